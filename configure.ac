@@ -1,0 +1,76 @@
+AC_PREREQ([2.69])
+AC_INIT([aclengine], [0.1.0])
+AC_CONFIG_SRCDIR([aclengine.pc.in])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIR([build-aux/m4])
+AC_CANONICAL_HOST
+AM_INIT_AUTOMAKE([1.15 foreign subdir-objects no-define tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+: "${CFLAGS=-O2 -g}"
+: "${AR_FLAGS=cr}" "${ARFLAGS=cr}"
+AC_SUBST([ARFLAGS])
+AC_PROG_CC
+AM_PROG_AR
+LT_INIT
+PKG_PROG_PKG_CONFIG
+PKG_INSTALLDIR
+
+dnl ACL_TRY_CFLAG(FLAG): adds FLAG to WARNING_CFLAGS if the compiler knows it.
+AC_DEFUN([ACL_TRY_CFLAG], [
+  AC_MSG_CHECKING([whether $CC accepts $1])
+  acl_saved_cflags=$CFLAGS
+  CFLAGS="$CFLAGS -Werror $1"
+  AC_COMPILE_IFELSE([AC_LANG_SOURCE([[extern int declared;]])],
+    [AC_MSG_RESULT([yes]); WARNING_CFLAGS="$WARNING_CFLAGS $1"], [AC_MSG_RESULT([no])])
+  CFLAGS=$acl_saved_cflags])
+
+WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2"
+WARNING_CFLAGS="$WARNING_CFLAGS -Wold-style-definition -Wpointer-arith -Wundef -Wwrite-strings"
+WARNING_CFLAGS="$WARNING_CFLAGS -Wno-missing-field-initializers"
+ACL_TRY_CFLAG([-Wduplicated-cond])
+dnl Messages are cut to their buffers on purpose.
+ACL_TRY_CFLAG([-Wno-format-truncation])
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
+AC_SUBST([WARNING_CFLAGS])
+
+AS_CASE([$host_cpu],
+  [x86_64|amd64], [acl_host=x86_64],
+  [aarch64|arm64], [acl_host=aarch64],
+  [arm|armv7*|armv8l], [acl_host=armv7],
+  [acl_host=other])
+AM_CONDITIONAL([HOST_X86_64], [test "$acl_host" = x86_64])
+AM_CONDITIONAL([HOST_AARCH64], [test "$acl_host" = aarch64])
+AM_CONDITIONAL([HOST_ARMV7], [test "$acl_host" = armv7])
+
+PKG_CHECK_MODULES([YAML], [yaml-0.1], [],
+  [AC_MSG_ERROR([libyaml was not found; install libyaml-dev (Fedora: libyaml-devel)])])
+PKG_CHECK_MODULES([JANSSON], [jansson >= 2.10], [],
+  [AC_MSG_ERROR([Jansson was not found; install libjansson-dev (Fedora: jansson-devel)])])
+
+dnl stb is compiled privately from the system's headers, whose warnings are not ours.
+AC_ARG_VAR([STB_CFLAGS], [C compiler flags that find stb_image.h, overriding pkg-config])
+AS_IF([test -z "$STB_CFLAGS"],
+  [STB_CFLAGS=`$PKG_CONFIG --cflags stb 2>/dev/null || echo -I/usr/include/stb`])
+STB_CFLAGS=`echo " $STB_CFLAGS" | sed 's/ -I/ -isystem /g'`
+acl_saved_cppflags=$CPPFLAGS
+CPPFLAGS="$CPPFLAGS $STB_CFLAGS"
+m4_foreach_w([acl_header], [stb_image.h stb_image_write.h], [AC_CHECK_HEADER(acl_header, [],
+  [AC_MSG_ERROR([acl_header was not found; install libstb-dev (Fedora: stb-devel)])], [ ])
+])
+CPPFLAGS=$acl_saved_cppflags
+
+AC_ARG_WITH([criterion],
+  [AS_HELP_STRING([--with-criterion], [require Criterion for the unit tests @<:@default: if found@:>@])])
+have_criterion=no
+AS_IF([test "$with_criterion" != no],
+  [PKG_CHECK_MODULES([CRITERION], [criterion], [have_criterion=yes], [have_criterion=no])])
+AS_IF([test "$with_criterion:$have_criterion" = yes:no],
+  [AC_MSG_ERROR([Criterion was not found; install libcriterion-dev])])
+AM_CONDITIONAL([HAVE_CRITERION], [test "$have_criterion" = yes])
+
+AC_ARG_VAR([TEST_EMULATOR], [path of the emulator that runs a cross build's tests, such as qemu-aarch64])
+
+AC_CONFIG_FILES([Makefile aclengine.pc])
+AC_OUTPUT
