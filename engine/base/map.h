@@ -1,0 +1,29 @@
+/* A hash table from names to pointers, in an arena. It is empty when zeroed. */
+
+#ifndef ACL_BASE_MAP_H
+#define ACL_BASE_MAP_H
+
+#include <stdint.h>
+
+#include "base/arena.h"
+
+typedef struct acl_map_entry {
+    const char *key; /* NULL in a free entry */
+    void *value;
+} acl_map_entry;
+
+typedef struct acl_map {
+    acl_map_entry *entries;
+    size_t count, capacity;
+} acl_map;
+
+/* NULL if the key is absent. */
+void *acl_map_get(const acl_map *map, const char *key);
+/* Adds or replaces. The key is not copied. */
+void acl_map_put(acl_arena *arena, acl_map *map, const char *key, void *value);
+
+/* FNV-1a, continued from `hash`; start with ACL_HASH_SEED. */
+#define ACL_HASH_SEED UINT64_C(0xcbf29ce484222325)
+uint64_t acl_hash(uint64_t hash, const void *bytes, size_t size);
+
+#endif

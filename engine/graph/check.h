@@ -1,0 +1,23 @@
+/* Checks one node against its operator: the path that validation, the passes and tests all take. */
+
+#ifndef ACL_GRAPH_CHECK_H
+#define ACL_GRAPH_CHECK_H
+
+#include "graph/graph.h"
+
+/* What can be told without descriptors: attributes that are missing or out of range, and the
+ * number of operands and results. Settings that still wait for a value or an extent are let be. */
+bool acl_node_check_form(const acl_node *node, acl_report *report);
+/* Whether each operand that is there has a type that the operator takes. */
+bool acl_node_check_types(const acl_node *node, acl_report *report);
+
+/* For a node whose operands are known, its weights among them: both checks above, the validator
+ * and inference. On success its results are known. */
+bool acl_node_check(acl_node *node, acl_report *report);
+
+/* Whether every result of a checked node has no elements. */
+bool acl_node_is_empty(const acl_node *node);
+/* Runs the reference code on the operands' data, and gives the results theirs. */
+void acl_node_evaluate(acl_arena *arena, const acl_node *node);
+
+#endif

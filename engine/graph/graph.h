@@ -1,0 +1,185 @@
+/* Graphs: nodes in running order, and the values that they read and write.
+ *
+ * A reader makes a source graph, in which names are resolved but results have no descriptors.
+ * Validation makes a checked graph from it and leaves it untouched; so does each later pass. */
+
+#ifndef ACL_GRAPH_GRAPH_H
+#define ACL_GRAPH_GRAPH_H
+
+#include "graph/op.h"
+#include "graph/presentation.h"
+#include "graph/weights.h"
+
+#define ACL_MAX_NODES 1000000
+
+typedef struct acl_graph acl_graph;
+typedef struct acl_setting acl_setting;
+
+typedef enum acl_value_kind { ACL_RESULT, ACL_INPUT, ACL_CONSTANT } acl_value_kind;
+
+/* A descriptor as it was written: an input's, a constant's, or what a node's `out` says. */
+typedef struct acl_declaration {
+    acl_location where;
+    bool has_type, has_shape;
+    acl_desc desc;                          /* with ACL_FREE_EXTENT where an extent is named */
+    const char *extent_names[ACL_MAX_RANK]; /* of those extents */
+    /* Constants that hold the scales and zero points, in place of those in desc.quant. Where there
+     * is one zero point for several scales, validation repeats it. */
+    struct acl_value *scales, *zero_points;
+} acl_declaration;
+
+typedef struct acl_value {
+    size_t id;        /* its index in graph->values */
+    const char *name; /* unique in a source graph */
+    acl_location where;
+    acl_value_kind kind;
+    acl_node *producer; /* of a result */
+
+    /* In a source graph, what was written for an input or a constant. A constant without data is
+     * found by its name in the weights file. */
+    const acl_declaration *declared;
+    /* Its declaration has an error, which was reported. What reads it is passed over in silence. */
+    bool broken;
+
+    bool known; /* in a checked graph: whether `desc` is set */
+    acl_desc desc;
+    /* Of a constant whose weights are at hand, or of a result that was evaluated. It is aligned to
+     * its type, and may be a read-only mapping. */
+    const void *data;
+} acl_value;
+
+/* An entry of a node's `in`. */
+typedef struct acl_use {
+    acl_value *value; /* NULL for an optional operand that is skipped */
+    acl_location where;
+    bool adapts; /* a literal that named no type: it takes that of the node's other operands */
+} acl_use;
+
+typedef ACL_LIST(acl_node *) acl_node_list;
+
+/* One arm of a condition. Its values belong to the enclosing graph. */
+typedef struct acl_branch {
+    const char *name;
+    acl_node_list nodes;
+    ACL_LIST(acl_value *) results;
+} acl_branch;
+
+struct acl_node {
+    size_t id; /* its index in graph->nodes; in a branch, nothing */
+    acl_arena *arena;
+    const acl_op *op; /* NULL only if it is broken */
+    const char *name;
+    acl_location where;
+    bool broken; /* it has an error, which was reported, so its results are unknown */
+
+    /* In a checked graph there is an entry for each operand in the operator's table. */
+    ACL_LIST(acl_use) inputs;
+    ACL_LIST(acl_value *) outputs;
+    acl_setting *settings;      /* one for each attribute in the operator's table */
+    const acl_declaration *out; /* about the first result, or NULL; resolved in a checked graph */
+    const char *pin;            /* the back end that `backend` names, or NULL */
+    acl_location pin_where;
+
+    /* Set by inference. */
+    const void *params;
+    int64_t multiply_adds;
+    int64_t scratch_bytes; /* for the reference code */
+
+    /* Set by the passes. */
+    ACL_LIST(const acl_node *) origins; /* the nodes of the checked graph that it stands for */
+    const struct acl_backend *backend;
+    const char *reason;
+};
+
+/* A named extent and its size. */
+typedef struct acl_dim {
+    const char *name;
+    int64_t extent;
+    acl_location where;
+} acl_dim;
+
+typedef struct acl_input {
+    acl_value *value;
+    const acl_image_spec *image; /* NULL if the graph has no `image` key for it */
+    ACL_LIST(acl_dim) defaults;
+} acl_input;
+
+typedef struct acl_output {
+    const char *name;
+    acl_value *value;
+    acl_location where;
+    acl_presentation presentation;
+} acl_output;
+
+struct acl_graph {
+    acl_arena *arena;
+    const acl_source *source;
+    ACL_LIST(acl_value *) values;
+    acl_node_list nodes;
+    ACL_LIST(acl_input) inputs;
+    ACL_LIST(acl_output) outputs;
+
+    const char *weights_file; /* as `weights` gives it, or NULL */
+    acl_location weights_where;
+    const acl_weights *weights; /* once they are open, or NULL */
+};
+
+/* The functions below keep the names that they are given, and do not copy them. */
+
+acl_graph *acl_graph_create(acl_arena *arena, const acl_source *source);
+
+/* A source graph's input, to which the caller may add `image` and `defaults`. The pointer is good
+ * until the next input is added. */
+acl_input *acl_graph_add_input(acl_graph *graph, const char *name, const acl_declaration *declared);
+/* A source graph's constant; with no data, it is in the weights file. */
+acl_value *acl_graph_declare_constant(acl_graph *graph, const char *name,
+                                      const acl_declaration *declared, const void *data);
+/* A constant whose descriptor is settled, in a graph of either kind. */
+acl_value *acl_graph_add_constant(acl_graph *graph, const char *name, const acl_desc *desc,
+                                  const void *data);
+/* Stands in for a name that could not be resolved, once that is reported. */
+acl_value *acl_graph_add_broken(acl_graph *graph, const char *name);
+acl_value *acl_graph_add_value(acl_graph *graph, acl_value_kind kind, const char *name,
+                               acl_location where);
+
+/* A node with its attributes at their defaults, that is in no list yet. */
+acl_node *acl_node_create(acl_graph *graph, const acl_op *op, const char *name, acl_location where);
+/* A node like `original`, with its own settings, and with no operands or results. */
+acl_node *acl_node_copy(acl_graph *graph, const acl_node *original);
+void acl_graph_append(acl_graph *graph, acl_node *node);
+
+/* `value` may be NULL, to skip an optional operand. */
+void acl_node_add_input(acl_node *node, acl_value *value);
+acl_value *acl_node_add_result(acl_graph *graph, acl_node *node, const char *name);
+
+/* NULL if the operand is absent. */
+static inline acl_value *acl_node_value(const acl_node *node, size_t operand)
+{
+    return operand < node->inputs.count ? node->inputs.items[operand].value : NULL;
+}
+
+static inline const acl_desc *acl_node_input(const acl_node *node, size_t operand)
+{
+    const acl_value *value = acl_node_value(node, operand);
+    return value ? &value->desc : NULL;
+}
+
+/* NULL if the node does not name that many results. */
+static inline acl_desc *acl_node_output(const acl_node *node, size_t result)
+{
+    return result < node->outputs.count ? &node->outputs.items[result]->desc : NULL;
+}
+
+/* Reports that a node is invalid, and returns false. `key` is the attribute or operand to point at,
+ * or "out"; if it is NULL or was not written, the error points at the node. */
+bool acl_reject(acl_report *report, const acl_node *node, const char *key, const char *format, ...)
+    ACL_PRINTF(4, 5);
+/* The same at any place, and with any status. */
+bool acl_reject_at(acl_report *report, acl_status status, const acl_node *node, acl_location where,
+                   const char *format, ...) ACL_PRINTF(5, 6);
+
+/* "'x' (f32[1,6,8,8])" */
+acl_phrase acl_value_phrase(const acl_value *value);
+acl_phrase acl_operand_phrase(const acl_node *node, size_t operand);
+
+#endif

@@ -1,0 +1,118 @@
+/* What an operator is: its tables, its rules and its reference code.
+ *
+ * Validation takes a node through these in order, and stops at the first that fails:
+ *   the tables   required attributes, their ranges, the operands' number and types
+ *   imply        for each weight that was left out
+ *   validate     the operator's own rules
+ *   infer        the results' descriptors, and the node's `params`
+ * and then checks the results against the limits and against what `out` says. */
+
+#ifndef ACL_GRAPH_OP_H
+#define ACL_GRAPH_OP_H
+
+#include "base/desc.h"
+#include "base/report.h"
+
+typedef struct acl_node acl_node;
+
+typedef enum acl_attribute_kind {
+    ACL_INT,
+    ACL_INTS, /* a lone number is a list of one */
+    ACL_FLOAT,
+    ACL_FLOATS, /* likewise */
+    ACL_FLAG,
+    ACL_CHOICE,         /* one of `words` */
+    ACL_INTS_OR_CHOICE, /* as `pad` is */
+    ACL_BRANCH,         /* the name of a block */
+} acl_attribute_kind;
+
+/* Flags of attributes. */
+enum {
+    ACL_REQUIRED = 1 << 0,
+    ACL_POSITIVE = 1 << 1,     /* each number is above 0, and below 2^31 if it is an integer */
+    ACL_NOT_NEGATIVE = 1 << 2, /* likewise, but 0 will do */
+};
+
+/* Tables of attributes and of operands end in {0}. */
+typedef struct acl_attribute {
+    const char *name;
+    acl_attribute_kind kind;
+    unsigned flags;
+    const char *fallback; /* the default, as a graph would write one number or word; or NULL */
+    const char *doc;
+    const char *const *words; /* ends in NULL */
+} acl_attribute;
+
+/* Flags of operands. */
+enum {
+    ACL_OPTIONAL = 1 << 0,
+    ACL_REPEATED = 1 << 1, /* the last operand may be given any number of times */
+    ACL_WEIGHT = 1 << 2, /* if it is left out, `imply` describes it and it is found as NODE.name */
+    ACL_LAID_OUT = 1 << 3, /* it is transposed along with the results; see `permute` */
+};
+
+typedef struct acl_operand {
+    const char *name;
+    unsigned types; /* a set, such as ACL_FLOAT_TYPES */
+    unsigned flags;
+    const char *doc;
+} acl_operand;
+
+/* Flags of operators. */
+enum {
+    ACL_OP_VIEW = 1 << 0,       /* the result is the first operand's bytes, so it needs no step */
+    ACL_OP_SPATIAL = 1 << 1,    /* it has `layout`, and tuned back ends get it channels-last */
+    ACL_OP_SHAPE_ONLY = 1 << 2, /* it reads its operands' descriptors, and never their data */
+};
+
+/* The data that a node reads and writes, in the order of its operands and results. An input that
+ * is absent is NULL. Outputs never overlap inputs. */
+typedef struct acl_data {
+    const void *const *inputs;
+    void *const *outputs;
+    void *scratch; /* aligned to ACL_ALIGNMENT */
+} acl_data;
+
+typedef enum acl_implied { ACL_IMPLIED, ACL_NOT_NEEDED, ACL_CANNOT_IMPLY } acl_implied;
+
+#define ACL_ANY_RESULTS (-1)
+
+typedef struct acl_op {
+    const char *name;
+    const char *doc;
+    const acl_operand *operands;
+    const acl_attribute *attributes; /* or NULL */
+    int results; /* the most that a node may name: 0 means 1; or ACL_ANY_RESULTS */
+    unsigned flags;
+    const void *variant; /* tells apart the members of a family that share their functions */
+
+    /* Describes a weight that was left out, from the attributes and the earlier operands. It
+     * reports why before it answers ACL_CANNOT_IMPLY. */
+    acl_implied (*imply)(const acl_node *node, size_t operand, acl_desc *desc, acl_report *report);
+
+    /* Optional. Looks only at descriptors and attributes, never at data. */
+    bool (*validate)(const acl_node *node, acl_report *report);
+
+    /* Sets each result's descriptor. Puts what running needs into node->params, so that no back end
+     * looks up an attribute or works out a rule again, and sets node->multiply_adds and
+     * node->scratch_bytes where they apply. */
+    bool (*infer)(acl_node *node, acl_report *report);
+
+    /* Plain loops with wide accumulators. It is not called when every result is empty. */
+    void (*reference)(const acl_node *node, const acl_data *data);
+
+    /* Optional. Rewrites the attributes of a checked node so that, given its ACL_LAID_OUT operands
+     * transposed by `perm` (first widened to `rank`), it gives its results transposed by `perm`.
+     * Returns false, having changed nothing, if it cannot. */
+    bool (*permute)(acl_node *node, const int *perm, int rank);
+} acl_op;
+
+/* The index of an attribute in the operator's table, or -1. */
+int acl_op_attribute(const acl_op *op, const char *name);
+size_t acl_op_attribute_count(const acl_op *op);
+size_t acl_op_operand_count(const acl_op *op);
+/* The row for a node's operand `index`, which may be a repeat of the last; NULL if there is none.
+ */
+const acl_operand *acl_op_operand(const acl_op *op, size_t index);
+
+#endif

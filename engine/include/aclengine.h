@@ -1,0 +1,314 @@
+/* aclengine: neural-network inference on CPUs and GPUs.
+ *
+ * Load a model, create an executor for it, fill the inputs, run, and read the outputs.
+ *
+ * - A model is immutable and may be shared by threads. An executor is used by one thread at a time.
+ * - A function that can fail returns an acl_status and explains itself in the acl_report it is
+ *   given, which may be NULL. On failure it leaves NULL in the handle it would have returned.
+ * - Options may be NULL, for the defaults. Every acl_*_destroy takes NULL.
+ * - Structures that the library returns by pointer belong to the handle they came from, and live as
+ *   long as it does. New releases may add fields at their ends, so never copy or allocate one.
+ * - A function that takes an index returns NULL when it is out of range.
+ * - The library never prints, exits or aborts, and does not depend on the locale. */
+
+#ifndef ACLENGINE_H
+#define ACLENGINE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#if defined(__GNUC__)
+#define ACL_API __attribute__((visibility("default")))
+#else
+#define ACL_API
+#endif
+
+/* The library's version, as "MAJOR.MINOR.PATCH". */
+ACL_API const char *acl_version_string(void);
+
+/* ---- Statuses and reports ------------------------------------------------------------------- */
+
+typedef enum acl_status {
+    ACL_OK = 0,
+    ACL_INVALID = 1,       /* a model, picture or tensor is wrong, on every machine */
+    ACL_UNSUPPORTED = 2,   /* valid, but not to be had on this machine or back end */
+    ACL_BAD_ARGUMENT = 3,  /* the call itself is wrong */
+    ACL_FILE_ERROR = 4,    /* a file could not be read or written */
+    ACL_OUT_OF_MEMORY = 5, /* memory or threads ran out */
+    ACL_DEVICE_ERROR = 6,  /* a device or its driver failed */
+} acl_status;
+
+ACL_API const char *acl_status_name(acl_status status);
+
+typedef enum acl_severity { ACL_SEVERITY_ERROR = 0, ACL_SEVERITY_WARNING = 1 } acl_severity;
+
+typedef struct acl_diagnostic {
+    acl_severity severity;
+    const char *file; /* or NULL */
+    int line, column; /* from 1, in characters; 0 where there is none */
+    const char *node; /* or NULL */
+    const char *message;
+    const char *text;       /* as a compiler would print it, with the source line and a newline */
+    const char *color_text; /* the same, with a terminal's colours */
+} acl_diagnostic;
+
+/* Collects the diagnostics of the calls that it is given to, until it is cleared. */
+typedef struct acl_report acl_report;
+
+ACL_API acl_report *acl_report_create(void); /* NULL if memory ran out */
+ACL_API void acl_report_destroy(acl_report *report);
+ACL_API void acl_report_clear(acl_report *report);
+ACL_API size_t acl_report_count(const acl_report *report);
+ACL_API const acl_diagnostic *acl_report_diagnostic(const acl_report *report, size_t index);
+
+/* ---- Tensors -------------------------------------------------------------------------------- */
+
+#define ACL_MAX_RANK 8
+#define ACL_FREE_EXTENT (-1)
+
+typedef enum acl_type {
+    ACL_F32 = 0,
+    ACL_F16 = 1,
+    ACL_I8 = 2,
+    ACL_U8 = 3,
+    ACL_I16 = 4,
+    ACL_U16 = 5,
+    ACL_I32 = 6,
+    ACL_U32 = 7,
+    ACL_I64 = 8,
+    ACL_BOOL = 9, /* one byte, 0 or 1 */
+} acl_type;
+
+ACL_API const char *acl_type_name(acl_type type); /* as graphs spell it: "f32" */
+ACL_API size_t acl_type_size(acl_type type);      /* in bytes */
+
+/* A dense, row-major tensor. */
+typedef struct acl_tensor {
+    const char *name;
+    acl_type type;
+    int rank;
+    int64_t shape[ACL_MAX_RANK]; /* a model's inputs have ACL_FREE_EXTENT where it is not fixed */
+    size_t count;                /* of elements */
+    size_t bytes;
+    void *data; /* NULL in a model or a plan */
+
+    /* A quantised element q stands for scale * (q - zero_point). There are no scales if the tensor
+     * is not quantised, one for all of it, or one for each index of channel_axis. */
+    size_t scale_count;
+    const float *scales;
+    const int32_t *zero_points;
+    int channel_axis;
+
+    const char *extent_names[ACL_MAX_RANK]; /* of a model's free extents; otherwise NULL */
+} acl_tensor;
+
+/* The number that element `index` stands for, whatever the type. NaN if there is no such element.
+ */
+ACL_API double acl_tensor_element(const acl_tensor *tensor, size_t index);
+
+/* The tensors of a .safetensors file, or the one of a .npy file, whose name is empty. */
+typedef struct acl_tensor_file acl_tensor_file;
+
+ACL_API acl_status acl_tensor_file_load(const char *path, acl_tensor_file **file,
+                                        acl_report *report);
+ACL_API void acl_tensor_file_destroy(acl_tensor_file *file);
+ACL_API size_t acl_tensor_file_count(const acl_tensor_file *file);
+ACL_API const acl_tensor *acl_tensor_file_tensor(const acl_tensor_file *file, size_t index);
+
+/* ---- Pictures ------------------------------------------------------------------------------- */
+
+/* A decoded PNG, JPEG, BMP or PNM picture. */
+typedef struct acl_image acl_image;
+
+ACL_API acl_status acl_image_load(const char *path, acl_image **image, acl_report *report);
+ACL_API acl_status acl_image_load_memory(const void *bytes, size_t size, acl_image **image,
+                                         acl_report *report);
+ACL_API void acl_image_destroy(acl_image *image);
+ACL_API int acl_image_width(const acl_image *image); /* as it is shown, after EXIF orientation */
+ACL_API int acl_image_height(const acl_image *image);
+
+/* ---- Options -------------------------------------------------------------------------------- */
+
+/* Setters copy their arguments, and return ACL_BAD_ARGUMENT for a value that can never be right.
+ * Options are read during the call that they are given to, and may be destroyed after it. */
+typedef struct acl_options acl_options;
+
+ACL_API acl_options *acl_options_create(void); /* NULL if memory ran out */
+ACL_API void acl_options_destroy(acl_options *options);
+
+/* Read when a model is loaded. */
+
+/* A safetensors file to use in place of the one that the graph names. */
+ACL_API acl_status acl_options_set_weights(acl_options *options, const char *path);
+/* Open no weights file, and make up seeded weights: for timing a graph. */
+ACL_API acl_status acl_options_set_random_weights(acl_options *options, bool enabled);
+
+/* Read when an executor is created, or a model is checked. */
+
+/* "auto" (the default), "cpu", "neon", "opencl" or "reference". A named back end gets every node
+ * that it supports. */
+ACL_API acl_status acl_options_set_backend(acl_options *options, const char *name);
+/* Without fallback, it is an error if a node would run on another back end than the named one, or
+ * under "auto" on the reference. It is enabled by default. */
+ACL_API acl_status acl_options_set_fallback(acl_options *options, bool enabled);
+/* The most to use: "portable"; "avx2", "avxvnni", "avx512", "avx512vnni"; "neon", "dotprod" or
+ * "i8mm". By default, all that the processor has. */
+ACL_API acl_status acl_options_set_isa(acl_options *options, const char *name);
+/* 0, the default, is one for each processor that the affinity mask and cgroup quota allow. */
+ACL_API acl_status acl_options_set_threads(acl_options *options, int count);
+/* Whether to fold and fuse nodes. It is enabled by default. */
+ACL_API acl_status acl_options_set_simplify(acl_options *options, bool enabled);
+/* Whether runs time each step; see acl_step_info. */
+ACL_API acl_status acl_options_set_profile(acl_options *options, bool enabled);
+/* Bind a free extent by its name. */
+ACL_API acl_status acl_options_set_dim(acl_options *options, const char *name, int64_t extent);
+/* Bind the free extents of an input by the shape of the tensor that it will be given. */
+ACL_API acl_status acl_options_set_input_shape(acl_options *options, const char *input, int rank,
+                                               const int64_t *shape);
+/* Bind an input's free height and width, where nothing else does, by the picture it will get. */
+ACL_API acl_status acl_options_set_input_image(acl_options *options, const char *input,
+                                               const acl_image *image);
+/* For acl_model_check: answer for this hardware rather than for the machine at hand. */
+ACL_API acl_status acl_options_set_target(acl_options *options, const char *name);
+
+/* What the setters above take, for help texts and menus: NULL past the last. */
+ACL_API const char *acl_backend_name(size_t index);
+ACL_API const char *acl_isa_name(size_t index);
+ACL_API const char *acl_target_name(size_t index);
+
+/* ---- Models --------------------------------------------------------------------------------- */
+
+typedef struct acl_model acl_model;
+
+/* Reads a model, whose format is told by its content, and checks all that is known. */
+ACL_API acl_status acl_model_load(const char *path, const acl_options *options, acl_model **model,
+                                  acl_report *report);
+/* The same from memory, with the contents of the safetensors file if the model needs one (or NULL
+ * and 0). Both are copied. Such a model opens no file that it names. */
+ACL_API acl_status acl_model_load_memory(const void *bytes, size_t size, const void *weights,
+                                         size_t weights_size, const acl_options *options,
+                                         acl_model **model, acl_report *report);
+/* Executors keep what they need, so a model may be destroyed before them. */
+ACL_API void acl_model_destroy(acl_model *model);
+
+ACL_API size_t acl_model_input_count(const acl_model *model);
+ACL_API const acl_tensor *acl_model_input(const acl_model *model, size_t index);
+ACL_API size_t acl_model_output_count(const acl_model *model);
+ACL_API const char *acl_model_output_name(const acl_model *model, size_t index);
+
+/* ---- Plans: what would run, where, and in how much memory ----------------------------------- */
+
+/* A node as it was written, with its blocks expanded. */
+typedef struct acl_node_info {
+    const char *name;
+    const char *op;
+    int line; /* 0 where the format has no lines */
+    size_t input_count;
+    const char *const *inputs; /* the values that it reads, but for constants */
+    size_t result_count;
+    const acl_tensor *const *results; /* an entry is NULL if it could not be inferred */
+    int64_t parameters;               /* elements of the constants that it is the first to read */
+    int64_t multiply_adds;
+    const char *backend; /* NULL if it needs no step, or if nothing could be selected */
+    const char *reason;  /* why it is there, or why it needs no step; NULL if not selected */
+} acl_node_info;
+
+/* One step of a run: a node, several fused nodes, or a change of layout. */
+typedef struct acl_step_info {
+    size_t node_count;
+    const char *const *nodes; /* the names of the nodes that it stands for, or serves */
+    const char *backend;
+    const char *algorithm; /* NULL in a plan from acl_model_check */
+    int64_t multiply_adds;
+    double milliseconds; /* under acl_options_set_profile, the mean of the executor's runs */
+} acl_step_info;
+
+typedef struct acl_plan acl_plan;
+
+/* Does all that loading a model and creating an executor would check, without touching a device or
+ * allocating activations. Unbound extents take their defaults, a free batch is taken as 1, and a
+ * warning says what could not be checked. Unlike other functions it gives a plan on failure too,
+ * whenever the graph could be read, with all that could be inferred. */
+ACL_API acl_status acl_model_check(const char *path, const acl_options *options, acl_plan **plan,
+                                   acl_report *report);
+ACL_API void acl_plan_destroy(acl_plan *plan);
+
+ACL_API size_t acl_plan_input_count(const acl_plan *plan);
+ACL_API const acl_tensor *acl_plan_input(const acl_plan *plan, size_t index);
+ACL_API size_t acl_plan_output_count(const acl_plan *plan);
+ACL_API const char *acl_plan_output_name(const acl_plan *plan, size_t index);
+/* The name of the value that the output shows. */
+ACL_API const char *acl_plan_output_source(const acl_plan *plan, size_t index);
+ACL_API size_t acl_plan_node_count(const acl_plan *plan);
+ACL_API const acl_node_info *acl_plan_node(const acl_plan *plan, size_t index);
+ACL_API size_t acl_plan_step_count(const acl_plan *plan);
+ACL_API const acl_step_info *acl_plan_step(const acl_plan *plan, size_t index);
+ACL_API uint64_t acl_plan_weight_bytes(const acl_plan *plan);
+/* The peak memory of inputs, intermediate values and outputs; 0 if it could not be planned. */
+ACL_API uint64_t acl_plan_arena_bytes(const acl_plan *plan);
+/* The name of the most advanced instruction set that the cpu back end may use. */
+ACL_API const char *acl_plan_isa(const acl_plan *plan);
+ACL_API int acl_plan_threads(const acl_plan *plan);
+
+/* ---- Executors ------------------------------------------------------------------------------ */
+
+/* A model prepared for shapes and back ends. */
+typedef struct acl_executor acl_executor;
+
+/* Free extents are bound by the options, then by the graph's defaults; a free batch is then 1. */
+ACL_API acl_status acl_executor_create(const acl_model *model, const acl_options *options,
+                                       acl_executor **executor, acl_report *report);
+/* Another executor with its own inputs, outputs and threads, that shares the packed weights. */
+ACL_API acl_status acl_executor_clone(const acl_executor *original, acl_executor **clone,
+                                      acl_report *report);
+ACL_API void acl_executor_destroy(acl_executor *executor);
+ACL_API const acl_plan *acl_executor_plan(const acl_executor *executor);
+
+/* Inputs start as zeros, may be written through `data`, and keep their contents across runs. */
+ACL_API size_t acl_executor_input_count(const acl_executor *executor);
+ACL_API const acl_tensor *acl_executor_input(const acl_executor *executor, size_t index);
+/* Copies a tensor of the input's shape and type; one float type is converted to the other. */
+ACL_API acl_status acl_executor_set_tensor(acl_executor *executor, size_t input,
+                                           const acl_tensor *tensor, acl_report *report);
+/* Preprocesses a picture, as the input's `image` key says, into one item of its batch. */
+ACL_API acl_status acl_executor_set_image(acl_executor *executor, size_t input, size_t item,
+                                          const acl_image *image, acl_report *report);
+
+/* Allocates nothing. */
+ACL_API acl_status acl_executor_run(acl_executor *executor, acl_report *report);
+/* How long the last run took, without copies to and from a device. */
+ACL_API double acl_executor_compute_milliseconds(const acl_executor *executor);
+
+/* Outputs hold their contents until the next run. */
+ACL_API size_t acl_executor_output_count(const acl_executor *executor);
+ACL_API const acl_tensor *acl_executor_output(const acl_executor *executor, size_t index);
+
+/* Writes the outputs in the format that the path ends in: ".safetensors" for all of them by name,
+ * ".npy" or ".png" for a model that has one. An existing file is replaced only by a whole one. */
+ACL_API acl_status acl_executor_save_outputs(const acl_executor *executor, const char *path,
+                                             acl_report *report);
+
+/* ---- Results -------------------------------------------------------------------------------- */
+
+typedef struct acl_class {
+    size_t index;
+    const char *label; /* NULL if the graph gives none */
+    float score;       /* a probability if the graph's output says `softmax` */
+} acl_class;
+
+/* How many items of a batch an output holds class scores for: 0 if it does not look like scores. */
+ACL_API size_t acl_executor_class_items(const acl_executor *executor, size_t output);
+/* Writes the best classes of one item of the batch, best first. Returns how many it wrote. */
+ACL_API size_t acl_executor_top_classes(const acl_executor *executor, size_t output, size_t item,
+                                        acl_class *classes, size_t capacity);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

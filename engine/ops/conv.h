@@ -1,0 +1,25 @@
+/* Convolution, as back ends and passes see it: activation(conv(x, weight) + bias + residual). */
+
+#ifndef ACL_OPS_CONV_H
+#define ACL_OPS_CONV_H
+
+#include "ops/activation.h"
+#include "ops/window.h"
+
+enum { ACL_CONV_X, ACL_CONV_WEIGHT, ACL_CONV_BIAS, ACL_CONV_RESIDUAL };
+
+/* The choices of `weight_layout`: o is the filter, and i the channel within its group. */
+enum { ACL_OIHW, ACL_OHWI, ACL_HWIO, ACL_IHWO };
+
+typedef struct acl_conv_params {
+    acl_window window;
+    int64_t filters, groups;
+    /* Whatever their layout, the weight of filter o, channel i of its group and tap t (counted
+     * through depth, height and width) is at o * filter_stride + i * channel_stride +
+     * t * tap_stride. */
+    int64_t filter_stride, channel_stride, tap_stride;
+    int filter_axis; /* of the weights */
+    acl_activation activation;
+} acl_conv_params;
+
+#endif
