@@ -70,7 +70,7 @@ AS_IF([test "$with_criterion:$have_criterion" = yes:no],
   [AC_MSG_ERROR([Criterion was not found; install libcriterion-dev])])
 AM_CONDITIONAL([HAVE_CRITERION], [test "$have_criterion" = yes])
 
-AC_ARG_VAR([TEST_EMULATOR], [path of the emulator that runs a cross build's tests, such as qemu-aarch64])
+AC_ARG_VAR([TEST_EMULATOR], [command that runs the test programs of a cross build])
 
 AC_CONFIG_FILES([Makefile aclengine.pc])
 AC_OUTPUT
