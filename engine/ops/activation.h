@@ -44,7 +44,8 @@ bool acl_activation_validate(const acl_node *node, acl_report *report);
 acl_activation acl_node_activation(const acl_node *node);
 void acl_node_set_activation(acl_node *node, acl_activation activation);
 
-/* Whether a checked node does nothing but apply an activation to its first operand, and which. */
+/* Whether a checked node does nothing but apply an activation to its first operand, and which.
+ * That is so of floats alone, and not of a `clip` whose bounds are known only at run time. */
 bool acl_node_is_activation(const acl_node *node, acl_activation *activation);
 
 /* With the kind's default arguments. */
