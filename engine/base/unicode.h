@@ -1,0 +1,17 @@
+/* Text files as editors save them, turned into UTF-8. */
+
+#ifndef ACL_BASE_UNICODE_H
+#define ACL_BASE_UNICODE_H
+
+#include "base/file.h"
+
+/* How many bytes from the start are valid UTF-8: `size` if all are. */
+size_t acl_utf8_valid_length(const char *text, size_t size);
+
+/* Makes a source of a file in UTF-8, UTF-16 or UTF-32, with or without a byte-order mark. Its text
+ * is a copy in the arena, ends in a NUL and holds no other; line endings are left as they are. Any
+ * other encoding is an error at the first character that shows it. */
+bool acl_text_decode(acl_arena *arena, const char *name, acl_bytes contents, acl_source *source,
+                     acl_report *report);
+
+#endif

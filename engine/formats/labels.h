@@ -1,0 +1,13 @@
+/* Label files: the name of a class on each line. */
+
+#ifndef ACL_FORMATS_LABELS_H
+#define ACL_FORMATS_LABELS_H
+
+#include "base/file.h"
+#include "graph/presentation.h"
+
+/* Sets the presentation's `labels` and `label_count`. They do not point into `contents`. */
+bool acl_labels_read(acl_arena *arena, const char *name, acl_bytes contents,
+                     acl_presentation *presentation, acl_report *report);
+
+#endif

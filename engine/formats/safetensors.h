@@ -1,0 +1,22 @@
+/* Safetensors files: a JSON header that names the tensors, and then their bytes. */
+
+#ifndef ACL_FORMATS_SAFETENSORS_H
+#define ACL_FORMATS_SAFETENSORS_H
+
+#include "base/file.h"
+#include "graph/weights.h"
+
+/* The format's own limit. */
+#define ACL_MAX_SAFETENSORS_HEADER 100000000
+
+/* The tensors, in the order of their data. They point into `contents`, but for those that are not
+ * aligned, bf16 or f64, which are converted into the arena. NULL after an error, which is reported
+ * at `named_at`. */
+acl_weights *acl_safetensors_read(acl_arena *arena, const char *name, acl_bytes contents,
+                                  acl_location named_at, acl_report *report);
+
+/* The format has no place for quantisation: such tensors are written as their integers. */
+bool acl_safetensors_write(acl_arena *arena, const char *path, const acl_named_tensor *tensors,
+                           size_t count, acl_report *report);
+
+#endif

@@ -1,0 +1,35 @@
+/* Pictures: decoded from files, and written to them. */
+
+#ifndef ACL_VISION_IMAGE_H
+#define ACL_VISION_IMAGE_H
+
+#include "base/desc.h"
+#include "base/file.h"
+
+/* Checked before anything is decoded. */
+#define ACL_MAX_IMAGE_PIXELS (INT64_C(1) << 28)
+#define ACL_MAX_IMAGE_SIDE (1 << 20)
+
+struct acl_image {
+    acl_arena *arena;  /* holds the picture and its pixels */
+    int width, height; /* as stored */
+    int channels;      /* 1: gray; 2: gray and alpha; 3: RGB; 4: RGBA */
+    size_t stride;     /* bytes from one row to the next */
+    const uint8_t *pixels;
+    int orientation; /* EXIF's, from 1 to 8; it has not been applied */
+};
+
+/* PNG, JPEG, BMP or PNM, told by content. The picture belongs to `arena`, and does not point into
+ * `contents`. NULL after an error. */
+acl_image *acl_image_decode(acl_arena *arena, const char *name, acl_bytes contents,
+                            acl_report *report);
+
+/* As it is shown if `oriented`, and otherwise as it is stored. */
+void acl_image_size(const acl_image *image, bool oriented, int *width, int *height);
+
+/* Writes a tensor that is shaped like one picture of 1, 3 or 4 channels. u8 is written as it is;
+ * real numbers run from 0 to 1, or to 255 if they plainly do. */
+bool acl_png_write(acl_arena *arena, const char *path, const acl_desc *desc, const void *data,
+                   acl_report *report);
+
+#endif

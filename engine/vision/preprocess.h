@@ -1,0 +1,30 @@
+/* From a picture to an input, as the input's `image` key says. */
+
+#ifndef ACL_VISION_PREPROCESS_H
+#define ACL_VISION_PREPROCESS_H
+
+#include "graph/graph.h"
+#include "vision/image.h"
+
+/* -1 where there is no such axis. */
+typedef struct acl_image_axes {
+    int batch_axis, channel_axis, height_axis, width_axis;
+} acl_image_axes;
+
+/* In all of these, `spec` may be NULL for the defaults. */
+
+/* Whether a tensor can hold pictures, and how. Extents may be ACL_FREE_EXTENT. */
+bool acl_image_find_axes(const acl_image_spec *spec, const acl_desc *desc, acl_image_axes *axes);
+
+/* Reports every independent error. It reads the input's name, location and `desc`, whose extents
+ * may be free. */
+bool acl_image_spec_validate(const acl_image_spec *spec, const acl_value *input,
+                             acl_report *report);
+
+/* Writes one item of the batch at `data`, the start of the whole input. Floats run from 0 to 1 by
+ * default. Integers, quantised or not, take the bytes (i8: less 128) unless `range`, `mean` or
+ * `std` is given. */
+bool acl_preprocess(acl_arena *scratch, const acl_image *image, const acl_image_spec *spec,
+                    const acl_value *input, size_t item, void *data, acl_report *report);
+
+#endif
