@@ -17,7 +17,8 @@ check_PROGRAMS =
 BUILT_SOURCES =
 CLEANFILES =
 dist_doc_DATA = LICENSE
-EXTRA_DIST = .clang-format .clang-tidy
+EXTRA_DIST = bootstrap scripts/build.sh scripts/packages.sh \
+	.clang-format .clang-tidy .shellcheckrc pyproject.toml
 
 # The whole engine with its internals visible, for the tests and for tools that need them.
 noinst_LTLIBRARIES = libengine.la

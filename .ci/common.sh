@@ -3,14 +3,25 @@
 
 : "${root:?}"
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/aclengine
-jobs=${JOBS:-$(nproc)}
 
-# shellcheck source=scripts/packages.sh
 . "$root/scripts/packages.sh"
+. "$root/scripts/build.sh"
 
 fail() {
     echo "error: $*" >&2
     exit 1
+}
+
+# skip REASON: ends a stage, which .ci/run then reports as skipped.
+skip() {
+    echo "SKIPPED: $*" >&2
+    exit 77
+}
+
+# install_build_packages: what a build with its tests needs.
+install_build_packages() {
+    # shellcheck disable=SC2086 # a list of words
+    install_packages $build_packages libcriterion-dev git
 }
 
 # compiler NAME: the command to compile with, through ccache where there is one.
@@ -18,40 +29,32 @@ compiler() {
     if command -v ccache >/dev/null; then echo "ccache $1"; else echo "$1"; fi
 }
 
-# configure_in FOLDER [OPTION...]: configures a build there, unless it has those options already.
-configure_in() (
-    folder=$1
-    shift
-    [ -x "$root/configure" ] || (cd "$root" && autoreconf --install)
-    mkdir -p "$folder"
-    cd "$folder" || exit
-    [ -f Makefile ] && [ "$(cat options.txt 2>/dev/null)" = "$*" ] && exit 0
-    [ ! -f Makefile ] || make -s clean >/dev/null
-    "$root/configure" --quiet "$@"
-    echo "$*" >options.txt
-)
-
-# make_in FOLDER [TARGET...]
-make_in() {
-    make --silent --no-print-directory -j"$jobs" -C "$@"
+# sources PATTERN...: the project's files that match, committed or not.
+sources() {
+    git -C "$root" ls-files --cached --others --exclude-standard -- "$@" | sort -u |
+        while read -r file; do
+            [ ! -f "$root/$file" ] || echo "$file"
+        done
 }
 
 # use_python: puts first on PATH an environment that holds .ci/requirements.txt.
-# ACL_CI_VENV names one of your own, which is used as it is.
+# ACL_CI_VENV names an environment of your own, which is used as it is.
 use_python() {
     venv=${ACL_CI_VENV:-$cache/venv}
-    if [ -z "${ACL_CI_VENV:-}" ] && ! cmp -s "$root/.ci/requirements.txt" "$venv/installed.txt"; then
+    requirements=$root/.ci/requirements.txt
+    if [ -z "${ACL_CI_VENV:-}" ] && ! cmp -s "$requirements" "$venv/installed.txt"; then
         install_packages python3 python3-venv ca-certificates
         echo "Installing .ci/requirements.txt in $venv"
         python3 -m venv --clear "$venv"
-        "$venv/bin/pip" install --quiet --no-compile -r "$root/.ci/requirements.txt"
-        cp "$root/.ci/requirements.txt" "$venv/installed.txt"
+        "$venv/bin/pip" install --quiet uv==0.13.15
+        "$venv/bin/uv" pip install --quiet --native-tls --python "$venv/bin/python" -r "$requirements"
+        cp "$requirements" "$venv/installed.txt"
     fi
-    PATH=$venv/bin:$PATH
+    export PATH="$venv/bin:$PATH" PYTHONDONTWRITEBYTECODE=1
 }
 
-# use_native_build: brings build/ up to date and puts its tools first on PATH.
-use_native_build() {
+# use_tools: brings build/ up to date and puts its tools first on PATH.
+use_tools() {
     "$root/bootstrap" build
-    PATH=$root/build/tools:$PATH
+    export PATH="$root/build/tools:$PATH"
 }

@@ -1,0 +1,13 @@
+# shellcheck shell=sh
+# The tests under AddressSanitizer and UndefinedBehaviorSanitizer.
+. .ci/common.sh
+
+install_build_packages
+configure_in build-sanitize --disable-shared --with-criterion CC="$(compiler gcc)" \
+    CFLAGS="-O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
+
+# Criterion takes a case that leaks for a pass unless it aborts. The tests ask for more memory
+# than there is, to see it refused.
+export ASAN_OPTIONS=abort_on_error=1:allocator_may_return_null=1
+export UBSAN_OPTIONS=abort_on_error=1:print_stacktrace=1
+make_in build-sanitize check
