@@ -6,6 +6,7 @@ install_packages dataset-fashion-mnist curl ca-certificates
 use_tools
 use_python
 
+tests/graphs/fetch.sh
 for graph in graphs/*.yaml; do
     graphs/fetch "$graph"
 done
