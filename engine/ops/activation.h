@@ -57,4 +57,11 @@ static inline bool acl_activation_is_clamp(acl_activation activation)
     return activation.kind <= ACL_ACTIVATION_CLIP;
 }
 
+/* NaN stays NaN, and where the bounds cross the upper one wins. */
+static inline double acl_clamp(double x, double low, double high)
+{
+    double raised = x < low ? low : x;
+    return raised > high ? high : raised;
+}
+
 #endif

@@ -12,7 +12,7 @@ enum { ACL_NORM_X, ACL_NORM_WEIGHT, ACL_NORM_BIAS, ACL_NORM_MEAN, ACL_NORM_VARIA
 /* The tensor is [outer, channels, inner]; channels-last, `inner` is 1. */
 typedef struct acl_batch_norm_params {
     int64_t outer, channels, inner;
-    int channel_axis;
+    int channel_axis; /* 1 for a vector, which is a batch with one channel */
     double epsilon;
 } acl_batch_norm_params;
 

@@ -13,7 +13,7 @@ typedef enum acl_binary_kind { ACL_BINARY_ADD, ACL_BINARY_MUL } acl_binary_kind;
 typedef struct acl_binary_params {
     acl_binary_kind kind;
     acl_broadcast broadcast;
-    acl_activation activation; /* for integers, only ever a clamp */
+    acl_activation activation; /* none, for integers */
 } acl_binary_params;
 
 #endif

@@ -1,0 +1,295 @@
+/* Convolution over one to three axes: dense, grouped or depthwise. */
+
+#include "ops/conv.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/element.h"
+#include "ops/layer.h"
+#include "ops/permute.h"
+#include "ops/registry.h"
+#include "ops/rules.h"
+
+static const char *const weight_layout_words[] = {"oihw", "ohwi", "hwio", "ihwo", NULL};
+
+static const acl_operand operands[] = {
+    {"x", ACL_FLOAT_TYPES, ACL_LAID_OUT, "A batch, channels, and one to three spatial axes."},
+    {"weight", ACL_FLOAT_TYPES, ACL_WEIGHT,
+     "[filters, channels / groups, kernel...], or as `weight_layout` says."},
+    ACL_LAYER_OPERANDS,
+    {0},
+};
+
+static const acl_attribute attributes[] = {
+    {"filters", ACL_INT, ACL_POSITIVE, NULL,
+     "The result's channels. It follows from weights that are given."},
+    {"kernel", ACL_INTS, ACL_POSITIVE, NULL,
+     "One extent, or one for each axis. It follows from weights that are given."},
+    {"stride", ACL_INTS, ACL_POSITIVE, "1", "One step, or one for each axis."},
+    ACL_WINDOW_ATTRIBUTES,
+    {"groups", ACL_INT, ACL_POSITIVE, "1",
+     "Each group of filters sees only its own share of the channels."},
+    {"weight_layout", ACL_CHOICE, 0, "oihw",
+     "The axes of the weights: `o` is the filter, `i` the channel and `hw` the kernel.",
+     weight_layout_words},
+    ACL_LAYER_ATTRIBUTES,
+    {0},
+};
+
+/* Where the weights keep their filters, their channels and the first axis of their kernel. */
+typedef struct weight_axes {
+    int filter, channel, kernel;
+} weight_axes;
+
+static weight_axes axes_of_weights(const acl_node *node)
+{
+    int last = acl_node_input(node, ACL_CONV_X)->rank - 1;
+    const weight_axes layouts[] = {
+        [ACL_OIHW] = {0, 1, 2},
+        [ACL_OHWI] = {0, last, 1},
+        [ACL_HWIO] = {last, last - 1, 0},
+        [ACL_IHWO] = {last, 0, 1},
+    };
+    return layouts[acl_node_choice(node, "weight_layout")];
+}
+
+static int64_t input_channels(const acl_node *node)
+{
+    return acl_node_input(node, ACL_CONV_X)->shape[acl_node_channel_axis(node)];
+}
+
+static int64_t filters_of_weights(const acl_node *node)
+{
+    return acl_node_input(node, ACL_CONV_WEIGHT)->shape[axes_of_weights(node).filter];
+}
+
+static acl_ints kernel_of_weights(const acl_node *node)
+{
+    const acl_desc *weight = acl_node_input(node, ACL_CONV_WEIGHT);
+    return (acl_ints){weight->shape + axes_of_weights(node).kernel, (size_t)weight->rank - 2};
+}
+
+/* The rules that hold whatever the weights are. */
+static bool validate_input(const acl_node *node, acl_report *report)
+{
+    if (!acl_window_validate(node, report))
+        return false;
+    int64_t groups = acl_node_int(node, "groups");
+    int64_t filters = acl_node_int(node, "filters");
+    if (input_channels(node) % groups != 0)
+        return acl_reject(report, node, "groups", "%" PRId64 " groups do not divide the %s of %s",
+                          groups, acl_count_phrase(input_channels(node), "channel").text,
+                          acl_operand_phrase(node, ACL_CONV_X).text);
+    if (filters % groups != 0)
+        return acl_reject(report, node, "groups", "%" PRId64 " groups do not divide the %s", groups,
+                          acl_count_phrase(filters, "filter").text);
+    return true;
+}
+
+/* A change that would make the channels of the input and of the weights agree, if one is plain. */
+static acl_phrase channels_hint(const acl_node *node, int64_t per_group)
+{
+    const acl_desc *x = acl_node_input(node, ACL_CONV_X);
+    bool channels_last = acl_node_channels_last(node);
+    int64_t channels = input_channels(node);
+
+    if (*acl_layer_order_hint(node))
+        return acl_phrase_of("%s", acl_layer_order_hint(node));
+    if (x->shape[channels_last ? 1 : x->rank - 1] == per_group * acl_node_int(node, "groups"))
+        return acl_phrase_of("; did you mean `layout: %s`?", channels_last ? "nchw" : "nhwc");
+    if (per_group > 0 && channels > 0 && channels % per_group == 0 &&
+        filters_of_weights(node) % (channels / per_group) == 0)
+        return acl_phrase_of("; did you mean `groups: %" PRId64 "`?", channels / per_group);
+    return (acl_phrase){0};
+}
+
+static bool validate_kernel(const acl_node *node, acl_report *report)
+{
+    acl_ints kernel = kernel_of_weights(node);
+    acl_ints stated = acl_node_ints(node, "kernel");
+    for (int i = 0; i < (int)kernel.count; i++) {
+        if (kernel.items[i] == 0)
+            return acl_reject_operand(report, node, ACL_CONV_WEIGHT,
+                                      "the weights %s have an empty kernel",
+                                      acl_operand_phrase(node, ACL_CONV_WEIGHT).text);
+        if (stated.count > 0 && acl_window_setting(stated, i) != kernel.items[i])
+            return acl_reject(report, node, "kernel",
+                              "`kernel` is %s, but the weights %s have a kernel of %s",
+                              acl_phrase_ints(stated.items, stated.count).text,
+                              acl_operand_phrase(node, ACL_CONV_WEIGHT).text,
+                              acl_phrase_ints(kernel.items, kernel.count).text);
+    }
+    return true;
+}
+
+static bool validate_weights(const acl_node *node, acl_report *report)
+{
+    const acl_desc *weight = acl_node_input(node, ACL_CONV_WEIGHT);
+    acl_phrase x_phrase = acl_operand_phrase(node, ACL_CONV_X);
+    acl_phrase weight_phrase = acl_operand_phrase(node, ACL_CONV_WEIGHT);
+    if (weight->rank != acl_node_input(node, ACL_CONV_X)->rank)
+        return acl_reject_operand(report, node, ACL_CONV_WEIGHT,
+                                  "the weights %s must have rank %d, as %s has", weight_phrase.text,
+                                  acl_node_input(node, ACL_CONV_X)->rank, x_phrase.text);
+
+    int64_t groups = acl_node_int(node, "groups");
+    int64_t filters = filters_of_weights(node);
+    int64_t per_group = weight->shape[axes_of_weights(node).channel];
+    if (per_group != input_channels(node) / groups) {
+        acl_phrase in_groups = {0};
+        if (groups > 1)
+            in_groups = acl_phrase_of(" in each of %" PRId64 " groups", groups);
+        return acl_reject_operand(
+            report, node, ACL_CONV_WEIGHT, "the weights %s take %s, but %s has %" PRId64 "%s%s",
+            weight_phrase.text, acl_count_phrase(per_group, "channel").text, x_phrase.text,
+            input_channels(node) / groups, in_groups.text, channels_hint(node, per_group).text);
+    }
+    if (acl_node_has(node, "filters") && acl_node_int(node, "filters") != filters)
+        return acl_reject(report, node, "filters",
+                          "`filters` is %" PRId64 ", but the weights %s have %" PRId64,
+                          acl_node_int(node, "filters"), weight_phrase.text, filters);
+    if (filters % groups != 0)
+        return acl_reject(report, node, "groups", "%" PRId64 " groups do not divide the %s of %s",
+                          groups, acl_count_phrase(filters, "filter").text, weight_phrase.text);
+    return validate_kernel(node, report);
+}
+
+static acl_implied imply(const acl_node *node, size_t operand, acl_desc *desc, acl_report *report)
+{
+    if (!validate_input(node, report))
+        return ACL_CANNOT_IMPLY;
+    if (operand == ACL_CONV_BIAS)
+        return validate_weights(node, report)
+                   ? acl_layer_imply_bias(node, filters_of_weights(node), desc)
+                   : ACL_CANNOT_IMPLY;
+
+    bool has_filters = acl_node_has(node, "filters");
+    bool has_kernel = acl_node_has(node, "kernel");
+    if (!has_filters || !has_kernel) {
+        acl_reject(report, node, NULL, "needs %s%s%s, or its weights as the second entry of `in`",
+                   has_filters ? "" : "`filters`", has_filters || has_kernel ? "" : " and ",
+                   has_kernel ? "" : "`kernel`");
+        return ACL_CANNOT_IMPLY;
+    }
+
+    const acl_desc *x = acl_node_input(node, ACL_CONV_X);
+    weight_axes axes = axes_of_weights(node);
+    *desc = (acl_desc){.type = x->type, .rank = x->rank};
+    desc->shape[axes.filter] = acl_node_int(node, "filters");
+    desc->shape[axes.channel] = input_channels(node) / acl_node_int(node, "groups");
+    for (int i = 0; i < x->rank - 2; i++)
+        desc->shape[axes.kernel + i] = acl_window_setting(acl_node_ints(node, "kernel"), i);
+    return ACL_IMPLIED;
+}
+
+static bool validate(const acl_node *node, acl_report *report)
+{
+    return validate_input(node, report) && validate_weights(node, report) &&
+           acl_layer_validate(node, filters_of_weights(node), "filter", report);
+}
+
+static bool infer(acl_node *node, acl_report *report)
+{
+    const acl_desc *weight = acl_node_input(node, ACL_CONV_WEIGHT);
+    weight_axes axes = axes_of_weights(node);
+    acl_ints kernel = kernel_of_weights(node);
+    int64_t strides[ACL_MAX_RANK];
+    acl_desc_strides(weight, strides);
+
+    acl_conv_params params = {
+        .filters = filters_of_weights(node),
+        .groups = acl_node_int(node, "groups"),
+        .filter_stride = strides[axes.filter],
+        .channel_stride = strides[axes.channel],
+        .tap_stride = strides[axes.kernel + kernel.count - 1],
+        .filter_axis = axes.filter,
+        .activation = acl_node_activation(node),
+    };
+    if (!acl_window_infer(node, kernel, acl_node_ints(node, "stride"), false, &params.window,
+                          report))
+        return false;
+    ACL_SET_PARAMS(node, params);
+
+    acl_desc result = acl_window_result(&params.window, weight->type, params.filters);
+    int64_t depth = weight->shape[axes.channel] * acl_window_taps(&params.window);
+    return acl_layer_infer(node, &result, depth, report);
+}
+
+/* In every layout the weights of one filter are evenly spaced: this far apart. */
+static int64_t weight_step(const acl_conv_params *params)
+{
+    return params->filter_axis == 0 ? 1 : params->filters;
+}
+
+/* Fills `patch` with what the filters of a group see, in the order of their weights. */
+static void gather(const acl_node *node, const void *x, int64_t image, int64_t group,
+                   const acl_placement *placement, double *patch)
+{
+    const acl_conv_params *params = node->params;
+    const acl_window *window = &params->window;
+    const acl_desc *desc = acl_node_input(node, ACL_CONV_X);
+    int64_t positions = acl_window_inputs(window);
+    int64_t channels = window->channels / params->groups;
+    int64_t channel_step = params->channel_stride / weight_step(params);
+    int64_t tap_step = params->tap_stride / weight_step(params);
+
+    memset(patch, 0, (size_t)node->scratch_bytes);
+    acl_tap tap;
+    for (bool more = acl_tap_first(window, placement, &tap); more;
+         more = acl_tap_next(window, placement, &tap)) {
+        int64_t tap_index = 0;
+        for (int axis = 0; axis < ACL_WINDOW_AXES; axis++)
+            tap_index = tap_index * window->axes[axis].kernel + tap.along[axis];
+        for (int64_t i = 0; i < channels; i++) {
+            int64_t index = acl_window_index(window, window->channels, positions, image,
+                                             group * channels + i, tap.position);
+            patch[i * channel_step + tap_index * tap_step] = acl_load(desc, x, index);
+        }
+    }
+}
+
+static void convolve_at(const acl_node *node, const acl_data *data, int64_t image, int64_t position)
+{
+    const acl_conv_params *params = node->params;
+    const acl_window *window = &params->window;
+    int64_t positions = acl_window_outputs(window);
+    int64_t group_filters = params->filters / params->groups;
+    int64_t depth = window->channels / params->groups * acl_window_taps(window);
+    acl_placement placement = acl_window_place(window, position);
+
+    for (int64_t group = 0; group < params->groups; group++) {
+        if (depth > 0)
+            gather(node, data->inputs[ACL_CONV_X], image, group, &placement, data->scratch);
+        for (int64_t i = 0; i < group_filters; i++) {
+            int64_t filter = group * group_filters + i;
+            double sum = acl_layer_dot(node, data, data->scratch, depth,
+                                       filter * params->filter_stride, weight_step(params));
+            int64_t index =
+                acl_window_index(window, params->filters, positions, image, filter, position);
+            acl_layer_finish(node, data, params->activation, filter, index, sum);
+        }
+    }
+}
+
+static void reference(const acl_node *node, const acl_data *data)
+{
+    const acl_conv_params *params = node->params;
+    for (int64_t image = 0; image < params->window.batch; image++)
+        for (int64_t position = 0; position < acl_window_outputs(&params->window); position++)
+            convolve_at(node, data, image, position);
+}
+
+const acl_op acl_op_conv = {
+    .name = "conv",
+    .doc = "Convolution over one to three axes, with zero padding: "
+           "activation(conv(x, weight) + bias + residual).",
+    .operands = operands,
+    .attributes = attributes,
+    .flags = ACL_OP_SPATIAL,
+    .imply = imply,
+    .validate = validate,
+    .infer = infer,
+    .reference = reference,
+    .permute = acl_permute_spatial,
+};
