@@ -1,0 +1,96 @@
+/* Turns command-line flags into the library's options. */
+
+#include "common/engine_flags.h"
+
+#include "common/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+cli_option cli_backend_option(cli_engine_flags *flags)
+{
+    return (cli_option){"backend", "NAME", "the back end that gets every node it supports",
+                        .text = &flags->backend, .choice = acl_backend_name};
+}
+
+cli_option cli_no_fallback_option(cli_engine_flags *flags)
+{
+    return (cli_option){"no-fallback", NULL,
+                        "fail if a node would run on another back end than the named one (under "
+                        "auto: on the reference)",
+                        .flag = &flags->no_fallback};
+}
+
+cli_option cli_dim_option(cli_engine_flags *flags)
+{
+    return (cli_option){"dim", "NAME=N", "bind a free extent; may be repeated",
+                        .list = &flags->dims};
+}
+
+cli_option cli_weights_option(cli_engine_flags *flags)
+{
+    return (cli_option){"weights", "FILE",
+                        "a safetensors file, in place of the one that the graph names",
+                        .text = &flags->weights};
+}
+
+/* The outcome of a setter. */
+static cli_status accepted(acl_status status, const char *option)
+{
+    if (status == ACL_OK)
+        return CLI_DONE;
+    if (status == ACL_BAD_ARGUMENT)
+        return cli_usage_error("the value of --%s is out of range", option);
+    return cli_error("--%s: %s", option, acl_status_name(status));
+}
+
+static cli_status set_dim(acl_options *options, const char *binding)
+{
+    const char *equals = strrchr(binding, '=');
+    int64_t extent;
+    if (!equals || equals == binding || !cli_parse_number(equals + 1, 0, INT64_MAX, &extent))
+        return cli_usage_error("--dim takes a name and a whole number, as in batch=4, not '%s'",
+                               binding);
+    char *name = cli_need(strndup(binding, (size_t)(equals - binding)));
+    acl_status status = acl_options_set_dim(options, name, extent);
+    free(name);
+    return accepted(status, "dim");
+}
+
+static cli_status set_all(acl_options *options, const cli_engine_flags *flags)
+{
+    const struct {
+        const char *option, *value;
+        acl_status (*set)(acl_options *, const char *);
+    } texts[] = {
+        {"backend", flags->backend, acl_options_set_backend},
+        {"isa", flags->isa, acl_options_set_isa},
+        {"target", flags->target, acl_options_set_target},
+        {"weights", flags->weights, acl_options_set_weights},
+    };
+    if (flags->weights && flags->random_weights)
+        return cli_usage_error("give --weights or --random-weights, not both");
+
+    acl_options_set_fallback(options, !flags->no_fallback);
+    acl_options_set_simplify(options, !flags->no_simplify);
+    acl_options_set_random_weights(options, flags->random_weights);
+    acl_options_set_profile(options, flags->profile);
+    cli_status status = accepted(acl_options_set_threads(options, flags->threads), "threads");
+    for (size_t i = 0; i < CLI_COUNT(texts) && status == CLI_DONE; i++)
+        if (texts[i].value)
+            status = accepted(texts[i].set(options, texts[i].value), texts[i].option);
+    for (size_t i = 0; i < flags->dims.count && status == CLI_DONE; i++)
+        status = set_dim(options, flags->dims.items[i]);
+    return status;
+}
+
+cli_status cli_engine_options(const cli_engine_flags *flags, acl_options **options)
+{
+    *options = cli_need(acl_options_create());
+    cli_status status = set_all(*options, flags);
+    if (status != CLI_DONE) {
+        acl_options_destroy(*options);
+        *options = NULL;
+    }
+    return status;
+}

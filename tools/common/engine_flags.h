@@ -1,0 +1,25 @@
+/* The options that go to the library, spelt and explained alike in every tool. */
+
+#ifndef CLI_ENGINE_FLAGS_H
+#define CLI_ENGINE_FLAGS_H
+
+#include "common/options.h"
+
+/* Zeroed, it holds the library's defaults. */
+typedef struct cli_engine_flags {
+    const char *backend, *isa, *target, *weights;
+    bool no_fallback, no_simplify, random_weights, profile;
+    int threads;
+    cli_words dims; /* NAME=N */
+} cli_engine_flags;
+
+/* Rows for a tool's table of options. */
+cli_option cli_backend_option(cli_engine_flags *flags);
+cli_option cli_no_fallback_option(cli_engine_flags *flags);
+cli_option cli_dim_option(cli_engine_flags *flags);
+cli_option cli_weights_option(cli_engine_flags *flags);
+
+/* Makes the library's options, or leaves NULL and says which flag is wrong. */
+cli_status cli_engine_options(const cli_engine_flags *flags, acl_options **options);
+
+#endif

@@ -1,0 +1,67 @@
+/* Builds and prints JSON with Jansson. */
+
+#include "common/json.h"
+
+#include "common/text.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+json_t *cli_json_text(const char *text)
+{
+    if (!text)
+        return json_null();
+    char *valid = cli_valid_utf8(text);
+    json_t *string = json_string(valid);
+    free(valid);
+    return string;
+}
+
+json_t *cli_json_texts(const char *const *texts, size_t count)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(array, cli_json_text(texts[i]));
+    return array;
+}
+
+json_t *cli_json_number(double number)
+{
+    if (isnan(number))
+        return json_string("NaN");
+    if (isinf(number))
+        return json_string(number > 0 ? "Infinity" : "-Infinity");
+    return json_real(number);
+}
+
+void cli_json_set(json_t *object, const char *key, json_t *value)
+{
+    char *valid = cli_valid_utf8(key);
+    json_object_set_new(object, valid, value);
+    free(valid);
+}
+
+static json_t *shape_of(const acl_tensor *tensor)
+{
+    json_t *shape = json_array();
+    for (int axis = 0; axis < tensor->rank; axis++)
+        json_array_append_new(shape, tensor->shape[axis] == ACL_FREE_EXTENT
+                                         ? cli_json_text(tensor->extent_names[axis])
+                                         : json_integer(tensor->shape[axis]));
+    return shape;
+}
+
+void cli_json_describe(json_t *object, const acl_tensor *tensor)
+{
+    cli_json_set(object, "type", cli_json_text(tensor ? acl_type_name(tensor->type) : NULL));
+    cli_json_set(object, "shape", tensor ? shape_of(tensor) : json_null());
+}
+
+void cli_json_print(json_t *value)
+{
+    enum { DIGITS_OF_F32 = 9 }; /* enough to read every f32 back exactly */
+    json_dumpf(value, stdout, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(DIGITS_OF_F32));
+    putchar('\n');
+    json_decref(value);
+}

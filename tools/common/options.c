@@ -1,0 +1,138 @@
+/* Parses a command line against a table of options.
+ *
+ * getopt_long would accept abbreviations, which each new option could break in users' scripts. */
+
+#include "common/options.h"
+
+#include "common/help.h"
+#include "common/text.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void add_word(cli_words *words, const char *word)
+{
+    words->items = cli_grow(words->items, words->count, sizeof *words->items);
+    words->items[words->count++] = word;
+}
+
+/* `spelling` is "--name" or "-n". */
+static const cli_option *find_option(const cli_command *command, const char *spelling)
+{
+    for (size_t i = 0; i < command->option_count; i++) {
+        const cli_option *option = &command->options[i];
+        if (spelling[1] == '-' ? strcmp(spelling + 2, option->name) == 0
+                               : option->letter && spelling[1] == option->letter && !spelling[2])
+            return option;
+    }
+    return NULL;
+}
+
+static cli_status refuse_unknown(const cli_command *command, const char *spelling)
+{
+    cli_suggestion suggestion = {spelling + strspn(spelling, "-")};
+    for (size_t i = 0; i < command->option_count; i++)
+        cli_consider(&suggestion, command->options[i].name);
+    cli_consider(&suggestion, "help");
+    cli_consider(&suggestion, "version");
+    if (!suggestion.best)
+        return cli_usage_error("unknown option '%s'", spelling);
+    return cli_usage_error("unknown option '%s'; did you mean '--%s'?", spelling, suggestion.best);
+}
+
+static cli_status check_choice(const cli_option *option, const char *value)
+{
+    cli_suggestion suggestion = {value};
+    for (size_t i = 0; option->choice(i); i++) {
+        if (strcmp(value, option->choice(i)) == 0)
+            return CLI_DONE;
+        cli_consider(&suggestion, option->choice(i));
+    }
+    char *text = cli_choices_text(option);
+    cli_append(&text, ", not '%s'", value);
+    if (suggestion.best)
+        cli_append(&text, "; did you mean '%s'?", suggestion.best);
+    cli_status status = cli_usage_error("--%s takes %s", option->name, text);
+    free(text);
+    return status;
+}
+
+static cli_status store(const cli_option *option, const char *value)
+{
+    if (option->number) {
+        int64_t number;
+        if (!cli_parse_number(value, option->minimum, INT_MAX, &number))
+            return cli_usage_error("--%s takes a whole number from %d to %d, not '%s'",
+                                   option->name, option->minimum, INT_MAX, value);
+        *option->number = (int)number;
+    } else if (option->list) {
+        add_word(option->list, value);
+    } else {
+        *option->text = value;
+    }
+    return option->choice ? check_choice(option, value) : CLI_DONE;
+}
+
+/* Takes the option at `**cursor`, and moves the cursor to its value if that is the next word. */
+static cli_status take_option(const cli_command *command, char ***cursor)
+{
+    const char *word = **cursor;
+    const char *equals = strchr(word, '=');
+    char *spelling = cli_need(strndup(word, strcspn(word, "=")));
+    const cli_option *option = find_option(command, spelling);
+    cli_status status = option ? CLI_DONE : refuse_unknown(command, spelling);
+    free(spelling);
+    if (!option)
+        return status;
+
+    if (option->flag) {
+        *option->flag = true;
+        return equals ? cli_usage_error("--%s takes no value", option->name) : CLI_DONE;
+    }
+    const char *value = equals ? equals + 1 : *++*cursor;
+    if (!value || !*value || (!equals && strncmp(value, "--", 2) == 0))
+        return cli_usage_error("--%s needs a value, as in --%s %s", option->name, option->name,
+                               option->argument);
+    return store(option, value);
+}
+
+/* --help and --version are answered whatever else is on the line. */
+static bool answer_question(const cli_command *command, char **words)
+{
+    for (; *words && strcmp(*words, "--") != 0; words++) {
+        if (strcmp(*words, "--help") == 0 || strcmp(*words, "-h") == 0) {
+            cli_print_help(command);
+            return true;
+        }
+        if (strcmp(*words, "--version") == 0) {
+            printf("%s (aclengine) %s\n", cli_program_name(), acl_version_string());
+            return true;
+        }
+    }
+    return false;
+}
+
+bool cli_parse(const cli_command *command, int argc, char **argv, cli_words *operands,
+               cli_status *status)
+{
+    char **words = argv + (argc > 0);
+    *status = CLI_DONE;
+    if (answer_question(command, words))
+        return false;
+
+    bool options_ended = false;
+    for (; *words; words++) {
+        const char *word = *words;
+        if (options_ended || word[0] != '-' || !word[1])
+            add_word(operands, word);
+        else if (strcmp(word, "--") == 0)
+            options_ended = true;
+        else
+            *status = take_option(command, &words);
+        if (*status != CLI_DONE)
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,30 @@
+/* Aligned columns on standard output. */
+
+#ifndef CLI_TABLE_H
+#define CLI_TABLE_H
+
+#include "common/program.h"
+
+typedef struct cli_column {
+    const char *title;
+    bool right; /* aligned to the right, as numbers are */
+} cli_column;
+
+/* Start it as {columns, column_count}. */
+typedef struct cli_table {
+    const cli_column *columns;
+    size_t column_count;
+    char **cells;
+    size_t cell_count;
+} cli_table;
+
+/* Each adds the next cell, row by row, made safe for a terminal. cli_table_take frees `text`. */
+void cli_table_add(cli_table *table, const char *format, ...) CLI_PRINTF(2);
+void cli_table_take(cli_table *table, char *text);
+/* Leaves the rest of a row that was begun empty. */
+void cli_table_end_row(cli_table *table);
+
+/* Prints the titles and the rows, and frees the cells. */
+void cli_table_print(cli_table *table);
+
+#endif

@@ -1,0 +1,87 @@
+/* acl-run: runs a model on pictures or tensors, and shows, saves or times the result. */
+
+#include "run/flags.h"
+#include "run/save.h"
+#include "run/stream.h"
+
+#include <stdlib.h>
+
+static const char description[] =
+    "Runs MODEL and prints its outputs. An INPUT is a picture (PNG, JPEG, BMP, PNM),\n"
+    "a folder of pictures, a .npy file, NAME=FILE, or a .safetensors file that holds\n"
+    "the inputs by name. Several for the same input are run one after another.\n";
+
+static const char examples[] =
+    "  acl-run resnet18.yaml parrot.jpg\n"
+    "  acl-run resnet18.yaml photos/ --dim batch=8 --top 1 --json\n"
+    "  acl-run net.yaml left=a.npy right=b.npy --save out.safetensors\n"
+    "  acl-run resnet18.yaml --random-weights --bench 100 --threads 1 --profile\n";
+
+static bool parse_flags(int argc, char **argv, run_flags *flags, cli_words *operands,
+                        cli_status *status)
+{
+    cli_engine_flags *engine = &flags->engine;
+    const cli_option options[] = {
+        {"top", "K", "how many classes to show (5)", .number = &flags->top, .minimum = 1},
+        {"json", NULL, "print one JSON object a result, on one line", .flag = &flags->json},
+        {"save", "FILE",
+         "write every output to a .safetensors file, or the only one to a .npy or .png file",
+         .text = &flags->save},
+        cli_dim_option(engine),
+        cli_weights_option(engine),
+        {"random-weights", NULL, "make up the weights, to time a graph that has none",
+         .flag = &engine->random_weights},
+        cli_backend_option(engine),
+        cli_no_fallback_option(engine),
+        {"isa", "NAME", "the most advanced instruction set to use", .text = &engine->isa,
+         .choice = acl_isa_name},
+        {"threads", "N", "how many threads to use (0: one for each available processor)",
+         .number = &engine->threads},
+        {"no-simplify", NULL, "run the nodes as written, with none folded or fused",
+         .flag = &engine->no_simplify},
+        {"bench", "N", "warm up and time N runs, on random input if none is given",
+         .number = &flags->bench, .minimum = 1},
+        {"profile", NULL, "show the time of each step", .flag = &engine->profile},
+    };
+    const cli_command command = {"MODEL [INPUT...]", description, examples, options,
+                                 CLI_COUNT(options)};
+    if (!cli_parse(&command, argc, argv, operands, status))
+        return false;
+    if (!operands->count) {
+        *status = cli_usage_error("no model was given");
+        return false;
+    }
+    flags->model = operands->items[0];
+    flags->inputs = (cli_words){operands->items + 1, operands->count - 1};
+    *status = run_check_save_ending(flags);
+    return *status == CLI_DONE;
+}
+
+static cli_status run(const run_flags *flags)
+{
+    run_session session;
+    run_sources sources = {0};
+    cli_status status = run_session_open(&session, flags);
+    if (status == CLI_DONE)
+        status = run_find_sources(&sources, session.model, flags->inputs);
+    if (status == CLI_DONE)
+        status = run_check_save(flags, session.model, &sources);
+    if (status == CLI_DONE)
+        status = run_stream(&session, &sources);
+    run_session_close(&session);
+    run_free_sources(&sources);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    cli_start("acl-run");
+    run_flags flags = {.top = 5};
+    cli_words operands = {0};
+    cli_status status;
+    if (parse_flags(argc, argv, &flags, &operands, &status))
+        status = run(&flags);
+    free(operands.items);
+    free(flags.engine.dims.items);
+    return cli_finish(status);
+}

@@ -1,0 +1,15 @@
+/* What can be known about --save before anything runs. */
+
+#ifndef RUN_SAVE_H
+#define RUN_SAVE_H
+
+#include "run/flags.h"
+#include "run/sources.h"
+
+/* Both pass when --save was not given. */
+cli_status run_check_save_ending(const run_flags *flags);
+/* The format holds the model's outputs, the folder can be written, and nothing read is replaced. */
+cli_status run_check_save(const run_flags *flags, const acl_model *model,
+                          const run_sources *sources);
+
+#endif

@@ -1,0 +1,44 @@
+/* A loaded model, and an executor that follows the shapes of what its inputs are given. */
+
+#ifndef RUN_SESSION_H
+#define RUN_SESSION_H
+
+#include "run/feed.h"
+#include "run/flags.h"
+
+/* What an executor was made for, at one input. */
+typedef struct run_binding {
+    bool picture;
+    int rank;
+    int64_t extents[ACL_MAX_RANK]; /* a tensor's shape, or a picture's height and width */
+} run_binding;
+
+typedef struct run_session {
+    const run_flags *flags;
+    acl_report *report;
+    acl_model *model;
+    size_t input_count;
+    run_feed *feeds; /* for each input */
+
+    acl_executor *executor; /* or NULL */
+    run_binding *bindings;  /* for each input */
+    bool sized_by_pictures; /* nothing but a picture says how high or wide some input is */
+    uint64_t run_count;     /* of this executor */
+    double model_ms, executor_ms;
+} run_session;
+
+/* Loads the model. The session is to be closed whatever this returns. */
+cli_status run_session_open(run_session *session, const run_flags *flags);
+void run_session_close(run_session *session);
+
+/* Whether there is an executor, and it was made for the shapes that the feeds have. */
+bool run_session_fits(const run_session *session);
+/* Makes an executor for the feeds, and prints why if it cannot. */
+acl_status run_session_prepare(run_session *session);
+/* Copies a feed into the executor; a picture goes to one item of the batch. */
+cli_status run_session_fill(run_session *session, size_t input, size_t item);
+
+/* Runs once, and gives the time that it took. */
+cli_status run_session_run(run_session *session, double *milliseconds);
+
+#endif

@@ -1,0 +1,25 @@
+/* The files that the INPUT operands stand for. */
+
+#ifndef RUN_SOURCES_H
+#define RUN_SOURCES_H
+
+#include "common/options.h"
+#include "run/file_kind.h"
+#include "run/inputs.h"
+
+typedef struct run_source {
+    char *path;
+    run_file_kind kind;
+    size_t input; /* the one named by NAME=FILE, or RUN_NO_INPUT */
+} run_source;
+
+typedef struct run_sources {
+    run_source *items;
+    size_t count;
+} run_sources;
+
+/* Splits NAME=FILE and lists folders. */
+cli_status run_find_sources(run_sources *sources, const acl_model *model, cli_words operands);
+void run_free_sources(run_sources *sources);
+
+#endif

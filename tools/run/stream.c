@@ -1,0 +1,236 @@
+/* Decides which files make up each run, and makes the runs.
+ *
+ * One input at most changes from run to run: a model's only input, or else the one that is left
+ * when the files that name their inputs have been given out. The files for it stream through. */
+
+#include "run/stream.h"
+
+#include "run/random_input.h"
+#include "run/result.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    run_session *session;
+    size_t input; /* the one that changes, or RUN_NO_INPUT */
+    const run_source **queue;
+    size_t queue_length, skipped;
+
+    const char **batch; /* the files that are in the executor and wait for a run */
+    size_t batch_length;
+    size_t batch_size; /* how many files one run has room for */
+} stream;
+
+/* ---- Running a batch ------------------------------------------------------------------------ */
+
+static cli_status refuse_to_save(const stream *flow)
+{
+    return cli_usage_error("--save holds the outputs of one run, but the %zu input files take "
+                           "several; give one at a time",
+                           flow->queue_length);
+}
+
+/* A batch that is not full has zeros in the rest, whatever came before. */
+static void clear_unused_items(const stream *flow)
+{
+    if (flow->batch_length == flow->batch_size)
+        return;
+    const acl_tensor *input = acl_executor_input(flow->session->executor, flow->input);
+    size_t used = input->bytes / flow->batch_size * flow->batch_length;
+    memset((char *)input->data + used, 0, input->bytes - used);
+}
+
+static void print_results(const stream *flow, const run_timing *timing)
+{
+    const run_flags *flags = flow->session->flags;
+    for (size_t i = 0; i < flow->batch_length; i++) {
+        run_result result = {.session = flow->session,
+                             .path = flow->batch[i],
+                             .input = flow->input,
+                             .item = i,
+                             .batch_size = flow->batch_size,
+                             .timing = timing};
+        if (flags->json)
+            run_print_json(&result);
+        else
+            run_print_outputs(&result);
+    }
+    if (!flags->json)
+        run_print_timing(flow->session, timing);
+}
+
+static cli_status run_batch(stream *flow)
+{
+    run_session *session = flow->session;
+    const char *save = session->flags->save;
+    if (!flow->batch_length)
+        return CLI_DONE;
+    clear_unused_items(flow);
+
+    run_timing timing;
+    cli_status status = run_and_time(session, &timing);
+    if (status == CLI_DONE && save)
+        status = cli_settle(acl_executor_save_outputs(session->executor, save, session->report),
+                            session->report, save);
+    if (status == CLI_DONE)
+        print_results(flow, &timing);
+    free(timing.steps);
+    flow->batch_length = 0;
+    return cli_flush() ? status : CLI_REFUSED;
+}
+
+static void add_to_batch(stream *flow, const char *path)
+{
+    flow->batch = cli_grow(flow->batch, flow->batch_length, sizeof *flow->batch);
+    flow->batch[flow->batch_length++] = path;
+}
+
+/* ---- The inputs that stay the same ---------------------------------------------------------- */
+
+/* Reads the files that say where they go, and queues the others. */
+static cli_status sort_sources(stream *flow, const run_sources *sources)
+{
+    run_session *session = flow->session;
+    cli_status status = CLI_DONE;
+    for (size_t i = 0; i < sources->count && status == CLI_DONE; i++) {
+        const run_source *source = &sources->items[i];
+        bool named = source->input != RUN_NO_INPUT || source->kind == RUN_NAMED_TENSORS;
+        if (named && session->input_count != 1)
+            status = run_load_feed(session->feeds, session->model, source, source->input,
+                                   session->report);
+        else
+            flow->queue[flow->queue_length++] = source;
+    }
+    return status;
+}
+
+/* Finds the input that the queue is for, and makes sure that every other has been given. */
+static cli_status choose_input(stream *flow)
+{
+    const run_session *session = flow->session;
+    for (size_t i = 0; i < session->input_count; i++) {
+        const char *name = acl_model_input(session->model, i)->name;
+        if (session->feeds[i].path)
+            continue;
+        if (!flow->queue_length)
+            return run_input_error(session->model, "input '%s' is missing: give it as %s=FILE%s",
+                                   name, name,
+                                   session->flags->inputs.count ? "" : ", or use --bench N");
+        if (flow->input != RUN_NO_INPUT)
+            return run_input_error(session->model,
+                                   "it is not clear which input %s is for: give each as NAME=FILE",
+                                   flow->queue[0]->path);
+        flow->input = i;
+    }
+    if (flow->queue_length && flow->input == RUN_NO_INPUT)
+        return run_input_error(session->model, "no input is left for %s", flow->queue[0]->path);
+    return CLI_DONE;
+}
+
+static cli_status fill_constant_inputs(const stream *flow)
+{
+    cli_status status = CLI_DONE;
+    for (size_t i = 0; i < flow->session->input_count && status == CLI_DONE; i++)
+        if (i != flow->input)
+            status = run_session_fill(flow->session, i, 0);
+    return status;
+}
+
+static cli_status run_once(stream *flow, const run_sources *sources)
+{
+    if (run_session_prepare(flow->session) != ACL_OK)
+        return CLI_REFUSED;
+    cli_status status =
+        sources->count ? fill_constant_inputs(flow) : run_fill_randomly(flow->session);
+    add_to_batch(flow, sources->count ? sources->items[0].path : NULL);
+    return status == CLI_DONE ? run_batch(flow) : status;
+}
+
+/* ---- The input that changes ----------------------------------------------------------------- */
+
+static cli_status skip(stream *flow)
+{
+    flow->skipped++;
+    return CLI_DONE;
+}
+
+/* Makes an executor for the file at hand. It leaves none if that file is to be skipped. */
+static cli_status prepare(stream *flow)
+{
+    run_session *session = flow->session;
+    const run_feed *feed = &session->feeds[flow->input];
+    acl_status status = run_session_prepare(session);
+    if (status != ACL_OK) {
+        bool depends_on_file = feed->tensor || session->sized_by_pictures;
+        if (status == ACL_UNSUPPORTED || !depends_on_file)
+            return CLI_REFUSED;
+        cli_error("the model cannot be run on %s", feed->path);
+        return skip(flow);
+    }
+    const acl_tensor *input = acl_executor_input(session->executor, flow->input);
+    bool batched = feed->image && input->rank == 4 && input->shape[0] > 1;
+    flow->batch_size = batched ? (size_t)input->shape[0] : 1;
+    if (session->flags->save && flow->queue_length > flow->batch_size)
+        return refuse_to_save(flow);
+    return fill_constant_inputs(flow);
+}
+
+/* A fault of this one file is reported and counted. Only one that ends the stream is returned. */
+static cli_status take_source(stream *flow, const run_source *source)
+{
+    run_session *session = flow->session;
+    if (run_load_feed(session->feeds, session->model, source, flow->input, session->report) !=
+        CLI_DONE)
+        return skip(flow);
+    if (!session->feeds[flow->input].path) {
+        run_input_error(session->model, "%s holds no tensors", source->path);
+        return skip(flow);
+    }
+
+    if (!run_session_fits(session)) {
+        if (session->flags->save && flow->batch_length)
+            return refuse_to_save(flow);
+        cli_status status = run_batch(flow);
+        if (status == CLI_DONE)
+            status = prepare(flow);
+        if (status != CLI_DONE || !session->executor)
+            return status;
+    }
+    if (run_session_fill(session, flow->input, flow->batch_length) != CLI_DONE)
+        return skip(flow);
+    add_to_batch(flow, source->path);
+    return flow->batch_length == flow->batch_size ? run_batch(flow) : CLI_DONE;
+}
+
+static cli_status run_queue(stream *flow)
+{
+    cli_status status = CLI_DONE;
+    for (size_t i = 0; i < flow->queue_length && status == CLI_DONE; i++) {
+        status = take_source(flow, flow->queue[i]);
+        run_clear_feed(&flow->session->feeds[flow->input]);
+    }
+    if (status == CLI_DONE)
+        status = run_batch(flow);
+    if (status != CLI_DONE || !flow->skipped)
+        return status;
+    if (flow->queue_length > 1)
+        cli_error("skipped %zu of %zu input files", flow->skipped, flow->queue_length);
+    return CLI_REFUSED;
+}
+
+cli_status run_stream(run_session *session, const run_sources *sources)
+{
+    stream flow = {.session = session, .input = RUN_NO_INPUT, .batch_size = 1};
+    flow.queue = cli_allocate(sources->count, sizeof *flow.queue);
+    bool random = session->flags->bench && !sources->count;
+
+    cli_status status = sort_sources(&flow, sources);
+    if (status == CLI_DONE && !random)
+        status = choose_input(&flow);
+    if (status == CLI_DONE)
+        status = flow.queue_length ? run_queue(&flow) : run_once(&flow, sources);
+    free(flow.queue);
+    free(flow.batch);
+    return status;
+}

@@ -1,0 +1,23 @@
+/* The runs behind one result, and the figures that --bench and --profile take from them. */
+
+#ifndef RUN_TIMING_H
+#define RUN_TIMING_H
+
+#include "run/session.h"
+
+typedef struct run_spread {
+    double min, median, p90;
+} run_spread;
+
+/* In milliseconds. All but first_run are set only under --bench or --profile. */
+typedef struct run_timing {
+    double load, first_run;
+    run_spread latency, compute;
+    size_t timed_runs;
+    double *steps; /* the mean of the timed runs, for each step of the plan; the caller frees it */
+} run_timing;
+
+/* Runs once; for --bench and --profile it then warms up and makes the timed runs. */
+cli_status run_and_time(run_session *session, run_timing *timing);
+
+#endif
