@@ -1,8 +1,8 @@
 /* acl-check: validates models without running them, and shows what they hold. */
 
-#include "check/check.h"
-#include "common/engine_flags.h"
-#include "common/text.h"
+#include "tools/check/check.h"
+#include "tools/common/engine_flags.h"
+#include "tools/common/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* A checked model as a Graphviz drawing. Vertices are numbered; names appear only in labels. */
 
-#include "check/check.h"
-#include "check/summary.h"
-#include "common/text.h"
+#include "tools/check/check.h"
+#include "tools/check/summary.h"
+#include "tools/common/text.h"
 
 #include <jansson.h>
 #include <stdio.h>

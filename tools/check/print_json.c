@@ -1,8 +1,8 @@
 /* A checked model as one line of JSON. */
 
-#include "check/check.h"
-#include "check/summary.h"
-#include "common/json.h"
+#include "tools/check/check.h"
+#include "tools/check/summary.h"
+#include "tools/common/json.h"
 
 static json_t *diagnostics_of(const acl_report *report)
 {

@@ -1,9 +1,9 @@
 /* A checked model as a table for people. */
 
-#include "check/check.h"
-#include "check/summary.h"
-#include "common/table.h"
-#include "common/text.h"
+#include "tools/check/check.h"
+#include "tools/check/summary.h"
+#include "tools/common/table.h"
+#include "tools/common/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* Totals and look-ups over a plan. */
 
-#include "check/summary.h"
+#include "tools/check/summary.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* Turns command-line flags into the library's options. */
 
-#include "common/engine_flags.h"
+#include "tools/common/engine_flags.h"
 
-#include "common/text.h"
+#include "tools/common/text.h"
 
 #include <stdlib.h>
 #include <string.h>

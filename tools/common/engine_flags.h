@@ -3,7 +3,7 @@
 #ifndef CLI_ENGINE_FLAGS_H
 #define CLI_ENGINE_FLAGS_H
 
-#include "common/options.h"
+#include "tools/common/options.h"
 
 /* Zeroed, it holds the library's defaults. */
 typedef struct cli_engine_flags {

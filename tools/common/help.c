@@ -1,8 +1,8 @@
 /* Lays out --help from a command's table of options. */
 
-#include "common/help.h"
+#include "tools/common/help.h"
 
-#include "common/text.h"
+#include "tools/common/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>

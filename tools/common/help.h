@@ -3,7 +3,7 @@
 #ifndef CLI_HELP_H
 #define CLI_HELP_H
 
-#include "common/options.h"
+#include "tools/common/options.h"
 
 void cli_print_help(const cli_command *command);
 

@@ -1,8 +1,8 @@
 /* Builds and prints JSON with Jansson. */
 
-#include "common/json.h"
+#include "tools/common/json.h"
 
-#include "common/text.h"
+#include "tools/common/text.h"
 
 #include <math.h>
 #include <stdio.h>

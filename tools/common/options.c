@@ -2,10 +2,10 @@
  *
  * getopt_long would accept abbreviations, which each new option could break in users' scripts. */
 
-#include "common/options.h"
+#include "tools/common/options.h"
 
-#include "common/help.h"
-#include "common/text.h"
+#include "tools/common/help.h"
+#include "tools/common/text.h"
 
 #include <limits.h>
 #include <stdio.h>

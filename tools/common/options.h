@@ -3,7 +3,7 @@
 #ifndef CLI_OPTIONS_H
 #define CLI_OPTIONS_H
 
-#include "common/program.h"
+#include "tools/common/program.h"
 
 /* Words of the command line. The array is its owner's to free. */
 typedef struct cli_words {

@@ -1,8 +1,8 @@
 /* Messages, exit statuses and memory of a tool. */
 
-#include "common/program.h"
+#include "tools/common/program.h"
 
-#include "common/text.h"
+#include "tools/common/text.h"
 
 #include <errno.h>
 #include <jansson.h>

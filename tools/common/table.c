@@ -1,8 +1,8 @@
 /* Collects cells, and prints them in aligned columns. */
 
-#include "common/table.h"
+#include "tools/common/table.h"
 
-#include "common/text.h"
+#include "tools/common/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>

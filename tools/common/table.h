@@ -3,7 +3,7 @@
 #ifndef CLI_TABLE_H
 #define CLI_TABLE_H
 
-#include "common/program.h"
+#include "tools/common/program.h"
 
 typedef struct cli_column {
     const char *title;

@@ -1,6 +1,6 @@
 /* Formatting, escaping and comparing text. */
 
-#include "common/text.h"
+#include "tools/common/text.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -3,7 +3,7 @@
 #ifndef CLI_TEXT_H
 #define CLI_TEXT_H
 
-#include "common/program.h"
+#include "tools/common/program.h"
 
 #include <stdarg.h>
 

@@ -1,6 +1,6 @@
 /* Reads input files, and gives each to its input. */
 
-#include "run/feed.h"
+#include "tools/run/feed.h"
 
 #include <string.h>
 

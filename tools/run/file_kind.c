@@ -1,8 +1,8 @@
 /* The signatures and endings of input files. */
 
-#include "run/file_kind.h"
+#include "tools/run/file_kind.h"
 
-#include "common/text.h"
+#include "tools/common/text.h"
 
 #include <stdio.h>
 #include <string.h>

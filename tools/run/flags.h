@@ -3,7 +3,7 @@
 #ifndef RUN_FLAGS_H
 #define RUN_FLAGS_H
 
-#include "common/engine_flags.h"
+#include "tools/common/engine_flags.h"
 
 typedef struct run_flags {
     const char *model;

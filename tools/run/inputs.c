@@ -1,8 +1,8 @@
 /* Looks up and lists a model's inputs. */
 
-#include "run/inputs.h"
+#include "tools/run/inputs.h"
 
-#include "common/text.h"
+#include "tools/common/text.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #ifndef RUN_INPUTS_H
 #define RUN_INPUTS_H
 
-#include "common/program.h"
+#include "tools/common/program.h"
 
 #define RUN_NO_INPUT SIZE_MAX
 

@@ -1,8 +1,8 @@
 /* acl-run: runs a model on pictures or tensors, and shows, saves or times the result. */
 
-#include "run/flags.h"
-#include "run/save.h"
-#include "run/stream.h"
+#include "tools/run/flags.h"
+#include "tools/run/save.h"
+#include "tools/run/stream.h"
 
 #include <stdlib.h>
 

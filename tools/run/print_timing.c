@@ -1,8 +1,8 @@
 /* The figures of --profile and --bench as text for people. */
 
-#include "common/table.h"
-#include "common/text.h"
-#include "run/result.h"
+#include "tools/common/table.h"
+#include "tools/common/text.h"
+#include "tools/run/result.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* Seeded random tensors. */
 
-#include "run/random_input.h"
+#include "tools/run/random_input.h"
 
 #include <stdlib.h>
 #include <string.h>

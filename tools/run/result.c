@@ -1,6 +1,6 @@
 /* Cuts one picture's share out of the outputs of a batch. */
 
-#include "run/result.h"
+#include "tools/run/result.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #ifndef RUN_RESULT_H
 #define RUN_RESULT_H
 
-#include "run/timing.h"
+#include "tools/run/timing.h"
 
 typedef struct run_result {
     const run_session *session;

@@ -1,8 +1,8 @@
 /* Refuses a --save that could not work or would destroy something. */
 
-#include "run/save.h"
+#include "tools/run/save.h"
 
-#include "common/text.h"
+#include "tools/common/text.h"
 
 #include <errno.h>
 #include <libgen.h>

@@ -3,8 +3,8 @@
 #ifndef RUN_SAVE_H
 #define RUN_SAVE_H
 
-#include "run/flags.h"
-#include "run/sources.h"
+#include "tools/run/flags.h"
+#include "tools/run/sources.h"
 
 /* Both pass when --save was not given. */
 cli_status run_check_save_ending(const run_flags *flags);

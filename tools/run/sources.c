@@ -1,8 +1,8 @@
 /* Expands the INPUT operands into a list of files. */
 
-#include "run/sources.h"
+#include "tools/run/sources.h"
 
-#include "common/text.h"
+#include "tools/common/text.h"
 
 #include <dirent.h>
 #include <errno.h>

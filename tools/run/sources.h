@@ -3,9 +3,9 @@
 #ifndef RUN_SOURCES_H
 #define RUN_SOURCES_H
 
-#include "common/options.h"
-#include "run/file_kind.h"
-#include "run/inputs.h"
+#include "tools/common/options.h"
+#include "tools/run/file_kind.h"
+#include "tools/run/inputs.h"
 
 typedef struct run_source {
     char *path;

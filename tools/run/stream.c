@@ -3,10 +3,10 @@
  * One input at most changes from run to run: a model's only input, or else the one that is left
  * when the files that name their inputs have been given out. The files for it stream through. */
 
-#include "run/stream.h"
+#include "tools/run/stream.h"
 
-#include "run/random_input.h"
-#include "run/result.h"
+#include "tools/run/random_input.h"
+#include "tools/run/result.h"
 
 #include <stdlib.h>
 #include <string.h>

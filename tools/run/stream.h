@@ -3,7 +3,7 @@
 #ifndef RUN_STREAM_H
 #define RUN_STREAM_H
 
-#include "run/session.h"
+#include "tools/run/session.h"
 
 cli_status run_stream(run_session *session, const run_sources *sources);
 

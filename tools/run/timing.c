@@ -1,6 +1,6 @@
 /* Warms up, repeats runs and sums up their times. */
 
-#include "run/timing.h"
+#include "tools/run/timing.h"
 
 #include <stdlib.h>
 
