@@ -1,0 +1,179 @@
+/* Reads the definitions of blocks. Their nodes and constants are read where they are used. */
+
+#include <string.h>
+
+#include "formats/yaml/entry.h"
+
+static bool is_among(const char *const *words, const char *word)
+{
+    for (; *words; words++)
+        if (strcmp(*words, word) == 0)
+            return true;
+    return false;
+}
+
+/* Adds to a list of names that has room for ACL_YAML_MAX_PARAMETERS of them. */
+static bool add_name(acl_yaml_reader *reader, acl_yaml_ref ref, const char *key, const char **names,
+                     size_t *count)
+{
+    const char *name;
+    if (!acl_yaml_text(reader, ref, key, &name))
+        return false;
+    if (is_among(names, name))
+        return acl_yaml_error(reader, ref, "'%.80s' is in '%s' twice; keep one", name, key);
+    if (*count == ACL_YAML_MAX_PARAMETERS)
+        return acl_yaml_error(reader, ref, "'%s' is past the limit of %d names", key,
+                              ACL_YAML_MAX_PARAMETERS);
+    names[(*count)++] = name;
+    return true;
+}
+
+static bool add_parameter(acl_yaml_reader *reader, acl_yaml_block *block, acl_yaml_ref name,
+                          acl_yaml_item *fallback)
+{
+    if (!add_name(reader, name, "params", block->parameters, &block->parameter_count))
+        return false;
+    const char *text = name.item->text;
+    if (is_among(acl_yaml_node_keys, text))
+        return acl_yaml_error(reader, name,
+                              "'%s' is a key of every node; give the parameter another name", text);
+    if (text[0] == '$')
+        return acl_yaml_error(reader, name, "declare the parameter as '%.80s', with no '$'",
+                              text + 1);
+    if (strpbrk(text, ":="))
+        return acl_yaml_error(reader, name,
+                              "'%.80s' is read as one name; a default follows a colon and a space",
+                              text);
+    bool is_blank = fallback && fallback->kind == ACL_YAML_NULL && !*fallback->text;
+    block->defaults[block->parameter_count - 1] = is_blank ? NULL : fallback;
+    return true;
+}
+
+/* `[width, stride: 1]` is a list of names and of mappings with one pair. */
+static bool read_parameters(acl_yaml_reader *reader, acl_yaml_block *block, acl_yaml_ref params)
+{
+    for (size_t i = 0; i < acl_yaml_length(params); i++) {
+        acl_yaml_ref element = acl_yaml_element(reader, params, i);
+        if (!acl_yaml_is(element, ACL_YAML_MAPPING)) {
+            if (!add_parameter(reader, block, element, NULL))
+                return false;
+            continue;
+        }
+        for (size_t j = 0; j < element.item->count / 2; j++) {
+            acl_yaml_field pair = acl_yaml_pair(reader, element, j);
+            if (!add_parameter(reader, block, pair.key, pair.value.item))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool read_input_names(acl_yaml_reader *reader, acl_yaml_block *block,
+                             const acl_yaml_field *inputs)
+{
+    if (!acl_yaml_given(inputs)) {
+        block->inputs[block->input_count++] = "input";
+        return true;
+    }
+    for (size_t i = 0; i < acl_yaml_length(inputs->value); i++)
+        if (!add_name(reader, acl_yaml_element(reader, inputs->value, i), "inputs", block->inputs,
+                      &block->input_count))
+            return false;
+    return true;
+}
+
+static bool has_content(const acl_yaml_field *field)
+{
+    return field->value.item && !acl_yaml_is(field->value, ACL_YAML_NULL);
+}
+
+static bool read_body(acl_yaml_reader *reader, acl_yaml_block *block, acl_yaml_ref body)
+{
+    enum { PARAMS, INPUTS, CONSTANTS, NODES };
+    static const char *const keys[] = {"params", "inputs", "constants", "nodes", NULL};
+    if (!acl_yaml_is(body, ACL_YAML_MAPPING))
+        return acl_yaml_mismatch(reader, body, block->name, "a mapping with the key 'nodes'");
+    acl_yaml_field fields[ACL_COUNT(keys)];
+    bool ok = acl_yaml_fields(reader, body, keys, fields);
+
+    if (acl_yaml_is(fields[NODES].value, ACL_YAML_LIST))
+        block->nodes = fields[NODES].value.item;
+    else if (fields[NODES].key.item)
+        ok = acl_yaml_mismatch(reader, fields[NODES].value, "nodes", "a list of nodes");
+    else if (ok)
+        ok = acl_yaml_error(reader, block->key, "'nodes' is missing");
+
+    if (acl_yaml_is(fields[CONSTANTS].value, ACL_YAML_MAPPING))
+        block->constants = fields[CONSTANTS].value.item;
+    else if (has_content(&fields[CONSTANTS]))
+        ok = acl_yaml_mismatch(reader, fields[CONSTANTS].value, "constants", "a mapping by name");
+
+    if (has_content(&fields[PARAMS]))
+        ok &= read_parameters(reader, block, fields[PARAMS].value);
+    return read_input_names(reader, block, &fields[INPUTS]) && ok;
+}
+
+static void read_block(acl_yaml_reader *reader, acl_yaml_field pair)
+{
+    const char *name = pair.key.item->text;
+    reader->subject = (acl_subject){"block", name};
+    acl_yaml_block *block = acl_map_get(&reader->blocks, name);
+    if (block) {
+        acl_yaml_error(reader, pair.key, "it is already defined, on line %d",
+                       block->key.item->line);
+        block->broken = true;
+        return;
+    }
+
+    const char *parameters[ACL_YAML_MAX_PARAMETERS + 1] = {0};
+    const char *inputs[ACL_YAML_MAX_PARAMETERS + 1] = {0};
+    acl_yaml_item *defaults[ACL_YAML_MAX_PARAMETERS + 1] = {0};
+    acl_yaml_block draft = {.name = acl_yaml_keep(reader, name),
+                            .key = pair.key,
+                            .parameters = parameters,
+                            .defaults = defaults,
+                            .inputs = inputs};
+    draft.broken = !read_body(reader, &draft, pair.value);
+
+    acl_arena *arena = reader->scratch;
+    block = acl_duplicate(arena, &draft, 1, sizeof draft);
+    block->parameters =
+        acl_duplicate(arena, parameters, draft.parameter_count + 1, sizeof *parameters);
+    block->defaults = acl_duplicate(arena, defaults, draft.parameter_count + 1, sizeof *defaults);
+    block->inputs = acl_duplicate(arena, inputs, draft.input_count + 1, sizeof *inputs);
+    acl_map_put(arena, &reader->blocks, block->name, block);
+    ACL_PUSH(arena, reader->block_list, block);
+}
+
+void acl_yaml_read_blocks(acl_yaml_reader *reader, acl_yaml_ref blocks)
+{
+    for (size_t i = 0; i < blocks.item->count / 2; i++)
+        read_block(reader, acl_yaml_pair(reader, blocks, i));
+}
+
+/* A block that only a skipped node leads to is in use all the same. */
+static void note_mentions(acl_yaml_reader *reader, const acl_yaml_block *within, acl_yaml_ref nodes)
+{
+    for (size_t i = 0; i < nodes.item->count; i++) {
+        acl_yaml_ref op = acl_yaml_find(reader, acl_yaml_child(reader, nodes, i), "op").value;
+        acl_yaml_block *block =
+            acl_yaml_is(op, ACL_YAML_TEXT) ? acl_map_get(&reader->blocks, op.item->text) : NULL;
+        if (block && block != within)
+            block->mentioned = true;
+    }
+}
+
+void acl_yaml_warn_of_unused_blocks(acl_yaml_reader *reader)
+{
+    for (size_t i = 0; i < reader->block_list.count; i++) {
+        const acl_yaml_block *block = reader->block_list.items[i];
+        note_mentions(reader, block, (acl_yaml_ref){block->nodes, block->key.scope});
+    }
+    for (size_t i = 0; i < reader->block_list.count; i++) {
+        const acl_yaml_block *block = reader->block_list.items[i];
+        if (!block->mentioned)
+            acl_report_warning(reader->report, acl_yaml_where(reader, block->key),
+                               "block '%.80s' is never used, so its nodes are not checked",
+                               block->name);
+    }
+}

@@ -1,0 +1,58 @@
+/* Turns a graph file's bytes into the UTF-8 text that is parsed, and that diagnostics quote. */
+
+#include <string.h>
+
+#include "base/unicode.h"
+#include "formats/yaml/bounds.h"
+#include "formats/yaml/tree.h"
+
+/* Turns CRLF and CR into LF, in place, so that diagnostics count lines as YAML does. */
+static size_t unify_line_ends(char *text)
+{
+    size_t kept = 0;
+    for (const char *c = text; *c; c++) {
+        if (*c != '\r')
+            text[kept++] = *c;
+        else if (c[1] != '\n')
+            text[kept++] = '\n';
+    }
+    text[kept] = '\0';
+    return kept;
+}
+
+acl_location acl_yaml_locate(const acl_source *source, size_t offset)
+{
+    acl_location where = {source, .line = 1, .column = 1, .length = 1};
+    for (size_t i = 0; i < offset && i < source->size; i++) {
+        if (source->text[i] == '\n') {
+            where.line++;
+            where.column = 1;
+        } else if ((source->text[i] & 0xC0) != 0x80) {
+            where.column++;
+        }
+    }
+    return where;
+}
+
+const acl_source *acl_yaml_decode(acl_arena *arena, const char *name, acl_bytes contents,
+                                  acl_report *report)
+{
+    name = name ? acl_copy_string(arena, name, strlen(name)) : NULL;
+    const char *mistake = contents.size ? acl_file_mistake(contents) : NULL;
+    if (mistake) {
+        acl_report_error(report, ACL_IN_FILE(name), "this is not a graph: %s", mistake);
+        return NULL;
+    }
+    if (contents.size > (size_t)ACL_YAML_MAX_FILE_MB << 20) {
+        acl_report_error(report, ACL_IN_FILE(name),
+                         "the file is past the limit of %d MB for a graph; large tensors belong in "
+                         "the weights file",
+                         ACL_YAML_MAX_FILE_MB);
+        return NULL;
+    }
+    acl_source *source = ACL_NEW(arena, acl_source);
+    if (!acl_text_decode(arena, name, contents, source, report))
+        return NULL;
+    source->size = unify_line_ends((char *)source->text);
+    return source;
+}

@@ -1,0 +1,203 @@
+/* Walks the tree with parameters replaced, sorts mappings by key, and reports errors at items. */
+
+#include <string.h>
+
+#include "formats/yaml/reader.h"
+
+acl_location acl_yaml_where(const acl_yaml_reader *reader, acl_yaml_ref ref)
+{
+    acl_location where = acl_yaml_item_where(reader->graph->source, ref.item);
+    where.use = ref.scope ? ref.scope->use : NULL;
+    return where;
+}
+
+acl_location acl_yaml_field_where(const acl_yaml_reader *reader, const acl_yaml_field *field)
+{
+    acl_location where = acl_yaml_where(reader, field->key);
+    const acl_yaml_item *written = field->key.item + 1;
+    if (written->line == where.line && written->column > where.column)
+        where.length = written->column + written->length - where.column;
+    return where;
+}
+
+static bool would_report(const acl_yaml_reader *reader, acl_yaml_ref ref)
+{
+    return !reader->quiet && !ref.item->reported;
+}
+
+bool acl_yaml_error(acl_yaml_reader *reader, acl_yaml_ref ref, const char *format, ...)
+{
+    if (!would_report(reader, ref))
+        return false;
+    ref.item->reported = true;
+    reader->has_errors = true;
+    va_list arguments;
+    va_start(arguments, format);
+    acl_report_add(reader->report, ACL_INVALID, acl_yaml_where(reader, ref), reader->subject,
+                   format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+bool acl_yaml_mismatch(acl_yaml_reader *reader, acl_yaml_ref ref, const char *key,
+                       const char *wanted)
+{
+    if (!would_report(reader, ref))
+        return false;
+    const acl_yaml_item *item = ref.item;
+    if (item->kind == ACL_YAML_LIST || item->kind == ACL_YAML_MAPPING)
+        return acl_yaml_error(reader, ref, "'%s' takes %s, not a %s", key, wanted,
+                              item->kind == ACL_YAML_LIST ? "list" : "mapping");
+    if (!*item->text)
+        return acl_yaml_error(reader, ref, "'%s' has no value; it takes %s", key, wanted);
+
+    const char *advice = "";
+    if (item->text[0] == '$')
+        advice = "; only a block has parameters";
+    else if (item->text[0] == '(')
+        advice = "; a list goes in square brackets";
+    else if (item->kind == ACL_YAML_NULL && item->text[0] != '~')
+        advice = "; quote it if it is a name";
+    return acl_yaml_error(reader, ref, "'%s' takes %s, not '%.80s'%s", key, wanted, item->text,
+                          advice);
+}
+
+acl_yaml_ref acl_yaml_resolve(acl_yaml_reader *reader, acl_yaml_ref ref)
+{
+    if (ref.item->kind != ACL_YAML_TEXT || ref.item->text[0] != '$' || !ref.scope->block)
+        return ref;
+    const acl_yaml_block *block = ref.scope->block;
+    const char *name = ref.item->text + 1;
+    for (size_t i = 0; i < block->parameter_count; i++) {
+        if (strcmp(block->parameters[i], name) != 0)
+            continue;
+        if (ref.scope->arguments[i].item)
+            return ref.scope->arguments[i];
+        acl_yaml_error(reader, ref, "a default can use only the parameters before it, not '$%s'",
+                       name);
+        return acl_yaml_lost(reader);
+    }
+    if (would_report(reader, ref)) {
+        acl_phrase hint = strpbrk(name, "+*/ ")
+                              ? acl_phrase_of("; there is no arithmetic, so pass the result in")
+                              : acl_yaml_hint(reader, name, block->parameters, "it has");
+        acl_yaml_error(reader, ref, "block '%s' has no parameter '%.80s'%s", block->name, name,
+                       hint.text);
+    }
+    return acl_yaml_lost(reader);
+}
+
+acl_yaml_ref acl_yaml_child(acl_yaml_reader *reader, acl_yaml_ref ref, size_t index)
+{
+    return acl_yaml_resolve(reader, (acl_yaml_ref){&ref.item->children[index], ref.scope});
+}
+
+size_t acl_yaml_length(acl_yaml_ref ref)
+{
+    return acl_yaml_is(ref, ACL_YAML_LIST) ? ref.item->count : 1;
+}
+
+acl_yaml_ref acl_yaml_element(acl_yaml_reader *reader, acl_yaml_ref ref, size_t index)
+{
+    return acl_yaml_is(ref, ACL_YAML_LIST) ? acl_yaml_child(reader, ref, index) : ref;
+}
+
+acl_yaml_field acl_yaml_pair(acl_yaml_reader *reader, acl_yaml_ref mapping, size_t index)
+{
+    return (acl_yaml_field){.key = {&mapping.item->children[2 * index], mapping.scope},
+                            .value = acl_yaml_child(reader, mapping, 2 * index + 1)};
+}
+
+acl_yaml_field acl_yaml_find(acl_yaml_reader *reader, acl_yaml_ref mapping, const char *key)
+{
+    if (acl_yaml_is(mapping, ACL_YAML_MAPPING))
+        for (size_t i = 0; i < mapping.item->count; i += 2)
+            if (strcmp(mapping.item->children[i].text, key) == 0)
+                return acl_yaml_pair(reader, mapping, i / 2);
+    return (acl_yaml_field){0};
+}
+
+bool acl_yaml_given(const acl_yaml_field *field)
+{
+    const acl_yaml_item *value = field->value.item;
+    return value && !(value->kind == ACL_YAML_NULL && *value->text);
+}
+
+static int index_of(const char *const *keys, const char *key)
+{
+    for (int i = 0; keys[i]; i++)
+        if (keys[i][0] == key[0] && strcmp(keys[i], key) == 0)
+            return i;
+    return -1;
+}
+
+static void report_unknown_key(acl_yaml_reader *reader, acl_yaml_field pair,
+                               const char *const *keys)
+{
+    const char *key = pair.key.item->text;
+    bool bare = acl_yaml_is(pair.value, ACL_YAML_NULL) && !*pair.value.item->text;
+    size_t split = strcspn(key, ":=");
+    if (bare && key[split]) {
+        acl_yaml_error(reader, pair.key, "'%.80s' is read as one key; write '%.*s: %.80s', with %s",
+                       key, (int)ACL_MIN(split, 80), key, key + split + 1,
+                       key[split] == ':' ? "a space after the colon" : "a colon and a space");
+        pair.key.item->guess =
+            (uint8_t)(index_of(keys, acl_copy_string(reader->scratch, key, split)) + 1);
+    } else if (bare && !acl_yaml_is_word(pair.key)) {
+        acl_yaml_error(reader, pair.key,
+                       "'%.80s' stands where a key should; several numbers go in square brackets, "
+                       "and a decimal takes a point",
+                       key);
+    } else if (acl_yaml_is_needless_key(key)) {
+        acl_yaml_error(reader, pair.key, "unknown key '%s'; a graph does not need it: leave it out",
+                       key);
+    } else {
+        pair.key.item->guess = (uint8_t)(acl_yaml_closest(reader, key, keys) + 1);
+        acl_yaml_error(reader, pair.key, "unknown key '%.80s'%s", key,
+                       acl_yaml_hint(reader, key, keys, "expected").text);
+    }
+}
+
+/* Misspelt keys fill the fields that they probably mean, lest those be reported as missing. */
+static void guess_fields(acl_yaml_reader *reader, acl_yaml_ref mapping, size_t count,
+                         acl_yaml_field *fields)
+{
+    for (size_t i = 0; i < mapping.item->count / 2; i++) {
+        size_t guess = mapping.item->children[2 * i].guess;
+        if (guess == 0 || guess > count || fields[guess - 1].key.item)
+            continue;
+        acl_yaml_field *field = &fields[guess - 1];
+        *field = acl_yaml_pair(reader, mapping, i);
+        field->guessed = true;
+        if (acl_yaml_is(field->value, ACL_YAML_NULL))
+            field->value = acl_yaml_lost(reader);
+    }
+}
+
+bool acl_yaml_fields(acl_yaml_reader *reader, acl_yaml_ref mapping, const char *const *keys,
+                     acl_yaml_field *fields)
+{
+    size_t count = 0;
+    while (keys[count])
+        fields[count++] = (acl_yaml_field){0};
+
+    bool ok = true;
+    for (size_t i = 0; i < mapping.item->count / 2; i++) {
+        acl_yaml_field pair = acl_yaml_pair(reader, mapping, i);
+        int index = index_of(keys, pair.key.item->text);
+        if (index < 0) {
+            ok = false;
+            if (would_report(reader, pair.key))
+                report_unknown_key(reader, pair, keys);
+        } else if (fields[index].key.item) {
+            ok = acl_yaml_error(reader, pair.key,
+                                "the key '%s' is given twice, first on line %d; keep one",
+                                keys[index], fields[index].key.item->line);
+        } else {
+            fields[index] = pair;
+        }
+    }
+    if (!ok)
+        guess_fields(reader, mapping, count, fields);
+    return ok;
+}

@@ -1,0 +1,117 @@
+/* Reads a graph file: its top-level keys, and then each section in the order that names need. */
+
+#include "formats/yaml/read.h"
+
+#include <inttypes.h>
+
+#include "formats/yaml/reader.h"
+
+enum { FORMAT, WEIGHTS, INPUTS, CONSTANTS, BLOCKS, NODES, OUTPUTS };
+static const char *const keys[] = {"format", "weights", "inputs",  "constants",
+                                   "blocks", "nodes",   "outputs", NULL};
+
+static bool looks_like_a_graph(acl_yaml_reader *reader, acl_yaml_ref root)
+{
+    for (const char *const *key = keys; *key; key++)
+        if (acl_yaml_find(reader, root, *key).key.item)
+            return true;
+    return acl_report_error(reader->report, (acl_location){reader->graph->source},
+                            "this is not a graph: %s",
+                            acl_yaml_is(root, ACL_YAML_NULL)
+                                ? "it is empty, and a graph starts with 'format: 1'"
+                                : "it lacks the keys 'format', 'inputs', 'nodes' and 'outputs'");
+}
+
+/* Before anything else, because another format's keys are not ours to judge. */
+static bool is_our_format(acl_yaml_reader *reader, acl_yaml_ref root)
+{
+    acl_yaml_ref ref = acl_yaml_find(reader, root, "format").value;
+    int64_t format;
+    if (!ref.item || !acl_yaml_int(reader, ref, "format", &format) || format == 1)
+        return true;
+    return acl_yaml_error(reader, ref, "this release reads format 1, not %" PRId64 "%s", format,
+                          format > 1 ? "; the graph needs a newer one" : "");
+}
+
+/* A section that is absent or blank becomes `empty`. */
+static bool check_section(acl_yaml_reader *reader, acl_yaml_field *fields, int key,
+                          acl_yaml_ref empty)
+{
+    acl_yaml_ref *section = &fields[key].value;
+    if (!section->item || acl_yaml_is(*section, ACL_YAML_NULL)) {
+        *section = empty;
+        return true;
+    }
+    if (key == NODES)
+        return acl_yaml_is(*section, ACL_YAML_LIST) ||
+               acl_yaml_mismatch(reader, *section, "nodes", "a list, with '- ' before each node");
+    return acl_yaml_is(*section, ACL_YAML_MAPPING) ||
+           acl_yaml_mismatch(reader, *section, keys[key], "a mapping, as in 'NAME: {...}'");
+}
+
+static bool read_document(acl_yaml_reader *reader, acl_yaml_item *document)
+{
+    acl_graph *graph = reader->graph;
+    acl_yaml_scope top = {.prefix = ""};
+    acl_yaml_ref root = {document, &top};
+    if (!looks_like_a_graph(reader, root) || !is_our_format(reader, root) ||
+        !acl_yaml_document_fits(reader, root))
+        return false;
+
+    acl_yaml_field fields[ACL_COUNT(keys)];
+    bool sound = acl_yaml_fields(reader, root, keys, fields);
+    reader->names_unsure = reader->extents_unsure = !sound;
+    if (!fields[FORMAT].key.item)
+        acl_report_error(reader->report, acl_yaml_where(reader, root),
+                         "'format' is missing; start the file with 'format: 1'");
+
+    acl_yaml_item empty = {.kind = ACL_YAML_LIST};
+    bool ok = true;
+    for (int key = INPUTS; key <= NODES; key++)
+        ok &= check_section(reader, fields, key, (acl_yaml_ref){&empty, &top});
+    if (!ok)
+        return false;
+
+    const char *weights;
+    if (acl_yaml_given(&fields[WEIGHTS]) &&
+        acl_yaml_text(reader, fields[WEIGHTS].value, "weights", &weights)) {
+        graph->weights_file = acl_yaml_keep(reader, weights);
+        graph->weights_where = acl_yaml_field_where(reader, &fields[WEIGHTS]);
+    }
+
+    top.nodes = fields[NODES].value.item;
+    acl_yaml_read_blocks(reader, fields[BLOCKS].value);
+    if (!acl_yaml_nodes_fit(reader, &top))
+        return false;
+    acl_yaml_read_constants(reader, fields[CONSTANTS].value);
+    acl_yaml_read_inputs(reader, fields[INPUTS].value);
+    top.previous = graph->inputs.count ? graph->inputs.items[0].value : NULL;
+    acl_yaml_read_nodes(reader, &top);
+
+    if (fields[OUTPUTS].key.item)
+        acl_yaml_read_outputs(reader, fields[OUTPUTS].value);
+    else
+        acl_report_error(reader->report, acl_yaml_where(reader, root),
+                         "'outputs' is missing; end the file with 'outputs: [NAME]'");
+    acl_yaml_name_the_rest(reader);
+    if (!reader->has_errors)
+        acl_yaml_warn_of_unused_blocks(reader);
+    return true;
+}
+
+acl_graph *acl_yaml_read(acl_arena *arena, const char *name, acl_bytes contents, acl_report *report)
+{
+    const acl_source *source = acl_yaml_decode(arena, name, contents, report);
+    if (!source)
+        return NULL;
+    acl_yaml_reader reader = {
+        .scratch = acl_arena_child(arena),
+        .graph = acl_graph_create(arena, source),
+        .report = report,
+        .lost = {.kind = ACL_YAML_LOST, .text = "", .reported = true},
+    };
+    acl_yaml_item *document = acl_yaml_parse(reader.scratch, source, report);
+    bool ok = document && read_document(&reader, document);
+    acl_arena_destroy(reader.scratch);
+    return ok ? reader.graph : NULL;
+}

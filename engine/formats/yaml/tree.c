@@ -1,0 +1,338 @@
+/* Builds the tree from libyaml's events, with the limits, aliases and merge keys that it lacks. */
+
+#include "formats/yaml/tree.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <yaml.h>
+
+#include "base/map.h"
+#include "formats/yaml/bounds.h"
+
+#define TEXT_CHUNK 16384
+
+typedef struct open_collection {
+    acl_yaml_item item;
+    size_t first_child; /* in `pending` */
+    const char *anchor;
+    bool merges;
+} open_collection;
+
+typedef struct builder {
+    acl_arena *arena;
+    const acl_source *source;
+    acl_report *report;
+    yaml_parser_t parser;
+    yaml_event_t event;
+
+    open_collection open[ACL_YAML_MAX_NESTING];
+    int depth;
+    /* The finished children of the open collections. It is resized in place, so as to leave no
+     * outgrown copies in the arena. */
+    acl_yaml_item *pending;
+    size_t pending_count, pending_capacity;
+
+    acl_map anchors;
+    size_t items;
+    char *text; /* room for scalars, which are too short to be worth an allocation each */
+    size_t text_room;
+} builder;
+
+static void release(void *resource)
+{
+    builder *b = resource;
+    yaml_event_delete(&b->event);
+    yaml_parser_delete(&b->parser);
+    free(b->pending);
+}
+
+static acl_location where(const builder *b, const acl_yaml_item *item)
+{
+    return acl_yaml_item_where(b->source, item);
+}
+
+static const char *keep_text(builder *b, const yaml_char_t *text, size_t size)
+{
+    if (size >= b->text_room) {
+        b->text_room = size + TEXT_CHUNK;
+        b->text = acl_allocate(b->arena, b->text_room, 1);
+    }
+    const char *kept = memcpy(b->text, text, size);
+    b->text += size + 1;
+    b->text_room -= size + 1;
+    return kept;
+}
+
+static const char *keep_anchor(builder *b, const yaml_char_t *anchor)
+{
+    return anchor ? keep_text(b, anchor, strlen((const char *)anchor)) : NULL;
+}
+
+static bool count_items(builder *b, const acl_yaml_item *item, size_t count)
+{
+    b->items += count;
+    return b->items <= ACL_YAML_MAX_ITEMS ||
+           acl_report_error(b->report, where(b, item),
+                            "the file is past the limit of %d keys and values; large tensors "
+                            "belong in the weights file",
+                            ACL_YAML_MAX_ITEMS);
+}
+
+static void push(builder *b, acl_yaml_item item)
+{
+    if (b->pending_count == b->pending_capacity) {
+        size_t capacity = b->pending_capacity * 2 + 64;
+        acl_yaml_item *grown = realloc(b->pending, capacity * sizeof *grown);
+        if (!grown)
+            acl_out_of_memory();
+        b->pending = grown;
+        b->pending_capacity = capacity;
+    }
+    b->pending[b->pending_count++] = item;
+}
+
+static bool is_merge_key(const acl_yaml_item *key)
+{
+    return !key->quoted && strcmp(key->text, "<<") == 0;
+}
+
+/* Hands a finished item to the collection that is open. */
+static bool add(builder *b, acl_yaml_item item, const char *anchor)
+{
+    if (anchor)
+        acl_map_put(b->arena, &b->anchors, anchor, acl_duplicate(b->arena, &item, 1, sizeof item));
+
+    open_collection *parent = b->depth ? &b->open[b->depth - 1] : NULL;
+    if (parent && parent->item.kind == ACL_YAML_MAPPING &&
+        (b->pending_count - parent->first_child) % 2 == 0) {
+        if (item.kind == ACL_YAML_LIST || item.kind == ACL_YAML_MAPPING)
+            return acl_report_error(b->report, where(b, &item),
+                                    "a key must be a name, not a list or a mapping");
+        item.kind = ACL_YAML_TEXT;
+        parent->merges |= is_merge_key(&item);
+    }
+    push(b, item);
+    return count_items(b, &item, 1);
+}
+
+/* An item with the place of the current event. */
+static acl_yaml_item located(const builder *b, acl_yaml_kind kind)
+{
+    yaml_mark_t start = b->event.start_mark;
+    yaml_mark_t end = b->event.end_mark;
+    bool spans = end.line == start.line && end.column > start.column;
+    return (acl_yaml_item){.kind = kind,
+                           .line = (int)start.line + 1,
+                           .column = (int)start.column + 1,
+                           .length = spans ? (int)(end.column - start.column) : 1};
+}
+
+/* YAML's own tags say nothing that the schema does not. Others ask for something we cannot do. */
+static bool check_tag(const builder *b, const acl_yaml_item *item, const yaml_char_t *tag)
+{
+    static const char own[] = "tag:yaml.org,2002:";
+    const char *text = (const char *)tag;
+    return !text || strcmp(text, "!") == 0 || strncmp(text, own, sizeof own - 1) == 0 ||
+           acl_report_error(b->report, where(b, item),
+                            "a graph has no tags such as '%.80s'; quote text that starts with '!'",
+                            text);
+}
+
+static bool spells_null(const char *text)
+{
+    return !*text || strcmp(text, "~") == 0 || strcmp(text, "null") == 0 ||
+           strcmp(text, "Null") == 0 || strcmp(text, "NULL") == 0;
+}
+
+static bool add_scalar(builder *b)
+{
+    acl_yaml_item item = located(b, ACL_YAML_TEXT);
+    const yaml_char_t *tag = b->event.data.scalar.tag;
+    item.count = (uint32_t)b->event.data.scalar.length;
+    item.text = keep_text(b, b->event.data.scalar.value, item.count);
+    item.quoted = b->event.data.scalar.style != YAML_PLAIN_SCALAR_STYLE;
+    if (strlen(item.text) != item.count)
+        return acl_report_error(b->report, where(b, &item), "text cannot hold the character \\0");
+    if (tag ? strcmp((const char *)tag, YAML_NULL_TAG) == 0
+            : !item.quoted && spells_null(item.text))
+        item.kind = ACL_YAML_NULL;
+    return check_tag(b, &item, tag) && add(b, item, keep_anchor(b, b->event.data.scalar.anchor));
+}
+
+/* An anchor counts only once its item is finished, so no item can hold itself. */
+static bool add_alias(builder *b)
+{
+    const char *name = (const char *)b->event.data.alias.anchor;
+    const acl_yaml_item *item = acl_map_get(&b->anchors, name);
+    if (item)
+        return add(b, *item, NULL);
+
+    acl_yaml_item alias = located(b, ACL_YAML_NULL);
+    for (int i = 0; i < b->depth; i++)
+        if (b->open[i].anchor && strcmp(b->open[i].anchor, name) == 0)
+            return acl_report_error(b->report, where(b, &alias),
+                                    "the alias '*%.80s' stands inside its own anchor", name);
+    return acl_report_error(b->report, where(b, &alias),
+                            "no anchor '&%.80s' comes before this alias", name);
+}
+
+static bool begin(builder *b, acl_yaml_kind kind, const yaml_char_t *anchor, const yaml_char_t *tag)
+{
+    acl_yaml_item item = located(b, kind);
+    if (b->depth == ACL_YAML_MAX_NESTING)
+        return acl_report_error(b->report, where(b, &item),
+                                "lists and mappings nest past the limit of %d levels",
+                                ACL_YAML_MAX_NESTING);
+    b->open[b->depth++] = (open_collection){item, b->pending_count, keep_anchor(b, anchor)};
+    return check_tag(b, &item, tag);
+}
+
+static bool merge_mapping(builder *b, acl_arena *scratch, acl_map *seen, const acl_yaml_item *from)
+{
+    if (from->kind != ACL_YAML_MAPPING)
+        return acl_report_error(b->report, where(b, from),
+                                "'<<' merges a mapping or a list of mappings, as in '<<: *common'");
+    for (size_t i = 0; i < from->count; i += 2) {
+        const acl_yaml_item *key = &from->children[i];
+        if (!count_items(b, from, 2 + key->count / 16))
+            return false;
+        /* A key that `from` itself repeats stays repeated, and so is reported. */
+        const void *owner = acl_map_get(seen, key->text);
+        if (owner && owner != from)
+            continue;
+        acl_map_put(scratch, seen, key->text, (void *)from);
+        push(b, key[0]);
+        push(b, key[1]);
+    }
+    return count_items(b, from, 1);
+}
+
+/* Replaces each `<<` among the pending pairs by the pairs that it names and that are missing. */
+static bool merge(builder *b, size_t first)
+{
+    acl_arena *scratch = acl_arena_child(b->arena);
+    ACL_LIST(acl_yaml_item) sources = {0};
+    acl_map seen = {0};
+    size_t kept = first;
+    bool ok = true;
+    for (size_t i = first; ok && i < b->pending_count; i += 2) {
+        const acl_yaml_item *key = &b->pending[i];
+        ok = count_items(b, key, key->count / 16);
+        if (is_merge_key(key)) {
+            ACL_PUSH(scratch, sources, key[1]);
+        } else {
+            acl_map_put(scratch, &seen, key->text, b);
+            memmove(&b->pending[kept], key, 2 * sizeof *key);
+            kept += 2;
+        }
+    }
+    b->pending_count = kept;
+
+    for (size_t i = 0; ok && i < sources.count; i++) {
+        const acl_yaml_item *source = &sources.items[i];
+        bool several = source->kind == ACL_YAML_LIST;
+        for (size_t j = 0; ok && j < (several ? source->count : 1); j++)
+            ok = merge_mapping(b, scratch, &seen, several ? &source->children[j] : source);
+    }
+    acl_arena_destroy(scratch);
+    return ok;
+}
+
+static bool end(builder *b)
+{
+    open_collection *open = &b->open[--b->depth];
+    if (open->merges && !merge(b, open->first_child))
+        return false;
+
+    acl_yaml_item item = open->item;
+    if ((int)b->event.end_mark.line + 1 == item.line)
+        item.length = ACL_MAX((int)b->event.end_mark.column + 1 - item.column, 1);
+    item.count = (uint32_t)(b->pending_count - open->first_child);
+    if (item.count)
+        item.children =
+            acl_duplicate(b->arena, b->pending + open->first_child, item.count, sizeof item);
+    b->pending_count = open->first_child;
+    return add(b, item, open->anchor);
+}
+
+/* What follows the first document. A bare `---` at the end starts an empty one, which is harmless.
+ */
+static bool pass_over(const builder *b, acl_location second_document)
+{
+    const yaml_event_t *event = &b->event;
+    bool has_content = event->type == YAML_SCALAR_EVENT
+                           ? event->data.scalar.length > 0
+                           : event->type == YAML_SEQUENCE_START_EVENT ||
+                                 event->type == YAML_MAPPING_START_EVENT ||
+                                 event->type == YAML_ALIAS_EVENT;
+    return !has_content ||
+           acl_report_error(b->report, second_document,
+                            "a second YAML document starts here, but a file holds one graph; "
+                            "remove the '---', or split the file");
+}
+
+static bool take_event(builder *b)
+{
+    const yaml_event_t *event = &b->event;
+    switch (event->type) {
+    case YAML_SCALAR_EVENT:
+        return add_scalar(b);
+    case YAML_ALIAS_EVENT:
+        return add_alias(b);
+    case YAML_SEQUENCE_START_EVENT:
+        return begin(b, ACL_YAML_LIST, event->data.sequence_start.anchor,
+                     event->data.sequence_start.tag);
+    case YAML_MAPPING_START_EVENT:
+        return begin(b, ACL_YAML_MAPPING, event->data.mapping_start.anchor,
+                     event->data.mapping_start.tag);
+    case YAML_SEQUENCE_END_EVENT:
+    case YAML_MAPPING_END_EVENT:
+        return end(b);
+    default:
+        return true;
+    }
+}
+
+/* libyaml takes quadratic time over these, before it gives a single event. */
+static bool check_no_tag_directive(const acl_source *source, acl_report *report)
+{
+    const char *text = source->text;
+    for (const char *c = strstr(text, "%TAG"); c; c = strstr(c + 1, "%TAG")) {
+        /* The other line breaks of YAML end in a byte that is not ASCII. */
+        if (c == text || c[-1] == '\n' || c[-1] & 0x80)
+            return acl_report_error(report, acl_yaml_locate(source, (size_t)(c - text)),
+                                    "a graph has no tags; remove the %%TAG directive");
+    }
+    return true;
+}
+
+acl_yaml_item *acl_yaml_parse(acl_arena *arena, const acl_source *source, acl_report *report)
+{
+    if (!check_no_tag_directive(source, report))
+        return NULL;
+    builder *b = ACL_NEW(arena, builder);
+    b->arena = arena;
+    b->source = source;
+    b->report = report;
+    if (!yaml_parser_initialize(&b->parser))
+        acl_out_of_memory();
+    acl_arena_defer(arena, release, b);
+    yaml_parser_set_input_string(&b->parser, (const unsigned char *)source->text, source->size);
+
+    acl_yaml_item document = {0};
+    while (b->event.type != YAML_STREAM_END_EVENT) {
+        yaml_event_delete(&b->event);
+        if (!yaml_parser_parse(&b->parser, &b->event)) {
+            acl_yaml_report_syntax(&b->parser, source, report);
+            return NULL;
+        }
+        if (b->event.type == YAML_DOCUMENT_START_EVENT)
+            document = located(b, ACL_YAML_NULL);
+        bool has_root = b->depth == 0 && b->pending_count == 1;
+        if (!(has_root ? pass_over(b, where(b, &document)) : take_event(b)))
+            return NULL;
+    }
+    if (b->pending_count == 0)
+        push(b, (acl_yaml_item){.kind = ACL_YAML_NULL, .text = ""});
+    return b->pending;
+}

@@ -1,0 +1,52 @@
+/* From the bytes of a file to a tree of untyped items that know where they were written. */
+
+#ifndef ACL_FORMATS_YAML_TREE_H
+#define ACL_FORMATS_YAML_TREE_H
+
+#include "base/file.h"
+
+typedef enum acl_yaml_kind {
+    ACL_YAML_NULL, /* `~`, `null` or nothing at all; its text says which */
+    ACL_YAML_TEXT,
+    ACL_YAML_LIST,
+    ACL_YAML_MAPPING,
+    ACL_YAML_LOST, /* never in a tree: stands for what an error, already reported, left unknown */
+} acl_yaml_kind;
+
+/* An alias is a copy of its anchor's item, and shares its children. Merge keys are resolved, and
+ * every key is text. Repeated keys are kept, for whoever knows what the mapping describes. */
+typedef struct acl_yaml_item {
+    union {
+        const char *text;
+        struct acl_yaml_item *children; /* of a mapping: key, value, key, value, ... */
+    };
+    uint32_t count; /* of children, or of bytes */
+    int line, column, length;
+    uint8_t kind;
+    bool quoted;
+    /* A block's items are read once for each use, so what was found out about them is kept. */
+    bool reported;
+    uint8_t guess; /* of a misspelt key: 1 + the index of the key that it probably means */
+} acl_yaml_item;
+
+/* The file as UTF-8 with no byte-order mark and with LF line ends; NULL if it is not text. */
+const acl_source *acl_yaml_decode(acl_arena *arena, const char *name, acl_bytes contents,
+                                  acl_report *report);
+
+/* The root of the only document, or NULL after an error. */
+acl_yaml_item *acl_yaml_parse(acl_arena *arena, const acl_source *source, acl_report *report);
+
+/* Reports why libyaml stopped, in terms of what the user should change. */
+struct yaml_parser_s;
+void acl_yaml_report_syntax(const struct yaml_parser_s *parser, const acl_source *source,
+                            acl_report *report);
+
+/* The place of a byte of the text. */
+acl_location acl_yaml_locate(const acl_source *source, size_t offset);
+
+static inline acl_location acl_yaml_item_where(const acl_source *source, const acl_yaml_item *item)
+{
+    return (acl_location){source, item->line, item->column, item->length};
+}
+
+#endif
