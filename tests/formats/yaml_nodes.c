@@ -84,7 +84,6 @@ Test(yaml_nodes, a_node_with_a_mistake_is_kept_broken_and_nothing_follows_from_i
         {"name: a, op: conv, filters: $width", "only a block has parameters"},
         {"name: a, op: conv, bias: maybe", "true or false"},
         {"name: a, op: conv, pad: saem", "did you mean 'same'"},
-        {"name: a, op: conv, pad: valid", "write 0"},
         {"name: a, op: conv, layout: channels_last", "did you mean 'nhwc'"},
         {"name: a, op: reshape, shape: [bacth, -1]", "did you mean 'batch'"},
         {"name: a, op: reshape, shape: {form: x}", "did you mean 'from'"},

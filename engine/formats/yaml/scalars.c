@@ -104,8 +104,7 @@ bool acl_yaml_extent(acl_yaml_reader *reader, acl_yaml_ref ref, const char *key,
 
     acl_phrase hint = {""};
     if (words)
-        hint = acl_same_word(text, "valid") ? acl_phrase_of("; for no padding, write 0")
-                                            : acl_yaml_hint(reader, text, words, NULL);
+        hint = acl_yaml_hint(reader, text, words, NULL);
     if (!*hint.text && reader->extent_list.count)
         hint = acl_yaml_hint(reader, text, reader->extent_list.items, NULL);
     if (!*hint.text && ref.scope->block) {
