@@ -108,11 +108,17 @@ acl_yaml_field acl_yaml_pair(acl_yaml_reader *reader, acl_yaml_ref mapping, size
                             .value = acl_yaml_child(reader, mapping, 2 * index + 1)};
 }
 
+/* Most keys differ in their first letter, and this spares the call. */
+static bool same_key(const char *a, const char *b)
+{
+    return a[0] == b[0] && strcmp(a, b) == 0;
+}
+
 acl_yaml_field acl_yaml_find(acl_yaml_reader *reader, acl_yaml_ref mapping, const char *key)
 {
     if (acl_yaml_is(mapping, ACL_YAML_MAPPING))
         for (size_t i = 0; i < mapping.item->count; i += 2)
-            if (strcmp(mapping.item->children[i].text, key) == 0)
+            if (same_key(mapping.item->children[i].text, key))
                 return acl_yaml_pair(reader, mapping, i / 2);
     return (acl_yaml_field){0};
 }
@@ -126,7 +132,7 @@ bool acl_yaml_given(const acl_yaml_field *field)
 static int index_of(const char *const *keys, const char *key)
 {
     for (int i = 0; keys[i]; i++)
-        if (keys[i][0] == key[0] && strcmp(keys[i], key) == 0)
+        if (same_key(keys[i], key))
             return i;
     return -1;
 }
