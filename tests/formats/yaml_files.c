@@ -62,6 +62,10 @@ Test(yaml_files, what_is_not_a_graph_is_refused_with_its_cause)
         {"# nothing\n", 0, "empty"},
         {"- a\n- b\n", 0, "not a graph"},
         {"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n", 0, "Git LFS"},
+        {"```yaml\n" HEAD, 1, "Markdown"},
+        {"format:\xC2\xA0"
+         "1\ninputs: {}\n",
+         1, "no-break space"},
         {"format: 2\nnovelty: 1\n", 1, "newer"},
         {"format: 1\ninputs:\n\tx: {shape: [1]}\n", 3, "tab"},
         {HEAD TAIL "---\n" HEAD, 5, "second YAML document"},

@@ -52,6 +52,42 @@ static bool blames_tab(const acl_source *source, yaml_mark_t mark)
     return *c == '\t';
 }
 
+static bool is_in_comment(const acl_source *source, const char *c)
+{
+    while (c > source->text && *c != '\n' && *c != '#')
+        c--;
+    return *c == '#';
+}
+
+#define NO_BREAK_SPACE "this is a no-break space (U+00A0); replace it with an ordinary space"
+
+/* Looks for what comes along when a graph is copied from a page, up to the line that failed. */
+static bool report_paste_damage(const acl_source *source, int line, acl_report *report)
+{
+    static const struct {
+        const char *sign;
+        size_t offset;
+        const char *message;
+    } damages[] = {
+        {"```", 0, "this is a Markdown code fence, not YAML; remove the line"},
+        {":\xC2\xA0", 1, NO_BREAK_SPACE},
+        {"-\xC2\xA0", 1, NO_BREAK_SPACE},
+        {"\n\xC2\xA0", 1, NO_BREAK_SPACE},
+    };
+    for (size_t i = 0; i < ACL_COUNT(damages); i++) {
+        const char *found = strstr(source->text, damages[i].sign);
+        if (!found)
+            continue;
+        acl_location where =
+            acl_yaml_locate(source, (size_t)(found - source->text) + damages[i].offset);
+        if (where.line <= line && !is_in_comment(source, found + damages[i].offset)) {
+            acl_report_error(report, where, "%s", damages[i].message);
+            return true;
+        }
+    }
+    return false;
+}
+
 void acl_yaml_report_syntax(const yaml_parser_t *parser, const acl_source *source,
                             acl_report *report)
 {
@@ -65,6 +101,8 @@ void acl_yaml_report_syntax(const yaml_parser_t *parser, const acl_source *sourc
     }
 
     acl_location where = at_mark(source, parser->problem_mark);
+    if (report_paste_damage(source, where.line, report))
+        return;
     bool in_brackets = parser->context && strstr(parser->context, "flow");
     if (!in_brackets && blames_tab(source, parser->problem_mark)) {
         acl_report_error(report, where, "YAML does not allow a tab here; indent with spaces");
