@@ -39,11 +39,11 @@ static bool validate(const acl_node *node, acl_report *report)
 
 static bool infer(acl_node *node, acl_report *report)
 {
-    const acl_desc *both[] = {acl_node_input(node, ACL_BINARY_A),
-                              acl_node_input(node, ACL_BINARY_B)};
-    acl_desc result = *both[ACL_BINARY_A];
+    const acl_desc *a = acl_node_input(node, ACL_BINARY_A);
+    const acl_desc *b = acl_node_input(node, ACL_BINARY_B);
+    acl_desc result = {.type = a->type};
     int64_t clash[2];
-    if (!acl_broadcast_shape(&result, both[ACL_BINARY_B], clash))
+    if (!acl_broadcast_shape(&result, a, clash) || !acl_broadcast_shape(&result, b, clash))
         return acl_reject_operand(report, node, ACL_BINARY_B,
                                   "%s and %s do not broadcast: lined up from the last axis, "
                                   "extents must be equal or 1, but %" PRId64 " meets %" PRId64,
@@ -54,7 +54,7 @@ static bool infer(acl_node *node, acl_report *report)
 
     acl_binary_params params = {
         .kind = ((const member *)node->op->variant)->kind,
-        .broadcast = acl_broadcast_of(&result, both, ACL_COUNT(both)),
+        .broadcast = acl_broadcast_of(&result, (const acl_desc *[]){a, b}, 2),
         .activation = acl_node_activation(node),
     };
     ACL_SET_PARAMS(node, params);
