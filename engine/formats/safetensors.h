@@ -9,7 +9,7 @@
 /* The format's own limit. */
 #define ACL_MAX_SAFETENSORS_HEADER 100000000
 
-/* The tensors, in the order of their data. They point into `contents`, but for those that are not
+/* The tensors, in the order of the header. They point into `contents`, but for those that are not
  * aligned, bf16 or f64, which are converted into the arena. NULL after an error, which is reported
  * at `named_at`. */
 acl_weights *acl_safetensors_read(acl_arena *arena, const char *name, acl_bytes contents,

@@ -14,6 +14,7 @@ struct acl_image {
     acl_arena *arena;  /* holds the picture and its pixels */
     int width, height; /* as stored */
     int channels;      /* 1: gray; 2: gray and alpha; 3: RGB; 4: RGBA */
+    int pixel_size;    /* in bytes: `channels`, or 4 for RGB with a byte to spare */
     size_t stride;     /* bytes from one row to the next */
     const uint8_t *pixels;
     int orientation; /* EXIF's, from 1 to 8; it has not been applied */

@@ -21,9 +21,13 @@ bool acl_image_find_axes(const acl_image_spec *spec, const acl_desc *desc, acl_i
 bool acl_image_spec_validate(const acl_image_spec *spec, const acl_value *input,
                              acl_report *report);
 
+/* The axes of a valid input. They follow its declaration where it has one, so that a free extent
+ * does not become the channels by being bound to 3. */
+bool acl_image_input_axes(const acl_image_spec *spec, const acl_value *input, acl_image_axes *axes);
+
 /* Writes one item of the batch at `data`, the start of the whole input. Floats run from 0 to 1 by
- * default. Integers, quantised or not, take the bytes (i8: less 128) unless `range`, `mean` or
- * `std` is given. */
+ * default. Plain integers and quantised bytes take the bytes (i8: less 128) unless `range`,
+ * `mean` or `std` is given. */
 bool acl_preprocess(acl_arena *scratch, const acl_image *image, const acl_image_spec *spec,
                     const acl_value *input, size_t item, void *data, acl_report *report);
 

@@ -1,0 +1,43 @@
+/* What the readers of picture formats share. */
+
+#ifndef ACL_VISION_CODEC_H
+#define ACL_VISION_CODEC_H
+
+#include "vision/image.h"
+
+/* A picture on its way in. */
+typedef struct acl_decoder {
+    const char *name;
+    const char *format; /* "PNG" */
+    acl_bytes contents;
+    acl_image *image;
+    acl_report *report;
+} acl_decoder;
+
+/* Each fills in the image, from contents that start as its format does. */
+bool acl_png_decode(const acl_decoder *decoder);
+bool acl_jpeg_decode(const acl_decoder *decoder);
+bool acl_bmp_decode(const acl_decoder *decoder);
+bool acl_pnm_decode(const acl_decoder *decoder);
+
+/* Gives the image its size, if that is within the limits. */
+bool acl_decoder_set_size(const acl_decoder *decoder, int64_t width, int64_t height);
+
+/* These report an error, and return false. */
+bool acl_decoder_cut_off(const acl_decoder *decoder);
+bool acl_decoder_damaged(const acl_decoder *decoder, const char *cause);
+bool acl_decoder_unsupported(const acl_decoder *decoder, const char *feature);
+
+/* The orientation in EXIF data, with or without its "Exif" prefix; 1 if there is no valid one. */
+int acl_exif_orientation(acl_bytes exif);
+
+/* An unsigned number of up to 4 bytes. */
+static inline uint32_t acl_unsigned_at(const unsigned char *bytes, int size, bool big_endian)
+{
+    uint32_t number = 0;
+    for (int i = 0; i < size; i++)
+        number = number << 8 | bytes[big_endian ? i : size - 1 - i];
+    return number;
+}
+
+#endif
