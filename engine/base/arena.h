@@ -10,6 +10,7 @@
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #define ACL_PRINTF(text, first) __attribute__((format(printf, text, first)))
 #define ACL_COUNT(array) (sizeof(array) / sizeof((array)[0]))
@@ -38,7 +39,7 @@ void acl_arena_defer(acl_arena *arena, void (*release)(void *resource), void *re
 /* Zeroed memory for `count` elements; the product is checked. */
 void *acl_allocate(acl_arena *arena, size_t count, size_t size);
 /* Memory for tensor data and packed weights: aligned to ACL_ALIGNMENT, and not zeroed. */
-void *acl_allocate_buffer(acl_arena *arena, size_t bytes);
+void *acl_allocate_buffer(acl_arena *arena, uint64_t bytes);
 void *acl_duplicate(acl_arena *arena, const void *items, size_t count, size_t size);
 
 #define ACL_NEW(arena, type) ((type *)acl_allocate(arena, 1, sizeof(type)))

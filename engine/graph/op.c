@@ -1,0 +1,38 @@
+/* Looks things up in an operator's tables. */
+
+#include "graph/op.h"
+
+#include <string.h>
+
+int acl_op_attribute(const acl_op *op, const char *name)
+{
+    for (int i = 0; op->attributes && op->attributes[i].name; i++)
+        if (strcmp(op->attributes[i].name, name) == 0)
+            return i;
+    return -1;
+}
+
+size_t acl_op_attribute_count(const acl_op *op)
+{
+    size_t count = 0;
+    while (op->attributes && op->attributes[count].name)
+        count++;
+    return count;
+}
+
+size_t acl_op_operand_count(const acl_op *op)
+{
+    size_t count = 0;
+    while (op->operands && op->operands[count].name)
+        count++;
+    return count;
+}
+
+const acl_operand *acl_op_operand(const acl_op *op, size_t index)
+{
+    size_t count = acl_op_operand_count(op);
+    if (index < count)
+        return &op->operands[index];
+    return count && (op->operands[count - 1].flags & ACL_REPEATED) ? &op->operands[count - 1]
+                                                                   : NULL;
+}

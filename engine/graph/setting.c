@@ -1,0 +1,138 @@
+/* Reads and writes a node's settings. */
+
+#include "graph/setting.h"
+
+acl_setting *acl_node_setting(const acl_node *node, const char *name)
+{
+    int index = acl_op_attribute(node->op, name);
+    return index >= 0 ? &node->settings[index] : NULL;
+}
+
+/* An attribute that the operator lacks reads as one that has no value. */
+static const acl_setting *read_setting(const acl_node *node, const char *name)
+{
+    static const acl_setting nothing = {.choice = ACL_NO_CHOICE};
+    const acl_setting *setting = acl_node_setting(node, name);
+    return setting ? setting : &nothing;
+}
+
+bool acl_node_has(const acl_node *node, const char *name)
+{
+    return read_setting(node, name)->given;
+}
+
+acl_ints acl_node_ints(const acl_node *node, const char *name)
+{
+    const acl_setting *setting = read_setting(node, name);
+    return (acl_ints){setting->ints, setting->ints ? setting->count : 0};
+}
+
+int64_t acl_node_int(const acl_node *node, const char *name)
+{
+    acl_ints ints = acl_node_ints(node, name);
+    return ints.count ? ints.items[0] : 0;
+}
+
+acl_floats acl_node_floats(const acl_node *node, const char *name)
+{
+    const acl_setting *setting = read_setting(node, name);
+    return (acl_floats){setting->floats, setting->floats ? setting->count : 0};
+}
+
+double acl_node_float(const acl_node *node, const char *name)
+{
+    acl_floats floats = acl_node_floats(node, name);
+    return floats.count ? floats.items[0] : 0;
+}
+
+bool acl_node_flag(const acl_node *node, const char *name)
+{
+    return acl_node_int(node, name) != 0;
+}
+
+int acl_node_choice(const acl_node *node, const char *name)
+{
+    return read_setting(node, name)->choice;
+}
+
+static acl_setting *start_setting(acl_node *node, const char *name)
+{
+    acl_setting *setting = &node->settings[acl_op_attribute(node->op, name)];
+    *setting = (acl_setting){.given = true, .where = setting->where, .choice = ACL_NO_CHOICE};
+    return setting;
+}
+
+void acl_node_set_ints(acl_node *node, const char *name, const int64_t *items, size_t count)
+{
+    acl_setting *setting = start_setting(node, name);
+    setting->ints = acl_duplicate(node->arena, items, count, sizeof *items);
+    setting->count = count;
+}
+
+void acl_node_set_int(acl_node *node, const char *name, int64_t value)
+{
+    acl_node_set_ints(node, name, &value, 1);
+}
+
+void acl_node_set_floats(acl_node *node, const char *name, const double *items, size_t count)
+{
+    acl_setting *setting = start_setting(node, name);
+    setting->floats = acl_duplicate(node->arena, items, count, sizeof *items);
+    setting->count = count;
+}
+
+void acl_node_set_float(acl_node *node, const char *name, double value)
+{
+    acl_node_set_floats(node, name, &value, 1);
+}
+
+void acl_node_set_flag(acl_node *node, const char *name, bool value)
+{
+    acl_node_set_int(node, name, value);
+}
+
+void acl_node_set_choice(acl_node *node, const char *name, int choice)
+{
+    start_setting(node, name)->choice = choice;
+}
+
+void acl_node_set_from(acl_node *node, const char *name, acl_value *value)
+{
+    start_setting(node, name)->from = value;
+}
+
+int acl_attribute_choice(const acl_attribute *attribute, const char *word)
+{
+    for (int i = 0; attribute->words && attribute->words[i]; i++)
+        if (acl_same_word(attribute->words[i], word))
+            return i;
+    return ACL_NO_CHOICE;
+}
+
+static void set_fallback(acl_node *node, const acl_attribute *attribute)
+{
+    const char *text = attribute->fallback;
+    bool takes_floats = attribute->kind == ACL_FLOAT || attribute->kind == ACL_FLOATS;
+    int choice = acl_attribute_choice(attribute, text);
+    int64_t integer;
+    double real;
+    bool flag;
+    if (choice != ACL_NO_CHOICE)
+        acl_node_set_choice(node, attribute->name, choice);
+    else if (takes_floats && acl_parse_float(text, &real))
+        acl_node_set_float(node, attribute->name, real);
+    else if (acl_parse_int(text, &integer))
+        acl_node_set_int(node, attribute->name, integer);
+    else if (acl_parse_bool(text, &flag))
+        acl_node_set_flag(node, attribute->name, flag);
+}
+
+void acl_node_unset(acl_node *node, const char *name)
+{
+    const acl_attribute *attribute = &node->op->attributes[acl_op_attribute(node->op, name)];
+    acl_setting *setting = start_setting(node, name);
+    if (attribute->fallback)
+        set_fallback(node, attribute);
+    setting->given = false;
+    setting->where = ACL_NOWHERE;
+}
