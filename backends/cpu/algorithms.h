@@ -1,0 +1,17 @@
+/* The algorithms: each turns a node into a kernel. Spatial nodes come channels-last, and no node
+ * comes whose results are all empty. */
+
+#ifndef ACL_CPU_ALGORITHMS_H
+#define ACL_CPU_ALGORITHMS_H
+
+#include "backends/cpu/work.h"
+
+/* `kernels` lasts as long as the workshop's arena. */
+typedef acl_kernel acl_cpu_algorithm(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+                                     const acl_node *node);
+
+acl_cpu_algorithm acl_cpu_activation, acl_cpu_avg_pool, acl_cpu_batch_norm, acl_cpu_binary,
+    acl_cpu_concat, acl_cpu_conv, acl_cpu_copy, acl_cpu_fully_connected, acl_cpu_matmul,
+    acl_cpu_max_pool, acl_cpu_softmax, acl_cpu_split, acl_cpu_transpose;
+
+#endif

@@ -1,0 +1,137 @@
+/* The vector layer of AVX2 with FMA. portable/vector.h says what each function does. */
+
+#ifndef ACL_CPU_AVX2_VECTOR_H
+#define ACL_CPU_AVX2_VECTOR_H
+
+#include <immintrin.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define LANES 8
+#define REGISTERS 16
+
+typedef float vec __attribute__((vector_size(32)));
+typedef int32_t vec_bits __attribute__((vector_size(32)));
+
+static inline vec vec_splat(float x)
+{
+    return _mm256_set1_ps(x);
+}
+
+static inline vec vec_load(const float *from)
+{
+    return _mm256_loadu_ps(from);
+}
+
+static inline void vec_store(float *to, vec v)
+{
+    _mm256_storeu_ps(to, v);
+}
+
+/* Both go piece by piece: AMD's masked stores are slow, and its masked loads are allowed to fault
+ * on the lanes that they skip. */
+static inline __m128 load_up_to_three(const float *from, size_t count)
+{
+    if (count < 2)
+        return count ? _mm_load_ss(from) : _mm_setzero_ps();
+    __m128 pair = _mm_castsi128_ps(_mm_loadl_epi64((const __m128i *)from));
+    return count == 2 ? pair : _mm_movelh_ps(pair, _mm_load_ss(from + 2));
+}
+
+static inline vec vec_load_part(const float *from, size_t count)
+{
+    if (count < 4)
+        return _mm256_set_m128(_mm_setzero_ps(), load_up_to_three(from, count));
+    return _mm256_set_m128(load_up_to_three(from + 4, count - 4), _mm_loadu_ps(from));
+}
+
+static inline void vec_store_part(float *to, vec v, size_t count)
+{
+    __m128 rest = _mm256_castps256_ps128(v);
+    if (count & 4) {
+        _mm_storeu_ps(to, rest);
+        rest = _mm256_extractf128_ps(v, 1);
+        to += 4;
+    }
+    if (count & 2) {
+        _mm_storel_epi64((__m128i *)to, _mm_castps_si128(rest));
+        rest = _mm_movehl_ps(rest, rest);
+        to += 2;
+    }
+    if (count & 1)
+        _mm_store_ss(to, rest);
+}
+
+static inline vec vec_add(vec a, vec b)
+{
+    return _mm256_add_ps(a, b);
+}
+
+static inline vec vec_sub(vec a, vec b)
+{
+    return _mm256_sub_ps(a, b);
+}
+
+static inline vec vec_mul(vec a, vec b)
+{
+    return _mm256_mul_ps(a, b);
+}
+
+static inline vec vec_div(vec a, vec b)
+{
+    return _mm256_div_ps(a, b);
+}
+
+static inline vec vec_fma(vec a, vec b, vec c)
+{
+    return _mm256_fmadd_ps(a, b, c);
+}
+
+static inline vec vec_min(vec a, vec b)
+{
+    return _mm256_min_ps(a, b);
+}
+
+static inline vec vec_max(vec a, vec b)
+{
+    return _mm256_max_ps(a, b);
+}
+
+static inline vec vec_if_less(vec a, vec b, vec yes, vec no)
+{
+    return _mm256_blendv_ps(no, yes, _mm256_cmp_ps(a, b, _CMP_LT_OQ));
+}
+
+static inline vec vec_max_or_nan(vec a, vec b)
+{
+    return _mm256_or_ps(_mm256_max_ps(a, b), _mm256_cmp_ps(a, a, _CMP_UNORD_Q));
+}
+
+static inline vec vec_permute(vec v, vec_bits from)
+{
+    return _mm256_permutevar8x32_ps(v, (__m256i)from);
+}
+
+/* Transposes the 4 by 4 blocks, and then swaps the two that are off the diagonal. */
+static inline void vec_transpose(vec rows[LANES])
+{
+    vec blocks[LANES];
+#pragma GCC unroll 2
+    for (int i = 0; i < LANES; i += 4) {
+        vec low_ab = _mm256_unpacklo_ps(rows[i], rows[i + 1]);
+        vec high_ab = _mm256_unpackhi_ps(rows[i], rows[i + 1]);
+        vec low_cd = _mm256_unpacklo_ps(rows[i + 2], rows[i + 3]);
+        vec high_cd = _mm256_unpackhi_ps(rows[i + 2], rows[i + 3]);
+        blocks[i] = _mm256_shuffle_ps(low_ab, low_cd, 0x44);
+        blocks[i + 1] = _mm256_shuffle_ps(low_ab, low_cd, 0xee);
+        blocks[i + 2] = _mm256_shuffle_ps(high_ab, high_cd, 0x44);
+        blocks[i + 3] = _mm256_shuffle_ps(high_ab, high_cd, 0xee);
+    }
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; i++) {
+        rows[i] = _mm256_permute2f128_ps(blocks[i], blocks[i + 4], 0x20);
+        rows[i + 4] = _mm256_permute2f128_ps(blocks[i], blocks[i + 4], 0x31);
+    }
+}
+
+#endif

@@ -1,0 +1,137 @@
+/* The cpu back end's verdicts and costs, and the table from operators to algorithms. */
+
+#include "backends/cpu/cpu.h"
+
+#include "backends/cpu/algorithms.h"
+#include "graph/check.h"
+#include "ops/pool.h"
+#include "ops/registry.h"
+
+static const char *unless_f32(const acl_node *node)
+{
+    for (size_t i = 0; i < node->inputs.count + node->outputs.count; i++) {
+        const acl_desc *desc = i < node->inputs.count
+                                   ? acl_node_input(node, i)
+                                   : acl_node_output(node, i - node->inputs.count);
+        if (!desc || desc->type == ACL_F32)
+            continue;
+        if (desc->type == ACL_F16)
+            return "it has no f16 kernel for this operator";
+        return desc->quant.count > 0 ? "it has no quantised kernel for this operator"
+                                     : "it has no integer kernel for this operator";
+    }
+    return NULL;
+}
+
+static const char *unless_activation(const acl_node *node)
+{
+    const char *refusal = unless_f32(node);
+    acl_activation activation;
+    if (refusal || acl_node_is_activation(node, &activation))
+        return refusal;
+
+    /* Bounds that are constants will do, though they are in a weights file that is not at hand. */
+    bool awaits_weights = false;
+    for (size_t i = 1; i < node->inputs.count; i++) {
+        const acl_value *bound = acl_node_value(node, i);
+        if (bound && !acl_value_is_constant(bound))
+            return "it needs the bounds to be constants";
+        awaits_weights |= bound && !bound->data;
+    }
+    return awaits_weights ? NULL : "it needs the bounds to be numbers, not NaN";
+}
+
+static const char *unless_values_alone(const acl_node *node)
+{
+    if (acl_node_output(node, ACL_POOL_INDICES))
+        return "it does not give the indices of the maxima";
+    return unless_f32(node);
+}
+
+typedef struct support {
+    const acl_op *op;
+    const char *(*refusal)(const acl_node *node); /* NULL if every valid node will do */
+    acl_cpu_algorithm *prepare;
+} support;
+
+static const support operators[] = {
+    {&acl_op_add, unless_f32, acl_cpu_binary},
+    {&acl_op_avg_pool, unless_f32, acl_cpu_avg_pool},
+    {&acl_op_batch_norm, unless_f32, acl_cpu_batch_norm},
+    {&acl_op_clip, unless_activation, acl_cpu_activation},
+    {&acl_op_concat, NULL, acl_cpu_concat},
+    {&acl_op_conv, unless_f32, acl_cpu_conv},
+    {&acl_op_fully_connected, unless_f32, acl_cpu_fully_connected},
+    {&acl_op_gelu, unless_activation, acl_cpu_activation},
+    {&acl_op_global_avg_pool, unless_f32, acl_cpu_avg_pool},
+    {&acl_op_hard_sigmoid, unless_activation, acl_cpu_activation},
+    {&acl_op_hard_swish, unless_activation, acl_cpu_activation},
+    {&acl_op_leaky_relu, unless_activation, acl_cpu_activation},
+    {&acl_op_matmul, unless_f32, acl_cpu_matmul},
+    {&acl_op_max_pool, unless_values_alone, acl_cpu_max_pool},
+    {&acl_op_mul, unless_f32, acl_cpu_binary},
+    {&acl_op_relu, unless_activation, acl_cpu_activation},
+    {&acl_op_relu6, unless_activation, acl_cpu_activation},
+    {&acl_op_sigmoid, unless_activation, acl_cpu_activation},
+    {&acl_op_silu, unless_activation, acl_cpu_activation},
+    {&acl_op_softmax, unless_f32, acl_cpu_softmax},
+    {&acl_op_split, NULL, acl_cpu_split},
+    {&acl_op_tanh, unless_activation, acl_cpu_activation},
+    {&acl_op_transpose, NULL, acl_cpu_transpose},
+};
+
+static const support *support_for(const acl_op *op)
+{
+    static const support view = {NULL, NULL, acl_cpu_copy};
+    for (size_t i = 0; i < ACL_COUNT(operators); i++)
+        if (operators[i].op == op)
+            return &operators[i];
+    return op->flags & ACL_OP_VIEW ? &view : NULL;
+}
+
+static const char *refusal(const acl_node *node, const acl_target *target)
+{
+    (void)target;
+    const support *entry = support_for(node->op);
+    if (!entry)
+        return "it has no kernel for this operator";
+    return entry->refusal ? entry->refusal(node) : NULL;
+}
+
+/* The roofline: arithmetic or memory, whichever takes longer. */
+static double cost(const acl_node *node, const acl_target *target)
+{
+    if (node->op->flags & ACL_OP_VIEW)
+        return 0;
+    const double arithmetic =
+        2 * (double)node->multiply_adds / (target->core_flops * target->threads);
+    const double memory = acl_node_traffic(node) / target->memory_bandwidth;
+    return ACL_MAX(arithmetic, memory);
+}
+
+static void do_nothing(const void *state, const acl_data *data, acl_pool *pool)
+{
+    (void)state;
+    (void)data;
+    (void)pool;
+}
+
+static bool prepare(const acl_workshop *workshop, const acl_node *node, acl_kernel *kernel)
+{
+    if (acl_node_is_empty(node)) {
+        *kernel = (acl_kernel){.algorithm = "empty", .run = do_nothing};
+        return true;
+    }
+    acl_cpu_kernels *kernels = ACL_NEW(workshop->arena, acl_cpu_kernels);
+    *kernels = acl_cpu_kernels_for(workshop->target->isas);
+    *kernel = support_for(node->op)->prepare(workshop, kernels, node);
+    return true;
+}
+
+const acl_backend acl_backend_cpu = {
+    .name = "cpu",
+    .channels_last = true,
+    .refusal = refusal,
+    .cost = cost,
+    .prepare = prepare,
+};

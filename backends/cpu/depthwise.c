@@ -1,0 +1,236 @@
+/* Depthwise and narrowly grouped convolution, with neighbouring channels in the lanes of a vector.
+ *
+ * Common depthwise windows slide along each row; all others go by pointers to their taps. Where a
+ * channel has several filters, the input's channels are first repeated to match. */
+
+#include <string.h>
+
+#include "backends/cpu/conv.h"
+
+/* Pixels whose taps are found at once: a multiple of every lanewise tile. */
+enum { BLOCK_PIXELS = 24 };
+
+typedef struct depthwise_plan {
+    const acl_cpu_kernels *kernels;
+    const acl_conv_params *params;
+    acl_taps taps; /* over an input with a channel for each filter */
+    size_t group, multiplier;
+    void (*slide)(const acl_sliding_row *row); /* or NULL */
+    const float *packed;                       /* or NULL, for weights that come with each run */
+    size_t packed_at, repeated_at, threads_at, thread_bytes; /* in the scratch */
+} depthwise_plan;
+
+typedef struct depthwise_call {
+    const depthwise_plan *plan;
+    const acl_data *data;
+    const float *x, *packed;
+} depthwise_call;
+
+bool acl_cpu_depthwise_suits(const acl_cpu_kernels *kernels, const acl_conv_params *params)
+{
+    const int64_t channels = params->window.channels / params->groups;
+    const int64_t filters = params->filters / params->groups, lanes = (int64_t)kernels->lanes;
+    if (params->groups == 1)
+        return false;
+    if (channels == 1)
+        return filters < lanes;
+    return channels == filters && channels >= 4 && lanes % channels == 0;
+}
+
+/* Into the layout that kernels.h gives for acl_window_row, or for acl_lanewise_pixels. */
+static void pack(const depthwise_plan *plan, const float *weights, float *packed)
+{
+    const acl_weight_layout layout = acl_conv_weight_layout(plan->params);
+    const size_t filters = (size_t)plan->params->filters;
+    const size_t lanes = plan->kernels->lanes, group = plan->group;
+    if (plan->slide) {
+        acl_pack_panel(plan->kernels, &layout, weights, 0, filters, packed);
+        return;
+    }
+    memset(packed, 0, acl_padded(plan->kernels, filters) * group * layout.taps * sizeof(float));
+    for (size_t channel = 0; channel < filters; channel++) {
+        const size_t lane = channel % lanes, within = channel % group;
+        for (size_t turn = 0; turn < group; turn++) {
+            const size_t filter = channel - within + (within + group - turn) % group;
+            const float *from =
+                weights + filter * layout.column_stride + within * layout.channel_stride;
+            float *to = packed + ((channel - lane) * group + turn * lanes) * layout.taps + lane;
+            for (size_t tap = 0; tap < layout.taps; tap++)
+                to[tap * lanes] = from[tap * layout.tap_stride];
+        }
+    }
+}
+
+static void repeat_channels(const void *context, acl_range elements, int thread)
+{
+    (void)thread;
+    const depthwise_call *call = context;
+    const size_t multiplier = call->plan->multiplier;
+    float *repeated = acl_cpu_at(call->data->scratch, call->plan->repeated_at);
+    for (size_t i = elements.begin; i < elements.end; i++)
+        for (size_t copy = 0; copy < multiplier; copy++)
+            repeated[i * multiplier + copy] = call->x[i];
+}
+
+static void *thread_scratch(const depthwise_call *call, int thread)
+{
+    const depthwise_plan *plan = call->plan;
+    return acl_cpu_at(call->data->scratch, plan->threads_at + (size_t)thread * plan->thread_bytes);
+}
+
+/* Lists the rows of the window that are inside the input, and returns how many there are. */
+static size_t list_rows(const depthwise_call *call, const acl_pixel *pixel, acl_window_row *rows)
+{
+    const acl_window *window = &call->plan->taps.window;
+    const acl_window_axis *depth = &window->axes[ACL_DEPTH], *height = &window->axes[ACL_HEIGHT];
+    const size_t row_size = (size_t)window->axes[ACL_WIDTH].kernel *
+                            acl_padded(call->plan->kernels, (size_t)window->channels);
+    const float *weights = call->packed;
+    size_t count = 0;
+    for (int64_t d = 0; d < depth->kernel; d++) {
+        for (int64_t h = 0; h < height->kernel; h++, weights += row_size) {
+            const int64_t plane = acl_tap_position(depth, pixel->at[ACL_DEPTH], d);
+            const int64_t row = acl_tap_position(height, pixel->at[ACL_HEIGHT], h);
+            if (acl_is_inside(depth, plane) && acl_is_inside(height, row))
+                rows[count++] = (acl_window_row){
+                    call->x + acl_input_index(window, pixel->image, plane, row, 0), weights};
+        }
+    }
+    return count;
+}
+
+static void slide_rows(const void *context, acl_range rows, int thread)
+{
+    const depthwise_call *call = context;
+    const depthwise_plan *plan = call->plan;
+    const acl_window_axis *width = &plan->taps.window.axes[ACL_WIDTH];
+    const acl_epilogue epilogue = acl_conv_epilogue(plan->params, call->data);
+    acl_window_row *window_rows = thread_scratch(call, thread);
+    acl_sliding_row row = {
+        .rows = window_rows,
+        .channels = (size_t)plan->params->filters,
+        .input_width = (size_t)width->input,
+        .output_width = (size_t)width->output,
+        .pad = (size_t)width->pad_begin,
+    };
+    const size_t row_size = row.output_width * row.channels;
+    for (size_t i = rows.begin; i < rows.end; i++) {
+        const acl_pixel pixel = acl_pixel_at(&plan->taps.window, i * row.output_width);
+        row.row_count = list_rows(call, &pixel, window_rows);
+        row.y = (float *)call->data->outputs[0] + i * row_size;
+        row.epilogue = acl_epilogue_at(epilogue, i * row_size, 0);
+        plan->slide(&row);
+        acl_cpu_finish(plan->kernels, plan->params->activation, row.y, 1, row_size, row_size);
+    }
+}
+
+static void convolve_blocks(const void *context, acl_range blocks, int thread)
+{
+    const depthwise_call *call = context;
+    const depthwise_plan *plan = call->plan;
+    const size_t pixels = acl_output_pixels(&plan->taps.window);
+    const acl_epilogue epilogue = acl_conv_epilogue(plan->params, call->data);
+    const float **pointers = thread_scratch(call, thread);
+    acl_lanewise_pixels job = {
+        .taps = plan->taps.runs,
+        .channels = (size_t)plan->params->filters,
+        .group = plan->group,
+        .x = pointers,
+        .weights = call->packed,
+    };
+    for (size_t block = blocks.begin; block < blocks.end; block++) {
+        const size_t first = block * BLOCK_PIXELS;
+        job.pixels = ACL_MIN(BLOCK_PIXELS, pixels - first);
+        job.y = (float *)call->data->outputs[0] + first * job.channels;
+        job.epilogue = acl_epilogue_at(epilogue, first * job.channels, 0);
+        acl_taps_locate(&plan->taps, call->x, (acl_range){first, first + job.pixels}, pointers,
+                        NULL);
+        plan->kernels->lanewise(&job);
+        acl_cpu_finish(plan->kernels, plan->params->activation, job.y, job.pixels, job.channels,
+                       job.channels);
+    }
+}
+
+static size_t input_size(const acl_window *window)
+{
+    return acl_input_index(window, window->batch, 0, 0, 0);
+}
+
+static void run(const void *state, const acl_data *data, acl_pool *pool)
+{
+    const depthwise_plan *plan = state;
+    const acl_window *window = &plan->params->window;
+    depthwise_call call = {plan, data, data->inputs[ACL_CONV_X], plan->packed};
+    if (!plan->packed) {
+        float *packed = acl_cpu_at(data->scratch, plan->packed_at);
+        pack(plan, data->inputs[ACL_CONV_WEIGHT], packed);
+        call.packed = packed;
+    }
+    if (plan->multiplier > 1) {
+        acl_cpu_share(pool, input_size(window), 4.0 * (double)plan->multiplier, repeat_channels,
+                      &call);
+        call.x = acl_cpu_at(data->scratch, plan->repeated_at);
+    }
+
+    const size_t pixels = acl_output_pixels(window), width = (size_t)window->axes[ACL_WIDTH].output;
+    const double products = (double)plan->taps.runs * (double)plan->group;
+    const double pixel_work =
+        (double)plan->params->filters * (2 + products / ACL_MULTIPLY_ADDS_PER_ELEMENT);
+    if (plan->slide)
+        acl_cpu_share(pool, pixels / width, pixel_work * (double)width, slide_rows, &call);
+    else
+        acl_cpu_share(pool, acl_pieces(pixels, BLOCK_PIXELS), pixel_work * BLOCK_PIXELS,
+                      convolve_blocks, &call);
+}
+
+static bool can_slide(const acl_window_axis *width)
+{
+    return width->kernel % 2 == 1 && width->kernel >= 3 &&
+           width->kernel / 2 <= ACL_SLIDING_WIDTHS && width->stride <= ACL_SLIDING_STRIDES &&
+           width->dilation == 1;
+}
+
+acl_kernel acl_cpu_depthwise(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+                             const acl_node *node)
+{
+    const acl_conv_params *params = node->params;
+    const acl_window_axis *width = &params->window.axes[ACL_WIDTH];
+    acl_window repeated = params->window;
+    repeated.channels = params->filters;
+
+    depthwise_plan *plan = ACL_NEW(workshop->arena, depthwise_plan);
+    plan->kernels = kernels;
+    plan->params = params;
+    plan->taps = acl_taps_of(workshop->arena, &repeated, false);
+    plan->group = (size_t)(params->window.channels / params->groups);
+    plan->multiplier = (size_t)(params->filters / params->window.channels);
+    if (plan->group == 1 && can_slide(width))
+        plan->slide = kernels->slide[width->kernel / 2 - 1][width->stride - 1];
+
+    acl_kernel kernel = {
+        .algorithm = plan->slide        ? "sliding depthwise"
+                     : plan->group == 1 ? "lanewise depthwise"
+                                        : "lanewise groups",
+        .state = plan,
+        .run = run,
+    };
+    const size_t columns = acl_padded(kernels, (size_t)params->filters);
+    const size_t column_bytes = plan->group * plan->taps.runs * sizeof(float);
+    const float *weights = acl_cpu_constant(node, ACL_CONV_WEIGHT);
+    if (weights) {
+        float *packed = acl_cpu_buffer(workshop->arena, columns, column_bytes);
+        pack(plan, weights, packed);
+        plan->packed = packed;
+        kernel.packed_operands = 1U << ACL_CONV_WEIGHT;
+    } else {
+        plan->packed_at = acl_cpu_reserve(&kernel.scratch_bytes, columns, column_bytes);
+    }
+    if (plan->multiplier > 1)
+        plan->repeated_at = acl_cpu_reserve(&kernel.scratch_bytes, input_size(&params->window),
+                                            plan->multiplier * sizeof(float));
+    acl_cpu_reserve(&plan->thread_bytes, plan->taps.runs,
+                    plan->slide ? sizeof(acl_window_row) : BLOCK_PIXELS * sizeof(float *));
+    plan->threads_at = acl_cpu_reserve(&kernel.scratch_bytes, (size_t)workshop->target->threads,
+                                       plan->thread_bytes);
+    return kernel;
+}

@@ -1,0 +1,28 @@
+/* The matrix product behind fully_connected, matmul and convolution:
+ * activation(A * B + bias + residual), blocked for the caches and shared among the threads. */
+
+#ifndef ACL_CPU_GEMM_H
+#define ACL_CPU_GEMM_H
+
+#include "backends/cpu/pack.h"
+#include "backends/cpu/taps.h"
+#include "ops/broadcast.h"
+
+/* The operands of all three operators are in this order; matmul has only the first two. */
+enum { ACL_GEMM_A, ACL_GEMM_B, ACL_GEMM_BIAS, ACL_GEMM_RESIDUAL };
+
+typedef struct acl_gemm {
+    size_t rows;
+    /* Each group multiplies its own channels of A, and makes its own `columns` of the result. */
+    size_t groups, columns;
+    acl_weight_layout weights;  /* of one group; the next one's columns follow its last */
+    const acl_taps *taps;       /* where the rows of A are; NULL if they simply follow each other */
+    const acl_broadcast *batch; /* NULL for a single product */
+    acl_activation activation;
+} acl_gemm;
+
+/* Packs B at once if it is a constant, and otherwise in each run. */
+acl_kernel acl_gemm_prepare(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+                            const acl_node *node, const acl_gemm *gemm);
+
+#endif

@@ -1,0 +1,98 @@
+/* How a matrix product is cut up: into tasks for the threads, and blocks for the caches. */
+
+#include "backends/cpu/gemm_plan.h"
+
+/* The largest of the fewest equal pieces that are no larger than `most`. */
+static size_t even_piece(size_t size, size_t most)
+{
+    return size > most ? acl_pieces(size, acl_pieces(size, most)) : size;
+}
+
+/* Takes the grid of tasks whose busiest thread is done first. Each task reads its own rows of A and
+ * its own panels of B from afar, which favours square ones. */
+static void plan_tasks(acl_gemm_plan *plan, int threads, bool is_prepacked)
+{
+    const double edge_cost = is_prepacked ? 8 : 16; /* in multiply-adds for each element read */
+    const size_t products = plan->products;
+    const size_t tasks = acl_cpu_task_count(threads, (double)products * plan->work);
+    const size_t wanted = acl_pieces(tasks, products);
+    const size_t tiles = acl_pieces(plan->gemm.rows, plan->kernels->tile_rows);
+    double best = 0;
+    for (size_t row_parts = 1; row_parts <= ACL_MIN(wanted, tiles); row_parts++) {
+        const size_t panel_parts = ACL_MIN(wanted / row_parts, plan->panels);
+        const double rows = (double)(acl_pieces(tiles, row_parts) * plan->kernels->tile_rows);
+        const double columns =
+            (double)(acl_pieces(plan->panels, panel_parts) * plan->kernels->tile_columns);
+        const double turns =
+            (double)acl_pieces(products * row_parts * panel_parts, (size_t)threads);
+        /* The extra half turn is for threads that do not keep pace. */
+        const double time = (turns + 0.5) * (rows * columns + edge_cost * (rows + columns));
+        if (row_parts == 1 || time <= best) {
+            best = time;
+            plan->row_parts = row_parts;
+            plan->panel_parts = panel_parts;
+        }
+    }
+}
+
+static void plan_blocks(acl_gemm_plan *plan, const acl_target *target, bool is_prepacked)
+{
+    enum { LEAST_DEPTH = 128, LEAST_COLUMNS = 256, MOST_TILES = 32, MOST_POINTERS = 4096 };
+    const size_t tile_rows = plan->kernels->tile_rows, width = plan->kernels->tile_columns;
+    const size_t l1 = target->l1_bytes / sizeof(float), l2 = target->l2_bytes / sizeof(float);
+    const size_t depth = ACL_MAX(plan->depth, 1), run_length = ACL_MAX(plan->run_length, 1);
+
+    /* A single tile uses each weight once, so it streams through whole panels. */
+    const size_t most_depth =
+        plan->gemm.rows <= tile_rows ? depth : ACL_MAX(l1 / 2 / width, LEAST_DEPTH);
+    plan->block_runs = even_piece(plan->runs, ACL_MAX(most_depth / run_length, 1));
+    plan->block_run_length = (size_t)acl_round_up((int64_t)even_piece(run_length, most_depth), 4);
+    const size_t block_depth = plan->block_runs * plan->block_run_length;
+
+    const bool is_packed_for_one_tile = !is_prepacked && plan->gemm.rows <= tile_rows;
+    const size_t columns = is_packed_for_one_tile ? width : ACL_MAX(l2 / 2 / depth, LEAST_COLUMNS);
+    const size_t panel_width = ACL_MIN(width, plan->padded_columns);
+    plan->block_panels = even_piece(plan->panels, columns / panel_width);
+
+    const size_t row_size = block_depth + plan->block_panels * panel_width;
+    const size_t tiles = ACL_MIN(l2 / 2 / row_size, MOST_POINTERS / plan->runs) / tile_rows;
+    plan->block_rows = ACL_MAX(ACL_MIN(tiles, MOST_TILES), 1) * tile_rows;
+}
+
+static void plan_scratch(acl_gemm_plan *plan, bool is_prepacked)
+{
+    const size_t rows = ACL_MIN(plan->block_rows + plan->block_rows / 2, plan->gemm.rows);
+    const size_t spare = plan->gemm.taps ? plan->gemm.taps->spare : 0;
+    const size_t width = ACL_MIN(plan->kernels->tile_columns, plan->padded_columns);
+    const size_t packed_columns = is_prepacked ? 0 : plan->block_panels * width;
+    size_t *bytes = &plan->thread_bytes;
+    plan->pointers_at = acl_cpu_reserve(bytes, plan->runs, rows * sizeof(float *));
+    plan->spare_at = acl_cpu_reserve(bytes, spare, rows * sizeof(float));
+    plan->packed_at = acl_cpu_reserve(bytes, plan->depth, packed_columns * sizeof(float));
+}
+
+acl_gemm_plan acl_gemm_plan_of(const acl_gemm *gemm, const acl_cpu_kernels *kernels,
+                               const acl_target *target, bool is_prepacked)
+{
+    acl_gemm_plan plan = {
+        .gemm = *gemm,
+        .kernels = kernels,
+        .products = gemm->batch ? (size_t)gemm->batch->count : 1,
+        .depth = gemm->weights.taps * gemm->weights.channels,
+        .runs = gemm->taps ? gemm->taps->runs : 1,
+        .panels_per_group = acl_pieces(gemm->columns, kernels->tile_columns),
+        .padded_columns = acl_padded(kernels, gemm->columns),
+    };
+    plan.run_length = plan.depth / plan.runs;
+    plan.panels = gemm->groups * plan.panels_per_group;
+
+    /* The arithmetic, reading B, and writing the result. */
+    const double rows = (double)gemm->rows, depth = (double)plan.depth;
+    const double columns = (double)gemm->groups * (double)plan.padded_columns;
+    plan.work = columns * (rows * depth / ACL_MULTIPLY_ADDS_PER_ELEMENT + depth + rows);
+
+    plan_tasks(&plan, target->threads, is_prepacked);
+    plan_blocks(&plan, target, is_prepacked);
+    plan_scratch(&plan, is_prepacked);
+    return plan;
+}

@@ -1,0 +1,133 @@
+/* The table of micro-kernels: all that the algorithms know of an instruction set.
+ *
+ * Micro-kernels hold no state, allocate nothing and start no threads. They read and write only the
+ * elements that they are given. Strides count elements. */
+
+#ifndef ACL_CPU_KERNELS_H
+#define ACL_CPU_KERNELS_H
+
+#include "graph/target.h"
+#include "ops/binary.h"
+
+/* What follows a sum of products: clamp(sum + bias + residual). Either pointer may be NULL. The
+ * residual is laid out as the result is. */
+typedef struct acl_epilogue {
+    const float *bias, *residual;
+    float low, high;
+} acl_epilogue;
+
+/* Some rows of A times one panel of B. A is never packed: each row is `runs` runs of `run_length`
+ * elements, and run j of row i starts at a[i * a_stride + j] + a_offset. */
+typedef struct acl_panel_product {
+    size_t rows, columns; /* the columns are at most tile_columns */
+    const float *const *a;
+    size_t a_stride, a_offset, runs, run_length;
+    const float *b;      /* [runs * run_length][columns, padded to whole vectors] */
+    const float *next_b; /* the panel to fetch into the cache meanwhile */
+    float *c;
+    size_t c_stride;
+    bool resumes; /* the sums start from what c holds, in place of the bias */
+    acl_epilogue epilogue;
+} acl_panel_product;
+
+/* One row of the input under a depthwise window, and the row of the kernel that meets it. */
+typedef struct acl_window_row {
+    const float *x;       /* [width][channels] */
+    const float *weights; /* [kernel][channels, padded to whole vectors] */
+} acl_window_row;
+
+/* One output row of a depthwise convolution whose window slides without dilation. */
+typedef struct acl_sliding_row {
+    const acl_window_row *rows;
+    size_t row_count;
+    size_t channels, input_width, output_width, pad;
+    float *y;
+    acl_epilogue epilogue;
+} acl_sliding_row;
+
+/* Output pixels of a convolution in which no group reaches beyond one vector. */
+typedef struct acl_lanewise_pixels {
+    size_t pixels, taps, channels;
+    size_t group;          /* channels in each group, and filters too */
+    const float *const *x; /* [pixels][taps] */
+    /* [channels / lanes][group][taps][lanes]. At turn t, the lane of a group's channel i holds its
+     * weight in that group's filter (i - t) mod group. */
+    const float *weights;
+    float *y;
+    acl_epilogue epilogue;
+} acl_lanewise_pixels;
+
+/* Where a Winograd tile's outputs go. At the edges of the picture it has fewer rows or columns. */
+typedef struct acl_winograd_tile {
+    float *y;
+    size_t rows, columns, channels;
+    size_t row_stride, column_stride;
+    acl_epilogue epilogue;
+} acl_winograd_tile;
+
+/* Winograd's F(m, 3), for tiles of m by m outputs and (m + 2) squared points. Point p of a
+ * transformed tile is at p * point_stride. */
+typedef struct acl_winograd_kernels {
+    /* From [9][count], where count is a whole number of vectors. */
+    void (*weights)(const float *taps, size_t count, float *points, size_t point_stride);
+    /* From a pointer to each pixel of the tile. */
+    void (*input)(const float *const *pixels, size_t channels, float *points, size_t point_stride);
+    void (*output)(const float *points, size_t point_stride, const acl_winograd_tile *tile);
+} acl_winograd_kernels;
+
+/* The pixels under a pooling window: a box of up to three axes, outermost first. */
+typedef struct acl_box {
+    const float *x;
+    size_t extents[3], strides[3];
+    size_t channels;
+} acl_box;
+
+/* An operand of an elementwise kernel, which makes a dense [rows][columns]. */
+typedef struct acl_strided {
+    const float *data;
+    size_t row_stride;
+    bool repeats; /* one element serves the whole row */
+} acl_strided;
+
+/* The sliding depthwise kernels: widths 3, 5 and 7, at strides 1 and 2. */
+enum { ACL_SLIDING_WIDTHS = 3, ACL_SLIDING_STRIDES = 2 };
+enum { ACL_WINOGRAD_2, ACL_WINOGRAD_4, ACL_WINOGRAD_SIZES };
+
+typedef struct acl_cpu_kernels {
+    size_t lanes;                   /* f32 elements in a vector */
+    size_t tile_rows, tile_columns; /* of the matrix product */
+
+    void (*multiply)(const acl_panel_product *product);
+    void (*slide[ACL_SLIDING_WIDTHS][ACL_SLIDING_STRIDES])(const acl_sliding_row *row);
+    void (*lanewise)(const acl_lanewise_pixels *pixels); /* for groups of 1, 4, 8 or 16 */
+    acl_winograd_kernels winograd[ACL_WINOGRAD_SIZES];
+
+    void (*box_max)(const acl_box *box, float *y);
+    void (*box_mean)(const acl_box *box, float divisor, float *y);
+
+    /* For these two, y may be an operand. */
+    void (*binary)(acl_binary_kind kind, acl_strided a, acl_strided b, float *y, size_t rows,
+                   size_t columns);
+    void (*activate)(acl_activation activation, const float *x, float *y, size_t rows,
+                     size_t columns, size_t stride);
+
+    void (*softmax_row)(const float *x, float *y, size_t count);
+    void (*softmax_columns)(const float *x, float *y, size_t rows, size_t columns, size_t stride);
+
+    /* Both read [rows][columns]. They keep every bit, and so serve all four-byte types. */
+    void (*copy_rows)(const float *x, size_t x_stride, float *y, size_t y_stride, size_t rows,
+                      size_t columns);
+    void (*transpose)(const float *x, size_t x_stride, float *y, size_t y_stride, size_t rows,
+                      size_t columns);
+} acl_cpu_kernels;
+
+/* The best kernels that this build has for the instruction sets. */
+acl_cpu_kernels acl_cpu_kernels_for(acl_isas isas);
+
+/* Each overwrites the entries that its instruction set improves on. */
+void acl_cpu_install_portable(acl_cpu_kernels *kernels);
+void acl_cpu_install_avx2(acl_cpu_kernels *kernels);
+void acl_cpu_install_avx512(acl_cpu_kernels *kernels);
+void acl_cpu_install_neon(acl_cpu_kernels *kernels);
+
+#endif

@@ -1,0 +1,45 @@
+/* Every kernel, written once over a vector layer. Each instruction set includes this file after its
+ * vector.h and its tile sizes:
+ *
+ *   TILE_ROWS, TILE_VECTORS   the sums that the matrix product keeps in registers
+ *   TILE_VECTORS_HELD         how many vectors of B are in registers at once
+ *   TILE_PREFETCHES           cache lines of the next panel to ask for in every four steps */
+
+#ifndef ACL_CPU_KERNELS_ALL_H
+#define ACL_CPU_KERNELS_ALL_H
+
+#include "backends/cpu/kernels/activation.h"
+#include "backends/cpu/kernels/binary.h"
+#include "backends/cpu/kernels/depthwise.h"
+#include "backends/cpu/kernels/gemm.h"
+#include "backends/cpu/kernels/lanewise.h"
+#include "backends/cpu/kernels/move.h"
+#include "backends/cpu/kernels/pool.h"
+#include "backends/cpu/kernels/softmax.h"
+#include "backends/cpu/kernels/winograd.h"
+
+static void install_f32_kernels(acl_cpu_kernels *kernels)
+{
+    *kernels = (acl_cpu_kernels){
+        .lanes = LANES,
+        .tile_rows = TILE_ROWS,
+        .tile_columns = TILE_COLUMNS,
+        .multiply = multiply,
+        .slide = {{slide_3_by_1, slide_3_by_2},
+                  {slide_5_by_1, slide_5_by_2},
+                  {slide_7_by_1, slide_7_by_2}},
+        .lanewise = lanewise,
+        .winograd = {{winograd_2_weights, winograd_2_input, winograd_2_output},
+                     {winograd_4_weights, winograd_4_input, winograd_4_output}},
+        .box_max = box_max,
+        .box_mean = box_mean,
+        .binary = binary,
+        .activate = activate,
+        .softmax_row = softmax_row,
+        .softmax_columns = softmax_columns,
+        .copy_rows = copy_rows,
+        .transpose = transpose,
+    };
+}
+
+#endif

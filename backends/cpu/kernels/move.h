@@ -1,0 +1,54 @@
+/* Copying, and transposition in blocks of LANES by LANES that turn over in registers. */
+
+#ifndef ACL_CPU_KERNELS_MOVE_H
+#define ACL_CPU_KERNELS_MOVE_H
+
+#include "backends/cpu/kernels/common.h"
+
+static void copy_rows(const float *from, size_t from_stride, float *to, size_t to_stride,
+                      size_t rows, size_t columns)
+{
+    for (size_t row = 0; row < rows; row++, from += from_stride, to += to_stride)
+        for (size_t i = 0; i < columns; i += LANES)
+            store_lanes(to + i, load_lanes(from + i, lanes_at(i, columns)), lanes_at(i, columns));
+}
+
+/* Writes `stored` elements of each of the result's rows, of which the first `rows` mean something.
+ */
+TEMPLATE void transpose_block(const float *x, size_t x_stride, float *y, size_t y_stride,
+                              size_t rows, size_t columns, size_t stored)
+{
+    vec block[LANES];
+    UNROLLED (size_t i = 0; i < LANES; i++)
+        block[i] = i < rows ? load_lanes(x + i * x_stride, columns) : vec_splat(0);
+    vec_transpose(block);
+    UNROLLED (size_t i = 0; i < LANES; i++)
+        if (i < columns)
+            store_lanes(y + i * y_stride, block[i], stored);
+}
+
+static void transpose(const float *x, size_t x_stride, float *y, size_t y_stride, size_t rows,
+                      size_t columns)
+{
+    size_t column = 0;
+    /* A few planes to dense pixels: each store is a whole vector, whose excess the next overwrites.
+     */
+    if (rows < LANES && y_stride == rows)
+        for (; column + 2 * LANES <= columns; column += LANES)
+            transpose_block(x + column, x_stride, y + column * rows, rows, rows, LANES, LANES);
+
+    for (; column < columns; column += LANES) {
+        const size_t width = lanes_at(column, columns);
+        for (size_t row = 0; row < rows; row += LANES) {
+            const size_t height = lanes_at(row, rows);
+            const float *from = x + row * x_stride + column;
+            float *to = y + column * y_stride + row;
+            if (width == LANES && height == LANES)
+                transpose_block(from, x_stride, to, y_stride, LANES, LANES, LANES);
+            else
+                transpose_block(from, x_stride, to, y_stride, height, width, height);
+        }
+    }
+}
+
+#endif
