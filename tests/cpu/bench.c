@@ -1,0 +1,99 @@
+/* Times single nodes, on shapes from well-known networks. Their data is as warm as it fits. */
+
+#include <math.h>
+#include <stdio.h>
+#include <time.h>
+
+#include "tests/cpu/harness.h"
+
+#define CONV(settings, x, weights, filters)                                                        \
+    "conv layout=nhwc activation=relu pad=half " settings " | f32[1," x "] const:f32[" filters     \
+    "," weights "] const:f32[" filters "]"
+
+const char *const bench_cases[] = {
+    CONV("stride=2", "224,224,3", "3,7,7", "64"),
+    CONV("stride=2", "224,224,3", "3,3,3", "32"),
+    CONV("stride=1", "56,56,64", "64,3,3", "64"),
+    CONV("stride=1", "28,28,128", "128,3,3", "128"),
+    CONV("stride=1", "14,14,256", "256,3,3", "256"),
+    CONV("stride=1", "7,7,512", "512,3,3", "512"),
+    CONV("stride=2", "56,56,64", "64,3,3", "128"),
+    CONV("stride=2", "14,14,256", "256,3,3", "512"),
+    CONV("stride=1", "112,112,16", "16,1,1", "96"),
+    CONV("stride=1", "56,56,144", "144,1,1", "24"),
+    CONV("stride=1", "56,56,64", "64,1,1", "256"),
+    CONV("stride=1", "28,28,58", "58,1,1", "58"),
+    CONV("stride=1", "14,14,1024", "1024,1,1", "256"),
+    CONV("stride=1", "7,7,512", "512,1,1", "2048"),
+    CONV("groups=32", "56,56,128", "4,3,3", "128"),
+    CONV("groups=32", "28,28,256", "8,3,3", "256"),
+    CONV("groups=32", "14,14,512", "16,3,3", "512"),
+    CONV("groups=32", "112,112,32", "1,3,3", "32"),
+    CONV("groups=96 stride=2", "112,112,96", "1,3,3", "96"),
+    CONV("groups=384", "14,14,384", "1,3,3", "384"),
+    CONV("groups=672", "14,14,672", "1,5,5", "672"),
+    CONV("groups=192", "28,28,192", "1,7,7", "192"),
+    CONV("groups=672 dilation=2", "14,14,672", "1,5,5", "672"),
+    "fully_connected | f32[1,2048] const:f32[1000,2048] const:f32[1000]",
+    "fully_connected | f32[1,4096] const:f32[4096,4096] const:f32[4096]",
+    "fully_connected activation=gelu | f32[197,384] const:f32[1536,384] const:f32[1536]",
+    "matmul | f32[192,192] const:f32[192,192]",
+    "matmul | f32[1024,1024] f32[1024,1024]",
+    "matmul | f32[6,197,64] f32[6,64,197]",
+    "matmul | f32[6,197,197] f32[6,197,64]",
+    "max_pool layout=nhwc kernel=3 stride=2 pad=1 | f32[1,112,112,64]",
+    "global_avg_pool layout=nhwc | f32[1,7,7,2048]",
+    "add activation=relu | f32[1,56,56,64] f32[1,56,56,64]",
+    "mul | f32[1,56,56,72] f32[1,1,1,72]",
+    "silu | f32[1,56,56,64]",
+    "gelu | f32[1,56,56,64]",
+    "softmax axis=2 | f32[6,197,197]",
+    "transpose perm=0,2,3,1 | f32[1,3,224,224]",
+    "transpose perm=0,3,1,2 | f32[1,56,56,64]",
+    "concat axis=3 | f32[1,56,56,64] f32[1,56,56,64]",
+    NULL,
+};
+
+enum { LEAST_RUNS = 5, MILLISECONDS_EACH = 150 };
+
+/* One thread is timed by its own clock, which stops while others have the processor. */
+static double milliseconds(int threads)
+{
+    struct timespec now;
+    clock_gettime(threads == 1 ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
+}
+
+static double shortest_run(const trial *run, int threads)
+{
+    double shortest = INFINITY, spent = 0;
+    for (int i = 0; i < LEAST_RUNS || spent < MILLISECONDS_EACH; i++) {
+        const double start = milliseconds(threads);
+        trial_run(run);
+        const double time = milliseconds(threads) - start;
+        shortest = fmin(shortest, time);
+        spent += time;
+    }
+    return shortest;
+}
+
+bool bench_case(const char *text, const harness_options *options)
+{
+    acl_arena *arena = acl_arena_create();
+    const test_node *test = case_build(arena, text, &(acl_random){options->seed});
+    acl_target target = acl_target_host();
+    target.threads = options->threads;
+    target.isas = acl_isas_up_to(acl_isas_best(options->isas));
+
+    trial run;
+    const bool is_ready = test && trial_prepare(&run, arena, test->node, &target, FENCE_BEFORE);
+    if (is_ready) {
+        const double time = shortest_run(&run, target.threads);
+        const double flops = 2 * (double)test->node->multiply_adds;
+        printf("%8.3f ms %7.1f %-8s %-19s %s\n", time,
+               (flops > 0 ? flops : acl_node_traffic(test->node)) / time * 1e-6,
+               flops > 0 ? "GFLOP/s" : "GB/s", run.kernel.algorithm, text);
+    }
+    acl_arena_destroy(arena);
+    return is_ready;
+}

@@ -1,0 +1,356 @@
+/* The families of random cases. To cover another operator, add a generator and a row.
+ *
+ * No call takes two random arguments, so that a seed means the same under every compiler. */
+
+#include "ops/activation.h"
+#include "tests/cpu/harness.h"
+
+#define BETWEEN(low, high) ((int)acl_random_int(random, low, high))
+#define ONE_IN(n) (BETWEEN(1, n) == 1)
+#define ONE_OF(type, ...)                                                                          \
+    ((type[]){__VA_ARGS__}[BETWEEN(0, sizeof((type[]){__VA_ARGS__}) / sizeof(type) - 1)])
+#define NUMBER(...) ONE_OF(int, __VA_ARGS__)
+#define WORD(...) ONE_OF(const char *, __VA_ARGS__)
+
+/* Mostly next to a multiple of some vector's length. */
+static int awkward(acl_random *random, int most)
+{
+    if (ONE_IN(3))
+        return BETWEEN(1, most);
+    const int multiple = 4 * BETWEEN(0, most / 4), near = multiple + NUMBER(-1, 0, 0, 1);
+    return ACL_MAX(near, 1);
+}
+
+static void add_list(acl_phrase *text, const char *before, const int *items, int count,
+                     const char *after)
+{
+    acl_phrase_append(text, "%s", before);
+    for (int i = 0; i < count; i++)
+        acl_phrase_append(text, i ? ",%d" : "%d", items[i]);
+    acl_phrase_append(text, "%s", after);
+}
+
+static void add_tensor(acl_phrase *text, const char *kind, const int *shape, int rank)
+{
+    add_list(text, acl_phrase_of(" %s[", kind).text, shape, rank, "]");
+}
+
+static void add_activation(acl_phrase *text, acl_random *random)
+{
+    const int kind = ONE_IN(2) ? BETWEEN(0, ACL_ACTIVATION_GELU_TANH) : ACL_ACTIVATION_NONE;
+    acl_phrase_append(text, " activation=%s%s", acl_activation_words[kind],
+                      kind == ACL_ACTIVATION_CLIP ? " activation_args=-0.5,0.75" : "");
+}
+
+static const char *weight_kind(acl_random *random)
+{
+    return ONE_IN(4) ? "f32" : "const:f32";
+}
+
+static void add_bias_and_residual(acl_phrase *text, acl_random *random, const int *result, int rank)
+{
+    if (ONE_IN(4))
+        acl_phrase_append(text, " ~");
+    else
+        add_tensor(text, weight_kind(random), &result[rank - 1], 1);
+    if (ONE_IN(3))
+        add_tensor(text, "f32", result, rank);
+}
+
+/* Shapes are channels-last, and the channels are left to the caller. */
+typedef struct window {
+    int rank;
+    int kernel[3], stride[3], dilation[3], pad[6];
+    int input[5], output[5];
+} window;
+
+/* A kernel or stride of 0 is random, and then so is the dilation. */
+static window random_window(acl_random *random, int rank, int kernel, int stride, int most)
+{
+    window w = {.rank = rank};
+    w.input[0] = w.output[0] = NUMBER(1, 1, 2);
+    for (int i = 0; i < rank; i++) {
+        w.kernel[i] = kernel ? kernel : BETWEEN(1, rank == 3 ? 3 : 4);
+        w.stride[i] = stride ? stride : NUMBER(1, 1, 2, 3);
+        w.dilation[i] = kernel ? 1 : NUMBER(1, 1, 1, 2, 3);
+        const int span = (w.kernel[i] - 1) * w.dilation[i] + 1;
+        w.pad[i] = kernel == 1 ? 0 : NUMBER(0, span / 2, span / 2, span);
+        w.pad[rank + i] = kernel == 1 ? 0 : NUMBER(0, span / 2, span / 2, span);
+        const int padding = w.pad[i] + w.pad[rank + i];
+        w.input[i + 1] = ACL_MAX(span - padding, 1) + BETWEEN(0, rank == 3 ? most / 3 : most);
+        w.output[i + 1] = (w.input[i + 1] + padding - span) / w.stride[i] + 1;
+    }
+    return w;
+}
+
+static acl_phrase window_case(const char *op, const window *w)
+{
+    acl_phrase text = acl_phrase_of("%s layout=nhwc", op);
+    add_list(&text, " stride=", w->stride, w->rank, "");
+    add_list(&text, " dilation=", w->dilation, w->rank, "");
+    add_list(&text, " pad=", w->pad, 2 * w->rank, "");
+    return text;
+}
+
+/* `channels` and `filters` are those of one group. */
+static acl_phrase conv_case(acl_random *random, window w, int groups, int channels, int filters)
+{
+    const char *layout = WORD("oihw", "oihw", "ohwi", "hwio", "ihwo");
+    int weights[5], count = 0;
+    for (const char *letter = layout; *letter; letter++) {
+        if (*letter == 'o' || *letter == 'i')
+            weights[count++] = *letter == 'o' ? groups * filters : channels;
+        for (int i = 0; *letter == 'h' && i < w.rank; i++)
+            weights[count++] = w.kernel[i];
+    }
+    w.input[w.rank + 1] = groups * channels;
+    w.output[w.rank + 1] = groups * filters;
+
+    acl_phrase text = window_case("conv", &w);
+    acl_phrase_append(&text, " groups=%d weight_layout=%s", groups, layout);
+    add_activation(&text, random);
+    add_tensor(&text, "| f32", w.input, count);
+    add_tensor(&text, weight_kind(random), weights, count);
+    add_bias_and_residual(&text, random, w.output, count);
+    return text;
+}
+
+static int spatial_rank(acl_random *random)
+{
+    return NUMBER(1, 2, 2, 2, 3);
+}
+
+static acl_phrase conv(acl_random *random)
+{
+    const int channels = ONE_IN(2) ? BETWEEN(1, 4) : awkward(random, 44);
+    const int filters = awkward(random, channels > 4 ? 36 : 80), rank = spatial_rank(random);
+    return conv_case(random, random_window(random, rank, 0, 0, 9), 1, channels, filters);
+}
+
+static acl_phrase pointwise(acl_random *random)
+{
+    const int channels = awkward(random, 150), filters = awkward(random, 100);
+    const window w = random_window(random, 2, 1, NUMBER(1, 1, 2), 12);
+    return conv_case(random, w, 1, channels, filters);
+}
+
+static acl_phrase three_by_three(acl_random *random)
+{
+    const int channels = 15 + awkward(random, 28), filters = 15 + awkward(random, 64);
+    const window w = random_window(random, 2, 3, 1, NUMBER(2, 4, 6, 11));
+    return conv_case(random, w, 1, channels, filters);
+}
+
+static acl_phrase grouped(acl_random *random)
+{
+    const int groups = BETWEEN(2, 7), channels = NUMBER(2, 3, 4, 4, 4, 8, 8, 16);
+    const int filters = ONE_IN(3) ? awkward(random, 20) : channels, rank = spatial_rank(random);
+    const window w = random_window(random, rank, NUMBER(0, 0, 1), 0, 7);
+    return conv_case(random, w, groups, channels, filters);
+}
+
+static acl_phrase depthwise(acl_random *random)
+{
+    const int multiplier = NUMBER(1, 1, 1, 1, 1, 2, 3, 17);
+    const int groups = 1 + awkward(random, 50 / multiplier), kernel = NUMBER(0, 0, 3, 3, 5, 7);
+    const int stride = kernel ? BETWEEN(1, 2) : 0, rank = kernel > 3 ? 2 : spatial_rank(random);
+    return conv_case(random, random_window(random, rank, kernel, stride, 18), groups, 1,
+                     multiplier);
+}
+
+static acl_phrase fully_connected(acl_random *random)
+{
+    const int rows = NUMBER(1, 1, 2, 3, 4, 5, 6, 7, 13, 20, 49);
+    const int depth = ONE_IN(20) ? 0 : awkward(random, 300);
+    const int units = awkward(random, rows < 7 ? 330 : 80);
+    const bool transposed = ONE_IN(2);
+    acl_phrase text = acl_phrase_of("fully_connected transposed=%s", transposed ? "true" : "false");
+    add_activation(&text, random);
+    add_tensor(&text, "| f32", (int[]){rows, depth}, 2);
+    add_tensor(&text, weight_kind(random),
+               transposed ? (int[]){depth, units} : (int[]){units, depth}, 2);
+    add_bias_and_residual(&text, random, (int[]){rows, units}, 2);
+    return text;
+}
+
+static acl_phrase matmul(acl_random *random)
+{
+    int a[4], b[4];
+    for (int i = 0; i < 2; i++) {
+        const int extent = BETWEEN(1, 3);
+        a[i] = ONE_IN(4) ? 1 : extent;
+        b[i] = ONE_IN(3) ? 1 : extent;
+    }
+    a[2] = awkward(random, 24);
+    a[3] = b[2] = ONE_IN(20) ? 0 : awkward(random, 140);
+    b[3] = awkward(random, 72);
+    const int a_rank = NUMBER(1, 2, 3, 4, 4), b_rank = NUMBER(2, 3, 4, 4);
+    acl_phrase text = acl_phrase_of("matmul |");
+    add_tensor(&text, "f32", a + 4 - a_rank, a_rank);
+    add_tensor(&text, WORD("f32", "const:f32"), b + 4 - b_rank, b_rank);
+    return text;
+}
+
+static acl_phrase pool_case(acl_random *random, const char *op, const char *kind)
+{
+    window w = random_window(random, spatial_rank(random), 0, 0, 12);
+    w.input[w.rank + 1] = awkward(random, 90);
+    acl_phrase text = window_case(op, &w);
+    add_list(&text, " kernel=", w.kernel, w.rank, WORD(" ceil_mode=true |", " |"));
+    add_tensor(&text, kind, w.input, w.rank + 2);
+    return text;
+}
+
+static acl_phrase max_pool(acl_random *random)
+{
+    return pool_case(random, "max_pool", WORD("f32", "wild:f32"));
+}
+
+static acl_phrase avg_pool(acl_random *random)
+{
+    return pool_case(random, WORD("avg_pool", "avg_pool count_include_pad=true"), "f32");
+}
+
+/* Random extents whose product is at most about `most`. */
+static void random_shape(acl_random *random, int *shape, int rank, int most)
+{
+    const int first = BETWEEN(0, rank - 1);
+    for (int i = 0; i < rank; i++) {
+        const int room = i + 1 < rank ? ACL_MIN(most, NUMBER(1, 3, 8, 70)) : most;
+        const int extent = awkward(random, ACL_MAX(room, 1));
+        shape[(first + i) % rank] = extent;
+        most /= extent;
+    }
+}
+
+/* Some are large enough to be shared among threads. */
+static int some_size(acl_random *random)
+{
+    return NUMBER(40, 600, 600, 30000);
+}
+
+static acl_phrase global_avg_pool(acl_random *random)
+{
+    int shape[4];
+    random_shape(random, shape, 4, 2 * some_size(random));
+    acl_phrase text = acl_phrase_of("global_avg_pool layout=nhwc |");
+    add_tensor(&text, "f32", shape, 4);
+    return text;
+}
+
+static acl_phrase activation(acl_random *random)
+{
+    const char *op = WORD("relu", "relu6", "clip min=-1 max=2.5", "leaky_relu alpha=0.3", "sigmoid",
+                          "tanh", "silu", "hard_sigmoid alpha=0.25 beta=0.4", "hard_swish", "gelu",
+                          "gelu approximate=tanh");
+    return acl_phrase_of("%s | wild:f32[%d]", op, awkward(random, some_size(random)));
+}
+
+static acl_phrase binary(acl_random *random)
+{
+    const int rank = BETWEEN(1, 5);
+    int shape[5];
+    random_shape(random, shape, rank, some_size(random));
+    acl_phrase text = acl_phrase_of("%s", WORD("add", "mul"));
+    add_activation(&text, random);
+    acl_phrase_append(&text, " |");
+    for (int operand = 0; operand < 2; operand++) {
+        const int dropped = ONE_IN(4) ? BETWEEN(0, rank) : 0;
+        int own[5];
+        for (int i = 0; i < rank; i++)
+            own[i] = ONE_IN(4) ? 1 : shape[i];
+        add_tensor(&text, "f32", own + dropped, rank - dropped);
+    }
+    return text;
+}
+
+static acl_phrase batch_norm(acl_random *random)
+{
+    const int rank = BETWEEN(2, 5);
+    const bool channels_last = ONE_IN(2);
+    int shape[5];
+    random_shape(random, shape, rank, some_size(random));
+    acl_phrase text = acl_phrase_of("batch_norm layout=%s |", channels_last ? "nhwc" : "nchw");
+    add_tensor(&text, "f32", shape, rank);
+    for (int i = 0; i < 4; i++)
+        add_tensor(&text, i < 3 ? weight_kind(random) : "positive:f32",
+                   &shape[channels_last ? rank - 1 : 1], 1);
+    return text;
+}
+
+static acl_phrase softmax(acl_random *random)
+{
+    const int rank = BETWEEN(1, 4);
+    int shape[4];
+    random_shape(random, shape, rank, some_size(random));
+    acl_phrase text = acl_phrase_of("softmax axis=%d |", BETWEEN(0, rank - 1));
+    add_tensor(&text, WORD("f32", "f32", "wide:f32", "wild:f32"), shape, rank);
+    return text;
+}
+
+static const char *any_type(acl_random *random)
+{
+    return WORD("f32", "f32", "i32", "u8", "f16", "i64");
+}
+
+static acl_phrase transpose(acl_random *random)
+{
+    const int rank = BETWEEN(2, 5);
+    int shape[5], perm[5] = {0};
+    random_shape(random, shape, rank, some_size(random));
+    for (int i = 0; i < rank; i++) {
+        const int other = BETWEEN(0, i);
+        perm[i] = perm[other];
+        perm[other] = i;
+    }
+    acl_phrase text = acl_phrase_of("transpose");
+    add_list(&text, " perm=", perm, rank, " |");
+    add_tensor(&text, any_type(random), shape, rank);
+    return text;
+}
+
+static acl_phrase concat_or_split(acl_random *random)
+{
+    const int rank = BETWEEN(1, 4), axis = BETWEEN(0, rank - 1), parts = BETWEEN(1, 4);
+    const char *type = any_type(random);
+    int shape[4], sizes[4], total = 0;
+    random_shape(random, shape, rank, some_size(random));
+    for (int i = 0; i < parts; i++)
+        total += sizes[i] = BETWEEN(0, shape[axis]);
+
+    if (ONE_IN(2)) {
+        acl_phrase text = acl_phrase_of("concat axis=%d |", axis);
+        for (int i = 0; i < parts; i++) {
+            shape[axis] = sizes[i];
+            add_tensor(&text, type, shape, rank);
+        }
+        return text;
+    }
+    acl_phrase text = acl_phrase_of("split axis=%d", axis);
+    add_list(&text, " sizes=", sizes, parts, " |");
+    shape[axis] = total;
+    add_tensor(&text, type, shape, rank);
+    for (int i = 1; i < parts; i++)
+        acl_phrase_append(&text, " +");
+    return text;
+}
+
+const case_family case_families[] = {
+    {"conv", conv, 100, 2e-6, 1, {"indirect gemm"}},
+    {"conv_1x1", pointwise, 40, 2e-6, 1, {"gemm", "indirect gemm"}},
+    {"conv_3x3", three_by_three, 50, 1e-5, 1, {"winograd F(2,3)", "winograd F(4,3)"}},
+    {"conv_grouped", grouped, 80, 2e-6, 1, {"lanewise groups", "indirect gemm"}},
+    {"conv_depthwise", depthwise, 120, 2e-6, 1, {"sliding depthwise", "lanewise depthwise"}},
+    {"fully_connected", fully_connected, 100, 2e-6, 1, {"gemm"}},
+    {"matmul", matmul, 80, 2e-6, 1, {"gemm"}},
+    {"max_pool", max_pool, 50, 0, 0, {"box maximum"}},
+    {"avg_pool", avg_pool, 50, 1e-6, 1, {"box mean"}},
+    {"global_avg_pool", global_avg_pool, 30, 1e-6, 1, {"box mean"}},
+    {"activation", activation, 120, 1e-6, 0.25, {"activation"}},
+    {"binary", binary, 100, 1e-6, 0.25, {"broadcast"}},
+    {"batch_norm", batch_norm, 30, 1e-6, 1, {"scale and shift"}},
+    {"softmax", softmax, 80, 2e-6, 0.01, {"softmax of rows", "softmax of columns"}},
+    {"transpose", transpose, 150, 0, 0, {"blocked transpose", "copy"}},
+    {"concat_split", concat_or_split, 60, 0, 0, {"copy"}},
+    {0},
+};

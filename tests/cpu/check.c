@@ -1,0 +1,174 @@
+/* Holds a family of cases against the reference, on each instruction set and on 1 and 3 threads. */
+
+#include <inttypes.h>
+#include <math.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "tests/cpu/harness.h"
+
+/* What is running, for the report of a failure or a crash. */
+static char running[512];
+
+static void name_the_crash(int number)
+{
+    static const char lead[] = "CRASHED ";
+    if (write(STDOUT_FILENO, lead, sizeof lead - 1) > 0)
+        (void)!write(STDOUT_FILENO, running, strlen(running));
+    raise(number);
+}
+
+static bool is_close(const case_family *family, double floor, float actual, float expected)
+{
+    if (!isfinite(expected))
+        return isnan(expected) ? isnan(actual) : actual == expected;
+    return fabs((double)actual - expected) <= family->tolerance * (fabsf(expected) + floor);
+}
+
+static bool matches_reference(const case_family *family, const trial *run, size_t result)
+{
+    const acl_value *value = run->node->outputs.items[result];
+    const int64_t count = acl_desc_count(&value->desc);
+    if (count == 0)
+        return true;
+    if (value->desc.type != ACL_F32) {
+        const size_t bytes = (size_t)acl_desc_bytes(&value->desc);
+        if (memcmp(run->data.outputs[result], value->data, bytes) == 0)
+            return true;
+        printf("result %zu differs from the reference\n", result);
+        return false;
+    }
+    const double terms = (double)run->node->multiply_adds / (double)count;
+    const double floor = family->floor * sqrt(fmax(terms, 1));
+    const float *actual = run->data.outputs[result], *expected = value->data;
+    for (int64_t i = 0; i < count; i++) {
+        if (!is_close(family, floor, actual[i], expected[i])) {
+            printf("element %" PRId64 " of %s is %.9g, not %.9g\n", i,
+                   acl_desc_phrase(&value->desc).text, actual[i], expected[i]);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool run_guarded(trial *run, acl_arena *arena, const acl_node *node, acl_target target,
+                        int threads)
+{
+    const fence side = threads == 1 ? FENCE_AFTER : FENCE_BEFORE;
+    target.threads = threads;
+    if (!trial_prepare(run, arena, node, &target, side))
+        return false;
+    trial_run(run);
+    if (trial_guards_hold(run, side))
+        return true;
+    printf("it wrote outside its results or its scratch, on %d threads\n", threads);
+    return false;
+}
+
+/* Returns the algorithm that passed, or NULL. */
+static const char *check_on(const case_family *family, acl_arena *arena, const acl_node *node,
+                            acl_target target)
+{
+    trial alone, shared;
+    if (!run_guarded(&alone, arena, node, target, 1) ||
+        !run_guarded(&shared, arena, node, target, 3))
+        return NULL;
+    for (size_t i = 0; i < node->outputs.count; i++) {
+        const size_t bytes = (size_t)acl_desc_bytes(acl_node_output(node, i));
+        if (!matches_reference(family, &alone, i))
+            return NULL;
+        if (memcmp(alone.data.outputs[i], shared.data.outputs[i], bytes) != 0) {
+            printf("1 and 3 threads give different bits\n");
+            return NULL;
+        }
+    }
+    return alone.kernel.algorithm;
+}
+
+/* Small caches cut small cases into many blocks; the bandwidth sways the choice of algorithm. */
+static acl_target random_target(acl_random *random)
+{
+    acl_target target = {.name = "random", .core_flops = 50e9};
+    target.l1_bytes = (size_t)4096 << acl_random_int(random, 0, 4);
+    target.l2_bytes = (size_t)16384 << acl_random_int(random, 0, 6);
+    target.memory_bandwidth = acl_random_int(random, 0, 1) ? 10e9 : 100e9;
+    return target;
+}
+
+/* For each instruction set, a bit for each of the family's algorithms that was reached. */
+typedef unsigned coverage[ACL_ISA_COUNT];
+
+static unsigned algorithm_bit(const case_family *family, const char *algorithm)
+{
+    for (size_t i = 0; i < ACL_COUNT(family->algorithms) && family->algorithms[i]; i++)
+        if (strncmp(algorithm, family->algorithms[i], strlen(family->algorithms[i])) == 0)
+            return 1U << i;
+    return 0;
+}
+
+static void check_case(const case_family *family, const harness_options *options,
+                       acl_random *random, tally *count, coverage reached)
+{
+    acl_arena *arena = acl_arena_create();
+    const acl_phrase text = family->generate(random);
+    acl_target target = random_target(random);
+    test_node *test = case_build(arena, text.text, random);
+    if (test)
+        test_node_evaluate(test);
+    else
+        count->failed++;
+
+    for (acl_isa isa = 0; test && isa < ACL_ISA_COUNT; isa++) {
+        if (!(options->isas & ACL_ISA_BIT(isa)))
+            continue;
+        snprintf(running, sizeof running, "%s on %s: %s\n", family->name, acl_isa_name(isa),
+                 text.text);
+        target.isas = acl_isas_up_to(isa);
+        acl_arena *inner = acl_arena_child(arena);
+        const char *algorithm = check_on(family, inner, test->node, target);
+        if (algorithm) {
+            reached[isa] |= algorithm_bit(family, algorithm);
+            count->passed++;
+        } else {
+            printf("FAILED %s", running);
+            count->failed++;
+        }
+        acl_arena_destroy(inner);
+    }
+    acl_arena_destroy(arena);
+}
+
+static int count_unreached(const case_family *family, acl_isa isa, unsigned reached)
+{
+    int count = 0;
+    for (size_t i = 0; i < ACL_COUNT(family->algorithms) && family->algorithms[i]; i++) {
+        if (!(reached >> i & 1)) {
+            printf("FAILED %s on %s: no case passed with '%s'\n", family->name, acl_isa_name(isa),
+                   family->algorithms[i]);
+            count++;
+        }
+    }
+    return count;
+}
+
+void check_family(const case_family *family, const harness_options *options, tally *total)
+{
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = name_the_crash, .sa_flags = SA_RESETHAND},
+              NULL);
+    /* A family has the same cases whichever others run. */
+    acl_random random = {acl_hash(options->seed, family->name, strlen(family->name))};
+    tally count = {0};
+    coverage reached = {0};
+    for (int i = 0; i < family->count; i++)
+        check_case(family, options, &random, &count, reached);
+    for (acl_isa isa = 0; isa < ACL_ISA_COUNT; isa++)
+        if (options->isas & ACL_ISA_BIT(isa))
+            count.failed += count_unreached(family, isa, reached[isa]);
+
+    printf("  %-16s %5d %s\n", family->name, count.passed + count.failed,
+           count.failed ? "FAILED" : "ok");
+    total->passed += count.passed;
+    total->failed += count.failed;
+}

@@ -1,0 +1,68 @@
+/* The kernel harness: holds the cpu back end against the reference, and times it.
+ *
+ * A case is a line of text: an operator, its settings, and after a bar its operands.
+ *
+ *     conv stride=2 layout=nhwc | f32[1,9,9,3] const:f32[8,3,3,3] ~ f32[1,4,4,8]
+ *
+ * `~` skips an operand, and `+` asks for one more result. Floats are random, from -1 to 1. Before
+ * an operand, `const:` makes it a constant; `positive:` keeps it above zero; `wide:` spreads it
+ * over many magnitudes; and `wild:` adds zeros, huge numbers, infinities and NaN to that. */
+
+#ifndef TESTS_CPU_HARNESS_H
+#define TESTS_CPU_HARNESS_H
+
+#include "base/random.h"
+#include "graph/backend.h"
+#include "tests/support/node.h"
+
+/* Cases that are made at random. */
+typedef struct case_family {
+    const char *name;
+    acl_phrase (*generate)(acl_random *random);
+    int count;
+    /* A result may be off by tolerance * (|expected| + floor), and must be exact if that is 0. For
+     * a sum of products, the floor grows with the root of their number. */
+    double tolerance, floor;
+    const char *algorithms[4]; /* which its cases must reach, on every instruction set */
+} case_family;
+
+/* Both lists end in a zeroed entry. */
+extern const case_family case_families[];
+extern const char *const bench_cases[];
+
+/* A checked node whose operands have data; NULL, with the reason printed, if it is not valid. */
+test_node *case_build(acl_arena *arena, const char *text, acl_random *random);
+
+/* A node that is prepared, with its tensors in place. */
+typedef struct trial {
+    const acl_node *node;
+    acl_pool *pool;
+    acl_kernel kernel;
+    acl_data data;
+} trial;
+
+/* Each tensor has an unmapped page on one side of it, and guard bytes on the other. */
+typedef enum fence { FENCE_AFTER, FENCE_BEFORE } fence;
+
+/* Results and scratch are poisoned, and operands that were packed are withheld. Returns false, with
+ * the reason printed, if the back end refuses. */
+bool trial_prepare(trial *self, acl_arena *arena, const acl_node *node, const acl_target *target,
+                   fence side);
+void trial_run(const trial *self);
+bool trial_guards_hold(const trial *self, fence side);
+
+typedef struct harness_options {
+    uint64_t seed;
+    acl_isas isas; /* each is run in turn */
+    int threads;   /* for timing */
+    const char *filter;
+} harness_options;
+
+typedef struct tally {
+    int passed, failed;
+} tally;
+
+void check_family(const case_family *family, const harness_options *options, tally *total);
+bool bench_case(const char *text, const harness_options *options);
+
+#endif

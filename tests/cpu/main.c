@@ -1,0 +1,152 @@
+/* check-kernels: the kernel harness as a program of its own, which also runs on a bare board. */
+
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "backends/cpu/kernels.h"
+#include "tests/cpu/harness.h"
+
+static const char usage[] =
+    "usage: check-kernels [OPTION...] [FILTER]\n"
+    "Holds the cpu kernels against the reference, in the families whose names hold FILTER.\n"
+    "  --seed N           other random cases (1)\n"
+    "  --isa NAME         this instruction set alone\n"
+    "  --expect-isa NAME  fail unless the processor has this instruction set\n"
+    "  --bench            time the cases that hold FILTER, on the best instruction set; FILTER\n"
+    "                     may also be a case of your own: 'matmul | f32[64,64] f32[64,64]'\n"
+    "  --threads N        for --bench (1)\n";
+
+typedef struct command {
+    harness_options options;
+    acl_isas expected;
+    bool benches;
+    int status;
+} command;
+
+static bool parse_option(command *self, int option, const char *argument)
+{
+    acl_isa isa;
+    int64_t number;
+    if (option == 'b') {
+        self->benches = true;
+    } else if (option == 's' && acl_parse_int(argument, &number)) {
+        self->options.seed = (uint64_t)number;
+    } else if (option == 't' && acl_parse_int(argument, &number) && number >= 1 &&
+               number <= ACL_MAX_THREADS) {
+        self->options.threads = (int)number;
+    } else if ((option == 'i' || option == 'e') && acl_isa_parse(argument, &isa)) {
+        self->expected |= ACL_ISA_BIT(isa);
+        if (option == 'i')
+            self->options.isas = ACL_ISA_BIT(isa);
+    } else {
+        if (option != '?')
+            fprintf(stderr, "check-kernels: '%s' is not a value for that option\n", argument);
+        return false;
+    }
+    return true;
+}
+
+/* The host's, but for any whose kernels are all those of a lower one. */
+static acl_isas distinct_isas(void)
+{
+    acl_isas isas = 0;
+    acl_cpu_kernels lower = {0};
+    for (acl_isa isa = 0; isa < ACL_ISA_COUNT; isa++) {
+        if (!(acl_host_isas() & ACL_ISA_BIT(isa)))
+            continue;
+        const acl_cpu_kernels kernels = acl_cpu_kernels_for(acl_isas_up_to(isa));
+        if (memcmp(&kernels, &lower, sizeof kernels) != 0)
+            isas |= ACL_ISA_BIT(isa);
+        lower = kernels;
+    }
+    return isas;
+}
+
+static void print_isas(const char *heading, acl_isas isas)
+{
+    if (!isas)
+        return;
+    printf("%s:", heading);
+    for (acl_isa isa = 0; isa < ACL_ISA_COUNT; isa++)
+        if (isas & ACL_ISA_BIT(isa))
+            printf(" %s", acl_isa_name(isa));
+    printf("\n");
+}
+
+static tally check(const harness_options *options)
+{
+    const acl_isas host = acl_host_isas(), all = ACL_ISA_BIT(ACL_ISA_COUNT) - 1;
+    printf("seed: %" PRIu64 "\n", options->seed);
+    print_isas("running", options->isas);
+    print_isas("skipped, as not asked for", distinct_isas() & ~options->isas);
+    print_isas("skipped, as they add no kernels", host & ~distinct_isas() & ~options->isas);
+    print_isas("skipped, as this processor lacks them", all & ~host);
+
+    tally total = {0};
+    for (const case_family *family = case_families; family->name; family++)
+        if (strstr(family->name, options->filter))
+            check_family(family, options, &total);
+    printf("%d passed, %d failed\n", total.passed, total.failed);
+    return total;
+}
+
+static tally bench(const harness_options *options)
+{
+    const char *const own[] = {options->filter, NULL};
+    print_isas("timing", ACL_ISA_BIT(acl_isas_best(options->isas)));
+    tally total = {0};
+    for (const char *const *text = strchr(own[0], '|') ? own : bench_cases; *text; text++) {
+        if (!strstr(*text, options->filter))
+            continue;
+        if (bench_case(*text, options))
+            total.passed++;
+        else
+            total.failed++;
+    }
+    return total;
+}
+
+static void run(void *context)
+{
+    command *self = context;
+    const tally total = self->benches ? bench(&self->options) : check(&self->options);
+    if (total.passed + total.failed == 0)
+        printf("nothing matches '%s'\n", self->options.filter);
+    self->status = total.passed > 0 && total.failed == 0 ? 0 : 1;
+}
+
+int main(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"seed", required_argument, NULL, 's'},
+        {"isa", required_argument, NULL, 'i'},
+        {"expect-isa", required_argument, NULL, 'e'},
+        {"threads", required_argument, NULL, 't'},
+        {"bench", no_argument, NULL, 'b'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    command self = {.options = {.seed = 1, .isas = distinct_isas(), .threads = 1}, .status = 1};
+    for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
+        if (option == 'h' || !parse_option(&self, option, optarg)) {
+            fputs(usage, option == 'h' ? stdout : stderr);
+            return option == 'h' ? 0 : 2;
+        }
+    }
+    if (argc - optind > 1) {
+        fputs(usage, stderr);
+        return 2;
+    }
+    self.options.filter = optind < argc ? argv[optind] : "";
+
+    if (self.expected & ~acl_host_isas()) {
+        print_isas("FAILED, as this processor lacks", self.expected & ~acl_host_isas());
+        return 1;
+    }
+    if (!acl_guard(run, &self))
+        printf("FAILED: out of memory\n");
+    return self.status;
+}
