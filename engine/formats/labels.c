@@ -18,7 +18,7 @@ bool acl_labels_read(acl_arena *arena, const char *name, acl_bytes contents,
                      acl_presentation *presentation, acl_report *report)
 {
     acl_location where = ACL_IN_FILE(name);
-    const char *mistake = contents.size > 0 ? acl_file_mistake(contents) : NULL;
+    const char *mistake = acl_file_mistake(contents);
     if (contents.size > ACL_MAX_LABELS_BYTES)
         return acl_report_error(report, where,
                                 "this file has %zu bytes, and a label file may have %d; check that "

@@ -60,7 +60,7 @@ static bool cut_off(const reader *file, size_t size, uint64_t needed)
 static bool find_header(const reader *file, acl_bytes contents, acl_bytes *header)
 {
     if (contents.size == 0)
-        return refuse(file, "it is empty; download or copy it again");
+        return refuse(file, "%s", acl_file_mistake(contents));
     uint64_t size = acl_little_endian(contents.data, ACL_MIN(contents.size, LENGTH_BYTES));
     bool opens = contents.size <= LENGTH_BYTES || contents.data[LENGTH_BYTES] == '{';
     if (size > ACL_MAX_SAFETENSORS_HEADER || !opens) {

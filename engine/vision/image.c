@@ -32,8 +32,7 @@ acl_image *acl_image_decode(acl_arena *arena, const char *name, acl_bytes conten
         acl_decoder decoder = {name, formats[i].name, contents, image, report};
         return formats[i].decode(&decoder) ? image : NULL;
     }
-    const char *cause =
-        contents.size == 0 ? "it is empty; download or copy it again" : acl_file_mistake(contents);
+    const char *cause = acl_file_mistake(contents);
     acl_report_error(report, ACL_IN_FILE(name), "this is not a PNG, JPEG, BMP or PNM picture: %s",
                      cause ? cause : "if it is a picture of another kind, convert it to PNG");
     return NULL;

@@ -50,7 +50,7 @@ static const uint8_t *gather_pixels(const acl_image *image, acl_desc desc, const
                 int64_t index = y * strides[axes.height_axis] + x * strides[axes.width_axis] +
                                 channel * channel_stride;
                 double level = acl_load(&desc, data, index) * gain;
-                *next++ = level > 0 ? (uint8_t)(ACL_MIN(level, 255) + 0.5) : 0;
+                *next++ = level > 0 ? (uint8_t)lround(ACL_MIN(level, 255)) : 0;
             }
     return pixels;
 }

@@ -129,6 +129,28 @@ static canvas canvas_of(const acl_desc *desc, acl_image_axes axes, size_t item, 
     };
 }
 
+/* Pillow filters down before across where that saves much work. It rounds and clamps between the
+ * two, so the order shows. */
+static bool filters_down_first(const acl_image_spec *spec, const canvas *item)
+{
+    int64_t rows_lost = item->rows.height - item->placement.y.scaled;
+    int64_t columns_lost = item->rows.width - item->placement.x.scaled;
+    return spec->like == ACL_LIKE_PILLOW && spec->filter != ACL_FILTER_NEAREST && rows_lost > 0 &&
+           rows_lost > 2 * columns_lost && columns_lost != 0;
+}
+
+/* Of both the picture and the input, which changes only the order of the work. */
+static void transpose(canvas *item)
+{
+    const canvas old = *item;
+    item->width = old.height;
+    item->height = old.width;
+    item->x_stride = old.y_stride;
+    item->y_stride = old.x_stride;
+    item->placement = (acl_placement){old.placement.y, old.placement.x};
+    acl_rows_transpose(&item->rows);
+}
+
 bool acl_preprocess(acl_arena *scratch, const acl_image *image, const acl_image_spec *spec,
                     const acl_value *input, size_t item, void *data, acl_report *report)
 {
@@ -153,6 +175,8 @@ bool acl_preprocess(acl_arena *scratch, const acl_image *image, const acl_image_
     target.placement = acl_place(spec, width, height, target.width, target.height);
     bool resized = target.placement.x.scaled != width || target.placement.y.scaled != height;
     target.rows = acl_rows_of(image, spec, target.channels, target.fill, resized);
+    if (filters_down_first(spec, &target))
+        transpose(&target);
 
     acl_resize(scratch, &target.rows, spec->filter, spec->like, target.placement, paint_row,
                &target);

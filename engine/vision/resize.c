@@ -161,10 +161,11 @@ static ALWAYS_INLINE void interpolate_across(acl_taps taps, const uint8_t *from,
     for (int x = 0; x < taps.count; x++, weights += taps.width, to += size) {
         const uint8_t *pixel = from + taps.starts[x] * size;
         int32_t sums[4] = {0};
-        for (int t = 0; t < taps.width; t++, pixel += size)
+        for (int t = 0; t < taps.width; t++, pixel += size) {
 #pragma GCC unroll 4
             for (int channel = 0; channel < size; channel++)
                 sums[channel] += weights[t] * pixel[channel];
+        }
 #pragma GCC unroll 4
         for (int channel = 0; channel < size; channel++)
             to[channel] = sums[channel];

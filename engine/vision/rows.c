@@ -64,6 +64,15 @@ acl_rows acl_rows_of(const acl_image *image, const acl_image_spec *spec, int cha
     return rows;
 }
 
+void acl_rows_transpose(acl_rows *rows)
+{
+    const acl_rows old = *rows;
+    rows->width = old.height;
+    rows->height = old.width;
+    rows->x_step = old.y_step;
+    rows->y_step = old.x_step;
+}
+
 static inline uint8_t luma_of(const int32_t *weights, const uint8_t *rgb)
 {
     return (uint8_t)((weights[0] * rgb[0] + weights[1] * rgb[1] + weights[2] * rgb[2] + 32768) >>

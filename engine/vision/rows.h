@@ -40,6 +40,9 @@ acl_rows acl_rows_of(const acl_image *image, const acl_image_spec *spec, int cha
 /* Pixels `first` to `first + count` of row `y`: in the picture itself, or else in `buffer`. */
 const uint8_t *acl_rows_read(const acl_rows *rows, int y, int first, int count, uint8_t *buffer);
 
+/* Makes rows of the columns. */
+void acl_rows_transpose(acl_rows *rows);
+
 void acl_unpremultiply(uint8_t *pixels, size_t count, int pixel_size);
 
 #endif

@@ -1,0 +1,150 @@
+"""acl-run's decoding and preprocessing against Pillow and OpenCV, on generated pictures."""
+
+import subprocess
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+PILLOW = {
+    "nearest": Image.Resampling.NEAREST,
+    "bilinear": Image.Resampling.BILINEAR,
+    "bicubic": Image.Resampling.BICUBIC,
+}
+OPENCV = {"nearest": cv2.INTER_NEAREST, "bilinear": cv2.INTER_LINEAR, "bicubic": cv2.INTER_CUBIC}
+SIZES = [
+    (224, 224),
+    (97, 31),
+    (150, 100),
+    (100, 200),
+    (700, 333),
+    (300, 7),
+    (280, 50),
+    (400, 150),
+    (1, 1),
+]
+
+
+def noise(mode="RGB", size=(300, 200)):
+    """Noise hides no error of position, and makes cubic filters overshoot."""
+    pixels = np.random.default_rng(0).integers(0, 256, (size[1], size[0], 4), np.uint8)
+    return Image.fromarray(pixels).convert(mode)
+
+
+@pytest.fixture
+def expect(tmp_path):
+    """Saves a picture, feeds it to a graph that returns its input, and compares the levels."""
+
+    def check(picture, settings, want, levels=0, name="in.png", **options):
+        if isinstance(picture, bytes):
+            (tmp_path / name).write_bytes(picture)
+        else:
+            picture.save(tmp_path / name, **options)
+        want = np.atleast_3d(want(Image.open(tmp_path / name)) if callable(want) else want)
+        want = (want if "nhwc" in settings else want.transpose(2, 0, 1))[None]
+        (tmp_path / "m.yaml").write_text(
+            "format: 1\n"
+            f"inputs: {{x: {{shape: {list(want.shape)}, type: u8, image: {{{settings}}}}}}}\n"
+            "nodes: [{name: y, op: identity}]\n"
+            "outputs: [y]\n"
+        )
+        subprocess.run(["acl-run", "m.yaml", name, "--save", "y.npy"], cwd=tmp_path, check=True)
+        got = np.load(tmp_path / "y.npy")
+        assert got.shape == want.shape
+        assert np.abs(got.astype(int) - want).max() <= levels
+
+    return check
+
+
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("name", PILLOW)
+@pytest.mark.parametrize("mode", ["RGB", "L", "RGBA", "LA"])
+def test_resizing_equals_pillow(expect, mode, name, size):
+    alpha = "keep" if "A" in mode else "drop"
+    expect(noise(mode), f"filter: {name}, alpha: {alpha}", noise(mode).resize(size, PILLOW[name]))
+
+
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("name", OPENCV)
+def test_resizing_is_within_a_level_of_opencv(expect, name, size):
+    want = cv2.resize(np.asarray(noise())[:, :, ::-1], size, interpolation=OPENCV[name])
+    expect(noise(), f"filter: {name}, like: opencv, color: bgr, layout: nhwc", want, 1)
+
+
+def test_gray_equals_each_librarys_luma(expect):
+    expect(noise(), "", noise().convert("L").resize((40, 50), PILLOW["bilinear"]))
+    expect(noise(), "like: opencv", cv2.cvtColor(np.asarray(noise()), cv2.COLOR_RGB2GRAY))
+
+
+@pytest.mark.parametrize("mode", ["RGBA", "LA"])
+def test_alpha_is_dropped_or_blended(expect, mode):
+    picture = noise(mode)
+    expect(picture, "", picture.convert("RGB"))
+    behind = Image.new("RGBA", picture.size, (255, 90, 0))
+    want = Image.alpha_composite(behind, picture.convert("RGBA")).convert("RGB")
+    expect(picture, "alpha: blend, fill: [255, 90, 0]", want)
+
+
+@pytest.mark.parametrize("name", PILLOW)
+@pytest.mark.parametrize(
+    ("size", "scaled", "corner"),
+    [
+        ((300, 200), (96, 64), (20, 4)),
+        ((101, 333), (64, 211), (4, 78)),
+        ((40, 41), (64, 65), (4, 4)),
+    ],
+)
+def test_a_crop_equals_the_middle_of_the_whole(expect, name, size, scaled, corner):
+    picture = noise(size=size)
+    want = picture.resize(scaled, PILLOW[name]).crop((*corner, corner[0] + 56, corner[1] + 56))
+    expect(picture, f"fit: crop, resize: 64, filter: {name}", want)
+
+
+@pytest.mark.parametrize(("anchor", "height", "top"), [("center", 43, 10), ("top_left", 42, 0)])
+def test_letterbox(expect, anchor, height, top):
+    want = np.full((64, 64, 3), 114, np.uint8)
+    want[top : top + height] = cv2.resize(np.asarray(noise()), (64, height))
+    expect(noise(), f"fit: letterbox, anchor: {anchor}, fill: 114, like: opencv", want, 1)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_png_is_turned_before_it_is_resized(expect, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+
+    def upright(saved):
+        return ImageOps.exif_transpose(saved).resize((50, 70), PILLOW["bicubic"])
+
+    expect(noise(), "filter: bicubic", upright, exif=exif)
+    expect(noise(), "exif: false", noise(), exif=exif)
+
+
+@pytest.mark.parametrize("mode", ["RGB", "L", "CMYK"])
+@pytest.mark.parametrize(
+    "options", [{"subsampling": 0}, {"progressive": True}, {"restart_marker_rows": 1}]
+)
+def test_jpeg(expect, mode, options):
+    smooth = noise(size=(12, 9)).resize((131, 97)).convert(mode)
+    expect(smooth, "", lambda saved: saved.convert("RGB"), 4, "in.jpg", quality=95, **options)
+
+
+@pytest.mark.parametrize("mode", ["1", "L", "P", "RGB", "RGBA"])
+def test_bmp(expect, mode):
+    picture = noise().resize((37, 11)).convert("RGB").convert(mode)
+    expect(picture, "", lambda saved: saved.convert("RGB"), name="in.bmp")
+
+
+@pytest.mark.parametrize("mode", ["1", "L", "RGB"])
+def test_pnm_as_bytes(expect, mode):
+    picture = noise(mode, (37, 11))
+    expect(picture, "", picture.convert("RGB"), name="in.pnm")
+
+
+@pytest.mark.parametrize(("kind", "most"), [("P2", 31), ("P3", 255), ("P3", 1023), ("P6", 65535)])
+def test_pnm_as_text_and_with_other_maxima(expect, kind, most):
+    samples = np.random.default_rng(0).integers(0, most + 1, 35 * (1 if kind == "P2" else 3))
+    text = " ".join(map(str, samples)).encode()
+    body = samples.astype(">u2").tobytes() if kind == "P6" else text
+    file = f"{kind}\n# a comment\n7 5\n{most}\n".encode() + body
+    expect(file, "", lambda saved: saved.convert("RGB"), name="in.pnm")
