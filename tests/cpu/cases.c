@@ -141,6 +141,17 @@ static acl_phrase three_by_three(acl_random *random)
     return conv_case(random, w, 1, channels, filters);
 }
 
+/* Enough tiles for each thread to have blocks of its own. */
+static acl_phrase large_map(acl_random *random)
+{
+    window w = random_window(random, 2, 3, 1, 6);
+    for (int i = 1; i <= 2; i++) {
+        w.input[i] += 24;
+        w.output[i] += 24;
+    }
+    return conv_case(random, w, 1, 16, NUMBER(16, 30, 67));
+}
+
 static acl_phrase grouped(acl_random *random)
 {
     const int groups = BETWEEN(2, 7), channels = NUMBER(2, 3, 4, 4, 4, 8, 8, 16);
@@ -338,7 +349,8 @@ static acl_phrase concat_or_split(acl_random *random)
 const case_family case_families[] = {
     {"conv", conv, 100, 2e-6, 1, {"indirect gemm"}},
     {"conv_1x1", pointwise, 40, 2e-6, 1, {"gemm", "indirect gemm"}},
-    {"conv_3x3", three_by_three, 50, 1e-5, 1, {"winograd F(2,3)", "winograd F(4,3)"}},
+    {"conv_3x3", three_by_three, 80, 1e-5, 1, {"winograd F(2,3)", "winograd F(4,3)"}},
+    {"conv_large_map", large_map, 8, 1e-5, 1, {"winograd"}},
     {"conv_grouped", grouped, 80, 2e-6, 1, {"lanewise groups", "indirect gemm"}},
     {"conv_depthwise", depthwise, 120, 2e-6, 1, {"sliding depthwise", "lanewise depthwise"}},
     {"fully_connected", fully_connected, 100, 2e-6, 1, {"gemm"}},

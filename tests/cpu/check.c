@@ -87,13 +87,13 @@ static const char *check_on(const case_family *family, acl_arena *arena, const a
     return alone.kernel.algorithm;
 }
 
-/* Small caches cut small cases into many blocks; the bandwidth sways the choice of algorithm. */
+/* Small caches cut small cases into many blocks; the speed sways the choice of algorithm. */
 static acl_target random_target(acl_random *random)
 {
-    acl_target target = {.name = "random", .core_flops = 50e9};
+    acl_target target = {.name = "random", .memory_bandwidth = 10e9};
     target.l1_bytes = (size_t)4096 << acl_random_int(random, 0, 4);
     target.l2_bytes = (size_t)16384 << acl_random_int(random, 0, 6);
-    target.memory_bandwidth = acl_random_int(random, 0, 1) ? 10e9 : 100e9;
+    target.core_flops = acl_random_int(random, 0, 1) ? 50e9 : 5e9;
     return target;
 }
 

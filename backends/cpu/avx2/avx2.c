@@ -5,7 +5,6 @@
 /* 6 by 16: 12 sums, 2 vectors of B and an element of A, in 16 registers. */
 #define TILE_ROWS 6
 #define TILE_VECTORS 2
-#define TILE_VECTORS_HELD 2
 #define TILE_PREFETCHES 2
 
 #include "backends/cpu/kernels/all.h"

@@ -5,7 +5,6 @@
 /* 6 by 64: 24 sums, 4 vectors of B and an element of A, in 32 registers. */
 #define TILE_ROWS 6
 #define TILE_VECTORS 4
-#define TILE_VECTORS_HELD 4
 #define TILE_PREFETCHES 4
 
 #include "backends/cpu/kernels/all.h"

@@ -2,7 +2,6 @@
  * vector.h and its tile sizes:
  *
  *   TILE_ROWS, TILE_VECTORS   the sums that the matrix product keeps in registers
- *   TILE_VECTORS_HELD         how many vectors of B are in registers at once
  *   TILE_PREFETCHES           cache lines of the next panel to ask for in every four steps */
 
 #ifndef ACL_CPU_KERNELS_ALL_H

@@ -51,15 +51,16 @@ TEMPLATE void step_often(int rows, int vectors, tile_sums sums, const float *con
     vec factors[TILE_ROWS];
     UNROLLED (int r = 0; r < rows; r++)
         factors[r] = vec_load(a[r] + k);
-    UNROLLED (int step = 0; step < STEPS; step++) {
-        UNROLLED (int first = 0; first < vectors; first += TILE_VECTORS_HELD) {
-            const int end = ACL_MIN(first + TILE_VECTORS_HELD, vectors);
-            vec held[TILE_VECTORS];
-            UNROLLED (int v = first; v < end; v++)
-                held[v] = vec_load(b + (step * vectors + v) * LANES);
-            UNROLLED (int v = first; v < end; v++)
-                UNROLLED (int r = 0; r < rows; r++)
-                    sums[r][v] = vec_fma_lane(held[v], factors[r], step, sums[r][v]);
+    UNROLLED (int step = 0; step < STEPS; step++, b += vectors * LANES) {
+        vec held[TILE_VECTORS];
+        UNROLLED (int v = 0; v < vectors; v++) {
+            /* B comes in pairs, which are one load each and leave room for the sums. */
+            if (v % 2 == 0)
+                held[v] = vec_load(b + v * LANES);
+            if (v % 2 == 0 && v + 1 < vectors)
+                held[v + 1] = vec_load(b + (v + 1) * LANES);
+            UNROLLED (int r = 0; r < rows; r++)
+                sums[r][v] = vec_fma_lane(held[v], factors[r], step, sums[r][v]);
         }
     }
 #else

@@ -28,6 +28,10 @@ TEMPLATE void add_carefully(careful_sum *sum, vec term)
     sum->total = total;
 }
 
+/* Along a row, this many terms are added plainly before they join the careful sum, which is slow.
+ */
+enum { PLAIN_TERMS = 8 };
+
 static void softmax_row(const float *x, float *y, size_t count)
 {
     vec peaks = vec_splat(-INFINITY);
@@ -38,11 +42,15 @@ static void softmax_row(const float *x, float *y, size_t count)
         peak = ACL_MAX(peak, peaks[lane]);
 
     careful_sum sums = {vec_splat(0), vec_splat(0)};
-    for (size_t i = 0; i < count; i += LANES) {
-        const size_t lanes = lanes_at(i, count);
-        const vec e = exp_of_negative(vec_sub(load_scores(x + i, lanes), vec_splat(peak)));
-        store_lanes(y + i, e, lanes);
-        add_carefully(&sums, e);
+    for (size_t first = 0; first < count; first += PLAIN_TERMS * LANES) {
+        vec run = vec_splat(0);
+        for (size_t i = first; i < ACL_MIN(first + PLAIN_TERMS * LANES, count); i += LANES) {
+            const size_t lanes = lanes_at(i, count);
+            const vec e = exp_of_negative(vec_sub(load_scores(x + i, lanes), vec_splat(peak)));
+            store_lanes(y + i, e, lanes);
+            run = vec_add(run, e);
+        }
+        add_carefully(&sums, run);
     }
     float sum = 0;
     UNROLLED (int lane = 0; lane < LANES; lane++)

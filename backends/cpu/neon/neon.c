@@ -16,7 +16,6 @@
 #define TILE_ROWS 4
 #define TILE_VECTORS 2
 #endif
-#define TILE_VECTORS_HELD 2
 #define TILE_PREFETCHES 1
 
 #include "backends/cpu/kernels/all.h"

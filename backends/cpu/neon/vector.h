@@ -103,7 +103,9 @@ static inline void vec_transpose(vec rows[LANES])
 #ifdef __aarch64__
 
 #define REGISTERS 32
-#define FMA_LANE(a, b, lane, c) vfmaq_laneq_f32(c, a, b, lane)
+/* Given the intrinsic, GCC moves sums from register to register, and spills when all are in use. */
+#define FMA_LANE(a, b, lane, c)                                                                    \
+    __asm__("fmla %0.4s, %1.4s, %2.s[" #lane "]" : "+w"(c) : "w"(a), "w"(b))
 
 static inline vec vec_fma(vec a, vec b, vec c)
 {
@@ -120,7 +122,7 @@ static inline vec vec_permute(vec v, vec_bits from)
 
 #define REGISTERS 16
 #define FMA_LANE(a, b, lane, c)                                                                    \
-    vmlaq_lane_f32(c, a, (lane) < 2 ? vget_low_f32(b) : vget_high_f32(b), (lane) % 2)
+    ((c) = vmlaq_lane_f32(c, a, (lane) < 2 ? vget_low_f32(b) : vget_high_f32(b), (lane) % 2))
 
 static inline vec vec_fma(vec a, vec b, vec c)
 {
@@ -138,16 +140,15 @@ static inline vec vec_permute(vec v, vec_bits from)
 #define VEC_HAS_FMA_LANE
 static inline __attribute__((always_inline)) vec vec_fma_lane(vec a, vec b, int lane, vec c)
 {
-    switch (lane) {
-    case 0:
-        return FMA_LANE(a, b, 0, c);
-    case 1:
-        return FMA_LANE(a, b, 1, c);
-    case 2:
-        return FMA_LANE(a, b, 2, c);
-    default:
-        return FMA_LANE(a, b, 3, c);
-    }
+    if (lane == 0)
+        FMA_LANE(a, b, 0, c);
+    if (lane == 1)
+        FMA_LANE(a, b, 1, c);
+    if (lane == 2)
+        FMA_LANE(a, b, 2, c);
+    if (lane == 3)
+        FMA_LANE(a, b, 3, c);
+    return c;
 }
 
 #endif

@@ -5,7 +5,6 @@
 /* 4 by 8: 8 sums, 2 vectors of B, an element of A and a product, in 16 registers. */
 #define TILE_ROWS 4
 #define TILE_VECTORS 2
-#define TILE_VECTORS_HELD 2
 #define TILE_PREFETCHES 1
 
 #include "backends/cpu/kernels/all.h"
