@@ -59,21 +59,22 @@ static acl_kernel kernel_of(const acl_workshop *workshop, const char *algorithm,
     };
 }
 
-static void activate_elements(const void *context, acl_range elements, int thread)
+static void activate_pieces(const void *context, acl_range pieces, int thread)
 {
     (void)thread;
     const acl_cpu_call *call = context;
     const elementwise_plan *plan = call->state;
-    plan->kernels->activate(plan->activation, (const float *)call->data->inputs[0] + elements.begin,
-                            (float *)call->data->outputs[0] + elements.begin, 1,
-                            elements.end - elements.begin, 0);
+    const size_t begin = pieces.begin * PIECE;
+    const size_t end = ACL_MIN(pieces.end * PIECE, (size_t)plan->walk.count);
+    plan->kernels->activate(plan->activation, (const float *)call->data->inputs[0] + begin,
+                            (float *)call->data->outputs[0] + begin, 1, end - begin, 0);
 }
 
 static void run_activation(const void *state, const acl_data *data, acl_pool *pool)
 {
     const elementwise_plan *plan = state;
-    acl_cpu_share(pool, (size_t)plan->walk.count, work_of(plan->activation), activate_elements,
-                  &(acl_cpu_call){plan, data});
+    acl_cpu_share(pool, acl_pieces((size_t)plan->walk.count, PIECE),
+                  PIECE * work_of(plan->activation), activate_pieces, &(acl_cpu_call){plan, data});
 }
 
 acl_kernel acl_cpu_activation(const acl_workshop *workshop, const acl_cpu_kernels *kernels,

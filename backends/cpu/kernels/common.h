@@ -13,6 +13,8 @@
 #define TEMPLATE static inline __attribute__((always_inline))
 
 #ifdef __clang__
+/* Under a sanitizer or at -O1 some loops stay rolled, which costs only speed. */
+#pragma clang diagnostic ignored "-Wpass-failed"
 #define UNROLLED _Pragma("clang loop unroll(full)") for
 #else
 #define UNROLLED _Pragma("GCC unroll 32") for

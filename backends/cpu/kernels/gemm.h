@@ -52,15 +52,17 @@ TEMPLATE void step_often(int rows, int vectors, tile_sums sums, const float *con
     UNROLLED (int r = 0; r < rows; r++)
         factors[r] = vec_load(a[r] + k);
     UNROLLED (int step = 0; step < STEPS; step++, b += vectors * LANES) {
-        vec held[TILE_VECTORS];
-        UNROLLED (int v = 0; v < vectors; v++) {
-            /* B comes in pairs, which are one load each and leave room for the sums. */
-            if (v % 2 == 0)
-                held[v] = vec_load(b + v * LANES);
-            if (v % 2 == 0 && v + 1 < vectors)
-                held[v + 1] = vec_load(b + (v + 1) * LANES);
+        /* B comes in pairs, which are one load each and leave room for the sums. */
+        UNROLLED (int v = 0; v < TILE_VECTORS; v += 2) {
+            if (v >= vectors)
+                continue;
+            const vec left = vec_load(b + v * LANES);
+            const vec right = v + 1 < vectors ? vec_load(b + (v + 1) * LANES) : left;
             UNROLLED (int r = 0; r < rows; r++)
-                sums[r][v] = vec_fma_lane(held[v], factors[r], step, sums[r][v]);
+                sums[r][v] = vec_fma_lane(left, factors[r], step, sums[r][v]);
+            if (v + 1 < vectors)
+                UNROLLED (int r = 0; r < rows; r++)
+                    sums[r][v + 1] = vec_fma_lane(right, factors[r], step, sums[r][v + 1]);
         }
     }
 #else
