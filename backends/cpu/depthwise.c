@@ -201,7 +201,7 @@ acl_kernel acl_cpu_depthwise(const acl_workshop *workshop, const acl_cpu_kernels
     depthwise_plan *plan = ACL_NEW(workshop->arena, depthwise_plan);
     plan->kernels = kernels;
     plan->params = params;
-    plan->taps = acl_taps_of(workshop->arena, &repeated, false);
+    plan->taps = acl_cpu_taps_of(workshop->arena, &repeated, false);
     plan->group = (size_t)(params->window.channels / params->groups);
     plan->multiplier = (size_t)(params->filters / params->window.channels);
     if (plan->group == 1 && can_slide(width))

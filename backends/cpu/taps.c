@@ -50,7 +50,7 @@ static const size_t *offsets_of(acl_arena *arena, const acl_taps *taps)
     return offsets;
 }
 
-acl_taps acl_taps_of(acl_arena *arena, const acl_window *window, bool joined)
+acl_taps acl_cpu_taps_of(acl_arena *arena, const acl_window *window, bool joined)
 {
     const acl_window_axis *width = &window->axes[ACL_WIDTH];
     const size_t channels = (size_t)window->channels;

@@ -17,7 +17,7 @@ typedef struct acl_taps {
 } acl_taps;
 
 /* Joining needs a width that is not dilated. */
-acl_taps acl_taps_of(acl_arena *arena, const acl_window *window, bool joined);
+acl_taps acl_cpu_taps_of(acl_arena *arena, const acl_window *window, bool joined);
 
 /* Writes [pixels][runs] pointers. Pixels are counted through the batch and all three axes. */
 void acl_taps_locate(const acl_taps *taps, const float *x, acl_range pixels, const float **pointers,

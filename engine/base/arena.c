@@ -79,6 +79,16 @@ acl_arena *acl_arena_child(acl_arena *parent)
     return child;
 }
 
+void acl_arena_detach(acl_arena *arena)
+{
+    if (!arena->link)
+        return;
+    *arena->link = arena->next_sibling;
+    if (arena->next_sibling)
+        arena->next_sibling->link = arena->link;
+    arena->link = NULL;
+}
+
 void acl_arena_destroy(acl_arena *arena)
 {
     if (!arena)
@@ -96,11 +106,7 @@ void acl_arena_destroy(acl_arena *arena)
         next = piece->next;
         free(piece);
     }
-    if (arena->link) {
-        *arena->link = arena->next_sibling;
-        if (arena->next_sibling)
-            arena->next_sibling->link = arena->link;
-    }
+    acl_arena_detach(arena);
     free(arena);
 }
 

@@ -31,6 +31,8 @@ _Noreturn void acl_out_of_memory(void);
 acl_arena *acl_arena_create(void);
 /* An arena that is destroyed with its parent, unless it is destroyed first. */
 acl_arena *acl_arena_child(acl_arena *parent);
+/* Makes a child an arena of its own. */
+void acl_arena_detach(acl_arena *arena);
 /* Destroys the children, calls what was deferred (last first), and frees the memory. */
 void acl_arena_destroy(acl_arena *arena);
 /* If memory runs out here, `release` is called before leaving. */

@@ -47,7 +47,7 @@ acl_value *acl_graph_add_constant(acl_graph *graph, const char *name, const acl_
 {
     acl_location where = {.source = graph->source};
     acl_value *value = acl_graph_add_value(graph, ACL_CONSTANT, name, where);
-    value->known = true;
+    value->known = value->fixed = true;
     value->desc = *desc;
     value->data = data;
     return value;
@@ -67,7 +67,7 @@ acl_node *acl_node_create(acl_graph *graph, const acl_op *op, const char *name, 
     size_t count = op ? acl_op_attribute_count(op) : 0;
     node->settings = ACL_NEW_ARRAY(graph->arena, acl_setting, count);
     for (size_t i = 0; i < count; i++)
-        acl_node_unset(node, op->attributes[i].name);
+        acl_node_reset(node, i);
     return node;
 }
 

@@ -46,6 +46,8 @@ typedef struct acl_value {
     /* Of a constant whose weights are at hand, or of a result that was evaluated. It is aligned to
      * its type, and may be a read-only mapping. */
     const void *data;
+    bool fixed; /* it depends only on shapes and constants, whether or not it has data yet */
+    acl_arena *storage; /* holds nothing but `data`, which a pass made for this value alone */
 } acl_value;
 
 /* An entry of a node's `in`. */
@@ -87,7 +89,8 @@ struct acl_node {
 
     /* Set by the passes. */
     ACL_LIST(const acl_node *) origins; /* the nodes of the checked graph that it stands for */
-    const struct acl_backend *backend;
+    bool serves; /* it only moves data for its origins, which have steps of their own */
+    const struct acl_backend *backend; /* NULL for a view */
     const char *reason;
 };
 
@@ -121,7 +124,8 @@ struct acl_graph {
 
     const char *weights_file; /* as `weights` gives it, or NULL */
     acl_location weights_where;
-    const acl_weights *weights; /* once they are open, or NULL */
+    const acl_weights *weights;   /* once they are open, or NULL */
+    ACL_LIST(const char *) files; /* the paths of all that was read for it */
 };
 
 /* The functions below keep the names that they are given, and do not copy them. */

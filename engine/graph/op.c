@@ -7,7 +7,7 @@
 int acl_op_attribute(const acl_op *op, const char *name)
 {
     for (int i = 0; op->attributes && op->attributes[i].name; i++)
-        if (strcmp(op->attributes[i].name, name) == 0)
+        if (op->attributes[i].name[0] == name[0] && strcmp(op->attributes[i].name, name) == 0)
             return i;
     return -1;
 }

@@ -109,30 +109,31 @@ int acl_attribute_choice(const acl_attribute *attribute, const char *word)
     return ACL_NO_CHOICE;
 }
 
-static void set_fallback(acl_node *node, const acl_attribute *attribute)
+void acl_node_reset(acl_node *node, size_t index)
 {
+    const acl_attribute *attribute = &node->op->attributes[index];
     const char *text = attribute->fallback;
-    bool takes_floats = attribute->kind == ACL_FLOAT || attribute->kind == ACL_FLOATS;
-    int choice = acl_attribute_choice(attribute, text);
-    int64_t integer;
-    double real;
-    bool flag;
-    if (choice != ACL_NO_CHOICE)
-        acl_node_set_choice(node, attribute->name, choice);
-    else if (takes_floats && acl_parse_float(text, &real))
-        acl_node_set_float(node, attribute->name, real);
-    else if (acl_parse_int(text, &integer))
-        acl_node_set_int(node, attribute->name, integer);
-    else if (acl_parse_bool(text, &flag))
-        acl_node_set_flag(node, attribute->name, flag);
+    acl_setting *setting = &node->settings[index];
+    *setting =
+        (acl_setting){.choice = text ? acl_attribute_choice(attribute, text) : ACL_NO_CHOICE};
+    if (!text || setting->choice != ACL_NO_CHOICE)
+        return;
+
+    setting->count = 1;
+    if (attribute->kind == ACL_FLOAT || attribute->kind == ACL_FLOATS) {
+        double *real = ACL_NEW(node->arena, double);
+        acl_parse_float(text, real);
+        setting->floats = real;
+    } else {
+        int64_t *integer = ACL_NEW(node->arena, int64_t);
+        bool flag;
+        if (!acl_parse_int(text, integer) && acl_parse_bool(text, &flag))
+            *integer = flag;
+        setting->ints = integer;
+    }
 }
 
 void acl_node_unset(acl_node *node, const char *name)
 {
-    const acl_attribute *attribute = &node->op->attributes[acl_op_attribute(node->op, name)];
-    acl_setting *setting = start_setting(node, name);
-    if (attribute->fallback)
-        set_fallback(node, attribute);
-    setting->given = false;
-    setting->where = ACL_NOWHERE;
+    acl_node_reset(node, (size_t)acl_op_attribute(node->op, name));
 }

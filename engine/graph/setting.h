@@ -53,8 +53,9 @@ void acl_node_set_floats(acl_node *node, const char *name, const double *items, 
 void acl_node_set_flag(acl_node *node, const char *name, bool value);
 void acl_node_set_choice(acl_node *node, const char *name, int choice);
 void acl_node_set_from(acl_node *node, const char *name, acl_value *value);
-/* Back to the default. */
+/* Back to the default: by name, and by the attribute's index. */
 void acl_node_unset(acl_node *node, const char *name);
+void acl_node_reset(acl_node *node, size_t index);
 
 /* The index of `word` among the attribute's words, in any letter case; or ACL_NO_CHOICE. */
 int acl_attribute_choice(const acl_attribute *attribute, const char *word);

@@ -111,7 +111,8 @@ typedef struct acl_tensor {
  */
 ACL_API double acl_tensor_element(const acl_tensor *tensor, size_t index);
 
-/* The tensors of a .safetensors file, or the one of a .npy file, whose name is empty. */
+/* The tensors of a .safetensors file, or the one of a .npy file, whose name is empty. Their data
+ * is read-only. */
 typedef struct acl_tensor_file acl_tensor_file;
 
 ACL_API acl_status acl_tensor_file_load(const char *path, acl_tensor_file **file,

@@ -1,0 +1,102 @@
+/* Creating and running executors. */
+
+#include "api/handles.h"
+#include "api/options.h"
+
+typedef struct creation {
+    const acl_model *model;
+    const acl_options *options;
+    const acl_executor *original;
+    acl_executor *executor;
+} creation;
+
+static bool create(acl_arena *arena, void *arguments, acl_report *report)
+{
+    creation *self = arguments;
+    acl_planning planning;
+    if (!acl_options_planning(arena, self->options, ACL_FOR_RUNNING, &planning, report))
+        return false;
+    planning.validation.random_weights = self->model->random_weights;
+
+    acl_executor *executor = ACL_NEW(arena, acl_executor);
+    executor->arena = arena;
+    executor->shared = acl_shared_create_for(arena);
+    acl_shared_hold(self->model->shared, executor->shared->arena);
+    acl_plan *plan =
+        acl_plan_build(executor->shared->arena, self->model->source, &planning, report);
+    if (!plan->graph)
+        return acl_report_errors(report) == 0 &&
+               acl_report_error(report, (acl_location){.source = plan->checked->source},
+                                "the graph cannot run without its weights");
+
+    acl_pool *pool = acl_pool_create(arena, plan->target.threads);
+    executor->program = acl_program_prepare(plan, pool, report);
+    if (!executor->program)
+        return false;
+    executor->runner = acl_runner_create(arena, executor->program, pool, self->options->profile);
+    self->executor = executor;
+    return true;
+}
+
+acl_status acl_executor_create(const acl_model *model, const acl_options *options,
+                               acl_executor **executor, acl_report *report)
+{
+    creation self = {model, acl_options_or_defaults(options)};
+    acl_status status =
+        model && executor
+            ? acl_call(create, &self, report)
+            : acl_bad_argument(report, "acl_executor_create needs a model and a handle");
+    if (executor)
+        *executor = self.executor;
+    return status;
+}
+
+static bool create_clone(acl_arena *arena, void *arguments, acl_report *report)
+{
+    (void)report;
+    creation *self = arguments;
+    acl_executor *clone = acl_duplicate(arena, self->original, 1, sizeof *clone);
+    clone->arena = arena;
+    acl_shared_hold(clone->shared, arena);
+    acl_pool *pool = acl_pool_create(arena, clone->program->plan->target.threads);
+    clone->runner = acl_runner_create(arena, clone->program, pool, self->original->runner->profile);
+    self->executor = clone;
+    return true;
+}
+
+acl_status acl_executor_clone(const acl_executor *original, acl_executor **clone,
+                              acl_report *report)
+{
+    creation self = {.original = original};
+    acl_status status =
+        original && clone
+            ? acl_call(create_clone, &self, report)
+            : acl_bad_argument(report, "acl_executor_clone needs an executor and a handle");
+    if (clone)
+        *clone = self.executor;
+    return status;
+}
+
+void acl_executor_destroy(acl_executor *executor)
+{
+    if (executor)
+        acl_arena_destroy(executor->arena);
+}
+
+const acl_plan *acl_executor_plan(const acl_executor *executor)
+{
+    return executor ? &executor->runner->plan : NULL;
+}
+
+acl_status acl_executor_run(acl_executor *executor, acl_report *report)
+{
+    if (!executor)
+        return acl_bad_argument(report, "acl_executor_run needs an executor");
+    acl_runner_run(executor->runner);
+    return ACL_OK;
+}
+
+double acl_executor_compute_milliseconds(const acl_executor *executor)
+{
+    return executor ? executor->runner->milliseconds : 0;
+}

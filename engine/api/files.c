@@ -1,0 +1,132 @@
+/* Loading pictures and tensor files. */
+
+#include "api/call.h"
+#include "formats/npy.h"
+#include "formats/safetensors.h"
+#include "vision/image.h"
+
+struct acl_tensor_file {
+    acl_arena *arena;
+    size_t count;
+    acl_tensor *tensors;
+};
+
+typedef struct loading {
+    const char *path;
+    acl_bytes contents;
+    acl_image *image;
+    acl_tensor_file *file;
+} loading;
+
+static bool load_image(acl_arena *arena, void *arguments, acl_report *report)
+{
+    loading *self = arguments;
+    acl_arena *encoded = acl_arena_child(arena);
+    if (self->path && !acl_file_read(encoded, self->path, ACL_NOWHERE, &self->contents, report))
+        return false;
+    self->image =
+        acl_image_decode(arena, self->path ? self->path : "<memory>", self->contents, report);
+    acl_arena_destroy(encoded);
+    return self->image;
+}
+
+acl_status acl_image_load(const char *path, acl_image **image, acl_report *report)
+{
+    loading self = {path};
+    acl_status status = path && image
+                            ? acl_call(load_image, &self, report)
+                            : acl_bad_argument(report, "acl_image_load needs a path and a handle");
+    if (image)
+        *image = self.image;
+    return status;
+}
+
+acl_status acl_image_load_memory(const void *bytes, size_t size, acl_image **image,
+                                 acl_report *report)
+{
+    loading self = {.contents = {bytes, size}};
+    acl_status status =
+        bytes && image ? acl_call(load_image, &self, report)
+                       : acl_bad_argument(report, "acl_image_load_memory needs bytes and a handle");
+    if (image)
+        *image = self.image;
+    return status;
+}
+
+void acl_image_destroy(acl_image *image)
+{
+    if (image)
+        acl_arena_destroy(image->arena);
+}
+
+int acl_image_width(const acl_image *image)
+{
+    int width = 0, height = 0;
+    if (image)
+        acl_image_size(image, true, &width, &height);
+    return width;
+}
+
+int acl_image_height(const acl_image *image)
+{
+    int width = 0, height = 0;
+    if (image)
+        acl_image_size(image, true, &width, &height);
+    return height;
+}
+
+static const acl_weights *read_tensors(acl_arena *arena, const char *path, acl_report *report)
+{
+    acl_bytes contents;
+    if (!acl_file_read(arena, path, ACL_NOWHERE, &contents, report))
+        return NULL;
+    if (!acl_npy_recognise(contents))
+        return acl_safetensors_read(arena, path, contents, ACL_NOWHERE, report);
+    acl_weights *one = ACL_NEW(arena, acl_weights);
+    *one = (acl_weights){.count = 1, .tensors = ACL_NEW(arena, acl_named_tensor)};
+    return acl_npy_read(arena, path, contents, one->tensors, report) ? one : NULL;
+}
+
+static bool load_tensors(acl_arena *arena, void *arguments, acl_report *report)
+{
+    loading *self = arguments;
+    const acl_weights *stored = read_tensors(arena, self->path, report);
+    if (!stored)
+        return false;
+    acl_tensor_file *file = ACL_NEW(arena, acl_tensor_file);
+    *file =
+        (acl_tensor_file){arena, stored->count, ACL_NEW_ARRAY(arena, acl_tensor, stored->count)};
+    for (size_t i = 0; i < stored->count; i++) {
+        const acl_named_tensor *tensor = &stored->tensors[i];
+        file->tensors[i] = acl_tensor_of(tensor->name, &tensor->desc, (void *)tensor->data);
+    }
+    self->file = file;
+    return true;
+}
+
+acl_status acl_tensor_file_load(const char *path, acl_tensor_file **file, acl_report *report)
+{
+    loading self = {path};
+    acl_status status =
+        path && file ? acl_call(load_tensors, &self, report)
+                     : acl_bad_argument(report, "acl_tensor_file_load needs a path and a handle");
+    if (file)
+        *file = self.file;
+    return status;
+}
+
+void acl_tensor_file_destroy(acl_tensor_file *file)
+{
+    if (file)
+        acl_arena_destroy(file->arena);
+}
+
+size_t acl_tensor_file_count(const acl_tensor_file *file)
+{
+    return file ? file->count : 0;
+}
+
+const acl_tensor *acl_tensor_file_tensor(const acl_tensor_file *file, size_t index)
+{
+    return index < acl_tensor_file_count(file) ? &file->tensors[index] : NULL;
+}

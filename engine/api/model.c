@@ -1,0 +1,173 @@
+/* Loading and checking models. */
+
+#include "formats/model.h"
+#include "api/handles.h"
+#include "api/options.h"
+#include "runtime/summary.h"
+
+typedef struct loading {
+    acl_model_files files;
+    const acl_options *options;
+    acl_model *model;
+    acl_plan *plan;
+} loading;
+
+static loading loading_of(const char *path, const acl_options *options)
+{
+    options = acl_options_or_defaults(options);
+    return (loading){
+        .files = {.path = path,
+                  .weights_path = options->weights,
+                  .without_weights = options->random_weights},
+        .options = options,
+    };
+}
+
+static void destroy_report(void *report)
+{
+    acl_report_destroy(report);
+}
+
+static acl_report *try_validation(acl_arena *arena, const acl_graph *source,
+                                  const acl_validation *validation)
+{
+    acl_report *report = acl_report_create();
+    if (!report)
+        acl_out_of_memory();
+    acl_arena_defer(arena, destroy_report, report);
+    acl_validate(arena, source, validation, report);
+    return report;
+}
+
+/* Extents at their defaults bring the most errors to light. But an executor may bind them
+ * otherwise, so the model is refused only if it has an error with all of them free too. */
+static void check_what_is_known(const acl_graph *source, bool random_weights, acl_report *report)
+{
+    acl_arena *brief = acl_arena_child(source->arena);
+    static const acl_bindings none;
+    acl_validation validation = {ACL_FOR_LOADING, &none, random_weights, acl_backend_names};
+    acl_report *found = try_validation(brief, source, &validation);
+    if (acl_report_errors(found) > 0 && acl_report_errors(report) == 0) {
+        validation.bindings = NULL;
+        acl_report *certain = try_validation(brief, source, &validation);
+        if (acl_report_errors(certain) == 0)
+            found = certain;
+    }
+    acl_report_merge(report, found);
+    acl_arena_destroy(brief);
+}
+
+static acl_bytes copy_of(acl_arena *arena, acl_bytes bytes)
+{
+    return (acl_bytes){bytes.data ? acl_duplicate(arena, bytes.data, bytes.size, 1) : NULL,
+                       bytes.size};
+}
+
+static bool load(acl_arena *arena, void *arguments, acl_report *report)
+{
+    loading *self = arguments;
+    self->files.contents = copy_of(arena, self->files.contents);
+    self->files.weights = copy_of(arena, self->files.weights);
+    const acl_graph *source = acl_model_read(arena, &self->files, report);
+    if (source)
+        check_what_is_known(source, self->options->random_weights, report);
+    if (!source || acl_report_errors(report) > 0)
+        return false;
+
+    acl_model *model = ACL_NEW(arena, acl_model);
+    *model = (acl_model){acl_shared_create(arena), source, self->options->random_weights,
+                         ACL_NEW_ARRAY(arena, acl_tensor, source->inputs.count)};
+    for (size_t i = 0; i < source->inputs.count; i++)
+        model->inputs[i] = acl_describe_input(source->inputs.items[i].value);
+    self->model = model;
+    return true;
+}
+
+acl_status acl_model_load(const char *path, const acl_options *options, acl_model **model,
+                          acl_report *report)
+{
+    loading self = loading_of(path, options);
+    acl_status status = path && model
+                            ? acl_call(load, &self, report)
+                            : acl_bad_argument(report, "acl_model_load needs a path and a handle");
+    if (model)
+        *model = self.model;
+    return status;
+}
+
+acl_status acl_model_load_memory(const void *bytes, size_t size, const void *weights,
+                                 size_t weights_size, const acl_options *options, acl_model **model,
+                                 acl_report *report)
+{
+    loading self = loading_of(NULL, options);
+    self.files.contents = (acl_bytes){bytes, size};
+    self.files.weights = (acl_bytes){weights, weights_size};
+    acl_status status =
+        bytes && model ? acl_call(load, &self, report)
+                       : acl_bad_argument(report, "acl_model_load_memory needs bytes and a handle");
+    if (model)
+        *model = self.model;
+    return status;
+}
+
+static bool check(acl_arena *arena, void *arguments, acl_report *report)
+{
+    loading *self = arguments;
+    acl_planning planning;
+    if (!acl_options_planning(arena, self->options, ACL_FOR_CHECKING, &planning, report))
+        return false;
+    const acl_graph *source = acl_model_read(arena, &self->files, report);
+    if (source)
+        self->plan = acl_plan_build(arena, source, &planning, report);
+    return self->plan;
+}
+
+acl_status acl_model_check(const char *path, const acl_options *options, acl_plan **plan,
+                           acl_report *report)
+{
+    loading self = loading_of(path, options);
+    self.files.weights_may_be_absent = true;
+    acl_status status = path ? acl_call(check, &self, report)
+                             : acl_bad_argument(report, "acl_model_check needs a path");
+    if (plan)
+        *plan = self.plan;
+    else
+        acl_plan_destroy(self.plan);
+    return status;
+}
+
+void acl_model_destroy(acl_model *model)
+{
+    if (model)
+        acl_shared_release(model->shared);
+}
+
+size_t acl_model_input_count(const acl_model *model)
+{
+    return model ? model->source->inputs.count : 0;
+}
+
+const acl_tensor *acl_model_input(const acl_model *model, size_t index)
+{
+    return index < acl_model_input_count(model) ? &model->inputs[index] : NULL;
+}
+
+size_t acl_model_output_count(const acl_model *model)
+{
+    return model ? model->source->outputs.count : 0;
+}
+
+const char *acl_model_output_name(const acl_model *model, size_t index)
+{
+    return index < acl_model_output_count(model) ? model->source->outputs.items[index].name : NULL;
+}
+
+size_t acl_model_file_count(const acl_model *model)
+{
+    return model ? model->source->files.count : 0;
+}
+
+const char *acl_model_file(const acl_model *model, size_t index)
+{
+    return index < acl_model_file_count(model) ? model->source->files.items[index] : NULL;
+}

@@ -1,0 +1,217 @@
+/* The options' setters, and the one list of the back ends. */
+
+#include "api/options.h"
+
+#include <string.h>
+
+#include "api/call.h"
+#include "backends/cpu/cpu.h"
+#include "backends/reference/reference.h"
+#include "vision/image.h"
+
+static const acl_backend *const backends[] = {&acl_backend_cpu, &acl_backend_reference, NULL};
+
+const char *const acl_backend_names[] = {"auto", "cpu", "neon", "opencl", "reference", NULL};
+
+const char *acl_backend_name(size_t index)
+{
+    return index < ACL_COUNT(acl_backend_names) ? acl_backend_names[index] : NULL;
+}
+
+const acl_options *acl_options_or_defaults(const acl_options *options)
+{
+    static const acl_options defaults;
+    return options ? options : &defaults;
+}
+
+bool acl_options_planning(acl_arena *arena, const acl_options *options, acl_purpose purpose,
+                          acl_planning *planning, acl_report *report)
+{
+    acl_target *target = ACL_NEW(arena, acl_target);
+    *target = options->target && purpose == ACL_FOR_CHECKING ? *options->target : acl_target_host();
+    if (options->threads)
+        target->threads = options->threads;
+    if (options->has_isa) {
+        acl_isas allowed = target->isas & acl_isas_up_to(options->isa);
+        bool in_family = options->isa == ACL_ISA_PORTABLE ||
+                         acl_isas_best(allowed) != ACL_ISA_PORTABLE ||
+                         acl_isas_best(target->isas) == ACL_ISA_PORTABLE;
+        if (!in_family)
+            return acl_report_failure(
+                report, ACL_UNSUPPORTED, ACL_NOWHERE,
+                "%s is for another kind of processor; the most that %s has is %s",
+                acl_isa_name(options->isa), target->name,
+                acl_isa_name(acl_isas_best(target->isas)));
+        target->isas = allowed;
+    }
+    *planning = (acl_planning){
+        .validation = {purpose, &options->bindings, options->random_weights, acl_backend_names},
+        .selection = {backends, options->backend, !options->no_fallback, target},
+        .simplify = !options->no_simplify,
+    };
+    return true;
+}
+
+static bool create(acl_arena *arena, void *result, acl_report *report)
+{
+    (void)report;
+    acl_options *options = ACL_NEW(arena, acl_options);
+    options->arena = arena;
+    *(acl_options **)result = options;
+    return true;
+}
+
+acl_options *acl_options_create(void)
+{
+    acl_options *options = NULL;
+    acl_call(create, &options, NULL);
+    return options;
+}
+
+void acl_options_destroy(acl_options *options)
+{
+    if (options)
+        acl_arena_destroy(options->arena);
+}
+
+#define SET(options, field, value)                                                                 \
+    ((options) ? ((options)->field = (value), ACL_OK) : ACL_BAD_ARGUMENT)
+
+acl_status acl_options_set_random_weights(acl_options *options, bool enabled)
+{
+    return SET(options, random_weights, enabled);
+}
+
+acl_status acl_options_set_fallback(acl_options *options, bool enabled)
+{
+    return SET(options, no_fallback, !enabled);
+}
+
+acl_status acl_options_set_simplify(acl_options *options, bool enabled)
+{
+    return SET(options, no_simplify, !enabled);
+}
+
+acl_status acl_options_set_profile(acl_options *options, bool enabled)
+{
+    return SET(options, profile, enabled);
+}
+
+acl_status acl_options_set_threads(acl_options *options, int count)
+{
+    return count >= 0 && count <= ACL_MAX_THREADS ? SET(options, threads, count) : ACL_BAD_ARGUMENT;
+}
+
+acl_status acl_options_set_backend(acl_options *options, const char *name)
+{
+    for (size_t i = 0; name && acl_backend_names[i]; i++)
+        if (acl_same_word(acl_backend_names[i], name))
+            return SET(options, backend, i == 0 ? NULL : acl_backend_names[i]);
+    return ACL_BAD_ARGUMENT;
+}
+
+acl_status acl_options_set_isa(acl_options *options, const char *name)
+{
+    if (!options || !name || !acl_isa_parse(name, &options->isa))
+        return ACL_BAD_ARGUMENT;
+    options->has_isa = true;
+    return ACL_OK;
+}
+
+acl_status acl_options_set_target(acl_options *options, const char *name)
+{
+    const acl_target *target = name ? acl_target_find(name) : NULL;
+    return target ? SET(options, target, target) : ACL_BAD_ARGUMENT;
+}
+
+/* The setters below allocate, so they run under a guard. What is set again replaces what was. */
+typedef struct change {
+    acl_options *options;
+    const char *name;
+    const void *item;
+} change;
+
+static acl_status apply(void (*body)(void *), acl_options *options, const char *name,
+                        const void *item)
+{
+    if (!options || !name)
+        return ACL_BAD_ARGUMENT;
+    return acl_guard(body, &(change){options, name, item}) ? ACL_OK : ACL_OUT_OF_MEMORY;
+}
+
+static const char *own_name(const change *self)
+{
+    return acl_copy_string(self->options->arena, self->name, strlen(self->name));
+}
+
+#define PUT(self, list, type, key)                                                                 \
+    do {                                                                                           \
+        type item = *(const type *)(self)->item;                                                   \
+        size_t at = 0;                                                                             \
+        while (at < (list).count && strcmp((list).items[at].key, (self)->name) != 0)               \
+            at++;                                                                                  \
+        item.key = at < (list).count ? (list).items[at].key : own_name(self);                      \
+        if (at == (list).count)                                                                    \
+            ACL_PUSH((self)->options->arena, list, item);                                          \
+        (list).items[at] = item;                                                                   \
+    } while (0)
+
+static void put_weights(void *context)
+{
+    const change *self = context;
+    self->options->weights = own_name(self);
+}
+
+static void put_dim(void *context)
+{
+    const change *self = context;
+    PUT(self, self->options->bindings.dims, acl_dim, name);
+}
+
+static void put_shape(void *context)
+{
+    const change *self = context;
+    PUT(self, self->options->bindings.shapes, acl_given_shape, input);
+}
+
+static void put_picture(void *context)
+{
+    const change *self = context;
+    PUT(self, self->options->bindings.pictures, acl_given_picture, input);
+}
+
+acl_status acl_options_set_weights(acl_options *options, const char *path)
+{
+    return apply(put_weights, options, path, NULL);
+}
+
+acl_status acl_options_set_dim(acl_options *options, const char *name, int64_t extent)
+{
+    return extent < 0 ? ACL_BAD_ARGUMENT
+                      : apply(put_dim, options, name, &(acl_dim){.extent = extent});
+}
+
+acl_status acl_options_set_input_shape(acl_options *options, const char *input, int rank,
+                                       const int64_t *shape)
+{
+    if (rank < 0 || rank > ACL_MAX_RANK || (rank > 0 && !shape))
+        return ACL_BAD_ARGUMENT;
+    acl_given_shape given = {.rank = rank};
+    for (int axis = 0; axis < rank; axis++) {
+        if (shape[axis] < 0)
+            return ACL_BAD_ARGUMENT;
+        given.shape[axis] = shape[axis];
+    }
+    return apply(put_shape, options, input, &given);
+}
+
+acl_status acl_options_set_input_image(acl_options *options, const char *input,
+                                       const acl_image *image)
+{
+    if (!image)
+        return ACL_BAD_ARGUMENT;
+    acl_given_picture given = {0};
+    acl_image_size(image, true, &given.width, &given.height);
+    acl_image_size(image, false, &given.stored_width, &given.stored_height);
+    return apply(put_picture, options, input, &given);
+}

@@ -1,0 +1,77 @@
+/* Reading, interpreting and saving an executor's outputs. */
+
+#include "api/handles.h"
+#include "formats/npy.h"
+#include "formats/safetensors.h"
+#include "vision/classes.h"
+#include "vision/image.h"
+
+size_t acl_executor_output_count(const acl_executor *executor)
+{
+    return acl_plan_output_count(acl_executor_plan(executor));
+}
+
+const acl_tensor *acl_executor_output(const acl_executor *executor, size_t index)
+{
+    return index < acl_executor_output_count(executor) ? &executor->runner->outputs[index] : NULL;
+}
+
+static const acl_output *declared_output(const acl_executor *executor, size_t index)
+{
+    return &executor->runner->plan.graph->outputs.items[index];
+}
+
+size_t acl_executor_class_items(const acl_executor *executor, size_t output)
+{
+    if (output >= acl_executor_output_count(executor))
+        return 0;
+    return acl_class_items(&declared_output(executor, output)->value->desc);
+}
+
+size_t acl_executor_top_classes(const acl_executor *executor, size_t output, size_t item,
+                                acl_class *classes, size_t capacity)
+{
+    if (!classes || item >= acl_executor_class_items(executor, output))
+        return 0;
+    const acl_output *declared = declared_output(executor, output);
+    return acl_top_classes(&declared->value->desc, executor->runner->outputs[output].data,
+                           &declared->presentation, item, classes, capacity);
+}
+
+typedef struct saving {
+    const acl_executor *executor;
+    const char *path;
+} saving;
+
+static bool save(acl_arena *arena, void *arguments, acl_report *report)
+{
+    const saving *self = arguments;
+    const char *path = self->path;
+    size_t count = acl_executor_output_count(self->executor);
+    acl_named_tensor *tensors = ACL_NEW_ARRAY(arena, acl_named_tensor, count);
+    for (size_t i = 0; i < count; i++) {
+        const acl_tensor *output = acl_executor_output(self->executor, i);
+        tensors[i] = (acl_named_tensor){output->name, acl_desc_of(output), output->data};
+    }
+
+    if (acl_ends_with(path, ".safetensors"))
+        acl_safetensors_write(arena, path, tensors, count, report);
+    else if (!acl_ends_with(path, ".npy") && !acl_ends_with(path, ".png"))
+        acl_bad_argument(report, "'%s' must end in .safetensors, .npy or .png", path);
+    else if (count != 1)
+        acl_bad_argument(report, "'%s' can hold 1 output, but there are %zu; use .safetensors",
+                         path, count);
+    else if (acl_ends_with(path, ".npy"))
+        acl_npy_write(arena, path, &tensors[0], report);
+    else
+        acl_png_write(arena, path, &tensors[0].desc, tensors[0].data, report);
+    return false;
+}
+
+acl_status acl_executor_save_outputs(const acl_executor *executor, const char *path,
+                                     acl_report *report)
+{
+    if (!executor || !path)
+        return acl_bad_argument(report, "acl_executor_save_outputs needs an executor and a path");
+    return acl_call(save, &(saving){executor, path}, report);
+}

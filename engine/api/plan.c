@@ -1,0 +1,75 @@
+/* Reading a plan. */
+
+#include "runtime/plan.h"
+
+void acl_plan_destroy(acl_plan *plan)
+{
+    if (plan)
+        acl_arena_destroy(plan->arena);
+}
+
+size_t acl_plan_input_count(const acl_plan *plan)
+{
+    return plan ? plan->checked->inputs.count : 0;
+}
+
+const acl_tensor *acl_plan_input(const acl_plan *plan, size_t index)
+{
+    return index < acl_plan_input_count(plan) ? &plan->inputs[index] : NULL;
+}
+
+size_t acl_plan_output_count(const acl_plan *plan)
+{
+    return plan ? plan->checked->outputs.count : 0;
+}
+
+const char *acl_plan_output_name(const acl_plan *plan, size_t index)
+{
+    return index < acl_plan_output_count(plan) ? plan->checked->outputs.items[index].name : NULL;
+}
+
+const char *acl_plan_output_source(const acl_plan *plan, size_t index)
+{
+    return index < acl_plan_output_count(plan) ? plan->checked->outputs.items[index].value->name
+                                               : NULL;
+}
+
+size_t acl_plan_node_count(const acl_plan *plan)
+{
+    return plan ? plan->checked->nodes.count : 0;
+}
+
+const acl_node_info *acl_plan_node(const acl_plan *plan, size_t index)
+{
+    return index < acl_plan_node_count(plan) ? &plan->node_infos[index] : NULL;
+}
+
+size_t acl_plan_step_count(const acl_plan *plan)
+{
+    return plan ? plan->steps.count : 0;
+}
+
+const acl_step_info *acl_plan_step(const acl_plan *plan, size_t index)
+{
+    return index < acl_plan_step_count(plan) ? &plan->step_infos[index] : NULL;
+}
+
+uint64_t acl_plan_weight_bytes(const acl_plan *plan)
+{
+    return plan ? plan->weight_bytes : 0;
+}
+
+uint64_t acl_plan_arena_bytes(const acl_plan *plan)
+{
+    return plan ? (uint64_t)plan->memory.bytes : 0;
+}
+
+const char *acl_plan_isa(const acl_plan *plan)
+{
+    return plan ? acl_isa_name(acl_isas_best(plan->target.isas)) : NULL;
+}
+
+int acl_plan_threads(const acl_plan *plan)
+{
+    return plan ? plan->target.threads : 0;
+}

@@ -1,0 +1,106 @@
+/* Reads a model's graph, and then the files beside it. */
+
+#include "formats/model.h"
+
+#include <string.h>
+
+#include "formats/labels.h"
+#include "formats/safetensors.h"
+#include "formats/yaml/read.h"
+
+static void note_file(acl_graph *graph, const char *path)
+{
+    ACL_PUSH(graph->arena, graph->files, acl_copy_string(graph->arena, path, strlen(path)));
+}
+
+static void read_weights(acl_graph *graph, const char *name, acl_bytes contents, acl_location where,
+                         acl_report *report)
+{
+    name = acl_copy_string(graph->arena, name, strlen(name));
+    graph->weights_file = name;
+    graph->weights = acl_safetensors_read(graph->arena, name, contents, where, report);
+}
+
+static void open_weights_file(acl_graph *graph, const char *path, acl_location where,
+                              acl_report *report)
+{
+    acl_bytes contents;
+    note_file(graph, path);
+    if (acl_file_read(graph->arena, path, where, &contents, report))
+        read_weights(graph, path, contents, where, report);
+    else
+        graph->weights_file = acl_copy_string(graph->arena, path, strlen(path));
+}
+
+static void open_named_weights(acl_graph *graph, const acl_model_files *files, acl_report *report)
+{
+    acl_location where = graph->weights_where;
+    if (!files->path) {
+        acl_report_failure(report, ACL_BAD_ARGUMENT, where,
+                           "a model in memory opens no files; pass the contents of '%s' with it",
+                           graph->weights_file);
+        return;
+    }
+    const char *path = acl_path_beside(graph->arena, files->path, graph->weights_file);
+    if (acl_file_exists(path))
+        open_weights_file(graph, path, where, report);
+    else if (files->weights_may_be_absent)
+        acl_report_warning(report, where,
+                           "the weights file '%s' is absent, so the weights are not checked", path);
+    else
+        acl_report_failure(
+            report, ACL_FILE_ERROR, where,
+            "the weights file '%s' is absent; fetch it, name another with --weights, "
+            "or time the graph with --random-weights",
+            path);
+}
+
+static void open_weights(acl_graph *graph, const acl_model_files *files, acl_report *report)
+{
+    if (files->without_weights)
+        return;
+    if (files->weights.data)
+        read_weights(graph, "<weights in memory>", files->weights, ACL_NOWHERE, report);
+    else if (files->weights_path)
+        open_weights_file(graph, files->weights_path, ACL_NOWHERE, report);
+    else if (graph->weights_file)
+        open_named_weights(graph, files, report);
+}
+
+/* Results mean something without their labels, so a file that is absent is only a warning. */
+static void open_labels(acl_graph *graph, const char *model_path, acl_presentation *presentation,
+                        acl_report *report)
+{
+    acl_location where = presentation->labels_where;
+    const char *path = presentation->labels_file;
+    if (model_path)
+        path = acl_path_beside(graph->arena, model_path, path);
+    if (!model_path || !acl_file_exists(path)) {
+        acl_report_warning(report, where, "the labels file '%s' is %s, so classes have no names",
+                           path, model_path ? "absent" : "not opened for a model in memory");
+        return;
+    }
+    acl_bytes contents;
+    note_file(graph, path);
+    if (acl_file_read(graph->arena, path, where, &contents, report))
+        acl_labels_read(graph->arena, path, contents, presentation, report);
+}
+
+acl_graph *acl_model_read(acl_arena *arena, const acl_model_files *files, acl_report *report)
+{
+    acl_bytes contents = files->contents;
+    if (files->path && !acl_file_read(arena, files->path, ACL_NOWHERE, &contents, report))
+        return NULL;
+    acl_graph *graph =
+        acl_yaml_read(arena, files->path ? files->path : "<memory>", contents, report);
+    if (!graph)
+        return NULL;
+
+    if (files->path)
+        note_file(graph, files->path);
+    open_weights(graph, files, report);
+    for (size_t i = 0; i < graph->outputs.count; i++)
+        if (graph->outputs.items[i].presentation.labels_file)
+            open_labels(graph, files->path, &graph->outputs.items[i].presentation, report);
+    return graph;
+}

@@ -1,0 +1,24 @@
+/* Opens a model of any format, with the weights and labels that it names. */
+
+#ifndef ACL_FORMATS_MODEL_H
+#define ACL_FORMATS_MODEL_H
+
+#include "base/file.h"
+#include "graph/graph.h"
+
+typedef struct acl_model_files {
+    const char *path;   /* NULL for a model in memory, which opens no file that it names */
+    acl_bytes contents; /* if there is no path; it must last as long as the arena */
+
+    /* In place of the weights file that the graph names. */
+    const char *weights_path;
+    acl_bytes weights; /* likewise lasting */
+    bool without_weights;
+
+    bool weights_may_be_absent; /* then that is a warning */
+} acl_model_files;
+
+/* A source graph, even after errors that leave something to validate; otherwise NULL. */
+acl_graph *acl_model_read(acl_arena *arena, const acl_model_files *files, acl_report *report);
+
+#endif

@@ -1,0 +1,197 @@
+/* Copies a checked graph, and edits it while keeping count of each value's readers. */
+
+#include "passes/editor.h"
+
+#include "graph/check.h"
+#include "passes/checker.h"
+
+static size_t *readers_of(acl_editor *editor, const acl_value *value)
+{
+    while (editor->readers.count <= value->id)
+        ACL_PUSH(editor->graph->arena, editor->readers, 0);
+    return &editor->readers.items[value->id];
+}
+
+size_t acl_editor_readers(const acl_editor *editor, const acl_value *value)
+{
+    return value->id < editor->readers.count ? editor->readers.items[value->id] : 0;
+}
+
+static void copy_node(acl_editor *editor, const acl_node *original)
+{
+    acl_graph *graph = editor->graph;
+    acl_node *node = acl_node_copy(graph, original);
+    ACL_PUSH(graph->arena, node->origins, original);
+    if (node->out) { /* the shape has been checked, and layouts will change it */
+        acl_declaration *out = acl_duplicate(graph->arena, node->out, 1, sizeof *out);
+        out->has_shape = false;
+        node->out = out;
+    }
+    for (size_t i = 0; i < original->inputs.count; i++) {
+        const acl_value *value = acl_node_value(original, i);
+        acl_editor_set_operand(editor, node, i, value ? graph->values.items[value->id] : NULL);
+    }
+    for (size_t i = 0; i < original->outputs.count; i++) {
+        acl_value *result = graph->values.items[original->outputs.items[i]->id];
+        result->producer = node;
+        ACL_PUSH(graph->arena, node->outputs, result);
+    }
+    acl_graph_append(graph, node);
+}
+
+acl_editor acl_editor_open(acl_arena *arena, const acl_graph *checked, bool dry, acl_report *report)
+{
+    acl_graph *graph = acl_graph_create(arena, checked->source);
+    acl_editor editor = {.graph = graph, .dry = dry, .report = report};
+    for (size_t i = 0; i < checked->values.count; i++) {
+        acl_value *value = acl_duplicate(arena, checked->values.items[i], 1, sizeof *value);
+        value->producer = NULL;
+        if (value->data)
+            value->kind = ACL_CONSTANT;
+        ACL_PUSH(arena, graph->values, value);
+    }
+    for (size_t i = 0; i < checked->inputs.count; i++) {
+        ACL_PUSH(arena, graph->inputs, checked->inputs.items[i]);
+        graph->inputs.items[i].value = graph->values.items[checked->inputs.items[i].value->id];
+    }
+    for (size_t i = 0; i < checked->nodes.count; i++)
+        if (!checked->nodes.items[i]->outputs.items[0]->data)
+            copy_node(&editor, checked->nodes.items[i]);
+    for (size_t i = 0; i < checked->outputs.count; i++) {
+        ACL_PUSH(arena, graph->outputs, checked->outputs.items[i]);
+        graph->outputs.items[i].value = graph->values.items[checked->outputs.items[i].value->id];
+        ++*readers_of(&editor, graph->outputs.items[i].value);
+    }
+    return editor;
+}
+
+acl_graph *acl_editor_close(acl_editor *editor)
+{
+    acl_graph *graph = editor->graph;
+    size_t slots = graph->nodes.count;
+    graph->nodes.count = 0;
+    for (size_t i = 0; i < slots; i++)
+        if (graph->nodes.items[i])
+            acl_graph_append(graph, graph->nodes.items[i]);
+    return graph;
+}
+
+static bool same_pin(const acl_node *a, const acl_node *b)
+{
+    return a->pin && b->pin ? acl_same_word(a->pin, b->pin) : a->pin == b->pin;
+}
+
+acl_node *acl_editor_sole_source(const acl_editor *editor, const acl_node *node, size_t operand)
+{
+    const acl_value *value = acl_node_value(node, operand);
+    acl_node *source = value ? value->producer : NULL;
+    if (!source || source->outputs.count != 1 || acl_editor_readers(editor, value) != 1)
+        return NULL;
+    return same_pin(source, node) ? source : NULL;
+}
+
+void acl_editor_set_operand(acl_editor *editor, acl_node *node, size_t operand, acl_value *value)
+{
+    while (node->inputs.count <= operand)
+        acl_node_add_input(node, NULL);
+    acl_value *old = node->inputs.items[operand].value;
+    node->inputs.items[operand].value = value;
+    if (value)
+        ++*readers_of(editor, value);
+    if (old)
+        --*readers_of(editor, old);
+}
+
+void acl_editor_remove(acl_editor *editor, acl_node *node)
+{
+    for (size_t i = 0; i < node->inputs.count; i++)
+        acl_editor_set_operand(editor, node, i, NULL);
+    editor->graph->nodes.items[node->id] = NULL;
+}
+
+static void take_place(acl_editor *editor, acl_node *node, acl_node *old)
+{
+    acl_editor_remove(editor, old);
+    node->id = old->id;
+    editor->graph->nodes.items[node->id] = node;
+    node->outputs = old->outputs;
+    for (size_t i = 0; i < node->outputs.count; i++)
+        node->outputs.items[i]->producer = node;
+    acl_editor_credit(node, old);
+}
+
+void acl_editor_absorb(acl_editor *editor, acl_node *survivor, acl_node *follower)
+{
+    editor->graph->nodes.items[survivor->id] = NULL;
+    take_place(editor, survivor, follower);
+}
+
+acl_node *acl_editor_replace(acl_editor *editor, acl_node *old, const acl_op *op)
+{
+    acl_node *node = acl_node_create(editor->graph, op, old->name, old->where);
+    node->pin = old->pin;
+    node->pin_where = old->pin_where;
+    node->out = old->out;
+    take_place(editor, node, old);
+    return node;
+}
+
+/* Origins stay in the order in which they were written. */
+void acl_editor_credit(acl_node *node, const acl_node *needless)
+{
+    for (size_t i = 0; i < needless->origins.count; i++) {
+        const acl_node *origin = needless->origins.items[i];
+        size_t at = node->origins.count;
+        ACL_PUSH(node->arena, node->origins, origin);
+        for (; at > 0 && node->origins.items[at - 1]->id > origin->id; at--)
+            node->origins.items[at] = node->origins.items[at - 1];
+        node->origins.items[at] = origin;
+    }
+}
+
+void acl_editor_check(const acl_editor *editor, acl_node *node)
+{
+    acl_node_check(node, editor->report);
+}
+
+acl_value *acl_editor_constant(acl_editor *editor, const char *name, const acl_desc *desc,
+                               bool wanted, void **data)
+{
+    acl_value *constant = acl_graph_add_constant(editor->graph, name, desc, NULL);
+    *data = NULL;
+    if (wanted) {
+        constant->storage = acl_arena_child(editor->graph->arena);
+        *data = acl_allocate_buffer(constant->storage, (uint64_t)acl_desc_bytes(desc));
+        constant->data = *data;
+    }
+    return constant;
+}
+
+static bool is_small(const acl_node *node)
+{
+    for (size_t i = 0; i < node->outputs.count; i++)
+        if (acl_desc_count(acl_node_output(node, i)) > ACL_SMALL_TENSOR)
+            return false;
+    return node->multiply_adds <= ACL_SMALL_TENSOR && node->scratch_bytes <= ACL_SMALL_TENSOR;
+}
+
+void acl_fold_node(const acl_node *node, bool dry)
+{
+    bool has_data = true;
+    for (size_t i = 0; i < node->inputs.count && !(node->op->flags & ACL_OP_SHAPE_ONLY); i++)
+        has_data &= !acl_node_value(node, i) || acl_node_value(node, i)->data;
+
+    if (has_data && (node->op->flags & ACL_OP_VIEW)) {
+        acl_node_value(node, 0)->storage = NULL; /* it is shared now */
+        acl_node_evaluate(node->arena, node);
+    } else if (has_data && (!dry || is_small(node))) {
+        acl_arena *storage = acl_arena_child(node->arena);
+        acl_node_evaluate(storage, node);
+        if (node->outputs.count == 1)
+            node->outputs.items[0]->storage = storage;
+    }
+    for (size_t i = 0; i < node->outputs.count; i++) {
+        node->outputs.items[i]->kind = ACL_CONSTANT;
+        node->outputs.items[i]->producer = NULL;
+    }
+}

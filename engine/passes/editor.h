@@ -1,0 +1,48 @@
+/* A working copy of a checked graph, and the edits from which the simplifying rules are made. */
+
+#ifndef ACL_PASSES_EDITOR_H
+#define ACL_PASSES_EDITOR_H
+
+#include "graph/graph.h"
+
+typedef struct acl_editor {
+    acl_graph *graph; /* a node that was removed leaves NULL in its place */
+    /* For each value, by id: how many operands and outputs read it. */
+    ACL_LIST(size_t) readers;
+    bool dry; /* only the shape of the outcome matters, so large constants get no data */
+    acl_report *report;
+} acl_editor;
+
+/* Each node of the copy has its original as its origin. Results that validation evaluated become
+ * constants, and their nodes are left out. */
+acl_editor acl_editor_open(acl_arena *arena, const acl_graph *checked, bool dry,
+                           acl_report *report);
+/* Closes the gaps that removed nodes left. */
+acl_graph *acl_editor_close(acl_editor *editor);
+
+size_t acl_editor_readers(const acl_editor *editor, const acl_value *value);
+/* The node that gives an operand, if nothing else reads it and both have the same pin; or NULL. */
+acl_node *acl_editor_sole_source(const acl_editor *editor, const acl_node *node, size_t operand);
+
+/* `value` may be NULL. */
+void acl_editor_set_operand(acl_editor *editor, acl_node *node, size_t operand, acl_value *value);
+void acl_editor_remove(acl_editor *editor, acl_node *node);
+/* `survivor`, whose result only `follower` reads, takes over its results, origins and place. */
+void acl_editor_absorb(acl_editor *editor, acl_node *survivor, acl_node *follower);
+/* A node of another operator takes the place, name, pin, origins and results of `old`. The caller
+ * gives it operands and settings, and then calls acl_editor_check(). */
+acl_node *acl_editor_replace(acl_editor *editor, acl_node *old, const acl_op *op);
+/* Adds the origins of a node that `node` has made needless. */
+void acl_editor_credit(acl_node *node, const acl_node *needless);
+/* Checks a node again after an edit, which renews its params. */
+void acl_editor_check(const acl_editor *editor, acl_node *node);
+
+/* A new constant. If `wanted`, *data is its memory to fill; otherwise it has none. */
+acl_value *acl_editor_constant(acl_editor *editor, const char *name, const acl_desc *desc,
+                               bool wanted, void **data);
+
+/* Turns the results of a node that reads only constants into constants. In a dry run they get data
+ * only if it is small. */
+void acl_fold_node(const acl_node *node, bool dry);
+
+#endif

@@ -1,0 +1,24 @@
+/* The simplifying rules. Each looks at one node and at what leads up to it. If it applies, it
+ * leaves the node that now gives those results in the same place, and returns true. */
+
+#ifndef ACL_PASSES_RULES_H
+#define ACL_PASSES_RULES_H
+
+#include "passes/editor.h"
+
+typedef bool acl_rule(acl_editor *editor, acl_node *node);
+
+/* fold.c: into the weights and bias of a convolution or dense layer. */
+acl_rule acl_fold_batch_norm;
+acl_rule acl_fold_channel_arithmetic; /* a constant for each channel, added or multiplied */
+
+/* fuse.c */
+acl_rule acl_matmul_as_layer; /* a product with a constant matrix is a dense layer */
+acl_rule acl_fuse_residual;
+acl_rule acl_fuse_activation;
+
+/* A float convolution or dense layer that gives an operand to this node alone, and has neither a
+ * residual nor an activation yet; or NULL. */
+acl_node *acl_open_layer(const acl_editor *editor, const acl_node *node, size_t operand);
+
+#endif

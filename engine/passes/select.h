@@ -1,0 +1,23 @@
+/* Selection: a back end for each node, and the reason for it. */
+
+#ifndef ACL_PASSES_SELECT_H
+#define ACL_PASSES_SELECT_H
+
+#include "graph/backend.h"
+
+typedef struct acl_selection {
+    /* Ends in NULL. The last is the reference, which runs whatever the others refuse. */
+    const acl_backend *const *backends;
+    const char *named; /* the back end that is to get all it supports; NULL to go by cost */
+    bool fallback;
+    const acl_target *target;
+} acl_selection;
+
+/* Sets each node's `backend` and `reason`. Views get none. */
+bool acl_select(acl_graph *graph, const acl_selection *selection, acl_report *report);
+
+/* For a node that a later pass adds: `preferred` if it can run it, or else the first that can. */
+const acl_backend *acl_select_for(const acl_node *node, const acl_backend *preferred,
+                                  const acl_selection *selection);
+
+#endif

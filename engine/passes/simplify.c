@@ -1,0 +1,63 @@
+/* Takes each node in order through the simplifying rules. */
+
+#include "passes/simplify.h"
+
+#include "ops/registry.h"
+#include "passes/rules.h"
+
+static acl_rule *const rules[] = {
+    acl_matmul_as_layer, acl_fold_batch_norm, acl_fold_channel_arithmetic,
+    acl_fuse_residual,   acl_fuse_activation,
+};
+
+static void drop_dead_nodes(acl_editor *editor)
+{
+    for (size_t i = editor->graph->nodes.count; i-- > 0;) {
+        acl_node *node = editor->graph->nodes.items[i];
+        size_t readers = 0;
+        for (size_t r = 0; node && r < node->outputs.count; r++)
+            readers += acl_editor_readers(editor, node->outputs.items[r]);
+        if (node && readers == 0)
+            acl_editor_remove(editor, node);
+    }
+}
+
+/* An identity between two nodes would keep them from fusing. */
+static void look_past_identities(acl_editor *editor, acl_node *node)
+{
+    for (size_t i = 0; i < node->inputs.count; i++) {
+        acl_value *value = acl_node_value(node, i);
+        acl_node *source = value ? value->producer : NULL;
+        if (!source || source->op != &acl_op_identity)
+            continue;
+        acl_editor_set_operand(editor, node, i, acl_node_value(source, 0));
+        if (acl_editor_readers(editor, value) == 0)
+            acl_editor_remove(editor, source);
+    }
+}
+
+static bool apply_a_rule(acl_editor *editor, acl_node *node)
+{
+    for (size_t i = 0; i < ACL_COUNT(rules); i++)
+        if (rules[i](editor, node))
+            return true;
+    return false;
+}
+
+void acl_simplify(acl_editor *editor)
+{
+    acl_node_list *nodes = &editor->graph->nodes;
+    drop_dead_nodes(editor);
+    for (size_t i = 0; i < nodes->count; i++) {
+        acl_node *node = nodes->items[i];
+        if (node && node->outputs.items[0]->fixed) {
+            acl_fold_node(node, editor->dry);
+            acl_editor_remove(editor, node);
+        } else if (node) {
+            look_past_identities(editor, node);
+            while (nodes->items[i] && apply_a_rule(editor, nodes->items[i]))
+                continue;
+        }
+    }
+    drop_dead_nodes(editor);
+}

@@ -1,0 +1,170 @@
+/* Walks a source graph in order, and checks each input, node and output. */
+
+#include "graph/check.h"
+#include "passes/checker.h"
+#include "vision/preprocess.h"
+
+static void check_inputs(acl_checker *checker)
+{
+    for (size_t i = 0; i < checker->source->inputs.count; i++) {
+        acl_input input = checker->source->inputs.items[i];
+        input.value = acl_checked_value(checker, input.value);
+        ACL_PUSH(checker->graph->arena, checker->graph->inputs, input);
+        if (input.image && input.value->declared)
+            acl_image_spec_validate(input.image, input.value, checker->report);
+    }
+}
+
+static void check_constants(acl_checker *checker)
+{
+    for (size_t i = 0; i < checker->source->values.count; i++)
+        if (checker->source->values.items[i]->kind == ACL_CONSTANT)
+            acl_checked_value(checker, checker->source->values.items[i]);
+}
+
+static void check_pin(const acl_checker *checker, const acl_node *node)
+{
+    const char *const *names = checker->validation->backend_names;
+    acl_speller speller = {node->pin};
+    for (size_t i = 0; names[i]; i++) {
+        if (acl_same_word(names[i], node->pin))
+            return;
+        acl_speller_offer(&speller, names[i]);
+    }
+    acl_reject_at(checker->report, ACL_INVALID, node, node->pin_where,
+                  "there is no back end '%s'%s", node->pin,
+                  speller.best ? acl_speller_hint(&speller).text
+                               : acl_phrase_of("; use %s", acl_phrase_choices(names).text).text);
+}
+
+static bool resolve_out(acl_checker *checker, acl_node *node)
+{
+    acl_declaration *out = acl_duplicate(node->arena, node->out, 1, sizeof *out);
+    acl_phrase subject = acl_phrase_of("the result of '%.200s'", node->name);
+    bool resolved = acl_resolve_declaration(checker, node->out, subject.text, &out->desc);
+    node->out = out;
+    return resolved;
+}
+
+/* A copy of a source node that reads and writes checked values. */
+static acl_node *copy_node(acl_checker *checker, const acl_node *source)
+{
+    acl_node *node = acl_node_copy(checker->graph, source);
+    for (size_t i = 0; i < source->inputs.count; i++) {
+        acl_use use = source->inputs.items[i];
+        if (use.value)
+            use.value = acl_checked_value(checker, use.value);
+        ACL_PUSH(node->arena, node->inputs, use);
+    }
+    for (size_t i = 0; i < source->outputs.count; i++) {
+        const acl_value *result = source->outputs.items[i];
+        checker->values[result->id] = acl_node_add_result(checker->graph, node, result->name);
+    }
+    return node;
+}
+
+static bool operands_are_known(const acl_node *node)
+{
+    for (size_t i = 0; i < node->inputs.count; i++)
+        if (acl_node_value(node, i) && !acl_node_value(node, i)->known)
+            return false;
+    return true;
+}
+
+static void check_node(acl_checker *checker, const acl_node *source)
+{
+    acl_node *node = copy_node(checker, source);
+    acl_graph_append(checker->graph, node);
+    if (node->pin)
+        check_pin(checker, node);
+    if (node->broken)
+        return;
+
+    bool ready = acl_resolve_settings(checker, node);
+    ready &= acl_node_check_form(node, checker->report);
+    if (node->out)
+        ready &= resolve_out(checker, node);
+    if (ready && operands_are_known(node) && acl_adapt_literals(checker, node) &&
+        acl_node_check_types(node, checker->report) && acl_check_with_weights(checker, node))
+        acl_evaluate_if_cheap(checker, node);
+}
+
+static void check_outputs(acl_checker *checker)
+{
+    for (size_t i = 0; i < checker->source->outputs.count; i++) {
+        acl_output output = checker->source->outputs.items[i];
+        output.value = acl_checked_value(checker, output.value);
+        ACL_PUSH(checker->graph->arena, checker->graph->outputs, output);
+    }
+}
+
+static size_t count_unchecked(const acl_graph *graph)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        const acl_node *node = graph->nodes.items[i];
+        count += node->outputs.count == 0 || !node->outputs.items[0]->known;
+    }
+    return count;
+}
+
+static void report_unbound(const acl_checker *checker, const acl_value *input)
+{
+    acl_phrase names = {""};
+    const char *first = NULL;
+    for (int axis = 0; input->declared && axis < input->desc.rank; axis++) {
+        const char *name = input->declared->extent_names[axis];
+        if (!name || acl_map_get(&checker->extents, name))
+            continue;
+        acl_phrase_append(&names, "%s'%s'", first ? ", " : "", name);
+        first = first ? first : name;
+    }
+    if (!first)
+        return;
+    const char *words =
+        acl_format(checker->graph->arena, "nothing gives a size to %s of input '%s' (%s)",
+                   names.text, input->name, acl_declaration_phrase(input->declared).text);
+    if (checker->validation->purpose == ACL_FOR_RUNNING)
+        acl_report_error(checker->report, input->where, "%s; give --dim %s=N, or add `defaults`",
+                         words, first);
+    else
+        acl_report_warning(checker->report, input->where,
+                           "%s, so %zu of %zu nodes were not checked; give --dim %s=N, or add "
+                           "`defaults`",
+                           words, count_unchecked(checker->graph), checker->graph->nodes.count,
+                           first);
+}
+
+bool acl_graph_is_known(const acl_graph *checked)
+{
+    for (size_t i = 0; i < checked->values.count; i++)
+        if (!checked->values.items[i]->known)
+            return false;
+    return true;
+}
+
+acl_graph *acl_validate(acl_arena *arena, const acl_graph *source, const acl_validation *validation,
+                        acl_report *report)
+{
+    acl_checker checker = {
+        .validation = validation,
+        .source = source,
+        .graph = acl_graph_create(arena, source->source),
+        .report = report,
+        .values = ACL_NEW_ARRAY(arena, acl_value *, source->values.count),
+        .weights_used = ACL_NEW_ARRAY(arena, bool, source->weights ? source->weights->count : 0),
+    };
+    if (validation->bindings)
+        acl_bind_extents(arena, source, validation->bindings, &checker.extents, report);
+
+    check_inputs(&checker);
+    check_constants(&checker);
+    for (size_t i = 0; i < source->nodes.count; i++)
+        check_node(&checker, source->nodes.items[i]);
+    check_outputs(&checker);
+
+    acl_report_on_weights(&checker);
+    for (size_t i = 0; i < source->inputs.count && validation->purpose != ACL_FOR_LOADING; i++)
+        report_unbound(&checker, checker.graph->inputs.items[i].value);
+    return checker.graph;
+}

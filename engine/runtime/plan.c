@@ -1,0 +1,46 @@
+/* The path of a model: validate, simplify, select, lay out, plan memory. */
+
+#include "runtime/plan.h"
+
+#include "graph/check.h"
+#include "passes/layout.h"
+#include "passes/simplify.h"
+#include "runtime/summary.h"
+
+static const acl_graph *lower(acl_arena *arena, const acl_graph *checked,
+                              const acl_planning *planning, acl_report *report)
+{
+    const acl_selection *selection = &planning->selection;
+    bool dry = planning->validation.purpose != ACL_FOR_RUNNING;
+    /* The reference runs the graph as it was written, so that it checks the passes too. */
+    bool on_reference = selection->named && acl_same_word(selection->named, "reference");
+
+    acl_editor editor = acl_editor_open(arena, checked, dry, report);
+    if (planning->simplify && !on_reference)
+        acl_simplify(&editor);
+    acl_graph *graph = acl_editor_close(&editor);
+    if (acl_report_errors(report) == 0 && acl_select(graph, selection, report))
+        acl_lay_out(graph, selection, dry, report);
+    return acl_report_errors(report) == 0 ? graph : NULL;
+}
+
+acl_plan *acl_plan_build(acl_arena *arena, const acl_graph *source, const acl_planning *planning,
+                         acl_report *report)
+{
+    acl_plan *plan = ACL_NEW(arena, acl_plan);
+    plan->arena = arena;
+    plan->target = *planning->selection.target;
+    plan->checked = acl_validate(arena, source, &planning->validation, report);
+    if (acl_report_errors(report) == 0 && acl_graph_is_known(plan->checked))
+        plan->graph = lower(arena, plan->checked, planning, report);
+    if (plan->graph) {
+        plan->memory = acl_plan_memory(arena, plan->graph);
+        for (size_t i = 0; i < plan->graph->nodes.count; i++) {
+            acl_node *node = plan->graph->nodes.items[i];
+            if (node->backend && !acl_node_is_empty(node))
+                ACL_PUSH(arena, plan->steps, node);
+        }
+    }
+    acl_plan_summarise(plan);
+    return plan;
+}

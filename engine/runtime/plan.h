@@ -1,0 +1,37 @@
+/* Plans: a source graph taken through every pass, up to the point where a device is needed. */
+
+#ifndef ACL_RUNTIME_PLAN_H
+#define ACL_RUNTIME_PLAN_H
+
+#include "passes/select.h"
+#include "passes/validate.h"
+#include "runtime/memory.h"
+
+typedef struct acl_planning {
+    acl_validation validation;
+    acl_selection selection;
+    bool simplify;
+} acl_planning;
+
+struct acl_plan {
+    acl_arena *arena;
+    acl_target target;
+    const acl_graph *checked;
+
+    /* What runs. The graph is NULL, and the rest empty, if planning did not get that far. */
+    const acl_graph *graph;
+    acl_node_list steps; /* its nodes, but for views and those whose results are empty */
+    acl_memory memory;
+
+    /* The same for the public; see summary.h. */
+    acl_tensor *inputs;
+    acl_node_info *node_infos;
+    acl_step_info *step_infos;
+    uint64_t weight_bytes;
+};
+
+/* There is always a plan, with as much as could be worked out. */
+acl_plan *acl_plan_build(acl_arena *arena, const acl_graph *source, const acl_planning *planning,
+                         acl_report *report);
+
+#endif

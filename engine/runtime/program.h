@@ -1,0 +1,17 @@
+/* Programs: a plan with a kernel for each step. One never changes, so executors share it. */
+
+#ifndef ACL_RUNTIME_PROGRAM_H
+#define ACL_RUNTIME_PROGRAM_H
+
+#include "runtime/plan.h"
+
+typedef struct acl_program {
+    const acl_plan *plan;
+    acl_kernel *kernels;  /* one for each of the plan's steps */
+    size_t scratch_bytes; /* the most that one of them needs */
+} acl_program;
+
+/* For a plan that was built for running. It lives in the plan's arena. NULL after an error. */
+const acl_program *acl_program_prepare(acl_plan *plan, acl_pool *pool, acl_report *report);
+
+#endif
