@@ -34,7 +34,7 @@ static acl_kernel as_gemm(const acl_workshop *workshop, const acl_cpu_kernels *k
     if (!is_pointwise(window) && window->channels > 0) {
         const bool joined = params->groups == 1 && window->axes[ACL_WIDTH].dilation == 1 &&
                             window->channels < SHORT_RUN;
-        const acl_taps taps = acl_cpu_taps_of(workshop->arena, window, joined);
+        const acl_cpu_taps taps = acl_cpu_taps_of(workshop->arena, window, joined);
         gemm.taps = acl_duplicate(workshop->arena, &taps, 1, sizeof taps);
     }
     return acl_gemm_prepare(workshop, kernels, node, &gemm);

@@ -13,7 +13,7 @@ enum { BLOCK_PIXELS = 24 };
 typedef struct depthwise_plan {
     const acl_cpu_kernels *kernels;
     const acl_conv_params *params;
-    acl_taps taps; /* over an input with a channel for each filter */
+    acl_cpu_taps taps; /* over an input with a channel for each filter */
     size_t group, multiplier;
     void (*slide)(const acl_sliding_row *row); /* or NULL */
     const float *packed;                       /* or NULL, for weights that come with each run */
@@ -143,8 +143,8 @@ static void convolve_blocks(const void *context, acl_range blocks, int thread)
         job.pixels = ACL_MIN(BLOCK_PIXELS, pixels - first);
         job.y = (float *)call->data->outputs[0] + first * job.channels;
         job.epilogue = acl_epilogue_at(epilogue, first * job.channels, 0);
-        acl_taps_locate(&plan->taps, call->x, (acl_range){first, first + job.pixels}, pointers,
-                        NULL);
+        acl_cpu_taps_locate(&plan->taps, call->x, (acl_range){first, first + job.pixels}, pointers,
+                            NULL);
         plan->kernels->lanewise(&job);
         acl_cpu_finish(plan->kernels, plan->params->activation, job.y, job.pixels, job.channels,
                        job.channels);

@@ -51,8 +51,8 @@ static const float *const *locate_rows(const acl_gemm_plan *plan, const gemm_blo
 {
     const float **pointers = acl_cpu_at(block->scratch, plan->pointers_at);
     if (plan->gemm.taps) {
-        acl_taps_locate(plan->gemm.taps, block->a, block->rows, pointers,
-                        acl_cpu_at(block->scratch, plan->spare_at));
+        acl_cpu_taps_locate(plan->gemm.taps, block->a, block->rows, pointers,
+                            acl_cpu_at(block->scratch, plan->spare_at));
         return pointers;
     }
     const size_t stride = plan->gemm.groups * plan->depth;

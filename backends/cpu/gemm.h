@@ -16,7 +16,7 @@ typedef struct acl_gemm {
     /* Each group multiplies its own channels of A, and makes its own `columns` of the result. */
     size_t groups, columns;
     acl_weight_layout weights;  /* of one group; the next one's columns follow its last */
-    const acl_taps *taps;       /* where the rows of A are; NULL if they simply follow each other */
+    const acl_cpu_taps *taps;   /* where the rows of A are; NULL if they simply follow each other */
     const acl_broadcast *batch; /* NULL for a single product */
     acl_activation activation;
 } acl_gemm;

@@ -33,7 +33,7 @@ static bool holds_window(const acl_window_axis *axis, int64_t output)
 }
 
 /* NULL if the window is larger than the input, and so is never inside it. */
-static const size_t *offsets_of(acl_arena *arena, const acl_taps *taps)
+static const size_t *offsets_of(acl_arena *arena, const acl_cpu_taps *taps)
 {
     const acl_window_axis *axes = taps->window.axes;
     for (int axis = 0; axis < ACL_WINDOW_AXES; axis++)
@@ -50,11 +50,11 @@ static const size_t *offsets_of(acl_arena *arena, const acl_taps *taps)
     return offsets;
 }
 
-acl_taps acl_cpu_taps_of(acl_arena *arena, const acl_window *window, bool joined)
+acl_cpu_taps acl_cpu_taps_of(acl_arena *arena, const acl_window *window, bool joined)
 {
     const acl_window_axis *width = &window->axes[ACL_WIDTH];
     const size_t channels = (size_t)window->channels;
-    acl_taps taps = {.window = *window, .taps_per_run = joined ? (size_t)width->kernel : 1};
+    acl_cpu_taps taps = {.window = *window, .taps_per_run = joined ? (size_t)width->kernel : 1};
     taps.runs = acl_tap_count(window) / taps.taps_per_run;
     taps.offsets = offsets_of(arena, &taps);
     taps.zeros = ACL_NEW_ARRAY(arena, float, taps.taps_per_run *channels);
@@ -64,7 +64,7 @@ acl_taps acl_cpu_taps_of(acl_arena *arena, const acl_window *window, bool joined
 }
 
 /* A joined run that crosses an edge is copied, with zeros for what is beyond it. */
-static const float *joined_run(const acl_taps *taps, const float *line, int64_t first,
+static const float *joined_run(const acl_cpu_taps *taps, const float *line, int64_t first,
                                float **spare)
 {
     const int64_t channels = taps->window.channels, length = (int64_t)taps->taps_per_run;
@@ -83,7 +83,7 @@ static const float *joined_run(const acl_taps *taps, const float *line, int64_t 
     return copy;
 }
 
-static void locate_at_edge(const acl_taps *taps, const float *x, const acl_pixel *pixel,
+static void locate_at_edge(const acl_cpu_taps *taps, const float *x, const acl_pixel *pixel,
                            const float **pointers, float **spare)
 {
     const acl_window *window = &taps->window;
@@ -124,7 +124,7 @@ static size_t stretch_inside(const acl_window *window, const acl_pixel *pixel)
     return (size_t)ACL_MIN(room / width->stride + 1, width->output - column);
 }
 
-static void locate_inside(const acl_taps *taps, const float *x, const acl_pixel *pixel,
+static void locate_inside(const acl_cpu_taps *taps, const float *x, const acl_pixel *pixel,
                           size_t count, const float **pointers)
 {
     const acl_window_axis *axes = taps->window.axes;
@@ -139,8 +139,8 @@ static void locate_inside(const acl_taps *taps, const float *x, const acl_pixel 
     }
 }
 
-void acl_taps_locate(const acl_taps *taps, const float *x, acl_range pixels, const float **pointers,
-                     float *spare)
+void acl_cpu_taps_locate(const acl_cpu_taps *taps, const float *x, acl_range pixels,
+                         const float **pointers, float *spare)
 {
     acl_pixel pixel = acl_pixel_at(&taps->window, pixels.begin);
     for (size_t left = pixels.end - pixels.begin; left > 0;) {

@@ -45,8 +45,8 @@ static void transform_inputs(const void *context, acl_range items, int thread)
         const size_t tile = self->first_tile + i;
         const float *pixels[MOST_POINTS];
         float *row = self->inputs + i * acl_padded(plan->kernels, plan->channels);
-        acl_taps_locate(&plan->tiling, self->data->inputs[ACL_CONV_X], (acl_range){tile, tile + 1},
-                        pixels, NULL);
+        acl_cpu_taps_locate(&plan->tiling, self->data->inputs[ACL_CONV_X],
+                            (acl_range){tile, tile + 1}, pixels, NULL);
         plan->transforms->input(pixels, plan->channels, row, plan->input_stride);
         self->rows[i] = row;
     }

@@ -17,7 +17,7 @@ typedef struct acl_winograd_plan {
     const acl_cpu_kernels *kernels;
     const acl_winograd_kernels *transforms;
     const acl_conv_params *params;
-    acl_taps tiling; /* a window whose output pixels are the tiles */
+    acl_cpu_taps tiling; /* a window whose output pixels are the tiles */
     size_t m, points, tiles, channels, filters, slabs;
     const float *packed; /* [slabs][points][panels][channels][panel's columns] */
 

@@ -53,7 +53,7 @@ bool acl_cpu_winograd_suits(const acl_cpu_kernels *kernels, const acl_target *ta
     return best_tile(kernels, target, params) > 1;
 }
 
-static acl_taps tiling_of(acl_arena *arena, acl_window window, int m)
+static acl_cpu_taps tiling_of(acl_arena *arena, acl_window window, int m)
 {
     for (int i = ACL_HEIGHT; i <= ACL_WIDTH; i++) {
         window.axes[i].kernel = m + 2;
