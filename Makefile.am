@@ -16,7 +16,7 @@ noinst_PROGRAMS =
 check_PROGRAMS =
 BUILT_SOURCES =
 CLEANFILES =
-dist_doc_DATA = LICENSE
+dist_doc_DATA = LICENSE README.md
 EXTRA_DIST = bootstrap scripts/build.sh scripts/packages.sh \
 	.clang-format .clang-tidy .shellcheckrc pyproject.toml
 

@@ -9,7 +9,7 @@
 #include "backends/reference/reference.h"
 #include "vision/image.h"
 
-static const acl_backend *const backends[] = {&acl_backend_cpu, &acl_backend_reference, NULL};
+static const acl_backend *const tuned_backends[] = {&acl_backend_cpu, NULL};
 
 const char *const acl_backend_names[] = {"auto", "cpu", "neon", "opencl", "reference", NULL};
 
@@ -46,7 +46,8 @@ bool acl_options_planning(acl_arena *arena, const acl_options *options, acl_purp
     }
     *planning = (acl_planning){
         .validation = {purpose, &options->bindings, options->random_weights, acl_backend_names},
-        .selection = {backends, options->backend, !options->no_fallback, target},
+        .selection = {tuned_backends, &acl_backend_reference, options->backend,
+                      !options->no_fallback, target},
         .simplify = !options->no_simplify,
     };
     return true;

@@ -25,7 +25,12 @@ size_t acl_executor_class_items(const acl_executor *executor, size_t output)
 {
     if (output >= acl_executor_output_count(executor))
         return 0;
-    return acl_class_items(&declared_output(executor, output)->value->desc);
+    const acl_output *declared = declared_output(executor, output);
+    const acl_presentation *shown = &declared->presentation;
+    const acl_desc *desc = &declared->value->desc;
+    /* Unless the graph says that they are scores, a vector or a sequence is just numbers. */
+    bool said = shown->softmax || shown->labels || shown->labels_file;
+    return said || desc->rank % 2 == 0 ? acl_class_items(desc) : 0;
 }
 
 size_t acl_executor_top_classes(const acl_executor *executor, size_t output, size_t item,

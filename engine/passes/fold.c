@@ -108,7 +108,7 @@ static bool fold(acl_editor *editor, acl_node *layer, acl_node *follower, affine
 
     acl_desc vector = {ACL_F32, 1, {channels.count}};
     acl_value *shifted = acl_editor_constant(editor, follower->name, &vector, map.gains, &data);
-    for (int64_t i = 0; data && i < channels.count; i++) {
+    for (int64_t i = 0; map.gains && i < channels.count; i++) {
         double before = bias ? acl_load(&bias->desc, bias->data, i) : 0;
         acl_store(&vector, data, i, before * map.gains[i] + map.offsets[i]);
     }

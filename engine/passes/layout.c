@@ -163,32 +163,34 @@ static bool is_laid_out(const acl_node *node, size_t operand)
            (acl_op_operand(node->op, operand)->flags & ACL_LAID_OUT);
 }
 
-/* A spatial node's back end decides. Others follow their largest operand, which then need not move.
- */
+/* A spatial node's back end decides. Others keep the order that most of their data is in. */
 static order best_order(layout *self, const acl_node *node, int rank)
 {
     if ((node->op->flags & ACL_OP_SPATIAL) && node->backend->channels_last)
         return acl_node_choice(node, "layout") == ACL_NCHW ? channels_last(rank) : as_written;
-    order best = as_written;
-    int64_t largest = -1;
+    order candidate = as_written;
+    int64_t largest = -1, lead = 0; /* of permuted elements over those that are as written */
     for (size_t i = 0; i < node->inputs.count; i++) {
         acl_value *value = acl_node_value(node, i);
         if (!is_laid_out(node, i) || acl_value_is_constant(value) || value->desc.rank != rank)
             continue;
+        order held = holding_of(self, value)->order;
         int64_t count = acl_desc_count(&value->desc);
-        if (count > largest || (count == largest && same_order(best, as_written))) {
+        lead += same_order(held, as_written) ? -count : count;
+        if (!same_order(held, as_written) && count > largest) {
             largest = count;
-            best = holding_of(self, value)->order;
+            candidate = held;
         }
     }
-    return best;
+    return lead >= 0 ? candidate : as_written;
 }
 
 static void lay_out_node(layout *self, acl_node *node)
 {
     int rank = acl_node_output(node, 0)->rank;
     order chosen = node->op->permute ? best_order(self, node, rank) : as_written;
-    bool permuted = !same_order(chosen, as_written) && node->op->permute(node, chosen.axes, rank);
+    bool permuted = node->op->permute && !same_order(chosen, as_written) &&
+                    node->op->permute(node, chosen.axes, rank);
 
     for (size_t i = 0; i < node->inputs.count; i++) {
         acl_value **operand = &node->inputs.items[i].value;

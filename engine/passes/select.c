@@ -11,7 +11,9 @@ static const acl_backend *find(const acl_selection *selection, const char *name,
             return NULL;
         name = "cpu";
     }
-    for (const acl_backend *const *backend = selection->backends; *backend; backend++)
+    if (acl_same_word(name, selection->reference->name))
+        return selection->reference;
+    for (const acl_backend *const *backend = selection->tuned; *backend; backend++)
         if (acl_same_word((*backend)->name, name))
             return *backend;
     *why = "this build does not have it";
@@ -37,10 +39,10 @@ static bool place_pinned(acl_node *node, const acl_selection *selection, acl_rep
  * gets what the others said. */
 static void place_by_cost(acl_node *node, const acl_selection *selection, acl_phrase *refusals)
 {
-    const acl_backend *const *backend = selection->backends;
     double least = 0;
     size_t able = 0;
-    for (; backend[1]; backend++) {
+    node->backend = selection->reference;
+    for (const acl_backend *const *backend = selection->tuned; *backend; backend++) {
         const char *why = (*backend)->refusal(node, selection->target);
         if (why) {
             acl_phrase_append(refusals, "%snot on %s: %s", refusals->text[0] ? "; " : "",
@@ -53,8 +55,6 @@ static void place_by_cost(acl_node *node, const acl_selection *selection, acl_ph
             node->backend = *backend;
         }
     }
-    if (able == 0)
-        node->backend = *backend;
     if (refusals->text[0])
         node->reason = acl_format(node->arena, "%s", refusals->text);
     else
@@ -71,10 +71,7 @@ static bool place(acl_node *node, const acl_backend *named, const acl_selection 
     }
     acl_phrase refusals = {""};
     place_by_cost(node, selection, &refusals);
-    const acl_backend *const *last = selection->backends;
-    while (last[1])
-        last++;
-    if (selection->fallback || (!named && node->backend != *last))
+    if (selection->fallback || (!named && node->backend != selection->reference))
         return true;
     return acl_reject_at(report, ACL_UNSUPPORTED, node, node->where,
                          "it would fall back to %s, which is not allowed (%s)", node->backend->name,
@@ -107,8 +104,8 @@ const acl_backend *acl_select_for(const acl_node *node, const acl_backend *prefe
 {
     if (preferred && preferred->channels_last && !preferred->refusal(node, selection->target))
         return preferred;
-    const acl_backend *const *backend = selection->backends;
-    while (backend[1] && (*backend)->refusal(node, selection->target))
-        backend++;
-    return *backend;
+    for (const acl_backend *const *backend = selection->tuned; *backend; backend++)
+        if (!(*backend)->refusal(node, selection->target))
+            return *backend;
+    return selection->reference;
 }

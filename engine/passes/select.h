@@ -6,8 +6,8 @@
 #include "graph/backend.h"
 
 typedef struct acl_selection {
-    /* Ends in NULL. The last is the reference, which runs whatever the others refuse. */
-    const acl_backend *const *backends;
+    const acl_backend *const *tuned; /* ends in NULL */
+    const acl_backend *reference;    /* runs whatever those refuse */
     const char *named; /* the back end that is to get all it supports; NULL to go by cost */
     bool fallback;
     const acl_target *target;

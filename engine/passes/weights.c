@@ -181,6 +181,7 @@ void acl_report_on_weights(acl_checker *checker)
     bool saw_every_node = acl_graph_is_known(checker->graph) && !checker->skipped_a_branch;
     if (!checker->source->weights)
         report_missing(checker);
-    else if (saw_every_node && checker->validation->purpose != ACL_FOR_RUNNING)
+    else if (saw_every_node && acl_report_errors(checker->report) == 0 &&
+             checker->validation->purpose != ACL_FOR_RUNNING)
         report_unused(checker);
 }

@@ -13,7 +13,8 @@ static const acl_graph *lower(acl_arena *arena, const acl_graph *checked,
     const acl_selection *selection = &planning->selection;
     bool dry = planning->validation.purpose != ACL_FOR_RUNNING;
     /* The reference runs the graph as it was written, so that it checks the passes too. */
-    bool on_reference = selection->named && acl_same_word(selection->named, "reference");
+    bool on_reference =
+        selection->named && acl_same_word(selection->named, selection->reference->name);
 
     acl_editor editor = acl_editor_open(arena, checked, dry, report);
     if (planning->simplify && !on_reference)

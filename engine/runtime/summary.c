@@ -19,7 +19,7 @@ static const char *why_no_step(const acl_node *node)
 {
     if (node->outputs.items[0]->fixed)
         return "it depends only on shapes and constants";
-    if (node->op->flags & ACL_OP_VIEW)
+    if (node->op && (node->op->flags & ACL_OP_VIEW))
         return "a view: no data moves";
     if (acl_node_is_empty(node))
         return "its result is empty";

@@ -1,0 +1,47 @@
+/* Half precision, rounding and saturation. */
+
+#include <criterion/criterion.h>
+#include <math.h>
+
+#include "base/element.h"
+
+Test(element, every_half_survives_a_round_trip)
+{
+    for (unsigned half = 0; half <= UINT16_MAX; half++) {
+        float value = acl_half_to_float((uint16_t)half);
+        if (!isnan(value) && acl_float_to_half(value) != half)
+            cr_assert_fail("%04x", half);
+    }
+    cr_expect_eq(acl_half_to_float(0x3C00), 1);
+    cr_expect_eq(acl_half_to_float(0x0001), 0x1p-24F);
+    cr_expect_eq(acl_half_to_float(0xFBFF), -65504);
+    cr_expect(isnan(acl_half_to_float(acl_float_to_half(NAN))));
+}
+
+Test(element, halves_round_ties_to_even_and_overflow_to_infinity)
+{
+    cr_expect_eq(acl_half_to_float(acl_float_to_half(2049)), 2048);
+    cr_expect_eq(acl_half_to_float(acl_float_to_half(2051)), 2052);
+    cr_expect_eq(acl_half_to_float(acl_float_to_half(65519)), 65504);
+    cr_expect_eq(acl_half_to_float(acl_float_to_half(65520)), INFINITY);
+    cr_expect_eq(acl_float_to_half(0x1p-25F), 0);
+}
+
+Test(element, quantising_rounds_to_even_and_saturates_per_channel)
+{
+    acl_desc desc = {ACL_I8, 2, {2, 3}, {2, (float[]){0.5F, 2}, (int32_t[]){0, -3}, 0}};
+    const double values[] = {0.25, 0.75, 1000, 5, NAN, -1000};
+    int8_t stored[6];
+    for (int i = 0; i < 6; i++)
+        acl_store(&desc, stored, i, values[i]);
+    const int8_t wanted[] = {0, 2, 127, -1, -3, -128};
+    cr_expect_arr_eq(stored, wanted, sizeof wanted);
+    cr_expect_eq(acl_load_any(&desc, stored, 3), 4);
+}
+
+Test(element, sizes_past_the_limit_do_not_fit_even_if_they_are_empty)
+{
+    cr_expect(acl_desc_fits(&(acl_desc){ACL_F32, 1, {ACL_MAX_TENSOR_BYTES / 4}}));
+    cr_expect_not(acl_desc_fits(&(acl_desc){ACL_F32, 1, {ACL_MAX_TENSOR_BYTES / 4 + 1}}));
+    cr_expect_not(acl_desc_fits(&(acl_desc){ACL_U8, 3, {0, INT64_MAX, INT64_MAX}}));
+}

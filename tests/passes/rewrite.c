@@ -1,0 +1,123 @@
+/* Simplification, selection and layout: the steps that are left, and that they give the same. */
+
+#include "tests/support/graphs.h"
+
+TestSuite(rewrite, .init = graphs_begin, .fini = graphs_end);
+
+#define CONV "op: conv, filters: 4, kernel: 3, pad: 1"
+
+static const char *graph_of(const char *nodes, const char *outputs)
+{
+    return acl_format(files_arena,
+                      "inputs: {x: {shape: [2, 4, 5, 6]}}\nnodes: [%s]\noutputs: [%s]\n", nodes,
+                      outputs);
+}
+
+static void expect_steps(const char *nodes, const char *outputs, const char *wanted)
+{
+    const char *graph = graph_of(nodes, outputs), *steps = graphs_agree(graph);
+    cr_expect_str_eq(steps, wanted, "got '%s' for %s", steps, graph);
+    cr_expect_str_eq(graphs_steps(graphs_check(graph)), wanted, "checking plans otherwise: %s",
+                     graph);
+}
+
+static const char residual[] =
+    "{name: c, " CONV "}, {name: n, op: batch_norm}, {name: i, op: identity},"
+    "{name: s, op: add, in: [x, i]}, {name: r, op: relu}";
+
+Test(rewrite, batch_norm_residual_and_activation_become_one_step)
+{
+    expect_steps(residual, "r", "~c | c+n+s+r | ~c");
+}
+
+Test(rewrite, nothing_is_fused_without_simplifying_or_on_the_reference)
+{
+    acl_options_set_simplify(graphs_options, false);
+    cr_expect(!strchr(graphs_agree(graph_of(residual, "r")), '+'));
+    acl_options_set_simplify(graphs_options, true);
+    acl_options_set_backend(graphs_options, "reference");
+    cr_expect_str_eq(graphs_steps(graphs_check(graph_of(residual, "r"))), "c | n | s | r");
+}
+
+Test(rewrite, nothing_is_fused_past_an_output_a_second_reader_or_another_pin)
+{
+    expect_steps("{name: c, " CONV "}, {name: r, op: relu}", "c, r", "~c | c | r | ~c | ~r");
+    expect_steps("{name: c, " CONV "}, {name: r, op: relu}, {name: m, op: mul, in: [c, r]}", "m",
+                 "~c | c | r | m | ~m");
+    expect_steps("{name: c, " CONV "}, {name: r, op: relu, backend: reference}", "r",
+                 "~c | c | r | ~r");
+}
+
+Test(rewrite, nothing_is_folded_past_an_activation)
+{
+    expect_steps("{name: c, " CONV "}, {name: r, op: relu}, {name: n, op: batch_norm},"
+                 "{name: s, op: add, in: [n, x]}",
+                 "s", "~c | c+r | n | s | ~s");
+}
+
+Test(rewrite, only_constants_for_each_channel_are_folded)
+{
+    expect_steps("{name: c, " CONV
+                 "}, {name: m, op: mul, in: [c, {value: [1, 2, 3, 4], shape: [4, 1, 1]}]},"
+                 "{name: a, op: add, in: [{value: 3}, m]}",
+                 "a", "~c | c+m+a | ~c");
+    expect_steps("{name: c, " CONV "}, {name: m, op: mul, in: [c, {value: [1, 2, 3, 4, 5, 6]}]}",
+                 "m", "~c | c | m | ~m");
+}
+
+Test(rewrite, a_product_with_a_constant_is_a_dense_layer_that_takes_its_bias)
+{
+    expect_steps("{name: m, op: matmul, in: [x, {value: [1, 2, 3, 4, 5, 6], shape: [6, 1]}]},"
+                 "{name: a, op: add, in: [m, {value: [7]}]}, {name: g, op: gelu}",
+                 "g", "m+a+g");
+}
+
+Test(rewrite, constants_are_folded_and_dead_nodes_dropped)
+{
+    cr_expect_str_eq(
+        graphs_agree("inputs: {x: {shape: [90, 80]}}\nconstants: {w: {shape: [80, 90]}}\n"
+                     "nodes: [{name: t, op: transpose, in: w}, {name: dead, op: relu, in: x},"
+                     " {name: y, op: add, in: [x, t]}]\noutputs: [y]\n"),
+        "y");
+}
+
+Test(rewrite, channels_stay_last_through_split_concat_softmax_and_pooling)
+{
+    expect_steps(
+        "{name: c, " CONV "}, {name: [a, b], op: split}, {name: j, op: concat, in: [b, x, a]},"
+        "{name: s, op: softmax, axis: 1}, {name: p, op: global_avg_pool}, {name: f, op: flatten}",
+        "f", "~c | c | a | j | s | p");
+}
+
+Test(rewrite, written_transposes_cancel_against_the_layout)
+{
+    expect_steps("{name: t, op: transpose, perm: [0, 3, 1, 2]}, {name: c, " CONV "},"
+                 "{name: u, op: transpose, perm: [0, 2, 3, 1]}",
+                 "u", "c");
+    expect_steps("{name: t, op: transpose, perm: [1, 2, 3, 0]}, {name: u, op: transpose, perm: [1, "
+                 "0, 2, 3]}",
+                 "u", "u");
+}
+
+Test(rewrite, what_the_cpu_refuses_falls_back_unless_that_is_forbidden)
+{
+    const char *unpinned = "inputs: {x: {shape: [2, 2], type: i64}}\n"
+                           "nodes: [{name: y, op: matmul, in: [x, x]}]\noutputs: [y]\n";
+    const char *pinned = "inputs: {x: {shape: [2, 2], type: i64}}\n"
+                         "nodes: [{name: y, op: matmul, in: [x, x], backend: cpu}]\noutputs: [y]\n";
+    const acl_node_info *node = acl_plan_node(graphs_check(unpinned), 0);
+    cr_expect_str_eq(node->backend, "reference");
+    cr_expect(strstr(node->reason, "not on cpu"));
+    EXPECT_REFUSAL(graphs_prepare(pinned), "pinned to cpu");
+    acl_options_set_fallback(graphs_options, false);
+    EXPECT_REFUSAL(graphs_prepare(unpinned), "would fall back to reference");
+}
+
+Test(rewrite, neon_is_the_cpu_only_on_arm)
+{
+    const char *graph = graph_of("{name: r, op: relu, backend: neon}", "r");
+    acl_options_set_target(graphs_options, "cortex-a53");
+    cr_expect_str_eq(acl_plan_node(graphs_check(graph), 0)->backend, "cpu");
+    acl_options_set_target(graphs_options, "x86-64-v3");
+    EXPECT_REFUSAL(acl_plan_node(graphs_check(graph), 0)->backend, "no NEON");
+}

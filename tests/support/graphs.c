@@ -1,0 +1,129 @@
+/* Loads, checks and runs graphs that tests write as text. */
+
+#include "tests/support/graphs.h"
+
+#include <math.h>
+
+#include "base/element.h"
+#include "base/random.h"
+#include "runtime/plan.h"
+
+acl_options *graphs_options;
+
+void graphs_begin(void)
+{
+    files_begin();
+    graphs_options = acl_options_create();
+    acl_options_set_random_weights(graphs_options, true);
+    acl_options_set_threads(graphs_options, 1);
+}
+
+void graphs_end(void)
+{
+    acl_options_destroy(graphs_options);
+    files_end();
+}
+
+static void destroy_model(void *model)
+{
+    acl_model_destroy(model);
+}
+
+static void destroy_executor(void *executor)
+{
+    acl_executor_destroy(executor);
+}
+
+static void destroy_plan(void *plan)
+{
+    acl_plan_destroy(plan);
+}
+
+static acl_bytes whole_text(const char *graph)
+{
+    const char *text = acl_format(files_arena, "format: 1\n%s", graph);
+    return (acl_bytes){(const unsigned char *)text, strlen(text)};
+}
+
+acl_model *graphs_load(const char *graph)
+{
+    acl_bytes text = whole_text(graph);
+    acl_model *model;
+    acl_model_load_memory(text.data, text.size, NULL, 0, graphs_options, &model, files_report);
+    acl_arena_defer(files_arena, destroy_model, model);
+    return model;
+}
+
+acl_executor *graphs_prepare(const char *graph)
+{
+    acl_model *model = graphs_load(graph);
+    acl_executor *executor = NULL;
+    if (model)
+        acl_executor_create(model, graphs_options, &executor, files_report);
+    acl_arena_defer(files_arena, destroy_executor, executor);
+
+    acl_random random = {1};
+    for (size_t i = 0; i < acl_executor_input_count(executor); i++) {
+        const acl_tensor *input = acl_executor_input(executor, i);
+        acl_desc desc = acl_desc_of(input);
+        for (size_t k = 0; k < input->count; k++)
+            acl_store(&desc, input->data, (int64_t)k, acl_random_float(&random, -2, 2));
+    }
+    return executor;
+}
+
+acl_plan *graphs_check(const char *graph)
+{
+    acl_bytes text = whole_text(graph);
+    cr_assert(acl_file_write(files_arena, files_path(), &text, 1, files_report));
+    acl_plan *plan;
+    acl_model_check(files_path(), graphs_options, &plan, files_report);
+    acl_arena_defer(files_arena, destroy_plan, plan);
+    return plan;
+}
+
+acl_executor *graphs_run(const char *graph)
+{
+    acl_executor *executor = graphs_prepare(graph);
+    cr_assert(executor, "%s\n%s", graph, files_messages());
+    cr_assert_eq(acl_executor_run(executor, files_report), ACL_OK);
+    return executor;
+}
+
+const char *graphs_steps(const acl_plan *plan)
+{
+    const char *text = "";
+    for (size_t i = 0; i < acl_plan_step_count(plan); i++) {
+        const acl_step_info *step = acl_plan_step(plan, i);
+        bool serves = plan->steps.items[i]->serves;
+        text = acl_format(files_arena, "%s%s%s", text, i ? " | " : "", serves ? "~" : "");
+        for (size_t k = 0; k < (serves ? 1 : step->node_count); k++)
+            text = acl_format(files_arena, "%s%s%s", text, k ? "+" : "", step->nodes[k]);
+    }
+    return text;
+}
+
+static void expect_near(const acl_tensor *got, const acl_tensor *wanted, const char *graph)
+{
+    acl_desc got_desc = acl_desc_of(got), wanted_desc = acl_desc_of(wanted);
+    cr_assert(acl_same_shape(&got_desc, &wanted_desc) &&
+              acl_same_encoding(&got_desc, &wanted_desc));
+    double error = 0, norm = 0;
+    for (size_t i = 0; i < got->count; i++) {
+        error += pow(acl_tensor_element(got, i) - acl_tensor_element(wanted, i), 2);
+        norm += pow(acl_tensor_element(wanted, i), 2);
+    }
+    cr_expect(sqrt(error) <= 1e-4 * fmax(sqrt(norm), 1e-3), "'%s' is off by %g of its norm in\n%s",
+              got->name, sqrt(error / norm), graph);
+}
+
+const char *graphs_agree(const char *graph)
+{
+    acl_executor *tuned = graphs_run(graph);
+    acl_options_set_backend(graphs_options, "reference");
+    acl_executor *reference = graphs_run(graph);
+    acl_options_set_backend(graphs_options, "auto");
+    for (size_t i = 0; i < acl_executor_output_count(reference); i++)
+        expect_near(acl_executor_output(tuned, i), acl_executor_output(reference, i), graph);
+    return graphs_steps(acl_executor_plan(tuned));
+}
