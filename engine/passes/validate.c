@@ -1,6 +1,9 @@
 /* Walks a source graph in order, and checks each input, node and output. */
 
+#include "base/element.h"
 #include "graph/check.h"
+#include "graph/setting.h"
+#include "ops/registry.h"
 #include "passes/checker.h"
 #include "vision/preprocess.h"
 
@@ -71,13 +74,53 @@ static bool operands_are_known(const acl_node *node)
     return true;
 }
 
+static void check_nodes(acl_checker *checker, const acl_node_list *nodes);
+
+static bool decide(acl_checker *checker, const acl_node *node, const acl_branch **taken)
+{
+    if (!acl_node_check_form(node, checker->report) || !operands_are_known(node) ||
+        !acl_node_check_types(node, checker->report) || !node->op->validate(node, checker->report))
+        return false;
+    const acl_use *condition = &node->inputs.items[0];
+    if (!acl_evaluate_for(checker, node, "condition", condition->where, condition->value))
+        return false;
+    bool holds = acl_load_integer(ACL_BOOL, condition->value->data, 0);
+    *taken = acl_node_setting(node, holds ? "then" : "else")->branch;
+    return true;
+}
+
+/* The chosen branch's nodes take the place of the `if`, and an identity names each result. */
+static bool inline_branch(acl_checker *checker, const acl_node *node)
+{
+    const acl_branch *taken;
+    checker->skipped_a_branch = true;
+    if (!decide(checker, node, &taken))
+        return false;
+    check_nodes(checker, &taken->nodes);
+    for (size_t i = 0; i < node->outputs.count; i++) {
+        acl_value *result = node->outputs.items[i];
+        acl_node *identity =
+            acl_node_create(checker->graph, &acl_op_identity, result->name, node->where);
+        acl_node_add_input(identity, acl_checked_value(checker, taken->results.items[i]));
+        ACL_PUSH(identity->arena, identity->outputs, result);
+        result->producer = identity;
+        acl_graph_append(checker->graph, identity);
+        if (operands_are_known(identity) && acl_node_check(identity, checker->report))
+            acl_evaluate_if_cheap(checker, identity);
+    }
+    return true;
+}
+
 static void check_node(acl_checker *checker, const acl_node *source)
 {
     acl_node *node = copy_node(checker, source);
-    acl_graph_append(checker->graph, node);
     if (node->pin)
         check_pin(checker, node);
-    if (node->broken)
+    bool is_choice = node->op == &acl_op_if;
+    if (is_choice && !node->broken && inline_branch(checker, node))
+        return;
+    acl_graph_append(checker->graph, node);
+    if (node->broken || is_choice)
         return;
 
     bool ready = acl_resolve_settings(checker, node);
@@ -87,6 +130,12 @@ static void check_node(acl_checker *checker, const acl_node *source)
     if (ready && operands_are_known(node) && acl_adapt_literals(checker, node) &&
         acl_node_check_types(node, checker->report) && acl_check_with_weights(checker, node))
         acl_evaluate_if_cheap(checker, node);
+}
+
+static void check_nodes(acl_checker *checker, const acl_node_list *nodes)
+{
+    for (size_t i = 0; i < nodes->count; i++)
+        check_node(checker, nodes->items[i]);
 }
 
 static void check_outputs(acl_checker *checker)
@@ -159,8 +208,7 @@ acl_graph *acl_validate(acl_arena *arena, const acl_graph *source, const acl_val
 
     check_inputs(&checker);
     check_constants(&checker);
-    for (size_t i = 0; i < source->nodes.count; i++)
-        check_node(&checker, source->nodes.items[i]);
+    check_nodes(&checker, &source->nodes);
     check_outputs(&checker);
 
     acl_report_on_weights(&checker);
