@@ -48,7 +48,8 @@ enum {
     ACL_OPTIONAL = 1 << 0,
     ACL_REPEATED = 1 << 1, /* the last operand may be given any number of times */
     ACL_WEIGHT = 1 << 2, /* if it is left out, `imply` describes it and it is found as NODE.name */
-    ACL_LAID_OUT = 1 << 3, /* it is transposed along with the results; see `permute` */
+    ACL_LAID_OUT = 1 << 3,    /* it is transposed along with the results; see `permute` */
+    ACL_STORED_FLAT = 1 << 4, /* the weights file holds it as a vector, whatever `imply` says */
 };
 
 typedef struct acl_operand {

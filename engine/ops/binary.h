@@ -1,4 +1,4 @@
-/* Arithmetic on two tensors that broadcast, as back ends see it: activation(a OP b). */
+/* Operators on two tensors that broadcast. Back ends see each as activation(a OP b). */
 
 #ifndef ACL_OPS_BINARY_H
 #define ACL_OPS_BINARY_H
@@ -8,12 +8,56 @@
 
 enum { ACL_BINARY_A, ACL_BINARY_B };
 
-typedef enum acl_binary_kind { ACL_BINARY_ADD, ACL_BINARY_MUL } acl_binary_kind;
+typedef enum acl_binary_kind {
+    ACL_BINARY_ADD,
+    ACL_BINARY_MUL,
+    ACL_BINARY_SUB,
+    ACL_BINARY_DIV,
+    ACL_BINARY_MIN, /* NaN if either is, as is the next */
+    ACL_BINARY_MAX,
+    ACL_BINARY_POW,
+    ACL_BINARY_PRELU, /* a, or a * b below zero */
+    ACL_BINARY_MOD,   /* with the sign of b */
+    ACL_BINARY_FMOD,  /* with the sign of a */
+    ACL_BINARY_EQUAL,
+    ACL_BINARY_LESS,
+    ACL_BINARY_LESS_EQUAL,
+    ACL_BINARY_GREATER,
+    ACL_BINARY_GREATER_EQUAL,
+    ACL_BINARY_AND,
+    ACL_BINARY_OR,
+    ACL_BINARY_XOR,
+} acl_binary_kind;
 
 typedef struct acl_binary_params {
     acl_binary_kind kind;
     acl_broadcast broadcast;
     acl_activation activation; /* none, for integers */
 } acl_binary_params;
+
+static inline bool acl_binary_compares(acl_binary_kind kind)
+{
+    return kind >= ACL_BINARY_EQUAL && kind <= ACL_BINARY_GREATER_EQUAL;
+}
+
+/* Gives the result `type` and the shape to which all operands broadcast, and finds its walk. */
+bool acl_infer_broadcast(acl_node *node, acl_type type, acl_broadcast *walk, acl_report *report);
+
+/* What the members of the family share. The first checks that a and b have one type. */
+bool acl_binary_validate(const acl_node *node, acl_report *report);
+bool acl_binary_infer(acl_node *node, acl_report *report);
+void acl_binary_reference(const acl_node *node, const acl_data *data);
+
+/* Defines a member. What follows its text sets further fields of acl_op. */
+#define ACL_BINARY_OPERATOR(word, kind, text, ...)                                                 \
+    const acl_op acl_op_##word = {                                                                 \
+        .name = #word,                                                                             \
+        .doc = (text),                                                                             \
+        .variant = &(const acl_binary_kind){kind},                                                 \
+        .infer = acl_binary_infer,                                                                 \
+        .reference = acl_binary_reference,                                                         \
+        .permute = acl_permute_any,                                                                \
+        __VA_ARGS__,                                                                               \
+    }
 
 #endif

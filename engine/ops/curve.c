@@ -1,7 +1,5 @@
 /* The activations that are more than a clamp, as operators. Their `params` is an acl_activation. */
 
-#include <math.h>
-
 #include "base/element.h"
 #include "ops/clamp.h"
 #include "ops/permute.h"
@@ -33,18 +31,6 @@ static const acl_attribute gelu_attributes[] = {
     {0},
 };
 
-/* Leaves `argument` alone if the operator has no such attribute. */
-static bool read_argument(const acl_node *node, const char *key, float *argument,
-                          acl_report *report)
-{
-    if (acl_op_attribute(node->op, key) < 0)
-        return true;
-    *argument = (float)acl_node_float(node, key);
-    return isfinite(*argument) ||
-           acl_reject(report, node, key, "`%s` must be a finite f32, but is %g", key,
-                      acl_node_float(node, key));
-}
-
 static bool infer(acl_node *node, acl_report *report)
 {
     acl_activation_kind kind = *(const acl_activation_kind *)node->op->variant;
@@ -52,8 +38,8 @@ static bool infer(acl_node *node, acl_report *report)
         kind = ACL_ACTIVATION_GELU_TANH;
 
     acl_activation activation = acl_activation_of(kind);
-    if (!read_argument(node, "alpha", &activation.alpha, report) ||
-        !read_argument(node, "beta", &activation.beta, report))
+    if (!acl_read_finite(node, "alpha", &activation.alpha, report) ||
+        !acl_read_finite(node, "beta", &activation.beta, report))
         return false;
     ACL_SET_PARAMS(node, activation);
     *acl_node_output(node, 0) = *acl_node_input(node, 0);

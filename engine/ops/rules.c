@@ -3,6 +3,7 @@
 #include "ops/rules.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 bool acl_reject_operand(acl_report *report, const acl_node *node, size_t operand,
                         const char *format, ...)
@@ -59,6 +60,16 @@ bool acl_require_vector(const acl_node *node, size_t operand, int64_t length, co
         report, node, operand, "`%s` must have shape [%" PRId64 "], for the %s of %s, but is %s",
         acl_op_operand(node->op, operand)->name, length, acl_count_phrase(length, noun).text,
         acl_operand_phrase(node, owner).text, acl_operand_phrase(node, operand).text);
+}
+
+bool acl_read_finite(const acl_node *node, const char *key, float *number, acl_report *report)
+{
+    if (acl_op_attribute(node->op, key) < 0)
+        return true;
+    *number = (float)acl_node_float(node, key);
+    return isfinite(*number) ||
+           acl_reject(report, node, key, "`%s` must be a finite f32, but is %g", key,
+                      acl_node_float(node, key));
 }
 
 bool acl_require_fits(const acl_node *node, const acl_desc *result, acl_report *report)

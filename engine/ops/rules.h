@@ -22,6 +22,8 @@ bool acl_require_same_type(const acl_node *node, size_t operand, size_t model, a
  */
 bool acl_require_vector(const acl_node *node, size_t operand, int64_t length, const char *noun,
                         size_t owner, acl_report *report);
+/* Reads an attribute that must be a finite f32. Leaves `number` alone if the operator has none. */
+bool acl_read_finite(const acl_node *node, const char *key, float *number, acl_report *report);
 /* That a result is within the limits, for inference that goes on to multiply its extents. */
 bool acl_require_fits(const acl_node *node, const acl_desc *result, acl_report *report);
 

@@ -67,6 +67,16 @@ static void do_without(acl_checker *checker, acl_value *constant)
     }
 }
 
+/* What the file should hold for a constant, which `node`, if there is one, implied. */
+static acl_desc stored_form(const acl_value *constant, const acl_node *node)
+{
+    for (size_t i = 0; node && i < node->inputs.count; i++)
+        if (acl_node_value(node, i) == constant &&
+            (acl_op_operand(node->op, i)->flags & ACL_STORED_FLAT))
+            return (acl_desc){constant->desc.type, 1, {acl_desc_count(&constant->desc)}};
+    return constant->desc;
+}
+
 bool acl_find_weights(acl_checker *checker, acl_value *constant, const acl_node *node)
 {
     const acl_weights *weights = checker->source->weights;
@@ -79,7 +89,7 @@ bool acl_find_weights(acl_checker *checker, acl_value *constant, const acl_node 
         return reject_missing(checker, constant, node);
     checker->weights_used[stored - weights->tensors] = true;
 
-    const acl_desc *desc = &constant->desc;
+    const acl_desc wanted = stored_form(constant, node), *desc = &wanted;
     bool both_float = acl_type_is_float(desc->type) && acl_type_is_float(stored->desc.type);
     if (!acl_same_shape(desc, &stored->desc) || (desc->type != stored->desc.type && !both_float))
         return reject(checker, constant, node,

@@ -46,6 +46,8 @@ static void binary(acl_binary_kind kind, acl_strided a, acl_strided b, float *y,
     case ACL_BINARY_MUL:
         combine(vec_mul, a, b, y, rows, columns);
         break;
+    default:
+        break;
     }
 }
 
