@@ -1,4 +1,4 @@
-"""Time acl-run beside other engines, on the same networks, weights and input.
+"""Time acl-run beside other engines, on the networks of graphs/, with the same seeded weights.
 
 The engines take turns for several rounds, so that a busy spell of the machine falls on all of
 them. A figure is the median of the rounds' medians. Outputs are compared before anything is timed.
@@ -20,29 +20,20 @@ from typing import Any, Protocol
 
 import numpy as np
 import onnxruntime  # type: ignore[import-untyped]
-import timm
 import torch
 from numpy.typing import NDArray
 from safetensors.torch import save_file
 
 ROOT = Path(__file__).resolve().parents[2]
+sys.path.append(str(ROOT / "tests/peers"))
+
+import networks  # noqa: E402
+
 TOLERANCE = 1e-4  # the norm of two engines' difference, over the norm of the peer's output
 WARM_UP_RUNS = 10
 WARM_UP_SECONDS = 0.2  # whichever ends first, as in acl-run
 
 Floats = NDArray[np.float32]
-
-
-@dataclass(frozen=True)
-class Network:
-    graph: str  # in graphs/
-    checkpoint: str  # timm's name for it
-    shape: tuple[int, ...] = (1, 3, 224, 224)
-
-
-NETWORKS = {
-    "resnet18": Network("resnet18.yaml", "resnet18.a1_in1k"),
-}
 
 
 @dataclass(frozen=True)
@@ -124,15 +115,15 @@ def time_calls(call: Callable[[], object], runs: int) -> float:
     return 1e3 * statistics.median(seconds() for _ in range(runs))
 
 
-def export(network: Network, folder: Path) -> Files:
+def export(name: str, folder: Path) -> Files:
     files = Files(
-        graph=ROOT / "graphs" / network.graph,
+        graph=ROOT / "graphs" / f"{name}.yaml",
         weights=folder / "weights.safetensors",
         onnx=folder / "model.onnx",
         input=folder / "input.npy",
     )
-    module = timm.create_model(network.checkpoint, pretrained=True).eval()
-    example = torch.randn(network.shape, generator=torch.Generator().manual_seed(0))
+    module = networks.original(name)
+    example = networks.pictures(1)
     save_file(module.state_dict(), files.weights)
     np.save(files.input, example.numpy())
     with warnings.catch_warnings(action="ignore"):
@@ -190,8 +181,9 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         description=__doc__, epilog="Other options go on to acl-run.", allow_abbrev=False
     )
+    names = list(networks.GRAPHS)
     parser.add_argument("--acl-run", default=str(ROOT / "build/tools/acl-run"), metavar="PATH")
-    parser.add_argument("--networks", nargs="+", choices=NETWORKS, default=list(NETWORKS))
+    parser.add_argument("--networks", nargs="+", choices=names, default=names)
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
     parser.add_argument("--threads", nargs="+", type=positive, default=[1, 2], metavar="N")
     parser.add_argument("--rounds", type=positive, default=7, metavar="N")
@@ -214,7 +206,7 @@ def main() -> None:
     speeds = []
     for name in options.networks:
         with tempfile.TemporaryDirectory() as folder:
-            files = export(NETWORKS[name], Path(folder))
+            files = export(name, Path(folder))
             for threads in options.threads:
                 speeds += compare(name, files, threads, options)
     if min(speeds) < options.at_least:
