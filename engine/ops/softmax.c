@@ -1,4 +1,4 @@
-/* Softmax: scores to probabilities, along one axis. */
+/* softmax and log_softmax: scores to probabilities, along one axis. */
 
 #include "ops/softmax.h"
 
@@ -15,7 +15,9 @@ static const acl_operand operands[] = {
 };
 
 static const acl_attribute attributes[] = {
-    {"axis", ACL_INT, 0, "-1", "The axis along which the result sums to 1; -1 is the last."},
+    {"axis", ACL_INT, 0, "-1", "The axis along which the probabilities sum to 1; -1 is the last."},
+    {"flatten", ACL_FLAG, 0, "false",
+     "Whether all axes from `axis` on count as one, as in ONNX before opset 13."},
     {0},
 };
 
@@ -24,11 +26,8 @@ static bool infer(acl_node *node, acl_report *report)
     (void)report;
     const acl_desc *x = acl_node_input(node, 0);
     int axis = acl_node_axis(node);
-    acl_softmax_params params = {
-        .outer = acl_desc_span(x, 0, axis),
-        .extent = x->shape[axis],
-        .inner = acl_desc_span(x, axis + 1, x->rank),
-    };
+    acl_softmax_params params =
+        acl_lines_across(x, axis, acl_node_flag(node, "flatten") ? x->rank : axis + 1);
     ACL_SET_PARAMS(node, params);
     *acl_node_output(node, 0) = *x;
     return true;
@@ -41,8 +40,8 @@ static void reference(const acl_node *node, const acl_data *data)
     const void *x = data->inputs[0];
     int64_t step = params->inner;
 
-    for (int64_t run = 0; run < params->outer * params->inner; run++) {
-        int64_t first = run / step * params->extent * step + run % step;
+    for (int64_t line = 0; line < acl_line_count(params); line++) {
+        int64_t first = acl_line_element(params, line, 0);
         int64_t end = first + params->extent * step;
 
         /* With the largest score taken away, no exponential overflows. */
@@ -52,9 +51,27 @@ static void reference(const acl_node *node, const acl_data *data)
         double sum = 0;
         for (int64_t i = first; i < end; i += step)
             sum += exp(acl_load(desc, x, i) - largest);
-        for (int64_t i = first; i < end; i += step)
-            acl_store(desc, data->outputs[0], i, exp(acl_load(desc, x, i) - largest) / sum);
+        for (int64_t i = first; i < end; i += step) {
+            double score = acl_load(desc, x, i) - largest;
+            acl_store(desc, data->outputs[0], i,
+                      node->op == &acl_op_softmax ? exp(score) / sum : score - log(sum));
+        }
     }
+}
+
+static bool permute(acl_node *node, const int *perm, int rank)
+{
+    if (!acl_node_flag(node, "flatten"))
+        return acl_permute_axis(node, perm, rank);
+
+    /* The axes that count as one may change places only with each other. */
+    if (rank != acl_node_input(node, 0)->rank)
+        return false;
+    int axis = acl_node_axis(node);
+    for (int i = axis; i < rank; i++)
+        if (perm[i] < axis)
+            return false;
+    return true;
 }
 
 const acl_op acl_op_softmax = {
@@ -65,5 +82,16 @@ const acl_op acl_op_softmax = {
     .validate = acl_require_axis,
     .infer = infer,
     .reference = reference,
-    .permute = acl_permute_axis,
+    .permute = permute,
+};
+
+const acl_op acl_op_log_softmax = {
+    .name = "log_softmax",
+    .doc = "The logarithm of softmax, which stays finite where that would round to 0.",
+    .operands = operands,
+    .attributes = attributes,
+    .validate = acl_require_axis,
+    .infer = infer,
+    .reference = reference,
+    .permute = permute,
 };

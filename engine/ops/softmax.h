@@ -1,13 +1,11 @@
-/* Softmax, as back ends see it. */
+/* softmax and log_softmax, as back ends see them. */
 
 #ifndef ACL_OPS_SOFTMAX_H
 #define ACL_OPS_SOFTMAX_H
 
-#include <stdint.h>
+#include "ops/lines.h"
 
-/* The tensor is [outer, extent, inner], and each run along the middle axis sums to 1. */
-typedef struct acl_softmax_params {
-    int64_t outer, extent, inner;
-} acl_softmax_params;
+/* The probabilities of each line sum to 1. */
+typedef acl_lines acl_softmax_params;
 
 #endif
