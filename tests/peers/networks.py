@@ -32,8 +32,9 @@ SIDE = 224
 def pictures(batch, seed=0):
     """Noise at several scales. Fine noise alone would look all alike after global pooling."""
     random = torch.Generator().manual_seed(seed)
-    scales = [torch.randn(batch, 3, side, side, generator=random) for side in (1, 4, 28, SIDE)]
-    return sum(nn.functional.interpolate(scale, SIDE, mode="bilinear") for scale in scales) / 2
+    scales = [torch.randn(batch, 3, side, side, generator=random) for side in (3, 7, 28, SIDE)]
+    noise = sum(nn.functional.interpolate(scale, SIDE, mode="bilinear") for scale in scales)
+    return noise / noise.std((1, 2, 3), keepdim=True)
 
 
 def skeleton(name):
@@ -49,13 +50,13 @@ def randomise(module):
     """The libraries' own starting weights silence whole branches, and leave biases at zero."""
     for name, tensor in module.named_parameters():
         if name.endswith("bias"):
-            tensor.normal_(0, 0.2)
+            tensor.normal_(0, 0.1)
         elif name.endswith(("cls_token", "pos_embed")):
             tensor.normal_(0, 1)
         elif tensor.ndim == 1 or name.endswith("layer_scale"):
-            tensor.uniform_(0.4, 1)
+            tensor.uniform_(0.3, 0.9)
         else:
-            tensor.normal_(0, (1.5 / tensor[0].numel()) ** 0.5)
+            tensor.normal_(0, (2 / tensor[0].numel()) ** 0.5)
 
 
 def calibrate(module):
