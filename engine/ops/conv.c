@@ -70,8 +70,7 @@ static acl_ints kernel_of_weights(const acl_node *node)
     return (acl_ints){weight->shape + axes_of_weights(node).kernel, (size_t)weight->rank - 2};
 }
 
-/* The rules that hold whatever the weights are. */
-static bool validate_input(const acl_node *node, acl_report *report)
+bool acl_conv_validate_input(const acl_node *node, acl_report *report)
 {
     if (!acl_window_validate(node, report))
         return false;
@@ -104,9 +103,8 @@ static acl_phrase channels_hint(const acl_node *node, int64_t per_group)
     return (acl_phrase){0};
 }
 
-static bool validate_kernel(const acl_node *node, acl_report *report)
+bool acl_conv_validate_kernel(const acl_node *node, acl_ints kernel, acl_report *report)
 {
-    acl_ints kernel = kernel_of_weights(node);
     acl_ints stated = acl_node_ints(node, "kernel");
     for (int i = 0; i < (int)kernel.count; i++) {
         if (kernel.items[i] == 0)
@@ -152,26 +150,32 @@ static bool validate_weights(const acl_node *node, acl_report *report)
     if (filters % groups != 0)
         return acl_reject(report, node, "groups", "%" PRId64 " groups do not divide the %s of %s",
                           groups, acl_count_phrase(filters, "filter").text, weight_phrase.text);
-    return validate_kernel(node, report);
+    return acl_conv_validate_kernel(node, kernel_of_weights(node), report);
+}
+
+bool acl_conv_require_sizes(const acl_node *node, acl_report *report)
+{
+    bool has_filters = acl_node_has(node, "filters");
+    bool has_kernel = acl_node_has(node, "kernel");
+    if (has_filters && has_kernel)
+        return true;
+    return acl_reject(report, node, NULL,
+                      "needs %s%s%s, or its weights as the second entry of `in`",
+                      has_filters ? "" : "`filters`", has_filters || has_kernel ? "" : " and ",
+                      has_kernel ? "" : "`kernel`");
 }
 
 static acl_implied imply(const acl_node *node, size_t operand, acl_desc *desc, acl_report *report)
 {
-    if (!validate_input(node, report))
+    if (!acl_conv_validate_input(node, report))
         return ACL_CANNOT_IMPLY;
     if (operand == ACL_CONV_BIAS)
         return validate_weights(node, report)
                    ? acl_layer_imply_bias(node, filters_of_weights(node), desc)
                    : ACL_CANNOT_IMPLY;
 
-    bool has_filters = acl_node_has(node, "filters");
-    bool has_kernel = acl_node_has(node, "kernel");
-    if (!has_filters || !has_kernel) {
-        acl_reject(report, node, NULL, "needs %s%s%s, or its weights as the second entry of `in`",
-                   has_filters ? "" : "`filters`", has_filters || has_kernel ? "" : " and ",
-                   has_kernel ? "" : "`kernel`");
+    if (!acl_conv_require_sizes(node, report))
         return ACL_CANNOT_IMPLY;
-    }
 
     const acl_desc *x = acl_node_input(node, ACL_CONV_X);
     weight_axes axes = axes_of_weights(node);
@@ -185,7 +189,7 @@ static acl_implied imply(const acl_node *node, size_t operand, acl_desc *desc, a
 
 static bool validate(const acl_node *node, acl_report *report)
 {
-    return validate_input(node, report) && validate_weights(node, report) &&
+    return acl_conv_validate_input(node, report) && validate_weights(node, report) &&
            acl_layer_validate(node, filters_of_weights(node), "filter", report);
 }
 

@@ -22,4 +22,11 @@ typedef struct acl_conv_params {
     acl_activation activation;
 } acl_conv_params;
 
+/* Rules that conv_transpose shares. The first are those that hold whatever the weights are. */
+bool acl_conv_validate_input(const acl_node *node, acl_report *report);
+/* That the weights' `kernel` is not empty, and is what the attribute says. */
+bool acl_conv_validate_kernel(const acl_node *node, acl_ints kernel, acl_report *report);
+/* That `filters` and `kernel` are given, as weights that are left out need. */
+bool acl_conv_require_sizes(const acl_node *node, acl_report *report);
+
 #endif

@@ -1,4 +1,4 @@
-/* Pooling: the maximum or the mean of each window, channel by channel. */
+/* Pooling: the maximum, the mean or the norm of each window, channel by channel. */
 
 #include "ops/pool.h"
 
@@ -52,6 +52,12 @@ static const acl_attribute average_attributes[] = {
     {0},
 };
 
+static const acl_attribute norm_attributes[] = {
+    POOL_ATTRIBUTES,
+    {"p", ACL_INT, ACL_POSITIVE, "2", "The norm's power."},
+    {0},
+};
+
 static const acl_attribute global_attributes[] = {ACL_LAYOUT_ATTRIBUTE, {0}};
 
 static bool infer_sliding(acl_node *node, acl_pool_params params, acl_report *report)
@@ -82,6 +88,11 @@ static bool infer_average(acl_node *node, acl_report *report)
     return infer_sliding(node, (acl_pool_params){.count_include_pad = include_pad}, report);
 }
 
+static bool infer_norm(acl_node *node, acl_report *report)
+{
+    return infer_sliding(node, (acl_pool_params){.power = (double)acl_node_int(node, "p")}, report);
+}
+
 static bool infer_global(acl_node *node, acl_report *report)
 {
     if (!acl_require_rank(node, 0, 3, ACL_MAX_RANK, report))
@@ -92,8 +103,9 @@ static bool infer_global(acl_node *node, acl_report *report)
     int64_t positions = acl_desc_span(x, first, end);
     if (positions == 0)
         return acl_reject_operand(report, node, 0,
-                                  "%s has an empty spatial axis, so there is nothing to average",
-                                  acl_operand_phrase(node, 0).text);
+                                  "%s has an empty spatial axis, so there is nothing to %s",
+                                  acl_operand_phrase(node, 0).text,
+                                  node->op == &acl_op_global_avg_pool ? "average" : "compare");
 
     const acl_window_axis unit = {.input = 1, .output = 1, .kernel = 1, .stride = 1, .dilation = 1};
     acl_window window = {
@@ -184,6 +196,17 @@ static void store_average(const acl_node *node, const acl_data *data, const cell
     acl_store(acl_node_output(node, 0), data->outputs[0], at->index, count > 0 ? sum / count : 0);
 }
 
+static void store_norm(const acl_node *node, const acl_data *data, const cell *at)
+{
+    const acl_pool_params *params = node->params;
+    double sum = 0;
+    acl_tap tap;
+    for (bool more = acl_tap_first(&params->window, &at->placement, &tap); more;
+         more = acl_tap_next(&params->window, &at->placement, &tap))
+        sum += pow(fabs(load_tap(node, data, at, &tap)), params->power);
+    acl_store(acl_node_output(node, 0), data->outputs[0], at->index, pow(sum, 1 / params->power));
+}
+
 static void for_each_cell(const acl_node *node, const acl_data *data,
                           void (*store)(const acl_node *, const acl_data *, const cell *))
 {
@@ -211,6 +234,11 @@ static void reference_average(const acl_node *node, const acl_data *data)
     for_each_cell(node, data, store_average);
 }
 
+static void reference_norm(const acl_node *node, const acl_data *data)
+{
+    for_each_cell(node, data, store_norm);
+}
+
 const acl_op acl_op_max_pool = {
     .name = "max_pool",
     .doc = "The largest element of each window. A second result, of i64, says where the first such "
@@ -234,6 +262,29 @@ const acl_op acl_op_avg_pool = {
     .validate = acl_window_validate,
     .infer = infer_average,
     .reference = reference_average,
+    .permute = acl_permute_spatial,
+};
+
+const acl_op acl_op_lp_pool = {
+    .name = "lp_pool",
+    .doc = "The p-norm of each window.",
+    .operands = average_operands,
+    .attributes = norm_attributes,
+    .flags = ACL_OP_SPATIAL,
+    .validate = acl_window_validate,
+    .infer = infer_norm,
+    .reference = reference_norm,
+    .permute = acl_permute_spatial,
+};
+
+const acl_op acl_op_global_max_pool = {
+    .name = "global_max_pool",
+    .doc = "The largest element of each channel. The spatial axes stay, with extents of 1.",
+    .operands = global_operands,
+    .attributes = global_attributes,
+    .flags = ACL_OP_SPATIAL,
+    .infer = infer_global,
+    .reference = reference_max,
     .permute = acl_permute_spatial,
 };
 

@@ -1,4 +1,4 @@
-/* Pooling, as back ends see it: max_pool, avg_pool and global_avg_pool. */
+/* Pooling, as back ends see it: max_pool, avg_pool, lp_pool and the global pools. */
 
 #ifndef ACL_OPS_POOL_H
 #define ACL_OPS_POOL_H
@@ -18,6 +18,7 @@ typedef struct acl_pool_params {
     acl_window window;
     bool count_include_pad; /* an average is divided by its taps in the padding too */
     bool column_major;      /* in the indices of max_pool, the first spatial axis runs fastest */
+    double power;           /* of lp_pool */
 } acl_pool_params;
 
 #endif

@@ -21,7 +21,8 @@ int acl_node_channel_axis(const acl_node *node)
     return acl_node_channels_last(node) ? acl_node_input(node, 0)->rank - 1 : 1;
 }
 
-static bool validate_count(const acl_node *node, const char *key, bool has_ends, acl_report *report)
+bool acl_window_validate_count(const acl_node *node, const char *key, bool has_ends,
+                               acl_report *report)
 {
     size_t axes = (size_t)acl_node_input(node, 0)->rank - 2;
     size_t count = acl_node_ints(node, key).count;
@@ -42,11 +43,11 @@ bool acl_window_validate(const acl_node *node, acl_report *report)
 {
     if (!acl_require_rank(node, 0, 3, 2 + ACL_WINDOW_AXES, report))
         return false;
-    bool valid = validate_count(node, "kernel", false, report);
-    valid &= validate_count(node, "stride", false, report);
-    valid &= validate_count(node, "dilation", false, report);
+    bool valid = acl_window_validate_count(node, "kernel", false, report);
+    valid &= acl_window_validate_count(node, "stride", false, report);
+    valid &= acl_window_validate_count(node, "dilation", false, report);
     if (acl_node_choice(node, "pad") == ACL_NO_CHOICE)
-        valid &= validate_count(node, "pad", true, report);
+        valid &= acl_window_validate_count(node, "pad", true, report);
     return valid;
 }
 
@@ -55,8 +56,8 @@ int64_t acl_window_setting(acl_ints numbers, int spatial_axis)
     return numbers.items[numbers.count == 1 ? 0 : spatial_axis];
 }
 
-/* `span` is the extent of the dilated kernel. */
-static void set_padding(const acl_node *node, int spatial_axis, int64_t span, acl_window_axis *axis)
+void acl_window_set_padding(const acl_node *node, int spatial_axis, int64_t span,
+                            acl_window_axis *axis)
 {
     int word = acl_node_choice(node, "pad");
     if (word == ACL_NO_CHOICE) {
@@ -102,7 +103,7 @@ static bool infer_axis(const acl_node *node, int spatial_axis, const char *axis_
                           " is over the limit of %" PRId64 " for an extent",
                           axis->kernel, axis->dilation, ACL_MAX_TENSOR_BYTES);
     int64_t span = reach + 1;
-    set_padding(node, spatial_axis, span, axis);
+    acl_window_set_padding(node, spatial_axis, span, axis);
 
     int word = acl_node_choice(node, "pad");
     if (word == ACL_PAD_SAME || word == ACL_PAD_SAME_LOWER) {
@@ -121,31 +122,39 @@ static bool infer_axis(const acl_node *node, int spatial_axis, const char *axis_
     return true;
 }
 
-bool acl_window_infer(const acl_node *node, acl_ints kernel, acl_ints stride, bool ceil_mode,
-                      acl_window *window, acl_report *report)
+acl_window acl_window_over(const acl_node *node, acl_ints kernel, acl_ints stride)
 {
     const acl_desc *x = acl_node_input(node, 0);
-    *window = (acl_window){
+    acl_window window = {
         .spatial_rank = x->rank - 2,
         .channels_last = acl_node_channels_last(node),
         .batch = x->shape[0],
         .channels = x->shape[acl_node_channel_axis(node)],
     };
-    const int64_t *extents = x->shape + (window->channels_last ? 1 : 2);
+    const int64_t *extents = x->shape + (window.channels_last ? 1 : 2);
 
     for (int i = 0; i < ACL_WINDOW_AXES; i++) {
-        acl_window_axis *axis = &window->axes[i];
+        acl_window_axis *axis = &window.axes[i];
         *axis = (acl_window_axis){.input = 1, .output = 1, .kernel = 1, .stride = 1, .dilation = 1};
-        int spatial_axis = i - (ACL_WINDOW_AXES - window->spatial_rank);
+        int spatial_axis = i - (ACL_WINDOW_AXES - window.spatial_rank);
         if (spatial_axis < 0)
             continue;
         axis->input = extents[spatial_axis];
         axis->kernel = acl_window_setting(kernel, spatial_axis);
         axis->stride = acl_window_setting(stride, spatial_axis);
         axis->dilation = acl_window_setting(acl_node_ints(node, "dilation"), spatial_axis);
-        if (!infer_axis(node, spatial_axis, axis_names[i], ceil_mode, axis, report))
-            return false;
     }
+    return window;
+}
+
+bool acl_window_infer(const acl_node *node, acl_ints kernel, acl_ints stride, bool ceil_mode,
+                      acl_window *window, acl_report *report)
+{
+    *window = acl_window_over(node, kernel, stride);
+    int first = ACL_WINDOW_AXES - window->spatial_rank;
+    for (int i = first; i < ACL_WINDOW_AXES; i++)
+        if (!infer_axis(node, i - first, axis_names[i], ceil_mode, &window->axes[i], report))
+            return false;
     return true;
 }
 

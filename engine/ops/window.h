@@ -53,9 +53,17 @@ int acl_node_channel_axis(const acl_node *node);
 /* That the first operand has one to three spatial axes, and that `kernel`, `stride`, `dilation` and
  * `pad` have as many numbers as those call for. */
 bool acl_window_validate(const acl_node *node, acl_report *report);
+/* The same for one list, which may give the begins and then the ends if it `has_ends`. */
+bool acl_window_validate_count(const acl_node *node, const char *key, bool has_ends,
+                               acl_report *report);
 /* What one number for all spatial axes, or one for each, says of an axis. */
 int64_t acl_window_setting(acl_ints numbers, int spatial_axis);
 
+/* A window on the first operand, without its padding and its outputs' extents. */
+acl_window acl_window_over(const acl_node *node, acl_ints kernel, acl_ints stride);
+/* Pads an axis as `pad` says. `span` is the extent of the dilated kernel. */
+void acl_window_set_padding(const acl_node *node, int spatial_axis, int64_t span,
+                            acl_window_axis *axis);
 /* Lays a window over the first operand, or reports that it does not fit. With `ceil_mode` the last
  * window may overhang the padding, provided that it does not start beyond the input. */
 bool acl_window_infer(const acl_node *node, acl_ints kernel, acl_ints stride, bool ceil_mode,
