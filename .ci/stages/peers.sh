@@ -5,4 +5,5 @@
 [ -d tests/peers ] || skip "there is no tests/peers"
 use_tools
 use_python
+python tests/peers/exports.py --prune
 pytest --quiet -r s -p no:cacheprovider tests/peers
