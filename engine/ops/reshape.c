@@ -1,8 +1,9 @@
-/* reshape, flatten and identity: the same elements in the same order, under another shape. */
+/* The views: the same elements in the same order, under another shape. */
 
 #include <inttypes.h>
 #include <string.h>
 
+#include "ops/movement.h"
 #include "ops/permute.h"
 #include "ops/registry.h"
 #include "ops/rules.h"
@@ -21,6 +22,16 @@ static const acl_attribute reshape_attributes[] = {
 
 static const acl_attribute flatten_attributes[] = {
     {"axis", ACL_INT, 0, "1", "The first axis that goes into the columns."},
+    {0},
+};
+
+static const acl_attribute squeeze_attributes[] = {
+    {"axes", ACL_INTS, 0, NULL, "The axes to drop. If none is named, all of extent 1 are."},
+    {0},
+};
+
+static const acl_attribute unsqueeze_attributes[] = {
+    {"axes", ACL_INTS, ACL_REQUIRED, NULL, "Where the new axes are in the result; -1 is the last."},
     {0},
 };
 
@@ -135,6 +146,52 @@ static bool infer_flatten(acl_node *node, acl_report *report)
     return set_result(node, result, "axis", report);
 }
 
+static bool is_listed(const acl_listed_axes *axes, int axis)
+{
+    for (int i = 0; i < axes->count; i++)
+        if (axes->items[i] == axis)
+            return true;
+    return false;
+}
+
+static bool infer_squeeze(acl_node *node, acl_report *report)
+{
+    const acl_desc *x = acl_node_input(node, 0);
+    acl_listed_axes axes;
+    if (!acl_list_axes(node, x->rank, 0, &axes, report))
+        return false;
+
+    acl_desc result = {.type = x->type, .quant = x->quant};
+    for (int axis = 0; axis < x->rank; axis++) {
+        if (axes.count > 0 ? !is_listed(&axes, axis) : x->shape[axis] != 1)
+            result.shape[result.rank++] = x->shape[axis];
+        else if (x->shape[axis] != 1)
+            return acl_reject(report, node, "axes",
+                              "only an axis of extent 1 can be dropped, but axis %d of %s has "
+                              "%" PRId64,
+                              axis, acl_operand_phrase(node, 0).text, x->shape[axis]);
+    }
+    return set_result(node, result, "axes", report);
+}
+
+static bool infer_unsqueeze(acl_node *node, acl_report *report)
+{
+    const acl_desc *x = acl_node_input(node, 0);
+    size_t rank = (size_t)x->rank + acl_node_ints(node, "axes").count;
+    if (rank > ACL_MAX_RANK)
+        return acl_reject(report, node, "axes", "the result has rank %zu, over the limit of %d",
+                          rank, ACL_MAX_RANK);
+    acl_listed_axes axes;
+    if (!acl_list_axes(node, (int)rank, 0, &axes, report))
+        return false;
+
+    acl_desc result = {.type = x->type, .rank = (int)rank, .quant = x->quant};
+    const int64_t *extent = x->shape;
+    for (int axis = 0; axis < result.rank; axis++)
+        result.shape[axis] = is_listed(&axes, axis) ? 1 : *extent++;
+    return set_result(node, result, "axes", report);
+}
+
 static bool infer_identity(acl_node *node, acl_report *report)
 {
     (void)report;
@@ -166,6 +223,26 @@ const acl_op acl_op_flatten = {
     .flags = ACL_OP_VIEW,
     .validate = validate_flatten,
     .infer = infer_flatten,
+    .reference = copy_bytes,
+};
+
+const acl_op acl_op_squeeze = {
+    .name = "squeeze",
+    .doc = "The operand, without some axes of extent 1.",
+    .operands = operands,
+    .attributes = squeeze_attributes,
+    .flags = ACL_OP_VIEW,
+    .infer = infer_squeeze,
+    .reference = copy_bytes,
+};
+
+const acl_op acl_op_unsqueeze = {
+    .name = "unsqueeze",
+    .doc = "The operand, with more axes of extent 1.",
+    .operands = operands,
+    .attributes = unsqueeze_attributes,
+    .flags = ACL_OP_VIEW,
+    .infer = infer_unsqueeze,
     .reference = copy_bytes,
 };
 
