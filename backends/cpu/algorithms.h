@@ -13,5 +13,6 @@ typedef acl_kernel acl_cpu_algorithm(const acl_workshop *workshop, const acl_cpu
 acl_cpu_algorithm acl_cpu_activation, acl_cpu_avg_pool, acl_cpu_batch_norm, acl_cpu_binary,
     acl_cpu_concat, acl_cpu_conv, acl_cpu_copy, acl_cpu_fully_connected, acl_cpu_matmul,
     acl_cpu_max_pool, acl_cpu_softmax, acl_cpu_split, acl_cpu_transpose;
+acl_cpu_algorithm acl_cpu_cast, acl_cpu_pow, acl_cpu_unary, acl_cpu_where;
 
 #endif

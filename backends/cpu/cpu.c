@@ -41,6 +41,31 @@ static const char *unless_activation(const acl_node *node)
     return awaits_weights ? NULL : "it needs the bounds to be numbers, not NaN";
 }
 
+static const char *unless_power_of_f32(const acl_node *node)
+{
+    const bool will_do = acl_node_input(node, ACL_BINARY_A)->type == ACL_F32 &&
+                         acl_desc_count(acl_node_input(node, ACL_BINARY_B)) == 1;
+    return will_do ? NULL : unless_f32(node);
+}
+
+static const char *unless_comparing_f32(const acl_node *node)
+{
+    return acl_node_input(node, ACL_BINARY_A)->type == ACL_F32 ? NULL : "it compares only f32";
+}
+
+static const char *unless_four_bytes(const acl_node *node)
+{
+    return acl_type_size(acl_node_output(node, 0)->type) == 4 ? NULL
+                                                              : "it takes only types of 4 bytes";
+}
+
+static const char *unless_either_is_f32(const acl_node *node)
+{
+    const bool will_do =
+        acl_node_input(node, 0)->type == ACL_F32 || acl_node_output(node, 0)->type == ACL_F32;
+    return will_do ? NULL : "it casts only to and from f32";
+}
+
 static const char *unless_values_alone(const acl_node *node)
 {
     if (acl_node_output(node, ACL_POOL_INDICES))
@@ -55,29 +80,61 @@ typedef struct support {
 } support;
 
 static const support operators[] = {
+    {&acl_op_abs, unless_f32, acl_cpu_unary},
     {&acl_op_add, unless_f32, acl_cpu_binary},
     {&acl_op_avg_pool, unless_f32, acl_cpu_avg_pool},
     {&acl_op_batch_norm, unless_f32, acl_cpu_batch_norm},
+    {&acl_op_cast, unless_either_is_f32, acl_cpu_cast},
+    {&acl_op_ceil, unless_f32, acl_cpu_unary},
+    {&acl_op_celu, unless_f32, acl_cpu_unary},
     {&acl_op_clip, unless_activation, acl_cpu_activation},
     {&acl_op_concat, NULL, acl_cpu_concat},
     {&acl_op_conv, unless_f32, acl_cpu_conv},
+    {&acl_op_cos, unless_f32, acl_cpu_unary},
+    {&acl_op_div, unless_f32, acl_cpu_binary},
+    {&acl_op_elu, unless_f32, acl_cpu_unary},
+    {&acl_op_equal, unless_comparing_f32, acl_cpu_binary},
+    {&acl_op_erf, unless_f32, acl_cpu_unary},
+    {&acl_op_exp, unless_f32, acl_cpu_unary},
+    {&acl_op_floor, unless_f32, acl_cpu_unary},
     {&acl_op_fully_connected, unless_f32, acl_cpu_fully_connected},
     {&acl_op_gelu, unless_activation, acl_cpu_activation},
     {&acl_op_global_avg_pool, unless_f32, acl_cpu_avg_pool},
+    {&acl_op_greater, unless_comparing_f32, acl_cpu_binary},
+    {&acl_op_greater_equal, unless_comparing_f32, acl_cpu_binary},
     {&acl_op_hard_sigmoid, unless_activation, acl_cpu_activation},
     {&acl_op_hard_swish, unless_activation, acl_cpu_activation},
     {&acl_op_leaky_relu, unless_activation, acl_cpu_activation},
+    {&acl_op_less, unless_comparing_f32, acl_cpu_binary},
+    {&acl_op_less_equal, unless_comparing_f32, acl_cpu_binary},
+    {&acl_op_log, unless_f32, acl_cpu_unary},
     {&acl_op_matmul, unless_f32, acl_cpu_matmul},
+    {&acl_op_max, unless_f32, acl_cpu_binary},
     {&acl_op_max_pool, unless_values_alone, acl_cpu_max_pool},
+    {&acl_op_min, unless_f32, acl_cpu_binary},
+    {&acl_op_mish, unless_f32, acl_cpu_unary},
     {&acl_op_mul, unless_f32, acl_cpu_binary},
+    {&acl_op_neg, unless_f32, acl_cpu_unary},
+    {&acl_op_pow, unless_power_of_f32, acl_cpu_pow},
+    {&acl_op_prelu, unless_f32, acl_cpu_binary},
+    {&acl_op_reciprocal, unless_f32, acl_cpu_unary},
     {&acl_op_relu, unless_activation, acl_cpu_activation},
     {&acl_op_relu6, unless_activation, acl_cpu_activation},
+    {&acl_op_round, unless_f32, acl_cpu_unary},
+    {&acl_op_selu, unless_f32, acl_cpu_unary},
     {&acl_op_sigmoid, unless_activation, acl_cpu_activation},
+    {&acl_op_sign, unless_f32, acl_cpu_unary},
     {&acl_op_silu, unless_activation, acl_cpu_activation},
+    {&acl_op_sin, unless_f32, acl_cpu_unary},
     {&acl_op_softmax, unless_f32, acl_cpu_softmax},
+    {&acl_op_softplus, unless_f32, acl_cpu_unary},
+    {&acl_op_softsign, unless_f32, acl_cpu_unary},
     {&acl_op_split, NULL, acl_cpu_split},
+    {&acl_op_sqrt, unless_f32, acl_cpu_unary},
+    {&acl_op_sub, unless_f32, acl_cpu_binary},
     {&acl_op_tanh, unless_activation, acl_cpu_activation},
     {&acl_op_transpose, NULL, acl_cpu_transpose},
+    {&acl_op_where, unless_four_bytes, acl_cpu_where},
 };
 
 static const support *support_for(const acl_op *op)

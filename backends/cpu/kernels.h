@@ -8,6 +8,7 @@
 
 #include "graph/target.h"
 #include "ops/binary.h"
+#include "ops/unary.h"
 
 /* What follows a sum of products: clamp(sum + bias + residual). Either pointer may be NULL. The
  * residual is laid out as the result is. */
@@ -105,11 +106,23 @@ typedef struct acl_cpu_kernels {
     void (*box_max)(const acl_box *box, float *y);
     void (*box_mean)(const acl_box *box, float divisor, float *y);
 
-    /* For these two, y may be an operand. */
+    /* For these two, y may be an operand. The first takes arithmetic other than the remainders, and
+     * the comparisons, which give 1 or 0. */
     void (*binary)(acl_binary_kind kind, acl_strided a, acl_strided b, float *y, size_t rows,
                    size_t columns);
     void (*activate)(acl_activation activation, const float *x, float *y, size_t rows,
                      size_t columns, size_t stride);
+
+    void (*unary)(acl_unary_params function, const float *x, float *y, size_t count);
+    void (*power)(const float *x, float exponent, float *y, size_t count);
+    /* a where the condition is not 0, and else b. It keeps every bit. */
+    void (*choose)(acl_strided condition, acl_strided a, acl_strided b, float *y, size_t rows,
+                   size_t columns);
+    /* Writes out an operand that has one row, or that repeats. y has a vector's room to spare. */
+    void (*spread)(acl_strided x, float *y, size_t rows, size_t columns);
+    /* Between f32 and any other type, as `cast` has it. */
+    void (*to_f32)(acl_type type, const void *x, float *y, size_t count);
+    void (*from_f32)(acl_type type, const float *x, void *y, size_t count);
 
     void (*softmax_row)(const float *x, float *y, size_t count);
     void (*softmax_columns)(const float *x, float *y, size_t rows, size_t columns, size_t stride);

@@ -8,6 +8,8 @@
 
 /* Work is counted in elements loaded or stored. This many multiply-adds take as long as one. */
 #define ACL_MULTIPLY_ADDS_PER_ELEMENT 8
+/* The work of making one element from another: by a step or two, and by way of an exponential. */
+enum { ACL_LIGHT_WORK = 2, ACL_CURVE_WORK = 5 };
 
 typedef struct acl_range {
     size_t begin, end;

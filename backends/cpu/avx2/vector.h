@@ -62,6 +62,38 @@ static inline void vec_store_part(float *to, vec v, size_t count)
         _mm_store_ss(to, rest);
 }
 
+static inline vec vec_sqrt(vec x)
+{
+    return _mm256_sqrt_ps(x);
+}
+
+static inline vec_bits vec_load_u8(const uint8_t *from)
+{
+    return (vec_bits)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)from));
+}
+
+static inline vec_bits vec_load_u16(const uint16_t *from)
+{
+    return (vec_bits)_mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i *)from));
+}
+
+static inline __m128i narrow_to_u16(vec_bits v)
+{
+    return _mm_packus_epi32(_mm256_castsi256_si128((__m256i)v),
+                            _mm256_extracti128_si256((__m256i)v, 1));
+}
+
+static inline void vec_store_u8(uint8_t *to, vec_bits v)
+{
+    const __m128i words = narrow_to_u16(v);
+    _mm_storel_epi64((__m128i *)to, _mm_packus_epi16(words, words));
+}
+
+static inline void vec_store_u16(uint16_t *to, vec_bits v)
+{
+    _mm_storeu_si128((__m128i *)to, narrow_to_u16(v));
+}
+
 static inline vec vec_add(vec a, vec b)
 {
     return _mm256_add_ps(a, b);

@@ -38,6 +38,31 @@ static inline void vec_store_part(float *to, vec v, size_t count)
     _mm512_mask_storeu_ps(to, (__mmask16)((1U << count) - 1), v);
 }
 
+static inline vec vec_sqrt(vec x)
+{
+    return _mm512_sqrt_ps(x);
+}
+
+static inline vec_bits vec_load_u8(const uint8_t *from)
+{
+    return (vec_bits)_mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)from));
+}
+
+static inline vec_bits vec_load_u16(const uint16_t *from)
+{
+    return (vec_bits)_mm512_cvtepu16_epi32(_mm256_loadu_si256((const __m256i *)from));
+}
+
+static inline void vec_store_u8(uint8_t *to, vec_bits v)
+{
+    _mm_storeu_si128((__m128i *)to, _mm512_cvtepi32_epi8((__m512i)v));
+}
+
+static inline void vec_store_u16(uint16_t *to, vec_bits v)
+{
+    _mm256_storeu_si256((__m256i *)to, _mm512_cvtepi32_epi16((__m512i)v));
+}
+
 static inline vec vec_add(vec a, vec b)
 {
     return _mm512_add_ps(a, b);

@@ -9,12 +9,14 @@
 
 #include "backends/cpu/kernels/activation.h"
 #include "backends/cpu/kernels/binary.h"
+#include "backends/cpu/kernels/convert.h"
 #include "backends/cpu/kernels/depthwise.h"
 #include "backends/cpu/kernels/gemm.h"
 #include "backends/cpu/kernels/lanewise.h"
 #include "backends/cpu/kernels/move.h"
 #include "backends/cpu/kernels/pool.h"
 #include "backends/cpu/kernels/softmax.h"
+#include "backends/cpu/kernels/unary.h"
 #include "backends/cpu/kernels/winograd.h"
 
 static void install_f32_kernels(acl_cpu_kernels *kernels)
@@ -34,6 +36,12 @@ static void install_f32_kernels(acl_cpu_kernels *kernels)
         .box_mean = box_mean,
         .binary = binary,
         .activate = activate,
+        .unary = unary,
+        .power = raise_to_power,
+        .choose = choose,
+        .spread = spread,
+        .to_f32 = to_f32,
+        .from_f32 = from_f32,
         .softmax_row = softmax_row,
         .softmax_columns = softmax_columns,
         .copy_rows = copy_rows,

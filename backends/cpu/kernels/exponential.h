@@ -4,16 +4,7 @@
 #ifndef ACL_CPU_KERNELS_EXPONENTIAL_H
 #define ACL_CPU_KERNELS_EXPONENTIAL_H
 
-#include "backends/cpu/kernels/common.h"
-
-typedef uint32_t vec_unsigned __attribute__((vector_size(sizeof(vec))));
-
-#define SIGN_BIT 0x80000000U
-
-TEMPLATE vec minus_magnitude(vec x)
-{
-    return (vec)((vec_unsigned)x | SIGN_BIT);
-}
+#include "backends/cpu/kernels/bits.h"
 
 /* The coefficients run from the highest power down. */
 TEMPLATE vec polynomial(vec x, const float *coefficients, int count)
@@ -24,23 +15,63 @@ TEMPLATE vec polynomial(vec x, const float *coefficients, int count)
     return sum;
 }
 
+/* e^r, for |r| <= ln 2 / 2. */
+TEMPLATE vec exp_near_zero(vec r)
+{
+    static const float taylor[] = {1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1, 1};
+    return polynomial(r, taylor, ACL_COUNT(taylor));
+}
+
+/* x + n ln 2, for a whole n. The first product is exact. */
+TEMPLATE vec add_ln2_times(vec n, float sign, vec x)
+{
+    return scale_add(n, sign * -2.12194440e-4F, scale_add(n, sign * 0.693359375F, x));
+}
+
 /* For x <= 0, which cannot overflow: 2^n * e^r, where x = n ln 2 + r and |r| <= ln 2 / 2. What
  * would be subnormal is 0. */
 TEMPLATE vec exp_of_negative(vec x)
 {
-    static const float taylor[] = {1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1, 1};
-    const float log2_e = 1.44269504F, ln2_high = 0.693359375F, ln2_low = -2.12194440e-4F;
     const vec lowest = vec_splat(-86.9F);
     /* Adding this rounds to a whole number, and leaves that plus the exponent's bias in the last
      * bits. */
     const vec shifter = vec_splat(0x1.8p23F + 127);
 
     const vec bounded = vec_max(lowest, x);
-    const vec shifted = scale_add(bounded, log2_e, shifter);
+    const vec shifted = scale_add(bounded, (float)M_LOG2E, shifter);
     const vec n = vec_sub(shifted, shifter);
-    const vec r = scale_add(n, -ln2_low, scale_add(n, -ln2_high, bounded));
+    const vec r = add_ln2_times(n, -1, bounded);
     const vec power = vec_if_less(x, lowest, vec_splat(0), (vec)((vec_unsigned)shifted << 23));
-    return vec_mul(polynomial(r, taylor, ACL_COUNT(taylor)), power);
+    return vec_mul(exp_near_zero(r), power);
+}
+
+/* Beyond this power of two, any factor near 1 gives infinity, and below its inverse 0. */
+#define FAR_EXPONENT 160.0F
+
+/* x * 2^n for a whole n up to FAR_EXPONENT, in two steps that are each within range. */
+TEMPLATE vec times_power_of_two(vec x, vec n)
+{
+    const vec shifter = vec_splat(0x1.8p23F);
+    const vec_unsigned biased = (vec_unsigned)vec_add(n, shifter) - (vec_unsigned)shifter + 2 * 127;
+    const vec_unsigned half = biased >> 1;
+    return vec_mul(vec_mul(x, (vec)(half << 23)), (vec)((biased - half) << 23));
+}
+
+TEMPLATE vec exponential(vec x)
+{
+    const vec bounded = clamp(x, -105, 89);
+    const vec n = round_small(vec_mul(bounded, vec_splat((float)M_LOG2E)));
+    return times_power_of_two(exp_near_zero(add_ln2_times(n, -1, bounded)), n);
+}
+
+/* Near zero, where the difference would cancel, the series takes over. */
+TEMPLATE vec exponential_minus_one(vec x)
+{
+    static const float taylor[] = {1.0F / 5040, 1.0F / 720, 1.0F / 120, 1.0F / 24,
+                                   1.0F / 6,    0.5F,       1};
+    return vec_if_less(magnitude(x), vec_splat(0.5F),
+                       vec_mul(x, polynomial(x, taylor, ACL_COUNT(taylor))),
+                       vec_sub(exponential(x), vec_splat(1)));
 }
 
 TEMPLATE vec logistic(vec x)
@@ -55,14 +86,14 @@ TEMPLATE vec hyperbolic_tangent(vec x)
     static const float taylor[] = {62.0F / 2835, -17.0F / 315, 2.0F / 15, -1.0F / 3, 1};
     const vec one = vec_splat(1), square = vec_mul(x, x);
     const vec e = exp_of_negative(minus_magnitude(vec_add(x, x)));
-    const vec magnitude = vec_div(vec_sub(one, e), vec_add(one, e));
-    const vec far = (vec)((vec_unsigned)magnitude | ((vec_unsigned)x & SIGN_BIT));
+    const vec size = vec_div(vec_sub(one, e), vec_add(one, e));
+    const vec far = with_sign_of(size, x);
     const vec near = vec_mul(x, polynomial(square, taylor, ACL_COUNT(taylor)));
     return vec_if_less(square, vec_splat(0.09F), near, far);
 }
 
-/* (1 + erf(x / sqrt 2)) / 2, by formula 26.2.17 of Abramowitz and Stegun: within 7.5e-8. */
-TEMPLATE vec normal_distribution(vec x)
+/* erfc(|x| / sqrt 2) / 2, by formula 26.2.17 of Abramowitz and Stegun: within 7.5e-8. */
+TEMPLATE vec normal_tail(vec x)
 {
     static const float series[] = {1.330274429F, -1.821255978F, 1.781477937F, -0.356563782F,
                                    0.319381530F};
@@ -70,8 +101,25 @@ TEMPLATE vec normal_distribution(vec x)
     const vec t = vec_div(one, scale_add(minus_magnitude(x), -0.2316419F, one));
     const vec bell = exp_of_negative(vec_mul(vec_mul(x, x), vec_splat(-0.5F)));
     const vec density = vec_mul(bell, vec_splat(0.39894228F));
-    const vec tail = vec_mul(vec_mul(density, t), polynomial(t, series, ACL_COUNT(series)));
-    return vec_if_less(x, vec_splat(0), tail, vec_sub(one, tail));
+    return vec_mul(vec_mul(density, t), polynomial(t, series, ACL_COUNT(series)));
+}
+
+/* (1 + erf(x / sqrt 2)) / 2 */
+TEMPLATE vec normal_distribution(vec x)
+{
+    const vec tail = normal_tail(x);
+    return vec_if_less(x, vec_splat(0), tail, vec_sub(vec_splat(1), tail));
+}
+
+TEMPLATE vec error_function(vec x)
+{
+    static const float taylor[] = {-1.0F / 1320, 1.0F / 216, -1.0F / 42, 1.0F / 10, -1.0F / 3, 1};
+    const vec square = vec_mul(x, x);
+    const vec near = vec_mul(vec_mul(x, vec_splat((float)M_2_SQRTPI)),
+                             polynomial(square, taylor, ACL_COUNT(taylor)));
+    const vec tail = normal_tail(vec_mul(x, vec_splat((float)M_SQRT2)));
+    const vec far = with_sign_of(scale_add(tail, -2, vec_splat(1)), x);
+    return vec_if_less(square, vec_splat(0.25F), near, far);
 }
 
 #endif

@@ -5,7 +5,9 @@
 #define ACL_CPU_NEON_VECTOR_H
 
 #include <arm_neon.h>
+#include <math.h>
 #include <stddef.h>
+#include <string.h>
 
 #define LANES 4
 
@@ -45,6 +47,39 @@ static inline void vec_store_part(float *to, vec v, size_t count)
     }
     if (count & 1)
         vst1_lane_f32(to, rest, 0);
+}
+
+static inline vec vec_sqrt(vec x)
+{
+#ifdef __aarch64__
+    return vsqrtq_f32(x);
+#else
+    return (vec){sqrtf(x[0]), sqrtf(x[1]), sqrtf(x[2]), sqrtf(x[3])};
+#endif
+}
+
+static inline vec_bits vec_load_u8(const uint8_t *from)
+{
+    uint32_t bytes;
+    memcpy(&bytes, from, sizeof bytes);
+    return (vec_bits)vmovl_u16(vget_low_u16(vmovl_u8((uint8x8_t)vdup_n_u32(bytes))));
+}
+
+static inline vec_bits vec_load_u16(const uint16_t *from)
+{
+    return (vec_bits)vmovl_u16(vld1_u16(from));
+}
+
+static inline void vec_store_u8(uint8_t *to, vec_bits v)
+{
+    const uint16x4_t words = vmovn_u32((uint32x4_t)v);
+    const uint32_t bytes = vget_lane_u32((uint32x2_t)vmovn_u16(vcombine_u16(words, words)), 0);
+    memcpy(to, &bytes, sizeof bytes);
+}
+
+static inline void vec_store_u16(uint16_t *to, vec_bits v)
+{
+    vst1_u16(to, vmovn_u32((uint32x4_t)v));
 }
 
 static inline vec vec_add(vec a, vec b)

@@ -4,6 +4,7 @@
 #ifndef ACL_CPU_PORTABLE_VECTOR_H
 #define ACL_CPU_PORTABLE_VECTOR_H
 
+#include <math.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -42,6 +43,35 @@ static inline vec vec_load_part(const float *from, size_t count)
 static inline void vec_store_part(float *to, vec v, size_t count)
 {
     memcpy(to, &v, count * sizeof(float));
+}
+
+static inline vec vec_sqrt(vec x)
+{
+    return (vec){sqrtf(x[0]), sqrtf(x[1]), sqrtf(x[2]), sqrtf(x[3])};
+}
+
+/* These widen LANES narrow integers. */
+static inline vec_bits vec_load_u8(const uint8_t *from)
+{
+    return (vec_bits){from[0], from[1], from[2], from[3]};
+}
+
+static inline vec_bits vec_load_u16(const uint16_t *from)
+{
+    return (vec_bits){from[0], from[1], from[2], from[3]};
+}
+
+/* Every lane must be within the range of the narrow type. */
+static inline void vec_store_u8(uint8_t *to, vec_bits v)
+{
+    for (int i = 0; i < LANES; i++)
+        to[i] = (uint8_t)v[i];
+}
+
+static inline void vec_store_u16(uint16_t *to, vec_bits v)
+{
+    for (int i = 0; i < LANES; i++)
+        to[i] = (uint16_t)v[i];
 }
 
 static inline vec vec_add(vec a, vec b)
