@@ -2,8 +2,10 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "base/element.h"
 #include "tests/cpu/harness.h"
 
 static float wide_number(acl_random *random)
@@ -21,22 +23,38 @@ static float wild_number(acl_random *random)
     return special[acl_random_int(random, 0, ACL_COUNT(special) - 1)];
 }
 
+static float some_halves(acl_random *random)
+{
+    const int64_t most = INT64_C(1) << acl_random_int(random, 2, 34);
+    return (float)acl_random_int(random, -most, most) / 2;
+}
+
 static const void *random_data(acl_arena *arena, const acl_desc *desc, const char *word,
                                acl_random *random)
 {
     const size_t bytes = (size_t)acl_desc_bytes(desc);
     void *data = acl_allocate_buffer(arena, bytes);
+    char *end;
+    const double filling = strtod(word, &end);
+    if (end > word) {
+        for (int64_t i = 0; i < acl_desc_count(desc); i++)
+            acl_store(desc, data, i, filling);
+        return data;
+    }
     if (desc->type != ACL_F32) {
+        const unsigned mask = desc->type == ACL_BOOL ? 1 : UINT8_MAX;
         for (size_t i = 0; i < bytes; i++)
-            ((unsigned char *)data)[i] = (unsigned char)acl_random_bits(random);
+            ((unsigned char *)data)[i] = (unsigned char)(acl_random_bits(random) & mask);
         return data;
     }
     const bool is_wide = strstr(word, "wide:"), is_wild = strstr(word, "wild:");
+    const bool is_halves = strstr(word, "halves:");
     const float lowest = strstr(word, "positive:") ? 0.25F : -1;
     for (size_t i = 0; i < bytes / sizeof(float); i++)
-        ((float *)data)[i] = is_wild   ? wild_number(random)
-                             : is_wide ? wide_number(random)
-                                       : acl_random_float(random, lowest, 1);
+        ((float *)data)[i] = is_wild     ? wild_number(random)
+                             : is_wide   ? wide_number(random)
+                             : is_halves ? some_halves(random)
+                                         : acl_random_float(random, lowest, 1);
     return data;
 }
 

@@ -6,7 +6,8 @@
  *
  * `~` skips an operand, and `+` asks for one more result. Floats are random, from -1 to 1. Before
  * an operand, `const:` makes it a constant; `positive:` keeps it above zero; `wide:` spreads it
- * over many magnitudes; and `wild:` adds zeros, huge numbers, infinities and NaN to that. */
+ * over many magnitudes; and `wild:` adds zeros, huge numbers, infinities and NaN to that.
+ * `halves:` gives multiples of 1/2, small and large, and a number, as in `2:f32[]`, fills it. */
 
 #ifndef TESTS_CPU_HARNESS_H
 #define TESTS_CPU_HARNESS_H
@@ -26,8 +27,9 @@ typedef struct case_family {
     const char *algorithms[4]; /* which its cases must reach, on every instruction set */
 } case_family;
 
-/* Both lists end in a zeroed entry. */
+/* These lists end in a zeroed entry. */
 extern const case_family case_families[];
+extern const case_family elementwise_families[];
 extern const char *const bench_cases[];
 
 /* A checked node whose operands have data; NULL, with the reason printed, if it is not valid. */

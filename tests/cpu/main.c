@@ -8,6 +8,11 @@
 #include "backends/cpu/kernels.h"
 #include "tests/cpu/harness.h"
 
+static const case_family *const family_lists[] = {
+    case_families,
+    elementwise_families,
+};
+
 static const char usage[] =
     "usage: check-kernels [OPTION...] [FILTER]\n"
     "Holds the cpu kernels against the reference, in the families whose names hold FILTER.\n"
@@ -85,9 +90,10 @@ static tally check(const harness_options *options)
     print_isas("skipped, as this processor lacks them", all & ~host);
 
     tally total = {0};
-    for (const case_family *family = case_families; family->name; family++)
-        if (strstr(family->name, options->filter))
-            check_family(family, options, &total);
+    for (size_t i = 0; i < ACL_COUNT(family_lists); i++)
+        for (const case_family *family = family_lists[i]; family->name; family++)
+            if (strstr(family->name, options->filter))
+                check_family(family, options, &total);
     printf("%d passed, %d failed\n", total.passed, total.failed);
     return total;
 }

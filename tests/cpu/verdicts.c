@@ -48,6 +48,12 @@ Test(cpu_verdicts, moving_bytes_takes_any_type)
     cr_expect_str_eq(verdict(node_on("reshape", "shape=6", "i64[2,3]")), "accepted");
 }
 
+Test(cpu_verdicts, cast_needs_f32_on_one_side)
+{
+    cr_expect_str_eq(verdict(node_on("cast", "to=f32", "u8[4]")), "accepted");
+    cr_expect_str_eq(verdict(node_on("cast", "to=i32", "u8[4]")), "it casts only to and from f32");
+}
+
 Test(cpu_verdicts, max_pool_gives_no_indices)
 {
     test_node *test = node_on("max_pool", "kernel=2", "f32[1,1,4,4]");

@@ -1,0 +1,105 @@
+/* The families of random cases for functions of one element, casts and broadcasts. */
+
+#include <string.h>
+
+#include "tests/cpu/generate.h"
+
+static acl_phrase on_a_vector(acl_random *random, const char *op, const char *kind)
+{
+    return acl_phrase_of("%s | %s[%d]", op, kind, awkward(random, some_size(random)));
+}
+
+static acl_phrase exact_function(acl_random *random)
+{
+    const char *op = WORD("abs", "neg", "sign", "floor", "ceil", "round", "sqrt", "reciprocal");
+    return on_a_vector(random, op, WORD("wild:f32", "halves:f32"));
+}
+
+static acl_phrase curve(acl_random *random)
+{
+    const char *op = WORD("exp", "log", "erf", "softplus", "softsign", "mish", "elu alpha=0.7",
+                          "celu alpha=2", "selu");
+    return on_a_vector(random, op, "wild:f32");
+}
+
+static acl_phrase wave(acl_random *random)
+{
+    const char *op = WORD("sin", "cos");
+    return on_a_vector(random, op, WORD("wild:f32", "wide:f32", "halves:f32"));
+}
+
+static acl_phrase cast(acl_random *random)
+{
+    const char *type = WORD("f32", "f16", "i8", "u8", "i16", "u16", "i32", "u32", "i64", "bool");
+    if (ONE_IN(3))
+        return on_a_vector(random, "cast to=f32", type);
+    return on_a_vector(random, acl_phrase_of("cast to=%s", type).text,
+                       WORD("wild:f32", "halves:f32"));
+}
+
+/* Operands that broadcast, often with a short last axis. */
+static acl_phrase broadcast(acl_random *random, const char *op, const char *const *kinds, int count)
+{
+    const int rank = BETWEEN(1, 4);
+    const bool is_short = rank > 1 && ONE_IN(2), is_one_way = strcmp(op, "prelu") == 0;
+    int shape[4];
+    random_shape(random, shape, rank - is_short, some_size(random) / (is_short ? 4 : 1));
+    if (is_short)
+        shape[rank - 1] = NUMBER(2, 3, 4, 5, 12, 17);
+
+    acl_phrase text = acl_phrase_of("%s |", op);
+    for (int operand = 0; operand < count; operand++) {
+        const bool is_whole = is_one_way && operand == 0;
+        const int dropped = !is_whole && ONE_IN(4) ? BETWEEN(0, rank) : 0;
+        int own[4];
+        for (int i = 0; i < rank; i++)
+            own[i] = !is_whole && ONE_IN(3) ? 1 : shape[i];
+        add_tensor(&text, kinds[operand], own + dropped, rank - dropped);
+    }
+    return text;
+}
+
+static acl_phrase arithmetic(acl_random *random)
+{
+    const char *op = WORD("add", "mul", "sub", "div", "min", "max", "prelu");
+    return broadcast(random, op, (const char *[]){"wild:f32", "wild:f32"}, 2);
+}
+
+static acl_phrase comparison(acl_random *random)
+{
+    const char *op = WORD("equal", "less", "less_equal", "greater", "greater_equal");
+    return broadcast(random, op, (const char *[]){"wild:f32", "wild:f32"}, 2);
+}
+
+static acl_phrase where(acl_random *random)
+{
+    const char *kind = WORD("wild:f32", "i32");
+    return broadcast(random, "where", (const char *[]){"bool", kind, kind}, 3);
+}
+
+static acl_phrase power(acl_random *random)
+{
+    if (ONE_IN(2))
+        return broadcast(random, "pow",
+                         (const char *[]){"wild:f32", WORD("wild:f32", "halves:f32")}, 2);
+    acl_phrase text = on_a_vector(random, "pow", "wild:f32");
+    acl_phrase_append(&text, " %s[]",
+                      WORD("2:f32", "3:f32", "4:f32", "-1:f32", "0.5:f32", "-0.5:f32", "0:f32",
+                           "1:f32", "-3:f32", "2.2:f32", "2:i64", "5:i32"));
+    return text;
+}
+
+/* A floor of TINY lets through subnormal results alone, which armv7 flushes to zero. */
+#define TINY 1e-31
+
+const case_family elementwise_families[] = {
+    {"element_exact", exact_function, 80, 0, 0, {"function"}},
+    {"element_curve", curve, 100, 1e-6, TINY, {"function"}},
+    {"element_wave", wave, 30, 1e-6, 1e-3, {"function"}},
+    {"element_cast", cast, 150, 0, 0, {"conversion"}},
+    {"element_binary", arithmetic, 150, 1.2e-7, TINY, {"broadcast"}},
+    {"element_compare", comparison, 80, 0, 0, {"broadcast"}},
+    {"element_where", where, 80, 0, 0, {"broadcast"}},
+    {"element_pow", power, 150, 3e-7, TINY, {"broadcast", "one exponent"}},
+    {0},
+};
