@@ -71,7 +71,8 @@ static bool read_parameters(acl_yaml_reader *reader, acl_yaml_block *block, acl_
 static bool read_input_names(acl_yaml_reader *reader, acl_yaml_block *block,
                              const acl_yaml_field *inputs)
 {
-    if (!acl_yaml_given(inputs)) {
+    block->names_inputs = acl_yaml_given(inputs);
+    if (!block->names_inputs) {
         block->inputs[block->input_count++] = "input";
         return true;
     }
@@ -89,17 +90,26 @@ static bool has_content(const acl_yaml_field *field)
 
 static bool read_body(acl_yaml_reader *reader, acl_yaml_block *block, acl_yaml_ref body)
 {
-    enum { PARAMS, INPUTS, CONSTANTS, NODES };
-    static const char *const keys[] = {"params", "inputs", "constants", "nodes", NULL};
+    enum { PARAMS, INPUTS, CONSTANTS, NODES, OUTPUTS };
+    static const char *const keys[] = {"params", "inputs", "constants", "nodes", "outputs", NULL};
     if (!acl_yaml_is(body, ACL_YAML_MAPPING))
         return acl_yaml_mismatch(reader, body, block->name, "a mapping with the key 'nodes'");
     acl_yaml_field fields[ACL_COUNT(keys)];
     bool ok = acl_yaml_fields(reader, body, keys, fields);
 
+    if (has_content(&fields[OUTPUTS]))
+        block->outputs = fields[OUTPUTS].value.item;
+    if (block->outputs && acl_yaml_length(fields[OUTPUTS].value) == 0)
+        ok = acl_yaml_error(reader, fields[OUTPUTS].value,
+                            "'outputs' is empty; name at least 1 value");
+
     if (acl_yaml_is(fields[NODES].value, ACL_YAML_LIST))
         block->nodes = fields[NODES].value.item;
     else if (fields[NODES].key.item)
         ok = acl_yaml_mismatch(reader, fields[NODES].value, "nodes", "a list of nodes");
+    else if (block->outputs)
+        block->nodes = acl_duplicate(reader->scratch, &(acl_yaml_item){.kind = ACL_YAML_LIST}, 1,
+                                     sizeof(acl_yaml_item));
     else if (ok)
         ok = acl_yaml_error(reader, block->key, "'nodes' is missing");
 
@@ -154,12 +164,17 @@ void acl_yaml_read_blocks(acl_yaml_reader *reader, acl_yaml_ref blocks)
 /* A block that only a skipped node leads to is in use all the same. */
 static void note_mentions(acl_yaml_reader *reader, const acl_yaml_block *within, acl_yaml_ref nodes)
 {
+    static const char *const keys[] = {"op", "then", "else"};
     for (size_t i = 0; i < nodes.item->count; i++) {
-        acl_yaml_ref op = acl_yaml_find(reader, acl_yaml_child(reader, nodes, i), "op").value;
-        acl_yaml_block *block =
-            acl_yaml_is(op, ACL_YAML_TEXT) ? acl_map_get(&reader->blocks, op.item->text) : NULL;
-        if (block && block != within)
-            block->mentioned = true;
+        for (size_t k = 0; k < ACL_COUNT(keys); k++) {
+            acl_yaml_ref name =
+                acl_yaml_find(reader, acl_yaml_child(reader, nodes, i), keys[k]).value;
+            acl_yaml_block *block = acl_yaml_is(name, ACL_YAML_TEXT)
+                                        ? acl_map_get(&reader->blocks, name.item->text)
+                                        : NULL;
+            if (block && block != within)
+                block->mentioned = true;
+        }
     }
 }
 

@@ -203,6 +203,7 @@ void acl_yaml_enter_block(acl_yaml_reader *reader, const acl_yaml_scope *scope,
         .depth = scope->depth + 1,
         .nodes = block->nodes,
         .arguments = arguments,
+        .branch = scope->branch,
         .site = op->value,
         .by_parameter = came_by_parameter(op),
         .broken = entry->broken || scope->broken,
@@ -228,4 +229,56 @@ void acl_yaml_enter_block(acl_yaml_reader *reader, const acl_yaml_scope *scope,
     /* An unknown key may well be the one that is missing. */
     if (*missing.text && !entry->broken)
         acl_yaml_error(reader, op->key, "the block needs a value for %s", missing.text);
+}
+
+static const acl_yaml_block *find_branch(acl_yaml_reader *reader, const acl_yaml_scope *scope,
+                                         const acl_yaml_field *field, const char *key)
+{
+    acl_yaml_ref ref = field->value;
+    if (!acl_yaml_is(ref, ACL_YAML_TEXT)) {
+        acl_yaml_mismatch(reader, ref, key, "the name of a block");
+        return NULL;
+    }
+    const char *name = ref.item->text;
+    acl_yaml_block *block = acl_map_get(&reader->blocks, name);
+    if (!block) {
+        acl_speller speller = {name};
+        if (!ref.item->reported && acl_yaml_may_suggest(reader, reader->block_list.count))
+            for (size_t i = 0; i < reader->block_list.count; i++)
+                acl_speller_offer(&speller, reader->block_list.items[i]->name);
+        acl_yaml_error(reader, ref, "'%s' takes the name of a block, and there is no '%.80s'%s",
+                       key, name, acl_speller_hint(&speller).text);
+        return NULL;
+    }
+    block->mentioned = true;
+    if (!came_by_parameter(field) && is_inside(scope, block))
+        acl_yaml_error(reader, ref, "block '%s' uses itself", name);
+    else if (block->names_inputs && block->input_count > 0)
+        acl_yaml_error(reader, ref,
+                       "block '%s' has 'inputs', but a branch is given none; it reads the values "
+                       "around it by their names",
+                       name);
+    else if (!block->broken)
+        return block;
+    return NULL;
+}
+
+bool acl_yaml_enter_branch(acl_yaml_reader *reader, const acl_yaml_scope *scope,
+                           const acl_yaml_entry *entry, size_t index, acl_yaml_scope *inner,
+                           acl_yaml_ref arguments[ACL_YAML_MAX_PARAMETERS])
+{
+    const acl_attribute *attribute = &entry->op->attributes[index];
+    const acl_yaml_field *field = &entry->fields[ACL_NODE_KEY_COUNT + index];
+    if (attribute->kind != ACL_BRANCH || !acl_yaml_given(field))
+        return false;
+    const acl_yaml_block *block = find_branch(reader, scope, field, attribute->name);
+    if (!block)
+        return false;
+
+    /* It is a use of the block with no arguments. */
+    acl_yaml_field fields[ACL_YAML_MAX_FIELDS] = {[ACL_KEY_OP] = *field};
+    acl_yaml_entry use = {.block = block, .broken = entry->broken, .fields = fields};
+    acl_yaml_enter_block(reader, scope, &use, inner, arguments);
+    inner->is_branch = true;
+    return true;
 }

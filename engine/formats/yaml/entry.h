@@ -25,7 +25,7 @@ typedef struct acl_yaml_entry {
     acl_yaml_ref mapping;
     /* At most one of these is set, and neither if the `op` is missing or unknown. */
     const acl_op *op;
-    acl_yaml_block *block;
+    const acl_yaml_block *block;
     bool broken;
     bool undecided; /* a mistake leaves open whether, or how often, it is there */
     bool skipped;
@@ -45,5 +45,15 @@ acl_yaml_entry acl_yaml_read_entry(acl_yaml_reader *reader, const acl_yaml_scope
 void acl_yaml_enter_block(acl_yaml_reader *reader, const acl_yaml_scope *scope,
                           const acl_yaml_entry *entry, acl_yaml_scope *inner,
                           acl_yaml_ref arguments[ACL_YAML_MAX_PARAMETERS]);
+
+/* Sets up the scope of the block that attribute `index` of an entry's operator names. False if the
+ * attribute is no branch, is absent or has a mistake. */
+bool acl_yaml_enter_branch(acl_yaml_reader *reader, const acl_yaml_scope *scope,
+                           const acl_yaml_entry *entry, size_t index, acl_yaml_scope *inner,
+                           acl_yaml_ref arguments[ACL_YAML_MAX_PARAMETERS]);
+
+/* Reads the branches of a node, if it has any. `prefix` is what their names start with. */
+bool acl_yaml_read_branches(acl_yaml_reader *reader, const acl_yaml_scope *scope,
+                            const acl_yaml_entry *entry, const char *prefix, acl_node *node);
 
 #endif

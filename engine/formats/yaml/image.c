@@ -1,5 +1,7 @@
 /* Reads an input's `image` key. */
 
+#include "formats/yaml/image.h"
+
 #include <math.h>
 
 #include "formats/yaml/reader.h"
@@ -92,4 +94,17 @@ const acl_image_spec *acl_yaml_read_image(acl_yaml_reader *reader, const acl_yam
         ok &= acl_yaml_flag(reader, fields[EXIF].value, "exif", &exif);
     spec->ignore_orientation = !exif;
     return ok ? spec : NULL;
+}
+
+bool acl_yaml_image_choice(const acl_image_spec *spec, int index, const char **key,
+                           const char **word)
+{
+    const unsigned choices[CHOICE_COUNT] = {spec->fit,    spec->filter, spec->like, spec->color,
+                                            spec->layout, spec->anchor, spec->alpha};
+    if (index >= CHOICE_COUNT)
+        return false;
+    bool starts_inferred = index == COLOR || index == LAYOUT;
+    *key = keys[index];
+    *word = choices[index] ? words[index][choices[index] - starts_inferred] : NULL;
+    return true;
 }

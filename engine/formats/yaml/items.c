@@ -67,6 +67,8 @@ acl_yaml_ref acl_yaml_resolve(acl_yaml_reader *reader, acl_yaml_ref ref)
     if (ref.item->kind != ACL_YAML_TEXT || ref.item->text[0] != '$' || !ref.scope->block)
         return ref;
     const acl_yaml_block *block = ref.scope->block;
+    if (ref.scope->is_branch && block->parameter_count == 0) /* it can only be a value's name */
+        return ref;
     const char *name = ref.item->text + 1;
     for (size_t i = 0; i < block->parameter_count; i++) {
         if (strcmp(block->parameters[i], name) != 0)

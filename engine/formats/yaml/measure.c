@@ -37,6 +37,24 @@ static excess weigh(tally *t, acl_yaml_ref ref, int64_t times, int depth)
     return found;
 }
 
+static excess weigh_entry(tally *t, const acl_yaml_scope *scope, size_t index, int64_t times);
+
+static excess weigh_body(tally *t, const acl_yaml_scope *inner, int64_t times)
+{
+    const acl_yaml_block *block = inner->block;
+    if (inner->depth > ACL_YAML_MAX_BLOCK_DEPTH)
+        return BLOCK_DEPTH;
+    excess found = spend(t, (int64_t)block->parameter_count, times);
+    if (!found && block->constants)
+        found = weigh(t, (acl_yaml_ref){block->constants, inner}, times, 0);
+    if (!found && block->outputs)
+        found =
+            weigh(t, acl_yaml_resolve(t->reader, (acl_yaml_ref){block->outputs, inner}), times, 0);
+    for (size_t i = 0; !found && i < inner->nodes->count; i++)
+        found = weigh_entry(t, inner, i, times);
+    return found;
+}
+
 static excess weigh_entry(tally *t, const acl_yaml_scope *scope, size_t index, int64_t times)
 {
     acl_yaml_field fields[ACL_YAML_MAX_FIELDS];
@@ -49,19 +67,18 @@ static excess weigh_entry(tally *t, const acl_yaml_scope *scope, size_t index, i
     excess found = spend(t, ENTRY_WORK, times);
     if (!found)
         found = weigh(t, entry.mapping, times, 0);
-    if (found || !is_there || !entry.block)
+    if (found || !is_there)
         return found;
-    if (scope->depth == ACL_YAML_MAX_BLOCK_DEPTH)
-        return BLOCK_DEPTH;
 
     acl_yaml_scope inner;
     acl_yaml_ref arguments[ACL_YAML_MAX_PARAMETERS];
-    acl_yaml_enter_block(t->reader, scope, &entry, &inner, arguments);
-    found = spend(t, (int64_t)entry.block->parameter_count, times);
-    if (!found && entry.block->constants)
-        found = weigh(t, (acl_yaml_ref){entry.block->constants, &inner}, times, 0);
-    for (size_t i = 0; !found && i < inner.nodes->count; i++)
-        found = weigh_entry(t, &inner, i, times);
+    if (entry.block) {
+        acl_yaml_enter_block(t->reader, scope, &entry, &inner, arguments);
+        return weigh_body(t, &inner, times);
+    }
+    for (size_t i = 0; !found && entry.op && i < acl_op_attribute_count(entry.op); i++)
+        if (acl_yaml_enter_branch(t->reader, scope, &entry, i, &inner, arguments))
+            found = weigh_body(t, &inner, times);
     return found;
 }
 

@@ -42,7 +42,7 @@ acl_value *acl_yaml_broken(acl_yaml_reader *reader)
 
 static const acl_use *block_input(const acl_yaml_scope *scope, const char *name)
 {
-    for (size_t i = 0; scope->block && i < scope->block->input_count; i++)
+    for (size_t i = 0; scope->inputs && i < scope->block->input_count; i++)
         if (strcmp(scope->block->inputs[i], name) == 0)
             return &scope->inputs[i];
     return NULL;
@@ -149,7 +149,7 @@ acl_use acl_yaml_lookup(acl_yaml_reader *reader, const acl_yaml_scope *scope, co
             continue;
         memcpy(mempcpy(path, scope->prefix, prefix), name, size);
         const acl_yaml_name *entry = acl_map_get(&reader->names, path);
-        if (entry)
+        if (entry && !entry->sealed)
             return (acl_use){entry->value};
     }
     return (acl_use){0};
@@ -199,7 +199,7 @@ static acl_phrase suggest_name(acl_yaml_reader *reader, const acl_yaml_scope *sc
     size_t count = reader->name_list.count;
     size_t candidates = ACL_MIN(count, MAX_CANDIDATES);
     for (; scope && acl_yaml_may_suggest(reader, candidates); scope = scope->outer) {
-        for (size_t i = 0; scope->block && i < scope->block->input_count; i++)
+        for (size_t i = 0; scope->inputs && i < scope->block->input_count; i++)
             acl_speller_offer(&speller, scope->block->inputs[i]);
         size_t prefix = strlen(scope->prefix);
         for (size_t i = 1; i <= candidates; i++) {
@@ -217,7 +217,12 @@ static void report_unknown(acl_yaml_reader *reader, const acl_yaml_scope *scope,
     const char *name = ref.item->text;
     int line = line_of_definition(reader, scope, name);
     double number;
-    if (line)
+    if (acl_map_get(&reader->names, name))
+        acl_yaml_error(reader, ref,
+                       "'%.80s' is inside a branch, which may not be taken; add it to the "
+                       "'outputs' of both branches",
+                       name);
+    else if (line)
         acl_yaml_error(reader, ref,
                        "'%.80s' is used before it is defined, on line %d; a node can read only "
                        "what comes before it",

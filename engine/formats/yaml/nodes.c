@@ -69,10 +69,10 @@ static void define_alias(const building *b, size_t result, int64_t index, acl_ya
                         claim, value);
 }
 
-static void set_previous(acl_yaml_scope *scope, acl_value *value, const acl_node *node)
+static void set_previous(acl_yaml_scope *scope, acl_value *value, acl_yaml_values results)
 {
     scope->previous = value;
-    scope->last = node;
+    scope->results = results;
     scope->passed = NULL;
 }
 
@@ -139,6 +139,34 @@ static bool read_node_keys(const building *b, acl_node *node)
     return ok;
 }
 
+/* The prefix of the names in a use of a block, or NULL if its own name cannot be had. */
+static const char *block_prefix(const building *b, int64_t index)
+{
+    acl_yaml_reader *reader = b->reader;
+    acl_yaml_ref name = name_at(b, main_result(b));
+    if (!name.item && index < 0)
+        return b->scope->prefix;
+    if (!name.item)
+        return acl_format(reader->scratch, "%s%" PRId64 ".", b->scope->prefix, index);
+    const char *path = acl_yaml_path(reader, b->scope, name, index);
+    if (!path || !acl_yaml_is_free(reader, b->scope, name, path, ACL_YAML_FIRM))
+        return NULL;
+    return acl_format(reader->scratch, "%s.", path);
+}
+
+static bool read_branches(const building *b, int64_t index, acl_node *node)
+{
+    bool has_branches = false;
+    for (size_t i = 0, count = acl_op_attribute_count(node->op); i < count; i++)
+        has_branches |= node->op->attributes[i].kind == ACL_BRANCH;
+    if (!has_branches)
+        return true;
+    const char *prefix = block_prefix(b, index);
+    acl_yaml_scope around = *b->scope;
+    around.pin = pin_of(b);
+    return prefix && acl_yaml_read_branches(b->reader, &around, &b->entry, prefix, node);
+}
+
 /* `index` is the place in a repeat, or -1. */
 static void add_node(building *b, int64_t index)
 {
@@ -149,6 +177,8 @@ static void add_node(building *b, int64_t index)
     for (size_t i = 0; i < b->operand_count; i++)
         ACL_PUSH(graph->arena, node->inputs, b->operands[i]);
     if (node->op && !read_node_keys(b, node))
+        node->broken = true;
+    if (node->op && !read_branches(b, index, node))
         node->broken = true;
 
     for (size_t i = 0; i < b->result_count; i++) {
@@ -162,8 +192,11 @@ static void add_node(building *b, int64_t index)
     }
     acl_value *result = node->outputs.items[main_result(b)];
     node->name = result->name;
-    acl_graph_append(graph, node);
-    set_previous(b->scope, result, node);
+    if (b->scope->branch)
+        ACL_PUSH(graph->arena, b->scope->branch->nodes, node);
+    else
+        acl_graph_append(graph, node);
+    set_previous(b->scope, result, (acl_yaml_values){node->outputs.items, node->outputs.count});
 }
 
 /* What only a use of a block can get wrong. It leaves as many operands as the block has inputs. */
@@ -192,40 +225,26 @@ static void check_block_use(building *b)
         b->operands[i].value = acl_yaml_broken(reader);
 }
 
-/* The prefix of the names in a use of a block, or NULL if its own name cannot be had. */
-static const char *block_prefix(const building *b, int64_t index)
+/* Expands a block, and gives its results the names of its use. */
+static void expand_block(building *b, acl_yaml_scope *inner, int64_t index)
 {
-    acl_yaml_reader *reader = b->reader;
-    acl_yaml_ref name = name_at(b, main_result(b));
-    if (!name.item && index < 0)
-        return b->scope->prefix;
-    if (!name.item)
-        return acl_format(reader->scratch, "%s%" PRId64 ".", b->scope->prefix, index);
-    const char *path = acl_yaml_path(reader, b->scope, name, index);
-    if (!path || !acl_yaml_is_free(reader, b->scope, name, path, ACL_YAML_FIRM))
-        return NULL;
-    return acl_format(reader->scratch, "%s.", path);
-}
-
-/* Gives the results of a block that has been expanded the names of its use. */
-static void leave_block(building *b, const acl_yaml_scope *inner, int64_t index)
-{
-    size_t available = inner->last ? inner->last->outputs.count : inner->previous != NULL;
+    acl_yaml_values results = acl_yaml_read_body(b->reader, inner);
+    size_t available = results.count;
     bool ok = !inner->broken;
     if (ok && b->result_count > available)
-        ok = acl_yaml_error(b->reader, b->entry.mapping,
-                            "the block's last node gives %zu result%s, not %zu", available,
-                            available == 1 ? "" : "s", b->result_count);
+        ok = acl_yaml_error(b->reader, b->entry.mapping, "%s gives %zu result%s, not %zu",
+                            inner->block->outputs ? "the block" : "the block's last node",
+                            available, available == 1 ? "" : "s", b->result_count);
     size_t chosen = main_result(b);
     for (size_t i = 0; i < b->result_count; i++) {
         acl_value *value = inner->previous;
         if (!ok)
             value = acl_yaml_broken(b->reader);
-        else if (b->result_count > 1 && inner->last)
-            value = inner->last->outputs.items[i];
+        else if (b->result_count > 1 || inner->block->outputs)
+            value = results.items[i];
         define_alias(b, i, index, ACL_YAML_FIRM, value);
         if (i == chosen)
-            set_previous(b->scope, value, ok ? inner->last : NULL);
+            set_previous(b->scope, value, ok ? results : (acl_yaml_values){0});
     }
 }
 
@@ -234,7 +253,7 @@ static void add_block(building *b, int64_t index)
     acl_yaml_reader *reader = b->reader;
     const char *prefix = block_prefix(b, index);
     if (!prefix) {
-        set_previous(b->scope, acl_yaml_broken(reader), NULL);
+        set_previous(b->scope, acl_yaml_broken(reader), (acl_yaml_values){0});
         return;
     }
     const acl_yaml_block *block = b->entry.block;
@@ -250,13 +269,7 @@ static void add_block(building *b, int64_t index)
     inner.inputs = b->operands;
     inner.pin = pin_of(b);
     inner.previous = b->operand_count ? b->operands[0].value : NULL;
-
-    acl_subject subject = reader->subject;
-    if (block->constants)
-        acl_yaml_read_constants(reader, (acl_yaml_ref){block->constants, &inner});
-    acl_yaml_read_nodes(reader, &inner);
-    reader->subject = subject;
-    leave_block(b, &inner, index);
+    expand_block(b, &inner, index);
 }
 
 /* A skipped node is not there, but its name stands for what it would have read first. */
@@ -280,14 +293,14 @@ static void give_up(building *b)
     acl_value *broken = acl_yaml_broken(b->reader);
     for (size_t i = 0; i < b->result_count; i++)
         define_alias(b, i, -1, ACL_YAML_STAND_IN, broken);
-    set_previous(b->scope, broken, NULL);
+    set_previous(b->scope, broken, (acl_yaml_values){0});
 }
 
 static void add_repeats(building *b, void (*add)(building *b, int64_t index))
 {
     if (b->entry.count == 0) {
         acl_value *first = b->operands[0].value;
-        set_previous(b->scope, first ? first : b->scope->previous, NULL);
+        set_previous(b->scope, first ? first : b->scope->previous, (acl_yaml_values){0});
     }
     for (int64_t i = 0; i < b->entry.count; i++) {
         add(b, b->entry.first + i);

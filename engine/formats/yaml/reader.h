@@ -32,8 +32,15 @@ typedef struct acl_yaml_block {
     const char **parameters;  /* ends in NULL */
     acl_yaml_item **defaults; /* NULL for a parameter that has none */
     const char **inputs;
-    acl_yaml_item *constants, *nodes; /* `constants` may be NULL */
+    bool names_inputs; /* as opposed to having the default one */
+    acl_yaml_item *nodes;
+    acl_yaml_item *constants, *outputs; /* these may be NULL */
 } acl_yaml_block;
+
+typedef struct acl_yaml_values {
+    acl_value **items;
+    size_t count;
+} acl_yaml_values;
 
 /* The top level of the graph, or one use of a block. */
 struct acl_yaml_scope {
@@ -45,16 +52,18 @@ struct acl_yaml_scope {
     int depth;
     bool by_parameter; /* that `op` was a `$name` */
     bool broken;       /* the use has a mistake, so nothing in it is to be validated */
+    bool is_branch;    /* the block is an arm of an `if`, so it has no inputs */
 
     const acl_block_use *use;
-    const char *prefix; /* of the names defined in it: "layer1.0." */
-    size_t first_name;  /* how many names were defined before it */
-    const acl_use *inputs;
+    const char *prefix;        /* of the names defined in it: "layer1.0." */
+    size_t first_name;         /* how many names were defined before it */
+    const acl_use *inputs;     /* NULL at the top level and in a branch */
+    acl_branch *branch;        /* where its nodes go; NULL for the graph itself */
     const acl_yaml_field *pin; /* the `backend` that its nodes get unless they have their own */
 
-    acl_value *previous;  /* what a node with no `in` reads; NULL if there is nothing */
-    const acl_node *last; /* the node that made `previous`, or NULL */
-    acl_value *passed;    /* what the skipped nodes just before would have read, or NULL */
+    acl_value *previous;     /* what a node with no `in` reads; NULL if there is nothing */
+    acl_yaml_values results; /* all those of the entry that made `previous`, if one did */
+    acl_value *passed;       /* what the skipped nodes just before would have read, or NULL */
 };
 
 typedef struct acl_yaml_reader {
@@ -162,6 +171,7 @@ typedef struct acl_yaml_name {
     acl_yaml_claim claim;
     int line;
     size_t index; /* in name_list */
+    bool sealed;  /* it is in a branch that has ended */
 } acl_yaml_name;
 
 /* A value that gets its name when all of the user's are known. */
@@ -210,6 +220,12 @@ acl_type acl_yaml_natural_type(acl_yaml_reader *reader, acl_yaml_ref value);
 /* From the fields `scale`, `zero_point` and `axis`, in that order. */
 bool acl_yaml_read_quantisation(acl_yaml_reader *reader, const acl_yaml_scope *scope,
                                 const acl_yaml_field fields[3], acl_declaration *declared);
+
+/* ---- bodies.c: what a use of a block, or a branch, expands to ------------------------------- */
+
+/* Reads the constants and nodes of a scope that is set up. Its results are the block's `outputs`,
+ * or else those of its last node. */
+acl_yaml_values acl_yaml_read_body(acl_yaml_reader *reader, acl_yaml_scope *inner);
 
 /* ---- blocks.c, settings.c, nodes.c, measure.c, outputs.c ------------------------------------ */
 

@@ -83,10 +83,8 @@ static bool read_setting(acl_yaml_reader *reader, const acl_yaml_scope *scope,
         return read_floats(reader, attribute, ref, setting);
     case ACL_FLAG:
         return read_flag(reader, attribute, ref, setting);
-    case ACL_CHOICE:
-        return acl_yaml_choice(reader, ref, attribute->name, attribute->words, &setting->choice);
     default:
-        return acl_yaml_error(reader, ref, "a graph file cannot set '%s'", attribute->name);
+        return acl_yaml_choice(reader, ref, attribute->name, attribute->words, &setting->choice);
     }
 }
 
@@ -96,7 +94,7 @@ bool acl_yaml_read_settings(acl_yaml_reader *reader, const acl_yaml_scope *scope
     bool ok = true;
     size_t count = acl_op_attribute_count(node->op);
     for (size_t i = 0; i < count; i++) {
-        if (!acl_yaml_given(&fields[i]))
+        if (!acl_yaml_given(&fields[i]) || node->op->attributes[i].kind == ACL_BRANCH)
             continue;
         acl_setting setting = {.given = true,
                                .where = acl_yaml_field_where(reader, &fields[i]),

@@ -1,0 +1,134 @@
+/* Reads and validates a model, words it as a graph file, and validates that in turn. */
+
+#include "tools/import/convert.h"
+
+#include "api/options.h"
+#include "formats/model.h"
+#include "formats/yaml/read.h"
+#include "passes/validate.h"
+#include "tools/common/program.h"
+
+/* What to try for free extents. Most networks take a multiple of their largest stride. */
+static const int64_t trial_sizes[] = {256, 224, 512, 32, 3, 1};
+
+typedef struct trial {
+    const acl_graph *checked;
+    acl_report *report;
+} trial;
+
+static void destroy_report(void *report)
+{
+    acl_report_destroy(report);
+}
+
+static acl_report *create_report(acl_arena *arena)
+{
+    acl_report *report = cli_need(acl_report_create());
+    acl_arena_defer(arena, destroy_report, report);
+    return report;
+}
+
+/* Extents take their defaults, a batch is 1, and the rest have `size`. */
+static acl_bindings bind_all(acl_arena *arena, const acl_graph *graph, int64_t size)
+{
+    acl_bindings bindings = {0};
+    acl_map bound = {0};
+    acl_bind_extents(arena, graph, &bindings, &bound, create_report(arena));
+    for (size_t i = 0; i < graph->inputs.count; i++) {
+        const acl_declaration *declared = graph->inputs.items[i].value->declared;
+        for (int axis = 0; declared && axis < declared->desc.rank; axis++) {
+            const char *name = declared->extent_names[axis];
+            if (name && !acl_map_get(&bound, name))
+                ACL_PUSH(arena, bindings.dims, (acl_dim){name, size});
+        }
+    }
+    return bindings;
+}
+
+/* A size of 0 leaves every extent free. */
+static trial validate(acl_arena *arena, const acl_graph *graph, int64_t size)
+{
+    acl_bindings bindings = bind_all(arena, graph, size);
+    acl_validation validation = {ACL_FOR_LOADING, size ? &bindings : NULL, false,
+                                 acl_backend_names};
+    acl_report *report = create_report(arena);
+    return (trial){acl_validate(arena, graph, &validation, report), report};
+}
+
+/* The first size that the graph takes; or 0, as an error at every size may still depend on it. */
+static int64_t find_size(acl_arena *arena, const acl_graph *graph)
+{
+    for (size_t i = 0; i < ACL_COUNT(trial_sizes); i++) {
+        acl_arena *brief = acl_arena_child(arena);
+        bool fits = acl_report_errors(validate(brief, graph, trial_sizes[i]).report) == 0;
+        bool matters = bind_all(brief, graph, trial_sizes[i]).dims.count > 0;
+        acl_arena_destroy(brief);
+        if (fits)
+            return trial_sizes[i];
+        if (!matters)
+            break;
+    }
+    return 0;
+}
+
+static bool same_result(const acl_value *a, const acl_value *b)
+{
+    return a->known == b->known && (!a->known || (acl_same_shape(&a->desc, &b->desc) &&
+                                                  acl_same_encoding(&a->desc, &b->desc)));
+}
+
+static bool same_nodes(const acl_graph *a, const acl_graph *b)
+{
+    bool same = a->nodes.count == b->nodes.count;
+    for (size_t n = 0; same && n < a->nodes.count; n++) {
+        const acl_node *left = a->nodes.items[n], *right = b->nodes.items[n];
+        same = left->op == right->op && left->outputs.count == right->outputs.count;
+        for (size_t i = 0; same && i < left->outputs.count; i++)
+            same = same_result(left->outputs.items[i], right->outputs.items[i]);
+    }
+    return same;
+}
+
+static bool reads_back(acl_arena *arena, const acl_yaml_document *document, const char *path,
+                       const acl_graph *checked, int64_t size, acl_report *report)
+{
+    acl_graph *copy = acl_yaml_read(arena, path, document->text, report);
+    if (!copy || acl_report_errors(report) > 0)
+        return false;
+    copy->weights = &document->weights;
+    trial again = validate(arena, copy, size);
+    if (acl_report_errors(again.report) == 0)
+        return same_nodes(checked, again.checked);
+    acl_report_merge(report, again.report);
+    return false;
+}
+
+bool import_convert(acl_arena *arena, const char *model, const char *graph_path,
+                    const char *weights_name, import_result *result, acl_report *report)
+{
+    const acl_graph *source = acl_model_read(arena, &(acl_model_files){.path = model}, report);
+    if (!source)
+        return false;
+    int64_t size = find_size(arena, source);
+    trial original = validate(arena, source, size);
+    acl_report_merge(report, original.report);
+    if (acl_report_errors(report) > 0)
+        return false;
+    *result = (import_result){source, .checked = acl_graph_is_known(original.checked)};
+
+    /* If the short form does not hold, everything is spelt out. */
+    const acl_graph *guides[] = {original.checked, NULL};
+    acl_report *faults = NULL;
+    for (size_t i = 0; i < ACL_COUNT(guides); i++) {
+        if (!acl_yaml_write(arena, source, guides[i], weights_name, &result->document, report))
+            return false;
+        faults = create_report(arena);
+        if (reads_back(arena, &result->document, graph_path, original.checked, size, faults))
+            return true;
+    }
+    acl_report_error(report, ACL_IN_FILE(model),
+                     "as a graph file it would not read back the same, so nothing was written; "
+                     "acl-run and the library take the model as it is");
+    acl_report_merge(report, faults);
+    return false;
+}
