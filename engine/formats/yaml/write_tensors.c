@@ -125,9 +125,11 @@ static bool type_goes_without_saying(const acl_yaml_draft *draft, size_t operand
     if (!draft->checked || desc->quant.count > 0 || acl_desc_count(desc) == 0 ||
         (desc->type != ACL_F32 && desc->type != ACL_I64 && desc->type != ACL_BOOL))
         return false;
+    const acl_op *op = draft->source->op;
     for (size_t i = 0; i < draft->checked->inputs.count; i++) {
         const acl_desc *other = acl_node_input(draft->checked, i);
-        if (other && !acl_same_encoding(other, desc))
+        if (other && acl_op_operand(op, i)->types == acl_op_operand(op, operand)->types &&
+            !acl_same_encoding(other, desc))
             return false;
     }
     return true;
