@@ -109,8 +109,8 @@ Test(op_elementwise, where_broadcasts_all_three_operands)
           "i64[2,2] = 9007199254740993 2 -1 -1");
     gives("where", "", "bool[0]; f16[1]; f16[3,1]", "f16[3,0]");
     refuses("where", "", "bool[2]; f32[2]; f16[2]", "must have the same type");
-    refuses("where", "", "bool[2]; f32[1]; f32[3]", "(bool[2]) and 'c' (f32[3]) do not");
-    refuses("where", "", "bool[1]; f32[2]; f32[3]", "(f32[2]) and 'c' (f32[3]) do not");
+    refuses("where", "", "bool[2]; f32[1]; f32[3]", "(bool[2]) and 'b' (f32[3]) do not");
+    refuses("where", "", "bool[1]; f32[2]; f32[3]", "(f32[2]) and 'b' (f32[3]) do not");
 }
 
 Test(op_elementwise, cast_saturates_floats_and_wraps_integers)
