@@ -54,7 +54,8 @@ static bool parse_flags(int argc, char **argv, import_job *job, cli_status *stat
     if (!goes_on)
         return false;
 
-    const char *name = file_name(job->graph_path ? job->graph_path : "");
+    const char *path = job->graph_path ? job->graph_path : "";
+    const char *name = file_name(path);
     if (models.count == 0)
         *status = cli_usage_error("no model was given");
     else if (models.count > 1)
@@ -66,7 +67,7 @@ static bool parse_flags(int argc, char **argv, import_job *job, cli_status *stat
     else if (acl_utf8_valid_length(name, strlen(name)) != strlen(name))
         *status = cli_usage_error("the name after -o must be UTF-8, because the graph holds it");
     else
-        job->weights_path = weights_path_for(job->graph_path);
+        job->weights_path = weights_path_for(path);
     return job->weights_path;
 }
 
