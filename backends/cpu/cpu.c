@@ -4,7 +4,10 @@
 
 #include "backends/cpu/algorithms.h"
 #include "graph/check.h"
+#include "ops/attention.h"
+#include "ops/norm.h"
 #include "ops/pool.h"
+#include "ops/ranking.h"
 #include "ops/registry.h"
 
 static const char *unless_f32(const acl_node *node)
@@ -21,6 +24,40 @@ static const char *unless_f32(const acl_node *node)
                                      : "it has no integer kernel for this operator";
     }
     return NULL;
+}
+
+static const char *unless_searching_f32(const acl_node *node)
+{
+    const acl_arg_max_params *params = node->params;
+    if (acl_node_input(node, 0)->type != ACL_F32)
+        return unless_f32(node);
+    return params->lines.extent > INT32_MAX ? "it counts along the axis in 32 bits" : NULL;
+}
+
+static const char *unless_rows_weigh_alike(const acl_node *node)
+{
+    const acl_layer_norm_params *params = node->params;
+    if (acl_desc_count(acl_node_input(node, ACL_AFFINE_X)) == 0)
+        return "it has nothing to normalise";
+    for (size_t i = ACL_AFFINE_WEIGHT; i <= ACL_AFFINE_BIAS; i++) {
+        const acl_desc *weights = acl_node_input(node, i);
+        if (weights &&
+            (acl_desc_count(weights) != params->columns ||
+             acl_broadcast_offset(&params->walk, i, params->columns - 1) != params->columns - 1))
+            return "it needs weights of the shape of the normalised axes";
+    }
+    return unless_f32(node);
+}
+
+static const char *unless_attending_in_f32(const acl_node *node)
+{
+    const acl_attention_params *params = node->params;
+    const acl_desc *mask = acl_node_input(node, ACL_ATTENTION_MASK);
+    if (params->keys == 0 || params->size == 0)
+        return "it needs keys that are not empty";
+    if (mask && mask->type == ACL_BOOL && acl_node_output(node, 0)->type == ACL_F32)
+        return NULL;
+    return unless_f32(node);
 }
 
 static const char *unless_activation(const acl_node *node)
@@ -82,6 +119,9 @@ typedef struct support {
 static const support operators[] = {
     {&acl_op_abs, unless_f32, acl_cpu_unary},
     {&acl_op_add, unless_f32, acl_cpu_binary},
+    {&acl_op_arg_max, unless_searching_f32, acl_cpu_arg_max},
+    {&acl_op_arg_min, unless_searching_f32, acl_cpu_arg_max},
+    {&acl_op_attention, unless_attending_in_f32, acl_cpu_attention},
     {&acl_op_avg_pool, unless_f32, acl_cpu_avg_pool},
     {&acl_op_batch_norm, unless_f32, acl_cpu_batch_norm},
     {&acl_op_cast, unless_either_is_f32, acl_cpu_cast},
@@ -102,12 +142,18 @@ static const support operators[] = {
     {&acl_op_global_avg_pool, unless_f32, acl_cpu_avg_pool},
     {&acl_op_greater, unless_comparing_f32, acl_cpu_binary},
     {&acl_op_greater_equal, unless_comparing_f32, acl_cpu_binary},
+    {&acl_op_group_norm, unless_f32, acl_cpu_group_norm},
     {&acl_op_hard_sigmoid, unless_activation, acl_cpu_activation},
     {&acl_op_hard_swish, unless_activation, acl_cpu_activation},
+    {&acl_op_instance_norm, unless_f32, acl_cpu_group_norm},
+    {&acl_op_layer_norm, unless_rows_weigh_alike, acl_cpu_layer_norm},
     {&acl_op_leaky_relu, unless_activation, acl_cpu_activation},
     {&acl_op_less, unless_comparing_f32, acl_cpu_binary},
     {&acl_op_less_equal, unless_comparing_f32, acl_cpu_binary},
     {&acl_op_log, unless_f32, acl_cpu_unary},
+    {&acl_op_log_softmax, unless_f32, acl_cpu_log_softmax},
+    {&acl_op_lp_norm, unless_f32, acl_cpu_lp_norm},
+    {&acl_op_lrn, unless_f32, acl_cpu_lrn},
     {&acl_op_matmul, unless_f32, acl_cpu_matmul},
     {&acl_op_max, unless_f32, acl_cpu_binary},
     {&acl_op_max_pool, unless_values_alone, acl_cpu_max_pool},
@@ -118,8 +164,17 @@ static const support operators[] = {
     {&acl_op_pow, unless_power_of_f32, acl_cpu_pow},
     {&acl_op_prelu, unless_f32, acl_cpu_binary},
     {&acl_op_reciprocal, unless_f32, acl_cpu_unary},
+    {&acl_op_reduce_l1, unless_f32, acl_cpu_reduce},
+    {&acl_op_reduce_l2, unless_f32, acl_cpu_reduce},
+    {&acl_op_reduce_max, unless_f32, acl_cpu_reduce},
+    {&acl_op_reduce_mean, unless_f32, acl_cpu_reduce},
+    {&acl_op_reduce_min, unless_f32, acl_cpu_reduce},
+    {&acl_op_reduce_prod, unless_f32, acl_cpu_reduce},
+    {&acl_op_reduce_sum, unless_f32, acl_cpu_reduce},
+    {&acl_op_reduce_sum_square, unless_f32, acl_cpu_reduce},
     {&acl_op_relu, unless_activation, acl_cpu_activation},
     {&acl_op_relu6, unless_activation, acl_cpu_activation},
+    {&acl_op_rms_norm, unless_rows_weigh_alike, acl_cpu_layer_norm},
     {&acl_op_round, unless_f32, acl_cpu_unary},
     {&acl_op_selu, unless_f32, acl_cpu_unary},
     {&acl_op_sigmoid, unless_activation, acl_cpu_activation},

@@ -6,6 +6,7 @@
 #ifndef ACL_CPU_KERNELS_H
 #define ACL_CPU_KERNELS_H
 
+#include "backends/cpu/statistics.h"
 #include "graph/target.h"
 #include "ops/binary.h"
 #include "ops/unary.h"
@@ -126,6 +127,7 @@ typedef struct acl_cpu_kernels {
 
     void (*softmax_row)(const float *x, float *y, size_t count);
     void (*softmax_columns)(const float *x, float *y, size_t rows, size_t columns, size_t stride);
+    acl_statistics_kernels statistics;
 
     /* Both read [rows][columns]. They keep every bit, and so serve all four-byte types. */
     void (*copy_rows)(const float *x, size_t x_stride, float *y, size_t y_stride, size_t rows,

@@ -62,6 +62,11 @@ const char *const bench_cases[] = {
     "transpose perm=0,2,3,1 | f32[1,3,224,224]",
     "transpose perm=0,3,1,2 | f32[1,56,56,64]",
     "concat axis=3 | f32[1,56,56,64] f32[1,56,56,64]",
+    "attention heads=6 | f32[1,197,1152]",
+    "layer_norm | f32[197,384] const:f32[384] const:f32[384]",
+    "group_norm groups=32 layout=nhwc | f32[1,56,56,128] const:f32[128] const:f32[128]",
+    "reduce_mean axes=2,3 | f32[1,256,28,28]",
+    "arg_max axis=3 | f32[1,128,128,21]",
     NULL,
 };
 

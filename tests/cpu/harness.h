@@ -30,6 +30,7 @@ typedef struct case_family {
 /* These lists end in a zeroed entry. */
 extern const case_family case_families[];
 extern const case_family elementwise_families[];
+extern const case_family statistics_families[];
 extern const char *const bench_cases[];
 
 /* A checked node whose operands have data; NULL, with the reason printed, if it is not valid. */

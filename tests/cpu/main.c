@@ -11,6 +11,7 @@
 static const case_family *const family_lists[] = {
     case_families,
     elementwise_families,
+    statistics_families,
 };
 
 static const char usage[] =

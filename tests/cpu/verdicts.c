@@ -69,3 +69,13 @@ Test(cpu_verdicts, clip_needs_constant_bounds_but_not_their_data)
     cr_expect_str_eq(verdict(varying), "it needs the bounds to be constants");
     cr_expect_str_eq(verdict(fixed), "accepted");
 }
+
+Test(cpu_verdicts, layer_norm_needs_the_same_weights_for_every_row)
+{
+    test_node *rows = node_on("layer_norm", "", "f32[4,4]");
+    test_node *columns = node_on("layer_norm", "", "f32[4,4]");
+    test_node_constant(rows, test_desc("f32[4,1]"), NULL);
+    test_node_constant(columns, test_desc("f32[1,4]"), NULL);
+    cr_expect_str_eq(verdict(rows), "it needs weights of the shape of the normalised axes");
+    cr_expect_str_eq(verdict(columns), "accepted");
+}

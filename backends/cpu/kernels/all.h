@@ -16,6 +16,7 @@
 #include "backends/cpu/kernels/move.h"
 #include "backends/cpu/kernels/pool.h"
 #include "backends/cpu/kernels/softmax.h"
+#include "backends/cpu/kernels/statistics.h"
 #include "backends/cpu/kernels/unary.h"
 #include "backends/cpu/kernels/winograd.h"
 
@@ -44,6 +45,8 @@ static void install_f32_kernels(acl_cpu_kernels *kernels)
         .from_f32 = from_f32,
         .softmax_row = softmax_row,
         .softmax_columns = softmax_columns,
+        .statistics = {fold_row, fold_columns, rescale_row, rescale_columns, find_peaks,
+                       exponentiate},
         .copy_rows = copy_rows,
         .transpose = transpose,
     };

@@ -1,0 +1,103 @@
+/* log_softmax and lp_norm: each line is folded, and then rescaled while it is in the cache. */
+
+#include <string.h>
+
+#include "backends/cpu/algorithms.h"
+#include "ops/norm.h"
+#include "ops/softmax.h"
+
+enum { STRIP = 64, WORK = 4 };
+
+typedef struct line_plan {
+    const acl_statistics_kernels *kernels;
+    acl_fold fold; /* exponentials are taken about the line's maximum */
+    size_t outer, extent, inner;
+} line_plan;
+
+static acl_rescaling rescaling_of(acl_fold fold, float centre, double total)
+{
+    if (fold == ACL_FOLD_EXPONENTIALS)
+        return (acl_rescaling){centre, 1, -logf((float)total)};
+    const double norm = fold == ACL_FOLD_SQUARES ? sqrt(total) : total;
+    return (acl_rescaling){0, norm == 0 ? 0 : (float)(1 / norm), 0};
+}
+
+static void normalise_row(const line_plan *plan, const float *x, float *y)
+{
+    float centre = 0;
+    if (plan->fold == ACL_FOLD_EXPONENTIALS)
+        centre = (float)plan->kernels->fold_row(ACL_FOLD_MAX, x, plan->extent, 0);
+    const double total = plan->kernels->fold_row(plan->fold, x, plan->extent, centre);
+    plan->kernels->rescale_row(x, y, plan->extent, rescaling_of(plan->fold, centre, total), NULL,
+                               NULL);
+}
+
+static void normalise_columns(const line_plan *plan, const acl_strip *strip, float *y)
+{
+    float centres[STRIP] = {0}, totals[STRIP] = {0}, scales[STRIP], shifts[STRIP];
+    if (plan->fold == ACL_FOLD_EXPONENTIALS) {
+        memcpy(centres, strip->x, strip->columns * sizeof(float));
+        plan->kernels->fold_columns(ACL_FOLD_MAX, strip, NULL, centres);
+    }
+    plan->kernels->fold_columns(plan->fold, strip, centres, totals);
+    for (size_t i = 0; i < strip->columns; i++) {
+        const acl_rescaling by = rescaling_of(plan->fold, centres[i], totals[i]);
+        scales[i] = by.scale;
+        shifts[i] = by.shift;
+    }
+    plan->kernels->rescale_columns(strip, y, centres, scales, shifts);
+}
+
+static void normalise_strips(const void *context, acl_range items, int thread)
+{
+    (void)thread;
+    const acl_cpu_call *call = context;
+    const line_plan *plan = call->state;
+    const size_t strips = acl_pieces(plan->inner, STRIP);
+    for (size_t item = items.begin; item < items.end; item++) {
+        const size_t column = item % strips * STRIP, columns = ACL_MIN(STRIP, plan->inner - column);
+        const size_t start = item / strips * plan->extent * plan->inner + column;
+        const float *x = (const float *)call->data->inputs[0] + start;
+        float *y = (float *)call->data->outputs[0] + start;
+        if (plan->inner == 1)
+            normalise_row(plan, x, y);
+        else
+            normalise_columns(plan, &(acl_strip){x, plan->extent, columns, plan->inner}, y);
+    }
+}
+
+static void run(const void *state, const acl_data *data, acl_pool *pool)
+{
+    const line_plan *plan = state;
+    acl_cpu_share(pool, plan->outer * acl_pieces(plan->inner, STRIP),
+                  WORK * (double)(plan->extent * ACL_MIN(plan->inner, STRIP)), normalise_strips,
+                  &(acl_cpu_call){plan, data});
+}
+
+static acl_kernel prepare(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+                          acl_fold fold, const acl_lines *lines)
+{
+    line_plan *plan = ACL_NEW(workshop->arena, line_plan);
+    *plan = (line_plan){&kernels->statistics, fold, (size_t)lines->outer, (size_t)lines->extent,
+                        (size_t)lines->inner};
+    return (acl_kernel){
+        .algorithm = plan->inner == 1 ? "norm of rows" : "norm of columns",
+        .state = plan,
+        .run = run,
+    };
+}
+
+acl_kernel acl_cpu_log_softmax(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+                               const acl_node *node)
+{
+    const acl_softmax_params *params = node->params;
+    return prepare(workshop, kernels, ACL_FOLD_EXPONENTIALS, params);
+}
+
+acl_kernel acl_cpu_lp_norm(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+                           const acl_node *node)
+{
+    const acl_lp_norm_params *params = node->params;
+    return prepare(workshop, kernels, params->p == 1 ? ACL_FOLD_MAGNITUDES : ACL_FOLD_SQUARES,
+                   &params->lines);
+}

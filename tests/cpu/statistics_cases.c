@@ -1,0 +1,188 @@
+/* The families of random cases for the reductions, the normalisations and attention. */
+
+#include "tests/cpu/generate.h"
+
+static const char *flag(acl_random *random)
+{
+    return WORD("true", "false");
+}
+
+static acl_phrase reduction(acl_random *random, const char *op, const char *kind, int most)
+{
+    const int rank = BETWEEN(1, 5);
+    int shape[5], axes[5], count = 0;
+    random_shape(random, shape, rank, most);
+    for (int axis = 0; axis < rank; axis++)
+        if (ONE_IN(2))
+            axes[count++] = axis;
+    if (count > 0 && ONE_IN(20))
+        shape[axes[0]] = 0;
+    acl_phrase text = acl_phrase_of("%s keep_dims=%s", op, flag(random));
+    if (count > 0)
+        add_list(&text, " axes=", axes, count, "");
+    else
+        acl_phrase_append(&text, " noop_if_no_axes=%s", flag(random));
+    acl_phrase_append(&text, " |");
+    add_tensor(&text, kind, shape, rank);
+    return text;
+}
+
+/* Terms of both signs cancel, so only their mean has an error that is easy to bound. */
+static acl_phrase sum(acl_random *random)
+{
+    const int most = ONE_IN(4) ? 200000 : some_size(random);
+    if (ONE_IN(6))
+        return reduction(random, "reduce_sum", "positive:f32", most);
+    return reduction(random, WORD("reduce_mean", "reduce_l1", "reduce_l2", "reduce_sum_square"),
+                     "f32", most);
+}
+
+static acl_phrase extreme(acl_random *random)
+{
+    const int most = ONE_IN(6) ? 200000 : some_size(random);
+    const char *op = WORD("reduce_max", "reduce_min");
+    return reduction(random, op, WORD("f32", "positive:f32", "wild:f32"), most);
+}
+
+static acl_phrase product(acl_random *random)
+{
+    return reduction(random, "reduce_prod", "positive:f32", 60);
+}
+
+/* Adds the axis, and an operand that has it. */
+static void add_lines(acl_phrase *text, acl_random *random, const char *kind)
+{
+    const int rank = BETWEEN(1, 3);
+    int shape[3];
+    random_shape(random, shape, rank, some_size(random));
+    acl_phrase_append(text, " axis=%d |", BETWEEN(0, rank - 1));
+    add_tensor(text, kind, shape, rank);
+}
+
+static acl_phrase arg_max(acl_random *random)
+{
+    acl_phrase text = acl_phrase_of("%s", WORD("arg_max", "arg_min"));
+    acl_phrase_append(&text, " last=%s", flag(random));
+    add_lines(&text, random, WORD("f32", "wild:f32"));
+    return text;
+}
+
+static acl_phrase log_softmax(acl_random *random)
+{
+    acl_phrase text = acl_phrase_of("log_softmax flatten=%s", ONE_IN(4) ? "true" : "false");
+    add_lines(&text, random, WORD("f32", "wide:f32", "wild:f32"));
+    return text;
+}
+
+static acl_phrase lp_norm(acl_random *random)
+{
+    acl_phrase text = acl_phrase_of("lp_norm p=%d", BETWEEN(1, 2));
+    add_lines(&text, random, WORD("f32", "wide:f32"));
+    return text;
+}
+
+/* An epsilon that keeps two nearly equal elements from magnifying their rounding. */
+#define EPSILON "epsilon=0.01"
+
+static acl_phrase layer_norm(acl_random *random)
+{
+    const int rank = BETWEEN(1, 4), axis = BETWEEN(0, rank - 1);
+    const bool centres = !ONE_IN(3);
+    int shape[4];
+    random_shape(random, shape, rank, some_size(random));
+    acl_phrase text =
+        acl_phrase_of("%s " EPSILON " axis=%d |", centres ? "layer_norm" : "rms_norm", axis);
+    add_tensor(&text, WORD("f32", "positive:f32"), shape, rank);
+    for (int i = 0; i < (centres ? 2 : 1); i++) {
+        if (ONE_IN(4))
+            acl_phrase_append(&text, " ~");
+        else
+            add_tensor(&text, "f32", shape + axis, rank - axis);
+    }
+    if (centres)
+        acl_phrase_append(&text, "%s", WORD("", " +", " + +"));
+    return text;
+}
+
+/* Adds the layout, and an operand of three axes. */
+static void add_channels(acl_phrase *text, acl_random *random, int channels)
+{
+    const int batch = BETWEEN(1, 2), most = some_size(random) / channels;
+    const int pixels = awkward(random, most + 1);
+    if (ONE_IN(2))
+        acl_phrase_append(text, " layout=nhwc | f32[%d,%d,%d]", batch, pixels, channels);
+    else
+        acl_phrase_append(text, " layout=nchw | f32[%d,%d,%d]", batch, channels, pixels);
+}
+
+static acl_phrase group_norm(acl_random *random)
+{
+    const int groups = awkward(random, 20), size = NUMBER(1, 1, 2, 5, 16);
+    acl_phrase text = size == 1 ? acl_phrase_of("instance_norm " EPSILON)
+                                : acl_phrase_of("group_norm " EPSILON " groups=%d", groups);
+    add_channels(&text, random, groups * size);
+    const int weights = ONE_IN(4) ? groups : groups * size;
+    if (!ONE_IN(5))
+        acl_phrase_append(&text, " f32[%d] f32[%d]", weights, weights);
+    return text;
+}
+
+static acl_phrase lrn(acl_random *random)
+{
+    acl_phrase text = acl_phrase_of("lrn alpha=0.7 bias=2 size=%d", NUMBER(1, 2, 3, 5, 40));
+    acl_phrase_append(&text, " beta=%s", WORD("0.75", "0.5", "1", "0.3"));
+    add_channels(&text, random, awkward(random, NUMBER(4, 70)));
+    return text;
+}
+
+static void add_heads(acl_phrase *text, int rank, int batch, int heads, int tokens, int size)
+{
+    if (rank == 4)
+        acl_phrase_append(text, " f32[%d,%d,%d,%d]", batch, heads, tokens, size);
+    else
+        acl_phrase_append(text, " f32[%d,%d,%d]", batch, tokens, heads * size);
+}
+
+static acl_phrase attention(acl_random *random)
+{
+    const int batch = BETWEEN(1, 2), key_heads = BETWEEN(1, 2), heads = key_heads * BETWEEN(1, 2);
+    const int queries = awkward(random, NUMBER(8, 8, 45, 80));
+    const int size = awkward(random, queries > 8 ? 20 : 80);
+    int keys = queries;
+
+    acl_phrase text = acl_phrase_of("attention heads=%d", heads);
+    acl_phrase_append(&text, "%s |", WORD("", "", " causal=true", " scale=-0.5"));
+    if (ONE_IN(3)) {
+        add_heads(&text, 3, batch, 3 * heads, queries, size);
+        acl_phrase_append(&text, " ~ ~");
+    } else {
+        const int rank = BETWEEN(3, 4);
+        keys = awkward(random, queries > 8 ? 80 : NUMBER(20, 150, 1200));
+        add_heads(&text, rank, batch, heads, queries, size);
+        add_heads(&text, rank, batch, key_heads, keys, size);
+        add_heads(&text, rank, batch, key_heads, keys, awkward(random, keys > 150 ? 20 : 80));
+    }
+    if (ONE_IN(2))
+        return text;
+
+    int mask[] = {batch, heads, queries, keys};
+    for (int axis = 0; axis < 4; axis++)
+        mask[axis] = ONE_IN(3) ? 1 : mask[axis];
+    const int dropped = BETWEEN(0, 3);
+    add_tensor(&text, WORD("f32", "bool"), mask + dropped, 4 - dropped);
+    return text;
+}
+
+const case_family statistics_families[] = {
+    {"reduce_sum", sum, 120, 2e-6, 0.25, {"fold of rows", "fold of columns"}},
+    {"reduce_extreme", extreme, 80, 0, 0, {"fold of rows", "fold of columns"}},
+    {"reduce_prod", product, 30, 2e-6, 0, {"fold of rows", "fold of columns"}},
+    {"arg_max", arg_max, 120, 0, 0, {"search of columns", "search of short", "search of long"}},
+    {"log_softmax", log_softmax, 60, 2e-6, 1, {"norm of rows", "norm of columns"}},
+    {"lp_norm", lp_norm, 40, 2e-6, 0, {"norm of rows", "norm of columns"}},
+    {"layer_norm", layer_norm, 60, 2e-6, 1, {"norm of rows"}},
+    {"group_norm", group_norm, 60, 2e-6, 1, {"norm of planes", "norm of pixels"}},
+    {"lrn", lrn, 40, 2e-6, 0, {"windows of planes", "windows of pixels"}},
+    {"attention", attention, 80, 2e-6, 0.1, {"fused attention"}},
+    {0},
+};
