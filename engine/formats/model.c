@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "formats/labels.h"
+#include "formats/onnx/read.h"
 #include "formats/safetensors.h"
 #include "formats/yaml/read.h"
 
@@ -86,13 +87,21 @@ static void open_labels(acl_graph *graph, const char *model_path, acl_presentati
         acl_labels_read(graph->arena, path, contents, presentation, report);
 }
 
+/* The format is told by the contents, never by the file's name. */
+static acl_graph *read_graph(acl_arena *arena, const char *path, acl_bytes contents,
+                             acl_report *report)
+{
+    if (acl_onnx_recognise(contents))
+        return acl_onnx_read(arena, path, contents, report);
+    return acl_yaml_read(arena, path ? path : "<memory>", contents, report);
+}
+
 acl_graph *acl_model_read(acl_arena *arena, const acl_model_files *files, acl_report *report)
 {
     acl_bytes contents = files->contents;
     if (files->path && !acl_file_read(arena, files->path, ACL_NOWHERE, &contents, report))
         return NULL;
-    acl_graph *graph =
-        acl_yaml_read(arena, files->path ? files->path : "<memory>", contents, report);
+    acl_graph *graph = read_graph(arena, files->path, contents, report);
     if (!graph)
         return NULL;
 

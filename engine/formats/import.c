@@ -1,0 +1,191 @@
+/* Short unique names and terse nodes, for the readers of other engines' formats. */
+
+#include "formats/import.h"
+
+#include <string.h>
+
+enum { LONGEST_NAME = 56 };
+
+bool acl_names_reserve(acl_arena *arena, acl_names *names, const char *name)
+{
+    if (acl_map_get(&names->taken, name))
+        return false;
+    size_t *last_suffix = ACL_NEW(arena, size_t);
+    *last_suffix = 1;
+    acl_map_put(arena, &names->taken, name, last_suffix);
+    return true;
+}
+
+const char *acl_names_take(acl_arena *arena, acl_names *names, const char *wish)
+{
+    size_t *last_suffix = acl_map_get(&names->taken, wish);
+    const char *name = wish;
+    while (!acl_names_reserve(arena, names, name))
+        name = acl_format(arena, "%s_%zu", wish, ++*last_suffix);
+    return name;
+}
+
+static bool is_letter(char c)
+{
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+
+static bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+bool acl_name_is_plain(const char *name)
+{
+    for (const char *c = name; *c; c++)
+        if (!is_letter(*c) && !is_digit(*c) && *c != '_' && *c != '.')
+            return false;
+    return is_letter(name[0]) && strlen(name) <= LONGEST_NAME;
+}
+
+const char *acl_name_identifier(acl_arena *arena, const char *text)
+{
+    char *name = acl_allocate(arena, strlen(text) + 2, 1);
+    size_t length = 0;
+    bool has_letter = false;
+    if (is_digit(*text))
+        name[length++] = '_';
+    for (const char *c = text; *c; c++) {
+        has_letter |= is_letter(*c);
+        if (is_letter(*c) || is_digit(*c) || *c == '_')
+            name[length++] = *c;
+        else if (length == 0 || name[length - 1] != '_')
+            name[length++] = '_';
+    }
+    return has_letter ? name : "";
+}
+
+/* Appends one part of a path, with `_` for each run of odd characters. */
+static size_t append_part(char *name, size_t length, const char *part, size_t size)
+{
+    char pending = length > 0 ? '.' : '\0';
+    for (size_t i = 0; i < size; i++) {
+        if (is_letter(part[i]) || (is_digit(part[i]) && length > 0)) {
+            if (pending && length > 0)
+                name[length++] = pending;
+            name[length++] = part[i];
+            pending = '\0';
+        } else if (!pending) {
+            pending = part[i] == '.' ? '.' : '_';
+        }
+    }
+    return length;
+}
+
+const char *acl_name_from_path(acl_arena *arena, const char *path)
+{
+    char *name = acl_allocate(arena, strlen(path) + 1, 1);
+    size_t length = 0;
+    while (*path) {
+        size_t size = strcspn(path, "/");
+        const char *next = path + size + (path[size] == '/');
+        bool repeated = strncmp(path, next, size) == 0 && next[size] == '.';
+        if (!repeated)
+            length = append_part(name, length, path, size);
+        path = next;
+    }
+    /* The end of a path says the most. */
+    while (length > LONGEST_NAME || (length > 0 && !is_letter(*name))) {
+        const char *dot = strchr(name, '.');
+        size_t dropped = dot ? (size_t)(dot - name) + 1 : 1;
+        name += dropped;
+        length -= dropped;
+    }
+    return name;
+}
+
+static bool is_required(const acl_node *node, const char *key)
+{
+    return node->op->attributes[acl_op_attribute(node->op, key)].flags & ACL_REQUIRED;
+}
+
+void acl_import_ints(acl_node *node, const char *key, acl_ints numbers)
+{
+    acl_node_unset(node, key);
+    acl_ints usual = acl_node_ints(node, key);
+    bool same = numbers.count == 1 && usual.count == 1 && numbers.items[0] == usual.items[0];
+    if (numbers.count > 0 ? !same : is_required(node, key))
+        acl_node_set_ints(node, key, numbers.items, numbers.count);
+}
+
+void acl_import_int(acl_node *node, const char *key, int64_t number)
+{
+    acl_import_ints(node, key, (acl_ints){&number, 1});
+}
+
+void acl_import_floats(acl_node *node, const char *key, acl_floats numbers)
+{
+    acl_node_unset(node, key);
+    acl_floats usual = acl_node_floats(node, key);
+    bool same = numbers.count == 1 && usual.count == 1 && numbers.items[0] == (float)usual.items[0];
+    if (numbers.count > 0 ? !same : is_required(node, key))
+        acl_node_set_floats(node, key, numbers.items, numbers.count);
+}
+
+void acl_import_float(acl_node *node, const char *key, double number)
+{
+    acl_import_floats(node, key, (acl_floats){&number, 1});
+}
+
+static bool same_but_for_style(const char *a, const char *b)
+{
+    for (;; a++, b++) {
+        a += strspn(a, "_");
+        b += strspn(b, "_");
+        if (*a != *b && !(is_letter(*a) && (*a ^ *b) == ('a' ^ 'A')))
+            return false;
+        if (!*a)
+            return true;
+    }
+}
+
+bool acl_import_word(acl_node *node, const char *key, const char *word)
+{
+    const char *const *words = node->op->attributes[acl_op_attribute(node->op, key)].words;
+    for (int i = 0; words && words[i]; i++) {
+        if (!same_but_for_style(words[i], word))
+            continue;
+        acl_node_unset(node, key);
+        if (acl_node_choice(node, key) != i)
+            acl_node_set_choice(node, key, i);
+        return true;
+    }
+    return false;
+}
+
+acl_ints acl_import_shortened(acl_ints numbers)
+{
+    for (size_t i = 1; i < numbers.count; i++)
+        if (numbers.items[i] != numbers.items[0])
+            return numbers;
+    return (acl_ints){numbers.items, ACL_MIN(numbers.count, 1)};
+}
+
+acl_ints acl_import_shortened_pads(acl_ints pads)
+{
+    size_t half = pads.count / 2;
+    if (half == 0 || pads.count % 2 != 0 ||
+        memcmp(pads.items, pads.items + half, half * sizeof *pads.items) != 0)
+        return pads;
+    return acl_import_shortened((acl_ints){pads.items, half});
+}
+
+acl_value *acl_import_constant(acl_graph *graph, const char *name, const acl_desc *desc,
+                               const void *data)
+{
+    acl_declaration declared = {
+        .where = {.source = graph->source}, .has_type = true, .has_shape = true, .desc = *desc};
+    return acl_graph_declare_constant(graph, name, &declared, data);
+}
+
+void acl_import_literal(acl_graph *graph, acl_node *node, const char *name, float number)
+{
+    const void *data = acl_duplicate(graph->arena, &number, 1, sizeof number);
+    acl_value *value = acl_import_constant(graph, name, &(acl_desc){.type = ACL_F32}, data);
+    ACL_PUSH(node->arena, node->inputs, (acl_use){.value = value, .adapts = true});
+}

@@ -1,0 +1,46 @@
+/* What the readers of other engines' formats share: short unique names, and terse nodes. */
+
+#ifndef ACL_FORMATS_IMPORT_H
+#define ACL_FORMATS_IMPORT_H
+
+#include "base/map.h"
+#include "graph/setting.h"
+
+/* The names that are taken. It is empty when zeroed. */
+typedef struct acl_names {
+    acl_map taken;
+} acl_names;
+
+/* Takes a name that must be kept exactly, before any is made up. False if it was taken already. */
+bool acl_names_reserve(acl_arena *arena, acl_names *names, const char *name);
+/* Takes `wish`, or else the first of wish_2, wish_3... that is free. */
+const char *acl_names_take(acl_arena *arena, acl_names *names, const char *wish);
+
+/* Whether it is short, starts with a letter, and has only letters, digits, `_` and `.`. */
+bool acl_name_is_plain(const char *name);
+/* Letters, digits and `_`, with no digit first; empty if `text` has no letter. */
+const char *acl_name_identifier(acl_arena *arena, const char *text);
+/* A plain name from an exporter's path: "/layer1/layer1.0/conv1" gives "layer1.0.conv1". It is
+ * empty if the path has no letter. */
+const char *acl_name_from_path(acl_arena *arena, const char *path);
+
+/* These leave the attribute unset if that says the same. Floats are compared as f32. */
+void acl_import_ints(acl_node *node, const char *key, acl_ints numbers);
+void acl_import_int(acl_node *node, const char *key, int64_t number);
+void acl_import_floats(acl_node *node, const char *key, acl_floats numbers);
+void acl_import_float(acl_node *node, const char *key, double number);
+/* Letter case and underscores do not count. False if the attribute has no such word. */
+bool acl_import_word(acl_node *node, const char *key, const char *word);
+
+/* One number in place of several that are equal. */
+acl_ints acl_import_shortened(acl_ints numbers);
+/* The same for all the begins and then all the ends, which are given once if they are equal. */
+acl_ints acl_import_shortened_pads(acl_ints pads);
+
+/* A constant of a source graph. */
+acl_value *acl_import_constant(acl_graph *graph, const char *name, const acl_desc *desc,
+                               const void *data);
+/* Adds an operand that takes the type of the node's others. */
+void acl_import_literal(acl_graph *graph, acl_node *node, const char *name, float number);
+
+#endif

@@ -1,0 +1,106 @@
+/* Finds the data that an ONNX model keeps in other files, and only inside its own folder. */
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "formats/onnx/reader.h"
+
+/* With every link and `..` resolved; NULL if there is no such file. */
+static const char *real_path(acl_arena *arena, const char *path)
+{
+    char *resolved = realpath(path, NULL);
+    if (resolved)
+        acl_arena_defer(arena, free, resolved);
+    else if (errno == ENOMEM)
+        acl_out_of_memory();
+    return resolved;
+}
+
+static bool lies_beside(acl_arena *arena, const char *resolved, const char *model)
+{
+    const char *folder = model ? real_path(arena, acl_path_beside(arena, model, ".")) : NULL;
+    if (!folder)
+        return false;
+    size_t length = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
+    return strncmp(resolved, folder, length) == 0 && resolved[length] == '/';
+}
+
+static bool open_data_file(acl_onnx_reader *reader, const char *location, acl_bytes *contents)
+{
+    acl_arena *arena = reader->arena;
+    if (!reader->path)
+        return acl_report_failure(reader->report, ACL_BAD_ARGUMENT, reader->where,
+                                  "a model in memory opens no files, but this one keeps data in "
+                                  "'%s'; load it from its path, or save it as one file",
+                                  location);
+    const char *path = acl_path_beside(arena, reader->path, location);
+    const char *resolved = real_path(arena, path);
+    if (!resolved)
+        return acl_report_failure(reader->report, ACL_FILE_ERROR, reader->where,
+                                  "the model's data file '%s' is absent; copy it along with the "
+                                  "model",
+                                  path);
+
+    /* A download cache makes both files links into one store, which is then the model's folder. */
+    bool inside = lies_beside(arena, resolved, reader->path) ||
+                  lies_beside(arena, resolved, real_path(arena, reader->path));
+    if (!inside)
+        return acl_report_error(reader->report, reader->where,
+                                "the data file '%s' is outside the model's folder, so it is not "
+                                "opened; save the model with its data beside it",
+                                location);
+    struct stat status;
+    if (stat(resolved, &status) != 0 || !S_ISREG(status.st_mode))
+        return acl_report_failure(reader->report, ACL_FILE_ERROR, reader->where,
+                                  "the model's data file '%s' is not an ordinary file", path);
+    ACL_PUSH(arena, reader->graph->files, path);
+    if (!acl_file_read(arena, resolved, reader->where, contents, reader->report))
+        return false;
+    if (!contents->data)
+        contents->data = (const unsigned char *)"";
+    return true;
+}
+
+static acl_bytes *data_file(acl_onnx_reader *reader, const char *location)
+{
+    acl_bytes *contents = acl_map_get(&reader->data_files, location);
+    if (!contents) {
+        contents = ACL_NEW(reader->arena, acl_bytes);
+        acl_map_put(reader->arena, &reader->data_files, location, contents);
+        if (!open_data_file(reader, location, contents))
+            contents->data = NULL;
+    }
+    return contents;
+}
+
+const unsigned char *acl_onnx_external(acl_onnx_reader *reader, const acl_onnx_tensor *tensor,
+                                       int64_t size)
+{
+    int64_t offset = 0;
+    int64_t length = size;
+    if (!tensor->location || (tensor->offset && !acl_parse_int(tensor->offset, &offset)) ||
+        (tensor->length && !acl_parse_int(tensor->length, &length)) || offset < 0 ||
+        (length != size && length != 0)) {
+        acl_report_error(reader->report, reader->where,
+                         "tensor '%s' is external, but its location, offset and length do not "
+                         "describe its %" PRId64 " bytes; export the model again",
+                         tensor->name, size);
+        return NULL;
+    }
+    acl_bytes *file = data_file(reader, tensor->location);
+    if (!file->data)
+        return NULL;
+    if ((uint64_t)offset + (uint64_t)size <= file->size)
+        return file->data + offset;
+
+    const char *mistake = acl_file_mistake(*file);
+    acl_report_error(reader->report, reader->where,
+                     "the data file '%s' ends after %zu bytes, before the end of tensor '%s': %s",
+                     tensor->location, file->size, tensor->name,
+                     mistake ? mistake : "it is cut off; download or export it again");
+    file->data = NULL; /* one message is enough */
+    return NULL;
+}

@@ -1,0 +1,307 @@
+/* The ONNX layers that need more than a row of the table: windows, products, norms and resizing. */
+
+#include <string.h>
+
+#include "formats/onnx/table.h"
+
+enum { X, WEIGHT, BIAS };
+
+static bool same_ints(acl_ints a, acl_ints b)
+{
+    return a.count == b.count &&
+           (a.count == 0 || memcmp(a.items, b.items, a.count * sizeof *a.items) == 0);
+}
+
+static void copy_shortened(acl_onnx_call *call, const char *theirs, const char *key)
+{
+    acl_import_ints(call->node, key, acl_import_shortened(acl_onnx_take_ints(call, theirs)));
+}
+
+static void read_window(acl_onnx_call *call)
+{
+    copy_shortened(call, "kernel_shape", "kernel");
+    copy_shortened(call, "strides", "stride");
+    copy_shortened(call, "dilations", "dilation");
+    acl_import_ints(call->node, "pad", acl_import_shortened_pads(acl_onnx_take_ints(call, "pads")));
+
+    const char *automatic = acl_onnx_take_word(call, "auto_pad", "NOTSET");
+    if (!*automatic || strcmp(automatic, "NOTSET") == 0)
+        return;
+    if (acl_node_has(call->node, "pad"))
+        acl_onnx_warn(call, "it has both 'pads' and 'auto_pad', and 'auto_pad' is followed");
+    acl_onnx_set_word(call, "pad", "auto_pad",
+                      strcmp(automatic, "SAME_UPPER") == 0 ? "same" : automatic);
+}
+
+static void note_bias(acl_onnx_call *call)
+{
+    acl_import_int(call->node, "bias", acl_node_value(call->node, BIAS) != NULL);
+}
+
+void acl_onnx_conv(acl_onnx_call *call)
+{
+    read_window(call);
+    note_bias(call);
+}
+
+void acl_onnx_conv_transpose(acl_onnx_call *call)
+{
+    acl_onnx_conv(call);
+    copy_shortened(call, "output_padding", "output_pad");
+    /* Some exporters put the batch and the channels first. */
+    acl_ints shape = acl_onnx_take_ints(call, "output_shape");
+    acl_onnx_item *weight = acl_onnx_take_input(call, WEIGHT);
+    if (shape.count > 2 && acl_onnx_is_constant(call->reader, weight) &&
+        shape.count == (size_t)weight->desc.rank)
+        shape = (acl_ints){shape.items + 2, shape.count - 2};
+    acl_import_ints(call->node, "output_shape", shape);
+}
+
+void acl_onnx_pool(acl_onnx_call *call)
+{
+    /* ONNX's stride is 1 by default, and ours is the kernel. */
+    acl_node *node = call->node;
+    read_window(call);
+    if (!acl_node_has(node, "stride"))
+        acl_node_set_int(node, "stride", 1);
+    if (same_ints(acl_node_ints(node, "stride"), acl_node_ints(node, "kernel")))
+        acl_node_unset(node, "stride");
+}
+
+static bool is_weight_matrix(acl_onnx_call *call, acl_onnx_item *item)
+{
+    return acl_onnx_is_constant(call->reader, item) && item->desc.rank == 2 &&
+           acl_type_is_float(item->desc.type) && acl_desc_count(&item->desc) > 0;
+}
+
+static acl_onnx_item *transposed(acl_onnx_call *call, acl_onnx_item *matrix)
+{
+    acl_onnx_begin(call, "transpose");
+    acl_onnx_add_operand(call, matrix);
+    return acl_onnx_end_step(call);
+}
+
+/* With constant weights it is a layer, whose weights a back end can pack beforehand. */
+static void begin_product(acl_onnx_call *call, acl_onnx_item *a, acl_onnx_item *b, bool transpose_b)
+{
+    bool layer = is_weight_matrix(call, b);
+    if (!layer && transpose_b)
+        b = transposed(call, b);
+    acl_onnx_begin(call, layer ? "fully_connected" : "matmul");
+    acl_onnx_add_operand(call, a);
+    acl_onnx_add_operand(call, b);
+    if (layer) {
+        acl_import_int(call->node, "transposed", !transpose_b);
+        note_bias(call);
+    }
+}
+
+void acl_onnx_matmul(acl_onnx_call *call)
+{
+    begin_product(call, acl_onnx_take_input(call, 0), acl_onnx_take_input(call, 1), false);
+}
+
+/* `c` as a vector, if it is a constant row with a number for each unit; or else NULL. */
+static acl_onnx_item *as_bias(acl_onnx_call *call, acl_onnx_item *c, int64_t units)
+{
+    if (!acl_onnx_is_constant(call->reader, c) || c->desc.rank < 1 || c->desc.rank > 2 ||
+        c->desc.shape[c->desc.rank - 1] != units || acl_desc_count(&c->desc) != units)
+        return NULL;
+    acl_desc vector = {.type = c->desc.type, .rank = 1, .shape = {units}};
+    return c->desc.rank == 1 ? c : acl_onnx_constant(call, vector, c->data);
+}
+
+void acl_onnx_gemm(acl_onnx_call *call)
+{
+    acl_onnx_item *a = acl_onnx_take_input(call, 0);
+    acl_onnx_item *b = acl_onnx_take_input(call, 1);
+    acl_onnx_item *c = acl_onnx_take_input(call, 2);
+    double alpha = acl_onnx_take_float(call, "alpha", 1);
+    double beta = acl_onnx_take_float(call, "beta", 1);
+    bool transpose_b = acl_onnx_take_int(call, "transB", 0) != 0;
+    if (call->opset < 7) /* it only permits what later opsets always do */
+        acl_onnx_take(call, "broadcast");
+
+    if (acl_onnx_take_int(call, "transA", 0))
+        a = transposed(call, a);
+    if (beta == 0)
+        c = NULL;
+    if (c && beta != 1) {
+        acl_onnx_begin(call, "mul");
+        acl_onnx_add_operand(call, c);
+        acl_onnx_add_literal(call, beta);
+        c = acl_onnx_end_step(call);
+    }
+
+    begin_product(call, a, b, transpose_b);
+    bool layer = alpha == 1 && is_weight_matrix(call, b);
+    acl_onnx_item *bias = layer ? as_bias(call, c, b->desc.shape[transpose_b ? 0 : 1]) : NULL;
+    if (bias) {
+        acl_onnx_add_operand(call, bias);
+        note_bias(call);
+        return;
+    }
+    if (alpha != 1) {
+        acl_onnx_then(call, "mul");
+        acl_onnx_add_literal(call, alpha);
+    }
+    if (c) {
+        acl_onnx_then(call, "add");
+        acl_onnx_add_operand(call, c);
+    }
+}
+
+enum { MEAN = BIAS + 1, VARIANCE };
+
+/* With statistics for each element of an image, not for each channel. */
+static void normalise_each_element(acl_onnx_call *call, double epsilon)
+{
+    acl_onnx_begin(call, "add");
+    acl_onnx_add_operand(call, acl_onnx_take_input(call, VARIANCE));
+    acl_onnx_add_literal(call, epsilon);
+    acl_onnx_then(call, "sqrt");
+    acl_onnx_item *deviation = acl_onnx_end_step(call);
+
+    acl_onnx_begin(call, "sub");
+    acl_onnx_add_operand(call, acl_onnx_take_input(call, X));
+    acl_onnx_add_operand(call, acl_onnx_take_input(call, MEAN));
+    acl_onnx_then(call, "div");
+    acl_onnx_add_operand(call, deviation);
+    acl_onnx_then(call, "mul");
+    acl_onnx_add_operand(call, acl_onnx_take_input(call, WEIGHT));
+    acl_onnx_then(call, "add");
+    acl_onnx_add_operand(call, acl_onnx_take_input(call, BIAS));
+}
+
+void acl_onnx_batch_norm(acl_onnx_call *call)
+{
+    /* Each of three opsets has its own way to ask for training, which alone uses the momentum. */
+    const acl_onnx_strings *outputs = &call->source->outputs;
+    bool training = call->opset < 7    ? acl_onnx_take_int(call, "is_test", 0) == 0
+                    : call->opset < 14 ? outputs->count > 1 && *outputs->items[1]
+                                       : acl_onnx_take_int(call, "training_mode", 0) != 0;
+    if (training)
+        acl_onnx_refuse(call, "it is set up for training; export the model for inference");
+    acl_onnx_take(call, "momentum");
+
+    double epsilon = acl_onnx_take_float(call, "epsilon", 1e-5F);
+    acl_onnx_item *weight = acl_onnx_take_input(call, WEIGHT);
+    if (call->opset < 9 && acl_onnx_take_int(call, "spatial", 1) == 0 &&
+        !(acl_onnx_is_constant(call->reader, weight) && weight->desc.rank == 1)) {
+        normalise_each_element(call, epsilon);
+        return;
+    }
+    acl_onnx_begin(call, "batch_norm");
+    for (size_t i = X; i <= VARIANCE; i++)
+        acl_onnx_add_operand(call, acl_onnx_take_input(call, i));
+    acl_import_float(call->node, "epsilon", epsilon);
+}
+
+void acl_onnx_layer_norm(acl_onnx_call *call)
+{
+    note_bias(call);
+}
+
+void acl_onnx_recurrent(acl_onnx_call *call)
+{
+    static const char *const all_keys[] = {"gate_activation", "cell_activation",
+                                           "output_activation"};
+    const char *keys[ACL_COUNT(all_keys)];
+    size_t count = 0;
+    for (size_t i = 0; i < ACL_COUNT(all_keys); i++)
+        if (acl_node_setting(call->node, all_keys[i]))
+            keys[count++] = all_keys[i];
+    if (call->opset < 7) /* it only says whether the first output is there */
+        acl_onnx_take(call, "output_sequence");
+
+    const acl_onnx_attribute *activations = acl_onnx_take(call, "activations");
+    for (size_t i = 0; activations && i < activations->strings.count; i++) {
+        const char *const *words = activations->strings.items;
+        if (i < count)
+            acl_onnx_set_word(call, keys[i], "activations", words[i]);
+        else if (!acl_same_word(words[i], words[i - count]))
+            acl_onnx_refuse(call, "its two directions have different 'activations'");
+    }
+    static const char *const arguments[] = {"activation_alpha", "activation_beta"};
+    for (size_t i = 0; i < ACL_COUNT(arguments); i++) {
+        const acl_onnx_attribute *given = acl_onnx_take(call, arguments[i]);
+        if (given && given->floats.count > 0)
+            acl_onnx_refuse(call, "it has '%s', and the engine's gates take no arguments",
+                            arguments[i]);
+    }
+}
+
+static bool is_nearest(const acl_node *node)
+{
+    const acl_attribute *mode = &node->op->attributes[acl_op_attribute(node->op, "mode")];
+    return acl_node_choice(node, "mode") == acl_attribute_choice(mode, "nearest");
+}
+
+void acl_onnx_upsample(acl_onnx_call *call)
+{
+    acl_import_word(call->node, "coordinates", "asymmetric");
+    if (is_nearest(call->node))
+        acl_import_word(call->node, "rounding", "floor");
+}
+
+/* The scales with `bound` ("min" or "max") at 1. */
+static acl_onnx_item *bounded(acl_onnx_call *call, acl_onnx_item *scales, const char *bound)
+{
+    acl_node *waiting = call->node;
+    acl_onnx_begin(call, "clip");
+    acl_onnx_add_operand(call, scales);
+    acl_import_float(call->node, bound, 1);
+    acl_onnx_item *result = acl_onnx_end_step(call);
+    call->node = waiting;
+    return result;
+}
+
+/* In opset 10 the nearest element is the one before on axes that grow, and the one after on axes
+ * that shrink. Where there may be both, that takes two steps. */
+static void resize_as_in_opset_10(acl_onnx_call *call, acl_onnx_item *scales)
+{
+    acl_onnx_upsample(call);
+    acl_onnx_set_from(call, "scales", scales);
+    if (!scales || !is_nearest(call->node))
+        return;
+    acl_floats known = acl_node_floats(call->node, "scales");
+    bool grows = known.count == 0;
+    bool shrinks = known.count == 0;
+    for (size_t i = 0; i < known.count; i++) {
+        grows |= known.items[i] > 1;
+        shrinks |= known.items[i] < 1;
+    }
+    if (shrinks)
+        acl_import_word(call->node, "rounding", "ceil");
+    if (shrinks && grows) {
+        acl_onnx_set_from(call, "scales", bounded(call, scales, "max"));
+        acl_onnx_then(call, "resize");
+        acl_onnx_upsample(call);
+        acl_onnx_set_from(call, "scales", bounded(call, scales, "min"));
+    }
+}
+
+void acl_onnx_resize(acl_onnx_call *call)
+{
+    if (call->opset < 11) {
+        resize_as_in_opset_10(call, acl_onnx_take_input(call, 1));
+        return;
+    }
+    acl_onnx_set_from(call, "roi", acl_onnx_take_input(call, 1));
+    acl_onnx_set_from(call, "scales", acl_onnx_take_input(call, 2));
+    acl_onnx_set_from(call, "sizes", acl_onnx_take_input(call, 3));
+}
+
+void acl_onnx_roi_align(acl_onnx_call *call)
+{
+    int64_t size[] = {acl_onnx_take_int(call, "output_height", 1),
+                      acl_onnx_take_int(call, "output_width", 1)};
+    acl_import_ints(call->node, "size", acl_import_shortened((acl_ints){size, 2}));
+
+    const char *mode = acl_onnx_take_word(call, "coordinate_transformation_mode",
+                                          call->opset < 16 ? "output_half_pixel" : "half_pixel");
+    bool half_pixel = strcmp(mode, "half_pixel") == 0;
+    if (!half_pixel && strcmp(mode, "output_half_pixel") != 0)
+        acl_onnx_refuse(call, "the engine has no 'coordinate_transformation_mode' '%s'", mode);
+    acl_import_int(call->node, "half_pixel", half_pixel);
+}

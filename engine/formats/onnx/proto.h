@@ -1,0 +1,93 @@
+/* An ONNX file as it is written, with nothing interpreted. No string is NULL unless it says so. */
+
+#ifndef ACL_FORMATS_ONNX_PROTO_H
+#define ACL_FORMATS_ONNX_PROTO_H
+
+#include "base/map.h"
+#include "formats/onnx/wire.h"
+#include "graph/setting.h"
+
+/* Of graphs within graphs, and of calls within functions. */
+#define ACL_ONNX_MAX_DEPTH 64
+
+typedef ACL_LIST(const char *) acl_onnx_strings;
+typedef ACL_LIST(int64_t) acl_onnx_integers;
+typedef struct acl_onnx_graph acl_onnx_graph;
+
+typedef struct acl_onnx_tensor {
+    const char *name;
+    int64_t type;
+    acl_onnx_integers dims;
+    acl_bytes message; /* its typed fields are decoded only if it is used */
+    acl_bytes raw;     /* no data if there is no such field */
+    bool sparse, external;
+    const char *location, *offset, *length; /* of external data; or NULL */
+} acl_onnx_tensor;
+
+/* A lone number or string is a list of one. */
+typedef struct acl_onnx_attribute {
+    const char *name;
+    const char *reference; /* to an attribute of the enclosing function; or NULL */
+    acl_onnx_integers ints;
+    ACL_LIST(double) floats;
+    acl_onnx_strings strings;
+    const acl_onnx_tensor *tensor;
+    const acl_onnx_graph *graph;
+} acl_onnx_attribute;
+
+typedef ACL_LIST(const acl_onnx_attribute *) acl_onnx_attributes;
+
+typedef struct acl_onnx_node {
+    const char *name, *op_type, *domain, *overload; /* ONNX's own domain is empty */
+    acl_onnx_strings inputs, outputs;               /* an empty name skips one */
+    acl_onnx_attributes attributes;
+} acl_onnx_node;
+
+typedef struct acl_onnx_extent {
+    int64_t size; /* negative if it is free */
+    const char *name;
+} acl_onnx_extent;
+
+typedef struct acl_onnx_input {
+    const char *name;
+    int64_t type; /* 0 unless it is a tensor */
+    bool has_shape;
+    ACL_LIST(acl_onnx_extent) shape;
+} acl_onnx_input;
+
+/* A model's graph, a branch, or the body of a function. */
+struct acl_onnx_graph {
+    ACL_LIST(const acl_onnx_node *) nodes;
+    ACL_LIST(const acl_onnx_tensor *) initialisers;
+    ACL_LIST(acl_onnx_input) inputs;
+    acl_onnx_strings outputs;
+
+    /* Set by acl_onnx_order(). */
+    acl_map needed;         /* the names that the outputs depend on */
+    acl_onnx_strings outer; /* those of them that it does not define */
+};
+
+typedef struct acl_onnx_function {
+    acl_onnx_graph body;
+    acl_onnx_strings parameters; /* its attributes that have no default */
+    acl_onnx_attributes defaults;
+    acl_map opsets;
+} acl_onnx_function;
+
+typedef struct acl_onnx_model {
+    const acl_onnx_graph *graph;
+    acl_map opsets;    /* from a domain to an int64_t */
+    acl_map functions; /* by acl_onnx_function_key() */
+} acl_onnx_model;
+
+/* It keeps pointers into `contents`. */
+bool acl_onnx_parse(acl_arena *arena, acl_bytes contents, acl_location where, acl_onnx_model *model,
+                    acl_report *report);
+const char *acl_onnx_function_key(acl_arena *arena, const char *domain, const char *name,
+                                  const char *overload);
+
+/* Drops the nodes that no output needs, and moves each of the others after those that it reads,
+ * as far as cycles allow. The graphs within it must be in order already. */
+void acl_onnx_order(acl_arena *arena, acl_onnx_graph *graph);
+
+#endif

@@ -1,0 +1,131 @@
+/* What the parts of the ONNX reader share. */
+
+#ifndef ACL_FORMATS_ONNX_READER_H
+#define ACL_FORMATS_ONNX_READER_H
+
+#include "formats/import.h"
+#include "formats/onnx/proto.h"
+#include "formats/stored.h"
+
+#define ACL_ONNX_NEWEST_OPSET 29
+
+typedef struct acl_onnx_reader {
+    acl_arena *arena;
+    acl_report *report;
+    acl_graph *graph;
+    acl_location where; /* the file as a whole */
+    const char *path;   /* or NULL */
+    acl_onnx_model model;
+    acl_names names;
+    acl_map data_files; /* from a location to its acl_bytes, with no data if it was refused */
+    size_t nodes_read;
+    bool stopped; /* at a limit */
+} acl_onnx_reader;
+
+/* What an ONNX name stands for. A constant is decoded when it is first looked at, and joins the
+ * graph only once it is an operand, so those that turn into attributes leave no trace. */
+typedef struct acl_onnx_item {
+    const char *name;
+    const acl_onnx_tensor *tensor; /* until it is decoded */
+    acl_desc desc;
+    const void *data; /* of a constant */
+    acl_value *value;
+} acl_onnx_item;
+
+/* One reading of a graph. A function's body has one for each call. */
+typedef struct acl_onnx_scope {
+    const struct acl_onnx_scope *parent; /* of a branch */
+    const acl_onnx_graph *graph;
+    acl_branch *branch; /* where nodes go, unless it is to the graph itself */
+    int depth;
+    const acl_map *opsets;
+    acl_map arguments; /* the attributes of the function's call */
+    acl_map items;
+    acl_map exact_names; /* for the results that are outputs of the model */
+} acl_onnx_scope;
+
+/* One ONNX node, on its way to becoming ours. */
+typedef struct acl_onnx_call {
+    acl_onnx_reader *reader;
+    acl_onnx_scope *scope;
+    const acl_onnx_node *source;
+    int64_t opset;
+    acl_onnx_attributes attributes; /* with references resolved */
+    acl_onnx_item **inputs;         /* NULL where one is skipped */
+    bool *attribute_taken, *input_taken;
+    const char *name; /* see acl_onnx_name() */
+    acl_node *node;   /* the one being built; the last gives the call's results */
+    bool refused;
+} acl_onnx_call;
+
+/* tensor.c */
+
+/* NULL if the engine has no such type. */
+const acl_stored_type *acl_onnx_type(int64_t type);
+acl_phrase acl_onnx_type_phrase(int64_t type);
+/* Whether the item is a constant; then it has its `desc` and `data`. It may be NULL. */
+bool acl_onnx_is_constant(acl_onnx_reader *reader, acl_onnx_item *item);
+/* The item's value. A constant that has none yet gets a name like `wish`. */
+acl_value *acl_onnx_value(acl_onnx_reader *reader, acl_onnx_item *item, const char *wish);
+
+/* external.c */
+
+/* The `size` bytes of a tensor that lies in another file; or NULL, once that is reported. */
+const unsigned char *acl_onnx_external(acl_onnx_reader *reader, const acl_onnx_tensor *tensor,
+                                       int64_t size);
+
+/* scope.c */
+
+acl_onnx_item *acl_onnx_define(acl_onnx_reader *reader, acl_onnx_scope *scope, const char *name,
+                               acl_onnx_item item);
+void acl_onnx_define_initialisers(acl_onnx_reader *reader, acl_onnx_scope *scope);
+void acl_onnx_read_nodes(acl_onnx_reader *reader, acl_onnx_scope *scope);
+/* What the scope's graph gives as an output. It is broken, once reported, if nothing defines it. */
+acl_onnx_item *acl_onnx_output(acl_onnx_reader *reader, acl_onnx_scope *scope, size_t index);
+
+/* call.c: taking what the ONNX node has. Whatever is never taken is refused. */
+
+/* Reports why the node cannot be imported, and returns false. */
+bool acl_onnx_refuse(acl_onnx_call *call, const char *format, ...) ACL_PRINTF(2, 3);
+void acl_onnx_warn(acl_onnx_call *call, const char *format, ...) ACL_PRINTF(2, 3);
+/* These two give NULL for what is absent. */
+acl_onnx_item *acl_onnx_take_input(acl_onnx_call *call, size_t index);
+const acl_onnx_attribute *acl_onnx_take(acl_onnx_call *call, const char *name);
+acl_ints acl_onnx_take_ints(acl_onnx_call *call, const char *name);
+int64_t acl_onnx_take_int(acl_onnx_call *call, const char *name, int64_t fallback);
+double acl_onnx_take_float(acl_onnx_call *call, const char *name, double fallback);
+const char *acl_onnx_take_word(acl_onnx_call *call, const char *name, const char *fallback);
+void acl_onnx_refuse_the_untaken(acl_onnx_call *call);
+/* Whether anything reads that output. */
+bool acl_onnx_is_needed(const acl_onnx_call *call, size_t output);
+
+/* build.c: making our nodes. */
+
+/* The short unique name of the call's result, from which those of its parts are made. */
+const char *acl_onnx_name(acl_onnx_call *call);
+/* Starts call->node. */
+void acl_onnx_begin(acl_onnx_call *call, const char *op);
+/* Ends call->node as a step on the way, and gives its result. */
+acl_onnx_item *acl_onnx_end_step(acl_onnx_call *call);
+/* Ends call->node as a step, and starts another with that as its first operand. */
+void acl_onnx_then(acl_onnx_call *call, const char *op);
+/* `item` may be NULL, to skip an optional operand. */
+void acl_onnx_add_operand(acl_onnx_call *call, acl_onnx_item *item);
+void acl_onnx_add_literal(acl_onnx_call *call, double number);
+/* A constant that the file does not hold as such. The data is not copied. */
+acl_onnx_item *acl_onnx_constant(acl_onnx_call *call, acl_desc desc, const void *data);
+/* Makes an output another name for `item`. */
+void acl_onnx_give(acl_onnx_call *call, size_t output, acl_onnx_item *item);
+/* Ends call->node, if there is one, with the outputs as its results. */
+void acl_onnx_finish(acl_onnx_call *call);
+
+/* mapping.c */
+
+/* Builds the call's nodes as the table says, or refuses it. */
+void acl_onnx_map(acl_onnx_call *call);
+/* Gives an attribute of call->node the numbers that `item` holds or will hold, if it is there. */
+void acl_onnx_set_from(acl_onnx_call *call, const char *key, acl_onnx_item *item);
+/* Refuses the call, naming ONNX's attribute `theirs`, if ours has no such word. */
+void acl_onnx_set_word(acl_onnx_call *call, const char *key, const char *theirs, const char *word);
+
+#endif

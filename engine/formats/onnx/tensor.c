@@ -1,0 +1,169 @@
+/* Decodes ONNX's tensors into constants. */
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "formats/onnx/reader.h"
+
+/* TensorProto's typed fields. Integers of up to 32 bits, and the bits of halves, share one. */
+enum { FLOAT_DATA = 4, INT32_DATA = 5, INT64_DATA = 7, DOUBLE_DATA = 10, UINT64_DATA = 11 };
+
+/* In the order of TensorProto.DataType. */
+static const struct {
+    const char *name;
+    const char *stored; /* as safetensors calls it; NULL if the engine has no such type */
+    uint64_t field;
+} types[] = {
+    {"undefined"},
+    {"float", "F32", FLOAT_DATA},
+    {"uint8", "U8", INT32_DATA},
+    {"int8", "I8", INT32_DATA},
+    {"uint16", "U16", INT32_DATA},
+    {"int16", "I16", INT32_DATA},
+    {"int32", "I32", INT32_DATA},
+    {"int64", "I64", INT64_DATA},
+    {"string"},
+    {"bool", "BOOL", INT32_DATA},
+    {"float16", "F16", INT32_DATA},
+    {"double", "F64", DOUBLE_DATA},
+    {"uint32", "U32", UINT64_DATA},
+    {"uint64"},
+    {"complex64"},
+    {"complex128"},
+    {"bfloat16", "BF16", INT32_DATA},
+    {"float8e4m3fn"},
+    {"float8e4m3fnuz"},
+    {"float8e5m2"},
+    {"float8e5m2fnuz"},
+    {"uint4"},
+    {"int4"},
+    {"float4e2m1"},
+    {"float8e8m0"},
+    {"uint2"},
+    {"int2"},
+};
+
+const acl_stored_type *acl_onnx_type(int64_t type)
+{
+    if ((uint64_t)type >= ACL_COUNT(types) || !types[type].stored)
+        return NULL;
+    size_t index = 0;
+    while (strcmp(acl_stored_type_at(index)->safetensors_name, types[type].stored) != 0)
+        index++;
+    return acl_stored_type_at(index);
+}
+
+acl_phrase acl_onnx_type_phrase(int64_t type)
+{
+    return (uint64_t)type < ACL_COUNT(types) ? acl_phrase_of("%s", types[type].name)
+                                             : acl_phrase_of("number %" PRId64, type);
+}
+
+/* Writes the typed fields' numbers to `bytes` as raw data has them, unless that is NULL. Gives
+ * their size either way, or -1 if they are damaged. */
+static int64_t unpack(const acl_onnx_tensor *tensor, size_t element_size, unsigned char *bytes)
+{
+    uint64_t wanted = types[tensor->type].field;
+    acl_wire_kind kind = wanted == FLOAT_DATA    ? ACL_WIRE_FIXED32
+                         : wanted == DOUBLE_DATA ? ACL_WIRE_FIXED64
+                                                 : ACL_WIRE_VARINT;
+    acl_wire_fault fault = {0};
+    acl_wire wire = {tensor->message, &fault};
+    int64_t size = 0;
+    for (acl_wire_field field; acl_wire_next(&wire, &field);) {
+        if (field.number != wanted)
+            continue;
+        acl_wire numbers = acl_wire_numbers(&field, kind);
+        if (kind != ACL_WIRE_VARINT) {
+            if (bytes)
+                memcpy(bytes + size, numbers.rest.data, numbers.rest.size);
+            size += (int64_t)numbers.rest.size;
+            continue;
+        }
+        for (uint64_t number; acl_wire_number(&numbers, kind, &number);) {
+            for (size_t i = 0; bytes && i < element_size; i++)
+                bytes[size + (int64_t)i] = (unsigned char)(number >> 8 * i);
+            size += (int64_t)element_size;
+        }
+    }
+    return fault.at ? -1 : size;
+}
+
+static const unsigned char *find_bytes(acl_onnx_reader *reader, const acl_onnx_item *item,
+                                       const acl_stored_type *stored)
+{
+    const acl_onnx_tensor *tensor = item->tensor;
+    int64_t size = acl_desc_count(&item->desc) * (int64_t)stored->size;
+    if (tensor->external)
+        return acl_onnx_external(reader, tensor, size);
+
+    bool raw = tensor->raw.size > 0;
+    int64_t held = raw ? (int64_t)tensor->raw.size : unpack(tensor, stored->size, NULL);
+    if (held != size) {
+        acl_report_error(reader->report, reader->where,
+                         "tensor '%s' (%s) needs %" PRId64 " bytes, but holds %" PRId64
+                         "; export the model again",
+                         item->name, acl_desc_phrase(&item->desc).text, size, ACL_MAX(held, 0));
+        return NULL;
+    }
+    if (raw)
+        return tensor->raw.data;
+    unsigned char *bytes = acl_allocate_buffer(reader->arena, (uint64_t)size);
+    unpack(tensor, stored->size, bytes);
+    return bytes;
+}
+
+static bool decode(acl_onnx_reader *reader, acl_onnx_item *item)
+{
+    const acl_onnx_tensor *tensor = item->tensor;
+    const acl_stored_type *stored = acl_onnx_type(tensor->type);
+    if (tensor->sparse)
+        return acl_report_error(reader->report, reader->where,
+                                "tensor '%s' is sparse; export the model with dense tensors",
+                                item->name);
+    if (!stored)
+        return acl_report_error(reader->report, reader->where,
+                                "tensor '%s' has the type %s, which the engine lacks", item->name,
+                                acl_onnx_type_phrase(tensor->type).text);
+    if (tensor->dims.count > ACL_MAX_RANK)
+        return acl_report_error(reader->report, reader->where,
+                                "tensor '%s' has rank %zu, over the limit of %d", item->name,
+                                tensor->dims.count, ACL_MAX_RANK);
+
+    item->desc = (acl_desc){.type = stored->type, .rank = (int)tensor->dims.count};
+    for (int axis = 0; axis < item->desc.rank; axis++)
+        item->desc.shape[axis] = tensor->dims.items[axis];
+    if (!acl_desc_fits(&item->desc))
+        return acl_report_error(
+            reader->report, reader->where,
+            "tensor '%s' has the shape %s, which is negative or over the limit of %" PRId64
+            " bytes",
+            item->name, acl_phrase_ints(tensor->dims.items, tensor->dims.count).text,
+            ACL_MAX_TENSOR_BYTES);
+
+    const unsigned char *bytes = find_bytes(reader, item, stored);
+    if (!bytes)
+        return false;
+    item->data =
+        acl_stored_load(reader->arena, stored, false, bytes, (size_t)acl_desc_count(&item->desc));
+    return true;
+}
+
+bool acl_onnx_is_constant(acl_onnx_reader *reader, acl_onnx_item *item)
+{
+    if (item && item->tensor) {
+        if (!decode(reader, item))
+            item->value = acl_graph_add_broken(reader->graph, item->name);
+        item->tensor = NULL;
+    }
+    return item && item->data;
+}
+
+acl_value *acl_onnx_value(acl_onnx_reader *reader, acl_onnx_item *item, const char *wish)
+{
+    if (acl_onnx_is_constant(reader, item) && !item->value) {
+        const char *name = acl_names_take(reader->arena, &reader->names, wish);
+        item->value = acl_import_constant(reader->graph, name, &item->desc, item->data);
+    }
+    return item->value;
+}
