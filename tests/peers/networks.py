@@ -37,6 +37,11 @@ def pictures(batch, seed=0):
     return noise / noise.std((1, 2, 3), keepdim=True)
 
 
+def samples(batch):
+    """Pictures of falling contrast, which even the dullest of the networks tells apart."""
+    return pictures(batch) * torch.linspace(1, 0.5, batch).reshape(-1, 1, 1, 1)
+
+
 def skeleton(name):
     """The network as its library makes it, untrained."""
     library, model = NETWORKS[name]

@@ -16,7 +16,7 @@ def test_outputs_equal_onnx_runtimes(name, exporter, run, expect_close):
     model = exports.exported(name, exporter)
     session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
     for batch in (1, 3):
-        pictures = networks.pictures(batch).numpy()
+        pictures = networks.samples(batch).numpy()
         (want,) = session.run(None, {"image": pictures})
         expect_close(run(model, pictures), want)
 

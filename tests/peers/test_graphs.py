@@ -34,7 +34,7 @@ def test_logits_equal_pytorchs(name, weights, tmp_path, tool, run, expect_close)
     # A tensor that the graph leaves unused is a warning.
     assert tool("acl-check", graph)["diagnostics"] == []
 
-    pictures = networks.pictures(2)
+    pictures = networks.samples(2)
     with torch.no_grad():
         logits = module(pictures)
     expect_close(run(graph, pictures.numpy()), logits.numpy())
