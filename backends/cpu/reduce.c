@@ -40,7 +40,7 @@ static void fold_terms(const reduce_plan *plan, const float *x, size_t first, si
     const size_t start = (size_t)acl_reduce_offset(&plan->params->kept, (int64_t)first);
     for (size_t i = 0; i < columns; i++)
         totals[i] = acl_fold_start(plan->fold);
-    double lone_total = totals[0];
+    double lone_total = acl_fold_start(plan->fold);
 
     for (size_t term = terms.begin; term < terms.end;) {
         const size_t count = ACL_MIN(terms.end - term, plan->run - term % plan->run);

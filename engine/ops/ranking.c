@@ -194,7 +194,7 @@ static void reference_top_k(const acl_node *node, const acl_data *data)
         .largest = params->largest,
         .nan_wins = params->largest,
     };
-    size_t size = acl_type_size(line.desc->type);
+    size_t size = acl_type_size(node->outputs.items[ACL_TOP_K_VALUES]->desc.type);
     int64_t *best = data->scratch;
 
     for (int64_t i = 0; i < acl_line_count(&results); i++) {
