@@ -8,7 +8,11 @@
 #include "ops/norm.h"
 #include "ops/pool.h"
 #include "ops/ranking.h"
+#include "ops/conv.h"
+#include "ops/pool.h"
+#include "ops/recurrent.h"
 #include "ops/registry.h"
+#include "ops/resize.h"
 
 static const char *unless_f32(const acl_node *node)
 {
@@ -103,6 +107,40 @@ static const char *unless_either_is_f32(const acl_node *node)
     return will_do ? NULL : "it casts only to and from f32";
 }
 
+/* The operands from `first` to `last` are the weights. */
+static const char *unless_constants(const acl_node *node, size_t first, size_t last)
+{
+    for (size_t i = first; i <= last; i++)
+        if (acl_node_value(node, i) && !acl_value_is_constant(acl_node_value(node, i)))
+            return "it needs the weights and the bias to be constants";
+    return NULL;
+}
+
+static const char *unless_fixed_layer(const acl_node *node)
+{
+    const char *refusal = unless_f32(node);
+    return refusal ? refusal : unless_constants(node, ACL_CONV_WEIGHT, ACL_CONV_BIAS);
+}
+
+static const char *unless_plain_gates(const acl_node *node)
+{
+    const acl_recurrent_params *params = node->params;
+    if (acl_node_input(node, ACL_RECURRENT_X)->type != ACL_F32)
+        return unless_f32(node);
+    if (acl_node_has(node, "clip") || params->couple_gates ||
+        acl_node_value(node, ACL_RECURRENT_PEEPHOLES))
+        return "it has no kernel with `clip`, `couple_gates` or peepholes";
+    return unless_constants(node, ACL_RECURRENT_WEIGHT, ACL_RECURRENT_BIAS);
+}
+
+static const char *unless_uncropped(const acl_node *node)
+{
+    const acl_resize_params *params = node->params;
+    return params->coordinates == ACL_TF_CROP_AND_RESIZE
+               ? "it has no kernel for `tf_crop_and_resize`"
+               : unless_f32(node);
+}
+
 static const char *unless_values_alone(const acl_node *node)
 {
     if (acl_node_output(node, ACL_POOL_INDICES))
@@ -130,6 +168,7 @@ static const support operators[] = {
     {&acl_op_clip, unless_activation, acl_cpu_activation},
     {&acl_op_concat, NULL, acl_cpu_concat},
     {&acl_op_conv, unless_f32, acl_cpu_conv},
+    {&acl_op_conv_transpose, unless_fixed_layer, acl_cpu_conv_transpose},
     {&acl_op_cos, unless_f32, acl_cpu_unary},
     {&acl_op_div, unless_f32, acl_cpu_binary},
     {&acl_op_elu, unless_f32, acl_cpu_unary},
@@ -143,6 +182,8 @@ static const support operators[] = {
     {&acl_op_greater, unless_comparing_f32, acl_cpu_binary},
     {&acl_op_greater_equal, unless_comparing_f32, acl_cpu_binary},
     {&acl_op_group_norm, unless_f32, acl_cpu_group_norm},
+    {&acl_op_global_max_pool, unless_f32, acl_cpu_max_pool},
+    {&acl_op_gru, unless_plain_gates, acl_cpu_recurrent},
     {&acl_op_hard_sigmoid, unless_activation, acl_cpu_activation},
     {&acl_op_hard_swish, unless_activation, acl_cpu_activation},
     {&acl_op_instance_norm, unless_f32, acl_cpu_group_norm},
@@ -154,6 +195,7 @@ static const support operators[] = {
     {&acl_op_log_softmax, unless_f32, acl_cpu_log_softmax},
     {&acl_op_lp_norm, unless_f32, acl_cpu_lp_norm},
     {&acl_op_lrn, unless_f32, acl_cpu_lrn},
+    {&acl_op_lstm, unless_plain_gates, acl_cpu_recurrent},
     {&acl_op_matmul, unless_f32, acl_cpu_matmul},
     {&acl_op_max, unless_f32, acl_cpu_binary},
     {&acl_op_max_pool, unless_values_alone, acl_cpu_max_pool},
@@ -175,6 +217,8 @@ static const support operators[] = {
     {&acl_op_relu, unless_activation, acl_cpu_activation},
     {&acl_op_relu6, unless_activation, acl_cpu_activation},
     {&acl_op_rms_norm, unless_rows_weigh_alike, acl_cpu_layer_norm},
+    {&acl_op_resize, unless_uncropped, acl_cpu_resize},
+    {&acl_op_rnn, unless_plain_gates, acl_cpu_recurrent},
     {&acl_op_round, unless_f32, acl_cpu_unary},
     {&acl_op_selu, unless_f32, acl_cpu_unary},
     {&acl_op_sigmoid, unless_activation, acl_cpu_activation},

@@ -77,6 +77,23 @@ typedef struct acl_winograd_kernels {
     void (*output)(const float *points, size_t point_stride, const acl_winograd_tile *tile);
 } acl_winograd_kernels;
 
+/* Makes a dense [rows][columns], each row of which is a weighted sum of `taps` runs of the input.
+ */
+typedef struct acl_blend {
+    size_t rows, columns, taps;
+    const size_t *offsets; /* [rows][taps] */
+    const float *weights;  /* likewise */
+} acl_blend;
+
+/* Makes `count` elements, each a weighted sum of `taps` elements of the input. */
+typedef struct acl_lane_blend {
+    size_t count, taps;
+    int window;            /* 1 or 2 if all places are within so many vectors, and otherwise 0 */
+    const int32_t *starts; /* [vectors][taps] */
+    const int32_t *places; /* [vectors][taps][lanes], counted from the start */
+    const float *weights;  /* likewise */
+} acl_lane_blend;
+
 /* The pixels under a pooling window: a box of up to three axes, outermost first. */
 typedef struct acl_box {
     const float *x;
@@ -103,6 +120,9 @@ typedef struct acl_cpu_kernels {
     void (*slide[ACL_SLIDING_WIDTHS][ACL_SLIDING_STRIDES])(const acl_sliding_row *row);
     void (*lanewise)(const acl_lanewise_pixels *pixels); /* for groups of 1, 4, 8 or 16 */
     acl_winograd_kernels winograd[ACL_WINOGRAD_SIZES];
+
+    void (*blend_runs)(const acl_blend *blend, const float *x, float *y);
+    void (*blend_lanes)(const acl_lane_blend *blend, const float *x, float *y);
 
     void (*box_max)(const acl_box *box, float *y);
     void (*box_mean)(const acl_box *box, float divisor, float *y);

@@ -26,7 +26,7 @@ typedef struct affine_map {
 static channel_axes channels_of(const acl_node *layer)
 {
     int last = acl_node_output(layer, 0)->rank - 1;
-    if (layer->op == &acl_op_conv) {
+    if (layer->op == &acl_op_conv || layer->op == &acl_op_conv_transpose) {
         const acl_conv_params *conv = layer->params;
         return (channel_axes){conv->filters, conv->window.channels_last ? last : 1,
                               conv->filter_axis};

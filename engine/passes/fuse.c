@@ -17,10 +17,18 @@ static bool gives_floats(const acl_node *node)
     return acl_type_is_float(acl_node_output(node, 0)->type);
 }
 
+/* In groups, the weights of conv_transpose have no axis that counts all the filters. */
+static bool is_layer(const acl_node *node)
+{
+    if (node->op == &acl_op_conv_transpose)
+        return acl_node_int(node, "groups") == 1;
+    return node->op == &acl_op_conv || node->op == &acl_op_fully_connected;
+}
+
 acl_node *acl_open_layer(const acl_editor *editor, const acl_node *node, size_t operand)
 {
     acl_node *layer = acl_editor_sole_source(editor, node, operand);
-    if (!layer || (layer->op != &acl_op_conv && layer->op != &acl_op_fully_connected))
+    if (!layer || !is_layer(layer))
         return NULL;
     bool is_open = !acl_node_value(layer, ACL_CONV_RESIDUAL) && !has_activation(layer);
     return is_open && gives_floats(layer) ? layer : NULL;

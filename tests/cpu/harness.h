@@ -29,6 +29,7 @@ typedef struct case_family {
 
 /* These lists end in a zeroed entry. */
 extern const case_family case_families[];
+extern const case_family spatial_families[];
 extern const case_family elementwise_families[];
 extern const case_family statistics_families[];
 extern const char *const bench_cases[];

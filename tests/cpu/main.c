@@ -10,6 +10,7 @@
 
 static const case_family *const family_lists[] = {
     case_families,
+    spatial_families,
     elementwise_families,
     statistics_families,
 };

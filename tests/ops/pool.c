@@ -66,6 +66,19 @@ Test(op_pool, a_global_pool_takes_any_number_of_axes)
     gives("global_avg_pool", "", "f32[1,1,2,1,1,2] = 1 2 3 4", "f32[1,1,1,1,1,1] = 2.5");
 }
 
+Test(op_pool, a_global_maximum_is_that_of_each_channel)
+{
+    gives("global_max_pool", "", "f32[1,2,2,1] = -1 -2 3 4", "f32[1,2,1,1] = -1 4");
+    gives("global_max_pool", "layout=nhwc", "f16[1,2,2] = 5 2 3 4", "f16[1,1,2] = 5 4");
+    refuses("global_max_pool", "", "f32[1,4,0]", "nothing to compare");
+}
+
+Test(op_pool, a_norm_takes_magnitudes_and_padding_adds_nothing)
+{
+    gives("lp_pool", "kernel=2", "f32[1,1,4] = 3 -4 5 12", "f32[1,1,2] = 5 13");
+    gives("lp_pool", "kernel=2 p=1 pad=1", "f32[1,1,4] = 3 -4 5 -12", "f32[1,1,3] = 3 9 12");
+}
+
 Test(op_pool, refuses_what_it_cannot_slide_over)
 {
     refuses("max_pool", "", ROW, "kernel");

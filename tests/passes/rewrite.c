@@ -30,6 +30,15 @@ Test(rewrite, batch_norm_residual_and_activation_become_one_step)
     expect_steps(residual, "r", "~c | c+n+s+r | ~c");
 }
 
+Test(rewrite, a_transposed_convolution_is_fused_too_and_a_resize_keeps_its_layout)
+{
+#define GROWS "op: conv_transpose, filters: 6, kernel: 3, stride: 2"
+#define REST                                                                                       \
+    "{name: n, op: batch_norm}, {name: r, op: relu}, {name: s, op: resize, scales: [1, 1, 2, 3]}"
+    expect_steps("{name: c, " GROWS "}," REST, "s", "~c | c+n+r | s | ~s");
+    expect_steps("{name: c, " GROWS ", groups: 2}," REST, "s", "~c | c | n+r | s | ~s");
+}
+
 Test(rewrite, nothing_is_fused_without_simplifying_or_on_the_reference)
 {
     acl_options_set_simplify(graphs_options, false);

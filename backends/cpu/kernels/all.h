@@ -9,6 +9,7 @@
 
 #include "backends/cpu/kernels/activation.h"
 #include "backends/cpu/kernels/binary.h"
+#include "backends/cpu/kernels/blend.h"
 #include "backends/cpu/kernels/convert.h"
 #include "backends/cpu/kernels/depthwise.h"
 #include "backends/cpu/kernels/gemm.h"
@@ -33,6 +34,8 @@ static void install_f32_kernels(acl_cpu_kernels *kernels)
         .lanewise = lanewise,
         .winograd = {{winograd_2_weights, winograd_2_input, winograd_2_output},
                      {winograd_4_weights, winograd_4_input, winograd_4_output}},
+        .blend_runs = blend_runs,
+        .blend_lanes = blend_lanes,
         .box_max = box_max,
         .box_mean = box_mean,
         .binary = binary,
