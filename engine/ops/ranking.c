@@ -188,13 +188,13 @@ static void reference_top_k(const acl_node *node, const acl_data *data)
     const acl_top_k_params *params = node->params;
     const acl_lines results = {params->lines.outer, params->k, params->lines.inner};
     contest line = {
-        .desc = acl_node_input(node, 0),
+        .desc = &node->inputs.items[0].value->desc,
         .x = data->inputs[0],
         .step = params->lines.inner,
         .largest = params->largest,
         .nan_wins = params->largest,
     };
-    size_t size = acl_type_size(node->outputs.items[ACL_TOP_K_VALUES]->desc.type);
+    size_t size = acl_type_size(line.desc->type);
     int64_t *best = data->scratch;
 
     for (int64_t i = 0; i < acl_line_count(&results); i++) {
