@@ -113,6 +113,10 @@ static void print_summary(const import_job *job, const import_result *result)
         cli_print_line("Next: acl-check --dim NAME=N %s, as it took none of the sizes tried for "
                        "its free extents",
                        job->graph_path);
+    else if (document->suggests_image && result->source->inputs.count > 1)
+        cli_print_line("Next: uncomment its `image:` lines, fill them in as the model was trained, "
+                       "and run: acl-run %s NAME=FILE...",
+                       job->graph_path);
     else if (document->suggests_image)
         cli_print_line(
             "Next: uncomment its `image:` line, fill it in as the model was trained, and "
