@@ -119,6 +119,18 @@ static void use_weights(const acl_named_tensor *tensors, size_t count)
     "inputs: {x: {shape: [1, 2]}}\nnodes: [{name: fc, op: fully_connected, " keys                  \
     "}]\noutputs: [fc]\n"
 
+Test(validate, a_stored_vector_of_slopes_lies_along_the_channels)
+{
+    const acl_named_tensor slopes = {"p.weight", {ACL_F32, 1, {2}}, (const float[]){2, 3}};
+    use_weights(&slopes, 1);
+    acl_executor *executor = graphs_run("inputs: {x: {shape: [1, 2, 2]}}\n"
+                                        "nodes: [{op: min, in: [x, {value: -8}]},\n"
+                                        "        {name: p, op: prelu}]\n"
+                                        "outputs: [p]\n");
+    const float expected[] = {-16, -16, -24, -24};
+    cr_expect_arr_eq(acl_executor_output(executor, 0)->data, expected, sizeof expected);
+}
+
 Test(validate, weights_must_agree_with_the_graph)
 {
     const uint16_t two_and_three[] = {0x4000, 0x4200};

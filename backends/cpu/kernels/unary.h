@@ -47,12 +47,15 @@ static void mend_large_angles(float (*function)(float), const float *x, float *y
             y[i] = function(x[i]);
 }
 
-/* tanh(log(1 + e)) is n / (n + 2), where n = e (e + 2). From x = 20 on, that is 1. */
+/* tanh(log(1 + e)) is e (e + 2) / (e (e + 2) + 2), which is 1 from x = 20 on. Where e is subnormal
+ * the result may not be, so x meets e as its two roots. */
 TEMPLATE vec mish(vec x)
 {
-    const vec two = vec_splat(2), e = exponential(vec_min(vec_splat(20), x));
-    const vec n = vec_mul(e, vec_add(e, two));
-    return vec_mul(x, vec_div(n, vec_add(n, two)));
+    const vec two = vec_splat(2), root = exponential(vec_mul(x, vec_splat(0.5F)));
+    const vec e = vec_mul(root, root), more = vec_add(e, two);
+    const vec curve =
+        vec_mul(vec_mul(x, root), vec_div(vec_mul(root, more), vec_fma(e, more, two)));
+    return vec_if_less(vec_splat(20), x, x, curve);
 }
 
 TEMPLATE vec exponential_linear(vec x, acl_unary_params unit)
