@@ -1,9 +1,10 @@
 /* Rules that let one node do the work of the next. */
 
+#include "base/element.h"
 #include "graph/backend.h"
-#include "ops/binary.h"
 #include "ops/conv.h"
 #include "ops/fully_connected.h"
+#include "ops/pad.h"
 #include "ops/registry.h"
 #include "passes/rules.h"
 
@@ -51,6 +52,49 @@ bool acl_matmul_as_layer(acl_editor *editor, acl_node *node)
     return true;
 }
 
+static bool pads_with_zeros(const acl_node *pad)
+{
+    const acl_value *value = acl_node_value(pad, ACL_PAD_VALUE);
+    return acl_node_choice(pad, "mode") == ACL_BORDER_CONSTANT &&
+           (!value || (acl_value_is_constant(value) && value->data &&
+                       acl_load(&value->desc, value->data, 0) == 0));
+}
+
+bool acl_fuse_padding(acl_editor *editor, acl_node *node)
+{
+    acl_node *pad =
+        node->op == &acl_op_conv ? acl_editor_sole_source(editor, node, ACL_CONV_X) : NULL;
+    if (!pad || pad->op != &acl_op_pad || !pads_with_zeros(pad) ||
+        acl_desc_count(acl_node_input(pad, 0)) == 0)
+        return false;
+    const acl_window *window = &((const acl_conv_params *)node->params)->window;
+    int spatial = window->spatial_rank, rank = spatial + 2, first = window->channels_last ? 1 : 2;
+    int64_t total[2 * ACL_WINDOW_AXES];
+    for (int i = 0; i < spatial; i++) {
+        total[i] = window->axes[ACL_WINDOW_AXES - spatial + i].pad_begin;
+        total[spatial + i] = window->axes[ACL_WINDOW_AXES - spatial + i].pad_end;
+    }
+    acl_ints pads = acl_node_ints(pad, "pads"), axes = acl_node_ints(pad, "axes");
+    for (size_t i = 0; i < pads.count; i++) {
+        size_t entry = i % (pads.count / 2);
+        int64_t axis = (axes.count ? (axes.items[entry] + rank) % rank : (int64_t)entry) - first;
+        if (pads.items[i] == 0)
+            continue;
+        if (pads.items[i] < 0 || axis < 0 || axis >= spatial)
+            return false;
+        int64_t *amount = &total[axis + (i == entry ? 0 : spatial)];
+        *amount += pads.items[i];
+        if (*amount > INT32_MAX)
+            return false;
+    }
+    acl_node_set_ints(node, "pad", total, 2 * (size_t)spatial);
+    acl_editor_set_operand(editor, node, ACL_CONV_X, acl_node_value(pad, ACL_PAD_X));
+    acl_editor_credit(node, pad);
+    acl_editor_remove(editor, pad);
+    acl_editor_check(editor, node);
+    return true;
+}
+
 bool acl_fuse_residual(acl_editor *editor, acl_node *node)
 {
     if (node->op != &acl_op_add ||
@@ -61,7 +105,7 @@ bool acl_fuse_residual(acl_editor *editor, acl_node *node)
     acl_node *layers[] = {acl_open_layer(editor, node, 0), acl_open_layer(editor, node, 1)};
     size_t side = layers[1] && (!layers[0] || layers[1]->id > layers[0]->id);
     acl_node *layer = layers[side];
-    if (!layer)
+    if (!layer || !acl_op_operand(layer->op, ACL_CONV_RESIDUAL))
         return false;
     acl_editor_set_operand(editor, layer, ACL_CONV_RESIDUAL, acl_node_value(node, 1 - side));
     acl_node_set_activation(layer, acl_node_activation(node));

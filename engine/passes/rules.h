@@ -14,8 +14,13 @@ acl_rule acl_fold_channel_arithmetic; /* a constant for each channel, added or m
 
 /* fuse.c */
 acl_rule acl_matmul_as_layer; /* a product with a constant matrix is a dense layer */
+acl_rule acl_fuse_padding;    /* zeros around a convolution's input */
 acl_rule acl_fuse_residual;
 acl_rule acl_fuse_activation;
+
+/* idioms.c */
+acl_rule acl_recognise_gate, acl_recognise_gelu, acl_recognise_layer_norm, acl_recognise_shuffle;
+acl_rule acl_fuse_affine;
 
 /* A float convolution or dense layer that gives an operand to this node alone, and has neither a
  * residual nor an activation yet; or NULL. */

@@ -81,6 +81,57 @@ Test(rewrite, a_product_with_a_constant_is_a_dense_layer_that_takes_its_bias)
                  "g", "m+a+g");
 }
 
+Test(rewrite, spelt_out_activations_are_recognised_and_fused)
+{
+    expect_steps("{name: c, " CONV "}, {name: s, op: sigmoid}, {name: m, op: mul, in: [c, s]}", "m",
+                 "~c | c+s+m | ~c");
+    expect_steps("{name: s, op: hard_sigmoid, alpha: 0.16666667}, {name: m, op: mul, in: [s, x]}",
+                 "m", "s+m");
+    expect_steps("{name: s, op: hard_sigmoid}, {name: m, op: mul, in: [s, x]}", "m", "s | m");
+#define ERF                                                                                        \
+    "{name: d, op: div, in: [x, {value: 1.4142135}]}, {name: e, op: erf}, {name: a, op: add, in: " \
+    "[e, {value: 1}]},"
+    expect_steps(ERF "{name: m, op: mul, in: [x, a]}, {name: h, op: mul, in: [m, {value: 0.5}]}",
+                 "h", "d+e+a+m+h");
+    expect_steps(ERF "{name: m, op: mul, in: [{value: 0.5}, a]}, {name: h, op: mul, in: [x, m]}",
+                 "h", "d+e+a+m+h");
+    expect_steps(ERF "{name: m, op: mul, in: [x, a]}, {name: h, op: mul, in: [m, {value: 0.6}]}",
+                 "h", "d | e | a | m | h");
+}
+
+Test(rewrite, a_spelt_out_layer_norm_is_one_step)
+{
+    expect_steps("{name: m, op: reduce_mean, axes: -1}, {name: d, op: sub, in: [x, m]},"
+                 "{name: p, op: pow, in: [d, {value: 2}]}, {name: v, op: reduce_mean, axes: 3},"
+                 "{name: e, op: add, in: [v, {value: 0.1}]}, {name: r, op: sqrt}, {name: q, op: "
+                 "div, in: [d, r]},"
+                 "{name: g, op: mul, in: [q, {value: [1, 2, 3, 4, 5, 6]}]},"
+                 "{name: b, op: add, in: [g, {value: [6, 5, 4, 3, 2, 1]}]}",
+                 "b", "m+d+p+v+e+r+q+g+b");
+}
+
+Test(rewrite, a_spelt_out_shuffle_stays_channels_last)
+{
+    expect_steps("{name: c, op: conv, filters: 6, kernel: 1}, {name: a, op: reshape, shape: [2, 2, "
+                 "3, 5, 6]},"
+                 "{name: t, op: transpose, perm: [0, 2, 1, 3, 4]}, {name: b, op: reshape, shape: "
+                 "[2, 6, 5, 6]},"
+                 "{name: p, op: global_avg_pool}",
+                 "p", "~c | c | a+t+b | p");
+}
+
+Test(rewrite, only_zeros_around_the_picture_join_a_convolution_s_padding)
+{
+    expect_steps("{name: p, op: pad, pads: [0, 0, 1, 0, 0, 0, 2, 3]}, {name: c, " CONV "}", "c",
+                 "~p | p+c | ~p");
+    cr_expect(!strchr(
+        graphs_agree(graph_of("{op: pad, axes: 1, pads: [1, 0]}, {name: c, " CONV "}", "c")), '+'));
+    cr_expect(!strchr(
+        graphs_agree(graph_of(
+            "{op: pad, in: [x, {value: 1}], axes: 2, pads: [1, 0]}, {name: c, " CONV "}", "c")),
+        '+'));
+}
+
 Test(rewrite, constants_are_folded_and_dead_nodes_dropped)
 {
     cr_expect_str_eq(
