@@ -46,7 +46,7 @@ Test(op_sampling, a_region_is_pooled_in_bins)
 Test(op_sampling, wild_regions_give_zeros_at_once)
 {
     gives("roi_align", "",
-          SQUARE "f32[5,4] = nan 0 1 1  0 0 inf 1  -1e20 -1e20 1e20 1e20  0 0 2 2  0 0 2 2;"
+          SQUARE "f32[5,4] = nan 0 1 1  0 0 inf 1  -1e29 -1e29 1e29 1e29  0 0 2 2  0 0 2 2;"
                  "i64[5] = 0 0 0 1 -1",
           "f32[5,1,1,1] = 0 0 0 0 0");
 }
