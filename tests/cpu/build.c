@@ -41,6 +41,12 @@ static const void *random_data(acl_arena *arena, const acl_desc *desc, const cha
             acl_store(desc, data, i, filling);
         return data;
     }
+    if (strstr(word, "index:")) {
+        const int64_t most = INT64_C(1) << acl_random_int(random, 1, 6);
+        for (int64_t i = 0; i < acl_desc_count(desc); i++)
+            acl_store_integer(desc->type, data, i, acl_random_int(random, -most, most));
+        return data;
+    }
     if (desc->type != ACL_F32) {
         const unsigned mask = desc->type == ACL_BOOL ? 1 : UINT8_MAX;
         for (size_t i = 0; i < bytes; i++)

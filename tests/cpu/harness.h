@@ -7,7 +7,8 @@
  * `~` skips an operand, and `+` asks for one more result. Floats are random, from -1 to 1. Before
  * an operand, `const:` makes it a constant; `positive:` keeps it above zero; `wide:` spreads it
  * over many magnitudes; and `wild:` adds zeros, huge numbers, infinities and NaN to that.
- * `halves:` gives multiples of 1/2, small and large, and a number, as in `2:f32[]`, fills it. */
+ * `halves:` gives multiples of 1/2, small and large, and a number, as in `2:f32[]`, fills it.
+ * `index:` gives small integers, of either sign. */
 
 #ifndef TESTS_CPU_HARNESS_H
 #define TESTS_CPU_HARNESS_H
@@ -28,6 +29,7 @@ typedef struct case_family {
 } case_family;
 
 /* These lists end in a zeroed entry. */
+extern const case_family movement_families[];
 extern const case_family case_families[];
 extern const case_family spatial_families[];
 extern const case_family elementwise_families[];

@@ -9,6 +9,7 @@
 #include "tests/cpu/harness.h"
 
 static const case_family *const family_lists[] = {
+    movement_families,
     case_families,
     spatial_families,
     elementwise_families,

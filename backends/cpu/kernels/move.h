@@ -5,6 +5,8 @@
 
 #include "backends/cpu/kernels/common.h"
 
+enum { MOST_INTERLEAVED = 4 };
+
 static void copy_rows(const float *from, size_t from_stride, float *to, size_t to_stride,
                       size_t rows, size_t columns)
 {
@@ -27,8 +29,37 @@ TEMPLATE void transpose_block(const float *x, size_t x_stride, float *y, size_t 
             store_lanes(y + i * y_stride, block[i], stored);
 }
 
-static void transpose(const float *x, size_t x_stride, float *y, size_t y_stride, size_t rows,
-                      size_t columns)
+/* Deals a few rows of at least LANES columns into dense pixels, as in a channel shuffle. Each lane
+ * of the result chooses among the rows, once each has been permuted to have its column there. */
+TEMPLATE void interleave(const float *x, size_t x_stride, float *y, size_t rows, size_t columns)
+{
+    vec_bits column_of[MOST_INTERLEAVED];
+    vec row_of[MOST_INTERLEAVED];
+    UNROLLED (size_t i = 0; i < rows; i++) {
+        column_of[i] = (vec_bits){0};
+        row_of[i] = vec_splat(0);
+        UNROLLED (size_t lane = 0; lane < LANES; lane++) {
+            column_of[i][lane] = (int32_t)((i * LANES + lane) / rows);
+            row_of[i][lane] = (float)((i * LANES + lane) % rows);
+        }
+    }
+    for (size_t next = 0; next < columns; next += LANES) {
+        const size_t column = ACL_MIN(next, columns - LANES); /* the last two may overlap */
+        vec loaded[MOST_INTERLEAVED];
+        UNROLLED (size_t row = 0; row < rows; row++)
+            loaded[row] = vec_load(x + row * x_stride + column);
+        UNROLLED (size_t i = 0; i < rows; i++) {
+            vec pixels = vec_permute(loaded[0], column_of[i]);
+            UNROLLED (size_t row = 1; row < rows; row++)
+                pixels = vec_if_less(row_of[i], vec_splat((float)row), pixels,
+                                     vec_permute(loaded[row], column_of[i]));
+            vec_store(y + column * rows + i * LANES, pixels);
+        }
+    }
+}
+
+static void transpose_blocks(const float *x, size_t x_stride, float *y, size_t y_stride,
+                             size_t rows, size_t columns)
 {
     size_t column = 0;
     /* A few planes to dense pixels: each store is a whole vector, whose excess the next overwrites.
@@ -49,6 +80,21 @@ static void transpose(const float *x, size_t x_stride, float *y, size_t y_stride
                 transpose_block(from, x_stride, to, y_stride, height, width, height);
         }
     }
+}
+
+static void transpose(const float *x, size_t x_stride, float *y, size_t y_stride, size_t rows,
+                      size_t columns)
+{
+    /* Interleaving is quicker where the rows would fill at most half of a block. */
+    const bool is_thin = 2 * rows <= LANES && y_stride == rows && columns >= LANES;
+    if (is_thin && rows == 2)
+        interleave(x, x_stride, y, 2, columns);
+    else if (is_thin && rows == 3)
+        interleave(x, x_stride, y, 3, columns);
+    else if (is_thin && rows == 4)
+        interleave(x, x_stride, y, 4, columns);
+    else
+        transpose_blocks(x, x_stride, y, y_stride, rows, columns);
 }
 
 #endif
