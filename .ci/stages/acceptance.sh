@@ -16,6 +16,24 @@ for check in "validation.py -k core" images.py checkpoint.py; do
     python "$shared/acceptance/"$check || status=1
 done
 
+# holds_unquantised PERCENT SCRIPT...: nothing is wrong, and apart from the quantised cases no more
+# than that share is refused. The scripts' own verdicts count the quantised cases too.
+holds_unquantised() {
+    percent=$1 script=$2
+    shift 2
+    echo "$script $*"
+    python "$shared/acceptance/$script" "$@" | awk -v percent="$percent" '
+        /^refused: .*has no quantised operators/ { quantised++; next }
+        { print }
+        / passed, .* refused, .* wrong$/ { passed = $1; total = $3; refused = $5; wrong = $7 }
+        END { exit !(passed > 0 && wrong == 0 &&
+                     100 * (refused - quantised) <= percent * (total - quantised)) }'
+}
+
+holds_unquantised 1 conformance.py || status=1
+holds_unquantised 0 corners.py || status=1
+holds_unquantised 0 models.py -k onnx || status=1
+
 # sees_macaw COMMAND...: ResNet-18 names the parrot with no node on the reference back end.
 sees_macaw() {
     "$@" --no-fallback --top 1 graphs/resnet18.yaml "$shared/data/photos/parrot.jpg" | grep macaw

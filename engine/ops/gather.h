@@ -19,6 +19,7 @@ typedef enum acl_scatter_reduction {
     ACL_SCATTER_MUL,
     ACL_SCATTER_MAX,
     ACL_SCATTER_MIN,
+    ACL_SCATTER_MEAN,
 } acl_scatter_reduction;
 
 /* Of gather_nd and scatter_nd: x is [batches][extents...][inner], the indices are

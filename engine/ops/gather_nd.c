@@ -31,11 +31,12 @@ static const acl_operand scatter_operands[] = {
     {0},
 };
 
-static const char *const reduction_words[] = {"none", "add", "mul", "max", "min", NULL};
+static const char *const reduction_words[] = {"none", "add", "mul", "max", "min", "mean", NULL};
 
 static const acl_attribute scatter_attributes[] = {
     {"reduction", ACL_CHOICE, 0, "none",
-     "How an update joins what is there; `none` replaces it. Updates are made in order.",
+     "How an update joins what is there; `none` replaces it. Updates are made in order. "
+     "`mean` counts what was there, and rounds integers down.",
      reduction_words},
     {0},
 };
@@ -97,6 +98,13 @@ static bool infer_gather(acl_node *node, acl_report *report)
                         acl_node_output(node, 0), report);
 }
 
+/* The terms of one element's mean. Integers are divided term by term, so no sum overflows. */
+typedef struct tally {
+    int64_t updates;
+    double sum;
+    uint64_t quotients, remainders;
+} tally;
+
 static bool infer_scatter(acl_node *node, acl_report *report)
 {
     acl_desc slices;
@@ -116,6 +124,8 @@ static bool infer_scatter(acl_node *node, acl_report *report)
                                   acl_encoding_phrase(updates).text,
                                   acl_encoding_phrase(&slices).text);
     *acl_node_output(node, 0) = *acl_node_input(node, ACL_GATHER_X);
+    if (acl_node_choice(node, "reduction") == ACL_SCATTER_MEAN)
+        node->scratch_bytes = acl_desc_count(acl_node_output(node, 0)) * (int64_t)sizeof(tally);
     return true;
 }
 
@@ -184,16 +194,70 @@ static void update(const acl_node *node, const acl_data *data, int64_t to, int64
                              acl_load(acl_node_input(node, ACL_SCATTER_UPDATES), updates, from)));
 }
 
-static void scatter(const acl_node *node, const acl_data *data)
+static void for_each_update(const acl_node *node, const acl_data *data,
+                            void (*visit)(const acl_node *, const acl_data *, int64_t, int64_t))
 {
     const acl_tuple_params *params = node->params;
-    memcpy(data->outputs[0], data->inputs[ACL_GATHER_X],
-           (size_t)acl_desc_bytes(acl_node_output(node, 0)));
     for (int64_t tuple = 0; tuple < params->picks; tuple++) {
         place target = place_of(node, data, tuple);
         for (int64_t i = 0; target.in_range && i < params->inner; i++)
-            update(node, data, target.slice * params->inner + i, tuple * params->inner + i);
+            visit(node, data, target.slice * params->inner + i, tuple * params->inner + i);
     }
+}
+
+static void add_term(tally *total, const acl_desc *desc, const void *terms, int64_t index)
+{
+    if (!acl_desc_is(desc, ACL_INTEGER_TYPES)) {
+        total->sum += acl_load(desc, terms, index);
+        return;
+    }
+    int64_t term = acl_load_integer(desc->type, terms, index);
+    int64_t count = total->updates + 1;
+    int64_t remainder = term % count;
+    total->quotients += (uint64_t)(term / count - (remainder < 0));
+    total->remainders += (uint64_t)(remainder < 0 ? remainder + count : remainder);
+}
+
+static void count_update(const acl_node *node, const acl_data *data, int64_t to, int64_t from)
+{
+    (void)node;
+    (void)from;
+    ((tally *)data->scratch)[to].updates++;
+}
+
+static void tally_update(const acl_node *node, const acl_data *data, int64_t to, int64_t from)
+{
+    add_term((tally *)data->scratch + to, acl_node_input(node, ACL_SCATTER_UPDATES),
+             data->inputs[ACL_SCATTER_UPDATES], from);
+}
+
+static void scatter_means(const acl_node *node, const acl_data *data)
+{
+    const acl_desc *desc = acl_node_output(node, 0);
+    memset(data->scratch, 0, (size_t)node->scratch_bytes);
+    for_each_update(node, data, count_update);
+    for_each_update(node, data, tally_update);
+    for (int64_t i = 0; i < acl_desc_count(desc); i++) {
+        tally *total = (tally *)data->scratch + i;
+        uint64_t count = (uint64_t)total->updates + 1;
+        add_term(total, desc, data->inputs[ACL_GATHER_X], i);
+        if (acl_desc_is(desc, ACL_INTEGER_TYPES))
+            acl_store_integer(desc->type, data->outputs[0], i,
+                              (int64_t)(total->quotients + total->remainders / count));
+        else
+            acl_store(desc, data->outputs[0], i, total->sum / (double)count);
+    }
+}
+
+static void scatter(const acl_node *node, const acl_data *data)
+{
+    if (((const acl_tuple_params *)node->params)->reduction == ACL_SCATTER_MEAN) {
+        scatter_means(node, data);
+        return;
+    }
+    memcpy(data->outputs[0], data->inputs[ACL_GATHER_X],
+           (size_t)acl_desc_bytes(acl_node_output(node, 0)));
+    for_each_update(node, data, update);
 }
 
 const acl_op acl_op_gather_nd = {

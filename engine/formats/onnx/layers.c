@@ -1,4 +1,4 @@
-/* The ONNX layers that need more than a row of the table: windows, products, norms and resizing. */
+/* The ONNX layers that need more than a row of the table: windows, norms and resizing. */
 
 #include <string.h>
 
@@ -68,87 +68,17 @@ void acl_onnx_pool(acl_onnx_call *call)
         acl_node_unset(node, "stride");
 }
 
-static bool is_weight_matrix(acl_onnx_call *call, acl_onnx_item *item)
+void acl_onnx_average_pool(acl_onnx_call *call)
 {
-    return acl_onnx_is_constant(call->reader, item) && item->desc.rank == 2 &&
-           acl_type_is_float(item->desc.type) && acl_desc_count(&item->desc) > 0;
-}
-
-static acl_onnx_item *transposed(acl_onnx_call *call, acl_onnx_item *matrix)
-{
-    acl_onnx_begin(call, "transpose");
-    acl_onnx_add_operand(call, matrix);
-    return acl_onnx_end_step(call);
-}
-
-/* With constant weights it is a layer, whose weights a back end can pack beforehand. */
-static void begin_product(acl_onnx_call *call, acl_onnx_item *a, acl_onnx_item *b, bool transpose_b)
-{
-    bool layer = is_weight_matrix(call, b);
-    if (!layer && transpose_b)
-        b = transposed(call, b);
-    acl_onnx_begin(call, layer ? "fully_connected" : "matmul");
-    acl_onnx_add_operand(call, a);
-    acl_onnx_add_operand(call, b);
-    if (layer) {
-        acl_import_int(call->node, "transposed", !transpose_b);
-        note_bias(call);
-    }
-}
-
-void acl_onnx_matmul(acl_onnx_call *call)
-{
-    begin_product(call, acl_onnx_take_input(call, 0), acl_onnx_take_input(call, 1), false);
-}
-
-/* `c` as a vector, if it is a constant row with a number for each unit; or else NULL. */
-static acl_onnx_item *as_bias(acl_onnx_call *call, acl_onnx_item *c, int64_t units)
-{
-    if (!acl_onnx_is_constant(call->reader, c) || c->desc.rank < 1 || c->desc.rank > 2 ||
-        c->desc.shape[c->desc.rank - 1] != units || acl_desc_count(&c->desc) != units)
-        return NULL;
-    acl_desc vector = {.type = c->desc.type, .rank = 1, .shape = {units}};
-    return c->desc.rank == 1 ? c : acl_onnx_constant(call, vector, c->data);
-}
-
-void acl_onnx_gemm(acl_onnx_call *call)
-{
-    acl_onnx_item *a = acl_onnx_take_input(call, 0);
-    acl_onnx_item *b = acl_onnx_take_input(call, 1);
-    acl_onnx_item *c = acl_onnx_take_input(call, 2);
-    double alpha = acl_onnx_take_float(call, "alpha", 1);
-    double beta = acl_onnx_take_float(call, "beta", 1);
-    bool transpose_b = acl_onnx_take_int(call, "transB", 0) != 0;
-    if (call->opset < 7) /* it only permits what later opsets always do */
-        acl_onnx_take(call, "broadcast");
-
-    if (acl_onnx_take_int(call, "transA", 0))
-        a = transposed(call, a);
-    if (beta == 0)
-        c = NULL;
-    if (c && beta != 1) {
-        acl_onnx_begin(call, "mul");
-        acl_onnx_add_operand(call, c);
-        acl_onnx_add_literal(call, beta);
-        c = acl_onnx_end_step(call);
-    }
-
-    begin_product(call, a, b, transpose_b);
-    bool layer = alpha == 1 && is_weight_matrix(call, b);
-    acl_onnx_item *bias = layer ? as_bias(call, c, b->desc.shape[transpose_b ? 0 : 1]) : NULL;
-    if (bias) {
-        acl_onnx_add_operand(call, bias);
-        note_bias(call);
-        return;
-    }
-    if (alpha != 1) {
-        acl_onnx_then(call, "mul");
-        acl_onnx_add_literal(call, alpha);
-    }
-    if (c) {
-        acl_onnx_then(call, "add");
-        acl_onnx_add_operand(call, c);
-    }
+    const acl_node *node = call->node;
+    acl_onnx_pool(call);
+    bool steps_by_one =
+        acl_node_ints(node, "stride").count == 1 && acl_node_int(node, "stride") == 1;
+    if (acl_node_has(node, "dilation") && acl_node_flag(node, "ceil_mode") &&
+        acl_node_flag(node, "count_include_pad") && !steps_by_one)
+        acl_onnx_refuse(call, "with 'dilations', 'ceil_mode' and 'count_include_pad' together, "
+                              "ONNX's tests and ONNX Runtime disagree on the divisor of a window "
+                              "that overhangs; pad with a Pad node, and leave out 'ceil_mode'");
 }
 
 enum { MEAN = BIAS + 1, VARIANCE };

@@ -29,7 +29,7 @@ static const acl_onnx_row rows[] = {
     {"ArgMax", "arg_max", 1, ARG_EXTREME},
     {"ArgMin", "arg_min", 1, ARG_EXTREME},
     {"AveragePool", "avg_pool", 1, RULES(SAME("ceil_mode"), SAME("count_include_pad")),
-     acl_onnx_pool},
+     acl_onnx_average_pool},
     {"BatchNormalization", .function = acl_onnx_batch_norm, .since = 6},
     {"BitwiseAnd", "and", 2},
     {"BitwiseNot", "not", 1},

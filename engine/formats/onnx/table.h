@@ -35,14 +35,17 @@ void acl_onnx_if(acl_onnx_call *call);
 void acl_onnx_conv(acl_onnx_call *call);
 void acl_onnx_conv_transpose(acl_onnx_call *call);
 void acl_onnx_pool(acl_onnx_call *call);
-void acl_onnx_gemm(acl_onnx_call *call);
-void acl_onnx_matmul(acl_onnx_call *call);
+void acl_onnx_average_pool(acl_onnx_call *call);
 void acl_onnx_batch_norm(acl_onnx_call *call);
 void acl_onnx_layer_norm(acl_onnx_call *call);
 void acl_onnx_recurrent(acl_onnx_call *call);
 void acl_onnx_resize(acl_onnx_call *call);
 void acl_onnx_upsample(acl_onnx_call *call);
 void acl_onnx_roi_align(acl_onnx_call *call);
+
+/* products.c */
+void acl_onnx_gemm(acl_onnx_call *call);
+void acl_onnx_matmul(acl_onnx_call *call);
 
 /* values.c */
 void acl_onnx_constant_node(acl_onnx_call *call);

@@ -1,0 +1,97 @@
+/* The ONNX reader on damaged files, and the names that importers make. */
+
+#include <criterion/criterion.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/import.h"
+#include "formats/onnx/read.h"
+
+/* y = Add(x, w), where x is f32[n] and w is [1.0]. */
+#define MODEL(tensor_size, graph_size, data)                                                       \
+    "\x08\x09\x3a" graph_size "\x0a\x0e\x0a\x01x\x0a\x01w\x12\x01y\x22\x03"                        \
+    "Add\x2a" tensor_size "\x08\x01\x10\x01\x42\x01w" data                                         \
+    "\x5a\x10\x0a\x01x\x12\x0b\x0a\x09\x08\x01\x12\x05\x0a\x03\x12\x01n"                           \
+    "\x62\x03\x0a\x01y\x42\x02\x10\x11"
+
+static const char whole[] = MODEL("\x0d", "\x36", "\x4a\x04\x00\x00\x80\x3f");
+static const char external[] = MODEL("\x18", "\x41", "\x6a\x0d\x0a\x08location\x12\x01w\x70\x01");
+
+static acl_arena *arena;
+static acl_report *report;
+
+static void set_up(void)
+{
+    arena = acl_arena_create();
+    report = acl_report_create();
+}
+
+static void tear_down(void)
+{
+    acl_report_destroy(report);
+    acl_arena_destroy(arena);
+}
+
+TestSuite(onnx, .init = set_up, .fini = tear_down);
+
+/* From a copy of exactly that size, so that the sanitizers see any overrun. */
+static acl_graph *read_bytes(const char *bytes, size_t size)
+{
+    unsigned char *copy = memcpy(malloc(size), bytes, size);
+    acl_arena_defer(arena, free, copy);
+    acl_report_clear(report);
+    return acl_onnx_read(arena, NULL, (acl_bytes){copy, size}, report);
+}
+
+static bool reported(const char *words)
+{
+    return acl_report_errors(report) == 1 &&
+           strstr(acl_report_diagnostic(report, 0)->message, words);
+}
+
+Test(onnx, reads_a_model_from_memory)
+{
+    const acl_graph *graph = read_bytes(whole, sizeof whole - 1);
+    cr_assert_eq(acl_report_errors(report), 0);
+    cr_assert_str_eq(graph->inputs.items[0].value->declared->extent_names[0], "n");
+    cr_assert_str_eq(graph->nodes.items[0]->op->name, "add");
+    cr_assert_eq(*(const float *)acl_node_value(graph->nodes.items[0], 1)->data, 1);
+}
+
+Test(onnx, says_that_a_file_is_cut_off_wherever_it_ends)
+{
+    for (size_t size = 1; size < sizeof whole - 1; size++) {
+        cr_assert_null(read_bytes(whole, size));
+        cr_assert(reported("cut off"), "after %zu bytes", size);
+    }
+}
+
+Test(onnx, gives_a_graph_or_an_error_whatever_byte_is_changed)
+{
+    for (size_t at = 0; at < sizeof whole - 1; at++) {
+        char changed[sizeof whole];
+        memcpy(changed, whole, sizeof whole);
+        for (int byte = 0; byte < 256; byte++) {
+            changed[at] = (char)byte;
+            cr_assert(read_bytes(changed, sizeof whole - 1) || acl_report_errors(report) > 0);
+        }
+    }
+}
+
+Test(onnx, opens_no_file_for_a_model_in_memory)
+{
+    read_bytes(external, sizeof external - 1);
+    cr_assert(reported("a model in memory opens no files"));
+}
+
+Test(onnx, makes_short_unique_names)
+{
+    cr_assert_str_eq(acl_name_from_path(arena, "/layer1/layer1.0/conv1"), "layer1.0.conv1");
+    cr_assert_str_eq(acl_name_from_path(arena, "onnx::fused conv"), "onnx_fused_conv");
+    cr_assert_str_eq(acl_name_from_path(arena, "123"), "");
+
+    acl_names names = {0};
+    acl_names_reserve(arena, &names, "relu_2");
+    cr_assert_str_eq(acl_names_take(arena, &names, "relu"), "relu");
+    cr_assert_str_eq(acl_names_take(arena, &names, "relu"), "relu_3");
+}

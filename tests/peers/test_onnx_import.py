@@ -1,0 +1,228 @@
+"""The ONNX reader: older opsets against ONNX Runtime, and the parts of a file around its nodes."""
+
+import subprocess
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from onnx import numpy_helper, parser
+from safetensors.numpy import load_file, save_file
+
+
+def noise(*shape):
+    return np.random.default_rng(sum(shape)).standard_normal(shape, np.float32)
+
+
+def model_of(text, opset=17, **constants):
+    """From ONNX's textual syntax."""
+    model = parser.parse_model(f'<ir_version: 10, opset_import: ["": {opset}, "my": 1]> {text}')
+    model.graph.initializer.extend(numpy_helper.from_array(x, k) for k, x in constants.items())
+    return model
+
+
+@pytest.fixture
+def attempt(tmp_path):
+    """Runs a model, or the path of one."""
+
+    def call(model, **inputs):
+        path = model
+        if isinstance(model, onnx.ModelProto):
+            path = tmp_path / "model.bin"
+            path.write_bytes(model.SerializeToString())
+        save_file(inputs, tmp_path / "in.safetensors")
+        command = ["acl-run", path, "in.safetensors", "--save", "out.safetensors"]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+
+    return call
+
+
+@pytest.fixture
+def outputs(attempt, tmp_path):
+    def call(model, **inputs):
+        done = attempt(model, **inputs)
+        assert done.returncode == 0, done.stderr
+        return load_file(tmp_path / "out.safetensors")
+
+    return call
+
+
+@pytest.fixture
+def errors(attempt):
+    def call(model, **inputs):
+        done = attempt(model, **inputs)
+        assert done.returncode == 1
+        return [line for line in done.stderr.splitlines() if "error:" in line]
+
+    return call
+
+
+CONSTANTS = {
+    "channels": np.abs(noise(4)),
+    "elements": np.abs(noise(4, 5, 6)),
+    "grow": np.float32([1, 1, 1.7, 2]),
+    "shrink": np.float32([1, 1, 0.6, 0.7]),
+    "both": np.float32([1, 1, 0.6, 1.7]),
+    "grid": noise(2, 3, 3, 2),
+    "rois": np.float32([[0.5, 1, 4, 3.5]]),
+    "first": np.int64([0]),
+    "matrix": noise(7, 120),
+    "row": noise(1, 7),
+}
+OLDER = [
+    (11, "y = Softmax(x)"),
+    (11, "y = LogSoftmax<axis = 2>(x)"),
+    (7, "y = Clip<min = -0.5, max = 0.25>(x)"),
+    (7, "y = Pad<pads = [0, 0, 1, 2, 0, 1, 0, 1], value = 1.5>(x)"),
+    (9, "y = Slice<starts = [1, -3], ends = [3, 100], axes = [1, 3]>(x)"),
+    (7, "y = Upsample<scales = [1.0, 1.0, 1.7, 2.0]>(x)"),
+    (9, 'y = Upsample<mode = "linear">(x, grow)'),
+    (10, "y = Resize(x, grow)"),
+    (10, "y = Resize(x, shrink)"),
+    (10, "y = Resize(x, both)"),
+    (10, 'y = Resize<mode = "linear">(x, both)'),
+    (11, "a, y = Split<axis = 1, split = [1, 3]>(x)"),
+    (11, "y, b = Split(x)"),
+    (11, "a = Unsqueeze<axes = [0, -1]>(x) y = Squeeze<axes = [0]>(a)"),
+    (9, "y, i = TopK<k = 2, axis = 2>(x)"),
+    (12, "y = ReduceSum<axes = [1], keepdims = 0>(x)"),
+    (17, "y = ReduceMean<axes = [-1, 2]>(x)"),
+    (7, "y = BatchNormalization(x, channels, channels, channels, channels)"),
+    (7, "y = BatchNormalization<spatial = 0>(x, elements, elements, elements, elements)"),
+    (7, "y = Dropout<ratio = 0.3>(x)"),
+    (16, 'y = GridSample<mode = "bicubic">(x, grid)'),
+    (10, "y = RoiAlign<output_height = 2, output_width = 3>(x, rois, first)"),
+    (8, "y = MaxPool<kernel_shape = [2, 2]>(x)"),
+    (7, "a = Flatten(x) y = Gemm<transB = 1>(a, matrix, row)"),
+    (7, "a = Flatten(x) y = Gemm<transB = 1, alpha = 0.5, beta = 2.0>(a, matrix, row)"),
+]
+
+
+@pytest.mark.parametrize(("opset", "nodes"), OLDER)
+def test_older_opsets_agree_with_onnx_runtime(opset, nodes, outputs):
+    model = model_of(f"g (float[2,4,5,6] x) => (y) {{ {nodes} }}", opset, **CONSTANTS)
+    x = noise(2, 4, 5, 6)
+    (want,) = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"x": x})
+    np.testing.assert_allclose(outputs(model, x=x)["y"], want, 1e-4, 1e-5, strict=True)
+
+
+def adding(weights):
+    return model_of("g (float[4] x) => (y) { y = Add(x, w) }", w=weights)
+
+
+@pytest.mark.parametrize("name", ["FLOAT", "DOUBLE", "BFLOAT16"])
+def test_typed_fields_and_other_floats_become_f32(name, outputs):
+    model = adding(noise(4))
+    values = [1.5, -2, 0.25, 64]
+    tensor = onnx.helper.make_tensor("w", getattr(onnx.TensorProto, name), [4], values)
+    model.graph.initializer[0].CopyFrom(tensor)
+    assert outputs(model, x=np.zeros(4, np.float32))["y"].tolist() == values
+
+
+def save_with_data_in(location, folder, offset=0):
+    model = adding(noise(4))
+    onnx.external_data_helper.set_external_data(model.graph.initializer[0], location, offset, 16)
+    model.graph.initializer[0].ClearField("raw_data")
+    folder.mkdir(exist_ok=True)
+    (folder / "m.onnx").write_bytes(model.SerializeToString())
+    return folder / "m.onnx"
+
+
+def test_external_data_is_read_at_any_offset(outputs, errors, tmp_path):
+    path = save_with_data_in("data", tmp_path / "model", offset=3)
+    assert "is absent" in errors(path, x=noise(4))[0]
+    (path.parent / "data").write_bytes(b"abc" + noise(4).tobytes()[:-1])
+    assert "cut off" in errors(path, x=noise(4))[0]
+    (path.parent / "data").write_bytes(b"abc" + noise(4).tobytes())
+    np.testing.assert_array_equal(outputs(path, x=noise(4))["y"], 2 * noise(4))
+
+
+@pytest.mark.parametrize("location", ["../model-data", "link", "{outside}"])
+def test_external_data_stays_inside_the_folder(location, errors, tmp_path):
+    outside = tmp_path / "model-data"
+    outside.write_bytes(noise(4).tobytes())
+    path = save_with_data_in(location.format(outside=outside), tmp_path / "model")
+    (path.parent / "link").symlink_to(outside)
+    (error,) = errors(path, x=noise(4))
+    assert "outside the model's folder" in error
+
+
+def test_functions_take_attributes_defaults_and_overloads(outputs):
+    model = model_of("""
+        g (float[2] x) => (a, b, c, d) {
+            a = my.Outer<slope = 0.5>(x) b = my.Outer(x) c = my.Inner(x) d = my.Inner:other(x)
+        }
+        <domain: "my", opset_import: ["": 17, "my": 1]>
+        Outer <slope: float = 0.25> (p) => (q) { q = my.Inner<s: float = @slope>(p) }
+        <domain: "my", opset_import: ["": 17]>
+        Inner <s> (p, low) => (q) { t = LeakyRelu<alpha: float = @s>(p) q = Clip(t, low) }
+        <domain: "my", overload: "other", opset_import: ["": 17]>
+        Inner (p) => (q) { q = Neg(p) }""")
+    got = outputs(model, x=np.float32([-100, 3]))
+    want = [[-50, 3], [-25, 3], [-1, 3], [100, -3]]
+    np.testing.assert_allclose([got[name] for name in "abcd"], want, 1e-6)
+
+
+def test_a_function_that_calls_itself_is_refused(errors):
+    model = model_of("""g (float[2] x) => (y) { y = my.F(x) }
+        <domain: "my", opset_import: ["my": 1]> F (p) => (q) { t = my.F(p) q = my.F(t) }""")
+    (error,) = errors(model, x=noise(2))
+    assert "may not call itself" in error
+
+
+def test_if_follows_the_extents_and_sees_outer_values(outputs):
+    model = model_of("""g (float[n] x) => (y) {
+        n = Size(x) two = Constant<value_int = 2>() short = Less(n, two) negated = Neg(x)
+        y = If(short) <
+            then_branch = t () => (r) { r = Identity(negated) },
+            else_branch = e () => (r) { ten = Constant<value_float = 10.0>() r = Mul(x, ten) }>
+    }""")
+    assert outputs(model, x=np.float32([1]))["y"].tolist() == [-1]
+    assert outputs(model, x=np.float32([1, 2]))["y"].tolist() == [10, 20]
+
+
+@pytest.mark.parametrize("name", ["", "?", "-1", "None"])
+def test_extents_without_a_real_name_are_unrelated(name, outputs):
+    model = model_of("g (float[a, b, c] x) => (y) { y = Relu(x) }")
+    for dim in model.graph.input[0].type.tensor_type.shape.dim:
+        dim.dim_param = name
+    assert outputs(model, x=noise(1, 2, 3))["y"].shape == (1, 2, 3)
+
+
+def test_extents_of_one_name_must_agree(errors):
+    model = model_of('g (float["2*n", "2*n"] x) => (y) { y = Relu(x) }')
+    assert "_2_n" in errors(model, x=noise(2, 4))[0]
+
+
+def test_nodes_are_sorted_and_the_unneeded_dropped(outputs):
+    model = model_of('g (float[2] "in:0") => ("out/0") { "out/0" = Neg(a) b = NonZero(a) '
+                     'a = Relu("in:0") }')  # fmt: skip
+    assert outputs(model, **{"in:0": np.float32([-1, 2])})["out/0"].tolist() == [0, -2]
+
+
+def test_all_refusals_are_listed_and_none_cascades(errors):
+    model = model_of("""g (float[2] x) => (y) {
+        a = NonZero(x) b = Relu(a) c = Relu<slope = 2.0>(b) d = my.Thing(c)
+        e = QuantizeLinear(d, x) f = Neg(e, x) y = Reshape(x, f)
+    }""")
+    expected = [
+        ("'a' (NonZero, opset 17)", "depends on the data"),
+        ("'c' (Relu, opset 17)", "no attribute 'slope'"),
+        ("'d' (my.Thing, opset 1)", "not one of ONNX's own"),
+        ("'e' (QuantizeLinear, opset 17)", "quantised"),
+        ("'f' (Neg, opset 17)", "no input 2"),
+    ]
+    for error, (node, reason) in zip(errors(model, x=noise(2)), expected, strict=True):
+        assert node in error
+        assert reason in error
+
+
+def test_a_cycle_is_refused(errors):
+    (error,) = errors(model_of("g (float[2] x) => (y) { a = Add(x, y) y = Neg(a) }"), x=noise(2))
+    assert "cycle" in error
+
+
+def test_a_newer_opset_is_only_a_warning(attempt):
+    done = attempt(model_of("g (float[2] x) => (y) { y = Neg(x) }", opset=99), x=noise(2))
+    assert done.returncode == 0
+    assert "warning: the model has opset 99" in done.stderr
