@@ -4,7 +4,7 @@
 
 static bool is_weight_matrix(acl_onnx_call *call, acl_onnx_item *item)
 {
-    return acl_onnx_is_constant(call->reader, item) && item->desc.rank == 2 &&
+    return item && acl_onnx_is_constant(call->reader, item) && item->desc.rank == 2 &&
            acl_type_is_float(item->desc.type) && acl_desc_count(&item->desc) > 0;
 }
 
@@ -77,7 +77,7 @@ void acl_onnx_matmul(acl_onnx_call *call)
 /* `c` as a vector, if it is a constant row with a number for each unit; or else NULL. */
 static acl_onnx_item *as_bias(acl_onnx_call *call, acl_onnx_item *c, int64_t units)
 {
-    if (!acl_onnx_is_constant(call->reader, c) || c->desc.rank < 1 || c->desc.rank > 2 ||
+    if (!c || !acl_onnx_is_constant(call->reader, c) || c->desc.rank < 1 || c->desc.rank > 2 ||
         c->desc.shape[c->desc.rank - 1] != units || acl_desc_count(&c->desc) != units)
         return NULL;
     acl_desc vector = {.type = c->desc.type, .rank = 1, .shape = {units}};
