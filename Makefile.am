@@ -44,6 +44,7 @@ include engine/runtime/module.am
 include engine/api/module.am
 include backends/reference/module.am
 include backends/cpu/module.am
+include backends/opencl/module.am
 include tools/module.am
 include samples/module.am
 include graphs/module.am

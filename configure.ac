@@ -61,6 +61,18 @@ m4_foreach_w([acl_header], [stb_image.h stb_image_write.h], [AC_CHECK_HEADER(acl
 ])
 CPPFLAGS=$acl_saved_cppflags
 
+dnl Only the headers are needed: the loader is opened at run time.
+AC_ARG_ENABLE([opencl],
+  [AS_HELP_STRING([--disable-opencl], [build without OpenCL @<:@default: with it, if its headers are found@:>@])])
+have_opencl=no
+AS_IF([test "$enable_opencl" != no],
+  [AC_CHECK_HEADER([CL/cl.h], [have_opencl=yes], [], [#define CL_TARGET_OPENCL_VERSION 120])])
+AS_CASE([$enable_opencl:$have_opencl],
+  [yes:no], [AC_MSG_ERROR([CL/cl.h was not found; install opencl-c-headers (Fedora: opencl-headers)])],
+  [:no], [AC_MSG_WARN([CL/cl.h was not found, so this build will have no OpenCL])],
+  [*:yes], [AC_SEARCH_LIBS([dlopen], [dl])])
+AM_CONDITIONAL([HAVE_OPENCL], [test "$have_opencl" = yes])
+
 AC_ARG_WITH([criterion],
   [AS_HELP_STRING([--with-criterion], [require Criterion for the unit tests @<:@default: if found@:>@])])
 have_criterion=no

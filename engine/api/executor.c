@@ -1,7 +1,7 @@
 /* Creating and running executors. */
 
 #include "api/handles.h"
-#include "api/options.h"
+#include "api/planning.h"
 
 typedef struct creation {
     const acl_model *model;
@@ -13,29 +13,27 @@ typedef struct creation {
 static bool create(acl_arena *arena, void *arguments, acl_report *report)
 {
     creation *self = arguments;
-    acl_planning planning;
-    if (!acl_options_planning(arena, self->options, ACL_FOR_RUNNING, &planning, report))
-        return false;
-    planning.validation.random_weights = self->model->random_weights;
-
     acl_executor *executor = ACL_NEW(arena, acl_executor);
     executor->arena = arena;
     executor->shared = acl_shared_create_for(arena);
     acl_shared_hold(self->model->shared, executor->shared->arena);
     acl_plan *plan =
-        acl_plan_build(executor->shared->arena, self->model->source, &planning, report);
-    if (!plan->graph)
+        acl_plan_with_options(executor->shared->arena, self->model->source, self->options,
+                              ACL_FOR_RUNNING, self->model->random_weights, report);
+    if (!plan || !plan->graph)
         return acl_report_errors(report) == 0 &&
-               acl_report_error(report, (acl_location){.source = plan->checked->source},
+               acl_report_error(report, (acl_location){.source = self->model->source->source},
                                 "the graph cannot run without its weights");
 
     acl_pool *pool = acl_pool_create(arena, plan->target.threads);
-    executor->program = acl_program_prepare(plan, pool, report);
+    executor->program =
+        acl_program_prepare(plan, pool, acl_device_driver, self->options->tuning, report);
     if (!executor->program)
         return false;
-    executor->runner = acl_runner_create(arena, executor->program, pool, self->options->profile);
-    self->executor = executor;
-    return true;
+    executor->runner =
+        acl_runner_create(arena, executor->program, pool, self->options->profile, report);
+    self->executor = executor->runner ? executor : NULL;
+    return self->executor;
 }
 
 acl_status acl_executor_create(const acl_model *model, const acl_options *options,
@@ -53,15 +51,15 @@ acl_status acl_executor_create(const acl_model *model, const acl_options *option
 
 static bool create_clone(acl_arena *arena, void *arguments, acl_report *report)
 {
-    (void)report;
     creation *self = arguments;
     acl_executor *clone = acl_duplicate(arena, self->original, 1, sizeof *clone);
     clone->arena = arena;
     acl_shared_hold(clone->shared, arena);
     acl_pool *pool = acl_pool_create(arena, clone->program->plan->target.threads);
-    clone->runner = acl_runner_create(arena, clone->program, pool, self->original->runner->profile);
-    self->executor = clone;
-    return true;
+    clone->runner =
+        acl_runner_create(arena, clone->program, pool, self->original->runner->profile, report);
+    self->executor = clone->runner ? clone : NULL;
+    return self->executor;
 }
 
 acl_status acl_executor_clone(const acl_executor *original, acl_executor **clone,
@@ -92,8 +90,7 @@ acl_status acl_executor_run(acl_executor *executor, acl_report *report)
 {
     if (!executor)
         return acl_bad_argument(report, "acl_executor_run needs an executor");
-    acl_runner_run(executor->runner);
-    return ACL_OK;
+    return acl_runner_run(executor->runner, report) ? ACL_OK : ACL_DEVICE_ERROR;
 }
 
 double acl_executor_compute_milliseconds(const acl_executor *executor)

@@ -2,7 +2,7 @@
 
 #include "formats/model.h"
 #include "api/handles.h"
-#include "api/options.h"
+#include "api/planning.h"
 #include "runtime/summary.h"
 
 typedef struct loading {
@@ -113,12 +113,10 @@ acl_status acl_model_load_memory(const void *bytes, size_t size, const void *wei
 static bool check(acl_arena *arena, void *arguments, acl_report *report)
 {
     loading *self = arguments;
-    acl_planning planning;
-    if (!acl_options_planning(arena, self->options, ACL_FOR_CHECKING, &planning, report))
-        return false;
     const acl_graph *source = acl_model_read(arena, &self->files, report);
     if (source)
-        self->plan = acl_plan_build(arena, source, &planning, report);
+        self->plan = acl_plan_with_options(arena, source, self->options, ACL_FOR_CHECKING,
+                                           self->options->random_weights, report);
     return self->plan;
 }
 

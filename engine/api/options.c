@@ -1,56 +1,17 @@
-/* The options' setters, and the one list of the back ends. */
+/* The options' setters. */
 
 #include "api/options.h"
 
 #include <string.h>
 
 #include "api/call.h"
-#include "backends/cpu/cpu.h"
-#include "backends/reference/reference.h"
+#include "api/planning.h"
 #include "vision/image.h"
-
-static const acl_backend *const tuned_backends[] = {&acl_backend_cpu, NULL};
-
-const char *const acl_backend_names[] = {"auto", "cpu", "neon", "opencl", "reference", NULL};
-
-const char *acl_backend_name(size_t index)
-{
-    return index < ACL_COUNT(acl_backend_names) ? acl_backend_names[index] : NULL;
-}
 
 const acl_options *acl_options_or_defaults(const acl_options *options)
 {
     static const acl_options defaults;
     return options ? options : &defaults;
-}
-
-bool acl_options_planning(acl_arena *arena, const acl_options *options, acl_purpose purpose,
-                          acl_planning *planning, acl_report *report)
-{
-    acl_target *target = ACL_NEW(arena, acl_target);
-    *target = options->target && purpose == ACL_FOR_CHECKING ? *options->target : acl_target_host();
-    if (options->threads)
-        target->threads = options->threads;
-    if (options->has_isa) {
-        acl_isas allowed = target->isas & acl_isas_up_to(options->isa);
-        bool in_family = options->isa == ACL_ISA_PORTABLE ||
-                         acl_isas_best(allowed) != ACL_ISA_PORTABLE ||
-                         acl_isas_best(target->isas) == ACL_ISA_PORTABLE;
-        if (!in_family)
-            return acl_report_failure(
-                report, ACL_UNSUPPORTED, ACL_NOWHERE,
-                "%s is for another kind of processor; the most that %s has is %s",
-                acl_isa_name(options->isa), target->name,
-                acl_isa_name(acl_isas_best(target->isas)));
-        target->isas = allowed;
-    }
-    *planning = (acl_planning){
-        .validation = {purpose, &options->bindings, options->random_weights, acl_backend_names},
-        .selection = {tuned_backends, &acl_backend_reference, options->backend,
-                      !options->no_fallback, target},
-        .simplify = !options->no_simplify,
-    };
-    return true;
 }
 
 static bool create(acl_arena *arena, void *result, acl_report *report)
@@ -111,6 +72,14 @@ acl_status acl_options_set_backend(acl_options *options, const char *name)
     return ACL_BAD_ARGUMENT;
 }
 
+acl_status acl_options_set_precision(acl_options *options, const char *name)
+{
+    acl_type type;
+    if (!name || !acl_type_parse(name, &type) || !acl_type_is_float(type))
+        return ACL_BAD_ARGUMENT;
+    return SET(options, half_precision, type == ACL_F16);
+}
+
 acl_status acl_options_set_isa(acl_options *options, const char *name)
 {
     if (!options || !name || !acl_isa_parse(name, &options->isa))
@@ -157,10 +126,11 @@ static const char *own_name(const change *self)
         (list).items[at] = item;                                                                   \
     } while (0)
 
-static void put_weights(void *context)
+/* `item` is the field to set. */
+static void put_text(void *context)
 {
     const change *self = context;
-    self->options->weights = own_name(self);
+    *(const char **)self->item = own_name(self);
 }
 
 static void put_dim(void *context)
@@ -183,7 +153,17 @@ static void put_picture(void *context)
 
 acl_status acl_options_set_weights(acl_options *options, const char *path)
 {
-    return apply(put_weights, options, path, NULL);
+    return apply(put_text, options, path, options ? &options->weights : NULL);
+}
+
+acl_status acl_options_set_device(acl_options *options, const char *device)
+{
+    return apply(put_text, options, device, options ? &options->device : NULL);
+}
+
+acl_status acl_options_set_tuning(acl_options *options, const char *path)
+{
+    return apply(put_text, options, path, options ? &options->tuning : NULL);
 }
 
 acl_status acl_options_set_dim(acl_options *options, const char *name, int64_t extent)

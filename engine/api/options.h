@@ -1,4 +1,4 @@
-/* Options, and what they mean for planning. */
+/* The inside of the options. */
 
 #ifndef ACL_API_OPTIONS_H
 #define ACL_API_OPTIONS_H
@@ -12,7 +12,8 @@ struct acl_options {
     bool random_weights;
 
     const char *backend; /* NULL for auto */
-    bool no_fallback, no_simplify, profile;
+    const char *device, *tuning;
+    bool no_fallback, no_simplify, half_precision, profile;
     bool has_isa;
     acl_isa isa;
     int threads;
@@ -22,12 +23,5 @@ struct acl_options {
 
 /* The defaults, if it is NULL. */
 const acl_options *acl_options_or_defaults(const acl_options *options);
-
-/* What a node's `backend` may say; ends in NULL. */
-extern const char *const acl_backend_names[];
-
-/* It points into the options. False after an error. */
-bool acl_options_planning(acl_arena *arena, const acl_options *options, acl_purpose purpose,
-                          acl_planning *planning, acl_report *report);
 
 #endif

@@ -61,7 +61,7 @@ uint64_t acl_plan_weight_bytes(const acl_plan *plan)
 
 uint64_t acl_plan_arena_bytes(const acl_plan *plan)
 {
-    return plan ? (uint64_t)plan->memory.bytes : 0;
+    return plan ? (uint64_t)plan->memory.host_bytes : 0;
 }
 
 const char *acl_plan_isa(const acl_plan *plan)
@@ -72,4 +72,14 @@ const char *acl_plan_isa(const acl_plan *plan)
 int acl_plan_threads(const acl_plan *plan)
 {
     return plan ? plan->target.threads : 0;
+}
+
+const char *acl_plan_device(const acl_plan *plan)
+{
+    return plan && plan->uses_device ? plan->target.gpu.name : NULL;
+}
+
+uint64_t acl_plan_device_bytes(const acl_plan *plan)
+{
+    return plan ? (uint64_t)plan->memory.device_bytes : 0;
 }

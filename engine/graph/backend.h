@@ -17,7 +17,7 @@ typedef struct acl_kernel {
     unsigned packed_operands;
     /* Allocates nothing, looks nothing up and cannot fail. It reads and writes only within its
      * tensors, which are aligned only to their types. It is not called when all results are empty.
-     */
+     * A kernel for a device has none: its driver records it instead. */
     void (*run)(const void *state, const acl_data *data, acl_pool *pool);
 } acl_kernel;
 
@@ -27,12 +27,15 @@ typedef struct acl_workshop {
     const acl_target *target;
     acl_pool *pool; /* has target->threads threads, as will the pool of every run */
     acl_report *report;
+    struct acl_device *device; /* open, if a step runs on it */
 } acl_workshop;
 
 typedef struct acl_backend {
     const char *name;
     /* Whether its ACL_OP_SPATIAL nodes are to be rewritten to `layout: nhwc` before `prepare`. */
     bool channels_last;
+    /* Whether its tensors live on a device, and it runs through the driver of driver.h. */
+    bool on_device;
 
     /* NULL if it can run the checked node, and otherwise why not: "it has no f16 convolution".
      * A pure function, compiled on every host. It is asked before layouts change, and its answer

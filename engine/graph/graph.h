@@ -46,7 +46,8 @@ typedef struct acl_value {
     /* Of a constant whose weights are at hand, or of a result that was evaluated. It is aligned to
      * its type, and may be a read-only mapping. */
     const void *data;
-    bool fixed; /* it depends only on shapes and constants, whether or not it has data yet */
+    bool on_device; /* it lives in the device's arena, and not in the host's */
+    bool fixed;     /* it depends only on shapes and constants, whether or not it has data yet */
     acl_arena *storage; /* holds nothing but `data`, which a pass made for this value alone */
 } acl_value;
 

@@ -133,6 +133,25 @@ ACL_API void acl_image_destroy(acl_image *image);
 ACL_API int acl_image_width(const acl_image *image); /* as it is shown, after EXIF orientation */
 ACL_API int acl_image_height(const acl_image *image);
 
+/* ---- Devices -------------------------------------------------------------------------------- */
+
+typedef struct acl_device_info {
+    const char *name;
+    const char *platform;
+    const char *driver; /* its version */
+    bool is_cpu;        /* it runs on the host's own processors, so "auto" never takes it */
+    int compute_units;
+    uint64_t memory_bytes;
+} acl_device_info;
+
+/* The OpenCL devices of all platforms. With none, the list is empty and a warning says why. */
+typedef struct acl_device_list acl_device_list;
+
+ACL_API acl_status acl_device_list_create(acl_device_list **list, acl_report *report);
+ACL_API void acl_device_list_destroy(acl_device_list *list);
+ACL_API size_t acl_device_list_count(const acl_device_list *list);
+ACL_API const acl_device_info *acl_device_list_device(const acl_device_list *list, size_t index);
+
 /* ---- Options -------------------------------------------------------------------------------- */
 
 /* Setters copy their arguments, and return ACL_BAD_ARGUMENT for a value that can never be right.
@@ -162,6 +181,13 @@ ACL_API acl_status acl_options_set_fallback(acl_options *options, bool enabled);
 ACL_API acl_status acl_options_set_isa(acl_options *options, const char *name);
 /* 0, the default, is one for each processor that the affinity mask and cgroup quota allow. */
 ACL_API acl_status acl_options_set_threads(acl_options *options, int count);
+/* The OpenCL device: its index in the list, or a part of its name. By default, the fastest GPU. */
+ACL_API acl_status acl_options_set_device(acl_options *options, const char *device);
+/* "f32", the default; or "f16", to keep f32 tensors as halves on the back ends that gain by it.
+ * Sums are still made in f32, and inputs and outputs keep their types. */
+ACL_API acl_status acl_options_set_precision(acl_options *options, const char *name);
+/* A file from acl-tune, in place of the one in the cache folder. */
+ACL_API acl_status acl_options_set_tuning(acl_options *options, const char *path);
 /* Whether to fold and fuse nodes. It is enabled by default. */
 ACL_API acl_status acl_options_set_simplify(acl_options *options, bool enabled);
 /* Whether runs time each step; see acl_step_info. */
@@ -258,6 +284,9 @@ ACL_API uint64_t acl_plan_arena_bytes(const acl_plan *plan);
 /* The name of the most advanced instruction set that the cpu back end may use. */
 ACL_API const char *acl_plan_isa(const acl_plan *plan);
 ACL_API int acl_plan_threads(const acl_plan *plan);
+/* The name of the device that some step runs on, or NULL; and the peak memory of values there. */
+ACL_API const char *acl_plan_device(const acl_plan *plan);
+ACL_API uint64_t acl_plan_device_bytes(const acl_plan *plan);
 
 /* ---- Executors ------------------------------------------------------------------------------ */
 

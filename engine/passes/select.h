@@ -6,17 +6,19 @@
 #include "graph/backend.h"
 
 typedef struct acl_selection {
-    const acl_backend *const *tuned; /* ends in NULL */
-    const acl_backend *reference;    /* runs whatever those refuse */
+    const acl_backend *cpu, *device;
+    const acl_backend *reference; /* runs whatever those refuse */
     const char *named; /* the back end that is to get all it supports; NULL to go by cost */
     bool fallback;
     const acl_target *target;
+    const char *why_no_device; /* if the target has none */
 } acl_selection;
 
 /* Sets each node's `backend` and `reason`. Views get none. */
 bool acl_select(acl_graph *graph, const acl_selection *selection, acl_report *report);
 
-/* For a node that a later pass adds: `preferred` if it can run it, or else the first that can. */
+/* For a node that a later pass adds: `preferred` if that is tuned and can run it, or else the host.
+ */
 const acl_backend *acl_select_for(const acl_node *node, const acl_backend *preferred,
                                   const acl_selection *selection);
 

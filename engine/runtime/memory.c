@@ -4,23 +4,35 @@
 
 #include <string.h>
 
+#include "graph/driver.h"
+
 typedef struct gap {
     int64_t offset, bytes;
 } gap;
 
+typedef struct space {
+    int64_t alignment, bytes;
+    ACL_LIST(gap) gaps; /* by offset, and never adjacent */
+} space;
+
 typedef struct planner {
     acl_arena *arena;
     acl_memory memory;
-    ACL_LIST(gap) gaps; /* by offset, and never adjacent */
-    size_t *readers;    /* by the id of a root: how many reads are still to come */
+    space host, device;
+    size_t *readers; /* by the id of a root: how many reads are still to come */
 } planner;
 
-static int64_t size_of(const acl_value *value)
+static space *space_of(planner *self, const acl_value *value)
 {
-    return acl_round_up(acl_desc_bytes(&value->desc), ACL_ALIGNMENT);
+    return value->on_device ? &self->device : &self->host;
 }
 
-static void remove_gap(planner *self, size_t index)
+static int64_t size_in(const space *self, const acl_value *value)
+{
+    return acl_round_up(acl_desc_bytes(&value->desc), self->alignment);
+}
+
+static void remove_gap(space *self, size_t index)
 {
     gap *gaps = self->gaps.items;
     memmove(&gaps[index], &gaps[index + 1], (--self->gaps.count - index) * sizeof *gaps);
@@ -28,8 +40,9 @@ static void remove_gap(planner *self, size_t index)
 
 /* From the smallest gap that is large enough; or else from the end, with the gap that lies there.
  */
-static int64_t take(planner *self, int64_t bytes)
+static int64_t take(space *self, const acl_value *value)
 {
+    int64_t bytes = size_in(self, value);
     gap *gaps = self->gaps.items;
     size_t count = self->gaps.count, best = count;
     for (size_t i = 0; i < count; i++)
@@ -42,14 +55,14 @@ static int64_t take(planner *self, int64_t bytes)
             remove_gap(self, best);
         return offset;
     }
-    int64_t offset = self->memory.bytes;
+    int64_t offset = self->bytes;
     if (count > 0 && gaps[count - 1].offset + gaps[count - 1].bytes == offset)
         offset = gaps[--self->gaps.count].offset;
-    self->memory.bytes = offset + bytes;
+    self->bytes = offset + bytes;
     return offset;
 }
 
-static void join_with_next(planner *self, size_t index)
+static void join_with_next(space *self, size_t index)
 {
     gap *gaps = self->gaps.items;
     if (index + 1 < self->gaps.count &&
@@ -61,17 +74,18 @@ static void join_with_next(planner *self, size_t index)
 
 static void give_back(planner *self, const acl_value *root)
 {
-    gap freed = {self->memory.places[root->id].offset, size_of(root)};
+    space *side = space_of(self, root);
+    gap freed = {self->memory.places[root->id].offset, size_in(side, root)};
     if (root->kind != ACL_RESULT || freed.bytes == 0)
         return;
-    size_t at = self->gaps.count;
-    ACL_PUSH(self->arena, self->gaps, freed);
-    for (; at > 0 && self->gaps.items[at - 1].offset > freed.offset; at--)
-        self->gaps.items[at] = self->gaps.items[at - 1];
-    self->gaps.items[at] = freed;
-    join_with_next(self, at);
+    size_t at = side->gaps.count;
+    ACL_PUSH(self->arena, side->gaps, freed);
+    for (; at > 0 && side->gaps.items[at - 1].offset > freed.offset; at--)
+        side->gaps.items[at] = side->gaps.items[at - 1];
+    side->gaps.items[at] = freed;
+    join_with_next(side, at);
     if (at > 0)
-        join_with_next(self, at - 1);
+        join_with_next(side, at - 1);
 }
 
 static const acl_value *root_of(const planner *self, const acl_value *value)
@@ -106,7 +120,7 @@ static void play_step(planner *self, const acl_node *node)
 {
     for (size_t i = 0; i < node->outputs.count; i++) {
         const acl_value *result = node->outputs.items[i];
-        self->memory.places[result->id].offset = take(self, size_of(result));
+        self->memory.places[result->id].offset = take(space_of(self, result), result);
     }
     for (size_t i = 0; i < node->inputs.count; i++) {
         const acl_value *operand = acl_node_value(node, i);
@@ -126,7 +140,7 @@ static void place_outputs(planner *self, const acl_graph *graph)
         bool is_own = root->kind == ACL_RESULT && !claimed[root->id];
         claimed[root->id] = true;
         self->memory.output_offsets[i] =
-            is_own ? self->memory.places[root->id].offset : take(self, size_of(root));
+            is_own ? self->memory.places[root->id].offset : take(space_of(self, root), root);
     }
 }
 
@@ -136,13 +150,15 @@ acl_memory acl_plan_memory(acl_arena *arena, const acl_graph *graph)
         .arena = arena,
         .memory.places = ACL_NEW_ARRAY(arena, acl_place, graph->values.count),
         .memory.output_offsets = ACL_NEW_ARRAY(arena, int64_t, graph->outputs.count),
+        .host.alignment = ACL_ALIGNMENT,
+        .device.alignment = ACL_DEVICE_ALIGNMENT,
         .readers = ACL_NEW_ARRAY(arena, size_t, graph->values.count),
     };
     acl_place *places = self.memory.places;
     count_readers(&self, graph);
     for (size_t i = 0; i < graph->inputs.count; i++) {
         const acl_value *input = graph->inputs.items[i].value;
-        places[input->id].offset = take(&self, size_of(input));
+        places[input->id].offset = take(space_of(&self, input), input);
     }
     for (size_t i = 0; i < graph->nodes.count; i++)
         if (!is_view(graph->nodes.items[i]))
@@ -150,5 +166,7 @@ acl_memory acl_plan_memory(acl_arena *arena, const acl_graph *graph)
     place_outputs(&self, graph);
     for (size_t i = 0; i < graph->values.count; i++)
         places[i].offset = places[places[i].root->id].offset;
+    self.memory.host_bytes = self.host.bytes;
+    self.memory.device_bytes = self.device.bytes;
     return self.memory;
 }

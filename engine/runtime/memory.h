@@ -1,4 +1,5 @@
-/* The memory plan: a place in one arena for every value, reused once the value is dead. */
+/* The memory plan: a place for every value in the arena of its side, reused once the value is dead.
+ */
 
 #ifndef ACL_RUNTIME_MEMORY_H
 #define ACL_RUNTIME_MEMORY_H
@@ -11,7 +12,7 @@ typedef struct acl_place {
 } acl_place;
 
 typedef struct acl_memory {
-    int64_t bytes;
+    int64_t host_bytes, device_bytes;
     acl_place *places; /* by the value's id */
     /* Each output has bytes of its own. Where its value is an input, a constant or another output,
      * that is not the value's place, and a run ends by copying it. */

@@ -4,7 +4,9 @@
 
 #include "graph/check.h"
 #include "passes/layout.h"
+#include "passes/precision.h"
 #include "passes/simplify.h"
+#include "passes/transfer.h"
 #include "runtime/summary.h"
 
 static const acl_graph *lower(acl_arena *arena, const acl_graph *checked,
@@ -20,8 +22,12 @@ static const acl_graph *lower(acl_arena *arena, const acl_graph *checked,
     if (planning->simplify && !on_reference)
         acl_simplify(&editor);
     acl_graph *graph = acl_editor_close(&editor);
-    if (acl_report_errors(report) == 0 && acl_select(graph, selection, report))
-        acl_lay_out(graph, selection, dry, report);
+    if (acl_report_errors(report) > 0 || !acl_select(graph, selection, report))
+        return NULL;
+    acl_lay_out(graph, selection, dry, report);
+    if (planning->half_precision && acl_report_errors(report) == 0)
+        acl_halve_precision(graph, selection, dry, report);
+    acl_add_transfers(graph, selection->device);
     return acl_report_errors(report) == 0 ? graph : NULL;
 }
 
@@ -38,8 +44,10 @@ acl_plan *acl_plan_build(acl_arena *arena, const acl_graph *source, const acl_pl
         plan->memory = acl_plan_memory(arena, plan->graph);
         for (size_t i = 0; i < plan->graph->nodes.count; i++) {
             acl_node *node = plan->graph->nodes.items[i];
-            if (node->backend && !acl_node_is_empty(node))
-                ACL_PUSH(arena, plan->steps, node);
+            if (!node->backend || acl_node_is_empty(node))
+                continue;
+            ACL_PUSH(arena, plan->steps, node);
+            plan->uses_device |= node->backend->on_device;
         }
     }
     acl_plan_summarise(plan);

@@ -10,7 +10,7 @@
 typedef struct acl_planning {
     acl_validation validation;
     acl_selection selection;
-    bool simplify;
+    bool simplify, half_precision;
 } acl_planning;
 
 struct acl_plan {
@@ -21,6 +21,7 @@ struct acl_plan {
     /* What runs. The graph is NULL, and the rest empty, if planning did not get that far. */
     const acl_graph *graph;
     acl_node_list steps; /* its nodes, but for views and those whose results are empty */
+    bool uses_device;
     acl_memory memory;
 
     /* The same for the public; see summary.h. */

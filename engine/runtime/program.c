@@ -4,6 +4,8 @@
 
 #include <limits.h>
 
+#include "passes/transfer.h"
+
 /* By the id of a value: how many operands and outputs read it. */
 static size_t *count_readers(const acl_plan *plan)
 {
@@ -38,24 +40,35 @@ static void release_packed(const acl_node *step, const acl_kernel *kernel, size_
     }
 }
 
-const acl_program *acl_program_prepare(acl_plan *plan, acl_pool *pool, acl_report *report)
+const acl_program *acl_program_prepare(acl_plan *plan, acl_pool *pool, const acl_driver *driver,
+                                       const char *tuning, acl_report *report)
 {
     acl_program *program = ACL_NEW(plan->arena, acl_program);
     program->plan = plan;
     program->kernels = ACL_NEW_ARRAY(plan->arena, acl_kernel, plan->steps.count);
+    program->driver = driver;
+    if (plan->uses_device) {
+        program->device = driver->open(plan->arena, &plan->target.gpu, tuning, report);
+        if (!program->device)
+            return NULL;
+    }
 
     size_t *readers = count_readers(plan);
     for (size_t i = 0; i < plan->graph->values.count; i++)
         release_if_unread(plan->graph->values.items[i], readers);
 
-    const acl_workshop workshop = {plan->arena, &plan->target, pool, report};
+    const acl_workshop workshop = {plan->arena, &plan->target, pool, report, program->device};
     for (size_t i = 0; i < plan->steps.count; i++) {
         const acl_node *step = plan->steps.items[i];
         acl_kernel *kernel = &program->kernels[i];
-        if (!step->backend->prepare(&workshop, step, kernel))
+        if (step->op == &acl_op_transfer)
+            kernel->algorithm = step->outputs.items[0]->on_device ? "upload" : "download";
+        else if (!step->backend->prepare(&workshop, step, kernel))
             return NULL;
         plan->step_infos[i].algorithm = kernel->algorithm;
-        program->scratch_bytes = ACL_MAX(program->scratch_bytes, kernel->scratch_bytes);
+        size_t *scratch_bytes = step->backend->on_device ? &program->device_scratch_bytes
+                                                         : &program->host_scratch_bytes;
+        *scratch_bytes = ACL_MAX(*scratch_bytes, kernel->scratch_bytes);
         release_packed(step, kernel, readers);
     }
     return program;

@@ -3,15 +3,19 @@
 #ifndef ACL_RUNTIME_PROGRAM_H
 #define ACL_RUNTIME_PROGRAM_H
 
+#include "graph/driver.h"
 #include "runtime/plan.h"
 
 typedef struct acl_program {
     const acl_plan *plan;
-    acl_kernel *kernels;  /* one for each of the plan's steps */
-    size_t scratch_bytes; /* the most that one of them needs */
+    acl_kernel *kernels;                             /* one for each of the plan's steps */
+    size_t host_scratch_bytes, device_scratch_bytes; /* the most that one of them needs */
+    const acl_driver *driver;
+    acl_device *device; /* NULL if no step runs on one */
 } acl_program;
 
 /* For a plan that was built for running. It lives in the plan's arena. NULL after an error. */
-const acl_program *acl_program_prepare(acl_plan *plan, acl_pool *pool, acl_report *report);
+const acl_program *acl_program_prepare(acl_plan *plan, acl_pool *pool, const acl_driver *driver,
+                                       const char *tuning, acl_report *report);
 
 #endif

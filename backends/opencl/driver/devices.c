@@ -1,0 +1,214 @@
+/* Finds, describes and opens devices. */
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "backends/opencl/driver/driver.h"
+#include "backends/opencl/tuning.h"
+#include "base/cache.h"
+
+enum { MOST_PLATFORMS = 16, MOST_DEVICES = 64, IMAGE_PITCH_ALIGNMENT = 0x104A };
+
+/* OpenCL tells nobody how wide a compute unit is, or how fast memory is. These are typical. */
+static const struct {
+    const char *word; /* in the vendor's name */
+    double lanes;     /* f32 multiply-adds a cycle in a compute unit */
+} vendors[] = {
+    [ACL_VENDOR_OTHER] = {"", 8},          [ACL_VENDOR_AMD] = {"Advanced Micro", 64},
+    [ACL_VENDOR_ARM] = {"ARM", 32},        [ACL_VENDOR_INTEL] = {"Intel", 8},
+    [ACL_VENDOR_NVIDIA] = {"NVIDIA", 128}, [ACL_VENDOR_QUALCOMM] = {"QUALCOMM", 256},
+};
+
+typedef struct found {
+    cl_platform_id platform;
+    cl_device_id device;
+} found;
+
+/* A question that the device does not answer gives 0, or an empty text. */
+static uint64_t ask(cl_device_id device, cl_device_info what)
+{
+    uint64_t answer = 0; /* narrower answers fill its low end */
+    return acl_cl.GetDeviceInfo(device, what, sizeof answer, &answer, NULL) == CL_SUCCESS ? answer
+                                                                                          : 0;
+}
+
+static const char *ask_text(acl_arena *arena, cl_device_id device, cl_device_info what)
+{
+    size_t size = 0;
+    acl_cl.GetDeviceInfo(device, what, 0, NULL, &size);
+    char *text = acl_allocate(arena, size + 1, 1);
+    return acl_cl.GetDeviceInfo(device, what, size, text, NULL) == CL_SUCCESS ? text : "";
+}
+
+static void estimate_rates(acl_gpu *gpu, cl_device_id device)
+{
+    bool shares_memory = ask(device, CL_DEVICE_HOST_UNIFIED_MEMORY);
+    double megahertz = (double)ask(device, CL_DEVICE_MAX_CLOCK_FREQUENCY);
+    double lanes = vendors[gpu->is_cpu ? ACL_VENDOR_OTHER : gpu->vendor].lanes;
+    gpu->flops = 2e6 * lanes * gpu->compute_units * (megahertz < 100 ? 600 : megahertz);
+    gpu->bandwidth = shares_memory ? 20e9 : gpu->flops / 25;
+    gpu->copy_bandwidth = shares_memory ? 5e9 : 8e9;
+    gpu->launch_seconds = shares_memory ? 40e-6 : 8e-6;
+    gpu->wait_seconds = shares_memory ? 200e-6 : 30e-6;
+}
+
+static acl_gpu describe(acl_arena *arena, found at, int index)
+{
+    cl_device_id device = at.device;
+    const char *extensions = ask_text(arena, device, CL_DEVICE_EXTENSIONS);
+    acl_gpu gpu = {
+        .index = index,
+        .is_cpu = ask(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU,
+        .compute_units = (int)ACL_MAX(ask(device, CL_DEVICE_MAX_COMPUTE_UNITS), 1U),
+        .max_work_group = (size_t)ACL_MAX(ask(device, CL_DEVICE_MAX_WORK_GROUP_SIZE), 1U),
+        .max_work_items = {1, 1, 1},
+        .local_bytes = (size_t)ask(device, CL_DEVICE_LOCAL_MEM_SIZE),
+        .local_is_fast = ask(device, CL_DEVICE_LOCAL_MEM_TYPE) == CL_LOCAL,
+        .memory_bytes = ask(device, CL_DEVICE_GLOBAL_MEM_SIZE),
+        .max_buffer_bytes = ask(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+        .has_half_arithmetic = strstr(extensions, "cl_khr_fp16"),
+    };
+    size_t items[16];
+    if (acl_cl.GetDeviceInfo(device, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof items, items, NULL) ==
+        CL_SUCCESS)
+        memcpy(gpu.max_work_items, items, sizeof gpu.max_work_items);
+    if (strstr(extensions, "cl_khr_image2d_from_buffer") && ask(device, CL_DEVICE_IMAGE_SUPPORT)) {
+        gpu.image_pitch_alignment = (size_t)ask(device, IMAGE_PITCH_ALIGNMENT);
+        gpu.max_image_width = (size_t)ask(device, CL_DEVICE_IMAGE2D_MAX_WIDTH);
+        gpu.max_image_height = (size_t)ask(device, CL_DEVICE_IMAGE2D_MAX_HEIGHT);
+    }
+
+    const char *name = ask_text(arena, device, CL_DEVICE_NAME);
+    const char *vendor = ask_text(arena, device, CL_DEVICE_VENDOR);
+    strncat(gpu.name, *name ? name : "an unnamed device", sizeof gpu.name - 1);
+    strncat(gpu.driver, ask_text(arena, device, CL_DRIVER_VERSION), sizeof gpu.driver - 1);
+    acl_cl.GetPlatformInfo(at.platform, CL_PLATFORM_NAME, sizeof gpu.platform - 1, gpu.platform,
+                           NULL);
+    for (size_t i = 0; i < ACL_COUNT(vendors); i++)
+        if (strstr(vendor, vendors[i].word))
+            gpu.vendor = (acl_vendor)i;
+    estimate_rates(&gpu, device);
+    return gpu;
+}
+
+/* Returns how many there are, or says why there are none. */
+static int enumerate(found all[MOST_DEVICES], acl_phrase *why)
+{
+    const char *drivers = "the GPU's OpenCL driver, or pocl-opencl-icd to run on the processor";
+    if (!acl_cl_load()) {
+        *why =
+            acl_phrase_of("there is no libOpenCL.so.1; install an ICD loader (ocl-icd-libopencl1), "
+                          "and %s",
+                          drivers);
+        return 0;
+    }
+    if (!acl_cl_is_usable()) {
+        *why = acl_phrase_of(
+            "OpenCL was loaded before this process forked, and does not survive that");
+        return 0;
+    }
+    cl_platform_id platforms[MOST_PLATFORMS];
+    cl_uint platform_count = 0;
+    if (acl_cl.GetPlatformIDs(MOST_PLATFORMS, platforms, &platform_count) != CL_SUCCESS)
+        platform_count = 0;
+    int count = 0;
+    for (cl_uint i = 0; i < ACL_MIN(platform_count, (cl_uint)MOST_PLATFORMS); i++) {
+        cl_device_id devices[MOST_DEVICES];
+        cl_uint here = 0;
+        if (acl_cl.GetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, MOST_DEVICES, devices, &here) !=
+            CL_SUCCESS)
+            continue;
+        for (cl_uint k = 0; k < here && count < MOST_DEVICES; k++)
+            all[count++] = (found){platforms[i], devices[k]};
+    }
+    *why = acl_phrase_of("there is no OpenCL %s; install %s",
+                         platform_count ? "device" : "platform", drivers);
+    return count;
+}
+
+static uint64_t hash_of_file(uint64_t hash, const char *path)
+{
+    struct stat status = {0};
+    stat(path, &status);
+    const int64_t facts[] = {(int64_t)status.st_ino, status.st_size, status.st_mtime};
+    return acl_hash(hash, facts, sizeof facts);
+}
+
+/* Changes when other devices may have come or gone: with the loader's and the drivers' variables,
+ * the installed drivers and libraries, the device files, and this structure. */
+static uint64_t system_key(void)
+{
+    static const char *const prefixes[] = {"OCL_",  "OPENCL_", "POCL_",    "CUDA_",
+                                           "ROCR_", "GPU_",    "RUSTICL_", "LD_"};
+    uint64_t hash = acl_hash(sizeof(acl_gpu), PACKAGE_VERSION, sizeof PACKAGE_VERSION);
+    for (char **entry = environ; entry && *entry; entry++)
+        for (size_t i = 0; i < ACL_COUNT(prefixes); i++)
+            if (strncmp(*entry, prefixes[i], strlen(prefixes[i])) == 0)
+                hash ^= acl_hash(ACL_HASH_SEED, *entry, strlen(*entry));
+    const char *drivers = getenv("OCL_ICD_VENDORS");
+    hash = hash_of_file(hash, drivers ? drivers : "/etc/OpenCL/vendors");
+    return hash_of_file(hash_of_file(hash, "/etc/ld.so.cache"), "/dev");
+}
+
+acl_gpus acl_cl_list(acl_arena *arena, acl_phrase *why)
+{
+    uint64_t key = system_key(); /* before drivers set variables of their own */
+    found all[MOST_DEVICES];
+    acl_gpus gpus = {0};
+    for (int i = 0, count = enumerate(all, why); i < count; i++)
+        ACL_PUSH(arena, gpus, describe(arena, all[i], i));
+    if (!acl_cl_load() || acl_cl_is_usable()) /* what a forked child sees is not the truth */
+        acl_cache_store(
+            arena, "devices", key,
+            (acl_bytes){(const unsigned char *)gpus.items, gpus.count * sizeof(acl_gpu)});
+    return gpus;
+}
+
+bool acl_cl_recall(acl_arena *arena, acl_gpus *gpus)
+{
+    acl_bytes kept;
+    if (!acl_cache_load(arena, "devices", system_key(), &kept))
+        return false;
+    size_t count = kept.size / sizeof(acl_gpu);
+    *gpus = (acl_gpus){acl_duplicate(arena, kept.data, count, sizeof(acl_gpu)), count, count};
+    return true;
+}
+
+acl_device *acl_cl_open(acl_arena *arena, const acl_gpu *gpu, const char *tuning,
+                        acl_report *report)
+{
+    found all[MOST_DEVICES];
+    acl_phrase why;
+    int count = enumerate(all, &why);
+    acl_device *device = ACL_NEW(arena, acl_device);
+    if (gpu->index >= 0 && gpu->index < count)
+        *device = (acl_device){arena, describe(arena, all[gpu->index], gpu->index),
+                               all[gpu->index].device};
+    if (!device->id || strcmp(device->gpu.name, gpu->name) != 0) {
+        acl_report_failure(report, ACL_DEVICE_ERROR, ACL_NOWHERE, "%s is no longer there%s%s",
+                           gpu->name, count ? "" : ": ", count ? "" : why.text);
+        return NULL;
+    }
+
+    const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
+                                                (cl_context_properties)all[gpu->index].platform, 0};
+    cl_int status;
+    device->context = acl_cl_own_context(
+        arena, acl_cl.CreateContext(properties, 1, &device->id, NULL, NULL, &status));
+    if (!acl_cl_succeeded(status, "clCreateContext", report))
+        return NULL;
+    device->set_up_queue =
+        acl_cl_own_queue(arena, acl_cl.CreateCommandQueue(device->context, device->id, 0, &status));
+    if (!acl_cl_succeeded(status, "clCreateCommandQueue", report))
+        return NULL;
+    return acl_cl_tuning_read(arena, tuning, &device->gpu, &device->tuned, report) ? device : NULL;
+}
+
+const char *acl_cl_tuned(const acl_device *device, const acl_node *node)
+{
+    if (device->tuned.count == 0)
+        return NULL;
+    return acl_map_get(&device->tuned, acl_cl_signature(device->arena, node));
+}

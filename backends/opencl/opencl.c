@@ -1,0 +1,122 @@
+/* The OpenCL back end's verdicts and costs, and its choice among configurations. */
+
+#include "backends/opencl/opencl.h"
+
+#include <string.h>
+
+#include "graph/check.h"
+#include "ops/registry.h"
+
+#define ACL_CL(name, algorithm) extern const acl_cl_algorithm acl_cl_algorithm_##algorithm;
+#include "backends/opencl/algorithms.def"
+#undef ACL_CL
+
+static const struct {
+    const acl_op *op;
+    const acl_cl_algorithm *algorithm;
+} algorithms[] = {
+#define ACL_CL(name, algorithm) {&acl_op_##name, &acl_cl_algorithm_##algorithm},
+#include "backends/opencl/algorithms.def"
+#undef ACL_CL
+    {0},
+};
+
+const acl_cl_algorithm *acl_cl_algorithm_for(const acl_op *op)
+{
+    size_t i = 0;
+    while (algorithms[i].op && algorithms[i].op != op)
+        i++;
+    return algorithms[i].algorithm;
+}
+
+static bool is_too_large(const acl_desc *desc, const acl_gpu *gpu)
+{
+    return desc && (acl_desc_count(desc) >= INT32_MAX / 2 ||
+                    (uint64_t)acl_desc_bytes(desc) > gpu->max_buffer_bytes);
+}
+
+static const char *refusal(const acl_node *node, const acl_target *target)
+{
+    const acl_gpu *gpu = &target->gpu;
+    const acl_cl_algorithm *algorithm = acl_cl_algorithm_for(node->op);
+    if (!gpu->name[0])
+        return "there is no OpenCL device";
+    if (!algorithm)
+        return "it has no kernel for this operator";
+    for (size_t i = 0; i < ACL_MAX(node->inputs.count, node->outputs.count); i++)
+        if (is_too_large(acl_node_input(node, i), gpu) ||
+            is_too_large(acl_node_output(node, i), gpu))
+            return "a tensor is too large for the device";
+    return algorithm->refusal ? algorithm->refusal(node, gpu) : NULL;
+}
+
+/* The roofline, at the shares of the peaks that kernels of real sizes reach, after a launch. */
+static double cost(const acl_node *node, const acl_target *target)
+{
+    const acl_gpu *gpu = &target->gpu;
+    double arithmetic = 2 * (double)node->multiply_adds / (0.4 * gpu->flops);
+    double memory = acl_node_traffic(node) / (0.7 * gpu->bandwidth);
+    return gpu->launch_seconds + ACL_MAX(arithmetic, memory);
+}
+
+acl_cl_proposals acl_cl_proposals_for(acl_arena *arena, const acl_node *node, const acl_gpu *gpu)
+{
+    const acl_cl_algorithm *algorithm = acl_cl_algorithm_for(node->op);
+    acl_cl_proposals proposals = {arena};
+    if (algorithm->propose)
+        algorithm->propose(node, gpu, &proposals);
+    else
+        acl_cl_propose_groups(&proposals, gpu, "plain");
+    return proposals;
+}
+
+acl_cl_outcome acl_cl_prepare_as(const acl_workshop *workshop, const acl_node *node,
+                                 const char *configuration, acl_kernel *kernel)
+{
+    acl_cl_recipe recipe = {acl_arena_child(workshop->arena), &workshop->target->gpu, node,
+                            configuration};
+    if (!acl_node_is_empty(node))
+        acl_cl_algorithm_for(node->op)->compose(&recipe, node);
+    acl_cl_outcome outcome =
+        acl_cl_install(workshop->arena, workshop->device, &recipe, node, kernel, workshop->report);
+    acl_arena_destroy(recipe.arena);
+    return outcome;
+}
+
+/* A tuning file may be stale or edited, so it only picks among what is proposed. */
+static void put_tuned_first(acl_cl_proposals *proposals, const char *tuned)
+{
+    const char **items = proposals->list.items;
+    for (size_t i = 1; tuned && i < proposals->list.count; i++) {
+        if (strcmp(items[i], tuned) == 0) {
+            memmove(items + 1, items, i * sizeof *items);
+            items[0] = tuned;
+            return;
+        }
+    }
+}
+
+static bool prepare(const acl_workshop *workshop, const acl_node *node, acl_kernel *kernel)
+{
+    acl_arena *brief = acl_arena_child(workshop->arena);
+    acl_cl_proposals proposals = acl_cl_proposals_for(brief, node, &workshop->target->gpu);
+    put_tuned_first(&proposals, acl_cl_tuned(workshop->device, node));
+    acl_cl_outcome outcome = ACL_CL_DOES_NOT_FIT;
+    for (size_t i = 0; i < proposals.list.count && outcome == ACL_CL_DOES_NOT_FIT; i++)
+        outcome = acl_cl_prepare_as(workshop, node, proposals.list.items[i], kernel);
+    acl_arena_destroy(brief);
+    if (outcome == ACL_CL_DOES_NOT_FIT)
+        acl_reject_at(workshop->report, ACL_DEVICE_ERROR, node, node->where,
+                      "none of its kernels fits the limits of %s; pin it with `backend: cpu`",
+                      workshop->target->gpu.name);
+    return outcome == ACL_CL_READY;
+}
+
+const acl_backend acl_backend_opencl = {
+    .name = "opencl",
+    .channels_last = true,
+    .on_device = true,
+    .refusal = refusal,
+    .cost = cost,
+    .prepare = prepare,
+};

@@ -1,0 +1,36 @@
+/* The OpenCL back end. Its verdicts and recipes are plain C, compiled everywhere; only driver/
+ * calls OpenCL. */
+
+#ifndef ACL_BACKENDS_OPENCL_H
+#define ACL_BACKENDS_OPENCL_H
+
+#include "backends/opencl/recipe.h"
+#include "graph/driver.h"
+
+extern const acl_backend acl_backend_opencl;
+extern const acl_driver acl_driver_opencl;
+
+/* NULL if it has none for the operator. */
+const acl_cl_algorithm *acl_cl_algorithm_for(const acl_op *op);
+
+/* Every configuration worth trying for a node that the back end supports, the best guess first. */
+acl_cl_proposals acl_cl_proposals_for(acl_arena *arena, const acl_node *node, const acl_gpu *gpu);
+
+typedef enum acl_cl_outcome {
+    ACL_CL_READY,
+    ACL_CL_DOES_NOT_FIT, /* the node or the device cannot take it; nothing was reported */
+    ACL_CL_FAILED,
+} acl_cl_outcome;
+
+/* Prepares a node in one configuration. The workshop's pool is not used. */
+acl_cl_outcome acl_cl_prepare_as(const acl_workshop *workshop, const acl_node *node,
+                                 const char *configuration, acl_kernel *kernel);
+
+/* What the driver does for that: builds a recipe's programs, uploads its constants and runs its
+ * set-up launches. `node` holds the constant operands. The recipe is not needed afterwards. */
+acl_cl_outcome acl_cl_install(acl_arena *arena, acl_device *device, const acl_cl_recipe *recipe,
+                              const acl_node *node, acl_kernel *kernel, acl_report *report);
+/* The configuration that the device's tuning file gives for a node, or NULL. */
+const char *acl_cl_tuned(const acl_device *device, const acl_node *node);
+
+#endif

@@ -1,0 +1,19 @@
+/* Which device a model is planned for. */
+
+#ifndef ACL_API_DEVICES_H
+#define ACL_API_DEVICES_H
+
+#include "api/options.h"
+
+typedef enum acl_looking {
+    ACL_NEVER_ASK,  /* go by what is remembered: for checking, which touches no device */
+    ACL_ASK_IF_NEW, /* asking loads every driver, which `auto` should not pay for on each run */
+    ACL_ALWAYS_ASK,
+} acl_looking;
+
+/* Fills in `gpu`, or leaves it nameless and says why. It fails only if the options name a device
+ * that is not there. */
+bool acl_choose_gpu(acl_arena *arena, const acl_options *options, const acl_graph *source,
+                    acl_looking looking, acl_gpu *gpu, const char **why_not, acl_report *report);
+
+#endif

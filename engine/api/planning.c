@@ -1,0 +1,67 @@
+/* Settles the target and the device, and builds the plan. */
+
+#include "api/planning.h"
+
+#include <string.h>
+
+#include "api/devices.h"
+#include "backends/cpu/cpu.h"
+#include "backends/opencl/opencl.h"
+#include "backends/reference/reference.h"
+
+const char *const acl_backend_names[] = {"auto", "cpu", "neon", "opencl", "reference", NULL};
+const acl_driver *const acl_device_driver = &acl_driver_opencl;
+
+const char *acl_backend_name(size_t index)
+{
+    return index < ACL_COUNT(acl_backend_names) ? acl_backend_names[index] : NULL;
+}
+
+static bool cap_isas(acl_target *target, acl_isa most, acl_report *report)
+{
+    acl_isas allowed = target->isas & acl_isas_up_to(most);
+    acl_isa best = acl_isas_best(target->isas);
+    if (most != ACL_ISA_PORTABLE && best != ACL_ISA_PORTABLE &&
+        acl_isas_best(allowed) == ACL_ISA_PORTABLE)
+        return acl_report_failure(report, ACL_UNSUPPORTED, ACL_NOWHERE,
+                                  "%s is for another kind of processor; the most that %s has is %s",
+                                  acl_isa_name(most), target->name, acl_isa_name(best));
+    target->isas = allowed;
+    return true;
+}
+
+acl_plan *acl_plan_with_options(acl_arena *arena, const acl_graph *source,
+                                const acl_options *options, acl_purpose purpose,
+                                bool random_weights, acl_report *report)
+{
+    bool checking = purpose == ACL_FOR_CHECKING, elsewhere = checking && options->target;
+    acl_target target = elsewhere ? *options->target : acl_target_host();
+    acl_planning planning = {
+        .validation = {purpose, &options->bindings, random_weights, acl_backend_names},
+        .selection = {&acl_backend_cpu, &acl_backend_opencl, &acl_backend_reference,
+                      options->backend, !options->no_fallback, &target, "it has no OpenCL device"},
+        .simplify = !options->no_simplify,
+        .half_precision = options->half_precision,
+    };
+    if (options->threads)
+        target.threads = options->threads;
+    if (options->has_isa && !cap_isas(&target, options->isa, report))
+        return NULL;
+    const char **why_not = &planning.selection.why_no_device;
+    if (!elsewhere &&
+        !acl_choose_gpu(arena, options, source, checking ? ACL_NEVER_ASK : ACL_ASK_IF_NEW,
+                        &target.gpu, why_not, report))
+        return NULL;
+
+    acl_plan *plan = acl_plan_build(arena, source, &planning, report);
+    if (checking || !plan->uses_device || options->backend)
+        return plan;
+
+    /* `auto` took a device from memory, and it may have gone. */
+    target.gpu = (acl_gpu){0};
+    if (!acl_choose_gpu(arena, options, source, ACL_ALWAYS_ASK, &target.gpu, why_not, report))
+        return NULL;
+    bool same = target.gpu.index == plan->target.gpu.index &&
+                strcmp(target.gpu.name, plan->target.gpu.name) == 0;
+    return same ? plan : acl_plan_build(arena, source, &planning, report);
+}

@@ -1,0 +1,13 @@
+/* Half precision: f32 tensors are kept as f16 between the nodes of back ends that gain by it. */
+
+#ifndef ACL_PASSES_PRECISION_H
+#define ACL_PASSES_PRECISION_H
+
+#include "passes/select.h"
+
+/* Rewrites a graph that is laid out. Inputs and outputs keep their types, and a node stays as it is
+ * if its back end refuses it in f16, or if a half cannot hold one of its small constants. */
+void acl_halve_precision(acl_graph *graph, const acl_selection *selection, bool dry,
+                         acl_report *report);
+
+#endif
