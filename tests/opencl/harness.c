@@ -1,0 +1,262 @@
+/* check-opencl: holds the OpenCL kernels against the reference, and times them.
+ *
+ * It takes the cpu harness's cases, in f32 and in f16, and tries each in its default configuration
+ * and in others that are proposed for it. */
+
+#include <getopt.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "backends/opencl/trial.h"
+#include "base/element.h"
+#include "tests/cpu/harness.h"
+
+static const char usage[] =
+    "usage: check-opencl [OPTION...] [FILTER | CASE...]\n"
+    "Holds the OpenCL kernels against the reference, in the families whose names hold FILTER, or on\n"
+    "cases of your own, such as 'matmul | f32[64,64] f32[64,64]'.\n"
+    "  --seed N      other random cases (1)\n"
+    "  --cases N     of each family, at most (6)\n"
+    "  --others N    configurations of each case beside the default, at most (1)\n"
+    "  --only TEXT   only the configurations that hold TEXT\n"
+    "  --type TYPE   f32 or f16 alone\n"
+    "  --device N    by its index (0)\n"
+    "  --bench       time the cases, and hold each configuration against the first\n";
+
+/* Halves round to 11 bits: the result once, and anything that a recipe keeps in between. */
+#define HALF_TOLERANCE 2e-3
+
+typedef struct command {
+    int64_t seed, cases, others, device;
+    const char *only, *type;
+    bool benches;
+    char **words;
+    int word_count;
+
+    acl_target target;
+    acl_workshop workshop;
+    tally total;
+    int refused;
+} command;
+
+static bool is_close(const case_family *family, const acl_node *node, size_t result, const void *actual)
+{
+    const acl_value *value = node->outputs.items[result];
+    const acl_desc *desc = &value->desc;
+    const int64_t count = acl_desc_count(desc);
+    if (count == 0 || memcmp(actual, value->data, (size_t)acl_desc_bytes(desc)) == 0)
+        return true;
+    if (!acl_type_is_float(desc->type)) {
+        printf("result %zu differs\n", result);
+        return false;
+    }
+    const double floor = family->floor * sqrt(fmax((double)node->multiply_adds / (double)count, 1));
+    const bool is_half = desc->type == ACL_F16 && family->tolerance > 0;
+    const double tolerance = family->tolerance + (is_half ? HALF_TOLERANCE : 0);
+    const double least_step = is_half ? 0x1p-24 : 0;
+    for (int64_t i = 0; i < count; i++) {
+        const double got = acl_load(desc, actual, i), wanted = acl_load(desc, value->data, i);
+        if (got == wanted || (isnan(got) && isnan(wanted)) ||
+            (isfinite(wanted) && fabs(got - wanted) <= tolerance * (fabs(wanted) + floor) + least_step))
+            continue;
+        printf("element %" PRId64 " of %s is %.9g, not %.9g\n", i, acl_desc_phrase(desc).text, got, wanted);
+        return false;
+    }
+    return true;
+}
+
+/* Under --bench the first configuration's results stand in for the reference's, which is slow. */
+static bool results_hold(const case_family *family, const acl_cl_trial *trial)
+{
+    const acl_node *node = trial->node;
+    bool hold = true;
+    for (size_t i = 0; i < node->outputs.count; i++) {
+        acl_value *result = node->outputs.items[i];
+        const void *actual = acl_cl_trial_result(trial, i);
+        if (!result->data)
+            result->data = acl_duplicate(node->arena, actual, (size_t)acl_desc_bytes(&result->desc), 1);
+        hold &= is_close(family, node, i, actual);
+    }
+    return hold;
+}
+
+static void print_report(acl_report *report)
+{
+    for (size_t i = 0; i < acl_report_count(report); i++)
+        fputs(acl_report_diagnostic(report, i)->text, stdout);
+    acl_report_clear(report);
+}
+
+static void print_time(const acl_cl_trial *trial, const char *configuration, acl_report *report)
+{
+    const double time = acl_cl_trial_time(trial, 3, 2, report);
+    const double flops = 2 * (double)trial->node->multiply_adds;
+    printf("  %9.4f ms %8.0f %-7s %s\n", time,
+           (flops > 0 ? flops : acl_node_traffic(trial->node)) / time * 1e-6,
+           flops > 0 ? "GFLOP/s" : "GB/s", configuration);
+}
+
+/* Returns whether the configuration fits the device. */
+static bool check_as(command *self, const case_family *family, const acl_node *node,
+                     const char *text, const char *configuration)
+{
+    acl_workshop workshop = self->workshop;
+    workshop.arena = acl_arena_child(workshop.arena);
+    acl_cl_trial trial;
+    const acl_cl_outcome outcome = acl_cl_trial_prepare(&trial, &workshop, node, configuration);
+    if (outcome == ACL_CL_READY && acl_cl_trial_run(&trial, workshop.report) && results_hold(family, &trial)) {
+        self->total.passed++;
+        if (self->benches)
+            print_time(&trial, configuration, workshop.report);
+    } else if (outcome != ACL_CL_DOES_NOT_FIT) {
+        print_report(workshop.report);
+        printf("FAILED as '%s': %s\n", configuration, text);
+        self->total.failed++;
+    }
+    acl_arena_destroy(workshop.arena);
+    return outcome != ACL_CL_DOES_NOT_FIT;
+}
+
+static void check_node(command *self, const case_family *family, test_node *test, const char *text,
+                       acl_random *random)
+{
+    if (self->benches)
+        printf("%s\n", text);
+    else
+        test_node_evaluate(test);
+    acl_cl_proposals proposals = acl_cl_proposals_for(test->arena, test->node, &self->target.gpu);
+    const char **left = proposals.list.items;
+    int64_t tried = 0;
+    for (size_t count = proposals.list.count; count > 0 && tried <= self->others; count--, left++) {
+        size_t pick = tried == 0 || self->benches ? 0 : (size_t)acl_random_int(random, 0, (int64_t)count - 1);
+        const char *configuration = left[pick];
+        left[pick] = left[0];
+        if (strstr(configuration, self->only))
+            tried += check_as(self, family, test->node, text, configuration);
+    }
+    if (tried == 0 && !self->only[0]) {
+        printf("FAILED, as no configuration fits: %s\n", text);
+        self->total.failed++;
+    }
+}
+
+static void check_case(command *self, const case_family *family, const char *text, acl_random *random)
+{
+    acl_arena *arena = acl_arena_child(self->workshop.arena);
+    test_node *test = case_build(arena, text, random);
+    if (!test)
+        self->total.failed++;
+    else if (acl_backend_opencl.refusal(test->node, &self->target))
+        self->refused++;
+    else
+        check_node(self, family, test, text, random);
+    acl_arena_destroy(arena);
+}
+
+/* Returns false if the case has no f32 operand, or names a type in its settings. */
+static bool halve(acl_phrase *text)
+{
+    char *operands = strchr(text->text, '|'), *at = strstr(text->text, "f32");
+    if (!at || at < operands)
+        return false;
+    for (; at; at = strstr(at, "f32")) {
+        at[1] = '1';
+        at[2] = '6';
+    }
+    return true;
+}
+
+static void check_cases_of(command *self, const case_family *family)
+{
+    acl_random random = {acl_hash((uint64_t)self->seed, family->name, strlen(family->name))};
+    const tally before = self->total;
+    self->refused = 0;
+    for (int i = 0; i < ACL_MIN(family->count, self->cases); i++) {
+        acl_phrase text = family->generate(&random);
+        if (strcmp(self->type, "f16") != 0)
+            check_case(self, family, text.text, &random);
+        if (strcmp(self->type, "f32") != 0 && halve(&text))
+            check_case(self, family, text.text, &random);
+    }
+    printf("  %-20s %5d %s", family->name, self->total.passed - before.passed,
+           self->total.failed > before.failed ? "FAILED" : "ok");
+    if (self->refused)
+        printf(", and %d skipped, as the back end refuses them", self->refused);
+    printf("\n");
+}
+
+static bool open_device(command *self)
+{
+    acl_workshop *workshop = &self->workshop;
+    acl_phrase why;
+    const acl_gpus gpus = acl_driver_opencl.list(workshop->arena, &why);
+    if (self->device >= (int64_t)gpus.count) {
+        printf("FAILED: %s\n", gpus.count ? "there is no such device" : why.text);
+        return false;
+    }
+    self->target.gpu = gpus.items[self->device];
+    printf("device: %s, with groups of up to %zu\nseed: %" PRId64 "\n", self->target.gpu.name,
+           self->target.gpu.max_work_group, self->seed);
+    workshop->device = acl_driver_opencl.open(workshop->arena, &self->target.gpu, NULL, workshop->report);
+    print_report(workshop->report);
+    return workshop->device;
+}
+
+static void run(void *context)
+{
+    static const case_family own = {.name = "own", .tolerance = 1e-4, .floor = 1};
+    command *self = context;
+    if (!open_device(self))
+        return;
+    const char *filter = self->word_count ? self->words[0] : "";
+    if (strchr(filter, '|')) {
+        for (int i = 0; i < self->word_count; i++)
+            check_case(self, &own, self->words[i], &(acl_random){(uint64_t)self->seed});
+    } else {
+        for (const case_family *const *list = family_lists; *list; list++)
+            for (const case_family *family = *list; family->name; family++)
+                if (strstr(family->name, filter))
+                    check_cases_of(self, family);
+    }
+    printf("%d passed, %d failed\n", self->total.passed, self->total.failed);
+}
+
+static bool parse_option(command *self, int option)
+{
+    int64_t *number = option == 's'   ? &self->seed
+                      : option == 'c' ? &self->cases
+                      : option == 'o' ? &self->others
+                      : option == 'd' ? &self->device
+                                      : NULL;
+    self->benches |= option == 'b';
+    self->only = option == 'n' ? optarg : self->only;
+    self->type = option == 't' ? optarg : self->type;
+    return option != '?' && (!number || (acl_parse_int(optarg, number) && *number >= 0));
+}
+
+int main(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"seed", required_argument, NULL, 's'},   {"cases", required_argument, NULL, 'c'},
+        {"others", required_argument, NULL, 'o'}, {"only", required_argument, NULL, 'n'},
+        {"type", required_argument, NULL, 't'},   {"device", required_argument, NULL, 'd'},
+        {"bench", no_argument, NULL, 'b'},        {0},
+    };
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    command self = {.seed = 1, .cases = 6, .others = 1, .only = "", .type = "", .target = acl_target_host()};
+    for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
+        if (!parse_option(&self, option)) {
+            fputs(usage, stderr);
+            return 2;
+        }
+    }
+    self.words = argv + optind;
+    self.word_count = argc - optind;
+    self.workshop = (acl_workshop){acl_arena_create(), &self.target, NULL, acl_report_create()};
+    const bool finished = self.workshop.arena && self.workshop.report && acl_guard(run, &self);
+    acl_arena_destroy(self.workshop.arena);
+    acl_report_destroy(self.workshop.report);
+    return finished && self.total.passed > 0 && self.total.failed == 0 ? 0 : 1;
+}
