@@ -12,7 +12,8 @@ static const acl_driver *const driver = &acl_driver_opencl;
 static int64_t place(acl_cl_trial *trial, const acl_desc *desc)
 {
     size_t offset = trial->bytes;
-    trial->bytes += (size_t)acl_round_up(acl_desc_bytes(desc), ACL_DEVICE_ALIGNMENT) + ACL_DEVICE_ALIGNMENT;
+    trial->bytes +=
+        (size_t)acl_round_up(acl_desc_bytes(desc), ACL_DEVICE_ALIGNMENT) + ACL_DEVICE_ALIGNMENT;
     return (int64_t)offset;
 }
 
@@ -31,7 +32,8 @@ acl_cl_outcome acl_cl_trial_prepare(acl_cl_trial *trial, const acl_workshop *wor
         return outcome;
 
     int64_t *operand_offsets = ACL_NEW_ARRAY(arena, int64_t, node->inputs.count);
-    *trial = (acl_cl_trial){.node = node, .bytes = ACL_DEVICE_ALIGNMENT,
+    *trial = (acl_cl_trial){.node = node,
+                            .bytes = ACL_DEVICE_ALIGNMENT,
                             .result_offsets = ACL_NEW_ARRAY(arena, int64_t, node->outputs.count)};
     for (size_t i = 0; i < node->inputs.count; i++)
         if (varies(acl_node_value(node, i)))
@@ -44,7 +46,8 @@ acl_cl_outcome acl_cl_trial_prepare(acl_cl_trial *trial, const acl_workshop *wor
     for (size_t i = 0; i < node->inputs.count; i++) {
         const acl_value *value = acl_node_value(node, i);
         if (varies(value))
-            memcpy(trial->before + operand_offsets[i], value->data, (size_t)acl_desc_bytes(&value->desc));
+            memcpy(trial->before + operand_offsets[i], value->data,
+                   (size_t)acl_desc_bytes(&value->desc));
     }
 
     trial->queue = driver->create_queue(arena, workshop->device, (int64_t)trial->bytes,
@@ -53,7 +56,8 @@ acl_cl_outcome acl_cl_trial_prepare(acl_cl_trial *trial, const acl_workshop *wor
         return ACL_CL_FAILED;
     trial->upload = driver->record_copy(trial->queue, trial->before, 0, trial->bytes, true);
     trial->download = driver->record_copy(trial->queue, trial->after, 0, trial->bytes, false);
-    trial->step = driver->record(trial->queue, &kernel, operand_offsets, trial->result_offsets, workshop->report);
+    trial->step = driver->record(trial->queue, &kernel, operand_offsets, trial->result_offsets,
+                                 workshop->report);
     return trial->step ? ACL_CL_READY : ACL_CL_FAILED;
 }
 
@@ -93,7 +97,8 @@ static double time_in_a_row(const acl_cl_trial *trial, int runs, acl_report *rep
     return driver->wait(trial->queue, report) ? (acl_host_milliseconds() - start) / runs : -1;
 }
 
-double acl_cl_trial_time(const acl_cl_trial *trial, int rounds, double milliseconds, acl_report *report)
+double acl_cl_trial_time(const acl_cl_trial *trial, int rounds, double milliseconds,
+                         acl_report *report)
 {
     double once = time_in_a_row(trial, 1, report), sorted[MOST_ROUNDS] = {once};
     if (once < 0)

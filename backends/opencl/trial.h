@@ -24,6 +24,7 @@ const void *acl_cl_trial_result(const acl_cl_trial *trial, size_t result);
 
 /* After a run: the median milliseconds of `rounds` timings, each of enough runs in a row to take
  * about `milliseconds`. Negative after an error. */
-double acl_cl_trial_time(const acl_cl_trial *trial, int rounds, double milliseconds, acl_report *report);
+double acl_cl_trial_time(const acl_cl_trial *trial, int rounds, double milliseconds,
+                         acl_report *report);
 
 #endif

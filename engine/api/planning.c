@@ -10,6 +10,8 @@
 #include "backends/reference/reference.h"
 
 const char *const acl_backend_names[] = {"auto", "cpu", "neon", "opencl", "reference", NULL};
+const acl_backend *const acl_backends[] = {&acl_backend_cpu, &acl_backend_opencl,
+                                           &acl_backend_reference, NULL};
 const acl_driver *const acl_device_driver = &acl_driver_opencl;
 
 const char *acl_backend_name(size_t index)

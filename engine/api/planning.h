@@ -8,6 +8,8 @@
 
 /* What a node's `backend` may say; ends in NULL. */
 extern const char *const acl_backend_names[];
+/* Ends in NULL, after the reference. */
+extern const acl_backend *const acl_backends[];
 extern const acl_driver *const acl_device_driver;
 
 /* As acl_plan_build(). NULL if the options ask for what this machine does not have. */

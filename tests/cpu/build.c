@@ -47,7 +47,7 @@ static const void *random_data(acl_arena *arena, const acl_desc *desc, const cha
             acl_store_integer(desc->type, data, i, acl_random_int(random, -most, most));
         return data;
     }
-    if (desc->type != ACL_F32) {
+    if (!acl_type_is_float(desc->type)) {
         const unsigned mask = desc->type == ACL_BOOL ? 1 : UINT8_MAX;
         for (size_t i = 0; i < bytes; i++)
             ((unsigned char *)data)[i] = (unsigned char)(acl_random_bits(random) & mask);
@@ -56,11 +56,12 @@ static const void *random_data(acl_arena *arena, const acl_desc *desc, const cha
     const bool is_wide = strstr(word, "wide:"), is_wild = strstr(word, "wild:");
     const bool is_halves = strstr(word, "halves:");
     const float lowest = strstr(word, "positive:") ? 0.25F : -1;
-    for (size_t i = 0; i < bytes / sizeof(float); i++)
-        ((float *)data)[i] = is_wild     ? wild_number(random)
-                             : is_wide   ? wide_number(random)
-                             : is_halves ? some_halves(random)
-                                         : acl_random_float(random, lowest, 1);
+    for (int64_t i = 0; i < acl_desc_count(desc); i++)
+        acl_store(desc, data, i,
+                  is_wild     ? wild_number(random)
+                  : is_wide   ? wide_number(random)
+                  : is_halves ? some_halves(random)
+                              : acl_random_float(random, lowest, 1));
     return data;
 }
 

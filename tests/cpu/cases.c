@@ -316,3 +316,8 @@ const case_family case_families[] = {
     {"concat_split", concat_or_split, 60, 0, 0, {"copy"}},
     {0},
 };
+
+const case_family *const family_lists[] = {
+    movement_families,    case_families,       spatial_families,
+    elementwise_families, statistics_families, NULL,
+};

@@ -34,6 +34,7 @@ extern const case_family case_families[];
 extern const case_family spatial_families[];
 extern const case_family elementwise_families[];
 extern const case_family statistics_families[];
+extern const case_family *const family_lists[];
 extern const char *const bench_cases[];
 
 /* A checked node whose operands have data; NULL, with the reason printed, if it is not valid. */

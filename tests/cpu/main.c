@@ -8,14 +8,6 @@
 #include "backends/cpu/kernels.h"
 #include "tests/cpu/harness.h"
 
-static const case_family *const family_lists[] = {
-    movement_families,
-    case_families,
-    spatial_families,
-    elementwise_families,
-    statistics_families,
-};
-
 static const char usage[] =
     "usage: check-kernels [OPTION...] [FILTER]\n"
     "Holds the cpu kernels against the reference, in the families whose names hold FILTER.\n"
@@ -93,7 +85,7 @@ static tally check(const harness_options *options)
     print_isas("skipped, as this processor lacks them", all & ~host);
 
     tally total = {0};
-    for (size_t i = 0; i < ACL_COUNT(family_lists); i++)
+    for (size_t i = 0; family_lists[i]; i++)
         for (const case_family *family = family_lists[i]; family->name; family++)
             if (strstr(family->name, options->filter))
                 check_family(family, options, &total);

@@ -15,7 +15,8 @@
 
 static const char usage[] =
     "usage: check-opencl [OPTION...] [FILTER | CASE...]\n"
-    "Holds the OpenCL kernels against the reference, in the families whose names hold FILTER, or on\n"
+    "Holds the OpenCL kernels against the reference, in the families whose names hold FILTER, or "
+    "on\n"
     "cases of your own, such as 'matmul | f32[64,64] f32[64,64]'.\n"
     "  --seed N      other random cases (1)\n"
     "  --cases N     of each family, at most (6)\n"
@@ -41,7 +42,8 @@ typedef struct command {
     int refused;
 } command;
 
-static bool is_close(const case_family *family, const acl_node *node, size_t result, const void *actual)
+static bool is_close(const case_family *family, const acl_node *node, size_t result,
+                     const void *actual)
 {
     const acl_value *value = node->outputs.items[result];
     const acl_desc *desc = &value->desc;
@@ -59,24 +61,27 @@ static bool is_close(const case_family *family, const acl_node *node, size_t res
     for (int64_t i = 0; i < count; i++) {
         const double got = acl_load(desc, actual, i), wanted = acl_load(desc, value->data, i);
         if (got == wanted || (isnan(got) && isnan(wanted)) ||
-            (isfinite(wanted) && fabs(got - wanted) <= tolerance * (fabs(wanted) + floor) + least_step))
+            (isfinite(wanted) &&
+             fabs(got - wanted) <= tolerance * (fabs(wanted) + floor) + least_step))
             continue;
-        printf("element %" PRId64 " of %s is %.9g, not %.9g\n", i, acl_desc_phrase(desc).text, got, wanted);
+        printf("element %" PRId64 " of %s is %.9g, not %.9g\n", i, acl_desc_phrase(desc).text, got,
+               wanted);
         return false;
     }
     return true;
 }
 
 /* Under --bench the first configuration's results stand in for the reference's, which is slow. */
-static bool results_hold(const case_family *family, const acl_cl_trial *trial)
+static bool results_hold(const case_family *family, const acl_cl_trial *run)
 {
-    const acl_node *node = trial->node;
+    const acl_node *node = run->node;
     bool hold = true;
     for (size_t i = 0; i < node->outputs.count; i++) {
         acl_value *result = node->outputs.items[i];
-        const void *actual = acl_cl_trial_result(trial, i);
+        const void *actual = acl_cl_trial_result(run, i);
         if (!result->data)
-            result->data = acl_duplicate(node->arena, actual, (size_t)acl_desc_bytes(&result->desc), 1);
+            result->data =
+                acl_duplicate(node->arena, actual, (size_t)acl_desc_bytes(&result->desc), 1);
         hold &= is_close(family, node, i, actual);
     }
     return hold;
@@ -89,12 +94,12 @@ static void print_report(acl_report *report)
     acl_report_clear(report);
 }
 
-static void print_time(const acl_cl_trial *trial, const char *configuration, acl_report *report)
+static void print_time(const acl_cl_trial *run, const char *configuration, acl_report *report)
 {
-    const double time = acl_cl_trial_time(trial, 3, 2, report);
-    const double flops = 2 * (double)trial->node->multiply_adds;
+    const double time = acl_cl_trial_time(run, 3, 2, report);
+    const double flops = 2 * (double)run->node->multiply_adds;
     printf("  %9.4f ms %8.0f %-7s %s\n", time,
-           (flops > 0 ? flops : acl_node_traffic(trial->node)) / time * 1e-6,
+           (flops > 0 ? flops : acl_node_traffic(run->node)) / time * 1e-6,
            flops > 0 ? "GFLOP/s" : "GB/s", configuration);
 }
 
@@ -104,12 +109,13 @@ static bool check_as(command *self, const case_family *family, const acl_node *n
 {
     acl_workshop workshop = self->workshop;
     workshop.arena = acl_arena_child(workshop.arena);
-    acl_cl_trial trial;
-    const acl_cl_outcome outcome = acl_cl_trial_prepare(&trial, &workshop, node, configuration);
-    if (outcome == ACL_CL_READY && acl_cl_trial_run(&trial, workshop.report) && results_hold(family, &trial)) {
+    acl_cl_trial run;
+    const acl_cl_outcome outcome = acl_cl_trial_prepare(&run, &workshop, node, configuration);
+    if (outcome == ACL_CL_READY && acl_cl_trial_run(&run, workshop.report) &&
+        results_hold(family, &run)) {
         self->total.passed++;
         if (self->benches)
-            print_time(&trial, configuration, workshop.report);
+            print_time(&run, configuration, workshop.report);
     } else if (outcome != ACL_CL_DOES_NOT_FIT) {
         print_report(workshop.report);
         printf("FAILED as '%s': %s\n", configuration, text);
@@ -130,7 +136,8 @@ static void check_node(command *self, const case_family *family, test_node *test
     const char **left = proposals.list.items;
     int64_t tried = 0;
     for (size_t count = proposals.list.count; count > 0 && tried <= self->others; count--, left++) {
-        size_t pick = tried == 0 || self->benches ? 0 : (size_t)acl_random_int(random, 0, (int64_t)count - 1);
+        size_t pick =
+            tried == 0 || self->benches ? 0 : (size_t)acl_random_int(random, 0, (int64_t)count - 1);
         const char *configuration = left[pick];
         left[pick] = left[0];
         if (strstr(configuration, self->only))
@@ -142,7 +149,8 @@ static void check_node(command *self, const case_family *family, test_node *test
     }
 }
 
-static void check_case(command *self, const case_family *family, const char *text, acl_random *random)
+static void check_case(command *self, const case_family *family, const char *text,
+                       acl_random *random)
 {
     acl_arena *arena = acl_arena_child(self->workshop.arena);
     test_node *test = case_build(arena, text, random);
@@ -199,7 +207,8 @@ static bool open_device(command *self)
     self->target.gpu = gpus.items[self->device];
     printf("device: %s, with groups of up to %zu\nseed: %" PRId64 "\n", self->target.gpu.name,
            self->target.gpu.max_work_group, self->seed);
-    workshop->device = acl_driver_opencl.open(workshop->arena, &self->target.gpu, NULL, workshop->report);
+    workshop->device =
+        acl_driver_opencl.open(workshop->arena, &self->target.gpu, NULL, workshop->report);
     print_report(workshop->report);
     return workshop->device;
 }
@@ -245,7 +254,8 @@ int main(int argc, char **argv)
         {"bench", no_argument, NULL, 'b'},        {0},
     };
     setvbuf(stdout, NULL, _IOLBF, 0);
-    command self = {.seed = 1, .cases = 6, .others = 1, .only = "", .type = "", .target = acl_target_host()};
+    command self = {
+        .seed = 1, .cases = 6, .others = 1, .only = "", .type = "", .target = acl_target_host()};
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         if (!parse_option(&self, option)) {
             fputs(usage, stderr);

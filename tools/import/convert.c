@@ -2,7 +2,7 @@
 
 #include "tools/import/convert.h"
 
-#include "api/options.h"
+#include "api/planning.h"
 #include "formats/model.h"
 #include "formats/yaml/read.h"
 #include "passes/validate.h"

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "api/call.h"
-#include "api/options.h"
+#include "api/planning.h"
 #include "ops/registry.h"
 #include "tools/common/program.h"
 #include "tools/operators/probe.h"
@@ -124,14 +124,9 @@ static void print_support(acl_arena *arena, const acl_op *op, const backend_list
 static bool print_page(acl_arena *arena, void *arguments, acl_report *report)
 {
     (void)arguments;
-    acl_planning planning;
-    if (!acl_options_planning(arena, acl_options_or_defaults(NULL), ACL_FOR_CHECKING, &planning,
-                              report))
-        return false;
     backend_list backends = {0};
-    for (const acl_backend *const *tuned = planning.selection.tuned; *tuned; tuned++)
-        ACL_PUSH(arena, backends, *tuned);
-    ACL_PUSH(arena, backends, planning.selection.reference);
+    for (const acl_backend *const *backend = acl_backends; *backend; backend++)
+        ACL_PUSH(arena, backends, *backend);
 
     printf("%s| Operator |", introduction);
     for (size_t i = 0; i < backends.count; i++)
