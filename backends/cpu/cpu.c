@@ -9,7 +9,6 @@
 #include "ops/pool.h"
 #include "ops/ranking.h"
 #include "ops/conv.h"
-#include "ops/pool.h"
 #include "ops/recurrent.h"
 #include "ops/registry.h"
 #include "ops/resize.h"
