@@ -35,6 +35,8 @@ static bool parse_flags(int argc, char **argv, check_flags *flags, cli_status *s
         cli_weights_option(engine),
         cli_backend_option(engine),
         cli_no_fallback_option(engine),
+        cli_device_option(engine),
+        cli_precision_option(engine),
         {"target", "NAME", "answer for other hardware", .text = &engine->target,
          .choice = acl_target_name},
     };

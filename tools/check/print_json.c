@@ -57,6 +57,9 @@ static json_t *totals_of(const acl_plan *plan)
     cli_json_set(totals, "multiply_adds", json_integer(sums.multiply_adds));
     cli_json_set(totals, "weight_bytes", json_integer((json_int_t)acl_plan_weight_bytes(plan)));
     cli_json_set(totals, "peak_bytes", peak ? json_integer(peak) : json_null());
+    cli_json_set(totals, "device_peak_bytes",
+                 acl_plan_device(plan) ? json_integer((json_int_t)acl_plan_device_bytes(plan))
+                                       : json_null());
     return totals;
 }
 
@@ -84,6 +87,7 @@ void check_print_json(const check_result *result)
     cli_json_set(object, "inputs", inputs);
     cli_json_set(object, "nodes", nodes);
     cli_json_set(object, "outputs", outputs);
+    cli_json_set(object, "device", cli_json_text(plan ? acl_plan_device(plan) : NULL));
     cli_json_set(object, "totals", plan ? totals_of(plan) : json_null());
     cli_json_print(object);
 }

@@ -56,6 +56,10 @@ static void print_totals(const acl_plan *plan, bool show_backends)
     print_total("multiply-adds", cli_count_text(totals.multiply_adds));
     print_total("weights", cli_bytes_text(acl_plan_weight_bytes(plan)));
     print_total("peak memory", peak ? cli_bytes_text(peak) : cli_format("not known"));
+    if (acl_plan_device(plan)) {
+        print_total("device", cli_printable(acl_plan_device(plan)));
+        print_total("device memory", cli_bytes_text(acl_plan_device_bytes(plan)));
+    }
     if (show_backends && acl_plan_step_count(plan)) {
         print_total("steps", cli_count_text((int64_t)acl_plan_step_count(plan)));
         print_total("isa", cli_format("%s", acl_plan_isa(plan)));

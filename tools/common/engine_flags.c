@@ -21,6 +21,26 @@ cli_option cli_no_fallback_option(cli_engine_flags *flags)
                         .flag = &flags->no_fallback};
 }
 
+cli_option cli_device_option(cli_engine_flags *flags)
+{
+    return (cli_option){"device", "DEVICE",
+                        "the OpenCL device, by its index in acl-run --list-devices or a part of "
+                        "its name (the fastest GPU)",
+                        .text = &flags->device};
+}
+
+static const char *precision_name(size_t index)
+{
+    static const char *const names[] = {"f32", "f16"};
+    return index < CLI_COUNT(names) ? names[index] : NULL;
+}
+
+cli_option cli_precision_option(cli_engine_flags *flags)
+{
+    return (cli_option){"precision", "TYPE", "what f32 tensors are kept as on an OpenCL device",
+                        .text = &flags->precision, .choice = precision_name};
+}
+
 cli_option cli_dim_option(cli_engine_flags *flags)
 {
     return (cli_option){"dim", "NAME=N", "bind a free extent; may be repeated",
@@ -64,6 +84,9 @@ static cli_status set_all(acl_options *options, const cli_engine_flags *flags)
         acl_status (*set)(acl_options *, const char *);
     } texts[] = {
         {"backend", flags->backend, acl_options_set_backend},
+        {"device", flags->device, acl_options_set_device},
+        {"precision", flags->precision, acl_options_set_precision},
+        {"tuning", flags->tuning, acl_options_set_tuning},
         {"isa", flags->isa, acl_options_set_isa},
         {"target", flags->target, acl_options_set_target},
         {"weights", flags->weights, acl_options_set_weights},

@@ -7,7 +7,7 @@
 
 /* Zeroed, it holds the library's defaults. */
 typedef struct cli_engine_flags {
-    const char *backend, *isa, *target, *weights;
+    const char *backend, *isa, *target, *weights, *device, *precision, *tuning;
     bool no_fallback, no_simplify, random_weights, profile;
     int threads;
     cli_words dims; /* NAME=N */
@@ -16,6 +16,8 @@ typedef struct cli_engine_flags {
 /* Rows for a tool's table of options. */
 cli_option cli_backend_option(cli_engine_flags *flags);
 cli_option cli_no_fallback_option(cli_engine_flags *flags);
+cli_option cli_device_option(cli_engine_flags *flags);
+cli_option cli_precision_option(cli_engine_flags *flags);
 cli_option cli_dim_option(cli_engine_flags *flags);
 cli_option cli_weights_option(cli_engine_flags *flags);
 

@@ -12,7 +12,7 @@ typedef struct run_flags {
     const char *save; /* or NULL */
     int top;
     int bench; /* the number of timed runs, or 0 */
-    bool json;
+    bool json, list_devices;
 } run_flags;
 
 #endif

@@ -1,5 +1,6 @@
 /* acl-run: runs a model on pictures or tensors, and shows, saves or times the result. */
 
+#include "tools/run/devices.h"
 #include "tools/run/flags.h"
 #include "tools/run/save.h"
 #include "tools/run/stream.h"
@@ -15,7 +16,8 @@ static const char examples[] =
     "  acl-run resnet18.yaml parrot.jpg\n"
     "  acl-run resnet18.yaml photos/ --dim batch=8 --top 1 --json\n"
     "  acl-run net.yaml left=a.npy right=b.npy --save out.safetensors\n"
-    "  acl-run resnet18.yaml --random-weights --bench 100 --threads 1 --profile\n";
+    "  acl-run resnet18.yaml --random-weights --bench 100 --threads 1 --profile\n"
+    "  acl-run resnet18.yaml parrot.jpg --backend opencl --device mali --precision f16\n";
 
 static bool parse_flags(int argc, char **argv, run_flags *flags, cli_words *operands,
                         cli_status *status)
@@ -33,6 +35,12 @@ static bool parse_flags(int argc, char **argv, run_flags *flags, cli_words *oper
          .flag = &engine->random_weights},
         cli_backend_option(engine),
         cli_no_fallback_option(engine),
+        {"list-devices", NULL, "list the OpenCL devices, and run nothing",
+         .flag = &flags->list_devices},
+        cli_device_option(engine),
+        cli_precision_option(engine),
+        {"tuning", "FILE", "a file from acl-tune, in place of the one in the cache folder",
+         .text = &engine->tuning},
         {"isa", "NAME", "the most advanced instruction set to use", .text = &engine->isa,
          .choice = acl_isa_name},
         {"threads", "N", "how many threads to use (0: one for each available processor)",
@@ -47,6 +55,8 @@ static bool parse_flags(int argc, char **argv, run_flags *flags, cli_words *oper
                                  CLI_COUNT(options)};
     if (!cli_parse(&command, argc, argv, operands, status))
         return false;
+    if (flags->list_devices)
+        return true;
     if (!operands->count) {
         *status = cli_usage_error("no model was given");
         return false;
@@ -80,7 +90,7 @@ int main(int argc, char **argv)
     cli_words operands = {0};
     cli_status status;
     if (parse_flags(argc, argv, &flags, &operands, &status))
-        status = run(&flags);
+        status = flags.list_devices ? run_list_devices(flags.json) : run(&flags);
     free(operands.items);
     free(flags.engine.dims.items);
     return cli_finish(status);

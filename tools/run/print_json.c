@@ -103,6 +103,7 @@ void run_print_json(const run_result *result)
     cli_json_set(object, "outputs", outputs_of(result));
     cli_json_set(object, "isa", cli_json_text(acl_plan_isa(plan)));
     cli_json_set(object, "threads", json_integer(acl_plan_threads(plan)));
+    cli_json_set(object, "device", cli_json_text(acl_plan_device(plan)));
     if (session->flags->bench) {
         cli_json_set(object, "load_ms", cli_json_number(timing->load));
         cli_json_set(object, "first_run_ms", cli_json_number(timing->first_run));

@@ -74,9 +74,10 @@ void run_print_timing(const run_session *session, const run_timing *timing)
     if (!timing->timed_runs)
         return;
     int threads = acl_plan_threads(plan);
-    printf("%zu timed run%s on %d thread%s, with %s\n", timing->timed_runs,
-           timing->timed_runs == 1 ? "" : "s", threads, threads == 1 ? "" : "s",
-           acl_plan_isa(plan));
+    const char *device = acl_plan_device(plan);
+    cli_print_line("%zu timed run%s on %d thread%s, with %s%s%s", timing->timed_runs,
+                   timing->timed_runs == 1 ? "" : "s", threads, threads == 1 ? "" : "s",
+                   acl_plan_isa(plan), device ? ", and on " : "", device ? device : "");
     if (session->flags->engine.profile)
         print_profile(plan, timing);
     if (session->flags->bench) {
