@@ -150,15 +150,20 @@ void acl_cl_pass_activation(acl_cl_launch *launch, acl_activation activation)
 
 /* Granlund and Montgomery: with 2^shift at least d and m = 2^32 (2^shift - d) / d + 1, any n below
  * 2^31 has n / d = (n + n m / 2^32) / 2^shift. */
-void acl_cl_pass_divisor(acl_cl_launch *launch, int64_t value)
+acl_cl_divisor acl_cl_divisor_of(int64_t value)
 {
     uint64_t d = (uint64_t)ACL_MAX(value, 1);
     uint32_t shift = 0;
     while (UINT64_C(1) << shift < d)
         shift++;
     uint32_t magic = (uint32_t)((((UINT64_C(1) << shift) - d) << 32) / d + 1);
-    const uint32_t divisor[4] = {(uint32_t)d, magic, shift};
-    acl_cl_pass_bytes(launch, divisor, sizeof divisor);
+    return (acl_cl_divisor){{(uint32_t)d, magic, shift}};
+}
+
+void acl_cl_pass_divisor(acl_cl_launch *launch, int64_t value)
+{
+    const acl_cl_divisor divisor = acl_cl_divisor_of(value);
+    acl_cl_pass_bytes(launch, &divisor, sizeof divisor);
 }
 
 const char *acl_cl_unless_floats(const acl_node *node, size_t count)

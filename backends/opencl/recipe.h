@@ -125,6 +125,13 @@ void acl_cl_pass_activation(acl_cl_launch *launch, acl_activation activation);
 /* A `divisor`, by which a kernel divides with one multiplication. It is from 1 to 2^31 - 1. */
 void acl_cl_pass_divisor(acl_cl_launch *launch, int64_t value);
 
+/* The same for a table or a structure, in which it is aligned to its size. */
+typedef struct acl_cl_divisor {
+    uint32_t words[4];
+} acl_cl_divisor;
+
+acl_cl_divisor acl_cl_divisor_of(int64_t value);
+
 /* For refusals: NULL if the first `count` operands that are there, and the first result, are all
  * f32 or all f16. */
 const char *acl_cl_unless_floats(const acl_node *node, size_t count);
