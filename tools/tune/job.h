@@ -1,0 +1,42 @@
+/* The tuning of one model: its distinct steps, and what is known of each. */
+
+#ifndef TUNE_JOB_H
+#define TUNE_JOB_H
+
+#include "backends/opencl/opencl.h"
+
+typedef struct tune_step {
+    const char *signature;
+    const acl_node *node; /* the first in the plan with this signature */
+    size_t uses;          /* how many have it */
+
+    acl_cl_proposals proposals;
+    size_t tried;                   /* how many of them, from the start */
+    const char *usual, *best;       /* the default and the winner; NULL until they are known */
+    double usual_ms, best_ms;       /* of one run */
+    ACL_LIST(const char *) dropped; /* configurations that failed, or gave a wrong result */
+    double weight;                  /* the time of all its uses, measured or else modelled */
+} tune_step;
+
+typedef struct tune_job {
+    const char *model, *path;
+    int budget; /* seconds */
+    acl_workshop workshop;
+    ACL_LIST(tune_step *) steps; /* the heaviest first */
+    double start_ms, deadline_ms;
+} tune_job;
+
+static inline bool tune_step_is_done(const tune_step *step)
+{
+    return step->tried == step->proposals.list.count;
+}
+
+/* Finds the steps of a plan's graph that run on the device. */
+void tune_collect_steps(tune_job *job, const acl_node_list *nodes);
+/* Shares the budget among the steps, and saves each as it goes. False after an error. */
+bool tune_search(tune_job *job);
+
+void tune_print_table(const tune_job *job);
+void tune_print_json(const tune_job *job);
+
+#endif

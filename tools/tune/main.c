@@ -1,0 +1,136 @@
+/* acl-tune: finds the fastest configurations of a model's steps on an OpenCL device. */
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/handles.h"
+#include "api/planning.h"
+#include "backends/opencl/tuning.h"
+#include "base/cache.h"
+#include "tools/common/engine_flags.h"
+#include "tools/common/text.h"
+#include "tools/tune/progress.h"
+
+enum { KILLED_BY = 128 }; /* plus a signal's number, as shells report it */
+
+typedef struct request {
+    cli_engine_flags engine;
+    const char *model_path, *output;
+    int budget;
+    bool json;
+    acl_options *options;
+    acl_model *model;
+} request;
+
+static const char description[] =
+    "Times the tiles and work-group sizes of each step of MODEL on an OpenCL device,\n"
+    "and saves the fastest in a file that later runs pick up. Ctrl-C keeps what was\n"
+    "found. For one matrix product, see acl-tune gemm --help.\n";
+
+static const char examples[] =
+    "  acl-tune resnet18.yaml\n"
+    "  acl-tune resnet18.yaml --dim batch=8 --precision f16 --budget 600\n"
+    "  acl-tune resnet18.yaml --random-weights --device mali -o mali.yaml\n";
+
+static bool parse_flags(int argc, char **argv, request *self, cli_status *status)
+{
+    cli_engine_flags *engine = &self->engine;
+    const cli_option options[] = {
+        {"budget", "SECONDS", "how long to search (120)", .number = &self->budget, .minimum = 1},
+        {"output", "FILE", "the tuning file to add to, in place of the one in the cache folder",
+         'o', .text = &self->output},
+        {"json", NULL, "print one JSON object, on one line", .flag = &self->json},
+        cli_device_option(engine),
+        cli_precision_option(engine),
+        cli_dim_option(engine),
+        cli_weights_option(engine),
+        {"random-weights", NULL, "make up the weights, to tune a graph that has none",
+         .flag = &engine->random_weights},
+    };
+    const cli_command command = {"MODEL", description, examples, options, CLI_COUNT(options)};
+    cli_words models = {0};
+    const bool goes_on = cli_parse(&command, argc, argv, &models, status);
+    if (goes_on && models.count == 0)
+        *status = cli_usage_error("no model was given");
+    else if (goes_on && models.count > 1)
+        *status =
+            cli_usage_error("give 1 model, not %zu; a file to write follows -o", models.count);
+    else if (goes_on)
+        self->model_path = models.items[0];
+    free(models.items);
+    return self->model_path;
+}
+
+/* A file that cannot be read or written is refused before any time is spent. */
+static bool claim_file(tune_job *job)
+{
+    const acl_workshop *workshop = &job->workshop;
+    if (!job->path) {
+        job->path = acl_cache_path(workshop->arena, ACL_CL_TUNING_NAME);
+        if (!job->path)
+            return acl_report_error(
+                workshop->report, ACL_NOWHERE,
+                "there is no cache folder; set ACL_CACHE_DIR, or name a file with -o");
+        acl_make_folders_for(workshop->arena, job->path);
+    }
+    return acl_cl_tuning_update(workshop->arena, job->path, &workshop->target->gpu, NULL, 0,
+                                workshop->report);
+}
+
+static bool tune(acl_arena *arena, const request *self, acl_report *report)
+{
+    const acl_plan *plan =
+        acl_plan_with_options(arena, self->model->source, self->options, ACL_FOR_RUNNING,
+                              self->model->random_weights, report);
+    if (!plan || acl_report_errors(report) > 0)
+        return false;
+    tune_job job = {
+        self->model_path, self->output, self->budget, {arena, &plan->target, NULL, report}};
+    tune_collect_steps(&job, &plan->steps);
+    if (job.steps.count == 0)
+        return acl_report_error(report, ACL_IN_FILE(self->model_path),
+                                "none of its steps runs on OpenCL, so there is nothing to tune; "
+                                "acl-check --plan --backend opencl says why");
+    if (!claim_file(&job))
+        return false;
+    job.workshop.device = acl_driver_opencl.open(arena, &plan->target.gpu, job.path, report);
+    if (!job.workshop.device || !tune_search(&job))
+        return false;
+    (self->json ? tune_print_json : tune_print_table)(&job);
+    if (self->output && !self->json)
+        cli_print_line("Next: acl-run --tuning %s %s", self->output, self->model_path);
+    return true;
+}
+
+static bool call_tune(acl_arena *arena, void *arguments, acl_report *report)
+{
+    tune(arena, arguments, report);
+    return false; /* nothing keeps the arena */
+}
+
+static cli_status run(request *self)
+{
+    acl_report *report = cli_need(acl_report_create());
+    cli_status status = cli_engine_options(&self->engine, &self->options);
+    if (status == CLI_DONE)
+        status = cli_settle(acl_model_load(self->model_path, self->options, &self->model, report),
+                            report, NULL);
+    if (status == CLI_DONE)
+        status = cli_settle(acl_call(call_tune, self, report), report, NULL);
+    acl_model_destroy(self->model);
+    acl_options_destroy(self->options);
+    acl_report_destroy(report);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    cli_start("acl-tune");
+    request self = {.engine.backend = acl_backend_opencl.name, .budget = 120};
+    cli_status status;
+    if (parse_flags(argc, argv, &self, &status))
+        status = run(&self);
+    free(self.engine.dims.items);
+    const int code = cli_finish(status);
+    return tune_signal() ? KILLED_BY + tune_signal() : code;
+}
