@@ -1,0 +1,220 @@
+/* Convolution as a matrix product in local memory. A group computes M pixels by N filters, K terms
+ * at a step, and fetches the next step's operands into registers while it does. An item holds M0 by
+ * N0 sums as 4 by 4 blocks spread over the tile; 8 by 8 takes about 128 registers.
+ *
+ * GATHER says how the input is read. With a window, a table gives each term its distance from the
+ * first tap and a bit for its tap on each axis, and each pixel has the bits of the taps that meet
+ * the input. Terms past the last have a bit that no pixel has. */
+
+#define POINTWISE 0
+#define QUADS_IN_WINDOW 1
+#define SINGLES_IN_WINDOW 2
+
+#define ITEMS_ACROSS (N / N0)
+#define ITEMS (M / M0 * ITEMS_ACROSS)
+#define TERM_QUADS (K / 4)
+#define X_LOADS (M * TERM_QUADS / ITEMS)
+#define WEIGHT_QUADS (K * N / 4)
+#define WEIGHT_LOADS ((WEIGHT_QUADS + ITEMS - 1) / ITEMS)
+
+/* The input is kept as [term][pixel]. Skewing each four terms spreads the writes over 32 banks. */
+#define X_ROW(term) ((term)*M + (term) / 4 * (32 / TERM_QUADS))
+#define X_QUADS (X_ROW(K) / 4)
+
+/* Four elements as they were fetched: to widen them at once would be to wait for them. */
+#if ELEMENT_BYTES == 2
+#define fetched uint2
+#define WIDEN(quad) vload_half4(0, (const half *)&(quad))
+#else
+#define fetched uint4
+#define WIDEN(quad) as_float4(quad)
+#endif
+
+/* A pixel's first element and its bits, or a term's distance and its bits. */
+typedef uint2 reach;
+
+#if GATHER == SINGLES_IN_WINDOW
+#define four_terms uint8
+#else
+#define four_terms reach
+#endif
+
+static inline uint taps_within(int corner, int taps, int dilation, int extent)
+{
+    uint found = 0;
+#pragma unroll 1
+    for (int tap = 0; tap < taps; tap++)
+        found |= (uint)is_within(corner + tap * dilation, extent) << tap;
+    return found;
+}
+
+static inline reach reach_of(int4 corner, int4 extent, int4 taps, int4 dilation, int pitch)
+{
+    uint found = 0;
+#if GATHER != POINTWISE
+    found = taps_within(corner.z, taps.z, dilation.z, extent.z);
+    found = found << taps.y | taps_within(corner.y, taps.y, dilation.y, extent.y);
+    found = found << taps.x | taps_within(corner.x, taps.x, dilation.x, extent.x);
+#endif
+    return (reach)(pixel_at(corner, extent) * pitch, found);
+}
+
+static inline four_terms look_up(__global const four_terms *table, int quad, int channels)
+{
+#if GATHER == POINTWISE
+    return (reach)(4 * quad, 4 * quad >= channels);
+#else
+    return table[quad];
+#endif
+}
+
+static inline bits fetch_single(__global const bits *x, reach pixel, reach term)
+{
+    return term.y & ~pixel.y ? 0 : x[pixel.x + term.x];
+}
+
+static inline fetched fetch_input(__global const bits *x, reach pixel, four_terms terms)
+{
+#if GATHER == SINGLES_IN_WINDOW
+    return JOIN(as_, fetched)(
+        (JOIN(bits, 4))(fetch_single(x, pixel, terms.s01), fetch_single(x, pixel, terms.s23),
+                        fetch_single(x, pixel, terms.s45), fetch_single(x, pixel, terms.s67)));
+#else
+    return terms.y & ~pixel.y ? (fetched)0 : *(__global const fetched *)(x + (pixel.x + terms.x));
+#endif
+}
+
+static inline void multiply(float4 sums[M0][N0 / 4], __local const float4 *inputs,
+                            __local const float4 *weights)
+{
+    UNROLLED
+        for (int term = 0; term < K; term++) {
+            UNROLLED
+                for (int i = 0; i < M0; i += 4) {
+                    const float4 input = inputs[X_ROW(term) / 4 + i / 4 * (M / M0)];
+                    UNROLLED
+                        for (int j = 0; j < N0 / 4; j++) {
+                            const float4 weight = weights[term * (N / 4) + j * ITEMS_ACROSS];
+                            sums[i][j] += input.x * weight;
+                            sums[i + 1][j] += input.y * weight;
+                            sums[i + 2][j] += input.z * weight;
+                            sums[i + 3][j] += input.w * weight;
+                        }
+                }
+        }
+}
+
+/* For each of an item's sums[i][j], which are at ROW(i) and FILTER(j). */
+#define EACH_QUAD                                                                                  \
+    UNROLLED                                                                                       \
+        for (int i = 0; i < M0; i++)                                                               \
+            UNROLLED                                                                               \
+                for (int j = 0; j < N0 / 4; j++)
+#define ROW(i) (first_row + 4 * down + (i) / 4 * (4 * M / M0) + (i) % 4)
+#define FILTER(j) (first_filter + 4 * across + (j)*4 * ITEMS_ACROSS)
+
+/* `filters` is a multiple of 4. With `partial`, the bare sums go there, for conv_reduce. */
+__kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void
+conv_tiled(READS(x), READS(weights), READS(bias), READS(residual), WRITES(y), WINDOW, int rows,
+           int channels, int filters, int2 x_steps, int2 y_steps, int weight_pitch, ACTIVATION,
+           READS(table), WRITES(partial), int steps, int steps_in_part, divisor tiles_across,
+           divisor tiles_down, divisor groups)
+{
+    INPUT(bits, x);
+    INPUT(bits, weights);
+    INPUT(four_terms, table);
+    __local float4 x_tiles[2][X_QUADS], weight_tiles[2][WEIGHT_QUADS];
+
+    int part = get_group_id(0);
+    const int first_filter = take_digit(&part, tiles_across) * N;
+    const int first_row = take_digit(&part, tiles_down) * M, group = take_digit(&part, groups);
+    const int first_step = part * steps_in_part, end = min(first_step + steps_in_part, steps);
+
+    /* Four neighbours make a square, so that each local read serves two of them. */
+    const uint item = get_local_id(0);
+    const int across = item / 2 % ITEMS_ACROSS, down = item / (2 * ITEMS_ACROSS) * 2 + item % 2;
+    const int my_quad = item % TERM_QUADS, my_row = item / TERM_QUADS;
+
+    four_terms terms = look_up(table, first_step * TERM_QUADS + my_quad, channels);
+    reach pixels[X_LOADS];
+    UNROLLED
+        for (int i = 0; i < X_LOADS; i++) {
+            const int row = min(first_row + my_row + i * (M / X_LOADS), rows - 1);
+            pixels[i] = reach_of(CORNER_OF(row), extent, taps, dilation, x_steps.x);
+            pixels[i].x += group * x_steps.y;
+        }
+    weights += item / (N / 4) * weight_pitch + group * tiles_across.x * N + first_filter +
+               item % (N / 4) * 4;
+
+    float4 sums[M0][N0 / 4];
+    EACH_QUAD
+    sums[i][j] = 0;
+
+    /* Each turn fetches one step's operands, and multiplies those of the step before. */
+    for (int step = first_step; step <= end; step++) {
+        const bool fetches_weights = step < end && (WEIGHT_QUADS >= ITEMS || item < WEIGHT_QUADS);
+        fetched next_x[X_LOADS], next_weights[WEIGHT_LOADS];
+        if (step < end) {
+            UNROLLED
+                for (int i = 0; i < X_LOADS; i++)
+                    next_x[i] = fetch_input(x, pixels[i], terms);
+            terms = look_up(table, (step + 1) * TERM_QUADS + my_quad, channels);
+        }
+        if (fetches_weights) {
+            UNROLLED
+                for (int i = 0; i < WEIGHT_LOADS; i++) {
+                    const int term = step * K + i * (4 * ITEMS / N);
+                    next_weights[i] = *(__global const fetched *)(weights + term * weight_pitch);
+                }
+        }
+        if (step > first_step)
+            multiply(sums, x_tiles[~step & 1] + down, weight_tiles[~step & 1] + across);
+        if (step < end) {
+            UNROLLED
+                for (int i = 0; i < X_LOADS; i++) {
+                    const float4 quad = WIDEN(next_x[i]);
+                    __local float *to = (__local float *)x_tiles[step & 1] + X_ROW(4 * my_quad) +
+                                        my_row + i * (M / X_LOADS);
+                    to[0] = quad.x;
+                    to[M] = quad.y;
+                    to[2 * M] = quad.z;
+                    to[3 * M] = quad.w;
+                }
+        }
+        if (fetches_weights) {
+            UNROLLED
+                for (int i = 0; i < WEIGHT_LOADS; i++)
+                    weight_tiles[step & 1][item + i * ITEMS] = WIDEN(next_weights[i]);
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+
+    OUTPUT(float, partial);
+    if (partial) {
+        const int pitch = groups.x * filters;
+        partial += part * rows * pitch + group * filters;
+        EACH_QUAD
+        if (ROW(i) < rows && FILTER(j) < filters)
+            *(__global float4 *)(partial + (ROW(i) * pitch + FILTER(j))) = sums[i][j];
+        return;
+    }
+
+    /* A pass for each stage, without branches, so that its loads are all in flight together. */
+    INPUT(element, bias);
+    INPUT(element, residual);
+    OUTPUT(element, y);
+    if (bias) {
+        EACH_QUAD
+        sums[i][j] += LOAD_ALIGNED(4, bias + group * filters + min(FILTER(j), filters - 4));
+    }
+    if (residual) {
+        residual += group * y_steps.y;
+        EACH_QUAD
+        sums[i][j] += LOAD_ALIGNED(
+            4, residual + (min(ROW(i), rows - 1) * y_steps.x + min(FILTER(j), filters - 4)));
+    }
+    y += group * y_steps.y;
+    EACH_QUAD
+    if (ROW(i) < rows && FILTER(j) < filters)
+        STORE_ALIGNED(4, y + (ROW(i) * y_steps.x + FILTER(j)), ACTIVATE4(sums[i][j]));
+}
