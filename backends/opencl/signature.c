@@ -65,7 +65,7 @@ static const char *setting_text(acl_arena *arena, const acl_attribute *attribute
     bool usual = false;
     if (fallback)
         acl_parse_bool(fallback, &usual);
-    if (usual == (setting->ints[0] != 0))
+    if (usual == (number_at(setting, 0) != 0))
         return NULL;
     return usual ? "false" : "true";
 }

@@ -158,7 +158,7 @@ Test(tune, a_damaged_file_is_named_with_its_line_and_never_overwritten)
         const tool_outcome *outcome = profile_with(NULL);
         EXPECT_HOLDS(outcome->err, "warning");
         EXPECT_HOLDS(outcome->err, cases[i].place);
-        EXPECT_FAILURE(RUN_ON_DEVICE("relu.yaml", "x.npy", "--tuning=" USUAL), 1, cases[i].place,
+        EXPECT_FAILURE(RUN_ON_DEVICE("relu.yaml", "x.npy", "--tuning", USUAL), 1, cases[i].place,
                        cases[i].words);
         EXPECT_FAILURE(ACL_TUNE("relu.yaml"), 1, cases[i].place, cases[i].words);
         char *text = tool_read(USUAL);
