@@ -66,19 +66,7 @@ static const char *unless_attending_in_f32(const acl_node *node)
 static const char *unless_activation(const acl_node *node)
 {
     const char *refusal = unless_f32(node);
-    acl_activation activation;
-    if (refusal || acl_node_is_activation(node, &activation))
-        return refusal;
-
-    /* Bounds that are constants will do, though they are in a weights file that is not at hand. */
-    bool awaits_weights = false;
-    for (size_t i = 1; i < node->inputs.count; i++) {
-        const acl_value *bound = acl_node_value(node, i);
-        if (bound && !acl_value_is_constant(bound))
-            return "it needs the bounds to be constants";
-        awaits_weights |= bound && !bound->data;
-    }
-    return awaits_weights ? NULL : "it needs the bounds to be numbers, not NaN";
+    return refusal ? refusal : acl_unless_activation(node);
 }
 
 static const char *unless_power_of_f32(const acl_node *node)

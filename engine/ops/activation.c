@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "graph/backend.h"
 #include "ops/rules.h"
 
 const char *const acl_activation_words[] = {
@@ -106,4 +107,21 @@ double acl_activate(acl_activation activation, double x)
         return x / 2 * (1 + tanh(sqrt(M_2_PI) * (x + 0.044715 * x * x * x)));
     }
     return x;
+}
+
+const char *acl_unless_activation(const acl_node *node)
+{
+    acl_activation activation;
+    if (acl_node_is_activation(node, &activation))
+        return NULL;
+
+    /* Bounds that are constants will do, though they are in a weights file that is not at hand. */
+    bool awaits_weights = false;
+    for (size_t i = 1; i < node->inputs.count; i++) {
+        const acl_value *bound = acl_node_value(node, i);
+        if (bound && !acl_value_is_constant(bound))
+            return "it needs the bounds to be constants";
+        awaits_weights |= bound && !bound->data;
+    }
+    return awaits_weights ? NULL : "it needs the bounds to be numbers, not NaN";
 }

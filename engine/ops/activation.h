@@ -47,6 +47,9 @@ void acl_node_set_activation(acl_node *node, acl_activation activation);
 /* Whether a checked node does nothing but apply an activation to its first operand, and which.
  * That is so of floats alone, and not of a `clip` whose bounds are known only at run time. */
 bool acl_node_is_activation(const acl_node *node, acl_activation *activation);
+/* For a back end's verdict on an activation of floats: NULL if that holds, or will once the weights
+ * are loaded; otherwise the reason. */
+const char *acl_unless_activation(const acl_node *node);
 
 /* With the kind's default arguments. */
 acl_activation acl_activation_of(acl_activation_kind kind);

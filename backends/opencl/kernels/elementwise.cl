@@ -1,0 +1,212 @@
+/* Operators on floats that make each element from those in its place, four to an item. */
+
+__kernel void activate_each(READS(x), ACTIVATION, WRITES(y), int count)
+{
+    INPUT(element, x);
+    OUTPUT(element, y);
+    const int i = get_global_id(0) * 4;
+    if (i < count)
+        store_four(y, i, count, ACTIVATE4(load_four(x, i, count)));
+}
+
+/* In the order of acl_unary_kind. */
+enum {
+    ABS,
+    NEG,
+    SIGN,
+    FLOOR,
+    CEIL,
+    ROUND,
+    SQRT,
+    RECIPROCAL,
+    EXP,
+    LOG,
+    SIN,
+    COS,
+    ERF,
+    SOFTPLUS,
+    SOFTSIGN,
+    MISH,
+};
+
+static inline float softplus(float x)
+{
+    return fmax(x, 0) + log1p(exp(-fabs(x)));
+}
+
+static inline float function_of(float x, int kind, float alpha, float gamma, float width)
+{
+    switch (kind) {
+    case ABS:
+        return fabs(x);
+    case NEG:
+        return -x;
+    case SIGN:
+        return x == 0 || isnan(x) ? x : copysign(1.0f, x);
+    case FLOOR:
+        return floor(x);
+    case CEIL:
+        return ceil(x);
+    case ROUND:
+        return rint(x);
+    case SQRT:
+        return sqrt(x);
+    case RECIPROCAL:
+        return 1 / x;
+    case EXP:
+        return exp(x);
+    case LOG:
+        return log(x);
+    case SIN:
+        return sin(x);
+    case COS:
+        return cos(x);
+    case ERF:
+        return erf(x);
+    case SOFTPLUS:
+        return softplus(x);
+    case SOFTSIGN:
+        return x / (1 + fabs(x));
+    case MISH:
+        return x * tanh(softplus(x));
+    default:
+        return gamma * (x > 0 ? x : alpha * expm1(x / width));
+    }
+}
+
+__kernel void function_of_each(READS(x), int kind, float alpha, float gamma, float width, WRITES(y),
+                               int count)
+{
+    INPUT(element, x);
+    OUTPUT(element, y);
+    const int i = get_global_id(0) * 4;
+    if (i >= count)
+        return;
+    float4 values = load_four(x, i, count);
+    /* The lanes take turns, so that the code of the functions is there once. */
+#pragma unroll 1
+    for (int lane = 0; lane < 4; lane++)
+        values = (float4)(values.yzw, function_of(values.x, kind, alpha, gamma, width));
+    store_four(y, i, count, values);
+}
+
+static inline float4 combined(float4 a, float4 b, int kind)
+{
+    switch (kind) {
+    case ADD:
+        return a + b;
+    case MUL:
+        return a * b;
+    case SUB:
+        return a - b;
+    case DIV:
+        return a / b;
+    case MINIMUM:
+        return select(b, a, isless(a, b) | isnan(a));
+    case MAXIMUM:
+        return select(b, a, isgreater(a, b) | isnan(a));
+    default:
+        return select(a, a * b, a < 0.0f);
+    }
+}
+
+#define TWO_OPERANDS READS(a), walk a_walk, READS(b), walk b_walk
+
+/* All arithmetic but the powers and remainders, which need many more registers. */
+__kernel void combine(TWO_OPERANDS, int kind, ACTIVATION, WRITES(y), int count)
+{
+    INPUT(element, a);
+    INPUT(element, b);
+    OUTPUT(element, y);
+    const int i = get_global_id(0) * 4;
+    if (i >= count)
+        return;
+    const float4 left = broadcast_four(a, a_walk, i, count);
+    const float4 right = broadcast_four(b, b_walk, i, count);
+    store_four(y, i, count, ACTIVATE4(combined(left, right, kind)));
+}
+
+static inline float power_or_remainder(float a, float b, int kind)
+{
+    if (kind == POW)
+        return b == 2 ? a * a : pow(a, b);
+    const float rest = fmod(a, b);
+    if (kind == FMOD)
+        return rest;
+    if (rest == 0)
+        return copysign(0.0f, b);
+    return (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+__kernel void raise_or_divide(TWO_OPERANDS, int kind, ACTIVATION, WRITES(y), int count)
+{
+    INPUT(element, a);
+    INPUT(element, b);
+    OUTPUT(element, y);
+    const int i = get_global_id(0) * 4;
+    if (i >= count)
+        return;
+    float4 left = broadcast_four(a, a_walk, i, count), right = broadcast_four(b, b_walk, i, count);
+#pragma unroll 1
+    for (int lane = 0; lane < 4; lane++) {
+        left = (float4)(left.yzw, power_or_remainder(left.x, right.x, kind));
+        right = right.yzwx;
+    }
+    store_four(y, i, count, ACTIVATE4(left));
+}
+
+__kernel void compare(TWO_OPERANDS, int kind, WRITES(y), int count)
+{
+    INPUT(element, a);
+    INPUT(element, b);
+    OUTPUT(uchar, y);
+    const int first = get_global_id(0) * 4;
+    for (int i = first; i < min(first + 4, count); i++) {
+        const float left = LOAD(a + place(a_walk, i)), right = LOAD(b + place(b_walk, i));
+        y[i] = holds(kind, left<right, left == right, left> right);
+    }
+}
+
+__kernel void batch_norm(READS(x), READS(weight), READS(bias), READS(mean), READS(variance),
+                         walk channel, float epsilon, WRITES(y), int count)
+{
+    INPUT(element, x);
+    INPUT(element, weight);
+    INPUT(element, bias);
+    INPUT(element, mean);
+    INPUT(element, variance);
+    OUTPUT(element, y);
+    const int i = get_global_id(0) * 4;
+    if (i >= count)
+        return;
+    const float4 scale = broadcast_four(weight, channel, i, count) *
+                         rsqrt(broadcast_four(variance, channel, i, count) + epsilon);
+    const float4 centred = load_four(x, i, count) - broadcast_four(mean, channel, i, count);
+    store_four(y, i, count, centred * scale + broadcast_four(bias, channel, i, count));
+}
+
+/* Casts between the float types. Both are built with halves as their `element`. */
+
+__kernel void widen(READS(x), WRITES(y), int count)
+{
+    INPUT(element, x);
+    OUTPUT(float, y);
+    const int first = get_global_id(0) * 4;
+    if (first + 4 <= count)
+        *(__global float4 *)(y + first) = LOAD_ALIGNED(4, x + first);
+    else
+        for (int i = first; i < count; i++)
+            y[i] = LOAD(x + i);
+}
+
+__kernel void narrow(READS(x), WRITES(y), int count)
+{
+    INPUT(float, x);
+    OUTPUT(element, y);
+    const int first = get_global_id(0) * 4;
+    if (first + 4 <= count)
+        STORE_ALIGNED(4, y + first, *(__global const float4 *)(x + first));
+    else
+        for (int i = first; i < count; i++)
+            STORE(y + i, x[i]);
+}

@@ -1,0 +1,150 @@
+/* Operators that take statistics of lines, with a team to each line. */
+
+__kernel void softmax(READS(x), WRITES(y), int logarithmic, LINES)
+{
+    INPUT(element, x);
+    OUTPUT(element, y);
+    BOARD(float, board);
+    const team t = JOIN_TEAM();
+
+    float largest = -INFINITY, sum = 0;
+    for (int k = t.lane; k < t.extent; k += t.lanes)
+        largest = fmax(largest, LOAD(x + t.first + k * along.step));
+    largest = pool(board, t, largest, LARGEST);
+    for (int k = t.lane; k < t.extent; k += t.lanes)
+        sum += exp(LOAD(x + t.first + k * along.step) - largest);
+    sum = pool(board, t, sum, SUM);
+
+    const float share = 1 / sum, log_sum = log(sum);
+    for (int k = t.lane; k < t.extent; k += t.lanes) {
+        const int at = t.first + k * along.step;
+        const float score = LOAD(x + at) - largest;
+        STORE(y + at, logarithmic ? score - log_sum : exp(score) * share);
+    }
+}
+
+/* The variance is taken about the mean, in a pass of its own, so that nothing cancels. The walks of
+ * the weight and the bias start from an element's offset in x. */
+__kernel void standardise(READS(x), READS(weight), walk weight_walk, READS(bias), walk bias_walk,
+                          WRITES(y), WRITES(means), WRITES(scales), int centres, float epsilon,
+                          LINES)
+{
+    INPUT(element, x);
+    INPUT(element, weight);
+    INPUT(element, bias);
+    OUTPUT(element, y);
+    OUTPUT(float, means);
+    OUTPUT(float, scales);
+    BOARD(float, board);
+    const team t = JOIN_TEAM();
+
+    float sum = 0, squares = 0;
+    for (int k = t.lane; centres && k < t.extent; k += t.lanes)
+        sum += LOAD(x + t.first + place(along, k));
+    sum = pool(board, t, sum, SUM);
+    const float mean = centres ? sum / extent : 0;
+    for (int k = t.lane; k < t.extent; k += t.lanes) {
+        const float deviation = LOAD(x + t.first + place(along, k)) - mean;
+        squares += deviation * deviation;
+    }
+    const float scale = rsqrt(pool(board, t, squares, SUM) / extent + epsilon);
+
+    for (int k = t.lane; k < t.extent; k += t.lanes) {
+        const int at = t.first + place(along, k);
+        const float factor = weight ? LOAD(weight + place(weight_walk, at)) : 1;
+        const float shift = bias ? LOAD(bias + place(bias_walk, at)) : 0;
+        STORE(y + at, (LOAD(x + at) - mean) * scale * factor + shift);
+    }
+    if (t.leads && means)
+        means[t.line] = mean;
+    if (t.leads && scales)
+        scales[t.line] = scale;
+}
+
+static inline float fold_of_nothing(int kind)
+{
+    return kind == LARGEST ? -INFINITY : kind == SMALLEST ? INFINITY : kind == PRODUCT ? 1 : 0;
+}
+
+static inline float term_of(float x, int kind)
+{
+    return kind == L1 ? fabs(x) : kind > L1 ? x * x : x;
+}
+
+static inline float finished(float total, int kind, int terms)
+{
+    return kind == MEAN ? total / terms : kind == L2 ? sqrt(total) : total;
+}
+
+/* With `partials`, the groups along the second axis take a part of each line, and leave their
+ * totals there as [parts, lines] for reduce_parts. */
+__kernel void reduce(READS(x), WRITES(y), WRITES(partials), int kind, LINES)
+{
+    INPUT(element, x);
+    OUTPUT(element, y);
+    OUTPUT(float, partials);
+    BOARD(float, board);
+    const team t = JOIN_TEAM();
+    const int part = get_group_id(1), stride = t.lanes * get_num_groups(1);
+
+    float total = fold_of_nothing(kind);
+    for (int k = part * t.lanes + t.lane; k < t.extent; k += stride)
+        total = fold(total, term_of(LOAD(x + t.first + place(along, k)), kind), kind);
+    total = pool(board, t, total, kind);
+    if (t.leads && partials)
+        partials[part * line_count + t.line] = total;
+    else if (t.leads)
+        STORE(y + t.line, finished(total, kind, extent));
+}
+
+__kernel void reduce_parts(READS(partials), WRITES(y), int kind, int terms, LINES)
+{
+    INPUT(float, partials);
+    OUTPUT(element, y);
+    BOARD(float, board);
+    const team t = JOIN_TEAM();
+
+    float total = fold_of_nothing(kind);
+    for (int k = t.lane; k < t.extent; k += t.lanes)
+        total = fold(total, partials[t.first + k * along.step], kind);
+    total = pool(board, t, total, kind);
+    if (t.leads)
+        STORE(y + t.line, finished(total, kind, terms));
+}
+
+/* A contender is a rank and a position. Ranks order as the numbers do, but NaN is above them all,
+ * and the zeros are equal. */
+static inline int rank_of(float x, int largest)
+{
+    const int magnitude = as_int(x) & INT_MAX;
+    if (isnan(x))
+        return INT_MAX;
+    return (as_int(x) < 0) == (largest != 0) ? -magnitude : magnitude;
+}
+
+static inline int2 winner(int2 a, int2 b, int last_wins)
+{
+    return b.x > a.x || (b.x == a.x && (b.y > a.y) == (last_wins != 0)) ? b : a;
+}
+
+DEFINE_POOL(pool_winners, int2, winner)
+
+/* An index takes `words` ints, of which the upper is 0. */
+__kernel void arg_max(READS(x), WRITES(y), int words, int largest, int last_wins, LINES)
+{
+    INPUT(element, x);
+    OUTPUT(int, y);
+    BOARD(int2, board);
+    const team t = JOIN_TEAM();
+
+    int2 best = (int2)(INT_MIN, 0);
+    for (int k = t.lane; k < t.extent; k += t.lanes) {
+        const int rank = rank_of(LOAD(x + t.first + k * along.step), largest);
+        best = winner(best, (int2)(rank, k), last_wins);
+    }
+    best = pool_winners(board, t, best, last_wins);
+    if (t.leads)
+        y[t.line * words] = best.y;
+    if (t.leads && words == 2)
+        y[t.line * words + 1] = 0;
+}
