@@ -70,6 +70,13 @@ static const char *setting_text(acl_arena *arena, const acl_attribute *attribute
     return usual ? "false" : "true";
 }
 
+/* These only repeat the weights' shape, and so some formats give them and others do not. */
+static bool describes_weights(const acl_op *op, const char *name)
+{
+    return op->imply && (strcmp(name, "filters") == 0 || strcmp(name, "kernel") == 0 ||
+                         strcmp(name, "units") == 0);
+}
+
 static int compare_texts(const void *a, const void *b)
 {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
@@ -83,7 +90,7 @@ static const char *with_settings(acl_arena *arena, const char *text, const acl_n
     for (size_t i = 0; i < most; i++) {
         const acl_attribute *attribute = &node->op->attributes[i];
         const char *value = setting_text(arena, attribute, &node->settings[i]);
-        if (value)
+        if (value && !describes_weights(node->op, attribute->name))
             words[count++] = acl_format(arena, "%s=%s", attribute->name, value);
     }
     qsort(words, count, sizeof *words, compare_texts);

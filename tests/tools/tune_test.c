@@ -125,6 +125,22 @@ Test(tune, steps_are_told_apart_by_their_settings_and_not_by_their_names)
     cr_expect_neq(access(USUAL, F_OK), 0);
 }
 
+Test(tune, a_signature_gives_the_fused_step_and_its_constants)
+{
+    tool_need_device();
+    tool_write_graph(
+        "conv.yaml",
+        "inputs: {x: {shape: [1, 8, 8, 4]}}\n"
+        "nodes:\n"
+        "- {op: conv, layout: nhwc, filters: 2, kernel: 3, stride: [2, 2], dilation: 1}\n"
+        "- {name: y, op: relu}\n"
+        "outputs: [y]\n");
+    tool_expect_json(ACL_TUNE("conv.yaml", "--random-weights", "--budget=1", "--json"),
+                     "0/steps/0/signature",
+                     "'conv(f32[1,8,8,4], const f32[2,4,3,3], const f32[2]) -> f32[1,3,3,2] "
+                     "activation=relu layout=nhwc stride=2'");
+}
+
 Test(tune, other_entries_survive_and_its_own_are_replaced)
 {
     const tool_device device = tool_need_device();
