@@ -4,7 +4,6 @@
 
 #include <math.h>
 
-#include "graph/backend.h"
 #include "ops/rules.h"
 
 const char *const acl_activation_words[] = {
@@ -119,7 +118,7 @@ const char *acl_unless_activation(const acl_node *node)
     bool awaits_weights = false;
     for (size_t i = 1; i < node->inputs.count; i++) {
         const acl_value *bound = acl_node_value(node, i);
-        if (bound && !acl_value_is_constant(bound))
+        if (bound && bound->kind != ACL_CONSTANT)
             return "it needs the bounds to be constants";
         awaits_weights |= bound && !bound->data;
     }
