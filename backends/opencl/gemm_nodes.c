@@ -1,4 +1,4 @@
-/* The operators that the GEMM family serves: fully_connected and matmul. */
+/* The operators that the GEMM family serves: fully_connected, matmul and transpose_1xw. */
 
 #include <math.h>
 
@@ -7,6 +7,7 @@
 #include "ops/fully_connected.h"
 #include "ops/matmul.h"
 #include "ops/registry.h"
+#include "ops/transpose_1xw.h"
 
 static const acl_broadcast one_product = {.rank = 1, .count = 1, .shape = {1}};
 
@@ -81,3 +82,16 @@ static void compose(acl_cl_recipe *recipe, const acl_node *node)
 }
 
 const acl_cl_algorithm acl_cl_algorithm_gemm = {refusal, propose, compose};
+
+/* The RHS reshape, with blocks one deep and one to a strip. */
+static void compose_1xw(acl_cl_recipe *recipe, const acl_node *node)
+{
+    const acl_desc *x = acl_node_input(node, 0);
+    const acl_cl_side side = {.matrices = 1, .lines = x->shape[1], .depth = x->shape[0]};
+    const acl_cl_blocking blocking = {
+        .lines = acl_1xw_block(x->type), .k0 = 1, .blocks_in_strip = 1};
+    acl_cl_add_reshape(recipe, x->type, side, blocking, acl_cl_operand(node, 0),
+                       acl_cl_result(node, 0));
+}
+
+const acl_cl_algorithm acl_cl_algorithm_transpose_1xw = {NULL, NULL, compose_1xw};

@@ -25,12 +25,15 @@ static bool varies(const acl_value *value)
 acl_cl_outcome acl_cl_trial_prepare(acl_cl_trial *trial, const acl_workshop *workshop,
                                     const acl_node *node, const char *configuration)
 {
-    acl_arena *arena = workshop->arena;
     acl_kernel kernel;
     acl_cl_outcome outcome = acl_cl_prepare_as(workshop, node, configuration, &kernel);
-    if (outcome != ACL_CL_READY)
-        return outcome;
+    return outcome == ACL_CL_READY ? acl_cl_trial_of(trial, workshop, node, kernel) : outcome;
+}
 
+acl_cl_outcome acl_cl_trial_of(acl_cl_trial *trial, const acl_workshop *workshop,
+                               const acl_node *node, acl_kernel kernel)
+{
+    acl_arena *arena = workshop->arena;
     int64_t *operand_offsets = ACL_NEW_ARRAY(arena, int64_t, node->inputs.count);
     *trial = (acl_cl_trial){.node = node,
                             .bytes = ACL_DEVICE_ALIGNMENT,

@@ -9,6 +9,7 @@
 #include "base/cache.h"
 #include "tools/common/engine_flags.h"
 #include "tools/common/text.h"
+#include "tools/tune/gemm.h"
 #include "tools/tune/progress.h"
 
 enum { KILLED_BY = 128 }; /* plus a signal's number, as shells report it */
@@ -128,7 +129,9 @@ int main(int argc, char **argv)
     cli_start("acl-tune");
     request self = {.engine.backend = acl_backend_opencl.name, .budget = 120};
     cli_status status;
-    if (parse_flags(argc, argv, &self, &status))
+    if (argc > 1 && strcmp(argv[1], "gemm") == 0)
+        status = (cli_status)tune_gemm(argc - 1, argv + 1);
+    else if (parse_flags(argc, argv, &self, &status))
         status = run(&self);
     free(self.engine.dims.items);
     const int code = cli_finish(status);

@@ -1,0 +1,30 @@
+/* One GEMM on random matrices: run in any configuration, checked, and timed. */
+
+#ifndef TUNE_GEMM_TRIAL_H
+#define TUNE_GEMM_TRIAL_H
+
+#include "backends/opencl/gemm.h"
+#include "backends/opencl/trial.h"
+
+typedef struct tune_product {
+    acl_type type;
+    int64_t m, n, k, batches;
+    double alpha, beta; /* there is a bias unless beta is 0 */
+    bool rhs_is_constant, rhs_is_n_by_k;
+} tune_product;
+
+acl_cl_gemm tune_gemm_of(const tune_product *product);
+/* A node that only holds the product's operands, with random data, and its result. */
+const acl_node *tune_gemm_operands(acl_arena *arena, const tune_product *product);
+
+/* Builds a valid configuration, runs it and checks its result; a wrong one is reported as a
+ * failure. The trial can then be timed. */
+acl_cl_outcome tune_gemm_run(acl_cl_trial *trial, const acl_workshop *workshop,
+                             const tune_product *product, const acl_node *operands,
+                             const char *configuration);
+
+/* The f32 operations a second of a kernel that only multiplies and adds. Negative after an error.
+ */
+double tune_fma_rate(const acl_workshop *workshop);
+
+#endif
