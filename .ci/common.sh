@@ -24,6 +24,12 @@ install_build_packages() {
     install_packages $build_packages libcriterion-dev git
 }
 
+# use_pocl: an OpenCL device, without which the tests that need one fail instead of being skipped.
+use_pocl() {
+    install_packages ocl-icd-libopencl1 pocl-opencl-icd
+    export ACL_TEST_NEEDS_OPENCL=1
+}
+
 # compiler NAME: the command to compile with, through ccache where there is one.
 compiler() {
     if command -v ccache >/dev/null; then echo "ccache $1"; else echo "$1"; fi

@@ -6,11 +6,13 @@
 shared=${ACL_SHARED:-$root/../shared}
 [ -d "$shared/acceptance" ] || skip "there is no $shared/acceptance"
 install_packages curl ca-certificates
+use_pocl
 use_tools
 use_python
 status=0
 
-for check in "validation.py -k core" images.py checkpoint.py; do
+for check in "validation.py -k core" "validation.py -k transpose_1xw" images.py checkpoint.py \
+    "checkpoint.py --backend opencl"; do
     echo "$check"
     # shellcheck disable=SC2086 # a script and its options
     python "$shared/acceptance/"$check || status=1
@@ -33,6 +35,8 @@ holds_unquantised() {
 holds_unquantised 1 conformance.py || status=1
 holds_unquantised 0 corners.py || status=1
 holds_unquantised 0 models.py -k onnx || status=1
+holds_unquantised 0 corners.py --backend opencl || status=1
+holds_unquantised 0 models.py -k onnx --backend opencl || status=1
 
 # sees_macaw COMMAND...: ResNet-18 names the parrot with no node on the reference back end.
 sees_macaw() {

@@ -2,4 +2,5 @@
 # The README's command, with warnings as errors.
 . .ci/common.sh
 
+use_pocl
 ./bootstrap check --enable-werror --with-criterion

@@ -8,8 +8,8 @@ install_packages libacl1-dev
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-echo "make distcheck"
-make_in build distcheck DISTCHECK_CONFIGURE_FLAGS="--quiet --with-criterion CFLAGS=-O1"
+echo "make distcheck, without OpenCL"
+make_in build distcheck DISTCHECK_CONFIGURE_FLAGS="--quiet --with-criterion --disable-opencl CFLAGS=-O1"
 
 echo "Files that the tarball lacks"
 tar -tzf build/aclengine-*.tar.gz | cut -d/ -f2- | sort >"$scratch/distributed"

@@ -3,6 +3,7 @@
 . .ci/common.sh
 
 install_build_packages
+use_pocl
 configure_in build-sanitize --disable-shared --with-criterion CC="$(compiler gcc)" \
     CFLAGS="-O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
 
@@ -10,4 +11,6 @@ configure_in build-sanitize --disable-shared --with-criterion CC="$(compiler gcc
 # than there is, to see it refused.
 export ASAN_OPTIONS=abort_on_error=1:allocator_may_return_null=1
 export UBSAN_OPTIONS=abort_on_error=1:print_stacktrace=1
+printf 'leak:%s\n' libpocl libLLVM libclang-cpp >build-sanitize/foreign-leaks
+export LSAN_OPTIONS="suppressions=$root/build-sanitize/foreign-leaks:print_suppressions=0"
 make_in build-sanitize check

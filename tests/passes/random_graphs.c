@@ -256,10 +256,11 @@ static uint64_t number_from(const char *variable, uint64_t fallback)
     return text ? strtoull(text, NULL, 10) : fallback;
 }
 
-Test(random_graphs, give_what_the_reference_gives_simplified_or_not)
+/* Returns how many graphs it ran, and counts the uses of each phrase. */
+static uint64_t compare_graphs(uint64_t usual_count, size_t *uses)
 {
-    size_t uses[ACL_COUNT(phrases)] = {0};
-    uint64_t first = number_from("ACL_TEST_SEED", 1), count = number_from("ACL_TEST_GRAPHS", 150);
+    uint64_t first = number_from("ACL_TEST_SEED", 1),
+             count = number_from("ACL_TEST_GRAPHS", usual_count);
     for (uint64_t seed = first; seed < first + count; seed++) {
         const char *graph = write_graph(seed, uses);
         acl_arena *lasting = files_arena;
@@ -272,6 +273,21 @@ Test(random_graphs, give_what_the_reference_gives_simplified_or_not)
         acl_arena_destroy(files_arena);
         files_arena = lasting;
     }
+    return count;
+}
+
+Test(random_graphs, give_on_the_cpu_what_the_reference_gives)
+{
+    size_t uses[ACL_COUNT(phrases)] = {0};
+    acl_options_set_backend(graphs_options, "cpu");
+    uint64_t count = compare_graphs(150, uses);
     for (size_t i = 0; i < ACL_COUNT(phrases) && count >= 150; i++)
         cr_expect_gt(uses[i], 0, "never valid: %s", phrases[i]);
+}
+
+/* Few, because a driver may take seconds to compile for each. */
+Test(random_graphs, give_on_opencl_what_the_reference_gives)
+{
+    graphs_need_opencl();
+    compare_graphs(2, (size_t[ACL_COUNT(phrases)]){0});
 }

@@ -3,7 +3,9 @@
 #include "tests/support/graphs.h"
 
 #include <math.h>
+#include <stdlib.h>
 
+#include "api/options.h"
 #include "base/element.h"
 #include "base/random.h"
 #include "runtime/plan.h"
@@ -22,6 +24,18 @@ void graphs_end(void)
 {
     acl_options_destroy(graphs_options);
     files_end();
+}
+
+void graphs_need_opencl(void)
+{
+    acl_device_list *list;
+    cr_assert_eq(acl_device_list_create(&list, files_report), ACL_OK);
+    size_t count = acl_device_list_count(list);
+    acl_device_list_destroy(list);
+    cr_assert(count > 0 || !getenv("ACL_TEST_NEEDS_OPENCL"), "%s", files_messages());
+    if (count == 0)
+        cr_skip_test("%s", files_messages());
+    acl_options_set_backend(graphs_options, "opencl");
 }
 
 static void destroy_model(void *model)
@@ -120,9 +134,10 @@ static void expect_near(const acl_tensor *got, const acl_tensor *wanted, const c
 const char *graphs_agree(const char *graph)
 {
     acl_executor *tuned = graphs_run(graph);
+    const char *backend = graphs_options->backend;
     acl_options_set_backend(graphs_options, "reference");
     acl_executor *reference = graphs_run(graph);
-    acl_options_set_backend(graphs_options, "auto");
+    graphs_options->backend = backend;
     for (size_t i = 0; i < acl_executor_output_count(reference); i++)
         expect_near(acl_executor_output(tuned, i), acl_executor_output(reference, i), graph);
     return graphs_steps(acl_executor_plan(tuned));

@@ -15,6 +15,10 @@ extern acl_options *graphs_options;
 void graphs_begin(void);
 void graphs_end(void);
 
+/* Asks for the OpenCL back end. With no device the test is skipped, or fails if
+ * ACL_TEST_NEEDS_OPENCL is set. */
+void graphs_need_opencl(void);
+
 /* These give NULL after an error, which is in files_report. */
 acl_model *graphs_load(const char *graph);
 /* With seeded inputs. */
@@ -27,7 +31,7 @@ acl_executor *graphs_run(const char *graph);
 /* The steps, as "conv+bn | pool". A transpose that only serves a node shows as "~conv". */
 const char *graphs_steps(const acl_plan *plan);
 /* Runs the graph under the options and on the reference back end, which must agree. Returns the
- * steps of the first. It leaves the back end at auto. */
+ * steps of the first. */
 const char *graphs_agree(const char *graph);
 
 #endif

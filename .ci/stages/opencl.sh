@@ -1,0 +1,26 @@
+# shellcheck shell=sh
+# The OpenCL kernels against the reference: on PoCL, with small groups, and under Oclgrind.
+. .ci/common.sh
+
+use_pocl
+install_packages oclgrind
+use_tools
+make_in build tests/check-opencl
+
+build/tests/check-opencl --cases 4
+POCL_MAX_WORK_GROUP_SIZE=64 build/tests/check-opencl --cases 2 --others 0 --seed 2
+
+# Oclgrind tells of a bad access or a race only in its log.
+log=build/oclgrind.log
+: >$log
+ACL_CACHE_DIR='' oclgrind --data-races --check-api --log $log build/tests/check-opencl --cases 1 --seed 3
+if [ -s $log ]; then
+    head -n 40 $log
+    fail "Oclgrind found the faults above"
+fi
+
+echo "Every graph has a kernel for each of its nodes"
+for precision in f32 f16; do
+    acl-check --backend opencl --no-fallback --precision $precision graphs/*.yaml >/dev/null 2>&1 ||
+        acl-check --backend opencl --no-fallback --precision $precision graphs/*.yaml
+done
