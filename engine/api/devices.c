@@ -63,11 +63,11 @@ bool acl_choose_gpu(acl_arena *arena, const acl_options *options, const acl_grap
 
     acl_gpus gpus = {0};
     acl_phrase why = {"no device is known"};
-    bool may_recall = looking == ACL_ASK_IF_NEW && !is_needed && !options->device;
-    if (looking == ACL_NEVER_ASK)
-        acl_driver_opencl.recall(arena, &gpus);
-    else if (!may_recall || !acl_driver_opencl.recall(arena, &gpus))
+    if (looking == ACL_ALWAYS_ASK ||
+        (looking == ACL_ASK_IF_NAMED && (is_needed || options->device)))
         gpus = acl_driver_opencl.list(arena, &why);
+    else
+        acl_driver_opencl.recall(arena, &gpus);
 
     const acl_gpu *best = best_of(gpus, options->device);
     if (!best && looking == ACL_NEVER_ASK && is_needed)

@@ -5,9 +5,10 @@
 
 #include "api/options.h"
 
+/* Asking loads every driver. Otherwise the choice is among the devices that were last found. */
 typedef enum acl_looking {
-    ACL_NEVER_ASK,  /* go by what is remembered: for checking, which touches no device */
-    ACL_ASK_IF_NEW, /* asking loads every driver, which `auto` should not pay for on each run */
+    ACL_NEVER_ASK,    /* for checking, which touches no device */
+    ACL_ASK_IF_NAMED, /* by the options or by a pin */
     ACL_ALWAYS_ASK,
 } acl_looking;
 

@@ -8,6 +8,7 @@
 #include "backends/cpu/cpu.h"
 #include "backends/opencl/opencl.h"
 #include "backends/reference/reference.h"
+#include "passes/split.h"
 
 const char *const acl_backend_names[] = {"auto", "cpu", "neon", "opencl", "reference", NULL};
 const acl_backend *const acl_backends[] = {&acl_backend_cpu, &acl_backend_opencl,
@@ -32,6 +33,27 @@ static bool cap_isas(acl_target *target, acl_isa most, acl_report *report)
     return true;
 }
 
+/* `auto` plans from memory. It asks the drivers only to confirm a device that it took, or if it has
+ * never asked and the model is slow enough for a device to pay. */
+static bool is_worth_asking(acl_arena *arena, const acl_plan *plan)
+{
+    double seconds = 0;
+    for (size_t i = 0; i < plan->steps.count && !plan->uses_device; i++)
+        seconds += plan->steps.items[i]->backend->cost(plan->steps.items[i], &plan->target);
+    acl_gpus known;
+    return plan->uses_device ||
+           (seconds > ACL_LEAST_SAVING_SECONDS && !acl_device_driver->recall(arena, &known));
+}
+
+/* Whether the plan stands, now that this is known to be the best device. */
+static bool is_as_good(const acl_plan *plan, const acl_gpu *gpu)
+{
+    const acl_gpu *planned = &plan->target.gpu;
+    if (!plan->uses_device)
+        return !gpu->name[0] || gpu->is_cpu;
+    return gpu->index == planned->index && strcmp(gpu->name, planned->name) == 0;
+}
+
 acl_plan *acl_plan_with_options(acl_arena *arena, const acl_graph *source,
                                 const acl_options *options, acl_purpose purpose,
                                 bool random_weights, acl_report *report)
@@ -51,19 +73,15 @@ acl_plan *acl_plan_with_options(acl_arena *arena, const acl_graph *source,
         return NULL;
     const char **why_not = &planning.selection.why_no_device;
     if (!elsewhere &&
-        !acl_choose_gpu(arena, options, source, checking ? ACL_NEVER_ASK : ACL_ASK_IF_NEW,
+        !acl_choose_gpu(arena, options, source, checking ? ACL_NEVER_ASK : ACL_ASK_IF_NAMED,
                         &target.gpu, why_not, report))
         return NULL;
 
     acl_plan *plan = acl_plan_build(arena, source, &planning, report);
-    if (checking || !plan->uses_device || options->backend)
+    if (checking || options->backend || options->device || !is_worth_asking(arena, plan))
         return plan;
-
-    /* `auto` took a device from memory, and it may have gone. */
     target.gpu = (acl_gpu){0};
     if (!acl_choose_gpu(arena, options, source, ACL_ALWAYS_ASK, &target.gpu, why_not, report))
         return NULL;
-    bool same = target.gpu.index == plan->target.gpu.index &&
-                strcmp(target.gpu.name, plan->target.gpu.name) == 0;
-    return same ? plan : acl_plan_build(arena, source, &planning, report);
+    return is_as_good(plan, &target.gpu) ? plan : acl_plan_build(arena, source, &planning, report);
 }

@@ -7,7 +7,6 @@
 
 /* Costs are rough, and a device takes time to open and power to run, so it must win clearly. */
 #define DEVICE_HANDICAP 1.25
-#define LEAST_SAVING_SECONDS 200e-6
 
 /* At index i, the bytes that are live just before node i; at the last, the outputs. */
 static double *live_bytes(acl_arena *arena, const acl_graph *graph)
@@ -36,7 +35,7 @@ static double *live_bytes(acl_arena *arena, const acl_graph *graph)
 
 static double crossing(const acl_gpu *gpu, double bytes)
 {
-    return (gpu->wait_seconds + LEAST_SAVING_SECONDS) / 2 + bytes / gpu->copy_bandwidth;
+    return (gpu->wait_seconds + ACL_LEAST_SAVING_SECONDS) / 2 + bytes / gpu->copy_bandwidth;
 }
 
 const bool *acl_split(acl_arena *arena, const acl_graph *graph, const acl_costs *costs,

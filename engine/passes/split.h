@@ -5,6 +5,9 @@
 
 #include "graph/backend.h"
 
+/* What each visit to the device must save, beyond its transfers. */
+#define ACL_LEAST_SAVING_SECONDS 200e-6
+
 enum { ACL_HOST_SIDE, ACL_DEVICE_SIDE, ACL_SIDES };
 
 /* Seconds on each side; INFINITY where the node may not run, which is never both. */
