@@ -10,6 +10,7 @@ TestSuite(selector, .init = graphs_begin, .fini = graphs_end);
 static const char *route(const char *target, const char *nodes)
 {
     acl_options_set_target(graphs_options, target);
+    acl_options_set_threads(graphs_options, 0);
     const acl_plan *plan = graphs_check(acl_format(
         files_arena, "inputs: {x: {shape: [1, 256, 32, 32]}}\nnodes:\n%soutputs: [y]\n", nodes));
     const char *text = "", *last = "";
