@@ -34,7 +34,7 @@ static inline float4 gather_four(__global const element *x, int4 at)
 
 static inline int4 four_indices(int i, int count)
 {
-    return min(i + (int4)(0, 1, 2, 3), count - 1);
+    return min(i + (int4)(0, 1, 2, 3), (int4)(count - 1));
 }
 
 static inline float4 load_four(__global const element *x, int i, int count)
