@@ -11,7 +11,7 @@
 
 #include "backends/opencl/trial.h"
 #include "base/element.h"
-#include "tests/cpu/harness.h"
+#include "tests/opencl/cases.h"
 
 static const char usage[] =
     "usage: check-opencl [OPTION...] [FILTER | CASE...]\n"
@@ -195,6 +195,13 @@ static void check_cases_of(command *self, const case_family *family)
     printf("\n");
 }
 
+static void check_families(command *self, const case_family *families, const char *filter)
+{
+    for (const case_family *family = families; family->name; family++)
+        if (strstr(family->name, filter))
+            check_cases_of(self, family);
+}
+
 static bool open_device(command *self)
 {
     acl_workshop *workshop = &self->workshop;
@@ -225,9 +232,8 @@ static void run(void *context)
             check_case(self, &own, self->words[i], &(acl_random){(uint64_t)self->seed});
     } else {
         for (const case_family *const *list = family_lists; *list; list++)
-            for (const case_family *family = *list; family->name; family++)
-                if (strstr(family->name, filter))
-                    check_cases_of(self, family);
+            check_families(self, *list, filter);
+        check_families(self, opencl_families, filter);
     }
     printf("%d passed, %d failed\n", self->total.passed, self->total.failed);
 }

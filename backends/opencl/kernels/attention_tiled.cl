@@ -7,18 +7,19 @@
 #define PITCH (LANES + 1) /* in fours; it is odd, so that a column lies in all the banks */
 #define EACH_ROW(r) _Pragma("unroll") for (int r = 0; r < ROWS; r++)
 
-/* Elements `first` to `first` + 63 of `count` tokens, with zeros where the tensor has none. */
+/* Elements `first` to `first` + 63 of up to 64 tokens, with zeros where the tensor has none. */
 static inline void stage(__local float4 *tile, int count, __global const element *tokens,
                          int stride, int tokens_left, int first, int size, int in_fours)
 {
     const int lane = get_local_id(0);
 #pragma unroll
-    for (int i = 0; i < count / HEIGHT; i++) {
+    for (int i = 0; i < SIDE / HEIGHT; i++) {
         const int token = i * HEIGHT + get_local_id(1);
-        tile[token * PITCH + lane] =
-            token < tokens_left
-                ? load_part(tokens + token * stride, first + 4 * lane, size, in_fours)
-                : (float4)0;
+        if (i < count / HEIGHT)
+            tile[token * PITCH + lane] =
+                token < tokens_left
+                    ? load_part(tokens + token * stride, first + 4 * lane, size, in_fours)
+                    : (float4)0;
     }
 }
 

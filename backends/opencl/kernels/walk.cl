@@ -14,13 +14,13 @@ typedef struct walk {
 /* Unrolled, so that the walk stays among the kernel's arguments and is not copied to memory. */
 static inline int place(walk w, int index)
 {
+    if (w.inner_axes == 0)
+        return index * w.outer_stride;
     int offset = 0;
 #pragma unroll
-    for (int i = 0; i < MOST_INNER_AXES; i++) {
-        if (i == w.inner_axes)
-            break;
-        offset += take_digit(&index, w.extents[i]) * w.strides[i];
-    }
+    for (int i = 0; i < MOST_INNER_AXES; i++)
+        if (i < w.inner_axes)
+            offset += take_digit(&index, w.extents[i]) * w.strides[i];
     return offset + index * w.outer_stride;
 }
 
