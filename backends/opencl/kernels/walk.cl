@@ -11,8 +11,8 @@ typedef struct walk {
     int strides[MOST_INNER_AXES + 1]; /* the last is padding */
 } walk;
 
-/* Unrolled, so that the walk stays among the kernel's arguments and is not copied to memory. */
-static inline int place(walk w, int index)
+/* Inlined and unrolled, so that the walk stays among the arguments and is not copied to memory. */
+__attribute__((always_inline)) static inline int place(walk w, int index)
 {
     if (w.inner_axes == 0)
         return index * w.outer_stride;
@@ -43,7 +43,8 @@ static inline float4 load_four(__global const element *x, int i, int count)
 }
 
 /* For a broadcast, whose step is 0 or 1. */
-static inline float4 broadcast_four(__global const element *x, walk w, int i, int count)
+__attribute__((always_inline)) static inline float4 broadcast_four(__global const element *x,
+                                                                   walk w, int i, int count)
 {
     const int first = place(w, i);
     if (w.in_fours && i + 4 <= count)
