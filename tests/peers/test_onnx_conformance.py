@@ -27,6 +27,11 @@ DISPUTED = re.compile(r"resize_downsample_scales_(linear|cubic)_align_corners")
 REFUSED = {
     r"training": "set up for training",
     r"dilations_large_count_include_pad_is_1_ceil_mode_is_True": "disagree on the divisor",
+    r"attention(?!.*expanded).*(past|nonpad|padded_kv|ext_cache)": "has no cache of keys",
+    r"attention(?!.*expanded).*softcap": "has no 'softcap'",
+    r"attention(?!.*expanded).*_window(?!_default)": "sliding window",
+    r"attention(?!.*expanded).*qk_matmul": "cannot give its output 4",
+    r"einsum_batch_diagonal": "a letter of its own",
 }
 
 
@@ -44,6 +49,8 @@ def is_covered(case):
         if node.op_type not in OPERATORS or node.domain:
             return False
         types += [attribute.i for attribute in node.attribute if attribute.name == "to"]
+    if case.name.startswith("test_einsum"):  # it has only cases in double, which become f32
+        types = [kind for kind in types if kind != onnx.TensorProto.DOUBLE]
     return TYPES.issuperset(types) and not DISPUTED.search(case.name)
 
 
@@ -51,11 +58,13 @@ with warnings.catch_warnings(action="ignore"):
     CASES = [case for case in collect_testcases(None) if is_covered(case)]
 
 
+def as_array(value):
+    x = np.array(numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else value)
+    return x.astype(np.float32) if x.dtype == np.float64 else x
+
+
 def by_name(slots, values):
-    return {
-        slot.name: np.array(numpy_helper.to_array(v) if isinstance(v, onnx.TensorProto) else v)
-        for slot, v in zip(slots, values, strict=True)
-    }
+    return {slot.name: as_array(value) for slot, value in zip(slots, values, strict=True)}
 
 
 def attempt(case, varying, backend, folder):

@@ -106,6 +106,44 @@ def test_older_opsets_agree_with_onnx_runtime(opset, nodes, outputs):
     np.testing.assert_allclose(outputs(model, x=x)["y"], want, 1e-4, 1e-5, strict=True)
 
 
+@pytest.mark.parametrize(
+    "equation",
+    [
+        "bhid,bhjd->bhij",
+        "bchw,bdhw->bcd",
+        "bqc,bchw->bqhw",
+        "ij,jk,kl->li",
+        "i,i",
+        "i,j->ji",
+        "ba, cb",
+        "ij,ij->ij",
+        "ijk,l->j",
+        "ijk->ki",
+        ",ij->j",
+    ],
+)
+def test_einsum_agrees_with_numpy(equation, outputs):
+    terms = equation.replace(" ", "").split("->")[0].split(",")
+    shapes = [[2 + ord(letter) % 3 for letter in term] for term in terms]
+    inputs = {f"x{i}": np.asarray(noise(*shape)) for i, shape in enumerate(shapes)}
+    slots = ", ".join(f"float{list(x.shape) or ''} {name}" for name, x in inputs.items())
+    node = f'y = Einsum<equation = "{equation}">({", ".join(inputs)})'
+    got = outputs(model_of(f"g ({slots}) => (y) {{ {node} }}"), **inputs)["y"]
+    np.testing.assert_allclose(got, np.einsum(equation, *inputs.values()), 1e-4, 1e-5, strict=True)
+
+
+@pytest.mark.parametrize("equation", ["ii", "...i->i", "ij->k", "ij,jk", "ij->ii", "ijk->i"])
+def test_an_equation_that_does_not_suit_is_one_error(equation, errors):
+    model = model_of(f'g (float[2,2] x) => (y) {{ y = Einsum<equation = "{equation}">(x) }}')
+    assert len(errors(model, x=noise(2, 2))) == 1
+
+
+def test_log_sum_exp_takes_large_and_infinite_numbers(outputs):
+    model = model_of("g (float[3,2] x) => (y) { y = ReduceLogSumExp<axes = [1], keepdims = 0>(x) }")
+    x = np.float32([[1000, 1000], [-np.inf, -np.inf], [np.inf, 0]])
+    np.testing.assert_allclose(outputs(model, x=x)["y"], np.logaddexp(*x.T), 1e-6)
+
+
 def adding(weights):
     return model_of("g (float[4] x) => (y) { y = Add(x, w) }", w=weights)
 

@@ -100,6 +100,13 @@ static void apply_rule(acl_onnx_call *call, const acl_onnx_rule *rule)
         copy_attribute(call, theirs, rule->ours);
 }
 
+void acl_onnx_apply_rules(acl_onnx_call *call)
+{
+    const acl_onnx_rule *rule = acl_onnx_row_find(call->source->op_type)->rules;
+    for (; rule && (rule->theirs || rule->ours); rule++)
+        apply_rule(call, rule);
+}
+
 static bool is_quantised(const char *name)
 {
     static const char *const others[] = {"ConvInteger", "MatMulInteger", "QGemm", "MatMulNBits"};
@@ -150,8 +157,7 @@ void acl_onnx_map(acl_onnx_call *call)
         row->operands == ACL_ONNX_ALL_INPUTS ? source->inputs.count : (size_t)row->operands;
     for (size_t i = 0; i < operands; i++)
         acl_onnx_add_operand(call, acl_onnx_take_input(call, i));
-    for (const acl_onnx_rule *rule = row->rules; rule && (rule->theirs || rule->ours); rule++)
-        apply_rule(call, rule);
+    acl_onnx_apply_rules(call);
     if (row->function)
         row->function(call);
     acl_onnx_refuse_the_untaken(call);

@@ -123,6 +123,8 @@ void acl_onnx_finish(acl_onnx_call *call);
 
 /* Builds the call's nodes as the table says, or refuses it. */
 void acl_onnx_map(acl_onnx_call *call);
+/* Sets the attributes of call->node by the rules of the call's row. */
+void acl_onnx_apply_rules(acl_onnx_call *call);
 /* Gives an attribute of call->node the numbers that `item` holds or will hold, if it is there. */
 void acl_onnx_set_from(acl_onnx_call *call, const char *key, acl_onnx_item *item);
 /* Refuses the call, naming ONNX's attribute `theirs`, if ours has no such word. */

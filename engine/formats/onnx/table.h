@@ -31,6 +31,18 @@ const acl_onnx_row *acl_onnx_row_find(const char *name);
 /* scope.c */
 void acl_onnx_if(acl_onnx_call *call);
 
+/* composites.c */
+void acl_onnx_attention(acl_onnx_call *call);
+void acl_onnx_is_nan(acl_onnx_call *call);
+void acl_onnx_is_inf(acl_onnx_call *call);
+void acl_onnx_tan(acl_onnx_call *call);
+void acl_onnx_thresholded_relu(acl_onnx_call *call);
+void acl_onnx_log_of_sum(acl_onnx_call *call);
+void acl_onnx_log_sum_exp(acl_onnx_call *call);
+
+/* einsum.c */
+void acl_onnx_einsum(acl_onnx_call *call);
+
 /* layers.c */
 void acl_onnx_conv(acl_onnx_call *call);
 void acl_onnx_conv_transpose(acl_onnx_call *call);
