@@ -17,6 +17,7 @@ typedef struct acl_checker {
     acl_graph *graph;
     acl_report *report;
     acl_map extents;    /* names to acl_dim */
+    acl_map explained;  /* names without a size, of which enough has been said */
     acl_value **values; /* the checked value for each of the source's, by id */
 
     bool *weights_used;             /* for each tensor of the weights file */

@@ -10,7 +10,7 @@
 typedef struct binder {
     acl_arena *arena;
     const acl_graph *source;
-    acl_map *extents;
+    acl_map *extents, *explained;
     acl_report *report;
 } binder;
 
@@ -38,6 +38,12 @@ static int64_t assign(const binder *self, const char *name, int64_t extent)
     return dim->extent;
 }
 
+static void explain(const binder *self, const char *name)
+{
+    if (name)
+        acl_map_put(self->arena, self->explained, name, self->explained);
+}
+
 static const acl_declaration *declaration_of(const acl_input *input)
 {
     static const acl_declaration nothing;
@@ -61,6 +67,7 @@ static void bind_dim(const binder *self, const acl_dim *dim)
                 acl_speller_offer(&speller, name);
         }
     }
+    explain(self, speller.best);
     acl_report_failure(
         self->report, ACL_BAD_ARGUMENT, (acl_location){.source = self->source->source},
         "no input has a free extent named '%s'%s", dim->name, acl_speller_hint(&speller).text);
@@ -96,11 +103,14 @@ static void bind_shape(const binder *self, const acl_given_shape *given)
         if (!fits && name)
             clash = acl_phrase_of(" with %s = %" PRId64, name, extent);
     }
-    if (!fits)
-        acl_report_error(self->report, declared->where,
-                         "input '%s' is %s%s, but it is given a tensor of shape %s", given->input,
-                         acl_declaration_phrase(declared).text, clash.text,
-                         acl_phrase_ints(given->shape, (size_t)given->rank).text);
+    if (fits)
+        return;
+    for (int axis = 0; axis < declared->desc.rank; axis++)
+        explain(self, declared->extent_names[axis]);
+    acl_report_error(self->report, declared->where,
+                     "input '%s' is %s%s, but it is given a tensor of shape %s", given->input,
+                     acl_declaration_phrase(declared).text, clash.text,
+                     acl_phrase_ints(given->shape, (size_t)given->rank).text);
 }
 
 static void bind_axis(const binder *self, const acl_declaration *declared, int axis, int64_t extent)
@@ -131,10 +141,11 @@ static void bind_batch(const binder *self, const acl_declaration *declared)
     }
 }
 
-void acl_bind_extents(acl_arena *arena, const acl_graph *source, const acl_bindings *bindings,
-                      acl_map *extents, acl_report *report)
+acl_map acl_bind_extents(acl_arena *arena, const acl_graph *source, const acl_bindings *bindings,
+                         acl_map *extents, acl_report *report)
 {
-    const binder self = {arena, source, extents, report};
+    acl_map explained = {0};
+    const binder self = {arena, source, extents, &explained, report};
     for (size_t i = 0; i < bindings->dims.count; i++)
         bind_dim(&self, &bindings->dims.items[i]);
     for (size_t i = 0; i < bindings->shapes.count; i++)
@@ -148,4 +159,5 @@ void acl_bind_extents(acl_arena *arena, const acl_graph *source, const acl_bindi
         bind_picture(&self, &bindings->pictures.items[i]);
     for (size_t i = 0; i < source->inputs.count; i++)
         bind_batch(&self, declaration_of(&source->inputs.items[i]));
+    return explained;
 }

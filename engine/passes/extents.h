@@ -25,9 +25,10 @@ typedef struct acl_bindings {
 } acl_bindings;
 
 /* Fills `extents` with an acl_dim for each name that can be bound: by the caller's dims and shapes,
- * then by the graph's defaults, then by the caller's pictures; a batch that is still free is 1. */
-void acl_bind_extents(acl_arena *arena, const acl_graph *source, const acl_bindings *bindings,
-                      acl_map *extents, acl_report *report);
+ * then by the graph's defaults, then by the caller's pictures; a batch that is still free is 1.
+ * Returns the set of names that one of its errors may have left without a size. */
+acl_map acl_bind_extents(acl_arena *arena, const acl_graph *source, const acl_bindings *bindings,
+                         acl_map *extents, acl_report *report);
 
 /* "f32[batch,3,224,224]" */
 acl_phrase acl_declaration_phrase(const acl_declaration *declared);

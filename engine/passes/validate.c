@@ -34,6 +34,8 @@ static void check_pin(const acl_checker *checker, const acl_node *node)
             return;
         acl_speller_offer(&speller, names[i]);
     }
+    if (acl_same_word(node->pin, "gpu")) /* one letter from "cpu", which is not what is meant */
+        speller.best = "opencl";
     acl_reject_at(checker->report, ACL_INVALID, node, node->pin_where,
                   "there is no back end '%s'%s", node->pin,
                   speller.best ? acl_speller_hint(&speller).text
@@ -157,14 +159,15 @@ static size_t count_unchecked(const acl_graph *graph)
     return count;
 }
 
-static void report_unbound(const acl_checker *checker, const acl_value *input)
+static void report_unbound(acl_checker *checker, const acl_value *input)
 {
     acl_phrase names = {""};
     const char *first = NULL;
     for (int axis = 0; input->declared && axis < input->desc.rank; axis++) {
         const char *name = input->declared->extent_names[axis];
-        if (!name || acl_map_get(&checker->extents, name))
+        if (!name || acl_map_get(&checker->extents, name) || acl_map_get(&checker->explained, name))
             continue;
+        acl_map_put(checker->graph->arena, &checker->explained, name, checker);
         acl_phrase_append(&names, "%s'%s'", first ? ", " : "", name);
         first = first ? first : name;
     }
@@ -204,7 +207,8 @@ acl_graph *acl_validate(acl_arena *arena, const acl_graph *source, const acl_val
         .weights_used = ACL_NEW_ARRAY(arena, bool, source->weights ? source->weights->count : 0),
     };
     if (validation->bindings)
-        acl_bind_extents(arena, source, validation->bindings, &checker.extents, report);
+        checker.explained =
+            acl_bind_extents(arena, source, validation->bindings, &checker.extents, report);
 
     check_inputs(&checker);
     check_constants(&checker);

@@ -45,6 +45,28 @@ Test(validate, an_unbound_extent_is_a_warning_when_checking_and_an_error_when_ru
     EXPECT_REFUSAL(graphs_prepare(FREE_EXTENTS("")), "did you mean 'batch'?");
 }
 
+Test(validate, an_extent_without_a_size_is_reported_once)
+{
+    const char *graph = "inputs: {ids: {shape: [1, tokens]}, mask: {shape: [1, tokens]}}\n"
+                        "nodes: [{name: y, op: add, in: [ids, mask]}]\noutputs: [y]\n";
+    expect_said(graph, 1, "nothing gives a size to 'tokens'");
+    acl_options_set_input_shape(graphs_options, "ids", 1, (int64_t[]){5});
+    expect_said(graph, 1, "but it is given a tensor of shape [5]");
+}
+
+Test(validate, a_misspelt_extent_is_one_error)
+{
+    acl_options_set_dim(graphs_options, "hh", 6);
+    expect_said(FREE_EXTENTS(""), 1, "did you mean 'h'?");
+}
+
+Test(validate, a_pin_to_gpu_is_pointed_to_opencl)
+{
+    expect_said("inputs: {x: {shape: [2]}}\nnodes: [{name: y, op: relu, backend: gpu}]\n"
+                "outputs: [y]\n",
+                1, "did you mean 'opencl'?");
+}
+
 Test(validate, a_graph_that_fails_only_for_a_batch_of_1_loads)
 {
     const char *graph = "inputs: {x: {shape: [n, 3]}}\n"
