@@ -10,13 +10,11 @@ make_in build tests/check-opencl
 build/tests/check-opencl --cases 4
 POCL_MAX_WORK_GROUP_SIZE=64 build/tests/check-opencl --cases 2 --others 0 --seed 2
 
-# Oclgrind comes in as a driver, since the `oclgrind` command cannot catch a loader that is opened at
-# run time. It tells of a bad access or a race only in its log.
+# Oclgrind tells of a bad access or a race only in its log.
 log=build/oclgrind.log
 : >$log
-OCL_ICD_VENDORS=/usr/lib/oclgrind/liboclgrind-rt-icd.so OCLGRIND_DATA_RACES=1 OCLGRIND_CHECK_API=1 \
-    OCLGRIND_LOG=$log ACL_CACHE_DIR='' build/tests/check-opencl --cases 1 --seed 3 >build/oclgrind.out ||
-    fail "$(cat build/oclgrind.out)"
+ACL_CACHE_DIR='' oclgrind --data-races --check-api --log $log \
+    build/tests/check-opencl --cases 1 --seed 3 >build/oclgrind.out || fail "$(cat build/oclgrind.out)"
 cat build/oclgrind.out
 grep -q '^device: Oclgrind' build/oclgrind.out || fail "the kernels did not run on Oclgrind"
 if [ -s $log ]; then

@@ -10,12 +10,24 @@ acl_cl_functions acl_cl;
 
 static pid_t loaded_by; /* 0 if there is no loader */
 
+/* What the program has linked or preloaded comes first: that is how tracers and Oclgrind come in. A
+ * runtime package has only the numbered name, and Android's vendors only the other. */
+static void *open_loader(void)
+{
+    const char *const names[] = {NULL, "libOpenCL.so.1", "libOpenCL.so"};
+    for (size_t i = 0; i < ACL_COUNT(names); i++) {
+        void *library = dlopen(names[i], RTLD_NOW | RTLD_LOCAL);
+        if (library && dlsym(library, "clGetPlatformIDs"))
+            return library;
+        if (library)
+            dlclose(library);
+    }
+    return NULL;
+}
+
 static void load(void)
 {
-    /* A runtime package has only the first; Android's vendors have only the second. */
-    void *library = dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_LOCAL);
-    if (!library)
-        library = dlopen("libOpenCL.so", RTLD_NOW | RTLD_LOCAL);
+    void *library = open_loader();
     if (!library)
         return;
     bool complete = true;

@@ -192,6 +192,8 @@ acl_device *acl_cl_open(acl_arena *arena, const acl_gpu *gpu, const char *tuning
         return NULL;
     }
 
+    device->divides_exactly =
+        ask(device->id, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
     const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
                                                 (cl_context_properties)all[gpu->index].platform, 0};
     cl_int status;

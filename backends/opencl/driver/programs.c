@@ -79,7 +79,9 @@ static cl_program build(acl_arena *brief, acl_device *device, const acl_cl_launc
                         acl_report *report)
 {
     const char *text = source_text(brief, launch->sources);
-    const char *options = acl_format(brief, "-cl-std=CL1.2 -w%s", launch->defines);
+    const char *options = acl_format(
+        brief, "-cl-std=CL1.2 -w%s%s",
+        device->divides_exactly ? " -cl-fp32-correctly-rounded-divide-sqrt" : "", launch->defines);
     uint64_t key = key_of(&device->gpu, text, options);
     cl_program program = from_cache(brief, device, key, options);
     if (program)

@@ -1,5 +1,10 @@
 /* What every program starts with: elements, buffers and division. */
 
+/* Unrolling is a hint. A driver that declines it need not say so on the host's standard error. */
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
+
 #define JOIN_(a, b) a##b
 #define JOIN(a, b) JOIN_(a, b)
 

@@ -124,7 +124,9 @@ static inline int rank_of(float x, int largest)
 
 static inline int2 winner(int2 a, int2 b, int last_wins)
 {
-    return b.x > a.x || (b.x == a.x && (b.y > a.y) == (last_wins != 0)) ? b : a;
+    if (a.x == b.x)
+        return (int2)(a.x, last_wins ? max(a.y, b.y) : min(a.y, b.y));
+    return a.x > b.x ? a : b;
 }
 
 DEFINE_POOL(pool_winners, int2, winner)
