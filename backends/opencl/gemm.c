@@ -134,16 +134,28 @@ static void compose_blocks(acl_cl_recipe *recipe, const acl_cl_gemm *gemm,
                        acl_divide_up(gemm->m, config->m0), gemm->batch.count);
 }
 
+/* With n and k trading places, the tiled kernel's reshape gives [n, k]. */
+static acl_cl_buffer transposed_rhs(acl_cl_recipe *recipe, const acl_cl_gemm *gemm)
+{
+    acl_cl_gemm turned = *gemm;
+    turned.n = gemm->k;
+    turned.k = gemm->n;
+    turned.rhs_is_n_by_k = true;
+    return reshape(recipe, &turned, true, acl_cl_tiled_blocking(&turned)).buffer;
+}
+
 static void compose_vector(acl_cl_recipe *recipe, const acl_cl_gemm *gemm,
                            const acl_cl_gemm_config *config)
 {
+    const bool transposes = acl_cl_vector_transposes(gemm);
+    const acl_cl_buffer rhs = transposes ? transposed_rhs(recipe, gemm) : gemm->rhs;
     acl_cl_launch *launch = add_product(recipe, gemm, "gemm_blocks", "gemm_vector");
-    define_block(launch, config, rows_are_aligned(gemm, true));
+    define_block(launch, config, rows_are_aligned(gemm, !transposes));
     define_group(launch, config, acl_divide_up(gemm->n, (int64_t)config->n0 * config->h0),
                  acl_divide_up(gemm->m, config->m0), gemm->batch.count);
-    acl_cl_define(launch, "RHS_ALONG_DEPTH", gemm->rhs_is_n_by_k);
+    acl_cl_define(launch, "RHS_ALONG_DEPTH", gemm->rhs_is_n_by_k || transposes);
     acl_cl_pass_buffer(launch, gemm->lhs);
-    acl_cl_pass_buffer(launch, gemm->rhs);
+    acl_cl_pass_buffer(launch, rhs);
 }
 
 static void compose_tiled(acl_cl_recipe *recipe, const acl_cl_gemm *gemm,

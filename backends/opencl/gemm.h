@@ -79,6 +79,8 @@ acl_cl_blocking acl_cl_rhs_blocking(const acl_cl_gemm_config *config, const acl_
 /* The tiled kernel reads [k, n], and faster if n is padded to a multiple of 4. */
 bool acl_cl_tiled_reshapes(const acl_cl_gemm *gemm);
 acl_cl_blocking acl_cl_tiled_blocking(const acl_cl_gemm *gemm);
+/* The vector kernel reads [n, k] faster, so a constant [k, n] is turned round for it. */
+bool acl_cl_vector_transposes(const acl_cl_gemm *gemm);
 acl_cl_reshaped acl_cl_reshaped_of(acl_cl_side side, acl_cl_blocking blocking);
 acl_cl_launch *acl_cl_add_reshape(acl_cl_recipe *recipe, acl_type type, acl_cl_side side,
                                   acl_cl_blocking blocking, acl_cl_buffer from, acl_cl_buffer to);

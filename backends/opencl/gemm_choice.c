@@ -32,19 +32,23 @@ static int rows_up_to(const acl_cl_gemm *gemm, int most)
 
 static void offer_vectors(const chooser *self)
 {
-    /* Neighbouring items go along the RHS's rows, which are the depth or the columns. */
+    /* By whether the RHS is read along the depth. The later ones have fewer items to a sum. */
     static const struct {
         int n0, v0, h0;
     } shapes[2][7] = {
-        {{4, 32, 4}, {4, 64, 4}, {4, 64, 2}, {4, 16, 8}, {4, 16, 4}, {4, 4, 16}, {4, 4, 4}},
-        {{2, 64, 2}, {2, 128, 1}, {4, 32, 4}, {4, 64, 1}, {4, 32, 2}, {4, 16, 4}, {4, 16, 1}},
+        {{4, 128, 2}, {4, 64, 4}, {4, 64, 2}, {4, 32, 4}, {4, 16, 4}, {4, 4, 16}, {4, 4, 4}},
+        {{2, 64, 2}, {4, 64, 1}, {2, 128, 1}, {2, 32, 4}, {4, 32, 2}, {4, 16, 4}, {4, 16, 1}},
     };
     const acl_cl_gemm *gemm = self->gemm;
-    /* Without fast local memory, few items should share a sum; so too if there is little depth. */
     const size_t count = ACL_COUNT(shapes[0]);
-    const size_t first = !self->gpu->local_is_fast || gemm->k < 128 ? 5 : gemm->m > 4 ? 2 : 0;
+    const size_t order = gemm->rhs_is_n_by_k || acl_cl_vector_transposes(gemm);
+    /* Without fast local memory few items should share a sum, and so too with little depth. More
+     * rows want wider blocks, to read the LHS less often. */
+    const size_t first = !self->gpu->local_is_fast || gemm->k < 128 ? 5
+                         : gemm->k < 256                            ? 3
+                                                                    : gemm->m > 2;
     for (size_t i = 0; i < count; i++) {
-        const size_t at = (first + i) % count, order = gemm->rhs_is_n_by_k;
+        const size_t at = (first + i) % count;
         offer(self,
               (acl_cl_gemm_config){ACL_CL_GEMM_VECTOR, rows_up_to(gemm, 8), shapes[order][at].n0, 4,
                                    shapes[order][at].v0, shapes[order][at].h0});
@@ -55,12 +59,12 @@ static void offer_vectors(const chooser *self)
 
 static const struct tile {
     int m0, n0, k0, v0, h0;
-    double share; /* of the peak, that it reaches on a large product */
+    double share; /* of the peak that it reaches at 4096 cubed, on an NVIDIA H200 */
 } tiles[] = {
-    {8, 8, 16, 16, 16, 0.66}, {8, 8, 8, 16, 16, 0.65},  {8, 16, 8, 16, 8, 0.64},
-    {8, 8, 16, 16, 8, 0.63},  {8, 8, 8, 8, 16, 0.62},   {8, 8, 8, 8, 8, 0.58},
-    {8, 4, 16, 8, 16, 0.55},  {4, 4, 16, 16, 16, 0.45}, {4, 4, 16, 8, 16, 0.42},
-    {4, 4, 16, 8, 8, 0.38},
+    {8, 8, 16, 8, 16, 0.71},  {8, 8, 16, 16, 8, 0.69},  {8, 16, 8, 8, 8, 0.66},
+    {8, 8, 16, 16, 16, 0.64}, {8, 4, 16, 8, 16, 0.63},  {8, 8, 8, 8, 16, 0.63},
+    {8, 8, 8, 8, 8, 0.61},    {4, 4, 16, 16, 16, 0.57}, {4, 4, 16, 8, 16, 0.56},
+    {4, 4, 16, 8, 8, 0.48},
 };
 
 typedef struct estimate {

@@ -42,6 +42,11 @@ acl_cl_blocking acl_cl_tiled_blocking(const acl_cl_gemm *gemm)
     return (acl_cl_blocking){.lines = 4, .k0 = 1, .blocks_in_strip = acl_divide_up(gemm->n, 4)};
 }
 
+bool acl_cl_vector_transposes(const acl_cl_gemm *gemm)
+{
+    return gemm->rhs_is_constant && !gemm->rhs_is_n_by_k && gemm->k > 0 && gemm->k % 4 == 0;
+}
+
 static int width_of(acl_cl_blocking blocking)
 {
     return blocking.along_depth ? blocking.k0 : blocking.lines;

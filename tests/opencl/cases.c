@@ -35,9 +35,17 @@ static acl_phrase float_remainder(acl_random *random)
     return on_a_pair(random, op, WORD("wild:f32", "halves:f32"));
 }
 
+static acl_phrase transpose_1xw(acl_random *random)
+{
+    const int height = awkward(random, 20), width = awkward(random, 40);
+    return acl_phrase_of("transpose_1xw | %s[%d,%d]", WORD("f32", "u8", "i16", "i64"), height,
+                         width);
+}
+
 const case_family opencl_families[] = {
     {"integer_pair", integer_pair, 200},
     {"integer_alone", integer_alone, 100},
     {"float_remainder", float_remainder, 30, 1.2e-7, 1e-31},
+    {"transpose_1xw", transpose_1xw, 40},
     {0},
 };
