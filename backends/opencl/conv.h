@@ -36,10 +36,16 @@ static inline int64_t acl_cl_product_terms(const acl_cl_product *product)
 }
 
 /* An item computes m0 rows by n0 columns. A group computes m by n, k terms at a step, in local
- * memory, and `split` groups share the terms; or m is 0, and items work directly, each alone. */
+ * memory. `slices` sets of its items share the terms of a step, and `split` groups share the steps.
+ * Or m is 0, and items work directly, each alone. */
 typedef struct acl_cl_conv_tiling {
-    int m0, n0, m, n, k, split;
+    int m0, n0, m, n, k, slices, split;
 } acl_cl_conv_tiling;
+
+static inline int acl_cl_tiling_items(acl_cl_conv_tiling tiling)
+{
+    return tiling.m / tiling.m0 * (tiling.n / tiling.n0) * tiling.slices;
+}
 
 acl_cl_conv_tiling acl_cl_conv_tiling_of(const char *configuration);
 

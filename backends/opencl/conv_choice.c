@@ -12,18 +12,20 @@ typedef struct rated_tiling {
 } rated_tiling;
 
 static const rated_tiling direct_shapes[] = {
-    {{4, 4, 0, 4, 1, 1}, 0.25},
-    {{4, 8, 0, 8, 1, 1}, 0.28},
-    {{8, 4, 0, 4, 1, 1}, 0.27},
-    {{2, 4, 0, 4, 1, 1}, 0.17},
+    {{4, 4, 0, 4, 1, 1, 1}, 0.25},
+    {{4, 8, 0, 8, 1, 1, 1}, 0.28},
+    {{8, 4, 0, 4, 1, 1, 1}, 0.27},
+    {{2, 4, 0, 4, 1, 1, 1}, 0.17},
 };
 
 static const rated_tiling tiled_shapes[] = {
-    {{8, 8, 128, 128, 8}, 0.68}, {{8, 8, 128, 128, 16}, 0.68}, {{8, 8, 128, 64, 16}, 0.7},
-    {{8, 8, 128, 64, 8}, 0.66},  {{8, 8, 64, 128, 16}, 0.68},  {{8, 8, 64, 64, 8}, 0.6},
-    {{8, 4, 64, 64, 16}, 0.6},   {{8, 4, 128, 64, 16}, 0.6},   {{8, 4, 128, 32, 16}, 0.55},
-    {{8, 4, 128, 32, 8}, 0.5},   {{4, 4, 64, 32, 16}, 0.45},   {{4, 4, 32, 64, 16}, 0.45},
-    {{4, 4, 32, 32, 32}, 0.4},   {{4, 4, 32, 32, 16}, 0.4},    {{4, 4, 128, 16, 16}, 0.35},
+    {{8, 8, 128, 128, 16, 1}, 0.72}, {{8, 8, 128, 64, 16, 1}, 0.68}, {{8, 8, 64, 128, 16, 1}, 0.7},
+    {{8, 8, 64, 64, 8, 1}, 0.65},    {{8, 4, 64, 64, 16, 1}, 0.62},  {{8, 4, 128, 32, 16, 1}, 0.58},
+    {{8, 4, 128, 32, 8, 1}, 0.55},   {{4, 4, 32, 64, 16, 1}, 0.52},  {{4, 4, 32, 32, 32, 1}, 0.5},
+    {{4, 4, 128, 16, 16, 1}, 0.42},  {{8, 8, 64, 64, 16, 1}, 0.62},  {{8, 4, 64, 32, 32, 2}, 0.5},
+    {{4, 4, 32, 64, 32, 2}, 0.45},   {{4, 4, 32, 32, 32, 2}, 0.45},  {{4, 4, 32, 32, 64, 4}, 0.45},
+    {{4, 4, 16, 32, 64, 4}, 0.35},   {{4, 4, 16, 16, 64, 8}, 0.3},   {{4, 4, 16, 16, 128, 16}, 0.3},
+    {{8, 4, 32, 32, 64, 4}, 0.45},
 };
 
 static const int splits[] = {1, 2, 3, 4, 6, 8, 12, 16, 24, 32};
@@ -31,7 +33,7 @@ static const int splits[] = {1, 2, 3, 4, 6, 8, 12, 16, 24, 32};
 /* Splitting stops when each compute unit has this many items, or a part this few terms. */
 enum { PLENTY_OF_ITEMS = 1024, FEWEST_TERMS = 32 };
 /* Configurations that the model finds this many times slower than the best are not proposed. */
-#define HOPELESS 3.0
+#define HOPELESS 4.0
 
 typedef struct candidate {
     const char *configuration;
@@ -77,7 +79,7 @@ static double product_seconds(const ranking *self, const acl_cl_product *product
 {
     const acl_gpu *gpu = self->gpu;
     const acl_cl_conv_tiling t = shape.tiling;
-    const double m = t.m ? t.m : 32 * t.m0, items = m / t.m0 * t.n / t.n0;
+    const double m = t.m ? t.m : 32 * t.m0, items = m / t.m0 * t.n / t.n0 * t.slices;
     const double tiles = ceil((double)acl_cl_product_rows(product) / m) *
                          (double)(acl_divide_up(product->filters, t.n) * product->groups * t.split);
     const double terms = ceil((double)acl_cl_packed_terms(product, t) / t.k / t.split) * t.k + 32;
@@ -104,7 +106,8 @@ static bool buffers_fit(const acl_cl_product *product, acl_cl_conv_tiling tiling
 
 static bool tile_fits(const acl_gpu *gpu, acl_cl_conv_tiling t)
 {
-    const int items = t.m / t.m0 * (t.n / t.n0), local_floats = 2 * ((t.m + t.n) * t.k + 32);
+    const int items = acl_cl_tiling_items(t),
+              local_floats = 2 * ((t.m + t.n) * t.k + ACL_MAX(t.k, 32));
     return (size_t)items <= gpu->max_work_group &&
            (size_t)local_floats * sizeof(float) <= gpu->local_bytes;
 }
@@ -114,7 +117,7 @@ static bool split_is_useful(const acl_gpu *gpu, const acl_cl_product *product, a
 {
     const int64_t steps = acl_cl_packed_terms(product, t) / t.k;
     const int64_t steps_in_part = acl_divide_up(steps, t.split);
-    const double items = result_count(product) / (t.m0 * t.n0) * (t.split - 1);
+    const double items = result_count(product) / (t.m0 * t.n0) * t.slices * (t.split - 1);
     return steps_in_part * (t.split - 1) < steps && steps_in_part * t.k >= FEWEST_TERMS &&
            items < (double)gpu->compute_units * PLENTY_OF_ITEMS;
 }
@@ -152,8 +155,8 @@ static void add_tiled(ranking *self, const acl_cl_product *product, const char *
             if (!buffers_fit(product, *t) || (k > 0 && !split_is_useful(self->gpu, product, *t)))
                 continue;
             add(self,
-                acl_format(self->arena, "%s m=%d n=%d k=%d m0=%d n0=%d split=%d", name, t->m, t->n,
-                           t->k, t->m0, t->n0, t->split),
+                acl_format(self->arena, "%s m=%d n=%d k=%d m0=%d n0=%d slices=%d split=%d", name,
+                           t->m, t->n, t->k, t->m0, t->n0, t->slices, t->split),
                 other_seconds + product_seconds(self, product, shape), false);
         }
     }

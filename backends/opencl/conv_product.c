@@ -19,6 +19,7 @@ acl_cl_conv_tiling acl_cl_conv_tiling_of(const char *configuration)
         .m = acl_cl_option(configuration, "m", 0),
         .n = acl_cl_option(configuration, "n", n0),
         .k = acl_cl_option(configuration, "k", 1),
+        .slices = acl_cl_option(configuration, "slices", 1),
         .split = acl_cl_option(configuration, "split", 1),
     };
 }
@@ -222,6 +223,7 @@ static void add_tiled(acl_cl_recipe *recipe, const acl_cl_product *product,
     acl_cl_define(launch, "M", tiling.m);
     acl_cl_define(launch, "N", tiling.n);
     acl_cl_define(launch, "K", tiling.k);
+    acl_cl_define(launch, "SLICES", tiling.slices);
     acl_cl_define(launch, "GATHER", gather_of(product));
     acl_cl_pass_buffer(launch, table_of_terms(recipe, product, tiling));
     acl_cl_pass_buffer(launch, partial);
@@ -231,7 +233,7 @@ static void add_tiled(acl_cl_recipe *recipe, const acl_cl_product *product,
     acl_cl_pass_divisor(launch, down);
     acl_cl_pass_divisor(launch, product->groups);
     const int64_t tiles = across * down * product->groups * tiling.split;
-    const int items = tiling.m / tiling.m0 * (tiling.n / tiling.n0);
+    const int items = acl_cl_tiling_items(tiling);
     acl_cl_tile(launch, (size_t[]){(size_t)tiles, 1, 1}, (size_t[]){(size_t)items, 1, 1});
 
     if (partial.kind != ACL_CL_ABSENT)

@@ -1,6 +1,6 @@
 /* What the kernels of a convolution share: the window, and the end of a sum. See conv.h. */
 
-#define UNROLLED _Pragma("unroll")
+#define UNROLLED _Pragma("unroll") for
 
 /* In these vectors x is along the width, y the height and z the depth. */
 #define WINDOW                                                                                     \

@@ -25,14 +25,12 @@ __kernel void conv_direct(READS(x), READS(weights), READS(bias), READS(residual)
 
     int4 corners[M0];
     float4 sums[M0][QUADS];
-    UNROLLED
-        for (int i = 0; i < M0; i++) {
-            corners[i] = CORNER_OF(min(first_row + i, rows - 1));
-            corners[i].w = as_int(pixel_at(corners[i], extent));
-            UNROLLED
-                for (int j = 0; j < QUADS; j++)
-                    sums[i][j] = 0;
-        }
+    UNROLLED (int i = 0; i < M0; i++) {
+        corners[i] = CORNER_OF(min(first_row + i, rows - 1));
+        corners[i].w = as_int(pixel_at(corners[i], extent));
+        UNROLLED (int j = 0; j < QUADS; j++)
+            sums[i][j] = 0;
+    }
 
     int weight_at = strip * N0;
     int4 tap = 0;
@@ -40,44 +38,37 @@ __kernel void conv_direct(READS(x), READS(weights), READS(bias), READS(residual)
         const int4 shift = tap * dilation;
         const uint distance = pixel_at(shift, extent);
         int at[M0]; /* or -1, in the padding */
-        UNROLLED
-            for (int i = 0; i < M0; i++) {
-                const bool meets = is_within(corners[i].x + shift.x, extent.x) &
-                                   is_within(corners[i].y + shift.y, extent.y) &
-                                   is_within(corners[i].z + shift.z, extent.z);
-                at[i] = meets ? (int)(as_uint(corners[i].w) + distance) * x_steps.x : -1;
-            }
+        UNROLLED (int i = 0; i < M0; i++) {
+            const bool meets = is_within(corners[i].x + shift.x, extent.x) &
+                               is_within(corners[i].y + shift.y, extent.y) &
+                               is_within(corners[i].z + shift.z, extent.z);
+            at[i] = meets ? (int)(as_uint(corners[i].w) + distance) * x_steps.x : -1;
+        }
 
         int c = 0;
         for (; c < channels && channels % 4 == 0; c += 4, weight_at += 4 * weight_pitch) {
             float4 inputs[M0];
-            UNROLLED
-                for (int i = 0; i < M0; i++)
-                    inputs[i] = at[i] < 0 ? (float4)0 : LOAD_ALIGNED(4, x + at[i] + c);
-            UNROLLED
-                for (int j = 0; j < QUADS; j++) {
-                    __global const element *from = weights + weight_at + 4 * j;
-                    const float4 w0 = LOAD_ALIGNED(4, from),
-                                 w1 = LOAD_ALIGNED(4, from + weight_pitch);
-                    const float4 w2 = LOAD_ALIGNED(4, from + 2 * weight_pitch);
-                    const float4 w3 = LOAD_ALIGNED(4, from + 3 * weight_pitch);
-                    UNROLLED
-                        for (int i = 0; i < M0; i++) {
-                            sums[i][j] += inputs[i].x * w0;
-                            sums[i][j] += inputs[i].y * w1;
-                            sums[i][j] += inputs[i].z * w2;
-                            sums[i][j] += inputs[i].w * w3;
-                        }
+            UNROLLED (int i = 0; i < M0; i++)
+                inputs[i] = at[i] < 0 ? (float4)0 : LOAD_ALIGNED(4, x + at[i] + c);
+            UNROLLED (int j = 0; j < QUADS; j++) {
+                __global const element *from = weights + weight_at + 4 * j;
+                const float4 w0 = LOAD_ALIGNED(4, from), w1 = LOAD_ALIGNED(4, from + weight_pitch);
+                const float4 w2 = LOAD_ALIGNED(4, from + 2 * weight_pitch);
+                const float4 w3 = LOAD_ALIGNED(4, from + 3 * weight_pitch);
+                UNROLLED (int i = 0; i < M0; i++) {
+                    sums[i][j] += inputs[i].x * w0;
+                    sums[i][j] += inputs[i].y * w1;
+                    sums[i][j] += inputs[i].z * w2;
+                    sums[i][j] += inputs[i].w * w3;
                 }
+            }
         }
         for (; c < channels; c++, weight_at += weight_pitch) {
-            UNROLLED
-                for (int i = 0; i < M0; i++) {
-                    const float input = at[i] < 0 ? 0 : LOAD(x + at[i] + c);
-                    UNROLLED
-                        for (int j = 0; j < QUADS; j++)
-                            sums[i][j] += input * LOAD_ALIGNED(4, weights + weight_at + 4 * j);
-                }
+            UNROLLED (int i = 0; i < M0; i++) {
+                const float input = at[i] < 0 ? 0 : LOAD(x + at[i] + c);
+                UNROLLED (int j = 0; j < QUADS; j++)
+                    sums[i][j] += input * LOAD_ALIGNED(4, weights + weight_at + 4 * j);
+            }
         }
 
         if (++tap.x == taps.x)
@@ -86,15 +77,12 @@ __kernel void conv_direct(READS(x), READS(weights), READS(bias), READS(residual)
             tap.yz = (int2)(0, tap.z + 1);
     }
 
-    UNROLLED
-        for (int i = 0; i < M0; i++) {
-            UNROLLED
-                for (int j = 0; j < QUADS; j++) {
-                    const int filter = first_filter + 4 * j;
-                    if (first_row + i < rows && filter < filters)
-                        FINISH(sums[i][j], filters - filter, filters % 4 == 0,
-                               group * filters + filter,
-                               (first_row + i) * y_steps.x + group * y_steps.y + filter);
-                }
+    UNROLLED (int i = 0; i < M0; i++) {
+        UNROLLED (int j = 0; j < QUADS; j++) {
+            const int filter = first_filter + 4 * j;
+            if (first_row + i < rows && filter < filters)
+                FINISH(sums[i][j], filters - filter, filters % 4 == 0, group * filters + filter,
+                       (first_row + i) * y_steps.x + group * y_steps.y + filter);
         }
+    }
 }

@@ -3,9 +3,6 @@
  * works on a line in place, first down the columns and then along the rows. */
 
 #define POINTS (TILE + 2)
-#define EACH(i, count)                                                                             \
-    UNROLLED                                                                                       \
-        for (int i = 0; i < (count); i++)
 #define V(i) line[(i)*step]
 
 #if TILE == 4
@@ -84,15 +81,16 @@ __kernel void winograd_weights(READS(weights), WRITES(packed), int count, int ch
     const int pitch = group_pitch.x, filter = take_digit(&channel, group_pitch);
     const bool exists = channel < channels && filter < filters;
     float values[POINTS * POINTS];
-    EACH(tap, 9)
-    values[tap / 3 * POINTS + tap % 3] =
-        exists ? LOAD(weights + (filter * strides.x + channel * strides.y + tap * strides.z)) : 0;
-    EACH(j, 3)
-    transform_weights(values + j, POINTS);
-    EACH(i, POINTS)
-    transform_weights(values + i * POINTS, 1);
-    EACH(point, POINTS * POINTS)
-    packed[(channel * POINTS * POINTS + point) * pitch + filter] = values[point];
+    UNROLLED (int tap = 0; tap < 9; tap++)
+        values[tap / 3 * POINTS + tap % 3] =
+            exists ? LOAD(weights + (filter * strides.x + channel * strides.y + tap * strides.z))
+                   : 0;
+    UNROLLED (int j = 0; j < 3; j++)
+        transform_weights(values + j, POINTS);
+    UNROLLED (int i = 0; i < POINTS; i++)
+        transform_weights(values + i * POINTS, 1);
+    UNROLLED (int point = 0; point < POINTS * POINTS; point++)
+        packed[(channel * POINTS * POINTS + point) * pitch + filter] = values[point];
 }
 
 __kernel void winograd_input(READS(x), WRITES(points), int count, int channels, int width,
@@ -111,19 +109,19 @@ __kernel void winograd_input(READS(x), WRITES(points), int count, int channels, 
     const uint corner = (((uint)image * height + top) * width + left) * channels + channel;
 
     float values[POINTS * POINTS];
-    EACH(i, POINTS)
-    EACH(j, POINTS)
-    {
-        const bool meets =
-            is_within(top + i, height) & is_within(left + j, width) & (channel < channels);
-        values[i * POINTS + j] = meets ? LOAD(x + (corner + ((uint)i * width + j) * channels)) : 0;
-    }
-    EACH(j, POINTS)
-    transform_input(values + j, POINTS);
-    EACH(i, POINTS)
-    transform_input(values + i * POINTS, 1);
-    EACH(point, POINTS * POINTS)
-    points[point * count + id] = values[point];
+    UNROLLED (int i = 0; i < POINTS; i++)
+        UNROLLED (int j = 0; j < POINTS; j++) {
+            const bool meets =
+                is_within(top + i, height) & is_within(left + j, width) & (channel < channels);
+            values[i * POINTS + j] =
+                meets ? LOAD(x + (corner + ((uint)i * width + j) * channels)) : 0;
+        }
+    UNROLLED (int j = 0; j < POINTS; j++)
+        transform_input(values + j, POINTS);
+    UNROLLED (int i = 0; i < POINTS; i++)
+        transform_input(values + i * POINTS, 1);
+    UNROLLED (int point = 0; point < POINTS * POINTS; point++)
+        points[point * count + id] = values[point];
 }
 
 __kernel void winograd_output(READS(points), WRITES(y), int count, int filters, int width,
@@ -146,23 +144,22 @@ __kernel void winograd_output(READS(points), WRITES(y), int count, int filters, 
     const int corner = ((image * height + top) * width + left) * filters + filter;
 
     float values[POINTS * POINTS], addends[TILE][TILE];
-    EACH(point, POINTS * POINTS)
-    values[point] = points[point * count + id];
+    UNROLLED (int point = 0; point < POINTS * POINTS; point++)
+        values[point] = points[point * count + id];
     const float offset = bias ? LOAD(bias + filter) : 0;
-    EACH(i, TILE)
-    EACH(j, TILE)
-    {
-        const bool has_residual = residual && top + i < height && left + j < width;
-        addends[i][j] = has_residual ? LOAD(residual + (corner + (i * width + j) * filters)) : 0;
-    }
-    EACH(j, POINTS)
-    transform_output(values + j, POINTS);
-    EACH(i, TILE)
-    {
+    UNROLLED (int i = 0; i < TILE; i++)
+        UNROLLED (int j = 0; j < TILE; j++) {
+            const bool has_residual = residual && top + i < height && left + j < width;
+            addends[i][j] =
+                has_residual ? LOAD(residual + (corner + (i * width + j) * filters)) : 0;
+        }
+    UNROLLED (int j = 0; j < POINTS; j++)
+        transform_output(values + j, POINTS);
+    UNROLLED (int i = 0; i < TILE; i++) {
         transform_output(values + i * POINTS, 1);
-        EACH(j, TILE)
-        if (top + i < height && left + j < width)
-            STORE(y + (corner + (i * width + j) * filters),
-                  ACTIVATE(values[i * POINTS + j] + offset + addends[i][j]));
+        UNROLLED (int j = 0; j < TILE; j++)
+            if (top + i < height && left + j < width)
+                STORE(y + (corner + (i * width + j) * filters),
+                      ACTIVATE(values[i * POINTS + j] + offset + addends[i][j]));
     }
 }
