@@ -47,6 +47,12 @@ static inline int acl_cl_tiling_items(acl_cl_conv_tiling tiling)
     return tiling.m / tiling.m0 * (tiling.n / tiling.n0) * tiling.slices;
 }
 
+/* Two steps of both operands, and the skew of the input's. */
+static inline size_t acl_cl_tiling_local_bytes(acl_cl_conv_tiling tiling)
+{
+    return 2 * sizeof(float) * (size_t)((tiling.m + tiling.n) * tiling.k + ACL_MAX(tiling.k, 32));
+}
+
 acl_cl_conv_tiling acl_cl_conv_tiling_of(const char *configuration);
 
 /* The extents of the packed weights: terms, and filters of one group. */
@@ -72,7 +78,26 @@ bool acl_cl_winograd_suits(const acl_conv_params *params);
 acl_cl_product acl_cl_winograd_product(const acl_conv_params *params, int tile);
 void acl_cl_compose_winograd(acl_cl_recipe *recipe, const acl_node *node);
 
-/* Every configuration, the one that a model of the device finds fastest first. */
+/* ---- Choosing ---- */
+
+/* The elements that a product reads and writes, with their padding. */
+double acl_cl_product_inputs(const acl_cl_product *product);
+double acl_cl_product_weights(const acl_cl_product *product, acl_cl_conv_tiling tiling);
+double acl_cl_product_results(const acl_cl_product *product);
+
+typedef struct acl_cl_conv_cost {
+    int launches;
+    double device_seconds;
+} acl_cl_conv_cost;
+
+/* These add to a cost: a launch that only moves data, and the launches of a product whose inner
+ * loop reaches `efficiency` of the device's peak. */
+void acl_cl_cost_pass(acl_cl_conv_cost *cost, const acl_gpu *gpu, double bytes);
+void acl_cl_cost_product(acl_cl_conv_cost *cost, const acl_gpu *gpu, const acl_cl_product *product,
+                         acl_cl_conv_tiling tiling, double efficiency);
+double acl_cl_conv_seconds(acl_cl_conv_cost cost, const acl_gpu *gpu);
+
+/* The configurations worth trying, the cheapest first. */
 void acl_cl_propose_conv(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *proposals);
 
 #endif

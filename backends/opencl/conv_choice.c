@@ -1,6 +1,5 @@
-/* Lists a convolution's configurations, and ranks them by a model of the time that they take. */
+/* Lists a convolution's configurations, in the order of their modelled cost. */
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "backends/opencl/conv.h"
@@ -11,35 +10,42 @@ typedef struct rated_tiling {
     double efficiency;
 } rated_tiling;
 
-static const rated_tiling direct_shapes[] = {
-    {{4, 4, 0, 4, 1, 1, 1}, 0.25},
-    {{4, 8, 0, 8, 1, 1, 1}, 0.28},
-    {{8, 4, 0, 4, 1, 1, 1}, 0.27},
-    {{2, 4, 0, 4, 1, 1, 1}, 0.17},
+/* These fit any device, so they are always proposed. */
+static const rated_tiling direct_tilings[] = {
+    {{.m0 = 4, .n0 = 4, .n = 4, .k = 1, .slices = 1, .split = 1}, 0.29},
+    {{.m0 = 2, .n0 = 4, .n = 4, .k = 1, .slices = 1, .split = 1}, 0.27},
+    {{.m0 = 4, .n0 = 8, .n = 8, .k = 1, .slices = 1, .split = 1}, 0.26},
 };
 
-static const rated_tiling tiled_shapes[] = {
-    {{8, 8, 128, 128, 16, 1}, 0.72}, {{8, 8, 128, 64, 16, 1}, 0.68}, {{8, 8, 64, 128, 16, 1}, 0.7},
-    {{8, 8, 64, 64, 8, 1}, 0.65},    {{8, 4, 64, 64, 16, 1}, 0.62},  {{8, 4, 128, 32, 16, 1}, 0.58},
-    {{8, 4, 128, 32, 8, 1}, 0.55},   {{4, 4, 32, 64, 16, 1}, 0.52},  {{4, 4, 32, 32, 32, 1}, 0.5},
-    {{4, 4, 128, 16, 16, 1}, 0.42},  {{8, 8, 64, 64, 16, 1}, 0.62},  {{8, 4, 64, 32, 32, 2}, 0.5},
-    {{4, 4, 32, 64, 32, 2}, 0.45},   {{4, 4, 32, 32, 32, 2}, 0.45},  {{4, 4, 32, 32, 64, 4}, 0.45},
-    {{4, 4, 16, 32, 64, 4}, 0.35},   {{4, 4, 16, 16, 64, 8}, 0.3},   {{4, 4, 16, 16, 128, 16}, 0.3},
-    {{8, 4, 32, 32, 64, 4}, 0.45},
+/* The kernel needs powers of two, no more items than m k / 4, and (slices - 1) n at most 2 k. */
+static const rated_tiling local_tilings[] = {
+    {{.m0 = 8, .n0 = 8, .m = 128, .n = 128, .k = 16, .slices = 1}, 0.63},
+    {{.m0 = 8, .n0 = 8, .m = 64, .n = 128, .k = 16, .slices = 1}, 0.72},
+    {{.m0 = 8, .n0 = 8, .m = 64, .n = 64, .k = 16, .slices = 1}, 0.667},
+    {{.m0 = 8, .n0 = 4, .m = 64, .n = 64, .k = 16, .slices = 1}, 0.646},
+    {{.m0 = 8, .n0 = 4, .m = 128, .n = 32, .k = 16, .slices = 1}, 0.605},
+    {{.m0 = 8, .n0 = 4, .m = 128, .n = 32, .k = 8, .slices = 1}, 0.52},
+    {{.m0 = 8, .n0 = 4, .m = 64, .n = 32, .k = 32, .slices = 2}, 0.6},
+    {{.m0 = 8, .n0 = 4, .m = 32, .n = 32, .k = 64, .slices = 4}, 0.524},
+    {{.m0 = 4, .n0 = 4, .m = 32, .n = 64, .k = 16, .slices = 1}, 0.557},
+    {{.m0 = 4, .n0 = 4, .m = 128, .n = 16, .k = 16, .slices = 1}, 0.44},
+    {{.m0 = 4, .n0 = 4, .m = 32, .n = 32, .k = 32, .slices = 2}, 0.524},
+    {{.m0 = 4, .n0 = 4, .m = 16, .n = 32, .k = 64, .slices = 4}, 0.443},
+    {{.m0 = 4, .n0 = 4, .m = 16, .n = 16, .k = 128, .slices = 16}, 0.3},
 };
 
 static const int splits[] = {1, 2, 3, 4, 6, 8, 12, 16, 24, 32};
 
 /* Splitting stops when each compute unit has this many items, or a part this few terms. */
 enum { PLENTY_OF_ITEMS = 1024, FEWEST_TERMS = 32 };
-/* Configurations that the model finds this many times slower than the best are not proposed. */
-#define HOPELESS 4.0
+
+/* On a device like the modelled one, what is this many times slower than the best is left out. */
+#define HOPELESS 3.5
 
 typedef struct candidate {
     const char *configuration;
     double seconds;
     size_t order;
-    bool is_last_resort;
 } candidate;
 
 typedef struct ranking {
@@ -49,67 +55,54 @@ typedef struct ranking {
     ACL_LIST(candidate) candidates;
 } ranking;
 
-static double result_count(const acl_cl_product *product)
+/* An algorithm: its product, and what it costs besides. */
+typedef struct method {
+    const char *direct_name, *tiled_name;
+    acl_cl_product product;
+    acl_cl_conv_cost transforms;
+} method;
+
+static bool is_desktop(const acl_gpu *gpu)
 {
-    return (double)acl_cl_product_rows(product) * (double)product->groups *
-           (double)acl_round_up(product->filters, 4);
+    return gpu->local_is_fast &&
+           (gpu->vendor == ACL_VENDOR_NVIDIA || gpu->vendor == ACL_VENDOR_AMD);
 }
 
-static double input_count(const acl_cl_product *product)
+/* Other GPUs have too few registers for 8 by 8 sums, and some no local memory of their own. */
+static double efficiency_on(const acl_gpu *gpu, rated_tiling rated)
 {
-    const acl_window *window = &product->window;
-    const int64_t pixels =
-        ACL_MIN(acl_window_inputs(window), acl_window_outputs(window) * acl_window_taps(window));
-    return (double)window->batch * (double)pixels * (double)(product->groups * product->channels);
+    if (rated.tiling.m && !gpu->local_is_fast)
+        return rated.efficiency / 8;
+    const bool spills = rated.tiling.m0 * rated.tiling.n0 > 32 && !is_desktop(gpu);
+    return spills ? rated.efficiency / 2 : rated.efficiency;
 }
 
-static double packed_count(const acl_cl_product *product, acl_cl_conv_tiling tiling)
+static void add(ranking *self, const method *way, rated_tiling rated, const char *configuration)
 {
-    return (double)acl_cl_packed_terms(product, tiling) * (double)product->groups *
-           (double)acl_cl_packed_filters(product, tiling);
-}
-
-static double pass_seconds(const acl_gpu *gpu, double bytes)
-{
-    return 0.4 * gpu->launch_seconds + bytes / gpu->bandwidth;
-}
-
-static double product_seconds(const ranking *self, const acl_cl_product *product,
-                              rated_tiling shape)
-{
-    const acl_gpu *gpu = self->gpu;
-    const acl_cl_conv_tiling t = shape.tiling;
-    const double m = t.m ? t.m : 32 * t.m0, items = m / t.m0 * t.n / t.n0 * t.slices;
-    const double tiles = ceil((double)acl_cl_product_rows(product) / m) *
-                         (double)(acl_divide_up(product->filters, t.n) * product->groups * t.split);
-    const double terms = ceil((double)acl_cl_packed_terms(product, t) / t.k / t.split) * t.k + 32;
-    const double each = ceil(tiles / gpu->compute_units);
-    const double busy = each * items / (each * items + (t.m ? 100 : 300));
-    double seconds =
-        each * m * t.n * terms * 2 * gpu->compute_units / (gpu->flops * shape.efficiency * busy);
-    const double size = (double)acl_type_size(product->type);
-    seconds =
-        hypot(seconds, size * (input_count(product) + packed_count(product, t)) / gpu->bandwidth);
-    if (acl_cl_product_is_reduced(product, t))
-        seconds += pass_seconds(gpu, 4 * result_count(product) * (t.split + 1));
+    const acl_cl_product *product = &way->product;
+    const double weights = acl_cl_product_weights(product, rated.tiling);
+    const double partial_sums = acl_cl_product_is_reduced(product, rated.tiling)
+                                    ? acl_cl_product_results(product) * rated.tiling.split
+                                    : 0;
+    if (weights >= ACL_CL_CONV_LIMIT || 2 * partial_sums >= ACL_CL_CONV_LIMIT)
+        return;
+    acl_cl_conv_cost cost = way->transforms;
     if (self->packs_each_run)
-        seconds += pass_seconds(gpu, 2 * size * packed_count(product, t));
-    return seconds;
+        acl_cl_cost_pass(&cost, self->gpu, 2 * weights * (double)acl_type_size(product->type));
+    acl_cl_cost_product(&cost, self->gpu, product, rated.tiling, efficiency_on(self->gpu, rated));
+    const candidate added = {configuration, acl_cl_conv_seconds(cost, self->gpu),
+                             self->candidates.count};
+    ACL_PUSH(self->arena, self->candidates, added);
 }
 
-static bool buffers_fit(const acl_cl_product *product, acl_cl_conv_tiling tiling)
+static void add_direct(ranking *self, const method *way, rated_tiling rated)
 {
-    const double partial =
-        acl_cl_product_is_reduced(product, tiling) ? result_count(product) * tiling.split : 0;
-    return packed_count(product, tiling) < ACL_CL_CONV_LIMIT && partial < ACL_CL_CONV_LIMIT / 2.0;
-}
-
-static bool tile_fits(const acl_gpu *gpu, acl_cl_conv_tiling t)
-{
-    const int items = acl_cl_tiling_items(t),
-              local_floats = 2 * ((t.m + t.n) * t.k + ACL_MAX(t.k, 32));
-    return (size_t)items <= gpu->max_work_group &&
-           (size_t)local_floats * sizeof(float) <= gpu->local_bytes;
+    const acl_phrase name =
+        acl_phrase_of("%s m0=%d n0=%d", way->direct_name, rated.tiling.m0, rated.tiling.n0);
+    acl_cl_proposals sized = {self->arena};
+    acl_cl_propose_groups(&sized, self->gpu, name.text);
+    for (size_t i = 0; i < sized.list.count; i++)
+        add(self, way, rated, sized.list.items[i]);
 }
 
 /* Whether every part has terms, and the device has room for more groups. */
@@ -117,63 +110,47 @@ static bool split_is_useful(const acl_gpu *gpu, const acl_cl_product *product, a
 {
     const int64_t steps = acl_cl_packed_terms(product, t) / t.k;
     const int64_t steps_in_part = acl_divide_up(steps, t.split);
-    const double items = result_count(product) / (t.m0 * t.n0) * t.slices * (t.split - 1);
+    const double items = acl_cl_product_results(product) / (t.m0 * t.n0) * t.slices * (t.split - 1);
     return steps_in_part * (t.split - 1) < steps && steps_in_part * t.k >= FEWEST_TERMS &&
            items < (double)gpu->compute_units * PLENTY_OF_ITEMS;
 }
 
-static void add(ranking *self, const char *configuration, double seconds, bool is_last_resort)
+static void add_tiled(ranking *self, const method *way, rated_tiling rated)
 {
-    const candidate added = {configuration, seconds, self->candidates.count, is_last_resort};
-    ACL_PUSH(self->arena, self->candidates, added);
-}
-
-static void add_direct(ranking *self, const acl_cl_product *product, const char *name,
-                       double other_seconds)
-{
-    for (size_t i = 0; i < ACL_COUNT(direct_shapes); i++) {
-        const acl_cl_conv_tiling t = direct_shapes[i].tiling;
-        if (!buffers_fit(product, t))
-            continue;
-        const double seconds = other_seconds + product_seconds(self, product, direct_shapes[i]);
-        const char *start = acl_format(self->arena, "%s m0=%d n0=%d", name, t.m0, t.n0);
-        acl_cl_proposals sized = {self->arena};
-        acl_cl_propose_groups(&sized, self->gpu, start);
-        for (size_t k = 0; k < sized.list.count; k++)
-            add(self, sized.list.items[k], seconds, i == 0 && other_seconds == 0);
+    acl_cl_conv_tiling *t = &rated.tiling;
+    if (!acl_cl_product_can_be_tiled(&way->product) ||
+        (size_t)acl_cl_tiling_items(*t) > self->gpu->max_work_group ||
+        acl_cl_tiling_local_bytes(*t) > self->gpu->local_bytes)
+        return;
+    for (size_t i = 0; i < ACL_COUNT(splits); i++) {
+        t->split = splits[i];
+        if (t->split == 1 || split_is_useful(self->gpu, &way->product, *t))
+            add(self, way, rated,
+                acl_format(self->arena, "%s m=%d n=%d k=%d m0=%d n0=%d slices=%d split=%d",
+                           way->tiled_name, t->m, t->n, t->k, t->m0, t->n0, t->slices, t->split));
     }
 }
 
-static void add_tiled(ranking *self, const acl_cl_product *product, const char *name,
-                      double other_seconds)
+static void add_method(ranking *self, const method *way)
 {
-    for (size_t i = 0; i < ACL_COUNT(tiled_shapes) && acl_cl_product_can_be_tiled(product); i++) {
-        rated_tiling shape = tiled_shapes[i];
-        acl_cl_conv_tiling *t = &shape.tiling;
-        for (size_t k = 0; k < ACL_COUNT(splits) && tile_fits(self->gpu, *t); k++) {
-            t->split = splits[k];
-            if (!buffers_fit(product, *t) || (k > 0 && !split_is_useful(self->gpu, product, *t)))
-                continue;
-            add(self,
-                acl_format(self->arena, "%s m=%d n=%d k=%d m0=%d n0=%d slices=%d split=%d", name,
-                           t->m, t->n, t->k, t->m0, t->n0, t->slices, t->split),
-                other_seconds + product_seconds(self, product, shape), false);
-        }
-    }
+    for (size_t i = 0; i < ACL_COUNT(direct_tilings); i++)
+        add_direct(self, way, direct_tilings[i]);
+    for (size_t i = 0; i < ACL_COUNT(local_tilings); i++)
+        add_tiled(self, way, local_tilings[i]);
 }
 
 static void add_winograd(ranking *self, const acl_conv_params *params, int tile)
 {
-    const acl_cl_product product = acl_cl_winograd_product(params, tile);
-    const double inputs = input_count(&product), results = result_count(&product);
-    if (inputs + results >= ACL_CL_CONV_LIMIT / 2.0)
+    const acl_phrase name = acl_phrase_of("winograd tile=%d", tile);
+    method way = {name.text, name.text, acl_cl_winograd_product(params, tile)};
+    const double inputs = acl_cl_product_inputs(&way.product);
+    const double results = acl_cl_product_results(&way.product);
+    if (2 * (inputs + results) >= ACL_CL_CONV_LIMIT)
         return;
-    const double share = 1 + (double)(tile * tile) / (double)product.groups;
-    const double seconds =
-        pass_seconds(self->gpu, 4 * share * inputs) + pass_seconds(self->gpu, 4 * share * results);
-    const char *name = acl_format(self->arena, "winograd tile=%d", tile);
-    add_direct(self, &product, name, seconds);
-    add_tiled(self, &product, name, seconds);
+    const double bytes_a_point = sizeof(float) * (1 + tile * tile / (double)way.product.groups);
+    acl_cl_cost_pass(&way.transforms, self->gpu, inputs * bytes_a_point);
+    acl_cl_cost_pass(&way.transforms, self->gpu, results * bytes_a_point);
+    add_method(self, &way);
 }
 
 static int by_time(const void *left, const void *right)
@@ -188,19 +165,17 @@ void acl_cl_propose_conv(const acl_node *node, const acl_gpu *gpu, acl_cl_propos
 {
     ranking self = {proposals->arena, gpu,
                     !acl_value_is_constant(acl_node_value(node, ACL_CONV_WEIGHT))};
-    const acl_cl_product product = acl_cl_conv_product(node);
-    add_direct(&self, &product, "direct", 0);
-    add_tiled(&self, &product, "tiled", 0);
+    add_method(&self, &(method){"direct", "tiled", acl_cl_conv_product(node)});
     for (int tile = 2; tile <= 4 && acl_cl_winograd_suits(node->params); tile += 2)
         add_winograd(&self, node->params, tile);
 
     candidate *candidates = self.candidates.items;
-    if (!gpu->local_is_fast)
-        for (size_t i = 0; i < self.candidates.count; i++)
-            candidates[i].seconds *= acl_cl_option(candidates[i].configuration, "m", 0) ? 4 : 1;
-    qsort(candidates, self.candidates.count, sizeof *candidates, by_time);
-    for (size_t i = 0; i < self.candidates.count; i++)
-        if (!gpu->local_is_fast || candidates[i].is_last_resort ||
-            candidates[i].seconds <= HOPELESS * candidates[0].seconds)
-            acl_cl_propose(proposals, "%s", candidates[i].configuration);
+    if (self.candidates.count > 1)
+        qsort(candidates, self.candidates.count, sizeof *candidates, by_time);
+    for (size_t i = 0; i < self.candidates.count; i++) {
+        const candidate *next = &candidates[i];
+        if (!is_desktop(gpu) || next->seconds <= HOPELESS * candidates[0].seconds ||
+            acl_cl_is_named(next->configuration, "direct"))
+            acl_cl_propose(proposals, "%s", next->configuration);
+    }
 }
