@@ -1,8 +1,8 @@
 /* What every program starts with: elements, buffers and division. */
 
-/* Unrolling is a hint. A driver that declines it need not say so on the host's standard error. */
+/* Some drivers ignore -w, and count their warnings on the host's standard error. */
 #ifdef __clang__
-#pragma clang diagnostic ignored "-Wpass-failed"
+#pragma clang diagnostic ignored "-Weverything"
 #endif
 
 #define JOIN_(a, b) a##b
