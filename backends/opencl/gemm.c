@@ -94,7 +94,7 @@ static acl_cl_image_shape image_of(const acl_cl_gemm *gemm, const acl_cl_reshape
 {
     return (acl_cl_image_shape){
         .width = (size_t)rhs->strip_length / 4,
-        .height = (size_t)(rhs->count / rhs->strip_step),
+        .height = (size_t)(rhs->strips * acl_cl_gemm_rhs(gemm).matrices),
         .row_bytes = (size_t)rhs->strip_step * acl_type_size(gemm->type),
         .type = gemm->type,
     };

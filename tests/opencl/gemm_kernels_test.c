@@ -3,6 +3,7 @@
 
 #include <criterion/criterion.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "backends/opencl/driver/driver.h"
 #include "base/random.h"
@@ -182,6 +183,11 @@ static cl_mem copy_into_image(cl_context context, cl_mem_flags flags, const cl_i
                  CL_SUCCESS);
     cl_image_desc copy = *desc;
     copy.buffer = NULL;
+    copy.image_row_pitch = 0; /* Oclgrind ignores it, so the rows are closed up here */
+    const size_t row_bytes = desc->image_width * pixel;
+    for (size_t row = 0; row < desc->image_height; row++)
+        memmove((char *)host + row * row_bytes, (char *)host + row * desc->image_row_pitch,
+                row_bytes);
     return create_image(context, flags | CL_MEM_COPY_HOST_PTR, format, &copy, host, status);
 }
 

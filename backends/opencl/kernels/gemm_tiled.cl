@@ -86,10 +86,12 @@ INLINE void multiply(float4 sums[M0][N0 / 4], __local const slab *from, int2 sea
  * four, as then their reads of local memory merge. */
 INLINE int2 seat_of(int item)
 {
-    if (H0 % 8 != 0 || V0 % 4 != 0)
-        return (int2)(item % H0, item / H0);
+#if H0 % 8 != 0 || V0 % 4 != 0
+    return (int2)(item % H0, item / H0);
+#else
     const int lane = item % 32, across = item / 32 * 8;
     return (int2)(across % H0 + lane / 2 % 8, across / H0 * 4 + lane / 16 * 2 + lane % 2);
+#endif
 }
 
 /* Groups count tiles in x, parts of the depth in y, and products in z. With several parts the sums
