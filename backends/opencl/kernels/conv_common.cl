@@ -1,6 +1,51 @@
-/* What the kernels of a convolution share: the window, and the end of a sum. See conv.h. */
+/* What the kernels of a convolution share: quads of elements, the window, and the end of a sum. See
+ * conv.h. */
 
 #define UNROLLED _Pragma("unroll") for
+
+/* Four elements as they are in memory. Halves move as one vector and are converted in registers,
+ * since NVIDIA's vloada_half4 and vstorea_half4 move them one at a time. */
+#if ELEMENT_BYTES == 2
+#define fetched uint2
+
+static inline float from_half(ushort stored)
+{
+    return vload_half(0, (const half *)&stored);
+}
+
+static inline ushort to_half(float value)
+{
+    ushort stored;
+    vstore_half(value, 0, (half *)&stored);
+    return stored;
+}
+
+static inline float4 widen(fetched quad)
+{
+    const ushort4 halves = as_ushort4(quad);
+    return (float4)(from_half(halves.x), from_half(halves.y), from_half(halves.z),
+                    from_half(halves.w));
+}
+
+static inline fetched narrow(float4 quad)
+{
+    return as_uint2((ushort4)(to_half(quad.x), to_half(quad.y), to_half(quad.z), to_half(quad.w)));
+}
+#else
+#define fetched uint4
+#define widen as_float4
+#define narrow as_uint4
+#endif
+
+static inline float4 load_quad(__global const element *at)
+{
+    return widen(*(__global const fetched *)at);
+}
+
+static inline void store_quad(__global element *at, float4 quad)
+{
+    *(__global fetched *)at = narrow(quad);
+}
 
 /* In these vectors x is along the width, y the height and z the depth. */
 #define WINDOW                                                                                     \
@@ -36,10 +81,10 @@ static inline void finish(float4 sums, int count, bool is_aligned, __global cons
 {
     if (is_aligned) {
         if (bias)
-            sums += LOAD_ALIGNED(4, bias + filter);
+            sums += load_quad(bias + filter);
         if (residual)
-            sums += LOAD_ALIGNED(4, residual + at);
-        STORE_ALIGNED(4, y + at, ACTIVATE4(sums));
+            sums += load_quad(residual + at);
+        store_quad(y + at, ACTIVATE4(sums));
         return;
     }
     for (int i = 0; i < min(count, 4); i++, sums = sums.yzwx) {

@@ -49,12 +49,12 @@ __kernel void conv_direct(READS(x), READS(weights), READS(bias), READS(residual)
         for (; c < channels && channels % 4 == 0; c += 4, weight_at += 4 * weight_pitch) {
             float4 inputs[M0];
             UNROLLED (int i = 0; i < M0; i++)
-                inputs[i] = at[i] < 0 ? (float4)0 : LOAD_ALIGNED(4, x + at[i] + c);
+                inputs[i] = at[i] < 0 ? (float4)0 : load_quad(x + at[i] + c);
             UNROLLED (int j = 0; j < QUADS; j++) {
                 __global const element *from = weights + weight_at + 4 * j;
-                const float4 w0 = LOAD_ALIGNED(4, from), w1 = LOAD_ALIGNED(4, from + weight_pitch);
-                const float4 w2 = LOAD_ALIGNED(4, from + 2 * weight_pitch);
-                const float4 w3 = LOAD_ALIGNED(4, from + 3 * weight_pitch);
+                const float4 w0 = load_quad(from), w1 = load_quad(from + weight_pitch);
+                const float4 w2 = load_quad(from + 2 * weight_pitch);
+                const float4 w3 = load_quad(from + 3 * weight_pitch);
                 UNROLLED (int i = 0; i < M0; i++) {
                     sums[i][j] += inputs[i].x * w0;
                     sums[i][j] += inputs[i].y * w1;
@@ -67,7 +67,7 @@ __kernel void conv_direct(READS(x), READS(weights), READS(bias), READS(residual)
             UNROLLED (int i = 0; i < M0; i++) {
                 const float input = at[i] < 0 ? 0 : LOAD(x + at[i] + c);
                 UNROLLED (int j = 0; j < QUADS; j++)
-                    sums[i][j] += input * LOAD_ALIGNED(4, weights + weight_at + 4 * j);
+                    sums[i][j] += input * load_quad(weights + weight_at + 4 * j);
             }
         }
 

@@ -24,15 +24,6 @@
 #define X_ROW(term) ((term)*M + (term) / 4 * (K < 32 ? 32 / TERM_QUADS : 4))
 #define X_QUADS (X_ROW(K) / 4)
 
-/* Four elements as they were fetched: to widen them at once would be to wait for them. */
-#if ELEMENT_BYTES == 2
-#define fetched uint2
-#define WIDEN(quad) vload_half4(0, (const half *)&(quad))
-#else
-#define fetched uint4
-#define WIDEN(quad) as_float4(quad)
-#endif
-
 /* A pixel's first element and its bits, or a term's distance and its bits. */
 typedef uint2 reach;
 
@@ -183,7 +174,8 @@ conv_tiled(READS(x), READS(weights), READS(bias), READS(residual), WRITES(y), WI
     UNROLLED (int s = 0; s < SUM_COUNT; s++)
         SUM(s) = 0;
 
-    /* Each turn fetches one step's operands, and multiplies those of the step before. */
+    /* Each turn fetches one step's operands, and multiplies those of the step before. They are
+     * widened only after that: to widen them is to wait for them. */
     for (int step = first_step; step <= end; step++) {
         const int filling = step & 1, full = filling ^ 1;
         const bool fetches_weights = step < end && (WEIGHT_QUADS >= ITEMS || item < WEIGHT_QUADS);
@@ -206,7 +198,7 @@ conv_tiled(READS(x), READS(weights), READS(bias), READS(residual), WRITES(y), WI
             __local float *to =
                 (__local float *)(x_tiles + filling * X_QUADS) + X_ROW(4 * my_quad) + my_row;
             UNROLLED (int i = 0; i < X_LOADS; i++, to += M / X_LOADS) {
-                const float4 quad = WIDEN(next_x[i]);
+                const float4 quad = widen(next_x[i]);
                 to[0] = quad.x;
                 to[M] = quad.y;
                 to[2 * M] = quad.z;
@@ -215,7 +207,7 @@ conv_tiled(READS(x), READS(weights), READS(bias), READS(residual), WRITES(y), WI
         }
         if (fetches_weights)
             UNROLLED (int i = 0; i < WEIGHT_LOADS; i++)
-                weight_tiles[filling * WEIGHT_QUADS + item + i * ITEMS] = WIDEN(next_weights[i]);
+                weight_tiles[filling * WEIGHT_QUADS + item + i * ITEMS] = widen(next_weights[i]);
         barrier(CLK_LOCAL_MEM_FENCE);
     }
 #if SLICES > 1
@@ -240,16 +232,16 @@ conv_tiled(READS(x), READS(weights), READS(bias), READS(residual), WRITES(y), WI
     OUTPUT(element, y);
     if (bias)
         UNROLLED (int s = 0; s < SUM_COUNT; s++)
-            SUM(s) += LOAD_ALIGNED(4, bias + group * filters + min(FILTER(s), filters - 4));
+            SUM(s) += load_quad(bias + group * filters + min(FILTER(s), filters - 4));
     if (residual) {
         residual += group * y_steps.y;
         UNROLLED (int s = 0; s < SUM_COUNT; s++)
-            SUM(s) += LOAD_ALIGNED(
-                4, residual + (min(ROW(s), rows - 1) * y_steps.x + min(FILTER(s), filters - 4)));
+            SUM(s) += load_quad(residual +
+                                (min(ROW(s), rows - 1) * y_steps.x + min(FILTER(s), filters - 4)));
     }
     activate_sums(sums, activation_kind, activation_alpha, activation_beta);
     y += group * y_steps.y;
     UNROLLED (int s = 0; s < SUM_COUNT; s++)
         if (ROW(s) < rows && FILTER(s) < filters)
-            STORE_ALIGNED(4, y + (ROW(s) * y_steps.x + FILTER(s)), SUM(s));
+            store_quad(y + (ROW(s) * y_steps.x + FILTER(s)), SUM(s));
 }

@@ -69,6 +69,17 @@ static inline void transform_output(float *line, int step)
 }
 #endif
 
+/* A half is widened outside the condition, so that one load does not wait for the one before. */
+static inline float load_if(bool wanted, __global const element *from, uint at)
+{
+    const bits stored = wanted ? ((__global const bits *)from)[at] : 0;
+#if ELEMENT_BYTES == 2
+    return from_half(stored);
+#else
+    return as_float(stored);
+#endif
+}
+
 /* Into the packed weights of a product that has a group for each point. */
 __kernel void winograd_weights(READS(weights), WRITES(packed), int count, int channels, int filters,
                                int4 strides, divisor group_pitch)
@@ -113,8 +124,7 @@ __kernel void winograd_input(READS(x), WRITES(points), int count, int channels, 
         UNROLLED (int j = 0; j < POINTS; j++) {
             const bool meets =
                 is_within(top + i, height) & is_within(left + j, width) & (channel < channels);
-            values[i * POINTS + j] =
-                meets ? LOAD(x + (corner + ((uint)i * width + j) * channels)) : 0;
+            values[i * POINTS + j] = load_if(meets, x, corner + ((uint)i * width + j) * channels);
         }
     UNROLLED (int j = 0; j < POINTS; j++)
         transform_input(values + j, POINTS);
@@ -151,7 +161,7 @@ __kernel void winograd_output(READS(points), WRITES(y), int count, int filters, 
         UNROLLED (int j = 0; j < TILE; j++) {
             const bool has_residual = residual && top + i < height && left + j < width;
             addends[i][j] =
-                has_residual ? LOAD(residual + (corner + (i * width + j) * filters)) : 0;
+                load_if(has_residual, residual, corner + ((uint)i * width + j) * filters);
         }
     UNROLLED (int j = 0; j < POINTS; j++)
         transform_output(values + j, POINTS);
