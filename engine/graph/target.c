@@ -18,7 +18,7 @@
 /* A GPU that shares the processor's memory. */
 #define MOBILE_GPU(title, maker, units, group, fast_local, rate, bytes_a_second)                   \
     {                                                                                              \
-        .name = title, .vendor = (maker), .compute_units = (units), .max_work_group = (group),     \
+        .name = "" title, .vendor = (maker), .compute_units = (units), .max_work_group = (group),  \
         .max_work_items = {group, group, group}, .local_bytes = 32 * KIB,                          \
         .local_is_fast = (fast_local), .memory_bytes = 4 * GIB, .max_buffer_bytes = GIB,           \
         .has_half_arithmetic = (maker) != ACL_VENDOR_OTHER, .image_pitch_alignment = 64,           \

@@ -19,6 +19,7 @@ TestSuite(random_graphs, .init = graphs_begin, .fini = graphs_end);
  *   X the phrase's operand  Y any value     Z a value of X's shape    P the node before
  *   C X's channels          A an axis of X  O an order of its axes    K a constant that broadcasts
  */
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma): long phrases take several lines */
 static const char *const phrases[] = {
     "op: conv, in: X, filters: <1-20>, kernel: <1-3>, stride: <1-2>, pad: (0|1|same|half)",
     "op: conv, in: X, filters: C, kernel: (1|3), pad: half, bias: (true|false); op: batch_norm",
@@ -64,6 +65,7 @@ static const char *const phrases[] = {
     "op: shape, in: Z; op: reshape, in: X, shape: {from: P}",
     "op: attention, in: [X, Z, Z]",
 };
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 enum { PHRASES_IN_A_GRAPH = 8, LARGEST_VALUE = 20000 };
 

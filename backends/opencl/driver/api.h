@@ -39,10 +39,10 @@ bool acl_cl_succeeded(cl_int status, const char *function, acl_report *report);
     acl_cl_succeeded(acl_cl.name(__VA_ARGS__), "cl" #name, report)
 
 /* Hand an object to an arena. They take NULL, and return their argument. */
-cl_context acl_cl_own_context(acl_arena *arena, cl_context context);
-cl_command_queue acl_cl_own_queue(acl_arena *arena, cl_command_queue queue);
-cl_program acl_cl_own_program(acl_arena *arena, cl_program program);
-cl_kernel acl_cl_own_kernel(acl_arena *arena, cl_kernel kernel);
-cl_mem acl_cl_own_memory(acl_arena *arena, cl_mem memory);
+cl_context acl_cl_own_context(acl_arena *arena, cl_context object);
+cl_command_queue acl_cl_own_queue(acl_arena *arena, cl_command_queue object);
+cl_program acl_cl_own_program(acl_arena *arena, cl_program object);
+cl_kernel acl_cl_own_kernel(acl_arena *arena, cl_kernel object);
+cl_mem acl_cl_own_memory(acl_arena *arena, cl_mem object);
 
 #endif
