@@ -220,6 +220,7 @@ static void add_tiled(acl_cl_recipe *recipe, const acl_cl_product *product,
                                              sizeof(float));
 
     acl_cl_launch *launch = start_launch(recipe, "conv_tiled", product, tiling);
+    acl_cl_roll_on_processors(recipe, launch);
     acl_cl_define(launch, "M", tiling.m);
     acl_cl_define(launch, "N", tiling.n);
     acl_cl_define(launch, "K", tiling.k);

@@ -176,8 +176,7 @@ static void compose_tiled(acl_cl_recipe *recipe, const acl_cl_gemm *gemm,
 
     acl_cl_launch *launch = add_product(recipe, gemm, "gemm_tiled", "gemm_tiled");
     define_block(launch, config, rows_are_aligned(gemm, !reshapes));
-    /* A processor's compiler takes minutes over unrolled tiles around a barrier. */
-    acl_cl_define(launch, "ROLLED", recipe->gpu->is_cpu);
+    acl_cl_roll_on_processors(recipe, launch);
     define_group(launch, config,
                  acl_divide_up(gemm->m, (int64_t)config->m0 * config->v0) *
                      acl_divide_up(gemm->n, (int64_t)config->n0 * config->h0),

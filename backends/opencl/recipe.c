@@ -90,6 +90,11 @@ void acl_cl_define(acl_cl_launch *launch, const char *name, int64_t value)
     launch->defines = acl_format(launch->arena, "%s -D%s=%" PRId64, launch->defines, name, value);
 }
 
+void acl_cl_roll_on_processors(const acl_cl_recipe *recipe, acl_cl_launch *launch)
+{
+    acl_cl_define(launch, "ROLLED", recipe->gpu->is_cpu);
+}
+
 void acl_cl_tile(acl_cl_launch *launch, const size_t groups[3], const size_t group[3])
 {
     for (int axis = 0; axis < 3; axis++) {

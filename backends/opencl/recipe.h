@@ -105,6 +105,9 @@ acl_cl_buffer acl_cl_private(acl_cl_recipe *recipe, size_t bytes);
 acl_cl_launch *acl_cl_add_launch(acl_cl_recipe *recipe, const char *sources, const char *kernel,
                                  acl_type type);
 void acl_cl_define(acl_cl_launch *launch, const char *name, int64_t value);
+/* For a kernel with unrolled tiles around a barrier, which a processor's compiler takes minutes
+ * over. */
+void acl_cl_roll_on_processors(const acl_cl_recipe *recipe, acl_cl_launch *launch);
 
 /* A kernel that needs groups of exactly this shape, and this many of them. */
 void acl_cl_tile(acl_cl_launch *launch, const size_t groups[3], const size_t group[3]);

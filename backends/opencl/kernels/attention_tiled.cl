@@ -5,7 +5,7 @@
 #define SIDE 64
 #define QUERIES (HEIGHT * ROWS)
 #define PITCH (LANES + 1) /* in fours; it is odd, so that a column lies in all the banks */
-#define EACH_ROW(r) _Pragma("unroll") for (int r = 0; r < ROWS; r++)
+#define EACH_ROW(r) UNROLLED (int r = 0; r < ROWS; r++)
 
 /* Elements `first` to `first` + 63 of up to 64 tokens, with zeros where the tensor has none. */
 static inline void stage(__local float4 *tile, int count, __global const element *tokens,

@@ -8,6 +8,13 @@
 #define JOIN_(a, b) a##b
 #define JOIN(a, b) JOIN_(a, b)
 
+/* A loop over registers. ROLLED comes from acl_cl_roll_on_processors(). */
+#if ROLLED
+#define UNROLLED _Pragma("unroll 1") for
+#else
+#define UNROLLED _Pragma("unroll") for
+#endif
+
 /* `bits` is an element of any type, for kernels that only move data. */
 #if ELEMENT_BYTES == 1
 #define bits uchar

@@ -1,8 +1,6 @@
 /* What the kernels of a convolution share: quads of elements, the window, and the end of a sum. See
  * conv.h. */
 
-#define UNROLLED _Pragma("unroll") for
-
 /* Four elements as they are in memory. Halves move as one vector and are converted in registers,
  * since NVIDIA's vloada_half4 and vstorea_half4 move them one at a time. */
 #if ELEMENT_BYTES == 2

@@ -1,11 +1,6 @@
 /* What the GEMM kernels share: where a batch's matrices are, and what becomes of a finished sum. */
 
 #define INLINE static inline __attribute__((always_inline))
-#if ROLLED
-#define UNROLLED _Pragma("unroll 1") for
-#else
-#define UNROLLED _Pragma("unroll") for
-#endif
 
 /* The first parameters of each. Product z multiplies the matrices that `pairs[z]` names, or without
  * that table, z * `pair_steps`. */
