@@ -7,6 +7,7 @@
 
 #include "backends/opencl/driver/driver.h"
 #include "base/random.h"
+#include "tests/support/device.h"
 #include "tests/tools/opencl.h"
 #include "tools/tune/gemm_trial.h"
 
@@ -24,11 +25,8 @@ static void open_device(void)
     workshop = (acl_workshop){acl_arena_create(), &target, NULL, acl_report_create()};
     acl_phrase why;
     const acl_gpus gpus = acl_driver_opencl.list(workshop.arena, &why);
-    if (gpus.count == 0) {
-        cr_assert_null(getenv("ACL_TEST_NEEDS_OPENCL"), "%s", why.text);
-        cr_log_warn("SKIPPED: %s needs an OpenCL device", criterion_current_test->name);
-        cr_skip_test("it needs an OpenCL device");
-    }
+    if (gpus.count == 0)
+        skip_without_device(why.text);
     target.gpu = gpus.items[0];
     workshop.device = acl_driver_opencl.open(workshop.arena, &target.gpu, NULL, workshop.report);
     cr_assert_not_null(workshop.device);

@@ -3,12 +3,12 @@
 #include "tests/support/graphs.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "api/options.h"
 #include "base/element.h"
 #include "base/random.h"
 #include "runtime/plan.h"
+#include "tests/support/device.h"
 
 acl_options *graphs_options;
 
@@ -32,9 +32,8 @@ void graphs_need_opencl(void)
     cr_assert_eq(acl_device_list_create(&list, files_report), ACL_OK);
     size_t count = acl_device_list_count(list);
     acl_device_list_destroy(list);
-    cr_assert(count > 0 || !getenv("ACL_TEST_NEEDS_OPENCL"), "%s", files_messages());
     if (count == 0)
-        cr_skip_test("%s", files_messages());
+        skip_without_device(files_messages());
     acl_options_set_backend(graphs_options, "opencl");
 }
 

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "tests/support/device.h"
+
 void tool_enter_opencl_scratch(void)
 {
     tool_enter_scratch();
@@ -19,11 +21,8 @@ tool_device tool_need_device(void)
 {
     const tool_outcome *outcome = ACL_RUN("--list-devices", "--json");
     tool_expect_lines(outcome, 0, 1);
-    if (json_array_size(tool_json(outcome, "0/devices")) == 0) {
-        cr_assert_null(getenv("ACL_TEST_NEEDS_OPENCL"), "%s", outcome->err);
-        cr_log_warn("SKIPPED: %s needs an OpenCL device", criterion_current_test->name);
-        cr_skip_test("it needs an OpenCL device");
-    }
+    if (json_array_size(tool_json(outcome, "0/devices")) == 0)
+        skip_without_device(outcome->err);
     tool_device device;
     snprintf(device.name, sizeof device.name, "%s",
              json_string_value(tool_json(outcome, "0/devices/0/name")));
