@@ -133,7 +133,6 @@ static void compose(acl_cl_recipe *recipe, const acl_node *node)
     const int64_t height = acl_cl_option(recipe->configuration, "height", 1);
     const int64_t rows = acl_cl_option(recipe->configuration, "rows", 1);
     acl_cl_launch *launch = add_launch(recipe, "attention attention_tiled", "attend_in_tiles");
-    acl_cl_roll_on_processors(recipe, launch);
     acl_cl_define(launch, "HEIGHT", height);
     acl_cl_define(launch, "ROWS", rows);
     const size_t groups[] = {(size_t)acl_divide_up(params->queries, height * rows),
