@@ -32,8 +32,8 @@ __attribute__((noinline)) float activate_curve(float x, int kind, float alpha, f
         return x * bounded(x * (1.0f / 6) + 0.5f, 0, 1);
     case GELU:
         return 0.5f * x * (1 + erf(x * M_SQRT1_2_F));
-    default:
-        return 0.5f * x * (1 + tanh(0.7978845608f * (x + 0.044715f * x * x * x)));
+    default: /* (1 + tanh(u)) / 2 as a sigmoid, which does not cancel far below zero */
+        return x / (1 + exp(-2 * 0.7978845608f * (x + 0.044715f * x * x * x)));
     }
 }
 
