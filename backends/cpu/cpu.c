@@ -3,6 +3,7 @@
 #include "backends/cpu/cpu.h"
 
 #include "backends/cpu/algorithms.h"
+#include "backends/cpu/quantised/operators.h"
 #include "graph/check.h"
 #include "ops/attention.h"
 #include "ops/conv.h"
@@ -244,7 +245,9 @@ static const support *support_for(const acl_op *op)
 
 static const char *refusal(const acl_node *node, const acl_target *target)
 {
-    (void)target;
+    const acl_cpu_quantised *quantised = acl_cpu_quantised_for(node);
+    if (quantised)
+        return quantised->refusal ? quantised->refusal(node, target) : NULL;
     const support *entry = support_for(node->op);
     if (!entry)
         return "it has no kernel for this operator";
@@ -273,6 +276,11 @@ static bool prepare(const acl_workshop *workshop, const acl_node *node, acl_kern
 {
     if (acl_node_is_empty(node)) {
         *kernel = (acl_kernel){.algorithm = "empty", .run = do_nothing};
+        return true;
+    }
+    const acl_cpu_quantised *quantised = acl_cpu_quantised_for(node);
+    if (quantised) {
+        *kernel = quantised->prepare(workshop, node);
         return true;
     }
     acl_cpu_kernels *kernels = ACL_NEW(workshop->arena, acl_cpu_kernels);

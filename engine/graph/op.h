@@ -50,6 +50,7 @@ enum {
     ACL_WEIGHT = 1 << 2, /* if it is left out, `imply` describes it and it is found as NODE.name */
     ACL_LAID_OUT = 1 << 3,    /* it is transposed along with the results; see `permute` */
     ACL_STORED_FLAT = 1 << 4, /* the weights file holds it as a vector, whatever `imply` says */
+    ACL_KEYED = 1 << 5, /* a graph gives it under its own name, as `accumulate: sum`, not in `in` */
 };
 
 typedef struct acl_operand {
@@ -64,6 +65,7 @@ enum {
     ACL_OP_VIEW = 1 << 0,       /* the result is the first operand's bytes, so it needs no step */
     ACL_OP_SPATIAL = 1 << 1,    /* it has `layout`, and tuned back ends get it channels-last */
     ACL_OP_SHAPE_ONLY = 1 << 2, /* it reads its operands' descriptors, and never their data */
+    ACL_OP_QUANTISED = 1 << 3,  /* it is about quantised numbers, even if no tensor has a scale */
 };
 
 /* The data that a node reads and writes, in the order of its operands and results. An input that

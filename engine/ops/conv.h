@@ -3,7 +3,7 @@
 #ifndef ACL_OPS_CONV_H
 #define ACL_OPS_CONV_H
 
-#include "ops/activation.h"
+#include "ops/lowp.h"
 #include "ops/window.h"
 
 enum { ACL_CONV_X, ACL_CONV_WEIGHT, ACL_CONV_BIAS, ACL_CONV_RESIDUAL };
@@ -20,6 +20,7 @@ typedef struct acl_conv_params {
     int64_t filter_stride, channel_stride, tap_stride;
     int filter_axis; /* of the weights */
     acl_activation activation;
+    const acl_lowp *lowp; /* NULL for floats */
 } acl_conv_params;
 
 /* Rules that conv_transpose shares. The first are those that hold whatever the weights are. */

@@ -3,7 +3,7 @@
 #ifndef ACL_OPS_FULLY_CONNECTED_H
 #define ACL_OPS_FULLY_CONNECTED_H
 
-#include "ops/activation.h"
+#include "ops/lowp.h"
 
 /* In the same places as a convolution's. */
 enum { ACL_DENSE_X, ACL_DENSE_WEIGHT, ACL_DENSE_BIAS, ACL_DENSE_RESIDUAL };
@@ -14,6 +14,7 @@ typedef struct acl_fully_connected_params {
     int64_t unit_stride, depth_stride;
     int unit_axis; /* of the weights */
     acl_activation activation;
+    const acl_lowp *lowp; /* NULL for floats */
 } acl_fully_connected_params;
 
 #endif

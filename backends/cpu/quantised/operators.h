@@ -1,0 +1,22 @@
+/* The part of the cpu back end that computes on quantised tensors. */
+
+#ifndef ACL_CPU_QUANTISED_OPERATORS_H
+#define ACL_CPU_QUANTISED_OPERATORS_H
+
+#include "backends/cpu/work.h"
+
+/* How a quantised node of some operator runs. */
+typedef struct acl_cpu_quantised {
+    /* NULL if every valid node will do. */
+    const char *(*refusal)(const acl_node *node, const acl_target *target);
+    acl_kernel (*prepare)(const acl_workshop *workshop, const acl_node *node);
+} acl_cpu_quantised;
+
+#define ACL_QUANTISED(op, algorithm) extern const acl_cpu_quantised acl_cpu_quantised_##algorithm;
+#include "backends/cpu/quantised/algorithms.def"
+#undef ACL_QUANTISED
+
+/* NULL if the node does not compute on quantised tensors, or its operator only moves bytes. */
+const acl_cpu_quantised *acl_cpu_quantised_for(const acl_node *node);
+
+#endif
