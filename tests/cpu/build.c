@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/element.h"
+#include "ops/lowp.h"
 #include "tests/cpu/harness.h"
 
 static float wide_number(acl_random *random)
@@ -29,6 +30,23 @@ static float some_halves(acl_random *random)
     return (float)acl_random_int(random, -most, most) / 2;
 }
 
+static void fill_with_extremes(const acl_desc *desc, void *data, acl_random *random)
+{
+    const int64_t ends[] = {acl_type_lowest(desc->type), acl_type_highest(desc->type)};
+    const int64_t highest_in_16 = acl_random_int(random, 1, 15);
+    for (int64_t i = 0; i < acl_desc_count(desc); i++)
+        acl_store_integer(desc->type, data, i, ends[acl_random_int(random, 0, 15) < highest_in_16]);
+}
+
+static void fill_within(const acl_desc *desc, void *data, int64_t most, acl_random *random)
+{
+    const int64_t centre = desc->quant.count ? desc->quant.zero_points[0] : 0;
+    const int64_t low = ACL_MAX(centre - most, acl_type_lowest(desc->type));
+    const int64_t high = ACL_MIN(centre + most, acl_type_highest(desc->type));
+    for (int64_t i = 0; i < acl_desc_count(desc); i++)
+        acl_store_integer(desc->type, data, i, acl_random_int(random, low, high));
+}
+
 static const void *random_data(acl_arena *arena, const acl_desc *desc, const char *word,
                                acl_random *random)
 {
@@ -37,8 +55,18 @@ static const void *random_data(acl_arena *arena, const acl_desc *desc, const cha
     char *end;
     const double filling = strtod(word, &end);
     if (end > word) {
+        const acl_desc stored = {.type = desc->type};
         for (int64_t i = 0; i < acl_desc_count(desc); i++)
-            acl_store(desc, data, i, filling);
+            acl_store(&stored, data, i, filling);
+        return data;
+    }
+    if (strstr(word, "extreme:")) {
+        fill_with_extremes(desc, data, random);
+        return data;
+    }
+    const char *within = strstr(word, "within");
+    if (within) {
+        fill_within(desc, data, strtoll(within + strlen("within"), NULL, 10), random);
         return data;
     }
     if (strstr(word, "index:")) {
@@ -65,10 +93,58 @@ static const void *random_data(acl_arena *arena, const acl_desc *desc, const cha
     return data;
 }
 
+/* Gives `desc` the scales and zero points that follow an @ in `word`, if there is one. */
+static void quantise(acl_arena *arena, acl_desc *desc, const char *word, acl_random *random)
+{
+    const char *at = strchr(word, '@');
+    if (!at)
+        return;
+    const char *comma = strchr(at, ','), *slash = strchr(at, '/');
+    const int axis = slash ? (int)strtol(slash + 1, NULL, 10) : 0;
+    const size_t count = slash ? (size_t)desc->shape[axis] : 1;
+    float *scales = ACL_NEW_ARRAY(arena, float, count);
+    int32_t *zero_points = ACL_NEW_ARRAY(arena, int32_t, count);
+    for (size_t i = 0; i < count; i++) {
+        scales[i] = strtof(at + 1, NULL) * (slash ? acl_random_float(random, 0.5F, 2) : 1);
+        if (comma && comma[1] == '?')
+            zero_points[i] = (int32_t)acl_random_int(random, acl_type_lowest(desc->type),
+                                                     acl_type_highest(desc->type));
+        else if (comma)
+            zero_points[i] = (int32_t)strtol(comma + 1, NULL, 10);
+    }
+    desc->quant = (acl_quantisation){count, scales, zero_points, count > 1 ? axis : 0};
+}
+
+/* Blanks `out=...` in the settings, and returns what followed the sign, or NULL. */
+static const char *take_out(acl_arena *arena, char *settings)
+{
+    char *key = strstr(settings, " out=");
+    if (!key)
+        return NULL;
+    const char *value = strchr(key, '=') + 1;
+    const size_t length = strcspn(value, " ");
+    const char *copy = acl_copy_string(arena, value, length);
+    memset(key, ' ', (size_t)(value - key) + length);
+    return copy;
+}
+
+/* Scales along an axis are as many as the first operand has indices there. */
+static void declare_out(test_node *test, const char *word, acl_random *random)
+{
+    acl_desc desc = *acl_node_input(test->node, 0);
+    desc.type = test_desc(acl_phrase_of("%.*s[]", (int)strcspn(word, "@"), word).text).type;
+    desc.quant = (acl_quantisation){0};
+    quantise(test->arena, &desc, word, random);
+    acl_declaration *out = ACL_NEW(test->arena, acl_declaration);
+    *out = (acl_declaration){.has_type = true, .desc = {.type = desc.type, .quant = desc.quant}};
+    test->node->out = out;
+}
+
 static void add_operand(test_node *test, const char *word, acl_random *random)
 {
     const char *colon = strrchr(word, ':');
-    const acl_desc desc = test_desc(colon ? colon + 1 : word);
+    acl_desc desc = test_desc(colon ? colon + 1 : word);
+    quantise(test->arena, &desc, word, random);
     const void *data = random_data(test->arena, &desc, word, random);
     if (strstr(word, "const:"))
         test_node_constant(test, desc, data);
@@ -84,9 +160,9 @@ test_node *case_build(acl_arena *arena, const char *text, acl_random *random)
         return NULL;
     }
     const size_t op_length = strcspn(text, " |");
-    const char *settings = text + op_length + strspn(text + op_length, " ");
-    test_node *test = test_node_create(arena, acl_copy_string(arena, text, op_length),
-                                       acl_copy_string(arena, settings, (size_t)(bar - settings)));
+    char *settings = acl_copy_string(arena, text + op_length, (size_t)(bar - text) - op_length);
+    const char *out = take_out(arena, settings);
+    test_node *test = test_node_create(arena, acl_copy_string(arena, text, op_length), settings);
 
     char *rest = acl_copy_string(arena, bar + 1, strlen(bar + 1));
     for (const char *word; (word = strtok_r(rest, " ", &rest));) {
@@ -97,8 +173,31 @@ test_node *case_build(acl_arena *arena, const char *text, acl_random *random)
         else
             add_operand(test, word, random);
     }
+    if (out)
+        declare_out(test, out, random);
     if (test_node_check(test))
         return test;
     printf("the case '%s' is not valid: %s\n", text, test_node_error(test));
     return NULL;
+}
+
+bool case_is_quantised(const acl_node *node)
+{
+    return node->op->flags & ACL_OP_QUANTISED || acl_node_lowp(node) ||
+           acl_is_quantised(acl_node_input(node, 0));
+}
+
+bool case_has_same_bits(const acl_value *result, const void *actual)
+{
+    const acl_desc stored = {.type = result->desc.type};
+    const size_t size = acl_type_size(stored.type), count = (size_t)acl_desc_count(&result->desc);
+    for (size_t i = 0; i < count; i++) {
+        if (memcmp((const char *)actual + i * size, (const char *)result->data + i * size, size) ==
+            0)
+            continue;
+        printf("element %zu of %s is %.11g, not %.11g\n", i, acl_desc_phrase(&result->desc).text,
+               acl_load(&stored, actual, (int64_t)i), acl_load(&stored, result->data, (int64_t)i));
+        return false;
+    }
+    return true;
 }

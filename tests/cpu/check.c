@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "backends/cpu/kernels.h"
 #include "tests/cpu/harness.h"
 
 /* What is running, for the report of a failure or a crash. */
@@ -33,13 +34,8 @@ static bool matches_reference(const case_family *family, const trial *run, size_
     const int64_t count = acl_desc_count(&value->desc);
     if (count == 0)
         return true;
-    if (value->desc.type != ACL_F32) {
-        const size_t bytes = (size_t)acl_desc_bytes(&value->desc);
-        if (memcmp(run->data.outputs[result], value->data, bytes) == 0)
-            return true;
-        printf("result %zu differs from the reference\n", result);
-        return false;
-    }
+    if (value->desc.type != ACL_F32 || case_is_quantised(run->node))
+        return case_has_same_bits(value, run->data.outputs[result]);
     const double terms = (double)run->node->multiply_adds / (double)count;
     const double floor = family->floor * sqrt(fmax(terms, 1));
     const float *actual = run->data.outputs[result], *expected = value->data;
@@ -108,6 +104,17 @@ static unsigned algorithm_bit(const case_family *family, const char *algorithm)
     return 0;
 }
 
+/* Whether the node is all in f32, and `isa` runs it with the very kernels of `lower`. */
+static bool repeats(const acl_node *node, acl_isa isa, acl_isa lower)
+{
+    if (case_is_quantised(node) || acl_node_output(node, 0)->type != ACL_F32 ||
+        (acl_node_input(node, 0) && acl_node_input(node, 0)->type != ACL_F32))
+        return false;
+    const acl_cpu_kernels these = acl_cpu_kernels_for(acl_isas_up_to(isa));
+    const acl_cpu_kernels those = acl_cpu_kernels_for(acl_isas_up_to(lower));
+    return memcmp(&these, &those, sizeof these) == 0;
+}
+
 static void check_case(const case_family *family, const harness_options *options,
                        acl_random *random, tally *count, coverage reached)
 {
@@ -120,14 +127,20 @@ static void check_case(const case_family *family, const harness_options *options
     else
         count->failed++;
 
-    for (acl_isa isa = 0; test && isa < ACL_ISA_COUNT; isa++) {
+    const char *algorithm = NULL;
+    for (acl_isa isa = 0, lower = 0; test && isa < ACL_ISA_COUNT; isa++) {
         if (!(options->isas & ACL_ISA_BIT(isa)))
             continue;
+        if (algorithm && repeats(test->node, isa, lower)) {
+            reached[isa] |= algorithm_bit(family, algorithm);
+            continue;
+        }
+        lower = isa;
         snprintf(running, sizeof running, "%s on %s: %s\n", family->name, acl_isa_name(isa),
                  text.text);
-        target.isas = acl_isas_up_to(isa);
+        target.isas = acl_isas_up_to(isa) & acl_host_isas();
         acl_arena *inner = acl_arena_child(arena);
-        const char *algorithm = check_on(family, inner, test->node, target);
+        algorithm = check_on(family, inner, test->node, target);
         if (algorithm) {
             reached[isa] |= algorithm_bit(family, algorithm);
             count->passed++;

@@ -8,7 +8,14 @@
  * an operand, `const:` makes it a constant; `positive:` keeps it above zero; `wide:` spreads it
  * over many magnitudes; and `wild:` adds zeros, huge numbers, infinities and NaN to that.
  * `halves:` gives multiples of 1/2, small and large, and a number, as in `2:f32[]`, fills it.
- * `index:` gives small integers, of either sign. */
+ * `index:` gives small integers, of either sign.
+ *
+ *     conv out=u8@0.5,3 | extreme:u8[1,3,9,9]@0.1,128 const:i8[8,3,3,3]@0.01,?/0 within900:i32[8]
+ *
+ * `@SCALE,ZERO_POINT` quantises an operand or `out`. With `/AXIS` each index of that axis has a
+ * scale of its own, from half to twice SCALE; a zero point of `?` is random. Integers are random
+ * over their whole range, and a number fills them as they are stored. `extreme:` mixes the two ends
+ * of the range, and `withinN:` gives those from -N to N about the zero point. */
 
 #ifndef TESTS_CPU_HARNESS_H
 #define TESTS_CPU_HARNESS_H
@@ -39,6 +46,11 @@ extern const char *const bench_cases[];
 
 /* A checked node whose operands have data; NULL, with the reason printed, if it is not valid. */
 test_node *case_build(acl_arena *arena, const char *text, acl_random *random);
+
+/* Whether it computes on quantised tensors, so that even its floats must match bit for bit. */
+bool case_is_quantised(const acl_node *node);
+/* Holds a result against the reference's bit for bit, and prints the first difference. */
+bool case_has_same_bits(const acl_value *result, const void *actual);
 
 /* A node that is prepared, with its tensors in place. */
 typedef struct trial {

@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "backends/cpu/kernels.h"
 #include "tests/cpu/harness.h"
 
 static const char usage[] =
@@ -48,22 +47,6 @@ static bool parse_option(command *self, int option, const char *argument)
     return true;
 }
 
-/* The host's, but for any whose kernels are all those of a lower one. */
-static acl_isas distinct_isas(void)
-{
-    acl_isas isas = 0;
-    acl_cpu_kernels lower = {0};
-    for (acl_isa isa = 0; isa < ACL_ISA_COUNT; isa++) {
-        if (!(acl_host_isas() & ACL_ISA_BIT(isa)))
-            continue;
-        const acl_cpu_kernels kernels = acl_cpu_kernels_for(acl_isas_up_to(isa));
-        if (memcmp(&kernels, &lower, sizeof kernels) != 0)
-            isas |= ACL_ISA_BIT(isa);
-        lower = kernels;
-    }
-    return isas;
-}
-
 static void print_isas(const char *heading, acl_isas isas)
 {
     if (!isas)
@@ -80,8 +63,7 @@ static tally check(const harness_options *options)
     const acl_isas host = acl_host_isas(), all = ACL_ISA_BIT(ACL_ISA_COUNT) - 1;
     printf("seed: %" PRIu64 "\n", options->seed);
     print_isas("running", options->isas);
-    print_isas("skipped, as not asked for", distinct_isas() & ~options->isas);
-    print_isas("skipped, as they add no kernels", host & ~distinct_isas() & ~options->isas);
+    print_isas("skipped, as not asked for", host & ~options->isas);
     print_isas("skipped, as this processor lacks them", all & ~host);
 
     tally total = {0};
@@ -130,7 +112,7 @@ int main(int argc, char **argv)
         {0},
     };
     setvbuf(stdout, NULL, _IOLBF, 0);
-    command self = {.options = {.seed = 1, .isas = distinct_isas(), .threads = 1}, .status = 1};
+    command self = {.options = {.seed = 1, .isas = acl_host_isas(), .threads = 1}, .status = 1};
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         if (option == 'h' || !parse_option(&self, option, optarg)) {
             fputs(usage, option == 'h' ? stdout : stderr);

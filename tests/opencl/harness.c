@@ -50,10 +50,8 @@ static bool is_close(const case_family *family, const acl_node *node, size_t res
     const int64_t count = acl_desc_count(desc);
     if (count == 0 || memcmp(actual, value->data, (size_t)acl_desc_bytes(desc)) == 0)
         return true;
-    if (!acl_type_is_float(desc->type)) {
-        printf("result %zu differs\n", result);
-        return false;
-    }
+    if (!acl_type_is_float(desc->type) || case_is_quantised(node))
+        return case_has_same_bits(value, actual);
     const double floor = family->floor * sqrt(fmax((double)node->multiply_adds / (double)count, 1));
     const bool is_half = desc->type == ACL_F16 && family->tolerance > 0;
     const double tolerance = family->tolerance + (is_half ? HALF_TOLERANCE : 0);

@@ -1,0 +1,13 @@
+/* Quantised depthwise convolution, to which a convolution turns when its groups have one channel.
+ */
+
+#ifndef ACL_CPU_QUANTISED_DEPTHWISE_H
+#define ACL_CPU_QUANTISED_DEPTHWISE_H
+
+#include "backends/cpu/work.h"
+
+/* For any quantised convolution. The matrix product takes those that do not suit. */
+bool acl_cpu_quantised_depthwise_suits(const acl_node *node);
+acl_kernel acl_cpu_quantised_depthwise(const acl_workshop *workshop, const acl_node *node);
+
+#endif
