@@ -63,6 +63,8 @@ static void compose_unary(acl_cl_recipe *recipe, const acl_node *node)
 static const char *unless_alike(const acl_node *node, const acl_gpu *gpu)
 {
     (void)gpu;
+    if (acl_binary_is_quantised(node))
+        return "it has no quantised kernel for this operator";
     const acl_type a = type_of(node, ACL_BINARY_A), b = type_of(node, ACL_BINARY_B);
     return a == b || (!acl_type_is_float(a) && !acl_type_is_float(b))
                ? NULL

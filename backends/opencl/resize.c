@@ -30,7 +30,8 @@ static const char *refusal(const acl_node *node, const acl_gpu *gpu)
     for (int i = 0; i < params->rank; i++)
         if (params->axes[i].taps > MOST_TERMS / ACL_MAX(params->axes[i].output, 1))
             return "its table of taps would be too large for the device";
-    return only_copies(params) ? NULL : acl_cl_unless_floats(node, 1);
+    const bool recodes = !acl_same_encoding(acl_node_input(node, 0), acl_node_output(node, 0));
+    return only_copies(params) && !recodes ? NULL : acl_cl_unless_floats(node, 1);
 }
 
 static void compose_copies(acl_cl_recipe *recipe, const acl_node *node)

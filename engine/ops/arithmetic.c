@@ -11,6 +11,14 @@ static const acl_operand operands[] = {
     {0},
 };
 
+static const acl_operand scaled_operands[] = {
+    {"a", ACL_NUMBER_TYPES | ACL_QUANTISED_TYPES, ACL_LAID_OUT, "The left operand."},
+    {"b", ACL_NUMBER_TYPES | ACL_QUANTISED_TYPES, ACL_LAID_OUT,
+     "Of the same type. The two broadcast as in NumPy. Beside a quantised operand, the other is "
+     "quantised in any way, or is one constant float."},
+    {0},
+};
+
 static const acl_operand pow_operands[] = {
     {"a", ACL_NUMBER_TYPES, ACL_LAID_OUT, "The base. The result has its type."},
     {"b", ACL_NUMBER_TYPES, ACL_LAID_OUT, "The exponent. The two broadcast as in NumPy."},
@@ -26,6 +34,8 @@ static const acl_attribute mod_attributes[] = {
 
 static bool validate(const acl_node *node, acl_report *report)
 {
+    if (acl_binary_is_quantised(node))
+        return acl_activation_validate(node, report) && acl_quantised_binary_validate(node, report);
     if (!acl_binary_validate(node, report) || !acl_activation_validate(node, report))
         return false;
     if (acl_node_choice(node, "activation") != ACL_ACTIVATION_NONE &&
@@ -38,16 +48,18 @@ static bool validate(const acl_node *node, acl_report *report)
 }
 
 #define ARITHMETIC(word, kind, text)                                                               \
-    ACL_BINARY_OPERATOR(word, kind, text, .operands = operands, .attributes = attributes,          \
+    ACL_BINARY_OPERATOR(word, kind, text, .operands = scaled_operands, .attributes = attributes,   \
                         .validate = validate)
 
 ARITHMETIC(add, ACL_BINARY_ADD, "a + b. Integers wrap around.");
 ARITHMETIC(sub, ACL_BINARY_SUB, "a - b. Integers wrap around.");
 ARITHMETIC(mul, ACL_BINARY_MUL, "a * b. Integers wrap around.");
-ARITHMETIC(div, ACL_BINARY_DIV, "a / b. Integers round towards zero, and give 0 where b is 0.");
 ARITHMETIC(min, ACL_BINARY_MIN, "The smaller of a and b, or NaN if either is.");
 ARITHMETIC(max, ACL_BINARY_MAX, "The larger of a and b, or NaN if either is.");
 
+ACL_BINARY_OPERATOR(div, ACL_BINARY_DIV,
+                    "a / b. Integers round towards zero, and give 0 where b is 0.",
+                    .operands = operands, .attributes = attributes, .validate = validate);
 ACL_BINARY_OPERATOR(pow, ACL_BINARY_POW,
                     "a to the power of b. An integer result is rounded towards zero.",
                     .operands = pow_operands);

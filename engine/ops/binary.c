@@ -65,6 +65,8 @@ bool acl_binary_infer(acl_node *node, acl_report *report)
         acl_binary_compares(params.kind) ? ACL_BOOL : acl_node_input(node, ACL_BINARY_A)->type;
     if (!acl_infer_broadcast(node, type, &params.broadcast, report))
         return false;
+    if (acl_binary_is_quantised(node) && !acl_quantised_binary_infer(node, &params, report))
+        return false;
     ACL_SET_PARAMS(node, params);
     return true;
 }
@@ -204,6 +206,10 @@ void acl_binary_reference(const acl_node *node, const acl_data *data)
     const acl_desc *result = acl_node_output(node, 0);
     const void *a_data = data->inputs[ACL_BINARY_A], *b_data = data->inputs[ACL_BINARY_B];
     const bool has_floats = acl_type_is_float(a->type) || acl_type_is_float(b->type);
+    if (acl_is_quantised(result) && !params->has_number) {
+        acl_quantised_binary_reference(node, data);
+        return;
+    }
 
     for (int64_t i = 0; i < params->broadcast.count; i++) {
         int64_t in_a = acl_broadcast_offset(&params->broadcast, ACL_BINARY_A, i);

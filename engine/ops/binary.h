@@ -3,8 +3,8 @@
 #ifndef ACL_OPS_BINARY_H
 #define ACL_OPS_BINARY_H
 
-#include "ops/activation.h"
 #include "ops/broadcast.h"
+#include "ops/quantised.h"
 
 enum { ACL_BINARY_A, ACL_BINARY_B };
 
@@ -32,7 +32,19 @@ typedef enum acl_binary_kind {
 typedef struct acl_binary_params {
     acl_binary_kind kind;
     acl_broadcast broadcast;
-    acl_activation activation; /* none, for integers */
+    acl_activation activation; /* none, for plain integers */
+
+    /* One operand is quantised and the other is a constant of one float, so that the node is a
+     * function of one operand (see table.h). It has none of what follows. */
+    bool has_number;
+
+    /* For two quantised operands, whose types may differ from each other's and the result's. With
+     * A = f32(a - zero_points[0]) and B = f32(b - zero_points[1]), the result's steps are
+     *   add, sub, min, max   (A * multipliers[0]) OP (B * multipliers[1])
+     *   mul                  (A * B) * multipliers[0] */
+    int32_t zero_points[2];
+    float multipliers[2];
+    acl_rounding rounding; /* with the activation */
 } acl_binary_params;
 
 static inline bool acl_binary_compares(acl_binary_kind kind)
@@ -47,6 +59,17 @@ bool acl_infer_broadcast(acl_node *node, acl_type type, acl_broadcast *walk, acl
 bool acl_binary_validate(const acl_node *node, acl_report *report);
 bool acl_binary_infer(acl_node *node, acl_report *report);
 void acl_binary_reference(const acl_node *node, const acl_data *data);
+
+/* Their parts for a node with a quantised operand. */
+bool acl_quantised_binary_validate(const acl_node *node, acl_report *report);
+bool acl_quantised_binary_infer(acl_node *node, acl_binary_params *params, acl_report *report);
+void acl_quantised_binary_reference(const acl_node *node, const acl_data *data);
+
+static inline bool acl_binary_is_quantised(const acl_node *node)
+{
+    return acl_is_quantised(acl_node_input(node, ACL_BINARY_A)) ||
+           acl_is_quantised(acl_node_input(node, ACL_BINARY_B));
+}
 
 /* Defines a member. What follows its text sets further fields of acl_op. */
 #define ACL_BINARY_OPERATOR(word, kind, text, ...)                                                 \

@@ -7,6 +7,7 @@
 #include "base/element.h"
 #include "ops/permute.h"
 #include "ops/registry.h"
+#include "ops/rescale.h"
 #include "ops/rules.h"
 
 /* `params` holds the bounds that the attributes give; an operand takes the place of either. */
@@ -16,15 +17,16 @@ typedef struct clamp_params {
 } clamp_params;
 
 static const acl_operand relu_operands[] = {
-    {"x", ACL_NUMBER_TYPES, ACL_LAID_OUT, "Of any shape."},
+    {"x", ACL_NUMBER_TYPES | ACL_QUANTISED_TYPES, ACL_LAID_OUT, "Of any shape."},
     {0},
 };
 
 static const acl_operand clip_operands[] = {
-    {"x", ACL_NUMBER_TYPES, ACL_LAID_OUT, "Of any shape."},
-    {"min", ACL_NUMBER_TYPES, ACL_OPTIONAL,
-     "The lower bound as a value: one element, of x's type."},
-    {"max", ACL_NUMBER_TYPES, ACL_OPTIONAL, "The upper bound, likewise."},
+    {"x", ACL_NUMBER_TYPES | ACL_QUANTISED_TYPES, ACL_LAID_OUT, "Of any shape."},
+    {"min", ACL_NUMBER_TYPES | ACL_QUANTISED_TYPES, ACL_OPTIONAL,
+     "The lower bound as a value: one element, of x's type. For a quantised x it is a float, or is "
+     "quantised."},
+    {"max", ACL_NUMBER_TYPES | ACL_QUANTISED_TYPES, ACL_OPTIONAL, "The upper bound, likewise."},
     {0},
 };
 
@@ -49,7 +51,15 @@ static bool validate_bound(const acl_node *node, size_t operand, acl_report *rep
     if (acl_desc_count(bound) != 1)
         return acl_reject_operand(report, node, operand, "`%s` must have 1 element, but is %s", key,
                                   acl_operand_phrase(node, operand).text);
-    return acl_require_same_type(node, operand, ACL_CLAMP_X, report);
+    const acl_desc *x = acl_node_input(node, ACL_CLAMP_X);
+    if (!acl_is_quantised(x) && !acl_is_quantised(bound))
+        return acl_require_same_type(node, operand, ACL_CLAMP_X, report);
+    if (!acl_is_quantised(x) || acl_desc_is(bound, ACL_INTEGER_TYPES))
+        return acl_reject_operand(report, node, operand,
+                                  "only one of %s and %s is quantised; give `%s` as a number",
+                                  acl_operand_phrase(node, ACL_CLAMP_X).text,
+                                  acl_operand_phrase(node, operand).text, key);
+    return true;
 }
 
 static bool validate_clip(const acl_node *node, acl_report *report)
@@ -61,7 +71,6 @@ static bool validate_clip(const acl_node *node, acl_report *report)
 
 static bool infer(acl_node *node, acl_report *report)
 {
-    (void)report;
     acl_activation defaults = acl_activation_of(*(const acl_activation_kind *)node->op->variant);
     clamp_params params = {defaults.kind, defaults.alpha, defaults.beta};
     if (params.kind == ACL_ACTIVATION_CLIP && acl_node_has(node, "min"))
@@ -70,7 +79,7 @@ static bool infer(acl_node *node, acl_report *report)
         params.high = acl_node_float(node, "max");
     ACL_SET_PARAMS(node, params);
     *acl_node_output(node, 0) = *acl_node_input(node, ACL_CLAMP_X);
-    return true;
+    return acl_infer_encoding(node, report);
 }
 
 static double float_bound(const acl_node *node, const acl_data *data, size_t operand, double stated)
@@ -98,11 +107,12 @@ static void reference(const acl_node *node, const acl_data *data)
     const void *x = data->inputs[ACL_CLAMP_X];
     int64_t count = acl_desc_count(desc);
 
-    if (acl_type_is_float(desc->type)) {
+    if (!acl_desc_is(desc, ACL_INTEGER_TYPES)) {
         double low = float_bound(node, data, ACL_CLAMP_MIN, params->low);
         double high = float_bound(node, data, ACL_CLAMP_MAX, params->high);
         for (int64_t i = 0; i < count; i++)
-            acl_store(desc, data->outputs[0], i, acl_clamp(acl_load(desc, x, i), low, high));
+            acl_store(acl_node_output(node, 0), data->outputs[0], i,
+                      acl_clamp(acl_load(desc, x, i), low, high));
     } else {
         int64_t low = integer_bound(node, data, ACL_CLAMP_MIN, ceil(params->low));
         int64_t high = integer_bound(node, data, ACL_CLAMP_MAX, floor(params->high));

@@ -5,13 +5,16 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/element.h"
 #include "ops/permute.h"
 #include "ops/registry.h"
+#include "ops/rescale.h"
 #include "ops/rules.h"
 
 static const acl_operand concat_operands[] = {
     {"parts", ACL_ALL_TYPES, ACL_REPEATED | ACL_LAID_OUT,
-     "Of one type and quantisation, and of one shape but for `axis`."},
+     "Of one shape but for `axis`, and of one type; or all quantised, in which case they are "
+     "requantised to the encoding in `out`, or else to that of the first."},
     {0},
 };
 
@@ -37,6 +40,20 @@ static int64_t row_bytes(const acl_desc *desc, int axis)
     return acl_desc_span(desc, axis, desc->rank) * (int64_t)acl_type_size(desc->type);
 }
 
+/* Whether a concat's parts must be requantised. */
+static bool recodes(const acl_node *node)
+{
+    const bool chooses = node->out && acl_is_quantised(&node->out->desc);
+    const acl_desc *whole = chooses ? &node->out->desc : acl_node_input(node, 0);
+    bool differs = false;
+    for (size_t i = 0; i < node->inputs.count; i++) {
+        if (acl_node_input(node, i)->quant.count != 1)
+            return false;
+        differs |= !acl_same_encoding(acl_node_input(node, i), whole);
+    }
+    return differs;
+}
+
 /* Sets `params`, and returns its part_bytes for the caller to fill. */
 static int64_t *set_params(acl_node *node, const acl_desc *whole, int axis, size_t parts)
 {
@@ -47,6 +64,7 @@ static int64_t *set_params(acl_node *node, const acl_desc *whole, int axis, size
         .row_bytes = row_bytes(whole, axis),
         .parts = parts,
         .part_bytes = part_bytes,
+        .recodes = node->op == &acl_op_concat && recodes(node),
     };
     ACL_SET_PARAMS(node, params);
     return part_bytes;
@@ -112,10 +130,14 @@ static bool validate_concat(const acl_node *node, acl_report *report)
         return false;
     int axis = acl_node_axis(node);
     for (size_t i = 1; i < node->inputs.count; i++)
-        if (!validate_part_shape(node, i, axis, report) ||
-            !acl_require_same_type(node, i, 0, report))
+        if (!validate_part_shape(node, i, axis, report))
             return false;
-    if (joins_scales(node, axis))
+    const bool any_type = recodes(node);
+    for (size_t i = 0; i < node->inputs.count; i++)
+        if (any_type ? !acl_require_one_scale(node, i, report)
+                     : !acl_require_same_type(node, i, 0, report))
+            return false;
+    if (any_type || joins_scales(node, axis))
         return true;
 
     const acl_desc *first = acl_node_input(node, 0);
@@ -142,6 +164,9 @@ static bool infer_concat(acl_node *node, acl_report *report)
             acl_out_of_memory();
         whole.quant = joined_scales(node, axis, (size_t)whole.shape[axis]);
     }
+    if (recodes(node) && !(acl_choose_encoding(node, acl_node_input(node, 0), &whole, report) &&
+                           acl_require_fits(node, &whole, report)))
+        return false;
     *acl_node_output(node, 0) = whole;
 
     int64_t *part_bytes = set_params(node, &whole, axis, node->inputs.count);
@@ -211,9 +236,28 @@ static bool infer_split(acl_node *node, acl_report *report)
     return true;
 }
 
+static void concat_recoding(const acl_node *node, const acl_data *data)
+{
+    const acl_concat_params *params = node->params;
+    int64_t index = 0;
+    for (int64_t row = 0; row < params->rows; row++) {
+        for (size_t i = 0; i < params->parts; i++) {
+            const acl_desc *part = acl_node_input(node, i);
+            const int64_t count = acl_desc_span(part, params->axis, part->rank);
+            for (int64_t k = row * count; k < (row + 1) * count; k++)
+                acl_store_recoded(part, acl_load_integer(part->type, data->inputs[i], k),
+                                  acl_node_output(node, 0), data->outputs[0], index++);
+        }
+    }
+}
+
 static void reference_concat(const acl_node *node, const acl_data *data)
 {
     const acl_concat_params *params = node->params;
+    if (params->recodes) {
+        concat_recoding(node, data);
+        return;
+    }
     char *whole = data->outputs[0];
     for (size_t row = 0; row < (size_t)params->rows; row++) {
         for (size_t i = 0; i < params->parts; i++) {

@@ -3,6 +3,7 @@
 #ifndef ACL_OPS_CONCAT_H
 #define ACL_OPS_CONCAT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -13,6 +14,10 @@ typedef struct acl_concat_params {
     int64_t rows, row_bytes;
     size_t parts;
     const int64_t *part_bytes; /* of one row of each part */
+
+    /* Some part of a concat is not encoded as the whole is. Then all have one scale, and elements
+     * go through acl_store_recoded(). */
+    bool recodes;
 } acl_concat_params;
 
 #endif

@@ -4,13 +4,14 @@
 #include "ops/clamp.h"
 #include "ops/permute.h"
 #include "ops/registry.h"
+#include "ops/rescale.h"
 #include "ops/rules.h"
 
 enum { EXACT, BY_TANH };
 static const char *const approximate_words[] = {"none", "tanh", NULL};
 
 static const acl_operand operands[] = {
-    {"x", ACL_FLOAT_TYPES, ACL_LAID_OUT, "Of any shape."},
+    {"x", ACL_FLOAT_TYPES | ACL_QUANTISED_TYPES, ACL_LAID_OUT, "Of any shape."},
     {0},
 };
 
@@ -43,7 +44,7 @@ static bool infer(acl_node *node, acl_report *report)
         return false;
     ACL_SET_PARAMS(node, activation);
     *acl_node_output(node, 0) = *acl_node_input(node, 0);
-    return true;
+    return acl_infer_encoding(node, report);
 }
 
 static void reference(const acl_node *node, const acl_data *data)
@@ -53,7 +54,7 @@ static void reference(const acl_node *node, const acl_data *data)
     int64_t count = acl_desc_count(desc);
     for (int64_t i = 0; i < count; i++) {
         double x = acl_load(desc, data->inputs[0], i);
-        acl_store(desc, data->outputs[0], i, acl_activate(*activation, x));
+        acl_store(acl_node_output(node, 0), data->outputs[0], i, acl_activate(*activation, x));
     }
 }
 
@@ -61,6 +62,8 @@ bool acl_node_is_activation(const acl_node *node, acl_activation *activation)
 {
     if (node->op->infer != infer)
         return acl_clamp_is_activation(node, activation);
+    if (acl_is_quantised(acl_node_input(node, 0)))
+        return false;
     *activation = *(const acl_activation *)node->params;
     return true;
 }

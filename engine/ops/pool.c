@@ -7,24 +7,32 @@
 #include "base/element.h"
 #include "ops/permute.h"
 #include "ops/registry.h"
+#include "ops/rescale.h"
 #include "ops/rules.h"
 
 enum { ROW_MAJOR, COLUMN_MAJOR };
 static const char *const storage_order_words[] = {"row_major", "column_major", NULL};
 
 static const acl_operand max_operands[] = {
-    {"x", ACL_FLOAT_TYPES | ACL_TYPE_BIT(ACL_I8) | ACL_TYPE_BIT(ACL_U8), ACL_LAID_OUT,
-     "A batch, channels, and one to three spatial axes."},
+    {"x", ACL_FLOAT_TYPES | ACL_TYPE_BIT(ACL_I8) | ACL_TYPE_BIT(ACL_U8) | ACL_QUANTISED_TYPES,
+     ACL_LAID_OUT, "A batch, channels, and one to three spatial axes."},
     {0},
 };
 
 static const acl_operand average_operands[] = {
+    {"x", ACL_FLOAT_TYPES | ACL_QUANTISED_TYPES, ACL_LAID_OUT,
+     "A batch, channels, and one to three spatial axes."},
+    {0},
+};
+
+static const acl_operand norm_operands[] = {
     {"x", ACL_FLOAT_TYPES, ACL_LAID_OUT, "A batch, channels, and one to three spatial axes."},
     {0},
 };
 
 static const acl_operand global_operands[] = {
-    {"x", ACL_FLOAT_TYPES, ACL_LAID_OUT, "A batch, channels, and one or more spatial axes."},
+    {"x", ACL_FLOAT_TYPES | ACL_QUANTISED_TYPES, ACL_LAID_OUT,
+     "A batch, channels, and one or more spatial axes."},
     {0},
 };
 
@@ -73,7 +81,7 @@ static bool infer_sliding(acl_node *node, acl_pool_params params, acl_report *re
         acl_type type = i == ACL_POOL_INDICES ? ACL_I64 : acl_node_input(node, 0)->type;
         *acl_node_output(node, i) = acl_window_result(&params.window, type, params.window.channels);
     }
-    return true;
+    return acl_infer_encoding(node, report);
 }
 
 static bool infer_max(acl_node *node, acl_report *report)
@@ -123,7 +131,7 @@ static bool infer_global(acl_node *node, acl_report *report)
     *result = *x;
     for (int axis = first; axis < end; axis++)
         result->shape[axis] = 1;
-    return true;
+    return acl_infer_encoding(node, report);
 }
 
 /* One element of the result, and the window that it comes from. */
@@ -133,13 +141,16 @@ typedef struct cell {
     acl_placement placement;
 } cell;
 
+/* A quantised element comes in steps from its zero point. */
 static double load_tap(const acl_node *node, const acl_data *data, const cell *at,
                        const acl_tap *tap)
 {
     const acl_window *window = &((const acl_pool_params *)node->params)->window;
     int64_t index = acl_window_index(window, window->channels, acl_window_inputs(window), at->image,
                                      at->channel, tap->position);
-    return acl_load(acl_node_input(node, 0), data->inputs[0], index);
+    const acl_desc *x = acl_node_input(node, 0);
+    return acl_is_quantised(x) ? acl_load_steps(x, data->inputs[0], index)
+                               : acl_load(x, data->inputs[0], index);
 }
 
 /* What the second result of max_pool says of an input position. */
@@ -172,7 +183,13 @@ static void store_maximum(const acl_node *node, const acl_data *data, const cell
         }
     }
 
-    acl_store(acl_node_output(node, 0), data->outputs[ACL_POOL_VALUES], at->index, maximum);
+    const acl_desc *x = acl_node_input(node, 0), *result = acl_node_output(node, 0);
+    if (acl_is_quantised(x))
+        acl_store_recoded(
+            x, position < 0 ? acl_type_lowest(x->type) : (int64_t)maximum + x->quant.zero_points[0],
+            result, data->outputs[ACL_POOL_VALUES], at->index);
+    else
+        acl_store(result, data->outputs[ACL_POOL_VALUES], at->index, maximum);
     if (acl_node_output(node, ACL_POOL_INDICES))
         acl_store_integer(ACL_I64, data->outputs[ACL_POOL_INDICES], at->index,
                           position < 0 ? -1 : reported_index(params, at, position));
@@ -193,7 +210,12 @@ static void store_average(const acl_node *node, const acl_data *data, const cell
         count *=
             (double)(params->count_include_pad ? placement->padded_taps[axis]
                                                : placement->end[axis] - placement->first[axis]);
-    acl_store(acl_node_output(node, 0), data->outputs[0], at->index, count > 0 ? sum / count : 0);
+    const acl_desc *x = acl_node_input(node, 0), *result = acl_node_output(node, 0);
+    if (acl_is_quantised(x))
+        acl_store_steps(result, data->outputs[0], at->index,
+                        (float)sum * acl_mean_multiplier(x, result, count));
+    else
+        acl_store(result, data->outputs[0], at->index, count > 0 ? sum / count : 0);
 }
 
 static void store_norm(const acl_node *node, const acl_data *data, const cell *at)
@@ -268,7 +290,7 @@ const acl_op acl_op_avg_pool = {
 const acl_op acl_op_lp_pool = {
     .name = "lp_pool",
     .doc = "The p-norm of each window.",
-    .operands = average_operands,
+    .operands = norm_operands,
     .attributes = norm_attributes,
     .flags = ACL_OP_SPATIAL,
     .validate = acl_window_validate,

@@ -12,6 +12,9 @@ enum { ACL_POOL_VALUES, ACL_POOL_INDICES };
  * taps out there count towards no average. A window that meets no element gives the type's lowest
  * value (minus infinity for floats) as its maximum, and 0 as its average.
  *
+ * Quantised maxima are those of the stored integers (of none, x's lowest), through
+ * acl_store_recoded(). Quantised averages follow acl_mean_multiplier(), and padding adds nothing.
+ *
  * A global pool has one window, as large as the input. Its spatial axes are joined into the width,
  * so that there may be any number of them. */
 typedef struct acl_pool_params {

@@ -8,11 +8,17 @@
 
 #include "base/element.h"
 #include "ops/permute.h"
+#include "ops/quantised.h"
 #include "ops/registry.h"
 #include "ops/rules.h"
 
 static const acl_operand operands[] = {
     {"x", ACL_NUMBER_TYPES, ACL_LAID_OUT, "The numbers to compare."},
+    {0},
+};
+
+static const acl_operand scaled_operands[] = {
+    {"x", ACL_NUMBER_TYPES | ACL_QUANTISED_TYPES, ACL_LAID_OUT, "The numbers to compare."},
     {0},
 };
 
@@ -56,6 +62,8 @@ static bool infer_arg_max(acl_node *node, acl_report *report)
     int axis = acl_node_axis(node);
     acl_arg_max_params params = {acl_lines_along(x, axis), node->op == &acl_op_arg_max,
                                  acl_node_flag(node, "last")};
+    if (!acl_require_one_scale(node, 0, report))
+        return false;
     if (params.lines.extent == 0 && acl_line_count(&params.lines) > 0)
         return acl_reject(report, node, "axis", "axis %d of %s is empty, so no element can win",
                           axis, acl_operand_phrase(node, 0).text);
@@ -104,7 +112,7 @@ const acl_op acl_op_arg_max = {
     .name = "arg_max",
     .doc = "The index of the largest element along an axis, or of a NaN. It is i64, or i32 if "
            "`out` says so.",
-    .operands = operands,
+    .operands = scaled_operands,
     .attributes = arg_max_attributes,
     .validate = acl_require_axis,
     .infer = infer_arg_max,
@@ -116,7 +124,7 @@ const acl_op acl_op_arg_min = {
     .name = "arg_min",
     .doc = "The index of the smallest element along an axis, or of a NaN. It is i64, or i32 if "
            "`out` says so.",
-    .operands = operands,
+    .operands = scaled_operands,
     .attributes = arg_max_attributes,
     .validate = acl_require_axis,
     .infer = infer_arg_max,

@@ -7,6 +7,7 @@
 
 #include "base/element.h"
 #include "ops/registry.h"
+#include "ops/rescale.h"
 #include "ops/rules.h"
 
 static const acl_operand numbers[] = {
@@ -14,8 +15,14 @@ static const acl_operand numbers[] = {
     {0},
 };
 
+static const acl_operand summands[] = {
+    {"x", ACL_NUMBER_TYPES | ACL_QUANTISED_TYPES, ACL_LAID_OUT,
+     "The numbers. The result has their type."},
+    {0},
+};
+
 static const acl_operand numbers_or_bools[] = {
-    {"x", ACL_NUMBER_TYPES | ACL_TYPE_BIT(ACL_BOOL), ACL_LAID_OUT,
+    {"x", ACL_NUMBER_TYPES | ACL_TYPE_BIT(ACL_BOOL) | ACL_QUANTISED_TYPES, ACL_LAID_OUT,
      "Numbers, or bools, of which true is the larger."},
     {0},
 };
@@ -70,7 +77,6 @@ static void add_axis(acl_reduce_axes *axes, int64_t extent, int64_t stride)
 
 static bool infer(acl_node *node, acl_report *report)
 {
-    (void)report;
     const acl_desc *x = acl_node_input(node, 0);
     unsigned set = reduced_axes(node);
     acl_reduce_params params = {
@@ -88,7 +94,7 @@ static bool infer(acl_node *node, acl_report *report)
     }
     ACL_SET_PARAMS(node, params);
     *acl_node_output(node, 0) = result;
-    return true;
+    return acl_infer_encoding(node, report);
 }
 
 static double join_reals(acl_reduce_kind kind, double so_far, double x)
@@ -159,6 +165,24 @@ static int64_t reduce_integers(const acl_reduce_params *params, acl_type type, c
     return kind == ACL_REDUCE_MEAN && count > 0 ? result / count : result;
 }
 
+static void reduce_quantised(const acl_node *node, const acl_data *data, int64_t first,
+                             int64_t index)
+{
+    const acl_reduce_params *params = node->params;
+    const acl_desc *x = acl_node_input(node, 0), *result = acl_node_output(node, 0);
+    if (params->kind == ACL_REDUCE_MAX || params->kind == ACL_REDUCE_MIN) {
+        acl_store_recoded(x, reduce_integers(params, x->type, data->inputs[0], first), result,
+                          data->outputs[0], index);
+        return;
+    }
+    int64_t sum = 0;
+    for (int64_t i = 0; i < params->reduced.count; i++)
+        sum += acl_load_steps(x, data->inputs[0], first + acl_reduce_offset(&params->reduced, i));
+    const double count = params->kind == ACL_REDUCE_MEAN ? (double)params->reduced.count : 1;
+    acl_store_steps(result, data->outputs[0], index,
+                    (float)sum * acl_mean_multiplier(x, result, count));
+}
+
 static void reference(const acl_node *node, const acl_data *data)
 {
     const acl_reduce_params *params = node->params;
@@ -166,7 +190,9 @@ static void reference(const acl_node *node, const acl_data *data)
     const void *x = data->inputs[0];
     for (int64_t i = 0; i < params->kept.count; i++) {
         int64_t first = acl_reduce_offset(&params->kept, i);
-        if (acl_type_is_float(desc->type) || params->kind == ACL_REDUCE_L2)
+        if (acl_is_quantised(desc))
+            reduce_quantised(node, data, first, i);
+        else if (acl_type_is_float(desc->type) || params->kind == ACL_REDUCE_L2)
             acl_store(desc, data->outputs[0], i, reduce_reals(params, desc, x, first));
         else
             acl_store_integer(desc->type, data->outputs[0], i,
@@ -202,8 +228,8 @@ static bool permute(acl_node *node, const int *perm, int rank)
         .permute = permute,                                                                        \
     }
 
-REDUCTION(reduce_sum, ACL_REDUCE_SUM, numbers, "The sum over some axes. Integers wrap around.");
-REDUCTION(reduce_mean, ACL_REDUCE_MEAN, numbers,
+REDUCTION(reduce_sum, ACL_REDUCE_SUM, summands, "The sum over some axes. Integers wrap around.");
+REDUCTION(reduce_mean, ACL_REDUCE_MEAN, summands,
           "The mean over some axes. That of integers is rounded toward zero.");
 REDUCTION(reduce_max, ACL_REDUCE_MAX, numbers_or_bools,
           "The maximum over some axes, or NaN if there is one. That of nothing is the type's "

@@ -24,7 +24,9 @@ typedef struct acl_reduce_axes {
     int64_t shape[ACL_MAX_RANK], strides[ACL_MAX_RANK];
 } acl_reduce_axes;
 
-/* Result i takes in the elements at acl_reduce_offset(kept, i) + acl_reduce_offset(reduced, j). */
+/* Result i takes in the elements at acl_reduce_offset(kept, i) + acl_reduce_offset(reduced, j).
+ * Quantised sums and means follow acl_mean_multiplier(); quantised extremes are those of the stored
+ * integers, through acl_store_recoded(). */
 typedef struct acl_reduce_params {
     acl_reduce_kind kind;
     acl_reduce_axes kept, reduced;

@@ -9,6 +9,7 @@
 
 #include "base/element.h"
 #include "ops/registry.h"
+#include "ops/rescale.h"
 #include "ops/rules.h"
 
 const char *const acl_interpolation_words[] = {"nearest", "linear", "cubic", NULL};
@@ -23,7 +24,7 @@ enum { STRETCH, NOT_LARGER, NOT_SMALLER };
 static const char *const aspect_words[] = {"stretch", "not_larger", "not_smaller", NULL};
 
 static const acl_operand operands[] = {
-    {"x", ACL_NUMBER_TYPES | ACL_TYPE_BIT(ACL_BOOL), ACL_LAID_OUT,
+    {"x", ACL_NUMBER_TYPES | ACL_TYPE_BIT(ACL_BOOL) | ACL_QUANTISED_TYPES, ACL_LAID_OUT,
      "Of any rank. Integers are rounded to nearest, with ties to even."},
     {0},
 };
@@ -224,12 +225,28 @@ static bool infer(acl_node *node, acl_report *report)
     }
     ACL_SET_PARAMS(node, params);
     *acl_node_output(node, 0) = result;
+    return acl_infer_encoding(node, report);
+}
+
+/* Whether the axes that are summed stay in their order, which a quantised result depends on. */
+static bool keeps_order(const acl_resize_params *params, const int *perm)
+{
+    int previous = -1;
+    for (int axis = 0; axis < params->rank; axis++) {
+        if (params->axes[perm[axis]].taps == 1)
+            continue;
+        if (perm[axis] < previous)
+            return false;
+        previous = perm[axis];
+    }
     return true;
 }
 
 static bool permute(acl_node *node, const int *perm, int rank)
 {
     if (rank != acl_node_input(node, 0)->rank)
+        return false;
+    if (acl_is_quantised(acl_node_input(node, 0)) && !keeps_order(node->params, perm))
         return false;
     axis_list listed = axes_of(node);
     int64_t moved[ACL_MAX_RANK] = {0};
@@ -275,6 +292,36 @@ static double interpolate(const acl_node *node, const void *x, const stencil *at
     return sum;
 }
 
+/* Sums over `axis` and those after it. `outer` is the input's index on the axes before. */
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the rank */
+static float interpolate_steps(const acl_node *node, const void *x, const stencil *at, int axis,
+                               int64_t outer)
+{
+    const acl_resize_params *params = node->params;
+    if (axis == params->rank)
+        return (float)acl_load_steps(acl_node_input(node, 0), x, outer);
+    float sum = 0;
+    for (int64_t tap = 0; tap < params->axes[axis].taps; tap++) {
+        const acl_resize_source *source = &at->sources[axis][tap];
+        const int64_t index = outer * params->axes[axis].input + source->position;
+        sum += (float)source->weight * interpolate_steps(node, x, at, axis + 1, index);
+    }
+    return sum;
+}
+
+static void store_quantised(const acl_node *node, const acl_data *data, const stencil *at,
+                            bool copies, int64_t index)
+{
+    const acl_desc *x = acl_node_input(node, 0), *result = acl_node_output(node, 0);
+    const float steps = interpolate_steps(node, data->inputs[0], at, 0, 0);
+    if (copies)
+        acl_store_recoded(x, (int64_t)steps + x->quant.zero_points[0], result, data->outputs[0],
+                          index);
+    else
+        acl_store_steps(result, data->outputs[0], index,
+                        isnan(steps) ? 0 : steps * acl_step_ratio(x, result));
+}
+
 static void store_element(const acl_node *node, const acl_data *data, const stencil *at,
                           int64_t index)
 {
@@ -286,6 +333,10 @@ static void store_element(const acl_node *node, const acl_data *data, const sten
         copies &= params->axes[axis].taps == 1;
     }
 
+    if (acl_is_quantised(result) && !extrapolates) {
+        store_quantised(node, data, at, copies, index);
+        return;
+    }
     if (copies && !extrapolates) { /* a double would not hold every i64 */
         double weight = 1;
         size_t size = acl_type_size(result->type);

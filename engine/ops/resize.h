@@ -1,5 +1,10 @@
 /* Resizing, as back ends see it. It is separable: along each axis, an output position is a weighted
- * sum of a fixed number of input positions, and the axes may be taken in any order. */
+ * sum of a fixed number of input positions, and the axes may be taken in any order.
+ *
+ * On quantised tensors the order is fixed. Elements become f32(q - zero_point), and weights f32.
+ * The last axis is summed first and the first last, each sum from its first tap on, as in (w0 * v0
+ * + w1 * v1) + w2 * v2. The result's steps are that times acl_step_ratio(). But if every axis has
+ * one tap, elements are copied through acl_store_recoded(). */
 
 #ifndef ACL_OPS_RESIZE_H
 #define ACL_OPS_RESIZE_H

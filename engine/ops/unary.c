@@ -7,6 +7,7 @@
 #include "base/element.h"
 #include "ops/permute.h"
 #include "ops/registry.h"
+#include "ops/rescale.h"
 #include "ops/rules.h"
 
 typedef struct member {
@@ -15,8 +16,14 @@ typedef struct member {
     int64_t (*on_integers)(int64_t x);
 } member;
 
-static const acl_operand floats[] = {{"x", ACL_FLOAT_TYPES, ACL_LAID_OUT, "Of any shape."}, {0}};
-static const acl_operand numbers[] = {{"x", ACL_NUMBER_TYPES, ACL_LAID_OUT, "Of any shape."}, {0}};
+static const acl_operand floats[] = {
+    {"x", ACL_FLOAT_TYPES | ACL_QUANTISED_TYPES, ACL_LAID_OUT, "Of any shape."},
+    {0},
+};
+static const acl_operand numbers[] = {
+    {"x", ACL_NUMBER_TYPES | ACL_QUANTISED_TYPES, ACL_LAID_OUT, "Of any shape."},
+    {0},
+};
 
 static const acl_attribute elu_attributes[] = {
     {"alpha", ACL_FLOAT, 0, "1", "How far below zero the result can go."},
@@ -41,7 +48,7 @@ static bool infer(acl_node *node, acl_report *report)
         return acl_reject(report, node, "alpha", "`alpha` divides x, so it must not be 0");
     ACL_SET_PARAMS(node, params);
     *acl_node_output(node, 0) = *acl_node_input(node, 0);
-    return true;
+    return acl_infer_encoding(node, report);
 }
 
 static double exponential_linear(const acl_unary_params *params, double x)
@@ -55,9 +62,9 @@ static void reference(const acl_node *node, const acl_data *data)
     const acl_desc *desc = acl_node_input(node, 0);
     const int64_t count = acl_desc_count(desc);
     for (int64_t i = 0; i < count; i++) {
-        if (acl_type_is_float(desc->type)) {
+        if (!acl_desc_is(desc, ACL_INTEGER_TYPES)) {
             double x = acl_load(desc, data->inputs[0], i);
-            acl_store(desc, data->outputs[0], i,
+            acl_store(acl_node_output(node, 0), data->outputs[0], i,
                       self->on_floats ? self->on_floats(x) : exponential_linear(node->params, x));
         } else {
             int64_t x = acl_load_integer(desc->type, data->inputs[0], i);

@@ -181,15 +181,30 @@ static acl_type type_for_literal(const acl_node *node, size_t literal)
     return type;
 }
 
-static bool adapt(acl_checker *checker, const acl_node *node, acl_use *use, acl_type type)
+/* An operator that takes any type only moves elements, so its literals are quantised as the other
+ * operands are. This is such an operand, or NULL. */
+static const acl_desc *quantised_peer(const acl_node *node, size_t literal)
 {
+    for (size_t i = 0; i < node->inputs.count; i++) {
+        const acl_desc *peer = acl_node_input(node, i);
+        if (peer && peer->quant.count == 1 && acl_op_operand(node->op, i)->types == ACL_ALL_TYPES &&
+            acl_op_operand(node->op, literal)->types == ACL_ALL_TYPES)
+            return peer;
+    }
+    return NULL;
+}
+
+static bool adapt(acl_checker *checker, const acl_node *node, acl_use *use, const acl_desc *like)
+{
+    const acl_type type = like->type;
     const acl_value *literal = use->value;
     acl_desc desc = literal->desc;
     desc.type = type;
+    desc.quant = like->quant;
     int64_t count = acl_desc_count(&desc);
     void *data = acl_allocate(node->arena, (size_t)count, acl_type_size(type));
     acl_convert(&literal->desc, literal->data, &desc, data);
-    for (int64_t i = 0; i < count && !acl_type_is_float(type); i++) {
+    for (int64_t i = 0; i < count && !acl_type_is_float(type) && !desc.quant.count; i++) {
         double written = acl_load(&literal->desc, literal->data, i);
         if (written != acl_load(&desc, data, i))
             return acl_reject_at(checker->report, ACL_INVALID, node, use->where,
@@ -206,8 +221,9 @@ bool acl_adapt_literals(acl_checker *checker, acl_node *node)
         acl_use *use = &node->inputs.items[i];
         if (!use->adapts)
             continue;
-        acl_type type = type_for_literal(node, i);
-        if (type != use->value->desc.type && !adapt(checker, node, use, type))
+        const acl_desc *peer = quantised_peer(node, i);
+        const acl_desc like = peer ? *peer : (acl_desc){.type = type_for_literal(node, i)};
+        if (!acl_same_encoding(&like, &use->value->desc) && !adapt(checker, node, use, &like))
             return false;
     }
     return true;
