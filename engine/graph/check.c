@@ -45,7 +45,8 @@ static bool check_attributes(const acl_node *node, acl_report *report)
 static acl_phrase operand_names(const acl_op *op)
 {
     acl_phrase names = {""};
-    for (const acl_operand *operand = op->operands; operand && operand->name; operand++)
+    for (const acl_operand *operand = op->operands;
+         operand && operand->name && !(operand->flags & ACL_KEYED); operand++)
         acl_phrase_append(&names, "%s%s%s", operand == op->operands ? "" : ", ", operand->name,
                           operand->flags & ACL_REPEATED ? "..." : "");
     return names;

@@ -28,6 +28,14 @@ size_t acl_op_operand_count(const acl_op *op)
     return count;
 }
 
+size_t acl_op_listed_operands(const acl_op *op)
+{
+    size_t count = acl_op_operand_count(op);
+    while (count > 0 && (op->operands[count - 1].flags & ACL_KEYED))
+        count--;
+    return count;
+}
+
 const acl_operand *acl_op_operand(const acl_op *op, size_t index)
 {
     size_t count = acl_op_operand_count(op);

@@ -114,6 +114,8 @@ typedef struct acl_op {
 int acl_op_attribute(const acl_op *op, const char *name);
 size_t acl_op_attribute_count(const acl_op *op);
 size_t acl_op_operand_count(const acl_op *op);
+/* How many stand in `in`; the keyed ones follow them. */
+size_t acl_op_listed_operands(const acl_op *op);
 /* The row for a node's operand `index`, which may be a repeat of the last; NULL if there is none.
  */
 const acl_operand *acl_op_operand(const acl_op *op, size_t index);

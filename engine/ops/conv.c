@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/element.h"
 #include "ops/layer.h"
 #include "ops/permute.h"
 #include "ops/registry.h"
@@ -13,11 +12,14 @@
 
 static const char *const weight_layout_words[] = {"oihw", "ohwi", "hwio", "ihwo", NULL};
 
+#define FACTOR_TYPES (ACL_FLOAT_TYPES | ACL_BYTE_TYPES | ACL_QUANTISED_TYPES)
+
 static const acl_operand operands[] = {
-    {"x", ACL_FLOAT_TYPES, ACL_LAID_OUT, "A batch, channels, and one to three spatial axes."},
-    {"weight", ACL_FLOAT_TYPES, ACL_WEIGHT,
+    {"x", FACTOR_TYPES, ACL_LAID_OUT, "A batch, channels, and one to three spatial axes."},
+    {"weight", FACTOR_TYPES, ACL_WEIGHT,
      "[filters, channels / groups, kernel...], or as `weight_layout` says."},
-    ACL_LAYER_OPERANDS,
+    ACL_LOWP_LAYER_OPERANDS,
+    ACL_LOWP_ZERO_POINT_OPERANDS("x", "weight", "filter"),
     {0},
 };
 
@@ -174,7 +176,7 @@ static acl_implied imply(const acl_node *node, size_t operand, acl_desc *desc, a
                    ? acl_layer_imply_bias(node, filters_of_weights(node), desc)
                    : ACL_CANNOT_IMPLY;
 
-    if (!acl_conv_require_sizes(node, report))
+    if (!acl_layer_can_imply_weights(node, report) || !acl_conv_require_sizes(node, report))
         return ACL_CANNOT_IMPLY;
 
     const acl_desc *x = acl_node_input(node, ACL_CONV_X);
@@ -190,7 +192,8 @@ static acl_implied imply(const acl_node *node, size_t operand, acl_desc *desc, a
 static bool validate(const acl_node *node, acl_report *report)
 {
     return acl_conv_validate_input(node, report) && validate_weights(node, report) &&
-           acl_layer_validate(node, filters_of_weights(node), "filter", report);
+           acl_layer_validate(node, axes_of_weights(node).filter, filters_of_weights(node),
+                              "filter", report);
 }
 
 static bool infer(acl_node *node, acl_report *report)
@@ -213,10 +216,15 @@ static bool infer(acl_node *node, acl_report *report)
     if (!acl_window_infer(node, kernel, acl_node_ints(node, "stride"), false, &params.window,
                           report))
         return false;
-    ACL_SET_PARAMS(node, params);
 
     acl_desc result = acl_window_result(&params.window, weight->type, params.filters);
     int64_t depth = weight->shape[axes.channel] * acl_window_taps(&params.window);
+    if (acl_layer_is_lowp(node)) {
+        params.lowp = acl_lowp_infer(node, depth, params.filters, &result, report);
+        if (!params.lowp)
+            return false;
+    }
+    ACL_SET_PARAMS(node, params);
     return acl_layer_infer(node, &result, depth, report);
 }
 
@@ -226,19 +234,18 @@ static int64_t weight_step(const acl_conv_params *params)
     return params->filter_axis == 0 ? 1 : params->filters;
 }
 
-/* Fills `patch` with what the filters of a group see, in the order of their weights. */
-static void gather(const acl_node *node, const void *x, int64_t image, int64_t group,
-                   const acl_placement *placement, double *patch)
+/* Gathers what the filters of a group see, in the order of their weights. */
+static void gather(const acl_node *node, const acl_data *data, int64_t image, int64_t group,
+                   const acl_placement *placement)
 {
     const acl_conv_params *params = node->params;
     const acl_window *window = &params->window;
-    const acl_desc *desc = acl_node_input(node, ACL_CONV_X);
     int64_t positions = acl_window_inputs(window);
     int64_t channels = window->channels / params->groups;
     int64_t channel_step = params->channel_stride / weight_step(params);
     int64_t tap_step = params->tap_stride / weight_step(params);
 
-    memset(patch, 0, (size_t)node->scratch_bytes);
+    memset(data->scratch, 0, (size_t)node->scratch_bytes);
     acl_tap tap;
     for (bool more = acl_tap_first(window, placement, &tap); more;
          more = acl_tap_next(window, placement, &tap)) {
@@ -248,7 +255,7 @@ static void gather(const acl_node *node, const void *x, int64_t image, int64_t g
         for (int64_t i = 0; i < channels; i++) {
             int64_t index = acl_window_index(window, window->channels, positions, image,
                                              group * channels + i, tap.position);
-            patch[i * channel_step + tap_index * tap_step] = acl_load(desc, x, index);
+            acl_layer_gather(node, data, i * channel_step + tap_index * tap_step, index);
         }
     }
 }
@@ -264,14 +271,13 @@ static void convolve_at(const acl_node *node, const acl_data *data, int64_t imag
 
     for (int64_t group = 0; group < params->groups; group++) {
         if (depth > 0)
-            gather(node, data->inputs[ACL_CONV_X], image, group, &placement, data->scratch);
+            gather(node, data, image, group, &placement);
         for (int64_t i = 0; i < group_filters; i++) {
             int64_t filter = group * group_filters + i;
-            double sum = acl_layer_dot(node, data, data->scratch, depth,
-                                       filter * params->filter_stride, weight_step(params));
             int64_t index =
                 acl_window_index(window, params->filters, positions, image, filter, position);
-            acl_layer_finish(node, data, params->activation, filter, index, sum);
+            acl_layer_store(node, data, params->activation, filter, index,
+                            filter * params->filter_stride, weight_step(params));
         }
     }
 }
@@ -286,8 +292,9 @@ static void reference(const acl_node *node, const acl_data *data)
 
 const acl_op acl_op_conv = {
     .name = "conv",
-    .doc = "Convolution over one to three axes, with zero padding: "
-           "activation(conv(x, weight) + bias + residual).",
+    .doc =
+        "Convolution over one to three axes, with zero padding: "
+        "activation(conv(x, weight) + bias + residual). Integers are multiplied as by `gemm_lowp`.",
     .operands = operands,
     .attributes = attributes,
     .flags = ACL_OP_SPATIAL,

@@ -16,7 +16,7 @@ static const acl_operand operands[] = {
     {"x", ACL_FLOAT_TYPES, ACL_LAID_OUT, "A batch, channels, and one to three spatial axes."},
     {"weight", ACL_FLOAT_TYPES, ACL_WEIGHT,
      "[channels, filters / groups, kernel...], or as `weight_layout` says."},
-    ACL_LAYER_OPERANDS,
+    ACL_LAYER_OPERANDS(ACL_FLOAT_TYPES, ACL_FLOAT_TYPES),
     {0},
 };
 
@@ -134,7 +134,7 @@ static acl_implied imply(const acl_node *node, size_t operand, acl_desc *desc, a
 static bool validate(const acl_node *node, acl_report *report)
 {
     return validate_input(node, report) && validate_weights(node, report) &&
-           acl_layer_validate(node, filters_of_weights(node), "filter", report);
+           acl_layer_validate(node, -1, filters_of_weights(node), "filter", report);
 }
 
 /* Sets the padding and the output's extent. */

@@ -4,15 +4,15 @@
 
 #include <inttypes.h>
 
-#include "base/element.h"
 #include "ops/layer.h"
 #include "ops/registry.h"
 #include "ops/rules.h"
 
 static const acl_operand operands[] = {
-    {"x", ACL_FLOAT_TYPES, 0, "[..., inputs]"},
-    {"weight", ACL_FLOAT_TYPES, ACL_WEIGHT, "[units, inputs], unless `transposed`."},
-    ACL_LAYER_OPERANDS,
+    {"x", ACL_FLOAT_TYPES | ACL_QUANTISED_TYPES, 0, "[..., inputs]"},
+    {"weight", ACL_FLOAT_TYPES | ACL_QUANTISED_TYPES, ACL_WEIGHT,
+     "[units, inputs], unless `transposed`."},
+    ACL_LOWP_LAYER_OPERANDS,
     {0},
 };
 
@@ -86,6 +86,8 @@ static acl_implied imply(const acl_node *node, size_t operand, acl_desc *desc, a
                    ? acl_layer_imply_bias(node, units_of_weights(node), desc)
                    : ACL_CANNOT_IMPLY;
 
+    if (!acl_layer_can_imply_weights(node, report))
+        return ACL_CANNOT_IMPLY;
     if (!acl_node_has(node, "units")) {
         acl_reject(report, node, NULL, "needs `units`, or its weights as the second entry of `in`");
         return ACL_CANNOT_IMPLY;
@@ -100,7 +102,7 @@ static bool validate(const acl_node *node, acl_report *report)
 {
     return acl_require_rank(node, ACL_DENSE_X, 1, ACL_MAX_RANK, report) &&
            validate_weights(node, report) &&
-           acl_layer_validate(node, units_of_weights(node), "unit", report);
+           acl_layer_validate(node, unit_axis(node), units_of_weights(node), "unit", report);
 }
 
 static bool infer(acl_node *node, acl_report *report)
@@ -118,33 +120,34 @@ static bool infer(acl_node *node, acl_report *report)
         .unit_axis = unit_axis(node),
         .activation = acl_node_activation(node),
     };
-    ACL_SET_PARAMS(node, params);
 
     acl_desc result = *x;
     result.shape[result.rank - 1] = params.units;
+    if (acl_layer_is_lowp(node)) {
+        params.lowp = acl_lowp_infer(node, params.depth, params.units, &result, report);
+        if (!params.lowp)
+            return false;
+    }
+    ACL_SET_PARAMS(node, params);
     return acl_layer_infer(node, &result, params.depth, report);
 }
 
 static void reference(const acl_node *node, const acl_data *data)
 {
     const acl_fully_connected_params *params = node->params;
-    const acl_desc *x = acl_node_input(node, ACL_DENSE_X);
-    double *inputs = data->scratch;
-
     for (int64_t row = 0; row < params->rows; row++) {
         for (int64_t k = 0; k < params->depth; k++)
-            inputs[k] = acl_load(x, data->inputs[ACL_DENSE_X], row * params->depth + k);
-        for (int64_t unit = 0; unit < params->units; unit++) {
-            double sum = acl_layer_dot(node, data, inputs, params->depth,
-                                       unit * params->unit_stride, params->depth_stride);
-            acl_layer_finish(node, data, params->activation, unit, row * params->units + unit, sum);
-        }
+            acl_layer_gather(node, data, k, row * params->depth + k);
+        for (int64_t unit = 0; unit < params->units; unit++)
+            acl_layer_store(node, data, params->activation, unit, row * params->units + unit,
+                            unit * params->unit_stride, params->depth_stride);
     }
 }
 
 const acl_op acl_op_fully_connected = {
     .name = "fully_connected",
-    .doc = "A dense layer on the last axis: activation(x * weight + bias + residual).",
+    .doc = "A dense layer on the last axis: activation(x * weight + bias + residual). Quantised "
+           "tensors are multiplied as by `gemm_lowp`.",
     .operands = operands,
     .attributes = attributes,
     .imply = imply,

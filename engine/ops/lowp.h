@@ -49,10 +49,29 @@ const acl_lowp *acl_node_lowp(const acl_node *node);
 /* Whether 32 bits hold each sum together with its bias. `bias` is the operand's data, or NULL. */
 bool acl_lowp_fits_32_bits(const acl_node *node, const void *bias);
 
-/* For the operators. `column_axis` is the axis of b that counts the columns, or -1. */
+/* What follows is for the operators. */
+
+#define ACL_LOWP_MAX_COLUMNS (1 << 22)
+#define ACL_BYTE_TYPES (ACL_TYPE_BIT(ACL_U8) | ACL_TYPE_BIT(ACL_I8))
+
+/* The last rows of a table of operands. */
+/* clang-format off */
+#define ACL_LOWP_ZERO_POINT_OPERANDS(a, b, noun)                                                   \
+    {a "_zero_point", ACL_BYTE_TYPES, ACL_OPTIONAL | ACL_KEYED,                                    \
+     "For `" a "` without a scale: its zero point, which may be known only at run time."},         \
+    {b "_zero_point", ACL_BYTE_TYPES, ACL_OPTIONAL | ACL_KEYED,                                    \
+     "Likewise for `" b "`: one, or one for each " noun "."}
+/* clang-format on */
+
+/* Whether it is i8 or i16, and all its zero points are 0. */
+bool acl_is_symmetric(const acl_desc *desc);
+/* What `out` asks for. */
+acl_lowp_stage acl_lowp_stage_of(const acl_node *node);
+
+/* `column_axis` is the axis of b that counts the columns, or -1. */
 bool acl_lowp_validate(const acl_node *node, int column_axis, int64_t columns, const char *noun,
                        acl_report *report);
-/* Gives `result`, which has its shape, its type and scale. */
+/* Gives `result`, which has its shape, its type and scale. NULL after an error. */
 const acl_lowp *acl_lowp_infer(acl_node *node, int64_t depth, int64_t columns, acl_desc *result,
                                acl_report *report);
 

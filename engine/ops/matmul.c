@@ -5,13 +5,16 @@
 #include <inttypes.h>
 
 #include "base/element.h"
+#include "ops/layer.h"
 #include "ops/registry.h"
 #include "ops/rules.h"
 
 static const acl_operand operands[] = {
-    {"a", ACL_NUMBER_TYPES, 0, "[..., rows, depth]. A vector is one row, and gives no axis."},
-    {"b", ACL_NUMBER_TYPES, 0,
-     "[..., depth, columns], of the same type. A vector is one column, and gives no axis."},
+    {"a", ACL_NUMBER_TYPES | ACL_QUANTISED_TYPES, 0,
+     "[..., rows, depth]. A vector is one row, and gives no axis."},
+    {"b", ACL_NUMBER_TYPES | ACL_QUANTISED_TYPES, 0,
+     "[..., depth, columns], of the same type, or quantised if a is. A vector is one column, and "
+     "gives no axis."},
     {0},
 };
 
@@ -43,11 +46,27 @@ static const char *depth_hint(const acl_desc *a, const acl_desc *b)
     return "";
 }
 
-static bool validate(const acl_node *node, acl_report *report)
+static bool is_lowp(const acl_node *node)
+{
+    return node->op == &acl_op_gemm_lowp || acl_is_quantised(acl_node_input(node, ACL_MATMUL_A));
+}
+
+static bool validate_types(const acl_node *node, acl_report *report)
+{
+    const acl_desc *b = acl_node_input(node, ACL_MATMUL_B);
+    if (!is_lowp(node))
+        return acl_layer_require_plain(node, ACL_MATMUL_B, report) &&
+               acl_require_same_type(node, ACL_MATMUL_B, ACL_MATMUL_A, report);
+    return b->rank > 1
+               ? acl_lowp_validate(node, b->rank - 1, b->shape[b->rank - 1], "column", report)
+               : acl_lowp_validate(node, -1, 1, "column", report);
+}
+
+bool acl_matmul_validate(const acl_node *node, acl_report *report)
 {
     if (!acl_require_rank(node, ACL_MATMUL_A, 1, ACL_MAX_RANK, report) ||
         !acl_require_rank(node, ACL_MATMUL_B, 1, ACL_MAX_RANK, report) ||
-        !acl_require_same_type(node, ACL_MATMUL_B, ACL_MATMUL_A, report))
+        !validate_types(node, report))
         return false;
 
     const acl_desc *a = acl_node_input(node, ACL_MATMUL_A);
@@ -62,7 +81,7 @@ static bool validate(const acl_node *node, acl_report *report)
     return true;
 }
 
-static bool infer(acl_node *node, acl_report *report)
+bool acl_matmul_infer(acl_node *node, acl_report *report)
 {
     const acl_desc *a = acl_node_input(node, ACL_MATMUL_A);
     const acl_desc *b = acl_node_input(node, ACL_MATMUL_B);
@@ -84,7 +103,12 @@ static bool infer(acl_node *node, acl_report *report)
         result.shape[result.rank++] = params.rows = a->shape[a->rank - 2];
     if (b->rank > 1)
         result.shape[result.rank++] = params.columns = b->shape[b->rank - 1];
-    if (!acl_require_fits(node, &result, report))
+    if (is_lowp(node)) {
+        params.lowp = acl_lowp_infer(node, params.depth, params.columns, &result, report);
+        node->scratch_bytes = params.depth * (int64_t)sizeof(int32_t); /* a row of a */
+    }
+    if ((is_lowp(node) && !params.lowp) || !acl_require_fits(node, &result, report) ||
+        !acl_layer_require_addend(node, &result, report))
         return false;
 
     params.batch = acl_broadcast_of(&batch, (const acl_desc *[]){&a_batch, &b_batch}, 2);
@@ -117,26 +141,43 @@ static void store_product(const acl_node *node, const acl_data *data, int64_t in
     }
 }
 
-static void reference(const acl_node *node, const acl_data *data)
+/* Stores the row of the result that starts at `index`, from a row of a and a matrix of b. */
+static void store_row(const acl_node *node, const acl_data *data, int64_t index, int64_t row,
+                      int64_t matrix)
 {
     const acl_matmul_params *params = node->params;
-    int64_t index = 0;
+    if (!params->lowp) {
+        for (int64_t column = 0; column < params->columns; column++)
+            store_product(node, data, index + column, row, matrix + column);
+        return;
+    }
+    int32_t *a = data->scratch;
+    for (int64_t k = 0; k < params->depth; k++)
+        a[k] = acl_lowp_load(node, data, row + k);
+    for (int64_t column = 0; column < params->columns; column++)
+        acl_lowp_finish(node, data, column, index + column,
+                        acl_lowp_dot(node, data, a, column, matrix + column, params->columns));
+}
+
+void acl_matmul_reference(const acl_node *node, const acl_data *data)
+{
+    const acl_matmul_params *params = node->params;
     for (int64_t i = 0; i < params->batch.count; i++) {
         int64_t a = acl_broadcast_offset(&params->batch, ACL_MATMUL_A, i);
         int64_t b = acl_broadcast_offset(&params->batch, ACL_MATMUL_B, i);
         for (int64_t row = 0; row < params->rows; row++)
-            for (int64_t column = 0; column < params->columns; column++)
-                store_product(node, data, index++, (a * params->rows + row) * params->depth,
-                              b * params->depth * params->columns + column);
+            store_row(node, data, (i * params->rows + row) * params->columns,
+                      (a * params->rows + row) * params->depth,
+                      b * params->depth * params->columns);
     }
 }
 
 const acl_op acl_op_matmul = {
     .name = "matmul",
     .doc = "The matrix product over the last two axes. The others broadcast, as in NumPy. "
-           "Integers wrap around.",
+           "Plain integers wrap around. Quantised ones are multiplied as by `gemm_lowp`.",
     .operands = operands,
-    .validate = validate,
-    .infer = infer,
-    .reference = reference,
+    .validate = acl_matmul_validate,
+    .infer = acl_matmul_infer,
+    .reference = acl_matmul_reference,
 };

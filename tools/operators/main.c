@@ -53,10 +53,13 @@ static void print_operands(const acl_op *op)
 {
     printf("\n| Operand | Types | Meaning |\n|---|---|---|\n");
     for (const acl_operand *operand = op->operands; operand->name; operand++) {
-        printf(
-            "| `%s`%s%s%s | %s | ", operand->name, operand->flags & ACL_WEIGHT ? ", implied" : "",
-            operand->flags & ACL_OPTIONAL ? ", optional" : "",
-            operand->flags & ACL_REPEATED ? ", any number" : "", types_phrase(operand->types).text);
+        printf("| `%s`%s%s%s | %s | ", operand->name,
+               operand->flags & ACL_WEIGHT ? ", implied" : "",
+               operand->flags & ACL_OPTIONAL ? ", optional" : "",
+               operand->flags & ACL_REPEATED ? ", any number"
+               : operand->flags & ACL_KEYED  ? ", a key of its own"
+                                             : "",
+               types_phrase(operand->types).text);
         print_meaning(operand->doc);
     }
 }

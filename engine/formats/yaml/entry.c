@@ -83,6 +83,9 @@ static bool sort_keys(acl_yaml_reader *reader, acl_yaml_entry *entry)
     for (size_t i = 0; i < own; i++)
         keys[ACL_NODE_KEY_COUNT + i] =
             entry->block ? entry->block->parameters[i] : entry->op->attributes[i].name;
+    for (size_t i = 0; entry->op && i < acl_op_operand_count(entry->op); i++)
+        if (entry->op->operands[i].flags & ACL_KEYED)
+            keys[ACL_NODE_KEY_COUNT + own++] = entry->op->operands[i].name;
     keys[ACL_NODE_KEY_COUNT + own] = NULL;
     bool ok = acl_yaml_fields(reader, entry->mapping, keys, entry->fields);
 

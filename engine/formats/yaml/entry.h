@@ -31,7 +31,8 @@ typedef struct acl_yaml_entry {
     bool skipped;
     bool repeats;
     int64_t count, first;
-    /* The common keys, then the operator's attributes or the block's parameters. */
+    /* The common keys, then the operator's attributes and keyed operands, or the block's
+     * parameters. */
     acl_yaml_field *fields;
 } acl_yaml_entry;
 

@@ -76,15 +76,15 @@ static void set_previous(acl_yaml_scope *scope, acl_value *value, acl_yaml_value
     scope->passed = NULL;
 }
 
-static acl_use read_operand(building *b, acl_yaml_ref ref)
+static acl_use read_operand(building *b, acl_yaml_ref ref, const char *key)
 {
     if (acl_yaml_is(ref, ACL_YAML_MAPPING))
         return acl_yaml_read_literal(b->reader, b->scope, ref);
     if (acl_yaml_is(ref, ACL_YAML_NULL) && *ref.item->text && !b->entry.block)
         return (acl_use){.where = acl_yaml_where(b->reader, ref)};
     if (acl_yaml_is(ref, ACL_YAML_LIST))
-        acl_yaml_mismatch(b->reader, ref, "in", "names, or literals such as {value: [1, 2]}");
-    return acl_yaml_use(b->reader, b->scope, ref, "in");
+        acl_yaml_mismatch(b->reader, ref, key, "names, or literals such as {value: [1, 2]}");
+    return acl_yaml_use(b->reader, b->scope, ref, key);
 }
 
 static void read_operands(building *b)
@@ -101,7 +101,7 @@ static void read_operands(building *b)
     b->operands = ACL_NEW_ARRAY(b->reader->scratch, acl_use, b->operand_count + 1);
 
     for (size_t i = 0; given && i < b->operand_count; i++)
-        b->operands[i] = read_operand(b, acl_yaml_element(b->reader, in->value, i));
+        b->operands[i] = read_operand(b, acl_yaml_element(b->reader, in->value, i), "in");
     if (given || b->operand_count == 0)
         return;
     b->operands[0] = (acl_use){b->scope->previous, b->where};
@@ -111,6 +111,29 @@ static void read_operands(building *b)
                            "it has no 'in', and no input or node comes before it");
         b->operands[0].value = acl_yaml_broken(b->reader);
     }
+}
+
+/* Those such as `accumulate: sum`, which follow the entries of `in`. */
+static bool read_keyed_operands(building *b, acl_node *node)
+{
+    const size_t listed = acl_op_listed_operands(node->op), all = acl_op_operand_count(node->op);
+    if (listed < all && node->inputs.count > listed)
+        return acl_yaml_error(
+            b->reader, b->entry.fields[ACL_KEY_IN].key,
+            "%zu operands are given, but 'in' takes at most %zu; '%s' is a key of "
+            "its own",
+            node->inputs.count, listed, node->op->operands[listed].name);
+    const acl_yaml_field *field =
+        b->entry.fields + ACL_NODE_KEY_COUNT + acl_op_attribute_count(node->op);
+    for (size_t i = listed; i < all; i++, field++) {
+        if (!acl_yaml_given(field))
+            continue;
+        while (node->inputs.count < i)
+            acl_node_add_input(node, NULL);
+        const acl_use use = read_operand(b, field->value, node->op->operands[i].name);
+        ACL_PUSH(node->arena, node->inputs, use);
+    }
+    return true;
 }
 
 static const acl_yaml_field *pin_of(const building *b)
@@ -176,6 +199,8 @@ static void add_node(building *b, int64_t index)
     node->broken = b->entry.broken || b->scope->broken;
     for (size_t i = 0; i < b->operand_count; i++)
         ACL_PUSH(graph->arena, node->inputs, b->operands[i]);
+    if (node->op && !read_keyed_operands(b, node))
+        node->broken = true;
     if (node->op && !read_node_keys(b, node))
         node->broken = true;
     if (node->op && !read_branches(b, index, node))
@@ -279,7 +304,8 @@ static void skip(building *b)
     const acl_yaml_field *in = &b->entry.fields[ACL_KEY_IN];
     if (acl_yaml_given(in) && acl_yaml_length(in->value) > 0) {
         acl_yaml_ref first = acl_yaml_element(b->reader, in->value, 0);
-        scope->passed = acl_yaml_is(first, ACL_YAML_NULL) ? NULL : read_operand(b, first).value;
+        scope->passed =
+            acl_yaml_is(first, ACL_YAML_NULL) ? NULL : read_operand(b, first, "in").value;
     } else if (!scope->passed) {
         scope->passed = scope->previous;
     }

@@ -166,6 +166,8 @@ static void carry_weights(const drafter *self, acl_yaml_draft *draft)
 static size_t count_listed(const acl_node *node)
 {
     size_t count = node->inputs.count;
+    if (acl_op_listed_operands(node->op) < acl_op_operand_count(node->op))
+        count = ACL_MIN(count, acl_op_listed_operands(node->op));
     while (count > 0 && !acl_node_value(node, count - 1) &&
            (!is_weight(node->op, count - 1) || is_switched_off(node, count - 1)))
         count--;
@@ -188,8 +190,9 @@ static void draft_nodes(const drafter *self, const acl_node_list *nodes, const a
         leave_out_weights(self, draft);
         carry_weights(self, draft);
         draft->follows = draft->listed == 1 && previous && acl_node_value(node, 0) == previous;
-        for (size_t i = draft->follows; i < draft->listed; i++)
-            mention(writer, acl_node_value(node, i));
+        for (size_t i = draft->follows; i < node->inputs.count; i++)
+            if (i < draft->listed || i >= acl_op_listed_operands(node->op))
+                mention(writer, acl_node_value(node, i));
         for (size_t i = 0; i < acl_op_attribute_count(node->op); i++)
             if (node->settings[i].branch)
                 draft_nodes(self, &node->settings[i].branch->nodes, NULL);

@@ -172,6 +172,12 @@ static void put_node(acl_yaml_writer *writer, acl_yaml_page *page, const acl_nod
     acl_yaml_put(page, "%s", node->op->name);
     if (!draft->follows && acl_op_operand_count(node->op) > 0)
         put_in(writer, page, draft);
+    for (size_t i = acl_op_listed_operands(node->op); i < acl_op_operand_count(node->op); i++) {
+        if (!acl_node_value(node, i))
+            continue;
+        acl_yaml_put_key(page, node->op->operands[i].name);
+        acl_yaml_put_operand(writer, page, draft, i);
+    }
 
     for (size_t i = 0; i < acl_op_attribute_count(node->op); i++) {
         const acl_setting *setting = &draft->node->settings[i];
