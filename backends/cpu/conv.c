@@ -19,8 +19,7 @@ static bool is_pointwise(const acl_window *window)
     return true;
 }
 
-static acl_kernel as_gemm(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
-                          const acl_node *node)
+acl_gemm acl_gemm_of_conv(acl_arena *arena, const acl_node *node, int64_t short_run)
 {
     const acl_conv_params *params = node->params;
     const acl_window *window = &params->window;
@@ -33,11 +32,11 @@ static acl_kernel as_gemm(const acl_workshop *workshop, const acl_cpu_kernels *k
     };
     if (!is_pointwise(window) && window->channels > 0) {
         const bool joined = params->groups == 1 && window->axes[ACL_WIDTH].dilation == 1 &&
-                            window->channels < SHORT_RUN;
-        const acl_cpu_taps taps = acl_cpu_taps_of(workshop->arena, window, joined);
-        gemm.taps = acl_duplicate(workshop->arena, &taps, 1, sizeof taps);
+                            window->channels < short_run;
+        const acl_cpu_taps taps = acl_cpu_taps_of(arena, window, joined);
+        gemm.taps = acl_duplicate(arena, &taps, 1, sizeof taps);
     }
-    return acl_gemm_prepare(workshop, kernels, node, &gemm);
+    return gemm;
 }
 
 acl_kernel acl_cpu_conv(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
@@ -47,5 +46,6 @@ acl_kernel acl_cpu_conv(const acl_workshop *workshop, const acl_cpu_kernels *ker
         return acl_cpu_depthwise(workshop, kernels, node);
     if (acl_cpu_winograd_suits(kernels, workshop->target, node))
         return acl_cpu_winograd(workshop, kernels, node);
-    return as_gemm(workshop, kernels, node);
+    const acl_gemm gemm = acl_gemm_of_conv(workshop->arena, node, SHORT_RUN);
+    return acl_gemm_prepare(workshop, kernels, node, &gemm);
 }

@@ -5,11 +5,10 @@
 #include "ops/fully_connected.h"
 #include "ops/matmul.h"
 
-acl_kernel acl_cpu_fully_connected(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
-                                   const acl_node *node)
+acl_gemm acl_gemm_of_fully_connected(const acl_node *node)
 {
     const acl_fully_connected_params *params = node->params;
-    const acl_gemm gemm = {
+    return (acl_gemm){
         .rows = (size_t)params->rows,
         .groups = 1,
         .columns = (size_t)params->units,
@@ -19,17 +18,15 @@ acl_kernel acl_cpu_fully_connected(const acl_workshop *workshop, const acl_cpu_k
                     .column_stride = (size_t)params->unit_stride},
         .activation = params->activation,
     };
-    return acl_gemm_prepare(workshop, kernels, node, &gemm);
 }
 
-acl_kernel acl_cpu_matmul(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
-                          const acl_node *node)
+acl_gemm acl_gemm_of_matmul(const acl_node *node)
 {
     const acl_matmul_params *params = node->params;
     const acl_broadcast *batch = &params->batch;
     /* Products that all share one B are one taller product. */
     const bool shares_b = acl_broadcast_offset(batch, ACL_MATMUL_B, batch->count - 1) == 0;
-    const acl_gemm gemm = {
+    return (acl_gemm){
         .rows = (size_t)(shares_b ? batch->count * params->rows : params->rows),
         .groups = 1,
         .columns = (size_t)params->columns,
@@ -40,5 +37,18 @@ acl_kernel acl_cpu_matmul(const acl_workshop *workshop, const acl_cpu_kernels *k
         .batch = shares_b ? NULL : batch,
         .activation = acl_activation_of(ACL_ACTIVATION_NONE),
     };
+}
+
+acl_kernel acl_cpu_fully_connected(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+                                   const acl_node *node)
+{
+    const acl_gemm gemm = acl_gemm_of_fully_connected(node);
+    return acl_gemm_prepare(workshop, kernels, node, &gemm);
+}
+
+acl_kernel acl_cpu_matmul(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+                          const acl_node *node)
+{
+    const acl_gemm gemm = acl_gemm_of_matmul(node);
     return acl_gemm_prepare(workshop, kernels, node, &gemm);
 }

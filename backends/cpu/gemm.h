@@ -21,6 +21,11 @@ typedef struct acl_gemm {
     acl_activation activation;
 } acl_gemm;
 
+/* The operators as products. Taps are joined if they have fewer channels than `short_run`. */
+acl_gemm acl_gemm_of_conv(acl_arena *arena, const acl_node *node, int64_t short_run);
+acl_gemm acl_gemm_of_fully_connected(const acl_node *node);
+acl_gemm acl_gemm_of_matmul(const acl_node *node);
+
 /* Packs B at once if it is a constant, and otherwise in each run. */
 acl_kernel acl_gemm_prepare(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
                             const acl_node *node, const acl_gemm *gemm);

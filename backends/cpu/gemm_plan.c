@@ -10,29 +10,44 @@ static size_t even_piece(size_t size, size_t most)
 
 /* Takes the grid of tasks whose busiest thread is done first. Each task reads its own rows of A and
  * its own panels of B from afar, which favours square ones. */
-static void plan_tasks(acl_gemm_plan *plan, int threads, bool is_prepacked)
+acl_task_grid acl_task_grid_for(const acl_tiling *tiling, int threads)
 {
-    const double edge_cost = is_prepacked ? 8 : 16; /* in multiply-adds for each element read */
-    const size_t products = plan->products;
-    const size_t tasks = acl_cpu_task_count(threads, (double)products * plan->work);
+    const size_t products = tiling->products, tiles = acl_pieces(tiling->rows, tiling->tile_rows);
+    const size_t tasks = acl_cpu_task_count(threads, (double)products * tiling->work);
     const size_t wanted = acl_pieces(tasks, products);
-    const size_t tiles = acl_pieces(plan->gemm.rows, plan->kernels->tile_rows);
+    acl_task_grid grid = {1, 1};
     double best = 0;
     for (size_t row_parts = 1; row_parts <= ACL_MIN(wanted, tiles); row_parts++) {
-        const size_t panel_parts = ACL_MIN(wanted / row_parts, plan->panels);
-        const double rows = (double)(acl_pieces(tiles, row_parts) * plan->kernels->tile_rows);
+        const size_t panel_parts = ACL_MIN(wanted / row_parts, tiling->panels);
+        const double rows = (double)(acl_pieces(tiles, row_parts) * tiling->tile_rows);
         const double columns =
-            (double)(acl_pieces(plan->panels, panel_parts) * plan->kernels->tile_columns);
+            (double)(acl_pieces(tiling->panels, panel_parts) * tiling->tile_columns);
         const double turns =
             (double)acl_pieces(products * row_parts * panel_parts, (size_t)threads);
         /* The extra half turn is for threads that do not keep pace. */
-        const double time = (turns + 0.5) * (rows * columns + edge_cost * (rows + columns));
+        const double time = (turns + 0.5) * (rows * columns + tiling->edge_cost * (rows + columns));
         if (row_parts == 1 || time <= best) {
             best = time;
-            plan->row_parts = row_parts;
-            plan->panel_parts = panel_parts;
+            grid = (acl_task_grid){row_parts, panel_parts};
         }
     }
+    return grid;
+}
+
+static void plan_tasks(acl_gemm_plan *plan, int threads, bool is_prepacked)
+{
+    const acl_tiling tiling = {
+        .products = plan->products,
+        .rows = plan->gemm.rows,
+        .panels = plan->panels,
+        .tile_rows = plan->kernels->tile_rows,
+        .tile_columns = plan->kernels->tile_columns,
+        .work = plan->work,
+        .edge_cost = is_prepacked ? 8 : 16,
+    };
+    const acl_task_grid grid = acl_task_grid_for(&tiling, threads);
+    plan->row_parts = grid.row_parts;
+    plan->panel_parts = grid.panel_parts;
 }
 
 static void plan_blocks(acl_gemm_plan *plan, const acl_target *target, bool is_prepacked)

@@ -5,6 +5,20 @@
 
 #include "backends/cpu/gemm.h"
 
+typedef struct acl_tiling {
+    size_t products, rows, panels;
+    size_t tile_rows, tile_columns;
+    double work;      /* of one product */
+    double edge_cost; /* in multiply-adds, for each element of A or B that a task reads */
+} acl_tiling;
+
+/* The tasks of one product. */
+typedef struct acl_task_grid {
+    size_t row_parts, panel_parts;
+} acl_task_grid;
+
+acl_task_grid acl_task_grid_for(const acl_tiling *tiling, int threads);
+
 typedef struct acl_gemm_plan {
     acl_gemm gemm;
     const acl_cpu_kernels *kernels;

@@ -112,8 +112,7 @@ static void locate_at_edge(const acl_cpu_taps *taps, const float *x, const acl_p
     }
 }
 
-/* How many pixels, from this one to the end of its row, have their windows inside the input. */
-static size_t stretch_inside(const acl_window *window, const acl_pixel *pixel)
+size_t acl_stretch_inside(const acl_window *window, const acl_pixel *pixel)
 {
     for (int axis = 0; axis < ACL_WINDOW_AXES; axis++)
         if (!holds_window(&window->axes[axis], pixel->at[axis]))
@@ -144,7 +143,7 @@ void acl_cpu_taps_locate(const acl_cpu_taps *taps, const float *x, acl_range pix
 {
     acl_pixel pixel = acl_pixel_at(&taps->window, pixels.begin);
     for (size_t left = pixels.end - pixels.begin; left > 0;) {
-        const size_t inside = stretch_inside(&taps->window, &pixel);
+        const size_t inside = acl_stretch_inside(&taps->window, &pixel);
         const size_t count = inside > 0 ? ACL_MIN(inside, left) : 1;
         if (inside > 0)
             locate_inside(taps, x, &pixel, count, pointers);

@@ -40,6 +40,9 @@ static inline void acl_pixel_advance(const acl_window *window, acl_pixel *pixel)
     pixel->image++;
 }
 
+/* How many pixels, from this one to the end of its row, have their windows inside the input. */
+size_t acl_stretch_inside(const acl_window *window, const acl_pixel *pixel);
+
 /* The input position that an output's tap meets, which may be in the padding. */
 static inline int64_t acl_tap_position(const acl_window_axis *axis, int64_t output, int64_t tap)
 {

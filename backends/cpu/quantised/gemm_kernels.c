@@ -1,0 +1,23 @@
+/* Chooses the micro-kernels of the 8-bit matrix product. */
+
+#include "backends/cpu/quantised/gemm_kernels.h"
+
+/* The best come first. */
+static const struct {
+    acl_isa isa;
+    const acl_lowp_kernels *kernels;
+} choices[] = {
+#if defined(ACL_CPU_HAS_X86)
+    {ACL_ISA_AVX512VNNI, &acl_cpu_lowp_avx512vnni}, {ACL_ISA_AVX512, &acl_cpu_lowp_avx512},
+    {ACL_ISA_AVXVNNI, &acl_cpu_lowp_avxvnni},       {ACL_ISA_AVX2, &acl_cpu_lowp_avx2},
+#endif
+    {ACL_ISA_PORTABLE, &acl_cpu_lowp_portable},
+};
+
+const acl_lowp_kernels *acl_cpu_lowp_kernels_for(acl_isas isas)
+{
+    size_t i = 0;
+    while (i + 1 < ACL_COUNT(choices) && !(isas & ACL_ISA_BIT(choices[i].isa)))
+        i++;
+    return choices[i].kernels;
+}
