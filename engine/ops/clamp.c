@@ -134,9 +134,9 @@ static float fixed_bound(const acl_node *node, size_t operand, double stated)
     return at_hand ? (float)acl_load(&bound->desc, bound->data, 0) : NAN;
 }
 
-bool acl_clamp_is_activation(const acl_node *node, acl_activation *activation)
+bool acl_clamp_bounds(const acl_node *node, acl_activation *activation)
 {
-    if (node->op->infer != infer || !acl_type_is_float(acl_node_input(node, ACL_CLAMP_X)->type))
+    if (node->op->infer != infer)
         return false;
     const clamp_params *params = node->params;
     float low = fixed_bound(node, ACL_CLAMP_MIN, params->low);

@@ -7,7 +7,7 @@
 
 enum { ACL_CLAMP_X, ACL_CLAMP_MIN, ACL_CLAMP_MAX };
 
-/* acl_node_is_activation() for those three; false for any other operator. */
-bool acl_clamp_is_activation(const acl_node *node, acl_activation *activation);
+/* The bounds of one of those three, if they are known before running; false for any other node. */
+bool acl_clamp_bounds(const acl_node *node, acl_activation *activation);
 
 #endif

@@ -60,10 +60,11 @@ static void reference(const acl_node *node, const acl_data *data)
 
 bool acl_node_is_activation(const acl_node *node, acl_activation *activation)
 {
-    if (node->op->infer != infer)
-        return acl_clamp_is_activation(node, activation);
-    if (acl_is_quantised(acl_node_input(node, 0)))
+    const acl_desc *x = acl_node_input(node, 0);
+    if (!x || !acl_type_is_float(x->type))
         return false;
+    if (node->op->infer != infer)
+        return acl_clamp_bounds(node, activation);
     *activation = *(const acl_activation *)node->params;
     return true;
 }

@@ -32,7 +32,7 @@ acl_node *acl_open_layer(const acl_editor *editor, const acl_node *node, size_t 
     if (!layer || !is_layer(layer))
         return NULL;
     bool is_open = !acl_node_value(layer, ACL_CONV_RESIDUAL) && !has_activation(layer);
-    return is_open && gives_floats(layer) ? layer : NULL;
+    return is_open && gives_floats(layer) && !acl_node_lowp(layer) ? layer : NULL;
 }
 
 bool acl_matmul_as_layer(acl_editor *editor, acl_node *node)
@@ -65,7 +65,7 @@ bool acl_fuse_padding(acl_editor *editor, acl_node *node)
     acl_node *pad =
         node->op == &acl_op_conv ? acl_editor_sole_source(editor, node, ACL_CONV_X) : NULL;
     if (!pad || pad->op != &acl_op_pad || !pads_with_zeros(pad) ||
-        acl_desc_count(acl_node_input(pad, 0)) == 0)
+        acl_desc_count(acl_node_input(pad, 0)) == 0 || acl_node_value(node, ACL_LOWP_A_ZERO_POINT))
         return false;
     const acl_window *window = &((const acl_conv_params *)node->params)->window;
     int spatial = window->spatial_rank, rank = spatial + 2, first = window->channels_last ? 1 : 2;
@@ -114,16 +114,21 @@ bool acl_fuse_residual(acl_editor *editor, acl_node *node)
     return true;
 }
 
-bool acl_fuse_activation(acl_editor *editor, acl_node *node)
+bool acl_absorb_activation(acl_editor *editor, acl_node *node, acl_activation activation)
 {
-    acl_activation activation;
-    if (!acl_node_is_activation(node, &activation))
-        return false;
     acl_node *source = acl_editor_sole_source(editor, node, 0);
-    if (!source || acl_op_attribute(source->op, "activation") < 0 || has_activation(source))
+    if (!source || acl_op_attribute(source->op, "activation") < 0 || has_activation(source) ||
+        (acl_node_lowp(source) && !acl_activation_is_clamp(activation)))
         return false;
     acl_node_set_activation(source, activation);
     acl_editor_absorb(editor, source, node);
     acl_editor_check(editor, source);
     return true;
+}
+
+bool acl_fuse_activation(acl_editor *editor, acl_node *node)
+{
+    acl_activation activation;
+    return acl_node_is_activation(node, &activation) &&
+           acl_absorb_activation(editor, node, activation);
 }

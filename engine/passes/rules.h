@@ -4,6 +4,7 @@
 #ifndef ACL_PASSES_RULES_H
 #define ACL_PASSES_RULES_H
 
+#include "ops/activation.h"
 #include "passes/editor.h"
 
 typedef bool acl_rule(acl_editor *editor, acl_node *node);
@@ -18,6 +19,10 @@ acl_rule acl_fuse_padding;    /* zeros around a convolution's input */
 acl_rule acl_fuse_residual;
 acl_rule acl_fuse_activation;
 
+/* fuse_quantised.c */
+acl_rule acl_fuse_quantise_pair; /* dequantize, then quantize */
+acl_rule acl_fuse_quantised_clamp;
+
 /* idioms.c */
 acl_rule acl_recognise_gate, acl_recognise_gelu, acl_recognise_layer_norm, acl_recognise_shuffle;
 acl_rule acl_fuse_affine;
@@ -25,5 +30,7 @@ acl_rule acl_fuse_affine;
 /* A float convolution or dense layer that gives an operand to this node alone, and has neither a
  * residual nor an activation yet; or NULL. */
 acl_node *acl_open_layer(const acl_editor *editor, const acl_node *node, size_t operand);
+/* Has the node before `node`, which applies `activation`, end in that instead, if it can. */
+bool acl_absorb_activation(acl_editor *editor, acl_node *node, acl_activation activation);
 
 #endif

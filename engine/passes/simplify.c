@@ -7,10 +7,11 @@
 
 /* Idioms come first, before another rule takes one of their parts. */
 static acl_rule *const rules[] = {
-    acl_recognise_gate,    acl_recognise_gelu,  acl_recognise_layer_norm,
-    acl_recognise_shuffle, acl_fuse_affine,     acl_matmul_as_layer,
-    acl_fuse_padding,      acl_fold_batch_norm, acl_fold_channel_arithmetic,
-    acl_fuse_residual,     acl_fuse_activation,
+    acl_recognise_gate,       acl_recognise_gelu,  acl_recognise_layer_norm,
+    acl_recognise_shuffle,    acl_fuse_affine,     acl_matmul_as_layer,
+    acl_fuse_padding,         acl_fold_batch_norm, acl_fold_channel_arithmetic,
+    acl_fuse_residual,        acl_fuse_activation, acl_fuse_quantise_pair,
+    acl_fuse_quantised_clamp,
 };
 
 static void drop_dead_nodes(acl_editor *editor)
