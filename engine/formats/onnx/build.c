@@ -89,13 +89,57 @@ static void append(acl_onnx_call *call)
     call->node = NULL;
 }
 
-acl_onnx_item *acl_onnx_end_step(acl_onnx_call *call)
+static acl_onnx_item *new_result(acl_onnx_call *call, acl_node *node, const char *name)
 {
     acl_onnx_item *item = ACL_NEW(call->reader->arena, acl_onnx_item);
-    item->name = take_part_name(call, call->node->op->name);
-    item->value = acl_node_add_result(call->reader->graph, call->node, item->name);
+    item->name = name;
+    item->value = acl_node_add_result(call->reader->graph, node, name);
+    return item;
+}
+
+acl_onnx_item *acl_onnx_add_step_result(acl_onnx_call *call, acl_node *step, const char *part)
+{
+    return new_result(call, step, take_part_name(call, part));
+}
+
+acl_onnx_item *acl_onnx_end_step(acl_onnx_call *call)
+{
+    acl_onnx_item *item = acl_onnx_add_step_result(call, call->node, call->node->op->name);
     append(call);
     return item;
+}
+
+acl_onnx_item *acl_onnx_end_named_step(acl_onnx_call *call, const char *rest)
+{
+    acl_onnx_item *item = new_result(call, call->node, acl_onnx_name(call));
+    append(call);
+    call->name = take_part_name(call, rest);
+    return item;
+}
+
+acl_onnx_item *acl_onnx_cast_step(acl_onnx_call *call, acl_onnx_item *x, acl_type type)
+{
+    acl_onnx_begin(call, "cast");
+    acl_onnx_add_operand(call, x);
+    acl_import_word(call->node, "to", acl_type_name(type));
+    return acl_onnx_end_step(call);
+}
+
+acl_onnx_item *acl_onnx_binary_step(acl_onnx_call *call, const char *op, acl_onnx_item *a,
+                                    acl_onnx_item *b)
+{
+    acl_onnx_begin(call, op);
+    acl_onnx_add_operand(call, a);
+    acl_onnx_add_operand(call, b);
+    return acl_onnx_end_step(call);
+}
+
+void acl_onnx_set_out(acl_node *node, const acl_desc *encoding)
+{
+    acl_declaration out = {.where = node->where,
+                           .has_type = true,
+                           .desc = {.type = encoding->type, .quant = encoding->quant}};
+    node->out = acl_duplicate(node->arena, &out, 1, sizeof out);
 }
 
 void acl_onnx_then(acl_onnx_call *call, const char *op)

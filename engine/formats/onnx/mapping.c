@@ -102,18 +102,9 @@ static void apply_rule(acl_onnx_call *call, const acl_onnx_rule *rule)
 
 void acl_onnx_apply_rules(acl_onnx_call *call)
 {
-    const acl_onnx_rule *rule = acl_onnx_row_find(call->source->op_type)->rules;
+    const acl_onnx_rule *rule = acl_onnx_row_find(call->source)->rules;
     for (; rule && (rule->theirs || rule->ours); rule++)
         apply_rule(call, rule);
-}
-
-static bool is_quantised(const char *name)
-{
-    static const char *const others[] = {"ConvInteger", "MatMulInteger", "QGemm", "MatMulNBits"};
-    for (size_t i = 0; i < ACL_COUNT(others); i++)
-        if (strcmp(name, others[i]) == 0)
-            return true;
-    return strstr(name, "QLinear") || strstr(name, "Quantize") || strstr(name, "Dequantize");
 }
 
 static void refuse_operator(acl_onnx_call *call)
@@ -121,9 +112,7 @@ static void refuse_operator(acl_onnx_call *call)
     static const char *const data_shaped[] = {"NonZero", "NonMaxSuppression", "Unique", "Compress"};
     const char *name = call->source->op_type;
     const char *reason = "the engine has no such operator";
-    if (is_quantised(name))
-        reason = "the engine has no quantised operators; use the model's float version";
-    else if (strcmp(name, "Loop") == 0 || strcmp(name, "Scan") == 0)
+    if (strcmp(name, "Loop") == 0 || strcmp(name, "Scan") == 0)
         reason = "the engine has no loops; export the model with the loop unrolled";
     else if (*call->source->domain)
         reason = "it is not one of ONNX's own operators; export the model without extensions";
@@ -136,7 +125,7 @@ static void refuse_operator(acl_onnx_call *call)
 void acl_onnx_map(acl_onnx_call *call)
 {
     const acl_onnx_node *source = call->source;
-    const acl_onnx_row *row = *source->domain ? NULL : acl_onnx_row_find(source->op_type);
+    const acl_onnx_row *row = acl_onnx_row_find(source);
     if (!row) {
         refuse_operator(call);
         return;

@@ -150,6 +150,7 @@ acl_graph *acl_onnx_read(acl_arena *arena, const char *path, acl_bytes contents,
         .where = {.source = source},
         .path = path,
     };
+    size_t errors_before = acl_report_errors(report);
     if (!acl_onnx_parse(arena, contents, reader.where, &reader.model, report))
         return NULL;
     const int64_t *opset = acl_map_get(&reader.model.opsets, "");
@@ -165,5 +166,7 @@ acl_graph *acl_onnx_read(acl_arena *arena, const char *path, acl_bytes contents,
     reserve_output_names(&reader, &scope);
     acl_onnx_read_nodes(&reader, &scope);
     read_outputs(&reader, &scope);
+    if (reader.has_scales && acl_report_errors(report) == errors_before)
+        acl_onnx_fold(&reader);
     return reader.stopped ? NULL : reader.graph;
 }

@@ -19,7 +19,8 @@ typedef struct acl_onnx_reader {
     acl_names names;
     acl_map data_files; /* from a location to its acl_bytes, with no data if it was refused */
     size_t nodes_read;
-    bool stopped; /* at a limit */
+    bool stopped;    /* at a limit */
+    bool has_scales; /* there is a quantize or a dequantize to fold */
 } acl_onnx_reader;
 
 /* What an ONNX name stands for. A constant is decoded when it is first looked at, and joins the
@@ -30,6 +31,7 @@ typedef struct acl_onnx_item {
     acl_desc desc;
     const void *data; /* of a constant */
     acl_value *value;
+    bool widens; /* it holds 4-bit weights, which are decoded into bytes */
 } acl_onnx_item;
 
 /* One reading of a graph. A function's body has one for each call. */
@@ -65,6 +67,10 @@ const acl_stored_type *acl_onnx_type(int64_t type);
 acl_phrase acl_onnx_type_phrase(int64_t type);
 /* Whether the item is a constant; then it has its `desc` and `data`. It may be NULL. */
 bool acl_onnx_is_constant(acl_onnx_reader *reader, acl_onnx_item *item);
+/* The descriptor of a constant or an input; NULL for a result. The item may be NULL. */
+const acl_desc *acl_onnx_known_desc(acl_onnx_reader *reader, acl_onnx_item *item);
+/* Lets a constant of int4 or uint4 be decoded. The item may be NULL. */
+void acl_onnx_allow_widening(acl_onnx_item *item);
 /* The item's value. A constant that has none yet gets a name like `wish`. */
 acl_value *acl_onnx_value(acl_onnx_reader *reader, acl_onnx_item *item, const char *wish);
 
@@ -107,6 +113,14 @@ const char *acl_onnx_name(acl_onnx_call *call);
 void acl_onnx_begin(acl_onnx_call *call, const char *op);
 /* Ends call->node as a step on the way, and gives its result. */
 acl_onnx_item *acl_onnx_end_step(acl_onnx_call *call);
+/* The same for the step that takes the call's name; what follows is named NAME.rest. */
+acl_onnx_item *acl_onnx_end_named_step(acl_onnx_call *call, const char *rest);
+/* Gives one more result of a step. */
+acl_onnx_item *acl_onnx_add_step_result(acl_onnx_call *call, acl_node *step, const char *part);
+/* Whole steps. */
+acl_onnx_item *acl_onnx_cast_step(acl_onnx_call *call, acl_onnx_item *x, acl_type type);
+acl_onnx_item *acl_onnx_binary_step(acl_onnx_call *call, const char *op, acl_onnx_item *a,
+                                    acl_onnx_item *b);
 /* Ends call->node as a step, and starts another with that as its first operand. */
 void acl_onnx_then(acl_onnx_call *call, const char *op);
 /* `item` may be NULL, to skip an optional operand. */
@@ -118,6 +132,14 @@ acl_onnx_item *acl_onnx_constant(acl_onnx_call *call, acl_desc desc, const void 
 void acl_onnx_give(acl_onnx_call *call, size_t output, acl_onnx_item *item);
 /* Ends call->node, if there is one, with the outputs as its results. */
 void acl_onnx_finish(acl_onnx_call *call);
+
+/* Gives a node an `out` with that type and quantisation. */
+void acl_onnx_set_out(acl_node *node, const acl_desc *encoding);
+
+/* fold.c */
+
+/* Makes integer operators of the float ones between a dequantize and a quantize; see fold.h. */
+void acl_onnx_fold(acl_onnx_reader *reader);
 
 /* mapping.c */
 

@@ -50,12 +50,15 @@ static const acl_onnx_row rows[] = {
     {"Constant", .function = acl_onnx_constant_node},
     {"ConstantOfShape", "expand", 0, .function = acl_onnx_constant_of_shape},
     {"Conv", "conv", 3, RULES({"group", "groups"}), acl_onnx_conv},
+    {"ConvInteger", "conv", 2, RULES({"group", "groups"}), acl_onnx_conv_integer},
     {"ConvTranspose", "conv_transpose", 3, RULES({"group", "groups"}), acl_onnx_conv_transpose},
     {"Cos", "cos", 1},
     {"CumSum", "cumsum", 1, RULES(INPUT(1, "axis"), SAME("exclusive"), SAME("reverse"))},
     {"DepthToSpace", "depth_to_space", 1, RULES({"blocksize", "block"}, SAME("mode"))},
+    {"DequantizeLinear", "dequantize", .function = acl_onnx_dequantize},
     {"Div", "div", 2},
     {"Dropout", .function = acl_onnx_dropout},
+    {"DynamicQuantizeLinear", "dynamic_quantize", 1},
     {"Einsum", .function = acl_onnx_einsum},
     {"Elu", "elu", 1, RULES(SAME("alpha"))},
     {"Equal", "equal", 2},
@@ -98,6 +101,7 @@ static const acl_onnx_row rows[] = {
     {"LpNormalization", "lp_norm", 1, RULES(SAME("axis"), SAME("p"))},
     {"LpPool", "lp_pool", 1, RULES(SAME("ceil_mode"), SAME("p")), acl_onnx_pool, .since = 2},
     {"MatMul", .function = acl_onnx_matmul},
+    {"MatMulInteger", .function = acl_onnx_matmul_integer},
     {"Max", "max", 0, .function = acl_onnx_chain},
     {"MaxPool", "max_pool", 1, RULES(SAME("ceil_mode"), SAME("storage_order")), acl_onnx_pool},
     {"Mean", "add", 0, .function = acl_onnx_mean},
@@ -112,6 +116,11 @@ static const acl_onnx_row rows[] = {
     {"Pad", "pad", 1, RULES(MOVED("pads", "pads", 1, 11), INPUT(3, "axes"), SAME("mode")),
      acl_onnx_pad, .since = 2},
     {"Pow", "pow", 2},
+    {"QLinearConv", "conv", 0, RULES({"group", "groups"}), acl_onnx_qlinear_conv},
+    {"QLinearMatMul", "matmul", .function = acl_onnx_qlinear_binary},
+    /* The division is always in f32. */
+    {"QuantizeLinear", "quantize", 0, RULES(NO_EFFECT("saturate"), NO_EFFECT("precision")),
+     acl_onnx_quantize},
     {"RMSNormalization", "rms_norm", 2, RULES(SAME("axis"), SAME("epsilon"), STASH_TYPE)},
     {"RNN", "rnn", 6, RULES(RECURRENT), acl_onnx_recurrent},
     {"Range", "range", 1,
@@ -174,12 +183,37 @@ static const acl_onnx_row rows[] = {
     {"Where", "where", 3},
     {"Xor", "xor", 2},
 };
+
+/* What ONNX Runtime's quantiser writes, in the domain com.microsoft. */
+static const acl_onnx_row microsoft_rows[] = {
+    {"DequantizeLinear", "dequantize", .function = acl_onnx_dequantize},
+    {"DynamicQuantizeMatMul", "dynamic_quantize", 1, .function = acl_onnx_dynamic_quantize_matmul},
+    {"MatMulIntegerToFloat", .function = acl_onnx_matmul_integer_to_float},
+    {"QGemm", "matmul", .function = acl_onnx_qgemm},
+    {"QLinearAdd", "add", .function = acl_onnx_qlinear_binary},
+    {"QLinearAveragePool", "avg_pool", 0, RULES(SAME("ceil_mode"), SAME("count_include_pad")),
+     acl_onnx_qlinear_average_pool},
+    {"QLinearConcat", "concat", 0, RULES(SAME("axis")), acl_onnx_qlinear_concat},
+    {"QLinearGlobalAveragePool", "global_avg_pool", .function = acl_onnx_qlinear_unary},
+    {"QLinearLeakyRelu", "leaky_relu", 0, RULES(SAME("alpha")), acl_onnx_qlinear_unary},
+    {"QLinearMul", "mul", .function = acl_onnx_qlinear_binary},
+    {"QLinearSigmoid", "sigmoid", .function = acl_onnx_qlinear_unary},
+    {"QLinearSoftmax", "softmax", .function = acl_onnx_qlinear_softmax},
+    {"QuantizeLinear", "quantize", .function = acl_onnx_quantize},
+};
 /* clang-format on */
 
-const acl_onnx_row *acl_onnx_row_find(const char *name)
+static const acl_onnx_row *find(const acl_onnx_row *table, size_t count, const char *name)
 {
-    for (size_t i = 0; i < ACL_COUNT(rows); i++)
-        if (strcmp(rows[i].name, name) == 0)
-            return &rows[i];
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(table[i].name, name) == 0)
+            return &table[i];
     return NULL;
+}
+
+const acl_onnx_row *acl_onnx_row_find(const acl_onnx_node *node)
+{
+    if (strcmp(node->domain, "com.microsoft") == 0)
+        return find(microsoft_rows, ACL_COUNT(microsoft_rows), node->op_type);
+    return *node->domain ? NULL : find(rows, ACL_COUNT(rows), node->op_type);
 }

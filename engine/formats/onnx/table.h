@@ -26,7 +26,7 @@ typedef struct acl_onnx_row {
 } acl_onnx_row;
 
 /* NULL if there is none. */
-const acl_onnx_row *acl_onnx_row_find(const char *name);
+const acl_onnx_row *acl_onnx_row_find(const acl_onnx_node *node);
 
 /* scope.c */
 void acl_onnx_if(acl_onnx_call *call);
@@ -43,6 +43,12 @@ void acl_onnx_log_sum_exp(acl_onnx_call *call);
 /* einsum.c */
 void acl_onnx_einsum(acl_onnx_call *call);
 
+/* integer.c */
+void acl_onnx_conv_integer(acl_onnx_call *call);
+void acl_onnx_matmul_integer(acl_onnx_call *call);
+void acl_onnx_matmul_integer_to_float(acl_onnx_call *call);
+void acl_onnx_dynamic_quantize_matmul(acl_onnx_call *call);
+
 /* layers.c */
 void acl_onnx_conv(acl_onnx_call *call);
 void acl_onnx_conv_transpose(acl_onnx_call *call);
@@ -58,6 +64,17 @@ void acl_onnx_roi_align(acl_onnx_call *call);
 /* products.c */
 void acl_onnx_gemm(acl_onnx_call *call);
 void acl_onnx_matmul(acl_onnx_call *call);
+
+/* quantised.c */
+void acl_onnx_quantize(acl_onnx_call *call);
+void acl_onnx_dequantize(acl_onnx_call *call);
+void acl_onnx_qlinear_conv(acl_onnx_call *call);
+void acl_onnx_qlinear_binary(acl_onnx_call *call);
+void acl_onnx_qlinear_unary(acl_onnx_call *call);
+void acl_onnx_qlinear_average_pool(acl_onnx_call *call);
+void acl_onnx_qlinear_softmax(acl_onnx_call *call);
+void acl_onnx_qlinear_concat(acl_onnx_call *call);
+void acl_onnx_qgemm(acl_onnx_call *call);
 
 /* values.c */
 void acl_onnx_constant_node(acl_onnx_call *call);

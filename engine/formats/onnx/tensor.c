@@ -8,6 +8,8 @@
 /* TensorProto's typed fields. Integers of up to 32 bits, and the bits of halves, share one. */
 enum { FLOAT_DATA = 4, INT32_DATA = 5, INT64_DATA = 7, DOUBLE_DATA = 10, UINT64_DATA = 11 };
 
+enum { UINT8 = 2, INT8 = 3, UINT4 = 21, INT4 = 22 };
+
 /* In the order of TensorProto.DataType. */
 static const struct {
     const char *name;
@@ -35,8 +37,8 @@ static const struct {
     {"float8e4m3fnuz"},
     {"float8e5m2"},
     {"float8e5m2fnuz"},
-    {"uint4"},
-    {"int4"},
+    {"uint4", NULL, INT32_DATA},
+    {"int4", NULL, INT32_DATA},
     {"float4e2m1"},
     {"float8e8m0"},
     {"uint2"},
@@ -94,6 +96,8 @@ static const unsigned char *find_bytes(acl_onnx_reader *reader, const acl_onnx_i
 {
     const acl_onnx_tensor *tensor = item->tensor;
     int64_t size = acl_desc_count(&item->desc) * (int64_t)stored->size;
+    if (item->widens)
+        size = acl_divide_up(size, 2);
     if (tensor->external)
         return acl_onnx_external(reader, tensor, size);
 
@@ -113,10 +117,24 @@ static const unsigned char *find_bytes(acl_onnx_reader *reader, const acl_onnx_i
     return bytes;
 }
 
+/* A byte holds two elements, the first in its low half. */
+static const void *widened(acl_arena *arena, const acl_desc *desc, const unsigned char *bytes)
+{
+    int64_t count = acl_desc_count(desc);
+    int8_t *elements = acl_allocate_buffer(arena, (uint64_t)count);
+    for (int64_t i = 0; i < count; i++) {
+        int half = bytes[i / 2] >> (i % 2 * 4) & 15;
+        elements[i] = (int8_t)(desc->type == ACL_I8 && half > 7 ? half - 16 : half);
+    }
+    return elements;
+}
+
 static bool decode(acl_onnx_reader *reader, acl_onnx_item *item)
 {
     const acl_onnx_tensor *tensor = item->tensor;
     const acl_stored_type *stored = acl_onnx_type(tensor->type);
+    if (item->widens)
+        stored = acl_onnx_type(tensor->type == INT4 ? INT8 : UINT8);
     if (tensor->sparse)
         return acl_report_error(reader->report, reader->where,
                                 "tensor '%s' is sparse; export the model with dense tensors",
@@ -144,8 +162,9 @@ static bool decode(acl_onnx_reader *reader, acl_onnx_item *item)
     const unsigned char *bytes = find_bytes(reader, item, stored);
     if (!bytes)
         return false;
-    item->data =
-        acl_stored_load(reader->arena, stored, false, bytes, (size_t)acl_desc_count(&item->desc));
+    size_t count = (size_t)acl_desc_count(&item->desc);
+    item->data = item->widens ? widened(reader->arena, &item->desc, bytes)
+                              : acl_stored_load(reader->arena, stored, false, bytes, count);
     return true;
 }
 
@@ -157,6 +176,19 @@ bool acl_onnx_is_constant(acl_onnx_reader *reader, acl_onnx_item *item)
         item->tensor = NULL;
     }
     return item && item->data;
+}
+
+const acl_desc *acl_onnx_known_desc(acl_onnx_reader *reader, acl_onnx_item *item)
+{
+    if (acl_onnx_is_constant(reader, item))
+        return &item->desc;
+    return item && item->value->declared ? &item->value->declared->desc : NULL;
+}
+
+void acl_onnx_allow_widening(acl_onnx_item *item)
+{
+    if (item && item->tensor)
+        item->widens = item->tensor->type == UINT4 || item->tensor->type == INT4;
 }
 
 acl_value *acl_onnx_value(acl_onnx_reader *reader, acl_onnx_item *item, const char *wish)
