@@ -55,11 +55,4 @@ static void compose(acl_cl_recipe *recipe, const acl_node *node)
         start = add_parts(recipe, node, first, start);
 }
 
-static const char *refusal(const acl_node *node, const acl_gpu *gpu)
-{
-    (void)gpu;
-    const acl_concat_params *params = node->params;
-    return params->recodes ? "it does not requantise the parts" : NULL;
-}
-
-const acl_cl_algorithm acl_cl_algorithm_concat = {refusal, NULL, compose};
+const acl_cl_algorithm acl_cl_algorithm_concat = {NULL, NULL, compose};

@@ -9,7 +9,7 @@
 
 _Static_assert(ACL_UNARY_ELU == 16, "kernels/elementwise.cl lists the functions");
 _Static_assert(ACL_BINARY_XOR == 17, "kernels/binary.cl lists the kinds");
-_Static_assert(ACL_TYPE_COUNT == 10, "kernels/any_type.cl lists the types");
+_Static_assert(ACL_TYPE_COUNT == 10, "kernels/types.cl lists the types");
 
 static acl_cl_launch *on_floats(acl_cl_recipe *recipe, const char *kernel, acl_type type)
 {
@@ -18,7 +18,7 @@ static acl_cl_launch *on_floats(acl_cl_recipe *recipe, const char *kernel, acl_t
 
 static acl_cl_launch *on_any_type(acl_cl_recipe *recipe, const char *kernel)
 {
-    return acl_cl_add_launch(recipe, "walk binary any_type", kernel, ACL_F32);
+    return acl_cl_add_launch(recipe, "walk binary types any_type", kernel, ACL_F32);
 }
 
 static acl_type type_of(const acl_node *node, size_t operand)
@@ -63,8 +63,6 @@ static void compose_unary(acl_cl_recipe *recipe, const acl_node *node)
 static const char *unless_alike(const acl_node *node, const acl_gpu *gpu)
 {
     (void)gpu;
-    if (acl_binary_is_quantised(node))
-        return "it has no quantised kernel for this operator";
     const acl_type a = type_of(node, ACL_BINARY_A), b = type_of(node, ACL_BINARY_B);
     return a == b || (!acl_type_is_float(a) && !acl_type_is_float(b))
                ? NULL

@@ -5,28 +5,50 @@
 #include <string.h>
 
 #include "graph/check.h"
+#include "ops/lowp.h"
 #include "ops/registry.h"
 
 #define ACL_CL(name, algorithm) extern const acl_cl_algorithm acl_cl_algorithm_##algorithm;
 #include "backends/opencl/algorithms.def"
+#include "backends/opencl/quantised/algorithms.def"
 #undef ACL_CL
 
-static const struct {
+typedef struct pairing {
     const acl_op *op;
     const acl_cl_algorithm *algorithm;
-} algorithms[] = {
+} pairing;
+
 #define ACL_CL(name, algorithm) {&acl_op_##name, &acl_cl_algorithm_##algorithm},
+static const pairing plain_algorithms[] = {
 #include "backends/opencl/algorithms.def"
-#undef ACL_CL
     {0},
 };
 
-const acl_cl_algorithm *acl_cl_algorithm_for(const acl_op *op)
+static const pairing quantised_algorithms[] = {
+#include "backends/opencl/quantised/algorithms.def"
+    {0},
+};
+#undef ACL_CL
+
+static const acl_cl_algorithm *find(const pairing *pairings, const acl_op *op)
 {
-    size_t i = 0;
-    while (algorithms[i].op && algorithms[i].op != op)
-        i++;
-    return algorithms[i].algorithm;
+    while (pairings->op && pairings->op != op)
+        pairings++;
+    return pairings->algorithm;
+}
+
+static bool is_quantised(const acl_node *node)
+{
+    for (size_t i = 0; i < ACL_MAX(node->inputs.count, node->outputs.count); i++)
+        if (acl_is_quantised(acl_node_input(node, i)) || acl_is_quantised(acl_node_output(node, i)))
+            return true;
+    return (node->op->flags & ACL_OP_QUANTISED) || acl_node_lowp(node);
+}
+
+/* NULL if there is none. */
+static const acl_cl_algorithm *algorithm_for(const acl_node *node)
+{
+    return find(is_quantised(node) ? quantised_algorithms : plain_algorithms, node->op);
 }
 
 static bool is_too_large(const acl_desc *desc, const acl_gpu *gpu)
@@ -38,11 +60,12 @@ static bool is_too_large(const acl_desc *desc, const acl_gpu *gpu)
 static const char *refusal(const acl_node *node, const acl_target *target)
 {
     const acl_gpu *gpu = &target->gpu;
-    const acl_cl_algorithm *algorithm = acl_cl_algorithm_for(node->op);
+    const acl_cl_algorithm *algorithm = algorithm_for(node);
     if (!gpu->name[0])
         return "there is no OpenCL device";
     if (!algorithm)
-        return "it has no kernel for this operator";
+        return find(plain_algorithms, node->op) ? "it has no quantised kernel for this operator"
+                                                : "it has no kernel for this operator";
     for (size_t i = 0; i < ACL_MAX(node->inputs.count, node->outputs.count); i++)
         if (is_too_large(acl_node_input(node, i), gpu) ||
             is_too_large(acl_node_output(node, i), gpu))
@@ -61,7 +84,7 @@ static double cost(const acl_node *node, const acl_target *target)
 
 acl_cl_proposals acl_cl_proposals_for(acl_arena *arena, const acl_node *node, const acl_gpu *gpu)
 {
-    const acl_cl_algorithm *algorithm = acl_cl_algorithm_for(node->op);
+    const acl_cl_algorithm *algorithm = algorithm_for(node);
     acl_cl_proposals proposals = {arena};
     if (algorithm->propose)
         algorithm->propose(node, gpu, &proposals);
@@ -76,7 +99,7 @@ acl_cl_outcome acl_cl_prepare_as(const acl_workshop *workshop, const acl_node *n
     acl_cl_recipe recipe = {acl_arena_child(workshop->arena), &workshop->target->gpu, node,
                             configuration};
     if (!acl_node_is_empty(node))
-        acl_cl_algorithm_for(node->op)->compose(&recipe, node);
+        algorithm_for(node)->compose(&recipe, node);
     acl_cl_outcome outcome =
         acl_cl_install(workshop->arena, workshop->device, &recipe, node, kernel, workshop->report);
     acl_arena_destroy(recipe.arena);

@@ -10,9 +10,6 @@
 extern const acl_backend acl_backend_opencl;
 extern const acl_driver acl_driver_opencl;
 
-/* NULL if it has none for the operator. */
-const acl_cl_algorithm *acl_cl_algorithm_for(const acl_op *op);
-
 /* Every configuration worth trying for a node that the back end supports, the best guess first. */
 acl_cl_proposals acl_cl_proposals_for(acl_arena *arena, const acl_node *node, const acl_gpu *gpu);
 

@@ -175,8 +175,7 @@ const char *acl_cl_unless_floats(const acl_node *node, size_t count)
 {
     const acl_desc *result = acl_node_output(node, 0);
     if (!acl_type_is_float(result->type))
-        return result->quant.count ? "it has no quantised kernel for this operator"
-                                   : "it has no integer kernel for this operator";
+        return "it has no integer kernel for this operator";
     for (size_t i = 0; i < ACL_MIN(count, node->inputs.count); i++)
         if (acl_node_value(node, i) && acl_node_input(node, i)->type != result->type)
             return "it needs the operands and the result to be of one float type";

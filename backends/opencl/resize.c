@@ -1,19 +1,19 @@
 /* Resizing. Where each result is a copy of one element it is a remap, of any type; otherwise the
  * axes that change are blended, two in a launch where their taps are few. */
 
-#include "ops/resize.h"
+#include "backends/opencl/resize.h"
 
 #include "backends/opencl/pixels.h"
 #include "backends/opencl/remap.h"
 
-enum { MOST_JOINT_TAPS = 16, MOST_TERMS = 1 << 27, NO_AXIS = -1 };
+enum { MOST_TERMS = 1 << 27 };
 
 typedef struct term {
     int32_t position;
     float weight;
 } term;
 
-static bool only_copies(const acl_resize_params *params)
+bool acl_cl_resize_only_copies(const acl_resize_params *params)
 {
     for (int i = 0; i < params->rank; i++)
         if (params->axes[i].taps != 1)
@@ -21,17 +21,21 @@ static bool only_copies(const acl_resize_params *params)
     return true;
 }
 
-static const char *refusal(const acl_node *node, const acl_gpu *gpu)
+const char *acl_cl_unless_resize_terms(const acl_resize_params *params)
 {
-    (void)gpu;
-    const acl_resize_params *params = node->params;
     if (params->coordinates == ACL_TF_CROP_AND_RESIZE)
         return "it does not crop while resizing";
     for (int i = 0; i < params->rank; i++)
         if (params->axes[i].taps > MOST_TERMS / ACL_MAX(params->axes[i].output, 1))
             return "its table of taps would be too large for the device";
-    const bool recodes = !acl_same_encoding(acl_node_input(node, 0), acl_node_output(node, 0));
-    return only_copies(params) && !recodes ? NULL : acl_cl_unless_floats(node, 1);
+    return NULL;
+}
+
+static const char *refusal(const acl_node *node, const acl_gpu *gpu)
+{
+    (void)gpu;
+    const char *why = acl_cl_unless_resize_terms(node->params);
+    return why || acl_cl_resize_only_copies(node->params) ? why : acl_cl_unless_floats(node, 1);
 }
 
 static void compose_copies(acl_cl_recipe *recipe, const acl_node *node)
@@ -72,14 +76,13 @@ static const term *terms_of(acl_arena *arena, const acl_resize_params *params, i
     return terms;
 }
 
-/* NO_AXIS is one of a single position. */
-static void pass_axis(acl_cl_recipe *recipe, acl_cl_launch *launch, int index)
+void acl_cl_pass_resize_axis(acl_cl_recipe *recipe, acl_cl_launch *launch, int index)
 {
     static const acl_resize_axis unit = {.input = 1, .output = 1, .taps = 1};
     static const term whole = {0, 1};
     const acl_resize_params *params = recipe->node->params;
-    const acl_resize_axis *axis = index == NO_AXIS ? &unit : &params->axes[index];
-    const term *terms = index == NO_AXIS ? &whole : terms_of(recipe->arena, params, index);
+    const acl_resize_axis *axis = index == ACL_CL_NO_AXIS ? &unit : &params->axes[index];
+    const term *terms = index == ACL_CL_NO_AXIS ? &whole : terms_of(recipe->arena, params, index);
     const size_t bytes = (size_t)(axis->output * axis->taps) * sizeof *terms;
     acl_cl_pass_buffer(launch, acl_cl_constant(recipe, terms, bytes));
     acl_cl_pass_int(launch, axis->taps);
@@ -98,8 +101,8 @@ static void add_blend(acl_cl_recipe *recipe, acl_cl_buffer from, acl_cl_buffer t
     acl_cl_pass_int(launch, acl_desc_count(result) / lanes);
     acl_cl_pass_divisor(launch, inner / lanes);
     acl_cl_pass_divisor(launch, acl_desc_span(result, rows + 1, columns));
-    pass_axis(recipe, launch, rows);
-    pass_axis(recipe, launch, columns);
+    acl_cl_pass_resize_axis(recipe, launch, rows);
+    acl_cl_pass_resize_axis(recipe, launch, columns);
     acl_cl_spread(recipe, launch, acl_desc_count(result) / lanes, 1, 1);
 }
 
@@ -124,10 +127,10 @@ static void compose_blends(acl_cl_recipe *recipe, const acl_node *node)
     acl_cl_buffer from = acl_cl_operand(node, 0);
     for (int next = 0; next < count;) {
         const int one = axes[next++];
-        int other = NO_AXIS;
+        int other = ACL_CL_NO_AXIS;
         desc.shape[one] = params->axes[one].output;
         if (next < count &&
-            params->axes[one].taps * params->axes[axes[next]].taps <= MOST_JOINT_TAPS) {
+            params->axes[one].taps * params->axes[axes[next]].taps <= ACL_CL_MOST_JOINT_TAPS) {
             other = axes[next++];
             desc.shape[other] = params->axes[other].output;
         }
@@ -141,7 +144,7 @@ static void compose_blends(acl_cl_recipe *recipe, const acl_node *node)
 
 static void compose(acl_cl_recipe *recipe, const acl_node *node)
 {
-    if (only_copies(node->params))
+    if (acl_cl_resize_only_copies(node->params))
         compose_copies(recipe, node);
     else
         compose_blends(recipe, node);

@@ -107,16 +107,9 @@ static void compose_norm(acl_cl_recipe *recipe, const acl_node *node)
     acl_cl_spread_teams(launch, recipe->configuration, &self.lines);
 }
 
-static acl_cl_lines reduced_lines(const acl_reduce_params *params)
-{
-    const acl_reduce_axes *kept = &params->kept, *reduced = &params->reduced;
-    return (acl_cl_lines){acl_cl_walk_of(kept->rank, kept->shape, kept->strides),
-                          acl_cl_walk_of(reduced->rank, reduced->shape, reduced->strides)};
-}
-
 static void propose_reduce(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *proposals)
 {
-    const acl_cl_lines lines = reduced_lines(node->params);
+    const acl_cl_lines lines = acl_cl_reduced_lines(node->params);
     acl_cl_propose_teams(proposals, gpu, &lines, true);
 }
 
@@ -138,7 +131,7 @@ static void join_parts(acl_cl_recipe *recipe, acl_cl_buffer partials, int parts)
 static void compose_reduce(acl_cl_recipe *recipe, const acl_node *node)
 {
     const acl_reduce_params *params = node->params;
-    const acl_cl_lines lines = reduced_lines(params);
+    const acl_cl_lines lines = acl_cl_reduced_lines(params);
     const int parts = acl_cl_option(recipe->configuration, "parts", 1);
     const acl_cl_buffer partials =
         parts > 1 ? acl_cl_scratch(recipe, (size_t)(parts * params->kept.count) * sizeof(float))

@@ -33,6 +33,13 @@ acl_cl_lines acl_cl_lines_of(const acl_lines *lines)
     };
 }
 
+acl_cl_lines acl_cl_reduced_lines(const acl_reduce_params *params)
+{
+    const acl_reduce_axes *kept = &params->kept, *reduced = &params->reduced;
+    return (acl_cl_lines){acl_cl_walk_of(kept->rank, kept->shape, kept->strides),
+                          acl_cl_walk_of(reduced->rank, reduced->shape, reduced->strides)};
+}
+
 static int64_t items_to_fill(const acl_gpu *gpu)
 {
     return (int64_t)gpu->compute_units * (gpu->is_cpu ? 1 : ITEMS_PER_UNIT);

@@ -5,6 +5,7 @@
 
 #include "backends/opencl/walk.h"
 #include "ops/lines.h"
+#include "ops/reduce.h"
 
 typedef struct acl_cl_lines {
     acl_cl_walk starts; /* of the lines */
@@ -12,6 +13,7 @@ typedef struct acl_cl_lines {
 } acl_cl_lines;
 
 acl_cl_lines acl_cl_lines_of(const acl_lines *lines);
+acl_cl_lines acl_cl_reduced_lines(const acl_reduce_params *params);
 
 /* "teams group=G lanes=L parts=P". Unless a line `may_be_cut` among groups, P is 1. */
 void acl_cl_propose_teams(acl_cl_proposals *proposals, const acl_gpu *gpu,

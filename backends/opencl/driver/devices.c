@@ -9,7 +9,9 @@
 #include "backends/opencl/tuning.h"
 #include "base/cache.h"
 
-enum { MOST_PLATFORMS = 16, MOST_DEVICES = 64, IMAGE_PITCH_ALIGNMENT = 0x104A };
+enum { MOST_PLATFORMS = 16, MOST_DEVICES = 64 };
+/* Questions that belong to extensions. */
+enum { IMAGE_PITCH_ALIGNMENT = 0x104A, NVIDIA_MAJOR = 0x4000, NVIDIA_MINOR = 0x4001 };
 
 /* OpenCL tells nobody how wide a compute unit is, or how fast memory is. These are typical. */
 static const struct {
@@ -194,6 +196,8 @@ acl_device *acl_cl_open(acl_arena *arena, const acl_gpu *gpu, const char *tuning
 
     device->divides_exactly =
         ask(device->id, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+    device->has_dp4a = strcmp(device->gpu.platform, "NVIDIA CUDA") == 0 &&
+                       10 * ask(device->id, NVIDIA_MAJOR) + ask(device->id, NVIDIA_MINOR) >= 61;
     const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
                                                 (cl_context_properties)all[gpu->index].platform, 0};
     cl_int status;

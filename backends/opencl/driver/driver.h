@@ -12,6 +12,7 @@ struct acl_device {
     acl_gpu gpu;
     cl_device_id id;
     bool divides_exactly; /* if it is asked to; OpenCL allows an error of 2.5 ulp */
+    bool has_dp4a;        /* NVIDIA's dot product of four bytes, which no extension announces */
     cl_context context;
     cl_command_queue set_up_queue;
     acl_map programs; /* by their sources and defines */
