@@ -5,7 +5,7 @@
 
 #include "tests/cpu/harness.h"
 
-/* It ends in a zeroed entry. */
-extern const case_family opencl_families[];
+/* Each ends in a zeroed entry. */
+extern const case_family opencl_families[], opencl_quantised_families[];
 
 #endif

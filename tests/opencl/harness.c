@@ -232,6 +232,7 @@ static void run(void *context)
         for (const case_family *const *list = family_lists; *list; list++)
             check_families(self, *list, filter);
         check_families(self, opencl_families, filter);
+        check_families(self, opencl_quantised_families, filter);
     }
     printf("%d passed, %d failed\n", self->total.passed, self->total.failed);
 }
