@@ -5,24 +5,22 @@ them. A figure is the median of the rounds' medians. Outputs are compared before
 """
 
 import argparse
-import json
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import onnxruntime  # type: ignore[import-untyped]
 import torch
-from numpy.typing import NDArray
 from safetensors.torch import save_file
+
+from turns import Engine, Floats, acl_run, positive, take_turns, time_calls
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.append(str(ROOT / "tests/peers"))
@@ -30,10 +28,6 @@ sys.path.append(str(ROOT / "tests/peers"))
 import networks  # noqa: E402
 
 TOLERANCE = 1e-4  # the norm of two engines' difference, over the norm of the peer's output
-WARM_UP_RUNS = 10
-WARM_UP_SECONDS = 0.2  # whichever ends first, as in acl-run
-
-Floats = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
@@ -46,32 +40,18 @@ class Files:
     input: Path
 
 
-class Engine(Protocol):
-    """Between calls an engine leaves nothing running, which would slow the next one's turn."""
-
-    def output(self) -> Floats: ...
-
-    def median_ms(self, runs: int) -> float: ...
-
-
 class AclRun:
     def __init__(self, command: list[str], files: Files, threads: int) -> None:
         self.saved = files.input.with_name("output.npy")
         self.command = [*command, str(files.graph), str(files.input), "--json", "--no-fallback"]
         self.command += ["--weights", str(files.weights), "--threads", str(threads)]
 
-    def call(self, *flags: str) -> Any:
-        done = subprocess.run([*self.command, *flags], capture_output=True, text=True, check=False)
-        if done.returncode != 0:
-            sys.exit(f"acl-run ended with status {done.returncode}:\n{done.stderr}")
-        return json.loads(done.stdout)
-
     def output(self) -> Floats:
-        self.call("--save", str(self.saved))
+        acl_run(self.command, "--save", str(self.saved))
         return np.asarray(np.load(self.saved), np.float32)
 
     def median_ms(self, runs: int) -> float:
-        return float(self.call("--bench", str(runs))["latency_ms"]["median"])
+        return float(acl_run(self.command, "--bench", str(runs))["latency_ms"]["median"])
 
 
 class OnnxRuntime:
@@ -99,22 +79,6 @@ PEERS: dict[str, Callable[[Files, int], Engine]] = {
 }
 
 
-def time_calls(call: Callable[[], object], runs: int) -> float:
-    """The median, in milliseconds, after a cold run and a warm-up."""
-
-    def seconds() -> float:
-        start = time.perf_counter()
-        call()
-        return time.perf_counter() - start
-
-    call()
-    spent = 0.0
-    for _ in range(WARM_UP_RUNS):
-        if spent < WARM_UP_SECONDS:
-            spent += seconds()
-    return 1e3 * statistics.median(seconds() for _ in range(runs))
-
-
 def export(name: str, folder: Path) -> Files:
     files = Files(
         graph=ROOT / "graphs" / f"{name}.yaml",
@@ -139,16 +103,6 @@ def check_agreement(ours: Floats, peer: str, theirs: Floats) -> None:
         sys.exit(f"acl-run and {peer} differ by {error:.2g} of the norm; the limit is {TOLERANCE}")
 
 
-def take_turns(engines: list[Engine], rounds: int, runs: int) -> list[list[float]]:
-    """Each engine's median in each round. Who goes first rotates."""
-    medians: list[list[float]] = [[] for _ in engines]
-    for round_number in range(rounds):
-        for turn in range(len(engines)):
-            index = (round_number + turn) % len(engines)
-            medians[index].append(engines[index].median_ms(runs))
-    return medians
-
-
 def compare(name: str, files: Files, threads: int, options: argparse.Namespace) -> list[float]:
     """Print a row for each peer, and return our speed as a multiple of each one's."""
     engine = AclRun([options.acl_run, *options.flags], files, threads)
@@ -169,12 +123,6 @@ def compare(name: str, files: Files, threads: int, options: argparse.Namespace) 
             flush=True,
         )
     return speeds
-
-
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text} is not 1 or more")
-    return int(text)
 
 
 def parse_arguments() -> argparse.Namespace:
