@@ -1,5 +1,4 @@
-/* The 8-bit product, compiled for AVX2. It multiplies words, because AVX2's product of bytes
- * saturates. */
+/* The 8-bit product, compiled for AVX2. */
 
 #include "backends/cpu/avx2/vector.h"
 
@@ -11,15 +10,7 @@
 #define B_BITS 16
 
 #include "backends/cpu/avx2/lowp_bytes.h"
-#include "backends/cpu/quantised/kernels/gemm_broadcast.h"
-
-TEMPLATE vec_sums add_dots(vec_sums sums, vec_sums a, vec_sums b)
-{
-    sums += (vec_sums)_mm256_madd_epi16((__m256i)a, (__m256i)b);
-    __asm__("" : "+x"(sums)); /* or the compiler holds products back, and spills */
-    return sums;
-}
-
+#include "backends/cpu/avx2/lowp_words.h"
 #include "backends/cpu/quantised/kernels/gemm.h"
 
 const acl_lowp_kernels acl_cpu_lowp_avx2 = LOWP_KERNELS("vpmaddwd");

@@ -14,10 +14,18 @@ static const struct {
     {ACL_ISA_PORTABLE, &acl_cpu_lowp_portable},
 };
 
-const acl_lowp_kernels *acl_cpu_lowp_kernels_for(acl_isas isas)
+const acl_lowp_kernels *acl_cpu_lowp_kernels_for(acl_isas isas, size_t rows)
 {
     size_t i = 0;
     while (i + 1 < ACL_COUNT(choices) && !(isas & ACL_ISA_BIT(choices[i].isa)))
         i++;
+#if defined(ACL_CPU_HAS_X86)
+    enum { FEW_ROWS = 4 };
+    if (rows <= FEW_ROWS && choices[i].isa != ACL_ISA_PORTABLE &&
+        choices[i].kernels->b_form == ACL_AS_WORDS)
+        return &acl_cpu_lowp_avx2_thin;
+#else
+    (void)rows;
+#endif
     return choices[i].kernels;
 }

@@ -95,11 +95,11 @@ typedef struct acl_lowp_kernels {
     void (*finish)(const acl_lowp_panel_sums *sums);
 } acl_lowp_kernels;
 
-/* The best kernels that this build has for the instruction sets. */
-const acl_lowp_kernels *acl_cpu_lowp_kernels_for(acl_isas isas);
+/* The best kernels that this build has for the instruction sets, and for so many rows of A. */
+const acl_lowp_kernels *acl_cpu_lowp_kernels_for(acl_isas isas, size_t rows);
 
 extern const acl_lowp_kernels acl_cpu_lowp_portable;
-extern const acl_lowp_kernels acl_cpu_lowp_avx2, acl_cpu_lowp_avxvnni;
+extern const acl_lowp_kernels acl_cpu_lowp_avx2, acl_cpu_lowp_avx2_thin, acl_cpu_lowp_avxvnni;
 extern const acl_lowp_kernels acl_cpu_lowp_avx512, acl_cpu_lowp_avx512vnni;
 
 #endif

@@ -129,7 +129,8 @@ static void plan_scratch(acl_lowp_plan *plan, int threads)
 
 const acl_lowp_plan *acl_lowp_plan_of(const acl_workshop *workshop, const acl_product *product)
 {
-    const acl_lowp_kernels *kernels = acl_cpu_lowp_kernels_for(workshop->target->isas);
+    const acl_lowp_kernels *kernels =
+        acl_cpu_lowp_kernels_for(workshop->target->isas, product->gemm.rows);
     const size_t padded_depth =
         acl_pieces(product->depth, kernels->depth_group) * kernels->depth_group;
     acl_lowp_plan *plan = ACL_NEW(workshop->arena, acl_lowp_plan);

@@ -59,10 +59,11 @@ int32_t acl_product_b_zero_point(const acl_product *product, const void *operand
     return (int32_t)acl_load_integer(product->b_type, operand, is_shared ? 0 : (int64_t)column);
 }
 
+enum { PIECE = ACL_GATHER_OVERRUN, SHORT_RUN = 4 * PIECE };
+
 /* A short run is quickest to copy in whole pieces, if what follows it may be read. */
 static inline void copy_run(uint8_t *to, const uint8_t *from, size_t length, bool may_overrun)
 {
-    enum { PIECE = ACL_GATHER_OVERRUN, SHORT_RUN = 4 * PIECE };
     if (!may_overrun || length > SHORT_RUN) {
         memcpy(to, from, length);
         return;
@@ -111,8 +112,17 @@ static void gather_inside(const acl_product *product, const acl_product_rows *jo
     const size_t *offsets = taps->offsets;
     const size_t runs = taps->runs, stride = job->stride;
     const size_t last = (corner + offsets[runs - 1]) * size + (count - 1) * step;
-    const bool may_overrun = last + length + ACL_GATHER_OVERRUN <= product->a_bytes;
+    const bool may_overrun = last + length + PIECE <= product->a_bytes;
     const uint8_t *from = job->a + corner * size;
+    if (may_overrun && size == 1 && length <= PIECE && runs == 3) { /* 3 by 3, on a picture */
+        const size_t second = offsets[1], third = offsets[2];
+        for (size_t i = 0; i < count; i++, to += stride, from += step) {
+            memcpy(to, from, PIECE);
+            memcpy(to + length, from + second, PIECE);
+            memcpy(to + 2 * length, from + third, PIECE);
+        }
+        return;
+    }
     for (size_t i = 0; i < count; i++)
         for (size_t run = 0; run < runs; run++)
             copy_run(to + i * stride + run * length, from + i * step + offsets[run] * size, length,
@@ -150,7 +160,6 @@ void acl_product_gather(const acl_product *product, const acl_product_rows *rows
     uint8_t *to = rows->to;
     for (size_t row = rows->rows.begin; row < rows->rows.end; row++, to += rows->stride) {
         const size_t from = rows->start * product->a_size + row * product->gemm.groups * length;
-        copy_run(to, rows->a + from, length,
-                 from + length + ACL_GATHER_OVERRUN <= product->a_bytes);
+        copy_run(to, rows->a + from, length, from + length + PIECE <= product->a_bytes);
     }
 }
