@@ -91,7 +91,7 @@ def difference(ours: AclRun, peer: LiteRt) -> float:
     limit = QUANTISED_TOLERANCE if peer.is_quantised else FLOAT_TOLERANCE
     if not error <= limit:
         sys.exit(
-            f"{peer.model}: the outputs differ by {error:.2g} of the norm; the limit is {limit}"
+            f"{peer.model}: the outputs differ by {error:.2g} of the norm, over {limit}"
         )
     return error
 
