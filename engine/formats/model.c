@@ -7,6 +7,7 @@
 #include "formats/labels.h"
 #include "formats/onnx/read.h"
 #include "formats/safetensors.h"
+#include "formats/tflite/read.h"
 #include "formats/yaml/read.h"
 
 static void note_file(acl_graph *graph, const char *path)
@@ -91,6 +92,8 @@ static void open_labels(acl_graph *graph, const char *model_path, acl_presentati
 static acl_graph *read_graph(acl_arena *arena, const char *path, acl_bytes contents,
                              acl_report *report)
 {
+    if (acl_tflite_recognise(contents))
+        return acl_tflite_read(arena, path, contents, report);
     if (acl_onnx_recognise(contents))
         return acl_onnx_read(arena, path, contents, report);
     return acl_yaml_read(arena, path ? path : "<memory>", contents, report);

@@ -1,0 +1,312 @@
+/* Takes one TFLite operator through its row: its tensors, its quantisation and its activation. */
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "formats/tflite/table.h"
+#include "ops/registry.h"
+
+enum {
+    CODE,
+    INPUTS,
+    OUTPUTS,
+    OPTIONS = 4,
+    CUSTOM_OPTIONS,
+    LARGE_AT = 9,
+    LARGE_SIZE,
+    OPTIONS_2 = 12
+};
+enum { OLD_CODE, CUSTOM_CODE, NEW_CODE = 3 };
+enum { NO_ACTIVATION, RELU, RELU_N1_TO_1, RELU6, TANH };
+
+acl_tflite_tensor *acl_tflite_refuse(acl_tflite_call *call, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (!call->refused && !call->reader->file.damaged)
+        acl_report_add(call->reader->report, ACL_INVALID, call->reader->where,
+                       (acl_subject){call->row->name, call->name}, format, arguments);
+    va_end(arguments);
+    call->refused = true;
+    return NULL;
+}
+
+/* NULL, once that is reported, if the engine lacks the operator. The words name no node, so they
+ * appear once however often the model uses it. */
+static const acl_tflite_row *find_row(acl_tflite_reader *reader, uint32_t index)
+{
+    if (index >= reader->codes.count) {
+        acl_tflite_error(reader, "the model names operator code %" PRIu32 ", but has %zu", index,
+                         reader->codes.count);
+        return NULL;
+    }
+    acl_flat_table table = acl_flat_table_at(reader->codes, index);
+    int32_t code = ACL_MAX(acl_flat_byte(table, OLD_CODE), acl_flat_int(table, NEW_CODE, 0));
+    const char *custom = acl_flat_string(reader->arena, table, CUSTOM_CODE);
+    const acl_tflite_row *row =
+        code == ACL_TFLITE_CUSTOM ? acl_tflite_custom(custom) : acl_tflite_builtin(code);
+    if (row && row->build)
+        return row;
+    if (row)
+        acl_tflite_error(reader, "the engine lacks the TFLite operator %s%s%s", row->name,
+                         row->op ? "; " : "", row->op ? row->op : "");
+    else if (code != ACL_TFLITE_CUSTOM)
+        acl_tflite_error(reader, "the engine lacks TFLite's builtin operator number %" PRId32,
+                         code);
+    else
+        acl_tflite_error(reader, "the engine lacks the custom operator '%s'; %s", custom,
+                         strcmp(custom, "edgetpu-custom-op") == 0
+                             ? "use the model as it was before the Edge TPU compiler"
+                             : "convert the model with builtin operators only");
+    return NULL;
+}
+
+/* The converter names a result by the paths of all that it fused, with `;` between them. A path
+ * ends in an operator, which is left out of a layer's name. */
+static const char *choose_name(acl_tflite_call *call)
+{
+    acl_arena *arena = call->reader->arena;
+    const char *written = call->out[0]->name;
+    char *path = acl_copy_string(arena, written, strcspn(written, ";:"));
+    char *last = strrchr(path, '/');
+    if (last && call->row->manner == ACL_TFLITE_PRODUCT && last != strchr(path, '/'))
+        *last = '\0';
+    const char *wish = acl_name_from_path(arena, path);
+    char *name = acl_format(arena, "%s", *wish ? wish : call->row->name);
+    for (char *c = name; *c; c++)
+        if (*c >= 'A' && *c <= 'Z')
+            *c = (char)(*c - 'A' + 'a');
+    return acl_names_take(arena, &call->reader->names, name);
+}
+
+static bool is_written(const acl_tflite_tensor *tensor)
+{
+    return tensor->value || tensor->data;
+}
+
+static void check_tensors(acl_tflite_call *call)
+{
+    for (size_t i = 0; i < call->row->inputs; i++)
+        if (!call->in[i])
+            acl_tflite_refuse(call, "it lacks input %zu of the %zu that it needs", i + 1,
+                              call->row->inputs);
+    for (size_t i = 0; i < call->input_count; i++) {
+        acl_tflite_tensor *input = call->in[i];
+        if (!input || is_written(input))
+            continue;
+        if (acl_desc_count(&input->desc) == 0)
+            input->data = ACL_NEW(call->reader->arena, int64_t);
+        else if (!input->is_state || !call->row->has_state || i < call->row->inputs)
+            acl_tflite_refuse(call, "it reads '%s', which no earlier operator writes", input->name);
+    }
+    for (size_t i = 0; i < call->output_count; i++)
+        if (call->out[i]->value || (call->out[i]->data && acl_desc_count(&call->out[i]->desc) > 0))
+            acl_tflite_refuse(call, "it writes '%s', which has its data already",
+                              call->out[i]->name);
+    if (call->activation > TANH)
+        acl_tflite_refuse(call, "the engine lacks its fused activation, %s",
+                          call->activation == TANH + 1 ? "SIGN_BIT" : "which is unknown");
+}
+
+static bool has_one_scale(const acl_tflite_tensor *tensor)
+{
+    return tensor->desc.quant.count == 1;
+}
+
+static bool can_move(acl_tflite_call *call)
+{
+    for (size_t i = 0; i < call->input_count; i++) {
+        const acl_tflite_tensor *input = call->in[i];
+        if (!input || input->desc.quant.count == 0)
+            continue;
+        if (!call->moved)
+            call->moved = &input->desc;
+        if (!has_one_scale(input) || input->desc.type != call->out[0]->desc.type ||
+            !acl_same_encoding(call->moved, &input->desc))
+            return false;
+    }
+    return true;
+}
+
+static bool can_rescale(const acl_tflite_call *call)
+{
+    for (size_t i = 0; i < call->input_count; i++) {
+        const acl_tflite_tensor *input = call->in[i];
+        if (input && !acl_desc_is(&input->desc, ACL_INDEX_TYPES) &&
+            (!has_one_scale(input) || input->desc.type != call->in[0]->desc.type))
+            return false;
+    }
+    return has_one_scale(call->in[0]) && has_one_scale(call->out[0]);
+}
+
+static bool stays_on_integers(acl_tflite_call *call)
+{
+    acl_tflite_manner manner = call->row->manner;
+    if (call->activation == TANH || manner == ACL_TFLITE_IN_FLOAT)
+        return false;
+    if (manner == ACL_TFLITE_PRODUCT)
+        return has_one_scale(call->in[0]) && call->in[1]->desc.quant.count > 0 &&
+               (has_one_scale(call->out[0]) || call->out[0]->desc.type == ACL_I32);
+    return manner == ACL_TFLITE_AS_GIVEN ||
+           (manner == ACL_TFLITE_MOVES ? can_move(call) : can_rescale(call));
+}
+
+static void dequantise_inputs(acl_tflite_call *call)
+{
+    for (size_t i = 0; i < call->input_count; i++) {
+        acl_tflite_tensor *input = call->in[i];
+        call->in[i] = acl_tflite_real(call, input);
+        if (input && input->desc.type == ACL_F16 && call->out[0]->desc.type == ACL_F32) {
+            call->in[i] = acl_tflite_cast(call, input, ACL_F32);
+            call->in[i]->desc = input->desc;
+            call->in[i]->desc.type = ACL_F32;
+        }
+    }
+}
+
+static acl_tflite_tensor *activate(acl_tflite_call *call, acl_tflite_tensor *x)
+{
+    static const char *const names[] = {NULL, "relu", "clip", "relu6", "tanh"};
+    static const double bounds[] = {-1, 1};
+    int kind = call->activation;
+    bool fuses = x->node && acl_op_attribute(x->node->op, "activation") >= 0 &&
+                 !acl_desc_is(&call->out[0]->desc, ACL_INTEGER_TYPES);
+    if (!fuses)
+        return kind == RELU_N1_TO_1 ? acl_tflite_clip(call, x, bounds[0], bounds[1])
+                                    : ACL_TFLITE_OP(call, names[kind], x);
+    acl_import_word(x->node, "activation", names[kind]);
+    if (kind == RELU_N1_TO_1)
+        acl_node_set_floats(x->node, "activation_args", bounds, ACL_COUNT(bounds));
+    return x;
+}
+
+static acl_tflite_tensor *encode(acl_tflite_call *call, acl_tflite_tensor *result,
+                                 const acl_desc *wanted)
+{
+    acl_tflite_manner manner = call->row->manner;
+    bool quantised = wanted->quant.count > 0;
+    if (call->on_integers && (manner == ACL_TFLITE_RESCALES || manner == ACL_TFLITE_PRODUCT))
+        acl_tflite_with_encoding(result, wanted);
+    if (call->on_integers && manner == ACL_TFLITE_MOVES &&
+        (call->moved ? !acl_same_encoding(call->moved, wanted) : quantised))
+        result = acl_tflite_with_encoding(ACL_TFLITE_OP(call, "reinterpret", result), wanted);
+    if (call->activation != NO_ACTIVATION)
+        result = activate(call, result);
+    if (!call->on_integers && quantised)
+        result = acl_tflite_with_encoding(ACL_TFLITE_OP(call, "quantize", result), wanted);
+    return result;
+}
+
+void acl_tflite_give(acl_tflite_call *call, size_t output, acl_tflite_tensor *result)
+{
+    if (output >= call->output_count)
+        return;
+    acl_tflite_tensor *target = call->out[output];
+    result = encode(call, result, &target->desc);
+    bool is_named = result->value && result->value->name == target->name;
+    if (!result->node && target->keeps_name && !is_named)
+        result = ACL_TFLITE_OP(call, "identity", result);
+    if (result->node) { /* it is the first result of its node, whichever output it is */
+        acl_tflite_call single = *call;
+        single.out = &target;
+        if (output > 0)
+            single.name =
+                acl_names_take(call->reader->arena, &call->reader->names,
+                               acl_format(call->reader->arena, "%s.out%zu", call->name, output));
+        acl_tflite_results(&single, result, 1, true);
+    }
+    target->value = result->value;
+    target->data = result->data;
+    target->varies = result->varies;
+    if (result->data)
+        target->desc = result->desc;
+}
+
+static void build(acl_tflite_call *call)
+{
+    call->on_integers = stays_on_integers(call);
+    if (!call->on_integers)
+        dequantise_inputs(call);
+    acl_tflite_tensor *result = call->row->build(call);
+    if (result)
+        acl_tflite_give(call, 0, result);
+    for (size_t i = 0; i < call->output_count; i++)
+        if (!is_written(call->out[i]))
+            acl_tflite_refuse(call, "the engine cannot give its output %zu, '%s'", i + 1,
+                              call->out[i]->name);
+}
+
+static void read_options(acl_tflite_call *call, acl_flat_table table)
+{
+    call->options = acl_flat_child(table, OPTIONS);
+    if (!call->options.at)
+        call->options = acl_flat_child(table, OPTIONS_2);
+    if (call->row->activation)
+        call->activation = acl_flat_byte(call->options, call->row->activation - 1);
+    uint64_t at = acl_flat_unsigned(table, LARGE_AT, 8, 0);
+    call->custom_options =
+        at > 1 ? acl_flat_span(table.file, at, acl_flat_unsigned(table, LARGE_SIZE, 8, 0))
+               : acl_flat_bytes(table, CUSTOM_OPTIONS);
+    acl_flat_spend(table.file, call->custom_options.size);
+}
+
+/* An input may be absent, as -1. */
+static acl_tflite_tensor **find_tensors(acl_tflite_call *call, acl_flat_vector indices,
+                                        size_t least, bool are_inputs)
+{
+    acl_tflite_tensor **tensors =
+        ACL_NEW_ARRAY(call->reader->arena, acl_tflite_tensor *, ACL_MAX(indices.count, least));
+    for (size_t i = 0; i < indices.count; i++) {
+        int64_t index = acl_flat_int_at(indices, i);
+        if (index == -1 && are_inputs)
+            continue;
+        tensors[i] = acl_tflite_tensor_at(call->reader, call->scope, index);
+        call->refused |= tensors[i]->broken;
+    }
+    return tensors;
+}
+
+/* What reads them is passed over in silence, and what is wrong with their types goes unsaid. */
+static void break_outputs(acl_tflite_call *call, acl_flat_vector outputs)
+{
+    for (size_t i = 0; i < outputs.count; i++) {
+        uint64_t index = (uint64_t)acl_flat_int_at(outputs, i);
+        if (index >= call->scope->listed.count)
+            continue;
+        acl_tflite_tensor **tensor = &call->scope->tensors[index];
+        if (!*tensor) {
+            *tensor = ACL_NEW(call->reader->arena, acl_tflite_tensor);
+            (*tensor)->name = "";
+        }
+        (*tensor)->broken = true;
+    }
+}
+
+void acl_tflite_read_operator(acl_tflite_reader *reader, acl_tflite_scope *scope,
+                              acl_flat_table table)
+{
+    acl_flat_vector inputs = acl_flat_list(table, INPUTS, sizeof(int32_t));
+    acl_flat_vector outputs = acl_flat_list(table, OUTPUTS, sizeof(int32_t));
+    acl_tflite_call call = {
+        .reader = reader,
+        .scope = scope,
+        .row = find_row(reader, (uint32_t)acl_flat_int(table, CODE, 0)),
+        .input_count = inputs.count,
+        .output_count = outputs.count,
+    };
+    if (call.row && outputs.count == 0)
+        acl_tflite_error(reader, "a %s has no outputs", call.row->name);
+    call.refused = !call.row || outputs.count == 0;
+    if (!call.refused) {
+        call.in = find_tensors(&call, inputs, ACL_TFLITE_INPUTS, true);
+        call.out = find_tensors(&call, outputs, 1, false);
+        call.name = choose_name(&call);
+        read_options(&call, table);
+        check_tensors(&call);
+    }
+    if (!call.refused && !reader->file.damaged)
+        build(&call);
+    if (call.refused)
+        break_outputs(&call, outputs);
+}

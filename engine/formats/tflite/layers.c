@@ -1,0 +1,271 @@
+/* TFLite's layers: convolutions, products, pools and resizing. Weights are used as they lie. */
+
+#include <float.h>
+#include <math.h>
+
+#include "base/element.h"
+#include "formats/stored.h"
+#include "formats/tflite/table.h"
+
+enum { PADDING }; /* the first field of all options with a window */
+enum { SAME, VALID };
+
+/* The fields of the options with a number for each spatial axis, in our order. */
+typedef struct window_fields {
+    size_t count;
+    int stride[3], dilation[3]; /* 0 where there is none */
+} window_fields;
+
+static const window_fields conv_fields = {2, {2, 1}, {5, 4}};
+static const window_fields depthwise_fields = {2, {2, 1}, {6, 5}};
+static const window_fields conv_3d_fields = {3, {1, 3, 2}, {5, 7, 6}};
+static const window_fields undilated_fields = {2, {2, 1}};
+
+static void set_axes(acl_tflite_call *call, acl_node *node, const char *key, const int *fields,
+                     size_t count, int32_t fallback)
+{
+    int64_t numbers[3];
+    for (size_t i = 0; i < count; i++)
+        numbers[i] = acl_flat_int(call->options, fields[i], fallback);
+    acl_import_ints(node, key, acl_import_shortened((acl_ints){numbers, count}));
+}
+
+static void set_window(acl_tflite_call *call, acl_node *node, const window_fields *fields)
+{
+    acl_import_word(node, "layout", "nhwc");
+    set_axes(call, node, "stride", fields->stride, fields->count, 0);
+    if (fields->dilation[0])
+        set_axes(call, node, "dilation", fields->dilation, fields->count, 1);
+    if (acl_flat_byte(call->options, PADDING) == SAME)
+        acl_import_word(node, "pad", "same");
+}
+
+static double scale_at(const acl_quantisation *quant, int64_t index)
+{
+    return quant->count == 0 ? 1 : quant->scales[(size_t)index % quant->count];
+}
+
+/* The quantisation of a tensor as the file has it, before it was dequantised. */
+static const acl_quantisation *stored_scales(const acl_tflite_tensor *tensor)
+{
+    return tensor->stood_for ? &tensor->stood_for->desc.quant : &tensor->desc.quant;
+}
+
+/* An integer bias as the layer needs it: in steps of the input's scale times the weights', or in
+ * f32. It is used in place if the file's steps are those, but for rounding. */
+static acl_tflite_tensor *suit_bias(acl_tflite_call *call, const acl_tflite_tensor *x,
+                                    const acl_tflite_tensor *weight, acl_tflite_tensor *bias)
+{
+    if (!bias || acl_desc_count(&bias->desc) == 0)
+        return NULL;
+    if (!bias->data || !acl_desc_is(&bias->desc, ACL_INDEX_TYPES))
+        return bias;
+    int64_t count = acl_desc_count(&bias->desc);
+    if (!acl_flat_spend(&call->reader->file, (uint64_t)count))
+        return bias;
+    acl_desc desc = {call->on_integers ? bias->desc.type : ACL_F32, 1, {count}};
+    void *data = acl_allocate(call->reader->arena, (size_t)count, acl_type_size(desc.type));
+    bool differs = !call->on_integers;
+    for (int64_t i = 0; i < count; i++) {
+        double wanted = scale_at(stored_scales(x), 0) * scale_at(stored_scales(weight), i);
+        double given = bias->steps.count ? scale_at(&bias->steps, i) : wanted;
+        double stored = (double)acl_load_integer(bias->desc.type, bias->data, i);
+        bool same = fabs(given - wanted) <= 1e-4 * wanted || given <= FLT_MIN;
+        differs |= !same;
+        acl_store(&desc, data, i,
+                  call->on_integers ? rint(same ? stored : stored * given / wanted)
+                                    : stored * given);
+    }
+    return differs ? acl_tflite_constant(call, desc, data) : bias;
+}
+
+static acl_tflite_tensor *layer(acl_tflite_call *call, const char *op, acl_tflite_tensor *x,
+                                acl_tflite_tensor *weight, acl_tflite_tensor *bias)
+{
+    bias = suit_bias(call, x, weight, bias);
+    return acl_tflite_with(ACL_TFLITE_OP(call, op, x, weight, bias), "bias", bias != NULL);
+}
+
+static acl_tflite_tensor *convolve(acl_tflite_call *call, const char *weight_layout,
+                                   const window_fields *fields, int64_t groups)
+{
+    acl_tflite_tensor *y = layer(call, "conv", call->in[0], call->in[1], call->in[2]);
+    set_window(call, y->node, fields);
+    acl_import_word(y->node, "weight_layout", weight_layout);
+    return acl_tflite_with(y, "groups", ACL_MAX(groups, 1));
+}
+
+acl_tflite_tensor *acl_tflite_conv(acl_tflite_call *call)
+{
+    int64_t channels = call->in[0]->desc.shape[3], per_group = call->in[1]->desc.shape[3];
+    return convolve(call, "ohwi", &conv_fields, per_group > 0 ? channels / per_group : 1);
+}
+
+/* LiteRT goes by the shapes, since the multiplier may be missing. */
+acl_tflite_tensor *acl_tflite_depthwise(acl_tflite_call *call)
+{
+    enum { MULTIPLIER = 3 };
+    int64_t multiplier = ACL_MAX(acl_flat_int(call->options, MULTIPLIER, 1), 1);
+    int64_t channels = call->in[0]->desc.rank == 4 ? call->in[0]->desc.shape[3]
+                                                   : call->in[1]->desc.shape[3] / multiplier;
+    return convolve(call, "ihwo", &depthwise_fields, channels);
+}
+
+acl_tflite_tensor *acl_tflite_conv_3d(acl_tflite_call *call)
+{
+    return convolve(call, "hwio", &conv_3d_fields, 1);
+}
+
+/* The result's shape is an input. Whatever it cuts off is shared as `same` shares it. */
+static acl_tflite_tensor *spread(acl_tflite_call *call, const char *weight_layout,
+                                 const window_fields *fields)
+{
+    enum { SHAPE, WEIGHT, X, BIAS };
+    acl_tflite_tensor **in = call->in;
+    acl_tflite_tensor *y = layer(call, "conv_transpose", in[X], in[WEIGHT], in[BIAS]);
+    set_window(call, y->node, fields);
+    acl_import_word(y->node, "pad", "same");
+    acl_import_word(y->node, "weight_layout", weight_layout);
+    return acl_tflite_with_from(call, y, "output_shape", acl_tflite_cut(call, in[SHAPE], 0, 1, -1));
+}
+
+acl_tflite_tensor *acl_tflite_transpose_conv(acl_tflite_call *call)
+{
+    return spread(call, "ohwi", &undilated_fields);
+}
+
+acl_tflite_tensor *acl_tflite_transpose_conv_3d(acl_tflite_call *call)
+{
+    return spread(call, "hwoi", &conv_3d_fields);
+}
+
+/* MediaPipe's. Its options are three i32: the padding (1 is `same`), and the strides across and
+ * down. */
+acl_tflite_tensor *acl_tflite_transpose_conv_bias(acl_tflite_call *call)
+{
+    const unsigned char *options = call->custom_options.data;
+    if (call->custom_options.size < 3 * sizeof(int32_t))
+        return acl_tflite_refuse(call, "its options are cut off");
+    const int64_t stride[] = {(int32_t)acl_little_endian(options + 8, 4),
+                              (int32_t)acl_little_endian(options + 4, 4)};
+    acl_tflite_tensor *y = layer(call, "conv_transpose", call->in[0], call->in[1], call->in[2]);
+    acl_import_word(y->node, "layout", "nhwc");
+    acl_import_word(y->node, "weight_layout", "ohwi");
+    acl_import_ints(y->node, "stride", acl_import_shortened((acl_ints){stride, 2}));
+    if (acl_little_endian(options, 4) == 1)
+        acl_import_word(y->node, "pad", "same");
+    return y;
+}
+
+acl_tflite_tensor *acl_tflite_fully_connected(acl_tflite_call *call)
+{
+    enum { WEIGHTS_FORMAT = 1, KEEP_AXES };
+    acl_tflite_tensor *x = call->in[0], *weight = call->in[1];
+    if (acl_flat_byte(call->options, WEIGHTS_FORMAT))
+        return acl_tflite_refuse(call, "its weights are shuffled; convert the model again");
+    acl_tflite_tensor *bias = suit_bias(call, x, weight, call->in[2]);
+    int64_t depth = weight->desc.shape[1];
+    if (!acl_flat_byte(call->options, KEEP_AXES) &&
+        (x->desc.rank != 2 || x->desc.shape[1] != depth))
+        x = acl_tflite_reshape(call, x, (int64_t[]){-1, depth}, 2);
+    acl_tflite_tensor *y = ACL_TFLITE_OP(call, "fully_connected", x, weight, bias);
+    return acl_tflite_with(y, "bias", bias != NULL);
+}
+
+static acl_tflite_tensor *adjoint(acl_tflite_call *call, int operand)
+{
+    acl_tflite_tensor *x = call->in[operand];
+    int rank = x->desc.rank;
+    if (!acl_flat_byte(call->options, operand) || rank < 2)
+        return x;
+    int64_t perm[ACL_MAX_RANK];
+    for (int axis = 0; axis < rank; axis++)
+        perm[axis] = axis < rank - 2 ? axis : 2 * rank - 3 - axis;
+    return acl_tflite_transpose(call, x, perm, (size_t)rank);
+}
+
+acl_tflite_tensor *acl_tflite_matmul(acl_tflite_call *call)
+{
+    acl_tflite_tensor *a = adjoint(call, 0);
+    return ACL_TFLITE_OP(call, "matmul", a, adjoint(call, 1));
+}
+
+/* A mean leaves out the padding, in TFLite and by default here. */
+static acl_tflite_tensor *pool(acl_tflite_call *call, acl_tflite_tensor *x)
+{
+    static const int kernel[] = {4, 3};
+    acl_tflite_tensor *y = ACL_TFLITE_OP(call, call->row->op, x);
+    set_axes(call, y->node, "kernel", kernel, ACL_COUNT(kernel), 0);
+    set_window(call, y->node, &undilated_fields);
+    return y;
+}
+
+acl_tflite_tensor *acl_tflite_pool(acl_tflite_call *call)
+{
+    return pool(call, call->in[0]);
+}
+
+acl_tflite_tensor *acl_tflite_l2_pool(acl_tflite_call *call)
+{
+    return ACL_TFLITE_OP(call, "sqrt", pool(call, acl_tflite_square(call)));
+}
+
+acl_tflite_tensor *acl_tflite_lrn(acl_tflite_call *call)
+{
+    enum { RADIUS, BIAS, ALPHA, BETA };
+    int64_t size = 2 * (int64_t)acl_flat_int(call->options, RADIUS, 0) + 1;
+    acl_tflite_tensor *y = ACL_TFLITE_OP(call, "lrn", call->in[0]);
+    acl_import_word(y->node, "layout", "nhwc");
+    acl_import_float(y->node, "alpha", acl_flat_float(call->options, ALPHA) * (float)size);
+    acl_import_float(y->node, "beta", acl_flat_float(call->options, BETA));
+    acl_import_float(y->node, "bias", acl_flat_float(call->options, BIAS));
+    return acl_tflite_with(y, "size", size);
+}
+
+acl_tflite_tensor *acl_tflite_softmax(acl_tflite_call *call)
+{
+    acl_tflite_tensor *x = call->in[0];
+    float beta = acl_flat_float(call->options, 0);
+    if (beta != 1 && call->on_integers) {
+        acl_desc sharper = x->desc;
+        float scale = sharper.quant.scales[0] * beta;
+        sharper.quant.scales = acl_duplicate(call->reader->arena, &scale, 1, sizeof scale);
+        x = acl_tflite_with_encoding(ACL_TFLITE_OP(call, "reinterpret", x), &sharper);
+    } else if (beta != 1) {
+        x = ACL_TFLITE_OP(call, "mul", x, acl_tflite_scalar(call, x->desc.type, beta));
+    }
+    return ACL_TFLITE_OP(call, "softmax", x);
+}
+
+static acl_tflite_tensor *resize(acl_tflite_call *call, const char *mode, const char *coordinates)
+{
+    acl_tflite_tensor *y = ACL_TFLITE_OP(call, "resize", call->in[0]);
+    acl_node_set_ints(y->node, "axes", (int64_t[]){1, 2}, 2);
+    acl_import_word(y->node, "mode", mode);
+    acl_import_word(y->node, "coordinates", coordinates);
+    return acl_tflite_with_from(call, y, "sizes", call->in[1]);
+}
+
+acl_tflite_tensor *acl_tflite_bilinear(acl_tflite_call *call)
+{
+    enum { ALIGN_CORNERS = 2, HALF_PIXEL };
+    if (acl_flat_byte(call->options, ALIGN_CORNERS))
+        return resize(call, "linear", "align_corners");
+    return resize(call, "linear",
+                  acl_flat_byte(call->options, HALF_PIXEL) ? "half_pixel" : "asymmetric");
+}
+
+acl_tflite_tensor *acl_tflite_nearest(acl_tflite_call *call)
+{
+    enum { ALIGN_CORNERS, HALF_PIXEL };
+    bool corners = acl_flat_byte(call->options, ALIGN_CORNERS);
+    bool centres = acl_flat_byte(call->options, HALF_PIXEL);
+    if (corners && centres)
+        return acl_tflite_refuse(call, "it has both align_corners and half_pixel_centers");
+    acl_tflite_tensor *y = resize(call, "nearest",
+                                  corners   ? "align_corners"
+                                  : centres ? "half_pixel"
+                                            : "asymmetric");
+    acl_import_word(y->node, "rounding", corners || centres ? "round_prefer_ceil" : "floor");
+    return y;
+}

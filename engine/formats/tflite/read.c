@@ -1,0 +1,226 @@
+/* Reads a TFLite model: its subgraphs, its inputs with their free extents, and its outputs. */
+
+#include "formats/tflite/read.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "formats/tflite/reader.h"
+
+enum { MODEL_VERSION, MODEL_CODES, MODEL_SUBGRAPHS, MODEL_BUFFERS = 4 };
+enum { SUBGRAPH_TENSORS, SUBGRAPH_INPUTS, SUBGRAPH_OUTPUTS, SUBGRAPH_OPERATORS };
+enum { SCHEMA_VERSION = 3, MOST_DEPTH = 16 };
+
+bool acl_tflite_recognise(acl_bytes contents)
+{
+    /* The offset of the root, whose high byte is no character, and the identifier. */
+    return contents.size >= 8 && contents.data[3] < '\t' &&
+           memcmp(contents.data + 4, "TFL3", 4) == 0;
+}
+
+bool acl_tflite_error(acl_tflite_reader *reader, const char *format, ...)
+{
+    if (reader->file.damaged)
+        return false;
+    va_list arguments;
+    va_start(arguments, format);
+    acl_report_add(reader->report, ACL_INVALID, reader->where, (acl_subject){0}, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+static bool may_go_on(const acl_tflite_reader *reader)
+{
+    return !reader->stopped && !reader->file.damaged;
+}
+
+static void stop(acl_tflite_reader *reader, int limit, const char *what)
+{
+    if (!reader->stopped)
+        acl_tflite_error(reader, "the model is over the limit of %d %s", limit, what);
+    reader->stopped = true;
+}
+
+static acl_tflite_scope open_subgraph(acl_tflite_reader *reader, size_t index)
+{
+    acl_flat_table subgraph = acl_flat_table_at(reader->subgraphs, index);
+    acl_tflite_scope scope = {
+        .listed = acl_flat_list(subgraph, SUBGRAPH_TENSORS, ACL_FLAT_OFFSET),
+        .inputs = acl_flat_list(subgraph, SUBGRAPH_INPUTS, sizeof(int32_t)),
+        .outputs = acl_flat_list(subgraph, SUBGRAPH_OUTPUTS, sizeof(int32_t)),
+        .operators = acl_flat_list(subgraph, SUBGRAPH_OPERATORS, ACL_FLAT_OFFSET),
+    };
+    scope.tensors = ACL_NEW_ARRAY(reader->arena, acl_tflite_tensor *, scope.listed.count);
+    return scope;
+}
+
+static void read_operators(acl_tflite_reader *reader, acl_tflite_scope *scope)
+{
+    for (size_t i = 0; i < scope->operators.count && may_go_on(reader); i++) {
+        acl_tflite_read_operator(reader, scope, acl_flat_table_at(scope->operators, i));
+        if (reader->graph->values.count > ACL_MAX_NODES)
+            stop(reader, ACL_MAX_NODES, "tensors");
+    }
+}
+
+static acl_tflite_tensor *output_at(acl_tflite_reader *reader, acl_tflite_scope *scope, size_t i)
+{
+    return acl_tflite_tensor_at(reader, scope, acl_flat_int_at(scope->outputs, i));
+}
+
+static bool check_output(acl_tflite_reader *reader, acl_tflite_tensor *output)
+{
+    if (output->broken)
+        return false;
+    if (output->is_complex)
+        acl_tflite_error(reader, "output '%s' is complex, and the engine lacks that type",
+                         output->name);
+    else if (!output->value && !output->data)
+        acl_tflite_error(reader, "no operator writes the output '%s'", output->name);
+    else
+        return true;
+    output->broken = true;
+    return false;
+}
+
+acl_tflite_tensor **acl_tflite_inline(acl_tflite_call *call, int32_t subgraph, size_t first,
+                                      acl_branch *branch)
+{
+    acl_tflite_reader *reader = call->reader;
+    if (call->scope->depth >= MOST_DEPTH)
+        stop(reader, MOST_DEPTH, "subgraphs within one another; a subgraph may not call itself");
+    call->refused |= !may_go_on(reader);
+    if (call->refused)
+        return NULL;
+    acl_tflite_scope scope = open_subgraph(reader, (size_t)subgraph);
+    scope.branch = branch ? branch : call->scope->branch;
+    scope.depth = call->scope->depth + 1;
+    bool fits = scope.inputs.count + first == call->input_count &&
+                scope.outputs.count == call->output_count;
+    for (size_t i = 0; fits && i < scope.inputs.count; i++) {
+        uint64_t index = (uint64_t)acl_flat_int_at(scope.inputs, i);
+        fits = index < scope.listed.count && call->in[first + i];
+        if (fits)
+            scope.tensors[index] = call->in[first + i];
+    }
+    if (!fits) {
+        acl_tflite_refuse(call, "there is no subgraph %" PRId32 " with its inputs and outputs",
+                          subgraph);
+        return NULL;
+    }
+    read_operators(reader, &scope);
+    acl_tflite_tensor **results =
+        ACL_NEW_ARRAY(reader->arena, acl_tflite_tensor *, call->output_count);
+    for (size_t i = 0; i < call->output_count; i++) {
+        results[i] = output_at(reader, &scope, i);
+        call->refused |= !may_go_on(reader) || !check_output(reader, results[i]);
+    }
+    return call->refused ? NULL : results;
+}
+
+/* Names may be empty, and need not differ. */
+static void keep_name(acl_tflite_reader *reader, acl_tflite_tensor *tensor, const char *fallback)
+{
+    tensor->name =
+        acl_names_take(reader->arena, &reader->names, *tensor->name ? tensor->name : fallback);
+    tensor->keeps_name = true;
+}
+
+static void read_input(acl_tflite_reader *reader, acl_tflite_scope *scope, int64_t index,
+                       acl_names *extents)
+{
+    acl_arena *arena = reader->arena;
+    acl_tflite_tensor *tensor = acl_tflite_tensor_at(reader, scope, index);
+    if (tensor->keeps_name)
+        return;
+    if (tensor->is_complex)
+        tensor->broken = !acl_tflite_error(
+            reader, "input '%s' is complex, and the engine lacks that type", tensor->name);
+    keep_name(reader, tensor, "input");
+
+    acl_declaration declared = {
+        .where = reader->where, .has_type = true, .has_shape = true, .desc = tensor->desc};
+    const char *owner = acl_name_identifier(arena, tensor->name);
+    for (int axis = 0; axis < declared.desc.rank; axis++) {
+        if (!acl_tflite_is_free(scope, index, axis))
+            continue;
+        const char *wish = acl_format(arena, "%.40s_%d", *owner ? owner : "input", axis);
+        declared.desc.shape[axis] = ACL_FREE_EXTENT;
+        declared.extent_names[axis] = acl_names_take(arena, extents, axis == 0 ? "batch" : wish);
+    }
+    acl_input *input = acl_graph_add_input(reader->graph, tensor->name, &declared);
+    /* The converter writes 1 for whatever is free, and that means something only as a batch. */
+    for (int axis = 0; axis < declared.desc.rank; axis++) {
+        acl_dim dim = {declared.extent_names[axis], tensor->desc.shape[axis], reader->where};
+        if (dim.name && dim.extent > (axis == 0 ? 0 : 1))
+            ACL_PUSH(arena, input->defaults, dim);
+    }
+    input->value->broken = tensor->broken;
+    tensor->value = input->value;
+    tensor->data = NULL;
+    tensor->varies = true;
+}
+
+static void read_outputs(acl_tflite_reader *reader, acl_tflite_scope *scope)
+{
+    acl_names listed = {0};
+    for (size_t i = 0; i < scope->outputs.count; i++) {
+        acl_tflite_tensor *tensor = output_at(reader, scope, i);
+        acl_output output = {.name = tensor->name, .where = reader->where};
+        if (!acl_names_reserve(reader->arena, &listed, output.name))
+            continue;
+        output.value = check_output(reader, tensor)
+                           ? acl_tflite_value(reader, tensor, "constant")
+                           : acl_graph_add_broken(reader->graph, output.name);
+        ACL_PUSH(reader->arena, reader->graph->outputs, output);
+    }
+    if (scope->outputs.count == 0)
+        acl_tflite_error(reader, "the model has no outputs");
+}
+
+static void read_main(acl_tflite_reader *reader)
+{
+    acl_tflite_scope scope = open_subgraph(reader, 0);
+    acl_names extents = {0};
+    for (size_t i = 0; i < scope.inputs.count && may_go_on(reader); i++)
+        read_input(reader, &scope, acl_flat_int_at(scope.inputs, i), &extents);
+    for (size_t i = 0; i < scope.outputs.count && may_go_on(reader); i++) {
+        acl_tflite_tensor *output = output_at(reader, &scope, i);
+        if (!output->keeps_name)
+            keep_name(reader, output, "output");
+    }
+    read_operators(reader, &scope);
+    if (may_go_on(reader))
+        read_outputs(reader, &scope);
+}
+
+acl_graph *acl_tflite_read(acl_arena *arena, const char *path, acl_bytes contents,
+                           acl_report *report)
+{
+    acl_source *source = ACL_NEW(arena, acl_source);
+    source->name = acl_format(arena, "%s", path ? path : "<memory>");
+    acl_tflite_reader reader = {
+        .arena = arena,
+        .report = report,
+        .graph = acl_graph_create(arena, source),
+        .where = {.source = source},
+    };
+    acl_flat_table model = acl_flat_open(&reader.file, contents);
+    int32_t version = acl_flat_int(model, MODEL_VERSION, 0);
+    reader.codes = acl_flat_list(model, MODEL_CODES, ACL_FLAT_OFFSET);
+    reader.subgraphs = acl_flat_list(model, MODEL_SUBGRAPHS, ACL_FLAT_OFFSET);
+    reader.buffers = acl_flat_list(model, MODEL_BUFFERS, ACL_FLAT_OFFSET);
+    if (version == SCHEMA_VERSION)
+        read_main(&reader);
+    else
+        reader.stopped = !acl_tflite_error(
+            &reader, "the TFLite file has schema version %" PRId32 ", but the engine reads only %d",
+            version, SCHEMA_VERSION);
+
+    if (reader.file.damaged)
+        acl_report_error(report, reader.where,
+                         "the TFLite file is cut off or corrupt: its parts do not fit in its %zu "
+                         "bytes; fetch or convert it again",
+                         contents.size);
+    return may_go_on(&reader) ? reader.graph : NULL;
+}

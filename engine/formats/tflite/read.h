@@ -1,0 +1,20 @@
+/* The reader of TFLite (LiteRT) models. */
+
+#ifndef ACL_FORMATS_TFLITE_READ_H
+#define ACL_FORMATS_TFLITE_READ_H
+
+#include "base/file.h"
+#include "graph/graph.h"
+
+/* Whether the contents start as a TFLite file does, and as no text does. */
+bool acl_tflite_recognise(acl_bytes contents);
+
+/* A source graph whose constants point into `contents`, which must last as long as the arena.
+ * `path` is NULL for a model in memory.
+ *
+ * It is NULL only if the file is damaged or is past a limit. Otherwise all that cannot be imported
+ * is reported and marked as broken, so that validation can go on with the rest. */
+acl_graph *acl_tflite_read(acl_arena *arena, const char *path, acl_bytes contents,
+                           acl_report *report);
+
+#endif

@@ -1,0 +1,156 @@
+/* What the parts of the TFLite reader share. */
+
+#ifndef ACL_FORMATS_TFLITE_READER_H
+#define ACL_FORMATS_TFLITE_READER_H
+
+#include "formats/import.h"
+#include "formats/tflite/flat.h"
+
+typedef struct acl_tflite_reader {
+    acl_arena *arena;
+    acl_report *report;
+    acl_graph *graph;
+    acl_location where; /* the file as a whole */
+    acl_flat_file file;
+    acl_flat_vector codes, subgraphs, buffers;
+    acl_names names;
+    bool stopped; /* at a limit */
+} acl_tflite_reader;
+
+typedef struct acl_tflite_tensor acl_tflite_tensor;
+typedef ACL_LIST(acl_tflite_tensor *) acl_tflite_tensors;
+
+/* A tensor of the file, or one on the way between two of them.
+ *
+ * A constant joins the graph only once it is an operand, so those that turn into attributes leave
+ * no trace. A node joins it once its result is used; until then its attributes can be set. */
+struct acl_tflite_tensor {
+    const char *name;
+    /* As the file says, where a free extent has some size. Of a result on the way it is unknown. */
+    acl_desc desc;
+    acl_quantisation steps; /* of an i32 or i64 bias, whose `desc` is plain */
+    const void *data;       /* of a constant */
+    acl_value *value;
+    acl_node *node; /* which is still to join the graph, with these operands */
+    acl_tflite_tensors operands;
+    const acl_tflite_tensor *stood_for; /* the quantised tensor that this is in f32 */
+    bool varies;                        /* it depends on the data of an input */
+    bool is_state;                      /* a variable, which starts at zero */
+    bool is_complex; /* then it stands for its real part, and once it is written has the other */
+    acl_tflite_tensor *imaginary;
+    bool keeps_name; /* an output of the model */
+    bool broken;     /* why was reported */
+};
+
+/* One reading of a subgraph. */
+typedef struct acl_tflite_scope {
+    acl_flat_vector listed, inputs, outputs, operators;
+    acl_tflite_tensor **tensors; /* each is decoded when it is first named */
+    acl_branch *branch;          /* where nodes go, unless it is to the graph itself */
+    int depth;
+} acl_tflite_scope;
+
+/* A call's `in` has at least so many entries, which are NULL where an input is absent. */
+enum { ACL_TFLITE_INPUTS = 48 };
+
+/* One TFLite operator, on its way to becoming our nodes. */
+typedef struct acl_tflite_call {
+    acl_tflite_reader *reader;
+    acl_tflite_scope *scope;
+    const struct acl_tflite_row *row;
+    acl_flat_table options;
+    acl_bytes custom_options;
+    acl_tflite_tensor **in, **out;
+    size_t input_count, output_count;
+    const char *name;      /* of its first result, from which those of its parts are made */
+    int activation;        /* the one that is fused, by TFLite's number */
+    bool on_integers;      /* quantised inputs are left so; otherwise they arrive dequantised */
+    const acl_desc *moved; /* the encoding of the quantised data that it moves, or NULL */
+    bool refused;
+} acl_tflite_call;
+
+/* read.c */
+
+/* Reports what is wrong with the file, unless it is damaged, which says it all. Returns false. */
+bool acl_tflite_error(acl_tflite_reader *reader, const char *format, ...) ACL_PRINTF(2, 3);
+/* Reads a subgraph on the call's inputs from `first` on, into a branch if there is one. It gives a
+ * result for each of the call's outputs; or NULL, once the call is refused. */
+acl_tflite_tensor **acl_tflite_inline(acl_tflite_call *call, int32_t subgraph, size_t first,
+                                      acl_branch *branch);
+
+/* tensor.c and sparse.c */
+
+/* It is broken, once that is reported, if there is no such tensor or the engine cannot hold it. */
+acl_tflite_tensor *acl_tflite_tensor_at(acl_tflite_reader *reader, acl_tflite_scope *scope,
+                                        int64_t index);
+/* Whether the file leaves that extent of a tensor free. */
+bool acl_tflite_is_free(const acl_tflite_scope *scope, int64_t index, int axis);
+/* The elements of a sparse tensor, from the `count` that are stored; NULL if they do not fit. */
+const void *acl_tflite_densify(acl_tflite_reader *reader, acl_flat_table sparsity,
+                               const acl_desc *desc, const void *stored, size_t count);
+
+/* call.c */
+
+void acl_tflite_read_operator(acl_tflite_reader *reader, acl_tflite_scope *scope,
+                              acl_flat_table table);
+/* Reports why the operator cannot be imported, and returns NULL. */
+acl_tflite_tensor *acl_tflite_refuse(acl_tflite_call *call, const char *format, ...)
+    ACL_PRINTF(2, 3);
+/* Makes `result` an output, after the fused activation and in the output's encoding. */
+void acl_tflite_give(acl_tflite_call *call, size_t output, acl_tflite_tensor *result);
+
+/* build.c */
+
+/* The result of a new node. An operand may be NULL, to skip one that is optional. */
+acl_tflite_tensor *acl_tflite_apply(acl_tflite_call *call, const char *op,
+                                    acl_tflite_tensor *const *operands, size_t count);
+#define ACL_TFLITE_OP(call, op, ...)                                                               \
+    acl_tflite_apply(call, op, (acl_tflite_tensor *[]){__VA_ARGS__},                               \
+                     sizeof((acl_tflite_tensor *[]){__VA_ARGS__}) / sizeof(acl_tflite_tensor *))
+
+/* These set an attribute of the node that makes `result`, and return `result`. */
+acl_tflite_tensor *acl_tflite_with(acl_tflite_tensor *result, const char *key, int64_t number);
+/* The numbers that `source` holds or will hold. */
+acl_tflite_tensor *acl_tflite_with_from(acl_tflite_call *call, acl_tflite_tensor *result,
+                                        const char *key, acl_tflite_tensor *source);
+/* `out`: the type and the quantisation of `encoding`. */
+acl_tflite_tensor *acl_tflite_with_encoding(acl_tflite_tensor *result, const acl_desc *encoding);
+
+/* Adds the node that makes `first` to the graph, with `count` results. With `are_outputs` they are
+ * named as the call's outputs. */
+acl_tflite_tensor **acl_tflite_results(acl_tflite_call *call, acl_tflite_tensor *first,
+                                       size_t count, bool are_outputs);
+/* Adds the node that makes the tensor, if it has one; or works it out, if it is a few integers. */
+void acl_tflite_settle(acl_tflite_call *call, acl_tflite_tensor *tensor);
+/* The value of a settled tensor. A constant that has none yet gets a name like `wish`. */
+acl_value *acl_tflite_value(acl_tflite_reader *reader, acl_tflite_tensor *tensor, const char *wish);
+
+/* Constants that the file does not hold. The first does not copy its data. */
+acl_tflite_tensor *acl_tflite_constant(acl_tflite_call *call, acl_desc desc, const void *data);
+acl_tflite_tensor *acl_tflite_scalar(acl_tflite_call *call, acl_type type, double number);
+acl_tflite_tensor *acl_tflite_vector(acl_tflite_call *call, acl_type type, const int64_t *items,
+                                     size_t count);
+
+/* Steps that many operators take. */
+acl_tflite_tensor *acl_tflite_cast(acl_tflite_call *call, acl_tflite_tensor *x, acl_type to);
+/* A quantised tensor of the file in f32; any other as it is. */
+acl_tflite_tensor *acl_tflite_real(acl_tflite_call *call, acl_tflite_tensor *x);
+acl_tflite_tensor *acl_tflite_clip(acl_tflite_call *call, acl_tflite_tensor *x, double low,
+                                   double high);
+acl_tflite_tensor *acl_tflite_unsqueeze(acl_tflite_call *call, acl_tflite_tensor *x, int64_t axis);
+acl_tflite_tensor *acl_tflite_squeeze(acl_tflite_call *call, acl_tflite_tensor *x, int64_t axis);
+acl_tflite_tensor *acl_tflite_reshape(acl_tflite_call *call, acl_tflite_tensor *x,
+                                      const int64_t *shape, size_t rank);
+acl_tflite_tensor *acl_tflite_transpose(acl_tflite_call *call, acl_tflite_tensor *x,
+                                        const int64_t *perm, size_t rank);
+acl_tflite_tensor *acl_tflite_cut(acl_tflite_call *call, acl_tflite_tensor *x, int64_t axis,
+                                  int64_t start, int64_t end);
+acl_tflite_tensor *acl_tflite_expand(acl_tflite_call *call, acl_tflite_tensor *x,
+                                     acl_tflite_tensor *shape);
+/* An extent of x, as an i64 of rank 0. */
+acl_tflite_tensor *acl_tflite_extent(acl_tflite_call *call, acl_tflite_tensor *x, int64_t axis);
+/* 0, 1... up to `count`, followed by `trailing` axes of extent 1. */
+acl_tflite_tensor *acl_tflite_count(acl_tflite_call *call, acl_type type, acl_tflite_tensor *count,
+                                    int trailing);
+
+#endif

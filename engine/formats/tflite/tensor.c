@@ -1,0 +1,200 @@
+/* Decodes the tensors of a TFLite file: type, shape, quantisation and data. */
+
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+
+#include "formats/stored.h"
+#include "formats/tflite/reader.h"
+
+enum { SHAPE, TYPE, BUFFER, NAME, QUANTISATION, IS_VARIABLE, SPARSITY, SIGNATURE, EXTERNAL = 10 };
+enum { SCALES = 2, ZERO_POINTS, DETAILS_TYPE, QUANTISED_AXIS = 6 };
+enum { BUFFER_DATA, BUFFER_OFFSET, BUFFER_SIZE };
+enum { COMPLEX64 = 8 };
+
+typedef struct element_type {
+    const char *name;
+    const char *stored; /* as safetensors names what it becomes; NULL if the engine lacks it */
+    int packed_bits;    /* where a byte holds several, the first in its low bits */
+} element_type;
+
+static const element_type types[] = {
+    {"FLOAT32", "F32"},   {"FLOAT16", "F16"}, {"INT32", "I32"},     {"UINT8", "U8"},
+    {"INT64", "I64"},     {"STRING"},         {"BOOL", "BOOL"},     {"INT16", "I16"},
+    {"COMPLEX64", "F32"}, {"INT8", "I8"},     {"FLOAT64", "F64"},   {"COMPLEX128"},
+    {"UINT64"},           {"RESOURCE"},       {"VARIANT"},          {"UINT32", "U32"},
+    {"UINT16", "U16"},    {"INT4", "I8", 4},  {"BFLOAT16", "BF16"}, {"INT2", "I8", 2},
+    {"UINT4", "U8", 4},   {"FLOAT8_E4M3FN"},  {"FLOAT8_E5M2"},
+};
+
+static const acl_stored_type *stored_as(const element_type *type)
+{
+    for (size_t i = 0; type->stored && acl_stored_type_at(i); i++)
+        if (acl_same_word(acl_stored_type_at(i)->safetensors_name, type->stored))
+            return acl_stored_type_at(i);
+    return NULL;
+}
+
+static bool read_shape(acl_tflite_reader *reader, acl_flat_table table, acl_tflite_tensor *tensor)
+{
+    acl_flat_vector shape = acl_flat_list(table, SHAPE, sizeof(int32_t));
+    if (shape.count > ACL_MAX_RANK)
+        return acl_tflite_error(reader, "tensor '%s' has rank %zu, over the limit of %d",
+                                tensor->name, shape.count, ACL_MAX_RANK);
+    acl_desc desc = {.type = tensor->desc.type, .rank = (int)shape.count};
+    for (size_t axis = 0; axis < shape.count; axis++) {
+        int64_t extent = acl_flat_int_at(shape, axis);
+        desc.shape[axis] = extent == -1 ? 1 : extent;
+    }
+    if (!acl_desc_fits(&desc))
+        return acl_tflite_error(reader, "tensor '%s' has the shape %s, which no tensor can have",
+                                tensor->name, acl_phrase_ints(desc.shape, shape.count).text);
+    tensor->desc = desc;
+    return true;
+}
+
+bool acl_tflite_is_free(const acl_tflite_scope *scope, int64_t index, int axis)
+{
+    acl_flat_table table = acl_flat_table_at(scope->listed, (size_t)index);
+    acl_flat_vector shape = acl_flat_list(table, SHAPE, sizeof(int32_t));
+    acl_flat_vector signature = acl_flat_list(table, SIGNATURE, sizeof(int32_t));
+    return acl_flat_int_at(signature.count == shape.count ? signature : shape, (size_t)axis) < 0;
+}
+
+static bool read_quantisation(acl_tflite_reader *reader, acl_flat_table table,
+                              acl_tflite_tensor *tensor)
+{
+    acl_desc *desc = &tensor->desc;
+    if (!acl_desc_is(desc, ACL_INTEGER_TYPES))
+        return true;
+    if (acl_flat_byte(table, DETAILS_TYPE))
+        return acl_tflite_error(reader,
+                                "tensor '%s' has blockwise or custom quantisation; convert the "
+                                "model with scales per tensor or per channel",
+                                tensor->name);
+    acl_flat_vector given = acl_flat_list(table, SCALES, sizeof(float));
+    acl_flat_vector offsets = acl_flat_list(table, ZERO_POINTS, sizeof(int64_t));
+    size_t count = given.count;
+    if (count == 0 || (count == 1 && acl_flat_float_at(given, 0) == 0))
+        return true;
+    /* Some converters give a depthwise layer's bias the axis of its weights. */
+    int axis = count == 1 || desc->rank == 1 ? 0 : acl_flat_int(table, QUANTISED_AXIS, 0);
+    if (count > 1 && (axis < 0 || axis >= desc->rank || desc->shape[axis] != (int64_t)count))
+        return acl_tflite_error(reader, "tensor '%s' has %zu scales for axis %d of %s",
+                                tensor->name, count, axis, acl_desc_phrase(desc).text);
+    if (offsets.count > 1 && offsets.count != count)
+        return acl_tflite_error(reader, "tensor '%s' has %zu scales but %zu zero points",
+                                tensor->name, count, offsets.count);
+
+    float *scales = ACL_NEW_ARRAY(reader->arena, float, count);
+    int32_t *zero_points = ACL_NEW_ARRAY(reader->arena, int32_t, count);
+    for (size_t i = 0; i < count; i++) {
+        float scale = acl_flat_float_at(given, i);
+        int64_t zero_point = acl_flat_int_at(offsets, offsets.count > 1 ? i : 0);
+        if (!isfinite(scale) || scale < 0 || zero_point != (int32_t)zero_point ||
+            zero_point < acl_type_lowest(desc->type) || zero_point > acl_type_highest(desc->type))
+            return acl_tflite_error(reader,
+                                    "tensor '%s' has the scale %g and the zero point %" PRId64
+                                    ", which %s cannot have",
+                                    tensor->name, scale, zero_point, acl_type_name(desc->type));
+        scales[i] = scale > 0 ? scale : FLT_MIN; /* of a channel that is all zeros */
+        zero_points[i] = (int32_t)zero_point;
+    }
+    *(acl_type_size(desc->type) > 2 ? &tensor->steps : &desc->quant) =
+        (acl_quantisation){count, scales, zero_points, axis};
+    return true;
+}
+
+/* Past 2 GiB a flatbuffer cannot hold the data, which then follows it in the file. */
+static acl_bytes bytes_of(acl_tflite_reader *reader, acl_flat_table buffer)
+{
+    uint64_t offset = acl_flat_unsigned(buffer, BUFFER_OFFSET, 8, 0);
+    if (offset > 1)
+        return acl_flat_span(&reader->file, offset, acl_flat_unsigned(buffer, BUFFER_SIZE, 8, 0));
+    return acl_flat_bytes(buffer, BUFFER_DATA);
+}
+
+static const void *unpack(acl_arena *arena, acl_bytes bytes, unsigned bits, bool is_signed)
+{
+    unsigned each = 8 / bits, sign = is_signed ? 1U << (bits - 1) : 0;
+    uint8_t *elements = acl_allocate_buffer(arena, (uint64_t)bytes.size * each);
+    for (size_t i = 0; i < bytes.size * each; i++) {
+        unsigned field = (bytes.data[i / each] >> (i % each * bits)) & ((1U << bits) - 1);
+        elements[i] = (uint8_t)((field ^ sign) - sign);
+    }
+    return elements;
+}
+
+static bool read_data(acl_tflite_reader *reader, acl_flat_table table, const element_type *type,
+                      acl_tflite_tensor *tensor)
+{
+    if (acl_flat_int(table, EXTERNAL, 0))
+        return acl_tflite_error(reader,
+                                "tensor '%s' lies in another file; convert the model with its "
+                                "weights inside",
+                                tensor->name);
+    uint32_t index = (uint32_t)acl_flat_int(table, BUFFER, 0);
+    if (index > 0 && index >= reader->buffers.count)
+        return acl_tflite_error(reader, "tensor '%s' is in buffer %" PRIu32 ", but there are %zu",
+                                tensor->name, index, reader->buffers.count);
+    acl_bytes bytes = bytes_of(reader, acl_flat_table_at(reader->buffers, index));
+    acl_flat_table sparsity = acl_flat_child(table, SPARSITY);
+    if (bytes.size == 0 && !sparsity.at)
+        return true;
+    if (tensor->is_complex)
+        return acl_tflite_error(reader, "constant '%s' is complex, and the engine lacks that type",
+                                tensor->name);
+
+    const acl_stored_type *stored = stored_as(type);
+    uint64_t bits = type->packed_bits ? (uint64_t)type->packed_bits : 8 * (uint64_t)stored->size;
+    uint64_t needed = ((uint64_t)acl_desc_count(&tensor->desc) * bits + 7) / 8;
+    if (!sparsity.at && bytes.size != needed)
+        return acl_tflite_error(reader, "tensor '%s' (%s) needs %" PRIu64 " bytes, but has %zu",
+                                tensor->name, acl_desc_phrase(&tensor->desc).text, needed,
+                                bytes.size);
+    size_t count = (size_t)(8 * (uint64_t)bytes.size / bits);
+    const void *data = type->packed_bits
+                           ? unpack(reader->arena, bytes, (unsigned)bits, stored->type == ACL_I8)
+                           : acl_stored_load(reader->arena, stored, false, bytes.data, count);
+    if (data != bytes.data)
+        acl_flat_spend(&reader->file, bytes.size);
+    tensor->data =
+        sparsity.at ? acl_tflite_densify(reader, sparsity, &tensor->desc, data, count) : data;
+    return tensor->data ||
+           acl_tflite_error(reader, "the indices of the sparse tensor '%s' do not fit %s",
+                            tensor->name, acl_desc_phrase(&tensor->desc).text);
+}
+
+static bool decode(acl_tflite_reader *reader, acl_flat_table table, acl_tflite_tensor *tensor)
+{
+    tensor->name = acl_flat_string(reader->arena, table, NAME);
+    size_t code = (size_t)acl_flat_byte(table, TYPE);
+    if (code >= ACL_COUNT(types) || !types[code].stored)
+        return acl_tflite_error(
+            reader, "tensor '%s' has the type %s, which the engine lacks", tensor->name,
+            code < ACL_COUNT(types) ? types[code].name : acl_phrase_of("%zu", code).text);
+    tensor->desc.type = stored_as(&types[code])->type;
+    tensor->is_complex = code == COMPLEX64;
+    tensor->is_state = acl_flat_byte(table, IS_VARIABLE);
+    return read_shape(reader, table, tensor) &&
+           read_quantisation(reader, acl_flat_child(table, QUANTISATION), tensor) &&
+           read_data(reader, table, &types[code], tensor);
+}
+
+acl_tflite_tensor *acl_tflite_tensor_at(acl_tflite_reader *reader, acl_tflite_scope *scope,
+                                        int64_t index)
+{
+    bool listed = (uint64_t)index < scope->listed.count;
+    if (listed && scope->tensors[index])
+        return scope->tensors[index];
+    acl_tflite_tensor *tensor = ACL_NEW(reader->arena, acl_tflite_tensor);
+    tensor->name = "";
+    if (listed) {
+        scope->tensors[index] = tensor;
+        tensor->broken = !decode(reader, acl_flat_table_at(scope->listed, (size_t)index), tensor);
+    } else {
+        tensor->broken = !acl_tflite_error(
+            reader, "the model names tensor %" PRId64 ", but has %zu", index, scope->listed.count);
+    }
+    return tensor;
+}
