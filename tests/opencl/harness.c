@@ -161,11 +161,11 @@ static void check_case(command *self, const case_family *family, const char *tex
     acl_arena_destroy(arena);
 }
 
-/* Returns false if the case has no f32 operand, or names a type in its settings. */
+/* Returns false if the case has no f32 operand, names a type in its settings, or takes no f16. */
 static bool halve(acl_phrase *text)
 {
     char *operands = strchr(text->text, '|'), *at = strstr(text->text, "f32");
-    if (!at || at < operands)
+    if (!at || at < operands || strstr(text->text, "dynamic_quantize"))
         return false;
     for (; at; at = strstr(at, "f32")) {
         at[1] = '1';

@@ -17,19 +17,23 @@ static acl_cl_launch *add_launch(acl_cl_recipe *recipe, const char *kernel)
 static const char *unless_table(const acl_node *node, const acl_gpu *gpu)
 {
     (void)gpu;
-    return acl_unless_table(node);
+    return acl_unless_wide_table(node);
 }
 
 static void compose_table(acl_cl_recipe *recipe, const acl_node *node)
 {
-    const acl_cl_encoding bytes = {ACL_U8};
+    const size_t operand = acl_table_operand(node);
+    const size_t index_bytes = acl_type_size(acl_node_input(node, operand)->type);
+    const size_t entry_bytes = acl_type_size(acl_node_output(node, 0)->type);
+    const acl_cl_encoding indices = {index_bytes == 1 ? ACL_U8 : ACL_U16};
+    const acl_cl_encoding entries = {entry_bytes == 1 ? ACL_U8 : ACL_U16};
     acl_cl_launch *launch = add_launch(recipe, "look_up");
-    acl_cl_pass_buffer(launch, acl_cl_operand(node, acl_table_operand(node)));
-    acl_cl_pass_bytes(launch, &bytes, sizeof bytes);
-    acl_cl_pass_buffer(
-        launch, acl_cl_constant(recipe, acl_node_table(recipe->arena, node), ACL_TABLE_SIZE));
-    acl_cl_pass_bytes(launch, &bytes, sizeof bytes);
-    acl_cl_pass_int(launch, 1);
+    acl_cl_pass_buffer(launch, acl_cl_operand(node, operand));
+    acl_cl_pass_bytes(launch, &indices, sizeof indices);
+    acl_cl_pass_buffer(launch, acl_cl_constant(recipe, acl_node_table(recipe->arena, node),
+                                               entry_bytes << (8 * index_bytes)));
+    acl_cl_pass_bytes(launch, &entries, sizeof entries);
+    acl_cl_pass_int(launch, (int64_t)entry_bytes);
     acl_cl_spread_fours(recipe, launch);
 }
 
