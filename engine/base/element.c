@@ -143,6 +143,9 @@ void acl_convert(const acl_desc *from, const void *source, const acl_desc *to, v
     } else if (from->type == ACL_F32 && to->type == ACL_F16) { /* whole networks go this way */
         for (int64_t i = 0; i < count; i++)
             ((uint16_t *)target)[i] = acl_float_to_half(((const float *)source)[i]);
+    } else if (from->type == ACL_F16 && to->type == ACL_F32) { /* and this way */
+        for (int64_t i = 0; i < count; i++)
+            ((float *)target)[i] = acl_half_to_float(((const uint16_t *)source)[i]);
     } else if (acl_desc_is(from, exact) && acl_desc_is(to, exact)) {
         for (int64_t i = 0; i < count; i++)
             acl_store_integer(to->type, target, i, acl_load_integer(from->type, source, i));

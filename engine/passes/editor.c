@@ -102,6 +102,14 @@ void acl_editor_set_operand(acl_editor *editor, acl_node *node, size_t operand, 
         --*readers_of(editor, old);
 }
 
+void acl_editor_set_output(acl_editor *editor, size_t output, acl_value *value)
+{
+    acl_value **shown = &editor->graph->outputs.items[output].value;
+    --*readers_of(editor, *shown);
+    ++*readers_of(editor, value);
+    *shown = value;
+}
+
 void acl_editor_remove(acl_editor *editor, acl_node *node)
 {
     for (size_t i = 0; i < node->inputs.count; i++)

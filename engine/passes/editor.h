@@ -26,6 +26,7 @@ acl_node *acl_editor_sole_source(const acl_editor *editor, const acl_node *node,
 
 /* `value` may be NULL. */
 void acl_editor_set_operand(acl_editor *editor, acl_node *node, size_t operand, acl_value *value);
+void acl_editor_set_output(acl_editor *editor, size_t output, acl_value *value);
 void acl_editor_remove(acl_editor *editor, acl_node *node);
 /* `survivor`, whose result only `follower` reads, takes over its results, origins and place. */
 void acl_editor_absorb(acl_editor *editor, acl_node *survivor, acl_node *follower);

@@ -4,24 +4,19 @@
 
 #include <math.h>
 
-#include "base/element.h"
 #include "graph/check.h"
-#include "graph/setting.h"
+#include "ops/lowp.h"
 #include "ops/registry.h"
+#include "passes/casts.h"
 #include "passes/checker.h"
-#include "passes/editor.h"
-
-/* An f32 value of the graph as it was, in each precision that it has been needed in. */
-typedef struct forms {
-    acl_value *single, *half;
-} forms;
 
 typedef struct halving {
     acl_graph *graph;
     const acl_selection *selection;
-    bool dry;
+    bool asked, dry;
     acl_report *report;
-    forms *forms; /* by id; both are NULL for a value that has only been itself */
+    acl_precisions *forms; /* by id */
+    const bool *is_exact;  /* by id: quantised integers are made from it */
 } halving;
 
 static bool is_single(const acl_value *value)
@@ -29,46 +24,41 @@ static bool is_single(const acl_value *value)
     return value && value->desc.type == ACL_F32;
 }
 
-static acl_value *halve_constant(const halving *self, const acl_value *constant)
+static bool is_on_device(const acl_node *node)
 {
-    acl_desc desc = constant->desc;
-    desc.type = ACL_F16;
-    acl_value *half = acl_graph_add_constant(self->graph, constant->name, &desc, NULL);
-    if (constant->data && (!self->dry || acl_desc_count(&desc) <= ACL_SMALL_TENSOR)) {
-        half->storage = acl_arena_child(self->graph->arena);
-        void *data = acl_allocate_buffer(half->storage, (uint64_t)acl_desc_bytes(&desc));
-        acl_convert(&constant->desc, constant->data, &desc, data);
-        half->data = data;
-    }
-    return half;
+    return node && node->backend && node->backend->on_device;
+}
+
+static bool is_made_on_device(const acl_value *value)
+{
+    while (value->producer && !value->producer->backend) /* a view */
+        value = acl_node_value(value->producer, 0);
+    return is_on_device(value->producer);
 }
 
 static acl_value *add_cast(const halving *self, acl_value *value, acl_type type,
                            const acl_node *served)
 {
-    acl_node *node = acl_node_create(self->graph, &acl_op_cast, value->name, served->where);
-    const acl_attribute *to = &acl_op_cast.attributes[acl_op_attribute(&acl_op_cast, "to")];
-    acl_node_set_choice(node, "to", acl_attribute_choice(to, acl_type_name(type)));
-    acl_editor_credit(node, served);
-    node->serves = true;
-    acl_node_add_input(node, value);
-    acl_node_add_result(self->graph, node, value->name);
-    acl_node_check(node, self->report);
-    node->backend = acl_select_for(node, self->selection->device, self->selection);
-    acl_graph_append(self->graph, node);
+    if (acl_value_is_constant(value))
+        return acl_converted_constant(self->graph, value, type, self->dry);
+    acl_node *node = acl_append_cast(self->graph, value, type, served, self->report);
+    const bool by_device = is_on_device(served) || is_made_on_device(value);
+    node->backend =
+        acl_select_for(node, by_device ? self->selection->device : NULL, self->selection);
     return node->outputs.items[0];
 }
 
 static acl_value *fetch(const halving *self, acl_value *value, bool half, const acl_node *reader)
 {
+    if (!value)
+        return NULL;
+    acl_precisions *both = &self->forms[value->id];
     if (!is_single(value))
-        return value;
-    forms *both = &self->forms[value->id];
+        return both->half ? both->half : value;
     if (!both->single && !both->half)
         both->single = value;
     if (half && !both->half)
-        both->half = acl_value_is_constant(value) ? halve_constant(self, value)
-                                                  : add_cast(self, value, ACL_F16, reader);
+        both->half = add_cast(self, value, ACL_F16, reader);
     if (!half && !both->single)
         both->single = add_cast(self, both->half, ACL_F32, reader);
     return half ? both->half : both->single;
@@ -97,9 +87,7 @@ static acl_node *try_in_half(const halving *self, const acl_node *node)
             if (!fits_in_halves(operand))
                 return NULL;
             gains |= !acl_value_is_constant(operand);
-            operand = acl_duplicate(self->graph->arena, operand, 1, sizeof *operand);
-            operand->desc.type = ACL_F16;
-            operand->data = NULL;
+            operand = acl_retyped_stand_in(self->graph, operand, ACL_F16);
         }
         acl_node_add_input(trial, operand);
     }
@@ -112,12 +100,76 @@ static acl_node *try_in_half(const halving *self, const acl_node *node)
     return works ? trial : NULL;
 }
 
+static bool is_quantised(const acl_node *node)
+{
+    return (node->op->flags & ACL_OP_QUANTISED) || acl_node_lowp(node);
+}
+
+static bool must_be_exact(const bool *is_exact, const acl_node *node)
+{
+    for (size_t i = 0; i < node->outputs.count; i++)
+        if (is_exact[node->outputs.items[i]->id])
+            return true;
+    return is_quantised(node);
+}
+
+static const bool *find_exact_values(const acl_graph *graph)
+{
+    bool *is_exact = ACL_NEW_ARRAY(graph->arena, bool, graph->values.count);
+    for (size_t i = graph->nodes.count; i-- > 0;) {
+        const acl_node *node = graph->nodes.items[i];
+        if (!must_be_exact(is_exact, node))
+            continue;
+        for (size_t operand = 0; operand < node->inputs.count; operand++)
+            if (acl_node_value(node, operand))
+                is_exact[acl_node_value(node, operand)->id] = true;
+    }
+    return is_exact;
+}
+
+static bool was_written_in_half(const acl_node *node)
+{
+    const acl_node *written = node->origins.count > 0 ? node->origins.items[0] : NULL;
+    return written && written->op != &acl_op_cast && acl_node_output(written, 0)->type == ACL_F16;
+}
+
+static bool reads_a_half(const halving *self, const acl_node *node)
+{
+    for (size_t i = 0; i < node->inputs.count; i++) {
+        const acl_value *value = acl_node_value(node, i);
+        if (is_single(value) && self->forms[value->id].half && !self->forms[value->id].single)
+            return true;
+    }
+    return false;
+}
+
+/* On the cpu the products gain by halves. What lies between them, like a view anywhere, takes what
+ * is there. */
 static bool wants_half(const halving *self, const acl_node *node)
 {
-    if (node->backend)
-        return node->backend->on_device && node->op != &acl_op_cast;
-    const forms *both = &self->forms[acl_node_value(node, 0)->id]; /* a view takes what is there */
-    return both->half && !both->single;
+    if (!node->backend)
+        return reads_a_half(self, node);
+    if (node->op == &acl_op_cast || is_quantised(node))
+        return false;
+    const bool asked = self->asked && !must_be_exact(self->is_exact, node);
+    if (node->backend->on_device)
+        return asked || was_written_in_half(node);
+    if (!asked || node->backend != self->selection->cpu ||
+        !(self->selection->target->isas & ACL_ISA_BIT(ACL_ISA_DOTPROD)))
+        return false;
+    return node->multiply_adds > 0 || reads_a_half(self, node);
+}
+
+/* A cast that widening added is left out if its halves are at hand, until a reader needs it. */
+static bool skip_cast(const halving *self, const acl_node *node)
+{
+    if (node->op != &acl_op_cast || !node->serves)
+        return false;
+    acl_value *x = acl_node_value(node, 0), *half = self->forms[x->id].half;
+    if (!half && x->desc.type == ACL_F16)
+        half = x;
+    self->forms[node->outputs.items[0]->id].half = half;
+    return half != NULL;
 }
 
 static void halve_node(const halving *self, acl_node *node)
@@ -140,15 +192,26 @@ static void halve_node(const halving *self, acl_node *node)
     acl_node_check(half, self->report);
 }
 
-void acl_halve_precision(acl_graph *graph, const acl_selection *selection, bool dry,
+static bool has_halves_on_device(const acl_graph *graph)
+{
+    for (size_t i = 0; i < graph->nodes.count; i++)
+        if (is_on_device(graph->nodes.items[i]) && was_written_in_half(graph->nodes.items[i]))
+            return true;
+    return false;
+}
+
+void acl_halve_precision(acl_graph *graph, const acl_selection *selection, bool asked, bool dry,
                          acl_report *report)
 {
-    const halving self = {graph, selection, dry, report,
-                          ACL_NEW_ARRAY(graph->arena, forms, graph->values.count)};
+    if (!asked && !has_halves_on_device(graph))
+        return;
+    acl_precisions *forms = ACL_NEW_ARRAY(graph->arena, acl_precisions, graph->values.count);
+    const halving self = {graph, selection, asked, dry, report, forms, find_exact_values(graph)};
     acl_node_list nodes = graph->nodes;
     graph->nodes = (acl_node_list){0};
     for (size_t i = 0; i < nodes.count; i++)
-        halve_node(&self, nodes.items[i]);
+        if (!skip_cast(&self, nodes.items[i]))
+            halve_node(&self, nodes.items[i]);
     for (size_t i = 0; i < graph->outputs.count; i++) {
         acl_value **shown = &graph->outputs.items[i].value;
         if ((*shown)->producer)

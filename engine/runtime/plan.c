@@ -1,4 +1,4 @@
-/* The path of a model: validate, simplify, select, lay out, plan memory. */
+/* The path of a model: validate, widen, simplify, select, lay out, plan memory. */
 
 #include "runtime/plan.h"
 
@@ -7,6 +7,7 @@
 #include "passes/precision.h"
 #include "passes/simplify.h"
 #include "passes/transfer.h"
+#include "passes/widen.h"
 #include "runtime/summary.h"
 
 static const acl_graph *lower(acl_arena *arena, const acl_graph *checked,
@@ -19,14 +20,16 @@ static const acl_graph *lower(acl_arena *arena, const acl_graph *checked,
         selection->named && acl_same_word(selection->named, selection->reference->name);
 
     acl_editor editor = acl_editor_open(arena, checked, dry, report);
+    if (!on_reference)
+        acl_widen(&editor, selection);
     if (planning->simplify && !on_reference)
         acl_simplify(&editor);
     acl_graph *graph = acl_editor_close(&editor);
     if (acl_report_errors(report) > 0 || !acl_select(graph, selection, report))
         return NULL;
     acl_lay_out(graph, selection, dry, report);
-    if (planning->half_precision && acl_report_errors(report) == 0)
-        acl_halve_precision(graph, selection, dry, report);
+    if (acl_report_errors(report) == 0)
+        acl_halve_precision(graph, selection, planning->half_precision, dry, report);
     acl_add_transfers(graph, selection->device);
     return acl_report_errors(report) == 0 ? graph : NULL;
 }

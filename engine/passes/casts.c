@@ -1,0 +1,48 @@
+/* Values in another type: by a cast, by converting a constant, or only for a trial. */
+
+#include "passes/casts.h"
+
+#include "base/element.h"
+#include "graph/check.h"
+#include "graph/setting.h"
+#include "ops/registry.h"
+#include "passes/checker.h"
+#include "passes/editor.h"
+
+acl_value *acl_converted_constant(acl_graph *graph, const acl_value *constant, acl_type type,
+                                  bool dry)
+{
+    acl_desc desc = constant->desc;
+    desc.type = type;
+    acl_value *converted = acl_graph_add_constant(graph, constant->name, &desc, NULL);
+    if (constant->data && (!dry || acl_desc_count(&desc) <= ACL_SMALL_TENSOR)) {
+        converted->storage = acl_arena_child(graph->arena);
+        void *data = acl_allocate_buffer(converted->storage, (uint64_t)acl_desc_bytes(&desc));
+        acl_convert(&constant->desc, constant->data, &desc, data);
+        converted->data = data;
+    }
+    return converted;
+}
+
+acl_node *acl_append_cast(acl_graph *graph, acl_value *value, acl_type type, const acl_node *served,
+                          acl_report *report)
+{
+    acl_node *node = acl_node_create(graph, &acl_op_cast, value->name, served->where);
+    const acl_attribute *to = &acl_op_cast.attributes[acl_op_attribute(&acl_op_cast, "to")];
+    acl_node_set_choice(node, "to", acl_attribute_choice(to, acl_type_name(type)));
+    acl_editor_credit(node, served);
+    node->serves = true;
+    acl_node_add_input(node, value);
+    acl_node_add_result(graph, node, value->name);
+    acl_node_check(node, report);
+    acl_graph_append(graph, node);
+    return node;
+}
+
+acl_value *acl_retyped_stand_in(acl_graph *graph, const acl_value *value, acl_type type)
+{
+    acl_value *stand_in = acl_duplicate(graph->arena, value, 1, sizeof *value);
+    stand_in->desc.type = type;
+    stand_in->data = NULL;
+    return stand_in;
+}
