@@ -70,7 +70,7 @@ static void score_block(const block *self)
 {
     const attention_plan *plan = self->plan;
     const acl_cpu_kernels *kernels = plan->kernels;
-    const float *queries[MOST_ROWS];
+    const void *queries[MOST_ROWS];
     for (size_t row = 0; row < self->rows; row++)
         queries[row] =
             token_at(self, &plan->params->query, self->head, self->first_token + (int64_t)row);
@@ -87,7 +87,7 @@ static void score_block(const block *self)
     for (size_t key = 0; key < self->seen; key += kernels->tile_columns) {
         product.columns = acl_padded(kernels, ACL_MIN(kernels->tile_columns, plan->keys - key));
         product.b = self->keys + key * plan->size;
-        product.next_b = product.b + product.columns * plan->size;
+        product.next_b = acl_cpu_source(kernels, product.b, product.columns * plan->size);
         product.c = self->scores + key;
         kernels->multiply(&product);
     }
@@ -129,7 +129,7 @@ static void mix_values(const block *self, float *y, size_t y_stride)
 {
     const attention_plan *plan = self->plan;
     const acl_cpu_kernels *kernels = plan->kernels;
-    const float *weights[MOST_ROWS];
+    const void *weights[MOST_ROWS];
     for (size_t row = 0; row < self->rows; row++)
         weights[row] = self->scores + row * plan->score_stride;
 
@@ -152,7 +152,7 @@ static void mix_values(const block *self, float *y, size_t y_stride)
             product.a_offset = keys.begin;
             product.run_length = keys.end - keys.begin;
             product.b = self->values + column * plan->keys + keys.begin * width;
-            product.next_b = product.b + product.run_length * width;
+            product.next_b = acl_cpu_source(kernels, product.b, product.run_length * width);
             product.resumes = run > 0;
             kernels->multiply(&product);
         }

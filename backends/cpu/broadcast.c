@@ -33,7 +33,7 @@ struct broadcast_plan {
 /* An operand that is written out, and may serve the next piece too. */
 typedef struct written_operand {
     _Alignas(ACL_ALIGNMENT) float elements[PIECE + MOST_LANES];
-    const float *source;
+    const void *source;
     size_t rows;
 } written_operand;
 
@@ -62,7 +62,7 @@ static void find_operands(const broadcast_plan *plan, const void *const *inputs,
             plan->kernels->to_f32(ACL_BOOL, (const uint8_t *)inputs[i] + offset, conditions, count);
             x->data = conditions;
         } else {
-            x->data = (const float *)inputs[i] + offset;
+            x->data = acl_cpu_source(plan->kernels, inputs[i], (size_t)offset);
         }
     }
 }
@@ -127,11 +127,11 @@ static acl_kernel kernel_of(const acl_workshop *workshop, const char *algorithm,
 static void combine(const broadcast_plan *plan, const piece *at, void *result)
 {
     const acl_binary_params *params = plan->params;
-    float *y = (float *)result + at->begin;
+    void *y = acl_cpu_result(plan->kernels, result, at->begin);
     plan->kernels->binary(params->kind, at->operands[ACL_BINARY_A], at->operands[ACL_BINARY_B], y,
                           at->rows, at->columns);
     if (params->activation.kind != ACL_ACTIVATION_NONE)
-        plan->kernels->activate(params->activation, y, y, 1, at->rows * at->columns, 0);
+        acl_cpu_activate(plan->kernels, params->activation, y, y, at->rows * at->columns);
 }
 
 static void compare(const broadcast_plan *plan, const piece *at, void *result)

@@ -33,7 +33,8 @@ acl_gemm acl_gemm_of_conv(acl_arena *arena, const acl_node *node, int64_t short_
     if (!is_pointwise(window) && window->channels > 0) {
         const bool joined = params->groups == 1 && window->axes[ACL_WIDTH].dilation == 1 &&
                             window->channels < short_run;
-        const acl_cpu_taps taps = acl_cpu_taps_of(arena, window, joined);
+        const size_t element_bytes = acl_type_size(acl_node_input(node, ACL_CONV_X)->type);
+        const acl_cpu_taps taps = acl_cpu_taps_of(arena, window, element_bytes, joined);
         gemm.taps = acl_duplicate(arena, &taps, 1, sizeof taps);
     }
     return gemm;
@@ -44,7 +45,7 @@ acl_kernel acl_cpu_conv(const acl_workshop *workshop, const acl_cpu_kernels *ker
 {
     if (acl_cpu_depthwise_suits(kernels, node->params))
         return acl_cpu_depthwise(workshop, kernels, node);
-    if (acl_cpu_winograd_suits(kernels, workshop->target, node))
+    if (!kernels->single && acl_cpu_winograd_suits(kernels, workshop->target, node))
         return acl_cpu_winograd(workshop, kernels, node);
     const acl_gemm gemm = acl_gemm_of_conv(workshop->arena, node, SHORT_RUN);
     return acl_gemm_prepare(workshop, kernels, node, &gemm);

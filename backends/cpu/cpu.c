@@ -3,6 +3,7 @@
 #include "backends/cpu/cpu.h"
 
 #include "backends/cpu/algorithms.h"
+#include "backends/cpu/half/half.h"
 #include "backends/cpu/quantised/operators.h"
 #include "graph/check.h"
 #include "ops/attention.h"
@@ -255,6 +256,8 @@ static const char *refusal(const acl_node *node, const acl_target *target)
     const acl_cpu_quantised *quantised = acl_cpu_quantised_for(node);
     if (quantised)
         return quantised->refusal ? quantised->refusal(node, target) : NULL;
+    if (acl_cpu_runs_in_half(node, target))
+        return NULL;
     const support *entry = support_for(node->op);
     if (!entry)
         return "it has no kernel for this operator";
@@ -292,7 +295,11 @@ static bool prepare(const acl_workshop *workshop, const acl_node *node, acl_kern
     }
     acl_cpu_kernels *kernels = ACL_NEW(workshop->arena, acl_cpu_kernels);
     *kernels = acl_cpu_kernels_for(workshop->target->isas);
-    *kernel = support_for(node->op)->prepare(workshop, kernels, node);
+    const bool is_half = acl_cpu_runs_in_half(node, workshop->target);
+    *kernel = support_for(node->op)->prepare(
+        workshop, is_half ? acl_cpu_half_kernels(workshop->arena, kernels) : kernels, node);
+    if (is_half)
+        kernel->algorithm = acl_format(workshop->arena, "f16 %s", kernel->algorithm);
     return true;
 }
 

@@ -16,14 +16,14 @@ typedef struct depthwise_plan {
     acl_cpu_taps taps; /* over an input with a channel for each filter */
     size_t group, multiplier;
     void (*slide)(const acl_sliding_row *row); /* or NULL */
-    const float *packed;                       /* or NULL, for weights that come with each run */
+    const void *packed;                        /* or NULL, for weights that come with each run */
     size_t packed_at, repeated_at, threads_at, thread_bytes; /* in the scratch */
 } depthwise_plan;
 
 typedef struct depthwise_call {
     const depthwise_plan *plan;
     const acl_data *data;
-    const float *x, *packed;
+    const void *x, *packed;
 } depthwise_call;
 
 bool acl_cpu_depthwise_suits(const acl_cpu_kernels *kernels, const acl_conv_params *params)
@@ -38,7 +38,7 @@ bool acl_cpu_depthwise_suits(const acl_cpu_kernels *kernels, const acl_conv_para
 }
 
 /* Into the layout that kernels.h gives for acl_window_row, or for acl_lanewise_pixels. */
-static void pack(const depthwise_plan *plan, const float *weights, float *packed)
+static void pack(const depthwise_plan *plan, const void *weights, void *packed)
 {
     const acl_weight_layout layout = acl_conv_weight_layout(plan->params);
     const size_t filters = (size_t)plan->params->filters;
@@ -47,16 +47,17 @@ static void pack(const depthwise_plan *plan, const float *weights, float *packed
         acl_pack_panel(plan->kernels, &layout, weights, 0, filters, packed);
         return;
     }
-    memset(packed, 0, acl_padded(plan->kernels, filters) * group * layout.taps * sizeof(float));
+    memset(packed, 0,
+           acl_padded(plan->kernels, filters) * group * layout.taps * plan->kernels->element_bytes);
     for (size_t channel = 0; channel < filters; channel++) {
         const size_t lane = channel % lanes, within = channel % group;
         for (size_t turn = 0; turn < group; turn++) {
             const size_t filter = channel - within + (within + group - turn) % group;
-            const float *from =
-                weights + filter * layout.column_stride + within * layout.channel_stride;
-            float *to = packed + ((channel - lane) * group + turn * lanes) * layout.taps + lane;
-            for (size_t tap = 0; tap < layout.taps; tap++)
-                to[tap * lanes] = from[tap * layout.tap_stride];
+            const size_t from = filter * layout.column_stride + within * layout.channel_stride;
+            const size_t to = ((channel - lane) * group + turn * lanes) * layout.taps + lane;
+            plan->kernels->copy_rows(acl_cpu_source(plan->kernels, weights, from),
+                                     layout.tap_stride, acl_cpu_result(plan->kernels, packed, to),
+                                     lanes, layout.taps, 1);
         }
     }
 }
@@ -66,10 +67,12 @@ static void repeat_channels(const void *context, acl_range elements, int thread)
     (void)thread;
     const depthwise_call *call = context;
     const size_t multiplier = call->plan->multiplier;
-    float *repeated = acl_cpu_at(call->data->scratch, call->plan->repeated_at);
-    for (size_t i = elements.begin; i < elements.end; i++)
-        for (size_t copy = 0; copy < multiplier; copy++)
-            repeated[i * multiplier + copy] = call->x[i];
+    void *repeated = acl_cpu_at(call->data->scratch, call->plan->repeated_at);
+    const acl_cpu_kernels *kernels = call->plan->kernels;
+    for (size_t copy = 0; copy < multiplier; copy++)
+        kernels->copy_rows(acl_cpu_source(kernels, call->x, elements.begin), 1,
+                           acl_cpu_result(kernels, repeated, elements.begin * multiplier + copy),
+                           multiplier, elements.end - elements.begin, 1);
 }
 
 static void *thread_scratch(const depthwise_call *call, int thread)
@@ -83,17 +86,20 @@ static size_t list_rows(const depthwise_call *call, const acl_pixel *pixel, acl_
 {
     const acl_window *window = &call->plan->taps.window;
     const acl_window_axis *depth = &window->axes[ACL_DEPTH], *height = &window->axes[ACL_HEIGHT];
-    const size_t row_size = (size_t)window->axes[ACL_WIDTH].kernel *
-                            acl_padded(call->plan->kernels, (size_t)window->channels);
-    const float *weights = call->packed;
+    const acl_cpu_kernels *kernels = call->plan->kernels;
+    const size_t row_bytes = (size_t)window->axes[ACL_WIDTH].kernel * kernels->element_bytes *
+                             acl_padded(kernels, (size_t)window->channels);
+    const char *weights = call->packed;
     size_t count = 0;
     for (int64_t d = 0; d < depth->kernel; d++) {
-        for (int64_t h = 0; h < height->kernel; h++, weights += row_size) {
+        for (int64_t h = 0; h < height->kernel; h++, weights += row_bytes) {
             const int64_t plane = acl_tap_position(depth, pixel->at[ACL_DEPTH], d);
             const int64_t row = acl_tap_position(height, pixel->at[ACL_HEIGHT], h);
             if (acl_is_inside(depth, plane) && acl_is_inside(height, row))
                 rows[count++] = (acl_window_row){
-                    call->x + acl_input_index(window, pixel->image, plane, row, 0), weights};
+                    acl_cpu_source(kernels, call->x,
+                                   acl_input_index(window, pixel->image, plane, row, 0)),
+                    weights};
         }
     }
     return count;
@@ -117,8 +123,8 @@ static void slide_rows(const void *context, acl_range rows, int thread)
     for (size_t i = rows.begin; i < rows.end; i++) {
         const acl_pixel pixel = acl_pixel_at(&plan->taps.window, i * row.output_width);
         row.row_count = list_rows(call, &pixel, window_rows);
-        row.y = (float *)call->data->outputs[0] + i * row_size;
-        row.epilogue = acl_epilogue_at(epilogue, i * row_size, 0);
+        row.y = acl_cpu_result(plan->kernels, call->data->outputs[0], i * row_size);
+        row.epilogue = acl_epilogue_at(plan->kernels, epilogue, i * row_size, 0);
         plan->slide(&row);
         acl_cpu_finish(plan->kernels, plan->params->activation, row.y, 1, row_size, row_size);
     }
@@ -130,7 +136,7 @@ static void convolve_blocks(const void *context, acl_range blocks, int thread)
     const depthwise_plan *plan = call->plan;
     const size_t pixels = acl_output_pixels(&plan->taps.window);
     const acl_epilogue epilogue = acl_conv_epilogue(plan->params, call->data);
-    const float **pointers = thread_scratch(call, thread);
+    const void **pointers = thread_scratch(call, thread);
     acl_lanewise_pixels job = {
         .taps = plan->taps.runs,
         .channels = (size_t)plan->params->filters,
@@ -141,8 +147,8 @@ static void convolve_blocks(const void *context, acl_range blocks, int thread)
     for (size_t block = blocks.begin; block < blocks.end; block++) {
         const size_t first = block * BLOCK_PIXELS;
         job.pixels = ACL_MIN(BLOCK_PIXELS, pixels - first);
-        job.y = (float *)call->data->outputs[0] + first * job.channels;
-        job.epilogue = acl_epilogue_at(epilogue, first * job.channels, 0);
+        job.y = acl_cpu_result(plan->kernels, call->data->outputs[0], first * job.channels);
+        job.epilogue = acl_epilogue_at(plan->kernels, epilogue, first * job.channels, 0);
         acl_cpu_taps_locate(&plan->taps, call->x, (acl_range){first, first + job.pixels}, pointers,
                             NULL);
         plan->kernels->lanewise(&job);
@@ -162,7 +168,7 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
     const acl_window *window = &plan->params->window;
     depthwise_call call = {plan, data, data->inputs[ACL_CONV_X], plan->packed};
     if (!plan->packed) {
-        float *packed = acl_cpu_at(data->scratch, plan->packed_at);
+        void *packed = acl_cpu_at(data->scratch, plan->packed_at);
         pack(plan, data->inputs[ACL_CONV_WEIGHT], packed);
         call.packed = packed;
     }
@@ -201,7 +207,7 @@ acl_kernel acl_cpu_depthwise(const acl_workshop *workshop, const acl_cpu_kernels
     depthwise_plan *plan = ACL_NEW(workshop->arena, depthwise_plan);
     plan->kernels = kernels;
     plan->params = params;
-    plan->taps = acl_cpu_taps_of(workshop->arena, &repeated, false);
+    plan->taps = acl_cpu_taps_of(workshop->arena, &repeated, kernels->element_bytes, false);
     plan->group = (size_t)(params->window.channels / params->groups);
     plan->multiplier = (size_t)(params->filters / params->window.channels);
     if (plan->group == 1 && can_slide(width))
@@ -215,10 +221,10 @@ acl_kernel acl_cpu_depthwise(const acl_workshop *workshop, const acl_cpu_kernels
         .run = run,
     };
     const size_t columns = acl_padded(kernels, (size_t)params->filters);
-    const size_t column_bytes = plan->group * plan->taps.runs * sizeof(float);
-    const float *weights = acl_cpu_constant(node, ACL_CONV_WEIGHT);
+    const size_t column_bytes = plan->group * plan->taps.runs * plan->kernels->element_bytes;
+    const void *weights = acl_cpu_constant(node, ACL_CONV_WEIGHT);
     if (weights) {
-        float *packed = acl_cpu_buffer(workshop->arena, columns, column_bytes);
+        void *packed = acl_cpu_buffer(workshop->arena, columns, column_bytes);
         pack(plan, weights, packed);
         plan->packed = packed;
         kernel.packed_operands = 1U << ACL_CONV_WEIGHT;
@@ -227,9 +233,9 @@ acl_kernel acl_cpu_depthwise(const acl_workshop *workshop, const acl_cpu_kernels
     }
     if (plan->multiplier > 1)
         plan->repeated_at = acl_cpu_reserve(&kernel.scratch_bytes, input_size(&params->window),
-                                            plan->multiplier * sizeof(float));
+                                            plan->multiplier * plan->kernels->element_bytes);
     acl_cpu_reserve(&plan->thread_bytes, plan->taps.runs,
-                    plan->slide ? sizeof(acl_window_row) : BLOCK_PIXELS * sizeof(float *));
+                    plan->slide ? sizeof(acl_window_row) : BLOCK_PIXELS * sizeof(void *));
     plan->threads_at = acl_cpu_reserve(&kernel.scratch_bytes, (size_t)workshop->target->threads,
                                        plan->thread_bytes);
     return kernel;

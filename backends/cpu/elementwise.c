@@ -61,8 +61,9 @@ static float *floats_out(const acl_data *data, size_t begin)
 
 static void activate(const map_plan *plan, const acl_data *data, size_t begin, size_t count)
 {
-    plan->kernels->activate(plan->activation, floats_in(data, begin), floats_out(data, begin), 1,
-                            count, 0);
+    const acl_cpu_kernels *kernels = plan->kernels;
+    acl_cpu_activate(kernels, plan->activation, acl_cpu_source(kernels, data->inputs[0], begin),
+                     acl_cpu_result(kernels, data->outputs[0], begin), count);
 }
 
 acl_kernel acl_cpu_activation(const acl_workshop *workshop, const acl_cpu_kernels *kernels,

@@ -27,29 +27,31 @@ static panel panel_at(const acl_gemm_plan *plan, size_t index)
                    (group * plan->padded_columns + within) * plan->depth};
 }
 
-static void pack_panels(const acl_gemm_plan *plan, const float *b, acl_range panels, float *packed)
+static void pack_panels(const acl_gemm_plan *plan, const void *b, size_t matrix, acl_range panels,
+                        void *packed)
 {
+    b = acl_cpu_source(plan->kernels, b, matrix * plan->depth * plan->gemm.columns);
     const size_t start = panel_at(plan, panels.begin).offset;
     for (size_t index = panels.begin; index < panels.end; index++) {
         const panel at = panel_at(plan, index);
         acl_pack_panel(plan->kernels, &plan->gemm.weights, b, at.column, at.columns,
-                       packed + (at.offset - start));
+                       acl_cpu_result(plan->kernels, packed, at.offset - start));
     }
 }
 
 /* One product of the batch, and what one thread has of it at hand. */
 typedef struct gemm_block {
-    const float *a;
-    float *c;
+    const void *a;
+    void *c;
     acl_epilogue epilogue;
     acl_range rows, panels;
-    const float *packed; /* the first of `panels` */
+    const void *packed; /* the first of `panels` */
     void *scratch;
 } gemm_block;
 
-static const float *const *locate_rows(const acl_gemm_plan *plan, const gemm_block *block)
+static const void *const *locate_rows(const acl_gemm_plan *plan, const gemm_block *block)
 {
-    const float **pointers = acl_cpu_at(block->scratch, plan->pointers_at);
+    const void **pointers = acl_cpu_at(block->scratch, plan->pointers_at);
     if (plan->gemm.taps) {
         acl_cpu_taps_locate(plan->gemm.taps, block->a, block->rows, pointers,
                             acl_cpu_at(block->scratch, plan->spare_at));
@@ -57,7 +59,7 @@ static const float *const *locate_rows(const acl_gemm_plan *plan, const gemm_blo
     }
     const size_t stride = plan->gemm.groups * plan->depth;
     for (size_t row = block->rows.begin; row < block->rows.end; row++)
-        pointers[row - block->rows.begin] = block->a + row * stride;
+        pointers[row - block->rows.begin] = acl_cpu_source(plan->kernels, block->a, row * stride);
     return pointers;
 }
 
@@ -73,7 +75,8 @@ static void multiply_depth_block(const acl_gemm_plan *plan, const gemm_block *bl
     product.resumes = k > 0;
 
     panel at = first;
-    const float *b = block->packed + k * acl_padded(plan->kernels, first.columns);
+    const void *b =
+        acl_cpu_source(plan->kernels, block->packed, k * acl_padded(plan->kernels, first.columns));
     for (size_t index = block->panels.begin; index < block->panels.end; index++) {
         const bool is_last = index + 1 == block->panels.end;
         const panel next = is_last ? first : panel_at(plan, index + 1);
@@ -82,10 +85,11 @@ static void multiply_depth_block(const acl_gemm_plan *plan, const gemm_block *bl
         product.columns = at.columns;
         product.a_offset = a_offset + at.group * plan->gemm.weights.channels;
         product.b = b;
-        product.next_b = b = block->packed + (next.offset - first.offset) +
-                             next_row * acl_padded(plan->kernels, next.columns);
-        product.c = block->c + corner;
-        product.epilogue = acl_epilogue_at(epilogue, corner, at.column);
+        product.next_b = b = acl_cpu_source(plan->kernels, block->packed,
+                                            next.offset - first.offset +
+                                                next_row * acl_padded(plan->kernels, next.columns));
+        product.c = acl_cpu_result(plan->kernels, block->c, corner);
+        product.epilogue = acl_epilogue_at(plan->kernels, epilogue, corner, at.column);
         plan->kernels->multiply(&product);
         at = next;
     }
@@ -93,7 +97,7 @@ static void multiply_depth_block(const acl_gemm_plan *plan, const gemm_block *bl
 
 static void multiply_block(const acl_gemm_plan *plan, const gemm_block *block)
 {
-    const float *const *pointers = locate_rows(plan, block);
+    const void *const *pointers = locate_rows(plan, block);
     acl_panel_product product = {
         .rows = block->rows.end - block->rows.begin,
         .a_stride = plan->runs,
@@ -112,9 +116,10 @@ static void multiply_block(const acl_gemm_plan *plan, const gemm_block *block)
     }
 
     const size_t column = panel_at(plan, block->panels.begin).column;
-    acl_cpu_finish(plan->kernels, plan->gemm.activation,
-                   block->c + block->rows.begin * product.c_stride + column, product.rows,
-                   panel_at(plan, block->panels.end).column - column, product.c_stride);
+    acl_cpu_finish(
+        plan->kernels, plan->gemm.activation,
+        acl_cpu_result(plan->kernels, block->c, block->rows.begin * product.c_stride + column),
+        product.rows, panel_at(plan, block->panels.end).column - column, product.c_stride);
 }
 
 /* Which matrix of an operand goes into one product of the batch. */
@@ -142,8 +147,9 @@ static void multiply_part(const acl_gemm_plan *plan, const acl_data *data, size_
     const size_t a_matrix = matrix_of(gemm, ACL_GEMM_A, product);
     const size_t b_matrix = matrix_of(gemm, ACL_GEMM_B, product);
     gemm_block block = {
-        .a = (const float *)data->inputs[ACL_GEMM_A] + a_matrix * gemm->rows * plan->depth,
-        .c = (float *)data->outputs[0] + product * gemm->rows * gemm->columns,
+        .a = acl_cpu_source(plan->kernels, data->inputs[ACL_GEMM_A],
+                            a_matrix * gemm->rows * plan->depth),
+        .c = acl_cpu_result(plan->kernels, data->outputs[0], product * gemm->rows * gemm->columns),
         .epilogue = acl_cpu_epilogue(gemm->activation,
                                      plan->has_epilogue ? data->inputs[ACL_GEMM_BIAS] : NULL,
                                      plan->has_epilogue ? data->inputs[ACL_GEMM_RESIDUAL] : NULL),
@@ -153,12 +159,13 @@ static void multiply_part(const acl_gemm_plan *plan, const acl_data *data, size_
     for (size_t first = panels.begin; first < panels.end; first = block.panels.end) {
         block.panels = (acl_range){first, ACL_MIN(first + plan->block_panels, panels.end)};
         if (plan->packed) {
-            block.packed = plan->packed + b_matrix * panel_at(plan, plan->panels).offset +
-                           panel_at(plan, first).offset;
+            const size_t matrix = b_matrix * panel_at(plan, plan->panels).offset;
+            block.packed =
+                acl_cpu_source(plan->kernels, plan->packed, matrix + panel_at(plan, first).offset);
         } else {
-            const float *b = data->inputs[ACL_GEMM_B];
-            float *packed = acl_cpu_at(scratch, plan->packed_at);
-            pack_panels(plan, b + b_matrix * plan->depth * gemm->columns, block.panels, packed);
+            const void *b = data->inputs[ACL_GEMM_B];
+            void *packed = acl_cpu_at(scratch, plan->packed_at);
+            pack_panels(plan, b, b_matrix, block.panels, packed);
             block.packed = packed;
         }
         for (size_t row = rows.begin; row < rows.end; row = block.rows.end) {
@@ -189,8 +196,8 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
 
 typedef struct packing {
     const acl_gemm_plan *plan;
-    const float *b;
-    float *packed;
+    const void *b;
+    void *packed;
 } packing;
 
 /* The panels are counted through all the matrices. */
@@ -203,18 +210,19 @@ static void pack_some(const void *context, acl_range panels, int thread)
         const size_t matrix = index / plan->panels, within = index % plan->panels;
         const size_t offset =
             matrix * panel_at(plan, plan->panels).offset + panel_at(plan, within).offset;
-        pack_panels(plan, job->b + matrix * plan->depth * plan->gemm.columns,
-                    (acl_range){within, within + 1}, job->packed + offset);
+        pack_panels(plan, job->b, matrix, (acl_range){within, within + 1},
+                    acl_cpu_result(plan->kernels, job->packed, offset));
     }
 }
 
-static const float *pack_constant(const acl_workshop *workshop, const acl_gemm_plan *plan,
-                                  const float *b)
+static const void *pack_constant(const acl_workshop *workshop, const acl_gemm_plan *plan,
+                                 const void *b)
 {
     const acl_gemm *gemm = &plan->gemm;
     const size_t matrices = matrix_of(gemm, ACL_GEMM_B, plan->products - 1) + 1;
     size_t matrix_bytes = 0;
-    acl_cpu_reserve(&matrix_bytes, gemm->groups * plan->depth, plan->padded_columns * sizeof *b);
+    acl_cpu_reserve(&matrix_bytes, gemm->groups * plan->depth,
+                    plan->padded_columns * plan->kernels->element_bytes);
     const packing job = {plan, b, acl_cpu_buffer(workshop->arena, matrices, matrix_bytes)};
     acl_cpu_share(workshop->pool, matrices * plan->panels,
                   2.0 * (double)plan->depth * (double)plan->kernels->tile_columns, pack_some, &job);
@@ -224,7 +232,7 @@ static const float *pack_constant(const acl_workshop *workshop, const acl_gemm_p
 acl_kernel acl_gemm_prepare(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
                             const acl_node *node, const acl_gemm *gemm)
 {
-    const float *b = acl_cpu_constant(node, ACL_GEMM_B);
+    const void *b = acl_cpu_constant(node, ACL_GEMM_B);
     acl_gemm_plan *plan = ACL_NEW(workshop->arena, acl_gemm_plan);
     *plan = acl_gemm_plan_of(gemm, kernels, workshop->target, b != NULL);
     plan->has_epilogue = node->inputs.count > ACL_GEMM_RESIDUAL;

@@ -54,12 +54,14 @@ static void plan_blocks(acl_gemm_plan *plan, const acl_target *target, bool is_p
 {
     enum { LEAST_DEPTH = 128, LEAST_COLUMNS = 256, MOST_TILES = 32, MOST_POINTERS = 4096 };
     const size_t tile_rows = plan->kernels->tile_rows, width = plan->kernels->tile_columns;
-    const size_t l1 = target->l1_bytes / sizeof(float), l2 = target->l2_bytes / sizeof(float);
+    const size_t size = plan->kernels->element_bytes;
+    const size_t l1 = target->l1_bytes / size, l2 = target->l2_bytes / size;
     const size_t depth = ACL_MAX(plan->depth, 1), run_length = ACL_MAX(plan->run_length, 1);
 
-    /* A single tile uses each weight once, so it streams through whole panels. */
-    const size_t most_depth =
-        plan->gemm.rows <= tile_rows ? depth : ACL_MAX(l1 / 2 / width, LEAST_DEPTH);
+    /* A single tile uses each weight once, so it streams through whole panels. So do halves,
+     * whose sums would be rounded between blocks. */
+    const bool streams = plan->gemm.rows <= tile_rows || plan->kernels->single;
+    const size_t most_depth = streams ? depth : ACL_MAX(l1 / 2 / width, LEAST_DEPTH);
     plan->block_runs = even_piece(plan->runs, ACL_MAX(most_depth / run_length, 1));
     plan->block_run_length = (size_t)acl_round_up((int64_t)even_piece(run_length, most_depth), 4);
     const size_t block_depth = plan->block_runs * plan->block_run_length;
@@ -81,9 +83,10 @@ static void plan_scratch(acl_gemm_plan *plan, bool is_prepacked)
     const size_t width = ACL_MIN(plan->kernels->tile_columns, plan->padded_columns);
     const size_t packed_columns = is_prepacked ? 0 : plan->block_panels * width;
     size_t *bytes = &plan->thread_bytes;
-    plan->pointers_at = acl_cpu_reserve(bytes, plan->runs, rows * sizeof(float *));
-    plan->spare_at = acl_cpu_reserve(bytes, spare, rows * sizeof(float));
-    plan->packed_at = acl_cpu_reserve(bytes, plan->depth, packed_columns * sizeof(float));
+    plan->pointers_at = acl_cpu_reserve(bytes, plan->runs, rows * sizeof(void *));
+    plan->spare_at = acl_cpu_reserve(bytes, spare, rows * plan->kernels->element_bytes);
+    plan->packed_at =
+        acl_cpu_reserve(bytes, plan->depth, packed_columns * plan->kernels->element_bytes);
 }
 
 acl_gemm_plan acl_gemm_plan_of(const acl_gemm *gemm, const acl_cpu_kernels *kernels,

@@ -27,7 +27,7 @@ typedef struct acl_gemm_plan {
     double work; /* of one product */
     size_t depth, runs, run_length;
     size_t panels, panels_per_group, padded_columns;
-    const float *packed; /* [matrices][panels][depth][panel's columns], or NULL */
+    const void *packed; /* [matrices][panels][depth][panel's columns], or NULL */
 
     size_t row_parts, panel_parts; /* the tasks of one product */
     size_t block_panels, block_rows;

@@ -1,7 +1,8 @@
 /* The table of micro-kernels: all that the algorithms know of an instruction set.
  *
  * Micro-kernels hold no state, allocate nothing and start no threads. They read and write only the
- * elements that they are given. Strides count elements. */
+ * elements that they are given. Strides count elements. Behind a pointer to void they are of the
+ * table's own type: f32, or f16 in the table of half/half.h, which has only such entries. */
 
 #ifndef ACL_CPU_KERNELS_H
 #define ACL_CPU_KERNELS_H
@@ -14,7 +15,7 @@
 /* What follows a sum of products: clamp(sum + bias + residual). Either pointer may be NULL. The
  * residual is laid out as the result is. */
 typedef struct acl_epilogue {
-    const float *bias, *residual;
+    const void *bias, *residual;
     float low, high;
 } acl_epilogue;
 
@@ -22,20 +23,20 @@ typedef struct acl_epilogue {
  * elements, and run j of row i starts at a[i * a_stride + j] + a_offset. */
 typedef struct acl_panel_product {
     size_t rows, columns; /* the columns are at most tile_columns */
-    const float *const *a;
+    const void *const *a;
     size_t a_stride, a_offset, runs, run_length;
-    const float *b;      /* [runs * run_length][columns, padded to whole vectors] */
-    const float *next_b; /* the panel to fetch into the cache meanwhile */
-    float *c;
+    const void *b;      /* [runs * run_length][columns, padded to whole vectors] */
+    const void *next_b; /* the panel to fetch into the cache meanwhile */
+    void *c;
     size_t c_stride;
-    bool resumes; /* the sums start from what c holds, in place of the bias */
+    bool resumes; /* the sums start from what c holds, in place of the bias; not in f16 */
     acl_epilogue epilogue;
 } acl_panel_product;
 
 /* One row of the input under a depthwise window, and the row of the kernel that meets it. */
 typedef struct acl_window_row {
-    const float *x;       /* [width][channels] */
-    const float *weights; /* [kernel][channels, padded to whole vectors] */
+    const void *x;       /* [width][channels] */
+    const void *weights; /* [kernel][channels, padded to whole vectors] */
 } acl_window_row;
 
 /* One output row of a depthwise convolution whose window slides without dilation. */
@@ -43,19 +44,19 @@ typedef struct acl_sliding_row {
     const acl_window_row *rows;
     size_t row_count;
     size_t channels, input_width, output_width, pad;
-    float *y;
+    void *y;
     acl_epilogue epilogue;
 } acl_sliding_row;
 
 /* Output pixels of a convolution in which no group reaches beyond one vector. */
 typedef struct acl_lanewise_pixels {
     size_t pixels, taps, channels;
-    size_t group;          /* channels in each group, and filters too */
-    const float *const *x; /* [pixels][taps] */
+    size_t group;         /* channels in each group, and filters too */
+    const void *const *x; /* [pixels][taps] */
     /* [channels / lanes][group][taps][lanes]. At turn t, the lane of a group's channel i holds its
      * weight in that group's filter (i - t) mod group. */
-    const float *weights;
-    float *y;
+    const void *weights;
+    void *y;
     acl_epilogue epilogue;
 } acl_lanewise_pixels;
 
@@ -73,7 +74,7 @@ typedef struct acl_winograd_kernels {
     /* From [9][count], where count is a whole number of vectors. */
     void (*weights)(const float *taps, size_t count, float *points, size_t point_stride);
     /* From a pointer to each pixel of the tile. */
-    void (*input)(const float *const *pixels, size_t channels, float *points, size_t point_stride);
+    void (*input)(const void *const *pixels, size_t channels, float *points, size_t point_stride);
     void (*output)(const float *points, size_t point_stride, const acl_winograd_tile *tile);
 } acl_winograd_kernels;
 
@@ -96,14 +97,14 @@ typedef struct acl_lane_blend {
 
 /* The pixels under a pooling window: a box of up to three axes, outermost first. */
 typedef struct acl_box {
-    const float *x;
+    const void *x;
     size_t extents[3], strides[3];
     size_t channels;
 } acl_box;
 
 /* An operand of an elementwise kernel, which makes a dense [rows][columns]. */
 typedef struct acl_strided {
-    const float *data;
+    const void *data;
     size_t row_stride;
     bool repeats; /* one element serves the whole row */
 } acl_strided;
@@ -113,7 +114,9 @@ enum { ACL_SLIDING_WIDTHS = 3, ACL_SLIDING_STRIDES = 2 };
 enum { ACL_WINOGRAD_2, ACL_WINOGRAD_4, ACL_WINOGRAD_SIZES };
 
 typedef struct acl_cpu_kernels {
-    size_t lanes;                   /* f32 elements in a vector */
+    /* In a table for f16, the one for f32; and otherwise NULL. */
+    const struct acl_cpu_kernels *single;
+    size_t element_bytes, lanes;
     size_t tile_rows, tile_columns; /* of the matrix product */
 
     void (*multiply)(const acl_panel_product *product);
@@ -124,15 +127,16 @@ typedef struct acl_cpu_kernels {
     void (*blend_runs)(const acl_blend *blend, const float *x, float *y);
     void (*blend_lanes)(const acl_lane_blend *blend, const float *x, float *y);
 
-    void (*box_max)(const acl_box *box, float *y);
-    void (*box_mean)(const acl_box *box, float divisor, float *y);
+    void (*box_max)(const acl_box *box, void *y);
+    void (*box_mean)(const acl_box *box, float divisor, void *y);
 
     /* For these two, y may be an operand. The first takes arithmetic other than the remainders, and
-     * the comparisons, which give 1 or 0. */
-    void (*binary)(acl_binary_kind kind, acl_strided a, acl_strided b, float *y, size_t rows,
+     * the comparisons, which give 1 or 0. In f16 there are no powers, comparisons or activations
+     * but clamps. */
+    void (*binary)(acl_binary_kind kind, acl_strided a, acl_strided b, void *y, size_t rows,
                    size_t columns);
-    void (*activate)(acl_activation activation, const float *x, float *y, size_t rows,
-                     size_t columns, size_t stride);
+    void (*activate)(acl_activation activation, const void *x, void *y, size_t rows, size_t columns,
+                     size_t stride);
 
     void (*unary)(acl_unary_params function, const float *x, float *y, size_t count);
     void (*power)(const float *x, float exponent, float *y, size_t count);
@@ -140,7 +144,7 @@ typedef struct acl_cpu_kernels {
     void (*choose)(acl_strided condition, acl_strided a, acl_strided b, float *y, size_t rows,
                    size_t columns);
     /* Writes out an operand that has one row, or that repeats. y has a vector's room to spare. */
-    void (*spread)(acl_strided x, float *y, size_t rows, size_t columns);
+    void (*spread)(acl_strided x, void *y, size_t rows, size_t columns);
     /* Between f32 and any other type, as `cast` has it. */
     void (*to_f32)(acl_type type, const void *x, float *y, size_t count);
     void (*from_f32)(acl_type type, const float *x, void *y, size_t count);
@@ -149,10 +153,10 @@ typedef struct acl_cpu_kernels {
     void (*softmax_columns)(const float *x, float *y, size_t rows, size_t columns, size_t stride);
     acl_statistics_kernels statistics;
 
-    /* Both read [rows][columns]. They keep every bit, and so serve all four-byte types. */
-    void (*copy_rows)(const float *x, size_t x_stride, float *y, size_t y_stride, size_t rows,
+    /* Both read [rows][columns]. They keep every bit, and so serve all types of their size. */
+    void (*copy_rows)(const void *x, size_t x_stride, void *y, size_t y_stride, size_t rows,
                       size_t columns);
-    void (*transpose)(const float *x, size_t x_stride, float *y, size_t y_stride, size_t rows,
+    void (*transpose)(const void *x, size_t x_stride, void *y, size_t y_stride, size_t rows,
                       size_t columns);
 } acl_cpu_kernels;
 

@@ -5,26 +5,30 @@
 #include <string.h>
 
 void acl_pack_panel(const acl_cpu_kernels *kernels, const acl_weight_layout *layout,
-                    const float *weights, size_t first_column, size_t columns, float *panel)
+                    const void *weights, size_t first_column, size_t columns, void *panel)
 {
     const size_t width = acl_padded(kernels, columns), tap_size = layout->channels * width;
     if (tap_size == 0)
         return;
     if (columns < width)
-        memset(panel, 0, layout->taps * tap_size * sizeof(float));
-    weights += first_column * layout->column_stride;
+        memset(panel, 0, layout->taps * tap_size * kernels->element_bytes);
+    weights = acl_cpu_source(kernels, weights, first_column * layout->column_stride);
 
     if (layout->column_stride == 1) {
         for (size_t tap = 0; tap < layout->taps; tap++)
-            kernels->copy_rows(weights + tap * layout->tap_stride, layout->channel_stride,
-                               panel + tap * tap_size, width, layout->channels, columns);
+            kernels->copy_rows(
+                acl_cpu_source(kernels, weights, tap * layout->tap_stride), layout->channel_stride,
+                acl_cpu_result(kernels, panel, tap * tap_size), width, layout->channels, columns);
     } else if (layout->channel_stride == 1) {
         for (size_t tap = 0; tap < layout->taps; tap++)
-            kernels->transpose(weights + tap * layout->tap_stride, layout->column_stride,
-                               panel + tap * tap_size, width, columns, layout->channels);
+            kernels->transpose(
+                acl_cpu_source(kernels, weights, tap * layout->tap_stride), layout->column_stride,
+                acl_cpu_result(kernels, panel, tap * tap_size), width, columns, layout->channels);
     } else {
         for (size_t channel = 0; channel < layout->channels; channel++)
-            kernels->transpose(weights + channel * layout->channel_stride, layout->column_stride,
-                               panel + channel * width, tap_size, columns, layout->taps);
+            kernels->transpose(acl_cpu_source(kernels, weights, channel * layout->channel_stride),
+                               layout->column_stride,
+                               acl_cpu_result(kernels, panel, channel * width), tap_size, columns,
+                               layout->taps);
     }
 }

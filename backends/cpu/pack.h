@@ -20,6 +20,6 @@ static inline size_t acl_padded(const acl_cpu_kernels *kernels, size_t columns)
 
 /* Writes [taps][channels][padded columns], with zeros in the padding. */
 void acl_pack_panel(const acl_cpu_kernels *kernels, const acl_weight_layout *layout,
-                    const float *weights, size_t first_column, size_t columns, float *panel);
+                    const void *weights, size_t first_column, size_t columns, void *panel);
 
 #endif

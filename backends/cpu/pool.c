@@ -63,11 +63,11 @@ static void pool_items(const void *context, acl_range items, int thread)
             reaches[axis] = reach_of(plan->params, axis, pixel.at[axis]);
             box.extents[axis] = (size_t)reaches[axis].inside;
         }
-        box.x = (const float *)call->data->inputs[0] + channel +
-                acl_input_index(window, pixel.image, reaches[0].first, reaches[1].first,
-                                reaches[2].first);
+        const size_t corner = acl_input_index(window, pixel.image, reaches[0].first,
+                                              reaches[1].first, reaches[2].first);
+        box.x = acl_cpu_source(plan->kernels, call->data->inputs[0], corner + channel);
         box.channels = ACL_MIN(plan->slice, channels - channel);
-        float *y = (float *)call->data->outputs[0] + index * channels + channel;
+        void *y = acl_cpu_result(plan->kernels, call->data->outputs[0], index * channels + channel);
         if (plan->is_max) {
             plan->kernels->box_max(&box, y);
         } else {

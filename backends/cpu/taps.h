@@ -10,18 +10,19 @@
  * if the taps are joined, those of a whole row of the window. */
 typedef struct acl_cpu_taps {
     acl_window window;
-    size_t runs, taps_per_run;
+    size_t element_bytes, runs, taps_per_run;
     const size_t *offsets; /* of each run from the first, in a window that is inside the input */
-    const float *zeros;    /* a run of padding */
+    const void *zeros;     /* a run of padding */
     size_t spare;          /* elements that one pixel may need for runs that cross an edge */
 } acl_cpu_taps;
 
 /* Joining needs a width that is not dilated. */
-acl_cpu_taps acl_cpu_taps_of(acl_arena *arena, const acl_window *window, bool joined);
+acl_cpu_taps acl_cpu_taps_of(acl_arena *arena, const acl_window *window, size_t element_bytes,
+                             bool joined);
 
 /* Writes [pixels][runs] pointers. Pixels are counted through the batch and all three axes. */
-void acl_cpu_taps_locate(const acl_cpu_taps *taps, const float *x, acl_range pixels,
-                         const float **pointers, float *spare);
+void acl_cpu_taps_locate(const acl_cpu_taps *taps, const void *x, acl_range pixels,
+                         const void **pointers, void *spare);
 
 /* The place of an output pixel. */
 typedef struct acl_pixel {

@@ -11,7 +11,7 @@ typedef struct block {
     const acl_data *data;
     size_t first_tile, tiles;
     float *inputs, *sums;
-    const float **rows; /* each tile's first point, among the inputs */
+    const void **rows; /* each tile's first point, among the inputs */
 } block;
 
 static block block_at(const acl_winograd_plan *plan, const acl_data *data, size_t index, int thread)
@@ -43,7 +43,7 @@ static void transform_inputs(const void *context, acl_range items, int thread)
     const acl_winograd_plan *plan = self->plan;
     for (size_t i = items.begin; i < items.end; i++) {
         const size_t tile = self->first_tile + i;
-        const float *pixels[MOST_POINTS];
+        const void *pixels[MOST_POINTS];
         float *row = self->inputs + i * acl_padded(plan->kernels, plan->channels);
         acl_cpu_taps_locate(&plan->tiling, self->data->inputs[ACL_CONV_X],
                             (acl_range){tile, tile + 1}, pixels, NULL);
@@ -75,7 +75,8 @@ static void multiply_points(const void *context, acl_range items, int thread)
         for (size_t column = 0; column < width; column += product.columns) {
             product.columns = ACL_MIN(plan->kernels->tile_columns, width - column);
             product.b = product.next_b;
-            product.next_b += plan->channels * product.columns;
+            product.next_b =
+                acl_cpu_source(plan->kernels, product.b, plan->channels * product.columns);
             product.c = sums_of(self, slab) + point * plan->sum_stride + column;
             plan->kernels->multiply(&product);
         }
@@ -105,7 +106,7 @@ static void transform_sums(const void *context, acl_range items, int thread)
             .channels = ACL_MIN(ACL_WINOGRAD_SLAB, plan->filters - filter),
             .row_stride = width * plan->filters,
             .column_stride = plan->filters,
-            .epilogue = acl_epilogue_at(epilogue, corner, filter),
+            .epilogue = acl_epilogue_at(plan->kernels, epilogue, corner, filter),
         };
         plan->transforms->output(sums_of(self, slab) + i * acl_winograd_width(plan, slab),
                                  plan->sum_stride, &tile);

@@ -60,7 +60,7 @@ static acl_cpu_taps tiling_of(acl_arena *arena, acl_window window, int m)
         window.axes[i].stride = m;
         window.axes[i].output = acl_divide_up(window.axes[i].output, m);
     }
-    return acl_cpu_taps_of(arena, &window, false);
+    return acl_cpu_taps_of(arena, &window, sizeof(float), false);
 }
 
 /* A block uses each weight for two to four tiles of the matrix product: fewer would wait for the

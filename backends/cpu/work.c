@@ -59,20 +59,45 @@ const void *acl_cpu_constant(const acl_node *node, size_t operand)
     return value && acl_value_is_constant(value) ? value->data : NULL;
 }
 
-acl_epilogue acl_cpu_epilogue(acl_activation activation, const float *bias, const float *residual)
+acl_epilogue acl_cpu_epilogue(acl_activation activation, const void *bias, const void *residual)
 {
     if (acl_activation_is_clamp(activation))
         return (acl_epilogue){bias, residual, activation.alpha, activation.beta};
     return (acl_epilogue){bias, residual, -INFINITY, INFINITY};
 }
 
-void acl_cpu_finish(const acl_cpu_kernels *kernels, acl_activation activation, float *y,
-                    size_t rows, size_t columns, size_t stride)
+/* Halves take a curve in f32, a piece at a time. */
+void acl_cpu_activate(const acl_cpu_kernels *kernels, acl_activation activation, const void *x,
+                      void *y, size_t count)
+{
+    enum { PIECE = 512 };
+    const acl_cpu_kernels *single = kernels->single;
+    if (!single || acl_activation_is_clamp(activation)) {
+        kernels->activate(activation, x, y, 1, count, 0);
+        return;
+    }
+    float piece[PIECE];
+    for (size_t begin = 0; begin < count; begin += PIECE) {
+        const size_t length = ACL_MIN(count - begin, PIECE);
+        single->to_f32(ACL_F16, acl_cpu_source(kernels, x, begin), piece, length);
+        single->activate(activation, piece, piece, 1, length, 0);
+        single->from_f32(ACL_F16, piece, acl_cpu_result(kernels, y, begin), length);
+    }
+}
+
+void acl_cpu_finish(const acl_cpu_kernels *kernels, acl_activation activation, void *y, size_t rows,
+                    size_t columns, size_t stride)
 {
     if (acl_activation_is_clamp(activation))
         return;
-    if (columns == stride)
-        kernels->activate(activation, y, y, 1, rows * columns, 0);
-    else
+    if (columns == stride) {
+        acl_cpu_activate(kernels, activation, y, y, rows * columns);
+    } else if (!kernels->single) {
         kernels->activate(activation, y, y, rows, columns, stride);
+    } else {
+        for (size_t row = 0; row < rows; row++) {
+            void *line = acl_cpu_result(kernels, y, row * stride);
+            acl_cpu_activate(kernels, activation, line, line, columns);
+        }
+    }
 }

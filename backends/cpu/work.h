@@ -53,6 +53,18 @@ static inline void *acl_cpu_at(void *block, size_t offset)
     return (char *)block + offset;
 }
 
+/* `count` elements further on, in a tensor of the kernels' type. */
+static inline const void *acl_cpu_source(const acl_cpu_kernels *kernels, const void *x,
+                                         size_t count)
+{
+    return (const char *)x + count * kernels->element_bytes;
+}
+
+static inline void *acl_cpu_result(const acl_cpu_kernels *kernels, void *y, size_t count)
+{
+    return acl_cpu_at(y, count * kernels->element_bytes);
+}
+
 /* A buffer of count * size bytes, checked likewise. */
 void *acl_cpu_buffer(acl_arena *arena, size_t count, size_t size);
 
@@ -60,18 +72,24 @@ void *acl_cpu_buffer(acl_arena *arena, size_t count, size_t size);
 const void *acl_cpu_constant(const acl_node *node, size_t operand);
 
 /* It clamps if the activation is a clamp. Any other is left to acl_cpu_finish(). */
-acl_epilogue acl_cpu_epilogue(acl_activation activation, const float *bias, const float *residual);
+acl_epilogue acl_cpu_epilogue(acl_activation activation, const void *bias, const void *residual);
 
 /* The same epilogue for the results from element `index`, which is in `channel`. */
-static inline acl_epilogue acl_epilogue_at(acl_epilogue epilogue, size_t index, size_t channel)
+static inline acl_epilogue acl_epilogue_at(const acl_cpu_kernels *kernels, acl_epilogue epilogue,
+                                           size_t index, size_t channel)
 {
-    epilogue.bias = epilogue.bias ? epilogue.bias + channel : NULL;
-    epilogue.residual = epilogue.residual ? epilogue.residual + index : NULL;
+    epilogue.bias = epilogue.bias ? acl_cpu_source(kernels, epilogue.bias, channel) : NULL;
+    epilogue.residual =
+        epilogue.residual ? acl_cpu_source(kernels, epilogue.residual, index) : NULL;
     return epilogue;
 }
 
+/* Any activation, in either precision. y may be x. */
+void acl_cpu_activate(const acl_cpu_kernels *kernels, acl_activation activation, const void *x,
+                      void *y, size_t count);
+
 /* Applies an activation that is no clamp, to results that are still in the cache. */
-void acl_cpu_finish(const acl_cpu_kernels *kernels, acl_activation activation, float *y,
-                    size_t rows, size_t columns, size_t stride);
+void acl_cpu_finish(const acl_cpu_kernels *kernels, acl_activation activation, void *y, size_t rows,
+                    size_t columns, size_t stride);
 
 #endif

@@ -5,7 +5,8 @@
 
 #include "graph/graph.h"
 
-/* A value in each precision that it has been needed in. Both are NULL if it has only been itself. */
+/* A value in each precision that it has been needed in. Both are NULL if it has only been itself.
+ */
 typedef struct acl_precisions {
     acl_value *single, *half;
 } acl_precisions;

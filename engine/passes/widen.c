@@ -9,7 +9,7 @@
 typedef struct widening {
     acl_editor *editor;
     const acl_backend *cpu;
-    acl_target plain;     /* without half arithmetic, which only the caller's wish brings in */
+    acl_target plain;      /* without half arithmetic, which only the caller's wish brings in */
     acl_precisions *forms; /* of the values that were written as f16, by id */
 } widening;
 

@@ -72,6 +72,19 @@ static inline vec_bits vec_load_u8(const uint8_t *from)
     return (vec_bits)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)from));
 }
 
+#ifdef __F16C__
+#define VEC_CONVERTS_HALVES
+static inline vec vec_load_f16(const uint16_t *from)
+{
+    return _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)from));
+}
+
+static inline void vec_store_f16(uint16_t *to, vec v)
+{
+    _mm_storeu_si128((__m128i *)to, _mm256_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));
+}
+#endif
+
 static inline vec_bits vec_load_u16(const uint16_t *from)
 {
     return (vec_bits)_mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i *)from));

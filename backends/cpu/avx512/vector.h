@@ -48,6 +48,18 @@ static inline vec_bits vec_load_u8(const uint8_t *from)
     return (vec_bits)_mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)from));
 }
 
+#define VEC_CONVERTS_HALVES
+static inline vec vec_load_f16(const uint16_t *from)
+{
+    return _mm512_cvtph_ps(_mm256_loadu_si256((const __m256i *)from));
+}
+
+static inline void vec_store_f16(uint16_t *to, vec v)
+{
+    _mm256_storeu_si256((__m256i *)to,
+                        _mm512_maskz_cvtps_ph(UINT16_MAX, v, _MM_FROUND_TO_NEAREST_INT));
+}
+
 static inline vec_bits vec_load_u16(const uint16_t *from)
 {
     return (vec_bits)_mm512_cvtepu16_epi32(_mm256_loadu_si256((const __m256i *)from));

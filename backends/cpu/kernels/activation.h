@@ -64,8 +64,8 @@ TEMPLATE void activate_as(acl_activation_kind kind, acl_activation activation, c
         activate_as(kind, activation, x, y, rows, columns, stride);                                \
         break
 
-static void activate(acl_activation activation, const float *x, float *y, size_t rows,
-                     size_t columns, size_t stride)
+static void activate(acl_activation activation, const void *x, void *y, size_t rows, size_t columns,
+                     size_t stride)
 {
     switch (activation.kind) {
     case ACL_ACTIVATION_NONE:

@@ -24,6 +24,7 @@
 static void install_f32_kernels(acl_cpu_kernels *kernels)
 {
     *kernels = (acl_cpu_kernels){
+        .element_bytes = sizeof(scalar),
         .lanes = LANES,
         .tile_rows = TILE_ROWS,
         .tile_columns = TILE_COLUMNS,

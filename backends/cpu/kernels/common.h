@@ -10,6 +10,11 @@
 
 #include "backends/cpu/kernels.h"
 
+/* What a lane holds. The kernels that say `scalar` are compiled for halves too. */
+#ifndef VEC_HOLDS_HALVES
+typedef float scalar;
+#endif
+
 #define TEMPLATE static inline __attribute__((always_inline))
 
 #ifdef __clang__
@@ -21,12 +26,12 @@
 #endif
 
 /* `count` is from 1 to LANES. */
-TEMPLATE vec load_lanes(const float *from, size_t count)
+TEMPLATE vec load_lanes(const scalar *from, size_t count)
 {
     return __builtin_expect(count == LANES, 1) ? vec_load(from) : vec_load_part(from, count);
 }
 
-TEMPLATE void store_lanes(float *to, vec v, size_t count)
+TEMPLATE void store_lanes(scalar *to, vec v, size_t count)
 {
     if (__builtin_expect(count == LANES, 1))
         vec_store(to, v);
@@ -47,21 +52,22 @@ TEMPLATE vec clamp(vec x, float low, float high)
 }
 
 /* a * factor + b */
-TEMPLATE vec scale_add(vec a, float factor, vec b)
+TEMPLATE vec scale_add(vec a, scalar factor, vec b)
 {
     return vec_fma(a, vec_splat(factor), b);
 }
 
 TEMPLATE vec load_bias(const acl_epilogue *epilogue, size_t channel, size_t count)
 {
-    return epilogue->bias ? load_lanes(epilogue->bias + channel, count) : vec_splat(0);
+    const scalar *bias = epilogue->bias;
+    return bias ? load_lanes(bias + channel, count) : vec_splat(0);
 }
 
 /* Takes a sum that has its bias through the rest of the epilogue, to y[index]. */
-TEMPLATE void finish(const acl_epilogue *epilogue, vec sum, float *y, size_t index, size_t count)
+TEMPLATE void finish(const acl_epilogue *epilogue, vec sum, scalar *y, size_t index, size_t count)
 {
     if (epilogue->residual)
-        sum = vec_add(sum, load_lanes(epilogue->residual + index, count));
+        sum = vec_add(sum, load_lanes((const scalar *)epilogue->residual + index, count));
     store_lanes(y + index, clamp(sum, epilogue->low, epilogue->high), count);
 }
 

@@ -15,6 +15,8 @@ TEMPLATE vec from_integers(vec_bits x)
     return __builtin_convertvector(x, vec);
 }
 
+#ifndef VEC_CONVERTS_HALVES
+
 TEMPLATE vec from_halves(vec_bits halves)
 {
     const vec_bits size = halves & 0x7fff;
@@ -37,6 +39,18 @@ TEMPLATE vec_bits to_halves(vec x)
     return (vec_bits)((vec_unsigned)any | ((vec_unsigned)x & SIGN_BIT) >> 16);
 }
 
+TEMPLATE vec vec_load_f16(const uint16_t *from)
+{
+    return from_halves(vec_load_u16(from));
+}
+
+TEMPLATE void vec_store_f16(uint16_t *to, vec v)
+{
+    vec_store_u16(to, to_halves(v));
+}
+
+#endif
+
 /* Towards zero, and within the bounds. NaN gives 0. */
 TEMPLATE vec_bits to_integers(vec x, float low, float high)
 {
@@ -49,7 +63,7 @@ TEMPLATE vec load_as_floats(acl_type type, const void *x, size_t index)
 {
     switch (type) {
     case ACL_F16:
-        return from_halves(vec_load_u16((const uint16_t *)x + index));
+        return vec_load_f16((const uint16_t *)x + index);
     case ACL_U8:
         return from_integers(vec_load_u8((const uint8_t *)x + index));
     case ACL_I8:
@@ -71,7 +85,7 @@ TEMPLATE void store_from_floats(acl_type type, void *y, size_t index, vec x)
 {
     switch (type) {
     case ACL_F16:
-        vec_store_u16((uint16_t *)y + index, to_halves(x));
+        vec_store_f16((uint16_t *)y + index, x);
         break;
     case ACL_U8:
         vec_store_u8((uint8_t *)y + index, to_integers(x, 0, UINT8_MAX));

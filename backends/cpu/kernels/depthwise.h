@@ -26,10 +26,10 @@ TEMPLATE void slide_vector(int width, int stride, const acl_sliding_row *row, sl
         sums[p] = bias;
 
     for (size_t r = 0; r < row->row_count; r++) {
+        const scalar *x = row->rows[r].x, *taps = row->rows[r].weights;
         vec weights[WIDEST_SLIDE];
         UNROLLED (int tap = 0; tap < width; tap++)
-            weights[tap] = vec_load(row->rows[r].weights + tap * padded_channels + channel);
-        const float *x = row->rows[r].x;
+            weights[tap] = vec_load(taps + tap * padded_channels + channel);
         ptrdiff_t at = block.first_column * (ptrdiff_t)channels + (ptrdiff_t)channel;
         UNROLLED (int column = 0; column < (SLIDE_PIXELS - 1) * stride + width; column++) {
             if (__builtin_expect(block.inside >> column & 1, 1)) {

@@ -12,7 +12,8 @@
 _Static_assert((TILE_ROWS == 4 || TILE_ROWS == 6) && (TILE_VECTORS == 2 || TILE_VECTORS == 4),
                "another tile needs its instances in multiply_panel() and its caller");
 
-enum { TILE_COLUMNS = TILE_VECTORS * LANES, STEPS = 4, CACHE_LINE = 64 };
+/* STEPS elements of A are 16 bytes. */
+enum { TILE_COLUMNS = TILE_VECTORS * LANES, STEPS = 16 / sizeof(scalar), CACHE_LINE = 64 };
 
 typedef vec tile_sums[TILE_ROWS][TILE_VECTORS];
 
@@ -31,8 +32,8 @@ TEMPLATE void prefetch_some(prefetcher *ahead)
 }
 
 /* Adds element k of each row of A times one row of B. */
-TEMPLATE void step_once(int rows, int vectors, tile_sums sums, const float *const *a, size_t k,
-                        const float *b)
+TEMPLATE void step_once(int rows, int vectors, tile_sums sums, const scalar *const *a, size_t k,
+                        const scalar *b)
 {
     vec held[TILE_VECTORS];
     UNROLLED (int v = 0; v < vectors; v++)
@@ -44,8 +45,8 @@ TEMPLATE void step_once(int rows, int vectors, tile_sums sums, const float *cons
 
 /* The same for STEPS elements. Where a lane can be a factor, one load of each row serves them all.
  */
-TEMPLATE void step_often(int rows, int vectors, tile_sums sums, const float *const *a, size_t k,
-                         const float *b)
+TEMPLATE void step_often(int rows, int vectors, tile_sums sums, const scalar *const *a, size_t k,
+                         const scalar *b)
 {
 #ifdef VEC_HAS_FMA_LANE
     vec factors[TILE_ROWS];
@@ -71,12 +72,17 @@ TEMPLATE void step_often(int rows, int vectors, tile_sums sums, const float *con
 #endif
 }
 
+TEMPLATE scalar *result_row(const acl_panel_product *product, size_t row)
+{
+    return (scalar *)product->c + row * product->c_stride;
+}
+
 TEMPLATE void start_tile(int rows, int vectors, tile_sums sums, const acl_panel_product *product,
                          size_t row)
 {
-    static const float no_bias[TILE_COLUMNS];
-    const float *bias = product->epilogue.bias ? product->epilogue.bias : no_bias;
-    const float *from = product->resumes ? product->c + row * product->c_stride : bias;
+    static const scalar no_bias[TILE_COLUMNS];
+    const scalar *bias = product->epilogue.bias ? product->epilogue.bias : no_bias;
+    const scalar *from = product->resumes ? result_row(product, row) : bias;
     const size_t stride = product->resumes ? product->c_stride : 0;
     UNROLLED (int r = 0; r < rows; r++, from += stride)
         UNROLLED (int v = 0; v < vectors; v++)
@@ -89,7 +95,7 @@ TEMPLATE void finish_tile(int rows, int vectors, tile_sums sums, const acl_panel
     const acl_epilogue *epilogue = &product->epilogue;
     const size_t stride = product->c_stride;
     if (epilogue->residual) {
-        const float *residual = epilogue->residual + row * stride;
+        const scalar *residual = (const scalar *)epilogue->residual + row * stride;
         UNROLLED (int r = 0; r < rows; r++, residual += stride)
             UNROLLED (int v = 0; v < vectors; v++)
                 sums[r][v] = vec_add(sums[r][v], vec_load(residual + v * LANES));
@@ -99,34 +105,101 @@ TEMPLATE void finish_tile(int rows, int vectors, tile_sums sums, const acl_panel
             UNROLLED (int v = 0; v < vectors; v++)
                 sums[r][v] = clamp(sums[r][v], epilogue->low, epilogue->high);
     }
-    float *c = product->c + row * stride;
+    scalar *c = result_row(product, row);
     UNROLLED (int r = 0; r < rows; r++, c += stride)
         UNROLLED (int v = 0; v < vectors; v++)
             vec_store(c + v * LANES, sums[r][v]);
 }
+
+/* Adds `length` elements of each row of A, from `k` on. Returns the row of B that comes next. */
+TEMPLATE const scalar *step_through(int rows, int vectors, tile_sums sums, const scalar *const *a,
+                                    size_t k, size_t length, const scalar *b, prefetcher *ahead)
+{
+    const size_t end = k + length;
+    for (const size_t stop = end - length % STEPS; k != stop; k += STEPS) {
+        prefetch_some(ahead);
+        step_often(rows, vectors, sums, a, k, b);
+        b += STEPS * vectors * LANES;
+    }
+    for (; k != end; k++, b += vectors * LANES)
+        step_once(rows, vectors, sums, a, k, b);
+    return b;
+}
+
+TEMPLATE void find_run(int rows, const acl_panel_product *product, size_t row, size_t run,
+                       const scalar **a)
+{
+    const void *const *starts = product->a + row * product->a_stride;
+    UNROLLED (int r = 0; r < rows; r++)
+        a[r] = starts[r * product->a_stride + run];
+}
+
+#ifdef VEC_HOLDS_HALVES
+
+/* Empties the sums into totals in f32, which stay in memory. */
+TEMPLATE void carry(int rows, int vectors, tile_sums sums, wide_vec *totals)
+{
+    UNROLLED (int r = 0; r < rows; r++) {
+        UNROLLED (int v = 0; v < vectors; v++, totals++) {
+            *totals = wide_add(*totals, sums[r][v]);
+            sums[r][v] = vec_splat(0);
+        }
+    }
+}
+
+/* No sum in a register takes more than ACL_SHORT_SUM products. */
+TEMPLATE void add_products(int rows, int vectors, tile_sums sums, const acl_panel_product *product,
+                           size_t row, prefetcher *ahead)
+{
+    const bool is_long = product->runs * product->run_length > ACL_SHORT_SUM;
+    wide_vec memory[TILE_ROWS * TILE_VECTORS], *totals = memory;
+    __asm__("" : "+r"(totals)); /* or the compiler would look for registers for them */
+    if (is_long)
+        UNROLLED (int i = 0; i < rows * vectors; i++)
+            totals[i] = (wide_vec){0};
+
+    const scalar *b = product->b;
+    const size_t end = product->a_offset + product->run_length;
+    for (size_t run = 0, taken = 0; run < product->runs; run++) {
+        const scalar *a[TILE_ROWS];
+        find_run(rows, product, row, run, a);
+        for (size_t k = product->a_offset; k < end; k += ACL_SHORT_SUM) {
+            const size_t length = ACL_MIN(end - k, ACL_SHORT_SUM);
+            if (taken + length > ACL_SHORT_SUM) {
+                carry(rows, vectors, sums, totals);
+                taken = 0;
+            }
+            taken += length;
+            b = step_through(rows, vectors, sums, a, k, length, b, ahead);
+        }
+    }
+    if (is_long)
+        UNROLLED (int r = 0; r < rows; r++)
+            UNROLLED (int v = 0; v < vectors; v++)
+                sums[r][v] = wide_round(wide_add(totals[r * vectors + v], sums[r][v]));
+}
+
+#else
+
+TEMPLATE void add_products(int rows, int vectors, tile_sums sums, const acl_panel_product *product,
+                           size_t row, prefetcher *ahead)
+{
+    const scalar *b = product->b;
+    for (size_t run = 0; run < product->runs; run++) {
+        const scalar *a[TILE_ROWS];
+        find_run(rows, product, row, run, a);
+        b = step_through(rows, vectors, sums, a, product->a_offset, product->run_length, b, ahead);
+    }
+}
+
+#endif
 
 TEMPLATE void multiply_tile(int rows, int vectors, const acl_panel_product *product, size_t row,
                             prefetcher *ahead)
 {
     tile_sums sums;
     start_tile(rows, vectors, sums, product, row);
-
-    const float *const *starts = product->a + row * product->a_stride;
-    const float *b = product->b;
-    const size_t end = product->a_offset + product->run_length;
-    for (size_t run = 0; run < product->runs; run++) {
-        const float *a[TILE_ROWS];
-        UNROLLED (int r = 0; r < rows; r++)
-            a[r] = starts[r * product->a_stride + run];
-        size_t k = product->a_offset;
-        for (const size_t stop = end - product->run_length % STEPS; k != stop; k += STEPS) {
-            prefetch_some(ahead);
-            step_often(rows, vectors, sums, a, k, b);
-            b += STEPS * vectors * LANES;
-        }
-        for (; k != end; k++, b += vectors * LANES)
-            step_once(rows, vectors, sums, a, k, b);
-    }
+    add_products(rows, vectors, sums, product, row, ahead);
     finish_tile(rows, vectors, sums, product, row);
 }
 
@@ -186,8 +259,8 @@ static __attribute__((noinline)) void multiply_ragged(const acl_panel_product *p
     enum { ROWS = 3 * TILE_ROWS };
     const size_t columns = product->columns, stride = product->c_stride;
     const size_t padded = (columns + LANES - 1) / LANES * LANES;
-    const float *const residuals = product->epilogue.residual;
-    float c[ROWS * TILE_COLUMNS], residual[ROWS * TILE_COLUMNS], bias[TILE_COLUMNS] = {0};
+    const scalar *const residuals = product->epilogue.residual;
+    scalar c[ROWS * TILE_COLUMNS], residual[ROWS * TILE_COLUMNS], bias[TILE_COLUMNS] = {0};
     for (size_t row = 0; row < ACL_MIN(ROWS, product->rows); row++) {
         vec_store(c + (row + 1) * padded - LANES, vec_splat(0));
         vec_store(residual + (row + 1) * padded - LANES, vec_splat(0));
@@ -204,11 +277,11 @@ static __attribute__((noinline)) void multiply_ragged(const acl_panel_product *p
         part.rows = ACL_MIN(ROWS, product->rows - row);
         part.a = product->a + row * product->a_stride;
         if (product->resumes)
-            copy_rows(product->c + row * stride, stride, c, padded, part.rows, columns);
+            copy_rows(result_row(product, row), stride, c, padded, part.rows, columns);
         if (residuals)
             copy_rows(residuals + row * stride, stride, residual, padded, part.rows, columns);
         multiply_whole_vectors(&part);
-        copy_rows(c, padded, product->c + row * stride, stride, part.rows, columns);
+        copy_rows(c, padded, result_row(product, row), stride, part.rows, columns);
     }
 }
 

@@ -18,15 +18,15 @@ TEMPLATE vec_bits rotation(int group, int turn)
     vec_bits lane = {0};
     UNROLLED (int i = 0; i < LANES; i++)
         lane[i] = i;
-    return (lane & -group) | ((lane + turn) & (group - 1));
+    return (lane & (int16_t)-group) | ((lane + (int16_t)turn) & (int16_t)(group - 1));
 }
 
 TEMPLATE void lanewise_vector(int pixels, int turns, const acl_lanewise_pixels *job, size_t first,
                               size_t channel, size_t lanes)
 {
     const size_t taps = job->taps;
-    const float *const *x = job->x + first * taps;
-    const float *weights = job->weights + channel * job->group * taps;
+    const void *const *x = job->x + first * taps;
+    const scalar *weights = (const scalar *)job->weights + channel * job->group * taps;
     vec totals[DEPTHWISE_PIXELS];
     UNROLLED (int p = 0; p < pixels; p++)
         totals[p] = load_bias(&job->epilogue, channel, lanes);
@@ -39,7 +39,7 @@ TEMPLATE void lanewise_vector(int pixels, int turns, const acl_lanewise_pixels *
         for (size_t tap = 0; tap < taps; tap++) {
             vec inputs[DEPTHWISE_PIXELS];
             UNROLLED (int p = 0; p < pixels; p++)
-                inputs[p] = load_lanes(x[p * taps + tap] + channel, lanes);
+                inputs[p] = load_lanes((const scalar *)x[p * taps + tap] + channel, lanes);
             UNROLLED (int t = 0; t < turns; t++) {
                 const vec weight = vec_load(weights + (t * taps + tap) * LANES);
                 UNROLLED (int p = 0; p < pixels; p++)

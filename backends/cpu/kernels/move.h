@@ -7,9 +7,11 @@
 
 enum { MOST_INTERLEAVED = 4 };
 
-static void copy_rows(const float *from, size_t from_stride, float *to, size_t to_stride,
-                      size_t rows, size_t columns)
+static void copy_rows(const void *x, size_t from_stride, void *y, size_t to_stride, size_t rows,
+                      size_t columns)
 {
+    const scalar *from = x;
+    scalar *to = y;
     for (size_t row = 0; row < rows; row++, from += from_stride, to += to_stride)
         for (size_t i = 0; i < columns; i += LANES)
             store_lanes(to + i, load_lanes(from + i, lanes_at(i, columns)), lanes_at(i, columns));
@@ -17,7 +19,7 @@ static void copy_rows(const float *from, size_t from_stride, float *to, size_t t
 
 /* Writes `stored` elements of each of the result's rows, of which the first `rows` mean something.
  */
-TEMPLATE void transpose_block(const float *x, size_t x_stride, float *y, size_t y_stride,
+TEMPLATE void transpose_block(const scalar *x, size_t x_stride, scalar *y, size_t y_stride,
                               size_t rows, size_t columns, size_t stored)
 {
     vec block[LANES];
@@ -31,7 +33,7 @@ TEMPLATE void transpose_block(const float *x, size_t x_stride, float *y, size_t 
 
 /* Deals a few rows of at least LANES columns into dense pixels, as in a channel shuffle. Each lane
  * of the result chooses among the rows, once each has been permuted to have its column there. */
-TEMPLATE void interleave(const float *x, size_t x_stride, float *y, size_t rows, size_t columns)
+TEMPLATE void interleave(const scalar *x, size_t x_stride, scalar *y, size_t rows, size_t columns)
 {
     vec_bits column_of[MOST_INTERLEAVED];
     vec row_of[MOST_INTERLEAVED];
@@ -40,7 +42,7 @@ TEMPLATE void interleave(const float *x, size_t x_stride, float *y, size_t rows,
         row_of[i] = vec_splat(0);
         UNROLLED (size_t lane = 0; lane < LANES; lane++) {
             column_of[i][lane] = (int32_t)((i * LANES + lane) / rows);
-            row_of[i][lane] = (float)((i * LANES + lane) % rows);
+            row_of[i][lane] = (scalar)((i * LANES + lane) % rows);
         }
     }
     for (size_t next = 0; next < columns; next += LANES) {
@@ -51,14 +53,14 @@ TEMPLATE void interleave(const float *x, size_t x_stride, float *y, size_t rows,
         UNROLLED (size_t i = 0; i < rows; i++) {
             vec pixels = vec_permute(loaded[0], column_of[i]);
             UNROLLED (size_t row = 1; row < rows; row++)
-                pixels = vec_if_less(row_of[i], vec_splat((float)row), pixels,
+                pixels = vec_if_less(row_of[i], vec_splat((scalar)row), pixels,
                                      vec_permute(loaded[row], column_of[i]));
             vec_store(y + column * rows + i * LANES, pixels);
         }
     }
 }
 
-static void transpose_blocks(const float *x, size_t x_stride, float *y, size_t y_stride,
+static void transpose_blocks(const scalar *x, size_t x_stride, scalar *y, size_t y_stride,
                              size_t rows, size_t columns)
 {
     size_t column = 0;
@@ -72,8 +74,8 @@ static void transpose_blocks(const float *x, size_t x_stride, float *y, size_t y
         const size_t width = lanes_at(column, columns);
         for (size_t row = 0; row < rows; row += LANES) {
             const size_t height = lanes_at(row, rows);
-            const float *from = x + row * x_stride + column;
-            float *to = y + column * y_stride + row;
+            const scalar *from = x + row * x_stride + column;
+            scalar *to = y + column * y_stride + row;
             if (width == LANES && height == LANES)
                 transpose_block(from, x_stride, to, y_stride, LANES, LANES, LANES);
             else
@@ -82,7 +84,7 @@ static void transpose_blocks(const float *x, size_t x_stride, float *y, size_t y
     }
 }
 
-static void transpose(const float *x, size_t x_stride, float *y, size_t y_stride, size_t rows,
+static void transpose(const void *x, size_t x_stride, void *y, size_t y_stride, size_t rows,
                       size_t columns)
 {
     /* Interleaving is quicker where the rows would fill at most half of a block. */

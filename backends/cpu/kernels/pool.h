@@ -13,7 +13,7 @@ TEMPLATE vec pool_join(bool is_max, vec so_far, vec x)
     return is_max ? vec_max_or_nan(x, so_far) : vec_add(so_far, x);
 }
 
-TEMPLATE void pool_line(bool is_max, int vectors, const float *x, size_t count, size_t stride,
+TEMPLATE void pool_line(bool is_max, int vectors, const scalar *x, size_t count, size_t stride,
                         size_t lanes, vec *totals)
 {
     for (size_t first = 0; first < count; first += POOL_RUN) {
@@ -28,7 +28,7 @@ TEMPLATE void pool_line(bool is_max, int vectors, const float *x, size_t count, 
     }
 }
 
-TEMPLATE void pool_vectors(bool is_max, int vectors, const acl_box *box, float divisor, float *y,
+TEMPLATE void pool_vectors(bool is_max, int vectors, const acl_box *box, float divisor, scalar *y,
                            size_t channel, size_t lanes)
 {
     vec totals[POOL_VECTORS];
@@ -36,7 +36,8 @@ TEMPLATE void pool_vectors(bool is_max, int vectors, const acl_box *box, float d
         totals[v] = vec_splat(is_max ? -INFINITY : 0);
     for (size_t plane = 0; plane < box->extents[0]; plane++) {
         for (size_t row = 0; row < box->extents[1]; row++) {
-            const float *x = box->x + plane * box->strides[0] + row * box->strides[1] + channel;
+            const scalar *x =
+                (const scalar *)box->x + plane * box->strides[0] + row * box->strides[1] + channel;
             pool_line(is_max, vectors, x, box->extents[2], box->strides[2], lanes, totals);
         }
     }
@@ -45,7 +46,7 @@ TEMPLATE void pool_vectors(bool is_max, int vectors, const acl_box *box, float d
                     is_max ? totals[v] : vec_div(totals[v], vec_splat(divisor)), lanes);
 }
 
-TEMPLATE void pool_box(bool is_max, acl_box box, float divisor, float *y)
+TEMPLATE void pool_box(bool is_max, acl_box box, float divisor, scalar *y)
 {
     size_t channel = 0;
     for (; channel + POOL_VECTORS * LANES <= box.channels; channel += POOL_VECTORS * LANES)
@@ -54,12 +55,12 @@ TEMPLATE void pool_box(bool is_max, acl_box box, float divisor, float *y)
         pool_vectors(is_max, 1, &box, divisor, y, channel, lanes_at(channel, box.channels));
 }
 
-static void box_max(const acl_box *box, float *y)
+static void box_max(const acl_box *box, void *y)
 {
     pool_box(true, *box, 1, y);
 }
 
-static void box_mean(const acl_box *box, float divisor, float *y)
+static inline void box_mean(const acl_box *box, float divisor, void *y)
 {
     pool_box(false, *box, divisor, y);
 }

@@ -91,13 +91,13 @@ TEMPLATE void transform_weights(int m, const float *taps, size_t count, float *p
 }
 
 /* The points have room for whole vectors. */
-TEMPLATE void transform_input(int m, const float *const *pixels, size_t channel, size_t lanes,
+TEMPLATE void transform_input(int m, const void *const *pixels, size_t channel, size_t lanes,
                               float *points, size_t point_stride)
 {
     vec columns[MOST_POINTS][MOST_POINTS], line[MOST_POINTS], transformed[MOST_POINTS];
     for (int column = 0; column < m + 2; column++) {
         UNROLLED (int row = 0; row < m + 2; row++)
-            line[row] = load_lanes(pixels[row * (m + 2) + column] + channel, lanes);
+            line[row] = load_lanes((const float *)pixels[row * (m + 2) + column] + channel, lanes);
         input_line(m, line, columns[column]);
     }
     for (int row = 0; row < m + 2; row++) {
@@ -131,7 +131,7 @@ TEMPLATE void transform_output(int m, const float *points, size_t point_stride,
     }
 }
 
-TEMPLATE void transform_inputs(int m, const float *const *pixels, size_t channels, float *points,
+TEMPLATE void transform_inputs(int m, const void *const *pixels, size_t channels, float *points,
                                size_t point_stride)
 {
     size_t channel = 0;
@@ -157,7 +157,7 @@ TEMPLATE void transform_outputs(int m, const float *points, size_t point_stride,
     {                                                                                              \
         transform_weights(m, taps, count, points, point_stride);                                   \
     }                                                                                              \
-    static void winograd_##m##_input(const float *const *pixels, size_t channels, float *points,   \
+    static void winograd_##m##_input(const void *const *pixels, size_t channels, float *points,    \
                                      size_t point_stride)                                          \
     {                                                                                              \
         transform_inputs(m, pixels, channels, points, point_stride);                               \

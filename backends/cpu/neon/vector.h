@@ -65,6 +65,19 @@ static inline vec_bits vec_load_u8(const uint8_t *from)
     return (vec_bits)vmovl_u16(vget_low_u16(vmovl_u8((uint8x8_t)vdup_n_u32(bytes))));
 }
 
+#ifdef __aarch64__
+#define VEC_CONVERTS_HALVES
+static inline vec vec_load_f16(const uint16_t *from)
+{
+    return vcvt_f32_f16((float16x4_t)vld1_u16(from));
+}
+
+static inline void vec_store_f16(uint16_t *to, vec v)
+{
+    vst1_u16(to, (uint16x4_t)vcvt_f16_f32(v));
+}
+#endif
+
 static inline vec_bits vec_load_u16(const uint16_t *from)
 {
     return (vec_bits)vmovl_u16(vld1_u16(from));

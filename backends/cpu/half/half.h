@@ -1,0 +1,21 @@
+/* The part of the cpu back end that computes in f16, with the algorithms of f32. */
+
+#ifndef ACL_CPU_HALF_H
+#define ACL_CPU_HALF_H
+
+#include "backends/cpu/kernels.h"
+#include "graph/backend.h"
+
+/* The most products that are added up in f16. A longer sum is carried on in f32. */
+enum { ACL_SHORT_SUM = 64 };
+
+/* Whether a node is all in f16, and the target has kernels for it. */
+bool acl_cpu_runs_in_half(const acl_node *node, const acl_target *target);
+
+/* The table for such nodes. It keeps `single`, the table of the same target for f32. */
+const acl_cpu_kernels *acl_cpu_half_kernels(acl_arena *arena, const acl_cpu_kernels *single);
+
+/* Fills in the entries that those nodes' algorithms use. */
+void acl_cpu_install_neon_half(acl_cpu_kernels *kernels);
+
+#endif
