@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "backends/cpu/kernels.h"
+#include "base/element.h"
 #include "tests/cpu/harness.h"
 
 /* What is running, for the report of a failure or a crash. */
@@ -34,15 +35,17 @@ static bool matches_reference(const case_family *family, const trial *run, size_
     const int64_t count = acl_desc_count(&value->desc);
     if (count == 0)
         return true;
-    if (value->desc.type != ACL_F32 || case_is_quantised(run->node))
+    const bool is_rough_half = value->desc.type == ACL_F16 && family->tolerance > 0;
+    if ((value->desc.type != ACL_F32 && !is_rough_half) || case_is_quantised(run->node))
         return case_has_same_bits(value, run->data.outputs[result]);
     const double terms = (double)run->node->multiply_adds / (double)count;
     const double floor = family->floor * sqrt(fmax(terms, 1));
-    const float *actual = run->data.outputs[result], *expected = value->data;
     for (int64_t i = 0; i < count; i++) {
-        if (!is_close(family, floor, actual[i], expected[i])) {
+        const float actual = (float)acl_load(&value->desc, run->data.outputs[result], i);
+        const float expected = (float)acl_load(&value->desc, value->data, i);
+        if (!is_close(family, floor, actual, expected)) {
             printf("element %" PRId64 " of %s is %.9g, not %.9g\n", i,
-                   acl_desc_phrase(&value->desc).text, actual[i], expected[i]);
+                   acl_desc_phrase(&value->desc).text, actual, expected);
             return false;
         }
     }

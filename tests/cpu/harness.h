@@ -42,6 +42,7 @@ extern const case_family spatial_families[];
 extern const case_family elementwise_families[];
 extern const case_family statistics_families[];
 extern const case_family *const family_lists[];
+extern const case_family half_families[]; /* only for instruction sets with half arithmetic */
 extern const char *const bench_cases[];
 
 /* A checked node whose operands have data; NULL, with the reason printed, if it is not valid. */

@@ -58,6 +58,19 @@ static void print_isas(const char *heading, acl_isas isas)
     printf("\n");
 }
 
+static void check_halves(harness_options options, tally *total)
+{
+    options.isas &= ACL_ISA_BIT(ACL_ISA_DOTPROD) | ACL_ISA_BIT(ACL_ISA_I8MM);
+    for (const case_family *family = half_families; family->name; family++) {
+        if (!strstr(family->name, options.filter))
+            continue;
+        if (options.isas)
+            check_family(family, &options, total);
+        else
+            printf("  %-16s skipped, as half arithmetic needs dotprod\n", family->name);
+    }
+}
+
 static tally check(const harness_options *options)
 {
     const acl_isas host = acl_host_isas(), all = ACL_ISA_BIT(ACL_ISA_COUNT) - 1;
@@ -71,6 +84,7 @@ static tally check(const harness_options *options)
         for (const case_family *family = family_lists[i]; family->name; family++)
             if (strstr(family->name, options->filter))
                 check_family(family, options, &total);
+    check_halves(*options, &total);
     printf("%d passed, %d failed\n", total.passed, total.failed);
     return total;
 }
