@@ -37,7 +37,7 @@ static const char *precision_name(size_t index)
 
 cli_option cli_precision_option(cli_engine_flags *flags)
 {
-    return (cli_option){"precision", "TYPE", "what f32 tensors are kept as on an OpenCL device",
+    return (cli_option){"precision", "TYPE", "what f32 tensors are kept as on OpenCL and ARMv8.2",
                         .text = &flags->precision, .choice = precision_name};
 }
 
