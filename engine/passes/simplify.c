@@ -3,7 +3,6 @@
 #include "passes/simplify.h"
 
 #include "ops/registry.h"
-#include "passes/rules.h"
 
 /* Idioms come first, before another rule takes one of their parts. */
 static acl_rule *const rules[] = {
@@ -40,15 +39,20 @@ static void look_past_identities(acl_editor *editor, acl_node *node)
     }
 }
 
-static bool apply_a_rule(acl_editor *editor, acl_node *node)
+static bool apply_a_rule(acl_editor *editor, acl_node *node, acl_rule *const *chosen, size_t count)
 {
-    for (size_t i = 0; i < ACL_COUNT(rules); i++)
-        if (rules[i](editor, node))
+    for (size_t i = 0; i < count; i++)
+        if (chosen[i](editor, node))
             return true;
     return false;
 }
 
 void acl_simplify(acl_editor *editor)
+{
+    acl_simplify_by(editor, rules, ACL_COUNT(rules));
+}
+
+void acl_simplify_by(acl_editor *editor, acl_rule *const *chosen, size_t count)
 {
     acl_node_list *nodes = &editor->graph->nodes;
     drop_dead_nodes(editor);
@@ -59,7 +63,7 @@ void acl_simplify(acl_editor *editor)
             acl_editor_remove(editor, node);
         } else if (node) {
             look_past_identities(editor, node);
-            while (nodes->items[i] && apply_a_rule(editor, nodes->items[i]))
+            while (nodes->items[i] && apply_a_rule(editor, nodes->items[i], chosen, count))
                 continue;
         }
     }

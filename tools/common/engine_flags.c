@@ -54,6 +54,13 @@ cli_option cli_weights_option(cli_engine_flags *flags)
                         .text = &flags->weights};
 }
 
+cli_option cli_threads_option(cli_engine_flags *flags)
+{
+    return (cli_option){"threads", "N",
+                        "how many threads to use (0: one for each available processor)",
+                        .number = &flags->threads};
+}
+
 /* The outcome of a setter. */
 static cli_status accepted(acl_status status, const char *option)
 {

@@ -20,6 +20,7 @@ cli_option cli_device_option(cli_engine_flags *flags);
 cli_option cli_precision_option(cli_engine_flags *flags);
 cli_option cli_dim_option(cli_engine_flags *flags);
 cli_option cli_weights_option(cli_engine_flags *flags);
+cli_option cli_threads_option(cli_engine_flags *flags);
 
 /* Makes the library's options, or leaves NULL and says which flag is wrong. */
 cli_status cli_engine_options(const cli_engine_flags *flags, acl_options **options);

@@ -1,15 +1,15 @@
-/* Reads and validates a model, words it as a graph file, and validates that in turn. */
+/* Validates a model, words it as a graph file, and validates that in turn. */
 
 #include "tools/import/convert.h"
 
 #include "api/planning.h"
-#include "formats/model.h"
 #include "formats/yaml/read.h"
-#include "passes/validate.h"
 #include "tools/common/program.h"
 
 /* What to try for free extents. Most networks take a multiple of their largest stride. */
 static const int64_t trial_sizes[] = {256, 224, 512, 32, 3, 1};
+
+static const acl_bindings nothing_given;
 
 typedef struct trial {
     const acl_graph *checked;
@@ -28,10 +28,12 @@ static acl_report *create_report(acl_arena *arena)
     return report;
 }
 
-/* Extents take their defaults, a batch is 1, and the rest have `size`. */
-static acl_bindings bind_all(acl_arena *arena, const acl_graph *graph, int64_t size)
+/* Extents that are not given take their defaults, a batch is 1, and the rest have `size`. */
+static acl_bindings bind_all(acl_arena *arena, const acl_graph *graph, const acl_bindings *given,
+                             int64_t size)
 {
-    acl_bindings bindings = {0};
+    acl_bindings bindings = *given;
+    bindings.dims.capacity = bindings.dims.count; /* shared until it grows */
     acl_map bound = {0};
     acl_bind_extents(arena, graph, &bindings, &bound, create_report(arena));
     for (size_t i = 0; i < graph->inputs.count; i++) {
@@ -45,23 +47,22 @@ static acl_bindings bind_all(acl_arena *arena, const acl_graph *graph, int64_t s
     return bindings;
 }
 
-/* A size of 0 leaves every extent free. */
-static trial validate(acl_arena *arena, const acl_graph *graph, int64_t size)
+static trial validate(acl_arena *arena, const acl_graph *graph, const acl_validation *validation)
 {
-    acl_bindings bindings = bind_all(arena, graph, size);
-    acl_validation validation = {ACL_FOR_LOADING, size ? &bindings : NULL, false,
-                                 acl_backend_names};
     acl_report *report = create_report(arena);
-    return (trial){acl_validate(arena, graph, &validation, report), report};
+    return (trial){acl_validate(arena, graph, validation, report), report};
 }
 
 /* The first size that the graph takes; or 0, as an error at every size may still depend on it. */
-static int64_t find_size(acl_arena *arena, const acl_graph *graph)
+static int64_t find_size(acl_arena *arena, const acl_graph *graph, const acl_validation *given)
 {
     for (size_t i = 0; i < ACL_COUNT(trial_sizes); i++) {
         acl_arena *brief = acl_arena_child(arena);
-        bool fits = acl_report_errors(validate(brief, graph, trial_sizes[i]).report) == 0;
-        bool matters = bind_all(brief, graph, trial_sizes[i]).dims.count > 0;
+        acl_bindings bindings = bind_all(brief, graph, given->bindings, trial_sizes[i]);
+        acl_validation validation = {ACL_FOR_LOADING, &bindings, given->random_weights,
+                                     acl_backend_names};
+        bool fits = acl_report_errors(validate(brief, graph, &validation).report) == 0;
+        bool matters = bindings.dims.count > given->bindings->dims.count;
         acl_arena_destroy(brief);
         if (fits)
             return trial_sizes[i];
@@ -69,6 +70,22 @@ static int64_t find_size(acl_arena *arena, const acl_graph *graph)
             break;
     }
     return 0;
+}
+
+acl_bindings import_guess_extents(acl_arena *arena, const acl_graph *source,
+                                  const acl_validation *given)
+{
+    int64_t size = find_size(arena, source, given);
+    return size ? bind_all(arena, source, given->bindings, size) : *given->bindings;
+}
+
+/* A size of 0 leaves every extent free. */
+static trial validate_at(acl_arena *arena, const acl_graph *graph, int64_t size)
+{
+    acl_bindings bindings = bind_all(arena, graph, &nothing_given, size);
+    acl_validation validation = {ACL_FOR_LOADING, size ? &bindings : NULL, false,
+                                 acl_backend_names};
+    return validate(arena, graph, &validation);
 }
 
 static bool same_result(const acl_value *a, const acl_value *b)
@@ -96,21 +113,18 @@ static bool reads_back(acl_arena *arena, const acl_yaml_document *document, cons
     if (!copy || acl_report_errors(report) > 0)
         return false;
     copy->weights = &document->weights;
-    trial again = validate(arena, copy, size);
+    trial again = validate_at(arena, copy, size);
     if (acl_report_errors(again.report) == 0)
         return same_nodes(checked, again.checked);
     acl_report_merge(report, again.report);
     return false;
 }
 
-bool import_convert(acl_arena *arena, const char *model, const char *graph_path,
-                    const char *weights_name, import_result *result, acl_report *report)
+bool import_convert(acl_arena *arena, const acl_graph *source, acl_yaml_naming naming,
+                    const import_target *target, import_result *result, acl_report *report)
 {
-    const acl_graph *source = acl_model_read(arena, &(acl_model_files){.path = model}, report);
-    if (!source)
-        return false;
-    int64_t size = find_size(arena, source);
-    trial original = validate(arena, source, size);
+    int64_t size = find_size(arena, source, &(acl_validation){.bindings = &nothing_given});
+    trial original = validate_at(arena, source, size);
     acl_report_merge(report, original.report);
     if (acl_report_errors(report) > 0)
         return false;
@@ -120,13 +134,15 @@ bool import_convert(acl_arena *arena, const char *model, const char *graph_path,
     const acl_graph *guides[] = {original.checked, NULL};
     acl_report *faults = NULL;
     for (size_t i = 0; i < ACL_COUNT(guides); i++) {
-        if (!acl_yaml_write(arena, source, guides[i], weights_name, &result->document, report))
+        if (!acl_yaml_write(arena, source, guides[i], naming, target->weights_name,
+                            &result->document, report))
             return false;
         faults = create_report(arena);
-        if (reads_back(arena, &result->document, graph_path, original.checked, size, faults))
+        if (reads_back(arena, &result->document, target->graph_path, original.checked, size,
+                       faults))
             return true;
     }
-    acl_report_error(report, ACL_IN_FILE(model),
+    acl_report_error(report, ACL_IN_FILE(source->source->name),
                      "as a graph file it would not read back the same, so nothing was written; "
                      "acl-run and the library take the model as it is");
     acl_report_merge(report, faults);

@@ -1,9 +1,10 @@
-/* From a model of any format to a graph file that is known to read back as the same graph. */
+/* From a source graph to a graph file that is known to read back as the same graph. */
 
 #ifndef IMPORT_CONVERT_H
 #define IMPORT_CONVERT_H
 
-#include "formats/yaml/write.h"
+#include "passes/validate.h"
+#include "tools/import/target.h"
 
 typedef struct import_result {
     const acl_graph *source;
@@ -11,8 +12,13 @@ typedef struct import_result {
     bool checked; /* whether validation got through every node, for some sizes of the inputs */
 } import_result;
 
-/* It writes no file. The paths of those to come are for the document and for messages. */
-bool import_convert(acl_arena *arena, const char *model, const char *graph_path,
-                    const char *weights_name, import_result *result, acl_report *report);
+/* Sizes that the graph takes for the free extents to which neither `given` nor the graph gives one,
+ * beside those that are given. If none of the sizes tried will do, just `given`. */
+acl_bindings import_guess_extents(acl_arena *arena, const acl_graph *source,
+                                  const acl_validation *given);
+
+/* It writes no file. */
+bool import_convert(acl_arena *arena, const acl_graph *source, acl_yaml_naming naming,
+                    const import_target *target, import_result *result, acl_report *report);
 
 #endif

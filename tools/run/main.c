@@ -2,6 +2,7 @@
 
 #include "tools/run/devices.h"
 #include "tools/run/flags.h"
+#include "tools/run/result.h"
 #include "tools/run/save.h"
 #include "tools/run/stream.h"
 
@@ -43,8 +44,7 @@ static bool parse_flags(int argc, char **argv, run_flags *flags, cli_words *oper
          .text = &engine->tuning},
         {"isa", "NAME", "the most advanced instruction set to use", .text = &engine->isa,
          .choice = acl_isa_name},
-        {"threads", "N", "how many threads to use (0: one for each available processor)",
-         .number = &engine->threads},
+        cli_threads_option(engine),
         {"no-simplify", NULL, "run the nodes as written, with none folded or fused",
          .flag = &engine->no_simplify},
         {"bench", "N", "warm up and time N runs, on random input if none is given",
@@ -67,6 +67,41 @@ static bool parse_flags(int argc, char **argv, run_flags *flags, cli_words *oper
     return *status == CLI_DONE;
 }
 
+static void print_results(const run_batch *batch, const run_timing *timing)
+{
+    const run_flags *flags = batch->session->flags;
+    for (size_t i = 0; i < batch->count; i++) {
+        run_result result = {.session = batch->session,
+                             .path = batch->paths[i],
+                             .input = batch->input,
+                             .item = i,
+                             .batch_size = batch->capacity,
+                             .timing = timing};
+        if (flags->json)
+            run_print_json(&result);
+        else
+            run_print_outputs(&result);
+    }
+    if (!flags->json)
+        run_print_timing(batch->session, timing);
+}
+
+static cli_status run_and_show(void *context, const run_batch *batch)
+{
+    (void)context;
+    run_session *session = batch->session;
+    const char *save = session->flags->save;
+    run_timing timing;
+    cli_status status = run_and_time(session, &timing);
+    if (status == CLI_DONE && save)
+        status = cli_settle(acl_executor_save_outputs(session->executor, save, session->report),
+                            session->report, save);
+    if (status == CLI_DONE)
+        print_results(batch, &timing);
+    free(timing.steps);
+    return cli_flush() ? status : CLI_REFUSED;
+}
+
 static cli_status run(const run_flags *flags)
 {
     run_session session;
@@ -77,7 +112,9 @@ static cli_status run(const run_flags *flags)
     if (status == CLI_DONE)
         status = run_check_save(flags, session.model, &sources);
     if (status == CLI_DONE)
-        status = run_stream(&session, &sources);
+        status = run_stream(&session, &sources, run_and_show, NULL);
+    if (status == CLI_DONE)
+        status = run_report_skipped(&sources);
     run_session_close(&session);
     run_free_sources(&sources);
     return status;

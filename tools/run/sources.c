@@ -33,6 +33,20 @@ static int is_visible(const struct dirent *entry)
     return entry->d_name[0] != '.';
 }
 
+/* Adds the pictures, or else the tensor files. */
+static void add_entries(run_sources *sources, const char *folder, struct dirent *const *entries,
+                        int count, size_t input, bool pictures)
+{
+    const char *slash = cli_ends_with(folder, "/") ? "" : "/";
+    for (int i = 0; i < count; i++) {
+        char *path = cli_format("%s%s%s", folder, slash, entries[i]->d_name);
+        run_file_kind kind = is_folder(path) ? RUN_UNKNOWN : run_identify(path);
+        if (kind != RUN_UNKNOWN && (kind == RUN_PICTURE) == pictures)
+            add_source(sources, path, kind, input);
+        free(path);
+    }
+}
+
 static cli_status add_folder(run_sources *sources, const char *folder, size_t input)
 {
     struct dirent **entries;
@@ -41,19 +55,17 @@ static cli_status add_folder(run_sources *sources, const char *folder, size_t in
         return cli_error("cannot read the folder %s: %s", folder, strerror(errno));
 
     size_t before = sources->count;
-    const char *slash = cli_ends_with(folder, "/") ? "" : "/";
-    for (int i = 0; i < count; i++) {
-        char *path = cli_format("%s%s%s", folder, slash, entries[i]->d_name);
-        if (!is_folder(path) && run_identify(path) == RUN_PICTURE)
-            add_source(sources, path, RUN_PICTURE, input);
-        free(path);
+    add_entries(sources, folder, entries, count, input, true);
+    if (sources->count == before && sources->lists_tensors)
+        add_entries(sources, folder, entries, count, input, false);
+    for (int i = 0; i < count; i++)
         free(entries[i]);
-    }
     free(entries);
     if (sources->count == before)
-        return cli_error("the folder %s holds no PNG, JPEG, BMP or PNM pictures (folders inside it "
-                         "are not searched)",
-                         folder);
+        return cli_error(
+            "the folder %s holds no PNG, JPEG, BMP or PNM pictures%s (folders inside it "
+            "are not searched)",
+            folder, sources->lists_tensors ? " and no .npy or .safetensors files" : "");
     return CLI_DONE;
 }
 
@@ -100,6 +112,22 @@ cli_status run_find_sources(run_sources *sources, const acl_model *model, cli_wo
     for (size_t i = 0; i < operands.count && status == CLI_DONE; i++)
         status = add_operand(sources, model, operands.items[i]);
     return status;
+}
+
+size_t run_count_skipped(const run_sources *sources)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < sources->count; i++)
+        count += sources->items[i].skipped;
+    return count;
+}
+
+cli_status run_report_skipped(const run_sources *sources)
+{
+    size_t skipped = run_count_skipped(sources);
+    if (skipped && sources->count > 1)
+        cli_error("skipped %zu of %zu input files", skipped, sources->count);
+    return skipped ? CLI_REFUSED : CLI_DONE;
 }
 
 void run_free_sources(run_sources *sources)

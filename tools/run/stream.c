@@ -1,4 +1,4 @@
-/* Decides which files make up each run, and makes the runs.
+/* Decides which files make up each run, and puts them into the executor.
  *
  * One input at most changes from run to run: a model's only input, or else the one that is left
  * when the files that name their inputs have been given out. The files for it stream through. */
@@ -6,23 +6,24 @@
 #include "tools/run/stream.h"
 
 #include "tools/run/random_input.h"
-#include "tools/run/result.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 typedef struct {
     run_session *session;
+    run_consumer *consume;
+    void *context;
     size_t input; /* the one that changes, or RUN_NO_INPUT */
-    const run_source **queue;
-    size_t queue_length, skipped;
+    run_source **queue;
+    size_t queue_length;
 
     const char **batch; /* the files that are in the executor and wait for a run */
     size_t batch_length;
     size_t batch_size; /* how many files one run has room for */
 } stream;
 
-/* ---- Running a batch ------------------------------------------------------------------------ */
+/* ---- Filling a batch ------------------------------------------------------------------------ */
 
 static cli_status refuse_to_save(const stream *flow)
 {
@@ -41,43 +42,15 @@ static void clear_unused_items(const stream *flow)
     memset((char *)input->data + used, 0, input->bytes - used);
 }
 
-static void print_results(const stream *flow, const run_timing *timing)
+static cli_status hand_over(stream *flow)
 {
-    const run_flags *flags = flow->session->flags;
-    for (size_t i = 0; i < flow->batch_length; i++) {
-        run_result result = {.session = flow->session,
-                             .path = flow->batch[i],
-                             .input = flow->input,
-                             .item = i,
-                             .batch_size = flow->batch_size,
-                             .timing = timing};
-        if (flags->json)
-            run_print_json(&result);
-        else
-            run_print_outputs(&result);
-    }
-    if (!flags->json)
-        run_print_timing(flow->session, timing);
-}
-
-static cli_status run_batch(stream *flow)
-{
-    run_session *session = flow->session;
-    const char *save = session->flags->save;
     if (!flow->batch_length)
         return CLI_DONE;
     clear_unused_items(flow);
-
-    run_timing timing;
-    cli_status status = run_and_time(session, &timing);
-    if (status == CLI_DONE && save)
-        status = cli_settle(acl_executor_save_outputs(session->executor, save, session->report),
-                            session->report, save);
-    if (status == CLI_DONE)
-        print_results(flow, &timing);
-    free(timing.steps);
+    run_batch batch = {flow->session, flow->input, flow->batch, flow->batch_length,
+                       flow->batch_size};
     flow->batch_length = 0;
-    return cli_flush() ? status : CLI_REFUSED;
+    return flow->consume(flow->context, &batch);
 }
 
 static void add_to_batch(stream *flow, const char *path)
@@ -94,7 +67,7 @@ static cli_status sort_sources(stream *flow, const run_sources *sources)
     run_session *session = flow->session;
     cli_status status = CLI_DONE;
     for (size_t i = 0; i < sources->count && status == CLI_DONE; i++) {
-        const run_source *source = &sources->items[i];
+        run_source *source = &sources->items[i];
         bool named = source->input != RUN_NO_INPUT || source->kind == RUN_NAMED_TENSORS;
         if (named && session->input_count != 1)
             status = run_load_feed(session->feeds, session->model, source, source->input,
@@ -139,24 +112,24 @@ static cli_status fill_constant_inputs(const stream *flow)
 
 static cli_status run_once(stream *flow, const run_sources *sources)
 {
-    if (run_session_prepare(flow->session) != ACL_OK)
+    if (!run_session_fits(flow->session) && run_session_prepare(flow->session) != ACL_OK)
         return CLI_REFUSED;
     cli_status status =
         sources->count ? fill_constant_inputs(flow) : run_fill_randomly(flow->session);
     add_to_batch(flow, sources->count ? sources->items[0].path : NULL);
-    return status == CLI_DONE ? run_batch(flow) : status;
+    return status == CLI_DONE ? hand_over(flow) : status;
 }
 
 /* ---- The input that changes ----------------------------------------------------------------- */
 
-static cli_status skip(stream *flow)
+static cli_status skip(run_source *source)
 {
-    flow->skipped++;
+    source->skipped = true;
     return CLI_DONE;
 }
 
 /* Makes an executor for the file at hand. It leaves none if that file is to be skipped. */
-static cli_status prepare(stream *flow)
+static cli_status prepare(stream *flow, run_source *source)
 {
     run_session *session = flow->session;
     const run_feed *feed = &session->feeds[flow->input];
@@ -166,7 +139,7 @@ static cli_status prepare(stream *flow)
         if (status == ACL_UNSUPPORTED || !depends_on_file)
             return CLI_REFUSED;
         cli_error("the model cannot be run on %s", feed->path);
-        return skip(flow);
+        return skip(source);
     }
     const acl_tensor *input = acl_executor_input(session->executor, flow->input);
     bool batched = feed->image && input->rank == 4 && input->shape[0] > 1;
@@ -176,52 +149,48 @@ static cli_status prepare(stream *flow)
     return fill_constant_inputs(flow);
 }
 
-/* A fault of this one file is reported and counted. Only one that ends the stream is returned. */
-static cli_status take_source(stream *flow, const run_source *source)
+/* A fault of this one file is reported and noted. Only one that ends the stream is returned. */
+static cli_status take_source(stream *flow, run_source *source)
 {
     run_session *session = flow->session;
     if (run_load_feed(session->feeds, session->model, source, flow->input, session->report) !=
         CLI_DONE)
-        return skip(flow);
+        return skip(source);
     if (!session->feeds[flow->input].path) {
         run_input_error(session->model, "%s holds no tensors", source->path);
-        return skip(flow);
+        return skip(source);
     }
 
     if (!run_session_fits(session)) {
         if (session->flags->save && flow->batch_length)
             return refuse_to_save(flow);
-        cli_status status = run_batch(flow);
+        cli_status status = hand_over(flow);
         if (status == CLI_DONE)
-            status = prepare(flow);
+            status = prepare(flow, source);
         if (status != CLI_DONE || !session->executor)
             return status;
     }
     if (run_session_fill(session, flow->input, flow->batch_length) != CLI_DONE)
-        return skip(flow);
+        return skip(source);
     add_to_batch(flow, source->path);
-    return flow->batch_length == flow->batch_size ? run_batch(flow) : CLI_DONE;
+    return flow->batch_length == flow->batch_size ? hand_over(flow) : CLI_DONE;
 }
 
 static cli_status run_queue(stream *flow)
 {
     cli_status status = CLI_DONE;
     for (size_t i = 0; i < flow->queue_length && status == CLI_DONE; i++) {
-        status = take_source(flow, flow->queue[i]);
+        if (!flow->queue[i]->skipped)
+            status = take_source(flow, flow->queue[i]);
         run_clear_feed(&flow->session->feeds[flow->input]);
     }
-    if (status == CLI_DONE)
-        status = run_batch(flow);
-    if (status != CLI_DONE || !flow->skipped)
-        return status;
-    if (flow->queue_length > 1)
-        cli_error("skipped %zu of %zu input files", flow->skipped, flow->queue_length);
-    return CLI_REFUSED;
+    return status == CLI_DONE ? hand_over(flow) : status;
 }
 
-cli_status run_stream(run_session *session, const run_sources *sources)
+cli_status run_stream(run_session *session, run_sources *sources, run_consumer *consume,
+                      void *context)
 {
-    stream flow = {.session = session, .input = RUN_NO_INPUT, .batch_size = 1};
+    stream flow = {session, consume, context, .input = RUN_NO_INPUT, .batch_size = 1};
     flow.queue = cli_allocate(sources->count, sizeof *flow.queue);
     bool random = session->flags->bench && !sources->count;
 
@@ -230,6 +199,8 @@ cli_status run_stream(run_session *session, const run_sources *sources)
         status = choose_input(&flow);
     if (status == CLI_DONE)
         status = flow.queue_length ? run_queue(&flow) : run_once(&flow, sources);
+    for (size_t i = 0; i < session->input_count; i++)
+        run_clear_feed(&session->feeds[i]);
     free(flow.queue);
     free(flow.batch);
     return status;

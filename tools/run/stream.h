@@ -1,10 +1,25 @@
-/* Takes all the sources through a session, and prints each result. */
+/* Takes all the sources through a session, a batch at a time. */
 
 #ifndef RUN_STREAM_H
 #define RUN_STREAM_H
 
 #include "tools/run/session.h"
 
-cli_status run_stream(run_session *session, const run_sources *sources);
+/* The files that are in the session's executor, and wait for a run. */
+typedef struct run_batch {
+    run_session *session;
+    size_t input; /* the one that changes from batch to batch, or RUN_NO_INPUT */
+    const char *const *paths;
+    size_t count;
+    size_t capacity; /* the rest of that input is zeros */
+} run_batch;
+
+/* Any status but CLI_DONE ends the stream. */
+typedef cli_status run_consumer(void *context, const run_batch *batch);
+
+/* A file that cannot be read or does not fit is reported and marked as skipped, which is no failure
+ * of the stream. One that is marked already is passed over. */
+cli_status run_stream(run_session *session, run_sources *sources, run_consumer *consume,
+                      void *context);
 
 #endif

@@ -11,12 +11,14 @@ static void put_section(acl_yaml_page *page, const char *key, const acl_yaml_pag
 }
 
 bool acl_yaml_write(acl_arena *arena, const acl_graph *source, const acl_graph *checked,
-                    const char *weights_file, acl_yaml_document *document, acl_report *report)
+                    acl_yaml_naming naming, const char *weights_file, acl_yaml_document *document,
+                    acl_report *report)
 {
     size_t errors = acl_report_errors(report);
     acl_yaml_writer writer = {
         .arena = arena,
         .graph = source,
+        .naming = naming,
         .report = report,
         .notes = ACL_NEW_ARRAY(arena, acl_yaml_note, source->values.count),
         .constants = {arena},

@@ -13,12 +13,19 @@ typedef struct acl_yaml_document {
     bool suggests_image; /* an input has a commented `image` line */
 } acl_yaml_document;
 
-/* Words a source graph that has no errors, and whose weights are open. Inputs and outputs keep
- * their names; other values get short ones, or none. False if something cannot be written.
+/* What becomes of the names of values other than inputs and outputs, which always keep theirs. */
+typedef enum acl_yaml_naming {
+    ACL_YAML_TIDY_NAMES, /* they are shortened, or left out */
+    ACL_YAML_KEEP_NAMES, /* they stay, wherever a graph file can hold them */
+} acl_yaml_naming;
+
+/* Words a source graph that has no errors, and whose weights are open. False if something cannot be
+ * written.
  *
  * `checked` is that graph after validation, or NULL. Where it knows a node's operands, weights and
  * the types of literals that a reader would work out for itself are left out. */
 bool acl_yaml_write(acl_arena *arena, const acl_graph *source, const acl_graph *checked,
-                    const char *weights_file, acl_yaml_document *document, acl_report *report);
+                    acl_yaml_naming naming, const char *weights_file, acl_yaml_document *document,
+                    acl_report *report);
 
 #endif

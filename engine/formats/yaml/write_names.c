@@ -108,9 +108,18 @@ static const char *choose(acl_yaml_writer *writer, const char *wish, const char 
     return take(writer, name);
 }
 
+/* Whether a name is to stay as it is. Half the limit leaves room for prefixes and endings. */
+static bool stays(const acl_yaml_writer *writer, const char *name)
+{
+    size_t size = strlen(name);
+    return writer->naming == ACL_YAML_KEEP_NAMES && size > 0 && size <= ACL_YAML_MAX_NAME / 2 &&
+           name[0] != '$' && acl_utf8_valid_length(name, size) == size;
+}
+
 const char *acl_yaml_name_constant(acl_yaml_writer *writer, const char *wish)
 {
-    return choose(writer, tidy(writer->arena, wish), "constant", "", NULL);
+    return choose(writer, stays(writer, wish) ? wish : tidy(writer->arena, wish), "constant", "",
+                  NULL);
 }
 
 /* A layer whose weights were "fc.weight" is "fc", so that they keep their names. */
@@ -141,7 +150,9 @@ static void name_results(acl_yaml_writer *writer, acl_yaml_draft *draft, const c
         const acl_value *result = node->outputs.items[i];
         const acl_yaml_draft *owner = i == 0 ? draft : NULL;
         acl_yaml_note *note = &writer->notes[result->id];
-        if (note->output && has_room(writer, note->output, prefix, owner))
+        if (stays(writer, result->name))
+            note->name = choose(writer, result->name, node->op->name, prefix, owner);
+        else if (note->output && has_room(writer, note->output, prefix, owner))
             note->name = note->output;
         else if (is_needed || note->mentioned || was_named_by_hand(writer, result))
             note->name =
@@ -200,7 +211,6 @@ static bool keep_name(acl_yaml_writer *writer, const char *kind, const char *nam
                       acl_location where)
 {
     size_t size = strlen(name);
-    take(writer, name);
     if (size > 0 && size <= ACL_YAML_MAX_NAME && acl_utf8_valid_length(name, size) == size)
         return true;
     return acl_report_error(writer->report, where,
@@ -216,13 +226,17 @@ bool acl_yaml_name_graph(acl_yaml_writer *writer)
     for (size_t i = 0; i < graph->inputs.count; i++) {
         const acl_value *input = graph->inputs.items[i].value;
         ok &= keep_name(writer, "input", input->name, input->where);
-        writer->notes[input->id].name = input->name;
+        writer->notes[input->id].name = take(writer, input->name);
     }
     for (size_t i = 0; i < graph->outputs.count; i++) {
         const acl_output *output = &graph->outputs.items[i];
         acl_yaml_note *note = &writer->notes[output->value->id];
         if (note->output == output->name && acl_map_get(&writer->taken, output->name))
             note->output = NULL; /* an input has that name */
+        if (writer->naming == ACL_YAML_TIDY_NAMES)
+            take(writer, output->name);
+        else
+            note->output = NULL; /* a node may have that name, and not be what the output shows */
         ok &= keep_name(writer, "output", output->name, output->where);
     }
     name_extents(writer, false);

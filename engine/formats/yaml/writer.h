@@ -35,6 +35,7 @@ typedef struct acl_yaml_note {
 typedef struct acl_yaml_writer {
     acl_arena *arena;
     const acl_graph *graph;
+    acl_yaml_naming naming;
     acl_report *report;
     acl_yaml_note *notes; /* by the values' ids */
     acl_map taken;        /* the names of values and of stored tensors */

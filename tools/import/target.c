@@ -1,0 +1,91 @@
+/* Names, guards and writes a graph file and its weights. */
+
+#include "tools/import/target.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/unicode.h"
+#include "formats/safetensors.h"
+#include "tools/common/text.h"
+
+static const char *file_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+cli_status import_name_target(import_target *target)
+{
+    const char *path = target->graph_path ? target->graph_path : "";
+    const char *name = file_name(path);
+    if (!*name || strcmp(name, "-") == 0 || cli_ends_with(name, ".safetensors") ||
+        cli_ends_with(name, ".onnx") || cli_ends_with(name, ".tflite"))
+        return cli_usage_error("name the graph file to write, as in -o net.yaml");
+    if (acl_utf8_valid_length(name, strlen(name)) != strlen(name))
+        return cli_usage_error("the name after -o must be UTF-8, because the graph holds it");
+
+    size_t stem = strlen(path);
+    if (cli_ends_with(path, ".yaml") || cli_ends_with(path, ".yml"))
+        stem = (size_t)(strrchr(path, '.') - path);
+    target->weights_path = cli_format("%.*s.safetensors", (int)stem, path);
+    target->weights_name = file_name(target->weights_path);
+    return CLI_DONE;
+}
+
+/* By identity, so that links and other spellings of a path count too. */
+static bool is_same_file(const char *path, const char *other_path)
+{
+    struct stat file, other;
+    return stat(path, &file) == 0 && stat(other_path, &other) == 0 && other.st_dev == file.st_dev &&
+           other.st_ino == file.st_ino;
+}
+
+bool import_spares(const import_target *target, const char *path, const char *role,
+                   acl_report *report)
+{
+    if (!is_same_file(target->graph_path, path) && !is_same_file(target->weights_path, path))
+        return true;
+    return acl_report_error(report, ACL_NOWHERE,
+                            "that would overwrite %s, which is %s; give -o another name", path,
+                            role);
+}
+
+static bool may_write(acl_arena *arena, const char *path, acl_report *report)
+{
+    const char *folder = dirname(acl_copy_string(arena, path, strlen(path)));
+    if (access(folder, W_OK | X_OK) != 0)
+        return acl_report_error(report, ACL_NOWHERE, "cannot write %s: folder %s: %s", path, folder,
+                                strerror(errno));
+    struct stat file;
+    if (stat(path, &file) != 0)
+        return true;
+    if (!S_ISREG(file.st_mode))
+        return acl_report_error(report, ACL_NOWHERE, "cannot write %s: it is %s", path,
+                                S_ISDIR(file.st_mode) ? "a folder" : "not an ordinary file");
+    if (access(path, W_OK) != 0)
+        return acl_report_error(report, ACL_NOWHERE, "cannot write %s: %s", path, strerror(errno));
+    return true;
+}
+
+bool import_may_write(acl_arena *arena, const import_target *target, const acl_graph *model,
+                      acl_report *report)
+{
+    bool may = may_write(arena, target->graph_path, report) &&
+               may_write(arena, target->weights_path, report);
+    for (size_t i = 0; may && i < model->files.count; i++)
+        may = import_spares(target, model->files.items[i], "part of the model", report);
+    return may;
+}
+
+/* The weights go first: a graph file never names weights that are not there. */
+bool import_write(acl_arena *arena, const import_target *target, const acl_yaml_document *document,
+                  acl_report *report)
+{
+    return acl_safetensors_write(arena, target->weights_path, document->weights.tensors,
+                                 document->weights.count, report) &&
+           acl_file_write(arena, target->graph_path, &document->text, 1, report);
+}
