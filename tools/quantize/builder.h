@@ -1,0 +1,39 @@
+/* Builds a source graph after a checked one, in such a way that free extents stay free. */
+
+#ifndef QUANTIZE_BUILDER_H
+#define QUANTIZE_BUILDER_H
+
+#include "formats/import.h"
+
+typedef struct quantize_builder {
+    acl_graph *graph;
+    const acl_graph *pattern; /* the checked graph */
+    acl_value **values;       /* by the ids of the pattern's: what stands for each, or NULL */
+    acl_map results;          /* the pattern's, by name */
+    acl_names names;
+} quantize_builder;
+
+/* The graph starts with the pattern's inputs. */
+quantize_builder quantize_builder_open(acl_arena *arena, const acl_graph *pattern);
+
+/* What stands for a value of the pattern, which may be NULL. A constant is copied on first use. */
+acl_value *quantize_carry(quantize_builder *builder, const acl_value *value);
+/* Names are made unique. */
+acl_value *quantize_add_constant(quantize_builder *builder, const char *name, const acl_desc *desc,
+                                 const void *data);
+acl_value *quantize_add_result(quantize_builder *builder, acl_node *node, const char *name);
+
+/* Appends a node with the settings of `checked`, and with no operands or results. Settings that
+ * depend on extents are those of `written`, its source, if it has one. */
+acl_node *quantize_add_copy(quantize_builder *builder, const acl_node *checked,
+                            const acl_node *written);
+/* Appends a node of one operand. Its result is called after that, with `ending` added. */
+acl_node *quantize_add_step(quantize_builder *builder, const acl_op *op, acl_value *operand,
+                            const char *ending);
+/* Sets a node's `out`. */
+void quantize_set_encoding(acl_node *node, const acl_desc *encoding);
+
+/* `like` gives the name and presentation; without it, the output is called after the value. */
+void quantize_add_output(quantize_builder *builder, acl_value *value, const acl_output *like);
+
+#endif

@@ -1,0 +1,164 @@
+/* The stages of a conversion, in their order. */
+
+#include "tools/import/convert.h"
+#include "api/planning.h"
+#include "tools/quantize/calibrate.h"
+#include "tools/quantize/job.h"
+#include "tools/quantize/rewrite.h"
+
+typedef struct conversion {
+    acl_arena *arena;
+    quantize_job *job;
+    const acl_graph *source;
+    acl_report *report;
+    acl_bindings bindings;
+    acl_validation validation;
+    quantize_calibration *calibration;
+} conversion;
+
+static cli_status settle(const conversion *self)
+{
+    return cli_settle(acl_report_status(self->report), self->report, NULL);
+}
+
+static uint64_t weight_bytes(const acl_graph *graph)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < graph->values.count; i++) {
+        const acl_value *value = graph->values.items[i];
+        if (value->kind == ACL_CONSTANT)
+            bytes +=
+                (uint64_t)acl_desc_bytes(&value->desc) + value->desc.quant.count * sizeof(float);
+    }
+    return bytes;
+}
+
+/* Weights that are only stored as integers do not count: they are floats once they are folded. */
+static bool require_floats(const conversion *self, const acl_graph *checked)
+{
+    for (size_t i = 0; i < checked->values.count; i++) {
+        const acl_value *value = checked->values.items[i];
+        if (!value->fixed && (value->desc.quant.count > 0 ||
+                              (value->producer && value->producer->op->flags & ACL_OP_QUANTISED)))
+            return acl_report_error(self->report, value->where,
+                                    "the model is quantised already, as '%s' shows; give the float "
+                                    "model that it was made from",
+                                    value->name);
+    }
+    return true;
+}
+
+static bool has_halves(const acl_graph *checked)
+{
+    for (size_t i = 0; i < checked->values.count; i++)
+        if (checked->values.items[i]->desc.type == ACL_F16)
+            return true;
+    return false;
+}
+
+/* Folding and integers both start from f32. */
+static bool widen_halves(const conversion *self, quantize_network *network)
+{
+    if (!has_halves(network->checked))
+        return true;
+    quantize_scheme widening = quantize_choose_roles(self->arena, network, ACL_F16, ACL_F32);
+    network->source = quantize_rewrite(self->arena, &widening);
+    network->checked = acl_validate(self->arena, network->source, &self->validation, self->report);
+    return acl_report_errors(self->report) == 0 &&
+           quantize_fold(self->arena, network, true, &self->validation, self->report);
+}
+
+static void destroy_options(void *options)
+{
+    acl_options_destroy(options);
+}
+
+/* For the shapes of the sample at hand. Without one, for any that the model takes. */
+static cli_status draw_up_scheme(conversion *self)
+{
+    quantize_job *job = self->job;
+    quantize_network *network = &job->network;
+    acl_options *options = quantize_options(&job->samples.session);
+    acl_arena_defer(self->arena, destroy_options, options);
+    self->validation = (acl_validation){ACL_FOR_RUNNING, &options->bindings,
+                                        options->random_weights, acl_backend_names};
+    self->bindings = import_guess_extents(self->arena, self->source, &self->validation);
+    self->validation.bindings = &self->bindings;
+
+    network->source = self->source;
+    network->checked = acl_validate(self->arena, self->source, &self->validation, self->report);
+    if (acl_report_errors(self->report) > 0)
+        return settle(self);
+    job->bytes_before = weight_bytes(network->checked);
+    bool for_integers = job->type == ACL_I8;
+    if (require_floats(self, network->checked) &&
+        quantize_name_nodes(self->arena, network, job->kept, self->report) &&
+        quantize_fold(self->arena, network, for_integers, &self->validation, self->report) &&
+        (!for_integers || widen_halves(self, network)))
+        job->scheme = quantize_choose_roles(self->arena, network, ACL_F32, job->type);
+    return settle(self);
+}
+
+static cli_status take_batch(void *context, const run_batch *batch)
+{
+    conversion *self = context;
+    quantize_job *job = self->job;
+    if (!job->scheme.network && draw_up_scheme(self) != CLI_DONE)
+        return CLI_REFUSED;
+    if (job->type != ACL_I8)
+        return CLI_DONE;
+    if (!self->calibration)
+        self->calibration = quantize_calibration_create(self->arena, &job->scheme);
+    return quantize_observe(self->calibration, batch);
+}
+
+static bool may_write(const conversion *self)
+{
+    const quantize_job *job = self->job;
+    const run_sources *sources = &job->samples.sources;
+    bool may = import_may_write(self->arena, &job->target, self->source, self->report);
+    for (size_t i = 0; may && i < sources->count; i++)
+        may = import_spares(&job->target, sources->items[i].path, "a sample", self->report);
+    return may;
+}
+
+static void warn_if_unchanged(const conversion *self)
+{
+    const quantize_job *job = self->job;
+    for (size_t n = 0; n < job->network.checked->nodes.count; n++)
+        if (job->scheme.nodes[n].role != QUANTIZE_UNCHANGED)
+            return;
+    acl_report_warning(
+        self->report, ACL_IN_FILE(job->flags.model), "no node was converted: the model has %s%s",
+        job->type == ACL_I8 ? "no conv or fully_connected with constant weights" : "no f32 nodes",
+        job->kept.count ? ", other than those of --keep-float" : "");
+}
+
+cli_status quantize_convert(acl_arena *arena, quantize_job *job)
+{
+    const run_session *session = &job->samples.session;
+    conversion self = {arena, job, session->model->source, session->report};
+    if (!may_write(&self))
+        return settle(&self);
+    bool has_samples = job->samples.sources.count > 0;
+    cli_status status =
+        has_samples ? quantize_stream(&job->samples, take_batch, &self) : draw_up_scheme(&self);
+    if (status != CLI_DONE)
+        return status;
+    if (self.calibration)
+        quantize_conclude(self.calibration);
+    warn_if_unchanged(&self);
+
+    const acl_graph *converted = quantize_rewrite(arena, &job->scheme);
+    job->bytes_after = weight_bytes(converted);
+    import_result result;
+    if (!import_convert(arena, converted, ACL_YAML_KEEP_NAMES, &job->target, &result, self.report))
+        return settle(&self);
+    status = settle(&self);
+    if (status == CLI_DONE && has_samples)
+        status = quantize_compare(arena, &job->samples, &job->scheme, converted, &job->comparison);
+    if (status != CLI_DONE)
+        return status;
+    import_write(arena, &job->target, &result.document, self.report);
+    return settle(&self);
+}

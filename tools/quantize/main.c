@@ -1,0 +1,116 @@
+/* acl-quantize: writes a float model as one that computes in 8-bit integers, or in halves. */
+
+#include <stdlib.h>
+
+#include "tools/quantize/job.h"
+
+static const char description[] =
+    "Calibrates MODEL on PICTURES and writes it as a per-channel int8 graph, with its\n"
+    "weights in a safetensors file of the same name. Inputs and outputs stay as they\n"
+    "are. It reports the size, the agreement with the float model, and the nodes that\n"
+    "lose most. PICTURES are folders or files; .npy and .safetensors files serve as\n"
+    "samples too.\n";
+
+static const char examples[] =
+    "  acl-quantize resnet18.yaml photos/ -o resnet18-int8.yaml\n"
+    "  acl-quantize net.yaml photos/ -o small.yaml --keep-float stem,'head.*'\n"
+    "  acl-quantize speech.onnx clips/*.npy -o speech.yaml --json\n"
+    "  acl-quantize net.onnx --type f16 -o half.yaml\n";
+
+static const char *type_name(size_t index)
+{
+    static const char *const names[] = {"i8", "f16"};
+    return index < CLI_COUNT(names) ? names[index] : NULL;
+}
+
+static bool parse_flags(int argc, char **argv, quantize_job *job, cli_words *operands,
+                        cli_status *status)
+{
+    cli_engine_flags *engine = &job->flags.engine;
+    const char *type = type_name(0);
+    const cli_option options[] = {
+        {"output", "FILE", "the graph file to write", 'o', .text = &job->target.graph_path},
+        {"type", "TYPE", "what the model is to compute in (i8); f16 needs no pictures",
+         .text = &type, .choice = type_name},
+        {"keep-float", "NAME",
+         "leave nodes in float: a name, a block or a shell pattern, or several with commas "
+         "between; may be repeated",
+         .list = &job->kept},
+        {"json", NULL, "print the report as one JSON object", .flag = &job->flags.json},
+        cli_dim_option(engine),
+        cli_weights_option(engine),
+        {"random-weights", NULL, "make up the weights, to time a graph that has none",
+         .flag = &engine->random_weights},
+        cli_threads_option(engine),
+    };
+    const cli_command command = {"MODEL PICTURES... -o OUT.yaml", description, examples, options,
+                                 CLI_COUNT(options)};
+    if (!cli_parse(&command, argc, argv, operands, status))
+        return false;
+    acl_type_parse(type, &job->type);
+    if (operands->count == 0)
+        *status = cli_usage_error("no model was given");
+    else if (operands->count == 1 && job->type == ACL_I8)
+        *status =
+            cli_usage_error("no pictures were given; int8 is calibrated on a folder of inputs "
+                            "like those that the model will get");
+    else
+        *status = import_name_target(&job->target);
+    if (*status != CLI_DONE)
+        return false;
+    job->flags.model = operands->items[0];
+    job->flags.inputs = (cli_words){operands->items + 1, operands->count - 1};
+    return true;
+}
+
+typedef struct call {
+    quantize_job *job;
+    cli_status status;
+} call;
+
+static bool convert_and_report(acl_arena *arena, void *arguments, acl_report *report)
+{
+    (void)report;
+    call *self = arguments;
+    self->status = quantize_convert(arena, self->job);
+    if (self->status != CLI_DONE)
+        return false;
+    if (self->job->flags.json)
+        quantize_print_json(self->job);
+    else
+        quantize_print_text(self->job);
+    self->status = cli_flush() ? run_report_skipped(&self->job->samples.sources) : CLI_REFUSED;
+    return false; /* nothing keeps the arena */
+}
+
+static cli_status quantize(quantize_job *job)
+{
+    run_session *session = &job->samples.session;
+    call self = {job, run_session_open(session, &job->flags)};
+    if (self.status == CLI_DONE)
+        self.status = run_find_sources(&job->samples.sources, session->model, job->flags.inputs);
+    if (self.status == CLI_DONE) {
+        acl_status status = acl_call(convert_and_report, &self, session->report);
+        if (status != ACL_OK)
+            self.status = cli_settle(status, session->report, NULL);
+    }
+    run_session_close(session);
+    run_free_sources(&job->samples.sources);
+    return self.status;
+}
+
+int main(int argc, char **argv)
+{
+    cli_start("acl-quantize");
+    /* On the cpu, so that what is written does not depend on the devices at hand. */
+    quantize_job job = {.flags.engine.backend = "cpu", .samples.sources.lists_tensors = true};
+    cli_words operands = {0};
+    cli_status status;
+    if (parse_flags(argc, argv, &job, &operands, &status))
+        status = quantize(&job);
+    free(operands.items);
+    free(job.kept.items);
+    free(job.flags.engine.dims.items);
+    free(job.target.weights_path);
+    return cli_finish(status);
+}

@@ -1,0 +1,212 @@
+/* Decides which nodes are converted.
+ *
+ * Integers pay in the layers. Any other node takes them only on the way from one layer to another,
+ * where that saves two conversions: elsewhere it would lose accuracy and gain little. */
+
+#include <math.h>
+
+#include "base/element.h"
+#include "graph/check.h"
+#include "ops/layer.h"
+#include "ops/registry.h"
+#include "tools/quantize/scheme.h"
+
+#define LARGEST_HALF 65504
+#define LEAST_NORMAL_HALF 0x1p-14
+
+/* clang-format off */
+static const acl_op *const movers[] = {
+    &acl_op_batch_to_space, &acl_op_channel_shuffle, &acl_op_depth_to_space, &acl_op_expand,
+    &acl_op_flatten, &acl_op_gather, &acl_op_gather_elements, &acl_op_gather_nd,
+    &acl_op_global_max_pool, &acl_op_identity, &acl_op_max_pool, &acl_op_pad, &acl_op_reduce_max,
+    &acl_op_reduce_min, &acl_op_reshape, &acl_op_resize, &acl_op_slice, &acl_op_space_to_batch,
+    &acl_op_space_to_depth, &acl_op_split, &acl_op_squeeze, &acl_op_tile, &acl_op_transpose,
+    &acl_op_unsqueeze, NULL,
+};
+
+/* Softmax, exp, log, sqrt and reciprocal have integer forms too, but their operands or results span
+ * more orders of magnitude than 256 even steps can hold. */
+static const acl_op *const computers[] = {
+    &acl_op_abs, &acl_op_add, &acl_op_avg_pool, &acl_op_celu, &acl_op_clip, &acl_op_concat,
+    &acl_op_elu, &acl_op_erf, &acl_op_gelu, &acl_op_global_avg_pool, &acl_op_hard_sigmoid,
+    &acl_op_hard_swish, &acl_op_leaky_relu, &acl_op_matmul, &acl_op_max, &acl_op_min, &acl_op_mish,
+    &acl_op_mul, &acl_op_neg, &acl_op_reduce_mean, &acl_op_reduce_sum, &acl_op_relu, &acl_op_relu6,
+    &acl_op_selu, &acl_op_sigmoid, &acl_op_silu, &acl_op_softplus, &acl_op_softsign, &acl_op_sub,
+    &acl_op_tanh, NULL,
+};
+/* clang-format on */
+
+static bool is_among(const acl_op *op, const acl_op *const *list)
+{
+    while (*list && *list != op)
+        list++;
+    return *list;
+}
+
+bool quantize_converts_operand(const quantize_scheme *scheme, const acl_node *node, size_t operand)
+{
+    const acl_desc *desc = acl_node_input(node, operand);
+    quantize_role role = scheme->nodes[node->id].role;
+    return desc && desc->type == scheme->from && role != QUANTIZE_UNCHANGED &&
+           (role != QUANTIZE_LAYER || operand == ACL_LAYER_X);
+}
+
+/* In halves, a mask of -1e9 would become infinity and an epsilon of 1e-12 zero. */
+static bool can_convert_constant(const acl_value *constant, acl_type to)
+{
+    int64_t count = acl_desc_count(&constant->desc);
+    for (int64_t i = 0; i < count; i++) {
+        double size = fabs(acl_load(&constant->desc, constant->data, i));
+        if (to == ACL_I8 && !isfinite(size))
+            return false;
+        if (to == ACL_F16 && isfinite(size) &&
+            (size > LARGEST_HALF || (count == 1 && size > 0 && size < LEAST_NORMAL_HALF)))
+            return false;
+    }
+    return true;
+}
+
+static bool can_convert_constants(const quantize_scheme *scheme, const acl_node *node)
+{
+    for (size_t i = 0; i < node->inputs.count; i++) {
+        const acl_value *value = acl_node_value(node, i);
+        if (value && value->kind == ACL_CONSTANT && value->desc.type == scheme->from &&
+            !can_convert_constant(value, scheme->to))
+            return false;
+    }
+    return true;
+}
+
+/* Asks the operator, with stand-ins for the operands. */
+static bool takes_converted(acl_graph *trials, const quantize_scheme *scheme, const acl_node *node)
+{
+    static const float scale = 1;
+    static const int32_t zero_point = 0;
+    acl_desc encoding = {scheme->to, .quant = {scheme->to == ACL_I8, &scale, &zero_point}};
+    acl_node *trial = acl_node_copy(trials, node);
+    for (size_t i = 0; i < node->inputs.count; i++) {
+        acl_value *operand = acl_node_value(node, i);
+        if (quantize_converts_operand(scheme, node, i)) {
+            operand = acl_duplicate(trials->arena, operand, 1, sizeof *operand);
+            operand->desc.type = encoding.type;
+            operand->desc.quant = encoding.quant;
+            operand->data = NULL;
+        }
+        acl_node_add_input(trial, operand);
+    }
+    for (size_t i = 0; i < node->outputs.count; i++)
+        acl_node_add_result(trials, trial, node->name);
+    trial->out =
+        scheme->to == ACL_I8 ? &(acl_declaration){.has_type = true, .desc = encoding} : NULL;
+    if (!acl_node_check(trial, NULL))
+        return false;
+    for (size_t i = 0; i < node->outputs.count && node->op != &acl_op_cast; i++)
+        if (acl_node_output(node, i)->type == scheme->from &&
+            acl_node_output(trial, i)->type != scheme->to)
+            return false;
+    return true;
+}
+
+static bool is_constant(const acl_value *value)
+{
+    return !value || value->kind == ACL_CONSTANT;
+}
+
+static quantize_role integer_role(const acl_node *node)
+{
+    if (acl_node_output(node, 0)->type != ACL_F32 || acl_node_is_empty(node))
+        return QUANTIZE_UNCHANGED;
+    if (node->op == &acl_op_conv || node->op == &acl_op_fully_connected)
+        return is_constant(acl_node_value(node, ACL_LAYER_WEIGHT)) &&
+                       is_constant(acl_node_value(node, ACL_LAYER_BIAS)) &&
+                       acl_desc_count(acl_node_input(node, ACL_LAYER_WEIGHT)) > 0
+                   ? QUANTIZE_LAYER
+                   : QUANTIZE_UNCHANGED;
+    bool moves = is_among(node->op, movers);
+    for (size_t i = 1; i < node->inputs.count && (moves || node->op == &acl_op_clip); i++)
+        if (acl_node_value(node, i) && acl_node_input(node, i)->type == ACL_F32)
+            return QUANTIZE_UNCHANGED; /* a border or a bound, which is known only at run time */
+    if (moves)
+        return QUANTIZE_MOVES;
+    return is_among(node->op, computers) ? QUANTIZE_COMPUTES : QUANTIZE_UNCHANGED;
+}
+
+static quantize_role float_role(const quantize_scheme *scheme, const acl_node *node)
+{
+    bool has_the_type = node->op == &acl_op_cast && acl_node_output(node, 0)->type == scheme->from;
+    for (size_t i = 0; i < node->inputs.count && node->op != &acl_op_cast; i++)
+        has_the_type |= acl_node_value(node, i) && acl_node_input(node, i)->type == scheme->from;
+    if (!has_the_type)
+        return QUANTIZE_UNCHANGED;
+    return is_among(node->op, movers) ? QUANTIZE_MOVES : QUANTIZE_COMPUTES;
+}
+
+static void want_operands(quantize_scheme *scheme, const acl_node *node)
+{
+    for (size_t i = 0; i < node->inputs.count; i++)
+        if (quantize_converts_operand(scheme, node, i))
+            scheme->values[acl_node_value(node, i)->id].wanted = true;
+}
+
+/* Whether its operands are integers whatever it does. Padding joins its layer when the model is
+ * loaded, so it counts as part of that. */
+static bool follows_integers(const quantize_scheme *scheme, const acl_node *node)
+{
+    for (size_t i = 0; i < node->inputs.count && node->op != &acl_op_pad; i++) {
+        const acl_value *value = acl_node_value(node, i);
+        if (quantize_converts_operand(scheme, node, i) && !is_constant(value) &&
+            !scheme->values[value->id].wanted &&
+            !(value->producer && scheme->nodes[value->producer->id].role != QUANTIZE_UNCHANGED))
+            return false;
+    }
+    return true;
+}
+
+static bool leads_to_integers(const quantize_scheme *scheme, const acl_node *node)
+{
+    for (size_t i = 0; i < node->outputs.count; i++)
+        if (scheme->values[node->outputs.items[i]->id].wanted)
+            return true;
+    return false;
+}
+
+static void keep_those_between_layers(quantize_scheme *scheme)
+{
+    const acl_node_list *nodes = &scheme->network->checked->nodes;
+    for (size_t n = 0; n < nodes->count; n++)
+        if (scheme->nodes[n].role == QUANTIZE_LAYER)
+            want_operands(scheme, nodes->items[n]);
+    for (size_t n = 0; n < nodes->count; n++)
+        if (!follows_integers(scheme, nodes->items[n]))
+            scheme->nodes[n].role = QUANTIZE_UNCHANGED;
+    for (size_t n = nodes->count; n-- > 0;) {
+        if (scheme->nodes[n].role != QUANTIZE_LAYER && !leads_to_integers(scheme, nodes->items[n]))
+            scheme->nodes[n].role = QUANTIZE_UNCHANGED;
+        want_operands(scheme, nodes->items[n]);
+    }
+}
+
+quantize_scheme quantize_choose_roles(acl_arena *arena, const quantize_network *network,
+                                      acl_type from, acl_type to)
+{
+    const acl_graph *graph = network->checked;
+    quantize_scheme scheme = {network, from, to,
+                              ACL_NEW_ARRAY(arena, quantize_node, graph->nodes.count),
+                              ACL_NEW_ARRAY(arena, quantize_value, graph->values.count)};
+    acl_graph *trials = acl_graph_create(arena, graph->source);
+    for (size_t n = 0; n < graph->nodes.count; n++) {
+        const acl_node *node = graph->nodes.items[n];
+        /* Arithmetic on extents has to stay exact. */
+        if (node->outputs.items[0]->fixed || quantize_origin_of(network, node).kept)
+            continue;
+        quantize_role *role = &scheme.nodes[n].role;
+        *role = to == ACL_I8 ? integer_role(node) : float_role(&scheme, node);
+        if (*role != QUANTIZE_UNCHANGED &&
+            !(can_convert_constants(&scheme, node) &&
+              (*role == QUANTIZE_LAYER || takes_converted(trials, &scheme, node))))
+            *role = QUANTIZE_UNCHANGED;
+    }
+    if (to == ACL_I8)
+        keep_those_between_layers(&scheme);
+    return scheme;
+}

@@ -1,0 +1,124 @@
+/* Streams the samples, and keeps other executors in step with the session's. */
+
+#include "tools/quantize/samples.h"
+
+#include <string.h>
+
+static bool each_file_is_a_sample(const quantize_samples *samples)
+{
+    const run_sources *sources = &samples->sources;
+    for (size_t i = 0; i < sources->count; i++)
+        if (sources->items[i].kind != RUN_NAMED_TENSORS || sources->items[i].input != RUN_NO_INPUT)
+            return false;
+    return samples->session.input_count > 1 && sources->count > 1;
+}
+
+/* Tells a consumer's failure from that of a file. */
+typedef struct relay {
+    run_consumer *consume;
+    void *context;
+    cli_status status;
+    size_t batches;
+} relay;
+
+/* Zeros are no picture, and would skew what is measured. */
+static void fill_up(const run_batch *batch)
+{
+    const acl_tensor *input = acl_executor_input(batch->session->executor, batch->input);
+    size_t size = input->bytes / batch->capacity;
+    for (size_t item = batch->count; item < batch->capacity; item++)
+        memcpy((char *)input->data + item * size,
+               (char *)input->data + (item - batch->count) * size, size);
+}
+
+static cli_status pass_on(void *context, const run_batch *batch)
+{
+    relay *self = context;
+    if (batch->count < batch->capacity)
+        fill_up(batch);
+    self->batches++;
+    return self->status = self->consume(self->context, batch);
+}
+
+static cli_status stream_files(quantize_samples *samples, relay *self)
+{
+    for (size_t i = 0; i < samples->sources.count && self->status == CLI_DONE; i++) {
+        run_source *source = &samples->sources.items[i];
+        if (source->skipped ||
+            run_stream(&samples->session, &(run_sources){source, 1}, pass_on, self) == CLI_DONE ||
+            self->status != CLI_DONE)
+            continue;
+        cli_error("the model cannot be run on %s", source->path);
+        source->skipped = true;
+    }
+    return self->status;
+}
+
+cli_status quantize_stream(quantize_samples *samples, run_consumer *consume, void *context)
+{
+    relay self = {consume, context};
+    cli_status status = each_file_is_a_sample(samples)
+                            ? stream_files(samples, &self)
+                            : run_stream(&samples->session, &samples->sources, pass_on, &self);
+    if (status == CLI_DONE && self.batches == 0)
+        return cli_error("no sample could be used, so nothing was written");
+    return status;
+}
+
+acl_options *quantize_options(const run_session *session)
+{
+    acl_options *options;
+    cli_engine_options(&session->flags->engine, &options); /* the model took the same flags */
+    cli_need(options);
+    for (size_t i = 0; i < acl_executor_input_count(session->executor); i++) {
+        const acl_tensor *input = acl_executor_input(session->executor, i);
+        if (acl_options_set_input_shape(options, input->name, input->rank, input->shape) != ACL_OK)
+            cli_need(NULL);
+    }
+    return options;
+}
+
+static void destroy_executor(void *resource)
+{
+    quantize_follower *follower = resource;
+    acl_executor_destroy(follower->executor);
+}
+
+/* The model is never released: it lasts as long as the arena. */
+quantize_follower *quantize_follower_create(acl_arena *arena, const acl_graph *source)
+{
+    quantize_follower *follower = ACL_NEW(arena, quantize_follower);
+    follower->model = (acl_model){acl_shared_create(arena), source};
+    acl_arena_defer(arena, destroy_executor, follower);
+    return follower;
+}
+
+static bool has_the_shapes(const acl_executor *executor, const acl_executor *leader)
+{
+    for (size_t i = 0; executor && i < acl_executor_input_count(leader); i++) {
+        acl_desc own = acl_desc_of(acl_executor_input(executor, i));
+        acl_desc wanted = acl_desc_of(acl_executor_input(leader, i));
+        if (!acl_same_shape(&own, &wanted))
+            return false;
+    }
+    return executor;
+}
+
+cli_status quantize_follow(quantize_follower *follower, const run_batch *batch)
+{
+    const run_session *session = batch->session;
+    acl_status status = ACL_OK;
+    if (!has_the_shapes(follower->executor, session->executor)) {
+        acl_executor_destroy(follower->executor);
+        acl_options *options = quantize_options(session);
+        status =
+            acl_executor_create(&follower->model, options, &follower->executor, session->report);
+        acl_options_destroy(options);
+    }
+    for (size_t i = 0; i < session->input_count && status == ACL_OK; i++)
+        status = acl_executor_set_tensor(follower->executor, i,
+                                         acl_executor_input(session->executor, i), session->report);
+    if (status == ACL_OK)
+        status = acl_executor_run(follower->executor, session->report);
+    return cli_settle(status, session->report, session->flags->model);
+}
