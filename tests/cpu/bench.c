@@ -10,6 +10,10 @@
     "conv layout=nhwc activation=relu pad=half " settings " | f32[1," x "] const:f32[" filters     \
     "," weights "] const:f32[" filters "]"
 
+#define LOWP(settings, x, weights, filters)                                                        \
+    "conv layout=nhwc pad=half out=i8@0.5,-128 " settings " | i8[1," x                             \
+    "]@0.02,-128 const:i8[" filters "," weights "]@0.01,0/0 within9000:const:i32[" filters "]"
+
 const char *const bench_cases[] = {
     CONV("stride=2", "224,224,3", "3,7,7", "64"),
     CONV("stride=2", "224,224,3", "3,3,3", "32"),
@@ -34,6 +38,24 @@ const char *const bench_cases[] = {
     CONV("groups=672", "14,14,672", "1,5,5", "672"),
     CONV("groups=192", "28,28,192", "1,7,7", "192"),
     CONV("groups=672 dilation=2", "14,14,672", "1,5,5", "672"),
+    LOWP("stride=2", "224,224,3", "3,3,3", "32"),
+    LOWP("stride=1", "112,112,32", "32,1,1", "16"),
+    LOWP("stride=1", "112,112,16", "16,1,1", "96"),
+    LOWP("stride=1", "56,56,144", "144,1,1", "24"),
+    LOWP("stride=1", "14,14,96", "96,1,1", "576"),
+    LOWP("stride=1", "7,7,960", "960,1,1", "320"),
+    LOWP("stride=1", "28,28,128", "128,3,3", "128"),
+    LOWP("groups=32", "112,112,32", "1,3,3", "32"),
+    LOWP("groups=96 stride=2", "112,112,96", "1,3,3", "96"),
+    LOWP("groups=144", "56,56,144", "1,3,3", "144"),
+    LOWP("groups=192", "28,28,192", "1,3,3", "192"),
+    LOWP("groups=384", "14,14,384", "1,3,3", "384"),
+    LOWP("groups=576 stride=2", "14,14,576", "1,3,3", "576"),
+    LOWP("groups=960", "7,7,960", "1,3,3", "960"),
+    LOWP("groups=672", "14,14,672", "1,5,5", "672"),
+    LOWP("groups=480 dilation=4", "33,33,480", "1,3,3", "480"),
+    "conv layout=nhwc pad=half out=u8@0.5,0 groups=144 | u8[1,56,56,144]@0.02,0 "
+    "const:u8[144,1,3,3]@0.01,121",
     "conv_transpose layout=nhwc stride=2 | f32[1,64,64,128] const:f32[128,64,2,2] const:f32[64]",
     "conv_transpose layout=nhwc stride=2 pad=1 | f32[1,16,12,256] const:f32[256,256,4,4]",
     "conv_transpose layout=nhwc stride=2 pad=1 | f32[1,128,128,64] const:f32[64,3,4,4]",

@@ -25,41 +25,6 @@ static void add_bias_and_residual(acl_phrase *text, acl_random *random, const in
         add_tensor(text, "f32", result, rank);
 }
 
-/* Shapes are channels-last, and the channels are left to the caller. */
-typedef struct window {
-    int rank;
-    int kernel[3], stride[3], dilation[3], pad[6];
-    int input[5], output[5];
-} window;
-
-/* A kernel or stride of 0 is random, and then so is the dilation. */
-static window random_window(acl_random *random, int rank, int kernel, int stride, int most)
-{
-    window w = {.rank = rank};
-    w.input[0] = w.output[0] = NUMBER(1, 1, 2);
-    for (int i = 0; i < rank; i++) {
-        w.kernel[i] = kernel ? kernel : BETWEEN(1, rank == 3 ? 3 : 4);
-        w.stride[i] = stride ? stride : NUMBER(1, 1, 2, 3);
-        w.dilation[i] = kernel ? 1 : NUMBER(1, 1, 1, 2, 3);
-        const int span = (w.kernel[i] - 1) * w.dilation[i] + 1;
-        w.pad[i] = kernel == 1 ? 0 : NUMBER(0, span / 2, span / 2, span);
-        w.pad[rank + i] = kernel == 1 ? 0 : NUMBER(0, span / 2, span / 2, span);
-        const int padding = w.pad[i] + w.pad[rank + i];
-        w.input[i + 1] = ACL_MAX(span - padding, 1) + BETWEEN(0, rank == 3 ? most / 3 : most);
-        w.output[i + 1] = (w.input[i + 1] + padding - span) / w.stride[i] + 1;
-    }
-    return w;
-}
-
-static acl_phrase window_case(const char *op, const window *w)
-{
-    acl_phrase text = acl_phrase_of("%s layout=nhwc", op);
-    add_list(&text, " stride=", w->stride, w->rank, "");
-    add_list(&text, " dilation=", w->dilation, w->rank, "");
-    add_list(&text, " pad=", w->pad, 2 * w->rank, "");
-    return text;
-}
-
 /* `channels` and `filters` are those of one group. */
 static acl_phrase conv_case(acl_random *random, window w, int groups, int channels, int filters)
 {
@@ -318,6 +283,6 @@ const case_family case_families[] = {
 };
 
 const case_family *const family_lists[] = {
-    movement_families,    case_families,       spatial_families,
-    elementwise_families, statistics_families, NULL,
+    movement_families, case_families, spatial_families, elementwise_families, statistics_families,
+    lowp_families,     NULL,
 };

@@ -9,6 +9,7 @@
 
 #include "backends/cpu/kernels.h"
 #include "base/element.h"
+#include "ops/lowp.h"
 #include "tests/cpu/harness.h"
 
 /* What is running, for the report of a failure or a crash. */
@@ -101,9 +102,11 @@ typedef unsigned coverage[ACL_ISA_COUNT];
 
 static unsigned algorithm_bit(const case_family *family, const char *algorithm)
 {
-    for (size_t i = 0; i < ACL_COUNT(family->algorithms) && family->algorithms[i]; i++)
-        if (strncmp(algorithm, family->algorithms[i], strlen(family->algorithms[i])) == 0)
+    for (size_t i = 0; i < ACL_COUNT(family->algorithms) && family->algorithms[i]; i++) {
+        const char *found = strstr(algorithm, family->algorithms[i]);
+        if (found && (found == algorithm || *found == ' '))
             return 1U << i;
+    }
     return 0;
 }
 
@@ -116,6 +119,12 @@ static bool repeats(const acl_node *node, acl_isa isa, acl_isa lower)
     const acl_cpu_kernels these = acl_cpu_kernels_for(acl_isas_up_to(isa));
     const acl_cpu_kernels those = acl_cpu_kernels_for(acl_isas_up_to(lower));
     return memcmp(&these, &those, sizeof these) == 0;
+}
+
+/* Arm cores without half arithmetic refuse an f16 result, so such a case is not for them. */
+static bool is_beyond(const acl_node *node, acl_isa isa)
+{
+    return isa == ACL_ISA_NEON && acl_node_lowp(node) && acl_node_output(node, 0)->type == ACL_F16;
 }
 
 static void check_case(const case_family *family, const harness_options *options,
@@ -132,7 +141,7 @@ static void check_case(const case_family *family, const harness_options *options
 
     const char *algorithm = NULL;
     for (acl_isa isa = 0, lower = 0; test && isa < ACL_ISA_COUNT; isa++) {
-        if (!(options->isas & ACL_ISA_BIT(isa)))
+        if (!(options->isas & ACL_ISA_BIT(isa)) || is_beyond(test->node, isa))
             continue;
         if (algorithm && repeats(test->node, isa, lower)) {
             reached[isa] |= algorithm_bit(family, algorithm);

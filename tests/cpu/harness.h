@@ -32,12 +32,15 @@ typedef struct case_family {
     /* A result may be off by tolerance * (|expected| + floor), and must be exact if that is 0. For
      * a sum of products, the floor grows with the root of their number. */
     double tolerance, floor;
-    const char *algorithms[4]; /* which its cases must reach, on every instruction set */
+    /* Which its cases must reach, on every instruction set: how their names start or, after a
+     * space, what they hold. */
+    const char *algorithms[4];
 } case_family;
 
 /* These lists end in a zeroed entry. */
 extern const case_family movement_families[];
 extern const case_family case_families[];
+extern const case_family lowp_families[];
 extern const case_family spatial_families[];
 extern const case_family elementwise_families[];
 extern const case_family statistics_families[];

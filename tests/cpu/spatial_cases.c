@@ -7,7 +7,7 @@ typedef struct transposed_window {
     int input[5], output[5]; /* channels-last */
 } transposed_window;
 
-static transposed_window random_window(acl_random *random, int rank)
+static transposed_window random_transposed_window(acl_random *random, int rank)
 {
     transposed_window made = {0};
     made.input[0] = made.output[0] = NUMBER(1, 1, 2);
@@ -33,7 +33,7 @@ static acl_phrase conv_transpose(acl_random *random)
     const int rank = NUMBER(1, 2, 2, 2, 3), groups = NUMBER(1, 1, 1, 1, 2, 3, 17);
     const int channels = groups == 17 ? 1 : awkward(random, 20);
     const int filters = groups == 17 ? NUMBER(1, 1, 2) : ONE_IN(8) ? 64 : awkward(random, 20);
-    transposed_window made = random_window(random, rank);
+    transposed_window made = random_transposed_window(random, rank);
     made.input[rank + 1] = groups * channels;
     made.output[rank + 1] = groups * filters;
 

@@ -1,7 +1,4 @@
-/* What the kernels share on top of a vector layer.
- *
- * A kernel is a TEMPLATE whose sizes are constants at each call. The compiler makes an instance for
- * each, unrolls its UNROLLED loops, and so keeps its small arrays of vectors in registers. */
+/* What the kernels share on top of a vector layer. */
 
 #ifndef ACL_CPU_KERNELS_COMMON_H
 #define ACL_CPU_KERNELS_COMMON_H
@@ -9,20 +6,11 @@
 #include <math.h>
 
 #include "backends/cpu/kernels.h"
+#include "backends/cpu/kernels/template.h"
 
 /* What a lane holds. The kernels that say `scalar` are compiled for halves too. */
 #ifndef VEC_HOLDS_HALVES
 typedef float scalar;
-#endif
-
-#define TEMPLATE static inline __attribute__((always_inline))
-
-#ifdef __clang__
-/* Under a sanitizer or at -O1 some loops stay rolled, which costs only speed. */
-#pragma clang diagnostic ignored "-Wpass-failed"
-#define UNROLLED _Pragma("clang loop unroll(full)") for
-#else
-#define UNROLLED _Pragma("GCC unroll 32") for
 #endif
 
 /* `count` is from 1 to LANES. */

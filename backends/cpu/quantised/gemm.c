@@ -95,6 +95,11 @@ static void multiply_block(const gemm_run *run, const acl_product_place *place, 
         kernels->sum_rows(panel.a, panel.depth, panel.rows, product->depth, row_sums);
         panel.row_sums = row_sums;
     }
+    if (kernels->arrange) {
+        void *arranged = acl_cpu_at(scratch, plan->arranged_at);
+        kernels->arrange(panel.a, panel.rows, panel.depth, arranged);
+        panel.a = arranged;
+    }
 
     const char *matrix = run->packed + place->b_matrix * plan->matrix_bytes;
     for (size_t index = panels.begin; index < panels.end; index++) {

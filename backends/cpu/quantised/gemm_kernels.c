@@ -10,6 +10,12 @@ static const struct {
 #if defined(ACL_CPU_HAS_X86)
     {ACL_ISA_AVX512VNNI, &acl_cpu_lowp_avx512vnni}, {ACL_ISA_AVX512, &acl_cpu_lowp_avx512},
     {ACL_ISA_AVXVNNI, &acl_cpu_lowp_avxvnni},       {ACL_ISA_AVX2, &acl_cpu_lowp_avx2},
+#elif defined(ACL_CPU_HAS_NEON)
+#ifdef __aarch64__
+    {ACL_ISA_I8MM, &acl_cpu_lowp_i8mm},
+    {ACL_ISA_DOTPROD, &acl_cpu_lowp_dotprod},
+#endif
+    {ACL_ISA_NEON, &acl_cpu_lowp_neon},
 #endif
     {ACL_ISA_PORTABLE, &acl_cpu_lowp_portable},
 };

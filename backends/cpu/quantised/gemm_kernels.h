@@ -90,6 +90,8 @@ typedef struct acl_lowp_kernels {
     void (*recode)(const uint8_t *from, acl_recoding recoding, void *to, size_t count);
     /* Of A in its form. */
     void (*sum_rows)(const void *a, size_t stride, size_t rows, size_t depth, int32_t *sums);
+    /* Lays those rows out for `multiply`; NULL if it takes them as they are. */
+    void (*arrange)(const void *a, size_t rows, size_t depth, void *arranged);
     void (*pack)(const acl_lowp_columns *columns, void *panel);
     void (*multiply)(const acl_lowp_panel_product *product);
     void (*finish)(const acl_lowp_panel_sums *sums);
@@ -101,5 +103,6 @@ const acl_lowp_kernels *acl_cpu_lowp_kernels_for(acl_isas isas, size_t rows);
 extern const acl_lowp_kernels acl_cpu_lowp_portable;
 extern const acl_lowp_kernels acl_cpu_lowp_avx2, acl_cpu_lowp_avx2_thin, acl_cpu_lowp_avxvnni;
 extern const acl_lowp_kernels acl_cpu_lowp_avx512, acl_cpu_lowp_avx512vnni;
+extern const acl_lowp_kernels acl_cpu_lowp_neon, acl_cpu_lowp_dotprod, acl_cpu_lowp_i8mm;
 
 #endif

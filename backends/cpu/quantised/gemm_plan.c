@@ -118,6 +118,8 @@ static void plan_scratch(acl_lowp_plan *plan, int threads)
         plan->gathered_at = acl_cpu_reserve(bytes, plan->padded_depth + ACL_GATHER_OVERRUN, rows);
     plan->recoded_at =
         acl_cpu_reserve(bytes, plan->padded_depth, rows * acl_form_size(plan->kernels->a_form));
+    if (plan->kernels->arrange)
+        plan->arranged_at = acl_cpu_reserve(bytes, plan->padded_depth, rows);
     plan->row_sums_at = acl_cpu_reserve(bytes, rows, sizeof(int32_t));
     plan->sums_at = acl_cpu_reserve(bytes, rows, plan->kernels->tile_columns * sizeof(int32_t));
 

@@ -25,7 +25,8 @@ typedef struct acl_lowp_plan {
     acl_task_grid grid;
     size_t block_rows;
 
-    size_t thread_bytes, gathered_at, recoded_at, row_sums_at, sums_at; /* each thread's scratch */
+    size_t thread_bytes, gathered_at, recoded_at, arranged_at, row_sums_at,
+        sums_at; /* each thread's scratch */
     size_t packed_at, scratch_bytes;
 } acl_lowp_plan;
 

@@ -1,5 +1,6 @@
 /* gemm_lowp, and matmul, fully_connected and conv on quantised tensors: chooses an algorithm. */
 
+#include "backends/cpu/quantised/depthwise.h"
 #include "backends/cpu/quantised/operators.h"
 #include "backends/cpu/quantised/product.h"
 
@@ -48,6 +49,8 @@ static acl_kernel prepare_product(const acl_workshop *workshop, const acl_node *
 
 static acl_kernel prepare_conv(const acl_workshop *workshop, const acl_node *node)
 {
+    if (acl_cpu_quantised_depthwise_suits(node))
+        return acl_cpu_quantised_depthwise(workshop, node);
     /* Rows are copied, so the longer their runs the better. */
     return prepare_product(workshop, node, acl_gemm_of_conv(workshop->arena, node, INT64_MAX));
 }

@@ -119,12 +119,16 @@ static void multiply(const acl_lowp_panel_product *product)
         multiply_panel(TILE_VECTORS, *product);
 }
 
+#ifndef ARRANGE_ROWS
+#define ARRANGE_ROWS NULL
+#endif
+
 #define LOWP_KERNELS(instruction)                                                                  \
     {                                                                                              \
         .name = (instruction), .lanes = LANES, .tile_rows = TILE_ROWS,                             \
         .tile_columns = TILE_COLUMNS, .depth_group = DEPTH_GROUP, .a_form = A_FORM,                \
-        .b_form = B_FORM, .recode = recode, .sum_rows = sum_rows, .pack = pack,                    \
-        .multiply = multiply, .finish = finish_sums,                                               \
+        .b_form = B_FORM, .recode = recode, .sum_rows = sum_rows, .arrange = ARRANGE_ROWS,         \
+        .pack = pack, .multiply = multiply, .finish = finish_sums,                                 \
     }
 
 #endif

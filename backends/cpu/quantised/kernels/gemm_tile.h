@@ -6,6 +6,7 @@
  *   DEPTH_GROUP               how many elements of a column lie together: 2, 4 or 8 bytes of them
  *   A_BITS, B_BITS            16 for words, or 8; bytes of B are signed
  *   A_IS_UNSIGNED             if bytes of A are
+ *   ARRANGE_ROWS              the table's `arrange`, if it needs one
  *
  * Then it defines the two functions declared at the end, includes gemm.h, and makes its table with
  * LOWP_KERNELS(). */
