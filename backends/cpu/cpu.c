@@ -7,7 +7,6 @@
 #include "backends/cpu/quantised/operators.h"
 #include "graph/check.h"
 #include "ops/attention.h"
-#include "ops/concat.h"
 #include "ops/conv.h"
 #include "ops/norm.h"
 #include "ops/pool.h"
@@ -138,12 +137,6 @@ static const char *unless_values_alone(const acl_node *node)
     return unless_f32(node);
 }
 
-static const char *unless_copying(const acl_node *node)
-{
-    const acl_concat_params *params = node->params;
-    return params->recodes ? "it does not requantise the parts" : NULL;
-}
-
 typedef struct support {
     const acl_op *op;
     const char *(*refusal)(const acl_node *node); /* NULL if every valid node will do */
@@ -164,7 +157,7 @@ static const support operators[] = {
     {&acl_op_celu, unless_f32, acl_cpu_unary},
     {&acl_op_channel_shuffle, NULL, acl_cpu_strided},
     {&acl_op_clip, unless_activation, acl_cpu_activation},
-    {&acl_op_concat, unless_copying, acl_cpu_concat},
+    {&acl_op_concat, NULL, acl_cpu_concat},
     {&acl_op_conv, unless_f32, acl_cpu_conv},
     {&acl_op_conv_transpose, unless_fixed_layer, acl_cpu_conv_transpose},
     {&acl_op_cos, unless_f32, acl_cpu_unary},

@@ -8,6 +8,7 @@
 
 #include "backends/cpu/algorithms.h"
 #include "backends/cpu/cells.h"
+#include "backends/cpu/quantised/bytes.h"
 #include "ops/transpose.h"
 
 enum {
@@ -24,6 +25,7 @@ typedef struct axis {
 
 typedef struct strided_plan {
     const acl_cpu_kernels *kernels;
+    const acl_byte_kernels *turns_bytes; /* if the tiles are matrices of bytes that turn over */
     size_t start, cell_bytes;
     bool turns_vectors; /* the tiles are matrices of four-byte elements that turn over */
     int rank;           /* at least TILE_RANK */
@@ -40,6 +42,10 @@ static void move_layer(const strided_plan *plan, const axis *rows, const axis *c
                                  columns->extent);
         return;
     }
+    if (plan->turns_bytes &&
+        plan->turns_bytes->transpose(x, (size_t)rows->x_step, y, (size_t)columns->y_step,
+                                     rows->extent, columns->extent))
+        return;
     const bool along_rows = rows->extent >= ACL_MIN(SHORT_RUN, columns->extent);
     const axis *inner = along_rows ? rows : columns, *outer = along_rows ? columns : rows;
     for (ptrdiff_t i = 0; i < (ptrdiff_t)outer->extent; i++)
@@ -149,6 +155,8 @@ static acl_kernel prepare(const acl_workshop *workshop, const acl_cpu_kernels *k
     const bool turns = plan_turn(plan);
     plan->turns_vectors =
         turns && element_bytes == sizeof(float) && plan->cell_bytes == element_bytes;
+    if (turns && plan->cell_bytes == 1)
+        plan->turns_bytes = acl_cpu_byte_kernels(workshop);
     plan_tiles(plan, turns);
     return (acl_kernel){
         .algorithm = turns ? "blocked transpose" : "strided copy", .state = plan, .run = run};

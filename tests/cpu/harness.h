@@ -41,6 +41,7 @@ typedef struct case_family {
 extern const case_family movement_families[];
 extern const case_family case_families[];
 extern const case_family lowp_families[];
+extern const case_family byte_families[];
 extern const case_family spatial_families[];
 extern const case_family elementwise_families[];
 extern const case_family statistics_families[];
