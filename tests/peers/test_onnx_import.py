@@ -241,13 +241,13 @@ def test_nodes_are_sorted_and_the_unneeded_dropped(outputs):
 def test_all_refusals_are_listed_and_none_cascades(errors):
     model = model_of("""g (float[2] x) => (y) {
         a = NonZero(x) b = Relu(a) c = Relu<slope = 2.0>(b) d = my.Thing(c)
-        e = QuantizeLinear(d, x) f = Neg(e, x) y = Reshape(x, f)
+        e = Det(d) f = Neg(e, x) y = Reshape(x, f)
     }""")
     expected = [
         ("'a' (NonZero, opset 17)", "depends on the data"),
         ("'c' (Relu, opset 17)", "no attribute 'slope'"),
         ("'d' (my.Thing, opset 1)", "not one of ONNX's own"),
-        ("'e' (QuantizeLinear, opset 17)", "quantised"),
+        ("'e' (Det, opset 17)", "no such operator"),
         ("'f' (Neg, opset 17)", "no input 2"),
     ]
     for error, (node, reason) in zip(errors(model, x=noise(2)), expected, strict=True):

@@ -130,7 +130,9 @@ def test_a_statically_quantised_network_runs_on_integers(form, kind, per_channel
     assert nodes.count(f"fully_connected:{stored}") == 2
     assert [node for node in nodes if not node.endswith(stored)] == ["dequantize:f32"] * 2
     assert f"reinterpret:{stored}" not in nodes
-    for name, want in peer(path, PICTURE, optimise=True).items():
+    # The peer's remedy for saturation makes the weights u8, which its QGemm of i8 then refuses.
+    optimise = form == QuantFormat.QDQ or stored == "u8"
+    for name, want in peer(path, PICTURE, optimise).items():
         step = np.ptp(np.append(want, 0)) / 255
         np.testing.assert_allclose(got[name], want, atol=max(2.5 * step, 1.01 / 255))
 
@@ -168,6 +170,9 @@ CONSTANTS = {
     "m": integers(i8, 6, 6),
     "mu": integers(u8, 6, 6),
     "ms": np.linspace(0.002, 0.006, 6, dtype=f32),
+    "muz": u8([128, 0, 255, 100, 131, 7]),  # without VNNI, the peer saturates u8 times i8
+    "half": np.float16(0.0625),
+    "halves": np.float16([2**-9, 2**-8, 2**-10, 2**-9]),
     "mz": i8([1, -2, 3, 0, 5, -6]),
     "blocks": np.abs(noise(3, 6)) / 50,
     "m4": helper.make_tensor("m4", TensorProto.INT4, [6, 6], integers(i8, 36) >> 4),
@@ -189,13 +194,16 @@ CONSTANTS = {
 CONV = "k = DequantizeLinear <axis = 0> (w, ws, wz)"
 Q = "y = QuantizeLinear(r, t, u)"
 MS = "com.microsoft."
+LONE_OPERAND = """Abs Ceil Celu Cos Elu Erf Exp Floor Gelu GlobalMaxPool HardSigmoid HardSwish Mish
+Neg ReduceMax ReduceMin ReduceSum Round Selu Sign Sin Softplus Softsign Tanh"""
 
 # Each follows `q = QuantizeLinear(x, s, z)` and `d = DequantizeLinear(q, s, z)`. It has its
 # outputs, its nodes, and some that it must become.
 CORNERS = {
     "a clamp joins its convolution": (
         "uint8 y",
-        f"{CONV} e = DequantizeLinear <axis = 0> (b, bs) c = Conv(d, k, e) r = Clip(c, low, high) {Q}",
+        f"{CONV} e = DequantizeLinear <axis = 0> (b, bs) "
+        f"c = Conv(d, k, e) r = Clip(c, low, high) {Q}",
         "conv:u8 -clip:u8",
     ),
     "float weights behind a quantize": (
@@ -222,6 +230,25 @@ CORNERS = {
         "float y",
         f"{CONV} y = Conv(d, k, bf)",
         "conv:f32 -dequantize:f32",
+    ),
+    "a clamp with one bound": ("uint8 y", f"{CONV} c = Conv(d, k) r = Clip(c, low) {Q}", "conv:u8"),
+    "float layers after a product": (
+        "float y",
+        f"{CONV} c = Conv <pads = [1,1,1,1]> (d, k) n = BatchNormalization(c, bf, bf, bf, ws) "
+        "e = Conv <pads = [1,1,1,1]> (d, k, bf) a = Add(e, n) r = Sigmoid(a) "
+        "g = Conv <pads = [1,1,1,1]> (d, k) h = Mul(g, high) y = Add(h, r)",
+        "conv:f32",
+    ),
+    "scales in f16": (
+        "uint8 y",
+        "h = DequantizeLinear(q, half, z) k = DequantizeLinear <axis = 0> (w, halves, wz) "
+        "r = Conv(h, k, halves) y = QuantizeLinear(r, half, u)",
+        "conv:u8",
+    ),
+    "a scale from the data": (
+        "float y",
+        "g, scale, zero = DynamicQuantizeLinear(x) y = DequantizeLinear(g, scale, zero)",
+        "dynamic_quantize:u8",
     ),
     "values that are outputs too": (
         "uint8 y, float r, float d, uint8 q",
@@ -314,8 +341,7 @@ CORNERS = {
     },
     **{
         name: ("uint8 y", f"r = {name}(d) {Q}", f"-dequantize:f32 -{name.lower()}:f32")
-        for name in "Abs Ceil Celu Cos Elu Erf Exp Floor Gelu GlobalMaxPool HardSigmoid HardSwish "
-        "Mish Neg ReduceMax ReduceMin ReduceSum Round Selu Sign Sin Softplus Softsign Tanh".split()
+        for name in LONE_OPERAND.split()
     },
     "a branch that reads a dequantised value": (
         "float y",
@@ -328,7 +354,11 @@ CORNERS = {
         "y = QLinearConv <pads = [1,1,1,1]> (q, s, z, wu, ws, wuz, t, u, b)",
         "conv:u8",
     ),
-    "QLinearAdd with no zero points": ("uint8 y", f"y = {MS}QLinearAdd(q, s, , q, t, , t)", ""),
+    "QLinearAdd with no zero point for its result": (
+        "uint8 y",
+        f"y = {MS}QLinearAdd(q, s, z, q, t, u, t)",
+        "add:u8",
+    ),
     "pools with their channels last": (
         "uint8 y, uint8 p",
         f"y = {MS}QLinearGlobalAveragePool <channels_last = 1> (q, s, z, s, u) "
@@ -338,17 +368,17 @@ CORNERS = {
     "QGemm with a float result": (
         "float y",
         f"a = Reshape(q, matrix) y = {MS}QGemm <transB = 1, alpha = 0.5> "
-        "(a, s, z, m, ms, mz, row_sums)",
+        "(a, s, z, mu, ms, muz, row_sums)",
         "fully_connected:f32",
     ),
     "MatMulInteger with zero points for its columns": (
         "int32 y",
-        "y = MatMulInteger(q, m, z, mz)",
+        "y = MatMulInteger(q, mu, z, muz)",
         "gemm_lowp:i32",
     ),
     "MatMulIntegerToFloat": (
         "float y",
-        f"y = {MS}MatMulIntegerToFloat(q, m, s, ms, z, mz, row)",
+        f"y = {MS}MatMulIntegerToFloat(q, mu, s, ms, z, muz, row)",
         "gemm_lowp:i32",
     ),
     "DynamicQuantizeMatMul": (

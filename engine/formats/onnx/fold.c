@@ -10,15 +10,11 @@
 
 enum { X, SCALE, ZERO_POINT };
 
-static const acl_desc *encoding_of(acl_onnx_folder *folder, const acl_value *twin)
-{
-    return &acl_onnx_note_of(folder, twin)->encoding;
-}
-
 acl_value *acl_onnx_byte_twin(acl_onnx_folder *folder, const acl_value *value)
 {
     const acl_onnx_note *note = value ? acl_onnx_note_of(folder, value) : NULL;
-    bool suits = note && note->is_real && acl_is_quantised_byte(encoding_of(folder, note->twin));
+    bool suits =
+        note && note->is_real && acl_is_quantised_byte(acl_onnx_encoding(folder, note->twin));
     return suits ? note->twin : NULL;
 }
 
@@ -32,7 +28,7 @@ static void set_twin(acl_onnx_folder *folder, acl_value *value, acl_value *twin,
     note->real_type = real_type;
     acl_node *node =
         acl_onnx_emit(folder, is_real ? &acl_op_dequantize : &acl_op_reinterpret, twin);
-    acl_type type = is_real ? real_type : encoding_of(folder, twin)->type;
+    acl_type type = is_real ? real_type : acl_onnx_encoding(folder, twin)->type;
     if (type != ACL_F32)
         acl_onnx_set_out(node, &(acl_desc){.type = type});
     ACL_PUSH(node->arena, node->outputs, value);
@@ -125,7 +121,9 @@ static bool fold_dequantize(acl_onnx_folder *folder, const acl_node *node)
     acl_value *stored = note->twin ? note->twin : x;
     /* The type of a result is unknown, unless it has a twin; then the zero point must tell. */
     bool typed = note->twin || x->declared;
-    acl_type type = note->twin ? encoding_of(folder, stored)->type : typed ? x->desc.type : ACL_F32;
+    acl_type type = note->twin ? acl_onnx_encoding(folder, stored)->type
+                    : typed    ? x->desc.type
+                               : ACL_F32;
     acl_desc desc = {.type = type};
     if (!read_encoding(folder->reader->arena, node, stored, &desc) || (typed && desc.type != type))
         return false;
@@ -137,7 +135,7 @@ static bool fold_dequantize(acl_onnx_folder *folder, const acl_node *node)
         return false;
 
     acl_value *twin = note->twin;
-    if (!twin || !acl_same_encoding(encoding_of(folder, twin), &desc))
+    if (!twin || !acl_same_encoding(acl_onnx_encoding(folder, twin), &desc))
         twin = stored->data
                    ? acl_onnx_new_constant(folder, &desc, stored->data, x)
                    : acl_onnx_encoded_result(
@@ -210,7 +208,8 @@ static bool parts_are_alike(acl_onnx_folder *folder, const acl_node *concat)
     for (size_t i = 1; i < concat->inputs.count; i++) {
         const acl_onnx_note *note = acl_onnx_note_of(folder, acl_node_value(concat, i));
         if (!note->twin || note->is_real != first->is_real || note->real_type != first->real_type ||
-            !acl_same_encoding(encoding_of(folder, note->twin), encoding_of(folder, first->twin)))
+            !acl_same_encoding(acl_onnx_encoding(folder, note->twin),
+                               acl_onnx_encoding(folder, first->twin)))
             return false;
     }
     return true;
@@ -222,11 +221,11 @@ static bool fold_mover(acl_onnx_folder *folder, acl_node *node)
     const acl_onnx_note *note = x ? acl_onnx_note_of(folder, x) : NULL;
     if (!note || !note->twin)
         return false;
-    if (node->op->flags & ACL_OP_SHAPE_ONLY) {
+    if (node->op == &acl_op_shape || node->op == &acl_op_size) {
         node->inputs.items[X].value = note->twin;
         return false;
     }
-    const acl_desc *encoding = encoding_of(folder, note->twin);
+    const acl_desc *encoding = acl_onnx_encoding(folder, note->twin);
     if (node->op == &acl_op_cast && !note->is_real && cast_target(node) == encoding->type) {
         set_twin(folder, node->outputs.items[0], note->twin, false, ACL_F32);
         return true;

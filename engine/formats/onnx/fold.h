@@ -46,6 +46,7 @@ typedef struct acl_onnx_folder {
 /* fold_graph.c */
 
 acl_onnx_note *acl_onnx_note_of(acl_onnx_folder *folder, const acl_value *value);
+const acl_desc *acl_onnx_encoding(acl_onnx_folder *folder, const acl_value *twin);
 void acl_onnx_count_readers(acl_onnx_folder *folder);
 /* Lists a new node that reads `x`. */
 acl_node *acl_onnx_emit(acl_onnx_folder *folder, const acl_op *op, acl_value *x);

@@ -9,6 +9,11 @@ acl_onnx_note *acl_onnx_note_of(acl_onnx_folder *folder, const acl_value *value)
     return folder->notes.items[value->id];
 }
 
+const acl_desc *acl_onnx_encoding(acl_onnx_folder *folder, const acl_value *twin)
+{
+    return &acl_onnx_note_of(folder, twin)->encoding;
+}
+
 typedef void visitor(acl_onnx_note *note);
 
 /* Visits all that a node reads; and all that its branches hold, since those stay as they are. */

@@ -10,11 +10,6 @@
 /* The most that rounding a bias to whole steps of the sum may move a result, in its steps. */
 #define MOST_BIAS_ERROR (1.0 / 32)
 
-static const acl_desc *encoding_of(acl_onnx_folder *folder, const acl_value *twin)
-{
-    return &acl_onnx_note_of(folder, twin)->encoding;
-}
-
 /* The constant that holds a float's numbers, quantised or not; or NULL. */
 static const acl_value *constant_of(acl_onnx_folder *folder, const acl_value *value)
 {
@@ -67,7 +62,7 @@ static bool read_factors(acl_onnx_folder *folder, const acl_node *node, acl_onnx
     }
     if (!product->weight)
         return false;
-    const acl_desc *weight = encoding_of(folder, product->weight);
+    const acl_desc *weight = acl_onnx_encoding(folder, product->weight);
     int column_axis = node->op == &acl_op_conv || (matrix && swapped) ? 0 : weight->rank - 1;
     return acl_type_size(weight->type) == 1 &&
            (weight->quant.count == 1 || (weight->rank > 1 && weight->quant.axis == column_axis));
@@ -125,8 +120,8 @@ bool acl_onnx_fold_product(acl_onnx_folder *folder, const acl_node *node)
 
     /* The dequantising stage has neither of these. */
     if ((product.bias && product.real_type != ACL_F32) ||
-        (encoding_of(folder, product.x)->type == ACL_I8 &&
-         encoding_of(folder, product.weight)->type == ACL_U8))
+        (acl_onnx_encoding(folder, product.x)->type == ACL_I8 &&
+         acl_onnx_encoding(folder, product.weight)->type == ACL_U8))
         return false;
     acl_node *dequantising = emit_product(folder, value, product.bias);
     acl_onnx_set_out(dequantising, &(acl_desc){.type = product.real_type});
@@ -154,14 +149,14 @@ static acl_value *integer_bias(acl_onnx_folder *folder, const acl_value *value,
 {
     const acl_onnx_product *product = acl_onnx_note_of(folder, value)->product;
     const acl_value *bias = constant_of(folder, product->bias);
-    const acl_quantisation *weight = &encoding_of(folder, product->weight)->quant;
+    const acl_quantisation *weight = &acl_onnx_encoding(folder, product->weight)->quant;
     if (!bias || bias->desc.rank != 1 ||
         (weight->count > 1 && (int64_t)weight->count != bias->desc.shape[0]))
         return NULL;
     acl_desc desc = {.type = ACL_I32, .rank = 1, .shape = {bias->desc.shape[0]}};
     int32_t *numbers = acl_allocate_buffer(folder->reader->arena, (uint64_t)acl_desc_bytes(&desc));
     for (int64_t i = 0; i < desc.shape[0]; i++) {
-        double step = (double)encoding_of(folder, product->x)->quant.scales[0] *
+        double step = (double)acl_onnx_encoding(folder, product->x)->quant.scales[0] *
                       weight->scales[weight->count == 1 ? 0 : i];
         double steps = bias_in_steps(bias, i, step, product->real_type);
         double whole = rint(steps);

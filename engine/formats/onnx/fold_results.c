@@ -190,7 +190,7 @@ static acl_value *quantised(acl_onnx_folder *folder, acl_value *value, const acl
         return acl_onnx_new_constant(folder, &desc, data, value);
     }
     const acl_onnx_note *note = acl_onnx_note_of(folder, value);
-    const acl_desc *held = note->is_real ? &acl_onnx_note_of(folder, note->twin)->encoding : NULL;
+    const acl_desc *held = note->is_real ? acl_onnx_encoding(folder, note->twin) : NULL;
     if (held && acl_same_encoding(held, encoding))
         return note->twin;
     if (!held && acl_type_size(encoding->type) == 1 && leads_to_integers(folder, value, distance)) {

@@ -6,6 +6,8 @@
 
 /* A quantised operand is three inputs in a row. */
 enum { VALUES, SCALE, ZERO_POINT, TRIPLE };
+/* QLinearConcat starts with its result's scale and zero point. */
+enum { FIRST_PART_OF_CONCAT = 2 };
 
 static void read_axes(acl_onnx_call *call)
 {
@@ -25,12 +27,13 @@ static void read_output_type(acl_onnx_call *call)
         acl_onnx_refuse(call, "the engine lacks the type %s", acl_onnx_type_phrase(type).text);
 }
 
-static void add_triple(acl_onnx_call *call)
+static void add_triple(acl_onnx_call *call, acl_onnx_item *x)
 {
     if (!acl_onnx_take_input(call, SCALE))
         acl_onnx_refuse(call, "it lacks its scale");
-    for (size_t i = VALUES; i < TRIPLE; i++)
-        acl_onnx_add_operand(call, acl_onnx_take_input(call, i));
+    acl_onnx_add_operand(call, x);
+    acl_onnx_add_operand(call, acl_onnx_take_input(call, SCALE));
+    acl_onnx_add_operand(call, acl_onnx_take_input(call, ZERO_POINT));
     read_axes(call);
     read_output_type(call);
 }
@@ -40,14 +43,20 @@ void acl_onnx_quantize(acl_onnx_call *call)
     const acl_onnx_item *zero_point = acl_onnx_take_input(call, ZERO_POINT);
     if (zero_point && zero_point->widens)
         acl_onnx_refuse(call, "the engine lacks the types int4 and uint4, except for weights");
-    add_triple(call);
+    acl_onnx_item *x = acl_onnx_take_input(call, VALUES);
+    const acl_desc *desc = acl_onnx_known_desc(call->reader, x);
+    if (desc && desc->type == ACL_I32) {
+        x = acl_onnx_cast_step(call, x, ACL_F32);
+        acl_onnx_begin(call, "quantize");
+    }
+    add_triple(call, x);
 }
 
 void acl_onnx_dequantize(acl_onnx_call *call)
 {
     acl_onnx_allow_widening(acl_onnx_take_input(call, VALUES));
     acl_onnx_allow_widening(acl_onnx_take_input(call, ZERO_POINT));
-    add_triple(call);
+    add_triple(call, acl_onnx_take_input(call, VALUES));
 }
 
 static acl_onnx_item *as_f32(acl_onnx_call *call, acl_onnx_item *item)
@@ -126,7 +135,7 @@ static void then_quantize(acl_onnx_call *call, size_t index)
     acl_onnx_item *scale = scale_at(call, index);
     acl_onnx_item *zero_point = acl_onnx_take_input(call, index + 1);
     if (!zero_point)
-        zero_point = zero_like(call, index == 0 ? 2 : 0);
+        zero_point = zero_like(call, index == 0 ? FIRST_PART_OF_CONCAT : 0);
     acl_onnx_begin(call, "quantize");
     acl_onnx_add_operand(call, real);
     acl_onnx_add_operand(call, scale);
@@ -200,10 +209,9 @@ void acl_onnx_qlinear_softmax(acl_onnx_call *call)
     acl_onnx_qlinear_unary(call);
 }
 
-/* The result's scale and zero point come first. */
 void acl_onnx_qlinear_concat(acl_onnx_call *call)
 {
-    size_t first = 2;
+    size_t first = FIRST_PART_OF_CONCAT;
     do {
         acl_onnx_add_operand(call, dequantised(call, first, 1));
         first += TRIPLE;
