@@ -156,9 +156,9 @@ static acl_value *from_integers(acl_onnx_folder *folder, const acl_value *value,
     acl_node *node = emit_on_twins(folder, value, encoding);
     if (node)
         return acl_onnx_encoded_result(folder, node, encoding, value);
-    if (acl_onnx_note_of(folder, value)->product)
-        return NULL;
     const acl_node *source = value->producer;
+    if (!source || acl_onnx_note_of(folder, value)->product)
+        return NULL;
     if (source->op == &acl_op_concat)
         return through_concat(folder, value, encoding, distance);
 
