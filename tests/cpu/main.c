@@ -110,7 +110,7 @@ static void run(void *context)
     command *self = context;
     const tally total = self->benches ? bench(&self->options) : check(&self->options);
     if (total.passed + total.failed == 0)
-        printf("nothing matches '%s'\n", self->options.filter);
+        printf("nothing that can run here matches '%s'\n", self->options.filter);
     self->status = total.passed > 0 && total.failed == 0 ? 0 : 1;
 }
 
