@@ -3,6 +3,10 @@
 #ifndef ACL_CPU_QUANTISED_KERNELS_GEMM_PACK_H
 #define ACL_CPU_QUANTISED_KERNELS_GEMM_PACK_H
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include "backends/cpu/quantised/kernels/gemm_tile.h"
 
 /* Compilers vectorise a loop of this fixed length. */
@@ -24,18 +28,54 @@ static void recode(const uint8_t *restrict from, acl_recoding recoding, void *re
         a[i] = recoded(from[i], recoding);
 }
 
+/* Rows are summed in pieces of 16 bytes, so that shallow ones gain too. */
+typedef uint32_t row_piece __attribute__((vector_size(16)));
+enum { PIECE_ELEMENTS = sizeof(row_piece) / sizeof(a_element) };
+
+/* In a piece, signed elements are made unsigned by adding this. */
+#define PIECE_OFFSET (A_FORM == ACL_AS_UNSIGNED ? 0 : 1U << (A_BITS - 1))
+
+TEMPLATE row_piece load_piece(const a_element *from)
+{
+    row_piece piece;
+    memcpy(&piece, from, sizeof piece);
+    return piece ^ (PIECE_OFFSET * (A_BITS == 8 ? 0x01010101 : 0x00010001));
+}
+
+/* Its four lanes have the same total as the elements. */
+TEMPLATE row_piece fold_piece(row_piece piece)
+{
+#if A_BITS == 8 && defined(__SSE2__)
+    return (row_piece)_mm_sad_epu8((__m128i)piece, _mm_setzero_si128());
+#else
+    if (A_BITS == 8)
+        piece = (piece & 0x00ff00ff) + (piece >> 8 & 0x00ff00ff);
+    return (piece & 0xffff) + (piece >> 16);
+#endif
+}
+
 static void sum_rows(const void *a, size_t stride, size_t rows, size_t depth, int32_t *sums)
 {
-    enum { SHORT_STRETCH = 16 };
-    for (size_t row = 0; row < rows; row++) {
-        const a_element *from = (const a_element *)a + row * stride;
-        const size_t whole = depth / SHORT_STRETCH * SHORT_STRETCH;
-        uint32_t sum = 0;
-        for (size_t k = 0; k < whole; k++)
-            sum += (uint32_t)from[k];
-        for (size_t k = whole; k < depth; k++)
-            sum += (uint32_t)from[k];
-        sums[row] = (int32_t)sum;
+    const a_element *from = a;
+    if (depth < PIECE_ELEMENTS) {
+        for (size_t row = 0; row < rows; row++, from += stride) {
+            sums[row] = 0;
+            for (size_t k = 0; k < depth; k++)
+                sums[row] += from[k];
+        }
+        return;
+    }
+
+    /* The last piece ends with the row, and is masked where it overlaps the one before. */
+    const size_t last = depth - PIECE_ELEMENTS;
+    const size_t overlap = acl_pieces(depth, PIECE_ELEMENTS) * PIECE_ELEMENTS - depth;
+    row_piece mask = {~0U, ~0U, ~0U, ~0U};
+    memset(&mask, 0, overlap * sizeof(a_element));
+    for (size_t row = 0; row < rows; row++, from += stride) {
+        row_piece sum = fold_piece(load_piece(from + last) & mask);
+        for (size_t k = 0; k < last; k += PIECE_ELEMENTS)
+            sum += fold_piece(load_piece(from + k));
+        sums[row] = (int32_t)(sum[0] + sum[1] + sum[2] + sum[3] - (uint32_t)depth * PIECE_OFFSET);
     }
 }
 
