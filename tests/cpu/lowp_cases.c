@@ -263,6 +263,23 @@ static acl_phrase conv(acl_random *random)
     return convolution(random, any_kind(random), w, groups, channels, filters);
 }
 
+/* Groups that are narrow enough to be bundled. */
+static acl_phrase grouped(acl_random *random)
+{
+    const window w = random_window(random, NUMBER(1, 2, 2), NUMBER(0, 1, 3), 0, 7);
+    const int groups = NUMBER(2, 4, 6, 8, 9), channels = NUMBER(2, 3, 4, 8);
+    const int filters = NUMBER(1, 2, 4, 5, 8);
+    return convolution(random, sometimes_extreme(random), w, groups, channels, filters);
+}
+
+/* The first layers of networks, on pictures wide enough for most windows to be inside. */
+static acl_phrase first_layer(acl_random *random)
+{
+    const window w = random_window(random, 2, NUMBER(3, 3, 5, 7), NUMBER(1, 2), 24);
+    const int channels = NUMBER(1, 3, 3, 4, 5), filters = NUMBER(8, 16, 24, 32, 48, 64);
+    return convolution(random, AS_IN_NETWORKS, w, 1, channels, filters);
+}
+
 /* Windows of any shape, and channels that have several filters. */
 static acl_phrase depthwise(acl_random *random)
 {
@@ -292,6 +309,8 @@ const case_family lowp_families[] = {
     {"lowp deep", deep, 16, 0, 0, {" gemm", "64-bit"}},
     {"lowp dense", fully_connected, 50, 0, 0, {" gemm", "64-bit"}},
     {"lowp conv", conv, 70, 0, 0, {" gemm"}},
+    {"lowp grouped", grouped, 30, 0, 0, {" gemm"}},
+    {"lowp first layer", first_layer, 20, 0, 0, {" gemm"}},
     {"lowp depthwise", depthwise, 90, 0, 0, {"general integer", "sliding integer"}},
     {"lowp sliding", sliding, 60, 0, 0, {"sliding integer"}},
     {0},

@@ -129,7 +129,7 @@ static void plan_scratch(acl_lowp_plan *plan, int threads)
             acl_cpu_reserve(&plan->scratch_bytes, plan->b_matrices, plan->matrix_bytes);
 }
 
-const acl_lowp_plan *acl_lowp_plan_of(const acl_workshop *workshop, const acl_product *product)
+static acl_lowp_plan *plan_product(const acl_workshop *workshop, const acl_product *product)
 {
     const acl_lowp_kernels *kernels =
         acl_cpu_lowp_kernels_for(workshop->target->isas, product->gemm.rows);
@@ -149,13 +149,25 @@ const acl_lowp_plan *acl_lowp_plan_of(const acl_workshop *workshop, const acl_pr
     };
     plan_panels(plan);
     plan_tasks(plan, workshop->target);
+    return plan;
+}
 
+const acl_lowp_plan *acl_lowp_plan_of(const acl_workshop *workshop, const acl_product *product)
+{
     const void *b = acl_cpu_constant(product->node, ACL_LOWP_B);
     const void *zero_points = acl_cpu_constant(product->node, ACL_LOWP_B_ZERO_POINT);
+    acl_lowp_plan *plan;
     if (b && (zero_points || !acl_node_value(product->node, ACL_LOWP_B_ZERO_POINT))) {
+        acl_arena *temporary = acl_arena_child(workshop->arena);
+        acl_product bundled = *product;
+        b = acl_product_bundle(&bundled, temporary, b, zero_points);
+        plan = plan_product(workshop, &bundled);
         void *packed = acl_cpu_buffer(workshop->arena, plan->b_matrices, plan->matrix_bytes);
         acl_lowp_pack(plan, workshop->pool, b, zero_points, packed);
         plan->packed = packed;
+        acl_arena_destroy(temporary);
+    } else {
+        plan = plan_product(workshop, product);
     }
     plan_scratch(plan, workshop->target->threads);
     return plan;

@@ -54,6 +54,11 @@ typedef struct acl_product_rows {
 enum { ACL_GATHER_OVERRUN = 16 };
 void acl_product_gather(const acl_product *product, const acl_product_rows *rows);
 
+/* Makes a product of bytes with narrow groups into one with fewer and wider groups. Returns its
+ * weights: new ones in `arena`, or `b` if nothing changed. */
+const void *acl_product_bundle(acl_product *product, acl_arena *arena, const void *b,
+                               const void *zero_points);
+
 /* For bytes, with sums of 32 bits. */
 acl_kernel acl_cpu_lowp_gemm(const acl_workshop *workshop, const acl_product *product);
 /* For any product, with sums of 64 bits. */

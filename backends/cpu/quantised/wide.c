@@ -39,13 +39,33 @@ dot_of(acl_type a_type, acl_type b_type, const acl_weight_layout *layout, line a
     return sum;
 }
 
+/* Words by bytes that lie side by side. Compilers vectorise a stretch, whose sum fits 32 bits. */
+static int64_t dot_in_stretches(const int16_t *a, const int8_t *b, size_t count)
+{
+    enum { STRETCH = 32 };
+    int64_t sum = 0;
+    for (; count >= STRETCH; count -= STRETCH, a += STRETCH, b += STRETCH) {
+        int32_t part = 0;
+        for (size_t i = 0; i < STRETCH; i++)
+            part += a[i] * (int16_t)b[i];
+        sum += part;
+    }
+    for (size_t i = 0; i < count; i++)
+        sum += (int64_t)a[i] * b[i];
+    return sum;
+}
+
 static int64_t dot(const acl_product *product, line a, line b)
 {
     const acl_weight_layout *layout = &product->gemm.weights;
     if (product->a_type != ACL_I16)
         return dot_of(product->a_type, product->b_type, layout, a, b);
-    return product->b_type == ACL_I16 ? dot_of(ACL_I16, ACL_I16, layout, a, b)
-                                      : dot_of(ACL_I16, ACL_I8, layout, a, b);
+    if (product->b_type == ACL_I16)
+        return dot_of(ACL_I16, ACL_I16, layout, a, b);
+    if (layout->channel_stride == 1 &&
+        (layout->taps == 1 || layout->tap_stride == layout->channels))
+        return dot_in_stretches(a.data, b.data, product->depth);
+    return dot_of(ACL_I16, ACL_I8, layout, a, b);
 }
 
 static void multiply_strips(const void *context, acl_range items, int thread)
