@@ -139,11 +139,11 @@ Test(op_movement, scales_are_split_and_joined)
 
     test_node *concat = node_of("concat", "", "u8[2,1]; u8[2,2]");
     expect_scales(quantise(quantise(concat, 0, 0, 1), 1, 1, 2), 0, 0, 3, 1);
-    concat = node_of("concat", "", "u8[2,1]; u8[2,2]");
-    expect_refused(quantise(quantise(concat, 0, 0, 1), 1, 1, 1), "must have the same quantisation");
+    concat = node_of("concat", "axis=0", "u8[2,2]; u8[2,2]");
+    expect_refused(quantise(quantise(concat, 0, 0, 2), 1, 1, 2), "must have the same quantisation");
 }
 
 Test(op_movement, arithmetic_does_not_take_quantised_operands_for_plain_ones)
 {
-    expect_refused(quantise(node_of("relu", "", "u8[2,3]"), 0, 0, 1), "quantised");
+    expect_refused(quantise(node_of("reduce_prod", "", "u8[2,3]"), 0, 0, 1), "quantised");
 }
