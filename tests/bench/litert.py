@@ -23,7 +23,7 @@ ROOT = Path(__file__).resolve().parents[2]
 # The norm of the engines' difference, over the norm of LiteRT's output. Quantised layers may round
 # a step apart, as LiteRT's own kernels do among themselves, and each passes that on to the next.
 FLOAT_TOLERANCE = 1e-4
-QUANTISED_TOLERANCE = 0.2
+QUANTISED_TOLERANCE = 0.05
 
 
 class LiteRt:
@@ -90,9 +90,7 @@ def difference(ours: AclRun, peer: LiteRt) -> float:
     error = float(np.linalg.norm(mine - theirs) / max(float(np.linalg.norm(theirs)), 1e-30))
     limit = QUANTISED_TOLERANCE if peer.is_quantised else FLOAT_TOLERANCE
     if not error <= limit:
-        sys.exit(
-            f"{peer.model}: the outputs differ by {error:.2g} of the norm, over {limit}"
-        )
+        sys.exit(f"{peer.model}: the outputs differ by {error:.2g} of the norm, over {limit}")
     return error
 
 
