@@ -3,6 +3,7 @@
 
 #include "ops/recurrent.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "backends/cpu/algorithms.h"
@@ -75,6 +76,11 @@ static void step_lstm(const recurrent_plan *plan, const track_rows *rows)
     combine(plan, ACL_BINARY_MUL, candidate, rows->sums + ACL_LSTM_INPUT * units, candidate, 1);
     combine(plan, ACL_BINARY_MUL, rows->cell, rows->sums + ACL_LSTM_FORGET * units, rows->cell, 1);
     combine(plan, ACL_BINARY_ADD, rows->cell, candidate, rows->cell, 1);
+    if (isfinite(params->cell_clip)) {
+        const float bound = (float)params->cell_clip;
+        plan->kernels->activate((acl_activation){ACL_ACTIVATION_CLIP, -bound, bound}, rows->cell,
+                                rows->cell, 1, units, 0);
+    }
     plan->kernels->activate(params->output_activation, rows->cell, candidate, 1, units, 0);
     combine(plan, ACL_BINARY_MUL, candidate, rows->sums + ACL_LSTM_OUTPUT * units, rows->hidden, 1);
 }

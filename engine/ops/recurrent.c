@@ -66,6 +66,7 @@ static const acl_attribute lstm_attributes[] = {
     GATE_ATTRIBUTE,
     {"output_activation", ACL_CHOICE, 0, "tanh", "Takes the cell to the output gate.",
      activation_words},
+    {"cell_clip", ACL_FLOAT, ACL_POSITIVE, NULL, "Bounds the cell after each step, as in TFLite."},
     {"couple_gates", ACL_FLAG, 0, "false", "Makes the forget gate 1 less the input gate."},
     {0},
 };
@@ -97,6 +98,9 @@ static acl_recurrent_params params_of(const acl_node *node)
         .linear_before_reset = kind == ACL_GRU && acl_node_flag(node, "linear_before_reset"),
         .couple_gates = kind == ACL_LSTM && acl_node_flag(node, "couple_gates"),
         .clip = acl_node_has(node, "clip") ? acl_node_float(node, "clip") : INFINITY,
+        .cell_clip = kind == ACL_LSTM && acl_node_has(node, "cell_clip")
+                         ? acl_node_float(node, "cell_clip")
+                         : INFINITY,
         .cell_activation = activation_of(node, "cell_activation"),
     };
     if (kind != ACL_RNN)

@@ -29,7 +29,7 @@ typedef struct acl_recurrent_params {
     int64_t steps, batch, inputs, units, gates, directions;
     bool reverses; /* the last direction runs backwards */
     bool batch_first, linear_before_reset, couple_gates;
-    double clip; /* infinite if there is none */
+    double clip, cell_clip; /* infinite if there is none */
     acl_activation gate_activation, cell_activation, output_activation;
 } acl_recurrent_params;
 

@@ -115,7 +115,8 @@ static void step_lstm(const walk *self)
         double forget = params->couple_gates ? 1 - input : gate(self, ACL_LSTM_FORGET, unit);
         double candidate = activate(self, params->cell_activation,
                                     self->sums[ACL_LSTM_CANDIDATE * params->units + unit]);
-        self->cell[unit] = forget * self->cell[unit] + input * candidate;
+        self->cell[unit] = acl_clamp(forget * self->cell[unit] + input * candidate,
+                                     -params->cell_clip, params->cell_clip);
         self->hidden[unit] = gate(self, ACL_LSTM_OUTPUT, unit) *
                              acl_activate(params->output_activation, self->cell[unit]);
     }

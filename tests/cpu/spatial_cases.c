@@ -107,9 +107,12 @@ static acl_phrase recurrent(acl_random *random)
     static const struct {
         const char *text;
         int gates, states;
-    } kinds[] = {
-        {"rnn", 1, 1}, {"gru", 3, 1}, {"gru linear_before_reset=true", 3, 1}, {"lstm", 4, 2}};
-    const int kind = BETWEEN(0, 3), directions = BETWEEN(1, 2), steps = BETWEEN(0, 4);
+    } kinds[] = {{"rnn", 1, 1},
+                 {"gru", 3, 1},
+                 {"gru linear_before_reset=true", 3, 1},
+                 {"lstm", 4, 2},
+                 {"lstm cell_clip=0.4", 4, 2}};
+    const int kind = BETWEEN(0, 4), directions = BETWEEN(1, 2), steps = BETWEEN(0, 4);
     const int batch = NUMBER(1, 1, 2, 7, 40), inputs = awkward(random, 30);
     const int units = awkward(random, 40), rows = kinds[kind].gates * units;
     const bool batch_first = ONE_IN(2);

@@ -188,15 +188,6 @@ acl_tflite_tensor *acl_tflite_convert(acl_tflite_call *call)
     return y;
 }
 
-/* Tensors of 32 bits are kept plain, so their scales are applied here. */
-static acl_tflite_tensor *with_scales(acl_tflite_call *call, acl_tflite_tensor *x)
-{
-    if (x->steps.count == 0)
-        return x;
-    acl_desc scaled = {.type = x->desc.type, .quant = x->steps};
-    return acl_tflite_with_encoding(ACL_TFLITE_OP(call, "reinterpret", x), &scaled);
-}
-
 acl_tflite_tensor *acl_tflite_quantize(acl_tflite_call *call)
 {
     acl_tflite_tensor *x = call->in[0];
@@ -209,7 +200,7 @@ acl_tflite_tensor *acl_tflite_quantize(acl_tflite_call *call)
         return acl_tflite_refuse(call, "its output '%s' has no scale", call->out[0]->name);
     const char *op = acl_type_is_float(x->desc.type) ? "quantize" : "requantize";
     acl_tflite_tensor *y =
-        acl_tflite_with_encoding(ACL_TFLITE_OP(call, op, with_scales(call, x)), &wanted);
+        acl_tflite_with_encoding(ACL_TFLITE_OP(call, op, acl_tflite_scaled(call, x)), &wanted);
     if (call->out[0]->steps.count == 0)
         return y;
     return acl_tflite_with_encoding(ACL_TFLITE_OP(call, "reinterpret", y), &call->out[0]->desc);
@@ -221,7 +212,7 @@ acl_tflite_tensor *acl_tflite_dequantize(acl_tflite_call *call)
     const acl_desc *wanted = &call->out[0]->desc;
     if (acl_type_is_float(x->desc.type))
         return acl_tflite_cast(call, x, wanted->type);
-    acl_tflite_tensor *y = ACL_TFLITE_OP(call, "dequantize", with_scales(call, x));
+    acl_tflite_tensor *y = ACL_TFLITE_OP(call, "dequantize", acl_tflite_scaled(call, x));
     return wanted->type == ACL_F32 ? y : acl_tflite_with_encoding(y, wanted);
 }
 

@@ -202,6 +202,18 @@ acl_tflite_tensor *acl_tflite_cast(acl_tflite_call *call, acl_tflite_tensor *x, 
     return y;
 }
 
+acl_tflite_tensor *acl_tflite_scaled(acl_tflite_call *call, acl_tflite_tensor *x)
+{
+    if (x->steps.count == 0)
+        return x;
+    acl_desc scaled = {.type = x->desc.type, .quant = x->steps};
+    if (!x->data)
+        return acl_tflite_with_encoding(ACL_TFLITE_OP(call, "reinterpret", x), &scaled);
+    scaled = x->desc;
+    scaled.quant = x->steps;
+    return acl_tflite_constant(call, scaled, x->data);
+}
+
 acl_tflite_tensor *acl_tflite_real(acl_tflite_call *call, acl_tflite_tensor *x)
 {
     if (!x || x->desc.quant.count == 0)

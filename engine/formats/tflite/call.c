@@ -223,6 +223,20 @@ void acl_tflite_give(acl_tflite_call *call, size_t output, acl_tflite_tensor *re
         target->desc = result->desc;
 }
 
+acl_tflite_tensor *acl_tflite_give_all(acl_tflite_call *call, acl_tflite_tensor *first)
+{
+    bool as_they_are = true;
+    for (size_t i = 0; i < call->output_count; i++)
+        as_they_are &=
+            call->on_integers && call->moved
+                ? acl_same_encoding(call->moved, &call->out[i]->desc)
+                : call->out[i]->desc.quant.count == 0 || call->row->manner == ACL_TFLITE_AS_GIVEN;
+    acl_tflite_tensor **results = acl_tflite_results(call, first, call->output_count, as_they_are);
+    for (size_t i = 0; i < call->output_count; i++)
+        acl_tflite_give(call, i, results[i]);
+    return NULL;
+}
+
 static void build(acl_tflite_call *call)
 {
     call->on_integers = stays_on_integers(call);
@@ -235,6 +249,52 @@ static void build(acl_tflite_call *call)
         if (!is_written(call->out[i]))
             acl_tflite_refuse(call, "the engine cannot give its output %zu, '%s'", i + 1,
                               call->out[i]->name);
+}
+
+/* The tensors, with the imaginary part in the place of each that is complex. */
+static acl_tflite_tensor **imaginary_parts(acl_tflite_call *call, acl_tflite_tensor **tensors,
+                                           size_t count)
+{
+    acl_tflite_tensor **parts =
+        ACL_NEW_ARRAY(call->reader->arena, acl_tflite_tensor *, ACL_MAX(count, ACL_TFLITE_INPUTS));
+    for (size_t i = 0; i < count; i++) {
+        parts[i] = tensors[i];
+        if (parts[i] && parts[i]->imaginary) {
+            parts[i] = parts[i]->imaginary;
+            parts[i]->desc = tensors[i]->desc;
+        }
+    }
+    return parts;
+}
+
+static size_t count_complex(acl_tflite_tensor *const *tensors, size_t count)
+{
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++)
+        found += tensors[i] && tensors[i]->imaginary;
+    return found;
+}
+
+/* An operator that moves complex numbers is built twice, first for their imaginary parts. */
+static void build_imaginary(acl_tflite_call *call)
+{
+    size_t inputs = count_complex(call->in, call->input_count),
+           outputs = count_complex(call->out, call->output_count);
+    if (outputs == 0 ? inputs == 0 || call->row->knows_complex
+                     : call->row->build == acl_tflite_rfft)
+        return;
+    if (call->row->manner != ACL_TFLITE_MOVES || inputs == 0 || outputs != call->output_count) {
+        acl_tflite_refuse(call, "the engine has no arithmetic on complex numbers");
+        return;
+    }
+    acl_arena *arena = call->reader->arena;
+    acl_tflite_call twin = *call;
+    twin.name =
+        acl_names_take(arena, &call->reader->names, acl_format(arena, "%s.imaginary", call->name));
+    twin.in = imaginary_parts(call, call->in, call->input_count);
+    twin.out = imaginary_parts(call, call->out, call->output_count);
+    build(&twin);
+    call->refused = twin.refused;
 }
 
 static void read_options(acl_tflite_call *call, acl_flat_table table)
@@ -305,6 +365,8 @@ void acl_tflite_read_operator(acl_tflite_reader *reader, acl_tflite_scope *scope
         read_options(&call, table);
         check_tensors(&call);
     }
+    if (!call.refused && !reader->file.damaged)
+        build_imaginary(&call);
     if (!call.refused && !reader->file.damaged)
         build(&call);
     if (call.refused)

@@ -3,7 +3,7 @@
 #include "base/element.h"
 #include "formats/tflite/table.h"
 
-/* DENSIFY: its input was filled in when it was read. */
+/* REAL; and DENSIFY, whose input was filled in when it was read. */
 acl_tflite_tensor *acl_tflite_same(acl_tflite_call *call)
 {
     return call->in[0];
@@ -106,22 +106,10 @@ acl_tflite_tensor *acl_tflite_unpack(acl_tflite_call *call)
     return NULL;
 }
 
-static acl_tflite_tensor *give_parts(acl_tflite_call *call, acl_tflite_tensor *split)
-{
-    bool as_they_are = call->on_integers;
-    for (size_t i = 0; i < call->output_count; i++)
-        as_they_are &= call->moved ? acl_same_encoding(call->moved, &call->out[i]->desc)
-                                   : call->out[i]->desc.quant.count == 0;
-    acl_tflite_tensor **parts = acl_tflite_results(call, split, call->output_count, as_they_are);
-    for (size_t i = 0; i < call->output_count; i++)
-        acl_tflite_give(call, i, parts[i]);
-    return NULL;
-}
-
 acl_tflite_tensor *acl_tflite_split(acl_tflite_call *call)
 {
     acl_tflite_tensor *split = ACL_TFLITE_OP(call, "split", call->in[1]);
-    return give_parts(call, acl_tflite_with_from(call, split, "axis", call->in[0]));
+    return acl_tflite_give_all(call, acl_tflite_with_from(call, split, "axis", call->in[0]));
 }
 
 /* One size may be -1, for what is left. */
@@ -141,7 +129,7 @@ acl_tflite_tensor *acl_tflite_split_v(acl_tflite_call *call)
     }
     acl_tflite_tensor *split = ACL_TFLITE_OP(call, "split", x);
     acl_tflite_with_from(call, split, "axis", axis);
-    return give_parts(call, acl_tflite_with_from(call, split, "sizes", sizes));
+    return acl_tflite_give_all(call, acl_tflite_with_from(call, split, "sizes", sizes));
 }
 
 /* TFLite has a row for each axis, and we have all the begins and then all the ends. */

@@ -72,7 +72,7 @@ static bool check_output(acl_tflite_reader *reader, acl_tflite_tensor *output)
 {
     if (output->broken)
         return false;
-    if (output->is_complex)
+    if (output->imaginary)
         acl_tflite_error(reader, "output '%s' is complex, and the engine lacks that type",
                          output->name);
     else if (!output->value && !output->data)
@@ -133,7 +133,7 @@ static void read_input(acl_tflite_reader *reader, acl_tflite_scope *scope, int64
     acl_tflite_tensor *tensor = acl_tflite_tensor_at(reader, scope, index);
     if (tensor->keeps_name)
         return;
-    if (tensor->is_complex)
+    if (tensor->imaginary)
         tensor->broken = !acl_tflite_error(
             reader, "input '%s' is complex, and the engine lacks that type", tensor->name);
     keep_name(reader, tensor, "input");

@@ -14,7 +14,8 @@ typedef struct acl_tflite_reader {
     acl_flat_file file;
     acl_flat_vector codes, subgraphs, buffers;
     acl_names names;
-    bool stopped; /* at a limit */
+    int64_t table_elements; /* made for Fourier transforms */
+    bool stopped;           /* at a limit */
 } acl_tflite_reader;
 
 typedef struct acl_tflite_tensor acl_tflite_tensor;
@@ -33,13 +34,12 @@ struct acl_tflite_tensor {
     acl_value *value;
     acl_node *node; /* which is still to join the graph, with these operands */
     acl_tflite_tensors operands;
-    const acl_tflite_tensor *stood_for; /* the quantised tensor that this is in f32 */
-    bool varies;                        /* it depends on the data of an input */
-    bool is_state;                      /* a variable, which starts at zero */
-    bool is_complex; /* then it stands for its real part, and once it is written has the other */
-    acl_tflite_tensor *imaginary;
-    bool keeps_name; /* an output of the model */
-    bool broken;     /* why was reported */
+    acl_tflite_tensor *stood_for; /* the quantised tensor that this is in f32 */
+    bool varies;                  /* it depends on the data of an input */
+    bool is_state;                /* a variable, which starts at zero */
+    acl_tflite_tensor *imaginary; /* of a complex tensor, which itself stands for the real part */
+    bool keeps_name;              /* an output of the model */
+    bool broken;                  /* why was reported */
 };
 
 /* One reading of a subgraph. */
@@ -99,6 +99,9 @@ acl_tflite_tensor *acl_tflite_refuse(acl_tflite_call *call, const char *format, 
 /* Makes `result` an output, after the fused activation and in the output's encoding. */
 void acl_tflite_give(acl_tflite_call *call, size_t output, acl_tflite_tensor *result);
 
+/* Makes each result of the node of `first` an output, and returns NULL. */
+acl_tflite_tensor *acl_tflite_give_all(acl_tflite_call *call, acl_tflite_tensor *first);
+
 /* build.c */
 
 /* The result of a new node. An operand may be NULL, to skip one that is optional. */
@@ -133,6 +136,8 @@ acl_tflite_tensor *acl_tflite_vector(acl_tflite_call *call, acl_type type, const
 
 /* Steps that many operators take. */
 acl_tflite_tensor *acl_tflite_cast(acl_tflite_call *call, acl_tflite_tensor *x, acl_type to);
+/* An i32 tensor of the file, which is kept plain, under its scales; any other as it is. */
+acl_tflite_tensor *acl_tflite_scaled(acl_tflite_call *call, acl_tflite_tensor *x);
 /* A quantised tensor of the file in f32; any other as it is. */
 acl_tflite_tensor *acl_tflite_real(acl_tflite_call *call, acl_tflite_tensor *x);
 acl_tflite_tensor *acl_tflite_clip(acl_tflite_call *call, acl_tflite_tensor *x, double low,

@@ -25,9 +25,7 @@ static void choose_early(acl_tflite_call *call)
         }
         *acl_node_setting(choice->node, keys[arm]) = (acl_setting){.given = true, .branch = branch};
     }
-    acl_tflite_tensor **results = acl_tflite_results(call, choice, call->output_count, true);
-    for (size_t i = 0; i < call->output_count; i++)
-        acl_tflite_give(call, i, results[i]);
+    acl_tflite_give_all(call, choice);
 }
 
 /* One that depends on data chooses among the results of both arms. */

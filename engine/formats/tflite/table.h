@@ -24,8 +24,9 @@ typedef struct acl_tflite_row {
     const char *op;            /* ours, for builders that serve several; or a remedy, if refused */
     size_t inputs;             /* how many must be there */
     acl_tflite_manner manner;
-    int activation; /* 1 more than the field of its options that has the fused one, or 0 */
-    bool has_state; /* it takes variables, which it starts at zero */
+    int activation;     /* 1 more than the field of its options that has the fused one, or 0 */
+    bool has_state;     /* it takes variables, which it starts at zero */
+    bool knows_complex; /* of the others, only those that move data take complex tensors */
 } acl_tflite_row;
 
 enum { ACL_TFLITE_CUSTOM = 32 };
@@ -61,6 +62,16 @@ acl_tflite_builder acl_tflite_shape, acl_tflite_rank, acl_tflite_broadcast_args,
     acl_tflite_embedding, acl_tflite_scatter_nd, acl_tflite_sparse_to_dense, acl_tflite_segments,
     acl_tflite_diagonal, acl_tflite_set_diagonal, acl_tflite_reverse_sequence,
     acl_tflite_update_slice;
+
+/* recurrent.c */
+acl_tflite_builder acl_tflite_rnn, acl_tflite_sequence_rnn, acl_tflite_bidirectional_rnn,
+    acl_tflite_lstm, acl_tflite_sequence_lstm, acl_tflite_bidirectional_lstm;
+
+/* spectrum.c */
+acl_tflite_builder acl_tflite_rfft, acl_tflite_imaginary, acl_tflite_magnitude;
+
+/* detection.c */
+acl_tflite_builder acl_tflite_detection;
 
 /* subgraphs.c */
 acl_tflite_builder acl_tflite_if, acl_tflite_composite;

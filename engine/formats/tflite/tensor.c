@@ -141,7 +141,7 @@ static bool read_data(acl_tflite_reader *reader, acl_flat_table table, const ele
     acl_flat_table sparsity = acl_flat_child(table, SPARSITY);
     if (bytes.size == 0 && !sparsity.at)
         return true;
-    if (tensor->is_complex)
+    if (tensor->imaginary)
         return acl_tflite_error(reader, "constant '%s' is complex, and the engine lacks that type",
                                 tensor->name);
 
@@ -174,7 +174,10 @@ static bool decode(acl_tflite_reader *reader, acl_flat_table table, acl_tflite_t
             reader, "tensor '%s' has the type %s, which the engine lacks", tensor->name,
             code < ACL_COUNT(types) ? types[code].name : acl_phrase_of("%zu", code).text);
     tensor->desc.type = stored_as(&types[code])->type;
-    tensor->is_complex = code == COMPLEX64;
+    if (code == COMPLEX64) {
+        tensor->imaginary = ACL_NEW(reader->arena, acl_tflite_tensor);
+        tensor->imaginary->name = tensor->name;
+    }
     tensor->is_state = acl_flat_byte(table, IS_VARIABLE);
     return read_shape(reader, table, tensor) &&
            read_quantisation(reader, acl_flat_child(table, QUANTISATION), tensor) &&

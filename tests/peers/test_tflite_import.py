@@ -1,0 +1,300 @@
+"""The TFLite reader beyond single builtins: weights, subgraphs, custom operators and refusals."""
+
+import struct
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import OpResolverType
+from flatbuffers import flexbuffers
+from tflite_models import (
+    Model,
+    Operator,
+    Tensor,
+    ask_engine,
+    ask_litert,
+    attempt,
+    compare,
+    expect_same,
+    fed,
+    filled,
+    ints,
+    noise,
+    options,
+    stored,
+)
+
+RELU, TANH = 1, 4
+
+
+def dense(x, weight, bias=None, y=None, **fields):
+    return Operator(
+        "FULLY_CONNECTED", [x, weight, bias], [y or Tensor()], options("FullyConnected", **fields)
+    )
+
+
+def answer(folder, model):
+    (only,) = ask_engine(folder, model.contents(), model.feed).values()
+    return only
+
+
+def errors(folder, model):
+    (folder / "model.bin").write_bytes(model.contents())
+    done = attempt(folder, "model.bin", model.feed)
+    assert done.returncode == 1
+    return [line for line in done.stderr.splitlines() if "error:" in line]
+
+
+def test_weights_may_be_f16(tmp_path):
+    weight = Tensor(shape=(3, 8))
+    widen = Operator("DEQUANTIZE", [stored(3, 8, dtype=np.float16)], [weight])
+    compare(tmp_path, Model(widen, dense(fed(2, 8), weight)))
+
+
+@pytest.mark.parametrize("scale", [0.01, [0.01, 0.02, 0.005]])
+def test_hybrid_weights_are_used_as_the_floats_they_stand_for(tmp_path, scale):
+    x, weight = fed(2, 8), stored(3, 8, dtype=np.int8, scale=scale)
+    want = x.data @ (weight.data * np.reshape(scale, (-1, 1))).T
+    np.testing.assert_allclose(answer(tmp_path, Model(dense(x, weight))), want, atol=1e-5)
+
+
+def test_weights_may_have_four_bits(tmp_path):
+    x = fed(2, 6, dtype=np.int8, scale=0.1)
+    weight = replace(ints(np.arange(-8, 10).reshape(3, 6) % 15 - 7, np.int8), scale=0.1)
+    model = Model(dense(x, weight, y=Tensor(dtype=np.int8, scale=0.2)))
+    nibbles = weight.data.ravel().view(np.uint8) & 15
+    model.file.buffers[1].data = nibbles[::2] | nibbles[1::2] << 4
+    model.file.subgraphs[0].tensors[1].type = schema.TensorType.INT4
+    compare(tmp_path, model, steps=1)
+
+
+def test_a_bias_in_other_steps_is_rescaled_and_tanh_is_applied(tmp_path):
+    x, weight = fed(4, 8, dtype=np.int8, scale=0.01), stored(3, 8, dtype=np.int8, scale=0.002)
+    bias = stored(3, dtype=np.int32, scale=0.005)
+    sums = (x.data * 0.01) @ (weight.data * 0.002).T + bias.data * 0.005
+    for activation, want in ((0, sums), (TANH, np.tanh(sums))):
+        y = Tensor(dtype=np.int8, scale=0.01)
+        got = answer(tmp_path, Model(dense(x, weight, bias, y, fusedActivationFunction=activation)))
+        np.testing.assert_allclose(got, (want / 0.01).clip(-128, 127), atol=0.51)
+
+
+def test_a_mover_keeps_the_integers_under_another_scale(tmp_path):
+    moved, x = Tensor(dtype=np.uint8, scale=0.5, zero_point=3), fed(2, 3, dtype=np.uint8, scale=0.1)
+    reshape = Operator("RESHAPE", [x, ints([6])], [moved])
+    compare(tmp_path, Model(reshape, Operator("DEQUANTIZE", [moved], [Tensor()])))
+
+
+def test_data_may_follow_the_flatbuffer(tmp_path):
+    model = Model(dense(fed(2, 8), stored(3, 8)))
+    want, data = ask_litert(model), model.file.buffers[1].data.tobytes()
+    model.file.buffers[1] = filled(schema.BufferT(), offset=2001, size=len(data))
+    contents = model.contents().ljust(2001, b"\0") + data
+    expect_same(ask_engine(tmp_path, contents, model.feed), want)
+    assert "cut off" in errors(tmp_path, model)[0]
+
+
+def sparse_model(block):
+    """Rows of blocks, of which some are left out."""
+    blocks = noise(4 // block[0], 8 // block[1], *block)
+    kept = noise(*blocks.shape[:2], dtype=bool)
+    weight, filled_in = Tensor(blocks[kept], constant=True), Tensor(shape=(4, 8))
+    weight.shape = (4, 8)
+    model = Model(Operator("DENSIFY", [weight], [filled_in]), dense(fed(2, 8), filled_in))
+    listed = filled(schema.DimensionMetadataT(), format=1, arraySegmentsType=2, arrayIndicesType=3)
+    listed.arraySegments = filled(schema.Uint16VectorT(), values=[0, *kept.sum(1).cumsum()])
+    listed.arrayIndices = filled(schema.Uint8VectorT(), values=list(kept.nonzero()[1]))
+    axes = [axis for axis in (0, 1) if block[axis] > 1]
+    sizes = [len(blocks)] + [block[axis] for axis in axes]
+    levels = [filled(schema.DimensionMetadataT(), denseSize=size) for size in sizes]
+    sparsity = filled(schema.SparsityParametersT(), blockMap=axes)
+    sparsity.dimMetadata = [levels[0], listed, *levels[1:]]
+    sparsity.traversalOrder = list(range(2 + len(axes)))
+    model.file.subgraphs[0].tensors[1].sparsity = sparsity
+    return model, listed
+
+
+@pytest.mark.parametrize("block", [(1, 1), (1, 4), (2, 2)])
+def test_sparse_weights_are_filled_in(tmp_path, block):
+    model, listed = sparse_model(block)
+    compare(tmp_path, model)
+    listed.arrayIndices.values[-1] = 8
+    assert "sparse tensor" in errors(tmp_path, model)[0]
+
+
+def test_free_extents_stay_free_through_shape_arithmetic(tmp_path):
+    x = fed(1, 1, 4, signature=[-1, -1, 4], name="x")
+    shape, batch, flat = (Tensor(dtype=np.int32, shape=s) for s in ((3,), (), (2,)))
+    first = options("StridedSlice", shrinkAxisMask=1)
+    model = Model(
+        Operator("SHAPE", [x], [shape], options("Shape", outType=2)),
+        Operator("STRIDED_SLICE", [shape, ints([0]), ints([1]), ints([1])], [batch], first),
+        Operator("PACK", [batch, ints(-1)], [flat], options("Pack", valuesCount=2)),
+        Operator("RESHAPE", [x, flat], [Tensor()]),
+    )
+    (y,) = compare(tmp_path, model, feed={"x": noise(3, 5, 4)}).values()
+    assert y.shape == (3, 20)
+
+
+def add_arm(model, name):
+    a, y = Tensor(shape=(2, 3)), Tensor(shape=(2, 3))
+    model.add_subgraph([Operator(name, [a, stored(3)], [y])], [a], [y])
+
+
+@pytest.mark.parametrize("is_constant", [True, False])
+@pytest.mark.parametrize("holds", [True, False])
+def test_if_takes_the_arm_that_its_condition_says(tmp_path, holds, is_constant):
+    arms = options("If", thenSubgraphIndex=1, elseSubgraphIndex=2)
+    model = Model(Operator("IF", [ints([holds], bool, is_constant), fed(2, 3)], [Tensor()], arms))
+    add_arm(model, "ADD")
+    add_arm(model, "MUL")
+    compare(tmp_path, model)
+
+
+def test_a_composite_is_its_decomposition_and_may_not_call_itself(tmp_path):
+    x, called = fed(2, 3), options("StableHLOComposite", name="my.op", decompositionSubgraphIndex=1)
+    model = Model(Operator("STABLEHLO_COMPOSITE", [x], [Tensor()], called))
+    add_arm(model, "MUL")
+    np.testing.assert_array_equal(answer(tmp_path, model), x.data * stored(3).data)
+    called.decompositionSubgraphIndex = 0
+    assert "may not call itself" in errors(tmp_path, model)[0]
+
+
+def state():
+    return Tensor(shape=(2, 4), variable=True)
+
+
+def lstm_weights(seed, coupled=False, peepholes=False):
+    shapes = [(4, 3)] * 4 + [(4, 4)] * 4 + [(4,)] * 7
+    absent = [0, 4, 8, 11] * coupled + [8, 9, 10] * (not peepholes)
+    gates = [None if i in absent else stored(*s, seed=seed + i) for i, s in enumerate(shapes)]
+    return [*gates, None, None]
+
+
+def rnn_weights(seed):
+    return [stored(4, 3, seed=seed), stored(4, 4, seed=seed), stored(4, seed=seed), state()]
+
+
+def sequence(time_major):
+    return fed(5, 2, 3) if time_major else fed(2, 5, 3)
+
+
+@pytest.mark.parametrize("time_major", [True, False])
+@pytest.mark.parametrize(("coupled", "peepholes"), [(False, False), (True, False), (True, True)])
+def test_a_sequence_lstm_agrees_with_litert(tmp_path, time_major, coupled, peepholes):
+    inputs = [sequence(time_major), *lstm_weights(1, coupled, peepholes), state(), state()]
+    given = options("UnidirectionalSequenceLSTM", fusedActivationFunction=TANH, cellClip=0.6)
+    given.timeMajor = time_major
+    compare(tmp_path, Model(Operator("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs, [Tensor()], given)))
+
+
+@pytest.mark.parametrize("time_major", [True, False])
+@pytest.mark.parametrize("merged", [True, False])
+def test_bidirectional_layers_agree_with_litert(tmp_path, time_major, merged):
+    lstm = lstm_weights(1) + lstm_weights(30, peepholes=True) + [state() for _ in range(4)]
+    for name, kind, inputs in (
+        ("BIDIRECTIONAL_SEQUENCE_LSTM", "LSTM", lstm + [None] * 9),
+        ("BIDIRECTIONAL_SEQUENCE_RNN", "RNN", rnn_weights(1) + rnn_weights(2) + [None] * 3),
+    ):
+        given = options("BidirectionalSequence" + kind, timeMajor=time_major, mergeOutputs=merged)
+        given.fusedActivationFunction = TANH
+        outputs = [Tensor() for _ in range(2 - merged)]
+        compare(tmp_path, Model(Operator(name, [sequence(time_major), *inputs], outputs, given)))
+
+
+def test_other_recurrent_layers_agree_with_litert(tmp_path):
+    for name, kind, inputs in (
+        ("UNIDIRECTIONAL_SEQUENCE_RNN", "SequenceRNN", [sequence(False), *rnn_weights(1)]),
+        ("RNN", "RNN", [fed(2, 3), *rnn_weights(1)]),
+        ("LSTM", "LSTM", [fed(2, 3), *lstm_weights(1), state(), state()]),
+    ):
+        given = options(kind, fusedActivationFunction=RELU)
+        compare(tmp_path, Model(Operator(name, inputs, [Tensor()], given)))
+
+
+def test_a_quantised_lstm_runs_on_the_floats_that_its_tensors_stand_for(tmp_path):
+    def model_of(inputs):
+        given = options("UnidirectionalSequenceLSTM", fusedActivationFunction=TANH)
+        return Model(Operator("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs, [Tensor(name="y")], given))
+
+    def narrow(t):
+        dtype = np.int32 if t.data.ndim == 1 else np.int8
+        return replace(t, data=np.rint(t.data * 16).astype(dtype), scale=1 / 16)
+
+    small = [t and narrow(t) for t in [sequence(False), *lstm_weights(1)]]
+    floats = [t and replace(t, data=np.float32(t.data / 16), scale=None) for t in small]
+    model = model_of(small + [replace(state(), dtype=d, scale=0.1) for d in (np.int8, np.int16)])
+    want = ask_litert(model_of([*floats, state(), state()]))
+    expect_same(ask_engine(tmp_path, model.contents(), model.feed), want)
+
+
+@pytest.mark.parametrize(("rows", "lengths"), [(1, [1, 16]), (3, [4, 8]), (3, [1, 8])])
+def test_a_spectrum_agrees_with_litert(tmp_path, rows, lengths):
+    spectrum, flat = Tensor(dtype=np.complex64), Tensor(dtype=np.complex64)
+    model = Model(
+        Operator("RFFT2D", [fed(2, rows, 12), ints(lengths)], [spectrum]),
+        Operator("RESHAPE", [spectrum, ints([2, -1])], [flat]),
+        *(Operator(name, [flat], [Tensor()]) for name in ("COMPLEX_ABS", "REAL", "IMAG")),
+    )
+    compare(tmp_path, model)
+
+
+@pytest.mark.parametrize("kernel", [2, 3])
+def test_mediapipes_transposed_convolution_agrees_with_xnnpack(tmp_path, kernel):
+    inputs = [fed(1, 4, 5, 3), stored(2, kernel, kernel, 3), stored(2)]
+    y, same = Tensor(shape=(1, 8, 10, 2)), struct.pack("<5i", 1, 2, 2, 0, 0)
+    model = Model(Operator("Convolution2DTransposeBias", inputs, [y], same))
+    want = ask_litert(model, kernels=OpResolverType.AUTO)
+    expect_same(ask_engine(tmp_path, model.contents(), model.feed), want)
+
+
+def detector(scores, **more):
+    given = {"max_detections": 12, "max_classes_per_detection": 1, "num_classes": 3}
+    given |= {"nms_score_threshold": 0.3, "nms_iou_threshold": 0.4}
+    given |= {"y_scale": 10.0, "x_scale": 8.0, "h_scale": 5.0, "w_scale": 4.0} | more
+    anchors = np.random.default_rng(0).uniform(0.2, 0.6, (60, 4)).astype(np.float32)
+    inputs = [fed(1, 60, 6), scores, Tensor(anchors, constant=True)]
+    if scores.scale:
+        inputs[0] = fed(1, 60, 4, dtype=np.uint8, scale=0.02, zero_point=128)
+    packed = flexbuffers.Dumps({key: value for key, value in given.items() if value is not None})
+    outputs = [Tensor(name=name) for name in ("boxes", "classes", "scores", "count")]
+    return Model(Operator("TFLite_Detection_PostProcess", inputs, outputs, bytes(packed)))
+
+
+@pytest.mark.parametrize("kind", ["floats", "no background", "bytes"])
+@pytest.mark.parametrize(
+    "more",
+    [
+        {},
+        {"max_detections": 70},
+        {"max_classes_per_detection": 2},
+        {"use_regular_nms": True, "detections_per_class": 3},
+        {"use_regular_nms": True},
+    ],
+)
+def test_detections_agree_with_litert(tmp_path, kind, more):
+    scores = fed(1, 60, 3 if kind == "no background" else 4)
+    if kind == "bytes":
+        scores = fed(1, 60, 4, dtype=np.uint8, scale=1 / 256)
+    model = detector(scores, **more)
+    want = ask_litert(model)
+    rows = int(want["count"][0]) * more.get("max_classes_per_detection", 1)
+    assert 5 < want["count"][0] < 50
+    for name in ("boxes", "classes", "scores"):
+        want[name][:, rows:] = 0  # LiteRT leaves them unwritten
+    expect_same(ask_engine(tmp_path, model.contents(), model.feed), want)
+
+
+def test_a_detector_with_wrong_options_is_refused(tmp_path):
+    assert "'y_scale'" in errors(tmp_path, detector(fed(1, 60, 4), y_scale=None))[0]
+    assert "`classes` is 3" in errors(tmp_path, detector(fed(1, 60, 7)))[0]
+
+
+def test_all_that_the_engine_lacks_is_named_once(tmp_path):
+    names = ["MyOp", "RELU", "UNIQUE", "MyOp", "FlexErf", "SVDF"]
+    tensors = [fed(4)] + [Tensor() for _ in names]
+    lines = errors(
+        tmp_path, Model(*(Operator(n, [tensors[i]], [tensors[i + 1]]) for i, n in enumerate(names)))
+    )
+    for name, line in zip(["'MyOp'", "UNIQUE", "'FlexErf'", "SVDF"], lines, strict=True):
+        assert name in line
