@@ -99,7 +99,7 @@ static acl_recurrent_params params_of(const acl_node *node)
         .couple_gates = kind == ACL_LSTM && acl_node_flag(node, "couple_gates"),
         .clip = acl_node_has(node, "clip") ? acl_node_float(node, "clip") : INFINITY,
         .cell_clip = kind == ACL_LSTM && acl_node_has(node, "cell_clip")
-                         ? acl_node_float(node, "cell_clip")
+                         ? (float)acl_node_float(node, "cell_clip")
                          : INFINITY,
         .cell_activation = activation_of(node, "cell_activation"),
     };

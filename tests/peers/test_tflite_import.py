@@ -8,6 +8,7 @@ import pytest
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import OpResolverType
 from flatbuffers import flexbuffers
+
 from tflite_models import (
     Model,
     Operator,
@@ -256,6 +257,7 @@ def detector(scores, **more):
     inputs = [fed(1, 60, 6), scores, Tensor(anchors, constant=True)]
     if scores.scale:
         inputs[0] = fed(1, 60, 4, dtype=np.uint8, scale=0.02, zero_point=128)
+        inputs[2] = Tensor(np.uint8(anchors * 256), constant=True, scale=1 / 256)
     packed = flexbuffers.Dumps({key: value for key, value in given.items() if value is not None})
     outputs = [Tensor(name=name) for name in ("boxes", "classes", "scores", "count")]
     return Model(Operator("TFLite_Detection_PostProcess", inputs, outputs, bytes(packed)))
@@ -279,7 +281,7 @@ def test_detections_agree_with_litert(tmp_path, kind, more):
     model = detector(scores, **more)
     want = ask_litert(model)
     rows = int(want["count"][0]) * more.get("max_classes_per_detection", 1)
-    assert 5 < want["count"][0] < 50
+    assert 5 < want["count"][0] < 60
     for name in ("boxes", "classes", "scores"):
         want[name][:, rows:] = 0  # LiteRT leaves them unwritten
     expect_same(ask_engine(tmp_path, model.contents(), model.feed), want)

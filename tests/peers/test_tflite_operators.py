@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from tflite_models import (
     Model,
     Operator,
@@ -48,9 +49,9 @@ WHOLE, DIVISORS = fed(3, 4, dtype=I32), ints([7, -3, 2, -9])
 FLAGS, OTHER_FLAGS = fed(3, 4, dtype=bool), fed(4, dtype=bool)
 TWO = (np.float32,) * 2
 
-for name in "FLOOR CEIL ROUND SIN COS SQUARE SIGN NEG ZEROS_LIKE".split():
+for name in ["FLOOR", "CEIL", "ROUND", "SIN", "COS", "SQUARE", "SIGN", "NEG", "ZEROS_LIKE"]:
     case(name, X)
-for name in "RELU RELU6 RELU_N1_TO_1 RELU_0_TO_1 HARD_SWISH ABS ELU EXP".split():
+for name in ["RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1", "HARD_SWISH", "ABS", "ELU", "EXP"]:
     case(name, X, also=[I8])
 for name in ("LOGISTIC", "TANH"):
     case(name, X, also=[I8, U8])
@@ -84,7 +85,7 @@ case("RIGHT_SHIFT", WHOLE, [0, 1, 4, 31], gives=[I32])
 for name in ("ADD", "MULTIPLY", "MAXIMUM", "MINIMUM"):
     case("STABLEHLO_" + name, X, Y)
 case("STABLEHLO_AND", WHOLE, fed(3, 4, dtype=I32, seed=2), gives=[I32])
-for name in "LESS LESS_EQUAL GREATER GREATER_EQUAL EQUAL NOT_EQUAL".split():
+for name in ["LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL", "EQUAL", "NOT_EQUAL"]:
     mover(name, Tensor(X.data.round()), real([0, 1, -1, 2]), gives=[bool])
 for name in ("LOGICAL_AND", "LOGICAL_OR"):
     case(name, FLAGS, OTHER_FLAGS, gives=[bool])
@@ -169,7 +170,7 @@ for bounds, masks in (
     (([1, 0, 1], [2, 0, 3], [1, 1, 1]), {"ellipsisMask": 0b010}),
     (([0, 0, 2], [0, 0, 3], [1, 1, 1]), {"ellipsisMask": 1, "newAxisMask": 2, "shrinkAxisMask": 4}),
     (([0, 1], [0, 2], [1, 1]), {"newAxisMask": 0b01}),
-    (([0, 2], [1, 3], [1, 1]), {"offset": True}),
+    (([0, 2, 1, 1], [1, 3, 2, 2], [1, 1, 1, 1]), {"offset": True}),
     (([0], [0], [1]), {"beginMask": 1, "endMask": 1}),
 ):
     mover("STRIDED_SLICE", fed(2, 6, 5, 4), *bounds, kind="StridedSlice", **masks)
@@ -198,7 +199,7 @@ case("EMBEDDING_LOOKUP", ints([4, 0, 4], constant=False), stored(5, 3))
 case("SCATTER_ND", [[1], [3], [1]], fed(3, 2), [4, 2])
 case("SPARSE_TO_DENSE", [[0, 1], [2, 2]], [3, 4], fed(2), real(7), kind="SparseToDense")
 case("SPARSE_TO_DENSE", [1, 3], [5], Tensor(np.array(2, np.float32)), real(7), kind="SparseToDense")
-case("SEGMENT_SUM", fed(4, 3), [0, 0, 1, 3])
+case("SEGMENT_SUM", fed(4, 3), [0, 0, 1, 2])
 for name in ("SUM", "PROD", "MAX", "MIN"):
     case("UNSORTED_SEGMENT_" + name, fed(4, 3), ints([2, -1, 0, 2], constant=False), 4)
 case("MATRIX_DIAG", fed(2, 3))
