@@ -298,7 +298,7 @@ static float interpolate_steps(const acl_node *node, const void *x, const stenci
                                int64_t outer)
 {
     const acl_resize_params *params = node->params;
-    if (axis == params->rank)
+    if (axis >= params->rank)
         return (float)acl_load_steps(acl_node_input(node, 0), x, outer);
     float sum = 0;
     for (int64_t tap = 0; tap < params->axes[axis].taps; tap++) {

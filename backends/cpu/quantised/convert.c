@@ -166,7 +166,10 @@ static void convert_pieces(const void *context, acl_range pieces, int thread)
     void *y = call->data->outputs[0];
     _Alignas(ACL_ALIGNMENT) float between[PIECE];
     scale_cache caches[2];
-    caches[0].count = caches[1].count = 0;
+    for (size_t i = 0; i < ACL_COUNT(caches); i++) {
+        caches[i].phase = caches[i].count = 0;
+        caches[i].has_subnormals = false;
+    }
 
     for (size_t piece = pieces.begin; piece < pieces.end; piece++) {
         const size_t first = piece * plan->piece, end = ACL_MIN(first + plan->piece, plan->count);
