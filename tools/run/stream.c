@@ -21,6 +21,7 @@ typedef struct {
     const char **batch; /* the files that are in the executor and wait for a run */
     size_t batch_length;
     size_t batch_size; /* how many files one run has room for */
+    bool has_prepared; /* the executor is not one that an earlier stream left */
 } stream;
 
 /* ---- Filling a batch ------------------------------------------------------------------------ */
@@ -143,6 +144,7 @@ static cli_status prepare(stream *flow, run_source *source)
     }
     const acl_tensor *input = acl_executor_input(session->executor, flow->input);
     bool batched = feed->image && input->rank == 4 && input->shape[0] > 1;
+    flow->has_prepared = true;
     flow->batch_size = batched ? (size_t)input->shape[0] : 1;
     if (session->flags->save && flow->queue_length > flow->batch_size)
         return refuse_to_save(flow);
@@ -161,7 +163,7 @@ static cli_status take_source(stream *flow, run_source *source)
         return skip(source);
     }
 
-    if (!run_session_fits(session)) {
+    if (!flow->has_prepared || !run_session_fits(session)) {
         if (session->flags->save && flow->batch_length)
             return refuse_to_save(flow);
         cli_status status = hand_over(flow);
