@@ -74,8 +74,17 @@ static int some_depth(acl_random *random)
     return ONE_IN(3) ? 16 * BETWEEN(1, 20) : awkward(random, 150);
 }
 
+/* The sums pass 2^31. */
+static acl_phrase long_sums(acl_random *random)
+{
+    return acl_phrase_of("gemm_lowp out=%s | 255:u8[2,40001]@1,0 255:u8[40001,3]@1,0",
+                         WORD("f32", "i32", "u8@3e7,0"));
+}
+
 static acl_phrase lowp_matrices(acl_random *random)
 {
+    if (ONE_IN(25))
+        return long_sums(random);
     const int rows = awkward(random, 20), depth = some_depth(random), columns = awkward(random, 30);
     if (ONE_IN(3)) {
         const product self = some_product(random, 0, true, false);
@@ -119,13 +128,6 @@ static acl_phrase lowp_depthwise(acl_random *random)
 {
     const int groups = awkward(random, 20);
     return convolution(random, groups, 1, NUMBER(1, 1, 1, 2));
-}
-
-/* The sums pass 2^31. */
-static acl_phrase lowp_long_sums(acl_random *random)
-{
-    return acl_phrase_of("gemm_lowp out=%s | 255:u8[2,40001]@1,0 255:u8[40001,3]@1,0",
-                         WORD("f32", "i32", "u8@3e7,0"));
 }
 
 /* A result of 32 bits shows every bit of a large quotient. */
@@ -212,15 +214,9 @@ static acl_phrase moved_steps(acl_random *random)
 }
 
 const case_family opencl_quantised_families[] = {
-    {"lowp_matrices", lowp_matrices, 200},
-    {"lowp_conv", lowp_conv, 200},
-    {"lowp_depthwise", lowp_depthwise, 100},
-    {"lowp_long_sums", lowp_long_sums, 6},
-    {"exact_division", exact_division, 40},
-    {"run_time_scales", run_time_scales, 60},
-    {"dynamic_scale", dynamic_scale, 30},
-    {"any_encoding", any_encoding, 300},
-    {"winner_of_steps", winner_of_steps, 40},
-    {"moved_steps", moved_steps, 30},
-    {0},
+    {"lowp_matrices", lowp_matrices, 200},    {"lowp_conv", lowp_conv, 200},
+    {"lowp_depthwise", lowp_depthwise, 100},  {"exact_division", exact_division, 40},
+    {"run_time_scales", run_time_scales, 60}, {"dynamic_scale", dynamic_scale, 30},
+    {"any_encoding", any_encoding, 300},      {"winner_of_steps", winner_of_steps, 40},
+    {"moved_steps", moved_steps, 30},         {0},
 };

@@ -178,6 +178,20 @@ bool acl_cl_recall(acl_arena *arena, acl_gpus *gpus)
     return true;
 }
 
+/* The device is asked, since some compilers define the macros of extensions that it lacks. */
+static const char *dot_option(acl_arena *arena, const acl_device *device)
+{
+    const char *extensions = ask_text(arena, device->id, CL_DEVICE_EXTENSIONS);
+    if (strcmp(device->gpu.platform, "NVIDIA CUDA") == 0 &&
+        10 * ask(device->id, NVIDIA_MAJOR) + ask(device->id, NVIDIA_MINOR) >= 61)
+        return " -DHAS_DP4A";
+    if (strstr(extensions, "cl_arm_integer_dot_product_accumulate_int8"))
+        return " -DHAS_ARM_DOT_ACC";
+    if (strstr(extensions, "cl_arm_integer_dot_product_int8"))
+        return " -DHAS_ARM_DOT";
+    return strstr(extensions, "cl_khr_integer_dot_product") ? " -DHAS_KHR_DOT" : "";
+}
+
 acl_device *acl_cl_open(acl_arena *arena, const acl_gpu *gpu, const char *tuning,
                         acl_report *report)
 {
@@ -196,8 +210,7 @@ acl_device *acl_cl_open(acl_arena *arena, const acl_gpu *gpu, const char *tuning
 
     device->divides_exactly =
         ask(device->id, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
-    device->has_dp4a = strcmp(device->gpu.platform, "NVIDIA CUDA") == 0 &&
-                       10 * ask(device->id, NVIDIA_MAJOR) + ask(device->id, NVIDIA_MINOR) >= 61;
+    device->dot_option = dot_option(arena, device);
     const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
                                                 (cl_context_properties)all[gpu->index].platform, 0};
     cl_int status;

@@ -11,8 +11,8 @@ struct acl_device {
     acl_arena *arena;
     acl_gpu gpu;
     cl_device_id id;
-    bool divides_exactly; /* if it is asked to; OpenCL allows an error of 2.5 ulp */
-    bool has_dp4a;        /* NVIDIA's dot product of four bytes, which no extension announces */
+    bool divides_exactly;   /* if it is asked to; OpenCL allows an error of 2.5 ulp */
+    const char *dot_option; /* tells kernels/lowp_words.cl which dot product of bytes there is */
     cl_context context;
     cl_command_queue set_up_queue;
     acl_map programs; /* by their sources and defines */

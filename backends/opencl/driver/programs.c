@@ -82,7 +82,7 @@ static cl_program build(acl_arena *brief, acl_device *device, const acl_cl_launc
     const char *options =
         acl_format(brief, "-cl-std=CL1.2 -w%s%s%s",
                    device->divides_exactly ? " -cl-fp32-correctly-rounded-divide-sqrt" : "",
-                   device->has_dp4a ? " -DHAS_DP4A" : "", launch->defines);
+                   device->dot_option, launch->defines);
     uint64_t key = key_of(&device->gpu, text, options);
     cl_program program = from_cache(brief, device, key, options);
     if (program)

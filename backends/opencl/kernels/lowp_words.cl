@@ -48,14 +48,13 @@ static inline uint dp4a(uint a, uint b, uint sum)
     return sum;
 }
 #define ADD_DOT dp4a
-#elif defined(cl_arm_integer_dot_product_accumulate_int8)
+#elif HAS_ARM_DOT_ACC
 #pragma OPENCL EXTENSION cl_arm_integer_dot_product_accumulate_int8 : enable
 #define ADD_DOT(a, b, sum) as_uint(arm_dot_acc(as_char4(a), as_char4(b), as_int(sum)))
-#elif defined(cl_arm_integer_dot_product_int8)
+#elif HAS_ARM_DOT
 #pragma OPENCL EXTENSION cl_arm_integer_dot_product_int8 : enable
 #define ADD_DOT(a, b, sum) (as_uint(arm_dot(as_char4(a), as_char4(b))) + (sum))
-#elif defined(cl_khr_integer_dot_product) &&                                                       \
-    defined(__opencl_c_integer_dot_product_input_4x8bit_packed)
+#elif HAS_KHR_DOT && defined(__opencl_c_integer_dot_product_input_4x8bit_packed)
 #define ADD_DOT(a, b, sum) (as_uint(dot_4x8packed_ss_int(a, b)) + (sum))
 #endif
 

@@ -30,6 +30,9 @@ int acl_cl_lowp_zero_point_step(const acl_node *node);
 /* The STAGE of kernels/lowp_stage.cl. */
 void acl_cl_pass_lowp_stage(acl_cl_recipe *recipe, acl_cl_launch *launch);
 
+/* As acl_cl_propose_groups(), but with one size for a processor, which compiles again for each. */
+void acl_cl_lowp_propose_groups(acl_cl_proposals *proposals, const acl_gpu *gpu, const char *name);
+
 const char *acl_cl_lowp_refusal(const acl_node *node, const acl_cl_lowp *product);
 void acl_cl_lowp_propose(const acl_node *node, const acl_cl_lowp *product, const acl_gpu *gpu,
                          acl_cl_proposals *proposals);

@@ -26,7 +26,8 @@ static void propose(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *
                                               (int64_t)gpu->compute_units * ITEMS_PER_UNIT;
     const int rows[] = {is_large ? TALL : 1, is_large ? 1 : TALL};
     for (size_t i = 0; i < ACL_COUNT(rows); i++)
-        acl_cl_propose_groups(proposals, gpu, acl_phrase_of("depthwise rows=%d", rows[i]).text);
+        acl_cl_lowp_propose_groups(proposals, gpu,
+                                   acl_phrase_of("depthwise rows=%d", rows[i]).text);
 }
 
 static void compose(acl_cl_recipe *recipe, const acl_node *node)

@@ -35,7 +35,7 @@ typedef struct tile {
 } tile;
 
 /* The largest first. */
-static const tile tiles[] = {{8, 8}, {4, 8}, {4, 4}, {1, 4}};
+static const tile tiles[] = {{4, 8}, {4, 4}, {1, 4}};
 
 /* A product in words. */
 typedef struct layout {
@@ -84,9 +84,17 @@ static int64_t tile_count(const acl_cl_lowp *product, const layout *size, tile e
            acl_divide_up(product->columns, each.columns);
 }
 
+void acl_cl_lowp_propose_groups(acl_cl_proposals *proposals, const acl_gpu *gpu, const char *name)
+{
+    if (gpu->is_cpu && gpu->max_work_group >= 64)
+        acl_cl_propose(proposals, "%s group=64", name);
+    else
+        acl_cl_propose_groups(proposals, gpu, name);
+}
+
 static void propose_tile(acl_cl_proposals *proposals, const acl_gpu *gpu, tile each, int slices)
 {
-    acl_cl_propose_groups(
+    acl_cl_lowp_propose_groups(
         proposals, gpu,
         acl_phrase_of("dots rows=%d columns=%d slices=%d", each.rows, each.columns, slices).text);
 }
@@ -97,7 +105,7 @@ static size_t best_tile(const acl_cl_lowp *product, const layout *size, const ac
     const bool has_registers =
         !size->is_wide && (gpu->vendor == ACL_VENDOR_NVIDIA || gpu->vendor == ACL_VENDOR_AMD);
     const int64_t enough = (int64_t)gpu->compute_units * ITEMS_PER_UNIT;
-    size_t best = has_registers && !gpu->is_cpu ? 0 : 2;
+    size_t best = has_registers && !gpu->is_cpu ? 0 : 1;
     while (!gpu->is_cpu && best + 1 < ACL_COUNT(tiles) &&
            (tile_count(product, size, tiles[best]) < enough || tiles[best].rows > size->rows))
         best++;
@@ -117,7 +125,7 @@ void acl_cl_lowp_propose(const acl_node *node, const acl_cl_lowp *product, const
            tile_count(product, &size, tiles[last]) * slices < enough)
         slices *= 2;
     propose_tile(proposals, gpu, tiles[best], slices);
-    for (size_t i = size.is_wide ? 2 : 0; i < ACL_COUNT(tiles); i++)
+    for (size_t i = size.is_wide ? 1 : 0; i < ACL_COUNT(tiles); i++)
         if (i != best || slices > 1)
             propose_tile(proposals, gpu, tiles[i], 1);
     for (int other = 2; other <= most; other *= 2)
