@@ -114,9 +114,11 @@ TEMPLATE void tile(const acl_cell_window *job, const char *packed, size_t at, si
     const char *weights = packed + WEIGHTS_AT;
     size_t i = 0;
     do {
+        const char *line = job->lines[i] + at;
+        __asm__("" : "+r"(line)); /* or every offset from it takes a register of its own */
         UNROLLED (size_t part = 0; part < PARTS; part++)
-            add_part(sums, pixels, part, job->lines[i] + at + part * PART_BYTES,
-                     weights + part * PART_BYTES, window);
+            add_part(sums, pixels, part, line + part * PART_BYTES, weights + part * PART_BYTES,
+                     window);
         weights += window.cells * CELL_BYTES;
     } while (++i < job->line_count);
 
