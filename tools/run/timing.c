@@ -2,7 +2,9 @@
 
 #include "tools/run/timing.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Warming up, and a profile without --bench, end at whichever of their limits comes first. */
 enum { WARM_UP_RUNS = 10, WARM_UP_MS = 200, PROFILE_RUNS = 20, PROFILE_MS = 500 };
@@ -26,6 +28,21 @@ static double step_total(const run_session *session, size_t step)
 {
     const acl_plan *plan = acl_executor_plan(session->executor);
     return acl_plan_step(plan, step)->milliseconds * (double)session->run_count;
+}
+
+/* getrusage() would count what the parent process held before this program began. */
+static uint64_t peak_memory_bytes(void)
+{
+    static const char key[] = "VmHWM:";
+    FILE *status = fopen("/proc/self/status", "re");
+    if (!status)
+        return 0;
+    uint64_t kibibytes = 0;
+    for (char line[256]; fgets(line, sizeof line, status);)
+        if (strncmp(line, key, strlen(key)) == 0)
+            kibibytes = strtoull(line + strlen(key), NULL, 10);
+    fclose(status);
+    return kibibytes * 1024;
 }
 
 static cli_status warm_up(run_session *session)
@@ -78,6 +95,7 @@ cli_status run_and_time(run_session *session, run_timing *timing)
     for (size_t i = 0; i < step_count; i++)
         timing->steps[i] = step_total(session, i);
     status = time_runs(session, timing);
+    timing->peak_memory_bytes = peak_memory_bytes();
     for (size_t i = 0; i < step_count; i++) {
         double spent = step_total(session, i) - timing->steps[i];
         timing->steps[i] = spent > 0 ? spent / (double)timing->timed_runs : 0;
