@@ -14,4 +14,4 @@ acl-check --strict graphs/resnet18.yaml samples/*/*.yaml >/dev/null
 for graph in graphs/*.yaml; do
     acl-run "$graph" --random-weights --no-fallback --bench 1 >/dev/null
 done
-python samples/fashion/evaluate.py --at-least 90
+python samples/fashion/evaluate.py --at-least 90 --int8-loses-at-most 0.5 --no-fallback
