@@ -44,6 +44,8 @@ static factor byte_factor(acl_random *random, unsigned flags, bool is_symmetric)
     f.size = 74 + fabs(f.zero_point - lowest - 127.5);
     if (flags & EXTREME) {
         f.fill = is_signed ? WORD("extreme:", "-128:", "127:") : WORD("extreme:", "255:");
+        if (!is_symmetric && *f.fill != 'e' && !ONE_IN(4)) /* the far end gives the largest sums */
+            f.zero_point = lowest + (*f.fill == '-' ? UINT8_MAX : 0);
         f.size = 200;
     }
     return f;
@@ -80,12 +82,16 @@ static product random_product(acl_random *random, unsigned flags, int depth)
     if (flags & TAKES_PLAIN && !is_wide && p.stage == ACL_LOWP_SUMS && ONE_IN(2))
         p.a.scale = p.b.scale = 0;
     /* Operands that are off centre add up in step, and not at random. */
-    p.typical_sum = p.a.size * p.b.size * pow(depth + 1, p.has_ties ? 0.5 : 0.75);
+    p.typical_sum = p.a.size * p.b.size *
+                    pow(depth + 1, p.has_ties        ? 0.5
+                                   : flags & EXTREME ? 1
+                                                     : 0.75);
     return p;
 }
 
 static void add_output_stage(acl_phrase *text, acl_random *random, const product *p)
 {
+    const bool has_room = strlen(text->text) < sizeof text->text / 3;
     acl_phrase_append(text, " out=%s", p->result);
     if (p->stage == ACL_LOWP_REQUANTISE) {
         const int zero_point = p->flags & WIDE ? 0 : BETWEEN(0, 255) - (*p->result == 'i') * 128;
@@ -97,7 +103,7 @@ static void add_output_stage(acl_phrase *text, acl_random *random, const product
     }
     if (p->flags & TAKES_BIAS && p->stage != ACL_LOWP_SUMS && ONE_IN(4))
         acl_phrase_append(text, " activation=%s",
-                          WORD("relu", "relu", "relu6", "clip activation_args=-9,20"));
+                          has_room ? WORD("relu", "relu6", "clip activation_args=-9,20") : "relu");
     acl_phrase_append(text, " |");
 }
 
