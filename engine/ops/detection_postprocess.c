@@ -59,9 +59,9 @@ static bool validate(const acl_node *node, acl_report *report)
         !acl_require_rank(node, SCORES, 3, 3, report) ||
         !acl_require_rank(node, ANCHORS, 2, 2, report))
         return false;
-    const int64_t *offsets = acl_node_input(node, OFFSETS)->shape;
-    const int64_t *scores = acl_node_input(node, SCORES)->shape;
-    const int64_t *anchors = acl_node_input(node, ANCHORS)->shape;
+    const int64_t *offsets = node->inputs.items[OFFSETS].value->desc.shape;
+    const int64_t *scores = node->inputs.items[SCORES].value->desc.shape;
+    const int64_t *anchors = node->inputs.items[ANCHORS].value->desc.shape;
     if (offsets[2] < COORDINATES || offsets[1] > INT32_MAX)
         return acl_reject_operand(report, node, OFFSETS,
                                   "%s must have 4 or more numbers for each of at most %d anchors",

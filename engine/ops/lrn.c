@@ -39,9 +39,9 @@ static bool infer(acl_node *node, acl_report *report)
         .lines = lines,
         .before = ACL_MIN((size - 1) / 2, lines.extent),
         .after = ACL_MIN(size / 2, lines.extent),
-        .bias = acl_node_float(node, "bias"),
-        .scale = acl_node_float(node, "alpha") / (double)size,
-        .beta = acl_node_float(node, "beta"),
+        .bias = (float)acl_node_float(node, "bias"),
+        .scale = (float)acl_node_float(node, "alpha") / (double)size,
+        .beta = (float)acl_node_float(node, "beta"),
     };
     ACL_SET_PARAMS(node, params);
     *acl_node_output(node, 0) = *x;

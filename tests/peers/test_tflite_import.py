@@ -287,6 +287,16 @@ def test_detections_agree_with_litert(tmp_path, kind, more):
     expect_same(ask_engine(tmp_path, model.contents(), model.feed), want)
 
 
+def test_each_item_of_a_batch_gets_its_own_detections(tmp_path):
+    model = detector(fed(1, 60, 4))
+    feed = {name: noise(2, *x.shape[1:]) for name, x in model.feed.items()}
+    items = [ask_litert(model, {name: x[[i]] for name, x in feed.items()}) for i in range(2)]
+    for tensor in model.file.subgraphs[0].tensors[:2]:
+        tensor.shapeSignature = [-1, *tensor.shape[1:]]
+    want = {name: np.concatenate([item[name] for item in items]) for name in items[0]}
+    expect_same(ask_engine(tmp_path, model.contents(), feed), want)
+
+
 def test_a_detector_with_wrong_options_is_refused(tmp_path):
     assert "'y_scale'" in errors(tmp_path, detector(fed(1, 60, 4), y_scale=None))[0]
     assert "`classes` is 3" in errors(tmp_path, detector(fed(1, 60, 7)))[0]

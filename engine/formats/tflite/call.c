@@ -111,7 +111,7 @@ static void check_tensors(acl_tflite_call *call)
 
 static bool has_one_scale(const acl_tflite_tensor *tensor)
 {
-    return tensor->desc.quant.count == 1;
+    return tensor && tensor->desc.quant.count == 1;
 }
 
 static bool can_move(acl_tflite_call *call)
@@ -131,13 +131,15 @@ static bool can_move(acl_tflite_call *call)
 
 static bool can_rescale(const acl_tflite_call *call)
 {
+    if (!has_one_scale(call->in[0]) || !has_one_scale(call->out[0]))
+        return false;
     for (size_t i = 0; i < call->input_count; i++) {
         const acl_tflite_tensor *input = call->in[i];
         if (input && !acl_desc_is(&input->desc, ACL_INDEX_TYPES) &&
             (!has_one_scale(input) || input->desc.type != call->in[0]->desc.type))
             return false;
     }
-    return has_one_scale(call->in[0]) && has_one_scale(call->out[0]);
+    return true;
 }
 
 static bool stays_on_integers(acl_tflite_call *call)
