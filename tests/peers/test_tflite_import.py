@@ -200,7 +200,15 @@ def test_bidirectional_layers_agree_with_litert(tmp_path, time_major, merged):
         given = options("BidirectionalSequence" + kind, timeMajor=time_major, mergeOutputs=merged)
         given.fusedActivationFunction = TANH
         outputs = [Tensor() for _ in range(2 - merged)]
-        compare(tmp_path, Model(Operator(name, [sequence(time_major), *inputs], outputs, given)))
+        operator = Operator(name, [sequence(time_major), *inputs], outputs, given)
+        if time_major or not merged:
+            compare(tmp_path, Model(operator))
+            continue
+        # LiteRT's merged, batch-major LSTM differs from run to run past the first of the batch.
+        got = answer(tmp_path, Model(operator))
+        given.mergeOutputs = False
+        apart = ask_litert(Model(replace(operator, outputs=[Tensor(name="a"), Tensor(name="b")])))
+        expect_same({"y": got}, {"y": np.concatenate([apart["a"], apart["b"]], axis=-1)})
 
 
 def test_other_recurrent_layers_agree_with_litert(tmp_path):
