@@ -8,6 +8,7 @@ use_tools
 make_in build tests/check-opencl
 
 build/tests/check-opencl --cases 4
+build/tests/check-opencl 'gemm_lowp out=f32 | 255:u8[2,40001]@1,0 255:u8[40001,3]@1,0' # past 2^31
 POCL_MAX_WORK_GROUP_SIZE=64 build/tests/check-opencl --cases 2 --others 0 --seed 2
 
 # Oclgrind tells of a bad access or a race only in its log.
