@@ -17,12 +17,14 @@ PKG_PROG_PKG_CONFIG
 PKG_INSTALLDIR
 
 dnl ACL_TRY_CFLAG(FLAG): adds FLAG to WARNING_CFLAGS if the compiler knows it.
+dnl With a second argument, it does that if the compiler does not, and adds nothing.
 AC_DEFUN([ACL_TRY_CFLAG], [
   AC_MSG_CHECKING([whether $CC accepts $1])
   acl_saved_cflags=$CFLAGS
   CFLAGS="$CFLAGS -Werror $1"
   AC_COMPILE_IFELSE([AC_LANG_SOURCE([[extern int declared;]])],
-    [AC_MSG_RESULT([yes]); WARNING_CFLAGS="$WARNING_CFLAGS $1"], [AC_MSG_RESULT([no])])
+    [AC_MSG_RESULT([yes]); m4_ifblank([$2], [WARNING_CFLAGS="$WARNING_CFLAGS $1"], [:])],
+    [AC_MSG_RESULT([no]); $2])
   CFLAGS=$acl_saved_cflags])
 
 WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2"
@@ -43,6 +45,11 @@ AS_CASE([$host_cpu],
 AM_CONDITIONAL([HOST_X86_64], [test "$acl_host" = x86_64])
 AM_CONDITIONAL([HOST_AARCH64], [test "$acl_host" = aarch64])
 AM_CONDITIONAL([HOST_ARMV7], [test "$acl_host" = armv7])
+AS_CASE([$acl_host],
+  [x86_64], [ACL_TRY_CFLAG([-mavxvnni],
+    [AC_MSG_ERROR([the AVX-VNNI kernels need GCC 11 or Clang 12; name one with CC=])])],
+  [aarch64], [ACL_TRY_CFLAG([-march=armv8.2-a+dotprod+i8mm],
+    [AC_MSG_ERROR([the i8mm kernels need GCC 10 or Clang 12; name one with CC=])])])
 
 PKG_CHECK_MODULES([YAML], [yaml-0.1], [],
   [AC_MSG_ERROR([libyaml was not found; install libyaml-dev (Fedora: libyaml-devel)])])

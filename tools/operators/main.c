@@ -13,12 +13,12 @@ static const char introduction[] =
     "<!-- `make update-docs` writes this page from the tables in engine/ops. -->\n\n"
     "[format.md](format.md) says how to write a node. Operands are listed in the order of\n"
     "`in`. One marked *implied* may be left out, and is then found in the weights file as\n"
-    "`NAME.operand`.\n\n"
+    "`NAME.operand`. One that is *a key of its own* is written as `accumulate: sum` is.\n\n"
     "The table gives the types of the first operand (of `where`, the second) that each back\n"
     "end takes. A back end may still decline some attributes, shapes or mixes of types, and\n"
     "the node then runs on another; `acl-check --plan` says where and why. *Floats* are f32\n"
     "and f16. *Integers* are i8, u8, i16, u16, i32, u32 and i64 without a scale; with one,\n"
-    "they are *quantised*.\n\n";
+    "they are *quantised*. The cpu also runs f16 wherever it runs f32, by widening it.\n\n";
 
 static acl_phrase types_phrase(unsigned types)
 {

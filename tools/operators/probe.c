@@ -16,6 +16,7 @@ static const acl_desc shapes[] = {
     {.rank = 2, .shape = {1, 1}},
     {.rank = 2, .shape = {1, 4}},
     {.rank = 3, .shape = {1, 1, 1}},
+    {.rank = 3, .shape = {1, 1, 4}},
     {.rank = 3, .shape = {1, 3, 1}},
     {.rank = 3, .shape = {1, 4, 1}},
     {.rank = 4, .shape = {1, 1, 1, 1}},
@@ -70,6 +71,22 @@ static void grow_settings(acl_random *random, acl_node *node)
     }
 }
 
+/* Integer weights are never implied, so they get the shape that float ones would have. */
+static acl_implied imply(acl_node *node, size_t operand, unsigned type, acl_desc *desc,
+                         acl_report *report)
+{
+    acl_desc *x = &acl_node_value(node, 0)->desc;
+    if (acl_type_is_float(x->type) || operand != 1)
+        return node->op->imply(node, operand, desc, report);
+    const acl_desc own = *x;
+    x->type = ACL_F32;
+    x->quant = (acl_quantisation){0};
+    const acl_implied implied = node->op->imply(node, operand, desc, report);
+    *x = own;
+    *desc = typed(*desc, type, node->op->operands[operand].types);
+    return implied;
+}
+
 /* All but the main operand are constants, full of zeros. */
 static bool grow_operands(acl_random *random, acl_graph *graph, acl_node *node, unsigned type,
                           acl_report *report)
@@ -84,7 +101,7 @@ static bool grow_operands(acl_random *random, acl_graph *graph, acl_node *node, 
             operand->flags & ACL_OPTIONAL && pick(random, 3) ? ACL_NOT_NEEDED : ACL_IMPLIED;
         if (operand->flags & ACL_WEIGHT) {
             desc = (acl_desc){0};
-            implied = acl_node_check_form(node, report) ? op->imply(node, i, &desc, report)
+            implied = acl_node_check_form(node, report) ? imply(node, i, type, &desc, report)
                                                         : ACL_CANNOT_IMPLY;
         }
         if (implied == ACL_CANNOT_IMPLY)
@@ -118,6 +135,11 @@ static const acl_node *grow(acl_arena *arena, const acl_op *op, uint64_t seed, u
     acl_node *node = acl_node_create(graph, op, "probe", ACL_NOWHERE);
     acl_node_add_result(graph, node, "probe");
     grow_settings(&random, node);
+    if ((op->flags & ACL_OP_QUANTISED) && seed % 2) {
+        const acl_declaration out = {.has_type = true,
+                                     .desc = typed(shapes[0], QUANTISED, ACL_ALL_TYPES)};
+        node->out = acl_duplicate(arena, &out, 1, sizeof out);
+    }
     bool valid = grow_operands(&random, graph, node, type, report) &&
                  acl_node_check(node, report) && !acl_node_is_empty(node);
     acl_report_destroy(report);
