@@ -86,6 +86,16 @@ const acl_plan *acl_executor_plan(const acl_executor *executor)
     return executor ? &executor->runner->plan : NULL;
 }
 
+uint64_t acl_executor_packed_weight_bytes(const acl_executor *executor)
+{
+    return executor ? executor->program->weight_bytes : 0;
+}
+
+uint64_t acl_executor_arena_bytes(const acl_executor *executor)
+{
+    return executor ? acl_program_arena_bytes(executor->program) : 0;
+}
+
 acl_status acl_executor_run(acl_executor *executor, acl_report *report)
 {
     if (!executor)

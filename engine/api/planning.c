@@ -67,6 +67,7 @@ acl_plan *acl_plan_with_options(acl_arena *arena, const acl_graph *source,
         .simplify = !options->no_simplify,
         .half_precision = options->half_precision,
     };
+    target.low_memory = options->low_memory;
     if (options->threads)
         target.threads = options->threads;
     if (options->has_isa && !cap_isas(&target, options->isa, report))

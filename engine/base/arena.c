@@ -7,17 +7,18 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
+#include "base/pages.h"
 #include "base/text.h"
 
-enum { CHUNK_BYTES = 32 * 1024, HUGE_PAGE_BYTES = 2 * 1024 * 1024 };
+/* Large buffers are mapped, because free() would not always give their memory back. */
+enum { CHUNK_BYTES = 32 * 1024, LEAST_MAPPED = 128 * 1024, LARGEST_SLAB = 64 * 1024 * 1024 };
 
-/* Under AddressSanitizer nothing shares a chunk, so that it sees every overrun. */
+/* Under AddressSanitizer nothing shares a chunk or is mapped, so that it sees every overrun. */
 #ifdef __SANITIZE_ADDRESS__
-enum { LARGEST_SHARED = 0 };
+enum { LARGEST_SHARED = 0, MAY_MAP = false };
 #else
-enum { LARGEST_SHARED = CHUNK_BYTES / 8 };
+enum { LARGEST_SHARED = CHUNK_BYTES / 8, MAY_MAP = true };
 #endif
 
 typedef struct deferred {
@@ -38,6 +39,11 @@ struct acl_arena {
     chunk *chunks;
     unsigned char *free_bytes; /* the unused end of the newest shared chunk */
     size_t free_count;
+
+    acl_pages *slab; /* the newest mapping, of which buffers have taken `slab_used` bytes */
+    size_t slab_used;
+    size_t least_slab; /* 0 if each large buffer is mapped by itself */
+    uint64_t bytes;
 };
 
 static _Thread_local jmp_buf *innermost_guard;
@@ -121,6 +127,14 @@ void acl_arena_defer(acl_arena *arena, void (*release)(void *resource), void *re
     arena->deferred = entry;
 }
 
+void acl_arena_visit(const acl_arena *arena, void (*release)(void *resource),
+                     void (*visit)(void *resource))
+{
+    for (const deferred *entry = arena->deferred; entry; entry = entry->next)
+        if (entry->release == release)
+            visit(entry->resource);
+}
+
 static void *add_chunk(acl_arena *arena, size_t bytes)
 {
     chunk *piece = calloc(1, sizeof(chunk) + bytes);
@@ -138,6 +152,8 @@ void *acl_allocate(acl_arena *arena, size_t count, size_t size)
         acl_out_of_memory();
     if (bytes == 0)
         bytes = 1;
+    if (bytes > CHUNK_BYTES / 8)
+        arena->bytes += bytes;
     if (bytes > LARGEST_SHARED)
         return add_chunk(arena, bytes);
 
@@ -152,19 +168,63 @@ void *acl_allocate(acl_arena *arena, size_t count, size_t size)
     return memory;
 }
 
+void acl_arena_expect(acl_arena *arena, uint64_t bytes)
+{
+    if (bytes >= ACL_HUGE_PAGE_BYTES / 4) /* one huge page is then cheaper than the small ones */
+        arena->least_slab = (size_t)ACL_MIN(bytes, LARGEST_SLAB);
+}
+
+void acl_arena_trim(acl_arena *arena)
+{
+    if (arena->slab)
+        acl_pages_shrink(arena->slab, arena->slab_used);
+}
+
+uint64_t acl_arena_bytes(const acl_arena *arena)
+{
+    return arena->bytes;
+}
+
+static void unmap(void *pages)
+{
+    acl_pages_shrink(pages, 0);
+}
+
+static void add_slab(acl_arena *arena, size_t bytes)
+{
+    acl_arena_trim(arena);
+    acl_pages *slab = ACL_NEW(arena, acl_pages);
+    if (arena->least_slab)
+        bytes = acl_round_up_to(ACL_MAX(bytes, arena->least_slab), ACL_HUGE_PAGE_BYTES);
+    if (!acl_pages_map(slab, bytes))
+        acl_out_of_memory();
+    acl_arena_defer(arena, unmap, slab);
+    arena->slab = slab;
+    arena->slab_used = 0;
+}
+
+static void *take_from_slab(acl_arena *arena, size_t bytes)
+{
+    bytes = acl_round_up_to(bytes, ACL_ALIGNMENT);
+    if (!arena->slab || bytes > arena->slab->size - arena->slab_used)
+        add_slab(arena, bytes);
+    void *memory = arena->slab->start + arena->slab_used;
+    arena->slab_used += bytes;
+    return memory;
+}
+
 void *acl_allocate_buffer(acl_arena *arena, uint64_t bytes)
 {
-    /* Huge pages spare a large buffer most of its page faults and TLB misses. */
-    bool huge = bytes >= HUGE_PAGE_BYTES;
+    if (bytes > PTRDIFF_MAX)
+        acl_out_of_memory();
+    arena->bytes += bytes;
+    const size_t size = bytes ? (size_t)bytes : 1;
+    if (MAY_MAP && (arena->least_slab || size >= LEAST_MAPPED))
+        return take_from_slab(arena, size);
     void *memory;
-    size_t alignment = huge ? HUGE_PAGE_BYTES : ACL_ALIGNMENT;
-    if (bytes > PTRDIFF_MAX || posix_memalign(&memory, alignment, bytes ? (size_t)bytes : 1) != 0)
+    if (posix_memalign(&memory, ACL_ALIGNMENT, size) != 0)
         acl_out_of_memory();
     acl_arena_defer(arena, free, memory);
-#ifdef MADV_HUGEPAGE
-    if (huge)
-        madvise(memory, (size_t)bytes, MADV_HUGEPAGE);
-#endif
     return memory;
 }
 

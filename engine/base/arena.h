@@ -37,6 +37,16 @@ void acl_arena_detach(acl_arena *arena);
 void acl_arena_destroy(acl_arena *arena);
 /* If memory runs out here, `release` is called before leaving. */
 void acl_arena_defer(acl_arena *arena, void (*release)(void *resource), void *resource);
+/* Calls `visit` on each resource that was deferred with `release`. */
+void acl_arena_visit(const acl_arena *arena, void (*release)(void *resource),
+                     void (*visit)(void *resource));
+
+/* Says that about so many bytes of buffers will follow, so that they may share huge pages. */
+void acl_arena_expect(acl_arena *arena, uint64_t bytes);
+/* Gives back what was set aside for buffers that did not come. */
+void acl_arena_trim(acl_arena *arena);
+/* The size of its buffers and large arrays, without those of its children. */
+uint64_t acl_arena_bytes(const acl_arena *arena);
 
 /* Zeroed memory for `count` elements; the product is checked. */
 void *acl_allocate(acl_arena *arena, size_t count, size_t size);

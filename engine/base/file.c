@@ -123,6 +123,19 @@ bool acl_file_read(acl_arena *arena, const char *path, acl_location named_at, ac
     return true;
 }
 
+static void forget(void *resource)
+{
+    const open_file *file = resource;
+    if (file->mapped)
+        madvise(file->bytes, file->size, MADV_DONTNEED);
+}
+
+void acl_files_forget(const acl_arena *arena)
+{
+    if (arena)
+        acl_arena_visit(arena, release_file, forget);
+}
+
 bool acl_file_exists(const char *path)
 {
     return access(path, F_OK) == 0 || (errno != ENOENT && errno != ENOTDIR);

@@ -14,6 +14,8 @@ typedef struct acl_bytes {
  * reported at `named_at`, the place that asked for the file. */
 bool acl_file_read(acl_arena *arena, const char *path, acl_location named_at, acl_bytes *contents,
                    acl_report *report);
+/* Gives up the resident pages of the files that the arena maps. They are read again when needed. */
+void acl_files_forget(const acl_arena *arena);
 bool acl_file_exists(const char *path);
 
 /* Writes the pieces, one after another, to a temporary file that then takes the path's place. */

@@ -46,6 +46,8 @@ typedef struct acl_value {
     /* Of a constant whose weights are at hand, or of a result that was evaluated. It is aligned to
      * its type, and may be a read-only mapping. */
     const void *data;
+    /* How to make the data of a large constant that has none until it is needed; see deferred.h. */
+    const struct acl_deferred *deferred;
     bool on_device; /* it lives in the device's arena, and not in the host's */
     bool fixed;     /* it depends only on shapes and constants, whether or not it has data yet */
     acl_arena *storage; /* holds nothing but `data`, which a pass made for this value alone */
@@ -127,6 +129,7 @@ struct acl_graph {
     acl_location weights_where;
     const acl_weights *weights;   /* once they are open, or NULL */
     ACL_LIST(const char *) files; /* the paths of all that was read for it */
+    const acl_arena *files_arena; /* in a checked graph: what maps those files, or NULL */
 };
 
 /* The functions below keep the names that they are given, and do not copy them. */

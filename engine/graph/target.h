@@ -46,6 +46,7 @@ typedef struct acl_target {
     double memory_bandwidth; /* bytes a second, roughly */
     size_t l1_bytes, l2_bytes;
     acl_gpu gpu;
+    bool low_memory; /* packed weights are to be no larger than the originals, at a cost in speed */
 } acl_target;
 
 /* The least that OpenCL 1.2 lets a device be, near enough: what is checked when none is known. */

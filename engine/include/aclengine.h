@@ -179,7 +179,7 @@ ACL_API acl_status acl_options_set_fallback(acl_options *options, bool enabled);
 /* The most to use: "portable"; "avx2", "avxvnni", "avx512", "avx512vnni"; "neon", "dotprod" or
  * "i8mm". By default, all that the processor has. */
 ACL_API acl_status acl_options_set_isa(acl_options *options, const char *name);
-/* 0, the default, is one for each processor that the affinity mask and cgroup quota allow. */
+/* 0, the default, is one for each core that the affinity mask and cgroup quota allow. */
 ACL_API acl_status acl_options_set_threads(acl_options *options, int count);
 /* The OpenCL device: its index in the list, or a part of its name. By default, the fastest GPU. */
 ACL_API acl_status acl_options_set_device(acl_options *options, const char *device);
@@ -190,6 +190,8 @@ ACL_API acl_status acl_options_set_precision(acl_options *options, const char *n
 ACL_API acl_status acl_options_set_tuning(acl_options *options, const char *path);
 /* Whether to fold and fuse nodes. It is enabled by default. */
 ACL_API acl_status acl_options_set_simplify(acl_options *options, bool enabled);
+/* Whether to do without the algorithms that make weights larger as they pack them. It is slower. */
+ACL_API acl_status acl_options_set_low_memory(acl_options *options, bool enabled);
 /* Whether runs time each step; see acl_step_info. */
 ACL_API acl_status acl_options_set_profile(acl_options *options, bool enabled);
 /* Bind a free extent by its name. */
@@ -301,6 +303,10 @@ ACL_API acl_status acl_executor_clone(const acl_executor *original, acl_executor
                                       acl_report *report);
 ACL_API void acl_executor_destroy(acl_executor *executor);
 ACL_API const acl_plan *acl_executor_plan(const acl_executor *executor);
+/* The host memory of the weights, in the form that runs read them in. Clones share it. */
+ACL_API uint64_t acl_executor_packed_weight_bytes(const acl_executor *executor);
+/* The host memory that runs write: the plan's arena, and the scratch memory of the algorithms. */
+ACL_API uint64_t acl_executor_arena_bytes(const acl_executor *executor);
 
 /* Inputs start as zeros, may be written through `data`, and keep their contents across runs. */
 ACL_API size_t acl_executor_input_count(const acl_executor *executor);

@@ -57,7 +57,9 @@ const acl_program *acl_program_prepare(acl_plan *plan, acl_pool *pool, const acl
     for (size_t i = 0; i < plan->graph->values.count; i++)
         release_if_unread(plan->graph->values.items[i], readers);
 
-    const acl_workshop workshop = {plan->arena, &plan->target, pool, report, program->device};
+    acl_arena *packed = acl_arena_child(plan->arena);
+    acl_arena_expect(packed, plan->weight_bytes);
+    const acl_workshop workshop = {packed, &plan->target, pool, report, program->device};
     for (size_t i = 0; i < plan->steps.count; i++) {
         const acl_node *step = plan->steps.items[i];
         acl_kernel *kernel = &program->kernels[i];
@@ -71,5 +73,7 @@ const acl_program *acl_program_prepare(acl_plan *plan, acl_pool *pool, const acl
         *scratch_bytes = ACL_MAX(*scratch_bytes, kernel->scratch_bytes);
         release_packed(step, kernel, readers);
     }
+    acl_arena_trim(packed);
+    program->weight_bytes = acl_arena_bytes(packed);
     return program;
 }

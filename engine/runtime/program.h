@@ -10,6 +10,7 @@ typedef struct acl_program {
     const acl_plan *plan;
     acl_kernel *kernels;                             /* one for each of the plan's steps */
     size_t host_scratch_bytes, device_scratch_bytes; /* the most that one of them needs */
+    uint64_t weight_bytes;                           /* on the host: packed, or read as they are */
     const acl_driver *driver;
     acl_device *device; /* NULL if no step runs on one */
 } acl_program;
@@ -17,5 +18,10 @@ typedef struct acl_program {
 /* For a plan that was built for running. It lives in the plan's arena. NULL after an error. */
 const acl_program *acl_program_prepare(acl_plan *plan, acl_pool *pool, const acl_driver *driver,
                                        const char *tuning, acl_report *report);
+
+static inline uint64_t acl_program_arena_bytes(const acl_program *program)
+{
+    return (uint64_t)program->plan->memory.host_bytes + program->host_scratch_bytes;
+}
 
 #endif

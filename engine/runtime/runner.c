@@ -114,6 +114,7 @@ acl_runner *acl_runner_create(acl_arena *arena, const acl_program *program, acl_
     runner->plan.arena = NULL;
     runner->plan.step_infos =
         acl_duplicate(arena, plan->step_infos, plan->steps.count, sizeof(acl_step_info));
+    acl_arena_expect(arena, acl_program_arena_bytes(program));
     const builder self = {arena,
                           program,
                           runner,

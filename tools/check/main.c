@@ -37,6 +37,7 @@ static bool parse_flags(int argc, char **argv, check_flags *flags, cli_status *s
         cli_no_fallback_option(engine),
         cli_device_option(engine),
         cli_precision_option(engine),
+        cli_low_memory_option(engine),
         {"target", "NAME", "answer for other hardware", .text = &engine->target,
          .choice = acl_target_name},
     };

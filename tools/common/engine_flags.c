@@ -54,6 +54,13 @@ cli_option cli_weights_option(cli_engine_flags *flags)
                         .text = &flags->weights};
 }
 
+cli_option cli_low_memory_option(cli_engine_flags *flags)
+{
+    return (cli_option){"low-memory", NULL,
+                        "keep packed weights as small as the file's, at a cost in speed",
+                        .flag = &flags->low_memory};
+}
+
 cli_option cli_threads_option(cli_engine_flags *flags)
 {
     return (cli_option){"threads", "N",
@@ -104,6 +111,7 @@ static cli_status set_all(acl_options *options, const cli_engine_flags *flags)
     acl_options_set_fallback(options, !flags->no_fallback);
     acl_options_set_simplify(options, !flags->no_simplify);
     acl_options_set_random_weights(options, flags->random_weights);
+    acl_options_set_low_memory(options, flags->low_memory);
     acl_options_set_profile(options, flags->profile);
     cli_status status = accepted(acl_options_set_threads(options, flags->threads), "threads");
     for (size_t i = 0; i < CLI_COUNT(texts) && status == CLI_DONE; i++)

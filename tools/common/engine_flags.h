@@ -8,7 +8,7 @@
 /* Zeroed, it holds the library's defaults. */
 typedef struct cli_engine_flags {
     const char *backend, *isa, *target, *weights, *device, *precision, *tuning;
-    bool no_fallback, no_simplify, random_weights, profile;
+    bool no_fallback, no_simplify, random_weights, low_memory, profile;
     int threads;
     cli_words dims; /* NAME=N */
 } cli_engine_flags;
@@ -20,6 +20,7 @@ cli_option cli_device_option(cli_engine_flags *flags);
 cli_option cli_precision_option(cli_engine_flags *flags);
 cli_option cli_dim_option(cli_engine_flags *flags);
 cli_option cli_weights_option(cli_engine_flags *flags);
+cli_option cli_low_memory_option(cli_engine_flags *flags);
 cli_option cli_threads_option(cli_engine_flags *flags);
 
 /* Makes the library's options, or leaves NULL and says which flag is wrong. */

@@ -45,6 +45,7 @@ static bool parse_flags(int argc, char **argv, run_flags *flags, cli_words *oper
         {"isa", "NAME", "the most advanced instruction set to use", .text = &engine->isa,
          .choice = acl_isa_name},
         cli_threads_option(engine),
+        cli_low_memory_option(engine),
         {"no-simplify", NULL, "run the nodes as written, with none folded or fused",
          .flag = &engine->no_simplify},
         {"bench", "N", "warm up and time N runs, on random input if none is given",

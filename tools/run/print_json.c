@@ -111,6 +111,10 @@ void run_print_json(const run_result *result)
         cli_json_set(object, "compute_ms", spread_of(timing->compute));
         cli_json_set(object, "peak_memory_bytes",
                      json_integer((json_int_t)timing->peak_memory_bytes));
+        cli_json_set(object, "packed_weight_bytes",
+                     json_integer((json_int_t)acl_executor_packed_weight_bytes(session->executor)));
+        cli_json_set(object, "arena_bytes",
+                     json_integer((json_int_t)acl_executor_arena_bytes(session->executor)));
     }
     if (session->flags->engine.profile)
         cli_json_set(object, "profile", profile_of(plan, timing));

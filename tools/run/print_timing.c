@@ -85,6 +85,9 @@ void run_print_timing(const run_session *session, const run_timing *timing)
         printf("%-10s%10.3f ms\n", "first run", timing->first_run);
         print_spread("latency", timing->latency);
         print_spread("compute", timing->compute);
-        printf("%-10s%10.1f MB at the peak\n", "memory", (double)timing->peak_memory_bytes / 1e6);
+        printf("%-10s%10.1f MB at the peak, with %.1f of packed weights and %.1f of arena\n",
+               "memory", (double)timing->peak_memory_bytes / 1e6,
+               (double)acl_executor_packed_weight_bytes(session->executor) / 1e6,
+               (double)acl_executor_arena_bytes(session->executor) / 1e6);
     }
 }
