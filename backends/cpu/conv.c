@@ -29,6 +29,7 @@ acl_gemm acl_gemm_of_conv(acl_arena *arena, const acl_node *node, int64_t short_
         .columns = (size_t)(params->filters / params->groups),
         .weights = acl_conv_weight_layout(params),
         .activation = params->activation,
+        .spaced_stride = (size_t)params->spaced_stride,
     };
     if (!is_pointwise(window) && window->channels > 0) {
         const bool joined = params->groups == 1 && window->axes[ACL_WIDTH].dilation == 1 &&

@@ -101,7 +101,7 @@ static void multiply_block(const acl_gemm_plan *plan, const gemm_block *block)
     acl_panel_product product = {
         .rows = block->rows.end - block->rows.begin,
         .a_stride = plan->runs,
-        .c_stride = plan->gemm.groups * plan->gemm.columns,
+        .c_stride = acl_gemm_result_stride(&plan->gemm),
     };
     for (size_t run = 0; run < plan->runs; run += plan->block_runs) {
         product.a = pointers + run;

@@ -19,7 +19,13 @@ typedef struct acl_gemm {
     const acl_cpu_taps *taps;   /* where the rows of A are; NULL if they simply follow each other */
     const acl_broadcast *batch; /* NULL for a single product */
     acl_activation activation;
+    size_t spaced_stride; /* from one row of the result to the next; 0 if they are dense */
 } acl_gemm;
+
+static inline size_t acl_gemm_result_stride(const acl_gemm *gemm)
+{
+    return gemm->spaced_stride ? gemm->spaced_stride : gemm->groups * gemm->columns;
+}
 
 /* The operators as products. Taps are joined if they have fewer channels than `short_run`. */
 acl_gemm acl_gemm_of_conv(acl_arena *arena, const acl_node *node, int64_t short_run);

@@ -91,6 +91,7 @@ static void transform_sums(const void *context, acl_range items, int thread)
     const acl_winograd_plan *plan = self->plan;
     const size_t height = (size_t)plan->params->window.axes[ACL_HEIGHT].output;
     const size_t width = (size_t)plan->params->window.axes[ACL_WIDTH].output;
+    const size_t stride = acl_conv_result_stride(plan->params);
     const acl_epilogue epilogue = acl_conv_epilogue(plan->params, self->data);
     for (size_t item = items.begin; item < items.end; item++) {
         const size_t slab = item / self->tiles, i = item % self->tiles;
@@ -98,14 +99,14 @@ static void transform_sums(const void *context, acl_range items, int thread)
         const size_t row = (size_t)place.at[ACL_HEIGHT] * plan->m;
         const size_t column = (size_t)place.at[ACL_WIDTH] * plan->m;
         const size_t pixel = ((size_t)place.image * height + row) * width + column;
-        const size_t filter = slab * ACL_WINOGRAD_SLAB, corner = pixel * plan->filters + filter;
+        const size_t filter = slab * ACL_WINOGRAD_SLAB, corner = pixel * stride + filter;
         const acl_winograd_tile tile = {
             .y = (float *)self->data->outputs[0] + corner,
             .rows = ACL_MIN(plan->m, height - row),
             .columns = ACL_MIN(plan->m, width - column),
             .channels = ACL_MIN(ACL_WINOGRAD_SLAB, plan->filters - filter),
-            .row_stride = width * plan->filters,
-            .column_stride = plan->filters,
+            .row_stride = width * stride,
+            .column_stride = stride,
             .epilogue = acl_epilogue_at(plan->kernels, epilogue, corner, filter),
         };
         plan->transforms->output(sums_of(self, slab) + i * acl_winograd_width(plan, slab),

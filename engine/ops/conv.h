@@ -21,7 +21,15 @@ typedef struct acl_conv_params {
     int filter_axis; /* of the weights */
     acl_activation activation;
     const acl_lowp *lowp; /* NULL for floats */
+    /* 0, unless the result is some channels of a concat's: see `space_rows` in graph/backend.h. */
+    int64_t spaced_stride;
 } acl_conv_params;
+
+/* The elements from one pixel of a channels-last result to the next. */
+static inline size_t acl_conv_result_stride(const acl_conv_params *params)
+{
+    return (size_t)(params->spaced_stride ? params->spaced_stride : params->filters);
+}
 
 /* Rules that conv_transpose shares. The first are those that hold whatever the weights are. */
 bool acl_conv_validate_input(const acl_node *node, acl_report *report);
