@@ -104,6 +104,8 @@ static bool grow_operands(acl_random *random, acl_graph *graph, acl_node *node, 
             implied = acl_node_check_form(node, report) ? imply(node, i, type, &desc, report)
                                                         : ACL_CANNOT_IMPLY;
         }
+        if ((op->flags & ACL_OP_QUANTISED) && type == QUANTISED && i > 0)
+            implied = ACL_NOT_NEEDED; /* the scales are the tensor's own */
         if (implied == ACL_CANNOT_IMPLY)
             return false;
         acl_value *value = NULL;
