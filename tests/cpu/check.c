@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "backends/cpu/cpu.h"
 #include "backends/cpu/kernels.h"
 #include "base/element.h"
 #include "ops/lowp.h"
@@ -121,10 +122,12 @@ static bool repeats(const acl_node *node, acl_isa isa, acl_isa lower)
     return memcmp(&these, &those, sizeof these) == 0;
 }
 
-/* Arm cores without half arithmetic refuse an f16 result, so such a case is not for them. */
-static bool is_beyond(const acl_node *node, acl_isa isa)
+/* Arm cores without half arithmetic must refuse an f16 result; there, that is what is checked. */
+static bool is_rightly_refused(const acl_node *node, acl_isa isa)
 {
-    return isa == ACL_ISA_NEON && acl_node_lowp(node) && acl_node_output(node, 0)->type == ACL_F16;
+    const acl_target target = {.isas = acl_isas_up_to(isa)};
+    return isa == ACL_ISA_NEON && acl_node_lowp(node) &&
+           acl_node_output(node, 0)->type == ACL_F16 && acl_backend_cpu.refusal(node, &target);
 }
 
 static void check_case(const case_family *family, const harness_options *options,
@@ -141,7 +144,7 @@ static void check_case(const case_family *family, const harness_options *options
 
     const char *algorithm = NULL;
     for (acl_isa isa = 0, lower = 0; test && isa < ACL_ISA_COUNT; isa++) {
-        if (!(options->isas & ACL_ISA_BIT(isa)) || is_beyond(test->node, isa))
+        if (!(options->isas & ACL_ISA_BIT(isa)) || is_rightly_refused(test->node, isa))
             continue;
         if (algorithm && repeats(test->node, isa, lower)) {
             reached[isa] |= algorithm_bit(family, algorithm);
