@@ -39,7 +39,7 @@ static const char *refusal_of(const acl_backend *backend, const acl_node *node,
                               const acl_selection *selection)
 {
     const char *why = backend->refusal(node, selection->target);
-    return why ? acl_format(node->arena, "not on %s: %s", backend->name, why) : NULL;
+    return why ? acl_format(node->arena, "unsupported on %s: %s", backend->name, why) : NULL;
 }
 
 static const char *joined(const acl_node *node, const char *first, const char *second)

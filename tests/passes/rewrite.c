@@ -167,7 +167,7 @@ Test(rewrite, what_the_cpu_refuses_falls_back_unless_that_is_forbidden)
                          "nodes: [{name: y, op: matmul, in: [x, x], backend: cpu}]\noutputs: [y]\n";
     const acl_node_info *node = acl_plan_node(graphs_check(unpinned), 0);
     cr_expect_str_eq(node->backend, "reference");
-    cr_expect(strstr(node->reason, "not on cpu"));
+    cr_expect(strstr(node->reason, "unsupported on cpu"));
     EXPECT_REFUSAL(graphs_prepare(pinned), "pinned to cpu");
     acl_options_set_fallback(graphs_options, false);
     EXPECT_REFUSAL(graphs_prepare(unpinned), "would fall back to reference");

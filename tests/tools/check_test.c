@@ -98,7 +98,7 @@ Test(acl_check, a_plan_gives_back_ends_and_reasons_for_any_target)
     cr_expect_gt(json_string_length(tool_json(outcome, "0/nodes/0/reason")), 0);
     tool_expect_json(ACL_CHECK("--json", "--plan", "--backend", "reference", "good.yaml"),
                      "0/nodes/0/backend", "'reference'");
-    EXPECT_HOLDS(ACL_CHECK("--plan", "--target", "cortex-a53", "good.yaml")->out, "neon\n");
+    EXPECT_HOLDS(ACL_CHECK("--target", "cortex-a53", "good.yaml")->out, "neon\n");
 }
 
 Test(acl_check, dot_draws_edges_and_escapes_names)

@@ -38,7 +38,7 @@ static bool parse_flags(int argc, char **argv, check_flags *flags, cli_status *s
         cli_device_option(engine),
         cli_precision_option(engine),
         cli_low_memory_option(engine),
-        {"target", "NAME", "answer for other hardware", .text = &engine->target,
+        {"target", "NAME", "show the plan for other hardware", .text = &engine->target,
          .choice = acl_target_name},
     };
     const cli_command command = {"MODEL...", description, examples, options, CLI_COUNT(options)};
@@ -106,8 +106,10 @@ int main(int argc, char **argv)
     cli_start("acl-check");
     check_flags flags = {0};
     cli_status status;
-    if (parse_flags(argc, argv, &flags, &status))
+    if (parse_flags(argc, argv, &flags, &status)) {
+        flags.plan |= flags.engine.target != NULL;
         status = check_models(&flags);
+    }
     free(flags.models.items);
     free(flags.engine.dims.items);
     return cli_finish(status);
