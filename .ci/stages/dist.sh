@@ -24,6 +24,11 @@ cp samples/classify.c "$scratch"
 cd "$scratch" || exit
 export LD_LIBRARY_PATH="$scratch/usr/lib" PKG_CONFIG_PATH="$scratch/usr/lib/pkgconfig"
 
+strip -o stripped.so usr/lib/libaclengine.so
+size=$(wc -c <stripped.so)
+echo "$size bytes when stripped"
+[ "$size" -lt 2000000 ] || fail "the stripped shared library must be under 2 MB"
+
 # symbols NM_ARGUMENT...: the global symbols that a library defines.
 symbols() {
     nm --defined-only --extern-only "$@" | awk 'NF == 3 { sub(/@.*/, "", $3); print $3 }' | sort -u

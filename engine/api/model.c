@@ -45,7 +45,7 @@ static void check_what_is_known(const acl_graph *source, bool random_weights, ac
 {
     acl_arena *brief = acl_arena_child(source->arena);
     static const acl_bindings none;
-    acl_validation validation = {ACL_FOR_LOADING, &none, random_weights, acl_backend_names};
+    acl_validation validation = {ACL_FOR_LOADING, &none, random_weights, acl_backend_names, true};
     acl_report *found = try_validation(brief, source, &validation);
     if (acl_report_errors(found) > 0 && acl_report_errors(report) == 0) {
         validation.bindings = NULL;

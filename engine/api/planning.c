@@ -61,7 +61,7 @@ acl_plan *acl_plan_with_options(acl_arena *arena, const acl_graph *source,
     bool checking = purpose == ACL_FOR_CHECKING, elsewhere = checking && options->target;
     acl_target target = elsewhere ? *options->target : acl_target_host();
     acl_planning planning = {
-        .validation = {purpose, &options->bindings, random_weights, acl_backend_names},
+        .validation = {purpose, &options->bindings, random_weights, acl_backend_names, true},
         .selection = {&acl_backend_cpu, &acl_backend_opencl, &acl_backend_reference,
                       options->backend, !options->no_fallback, &target, "it has no OpenCL device"},
         .simplify = !options->no_simplify,

@@ -47,6 +47,52 @@ uint16_t acl_float_to_half(float value)
     return (uint16_t)(sign | (bits + 0xFFF + odd) >> DROPPED_BITS);
 }
 
+/* The same two conversions without branches, in vectors that every processor has. They return how
+ * many elements they took. */
+typedef float four_floats __attribute__((vector_size(16)));
+typedef int32_t four_words __attribute__((vector_size(16)));
+typedef int16_t four_halves __attribute__((vector_size(8)));
+
+static four_words choose(four_words mask, four_words chosen, four_words other)
+{
+    return (mask & chosen) | (~mask & other);
+}
+
+static int64_t widen_fours(const char *from, float *to, int64_t count)
+{
+    const int64_t whole = count / 4 * 4;
+    for (int64_t i = 0; i < whole; i += 4) {
+        four_halves halves;
+        memcpy(&halves, from + (size_t)i * sizeof(int16_t), sizeof halves);
+        const four_words x = __builtin_convertvector(halves, four_words), magnitude = x & 0x7FFF;
+        const four_floats tiny = __builtin_convertvector(magnitude, four_floats) * 0x1p-24F;
+        four_words bits = (magnitude << DROPPED_BITS) + REBIAS;
+        bits |= (magnitude >= HALF_INFINITY) & 0x7F800000;
+        bits = choose(magnitude < 0x400, (four_words)tiny, bits) | (x & INT32_MIN);
+        memcpy(to + i, &bits, sizeof bits);
+    }
+    return whole;
+}
+
+static int64_t narrow_fours(const char *from, uint16_t *to, int64_t count)
+{
+    const int64_t whole = count / 4 * 4;
+    for (int64_t i = 0; i < whole; i += 4) {
+        four_words x;
+        memcpy(&x, from + (size_t)i * sizeof(float), sizeof x);
+        const four_words magnitude = x & INT32_MAX;
+        /* Added to a half, a number is rounded to a count of 2^-24 in the last bits. */
+        const four_words tiny = (four_words)((four_floats)magnitude + 0.5F) & 0x7FF;
+        four_words bits = (magnitude - REBIAS + 0xFFF + (x >> DROPPED_BITS & 1)) >> DROPPED_BITS;
+        bits = choose(magnitude < (int32_t)bits_of(0x1p-14F), tiny, bits);
+        bits = choose(bits > HALF_INFINITY, (four_words){0} + HALF_INFINITY, bits);
+        bits |= ((magnitude > 0x7F800000) & 0x200) | (x >> 16 & ~0x7FFF);
+        const four_halves halves = __builtin_convertvector(bits, four_halves);
+        memcpy(to + i, &halves, sizeof halves);
+    }
+    return whole;
+}
+
 int64_t acl_load_integer(acl_type type, const void *data, int64_t index)
 {
     switch (type) {
@@ -97,10 +143,16 @@ static size_t channel_of(const acl_desc *desc, int64_t index)
 
 double acl_load_any(const acl_desc *desc, const void *data, int64_t index)
 {
-    if (desc->type == ACL_F32)
-        return ((const float *)data)[index];
-    if (desc->type == ACL_F16)
-        return acl_half_to_float(((const uint16_t *)data)[index]);
+    if (desc->type == ACL_F32) {
+        float number;
+        memcpy(&number, (const char *)data + (size_t)index * sizeof number, sizeof number);
+        return number;
+    }
+    if (desc->type == ACL_F16) {
+        uint16_t half;
+        memcpy(&half, (const char *)data + (size_t)index * sizeof half, sizeof half);
+        return acl_half_to_float(half);
+    }
     double stored = (double)acl_load_integer(desc->type, data, index);
     if (desc->quant.count == 0)
         return stored;
@@ -141,11 +193,11 @@ void acl_convert(const acl_desc *from, const void *source, const acl_desc *to, v
     if (count > 0 && acl_same_encoding(from, to)) {
         memcpy(target, source, (size_t)acl_desc_bytes(from));
     } else if (from->type == ACL_F32 && to->type == ACL_F16) { /* whole networks go this way */
-        for (int64_t i = 0; i < count; i++)
-            ((uint16_t *)target)[i] = acl_float_to_half(((const float *)source)[i]);
+        for (int64_t i = narrow_fours(source, target, count); i < count; i++)
+            ((uint16_t *)target)[i] = acl_float_to_half((float)acl_load(from, source, i));
     } else if (from->type == ACL_F16 && to->type == ACL_F32) { /* and this way */
-        for (int64_t i = 0; i < count; i++)
-            ((float *)target)[i] = acl_half_to_float(((const uint16_t *)source)[i]);
+        for (int64_t i = widen_fours(source, target, count); i < count; i++)
+            ((float *)target)[i] = (float)acl_load(from, source, i);
     } else if (acl_desc_is(from, exact) && acl_desc_is(to, exact)) {
         for (int64_t i = 0; i < count; i++)
             acl_store_integer(to->type, target, i, acl_load_integer(from->type, source, i));

@@ -3,6 +3,8 @@
 #ifndef ACL_BASE_ELEMENT_H
 #define ACL_BASE_ELEMENT_H
 
+#include <string.h>
+
 #include "base/desc.h"
 
 float acl_half_to_float(uint16_t half);
@@ -10,10 +12,15 @@ uint16_t acl_float_to_half(float value); /* to nearest, ties to even */
 
 double acl_load_any(const acl_desc *desc, const void *data, int64_t index);
 
-/* The real number that an element stands for: a quantised one is dequantised. */
+/* The real number that an element stands for: a quantised one is dequantised. Floats need no
+ * alignment, here and in acl_convert(). */
 static inline double acl_load(const acl_desc *desc, const void *data, int64_t index)
 {
-    return desc->type == ACL_F32 ? ((const float *)data)[index] : acl_load_any(desc, data, index);
+    if (desc->type != ACL_F32)
+        return acl_load_any(desc, data, index);
+    float number;
+    memcpy(&number, (const char *)data + (size_t)index * sizeof number, sizeof number);
+    return number;
 }
 
 /* A quantised element is value / scale in f32, rounded with ties to even. A plain integer is

@@ -9,9 +9,17 @@ typedef struct acl_random {
     uint64_t state;
 } acl_random;
 
+#define ACL_RANDOM_STEP UINT64_C(0x9e3779b97f4a7c15)
+
+/* The generator as it will be after so many draws. */
+static inline acl_random acl_random_after(acl_random random, uint64_t draws)
+{
+    return (acl_random){random.state + draws * ACL_RANDOM_STEP};
+}
+
 static inline uint64_t acl_random_bits(acl_random *random)
 {
-    uint64_t bits = random->state += UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t bits = random->state += ACL_RANDOM_STEP;
     bits = (bits ^ (bits >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
     bits = (bits ^ (bits >> 27)) * UINT64_C(0x94d049bb133111eb);
     return bits ^ (bits >> 31);

@@ -2,11 +2,11 @@
 
 #include "passes/casts.h"
 
-#include "base/element.h"
 #include "graph/check.h"
 #include "graph/setting.h"
 #include "ops/registry.h"
 #include "passes/checker.h"
+#include "passes/deferred.h"
 #include "passes/editor.h"
 
 acl_value *acl_converted_constant(acl_graph *graph, const acl_value *constant, acl_type type,
@@ -15,12 +15,8 @@ acl_value *acl_converted_constant(acl_graph *graph, const acl_value *constant, a
     acl_desc desc = constant->desc;
     desc.type = type;
     acl_value *converted = acl_graph_add_constant(graph, constant->name, &desc, NULL);
-    if (constant->data && (!dry || acl_desc_count(&desc) <= ACL_SMALL_TENSOR)) {
-        converted->storage = acl_arena_child(graph->arena);
-        void *data = acl_allocate_buffer(converted->storage, (uint64_t)acl_desc_bytes(&desc));
-        acl_convert(&constant->desc, constant->data, &desc, data);
-        converted->data = data;
-    }
+    if (acl_has_contents(constant) && (!dry || acl_desc_count(&desc) <= ACL_SMALL_TENSOR))
+        acl_defer_converted(graph, converted, constant);
     return converted;
 }
 
@@ -44,5 +40,6 @@ acl_value *acl_retyped_stand_in(acl_graph *graph, const acl_value *value, acl_ty
     acl_value *stand_in = acl_duplicate(graph->arena, value, 1, sizeof *value);
     stand_in->desc.type = type;
     stand_in->data = NULL;
+    stand_in->deferred = NULL;
     return stand_in;
 }

@@ -5,6 +5,7 @@
 
 #include "base/element.h"
 #include "passes/checker.h"
+#include "passes/deferred.h"
 #include "passes/made_up.h"
 
 static bool bind_shape(const acl_checker *checker, const acl_declaration *declared, acl_desc *desc)
@@ -43,7 +44,7 @@ static const void *fetch_numbers(acl_checker *checker, const acl_declaration *de
         return NULL;
     const acl_declaration *own = holder->declared;
     bool plain = holder->kind == ACL_CONSTANT && !(own && (own->scales || own->zero_points));
-    const acl_value *value = plain ? acl_checked_value(checker, holder) : NULL;
+    acl_value *value = plain ? acl_checked_value(checker, holder) : NULL;
     if (value && !value->known)
         return NULL;
     if (!value || value->desc.rank > 1 || acl_desc_count(&value->desc) == 0 ||
@@ -58,7 +59,7 @@ static const void *fetch_numbers(acl_checker *checker, const acl_declaration *de
     wanted.type = type;
     *count = (size_t)acl_desc_count(&wanted);
     void *numbers = acl_allocate(checker->graph->arena, *count, acl_type_size(type));
-    if (value->data && !checker->validation->random_weights)
+    if (!checker->validation->random_weights && acl_constant_data(checker->graph->arena, value))
         acl_convert(&value->desc, value->data, &wanted, numbers);
     else /* without the weights, any that are valid will do */
         for (size_t i = 0; type == ACL_F32 && i < *count; i++)
@@ -157,5 +158,7 @@ acl_value *acl_checked_value(acl_checker *checker, const acl_value *source)
     }
     if (value->known && value->fixed && !value->data)
         value->known = acl_find_weights(checker, value, NULL);
+    else if (value->known && (uintptr_t)value->data % acl_type_size(value->desc.type) != 0)
+        acl_defer_stored(checker->graph, value, value->desc.type, value->data);
     return value;
 }

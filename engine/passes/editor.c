@@ -4,6 +4,7 @@
 
 #include "graph/check.h"
 #include "passes/checker.h"
+#include "passes/deferred.h"
 
 static size_t *readers_of(acl_editor *editor, const acl_value *value)
 {
@@ -42,11 +43,13 @@ static void copy_node(acl_editor *editor, const acl_node *original)
 acl_editor acl_editor_open(acl_arena *arena, const acl_graph *checked, bool dry, acl_report *report)
 {
     acl_graph *graph = acl_graph_create(arena, checked->source);
+    graph->files_arena = checked->files_arena;
     acl_editor editor = {.graph = graph, .dry = dry, .report = report};
     for (size_t i = 0; i < checked->values.count; i++) {
         acl_value *value = acl_duplicate(arena, checked->values.items[i], 1, sizeof *value);
         value->producer = NULL;
-        if (value->data)
+        value->storage = NULL; /* the checked graph has the data too */
+        if (acl_has_contents(value))
             value->kind = ACL_CONSTANT;
         ACL_PUSH(arena, graph->values, value);
     }
@@ -55,7 +58,7 @@ acl_editor acl_editor_open(acl_arena *arena, const acl_graph *checked, bool dry,
         graph->inputs.items[i].value = graph->values.items[checked->inputs.items[i].value->id];
     }
     for (size_t i = 0; i < checked->nodes.count; i++)
-        if (!checked->nodes.items[i]->outputs.items[0]->data)
+        if (!acl_has_contents(checked->nodes.items[i]->outputs.items[0]))
             copy_node(&editor, checked->nodes.items[i]);
     for (size_t i = 0; i < checked->outputs.count; i++) {
         ACL_PUSH(arena, graph->outputs, checked->outputs.items[i]);
@@ -187,12 +190,16 @@ void acl_fold_node(const acl_node *node, bool dry)
 {
     bool has_data = true;
     for (size_t i = 0; i < node->inputs.count && !(node->op->flags & ACL_OP_SHAPE_ONLY); i++)
-        has_data &= !acl_node_value(node, i) || acl_node_value(node, i)->data;
+        has_data &= !acl_node_value(node, i) || acl_has_contents(acl_node_value(node, i));
 
     if (has_data && (node->op->flags & ACL_OP_VIEW)) {
         acl_node_value(node, 0)->storage = NULL; /* it is shared now */
+        node->outputs.items[0]->deferred = acl_node_value(node, 0)->deferred;
         acl_node_evaluate(node->arena, node);
     } else if (has_data && (!dry || is_small(node))) {
+        for (size_t i = 0; i < node->inputs.count && !(node->op->flags & ACL_OP_SHAPE_ONLY); i++)
+            if (acl_node_value(node, i))
+                acl_constant_data(node->arena, acl_node_value(node, i));
         acl_arena *storage = acl_arena_child(node->arena);
         acl_node_evaluate(storage, node);
         if (node->outputs.count == 1)

@@ -4,6 +4,7 @@
 #include "graph/check.h"
 #include "graph/setting.h"
 #include "passes/checker.h"
+#include "passes/deferred.h"
 
 /* Operations and bytes that one validation may spend on evaluation. */
 #define MOST_WORK 128e6
@@ -29,7 +30,7 @@ static size_t operands_read(const acl_node *node)
 static bool has_its_data(const acl_node *node)
 {
     for (size_t i = 0; i < operands_read(node); i++)
-        if (acl_node_value(node, i) && !acl_node_value(node, i)->data)
+        if (acl_node_value(node, i) && !acl_has_contents(acl_node_value(node, i)))
             return false;
     return true;
 }
@@ -37,6 +38,12 @@ static bool has_its_data(const acl_node *node)
 static void evaluate(acl_checker *checker, const acl_node *node)
 {
     checker->work += work_of(node);
+    if (node->op->flags & ACL_OP_VIEW)
+        node->outputs.items[0]->deferred = acl_node_value(node, 0)->deferred;
+    else
+        for (size_t i = 0; i < operands_read(node); i++)
+            if (acl_node_value(node, i))
+                acl_constant_data(checker->graph->arena, acl_node_value(node, i));
     acl_node_evaluate(checker->graph->arena, node);
 }
 
@@ -58,9 +65,9 @@ static bool evaluate_chain(acl_checker *checker, acl_value *wanted, bool *too_mu
     ACL_LIST(acl_value *) stack = {0};
     ACL_PUSH(checker->graph->arena, stack, wanted);
     while (stack.count > 0) {
-        const acl_value *value = stack.items[stack.count - 1];
+        acl_value *value = stack.items[stack.count - 1];
         const acl_node *node = value->producer;
-        if (value->data) {
+        if (acl_constant_data(checker->graph->arena, value)) {
             stack.count--;
         } else if (!node) {
             return false;

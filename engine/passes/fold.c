@@ -9,6 +9,7 @@
 #include "ops/conv.h"
 #include "ops/fully_connected.h"
 #include "ops/registry.h"
+#include "passes/deferred.h"
 #include "passes/rules.h"
 
 /* Where a layer keeps its channels. */
@@ -43,7 +44,7 @@ static bool are_constants(const acl_node *node, size_t first, size_t end, bool *
         const acl_value *value = acl_node_value(node, i);
         if (value && (!acl_value_is_constant(value) || value->desc.type != ACL_F32))
             return false;
-        *have_data &= !value || value->data;
+        *have_data &= !value || acl_has_contents(value);
     }
     return true;
 }
@@ -67,18 +68,10 @@ static affine_map create_map(const acl_editor *editor, int64_t count, bool scale
     return map;
 }
 
-static void scale_weights(const acl_value *old, int axis, const double *gains, float *restrict to)
+static double element_of(const acl_node *node, size_t operand, int64_t index)
 {
-    const float *restrict from = old->data;
-    int64_t outer = acl_desc_span(&old->desc, 0, axis);
-    int64_t inner = acl_desc_span(&old->desc, axis + 1, old->desc.rank);
-    for (int64_t i = 0; i < outer; i++) {
-        for (int64_t channel = 0; channel < old->desc.shape[axis]; channel++) {
-            float gain = (float)gains[channel];
-            for (int64_t k = 0; k < inner; k++)
-                *to++ = *from++ * gain;
-        }
-    }
+    acl_value *value = acl_node_value(node, operand);
+    return acl_load(&value->desc, acl_constant_data(node->arena, value), index);
 }
 
 /* An infinite gain would turn a weight of 0 into NaN. */
@@ -95,21 +88,23 @@ static bool fold(acl_editor *editor, acl_node *layer, acl_node *follower, affine
     channel_axes channels = channels_of(layer);
     if (!is_finite(map, channels.count))
         return false;
-    const acl_value *weight = acl_node_value(layer, ACL_CONV_WEIGHT);
-    const acl_value *bias = acl_node_value(layer, ACL_CONV_BIAS);
-    void *data;
+    acl_value *weight = acl_node_value(layer, ACL_CONV_WEIGHT);
     if (map.scales) {
         acl_value *scaled =
-            acl_editor_constant(editor, weight->name, &weight->desc, map.gains, &data);
-        if (data)
-            scale_weights(weight, channels.of_weights, map.gains, data);
+            acl_graph_add_constant(editor->graph, weight->name, &weight->desc, NULL);
+        if (map.gains)
+            acl_defer_scaled(editor->graph, scaled, weight, channels.of_weights, map.gains);
         acl_editor_set_operand(editor, layer, ACL_CONV_WEIGHT, scaled);
+        if (acl_editor_readers(editor, weight) == 0)
+            acl_release_constant(weight);
     }
 
+    void *data;
     acl_desc vector = {ACL_F32, 1, {channels.count}};
     acl_value *shifted = acl_editor_constant(editor, follower->name, &vector, map.gains, &data);
     for (int64_t i = 0; map.gains && i < channels.count; i++) {
-        double before = bias ? acl_load(&bias->desc, bias->data, i) : 0;
+        double before =
+            acl_node_value(layer, ACL_CONV_BIAS) ? element_of(layer, ACL_CONV_BIAS, i) : 0;
         acl_store(&vector, data, i, before * map.gains[i] + map.offsets[i]);
     }
     acl_editor_set_operand(editor, layer, ACL_CONV_BIAS, shifted);
@@ -119,12 +114,6 @@ static bool fold(acl_editor *editor, acl_node *layer, acl_node *follower, affine
     acl_editor_absorb(editor, layer, follower);
     acl_editor_check(editor, layer);
     return true;
-}
-
-static double element_of(const acl_node *node, size_t operand, int64_t index)
-{
-    const acl_value *value = acl_node_value(node, operand);
-    return acl_load(&value->desc, value->data, index);
 }
 
 bool acl_fold_batch_norm(acl_editor *editor, acl_node *node)

@@ -9,6 +9,6 @@
 
 /* The same for the same name and descriptor, and of a size that keeps activations near 1: neither
  * infinities nor denormals, which would change the timings. */
-const void *acl_make_up_weights(acl_arena *arena, const char *name, const acl_desc *desc);
+void acl_make_up_weights(const acl_graph *graph, acl_value *constant);
 
 #endif

@@ -2,7 +2,10 @@
 
 #include "passes/simplify.h"
 
+#include "base/file.h"
 #include "ops/registry.h"
+#include "passes/checker.h"
+#include "passes/deferred.h"
 
 /* Idioms come first, before another rule takes one of their parts. */
 static acl_rule *const rules[] = {
@@ -39,6 +42,33 @@ static void look_past_identities(acl_editor *editor, acl_node *node)
     }
 }
 
+/* Files hold f16 weights behind a cast. */
+static bool casts_weights(const acl_node *node)
+{
+    return node->op == &acl_op_cast && acl_has_contents(acl_node_value(node, 0)) &&
+           acl_type_is_float(acl_node_input(node, 0)->type) &&
+           acl_type_is_float(acl_node_output(node, 0)->type);
+}
+
+static void fold_constant(acl_editor *editor, acl_node *node)
+{
+    acl_value *result = node->outputs.items[0], *first = acl_node_value(node, 0);
+    if (!editor->dry && casts_weights(node)) {
+        acl_defer_converted(editor->graph, result, first);
+        result->kind = ACL_CONSTANT;
+        result->producer = NULL;
+    } else {
+        acl_fold_node(node, editor->dry);
+    }
+    acl_editor_remove(editor, node);
+
+    /* What was made takes the place in memory of what it was made from. */
+    if (first && acl_editor_readers(editor, first) == 0)
+        acl_release_constant(first);
+    if (result->storage && acl_desc_count(&result->desc) > ACL_SMALL_TENSOR)
+        acl_files_forget(editor->graph->files_arena);
+}
+
 static bool apply_a_rule(acl_editor *editor, acl_node *node, acl_rule *const *chosen, size_t count)
 {
     for (size_t i = 0; i < count; i++)
@@ -59,8 +89,7 @@ void acl_simplify_by(acl_editor *editor, acl_rule *const *chosen, size_t count)
     for (size_t i = 0; i < nodes->count; i++) {
         acl_node *node = nodes->items[i];
         if (node && node->outputs.items[0]->fixed) {
-            acl_fold_node(node, editor->dry);
-            acl_editor_remove(editor, node);
+            fold_constant(editor, node);
         } else if (node) {
             look_past_identities(editor, node);
             while (nodes->items[i] && apply_a_rule(editor, nodes->items[i], chosen, count))

@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "base/element.h"
 #include "graph/check.h"
 #include "passes/checker.h"
+#include "passes/deferred.h"
 #include "passes/made_up.h"
 
 /* Past this many errors, none is shown, so no suggestion is worth a search. */
@@ -62,8 +62,7 @@ static void do_without(acl_checker *checker, acl_value *constant)
         if (checker->missing_count++ == 0)
             checker->first_missing = constant;
     } else if (needs_data(checker, constant)) {
-        constant->data =
-            acl_make_up_weights(checker->graph->arena, constant->name, &constant->desc);
+        acl_make_up_weights(checker->graph, constant);
     }
 }
 
@@ -97,14 +96,10 @@ bool acl_find_weights(acl_checker *checker, acl_value *constant, const acl_node 
                                  "'%s' must be %s for the graph, but it is %s in '%s'",
                                  constant->name, acl_desc_phrase(desc).text,
                                  acl_desc_phrase(&stored->desc).text, weights->file));
-    if (desc->type == stored->desc.type) {
+    if (desc->type == stored->desc.type)
         constant->data = stored->data;
-    } else if (needs_data(checker, constant)) {
-        void *converted =
-            acl_allocate_buffer(checker->graph->arena, (uint64_t)acl_desc_bytes(desc));
-        acl_convert(&stored->desc, stored->data, desc, converted);
-        constant->data = converted;
-    }
+    else if (needs_data(checker, constant))
+        acl_defer_stored(checker->graph, constant, stored->desc.type, stored->data);
     return true;
 }
 

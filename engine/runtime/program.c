@@ -1,43 +1,59 @@
-/* Has each step's back end prepare it, and frees the constants that kernels have taken in. */
+/* Has each step's back end prepare it, in the order that needs the least memory. */
 
 #include "runtime/program.h"
 
-#include <limits.h>
+#include <stdlib.h>
 
 #include "passes/transfer.h"
+#include "runtime/constants.h"
 
-/* By the id of a value: how many operands and outputs read it. */
-static size_t *count_readers(const acl_plan *plan)
+/* Steps with fewer bytes of weights keep their order, which is roughly that of the file. */
+enum { LEAST_SORTED_BYTES = 256 * 1024 };
+
+typedef struct turn {
+    size_t step;
+    int64_t urgency;
+} turn;
+
+static int64_t urgency_of(const acl_node *step)
 {
-    const acl_graph *graph = plan->graph;
-    size_t *readers = ACL_NEW_ARRAY(plan->arena, size_t, graph->values.count);
-    for (size_t i = 0; i < graph->nodes.count; i++)
-        for (size_t k = 0; k < graph->nodes.items[i]->inputs.count; k++)
-            if (acl_node_value(graph->nodes.items[i], k))
-                readers[acl_node_value(graph->nodes.items[i], k)->id]++;
-    for (size_t i = 0; i < graph->outputs.count; i++)
-        readers[graph->outputs.items[i].value->id]++;
-    return readers;
+    int64_t bytes = 0;
+    for (size_t i = 0; i < step->inputs.count; i++)
+        if (acl_node_value(step, i) && acl_value_is_constant(acl_node_value(step, i)))
+            bytes = ACL_MAX(bytes, acl_desc_bytes(acl_node_input(step, i)));
+    return step->backend->on_device ? INT64_MAX : ACL_MAX(bytes, LEAST_SORTED_BYTES);
 }
 
-static void release_if_unread(acl_value *value, const size_t *readers)
+static int compare_turns(const void *a, const void *b)
 {
-    if (readers[value->id] > 0 || !value->storage)
-        return;
-    acl_arena_destroy(value->storage);
-    value->storage = NULL;
-    value->data = NULL;
+    const turn *first = a, *second = b;
+    if (first->urgency != second->urgency)
+        return first->urgency > second->urgency ? -1 : 1;
+    return (first->step > second->step) - (first->step < second->step);
 }
 
-static void release_packed(const acl_node *step, const acl_kernel *kernel, size_t *readers)
+/* A layer's weights are held twice while it is packed. So the largest go first, when the least else
+ * is in memory; and before them the device's, which leave nothing behind. */
+static const turn *order_steps(const acl_plan *plan)
 {
-    for (size_t i = 0; i < ACL_MIN(step->inputs.count, sizeof(unsigned) * CHAR_BIT); i++) {
-        acl_value *value = acl_node_value(step, i);
-        if (value && (kernel->packed_operands >> i & 1)) {
-            readers[value->id]--;
-            release_if_unread(value, readers);
-        }
-    }
+    turn *turns = ACL_NEW_ARRAY(plan->arena, turn, plan->steps.count);
+    for (size_t i = 0; i < plan->steps.count; i++)
+        turns[i] = (turn){i, urgency_of(plan->steps.items[i])};
+    qsort(turns, plan->steps.count, sizeof *turns, compare_turns);
+    return turns;
+}
+
+static bool prepare_step(acl_program *program, const acl_workshop *workshop, const acl_node *step,
+                         acl_kernel *kernel)
+{
+    if (step->op == &acl_op_transfer)
+        kernel->algorithm = step->outputs.items[0]->on_device ? "upload" : "download";
+    else if (!step->backend->prepare(workshop, step, kernel))
+        return false;
+    size_t *scratch_bytes =
+        step->backend->on_device ? &program->device_scratch_bytes : &program->host_scratch_bytes;
+    *scratch_bytes = ACL_MAX(*scratch_bytes, kernel->scratch_bytes);
+    return true;
 }
 
 const acl_program *acl_program_prepare(acl_plan *plan, acl_pool *pool, const acl_driver *driver,
@@ -53,27 +69,21 @@ const acl_program *acl_program_prepare(acl_plan *plan, acl_pool *pool, const acl
             return NULL;
     }
 
-    size_t *readers = count_readers(plan);
-    for (size_t i = 0; i < plan->graph->values.count; i++)
-        release_if_unread(plan->graph->values.items[i], readers);
-
     acl_arena *packed = acl_arena_child(plan->arena);
     acl_arena_expect(packed, plan->weight_bytes);
     const acl_workshop workshop = {packed, &plan->target, pool, report, program->device};
+    acl_constants *constants = acl_constants_open(plan->graph, packed, pool);
+    const turn *turns = order_steps(plan);
     for (size_t i = 0; i < plan->steps.count; i++) {
-        const acl_node *step = plan->steps.items[i];
-        acl_kernel *kernel = &program->kernels[i];
-        if (step->op == &acl_op_transfer)
-            kernel->algorithm = step->outputs.items[0]->on_device ? "upload" : "download";
-        else if (!step->backend->prepare(&workshop, step, kernel))
+        const acl_node *step = plan->steps.items[turns[i].step];
+        acl_kernel *kernel = &program->kernels[turns[i].step];
+        acl_constants_fetch(constants, step);
+        if (!prepare_step(program, &workshop, step, kernel))
             return NULL;
-        plan->step_infos[i].algorithm = kernel->algorithm;
-        size_t *scratch_bytes = step->backend->on_device ? &program->device_scratch_bytes
-                                                         : &program->host_scratch_bytes;
-        *scratch_bytes = ACL_MAX(*scratch_bytes, kernel->scratch_bytes);
-        release_packed(step, kernel, readers);
+        acl_constants_retire(constants, step, kernel);
+        plan->step_infos[turns[i].step].algorithm = kernel->algorithm;
     }
+    program->weight_bytes = acl_constants_close(constants) + acl_arena_bytes(packed);
     acl_arena_trim(packed);
-    program->weight_bytes = acl_arena_bytes(packed);
     return program;
 }

@@ -129,6 +129,16 @@ static const void *widened(acl_arena *arena, const acl_desc *desc, const unsigne
     return elements;
 }
 
+/* The format aligns nothing. Matrices of floats are most of a file, so they are not copied here:
+ * validation sees to their alignment, and until then only acl_load() and acl_convert() read them.
+ */
+static bool stays_in_place(const acl_desc *desc, const acl_stored_type *stored)
+{
+    enum { LEAST_ELEMENTS = 1024 };
+    return acl_type_is_float(desc->type) && stored == acl_stored_type_at(desc->type) &&
+           desc->rank > 1 && acl_desc_count(desc) >= LEAST_ELEMENTS;
+}
+
 static bool decode(acl_onnx_reader *reader, acl_onnx_item *item)
 {
     const acl_onnx_tensor *tensor = item->tensor;
@@ -163,8 +173,12 @@ static bool decode(acl_onnx_reader *reader, acl_onnx_item *item)
     if (!bytes)
         return false;
     size_t count = (size_t)acl_desc_count(&item->desc);
-    item->data = item->widens ? widened(reader->arena, &item->desc, bytes)
-                              : acl_stored_load(reader->arena, stored, false, bytes, count);
+    if (item->widens)
+        item->data = widened(reader->arena, &item->desc, bytes);
+    else if (stays_in_place(&item->desc, stored))
+        item->data = bytes;
+    else
+        item->data = acl_stored_load(reader->arena, stored, false, bytes, count);
     return true;
 }
 
