@@ -10,8 +10,9 @@
 #include "backends/cpu/algorithms.h"
 #include "backends/cpu/pack.h"
 
-/* A block has BLOCK_TILES tiles of rows. The second product takes VALUE_PANEL_BYTES at a time. */
-enum { BLOCK_TILES = 6, MOST_ROWS = 64, VALUE_PANEL_BYTES = 16384, SOFTMAX_WORK = 4 };
+/* A block has BLOCK_TILES tiles of rows. Each product takes SPAN_BYTES of keys or values at a time.
+ */
+enum { BLOCK_TILES = 6, MOST_ROWS = 64, SPAN_BYTES = 16384, SOFTMAX_WORK = 4 };
 
 typedef struct attention_plan {
     const acl_cpu_kernels *kernels;
@@ -84,8 +85,12 @@ static void score_block(const block *self)
         .c_stride = plan->score_stride,
         .epilogue = {NULL, NULL, -INFINITY, INFINITY},
     };
-    for (size_t key = 0; key < self->seen; key += kernels->tile_columns) {
-        product.columns = acl_padded(kernels, ACL_MIN(kernels->tile_columns, plan->keys - key));
+    const size_t panel_bytes = ACL_MAX(plan->size, 1) * kernels->tile_columns * sizeof(float);
+    const size_t span = acl_pieces(SPAN_BYTES, panel_bytes) * kernels->tile_columns;
+    const size_t panels = acl_pieces(self->seen, kernels->tile_columns);
+    const size_t end = ACL_MIN(panels * kernels->tile_columns, acl_padded(kernels, plan->keys));
+    for (size_t key = 0; key < end; key += span) {
+        product.columns = ACL_MIN(span, end - key);
         product.b = self->keys + key * plan->size;
         product.next_b = acl_cpu_source(kernels, product.b, product.columns * plan->size);
         product.c = self->scores + key;
@@ -141,7 +146,7 @@ static void mix_values(const block *self, float *y, size_t y_stride)
         .c_stride = y_stride,
         .epilogue = {NULL, NULL, -INFINITY, INFINITY},
     };
-    const size_t most = VALUE_PANEL_BYTES / sizeof(float) / kernels->tile_columns;
+    const size_t most = SPAN_BYTES / sizeof(float) / kernels->tile_columns;
     const size_t runs = ACL_MAX(self->seen / most, 1);
     for (size_t column = 0; column < plan->value_size; column += kernels->tile_columns) {
         product.columns = ACL_MIN(kernels->tile_columns, plan->value_size - column);

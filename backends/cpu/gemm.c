@@ -1,10 +1,10 @@
 /* The blocked matrix product. From the outside in:
  *
  *   a task           a rectangle of the result, for one thread
- *   a column block   panels of B that stay in L2
- *   a row block      rows of A that stay in L2, found once
- *   a depth block    as much of one panel as stays in L1
- *   a panel          one call of the micro-kernel, for all the block's rows
+ *   a column block   panels of B that stay in the last cache, or in L2 if they are packed in the
+ * run a row block      rows of A that stay in L2, found once a depth block    all the depth, unless
+ * one panel would crowd L2 a span           panels that stay in L2 while the next span arrives: one
+ * call of the micro-kernel
  *
  * A sum resumes from block to block in one fixed order, so no blocking changes its result. */
 
@@ -72,17 +72,21 @@ static void multiply_depth_block(const acl_gemm_plan *plan, const gemm_block *bl
     acl_epilogue epilogue = block->epilogue;
     if (next_k < plan->depth)
         epilogue = acl_cpu_epilogue(acl_activation_of(ACL_ACTIVATION_NONE), epilogue.bias, NULL);
+    else if (!acl_activation_is_clamp(plan->gemm.activation) && !plan->kernels->single)
+        product.curve = &plan->gemm.activation;
     product.resumes = k > 0;
 
     panel at = first;
     const void *b =
         acl_cpu_source(plan->kernels, block->packed, k * acl_padded(plan->kernels, first.columns));
-    for (size_t index = block->panels.begin; index < block->panels.end; index++) {
-        const bool is_last = index + 1 == block->panels.end;
-        const panel next = is_last ? first : panel_at(plan, index + 1);
+    for (size_t index = block->panels.begin; index < block->panels.end;) {
+        const size_t group_end = (at.group + 1) * plan->panels_per_group;
+        index = ACL_MIN(index + plan->span_panels, ACL_MIN(group_end, block->panels.end));
+        const bool is_last = index == block->panels.end;
+        const panel after = panel_at(plan, index), next = is_last ? first : after;
         const size_t next_row = !is_last ? k : next_k < plan->depth ? next_k : 0;
         const size_t corner = block->rows.begin * product.c_stride + at.column;
-        product.columns = at.columns;
+        product.columns = after.column - at.column;
         product.a_offset = a_offset + at.group * plan->gemm.weights.channels;
         product.b = b;
         product.next_b = b = acl_cpu_source(plan->kernels, block->packed,
@@ -115,6 +119,8 @@ static void multiply_block(const acl_gemm_plan *plan, const gemm_block *block)
         } while (product.a_offset < plan->run_length);
     }
 
+    if (!plan->kernels->single)
+        return;
     const size_t column = panel_at(plan, block->panels.begin).column;
     acl_cpu_finish(
         plan->kernels, plan->gemm.activation,

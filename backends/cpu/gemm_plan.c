@@ -52,27 +52,29 @@ static void plan_tasks(acl_gemm_plan *plan, int threads, bool is_prepacked)
 
 static void plan_blocks(acl_gemm_plan *plan, const acl_target *target, bool is_prepacked)
 {
-    enum { LEAST_DEPTH = 128, LEAST_COLUMNS = 256, MOST_TILES = 32, MOST_POINTERS = 4096 };
+    enum { LEAST_DEPTH = 128, LEAST_COLUMNS = 256, MOST_TILES = 40, MOST_POINTERS = 4096 };
     const size_t tile_rows = plan->kernels->tile_rows, width = plan->kernels->tile_columns;
-    const size_t size = plan->kernels->element_bytes;
-    const size_t l1 = target->l1_bytes / size, l2 = target->l2_bytes / size;
+    const size_t l2 = target->l2_bytes / plan->kernels->element_bytes, span_size = l2 / 8;
     const size_t depth = ACL_MAX(plan->depth, 1), run_length = ACL_MAX(plan->run_length, 1);
 
     /* A single tile uses each weight once, so it streams through whole panels. So do halves,
      * whose sums would be rounded between blocks. */
     const bool streams = plan->gemm.rows <= tile_rows || plan->kernels->single;
-    const size_t most_depth = streams ? depth : ACL_MAX(l1 / 2 / width, LEAST_DEPTH);
+    const size_t most_depth = streams ? depth : ACL_MAX(span_size / width, LEAST_DEPTH);
     plan->block_runs = even_piece(plan->runs, ACL_MAX(most_depth / run_length, 1));
     plan->block_run_length = (size_t)acl_round_up((int64_t)even_piece(run_length, most_depth), 4);
     const size_t block_depth = plan->block_runs * plan->block_run_length;
 
     const bool is_packed_for_one_tile = !is_prepacked && plan->gemm.rows <= tile_rows;
-    const size_t columns = is_packed_for_one_tile ? width : ACL_MAX(l2 / 2 / depth, LEAST_COLUMNS);
-    const size_t panel_width = ACL_MIN(width, plan->padded_columns);
-    plan->block_panels = even_piece(plan->panels, columns / panel_width);
+    const size_t room = is_prepacked ? 8 * l2 : l2 / 2;
+    const size_t columns = is_packed_for_one_tile ? width : ACL_MAX(room / depth, LEAST_COLUMNS);
+    plan->block_panels = even_piece(plan->panels, columns / ACL_MIN(width, plan->padded_columns));
 
-    const size_t row_size = block_depth + plan->block_panels * panel_width;
-    const size_t tiles = ACL_MIN(l2 / 2 / row_size, MOST_POINTERS / plan->runs) / tile_rows;
+    /* Parts of panels do not follow each other, so they go one at a time. */
+    const size_t span = block_depth < depth ? 1 : ACL_MAX(span_size / width / depth, 1);
+    plan->span_panels = even_piece(plan->block_panels, plan->gemm.rows == 1 ? SIZE_MAX : span);
+
+    const size_t tiles = ACL_MIN(l2 / 2 / block_depth, MOST_POINTERS / plan->runs) / tile_rows;
     plan->block_rows = ACL_MAX(ACL_MIN(tiles, MOST_TILES), 1) * tile_rows;
 }
 

@@ -30,7 +30,7 @@ typedef struct acl_gemm_plan {
     const void *packed; /* [matrices][panels][depth][panel's columns], or NULL */
 
     size_t row_parts, panel_parts; /* the tasks of one product */
-    size_t block_panels, block_rows;
+    size_t block_panels, block_rows, span_panels;
     size_t block_runs, block_run_length; /* several whole runs, or a piece of one */
 
     size_t thread_bytes, pointers_at, spare_at, packed_at; /* each thread's scratch */

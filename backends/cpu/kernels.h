@@ -19,18 +19,21 @@ typedef struct acl_epilogue {
     float low, high;
 } acl_epilogue;
 
-/* Some rows of A times one panel of B. A is never packed: each row is `runs` runs of `run_length`
+/* Some rows of A times some panels of B. A is never packed: each row is `runs` runs of `run_length`
  * elements, and run j of row i starts at a[i * a_stride + j] + a_offset. */
 typedef struct acl_panel_product {
-    size_t rows, columns; /* the columns are at most tile_columns */
+    size_t rows, columns;
     const void *const *a;
     size_t a_stride, a_offset, runs, run_length;
-    const void *b;      /* [runs * run_length][columns, padded to whole vectors] */
-    const void *next_b; /* the panel to fetch into the cache meanwhile */
+    /* [panels][runs * run_length][tile_columns]. The last panel has the columns that are left,
+     * padded to whole vectors. */
+    const void *b;
+    const void *next_b; /* as much again, to fetch into the cache meanwhile */
     void *c;
     size_t c_stride;
     bool resumes; /* the sums start from what c holds, in place of the bias; not in f16 */
     acl_epilogue epilogue;
+    const acl_activation *curve; /* follows the epilogue, unless it is NULL; not in f16 */
 } acl_panel_product;
 
 /* One row of the input under a depthwise window, and the row of the kernel that meets it. */

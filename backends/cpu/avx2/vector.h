@@ -132,6 +132,15 @@ static inline vec vec_fma(vec a, vec b, vec c)
     return _mm256_fmadd_ps(a, b, c);
 }
 
+/* The result takes c's register. Given the intrinsic, GCC moves sums from register to register, and
+ * spills when all are in use. */
+#define VEC_HAS_FMA_IN_PLACE
+static inline vec vec_fma_in_place(vec a, vec b, vec c)
+{
+    __asm__("vfmadd231ps %1, %2, %0" : "+x"(c) : "x"(a), "x"(b));
+    return c;
+}
+
 static inline vec vec_min(vec a, vec b)
 {
     return _mm256_min_ps(a, b);

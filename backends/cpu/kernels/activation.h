@@ -32,7 +32,7 @@ TEMPLATE vec activated(acl_activation_kind kind, vec x, float alpha, float beta)
     case ACL_ACTIVATION_TANH:
         return hyperbolic_tangent(x);
     case ACL_ACTIVATION_SILU:
-        return vec_mul(x, logistic(x));
+        return times_logistic(x, x);
     case ACL_ACTIVATION_HARD_SIGMOID:
         return hard_sigmoid(x, alpha, beta);
     case ACL_ACTIVATION_HARD_SWISH:
@@ -40,7 +40,7 @@ TEMPLATE vec activated(acl_activation_kind kind, vec x, float alpha, float beta)
     case ACL_ACTIVATION_GELU:
         return vec_mul(x, normal_distribution(x));
     case ACL_ACTIVATION_GELU_TANH:
-        return vec_mul(x, logistic(gelu_tanh_argument(x)));
+        return times_logistic(x, gelu_tanh_argument(x));
     }
     return x;
 }
@@ -48,14 +48,20 @@ TEMPLATE vec activated(acl_activation_kind kind, vec x, float alpha, float beta)
 TEMPLATE void activate_as(acl_activation_kind kind, acl_activation activation, const float *x,
                           float *y, size_t rows, size_t columns, size_t stride)
 {
+    const float alpha = activation.alpha, beta = activation.beta;
+    if (columns == stride) {
+        columns *= rows;
+        rows = 1;
+    }
+    const size_t rest = columns % LANES, whole = columns - rest;
     for (size_t row = 0; row < rows; row++) {
         const float *from = x + row * stride;
         float *to = y + row * stride;
-        for (size_t i = 0; i < columns; i += LANES) {
-            const size_t lanes = lanes_at(i, columns);
-            const vec v = load_lanes(from + i, lanes);
-            store_lanes(to + i, activated(kind, v, activation.alpha, activation.beta), lanes);
-        }
+        for (size_t i = 0; i < whole; i += LANES)
+            vec_store(to + i, activated(kind, vec_load(from + i), alpha, beta));
+        if (rest > 0)
+            vec_store_part(to + whole,
+                           activated(kind, vec_load_part(from + whole, rest), alpha, beta), rest);
     }
 }
 

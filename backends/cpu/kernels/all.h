@@ -2,7 +2,7 @@
  * vector.h and its tile sizes:
  *
  *   TILE_ROWS, TILE_VECTORS   the sums that the matrix product keeps in registers
- *   TILE_PREFETCHES           cache lines of the next panel to ask for in every four steps */
+ *   TILE_PREFETCHES           cache lines of the next panels to ask for in every four steps */
 
 #ifndef ACL_CPU_KERNELS_ALL_H
 #define ACL_CPU_KERNELS_ALL_H

@@ -80,6 +80,43 @@ TEMPLATE vec logistic(vec x)
     return vec_div(vec_if_less(x, vec_splat(0), e, one), vec_add(one, e));
 }
 
+/* 2^r for |r| <= 1/2: the polynomial with the least relative error, which is 1e-7. */
+TEMPLATE vec exp2_near_zero(vec r)
+{
+    static const float minimax[] = {0.00132647271F, 0.00967151286F, 0.0555073375F,
+                                    0.240222421F,   0.693146978F,   1};
+    return polynomial(r, minimax, ACL_COUNT(minimax));
+}
+
+/* e^(sign * x) is the product of these. That takes fewer steps than exp_of_negative(), but its
+ * relative error grows with |x|. The power is 0 at -88 and infinity at 88.7, which x may not pass.
+ */
+typedef struct exp_factors {
+    vec fraction, power;
+} exp_factors;
+
+TEMPLATE exp_factors quick_exp(float sign, vec x)
+{
+    const vec shifter = vec_splat(0x1.8p23F + 127);
+    const vec shifted = scale_add(x, sign * (float)M_LOG2E, shifter);
+    const vec r = scale_add(x, sign * (float)M_LOG2E, vec_sub(shifter, shifted));
+    return (exp_factors){exp2_near_zero(r), (vec)((vec_unsigned)shifted << 23)};
+}
+
+/* For x <= 0, where an error matters only beside 1. */
+TEMPLATE vec quick_exp_of_negative(vec x)
+{
+    const exp_factors e = quick_exp(1, vec_max(vec_splat(-88), x));
+    return vec_mul(e.fraction, e.power);
+}
+
+/* factor / (1 + e^-x) */
+TEMPLATE vec times_logistic(vec factor, vec x)
+{
+    const exp_factors e = quick_exp(-1, clamp(x, -88.7F, 80));
+    return vec_div(factor, vec_fma(e.fraction, e.power, vec_splat(1)));
+}
+
 /* Near zero, where 1 - e would cancel, the series takes over. */
 TEMPLATE vec hyperbolic_tangent(vec x)
 {
@@ -104,10 +141,17 @@ TEMPLATE vec normal_tail(vec x)
     return vec_mul(vec_mul(density, t), polynomial(t, series, ACL_COUNT(series)));
 }
 
-/* (1 + erf(x / sqrt 2)) / 2 */
+/* (1 + erf(x / sqrt 2)) / 2, to an absolute error near 1e-7. The tail is 1 / (2 p(|x|)^8), which
+ * takes no exponential. The polynomial is the one with the least error in x times the tail. */
 TEMPLATE vec normal_distribution(vec x)
 {
-    const vec tail = normal_tail(x);
+    static const float minimax[] = {2.77883804e-06F, -1.47640659e-05F, 8.72862991e-05F,
+                                    0.000138999937F, 0.000939615501F,  0.00862484132F,
+                                    0.044775522F,    0.0997344528F,    1};
+    vec power = polynomial(magnitude(x), minimax, ACL_COUNT(minimax));
+    UNROLLED (int squarings = 0; squarings < 3; squarings++)
+        power = vec_mul(power, power);
+    const vec tail = vec_div(vec_splat(0.5F), power);
     return vec_if_less(x, vec_splat(0), tail, vec_sub(vec_splat(1), tail));
 }
 

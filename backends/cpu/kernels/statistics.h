@@ -101,7 +101,7 @@ static float exponentiate(float *scores, size_t count)
 
     vec sums = vec_splat(0);
     for (size_t i = 0; i < count; i += LANES) {
-        const vec weight = exp_of_negative(vec_sub(vec_load(scores + i), peaks));
+        const vec weight = quick_exp_of_negative(vec_sub(vec_load(scores + i), peaks));
         vec_store(scores + i, weight);
         sums = vec_add(sums, weight);
     }
