@@ -45,6 +45,7 @@ typedef struct gemm_block {
     void *c;
     acl_epilogue epilogue;
     acl_range rows, panels;
+    bool moves_on;      /* the panels after these are packed, and most likely this thread's next */
     const void *packed; /* the first of `panels` */
     void *scratch;
 } gemm_block;
@@ -83,7 +84,8 @@ static void multiply_depth_block(const acl_gemm_plan *plan, const gemm_block *bl
         const size_t group_end = (at.group + 1) * plan->panels_per_group;
         index = ACL_MIN(index + plan->span_panels, ACL_MIN(group_end, block->panels.end));
         const bool is_last = index == block->panels.end;
-        const panel after = panel_at(plan, index), next = is_last ? first : after;
+        const bool returns = is_last && (next_k < plan->depth || !block->moves_on);
+        const panel after = panel_at(plan, index), next = returns ? first : after;
         const size_t next_row = !is_last ? k : next_k < plan->depth ? next_k : 0;
         const size_t corner = block->rows.begin * product.c_stride + at.column;
         product.columns = after.column - at.column;
@@ -178,6 +180,7 @@ static void multiply_part(const acl_gemm_plan *plan, const acl_data *data, size_
             /* A short last block joins the one before it. */
             const bool is_last = rows.end - row <= plan->block_rows + plan->block_rows / 2;
             block.rows = (acl_range){row, is_last ? rows.end : row + plan->block_rows};
+            block.moves_on = is_last && plan->packed && block.panels.end < plan->panels;
             multiply_block(plan, &block);
         }
     }
