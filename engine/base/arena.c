@@ -14,6 +14,9 @@
 /* Large buffers are mapped, because free() would not always give their memory back. */
 enum { CHUNK_BYTES = 32 * 1024, LEAST_MAPPED = 128 * 1024, LARGEST_SLAB = 64 * 1024 * 1024 };
 
+/* So many bytes are quicker to get as one huge page than as small ones. */
+enum { WORTH_A_HUGE_PAGE = ACL_HUGE_PAGE_BYTES / 3 };
+
 /* Under AddressSanitizer nothing shares a chunk or is mapped, so that it sees every overrun. */
 #ifdef __SANITIZE_ADDRESS__
 enum { LARGEST_SHARED = 0, MAY_MAP = false };
@@ -170,8 +173,8 @@ void *acl_allocate(acl_arena *arena, size_t count, size_t size)
 
 void acl_arena_expect(acl_arena *arena, uint64_t bytes)
 {
-    if (bytes >= ACL_HUGE_PAGE_BYTES / 4) /* one huge page is then cheaper than the small ones */
-        arena->least_slab = (size_t)ACL_MIN(bytes, LARGEST_SLAB);
+    if (bytes >= WORTH_A_HUGE_PAGE) /* with a little more for alignment */
+        arena->least_slab = (size_t)ACL_MIN(bytes + CHUNK_BYTES, LARGEST_SLAB);
 }
 
 void acl_arena_trim(acl_arena *arena)
@@ -194,8 +197,9 @@ static void add_slab(acl_arena *arena, size_t bytes)
 {
     acl_arena_trim(arena);
     acl_pages *slab = ACL_NEW(arena, acl_pages);
-    if (arena->least_slab)
-        bytes = acl_round_up_to(ACL_MAX(bytes, arena->least_slab), ACL_HUGE_PAGE_BYTES);
+    bytes = ACL_MAX(bytes, arena->least_slab);
+    if (arena->least_slab && bytes % ACL_HUGE_PAGE_BYTES >= WORTH_A_HUGE_PAGE)
+        bytes = acl_round_up_to(bytes, ACL_HUGE_PAGE_BYTES);
     if (!acl_pages_map(slab, bytes))
         acl_out_of_memory();
     acl_arena_defer(arena, unmap, slab);

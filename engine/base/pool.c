@@ -14,17 +14,21 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/cores.h"
 #include "base/host.h"
 
 /* Long enough to bridge a layer that runs on one thread; short enough that idling costs nothing. */
 #define SPIN_MILLISECONDS 0.5
+/* Most waits are shorter than this, and a system call would make them longer. */
+#define PATIENCE_MILLISECONDS 0.03
 
-enum { SPINS_PER_LOOK = 128 };
+enum { SPINS_PER_LOOK = 64 };
 
 typedef struct worker {
     /* Its share of the job is the tasks from `next` up to `end`. */
     alignas(ACL_ALIGNMENT) atomic_size_t next;
     size_t end;
+    atomic_bool inside; /* it may be touching the job */
 
     alignas(ACL_ALIGNMENT) atomic_bool asleep;
     sem_t alarm;
@@ -36,11 +40,13 @@ struct acl_pool {
     alignas(ACL_ALIGNMENT) atomic_uint job; /* counts up; odd while a job is open */
     acl_task *task;
     const void *context;
+    atomic_int team; /* the first so many threads have shares, and the others stay out */
     atomic_bool stopping;
-    int threads, started; /* both count the caller, who is worker 0 */
-    pid_t process;
 
-    alignas(ACL_ALIGNMENT) atomic_int inside; /* workers that may be touching the job */
+    alignas(ACL_ALIGNMENT) int threads;
+    int started;           /* like `threads`, it counts the caller, who is worker 0 */
+    const acl_seat *seats; /* NULL if the cores are alike */
+    pid_t process;
     worker workers[];
 };
 
@@ -53,10 +59,15 @@ static void relax(void)
 #endif
 }
 
+/* A little core leaves a big one's tasks alone: the job would end up waiting for it. */
 static void work(acl_pool *pool, int thread)
 {
-    for (int i = 0; i < pool->threads; i++) {
-        worker *share = &pool->workers[(thread + i) % pool->threads];
+    const int team = atomic_load_explicit(&pool->team, memory_order_relaxed);
+    for (int i = 0; i < team; i++) {
+        const int owner = (thread + i) % team;
+        if (pool->seats && pool->seats[owner].capacity > pool->seats[thread].capacity)
+            continue;
+        worker *share = &pool->workers[owner];
         while (atomic_load_explicit(&share->next, memory_order_relaxed) < share->end) {
             size_t task = atomic_fetch_add_explicit(&share->next, 1, memory_order_relaxed);
             if (task < share->end)
@@ -67,8 +78,7 @@ static void work(acl_pool *pool, int thread)
 
 static bool has_news(acl_pool *pool, unsigned last_job)
 {
-    unsigned job = atomic_load(&pool->job);
-    return (job % 2 == 1 && job != last_job) || atomic_load(&pool->stopping);
+    return atomic_load(&pool->job) != last_job || atomic_load(&pool->stopping);
 }
 
 static bool spin_for_news(acl_pool *pool, unsigned last_job)
@@ -79,9 +89,11 @@ static bool spin_for_news(acl_pool *pool, unsigned last_job)
                 return true;
             relax();
         }
-        if (acl_host_milliseconds() - start > SPIN_MILLISECONDS)
+        const double waited = acl_host_milliseconds() - start;
+        if (waited > SPIN_MILLISECONDS)
             return false;
-        sched_yield(); /* in case the caller is waiting for this very processor */
+        if (waited > PATIENCE_MILLISECONDS)
+            sched_yield(); /* in case the caller is waiting for this very processor */
     }
 }
 
@@ -108,21 +120,55 @@ static void *serve(void *argument)
 {
     worker *self = argument;
     acl_pool *pool = self->pool;
+    const int thread = (int)(self - pool->workers);
+    if (pool->seats) /* if this is refused, the system places the thread */
+        sched_setaffinity(0, sizeof(cpu_set_t), &pool->seats[thread].kind);
     unsigned last_job = 0;
     while (!atomic_load(&pool->stopping)) {
         if (!spin_for_news(pool, last_job)) {
             sleep_for_news(self, last_job);
             continue;
         }
-        atomic_fetch_add(&pool->inside, 1);
-        unsigned job = atomic_load(&pool->job);
-        if (job % 2 == 1) {
-            work(pool, (int)(self - pool->workers));
-            last_job = job;
-        }
-        atomic_fetch_sub(&pool->inside, 1);
+        last_job = atomic_load(&pool->job);
+        if (last_job % 2 == 0 || thread >= atomic_load_explicit(&pool->team, memory_order_relaxed))
+            continue;
+        atomic_store(&self->inside, true);
+        if (atomic_load(&pool->job) == last_job)
+            work(pool, thread);
+        atomic_store_explicit(&self->inside, false, memory_order_release);
     }
     return NULL;
+}
+
+/* Returns how many threads have a share. */
+static int deal(acl_pool *pool, size_t count)
+{
+    const size_t threads = (size_t)pool->threads, each = count / threads, extra = count % threads;
+    size_t shares[ACL_MAX_THREADS];
+    if (pool->seats)
+        acl_apportion(pool->seats, threads, count, shares);
+    size_t team = 0;
+    for (size_t first = 0; first < count && team < threads; team++) {
+        atomic_store_explicit(&pool->workers[team].next, first, memory_order_relaxed);
+        first += pool->seats ? shares[team] : each + (team < extra);
+        pool->workers[team].end = first;
+    }
+    return (int)team;
+}
+
+static void wait_for(const acl_pool *pool, worker *other)
+{
+    double start = 0;
+    for (unsigned spins = 1; atomic_load(&other->inside); spins++) {
+        relax();
+        if (spins == SPINS_PER_LOOK)
+            start = acl_host_milliseconds();
+        if (spins % SPINS_PER_LOOK != 0 || acl_host_milliseconds() - start < PATIENCE_MILLISECONDS)
+            continue;
+        if (getpid() != pool->process) /* it was passing through when the parent forked */
+            atomic_store(&other->inside, false);
+        sched_yield();
+    }
 }
 
 void acl_pool_run(acl_pool *pool, size_t count, acl_task *task, const void *context)
@@ -133,28 +179,16 @@ void acl_pool_run(acl_pool *pool, size_t count, acl_task *task, const void *cont
         return;
     }
 
+    const int team = deal(pool, count);
     pool->task = task;
     pool->context = context;
-    size_t each = count / (size_t)pool->threads, extra = count % (size_t)pool->threads;
-    for (size_t i = 0, first = 0; i < (size_t)pool->threads; i++) {
-        atomic_store_explicit(&pool->workers[i].next, first, memory_order_relaxed);
-        first += each + (i < extra);
-        pool->workers[i].end = first;
-    }
-
+    atomic_store_explicit(&pool->team, team, memory_order_relaxed);
     atomic_fetch_add(&pool->job, 1);
     wake_sleepers(pool);
     work(pool, 0);
     atomic_fetch_add(&pool->job, 1);
-
-    for (unsigned spins = 1; atomic_load(&pool->inside) > 0; spins++) {
-        relax();
-        if (spins % SPINS_PER_LOOK != 0)
-            continue;
-        if (getpid() != pool->process) /* a worker was passing through when the parent forked */
-            atomic_store(&pool->inside, 0);
-        sched_yield();
-    }
+    for (int i = 1; i < team; i++)
+        wait_for(pool, &pool->workers[i]);
 }
 
 static void stop(void *resource)
@@ -186,17 +220,29 @@ static void start_workers(acl_pool *pool)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-acl_pool *acl_pool_create(acl_arena *arena, int threads)
+acl_pool *acl_pool_create_seated(acl_arena *arena, int threads, const acl_seat *seats)
 {
-    threads = ACL_MAX(1, ACL_MIN(threads, ACL_MAX_THREADS));
     size_t bytes = sizeof(acl_pool) + (size_t)threads * sizeof(worker);
     acl_pool *pool = memset(acl_allocate_buffer(arena, bytes), 0, bytes);
     pool->threads = threads;
     pool->started = 1;
+    pool->seats = seats;
     pool->process = getpid();
     acl_arena_defer(arena, stop, pool);
     start_workers(pool);
     return pool;
+}
+
+acl_pool *acl_pool_create(acl_arena *arena, int threads)
+{
+    threads = ACL_MAX(1, ACL_MIN(threads, ACL_MAX_THREADS));
+    const acl_seat *seats = NULL;
+#if defined(__aarch64__) || defined(__arm__)
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        seats = acl_seat_threads(arena, "/sys/devices/system/cpu", &allowed, threads);
+#endif
+    return acl_pool_create_seated(arena, threads, seats);
 }
 
 int acl_pool_threads(const acl_pool *pool)

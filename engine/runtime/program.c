@@ -70,7 +70,8 @@ const acl_program *acl_program_prepare(acl_plan *plan, acl_pool *pool, const acl
     }
 
     acl_arena *packed = acl_arena_child(plan->arena);
-    acl_arena_expect(packed, plan->weight_bytes);
+    /* Packing pads weights, and may transform them. What is never touched costs nothing. */
+    acl_arena_expect(packed, plan->weight_bytes * 2);
     const acl_workshop workshop = {packed, &plan->target, pool, report, program->device};
     acl_constants *constants = acl_constants_open(plan->graph, packed, pool);
     const turn *turns = order_steps(plan);

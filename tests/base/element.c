@@ -27,6 +27,33 @@ Test(element, halves_round_ties_to_even_and_overflow_to_infinity)
     cr_expect_eq(acl_float_to_half(0x1p-25F), 0);
 }
 
+Test(element, whole_tensors_convert_as_their_elements_do)
+{
+    enum { COUNT = 4 * 65536 + 3 };
+    static uint16_t halves[COUNT];
+    static uint32_t words[COUNT];
+    const acl_desc half = {ACL_F16, 1, {COUNT}}, single = {ACL_F32, 1, {COUNT}};
+    for (size_t i = 0; i < COUNT; i++)
+        halves[i] = (uint16_t)(i / 4);
+    acl_convert(&half, halves, &single, words);
+    for (size_t i = 0; i < COUNT; i++) {
+        const float wanted = acl_half_to_float(halves[i]);
+        if (memcmp(&(uint32_t){words[i]}, (const void *)&wanted, sizeof wanted) != 0)
+            cr_assert_fail("%04x", halves[i]);
+    }
+
+    /* Every exponent, with fractions at a tie and on either side of it. */
+    static const uint32_t endings[] = {0, 0x0FFF, 0x1000, 0x1001};
+    for (uint32_t middle = 0; middle < 8; middle++) {
+        for (uint32_t i = 0; i < COUNT; i++)
+            words[i] = i / 4 << 16 | middle << 13 | endings[i % 4];
+        acl_convert(&single, words, &half, halves);
+        for (int64_t i = 0; i < COUNT; i++)
+            if (halves[i] != acl_float_to_half((float)acl_load(&single, words, i)))
+                cr_assert_fail("%08x", words[i]);
+    }
+}
+
 Test(element, quantising_rounds_to_even_and_saturates_per_channel)
 {
     acl_desc desc = {ACL_I8, 2, {2, 3}, {2, (float[]){0.5F, 2}, (int32_t[]){0, -3}, 0}};

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/cores.h"
 #include "base/host.h"
 #include "base/pool.h"
 #include "base/text.h"
@@ -46,7 +47,7 @@ static void meet(const void *context, size_t task, int thread)
 
 Test(pool, sleeping_workers_wake_for_a_job, .timeout = 60)
 {
-    acl_pool *pool = acl_pool_create(files_arena, 3);
+    acl_pool *pool = acl_pool_create_seated(files_arena, 3, NULL);
     usleep(50000);
     acl_pool_run(pool, 3, meet, NULL);
     cr_expect_eq(threads_seen, 7);
@@ -112,4 +113,90 @@ Test(pool, the_tightest_cgroup_quota_is_rounded_up)
     put(root, "cpu,cpuacct/cpu.cfs_quota_us", "200000\n");
     put(root, "cpu,cpuacct/cpu.cfs_period_us", "100000\n");
     cr_expect_eq(acl_cgroup_processors(put(root, "one", "4:cpu,cpuacct:/docker/x\n"), root), 2);
+}
+
+/* A folder that gives eight cores these numbers, under that name. */
+static const char *put_cores(const char *name, const int numbers[8])
+{
+    const char *root = put("/tmp", acl_phrase_of("acl-cores-%d", (int)getpid()).text, NULL);
+    for (int i = 0; i < 8; i++) {
+        const char *core = put(root, acl_phrase_of("cpu%d", i).text, NULL);
+        put(core, "cpufreq", NULL);
+        if (numbers[i])
+            put(core, name, acl_phrase_of("%d\n", numbers[i]).text);
+    }
+    return root;
+}
+
+static const acl_seat *seat(const char *root, unsigned mask, int threads)
+{
+    cpu_set_t allowed;
+    CPU_ZERO(&allowed);
+    for (int i = 0; i < 8; i++)
+        if (mask >> i & 1)
+            CPU_SET(i, &allowed);
+    return acl_seat_threads(files_arena, root, &allowed, threads);
+}
+
+static unsigned mask_of(const acl_seat *seat)
+{
+    unsigned mask = 0;
+    for (int i = 0; i < 8; i++)
+        mask |= (unsigned)CPU_ISSET(i, &seat->kind) << i;
+    return mask;
+}
+
+Test(pool, big_cores_come_first_within_the_affinity_mask)
+{
+    const char *root =
+        put_cores("cpu_capacity", (int[]){414, 414, 414, 414, 1024, 1024, 1002, 1002});
+    const acl_seat *seats = seat(root, 0xFF, 5);
+    cr_expect(mask_of(&seats[0]) == 0xF0 && mask_of(&seats[3]) == 0xF0);
+    cr_expect(mask_of(&seats[4]) == 0x0F && seats[4].capacity == 414);
+    seats = seat(root, 0x13, 2);
+    cr_expect(mask_of(&seats[0]) == 0x10 && mask_of(&seats[1]) == 0x03);
+    cr_expect_null(seat(root, 0xF0, 2), "those cores are alike");
+    cr_expect_null(seat(root, 0x11, 3), "there are more threads than cores");
+}
+
+Test(pool, clock_rates_stand_in_for_capacities)
+{
+    const char *root = put_cores("cpufreq/cpuinfo_max_freq",
+                                 (int[]){1400000, 1400000, 1800000, 1800000, 2800000, 0, 0, 0});
+    const acl_seat *seats = seat(root, 0x1F, 4);
+    cr_expect(mask_of(&seats[0]) == 0x10 && mask_of(&seats[2]) == 0x0C && mask_of(&seats[3]) == 3);
+    cr_expect_null(seat(root, 0x3F, 4), "one core does not tell");
+}
+
+Test(pool, tasks_are_shared_by_capacity)
+{
+    const acl_seat seats[] = {{900}, {900}, {300}, {300}};
+    size_t shares[4];
+    acl_apportion(seats, 4, 16, shares);
+    cr_expect_arr_eq(shares, ((size_t[]){6, 6, 2, 2}), sizeof shares);
+    acl_apportion(seats, 4, 4, shares);
+    cr_expect_arr_eq(shares, ((size_t[]){2, 2, 0, 0}), sizeof shares);
+}
+
+static void note_affinity(const void *context, size_t task, int thread)
+{
+    visit(NULL, task, thread);
+    sched_getaffinity(0, sizeof(cpu_set_t), (cpu_set_t *)context + thread);
+    while (threads_seen != 3)
+        sched_yield();
+}
+
+Test(pool, workers_keep_to_their_seats_and_the_caller_stays_free, .timeout = 60)
+{
+    cpu_set_t before, seen[2];
+    cr_assert_eq(sched_getaffinity(0, sizeof before, &before), 0);
+    acl_seat seats[2] = {{900}, {300}};
+    CPU_SET(sched_getcpu(), &seats[0].kind);
+    seats[1].kind = seats[0].kind;
+    acl_arena *brief = acl_arena_child(files_arena);
+    acl_pool_run(acl_pool_create_seated(brief, 2, seats), 8, note_affinity, seen);
+    acl_arena_destroy(brief);
+    cr_expect(CPU_EQUAL(&seen[0], &before) && CPU_EQUAL(&seen[1], &seats[1].kind));
+    for (size_t i = 0; i < 8; i++)
+        cr_expect_eq(visits[i], 1);
 }

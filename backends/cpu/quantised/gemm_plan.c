@@ -129,10 +129,21 @@ static void plan_scratch(acl_lowp_plan *plan, int threads)
             acl_cpu_reserve(&plan->scratch_bytes, plan->b_matrices, plan->matrix_bytes);
 }
 
+/* The kernels for a single row keep B in bytes, where an instruction set has a choice. */
+static const acl_lowp_kernels *kernels_for(const acl_target *target, const acl_product *product)
+{
+    return acl_cpu_lowp_kernels_for(target->isas, target->low_memory ? 1 : product->gemm.rows);
+}
+
+/* To save memory, weights that would be packed as words are packed anew in each run. */
+static bool packs_ahead(const acl_target *target, const acl_product *product)
+{
+    return !target->low_memory || kernels_for(target, product)->b_form != ACL_AS_WORDS;
+}
+
 static acl_lowp_plan *plan_product(const acl_workshop *workshop, const acl_product *product)
 {
-    const acl_lowp_kernels *kernels =
-        acl_cpu_lowp_kernels_for(workshop->target->isas, product->gemm.rows);
+    const acl_lowp_kernels *kernels = kernels_for(workshop->target, product);
     const size_t padded_depth =
         acl_pieces(product->depth, kernels->depth_group) * kernels->depth_group;
     acl_lowp_plan *plan = ACL_NEW(workshop->arena, acl_lowp_plan);
@@ -157,10 +168,12 @@ const acl_lowp_plan *acl_lowp_plan_of(const acl_workshop *workshop, const acl_pr
     const void *b = acl_cpu_constant(product->node, ACL_LOWP_B);
     const void *zero_points = acl_cpu_constant(product->node, ACL_LOWP_B_ZERO_POINT);
     acl_lowp_plan *plan;
-    if (b && (zero_points || !acl_node_value(product->node, ACL_LOWP_B_ZERO_POINT))) {
+    if (b && (zero_points || !acl_node_value(product->node, ACL_LOWP_B_ZERO_POINT)) &&
+        packs_ahead(workshop->target, product)) {
         acl_arena *temporary = acl_arena_child(workshop->arena);
         acl_product bundled = *product;
-        b = acl_product_bundle(&bundled, temporary, b, zero_points);
+        if (!workshop->target->low_memory)
+            b = acl_product_bundle(&bundled, temporary, b, zero_points);
         plan = plan_product(workshop, &bundled);
         void *packed = acl_cpu_buffer(workshop->arena, plan->b_matrices, plan->matrix_bytes);
         acl_lowp_pack(plan, workshop->pool, b, zero_points, packed);
