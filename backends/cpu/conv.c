@@ -5,11 +5,7 @@
 
 #include "backends/cpu/gemm.h"
 
-/* With fewer channels, one tap is too short a run to be worth its pointers. */
-enum { SHORT_RUN = 32 };
-
-/* Whether each output pixel sees just the input pixel in its own place. */
-static bool is_pointwise(const acl_window *window)
+bool acl_is_pointwise(const acl_window *window)
 {
     for (int i = 0; i < ACL_WINDOW_AXES; i++) {
         const acl_window_axis *axis = &window->axes[i];
@@ -31,7 +27,7 @@ acl_gemm acl_gemm_of_conv(acl_arena *arena, const acl_node *node, int64_t short_
         .activation = params->activation,
         .spaced_stride = (size_t)params->spaced_stride,
     };
-    if (!is_pointwise(window) && window->channels > 0) {
+    if (!acl_is_pointwise(window) && window->channels > 0) {
         const bool joined = params->groups == 1 && window->axes[ACL_WIDTH].dilation == 1 &&
                             window->channels < short_run;
         const size_t element_bytes = acl_type_size(acl_node_input(node, ACL_CONV_X)->type);
@@ -49,6 +45,6 @@ acl_kernel acl_cpu_conv(const acl_workshop *workshop, const acl_cpu_kernels *ker
     if (!kernels->single && !workshop->target->low_memory &&
         acl_cpu_winograd_suits(kernels, workshop->target, node))
         return acl_cpu_winograd(workshop, kernels, node);
-    const acl_gemm gemm = acl_gemm_of_conv(workshop->arena, node, SHORT_RUN);
+    const acl_gemm gemm = acl_gemm_of_conv(workshop->arena, node, ACL_SHORT_RUN);
     return acl_gemm_prepare(workshop, kernels, node, &gemm);
 }

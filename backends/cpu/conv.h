@@ -9,6 +9,12 @@
 #include "backends/cpu/taps.h"
 #include "ops/conv.h"
 
+/* With fewer channels, one tap is too short a run to be worth its pointers. */
+enum { ACL_SHORT_RUN = 32 };
+
+/* Whether each output pixel sees just the input pixel in its own place. */
+bool acl_is_pointwise(const acl_window *window);
+
 /* The weights, with a column for each filter. */
 static inline acl_weight_layout acl_conv_weight_layout(const acl_conv_params *params)
 {

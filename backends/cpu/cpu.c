@@ -4,6 +4,7 @@
 
 #include "backends/cpu/algorithms.h"
 #include "backends/cpu/half/half.h"
+#include "backends/cpu/joints.h"
 #include "backends/cpu/quantised/operators.h"
 #include "graph/check.h"
 #include "ops/attention.h"
@@ -281,6 +282,10 @@ static bool prepare(const acl_workshop *workshop, const acl_node *node, acl_kern
         *kernel = (acl_kernel){.algorithm = "empty", .run = do_nothing};
         return true;
     }
+    if (node->op == &acl_op_joint) {
+        *kernel = acl_cpu_joint(workshop, node);
+        return true;
+    }
     const acl_cpu_quantised *quantised = acl_cpu_quantised_for(node);
     if (quantised) {
         *kernel = quantised->prepare(workshop, node);
@@ -301,5 +306,6 @@ const acl_backend acl_backend_cpu = {
     .channels_last = true,
     .refusal = refusal,
     .cost = cost,
+    .join = acl_cpu_join,
     .prepare = prepare,
 };

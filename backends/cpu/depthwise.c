@@ -5,18 +5,20 @@
 
 #include <string.h>
 
-#include "backends/cpu/conv.h"
+#include "backends/cpu/sliding.h"
 
 /* Pixels whose taps are found at once: a multiple of every lanewise tile. */
 enum { BLOCK_PIXELS = 24 };
+/* What slides at once: a multiple of the rows that go together, and of every vector. */
+enum { BAND_ROWS = 4, SLICE_CHANNELS = 128 };
 
 typedef struct depthwise_plan {
     const acl_cpu_kernels *kernels;
     const acl_conv_params *params;
     acl_cpu_taps taps; /* over an input with a channel for each filter */
     size_t group, multiplier;
-    void (*slide)(const acl_sliding_row *row); /* or NULL */
-    const void *packed;                        /* or NULL, for weights that come with each run */
+    acl_sliding sliding; /* zeroed, if the window cannot slide */
+    const void *packed;  /* or NULL, for weights that come with each run */
     size_t packed_at, repeated_at, threads_at, thread_bytes; /* in the scratch */
 } depthwise_plan;
 
@@ -37,14 +39,14 @@ bool acl_cpu_depthwise_suits(const acl_cpu_kernels *kernels, const acl_conv_para
     return channels == filters && channels >= 4 && lanes % channels == 0;
 }
 
-/* Into the layout that kernels.h gives for acl_window_row, or for acl_lanewise_pixels. */
+/* Into the layout that kernels.h gives for acl_sliding_rows, or for acl_lanewise_pixels. */
 static void pack(const depthwise_plan *plan, const void *weights, void *packed)
 {
     const acl_weight_layout layout = acl_conv_weight_layout(plan->params);
     const size_t filters = (size_t)plan->params->filters;
     const size_t lanes = plan->kernels->lanes, group = plan->group;
-    if (plan->slide) {
-        acl_pack_panel(plan->kernels, &layout, weights, 0, filters, packed);
+    if (plan->sliding.slide) {
+        acl_sliding_pack(&plan->sliding, weights, packed);
         return;
     }
     memset(packed, 0,
@@ -81,52 +83,47 @@ static void *thread_scratch(const depthwise_call *call, int thread)
     return acl_cpu_at(call->data->scratch, plan->threads_at + (size_t)thread * plan->thread_bytes);
 }
 
-/* Lists the rows of the window that are inside the input, and returns how many there are. */
-static size_t list_rows(const depthwise_call *call, const acl_pixel *pixel, acl_window_row *rows)
+static size_t band_count(const depthwise_plan *plan)
 {
-    const acl_window *window = &call->plan->taps.window;
-    const acl_window_axis *depth = &window->axes[ACL_DEPTH], *height = &window->axes[ACL_HEIGHT];
-    const acl_cpu_kernels *kernels = call->plan->kernels;
-    const size_t row_bytes = (size_t)window->axes[ACL_WIDTH].kernel * kernels->element_bytes *
-                             acl_padded(kernels, (size_t)window->channels);
-    const char *weights = call->packed;
-    size_t count = 0;
-    for (int64_t d = 0; d < depth->kernel; d++) {
-        for (int64_t h = 0; h < height->kernel; h++, weights += row_bytes) {
-            const int64_t plane = acl_tap_position(depth, pixel->at[ACL_DEPTH], d);
-            const int64_t row = acl_tap_position(height, pixel->at[ACL_HEIGHT], h);
-            if (acl_is_inside(depth, plane) && acl_is_inside(height, row))
-                rows[count++] = (acl_window_row){
-                    acl_cpu_source(kernels, call->x,
-                                   acl_input_index(window, pixel->image, plane, row, 0)),
-                    weights};
-        }
-    }
-    return count;
+    return acl_pieces((size_t)plan->taps.window.axes[ACL_HEIGHT].output, BAND_ROWS);
 }
 
-static void slide_rows(const void *context, acl_range rows, int thread)
+static size_t slice_count(const depthwise_plan *plan)
 {
+    return acl_slice_count(plan->kernels, (size_t)plan->params->filters, SLICE_CHANNELS);
+}
+
+/* Parts are counted through images, bands of rows and slices of channels. */
+static void slide_parts(const void *context, acl_range parts, int thread)
+{
+    (void)thread;
     const depthwise_call *call = context;
     const depthwise_plan *plan = call->plan;
-    const acl_window_axis *width = &plan->taps.window.axes[ACL_WIDTH];
-    const acl_epilogue epilogue = acl_conv_epilogue(plan->params, call->data);
-    acl_window_row *window_rows = thread_scratch(call, thread);
-    acl_sliding_row row = {
-        .rows = window_rows,
-        .channels = (size_t)plan->params->filters,
-        .input_width = (size_t)width->input,
-        .output_width = (size_t)width->output,
-        .pad = (size_t)width->pad_begin,
-    };
-    const size_t row_size = row.output_width * row.channels;
-    for (size_t i = rows.begin; i < rows.end; i++) {
-        const acl_pixel pixel = acl_pixel_at(&plan->taps.window, i * row.output_width);
-        row.row_count = list_rows(call, &pixel, window_rows);
-        row.y = acl_cpu_result(plan->kernels, call->data->outputs[0], i * row_size);
-        row.epilogue = acl_epilogue_at(plan->kernels, epilogue, i * row_size, 0);
-        plan->slide(&row);
-        acl_cpu_finish(plan->kernels, plan->params->activation, row.y, 1, row_size, row_size);
+    const acl_cpu_kernels *kernels = plan->kernels;
+    const acl_window *window = &plan->taps.window;
+    const size_t height = (size_t)window->axes[ACL_HEIGHT].output;
+    const size_t channels = (size_t)window->channels;
+    const size_t bands = band_count(plan), slices = slice_count(plan);
+    const void *residual = call->data->inputs[ACL_CONV_RESIDUAL];
+    for (size_t i = parts.begin; i < parts.end; i++) {
+        const size_t image = i / slices / bands, row = i / slices % bands * BAND_ROWS;
+        const size_t corner =
+            (image * height + row) * (size_t)window->axes[ACL_WIDTH].output * channels;
+        const acl_range slice = acl_slice_channels(kernels, channels, SLICE_CHANNELS,
+                                                   (acl_range){i % slices, i % slices + 1});
+        const acl_sliding_part part = {
+            .rows = {row, ACL_MIN(row + BAND_ROWS, height)},
+            .channels = slice,
+            .x = acl_cpu_source(kernels, call->x,
+                                acl_input_index(window, (int64_t)image, 0, 0, 0) + slice.begin),
+            .ring_rows = SIZE_MAX,
+            .x_stride = channels,
+            .packed = call->packed,
+            .bias = call->data->inputs[ACL_CONV_BIAS],
+            .residual = residual ? acl_cpu_source(kernels, residual, corner) : NULL,
+            .y = acl_cpu_result(kernels, call->data->outputs[0], corner),
+        };
+        acl_slide(&plan->sliding, &part);
     }
 }
 
@@ -178,29 +175,23 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
         call.x = acl_cpu_at(data->scratch, plan->repeated_at);
     }
 
-    const size_t pixels = acl_output_pixels(window), width = (size_t)window->axes[ACL_WIDTH].output;
+    const size_t pixels = acl_output_pixels(window);
     const double products = (double)plan->taps.runs * (double)plan->group;
     const double pixel_work =
         (double)plan->params->filters * (2 + products / ACL_MULTIPLY_ADDS_PER_ELEMENT);
-    if (plan->slide)
-        acl_cpu_share(pool, pixels / width, pixel_work * (double)width, slide_rows, &call);
-    else
+    if (plan->sliding.slide) {
+        const size_t parts = (size_t)window->batch * band_count(plan) * slice_count(plan);
+        acl_cpu_share(pool, parts, pixel_work * (double)pixels / (double)parts, slide_parts, &call);
+    } else {
         acl_cpu_share(pool, acl_pieces(pixels, BLOCK_PIXELS), pixel_work * BLOCK_PIXELS,
                       convolve_blocks, &call);
-}
-
-static bool can_slide(const acl_window_axis *width)
-{
-    return width->kernel % 2 == 1 && width->kernel >= 3 &&
-           width->kernel / 2 <= ACL_SLIDING_WIDTHS && width->stride <= ACL_SLIDING_STRIDES &&
-           width->dilation == 1;
+    }
 }
 
 acl_kernel acl_cpu_depthwise(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
                              const acl_node *node)
 {
     const acl_conv_params *params = node->params;
-    const acl_window_axis *width = &params->window.axes[ACL_WIDTH];
     acl_window repeated = params->window;
     repeated.channels = params->filters;
 
@@ -210,13 +201,13 @@ acl_kernel acl_cpu_depthwise(const acl_workshop *workshop, const acl_cpu_kernels
     plan->taps = acl_cpu_taps_of(workshop->arena, &repeated, kernels->element_bytes, false);
     plan->group = (size_t)(params->window.channels / params->groups);
     plan->multiplier = (size_t)(params->filters / params->window.channels);
-    if (plan->group == 1 && can_slide(width))
-        plan->slide = kernels->slide[width->kernel / 2 - 1][width->stride - 1];
+    if (acl_can_slide(kernels, params))
+        plan->sliding = acl_sliding_of(workshop->arena, kernels, params, (size_t)params->filters);
 
     acl_kernel kernel = {
-        .algorithm = plan->slide        ? "sliding depthwise"
-                     : plan->group == 1 ? "lanewise depthwise"
-                                        : "lanewise groups",
+        .algorithm = plan->sliding.slide ? "sliding depthwise"
+                     : plan->group == 1  ? "lanewise depthwise"
+                                         : "lanewise groups",
         .state = plan,
         .run = run,
     };
@@ -235,7 +226,7 @@ acl_kernel acl_cpu_depthwise(const acl_workshop *workshop, const acl_cpu_kernels
         plan->repeated_at = acl_cpu_reserve(&kernel.scratch_bytes, input_size(&params->window),
                                             plan->multiplier * plan->kernels->element_bytes);
     acl_cpu_reserve(&plan->thread_bytes, plan->taps.runs,
-                    plan->slide ? sizeof(acl_window_row) : BLOCK_PIXELS * sizeof(void *));
+                    plan->sliding.slide ? 0 : BLOCK_PIXELS * sizeof(void *));
     plan->threads_at = acl_cpu_reserve(&kernel.scratch_bytes, (size_t)workshop->target->threads,
                                        plan->thread_bytes);
     return kernel;

@@ -36,20 +36,21 @@ typedef struct acl_panel_product {
     const acl_activation *curve; /* follows the epilogue, unless it is NULL; not in f16 */
 } acl_panel_product;
 
-/* One row of the input under a depthwise window, and the row of the kernel that meets it. */
-typedef struct acl_window_row {
-    const void *x;       /* [width][channels] */
-    const void *weights; /* [kernel][channels, padded to whole vectors] */
-} acl_window_row;
-
-/* One output row of a depthwise convolution whose window slides without dilation. */
-typedef struct acl_sliding_row {
-    const acl_window_row *rows;
-    size_t row_count;
-    size_t channels, input_width, output_width, pad;
+/* Rows of the result of a depthwise convolution whose window is square, or flat. */
+typedef struct acl_sliding_rows {
+    const void *const *x; /* each row of the input under them; one of padding holds zeros */
+    size_t rows;
+    size_t channels; /* at least a vector of them */
+    size_t input_width, output_width;
+    ptrdiff_t pad; /* negative, to start within the input */
+    bool is_flat;  /* the window is one row high, and so is the result */
+    /* [vectors][taps][lanes], where the last vector ends at the last channel. */
+    const void *weights;
+    const void *bias; /* or NULL */
+    float low, high;
     void *y;
-    acl_epilogue epilogue;
-} acl_sliding_row;
+    size_t x_stride, y_stride, y_row_stride; /* the first two from pixel to pixel */
+} acl_sliding_rows;
 
 /* Output pixels of a convolution in which no group reaches beyond one vector. */
 typedef struct acl_lanewise_pixels {
@@ -123,7 +124,7 @@ typedef struct acl_cpu_kernels {
     size_t tile_rows, tile_columns; /* of the matrix product */
 
     void (*multiply)(const acl_panel_product *product);
-    void (*slide[ACL_SLIDING_WIDTHS][ACL_SLIDING_STRIDES])(const acl_sliding_row *row);
+    void (*slide[ACL_SLIDING_WIDTHS][ACL_SLIDING_STRIDES])(const acl_sliding_rows *rows);
     void (*lanewise)(const acl_lanewise_pixels *pixels); /* for groups of 1, 4, 8 or 16 */
     acl_winograd_kernels winograd[ACL_WINOGRAD_SIZES];
 

@@ -30,6 +30,8 @@ typedef struct acl_workshop {
     struct acl_device *device; /* open, if a step runs on it */
 } acl_workshop;
 
+struct acl_readers;
+
 typedef struct acl_backend {
     const char *name;
     /* Whether its ACL_OP_SPATIAL nodes are to be rewritten to `layout: nhwc` before `prepare`. */
@@ -44,6 +46,11 @@ typedef struct acl_backend {
     const char *(*refusal)(const acl_node *node, const acl_target *target);
     /* The seconds that a node which it supports would take, roughly. Pure too. */
     double (*cost)(const acl_node *node, const acl_target *target);
+
+    /* Optional, and pure. Given a node that is laid out, writes it and the later nodes that are
+     * better run in one step with it, and returns how many those are; see joint.h. */
+    size_t (*join)(const acl_node *first, const struct acl_readers *readers,
+                   const acl_target *target, const acl_node **members);
 
     /* For a node that it supports, and whose constants have their data. */
     bool (*prepare)(const acl_workshop *workshop, const acl_node *node, acl_kernel *kernel);

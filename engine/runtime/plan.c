@@ -3,6 +3,7 @@
 #include "runtime/plan.h"
 
 #include "graph/check.h"
+#include "passes/join.h"
 #include "passes/layout.h"
 #include "passes/precision.h"
 #include "passes/simplify.h"
@@ -30,6 +31,8 @@ static const acl_graph *lower(acl_arena *arena, const acl_graph *checked,
     acl_lay_out(graph, selection, dry, report);
     if (acl_report_errors(report) == 0)
         acl_halve_precision(graph, selection, planning->half_precision, dry, report);
+    if (planning->simplify && acl_report_errors(report) == 0)
+        acl_join(graph, selection->target);
     acl_add_transfers(graph, selection->device);
     return acl_report_errors(report) == 0 ? graph : NULL;
 }

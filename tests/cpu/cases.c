@@ -102,6 +102,16 @@ static acl_phrase depthwise(acl_random *random)
                      multiplier);
 }
 
+/* Large enough to be cut into pieces of columns, or into slices of channels. */
+static acl_phrase large_depthwise(acl_random *random)
+{
+    const bool is_wide = ONE_IN(2);
+    const int groups = is_wide ? BETWEEN(16, 20) : 124 + awkward(random, 150);
+    const int kernel = NUMBER(3, 3, 5), stride = BETWEEN(1, 2), rank = NUMBER(1, 2, 2);
+    return conv_case(random, random_window(random, rank, kernel, stride, is_wide ? 150 : 9), groups,
+                     1, 1);
+}
+
 static acl_phrase fully_connected(acl_random *random)
 {
     const int rows = NUMBER(1, 1, 2, 3, 4, 5, 6, 7, 13, 20, 49);
@@ -268,6 +278,7 @@ const case_family case_families[] = {
     {"conv_large_map", large_map, 8, 1e-5, 1, {"winograd"}},
     {"conv_grouped", grouped, 80, 2e-6, 1, {"lanewise groups", "indirect gemm"}},
     {"conv_depthwise", depthwise, 120, 2e-6, 1, {"sliding depthwise", "lanewise depthwise"}},
+    {"conv_depthwise_large", large_depthwise, 24, 2e-6, 1, {"sliding depthwise"}},
     {"fully_connected", fully_connected, 100, 2e-6, 1, {"gemm"}},
     {"matmul", matmul, 80, 2e-6, 1, {"gemm"}},
     {"max_pool", max_pool, 50, 0, 0, {"box maximum"}},

@@ -54,12 +54,18 @@ bool acl_cpu_runs_in_half(const acl_node *node, const acl_target *target)
            !is_long_depthwise(node);
 }
 
+acl_cpu_kernels acl_cpu_half_table(const acl_cpu_kernels *single)
+{
+    acl_cpu_kernels kernels = {0};
+#ifdef ACL_CPU_HAS_HALF /* other builds only make plans for such targets */
+    acl_cpu_install_neon_half(&kernels);
+#endif
+    kernels.single = single;
+    return kernels;
+}
+
 const acl_cpu_kernels *acl_cpu_half_kernels(acl_arena *arena, const acl_cpu_kernels *single)
 {
-    acl_cpu_kernels *kernels = ACL_NEW(arena, acl_cpu_kernels);
-#ifdef ACL_CPU_HAS_HALF /* other builds only make plans for such targets */
-    acl_cpu_install_neon_half(kernels);
-#endif
-    kernels->single = single;
-    return kernels;
+    const acl_cpu_kernels kernels = acl_cpu_half_table(single);
+    return acl_duplicate(arena, &kernels, 1, sizeof kernels);
 }

@@ -14,6 +14,8 @@ bool acl_cpu_runs_in_half(const acl_node *node, const acl_target *target);
 
 /* The table for such nodes. It keeps `single`, the table of the same target for f32. */
 const acl_cpu_kernels *acl_cpu_half_kernels(acl_arena *arena, const acl_cpu_kernels *single);
+/* The same by value. It has no lanes in a build without half arithmetic. */
+acl_cpu_kernels acl_cpu_half_table(const acl_cpu_kernels *single);
 
 /* Fills in the entries that those nodes' algorithms use. */
 void acl_cpu_install_neon_half(acl_cpu_kernels *kernels);

@@ -1,0 +1,24 @@
+/* The nodes that the cpu runs as one step:
+ *
+ *   a block              [a convolution,] a depthwise one [, a pointwise one or the channels'
+ * means] a gated projection   a product with a factor for each channel, and a pointwise convolution
+ *
+ * Squeeze-and-excite lies across the two. Each gives the same bits on any number of threads. */
+
+#ifndef ACL_CPU_JOINTS_H
+#define ACL_CPU_JOINTS_H
+
+#include "backends/cpu/algorithms.h"
+#include "graph/joint.h"
+
+size_t acl_cpu_join(const acl_node *first, const acl_readers *readers, const acl_target *target,
+                    const acl_node **members);
+acl_kernel acl_cpu_joint(const acl_workshop *workshop, const acl_node *node);
+
+acl_cpu_algorithm acl_cpu_block;
+acl_cpu_algorithm acl_cpu_gated_projection;
+
+/* Which operand of a multiplication is a gate for the other, [batch, 1.., channels]; or -1. */
+int acl_gate_operand(const acl_node *multiplication);
+
+#endif

@@ -1,0 +1,165 @@
+/* Which nodes the cpu runs as one step, and that they give what the reference does. */
+
+#include "runtime/plan.h"
+#include "tests/cpu/generate.h"
+#include "tests/support/graphs.h"
+
+static void begin(void)
+{
+    graphs_begin();
+    acl_options_set_backend(graphs_options, "cpu");
+}
+
+TestSuite(joints, .init = begin, .fini = graphs_end);
+
+#define WIDE "- {name: wide, op: conv, filters: 96, kernel: 1, activation: relu6"
+#define DEEP "- {name: deep, op: conv, filters: 96, groups: 96, kernel: 3, pad: 1"
+#define THIN "- {name: thin, op: conv, filters: 8, kernel: 1"
+#define BLOCK WIDE "}\n" DEEP "}\n" THIN "}\n"
+
+/* The wide tensors are larger than any L2. */
+static const acl_plan *plan_of(const char *nodes, const char *outputs)
+{
+    const acl_plan *plan = graphs_check(
+        acl_format(files_arena, "inputs: {x: {shape: [1, 8, 256, 256]}}\nnodes:\n%soutputs: [%s]\n",
+                   nodes, outputs));
+    cr_assert(plan, "%s", files_messages());
+    return plan;
+}
+
+static void expect_step(const acl_plan *plan, const char *step)
+{
+    const char *steps = acl_format(files_arena, "| %s |", graphs_steps(plan));
+    cr_expect(strstr(steps, acl_format(files_arena, "| %s |", step)), "%s in %s", step, steps);
+}
+
+Test(joints, name_all_their_nodes_and_keep_no_wide_tensor)
+{
+    const acl_plan *plan = plan_of(BLOCK "- {name: sum, op: add, in: [thin, x]}\n", "sum");
+    expect_step(plan, "wide+deep+thin+sum");
+    cr_expect_lt(plan->memory.host_bytes, sizeof(float) * 96 * 256 * 256 / 2);
+}
+
+Test(joints, end_at_outputs_other_readers_and_pins)
+{
+    expect_step(plan_of(BLOCK, "thin, wide"), "deep+thin");
+    expect_step(plan_of(BLOCK, "thin, deep"), "wide+deep");
+    expect_step(plan_of(BLOCK "- {name: other, op: tanh, in: deep}\n", "thin, other"), "wide+deep");
+    expect_step(plan_of(WIDE "}\n" DEEP "}\n" THIN ", backend: cpu}\n", "thin"), "wide+deep");
+}
+
+Test(joints, are_not_made_without_simplifying)
+{
+    acl_options_set_simplify(graphs_options, false);
+    expect_step(plan_of(BLOCK, "thin"), "deep");
+}
+
+Test(joints, take_in_the_mean_and_the_gate_of_a_squeeze_and_excite)
+{
+    const acl_plan *plan = plan_of(
+        WIDE "}\n" DEEP "}\n- {name: mean, op: reduce_mean, axes: [2, 3], keep_dims: true}\n"
+             "- {name: gate, op: conv, filters: 96, kernel: 1, activation: sigmoid}\n"
+             "- {name: gated, op: mul, in: [gate, deep]}\n" THIN "}\n",
+        "thin");
+    expect_step(plan, "wide+deep+mean");
+    expect_step(plan, "gated+thin");
+}
+
+static const char *random_activation(acl_random *random)
+{
+    return WORD("none", "relu", "relu6", "hard_swish", "silu", "tanh");
+}
+
+static const char *random_depthwise(acl_random *random, int channels)
+{
+    const int kernel = NUMBER(3, 3, 3, 5, 5, 7), stride = BETWEEN(1, 2);
+    int pad[4];
+    for (int i = 0; i < 4; i++)
+        pad[i] = NUMBER(0, kernel / 2, kernel / 2, kernel / 2, kernel + 1);
+    acl_phrase text =
+        acl_phrase_of("- {name: deep, op: conv, filters: %d, groups: %d, kernel: %d, stride: %d",
+                      channels, channels, kernel, stride);
+    add_list(&text, ", pad: [", pad, 4, "]");
+    acl_phrase_append(&text, ", bias: %s", WORD("true", "false"));
+    return acl_format(files_arena, "%s, activation: %s}\n", text.text, random_activation(random));
+}
+
+static const char *random_block(acl_random *random)
+{
+    const bool expands = !ONE_IN(4), is_large = ONE_IN(6);
+    const int channels = 15 + awkward(random, is_large ? 130 : 70);
+    const int filters = awkward(random, 40), least = is_large ? 50 : 7;
+    int shape[4] = {0, expands ? awkward(random, 12) : channels};
+    shape[0] = is_large ? 1 : NUMBER(1, 1, 2, 3);
+    for (int axis = 2; axis < 4; axis++)
+        shape[axis] = least + BETWEEN(0, 24);
+    acl_phrase text = {0};
+    add_list(&text, "inputs: {x: {shape: [", shape, 4, "]}}\nnodes:\n");
+    if (expands) {
+        acl_phrase_append(&text, "- {name: wide, op: conv, filters: %d, pad: half, kernel: %d",
+                          channels, NUMBER(1, 1, 1, 3));
+        acl_phrase_append(&text, ", activation: %s}\n", random_activation(random));
+    }
+    const char *graph =
+        acl_format(files_arena, "%s%s", text.text, random_depthwise(random, channels));
+    if (ONE_IN(3))
+        graph = acl_format(files_arena,
+                           "%s- {op: global_avg_pool}\n- {name: gate, op: hard_sigmoid}\n"
+                           "- {op: mul, in: [%s]}\n",
+                           graph, WORD("deep, gate", "gate, deep"));
+    return acl_format(files_arena,
+                      "%s- {name: thin, op: conv, filters: %d, kernel: 1, activation: %s}\n"
+                      "outputs: [thin]\n",
+                      graph, filters, random_activation(random));
+}
+
+/* It adds its input to the result of the depthwise convolution, or of the projection. */
+static const char *random_residual_block(acl_random *random)
+{
+    const int channels = 15 + awkward(random, 70), kernel = NUMBER(3, 5);
+    const int batch = BETWEEN(1, 2), height = BETWEEN(1, 30), width = BETWEEN(1, 30);
+    const char *sum =
+        acl_format(files_arena, "- {op: add, in: [x, summed]}\n- {op: %s}\n", WORD("relu", "silu"));
+    const char *deep =
+        acl_format(files_arena, "op: conv, filters: %d, groups: %d, kernel: %d, pad: half}\n",
+                   channels, channels, kernel);
+    const char *point = acl_format(files_arena, "op: conv, filters: %d, kernel: 1}\n", channels);
+    const char *gate = "- {op: global_avg_pool}\n- {name: gate, op: sigmoid}\n"
+                       "- {op: mul, in: [deep, gate]}\n";
+    const char *nodes = ONE_IN(3)
+                            ? acl_format(files_arena, "- {%s- {name: summed, %s", point, deep)
+                            : acl_format(files_arena, "- {name: deep, %s%s- {name: summed, %s",
+                                         deep, WORD("", gate), point);
+    return acl_format(files_arena,
+                      "inputs: {x: {shape: [%d, %d, %d, %d]}}\nnodes:\n%s%s"
+                      "- {name: y, op: identity}\noutputs: [y]\n",
+                      batch, channels, height, width, nodes, sum);
+}
+
+/* Returns the steps on one thread. */
+static const char *agree_on_any_threads(const char *graph, int threads)
+{
+    acl_options_set_threads(graphs_options, 1);
+    const char *steps = graphs_agree(graph);
+    const acl_tensor *alone = acl_executor_output(graphs_run(graph), 0);
+    acl_options_set_threads(graphs_options, threads);
+    const acl_tensor *shared = acl_executor_output(graphs_run(graph), 0);
+    cr_expect(memcmp(alone->data, shared->data, alone->bytes) == 0, "%d threads differ on\n%s",
+              threads, graph);
+    return steps;
+}
+
+Test(joints, give_what_the_reference_gives_on_any_number_of_threads)
+{
+    static const char *const joints[] = {"wide+deep", "deep+thin", "deep+global", "+summed"};
+    int reached[ACL_COUNT(joints)] = {0};
+    acl_random *random = &(acl_random){1};
+    for (int i = 0; i < 100; i++) {
+        const char *graph = i % 4 ? random_block(random) : random_residual_block(random);
+        const char *steps = agree_on_any_threads(graph, BETWEEN(2, 5));
+        for (size_t k = 0; k < ACL_COUNT(joints); k++)
+            reached[k] += strstr(steps, joints[k]) != NULL;
+    }
+    for (size_t k = 0; k < ACL_COUNT(joints); k++)
+        cr_expect_gt(reached[k], 0, "never joined: %s", joints[k]);
+}
