@@ -15,7 +15,7 @@ acl_cpu_algorithm acl_cpu_arg_max, acl_cpu_attention, acl_cpu_group_norm, acl_cp
 acl_cpu_algorithm acl_cpu_conv_transpose, acl_cpu_recurrent, acl_cpu_resize;
 
 /* Those that only move bytes. */
-acl_cpu_algorithm acl_cpu_gather, acl_cpu_pad, acl_cpu_space_batch, acl_cpu_strided;
+acl_cpu_algorithm acl_cpu_gather, acl_cpu_pad, acl_cpu_space_batch, acl_cpu_strided, acl_cpu_zip;
 
 acl_cpu_algorithm acl_cpu_activation, acl_cpu_avg_pool, acl_cpu_batch_norm, acl_cpu_binary,
     acl_cpu_concat, acl_cpu_conv, acl_cpu_copy, acl_cpu_fully_connected, acl_cpu_matmul,

@@ -192,6 +192,9 @@ static void scale_and_shift(const broadcast_plan *plan, const piece *at, void *r
                           at->columns);
     plan->kernels->binary(ACL_BINARY_ADD, (acl_strided){y, at->columns}, at->operands[SHIFTS], y,
                           at->rows, at->columns);
+    const acl_batch_norm_params *params = plan->params;
+    if (params->activation.kind != ACL_ACTIVATION_NONE)
+        acl_cpu_activate(plan->kernels, params->activation, y, y, at->rows * at->columns);
 }
 
 static void run_batch_norm(const void *state, const acl_data *data, acl_pool *pool)

@@ -1,5 +1,5 @@
 /* Concatenation, splitting and plain copying, of any type: bytes move between a whole and its
- * parts.
+ * parts. A part that its producer wrote straight into the whole stays where it is.
  */
 
 #include "ops/concat.h"
@@ -39,7 +39,7 @@ static void move_chunks(const void *context, acl_range chunks, int thread)
             if (first < last && plan->splits)
                 memcpy((char *)outputs[part] + within, (const char *)inputs[0] + first,
                        last - first);
-            else if (first < last)
+            else if (first < last && inputs[part] != (char *)outputs[0] + (start - row * row_bytes))
                 memcpy((char *)outputs[0] + first, (const char *)inputs[part] + within,
                        last - first);
             start += size;

@@ -15,6 +15,7 @@
 #include "ops/recurrent.h"
 #include "ops/registry.h"
 #include "ops/resize.h"
+#include "ops/zip.h"
 
 static const char *unless_f32(const acl_node *node)
 {
@@ -234,6 +235,7 @@ static const support operators[] = {
     {&acl_op_tile, NULL, acl_cpu_strided},
     {&acl_op_transpose, NULL, acl_cpu_transpose},
     {&acl_op_where, unless_four_bytes, acl_cpu_where},
+    {&acl_op_zip, NULL, acl_cpu_zip},
 };
 
 static const support *support_for(const acl_op *op)
@@ -301,6 +303,26 @@ static bool prepare(const acl_workshop *workshop, const acl_node *node, acl_kern
     return true;
 }
 
+static bool works_in_place(const acl_node *node)
+{
+    const support *entry = acl_cpu_quantised_for(node) ? NULL : support_for(node->op);
+    return entry && (entry->prepare == acl_cpu_activation || entry->prepare == acl_cpu_binary ||
+                     entry->prepare == acl_cpu_batch_norm);
+}
+
+/* A residual would have to be spaced as the result is. */
+static bool space_rows(acl_node *node, int64_t stride)
+{
+    const acl_conv_params *params = node->params;
+    if (node->op != &acl_op_conv || params->lowp || params->groups > 1 ||
+        acl_node_value(node, ACL_CONV_RESIDUAL))
+        return false;
+    acl_conv_params *spaced = acl_duplicate(node->arena, params, 1, sizeof *params);
+    spaced->spaced_stride = stride;
+    node->params = spaced;
+    return true;
+}
+
 const acl_backend acl_backend_cpu = {
     .name = "cpu",
     .channels_last = true,
@@ -308,4 +330,6 @@ const acl_backend acl_backend_cpu = {
     .cost = cost,
     .join = acl_cpu_join,
     .prepare = prepare,
+    .works_in_place = works_in_place,
+    .space_rows = space_rows,
 };

@@ -142,6 +142,7 @@ static void compose_batch_norm(acl_cl_recipe *recipe, const acl_node *node)
         acl_cl_pass_buffer(launch, acl_cl_operand(node, operand));
     acl_cl_pass_walk(launch, acl_cl_walk_of(3, shape, (const int64_t[]){0, 1, 0}));
     acl_cl_pass_float(launch, params->epsilon);
+    acl_cl_pass_activation(launch, params->activation);
     acl_cl_spread_fours(recipe, launch);
 }
 

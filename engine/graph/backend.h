@@ -54,6 +54,14 @@ typedef struct acl_backend {
 
     /* For a node that it supports, and whose constants have their data. */
     bool (*prepare)(const acl_workshop *workshop, const acl_node *node, acl_kernel *kernel);
+
+    /* These two are optional, and pure but for what they say. The first tells whether the node's
+     * one result may lie exactly on an operand of its own type and shape. */
+    bool (*works_in_place)(const acl_node *node);
+    /* Has the node write the rows of its result's last axis `stride` elements apart, and nothing
+     * between them, if it can. A back end on the host leaves alone any operand of a concat without
+     * scales that it finds where the result has it. */
+    bool (*space_rows)(acl_node *node, int64_t stride);
 } acl_backend;
 
 static inline bool acl_value_is_constant(const acl_value *value)

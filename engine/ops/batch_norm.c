@@ -23,6 +23,7 @@ static const acl_operand operands[] = {
 static const acl_attribute attributes[] = {
     {"epsilon", ACL_FLOAT, ACL_NOT_NEGATIVE, "1e-5", "Added to the variance."},
     ACL_LAYOUT_ATTRIBUTE,
+    ACL_ACTIVATION_ATTRIBUTES,
     {0},
 };
 
@@ -57,13 +58,14 @@ static bool validate(const acl_node *node, acl_report *report)
     for (size_t operand = ACL_NORM_WEIGHT; operand <= ACL_NORM_VARIANCE; operand++)
         if (!acl_require_vector(node, operand, channels, "channel", ACL_NORM_X, report))
             return false;
-    return true;
+    return acl_activation_validate(node, report);
 }
 
 static bool infer(acl_node *node, acl_report *report)
 {
     (void)report;
     acl_batch_norm_params params = params_of(node);
+    params.activation = acl_node_activation(node);
     ACL_SET_PARAMS(node, params);
     *acl_node_output(node, 0) = *acl_node_input(node, ACL_NORM_X);
     return true;
@@ -85,7 +87,8 @@ static void reference(const acl_node *node, const acl_data *data)
         double bias = load(node, data, ACL_NORM_BIAS, channel);
         for (int64_t i = run * params->inner; i < (run + 1) * params->inner; i++)
             acl_store(acl_node_output(node, 0), data->outputs[0], i,
-                      (load(node, data, ACL_NORM_X, i) - mean) * scale + bias);
+                      acl_activate(params->activation,
+                                   (load(node, data, ACL_NORM_X, i) - mean) * scale + bias));
     }
 }
 

@@ -2,7 +2,11 @@
 
 #include "passes/editor.h"
 
+#include <string.h>
+
 #include "graph/check.h"
+#include "graph/setting.h"
+#include "ops/registry.h"
 #include "passes/checker.h"
 #include "passes/deferred.h"
 
@@ -68,6 +72,18 @@ acl_editor acl_editor_open(acl_arena *arena, const acl_graph *checked, bool dry,
     return editor;
 }
 
+acl_editor acl_editor_resume(acl_graph *graph, bool dry, acl_report *report)
+{
+    acl_editor editor = {.graph = graph, .dry = dry, .report = report};
+    for (size_t i = 0; i < graph->nodes.count; i++)
+        for (size_t k = 0; k < graph->nodes.items[i]->inputs.count; k++)
+            if (acl_node_value(graph->nodes.items[i], k))
+                ++*readers_of(&editor, acl_node_value(graph->nodes.items[i], k));
+    for (size_t i = 0; i < graph->outputs.count; i++)
+        ++*readers_of(&editor, graph->outputs.items[i].value);
+    return editor;
+}
+
 acl_graph *acl_editor_close(acl_editor *editor)
 {
     acl_graph *graph = editor->graph;
@@ -84,13 +100,19 @@ static bool same_pin(const acl_node *a, const acl_node *b)
     return a->pin && b->pin ? acl_same_word(a->pin, b->pin) : a->pin == b->pin;
 }
 
-acl_node *acl_editor_sole_source(const acl_editor *editor, const acl_node *node, size_t operand)
+acl_node *acl_editor_source(const acl_node *node, size_t operand)
 {
     const acl_value *value = acl_node_value(node, operand);
     acl_node *source = value ? value->producer : NULL;
-    if (!source || source->outputs.count != 1 || acl_editor_readers(editor, value) != 1)
-        return NULL;
-    return same_pin(source, node) ? source : NULL;
+    return source && same_pin(source, node) && source->backend == node->backend ? source : NULL;
+}
+
+acl_node *acl_editor_sole_source(const acl_editor *editor, const acl_node *node, size_t operand)
+{
+    acl_node *source = acl_editor_source(node, operand);
+    const bool is_sole = source && source->outputs.count == 1 &&
+                         acl_editor_readers(editor, source->outputs.items[0]) == 1;
+    return is_sole ? source : NULL;
 }
 
 void acl_editor_set_operand(acl_editor *editor, acl_node *node, size_t operand, acl_value *value)
@@ -147,11 +169,102 @@ acl_node *acl_editor_replace(acl_editor *editor, acl_node *old, const acl_op *op
     return node;
 }
 
+static bool is_needless(const acl_editor *editor, const acl_node *node)
+{
+    for (size_t i = 0; node && i < node->outputs.count; i++)
+        if (acl_editor_readers(editor, node->outputs.items[i]) > 0)
+            return false;
+    return node && editor->graph->nodes.items[node->id] == node;
+}
+
+void acl_editor_release(acl_editor *editor, const acl_value *value, acl_node *heir)
+{
+    acl_node *node = value ? value->producer : NULL;
+    if (!is_needless(editor, node))
+        return;
+    editor->graph->nodes.items[node->id] = NULL;
+    acl_editor_credit(heir, node);
+    for (size_t i = 0; i < node->inputs.count; i++) {
+        const acl_value *operand = acl_node_value(node, i);
+        acl_editor_set_operand(editor, node, i, NULL);
+        acl_editor_release(editor, operand, heir);
+    }
+}
+
+acl_node *acl_editor_collapse(acl_editor *editor, acl_node *old, const acl_op *op,
+                              acl_value *const *operands, size_t count)
+{
+    const acl_use *read =
+        acl_duplicate(editor->graph->arena, old->inputs.items, old->inputs.count, sizeof *read);
+    acl_node *node = acl_editor_replace(editor, old, op);
+    for (size_t i = 0; i < count; i++)
+        acl_editor_set_operand(editor, node, i, operands[i]);
+    for (size_t i = 0; i < old->inputs.count; i++)
+        acl_editor_release(editor, read[i].value, node);
+    return node;
+}
+
+acl_node *acl_editor_insert(acl_editor *editor, acl_node *next, const acl_op *op,
+                            acl_value *const *operands, size_t count)
+{
+    acl_graph *graph = editor->graph;
+    acl_node *node = acl_node_create(graph, op, next->name, next->where);
+    node->pin = next->pin;
+    node->pin_where = next->pin_where;
+    acl_editor_credit(node, next);
+    for (size_t i = 0; i < count; i++)
+        acl_editor_set_operand(editor, node, i, operands[i]);
+    acl_node_add_result(graph, node, next->name);
+
+    /* Each node moves up by one, as far as the next gap. */
+    acl_node *moved = node;
+    for (size_t id = next->id; moved; id++) {
+        if (id == graph->nodes.count)
+            ACL_PUSH(graph->arena, graph->nodes, NULL);
+        acl_node *displaced = graph->nodes.items[id];
+        graph->nodes.items[id] = moved;
+        moved->id = id;
+        moved = displaced;
+    }
+    return node;
+}
+
+acl_value *acl_editor_reshaped(acl_editor *editor, acl_node *next, acl_value *value,
+                               const int64_t *shape, size_t rank)
+{
+    if ((size_t)value->desc.rank == rank &&
+        memcmp(value->desc.shape, shape, rank * sizeof *shape) == 0)
+        return value;
+    acl_node *node = acl_editor_insert(editor, next, &acl_op_reshape, &value, 1);
+    acl_node_set_ints(node, "shape", shape, rank);
+    acl_editor_check(editor, node);
+    return node->outputs.items[0];
+}
+
+acl_value *acl_editor_transposed(acl_editor *editor, acl_node *next, acl_value *value,
+                                 const int64_t *perm)
+{
+    acl_node *node = acl_editor_insert(editor, next, &acl_op_transpose, &value, 1);
+    acl_node_set_ints(node, "perm", perm, (size_t)value->desc.rank);
+    acl_editor_check(editor, node);
+    return node->outputs.items[0];
+}
+
+static bool has_origin(const acl_node *node, const acl_node *origin)
+{
+    for (size_t i = node->origins.count; i > 0 && node->origins.items[i - 1]->id >= origin->id; i--)
+        if (node->origins.items[i - 1] == origin)
+            return true;
+    return false;
+}
+
 /* Origins stay in the order in which they were written. */
 void acl_editor_credit(acl_node *node, const acl_node *needless)
 {
     for (size_t i = 0; i < needless->origins.count; i++) {
         const acl_node *origin = needless->origins.items[i];
+        if (has_origin(node, origin))
+            continue;
         size_t at = node->origins.count;
         ACL_PUSH(node->arena, node->origins, origin);
         for (; at > 0 && node->origins.items[at - 1]->id > origin->id; at--)

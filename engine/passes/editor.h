@@ -17,11 +17,15 @@ typedef struct acl_editor {
  * constants, and their nodes are left out. */
 acl_editor acl_editor_open(acl_arena *arena, const acl_graph *checked, bool dry,
                            acl_report *report);
+/* Edits a graph that an earlier pass made, where it is. */
+acl_editor acl_editor_resume(acl_graph *graph, bool dry, acl_report *report);
 /* Closes the gaps that removed nodes left. */
 acl_graph *acl_editor_close(acl_editor *editor);
 
 size_t acl_editor_readers(const acl_editor *editor, const acl_value *value);
-/* The node that gives an operand, if nothing else reads it and both have the same pin; or NULL. */
+/* The node that gives an operand, if both have the same pin and back end; or NULL. */
+acl_node *acl_editor_source(const acl_node *node, size_t operand);
+/* The same, if it has no other result and nothing else reads this one. */
 acl_node *acl_editor_sole_source(const acl_editor *editor, const acl_node *node, size_t operand);
 
 /* `value` may be NULL. */
@@ -33,6 +37,20 @@ void acl_editor_absorb(acl_editor *editor, acl_node *survivor, acl_node *followe
 /* A node of another operator takes the place, name, pin, origins and results of `old`. The caller
  * gives it operands and settings, and then calls acl_editor_check(). */
 acl_node *acl_editor_replace(acl_editor *editor, acl_node *old, const acl_op *op);
+/* The same with these operands. What led up to `old` and is no longer read becomes part of it. */
+acl_node *acl_editor_collapse(acl_editor *editor, acl_node *old, const acl_op *op,
+                              acl_value *const *operands, size_t count);
+/* Removes the nodes that led up to a value, as far as nothing reads them, and credits `heir`. */
+void acl_editor_release(acl_editor *editor, const acl_value *value, acl_node *heir);
+/* A node with one result, just before `next`, whose name, pin and origins it shares. The caller
+ * gives it settings, and then calls acl_editor_check(). */
+acl_node *acl_editor_insert(acl_editor *editor, acl_node *next, const acl_op *op,
+                            acl_value *const *operands, size_t count);
+/* A value in another shape or order, by a node that is inserted so, if one is needed. */
+acl_value *acl_editor_reshaped(acl_editor *editor, acl_node *next, acl_value *value,
+                               const int64_t *shape, size_t rank);
+acl_value *acl_editor_transposed(acl_editor *editor, acl_node *next, acl_value *value,
+                                 const int64_t *perm);
 /* Adds the origins of a node that `node` has made needless. */
 void acl_editor_credit(acl_node *node, const acl_node *needless);
 /* Checks a node again after an edit, which renews its params. */

@@ -1,5 +1,7 @@
 /* Rules that let one node do the work of the next. */
 
+#include <math.h>
+
 #include "base/element.h"
 #include "graph/backend.h"
 #include "ops/conv.h"
@@ -92,6 +94,45 @@ bool acl_fuse_padding(acl_editor *editor, acl_node *node)
     acl_editor_credit(node, pad);
     acl_editor_remove(editor, pad);
     acl_editor_check(editor, node);
+    return true;
+}
+
+/* Whether a constant is a number, or a vector along one axis, and has an inverse of full precision.
+ */
+static bool can_invert(const acl_value *constant, bool divides)
+{
+    const int64_t count = acl_desc_count(&constant->desc);
+    bool is_vector = count == 1;
+    for (int axis = 0; axis < constant->desc.rank; axis++)
+        is_vector |= constant->desc.shape[axis] == count;
+    if (!acl_value_is_constant(constant) || constant->desc.type != ACL_F32 || !is_vector)
+        return false;
+    for (int64_t i = 0; divides && constant->data && i < count; i++)
+        if (!isnormal((float)(1 / acl_load(&constant->desc, constant->data, i))))
+            return false;
+    return true;
+}
+
+bool acl_invert_constant(acl_editor *editor, acl_node *node)
+{
+    const bool divides = node->op == &acl_op_div;
+    if ((!divides && node->op != &acl_op_sub) || !acl_open_layer(editor, node, 0) ||
+        !can_invert(acl_node_value(node, 1), divides))
+        return false;
+    const acl_value *constant = acl_node_value(node, 1);
+    void *data;
+    acl_value *inverse =
+        acl_editor_constant(editor, constant->name, &constant->desc, constant->data, &data);
+    for (int64_t i = 0; data && i < acl_desc_count(&constant->desc); i++) {
+        const double number = acl_load(&constant->desc, constant->data, i);
+        acl_store(&constant->desc, data, i, divides ? 1 / number : -number);
+    }
+    const bool activates = acl_op_attribute(node->op, "activation") >= 0;
+    acl_node *turned = acl_editor_collapse(editor, node, divides ? &acl_op_mul : &acl_op_add,
+                                           (acl_value *[]){acl_node_value(node, 0), inverse}, 2);
+    if (activates)
+        acl_node_set_activation(turned, acl_node_activation(node));
+    acl_editor_check(editor, turned);
     return true;
 }
 

@@ -214,6 +214,31 @@ static void lay_out_node(layout *self, acl_node *node)
     acl_node_check(node, self->report);
 }
 
+/* A reduction that drops axes keeps them while it works in the order that its operand is held in.
+ * Returns false, having done nothing, for any other node. */
+static bool lay_out_reduction(layout *self, acl_node *node)
+{
+    acl_value *x = acl_node_value(node, 0), *written = node->outputs.items[0];
+    if (!node->op->permute || acl_op_attribute(node->op, "keep_dims") < 0 ||
+        acl_op_attribute(node->op, "axes") < 0 || written->desc.rank == x->desc.rank ||
+        x->desc.quant.count > 1)
+        return false;
+    const order held = holding_of(self, x)->order;
+    if (same_order(held, as_written))
+        return false;
+    node->outputs.count = 0;
+    acl_value *kept = acl_node_add_result(self->graph, node, written->name);
+    acl_node_set_flag(node, "keep_dims", true);
+    acl_node_check(node, self->report);
+    const order chosen = node->op->permute(node, held.axes, x->desc.rank) ? held : as_written;
+    node->inputs.items[0].value = fetch(self, x, chosen, node);
+    acl_graph_append(self->graph, node);
+    acl_node_check(node, self->report);
+    kept = transpose(self, kept, between(chosen, as_written), node);
+    hold(self, written, reshape(self, kept, &written->desc, node), as_written);
+    return true;
+}
+
 static void defer_transpose(layout *self, const acl_node *node)
 {
     const acl_transpose_params *params = node->params;
@@ -235,7 +260,7 @@ void acl_lay_out(acl_graph *graph, const acl_selection *selection, bool dry, acl
         acl_node *node = written.items[i];
         if (node->op == &acl_op_transpose && !node->pin && node->backend->channels_last)
             defer_transpose(&self, node);
-        else
+        else if (!lay_out_reduction(&self, node))
             lay_out_node(&self, node);
     }
     for (size_t i = 0; i < graph->outputs.count; i++) {

@@ -1,5 +1,5 @@
 /* The simplifying rules. Each looks at one node and at what leads up to it. If it applies, it
- * leaves the node that now gives those results in the same place, and returns true. */
+ * leaves the nodes that now give those results from the same place on, and returns true. */
 
 #ifndef ACL_PASSES_RULES_H
 #define ACL_PASSES_RULES_H
@@ -16,6 +16,7 @@ acl_rule acl_fold_channel_arithmetic; /* a constant for each channel, added or m
 /* fuse.c */
 acl_rule acl_matmul_as_layer; /* a product with a constant matrix is a dense layer */
 acl_rule acl_fuse_padding;    /* zeros around a convolution's input */
+acl_rule acl_invert_constant; /* sub and div after a layer become add and mul, which fold */
 acl_rule acl_fuse_residual;
 acl_rule acl_fuse_activation;
 
@@ -23,9 +24,15 @@ acl_rule acl_fuse_activation;
 acl_rule acl_fuse_quantise_pair; /* dequantize, then quantize */
 acl_rule acl_fuse_quantised_clamp;
 
+/* curves.c */
+acl_rule acl_recognise_gate, acl_recognise_gelu;
+
 /* idioms.c */
-acl_rule acl_recognise_gate, acl_recognise_gelu, acl_recognise_layer_norm, acl_recognise_shuffle;
-acl_rule acl_fuse_affine;
+acl_rule acl_recognise_layer_norm, acl_recognise_shuffle;
+acl_rule acl_fuse_affine, acl_factor_gated_sum;
+
+/* attention.c */
+acl_rule acl_recognise_attention;
 
 /* A float convolution or dense layer that gives an operand to this node alone, and has neither a
  * residual nor an activation yet; or NULL. */

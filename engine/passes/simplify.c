@@ -9,10 +9,11 @@
 
 /* Idioms come first, before another rule takes one of their parts. */
 static acl_rule *const rules[] = {
-    acl_recognise_gate,       acl_recognise_gelu,  acl_recognise_layer_norm,
-    acl_recognise_shuffle,    acl_fuse_affine,     acl_matmul_as_layer,
-    acl_fuse_padding,         acl_fold_batch_norm, acl_fold_channel_arithmetic,
-    acl_fuse_residual,        acl_fuse_activation, acl_fuse_quantise_pair,
+    acl_recognise_gate,       acl_recognise_gelu,      acl_recognise_layer_norm,
+    acl_recognise_shuffle,    acl_recognise_attention, acl_factor_gated_sum,
+    acl_invert_constant,      acl_fuse_affine,         acl_matmul_as_layer,
+    acl_fuse_padding,         acl_fold_batch_norm,     acl_fold_channel_arithmetic,
+    acl_fuse_residual,        acl_fuse_activation,     acl_fuse_quantise_pair,
     acl_fuse_quantised_clamp,
 };
 
@@ -28,13 +29,20 @@ static void drop_dead_nodes(acl_editor *editor)
     }
 }
 
+static bool changes_nothing(const acl_node *node)
+{
+    return node->op == &acl_op_identity ||
+           (node->op == &acl_op_cast &&
+            acl_same_encoding(acl_node_input(node, 0), acl_node_output(node, 0)));
+}
+
 /* An identity between two nodes would keep them from fusing. */
 static void look_past_identities(acl_editor *editor, acl_node *node)
 {
     for (size_t i = 0; i < node->inputs.count; i++) {
         acl_value *value = acl_node_value(node, i);
         acl_node *source = value ? value->producer : NULL;
-        if (!source || source->op != &acl_op_identity)
+        if (!source || !changes_nothing(source))
             continue;
         acl_editor_set_operand(editor, node, i, acl_node_value(source, 0));
         if (acl_editor_readers(editor, value) == 0)

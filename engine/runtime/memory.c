@@ -4,7 +4,9 @@
 
 #include <string.h>
 
+#include "graph/backend.h"
 #include "graph/driver.h"
+#include "runtime/sharing.h"
 
 typedef struct gap {
     int64_t offset, bytes;
@@ -15,11 +17,18 @@ typedef struct space {
     ACL_LIST(gap) gaps; /* by offset, and never adjacent */
 } space;
 
+/* Of a root. */
+typedef struct tenancy {
+    int64_t offset;
+    size_t readers; /* how many reads are still to come */
+    bool is_live;   /* it holds bytes that are to be given back */
+} tenancy;
+
 typedef struct planner {
     acl_arena *arena;
     acl_memory memory;
     space host, device;
-    size_t *readers; /* by the id of a root: how many reads are still to come */
+    tenancy *roots; /* by id */
 } planner;
 
 static space *space_of(planner *self, const acl_value *value)
@@ -75,9 +84,11 @@ static void join_with_next(space *self, size_t index)
 static void give_back(planner *self, const acl_value *root)
 {
     space *side = space_of(self, root);
-    gap freed = {self->memory.places[root->id].offset, size_in(side, root)};
-    if (root->kind != ACL_RESULT || freed.bytes == 0)
+    tenancy *own = &self->roots[root->id];
+    gap freed = {own->offset, size_in(side, root)};
+    if (!own->is_live || freed.bytes == 0)
         return;
+    own->is_live = false;
     size_t at = side->gaps.count;
     ACL_PUSH(self->arena, side->gaps, freed);
     for (; at > 0 && side->gaps.items[at - 1].offset > freed.offset; at--)
@@ -93,54 +104,75 @@ static const acl_value *root_of(const planner *self, const acl_value *value)
     return self->memory.places[value->id].root;
 }
 
-static bool is_view(const acl_node *node)
-{
-    return node->op->flags & ACL_OP_VIEW;
-}
-
 /* An output counts as a read that never comes. */
 static void count_readers(planner *self, const acl_graph *graph)
 {
-    for (size_t i = 0; i < graph->values.count; i++)
-        self->memory.places[i].root = graph->values.items[i];
     for (size_t i = 0; i < graph->nodes.count; i++) {
         const acl_node *node = graph->nodes.items[i];
-        if (is_view(node))
-            self->memory.places[node->outputs.items[0]->id].root =
-                root_of(self, acl_node_value(node, 0));
-        for (size_t k = 0; k < node->inputs.count && !is_view(node); k++)
+        for (size_t k = 0; k < node->inputs.count; k++)
             if (acl_node_value(node, k))
-                self->readers[root_of(self, acl_node_value(node, k))->id]++;
+                self->roots[root_of(self, acl_node_value(node, k))->id].readers++;
     }
     for (size_t i = 0; i < graph->outputs.count; i++)
-        self->readers[root_of(self, graph->outputs.items[i].value)->id]++;
+        self->roots[root_of(self, graph->outputs.items[i].value)->id].readers++;
 }
 
-static void play_step(planner *self, const acl_node *node)
+/* The root of an operand that dies at this node, and whose bytes its result can take; or NULL. */
+static const acl_value *overwritten_by(const planner *self, const acl_node *node)
 {
+    const acl_value *result = node->outputs.items[0];
+    const bool may = node->backend && node->backend->works_in_place &&
+                     root_of(self, result) == result && node->backend->works_in_place(node);
+    for (size_t i = 0; may && i < node->inputs.count; i++) {
+        const acl_value *operand = acl_node_value(node, i);
+        const acl_value *root = operand ? root_of(self, operand) : NULL;
+        if (root && root->kind == ACL_RESULT && self->roots[root->id].readers == 1 &&
+            operand->desc.type == result->desc.type &&
+            acl_same_shape(&operand->desc, &result->desc) &&
+            acl_desc_bytes(&root->desc) == acl_desc_bytes(&result->desc))
+            return root;
+    }
+    return NULL;
+}
+
+static void play_node(planner *self, const acl_node *node)
+{
+    const acl_value *overwritten = overwritten_by(self, node);
+    if (overwritten) {
+        tenancy *old = &self->roots[overwritten->id],
+                *new = &self->roots[node->outputs.items[0]->id];
+        new->offset = old->offset;
+        new->is_live = true;
+        old->is_live = false;
+    }
     for (size_t i = 0; i < node->outputs.count; i++) {
-        const acl_value *result = node->outputs.items[i];
-        self->memory.places[result->id].offset = take(space_of(self, result), result);
+        const acl_value *root = root_of(self, node->outputs.items[i]);
+        tenancy *own = &self->roots[root->id];
+        if (root->kind == ACL_RESULT && !own->is_live) {
+            own->offset = take(space_of(self, root), root);
+            own->is_live = true;
+        }
     }
     for (size_t i = 0; i < node->inputs.count; i++) {
         const acl_value *operand = acl_node_value(node, i);
-        if (operand && --self->readers[root_of(self, operand)->id] == 0)
+        if (operand && --self->roots[root_of(self, operand)->id].readers == 0)
             give_back(self, root_of(self, operand));
     }
     for (size_t i = 0; i < node->outputs.count; i++)
-        if (self->readers[node->outputs.items[i]->id] == 0)
-            give_back(self, node->outputs.items[i]);
+        if (self->roots[root_of(self, node->outputs.items[i])->id].readers == 0)
+            give_back(self, root_of(self, node->outputs.items[i]));
 }
 
 static void place_outputs(planner *self, const acl_graph *graph)
 {
     bool *claimed = ACL_NEW_ARRAY(self->arena, bool, graph->values.count);
     for (size_t i = 0; i < graph->outputs.count; i++) {
-        const acl_value *root = root_of(self, graph->outputs.items[i].value);
-        bool is_own = root->kind == ACL_RESULT && !claimed[root->id];
-        claimed[root->id] = true;
-        self->memory.output_offsets[i] =
-            is_own ? self->memory.places[root->id].offset : take(space_of(self, root), root);
+        const acl_value *value = graph->outputs.items[i].value;
+        const acl_place *place = &self->memory.places[value->id];
+        bool is_own = place->root->kind == ACL_RESULT && !claimed[place->root->id] &&
+                      place->offset % ACL_ALIGNMENT == 0;
+        claimed[place->root->id] = true;
+        self->memory.output_offsets[i] = is_own ? place->offset : take(&self->host, value);
     }
 }
 
@@ -148,24 +180,23 @@ acl_memory acl_plan_memory(acl_arena *arena, const acl_graph *graph)
 {
     planner self = {
         .arena = arena,
-        .memory.places = ACL_NEW_ARRAY(arena, acl_place, graph->values.count),
+        .memory.places = acl_share_places(arena, graph),
         .memory.output_offsets = ACL_NEW_ARRAY(arena, int64_t, graph->outputs.count),
         .host.alignment = ACL_ALIGNMENT,
         .device.alignment = ACL_DEVICE_ALIGNMENT,
-        .readers = ACL_NEW_ARRAY(arena, size_t, graph->values.count),
+        .roots = ACL_NEW_ARRAY(arena, tenancy, graph->values.count),
     };
     acl_place *places = self.memory.places;
     count_readers(&self, graph);
     for (size_t i = 0; i < graph->inputs.count; i++) {
         const acl_value *input = graph->inputs.items[i].value;
-        places[input->id].offset = take(space_of(&self, input), input);
+        self.roots[input->id].offset = take(space_of(&self, input), input);
     }
     for (size_t i = 0; i < graph->nodes.count; i++)
-        if (!is_view(graph->nodes.items[i]))
-            play_step(&self, graph->nodes.items[i]);
-    place_outputs(&self, graph);
+        play_node(&self, graph->nodes.items[i]);
     for (size_t i = 0; i < graph->values.count; i++)
-        places[i].offset = places[places[i].root->id].offset;
+        places[i].offset += self.roots[places[i].root->id].offset;
+    place_outputs(&self, graph);
     self.memory.host_bytes = self.host.bytes;
     self.memory.device_bytes = self.device.bytes;
     return self.memory;

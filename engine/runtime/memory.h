@@ -7,7 +7,7 @@
 #include "graph/graph.h"
 
 typedef struct acl_place {
-    const acl_value *root; /* whose bytes it is: itself, or what it is a view of */
+    const acl_value *root; /* whose bytes it is: itself, or what it lies inside */
     int64_t offset;        /* in the arena; nothing for a constant, which has its own data */
 } acl_place;
 

@@ -7,6 +7,7 @@
 #include "passes/layout.h"
 #include "passes/precision.h"
 #include "passes/simplify.h"
+#include "passes/tighten.h"
 #include "passes/transfer.h"
 #include "passes/widen.h"
 #include "runtime/summary.h"
@@ -23,16 +24,21 @@ static const acl_graph *lower(acl_arena *arena, const acl_graph *checked,
     acl_editor editor = acl_editor_open(arena, checked, dry, report);
     if (!on_reference)
         acl_widen(&editor, selection);
-    if (planning->simplify && !on_reference)
+    const bool simplifies = planning->simplify && !on_reference;
+    if (simplifies)
         acl_simplify(&editor);
     acl_graph *graph = acl_editor_close(&editor);
     if (acl_report_errors(report) > 0 || !acl_select(graph, selection, report))
         return NULL;
     acl_lay_out(graph, selection, dry, report);
+    if (simplifies && acl_report_errors(report) == 0)
+        acl_fuse_again(graph, dry, report);
     if (acl_report_errors(report) == 0)
         acl_halve_precision(graph, selection, planning->half_precision, dry, report);
-    if (planning->simplify && acl_report_errors(report) == 0)
+    if (simplifies && acl_report_errors(report) == 0)
         acl_join(graph, selection->target);
+    if (simplifies && acl_report_errors(report) == 0)
+        acl_zip_shuffles(graph, report);
     acl_add_transfers(graph, selection->device);
     return acl_report_errors(report) == 0 ? graph : NULL;
 }

@@ -94,6 +94,14 @@ void acl_plan_summarise(acl_plan *plan)
     for (size_t i = 0; i < checked->nodes.count; i++)
         plan->node_infos[i] = describe_node(plan, checked->nodes.items[i], counted);
 
+    for (size_t i = 0; plan->graph && i < plan->graph->nodes.count; i++) {
+        const acl_node *node = plan->graph->nodes.items[i];
+        for (size_t k = 0; !node->backend && !node->serves && k < node->origins.count; k++)
+            if (!(node->op->flags & ACL_OP_VIEW))
+                plan->node_infos[node->origins.items[k]->id].reason =
+                    "its parts lie inside the whole: no data moves";
+    }
+
     plan->step_infos = ACL_NEW_ARRAY(plan->arena, acl_step_info, plan->steps.count);
     for (size_t i = 0; i < plan->steps.count; i++)
         plan->step_infos[i] = describe_step(plan, plan->steps.items[i]);

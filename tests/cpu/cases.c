@@ -206,7 +206,9 @@ static acl_phrase batch_norm(acl_random *random)
     const bool channels_last = ONE_IN(2);
     int shape[5];
     random_shape(random, shape, rank, some_size(random));
-    acl_phrase text = acl_phrase_of("batch_norm layout=%s |", channels_last ? "nhwc" : "nchw");
+    acl_phrase text =
+        acl_phrase_of("batch_norm layout=%s activation=%s |", channels_last ? "nhwc" : "nchw",
+                      acl_random_int(random, 0, 1) ? "relu" : "none");
     add_tensor(&text, "f32", shape, rank);
     for (int i = 0; i < 4; i++)
         add_tensor(&text, i < 3 ? weight_kind(random) : "positive:f32",

@@ -17,6 +17,7 @@ TestSuite(random_graphs, .init = graphs_begin, .fini = graphs_end);
 /* Nodes are parted by ';', and each but the first reads the one before unless it has `in`.
  *   <1-3> a number          (a|b) one of the words
  *   X the phrase's operand  Y any value     Z a value of X's shape    P the node before
+ *   Q, R, S the nodes before P
  *   C X's channels          A an axis of X  O an order of its axes    K a constant that broadcasts
  */
 /* NOLINTBEGIN(bugprone-suspicious-missing-comma): long phrases take several lines */
@@ -64,6 +65,25 @@ static const char *const phrases[] = {
     "op: (flatten|identity|squeeze), in: X",
     "op: shape, in: Z; op: reshape, in: X, shape: {from: P}",
     "op: attention, in: [X, Z, Z]",
+    "op: conv, in: X, filters: C, kernel: 1; op: (sub|div), in: [P, {value: (3|-0.5)}]; op: relu",
+    "op: batch_norm, in: X; op: (relu|silu|hard_sigmoid)",
+    "op: conv, in: X, filters: <1-40>, kernel: (1|3), pad: half, activation: (none|relu|silu);"
+    " op: conv, in: X, filters: (3|16|32), kernel: (1|3|5), pad: half;"
+    " op: concat, in: ([Q, P]|[P, X, Q]|[Z, Q, P]), axis: 1",
+    "op: tanh, in: X; op: flatten; op: neg, in: Z; op: flatten; op: concat, in: [R, P], axis: "
+    "<0-1>",
+    "op: conv, in: X, filters: C, kernel: 1; op: concat, in: [(X|Z), P], axis: 1;"
+    " op: channel_shuffle, groups: 2; op: slice, starts: (0|1|2), ends: (4|-2|99), axes: 1",
+    "op: global_avg_pool, in: X; op: mul, in: [X, P]; op: add, in: [P, X]",
+    "op: add, in: [X, {value: 3}]; op: relu6; op: mul, in: [P, (X|Z)]; op: div, in: [P, {value: "
+    "6}]",
+    "op: transpose, in: Z, perm: ([0, 2, 1]|[0, 1, 3, 2]); op: matmul, in: [X, P];"
+    " op: (mul|div|add), in: [P, {value: 0.25}]; op: softmax, axis: (-1|-1|A); op: matmul, in: [P, "
+    "Z]",
+    "op: transpose, in: X, perm: [0, 2, 1, 3]; op: transpose, in: Z, perm: ([0, 2, 3, 1]|O);"
+    " op: matmul, in: [Q, P]; op: softmax, axis: -1; op: matmul, in: [P, S]",
+    "op: transpose, in: X, perm: [0, 2, 3, 1]; op: fully_connected, units: C;"
+    " op: transpose, perm: [0, 3, 1, 2]; op: mul, in: [P, K]; op: add, in: [P, Z]",
 };
 /* NOLINTEND(bugprone-suspicious-missing-comma) */
 
@@ -132,7 +152,10 @@ static const char *fill_letter(writer *self, char letter)
     case 'Z':
         return alike(self)->name.text;
     case 'P':
-        return acl_format(self->arena, "n%d", self->serial - 1);
+    case 'Q':
+    case 'R':
+    case 'S':
+        return acl_format(self->arena, "n%d", self->serial - 1 - (letter - 'P'));
     case 'C':
         return acl_format(self->arena, "%" PRId64, desc->rank > 1 ? desc->shape[1] : 1);
     case 'A':

@@ -36,7 +36,7 @@ Test(rewrite, a_transposed_convolution_is_fused_too_and_a_resize_keeps_its_layou
 #define REST                                                                                       \
     "{name: n, op: batch_norm}, {name: r, op: relu}, {name: s, op: resize, scales: [1, 1, 2, 3]}"
     expect_steps("{name: c, " GROWS "}," REST, "s", "~c | c+n+r | s | ~s");
-    expect_steps("{name: c, " GROWS ", groups: 2}," REST, "s", "~c | c | n | r | s | ~s");
+    expect_steps("{name: c, " GROWS ", groups: 2}," REST, "s", "~c | c | n+r | s | ~s");
 }
 
 Test(rewrite, nothing_is_fused_without_simplifying_or_on_the_reference)

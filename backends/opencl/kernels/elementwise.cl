@@ -168,7 +168,7 @@ __kernel void compare(TWO_OPERANDS, int kind, WRITES(y), int count)
 }
 
 __kernel void batch_norm(READS(x), READS(weight), READS(bias), READS(mean), READS(variance),
-                         walk channel, float epsilon, WRITES(y), int count)
+                         walk channel, float epsilon, ACTIVATION, WRITES(y), int count)
 {
     INPUT(element, x);
     INPUT(element, weight);
@@ -182,7 +182,8 @@ __kernel void batch_norm(READS(x), READS(weight), READS(bias), READS(mean), READ
     const float4 scale = broadcast_four(weight, channel, i, count) *
                          rsqrt(broadcast_four(variance, channel, i, count) + epsilon);
     const float4 centred = load_four(x, i, count) - broadcast_four(mean, channel, i, count);
-    store_four(y, i, count, centred * scale + broadcast_four(bias, channel, i, count));
+    const float4 shifted = centred * scale + broadcast_four(bias, channel, i, count);
+    store_four(y, i, count, ACTIVATE4(shifted));
 }
 
 /* Casts between the float types. Both are built with halves as their `element`. */
