@@ -22,4 +22,8 @@ acl_cpu_algorithm acl_cpu_activation, acl_cpu_avg_pool, acl_cpu_batch_norm, acl_
     acl_cpu_max_pool, acl_cpu_softmax, acl_cpu_split, acl_cpu_transpose;
 acl_cpu_algorithm acl_cpu_cast, acl_cpu_pow, acl_cpu_unary, acl_cpu_where;
 
+/* For a max pool whose windows slide over a picture without gaps. */
+bool acl_cpu_max_rows_suits(const acl_node *node);
+acl_cpu_algorithm acl_cpu_max_rows;
+
 #endif

@@ -30,6 +30,8 @@ static void take_mean(const void *state, const acl_data *data, const acl_box_pla
 acl_kernel acl_cpu_max_pool(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
                             const acl_node *node)
 {
+    if (acl_cpu_max_rows_suits(node))
+        return acl_cpu_max_rows(workshop, kernels, node);
     return acl_cpu_boxes(workshop, node, "box maximum", take_maximum, kernels);
 }
 

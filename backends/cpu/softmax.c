@@ -7,6 +7,9 @@
 /* A strip of columns is a cache line wide. The work is for each element. */
 enum { STRIP = 16, WORK = 8 };
 
+/* Rows that are too short to fill vectors are turned into columns, so many at a time. */
+enum { LONGEST_SHORT_ROW = 8, TURNED_ROWS = 128 };
+
 typedef struct softmax_plan {
     const acl_cpu_kernels *kernels;
     size_t outer, extent, inner;
@@ -39,6 +42,35 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
                   &(acl_cpu_call){plan, data});
 }
 
+static void normalise_short_rows(const void *context, acl_range blocks, int thread)
+{
+    (void)thread;
+    const acl_cpu_call *call = context;
+    const softmax_plan *plan = call->state;
+    _Alignas(ACL_ALIGNMENT) float turned[2][LONGEST_SHORT_ROW * TURNED_ROWS];
+    for (size_t block = blocks.begin; block < blocks.end; block++) {
+        const size_t start = block * TURNED_ROWS * plan->extent;
+        const size_t count = ACL_MIN(TURNED_ROWS, plan->outer - block * TURNED_ROWS);
+        const float *x = (const float *)call->data->inputs[0] + start;
+        for (size_t line = 0; line < count; line++)
+            for (size_t i = 0; i < plan->extent; i++)
+                turned[0][i * TURNED_ROWS + line] = *x++;
+        for (size_t line = 0; line < count; line += STRIP)
+            plan->kernels->softmax_columns(turned[0] + line, turned[1] + line, plan->extent,
+                                           ACL_MIN(STRIP, count - line), TURNED_ROWS);
+        plan->kernels->transpose(turned[1], TURNED_ROWS, (float *)call->data->outputs[0] + start,
+                                 plan->extent, plan->extent, count);
+    }
+}
+
+static void run_short_rows(const void *state, const acl_data *data, acl_pool *pool)
+{
+    const softmax_plan *plan = state;
+    acl_cpu_share(pool, acl_pieces(plan->outer, TURNED_ROWS),
+                  WORK * (double)(plan->extent * TURNED_ROWS), normalise_short_rows,
+                  &(acl_cpu_call){plan, data});
+}
+
 acl_kernel acl_cpu_softmax(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
                            const acl_node *node)
 {
@@ -46,6 +78,9 @@ acl_kernel acl_cpu_softmax(const acl_workshop *workshop, const acl_cpu_kernels *
     softmax_plan *plan = ACL_NEW(workshop->arena, softmax_plan);
     *plan = (softmax_plan){kernels, (size_t)params->outer, (size_t)params->extent,
                            (size_t)params->inner};
+    if (plan->inner == 1 && plan->extent <= LONGEST_SHORT_ROW)
+        return (acl_kernel){
+            .algorithm = "softmax of short rows", .state = plan, .run = run_short_rows};
     return (acl_kernel){
         .algorithm = plan->inner == 1 ? "softmax of rows" : "softmax of columns",
         .state = plan,

@@ -8,6 +8,7 @@
 #include "ops/fully_connected.h"
 #include "ops/pad.h"
 #include "ops/registry.h"
+#include "passes/checker.h"
 #include "passes/rules.h"
 
 static bool has_activation(const acl_node *node)
@@ -97,15 +98,15 @@ bool acl_fuse_padding(acl_editor *editor, acl_node *node)
     return true;
 }
 
-/* Whether a constant is a number, or a vector along one axis, and has an inverse of full precision.
- */
+/* Whether a constant is a number or a short vector, and has an inverse of full precision. */
 static bool can_invert(const acl_value *constant, bool divides)
 {
     const int64_t count = acl_desc_count(&constant->desc);
     bool is_vector = count == 1;
     for (int axis = 0; axis < constant->desc.rank; axis++)
         is_vector |= constant->desc.shape[axis] == count;
-    if (!acl_value_is_constant(constant) || constant->desc.type != ACL_F32 || !is_vector)
+    if (!acl_value_is_constant(constant) || constant->desc.type != ACL_F32 || !is_vector ||
+        count > ACL_SMALL_TENSOR)
         return false;
     for (int64_t i = 0; divides && constant->data && i < count; i++)
         if (!isnormal((float)(1 / acl_load(&constant->desc, constant->data, i))))
