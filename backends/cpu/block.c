@@ -3,7 +3,7 @@
  *
  *   a task    rows of one image, and slices of the wide channels, for one thread
  *   a band    rows of the depthwise result that stay in L2 until they are projected or summed
- *   a slice   a panel of the expansion, which goes into a ring of rows in L1 and is filtered there
+ *   a slice   panels of the expansion, which go into a ring of rows in L1 and are filtered there
  *
  * A ring keeps the rows that the next band needs too, so only the borders of tasks are made twice.
  */

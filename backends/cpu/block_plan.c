@@ -6,6 +6,8 @@
 enum { FAR_ELEMENT = 8, DEPTHWISE_PRODUCT = 2 };
 /* A band has a multiple of the rows that the depthwise kernels take together. */
 enum { ROW_GROUP = 2 };
+/* Channels: a whole number of any narrower panels, which then share each strip of the input. */
+enum { LEAST_SLICE = 32 };
 
 static double weight_count(const acl_conv_params *params)
 {
@@ -127,7 +129,9 @@ acl_block_cuts acl_block_cuts_for(const acl_cpu_kernels *kernels, const acl_targ
 {
     const acl_conv_params *depthwise = nodes->depthwise->params;
     const acl_window_axis *height = &depthwise->window.axes[ACL_HEIGHT];
-    acl_block_cuts cuts = {.slice_width = kernels->tile_columns, .row_parts = 1, .slice_parts = 1};
+    acl_block_cuts cuts = {.slice_width = ACL_MAX(kernels->tile_columns, LEAST_SLICE),
+                           .row_parts = 1,
+                           .slice_parts = 1};
     cuts.slices = acl_slice_count(kernels, (size_t)depthwise->filters, cuts.slice_width);
     cut_tasks(nodes, target->threads, &cuts);
 

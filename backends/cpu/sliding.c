@@ -5,8 +5,9 @@
 #include <math.h>
 
 /* The kernel passes along a row once for each vector of channels. It gets so few columns at a time
- * that the cache lines of one pass are still in L1 for the next. */
-enum { MOST_ROWS = 16, MOST_COLUMNS = 64 };
+ * that the cache lines of one pass are still in L1 for the next; and fewer where pixels are so many
+ * bytes apart that they crowd into a few of its sets. */
+enum { MOST_ROWS = 16, MOST_COLUMNS = 64, CROWDED_COLUMNS = 8, CROWDING_BYTES = 512 };
 enum { MOST_LINES = MOST_ROWS * ACL_SLIDING_STRIDES + 2 * ACL_SLIDING_WIDTHS + 1 };
 
 static bool is_flat(const acl_window *window)
@@ -73,7 +74,9 @@ static void list_lines(const acl_sliding *sliding, const acl_sliding_part *part,
 static void slide_columns(const acl_sliding *sliding, acl_sliding_rows job)
 {
     const acl_window_axis *width = &sliding->params->window.axes[ACL_WIDTH];
-    const size_t columns = (size_t)width->output, pieces = acl_pieces(columns, MOST_COLUMNS);
+    const bool is_crowded = job.x_stride * sliding->kernels->element_bytes % CROWDING_BYTES == 0;
+    const size_t columns = (size_t)width->output;
+    const size_t pieces = acl_pieces(columns, is_crowded ? CROWDED_COLUMNS : MOST_COLUMNS);
     for (size_t piece = 0; piece < pieces; piece++) {
         const acl_range range = acl_range_part(columns, pieces, piece);
         job.output_width = range.end - range.begin;
