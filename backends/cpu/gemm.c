@@ -45,7 +45,8 @@ typedef struct gemm_block {
     void *c;
     acl_epilogue epilogue;
     acl_range rows, panels;
-    bool moves_on;      /* the panels after these are packed, and most likely this thread's next */
+    /* What follows these panels is most likely read next: more panels, or the next layer's. */
+    bool moves_on;
     const void *packed; /* the first of `panels` */
     void *scratch;
 } gemm_block;
@@ -180,7 +181,7 @@ static void multiply_part(const acl_gemm_plan *plan, const acl_data *data, size_
             /* A short last block joins the one before it. */
             const bool is_last = rows.end - row <= plan->block_rows + plan->block_rows / 2;
             block.rows = (acl_range){row, is_last ? rows.end : row + plan->block_rows};
-            block.moves_on = is_last && plan->packed && block.panels.end < plan->panels;
+            block.moves_on = is_last && plan->packed;
             multiply_block(plan, &block);
         }
     }

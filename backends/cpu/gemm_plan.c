@@ -54,7 +54,9 @@ static void plan_blocks(acl_gemm_plan *plan, const acl_target *target, bool is_p
 {
     enum { LEAST_DEPTH = 128, LEAST_COLUMNS = 256, MOST_TILES = 40, MOST_POINTERS = 4096 };
     const size_t tile_rows = plan->kernels->tile_rows, width = plan->kernels->tile_columns;
-    const size_t l2 = target->l2_bytes / plan->kernels->element_bytes, span_size = l2 / 8;
+    const size_t l2 = target->l2_bytes / plan->kernels->element_bytes;
+    /* Nothing hides the wait for a task's first span, so a large L2 does not make it longer. */
+    const size_t span_size = ACL_MIN(l2 / 8, 2 * target->l1_bytes / plan->kernels->element_bytes);
     const size_t depth = ACL_MAX(plan->depth, 1), run_length = ACL_MAX(plan->run_length, 1);
 
     /* A single tile uses each weight once, so it streams through whole panels. So do halves,

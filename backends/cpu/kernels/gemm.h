@@ -65,7 +65,9 @@ TEMPLATE void finish_tile(tile_shape tile, tile_row *sums, const acl_panel_produ
                           size_t corner)
 {
     const acl_epilogue *epilogue = &product->epilogue;
-    const size_t stride = product->c_stride;
+    size_t stride = product->c_stride;
+    /* Or the compiler would keep each row's address on the stack from the start of the tile. */
+    __asm__("" : "+r"(stride));
     if (epilogue->residual) {
         const scalar *residual = (const scalar *)epilogue->residual + corner;
         UNROLLED (int r = 0; r < tile.rows; r++, residual += stride)
@@ -207,6 +209,10 @@ static void multiply(const acl_panel_product *product)
     const unsigned width = (unsigned)ACL_MIN(product->columns + LANES - 1, TILE_COLUMNS) / LANES;
     const unsigned pace = (unsigned)(STEPS * width * sizeof(vec) + strips - 1) / strips;
     prefetcher ahead = {(uintptr_t)product->next_b, ACL_MIN(pace, TILE_PREFETCHES * CACHE_LINE)};
+
+    if (product->epilogue.bias)
+        for (size_t i = 0; i < product->columns; i += CACHE_LINE / sizeof(scalar))
+            __builtin_prefetch((const scalar *)product->epilogue.bias + i);
 
     /* The strips share the rows evenly, because one of few rows waits on its own sums. */
     const unsigned height = (rows + strips - 1) / strips;
