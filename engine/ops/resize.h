@@ -79,4 +79,6 @@ bool acl_resize_sources(const acl_resize_params *params, int axis, int64_t posit
 /* The weight of an element at some distance from a point, for the linear and cubic modes. */
 double acl_interpolation_weight(acl_interpolation mode, double cubic_a, double distance);
 
+void acl_resize_reference(const acl_node *node, const acl_data *data);
+
 #endif

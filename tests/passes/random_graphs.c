@@ -1,25 +1,9 @@
-/* Random graphs give the same on the tuned back ends as on the reference, simplified or not.
- *
- * A graph grows a phrase at a time: a few nodes from the table below, with their blanks filled in
- * at random. A phrase that validation refuses is dropped. ACL_TEST_GRAPHS sets how many graphs
- * there are, and ACL_TEST_SEED the first seed. */
+/* Random graphs give the same on the tuned back ends as on the reference, simplified or not. */
 
-#include <inttypes.h>
-#include <stdlib.h>
-
-#include "base/random.h"
-#include "formats/yaml/read.h"
-#include "passes/validate.h"
-#include "tests/support/graphs.h"
+#include "tests/support/phrases.h"
 
 TestSuite(random_graphs, .init = graphs_begin, .fini = graphs_end);
 
-/* Nodes are parted by ';', and each but the first reads the one before unless it has `in`.
- *   <1-3> a number          (a|b) one of the words
- *   X the phrase's operand  Y any value     Z a value of X's shape    P the node before
- *   Q, R, S the nodes before P
- *   C X's channels          A an axis of X  O an order of its axes    K a constant that broadcasts
- */
 /* NOLINTBEGIN(bugprone-suspicious-missing-comma): long phrases take several lines */
 static const char *const phrases[] = {
     "op: conv, in: X, filters: <1-20>, kernel: <1-3>, stride: <1-2>, pad: (0|1|same|half)",
@@ -87,232 +71,17 @@ static const char *const phrases[] = {
 };
 /* NOLINTEND(bugprone-suspicious-missing-comma) */
 
-enum { PHRASES_IN_A_GRAPH = 8, LARGEST_VALUE = 20000 };
-
-typedef struct named {
-    acl_phrase name;
-    acl_desc desc;
-} named;
-
-typedef struct writer {
-    acl_arena *arena;
-    acl_random random;
-    const char *inputs, *constants, *nodes;
-    int serial; /* of the last node */
-    named values[PHRASES_IN_A_GRAPH + 1];
-    int value_count;
-    const named *operand;
-} writer;
-
-static int pick(writer *self, int count)
-{
-    return (int)acl_random_int(&self->random, 0, count - 1);
-}
-
-static const char *any_order(writer *self, int rank)
-{
-    int64_t axes[ACL_MAX_RANK] = {0};
-    for (int i = 0; i < rank; i++) {
-        int other = pick(self, i + 1);
-        axes[i] = axes[other];
-        axes[other] = i;
-    }
-    return acl_format(self->arena, "%s", acl_phrase_ints(axes, (size_t)rank).text);
-}
-
-static const char *new_constant(writer *self, acl_desc desc)
-{
-    int kept = pick(self, desc.rank + 2), dropped = pick(self, desc.rank + 1);
-    for (int axis = 0; axis < desc.rank && kept <= desc.rank; axis++)
-        desc.shape[axis] = axis == kept ? desc.shape[axis] : 1;
-    const char *name = acl_format(self->arena, "k%d", self->serial);
-    acl_phrase shape = acl_phrase_ints(desc.shape + dropped, (size_t)(desc.rank - dropped));
-    self->constants =
-        acl_format(self->arena, "%s%s: {shape: %s}, ", self->constants, name, shape.text);
-    return name;
-}
-
-static const named *alike(writer *self)
-{
-    for (;;) {
-        const named *other = &self->values[pick(self, self->value_count)];
-        if (acl_same_shape(&other->desc, &self->operand->desc))
-            return other;
-    }
-}
-
-static const char *fill_letter(writer *self, char letter)
-{
-    const acl_desc *desc = &self->operand->desc;
-    switch (letter) {
-    case 'X':
-        return self->operand->name.text;
-    case 'Y':
-        return self->values[pick(self, self->value_count)].name.text;
-    case 'Z':
-        return alike(self)->name.text;
-    case 'P':
-    case 'Q':
-    case 'R':
-    case 'S':
-        return acl_format(self->arena, "n%d", self->serial - 1 - (letter - 'P'));
-    case 'C':
-        return acl_format(self->arena, "%" PRId64, desc->rank > 1 ? desc->shape[1] : 1);
-    case 'A':
-        return acl_format(self->arena, "%d", pick(self, 2 * desc->rank) - desc->rank);
-    case 'O':
-        return any_order(self, desc->rank);
-    case 'K':
-        return new_constant(self, *desc);
-    case ';':
-        return acl_format(self->arena, "}\n- {name: n%d,", ++self->serial);
-    default:
-        return acl_copy_string(self->arena, &letter, 1);
-    }
-}
-
-static const char *fill(writer *self, const char *at, const char *end);
-
-/* One of the words from `at` up to `end`, which '|' parts. */
-static const char *fill_choice(writer *self, const char *at, const char *end)
-{
-    int count = 1;
-    for (const char *letter = at; letter < end; letter++)
-        count += *letter == '|';
-    for (int skip = pick(self, count); skip > 0; skip--)
-        at = strchr(at, '|') + 1;
-    return fill(self, at, at + strcspn(at, "|)"));
-}
-
-static const char *fill(writer *self, const char *at, const char *end)
-{
-    const char *text = "";
-    for (; at < end; at++) {
-        const char *piece;
-        if (*at == '(') {
-            piece = fill_choice(self, at + 1, strchr(at, ')'));
-            at = strchr(at, ')');
-        } else if (*at == '<') {
-            char *rest;
-            long low = strtol(at + 1, &rest, 10), high = strtol(rest + 1, &rest, 10);
-            piece = acl_format(self->arena, "%" PRId64, acl_random_int(&self->random, low, high));
-            at = rest;
-        } else {
-            piece = fill_letter(self, *at);
-        }
-        text = acl_format(self->arena, "%s%s", text, piece);
-    }
-    return text;
-}
-
-static const char *graph_text(const writer *self, const char *outputs)
-{
-    return acl_format(self->arena, "inputs: {%s}\nconstants: {%s}\nnodes:\n%soutputs: [%s]\n",
-                      self->inputs, self->constants, self->nodes, outputs);
-}
-
-/* Whether the graph so far is valid and small, and if so what its last node gives. */
-static bool validates(const writer *self, named *last)
-{
-    last->name = acl_phrase_of("n%d", self->serial);
-    const char *text = acl_format(self->arena, "format: 1\n%s", graph_text(self, last->name.text));
-    acl_report_clear(files_report);
-    const acl_graph *source = acl_yaml_read(
-        self->arena, "random", (acl_bytes){(const void *)text, strlen(text)}, files_report);
-    cr_assert(source && acl_report_errors(files_report) == 0, "%s\n%s", text, files_messages());
-    const acl_graph *checked =
-        acl_validate(self->arena, source,
-                     &(acl_validation){ACL_FOR_LOADING, .random_weights = true}, files_report);
-    last->desc = checked->outputs.items[0].value->desc;
-    bool valid = acl_report_errors(files_report) == 0;
-    acl_report_clear(files_report);
-    return valid && last->desc.rank > 0 && acl_desc_count(&last->desc) > 0 &&
-           acl_desc_count(&last->desc) <= LARGEST_VALUE;
-}
-
-static void add_phrase(writer *self, size_t *uses)
-{
-    for (;;) {
-        writer trial = *self;
-        int index = pick(&trial, ACL_COUNT(phrases));
-        int operand = pick(&trial, 3) ? trial.value_count - 1 : pick(&trial, trial.value_count);
-        trial.operand = &self->values[operand];
-        int first = ++trial.serial;
-        const char *nodes = fill(&trial, phrases[index], strchr(phrases[index], '\0'));
-        trial.nodes = acl_format(self->arena, "%s- {name: n%d, %s}\n", self->nodes, first, nodes);
-        self->random = trial.random;
-        if (validates(&trial, &trial.values[trial.value_count++])) {
-            *self = trial;
-            uses[index]++;
-            return;
-        }
-    }
-}
-
-static const char *write_graph(uint64_t seed, size_t *uses)
-{
-    writer self = {
-        acl_arena_child(files_arena), {seed}, .constants = "", .nodes = "", .value_count = 1};
-    static const int ranks[] = {3, 4, 4, 4, 4, 5};
-    acl_desc input = {ACL_F32, ranks[pick(&self, ACL_COUNT(ranks))]};
-    input.shape[0] = 1 + pick(&self, 2);
-    input.shape[1] = pick(&self, 2) ? 4 * (1 + pick(&self, 6)) : 1 + pick(&self, 19);
-    for (int axis = 2; axis < input.rank; axis++)
-        input.shape[axis] = 2 + pick(&self, input.rank == 5 ? 4 : 13);
-    self.values[0] = (named){{"x"}, input};
-    self.inputs = acl_format(self.arena, "x: {shape: %s}",
-                             acl_phrase_ints(input.shape, (size_t)input.rank).text);
-
-    const char *outputs = "";
-    for (int i = 1; i <= PHRASES_IN_A_GRAPH; i++) {
-        add_phrase(&self, uses);
-        if (i == PHRASES_IN_A_GRAPH || pick(&self, 3) == 0)
-            outputs = acl_format(self.arena, "%s%s, ", outputs, self.values[i].name.text);
-    }
-    const char *text =
-        acl_format(files_arena, "# seed %" PRIu64 "\n%s", seed, graph_text(&self, outputs));
-    acl_arena_destroy(self.arena);
-    return text;
-}
-
-static uint64_t number_from(const char *variable, uint64_t fallback)
-{
-    const char *text = getenv(variable);
-    return text ? strtoull(text, NULL, 10) : fallback;
-}
-
-/* Returns how many graphs it ran, and counts the uses of each phrase. */
-static uint64_t compare_graphs(uint64_t usual_count, size_t *uses)
-{
-    uint64_t first = number_from("ACL_TEST_SEED", 1),
-             count = number_from("ACL_TEST_GRAPHS", usual_count);
-    for (uint64_t seed = first; seed < first + count; seed++) {
-        const char *graph = write_graph(seed, uses);
-        acl_arena *lasting = files_arena;
-        files_arena = acl_arena_child(lasting);
-        acl_options_set_threads(graphs_options, seed % 2 ? 1 : 3);
-        for (int simplify = 0; simplify < 2; simplify++) {
-            acl_options_set_simplify(graphs_options, simplify);
-            graphs_agree(graph);
-        }
-        acl_arena_destroy(files_arena);
-        files_arena = lasting;
-    }
-    return count;
-}
+static const phrase_book book = {phrases, ACL_COUNT(phrases)};
 
 Test(random_graphs, give_on_the_cpu_what_the_reference_gives)
 {
-    size_t uses[ACL_COUNT(phrases)] = {0};
     acl_options_set_backend(graphs_options, "cpu");
-    uint64_t count = compare_graphs(150, uses);
-    for (size_t i = 0; i < ACL_COUNT(phrases) && count >= 150; i++)
-        cr_expect_gt(uses[i], 0, "never valid: %s", phrases[i]);
+    phrases_compare(&book, 150);
 }
 
 /* Few, because a driver may take seconds to compile for each. */
 Test(random_graphs, give_on_opencl_what_the_reference_gives)
 {
     graphs_need_opencl();
-    compare_graphs(2, (size_t[ACL_COUNT(phrases)]){0});
+    phrases_compare(&book, 2);
 }

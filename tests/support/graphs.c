@@ -121,6 +121,8 @@ static void expect_near(const acl_tensor *got, const acl_tensor *wanted, const c
     acl_desc got_desc = acl_desc_of(got), wanted_desc = acl_desc_of(wanted);
     cr_assert(acl_same_shape(&got_desc, &wanted_desc) &&
               acl_same_encoding(&got_desc, &wanted_desc));
+    cr_expect(acl_type_is_float(got->type) || memcmp(got->data, wanted->data, got->bytes) == 0,
+              "'%s' has other integers in\n%s", got->name, graph);
     double error = 0, norm = 0;
     for (size_t i = 0; i < got->count; i++) {
         error += pow(acl_tensor_element(got, i) - acl_tensor_element(wanted, i), 2);
