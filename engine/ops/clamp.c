@@ -77,6 +77,8 @@ static bool infer(acl_node *node, acl_report *report)
         params.low = acl_node_float(node, "min");
     if (params.kind == ACL_ACTIVATION_CLIP && acl_node_has(node, "max"))
         params.high = acl_node_float(node, "max");
+    if (!acl_desc_is(acl_node_input(node, ACL_CLAMP_X), ACL_INTEGER_TYPES))
+        params = (clamp_params){params.kind, (float)params.low, (float)params.high};
     ACL_SET_PARAMS(node, params);
     *acl_node_output(node, 0) = *acl_node_input(node, ACL_CLAMP_X);
     return acl_infer_encoding(node, report);

@@ -94,7 +94,7 @@ static bool infer(acl_node *node, acl_report *report)
         .pixels = channels_last ? acl_desc_span(x, 1, x->rank - 1) : acl_desc_span(x, 2, x->rank),
         .channels_last = channels_last,
         .per_group = has_weight_per_group(node),
-        .epsilon = acl_node_float(node, "epsilon"),
+        .epsilon = (float)acl_node_float(node, "epsilon"),
     };
     ACL_SET_PARAMS(node, params);
     *acl_node_output(node, 0) = *x;

@@ -97,7 +97,7 @@ static bool infer(acl_node *node, acl_report *report)
     acl_layer_norm_params params = {
         .rows = acl_desc_span(x, 0, axis),
         .columns = acl_desc_span(x, axis, x->rank),
-        .epsilon = acl_node_float(node, "epsilon"),
+        .epsilon = (float)acl_node_float(node, "epsilon"),
         .centres = node->op == &acl_op_layer_norm,
         .walk =
             acl_broadcast_of(x, (const acl_desc *[]){x, weight ? weight : x, bias ? bias : x}, 3),

@@ -97,7 +97,7 @@ static acl_recurrent_params params_of(const acl_node *node)
         .batch_first = batch_first,
         .linear_before_reset = kind == ACL_GRU && acl_node_flag(node, "linear_before_reset"),
         .couple_gates = kind == ACL_LSTM && acl_node_flag(node, "couple_gates"),
-        .clip = acl_node_has(node, "clip") ? acl_node_float(node, "clip") : INFINITY,
+        .clip = acl_node_has(node, "clip") ? (float)acl_node_float(node, "clip") : INFINITY,
         .cell_clip = kind == ACL_LSTM && acl_node_has(node, "cell_clip")
                          ? (float)acl_node_float(node, "cell_clip")
                          : INFINITY,

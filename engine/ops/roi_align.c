@@ -63,7 +63,7 @@ static bool infer(acl_node *node, acl_report *report)
     acl_roi_align_params params = {
         .size = {size.items[0], size.items[size.count - 1]},
         .samples = acl_node_int(node, "samples"),
-        .scale = acl_node_float(node, "scale"),
+        .scale = (float)acl_node_float(node, "scale"),
         .is_max = acl_node_choice(node, "mode") == MAXIMUM,
         .half_pixel = acl_node_flag(node, "half_pixel"),
     };

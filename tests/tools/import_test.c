@@ -190,6 +190,26 @@ Test(acl_import, numbers_and_quantisation_read_back_exactly)
     expect_same_results("in.yaml", "n=8");
 }
 
+/* The attributes are f32 numbers, as an ONNX file holds them. */
+Test(acl_import, attributes_that_are_written_short_give_the_same_bits)
+{
+    tool_write_graph(
+        "in.yaml",
+        "inputs: {x: {shape: [1, 1, n, 15], defaults: {n: 16}}}\n"
+        "nodes:\n"
+        "  - {name: a, op: layer_norm, in: [x, {value: 1, shape: [15]}, {value: 0, shape: [15]}],\n"
+        "     epsilon: 0.699999988079071, backend: reference}\n"
+        "  - {name: b, op: roi_align, in: [x, {value: [[1, 2, 19, 17]], type: f32},\n"
+        "     {value: [0], type: i64}], size: 9, scale: 0.699999988079071}\n"
+        "  - {name: c, op: attention, in: [x, x, x], scale: 0.699999988079071, backend: "
+        "reference}\n"
+        "  - {name: d, op: clip, in: {value: [2000000000], type: i32}, max: 1073741824}\n"
+        "outputs: [a, b, c, d]\n");
+    import("in.yaml");
+    EXPECT_HOLDS(written, "scale: 0.7");
+    expect_same_results("in.yaml", "n=16");
+}
+
 Test(acl_import, every_error_is_listed_and_nothing_is_written)
 {
     tool_write_graph("in.yaml", "inputs: {x: {shape: [1, 4]}}\n"

@@ -1,6 +1,7 @@
 /* Writes nodes, each on one line, and their branches as blocks. */
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "formats/yaml/writer.h"
@@ -47,14 +48,16 @@ static void put_ints(const acl_yaml_writer *writer, acl_yaml_page *page, const a
     acl_yaml_put(page, "%s", is_list ? "]" : "");
 }
 
-/* Other formats hold an epsilon of 1e-5 as the nearest f32, which is written as 1e-05 again.
- * Numbers that decide a shape get all their digits: the lists of `resize`, and the bounds of
- * `range`. */
+/* Other formats hold an epsilon of 1e-5 as the nearest f32, which is written as 1e-05 again, and
+ * which operators round to f32 again. Numbers that they take as they are get all their digits: the
+ * lists of `resize`, the bounds of `range`, and whole numbers, which may bound integers. */
 static acl_phrase float_phrase(const acl_op *op, const acl_attribute *attribute, double value)
 {
     bool decides_shape = attribute->kind == ACL_FLOATS || strcmp(op->name, "range") == 0;
-    return !decides_shape && (float)value == value ? acl_yaml_float_phrase(value, ACL_F32)
-                                                   : acl_yaml_double_phrase(value);
+    bool is_whole = fabs(value) <= 0x1p63 && value == rint(value);
+    return !decides_shape && !is_whole && (float)value == value
+               ? acl_yaml_float_phrase(value, ACL_F32)
+               : acl_yaml_double_phrase(value);
 }
 
 static void put_floats(acl_yaml_page *page, const acl_op *op, const acl_attribute *attribute,
