@@ -14,6 +14,9 @@ acl_cpu_algorithm acl_cpu_arg_max, acl_cpu_attention, acl_cpu_group_norm, acl_cp
     acl_cpu_log_softmax, acl_cpu_lp_norm, acl_cpu_lrn, acl_cpu_reduce;
 acl_cpu_algorithm acl_cpu_conv_transpose, acl_cpu_recurrent, acl_cpu_resize;
 
+/* The operator's own code, where that is mostly sorting and branching. */
+acl_cpu_algorithm acl_cpu_serial;
+
 /* Those that only move bytes. */
 acl_cpu_algorithm acl_cpu_gather, acl_cpu_pad, acl_cpu_space_batch, acl_cpu_strided, acl_cpu_zip;
 

@@ -164,6 +164,7 @@ static const support operators[] = {
     {&acl_op_conv_transpose, unless_fixed_layer, acl_cpu_conv_transpose},
     {&acl_op_cos, unless_f32, acl_cpu_unary},
     {&acl_op_depth_to_space, NULL, acl_cpu_strided},
+    {&acl_op_detection_postprocess, NULL, acl_cpu_serial},
     {&acl_op_div, unless_f32, acl_cpu_binary},
     {&acl_op_elu, unless_f32, acl_cpu_unary},
     {&acl_op_equal, unless_comparing_f32, acl_cpu_binary},

@@ -305,6 +305,12 @@ def test_each_item_of_a_batch_gets_its_own_detections(tmp_path):
     expect_same(ask_engine(tmp_path, model.contents(), feed), want)
 
 
+def test_a_detector_needs_no_fallback(tmp_path, tool):
+    (tmp_path / "ssd.tflite").write_bytes(detector(fed(1, 60, 4)).contents())
+    plan = tool("acl-check", "ssd.tflite", "--plan", "--backend", "cpu", "--no-fallback")
+    assert {node["backend"] for node in plan["nodes"]} == {"cpu"}
+
+
 def test_a_detector_with_wrong_options_is_refused(tmp_path):
     assert "'y_scale'" in errors(tmp_path, detector(fed(1, 60, 4), y_scale=None))[0]
     assert "`classes` is 3" in errors(tmp_path, detector(fed(1, 60, 7)))[0]
