@@ -21,6 +21,18 @@ static const acl_output *declared_output(const acl_executor *executor, size_t in
     return &executor->runner->plan.graph->outputs.items[index];
 }
 
+/* A batch is an input's first axis, or its second in a sequence. */
+static bool may_be_a_batch(const acl_executor *executor, size_t items)
+{
+    for (size_t i = 0; i < acl_executor_input_count(executor); i++) {
+        const acl_tensor *input = acl_executor_input(executor, i);
+        if ((input->rank > 0 && (size_t)input->shape[0] == items) ||
+            (input->rank == 3 && (size_t)input->shape[1] == items))
+            return true;
+    }
+    return items == 1;
+}
+
 size_t acl_executor_class_items(const acl_executor *executor, size_t output)
 {
     if (output >= acl_executor_output_count(executor))
@@ -28,9 +40,10 @@ size_t acl_executor_class_items(const acl_executor *executor, size_t output)
     const acl_output *declared = declared_output(executor, output);
     const acl_presentation *shown = &declared->presentation;
     const acl_desc *desc = &declared->value->desc;
-    /* Unless the graph says that they are scores, a vector or a sequence is just numbers. */
+    /* Unless the graph says that they are scores, a vector, a sequence or a map is just numbers. */
     bool said = shown->softmax || shown->labels || shown->labels_file;
-    return said || desc->rank % 2 == 0 ? acl_class_items(desc) : 0;
+    size_t items = acl_class_items(desc);
+    return said || (desc->rank % 2 == 0 && may_be_a_batch(executor, items)) ? items : 0;
 }
 
 size_t acl_executor_top_classes(const acl_executor *executor, size_t output, size_t item,

@@ -107,6 +107,13 @@ Test(acl_quantize, the_sample_keeps_its_ends_its_names_and_its_answers)
     tool_expect_json(outcome, "0/outputs/clothing/classes/0/label", "'Sneaker'");
 }
 
+Test(acl_quantize, the_rows_of_a_map_are_not_class_scores)
+{
+    write_dense("  - {op: matmul, in: [x, w]}\n  - {name: y, op: reshape, shape: [-1, 2]}\n");
+    tool_expect_json(QUANTIZE("in.yaml", "x.npy"), "0/outputs/y/top1_agreement", "null");
+    expect_close("in.yaml", "x.npy", 0.05);
+}
+
 Test(acl_quantize, the_report_is_readable)
 {
     const tool_outcome *outcome = succeeds(ACL_QUANTIZE(SAMPLE, "-o", "out.yaml"));
