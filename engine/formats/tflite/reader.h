@@ -53,6 +53,15 @@ typedef struct acl_tflite_scope {
 /* A call's `in` has at least so many entries, which are NULL where an input is absent. */
 enum { ACL_TFLITE_INPUTS = 48 };
 
+/* The fused activations, by TFLite's numbers. */
+enum {
+    ACL_TFLITE_NO_ACTIVATION,
+    ACL_TFLITE_RELU,
+    ACL_TFLITE_RELU_N1_TO_1,
+    ACL_TFLITE_RELU6,
+    ACL_TFLITE_TANH
+};
+
 /* One TFLite operator, on its way to becoming our nodes. */
 typedef struct acl_tflite_call {
     acl_tflite_reader *reader;
@@ -63,7 +72,7 @@ typedef struct acl_tflite_call {
     acl_tflite_tensor **in, **out;
     size_t input_count, output_count;
     const char *name;      /* of its first result, from which those of its parts are made */
-    int activation;        /* the one that is fused, by TFLite's number */
+    int activation;        /* the one that is fused */
     bool on_integers;      /* quantised inputs are left so; otherwise they arrive dequantised */
     const acl_desc *moved; /* the encoding of the quantised data that it moves, or NULL */
     bool refused;
@@ -96,6 +105,11 @@ void acl_tflite_read_operator(acl_tflite_reader *reader, acl_tflite_scope *scope
 /* Reports why the operator cannot be imported, and returns NULL. */
 acl_tflite_tensor *acl_tflite_refuse(acl_tflite_call *call, const char *format, ...)
     ACL_PRINTF(2, 3);
+
+/* encode.c */
+
+/* Decides whether it works on integers, and otherwise makes floats of its inputs. */
+void acl_tflite_take_inputs(acl_tflite_call *call);
 /* Makes `result` an output, after the fused activation and in the output's encoding. */
 void acl_tflite_give(acl_tflite_call *call, size_t output, acl_tflite_tensor *result);
 
