@@ -95,12 +95,16 @@ bool acl_node_check_types(const acl_node *node, acl_report *report)
     for (size_t i = 0; i < node->inputs.count; i++) {
         const acl_use *use = &node->inputs.items[i];
         const acl_operand *operand = acl_op_operand(node->op, i);
-        if (use->value && !acl_desc_is(&use->value->desc, operand->types))
-            return acl_reject_at(
-                report, ACL_INVALID, node, use->where, "%s is %s%s, but operand '%s' must be %s",
-                acl_value_phrase(use->value).text, use->value->desc.quant.count ? "quantised " : "",
-                acl_type_name(use->value->desc.type), operand->name,
-                acl_types_phrase(operand->types).text);
+        if (!use->value || acl_desc_is(&use->value->desc, operand->types))
+            continue;
+        const bool is_quantised = use->value->desc.quant.count > 0;
+        const bool takes_floats = operand->types & ACL_TYPE_BIT(ACL_F32);
+        return acl_reject_at(report, ACL_INVALID, node, use->where,
+                             "%s is %s%s, but operand '%s' must be %s%s",
+                             acl_value_phrase(use->value).text, is_quantised ? "quantised " : "",
+                             acl_type_name(use->value->desc.type), operand->name,
+                             acl_types_phrase(operand->types).text,
+                             is_quantised && takes_floats ? "; put a `dequantize` before it" : "");
     }
     return true;
 }

@@ -101,6 +101,26 @@ Test(acl_check, a_plan_gives_back_ends_and_reasons_for_any_target)
     EXPECT_HOLDS(ACL_CHECK("--target", "cortex-a53", "good.yaml")->out, "neon\n");
 }
 
+Test(acl_check, a_target_shows_what_its_kernels_lack)
+{
+    tool_write_graph("half.yaml",
+                     "inputs: {a: {shape: [4, 4], type: i8, scale: 0.1}}\n"
+                     "nodes: [{name: y, op: gemm_lowp, in: [a, a], out: {type: f16}}]\n"
+                     "outputs: [y]\n");
+    EXPECT_HOLDS(ACL_CHECK("--target", "cortex-a53", "half.yaml")->out,
+                 "reference  not on cpu: an f16 result needs a processor with fp16");
+    tool_expect_json(ACL_CHECK("--json", "--target", "cortex-a76", "half.yaml"),
+                     "0/nodes/0/backend", "'cpu'");
+}
+
+Test(acl_check, a_float_operator_asks_for_a_dequantize)
+{
+    tool_write_graph("div.yaml", "inputs: {a: {shape: [4], type: i8, scale: 0.1}}\n"
+                                 "nodes: [{name: y, op: div, in: [a, a]}]\n"
+                                 "outputs: [y]\n");
+    EXPECT_FAILURE(ACL_CHECK("div.yaml"), 1, "put a `dequantize` before it");
+}
+
 Test(acl_check, dot_draws_edges_and_escapes_names)
 {
     tool_write_graph("odd.yaml", "inputs: {x: {shape: [2]}}\n"
