@@ -6,7 +6,7 @@ AM_CPPFLAGS = -I$(top_srcdir)/engine -I$(top_srcdir)/engine/include -I$(top_srcd
 	-D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 $(YAML_CFLAGS) $(JANSSON_CFLAGS) $(STB_CFLAGS)
 
 # No contraction: a fused multiply-add rounds differently, so it happens only where it is written.
-AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -ffp-contract=off $(WARNING_CFLAGS)
+AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -ffp-contract=off $(SMALL_CFLAGS) $(WARNING_CFLAGS)
 
 # Compile each file once. The static library is made of the shared library's objects.
 AM_LIBTOOLFLAGS = --tag=disable-static
@@ -29,7 +29,7 @@ libengine_la_LIBADD = $(YAML_LIBS) $(JANSSON_LIBS) -lm
 lib_LTLIBRARIES = libaclengine.la
 libaclengine_la_SOURCES =
 libaclengine_la_LIBADD = libengine.la
-libaclengine_la_LDFLAGS = -version-info 0:0:0 -no-undefined
+libaclengine_la_LDFLAGS = -version-info 0:0:0 -no-undefined $(SMALL_LDFLAGS)
 libaclengine_la_LIBTOOLFLAGS =
 include_HEADERS = engine/include/aclengine.h
 pkgconfig_DATA = aclengine.pc

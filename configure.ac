@@ -37,6 +37,23 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as er
 AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AC_SUBST([WARNING_CFLAGS])
 
+dnl The shared library is kept small. Nothing unwinds through it, and -g still serves debuggers.
+AS_IF([test "$enable_shared" = yes], [
+  SMALL_CFLAGS="-fno-asynchronous-unwind-tables -fno-unwind-tables -ffunction-sections -fdata-sections"
+  SMALL_LDFLAGS="-Wl,--gc-sections"
+  AC_MSG_CHECKING([whether relocations can be packed])
+  acl_saved_ldflags=$LDFLAGS
+  LDFLAGS="$LDFLAGS -Wl,--fatal-warnings,-z,pack-relative-relocs"
+  AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <features.h>
+#if !__GLIBC_PREREQ(2, 36)
+#error the loader cannot read them
+#endif]])],
+    [AC_MSG_RESULT([yes]); SMALL_LDFLAGS="$SMALL_LDFLAGS,-z,pack-relative-relocs"],
+    [AC_MSG_RESULT([no])])
+  LDFLAGS=$acl_saved_ldflags])
+AC_SUBST([SMALL_CFLAGS])
+AC_SUBST([SMALL_LDFLAGS])
+
 AS_CASE([$host_cpu],
   [x86_64|amd64], [acl_host=x86_64],
   [aarch64|arm64], [acl_host=aarch64],

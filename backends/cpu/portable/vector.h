@@ -33,16 +33,19 @@ static inline void vec_store(float *to, vec v)
 }
 
 /* These touch `count` elements, from 1 to LANES - 1. The other lanes load as zero. */
-static inline vec vec_load_part(const float *from, size_t count)
+/* Inlined at every edge of every tile, these two would be much of the size of the kernels. */
+__attribute__((noinline, unused)) static vec vec_load_part(const float *from, size_t count)
 {
-    vec v = {0};
-    memcpy(&v, from, count * sizeof(float));
-    return v;
+    return (vec){count > 0 ? from[0] : 0, count > 1 ? from[1] : 0, count > 2 ? from[2] : 0,
+                 count > 3 ? from[3] : 0};
 }
 
-static inline void vec_store_part(float *to, vec v, size_t count)
+__attribute__((noinline, unused)) static void vec_store_part(float *to, vec v, size_t count)
 {
-    memcpy(to, &v, count * sizeof(float));
+#pragma GCC unroll 4
+    for (size_t lane = 0; lane < LANES; lane++)
+        if (lane < count)
+            to[lane] = v[lane];
 }
 
 static inline vec vec_sqrt(vec x)

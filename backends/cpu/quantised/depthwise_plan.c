@@ -284,7 +284,7 @@ void acl_cpu_depthwise_plan(const acl_workshop *workshop, const acl_node *node, 
     plan->packed_bytes = plan->kernels->block * (sizeof(int32_t) + sizeof(float));
     acl_cpu_reserve(&plan->packed_bytes, plan->rows, plan->passes * plan->cells * plan->cell_bytes);
     if (constants[ACL_LOWP_B] && is_known(node, ACL_LOWP_A_ZERO_POINT) &&
-        is_known(node, ACL_LOWP_B_ZERO_POINT)) {
+        is_known(node, ACL_LOWP_B_ZERO_POINT) && !workshop->target->low_memory) {
         char *packed = acl_cpu_buffer(workshop->arena, plan->blocks, plan->packed_bytes);
         acl_cpu_depthwise_pack(plan, constants, packed);
         plan->packed = packed;
