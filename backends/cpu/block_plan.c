@@ -140,7 +140,7 @@ acl_block_cuts acl_block_cuts_for(const acl_cpu_kernels *kernels, const acl_targ
     while (groups * ROW_GROUP < rows &&
            band_fits(kernels, target, nodes, &cuts, ACL_MIN((groups + 1) * ROW_GROUP, rows)))
         groups++;
-    const size_t bands = acl_pieces(rows, groups * ROW_GROUP);
+    const size_t bands = ACL_MAX(acl_pieces(rows, groups * ROW_GROUP), 1);
     cuts.band_rows = ACL_MIN(acl_pieces(rows, bands * ROW_GROUP) * ROW_GROUP, rows);
     cuts.ring_rows = rows_under(height, cuts.band_rows);
     cuts.has_one_band = bands == 1;

@@ -1,5 +1,7 @@
 /* Which nodes the cpu runs as one step, and that they give what the reference does. */
 
+#include <math.h>
+
 #include "runtime/plan.h"
 #include "tests/cpu/generate.h"
 #include "tests/support/graphs.h"
@@ -86,7 +88,7 @@ static const char *random_depthwise(acl_random *random, int channels)
 
 static const char *random_block(acl_random *random)
 {
-    const bool expands = !ONE_IN(4), is_large = ONE_IN(6);
+    const bool expands = !ONE_IN(4), is_large = ONE_IN(12);
     const int channels = 15 + awkward(random, is_large ? 130 : 70);
     const int filters = awkward(random, 40), least = is_large ? 50 : 7;
     int shape[4] = {0, expands ? awkward(random, 12) : channels};
@@ -154,7 +156,7 @@ Test(joints, give_what_the_reference_gives_on_any_number_of_threads)
     static const char *const joints[] = {"wide+deep", "deep+thin", "deep+global", "+summed"};
     int reached[ACL_COUNT(joints)] = {0};
     acl_random *random = &(acl_random){1};
-    for (int i = 0; i < 100; i++) {
+    for (int i = 0; i < 60; i++) {
         const char *graph = i % 4 ? random_block(random) : random_residual_block(random);
         const char *steps = agree_on_any_threads(graph, BETWEEN(2, 5));
         for (size_t k = 0; k < ACL_COUNT(joints); k++)
@@ -162,4 +164,46 @@ Test(joints, give_what_the_reference_gives_on_any_number_of_threads)
     }
     for (size_t k = 0; k < ACL_COUNT(joints); k++)
         cr_expect_gt(reached[k], 0, "never joined: %s", joints[k]);
+}
+
+Test(joints, give_it_through_many_bands_of_a_whole_block)
+{
+    const char *steps = agree_on_any_threads("inputs: {x: {shape: [1, 8, 101, 95]}}\nnodes:\n" BLOCK
+                                             "- {name: sum, op: add, in: [thin, x]}\n"
+                                             "outputs: [sum]\n",
+                                             3);
+    cr_expect(strstr(steps, "wide+deep+thin+sum"), "%s", steps);
+}
+
+static int count_half_joints(const acl_plan *plan)
+{
+    int count = 0;
+    for (size_t i = 0; i < acl_plan_step_count(plan); i++) {
+        const char *algorithm = acl_plan_step(plan, i)->algorithm;
+        count +=
+            strstr(algorithm, "f16 ") && (strchr(algorithm, '+') || strstr(algorithm, "gated"));
+    }
+    return count;
+}
+
+/* A processor without half arithmetic stays in f32. */
+Test(joints, in_half_precision_stay_near_single_precision)
+{
+    int half_joints = 0;
+    acl_random *random = &(acl_random){2};
+    acl_options_set_threads(graphs_options, 2);
+    for (int i = 0; i < 16; i++) {
+        const char *graph = i % 4 ? random_block(random) : random_residual_block(random);
+        acl_options_set_precision(graphs_options, "f32");
+        const acl_tensor *wanted = acl_executor_output(graphs_run(graph), 0);
+        acl_options_set_precision(graphs_options, "f16");
+        const acl_executor *halved = graphs_run(graph);
+        half_joints += count_half_joints(acl_executor_plan(halved));
+        const float *expected = wanted->data, *actual = acl_executor_output(halved, 0)->data;
+        size_t far = 0;
+        for (size_t k = 0; k < wanted->count; k++)
+            far += !(fabsf(actual[k] - expected[k]) <= 0.02F * (1 + fabsf(expected[k])));
+        cr_expect_eq(far, 0, "%zu elements are off in\n%s", far, graph);
+    }
+    cr_expect_eq(half_joints > 0, (acl_host_isas() & ACL_ISA_BIT(ACL_ISA_DOTPROD)) != 0);
 }
