@@ -145,12 +145,13 @@ static int deal(acl_pool *pool, size_t count)
 {
     const size_t threads = (size_t)pool->threads, each = count / threads, extra = count % threads;
     size_t shares[ACL_MAX_THREADS];
-    if (pool->seats)
-        acl_apportion(pool->seats, threads, count, shares);
+    const acl_seat *seats = pool->seats;
+    if (seats)
+        acl_apportion(seats, threads, count, shares);
     size_t team = 0;
     for (size_t first = 0; first < count && team < threads; team++) {
         atomic_store_explicit(&pool->workers[team].next, first, memory_order_relaxed);
-        first += pool->seats ? shares[team] : each + (team < extra);
+        first += seats ? shares[team] : each + (team < extra);
         pool->workers[team].end = first;
     }
     return (int)team;
