@@ -16,25 +16,33 @@
 
 #include "backends/cpu/neon/lowp_bytes.h"
 
-/* A lane must be a constant, at any optimisation level. */
-#define ADD_LANE(lane) vdotq_laneq_s32((int32x4_t)sums, b, a, lane)
+/* Volatile, so that the loads stay where they are written. A lane must be a constant. */
+#define ADD_LANE(number)                                                                           \
+    if (lane == (number))                                                                          \
+    __asm__ volatile("sdot %0.4s, %1.16b, %2.4b[" #number "]" : "+w"(sums) : "w"(b), "w"(a))
 
 TEMPLATE vec_sums add_dots(vec_sums sums, int8x16_t b, int8x16_t a, int lane)
 {
-    return (vec_sums)(lane == 0   ? ADD_LANE(0)
-                      : lane == 1 ? ADD_LANE(1)
-                      : lane == 2 ? ADD_LANE(2)
-                                  : ADD_LANE(3));
+    ADD_LANE(0);
+    ADD_LANE(1);
+    ADD_LANE(2);
+    ADD_LANE(3);
+    return sums;
 }
 
-/* One depth group of B times one lane of each row of A. */
-TEMPLATE void add_group(int rows, int vectors, tile_sums sums, const int8x16_t a[TILE_ROWS],
-                        int lane, const b_element *b)
+/* Some depth groups of B times as many lanes of each row of A. Each vector of B is loaded a turn
+ * early, because the little cores run in order and would wait for it. */
+TEMPLATE void add_groups(int rows, int vectors, tile_sums sums, const int8x16_t a[TILE_ROWS],
+                         int groups, const b_element *b)
 {
-    UNROLLED (int v = 0; v < vectors; v++, b += sizeof(vec)) {
-        const int8x16_t held = vld1q_s8(b);
+    int8x16_t next = vld1q_s8(b);
+    UNROLLED (int turn = 0; turn < groups * vectors; turn++) {
+        const int8x16_t held = next;
+        if (turn + 1 < groups * vectors)
+            next = vld1q_s8(b + (turn + 1) * sizeof(vec));
+        const int v = turn % vectors;
         UNROLLED (int r = 0; r < rows; r++)
-            sums[r][v] = add_dots(sums[r][v], held, a[r], lane);
+            sums[r][v] = add_dots(sums[r][v], held, a[r], turn / vectors);
     }
 }
 
@@ -47,8 +55,8 @@ TEMPLATE void accumulate(int rows, int vectors, tile_sums sums, const a_element 
     for (; left >= sizeof(vec); left -= sizeof(vec), a += sizeof(vec)) {
         UNROLLED (int r = 0; r < rows; r++)
             held[r] = vld1q_s8(a + r * depth);
-        UNROLLED (int lane = 0; lane < LANES; lane++, b += group_bytes)
-            add_group(rows, vectors, sums, held, lane, b);
+        add_groups(rows, vectors, sums, held, LANES, b);
+        b += LANES * group_bytes;
     }
     for (; left > 0; left -= DEPTH_GROUP, a += DEPTH_GROUP, b += group_bytes) {
         UNROLLED (int r = 0; r < rows; r++) {
@@ -56,7 +64,7 @@ TEMPLATE void accumulate(int rows, int vectors, tile_sums sums, const a_element 
             memcpy(&group, a + r * depth, sizeof group);
             held[r] = vreinterpretq_s8_s32(vdupq_n_s32(group));
         }
-        add_group(rows, vectors, sums, held, 0, b);
+        add_groups(rows, vectors, sums, held, 1, b);
     }
 }
 

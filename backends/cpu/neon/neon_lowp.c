@@ -27,33 +27,57 @@
 enum { STRETCH_OF_A = 4 };
 
 #ifdef __aarch64__
-#define ADD_HIGH vmlal_high_lane_s16
+/* Volatile, so that the loads stay where they are written. The factor must be in v0 to v15. */
+#define ADD_HALF(instruction, half, number)                                                        \
+    __asm__ volatile(instruction " %0.4s, %1." half ", %2.h[" #number "]"                          \
+                     : "+w"(sums)                                                                  \
+                     : "w"(b), "x"(a))
+#define ADD_LOW(number) ADD_HALF("smlal", "4h", number)
+#define ADD_HIGH(number) ADD_HALF("smlal2", "8h", number)
 #else
-#define ADD_HIGH(sums, b, a, lane) vmlal_lane_s16(sums, vget_high_s16(b), a, lane)
+#define ADD_HALF(half, number) (sums = (vec_sums)vmlal_lane_s16((int32x4_t)sums, half, a, number))
+#define ADD_LOW(number) ADD_HALF(vget_low_s16(b), number)
+#define ADD_HIGH(number) ADD_HALF(vget_high_s16(b), number)
 #endif
 
-#define ADD_LANE(lane)                                                                             \
-    (is_high ? ADD_HIGH((int32x4_t)sums, b, a, lane)                                               \
-             : vmlal_lane_s16((int32x4_t)sums, vget_low_s16(b), a, lane))
+#define ADD_LANE(number)                                                                           \
+    if (lane == (number) && is_high)                                                               \
+        ADD_HIGH(number);                                                                          \
+    else if (lane == (number))                                                                     \
+    ADD_LOW(number)
 
 TEMPLATE vec_sums add_products(vec_sums sums, int16x8_t b, bool is_high, int16x4_t a, int lane)
 {
-    return (vec_sums)(lane == 0   ? ADD_LANE(0)
-                      : lane == 1 ? ADD_LANE(1)
-                      : lane == 2 ? ADD_LANE(2)
-                                  : ADD_LANE(3));
+    ADD_LANE(0);
+    ADD_LANE(1);
+    ADD_LANE(2);
+    ADD_LANE(3);
+    return sums;
 }
 
-/* One row of B times one lane of each row of A. */
-TEMPLATE void add_row(int rows, int vectors, tile_sums sums, const int16x4_t a[TILE_ROWS], int lane,
-                      const b_element *b)
+/* A vector of B is the columns of two sums, unless a row has only one left. */
+TEMPLATE int16x8_t load_turn(int vectors, int turn, const b_element *b)
 {
-    UNROLLED (int v = 0; v < vectors; v += 2, b += (size_t)2 * LANES) {
-        const bool has_two = v + 1 < vectors;
-        const int16x8_t held = has_two ? vld1q_s16(b) : vcombine_s16(vld1_s16(b), vdup_n_s16(0));
+    const int turns_per_row = (vectors + 1) / 2, v = turn % turns_per_row * 2;
+    b += (size_t)(turn / turns_per_row * vectors + v) * LANES;
+    return v + 1 < vectors ? vld1q_s16(b) : vcombine_s16(vld1_s16(b), vdup_n_s16(0));
+}
+
+/* Some rows of B times as many lanes of each row of A. Each vector of B is loaded a turn early,
+ * because the little cores run in order and would wait for it. */
+TEMPLATE void add_rows(int rows, int vectors, tile_sums sums, const int16x4_t a[TILE_ROWS],
+                       int lanes, const b_element *b)
+{
+    const int turns_per_row = (vectors + 1) / 2;
+    int16x8_t next = load_turn(vectors, 0, b);
+    UNROLLED (int turn = 0; turn < lanes * turns_per_row; turn++) {
+        const int16x8_t held = next;
+        if (turn + 1 < lanes * turns_per_row)
+            next = load_turn(vectors, turn + 1, b);
+        const int lane = turn / turns_per_row, v = turn % turns_per_row * 2;
         UNROLLED (int r = 0; r < rows; r++) {
             sums[r][v] = add_products(sums[r][v], held, false, a[r], lane);
-            if (has_two)
+            if (v + 1 < vectors)
                 sums[r][v + 1] = add_products(sums[r][v + 1], held, true, a[r], lane);
         }
     }
@@ -68,13 +92,13 @@ TEMPLATE void accumulate(int rows, int vectors, tile_sums sums, const a_element 
     for (; left >= STRETCH_OF_A; left -= STRETCH_OF_A, a += STRETCH_OF_A) {
         UNROLLED (int r = 0; r < rows; r++)
             held[r] = vld1_s16(a + r * depth);
-        UNROLLED (int lane = 0; lane < STRETCH_OF_A; lane++, b += width)
-            add_row(rows, vectors, sums, held, lane, b);
+        add_rows(rows, vectors, sums, held, STRETCH_OF_A, b);
+        b += STRETCH_OF_A * width;
     }
     for (; left > 0; left--, a++, b += width) {
         UNROLLED (int r = 0; r < rows; r++)
             held[r] = vld1_dup_s16(a + r * depth);
-        add_row(rows, vectors, sums, held, 0, b);
+        add_rows(rows, vectors, sums, held, 1, b);
     }
 }
 
