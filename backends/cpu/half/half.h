@@ -6,8 +6,9 @@
 #include "backends/cpu/kernels.h"
 #include "graph/backend.h"
 
-/* The most products that are added up in f16. A longer sum is carried on in f32. */
-enum { ACL_SHORT_SUM = 64 };
+/* The most products that are added one after another in f16, and the most whose short sums are
+ * added together in f16. A longer sum is carried on in f32. */
+enum { ACL_SHORT_SUM = 64, ACL_MIDDLE_SUM = 256 };
 
 /* Whether a node is all in f16, and the target has kernels for it. */
 bool acl_cpu_runs_in_half(const acl_node *node, const acl_target *target);

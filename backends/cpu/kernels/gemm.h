@@ -54,6 +54,18 @@ TEMPLATE void start_tile(tile_shape tile, tile_row *sums, const acl_panel_produc
                 sums[r][v] = load_lanes(c + v * LANES, lanes_of(tile, v));
         return;
     }
+#ifdef __aarch64__ /* A load fills two sums, and unlike a copy it needs no pipe that multiplies.   \
+                    */
+    if (product->epilogue.bias && tile.lanes == LANES) {
+        const scalar *bias = (const scalar *)product->epilogue.bias + column;
+        UNROLLED (int r = 0; r < tile.rows; r++) {
+            bias = afresh(bias);
+            UNROLLED (int v = 0; v < tile.vectors; v++)
+                sums[r][v] = vec_load(bias + v * LANES);
+        }
+        return;
+    }
+#endif
     UNROLLED (int v = 0; v < tile.vectors; v++) {
         const vec bias = load_bias(&product->epilogue, column + v * LANES, lanes_of(tile, v));
         UNROLLED (int r = 0; r < tile.rows; r++)
@@ -69,8 +81,8 @@ TEMPLATE void finish_tile(tile_shape tile, tile_row *sums, const acl_panel_produ
     /* Or the compiler would keep each row's address on the stack from the start of the tile. */
     __asm__("" : "+r"(stride));
     if (epilogue->residual) {
-        const scalar *residual = (const scalar *)epilogue->residual + corner;
-        UNROLLED (int r = 0; r < tile.rows; r++, residual += stride)
+        const scalar *residual = afresh((const scalar *)epilogue->residual + corner);
+        UNROLLED (int r = 0; r < tile.rows; r++, residual = afresh(residual + stride))
             UNROLLED (int v = 0; v < tile.vectors; v++)
                 sums[r][v] =
                     vec_add(sums[r][v], load_lanes(residual + v * LANES, lanes_of(tile, v)));
@@ -83,8 +95,8 @@ TEMPLATE void finish_tile(tile_shape tile, tile_row *sums, const acl_panel_produ
         UNROLLED (int r = 0; r < tile.rows; r++)
             UNROLLED (int v = 0; v < tile.vectors; v++)
                 sums[r][v] = vec_min(vec_splat(epilogue->high), sums[r][v]);
-    scalar *c = (scalar *)product->c + corner;
-    UNROLLED (int r = 0; r < tile.rows; r++, c += stride)
+    scalar *c = afresh((scalar *)product->c + corner);
+    UNROLLED (int r = 0; r < tile.rows; r++, c = afresh(c + stride))
         UNROLLED (int v = 0; v < tile.vectors; v++)
             store_lanes(c + v * LANES, sums[r][v], lanes_of(tile, v));
 }
