@@ -69,7 +69,7 @@ enum {
 };
 
 /* The data that a node reads and writes, in the order of its operands and results. An input that
- * is absent is NULL. Outputs never overlap inputs. */
+ * is absent is NULL. Outputs overlap inputs only where their back end allows it (backend.h). */
 typedef struct acl_data {
     const void *const *inputs;
     void *const *outputs;

@@ -171,16 +171,16 @@ acl_node *acl_editor_replace(acl_editor *editor, acl_node *old, const acl_op *op
 
 static bool is_needless(const acl_editor *editor, const acl_node *node)
 {
-    for (size_t i = 0; node && i < node->outputs.count; i++)
+    for (size_t i = 0; i < node->outputs.count; i++)
         if (acl_editor_readers(editor, node->outputs.items[i]) > 0)
             return false;
-    return node && editor->graph->nodes.items[node->id] == node;
+    return editor->graph->nodes.items[node->id] == node;
 }
 
 void acl_editor_release(acl_editor *editor, const acl_value *value, acl_node *heir)
 {
     acl_node *node = value ? value->producer : NULL;
-    if (!is_needless(editor, node))
+    if (!node || !is_needless(editor, node))
         return;
     editor->graph->nodes.items[node->id] = NULL;
     acl_editor_credit(heir, node);
