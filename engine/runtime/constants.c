@@ -38,6 +38,7 @@ acl_constants *acl_constants_open(const acl_graph *graph, acl_arena *kept, acl_p
     acl_constants *self = ACL_NEW(graph->arena, acl_constants);
     usage *usages = ACL_NEW_ARRAY(graph->arena, usage, graph->values.count);
     *self = (acl_constants){graph, kept, pool, usages};
+    acl_files_forget(graph->files_arena);
     for (size_t i = 0; i < graph->nodes.count; i++)
         for (size_t k = 0; k < graph->nodes.items[i]->inputs.count; k++)
             if (acl_node_value(graph->nodes.items[i], k))
