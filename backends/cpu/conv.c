@@ -42,8 +42,7 @@ acl_kernel acl_cpu_conv(const acl_workshop *workshop, const acl_cpu_kernels *ker
 {
     if (acl_cpu_depthwise_suits(kernels, node->params))
         return acl_cpu_depthwise(workshop, kernels, node);
-    if (!kernels->single && !workshop->target->low_memory &&
-        acl_cpu_winograd_suits(kernels, workshop->target, node))
+    if (acl_cpu_winograd_suits(kernels, workshop->target, node))
         return acl_cpu_winograd(workshop, kernels, node);
     const acl_gemm gemm = acl_gemm_of_conv(workshop->arena, node, ACL_SHORT_RUN);
     return acl_gemm_prepare(workshop, kernels, node, &gemm);

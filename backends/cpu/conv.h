@@ -37,7 +37,7 @@ static inline acl_epilogue acl_conv_epilogue(const acl_conv_params *params, cons
 bool acl_cpu_depthwise_suits(const acl_cpu_kernels *kernels, const acl_conv_params *params);
 acl_cpu_algorithm acl_cpu_depthwise;
 
-/* For 3 by 3 windows at stride 1, where it is expected to beat the matrix product. */
+/* For dense windows of one or two axes, where it is expected to beat the matrix product. */
 bool acl_cpu_winograd_suits(const acl_cpu_kernels *kernels, const acl_target *target,
                             const acl_node *node);
 acl_cpu_algorithm acl_cpu_winograd;

@@ -64,24 +64,6 @@ typedef struct acl_lanewise_pixels {
     acl_epilogue epilogue;
 } acl_lanewise_pixels;
 
-/* Where a Winograd tile's outputs go. At the edges of the picture it has fewer rows or columns. */
-typedef struct acl_winograd_tile {
-    float *y;
-    size_t rows, columns, channels;
-    size_t row_stride, column_stride;
-    acl_epilogue epilogue;
-} acl_winograd_tile;
-
-/* Winograd's F(m, 3), for tiles of m by m outputs and (m + 2) squared points. Point p of a
- * transformed tile is at p * point_stride. */
-typedef struct acl_winograd_kernels {
-    /* From [9][count], where count is a whole number of vectors. */
-    void (*weights)(const float *taps, size_t count, float *points, size_t point_stride);
-    /* From a pointer to each pixel of the tile. */
-    void (*input)(const void *const *pixels, size_t channels, float *points, size_t point_stride);
-    void (*output)(const float *points, size_t point_stride, const acl_winograd_tile *tile);
-} acl_winograd_kernels;
-
 /* Makes a dense [rows][columns], each row of which is a weighted sum of `taps` runs of the input.
  */
 typedef struct acl_blend {
@@ -115,7 +97,6 @@ typedef struct acl_strided {
 
 /* The sliding depthwise kernels: widths 3, 5 and 7, at strides 1 and 2. */
 enum { ACL_SLIDING_WIDTHS = 3, ACL_SLIDING_STRIDES = 2 };
-enum { ACL_WINOGRAD_2, ACL_WINOGRAD_4, ACL_WINOGRAD_SIZES };
 
 typedef struct acl_cpu_kernels {
     /* In a table for f16, the one for f32; and otherwise NULL. */
@@ -126,7 +107,7 @@ typedef struct acl_cpu_kernels {
     void (*multiply)(const acl_panel_product *product);
     void (*slide[ACL_SLIDING_WIDTHS][ACL_SLIDING_STRIDES])(const acl_sliding_rows *rows);
     void (*lanewise)(const acl_lanewise_pixels *pixels); /* for groups of 1, 4, 8 or 16 */
-    acl_winograd_kernels winograd[ACL_WINOGRAD_SIZES];
+    const struct acl_winograd_kernels *winograd;         /* up to one of no points */
 
     void (*blend_runs)(const acl_blend *blend, const float *x, float *y);
     void (*blend_lanes)(const acl_lane_blend *blend, const float *x, float *y);

@@ -1,23 +1,15 @@
-/* Runs Winograd's convolution: its three stages, and two ways to share them among the threads. */
+/* Runs Winograd's convolution: its three stages, for one block of tiles and one slab at a time. */
 
 #include "backends/cpu/winograd.h"
 
 #include <math.h>
 
-enum { MOST_POINTS = 36 };
+typedef acl_winograd_block block;
 
-typedef struct block {
-    const acl_winograd_plan *plan;
-    const acl_data *data;
-    size_t first_tile, tiles;
-    float *inputs, *sums;
-    const void **rows; /* each tile's first point, among the inputs */
-} block;
-
-static block block_at(const acl_winograd_plan *plan, const acl_data *data, size_t index, int thread)
+static block block_at(const acl_winograd_plan *plan, const acl_data *data, size_t index,
+                      void *scratch)
 {
     const acl_range tiles = acl_range_part(plan->tiles, plan->blocks, index);
-    void *scratch = acl_cpu_at(data->scratch, (size_t)thread * plan->block_bytes);
     return (block){
         .plan = plan,
         .data = data,
@@ -25,127 +17,165 @@ static block block_at(const acl_winograd_plan *plan, const acl_data *data, size_
         .tiles = tiles.end - tiles.begin,
         .inputs = acl_cpu_at(scratch, plan->inputs_at),
         .sums = acl_cpu_at(scratch, plan->sums_at),
+        .strip = acl_cpu_at(scratch, plan->strip_at),
+        .weights = acl_cpu_at(scratch, plan->weights_at),
         .rows = acl_cpu_at(scratch, plan->rows_at),
     };
 }
 
-static float *sums_of(const block *self, size_t slab)
+static acl_panel_product product_of(const block *self, size_t columns)
 {
-    const acl_winograd_plan *plan = self->plan;
-    return self->sums + (plan->shares_stages ? slab * plan->points * plan->sum_stride : 0);
-}
-
-/* The items are the block's tiles. */
-static void transform_inputs(const void *context, acl_range items, int thread)
-{
-    (void)thread;
-    const block *self = context;
-    const acl_winograd_plan *plan = self->plan;
-    for (size_t i = items.begin; i < items.end; i++) {
-        const size_t tile = self->first_tile + i;
-        const void *pixels[MOST_POINTS];
-        float *row = self->inputs + i * acl_padded(plan->kernels, plan->channels);
-        acl_cpu_taps_locate(&plan->tiling, self->data->inputs[ACL_CONV_X],
-                            (acl_range){tile, tile + 1}, pixels, NULL);
-        plan->transforms->input(pixels, plan->channels, row, plan->input_stride);
-        self->rows[i] = row;
-    }
-}
-
-/* The items are slabs and, within each, points: the order in which the weights lie. */
-static void multiply_points(const void *context, acl_range items, int thread)
-{
-    (void)thread;
-    const block *self = context;
-    const acl_winograd_plan *plan = self->plan;
-    acl_panel_product product = {
+    return (acl_panel_product){
         .rows = self->tiles,
+        .columns = columns,
         .a = self->rows,
         .a_stride = 1,
         .runs = 1,
-        .run_length = plan->channels,
-        .epilogue = {NULL, NULL, -INFINITY, INFINITY},
+        .run_length = self->plan->depth,
+        .c_stride = columns,
+        .epilogue = {.low = -INFINITY, .high = INFINITY},
     };
-    for (size_t item = items.begin; item < items.end; item++) {
-        const size_t slab = item / plan->points, point = item % plan->points;
-        const size_t width = acl_winograd_width(plan, slab);
+}
+
+/* The stored weights of a point, in the panel that starts at `filter`. */
+static const void *weights_at(const acl_winograd_plan *plan, size_t filter, size_t point)
+{
+    const size_t columns =
+        acl_padded(plan->kernels, ACL_MIN(plan->panel_columns, plan->filters - filter));
+    return acl_cpu_source(plan->kernels, plan->packed,
+                          filter * plan->column_size + point * plan->depth * columns);
+}
+
+/* Asks for about `bytes` more of what is wished for. */
+static void fetch_some(acl_winograd_wishes *wishes, size_t bytes)
+{
+    while (bytes > 0 && wishes->next < wishes->count) {
+        struct acl_wish *run = &wishes->runs[wishes->next];
+        const size_t length = ACL_MIN(bytes, run->bytes);
+        for (size_t i = 0; i < length; i += ACL_ALIGNMENT)
+            __builtin_prefetch(run->start + i, 0, 2);
+        run->start += length;
+        run->bytes -= length;
+        wishes->next += run->bytes == 0;
+        bytes -= length;
+    }
+}
+
+static void multiply_stored(const block *self, size_t filter, size_t width)
+{
+    const acl_winograd_plan *plan = self->plan;
+    acl_panel_product product = product_of(self, width);
+    acl_winograd_wishes wishes;
+    wishes.count = wishes.next = wishes.bytes = 0;
+    if (plan->in_place)
+        acl_winograd_wish(self, &wishes);
+    const size_t calls = plan->points * acl_pieces(width, plan->panel_columns);
+    const size_t share = acl_pieces(wishes.bytes, calls * ACL_ALIGNMENT) * ACL_ALIGNMENT;
+
+    product.next_b = weights_at(plan, filter, 0);
+    for (size_t point = 0; point < plan->points; point++) {
         product.a_offset = point * plan->input_stride;
-        product.next_b = plan->packed + acl_winograd_offset(plan, slab, point);
-        product.c_stride = width;
         for (size_t column = 0; column < width; column += product.columns) {
-            product.columns = ACL_MIN(plan->kernels->tile_columns, width - column);
+            product.columns = ACL_MIN(plan->panel_columns, width - column);
             product.b = product.next_b;
-            product.next_b =
-                acl_cpu_source(plan->kernels, product.b, plan->channels * product.columns);
-            product.c = sums_of(self, slab) + point * plan->sum_stride + column;
+            product.next_b = column + product.columns < width
+                                 ? weights_at(plan, filter + column + product.columns, point)
+                                 : weights_at(plan, filter, point + 1);
+            product.c =
+                acl_cpu_result(plan->kernels, self->sums, point * plan->sum_stride + column);
+            fetch_some(&wishes, share);
             plan->kernels->multiply(&product);
         }
     }
 }
 
-/* The items are slabs and, within each, the block's tiles. */
-static void transform_sums(const void *context, acl_range items, int thread)
+/* Adds a chunk's products to the sums, and meanwhile fetches the next chunk's taps, a share in each
+ * product. Points at which a phase's weights are zero are left out. */
+static void multiply_chunk(const block *self, const void *taps, size_t channel, size_t width)
 {
-    (void)thread;
-    const block *self = context;
     const acl_winograd_plan *plan = self->plan;
-    const size_t height = (size_t)plan->params->window.axes[ACL_HEIGHT].output;
-    const size_t width = (size_t)plan->params->window.axes[ACL_WIDTH].output;
-    const size_t stride = acl_conv_result_stride(plan->params);
-    const acl_epilogue epilogue = acl_conv_epilogue(plan->params, self->data);
-    for (size_t item = items.begin; item < items.end; item++) {
-        const size_t slab = item / self->tiles, i = item % self->tiles;
-        const acl_pixel place = acl_pixel_at(&plan->tiling.window, self->first_tile + i);
-        const size_t row = (size_t)place.at[ACL_HEIGHT] * plan->m;
-        const size_t column = (size_t)place.at[ACL_WIDTH] * plan->m;
-        const size_t pixel = ((size_t)place.image * height + row) * width + column;
-        const size_t filter = slab * ACL_WINOGRAD_SLAB, corner = pixel * stride + filter;
-        const acl_winograd_tile tile = {
-            .y = (float *)self->data->outputs[0] + corner,
-            .rows = ACL_MIN(plan->m, height - row),
-            .columns = ACL_MIN(plan->m, width - column),
-            .channels = ACL_MIN(ACL_WINOGRAD_SLAB, plan->filters - filter),
-            .row_stride = width * stride,
-            .column_stride = stride,
-            .epilogue = acl_epilogue_at(plan->kernels, epilogue, corner, filter),
-        };
-        plan->transforms->output(sums_of(self, slab) + i * acl_winograd_width(plan, slab),
-                                 plan->sum_stride, &tile);
-        for (size_t r = 0; r < tile.rows; r++)
-            acl_cpu_finish(plan->kernels, plan->params->activation, tile.y + r * tile.row_stride,
-                           tile.columns, tile.channels, tile.column_stride);
+    const acl_cpu_kernels *kernels = plan->kernels;
+    const acl_winograd_axis *down = &plan->form.down, *across = &plan->form.across;
+    const size_t phases = down->phases * across->phases;
+    acl_panel_product product = product_of(self, width);
+    product.run_length = ACL_MIN(ACL_WINOGRAD_CHUNK, plan->channels - channel);
+    const size_t count = product.run_length * width, size = down->kernel * across->kernel * count;
+    const size_t stride = acl_winograd_stride(kernels, count);
+    const size_t share = acl_pieces(size, phases * plan->points);
+    size_t ahead = size;
+
+    for (size_t phase = 0; phase < phases; phase++) {
+        const size_t rows = acl_winograd_phase_points(down, phase / across->phases);
+        const size_t columns = acl_winograd_phase_points(across, phase % across->phases);
+        const size_t inputs = acl_winograd_chunk(plan, channel, phase);
+        product.resumes = channel > 0 || phase > 0;
+        for (size_t row = 0; row < rows; row++) {
+            acl_winograd_weights(plan, taps, count, phase, row, self->weights, stride);
+            for (size_t column = 0; column < columns; column++, ahead += share) {
+                const size_t point = row * across->size->points + column;
+                product.a_offset = inputs + point * plan->input_stride;
+                product.b = acl_cpu_source(kernels, self->weights, column * stride);
+                product.next_b = acl_cpu_source(kernels, taps, ahead);
+                product.c = acl_cpu_result(kernels, self->sums, point * plan->sum_stride);
+                kernels->multiply(&product);
+            }
+        }
     }
 }
 
-static void convolve_blocks(const void *context, acl_range blocks, int thread)
+static void multiply_on_the_fly(const block *self, size_t filter, size_t width)
+{
+    const acl_winograd_plan *plan = self->plan;
+    const size_t taps = plan->form.down.kernel * plan->form.across.kernel;
+    for (size_t channel = 0; channel < plan->channels; channel += ACL_WINOGRAD_CHUNK) {
+        const size_t offset = filter * plan->column_size + channel * taps * width;
+        multiply_chunk(self, acl_cpu_source(plan->kernels, plan->packed, offset), channel, width);
+    }
+}
+
+static void convolve_slab(const block *self, size_t slab)
+{
+    const acl_winograd_plan *plan = self->plan;
+    const size_t filter = slab * plan->slab_columns;
+    const size_t filters = ACL_MIN(plan->slab_columns, plan->filters - filter);
+    if (plan->form.on_the_fly)
+        multiply_on_the_fly(self, filter, acl_padded(plan->kernels, filters));
+    else
+        multiply_stored(self, filter, acl_padded(plan->kernels, filters));
+    acl_winograd_results(self, filter, filters);
+}
+
+/* The block whose inputs are in a thread's scratch. */
+static size_t *held_block(const acl_winograd_plan *plan, const acl_data *data, int thread)
+{
+    return acl_cpu_at(data->scratch, (size_t)thread * plan->thread_bytes + plan->held_at);
+}
+
+/* Threads that share a block each transform its inputs, which is quicker than to wait for each
+ * other and then read from each other's caches. */
+static void run_tasks(const void *context, acl_range tasks, int thread)
 {
     const acl_cpu_call *call = context;
     const acl_winograd_plan *plan = call->state;
-    for (size_t index = blocks.begin; index < blocks.end; index++) {
-        const block own = block_at(plan, call->data, index, thread);
-        transform_inputs(&own, (acl_range){0, own.tiles}, thread);
-        for (size_t slab = 0; slab < plan->slabs; slab++) {
-            multiply_points(&own, (acl_range){slab * plan->points, (slab + 1) * plan->points},
-                            thread);
-            transform_sums(&own, (acl_range){slab * own.tiles, (slab + 1) * own.tiles}, thread);
-        }
+    void *scratch = acl_cpu_at(call->data->scratch, (size_t)thread * plan->thread_bytes);
+    size_t *held = held_block(plan, call->data, thread);
+    for (size_t task = tasks.begin; task < tasks.end; task++) {
+        const block own = block_at(plan, call->data, task / plan->slabs, scratch);
+        if (*held != task / plan->slabs)
+            acl_winograd_inputs(&own);
+        *held = task / plan->slabs;
+        convolve_slab(&own, task % plan->slabs);
     }
 }
 
 void acl_winograd_run(const void *state, const acl_data *data, acl_pool *pool)
 {
     const acl_winograd_plan *plan = state;
-    const block all = block_at(plan, data, 0, 0);
-    const double transform_work = 4 * (double)plan->points; /* for a tile's channel */
-    const double product_work = (double)all.tiles * (double)plan->channels *
-                                (double)acl_winograd_width(plan, 0) / ACL_MULTIPLY_ADDS_PER_ELEMENT;
-    if (!plan->shares_stages) {
-        acl_cpu_share(pool, plan->blocks, product_work * (double)(plan->slabs * plan->points),
-                      convolve_blocks, &(acl_cpu_call){plan, data});
-        return;
-    }
-    acl_cpu_share(pool, all.tiles, transform_work * (double)plan->channels, transform_inputs, &all);
-    acl_cpu_share(pool, plan->slabs * plan->points, product_work, multiply_points, &all);
-    acl_cpu_share(pool, plan->slabs * all.tiles, transform_work * ACL_WINOGRAD_SLAB, transform_sums,
-                  &all);
+    for (int thread = 0; thread < acl_pool_threads(pool); thread++)
+        *held_block(plan, data, thread) = SIZE_MAX;
+    const double sums = (double)plan->tiles / (double)plan->blocks * (double)plan->points *
+                        (double)plan->slab_columns;
+    acl_cpu_share(pool, plan->blocks * plan->slabs,
+                  sums * (ACL_LIGHT_WORK + (double)plan->depth / ACL_MULTIPLY_ADDS_PER_ELEMENT),
+                  run_tasks, &(acl_cpu_call){plan, data});
 }

@@ -1,137 +1,228 @@
-/* Prepares Winograd's convolution: whether it pays, its tile, its blocks and its weights. */
+/* Prepares Winograd's convolution: its blocks, its scratch and its weights. */
 
-#include <math.h>
+#include <string.h>
 
 #include "backends/cpu/winograd.h"
 
-static size_t tile_count(const acl_window *window, int64_t m)
-{
-    return (size_t)(window->batch * acl_divide_up(window->axes[ACL_HEIGHT].output, m) *
-                    acl_divide_up(window->axes[ACL_WIDTH].output, m));
-}
-
-/* The time that tiles of m by m would take on one core, in multiply-adds; m is 1 for the direct
- * product. Weights stream in from memory while the arithmetic goes on, so the two overlap
- * in part; and a product of under four rows waits on its own sums. */
-static double cost_of(const acl_cpu_kernels *kernels, const acl_target *target,
-                      const acl_conv_params *params, int m)
-{
-    const double transform_cost = 12; /* of one element of one point */
-    const double points = (m + 2) * (m + 2), tiles = (double)tile_count(&params->window, m);
-    const double channels = (double)params->window.channels;
-    const double filters = (double)acl_padded(kernels, (size_t)params->filters);
-    const double weights = points * channels * filters;
-    const double core_bandwidth = fmin(target->memory_bandwidth, 16e9); /* what one can draw */
-    const double fetch_cost = sizeof(float) * target->core_flops / 2 / core_bandwidth;
-    const double products = weights * hypot(ACL_MAX(tiles, 4), fetch_cost);
-    return m == 1 ? products : products + tiles * points * (channels + filters) * transform_cost;
-}
-
-static int best_tile(const acl_cpu_kernels *kernels, const acl_target *target,
-                     const acl_conv_params *params)
-{
-    int best = 1;
-    for (int m = 2; m <= 4; m += 2)
-        if (cost_of(kernels, target, params, m) < cost_of(kernels, target, params, best))
-            best = m;
-    return best;
-}
+enum { STRIP_BYTES = 16384 };
+/* Of filters, and of weights in each. It keeps the sizes of the plan far from overflowing. */
+enum { MOST_WEIGHTS = 1 << 18 };
 
 bool acl_cpu_winograd_suits(const acl_cpu_kernels *kernels, const acl_target *target,
                             const acl_node *node)
 {
     const acl_conv_params *params = node->params;
-    const acl_window *window = &params->window;
-    if (window->spatial_rank != 2 || params->groups != 1 ||
-        window->channels < (int64_t)kernels->lanes || !acl_cpu_constant(node, ACL_CONV_WEIGHT))
-        return false;
-    for (int i = ACL_HEIGHT; i <= ACL_WIDTH; i++) {
-        const acl_window_axis *axis = &window->axes[i];
-        if (axis->kernel != 3 || axis->stride != 1 || axis->dilation != 1)
-            return false;
+    acl_winograd_form form;
+    const double weights = (double)acl_tap_count(&params->window) * (double)params->window.channels;
+    return params->window.spatial_rank <= 2 && params->groups == 1 && weights > 0 &&
+           weights <= MOST_WEIGHTS && params->filters <= MOST_WEIGHTS &&
+           acl_cpu_constant(node, ACL_CONV_WEIGHT) &&
+           acl_winograd_choose(kernels, target, params, &form);
+}
+
+/* A block's points should stay in the second cache while the weights stream through it. But weights
+ * that come from memory for each block need more tiles to cover their wait. */
+static size_t block_tiles(const acl_winograd_plan *plan, const acl_target *target)
+{
+    const size_t rows = plan->kernels->tile_rows,
+                 cache = target->l2_bytes / plan->kernels->element_bytes;
+    if (plan->form.on_the_fly || plan->column_size > 8 * cache / plan->filters)
+        return ACL_WINOGRAD_MOST_TILES;
+    const size_t fitting = cache / 4 / plan->points / ACL_MAX(plan->depth, plan->filters);
+    return ACL_MAX(ACL_MIN(fitting, ACL_WINOGRAD_MOST_TILES) / rows, 2) * rows;
+}
+
+/* How many pieces of about `size` there are in `count`. */
+static size_t nearest_count(size_t count, size_t size)
+{
+    return ACL_MAX((count + (size - 1) / 2) / size, 1);
+}
+
+/* Threads take blocks of their own if there are enough tiles, and otherwise panels. */
+static void plan_tasks(acl_winograd_plan *plan, const acl_target *target)
+{
+    const size_t threads = (size_t)target->threads;
+    const acl_cpu_kernels *kernels = plan->kernels;
+    plan->blocks = nearest_count(plan->tiles, block_tiles(plan, target));
+    plan->panel_columns = kernels->tile_columns;
+    plan->in_place = !plan->form.on_the_fly &&
+                     (plan->blocks >= threads || plan->tiles >= 2 * kernels->tile_rows * threads);
+    if (plan->in_place) {
+        plan->blocks = nearest_count(plan->blocks, threads) * threads;
+        plan->slab_columns = plan->filters;
+        plan->slabs = 1;
+        return;
     }
-    return best_tile(kernels, target, params) > 1;
+    /* On the fly, a row of points of a wider panel would not stay in the first cache. */
+    if (plan->form.on_the_fly ||
+        plan->blocks * acl_pieces(plan->filters, plan->panel_columns) < threads)
+        plan->panel_columns = ACL_MIN(plan->panel_columns, ACL_MAX(16, 2 * kernels->lanes));
+    plan->slab_columns = plan->panel_columns;
+    plan->slabs = acl_pieces(plan->filters, plan->slab_columns);
+    if (plan->blocks * plan->slabs < threads)
+        plan->blocks = ACL_MAX(plan->blocks, ACL_MIN(threads / plan->slabs,
+                                                     acl_pieces(plan->tiles, kernels->tile_rows)));
 }
 
-static acl_cpu_taps tiling_of(acl_arena *arena, acl_window window, int m)
+/* A strip has as many tiles as stay in the first cache. Returns the elements that it needs. */
+static size_t plan_strips(acl_arena *arena, acl_winograd_plan *plan)
 {
-    for (int i = ACL_HEIGHT; i <= ACL_WIDTH; i++) {
-        window.axes[i].kernel = m + 2;
-        window.axes[i].stride = m;
-        window.axes[i].output = acl_divide_up(window.axes[i].output, m);
+    const acl_cpu_kernels *kernels = plan->kernels;
+    const acl_winograd_kernels *down = plan->form.down.size, *across = plan->form.across.size;
+    const size_t pixel = plan->form.across.phases * plan->channels;
+    const size_t width = acl_padded(kernels, plan->slab_columns);
+    const size_t sum_lines = down->outputs * across->points;
+    plan->input_strip =
+        ACL_MAX(2, STRIP_BYTES / kernels->element_bytes / pixel / (down->points * across->outputs));
+    plan->output_strip = ACL_MAX(1, STRIP_BYTES / kernels->element_bytes / width / sum_lines);
+
+    const size_t span = plan->input_strip * across->outputs + across->taps - 1;
+    plan->strip_stride = acl_winograd_stride(kernels, span * pixel + kernels->lanes);
+    plan->zeros = acl_allocate(arena, plan->strip_stride, kernels->element_bytes);
+    return ACL_MAX(down->points * plan->strip_stride,
+                   sum_lines * acl_winograd_stride(kernels, plan->output_strip * width));
+}
+
+static void plan_scratch(acl_arena *arena, acl_winograd_plan *plan)
+{
+    const acl_cpu_kernels *kernels = plan->kernels;
+    const size_t tiles = acl_pieces(plan->tiles, plan->blocks), element = kernels->element_bytes;
+    const size_t run = plan->form.across.phases * plan->channels;
+    size_t *bytes = &plan->thread_bytes, parts = 1;
+    plan->tile_stride = acl_padded(kernels, plan->depth - run + acl_padded(kernels, run));
+    if (plan->form.on_the_fly) {
+        const size_t chunk = ACL_MIN(ACL_WINOGRAD_CHUNK, plan->channels);
+        parts = plan->depth / plan->channels * acl_pieces(plan->channels, chunk);
+        plan->tile_stride = acl_padded(kernels, chunk);
+        plan->weights_at =
+            acl_cpu_reserve(bytes, acl_winograd_stride(kernels, chunk * plan->panel_columns),
+                            plan->form.across.size->points * element);
     }
-    return acl_cpu_taps_of(arena, &window, sizeof(float), false);
+    plan->input_stride = acl_winograd_stride(kernels, tiles * plan->tile_stride);
+    plan->sum_stride =
+        acl_winograd_stride(kernels, tiles * acl_padded(kernels, plan->slab_columns));
+    if (plan->in_place)
+        plan->input_stride = plan->sum_stride = ACL_MAX(plan->input_stride, plan->sum_stride);
+
+    plan->sums_at =
+        acl_cpu_reserve(bytes, plan->sum_stride, (plan->in_place ? 1 : plan->points) * element);
+    plan->inputs_at = acl_cpu_reserve(bytes, plan->input_stride, parts * plan->points * element);
+    plan->strip_at = acl_cpu_reserve(bytes, plan_strips(arena, plan), element);
+    plan->rows_at = acl_cpu_reserve(bytes, tiles, sizeof(void *));
+    plan->held_at = acl_cpu_reserve(bytes, 1, sizeof(size_t));
 }
 
-/* A block uses each weight for two to four tiles of the matrix product: fewer would wait for the
- * weights, and more would push its points out of the cache. */
-static void plan_blocks(acl_winograd_plan *plan, size_t threads)
+void acl_winograd_weights(const acl_winograd_plan *plan, const void *taps, size_t count,
+                          size_t phase, size_t row, void *to, size_t to_stride)
 {
-    const size_t tile_rows = plan->kernels->tile_rows;
-    plan->blocks = acl_pieces(acl_pieces(plan->tiles, 4 * tile_rows), threads) * threads;
-    plan->shares_stages = threads > 1 && plan->tiles / plan->blocks < 2 * tile_rows;
-    if (plan->shares_stages)
-        plan->blocks = 1;
+    const acl_winograd_axis *down = &plan->form.down, *across = &plan->form.across;
+    const size_t phase_down = phase / across->phases, phase_across = phase % across->phases;
+    const size_t points = down->size->points, first_pair = 1 - points % 2;
+    acl_winograd_taps job = {
+        .rows = 1,
+        .columns = acl_winograd_phase_taps(across, phase_across),
+        .row_stride = down->phases * across->kernel * count,
+        .column_stride = across->phases * count,
+        .count = count,
+        .to = to,
+        .to_stride = to_stride,
+    };
+    size_t first = (phase_down * across->kernel + phase_across) * count;
+    if (row == points - 1) { /* the value at infinity is the last tap, as that at 0 is the first */
+        first += (down->size->taps - 1) * job.row_stride;
+    } else if (row >= first_pair) {
+        const double a = acl_winograd_root((int)points, (int)(row - first_pair) / 2);
+        job.at = (float)((row - first_pair) % 2 ? -a : a);
+        job.rows = acl_winograd_phase_taps(down, phase_down);
+    }
+    job.from = acl_cpu_source(plan->kernels, taps, first);
+    across->size->weights(&job);
 }
 
-/* Returns its size. */
-static size_t plan_scratch(acl_winograd_plan *plan, size_t threads)
+/* Writes a chunk's share of [points][phases][channels][width]. */
+static void store_points(const acl_winograd_plan *plan, const void *taps, size_t channels,
+                         size_t width, void *panel)
 {
-    const size_t line = ACL_ALIGNMENT / sizeof(float); /* sets the points in different cache sets */
-    const size_t tiles = acl_pieces(plan->tiles, plan->blocks);
-    const size_t point_bytes = plan->points * sizeof(float);
-    const size_t slabs_held = plan->shares_stages ? plan->slabs : 1;
-    plan->input_stride = tiles * acl_padded(plan->kernels, plan->channels) + line;
-    plan->sum_stride = tiles * acl_winograd_width(plan, 0) + line;
-    plan->inputs_at = acl_cpu_reserve(&plan->block_bytes, plan->input_stride, point_bytes);
-    plan->sums_at = acl_cpu_reserve(&plan->block_bytes, slabs_held * plan->sum_stride, point_bytes);
-    plan->rows_at = acl_cpu_reserve(&plan->block_bytes, tiles, sizeof(float *));
-
-    size_t bytes = 0;
-    acl_cpu_reserve(&bytes, plan->shares_stages ? 1 : threads, plan->block_bytes);
-    return bytes;
-}
-
-typedef struct packing {
-    const acl_winograd_plan *plan;
-    const float *weights;
-    float *packed;
-} packing;
-
-static void pack_panels(const void *context, acl_range panels, int thread)
-{
-    (void)thread;
-    enum { CHANNELS = 16 }; /* at a time */
-    const packing *job = context;
-    const acl_winograd_plan *plan = job->plan;
-    const size_t panel = plan->kernels->tile_columns;
-    acl_weight_layout layout = acl_conv_weight_layout(plan->params);
-    float taps[9 * CHANNELS * ACL_WINOGRAD_SLAB];
-    for (size_t filter = panels.begin * panel; filter < panels.end * panel; filter += panel) {
-        const size_t columns = ACL_MIN(panel, plan->filters - filter);
-        const size_t width = acl_padded(plan->kernels, columns), slab = filter / ACL_WINOGRAD_SLAB;
-        float *packed = job->packed + acl_winograd_offset(plan, slab, 0) +
-                        filter % ACL_WINOGRAD_SLAB * plan->channels;
-        for (size_t channel = 0; channel < plan->channels; channel += CHANNELS) {
-            layout.channels = ACL_MIN(CHANNELS, plan->channels - channel);
-            acl_pack_panel(plan->kernels, &layout, job->weights + channel * layout.channel_stride,
-                           filter, columns, taps);
-            plan->transforms->weights(taps, layout.channels * width, packed + channel * width,
-                                      acl_winograd_width(plan, slab) * plan->channels);
+    const acl_cpu_kernels *kernels = plan->kernels;
+    const acl_winograd_axis *down = &plan->form.down, *across = &plan->form.across;
+    const size_t count = channels * width, stride = plan->depth * width;
+    for (size_t phase = 0; phase < down->phases * across->phases; phase++) {
+        for (size_t row = 0; row < down->size->points; row++) {
+            void *to = acl_cpu_result(kernels, panel,
+                                      row * across->size->points * stride +
+                                          phase * plan->channels * width);
+            if (row < acl_winograd_phase_points(down, phase / across->phases)) {
+                acl_winograd_weights(plan, taps, count, phase, row, to, stride);
+                continue;
+            }
+            for (size_t column = 0; column < across->size->points; column++)
+                memset(acl_cpu_result(kernels, to, column * stride), 0,
+                       count * kernels->element_bytes);
         }
     }
 }
 
-static const float *pack(const acl_workshop *workshop, const acl_winograd_plan *plan,
-                         const float *weights)
+typedef struct packing {
+    const acl_winograd_plan *plan;
+    const void *weights;
+    void *packed;
+    void *taps; /* each thread's chunk, on its way to be stored as points */
+    size_t taps_size;
+} packing;
+
+static void pack_panels(const void *context, acl_range panels, int thread)
 {
-    const size_t panel = plan->kernels->tile_columns;
-    const size_t count = acl_padded(plan->kernels, plan->filters) * plan->channels;
-    const packing job = {plan, weights,
-                         acl_cpu_buffer(workshop->arena, count, plan->points * sizeof(float))};
-    acl_cpu_share(workshop->pool, acl_pieces(plan->filters, panel),
-                  (double)(panel * plan->points * plan->channels), pack_panels, &job);
+    const packing *job = context;
+    const acl_winograd_plan *plan = job->plan;
+    const acl_cpu_kernels *kernels = plan->kernels;
+    acl_weight_layout layout = acl_conv_weight_layout(plan->params);
+    for (size_t index = panels.begin; index < panels.end; index++) {
+        const size_t filter = index * plan->panel_columns;
+        const size_t columns = ACL_MIN(plan->panel_columns, plan->filters - filter);
+        const size_t width = acl_padded(kernels, columns);
+        void *panel = acl_cpu_result(kernels, job->packed, filter * plan->column_size);
+        for (size_t channel = 0; channel < plan->channels; channel += ACL_WINOGRAD_CHUNK) {
+            layout.channels = ACL_MIN(ACL_WINOGRAD_CHUNK, plan->channels - channel);
+            void *taps = plan->form.on_the_fly
+                             ? acl_cpu_result(kernels, panel, channel * layout.taps * width)
+                             : acl_cpu_result(kernels, job->taps, (size_t)thread * job->taps_size);
+            acl_pack_panel(kernels, &layout,
+                           acl_cpu_source(kernels, job->weights, channel * layout.channel_stride),
+                           filter, columns, taps);
+            if (!plan->form.on_the_fly)
+                store_points(plan, taps, layout.channels, width,
+                             acl_cpu_result(kernels, panel, channel * width));
+        }
+    }
+}
+
+static const void *pack(const acl_workshop *workshop, const acl_winograd_plan *plan,
+                        const void *weights)
+{
+    const size_t element = plan->kernels->element_bytes;
+    packing job = {plan, weights,
+                   acl_cpu_buffer(workshop->arena, acl_padded(plan->kernels, plan->filters),
+                                  plan->column_size * element),
+                   NULL, 0};
+    if (!plan->form.on_the_fly) {
+        job.taps_size = acl_tap_count(&plan->params->window) *
+                        ACL_MIN(ACL_WINOGRAD_CHUNK, plan->channels) * plan->panel_columns;
+        job.taps = acl_cpu_buffer(workshop->arena, job.taps_size,
+                                  (size_t)acl_pool_threads(workshop->pool) * element);
+    }
+    acl_cpu_share(workshop->pool, acl_pieces(plan->filters, plan->panel_columns),
+                  2.0 * (double)plan->panel_columns * (double)plan->column_size, pack_panels, &job);
     return job.packed;
+}
+
+static const char *name_of(acl_arena *arena, const acl_winograd_form *form)
+{
+    const acl_winograd_kernels *down = form->down.size, *across = form->across.size;
+    const char *ending = form->on_the_fly ? " on the fly" : "";
+    if (down == across)
+        return acl_format(arena, "winograd F(%zu,%zu)%s", down->outputs, down->taps, ending);
+    return acl_format(arena, "winograd F(%zux%zu,%zux%zu)%s", down->outputs, across->outputs,
+                      down->taps, across->taps, ending);
 }
 
 acl_kernel acl_cpu_winograd(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
@@ -139,27 +230,32 @@ acl_kernel acl_cpu_winograd(const acl_workshop *workshop, const acl_cpu_kernels 
 {
     const acl_conv_params *params = node->params;
     const size_t threads = (size_t)workshop->target->threads;
-    const int m = best_tile(kernels, workshop->target, params);
+    const size_t channels = (size_t)params->window.channels;
+    acl_winograd_form form;
+    acl_winograd_choose(kernels, workshop->target, params, &form);
     acl_winograd_plan *plan = ACL_NEW(workshop->arena, acl_winograd_plan);
     *plan = (acl_winograd_plan){
         .kernels = kernels,
-        .transforms = &kernels->winograd[m == 2 ? ACL_WINOGRAD_2 : ACL_WINOGRAD_4],
         .params = params,
-        .tiling = tiling_of(workshop->arena, params->window, m),
-        .m = (size_t)m,
-        .points = (size_t)(m + 2) * (size_t)(m + 2),
-        .tiles = tile_count(&params->window, m),
-        .channels = (size_t)params->window.channels,
+        .form = form,
+        .points = form.down.size->points * form.across.size->points,
+        .tiles = (size_t)params->window.batch * form.down.tiles * form.across.tiles,
+        .channels = channels,
+        .depth = form.down.phases * form.across.phases * channels,
         .filters = (size_t)params->filters,
-        .slabs = acl_pieces((size_t)params->filters, ACL_WINOGRAD_SLAB),
     };
-    plan_blocks(plan, threads);
+    plan->column_size =
+        form.on_the_fly ? acl_tap_count(&params->window) * channels : plan->points * plan->depth;
+    plan_tasks(plan, workshop->target);
+    plan_scratch(workshop->arena, plan);
     plan->packed = pack(workshop, plan, acl_cpu_constant(node, ACL_CONV_WEIGHT));
-    return (acl_kernel){
-        .algorithm = m == 2 ? "winograd F(2,3)" : "winograd F(4,3)",
+
+    acl_kernel kernel = {
+        .algorithm = name_of(workshop->arena, &form),
         .state = plan,
-        .scratch_bytes = plan_scratch(plan, threads),
         .packed_operands = 1U << ACL_CONV_WEIGHT,
         .run = acl_winograd_run,
     };
+    acl_cpu_reserve(&kernel.scratch_bytes, threads, plan->thread_bytes);
+    return kernel;
 }

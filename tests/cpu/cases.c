@@ -85,6 +85,31 @@ static acl_phrase large_map(acl_random *random)
     return conv_case(random, w, 1, 16, NUMBER(16, 30, 67));
 }
 
+/* Any window, over a map that is large enough for long tiles. */
+static acl_phrase wide_window(acl_random *random, int rank, int kernel, int stride, int channels)
+{
+    window w = random_window(random, rank, kernel, stride, 7);
+    for (int i = 1; i <= rank; i++) {
+        const int more = rank == 1 ? 200 : 12;
+        w.input[i] += more * stride;
+        w.output[i] += more;
+    }
+    return conv_case(random, w, 1, channels, NUMBER(24, 35, 48));
+}
+
+/* Several chunks of channels. */
+static acl_phrase deep_window(acl_random *random)
+{
+    const int rank = NUMBER(1, 2, 2), kernel = NUMBER(3, 3, 3, 2, 4, 5, 7);
+    return wide_window(random, rank, kernel, 1, kernel > 3 ? 13 : NUMBER(50, 64));
+}
+
+static acl_phrase phased_window(acl_random *random)
+{
+    const int kernel = NUMBER(3, 4, 5, 7, 7), stride = NUMBER(2, 2, 2, 3);
+    return wide_window(random, 2, kernel, stride, kernel == 7 ? 3 : kernel == 3 ? 51 : 10);
+}
+
 static acl_phrase grouped(acl_random *random)
 {
     const int groups = BETWEEN(2, 7), channels = NUMBER(2, 3, 4, 4, 4, 8, 8, 16);
@@ -276,7 +301,14 @@ static acl_phrase concat_or_split(acl_random *random)
 const case_family case_families[] = {
     {"conv", conv, 100, 2e-6, 1, {"indirect gemm"}},
     {"conv_1x1", pointwise, 40, 2e-6, 1, {"gemm", "indirect gemm"}},
-    {"conv_3x3", three_by_three, 80, 1e-5, 1, {"winograd F(2,3)", "winograd F(4,3)"}},
+    {"conv_3x3",
+     three_by_three,
+     80,
+     1e-5,
+     1,
+     {"winograd F(2,3)", "winograd F(4,3)", " on the fly"}},
+    {"conv_deep", deep_window, 30, 1e-5, 1, {"winograd F(1x", " on the fly"}},
+    {"conv_phased", phased_window, 30, 1e-5, 1, {"winograd", " on the fly"}},
     {"conv_large_map", large_map, 8, 1e-5, 1, {"winograd"}},
     {"conv_grouped", grouped, 80, 2e-6, 1, {"lanewise groups", "indirect gemm"}},
     {"conv_depthwise", depthwise, 120, 2e-6, 1, {"sliding depthwise", "lanewise depthwise"}},

@@ -95,6 +95,7 @@ static acl_target random_target(acl_random *random)
     target.l1_bytes = (size_t)4096 << acl_random_int(random, 0, 4);
     target.l2_bytes = (size_t)16384 << acl_random_int(random, 0, 6);
     target.core_flops = acl_random_int(random, 0, 1) ? 50e9 : 5e9;
+    target.low_memory = target.l1_bytes == 4096;
     return target;
 }
 

@@ -25,6 +25,7 @@ static acl_phrase halved(const char *name, acl_random *random)
 
 HALVED(conv)
 HALVED(conv_1x1)
+HALVED(conv_3x3)
 HALVED(conv_grouped)
 HALVED(conv_depthwise)
 HALVED(fully_connected)
@@ -68,6 +69,7 @@ static acl_phrase long_sum(acl_random *random)
 const case_family half_families[] = {
     {"f16_conv", conv, 60, 3e-3, 1, {"f16 indirect gemm"}},
     {"f16_conv_1x1", conv_1x1, 20, 3e-3, 1, {"f16 gemm"}},
+    {"f16_conv_3x3", conv_3x3, 20, 3e-3, 1, {"f16 winograd F(2,3)"}},
     {"f16_conv_grouped", conv_grouped, 50, 3e-3, 1, {"f16 lanewise groups", "f16 indirect gemm"}},
     {"f16_depthwise", conv_depthwise, 80, 3e-3, 1, {"f16 sliding", "f16 lanewise depthwise"}},
     {"f16_dense", fully_connected, 60, 3e-3, 1, {"f16 gemm"}},

@@ -18,6 +18,7 @@
 #include "backends/cpu/kernels/gemm.h"
 #include "backends/cpu/kernels/lanewise.h"
 #include "backends/cpu/kernels/pool.h"
+#include "backends/cpu/kernels/winograd.h"
 
 TEMPLATE vec combined(acl_binary_kind kind, vec a, vec b)
 {
@@ -100,6 +101,7 @@ void acl_cpu_install_neon_half(acl_cpu_kernels *kernels)
                   {slide_5_by_1, slide_5_by_2},
                   {slide_7_by_1, slide_7_by_2}},
         .lanewise = lanewise,
+        .winograd = winograd_sizes,
         .box_max = box_max,
         .box_mean = wide_box_mean,
         .binary = binary,

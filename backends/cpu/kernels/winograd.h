@@ -1,174 +1,273 @@
-/* The transforms of Winograd's F(2, 3) and F(4, 3), on a vector of channels at a time.
- *
- * Each is a transform of one line, applied down the columns of a tile and then along its rows.
- * F(2, 3) evaluates at 0, 1, -1 and infinity. F(4, 3) evaluates at 0, +-sqrt(1/2), +-sqrt(2) and
- * infinity, whose powers stay nearer to 1, and so round less, than those of whole numbers. */
+/* Winograd's transforms, for any F(m, r) of up to 8 points. The coefficients follow from the points
+ * as each instance is compiled. A pair of points shares the even and the odd part of each sum. */
 
 #ifndef ACL_CPU_KERNELS_WINOGRAD_H
 #define ACL_CPU_KERNELS_WINOGRAD_H
 
 #include "backends/cpu/kernels/common.h"
+#include "backends/cpu/winograd_kernels.h"
 
-enum { MOST_POINTS = 6 };
+enum { NO_PAIR = -1 };
 
-#define ROOT_2 1.41421356F
-#define ROOT_HALF 0.70710678F
-
-/* Three taps to m + 2 points. */
-TEMPLATE void weights_line(int m, const vec *g, vec *points)
+TEMPLATE int pair_count(int n)
 {
-    points[0] = g[0];
-    points[m + 1] = g[2];
-    if (m == 2) {
-        const vec even = vec_mul(vec_add(g[0], g[2]), vec_splat(0.5F));
-        points[1] = scale_add(g[1], 0.5F, even);
-        points[2] = scale_add(g[1], -0.5F, even);
-        return;
-    }
-    const vec near = vec_mul(scale_add(g[2], 0.5F, g[0]), vec_splat(-2.0F / 3));
-    points[1] = scale_add(g[1], -ROOT_2 / 3, near);
-    points[2] = scale_add(g[1], ROOT_2 / 3, near);
-    const vec far = vec_mul(scale_add(g[2], 2, g[0]), vec_splat(1.0F / 6));
-    points[3] = scale_add(g[1], ROOT_2 / 6, far);
-    points[4] = scale_add(g[1], -ROOT_2 / 6, far);
+    return (n - 1) / 2;
 }
 
-/* m + 2 inputs to as many points. */
-TEMPLATE void input_line(int m, const vec *d, vec *points)
+/* 1 if 0 is among n points, and otherwise 0: where the pairs start. */
+TEMPLATE int first_pair(int n)
 {
-    if (m == 2) {
-        points[0] = vec_sub(d[0], d[2]);
-        points[1] = vec_add(d[1], d[2]);
-        points[2] = vec_sub(d[2], d[1]);
-        points[3] = vec_sub(d[3], d[1]);
-        return;
-    }
-    const vec near_even = scale_add(d[2], -2, d[4]), near_odd = scale_add(d[1], -2, d[3]);
-    const vec far_even = scale_add(d[2], -0.5F, d[4]), far_odd = scale_add(d[1], -0.5F, d[3]);
-    points[0] = scale_add(d[2], -2.5F, vec_add(d[0], d[4]));
-    points[1] = scale_add(near_odd, ROOT_HALF, near_even);
-    points[2] = scale_add(near_odd, -ROOT_HALF, near_even);
-    points[3] = scale_add(far_odd, ROOT_2, far_even);
-    points[4] = scale_add(far_odd, -ROOT_2, far_even);
-    points[5] = scale_add(d[3], -2.5F, vec_add(d[1], d[5]));
+    return 1 - n % 2;
 }
 
-/* m + 2 points to m outputs. */
-TEMPLATE void output_line(int m, const vec *points, vec *y)
+/* Of the product of x^2 - a^2 over all pairs but one, the coefficient `below` the highest. */
+TEMPLATE double coefficient(int n, int without, int below)
 {
-    const vec near_even = vec_add(points[1], points[2]), near_odd = vec_sub(points[1], points[2]);
-    if (m == 2) {
-        y[0] = vec_add(points[0], near_even);
-        y[1] = vec_add(points[3], near_odd);
-        return;
-    }
-    const vec far_even = vec_add(points[3], points[4]), far_odd = vec_sub(points[3], points[4]);
-    y[0] = vec_add(vec_add(points[0], near_even), far_even);
-    y[1] = scale_add(far_odd, ROOT_2, vec_mul(near_odd, vec_splat(ROOT_HALF)));
-    y[2] = scale_add(far_even, 2, vec_mul(near_even, vec_splat(0.5F)));
-    y[3] = scale_add(far_odd, 2 * ROOT_2, scale_add(near_odd, ROOT_HALF / 2, points[5]));
+    const double a = without == 0 ? 0 : acl_winograd_root(n, 0);
+    const double b = without == 1 ? 0 : acl_winograd_root(n, 1);
+    const double c = without == 2 ? 0 : acl_winograd_root(n, 2);
+    const double u = a * a, v = b * b, w = c * c;
+    return (double[]){1, -(u + v + w), u * v + u * w + v * w, -u * v * w}[below];
 }
 
-TEMPLATE void transform_weights(int m, const float *taps, size_t count, float *points,
-                                size_t point_stride)
+/* What interpolation divides the value at a pair's +a by: its distances to the other points. */
+TEMPLATE double divisor(int n, int pair)
 {
-    for (size_t i = 0; i < count; i += LANES) {
-        vec columns[3][MOST_POINTS], line[3], transformed[MOST_POINTS];
-        UNROLLED (int column = 0; column < 3; column++) {
-            UNROLLED (int row = 0; row < 3; row++)
-                line[row] = vec_load(taps + (row * 3 + column) * count + i);
-            weights_line(m, line, columns[column]);
+    const double a = acl_winograd_root(n, pair);
+    double product = 0;
+    UNROLLED (int i = 0; i < pair_count(n); i++)
+        product = product * a * a + coefficient(n, pair, i);
+    return product * 2 * a * (first_pair(n) ? a : 1);
+}
+
+/* x * factor + sum, for a constant factor. */
+TEMPLATE vec add_multiple(vec x, double factor, vec sum)
+{
+    if (factor == 1)
+        return vec_add(sum, x);
+    return factor == -1 ? vec_sub(sum, x) : scale_add(x, (scalar)factor, sum);
+}
+
+TEMPLATE vec multiple(vec x, double factor)
+{
+    return factor == 1 ? x : vec_mul(x, vec_splat((scalar)factor));
+}
+
+/* Sums every second input, each times its coefficient. */
+TEMPLATE vec weigh_inputs(int n, int without, const vec *inputs)
+{
+    const int degree = pair_count(n) - (without != NO_PAIR);
+    vec sum = inputs[2 * degree];
+    UNROLLED (int i = 1; i <= degree; i++)
+        sum = add_multiple(inputs[2 * (degree - i)], coefficient(n, without, i), sum);
+    return sum;
+}
+
+TEMPLATE void inputs_to_points(int n, const vec *inputs, scalar *to, size_t stride)
+{
+    const int first = first_pair(n);
+    if (first)
+        vec_store(to, weigh_inputs(n, NO_PAIR, inputs));
+    UNROLLED (int pair = 0; pair < pair_count(n); pair++) {
+        const vec low = weigh_inputs(n, pair, inputs + first);
+        const vec high = weigh_inputs(n, pair, inputs + first + 1);
+        const double a = acl_winograd_root(n, pair);
+        vec_store(to + (first + 2 * pair) * stride, add_multiple(low, a, high));
+        vec_store(to + (first + 2 * pair + 1) * stride, add_multiple(low, -a, high));
+    }
+    vec_store(to + (n - 1) * stride, weigh_inputs(n, NO_PAIR, inputs + first));
+}
+
+TEMPLATE void taps_to_points(int n, int r, const vec *taps, scalar *to, size_t stride)
+{
+    const int first = first_pair(n);
+    if (first)
+        vec_store(to, taps[0]);
+    UNROLLED (int pair = 0; pair < pair_count(n); pair++) {
+        const double a = acl_winograd_root(n, pair);
+        vec even = taps[0], odd = taps[1];
+        UNROLLED (int i = 2; i < r; i++) {
+            if (i % 2)
+                odd = add_multiple(taps[i], __builtin_powi(a, i - 1), odd);
+            else
+                even = add_multiple(taps[i], __builtin_powi(a, i), even);
         }
-        float *to = points + i;
-        UNROLLED (int row = 0; row < m + 2; row++) {
-            UNROLLED (int column = 0; column < 3; column++)
-                line[column] = columns[column][row];
-            weights_line(m, line, transformed);
-            UNROLLED (int column = 0; column < m + 2; column++, to += point_stride)
-                vec_store(to, transformed[column]);
+        vec_store(to + (first + 2 * pair) * stride, add_multiple(odd, a, even));
+        vec_store(to + (first + 2 * pair + 1) * stride, add_multiple(odd, -a, even));
+    }
+    vec_store(to + (n - 1) * stride, taps[r - 1]);
+}
+
+/* The divisors go here, where there are factors anyway, and so leave the weights' pass cheap. */
+TEMPLATE void points_to_outputs(int n, int m, const vec *points, vec *y)
+{
+    const int first = first_pair(n);
+    y[m - 1] = points[n - 1];
+    UNROLLED (int pair = 0; pair < pair_count(n); pair++) {
+        const vec plus = points[first + 2 * pair], minus = points[first + 2 * pair + 1];
+        const vec parts[2] = {vec_sub(plus, minus), vec_add(plus, minus)};
+        UNROLLED (int i = 0; i < m; i++) {
+            const double factor = __builtin_powi(acl_winograd_root(n, pair), i) / divisor(n, pair);
+            const vec part = parts[(i + first) % 2];
+            y[i] =
+                pair == 0 && i < m - 1 ? multiple(part, factor) : add_multiple(part, factor, y[i]);
+        }
+    }
+    if (first)
+        y[0] = add_multiple(points[0], 1 / coefficient(n, NO_PAIR, pair_count(n)), y[0]);
+}
+
+TEMPLATE void transform_taps(int n, int r, size_t rows, acl_winograd_taps job)
+{
+    const scalar *last_row = (const scalar *)job.from + (rows - 1) * job.row_stride;
+    for (size_t i = 0; i < job.count; i += LANES) {
+        vec taps[ACL_MOST_POINTS];
+        UNROLLED (int column = 0; column < r; column++) {
+            taps[column] = vec_splat(0);
+            if (column == r - 1 && job.columns < (size_t)r)
+                continue;
+            const scalar *from = last_row + column * job.column_stride + i;
+            taps[column] = vec_load(from);
+            for (size_t row = 1; row < rows; row++)
+                taps[column] =
+                    scale_add(taps[column], (scalar)job.at, vec_load(from - row * job.row_stride));
+        }
+        taps_to_points(n, r, taps, (scalar *)job.to + i, job.to_stride);
+    }
+}
+
+TEMPLATE void transform_weights(int n, int r, const acl_winograd_taps *job)
+{
+    if (job->rows == 1)
+        transform_taps(n, r, 1, *job);
+    else if (job->rows == (size_t)r)
+        transform_taps(n, r, r, *job);
+    else
+        transform_taps(n, r, job->rows, *job);
+}
+
+TEMPLATE void load_line(int n, const acl_winograd_lines *job, size_t index, size_t lanes, vec *line)
+{
+    UNROLLED (int i = 0; i < n; i++)
+        line[i] = load_lanes((const scalar *)job->from[i] + index, lanes);
+}
+
+TEMPLATE void transform_inputs(int n, acl_winograd_lines job)
+{
+    for (size_t line = 0; line < job.lines; line++) {
+        scalar *to = (scalar *)job.to + line * job.to_step;
+        size_t index = line * job.from_step;
+        vec inputs[ACL_MOST_POINTS];
+        for (size_t left = job.count / LANES; left > 0; left--, index += LANES, to += LANES) {
+            load_line(n, &job, index, LANES, inputs);
+            inputs_to_points(n, inputs, to, job.to_stride);
+        }
+        if (job.count % LANES) {
+            load_line(n, &job, index, job.count % LANES, inputs);
+            inputs_to_points(n, inputs, to, job.to_stride);
         }
     }
 }
 
-/* The points have room for whole vectors. */
-TEMPLATE void transform_input(int m, const void *const *pixels, size_t channel, size_t lanes,
-                              float *points, size_t point_stride)
+TEMPLATE void transform_sums(int n, int m, acl_winograd_lines job)
 {
-    vec columns[MOST_POINTS][MOST_POINTS], line[MOST_POINTS], transformed[MOST_POINTS];
-    for (int column = 0; column < m + 2; column++) {
-        UNROLLED (int row = 0; row < m + 2; row++)
-            line[row] = load_lanes((const float *)pixels[row * (m + 2) + column] + channel, lanes);
-        input_line(m, line, columns[column]);
-    }
-    for (int row = 0; row < m + 2; row++) {
-        UNROLLED (int column = 0; column < m + 2; column++)
-            line[column] = columns[column][row];
-        input_line(m, line, transformed);
-        UNROLLED (int column = 0; column < m + 2; column++)
-            vec_store(points + (row * (m + 2) + column) * point_stride + channel,
-                      transformed[column]);
+    for (size_t line = 0; line < job.lines; line++) {
+        scalar *to = (scalar *)job.to + line * job.to_step;
+        for (size_t i = 0; i < job.count; i += LANES) {
+            vec points[ACL_MOST_POINTS], outputs[ACL_MOST_POINTS];
+            load_line(n, &job, line * job.from_step + i, LANES, points);
+            points_to_outputs(n, m, points, outputs);
+            UNROLLED (int j = 0; j < m; j++)
+                vec_store(to + j * job.to_stride + i, outputs[j]);
+        }
     }
 }
 
-TEMPLATE void transform_output(int m, const float *points, size_t point_stride,
-                               const acl_winograd_tile *tile, size_t channel, size_t lanes)
+/* One vector of channels of a tile's row, whose first element is y[index]. */
+TEMPLATE void finish_line(int n, int m, const acl_winograd_outputs *job, const scalar *from,
+                          size_t index, size_t columns, size_t channel, size_t lanes)
 {
-    vec columns[MOST_POINTS][MOST_POINTS], line[MOST_POINTS], outputs[MOST_POINTS];
-    for (int column = 0; column < m + 2; column++) {
-        UNROLLED (int row = 0; row < m + 2; row++)
-            line[row] = vec_load(points + (row * (m + 2) + column) * point_stride + channel);
-        output_line(m, line, columns[column]);
+    vec points[ACL_MOST_POINTS], outputs[ACL_MOST_POINTS];
+    UNROLLED (int i = 0; i < n; i++)
+        points[i] = vec_load(from + i * job->point_stride + channel);
+    points_to_outputs(n, m, points, outputs);
+    const vec bias = load_bias(&job->epilogue, channel, lanes);
+    UNROLLED (int i = 0; i < m; i++)
+        if ((size_t)i < columns)
+            finish(&job->epilogue, vec_add(outputs[i], bias), job->y,
+                   index + i * job->column_stride + channel, lanes);
+}
+
+TEMPLATE void finish_tiles(int n, int m, acl_winograd_outputs job)
+{
+    const size_t whole = job.channels / LANES * LANES;
+    for (size_t row = 0; row < job.rows; row++) {
+        const scalar *from = (const scalar *)job.from + row * n * job.point_stride;
+        for (size_t column = 0; column < job.columns; column += m) {
+            const size_t index = row * job.row_stride + column * job.column_stride;
+            const size_t columns = job.columns - column;
+            size_t channel = 0;
+            if (columns >= (size_t)m)
+                for (; channel < whole; channel += LANES)
+                    finish_line(n, m, &job, from, index, m, channel, LANES);
+            for (; channel < job.channels; channel += LANES)
+                finish_line(n, m, &job, from, index, columns, channel,
+                            lanes_at(channel, job.channels));
+            from += channel;
+        }
     }
-    const vec bias = load_bias(&tile->epilogue, channel, lanes);
-    for (size_t row = 0; row < tile->rows; row++) {
-        UNROLLED (int column = 0; column < m + 2; column++)
-            line[column] = columns[column][row];
-        output_line(m, line, outputs);
-        UNROLLED (int column = 0; column < m; column++)
-            if ((size_t)column < tile->columns)
-                finish(&tile->epilogue, vec_add(outputs[column], bias), tile->y,
-                       row * tile->row_stride + column * tile->column_stride + channel, lanes);
-    }
 }
 
-TEMPLATE void transform_inputs(int m, const void *const *pixels, size_t channels, float *points,
-                               size_t point_stride)
-{
-    size_t channel = 0;
-    for (; channel + LANES <= channels; channel += LANES)
-        transform_input(m, pixels, channel, LANES, points, point_stride);
-    if (channel < channels)
-        transform_input(m, pixels, channel, channels % LANES, points, point_stride);
-}
+/* Each F(m, r), with its points. F(1, 1) leaves an axis as it is. Halves have too few bits for more
+ * than four points. */
+#ifdef VEC_HOLDS_HALVES
+#define WINOGRAD_POINTS(X) X(1) X(4)
+#define WINOGRAD_SIZES(X) X(1, 1, 1) X(2, 3, 4)
+#else
+#define WINOGRAD_POINTS(X) X(1) X(3) X(4) X(5) X(6) X(7) X(8)
+/* clang-format off */
+#define WINOGRAD_SIZES(X)                                                                          \
+    X(1, 1, 1)                                                                                     \
+    X(2, 2, 3) X(4, 2, 5) X(5, 2, 6) X(7, 2, 8)                                                    \
+    X(2, 3, 4) X(4, 3, 6) X(5, 3, 7) X(6, 3, 8)                                                    \
+    X(3, 4, 6) X(4, 4, 7) X(5, 4, 8)                                                               \
+    X(2, 5, 6) X(4, 5, 8)                                                                          \
+    X(2, 7, 8)
+/* clang-format on */
+#endif
 
-TEMPLATE void transform_outputs(int m, const float *points, size_t point_stride,
-                                acl_winograd_tile tile)
-{
-    size_t channel = 0;
-    for (; channel + LANES <= tile.channels; channel += LANES)
-        transform_output(m, points, point_stride, &tile, channel, LANES);
-    if (channel < tile.channels)
-        transform_output(m, points, point_stride, &tile, channel, tile.channels % LANES);
-}
-
-#define WINOGRAD_INSTANCE(m)                                                                       \
-    static void winograd_##m##_weights(const float *taps, size_t count, float *points,             \
-                                       size_t point_stride)                                        \
+#define WINOGRAD_INPUTS(n)                                                                         \
+    static void winograd_inputs_##n(const acl_winograd_lines *job)                                 \
     {                                                                                              \
-        transform_weights(m, taps, count, points, point_stride);                                   \
+        transform_inputs(n, *job);                                                                 \
+    }
+
+#define WINOGRAD_INSTANCE(m, r, n)                                                                 \
+    static void winograd_weights_##m##_##r(const acl_winograd_taps *job)                           \
+    {                                                                                              \
+        transform_weights(n, r, job);                                                              \
     }                                                                                              \
-    static void winograd_##m##_input(const void *const *pixels, size_t channels, float *points,    \
-                                     size_t point_stride)                                          \
+    static void winograd_sums_##m##_##r(const acl_winograd_lines *job)                             \
     {                                                                                              \
-        transform_inputs(m, pixels, channels, points, point_stride);                               \
+        transform_sums(n, m, *job);                                                                \
     }                                                                                              \
-    static void winograd_##m##_output(const float *points, size_t point_stride,                    \
-                                      const acl_winograd_tile *tile)                               \
+    static void winograd_finish_##m##_##r(const acl_winograd_outputs *job)                         \
     {                                                                                              \
-        transform_outputs(m, points, point_stride, *tile);                                         \
+        finish_tiles(n, m, *job);                                                                  \
     }
 
-WINOGRAD_INSTANCE(2)
-WINOGRAD_INSTANCE(4)
+#define WINOGRAD_ENTRY(m, r, n)                                                                    \
+    {m,                                                                                            \
+     r,                                                                                            \
+     n,                                                                                            \
+     winograd_weights_##m##_##r,                                                                   \
+     winograd_inputs_##n,                                                                          \
+     winograd_sums_##m##_##r,                                                                      \
+     winograd_finish_##m##_##r},
+
+WINOGRAD_POINTS(WINOGRAD_INPUTS)
+WINOGRAD_SIZES(WINOGRAD_INSTANCE)
+
+static const acl_winograd_kernels winograd_sizes[] = {WINOGRAD_SIZES(WINOGRAD_ENTRY){0}};
 
 #endif

@@ -1,0 +1,64 @@
+/* The micro-kernels of Winograd's convolution. Each transforms lines along one axis, a vector of
+ * elements at a time, and a tile takes one such pass for each of its axes.
+ *
+ * F(m, r) makes m outputs of r taps from m + r - 1 products: it evaluates polynomials at that many
+ * points, multiplies their values, and interpolates. The points are, in order: 0 if their number is
+ * even, pairs of +a and -a, and infinity. */
+
+#ifndef ACL_CPU_WINOGRAD_KERNELS_H
+#define ACL_CPU_WINOGRAD_KERNELS_H
+
+#include "backends/cpu/kernels.h"
+
+enum { ACL_MOST_POINTS = 8 };
+
+/* The a of a pair. Their powers stay nearer to 1, and so round less, than those of whole numbers.
+ */
+static inline double acl_winograd_root(int points, int pair)
+{
+    static const double roots[4][3] = {
+        {0}, {1}, {0.7071067811865476, 1.414213562373095}, {1, 0.5, 2}};
+    return roots[(points - 1) / 2][pair];
+}
+
+/* Item i of line j is `count` elements at from[i] + j * from_step. Item i of its transform goes to
+ * to + i * to_stride + j * to_step, which has room for whole vectors. */
+typedef struct acl_winograd_lines {
+    const void *from[ACL_MOST_POINTS];
+    void *to;
+    size_t lines, count;
+    size_t from_step, to_step, to_stride;
+} acl_winograd_lines;
+
+/* Makes one row of a window's points. Each column of taps is evaluated at `at`, and their values
+ * are transformed as a line. */
+typedef struct acl_winograd_taps {
+    const void *from;
+    size_t rows, columns; /* the columns are r, or r - 1 if the last is zero */
+    size_t row_stride, column_stride;
+    size_t count; /* elements of each tap: whole vectors */
+    float at;
+    void *to;
+    size_t to_stride;
+} acl_winograd_taps;
+
+/* The last pass over neighbouring tiles: from [rows][points][tiles][channels, padded to whole
+ * vectors], through the epilogue, to the result. */
+typedef struct acl_winograd_outputs {
+    const void *from;
+    size_t point_stride;
+    void *y;
+    size_t rows, columns, channels; /* the last tile may have fewer than m of the columns */
+    size_t row_stride, column_stride;
+    acl_epilogue epilogue;
+} acl_winograd_outputs;
+
+typedef struct acl_winograd_kernels {
+    size_t outputs, taps, points;
+    void (*weights)(const acl_winograd_taps *taps);
+    void (*inputs)(const acl_winograd_lines *lines);
+    void (*sums)(const acl_winograd_lines *lines); /* of whole vectors */
+    void (*finish)(const acl_winograd_outputs *outputs);
+} acl_winograd_kernels;
+
+#endif
