@@ -66,6 +66,16 @@ static double cost_of(const acl_cpu_kernels *kernels, const acl_target *target,
            transforms;
 }
 
+/* Errors grow along both axes, and with the root of the number of roundings: those of the sum, and
+ * a few in the transforms. The limit keeps a result within 1e-5 of the root of its terms' number,
+ * for factors of up to 1. */
+static bool is_accurate(const acl_winograd_form *form, int64_t channels)
+{
+    const double depth = (double)(form->down.phases * form->across.phases) * (double)channels;
+    return form->down.size->error_growth * form->across.size->error_growth * sqrt(depth + 16) <=
+           230;
+}
+
 /* Returns false if the size is not for this axis. */
 static bool fit_axis(const acl_window_axis *window, const acl_winograd_kernels *size,
                      acl_winograd_axis *axis)
@@ -88,7 +98,7 @@ bool acl_winograd_choose(const acl_cpu_kernels *kernels, const acl_target *targe
             acl_winograd_form tried = {0};
             if (!fit_axis(&axes[ACL_HEIGHT], down, &tried.down) ||
                 !fit_axis(&axes[ACL_WIDTH], across, &tried.across) ||
-                down->points * across->points == 1)
+                down->points * across->points == 1 || !is_accurate(&tried, params->window.channels))
                 continue;
             /* On the fly, sums resume from chunk to chunk, which those of halves cannot. */
             for (int fly = target->low_memory; fly <= !kernels->single; fly++) {

@@ -12,13 +12,18 @@
 
 enum { ACL_MOST_POINTS = 8 };
 
-/* The a of a pair. Their powers stay nearer to 1, and so round less, than those of whole numbers.
- */
+/* The a of a pair, or 0 if there are not so many. These round about as little as any can. */
 static inline double acl_winograd_root(int points, int pair)
 {
-    static const double roots[4][3] = {
-        {0}, {1}, {0.7071067811865476, 1.414213562373095}, {1, 0.5, 2}};
-    return roots[(points - 1) / 2][pair];
+    static const double roots[ACL_MOST_POINTS + 1][3] = {
+        [3] = {0.75},
+        [4] = {1},
+        [5] = {0.40625, 1.25},
+        [6] = {0.7071067811865476, 1.414213562373095},
+        [7] = {0.34375, 0.875, 1.5625},
+        [8] = {1, 0.5, 2},
+    };
+    return roots[points][pair];
 }
 
 /* Item i of line j is `count` elements at from[i] + j * from_step. Item i of its transform goes to
@@ -55,6 +60,9 @@ typedef struct acl_winograd_outputs {
 
 typedef struct acl_winograd_kernels {
     size_t outputs, taps, points;
+    /* The root mean square of the terms that its worst output sums, over that of the output, for
+     * random data: the factor by which rounding errors grow. */
+    double error_growth;
     void (*weights)(const acl_winograd_taps *taps);
     void (*inputs)(const acl_winograd_lines *lines);
     void (*sums)(const acl_winograd_lines *lines); /* of whole vectors */

@@ -94,7 +94,7 @@ static acl_phrase wide_window(acl_random *random, int rank, int kernel, int stri
         w.input[i] += more * stride;
         w.output[i] += more;
     }
-    return conv_case(random, w, 1, channels, NUMBER(24, 35, 48));
+    return conv_case(random, w, 1, channels, rank == 1 ? 80 : NUMBER(24, 35, 48));
 }
 
 /* Several chunks of channels. */
@@ -306,9 +306,9 @@ const case_family case_families[] = {
      80,
      1e-5,
      1,
-     {"winograd F(2,3)", "winograd F(4,3)", " on the fly"}},
-    {"conv_deep", deep_window, 30, 1e-5, 1, {"winograd F(1x", " on the fly"}},
-    {"conv_phased", phased_window, 30, 1e-5, 1, {"winograd", " on the fly"}},
+     {" on the fly", "winograd F(2", "winograd F(4", "winograd F(5"}},
+    {"conv_deep", deep_window, 30, 1e-5, 1, {" on the fly", "winograd F(1x", "winograd"}},
+    {"conv_phased", phased_window, 30, 1e-5, 1, {" on the fly", "winograd"}},
     {"conv_large_map", large_map, 8, 1e-5, 1, {"winograd"}},
     {"conv_grouped", grouped, 80, 2e-6, 1, {"lanewise groups", "indirect gemm"}},
     {"conv_depthwise", depthwise, 120, 2e-6, 1, {"sliding depthwise", "lanewise depthwise"}},

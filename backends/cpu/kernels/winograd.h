@@ -218,21 +218,21 @@ TEMPLATE void finish_tiles(int n, int m, acl_winograd_outputs job)
     }
 }
 
-/* Each F(m, r), with its points. F(1, 1) leaves an axis as it is. Halves have too few bits for more
- * than four points. */
+/* Each F(m, r), with its points and its growth of errors. F(1, 1) leaves an axis as it is. Halves
+ * have too few bits for more than four points. */
 #ifdef VEC_HOLDS_HALVES
 #define WINOGRAD_POINTS(X) X(1) X(4)
-#define WINOGRAD_SIZES(X) X(1, 1, 1) X(2, 3, 4)
+#define WINOGRAD_SIZES(X) X(1, 1, 1, 1) X(2, 3, 4, 1.3)
 #else
 #define WINOGRAD_POINTS(X) X(1) X(3) X(4) X(5) X(6) X(7) X(8)
 /* clang-format off */
 #define WINOGRAD_SIZES(X)                                                                          \
-    X(1, 1, 1)                                                                                     \
-    X(2, 2, 3) X(4, 2, 5) X(5, 2, 6) X(7, 2, 8)                                                    \
-    X(2, 3, 4) X(4, 3, 6) X(5, 3, 7) X(6, 3, 8)                                                    \
-    X(3, 4, 6) X(4, 4, 7) X(5, 4, 8)                                                               \
-    X(2, 5, 6) X(4, 5, 8)                                                                          \
-    X(2, 7, 8)
+    X(1, 1, 1, 1)                                                                                  \
+    X(2, 2, 3, 1.1) X(4, 2, 5, 2.1) X(5, 2, 6, 3.1)                                                \
+    X(2, 3, 4, 1.3) X(4, 3, 6, 2.7) X(5, 3, 7, 4.4) X(6, 3, 8, 6.8)                                \
+    X(3, 4, 6, 2.4) X(4, 4, 7, 4.1) X(5, 4, 8, 6.0)                                                \
+    X(2, 5, 6, 2.4) X(4, 5, 8, 5.5)                                                                \
+    X(2, 7, 8, 5.0)
 /* clang-format on */
 #endif
 
@@ -242,7 +242,7 @@ TEMPLATE void finish_tiles(int n, int m, acl_winograd_outputs job)
         transform_inputs(n, *job);                                                                 \
     }
 
-#define WINOGRAD_INSTANCE(m, r, n)                                                                 \
+#define WINOGRAD_INSTANCE(m, r, n, growth)                                                         \
     static void winograd_weights_##m##_##r(const acl_winograd_taps *job)                           \
     {                                                                                              \
         transform_weights(n, r, job);                                                              \
@@ -256,10 +256,11 @@ TEMPLATE void finish_tiles(int n, int m, acl_winograd_outputs job)
         finish_tiles(n, m, *job);                                                                  \
     }
 
-#define WINOGRAD_ENTRY(m, r, n)                                                                    \
+#define WINOGRAD_ENTRY(m, r, n, growth)                                                            \
     {m,                                                                                            \
      r,                                                                                            \
      n,                                                                                            \
+     growth,                                                                                       \
      winograd_weights_##m##_##r,                                                                   \
      winograd_inputs_##n,                                                                          \
      winograd_sums_##m##_##r,                                                                      \
