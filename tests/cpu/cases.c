@@ -101,13 +101,15 @@ static acl_phrase wide_window(acl_random *random, int rank, int kernel, int stri
 static acl_phrase deep_window(acl_random *random)
 {
     const int rank = NUMBER(1, 2, 2), kernel = NUMBER(3, 3, 3, 2, 4, 5, 7);
-    return wide_window(random, rank, kernel, 1, kernel > 3 ? 13 : NUMBER(50, 64));
+    const int channels = kernel > 3 ? 13 : NUMBER(50, 64);
+    return wide_window(random, rank, kernel, 1, channels);
 }
 
 static acl_phrase phased_window(acl_random *random)
 {
     const int kernel = NUMBER(3, 4, 5, 7, 7), stride = NUMBER(2, 2, 2, 3);
-    return wide_window(random, 2, kernel, stride, kernel == 7 ? 3 : kernel == 3 ? 51 : 10);
+    const int channels = kernel == 3 ? 51 : NUMBER(3, 26);
+    return wide_window(random, 2, kernel, stride, channels);
 }
 
 static acl_phrase grouped(acl_random *random)
@@ -308,7 +310,7 @@ const case_family case_families[] = {
      1,
      {" on the fly", "winograd F(2", "winograd F(4", "winograd F(5"}},
     {"conv_deep", deep_window, 30, 1e-5, 1, {" on the fly", "winograd F(1x", "winograd"}},
-    {"conv_phased", phased_window, 30, 1e-5, 1, {" on the fly", "winograd"}},
+    {"conv_phased", phased_window, 40, 1e-5, 1, {" on the fly", "winograd"}},
     {"conv_large_map", large_map, 8, 1e-5, 1, {"winograd"}},
     {"conv_grouped", grouped, 80, 2e-6, 1, {"lanewise groups", "indirect gemm"}},
     {"conv_depthwise", depthwise, 120, 2e-6, 1, {"sliding depthwise", "lanewise depthwise"}},

@@ -71,6 +71,16 @@ static inline vec vec_add(vec a, vec b)
     return vaddq_f16(a, b);
 }
 
+static inline vec vec_sub(vec a, vec b)
+{
+    return vsubq_f16(a, b);
+}
+
+static inline vec vec_mul(vec a, vec b)
+{
+    return vmulq_f16(a, b);
+}
+
 static inline vec vec_fma(vec a, vec b, vec c)
 {
     return vfmaq_f16(c, a, b);
