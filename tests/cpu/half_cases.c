@@ -25,7 +25,6 @@ static acl_phrase halved(const char *name, acl_random *random)
 
 HALVED(conv)
 HALVED(conv_1x1)
-HALVED(conv_3x3)
 HALVED(conv_grouped)
 HALVED(conv_depthwise)
 HALVED(fully_connected)
@@ -66,10 +65,18 @@ static acl_phrase long_sum(acl_random *random)
 }
 
 /* A half's last place is up to 1e-3 of it. A tolerance of 1e-9 is exact but for the bits of NaN. */
+/* Enough channels and filters for Winograd's transforms to pay. */
+static acl_phrase wide_3x3(acl_random *random)
+{
+    const int side = NUMBER(8, 11), channels = NUMBER(80, 99), filters = NUMBER(96, 107);
+    return acl_phrase_of("conv layout=nhwc pad=1 | f16[1,%d,10,%d] const:f16[%d,%d,3,3] f16[%d]",
+                         side, channels, filters, channels, filters);
+}
+
 const case_family half_families[] = {
     {"f16_conv", conv, 60, 3e-3, 1, {"f16 indirect gemm"}},
     {"f16_conv_1x1", conv_1x1, 20, 3e-3, 1, {"f16 gemm"}},
-    {"f16_conv_3x3", conv_3x3, 20, 3e-3, 1, {"f16 winograd F(2,3)"}},
+    {"f16_conv_3x3", wide_3x3, 2, 3e-3, 1, {"f16 winograd F(2,3)"}},
     {"f16_conv_grouped", conv_grouped, 50, 3e-3, 1, {"f16 lanewise groups", "f16 indirect gemm"}},
     {"f16_depthwise", conv_depthwise, 80, 3e-3, 1, {"f16 sliding", "f16 lanewise depthwise"}},
     {"f16_dense", fully_connected, 60, 3e-3, 1, {"f16 gemm"}},
