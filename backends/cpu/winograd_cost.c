@@ -15,7 +15,7 @@ static const double LOADING_SHARE = 0.1; /* of the time to fetch stored weights,
 /* Of one weight, from memory. */
 static double fetch_cost(const acl_target *target)
 {
-    const double core_bandwidth = fmin(target->memory_bandwidth, 10e9); /* what one can draw */
+    const double core_bandwidth = fmin(target->memory_bandwidth, 16e9); /* what one can draw */
     return sizeof(float) * target->core_flops / 2 / core_bandwidth;
 }
 
