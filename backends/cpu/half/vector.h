@@ -86,6 +86,14 @@ static inline vec vec_fma(vec a, vec b, vec c)
     return vfmaq_f16(c, a, b);
 }
 
+/* As in neon/vector.h. */
+#define VEC_HAS_FMA_IN_ORDER
+static inline vec vec_fma_in_order(vec a, vec b, vec c)
+{
+    __asm__ volatile("fmla %0.8h, %1.8h, %2.8h" : "+w"(c) : "w"(a), "w"(b));
+    return c;
+}
+
 static inline vec vec_min(vec a, vec b)
 {
     return vminq_f16(a, b);

@@ -40,6 +40,15 @@ TEMPLATE bool holds_weights(slide_shape shape)
     return taps <= 3 * 3 && taps + shape.rows * (open_sums(shape) + 1) + 3 <= REGISTERS;
 }
 
+TEMPLATE vec add_tap(vec input, vec weight, vec sum)
+{
+#ifdef VEC_HAS_FMA_IN_ORDER
+    return vec_fma_in_order(input, weight, sum);
+#else
+    return vec_fma(input, weight, sum);
+#endif
+}
+
 /* Adds the column that is tap `last_tap` of the oldest window. */
 TEMPLATE void add_column(slide_shape shape, slider *self, int last_tap)
 {
@@ -55,7 +64,7 @@ TEMPLATE void add_column(slide_shape shape, slider *self, int last_tap)
                 holds_weights(shape) ? self->held[tap] : vec_load(self->weights + tap * LANES);
             UNROLLED (int row = 0; row < shape.rows; row++)
                 self->sums[row][sum] =
-                    vec_fma(inputs[row * shape.stride + line], weight, self->sums[row][sum]);
+                    add_tap(inputs[row * shape.stride + line], weight, self->sums[row][sum]);
         }
     }
 }

@@ -65,31 +65,52 @@ TEMPLATE void step_once(int rows, int vectors, tile_row *sums, const scalar *con
 
 #ifdef VEC_HAS_FMA_LANE
 
-/* The same from `k` to `stop`, STEPS at a time: one load of each row serves them all. The count is
- * in bytes, as a load of a vector takes no index in elements. */
+/* The same for STEPS elements, `at` bytes into the rows: one load of each serves them all. */
+TEMPLATE const scalar *step_by_lanes(int rows, int vectors, tile_sums sums, const scalar *const *a,
+                                     size_t at, const scalar *b)
+{
+    vec factors[TILE_ROWS];
+    UNROLLED (int r = 0; r < rows; r++)
+        factors[r] = vec_load((const scalar *)((const char *)a[r] + at));
+    UNROLLED (int step = 0; step < STEPS; step++, b += vectors * LANES) {
+        /* B comes in pairs, which are one load each and leave room for the sums. */
+        UNROLLED (int v = 0; v < TILE_VECTORS; v += 2) {
+            if (v >= vectors)
+                continue;
+            const vec left = vec_load(b + v * LANES);
+            const vec right = v + 1 < vectors ? vec_load(b + (v + 1) * LANES) : left;
+            UNROLLED (int r = 0; r < rows; r++)
+                sums[r][v] = vec_fma_lane(left, factors[r], step, sums[r][v]);
+            if (v + 1 < vectors)
+                UNROLLED (int r = 0; r < rows; r++)
+                    sums[r][v + 1] = vec_fma_lane(right, factors[r], step, sums[r][v + 1]);
+        }
+    }
+    return b;
+}
+
+/* The same from `k` to `stop`. The count is in bytes, as a load of a vector takes no index in
+ * elements, and is hidden, or the compiler would keep a second one. */
 TEMPLATE const scalar *step_often(int rows, int vectors, tile_sums sums, const scalar *const *a,
                                   size_t k, size_t stop, const scalar *b, prefetcher *ahead)
 {
-    for (size_t at = k * sizeof(scalar); at != stop * sizeof(scalar); at += sizeof(vec)) {
-        prefetch_some(ahead);
-        vec factors[TILE_ROWS];
-        UNROLLED (int r = 0; r < rows; r++)
-            factors[r] = vec_load((const scalar *)((const char *)a[r] + at));
-        UNROLLED (int step = 0; step < STEPS; step++, b += vectors * LANES) {
-            /* B comes in pairs, which are one load each and leave room for the sums. */
-            UNROLLED (int v = 0; v < TILE_VECTORS; v += 2) {
-                if (v >= vectors)
-                    continue;
-                const vec left = vec_load(b + v * LANES);
-                const vec right = v + 1 < vectors ? vec_load(b + (v + 1) * LANES) : left;
-                UNROLLED (int r = 0; r < rows; r++)
-                    sums[r][v] = vec_fma_lane(left, factors[r], step, sums[r][v]);
-                if (v + 1 < vectors)
-                    UNROLLED (int r = 0; r < rows; r++)
-                        sums[r][v + 1] = vec_fma_lane(right, factors[r], step, sums[r][v + 1]);
+    size_t at = k * sizeof(scalar);
+    const size_t end = stop * sizeof(scalar);
+    /* A narrow tile takes two steps a turn, so that the loop costs it no more than a wide one. */
+    if (rows == TILE_ROWS && 2 * vectors <= TILE_VECTORS) {
+        for (const size_t last = end - (end - at) % (2 * sizeof(vec)); at != last;) {
+            prefetch_some(ahead);
+            UNROLLED (int half = 0; half < 2; half++) {
+                b = step_by_lanes(rows, vectors, sums, a, at, b);
+                at += sizeof(vec);
+                __asm__("" : "+r"(at));
             }
         }
-        __asm__("" : "+r"(at)); /* or the compiler would keep a second counter */
+    }
+    for (; at != end; at += sizeof(vec)) {
+        prefetch_some(ahead);
+        b = step_by_lanes(rows, vectors, sums, a, at, b);
+        __asm__("" : "+r"(at));
     }
     return b;
 }

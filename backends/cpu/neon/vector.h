@@ -160,6 +160,14 @@ static inline vec vec_fma(vec a, vec b, vec c)
     return vfmaq_f32(c, a, b);
 }
 
+/* vec_fma(), where it is written and into c's register. */
+#define VEC_HAS_FMA_IN_ORDER
+static inline vec vec_fma_in_order(vec a, vec b, vec c)
+{
+    __asm__ volatile("fmla %0.4s, %1.4s, %2.4s" : "+w"(c) : "w"(a), "w"(b));
+    return c;
+}
+
 static inline vec vec_permute(vec v, vec_bits from)
 {
     vec_bits bytes = from * 0x04040404 + 0x03020100;
