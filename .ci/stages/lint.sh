@@ -7,7 +7,7 @@ use_python
 status=0
 
 echo clang-format
-sources '*.c' '*.h' '*.cl' | xargs clang-format --dry-run --Werror || status=1
+sources '*.c' '*.cpp' '*.h' '*.cl' | xargs clang-format --dry-run --Werror || status=1
 
 echo shellcheck
 {
