@@ -100,11 +100,12 @@ TEMPLATE const scalar *step_often(int rows, int vectors, tile_sums sums, const s
     if (rows == TILE_ROWS && 2 * vectors <= TILE_VECTORS) {
         for (const size_t last = end - (end - at) % (2 * sizeof(vec)); at != last;) {
             prefetch_some(ahead);
-            UNROLLED (int half = 0; half < 2; half++) {
-                b = step_by_lanes(rows, vectors, sums, a, at, b);
-                at += sizeof(vec);
-                __asm__("" : "+r"(at));
-            }
+            b = step_by_lanes(rows, vectors, sums, a, at, b);
+            at += sizeof(vec);
+            __asm__("" : "+r"(at));
+            b = step_by_lanes(rows, vectors, sums, a, at, b);
+            at += sizeof(vec);
+            __asm__("" : "+r"(at));
         }
     }
     for (; at != end; at += sizeof(vec)) {
