@@ -99,6 +99,24 @@ acl_status acl_options_set_target(acl_options *options, const char *name)
     return target ? SET(options, target, target) : ACL_BAD_ARGUMENT;
 }
 
+acl_status acl_options_set_threshold(acl_options *options, double score)
+{
+    if (!options || !(score >= 0 && score <= 1))
+        return ACL_BAD_ARGUMENT;
+    options->has_threshold = true;
+    options->threshold = score;
+    return ACL_OK;
+}
+
+acl_status acl_options_set_iou(acl_options *options, double iou)
+{
+    if (!options || !(iou >= 0 && iou <= 1))
+        return ACL_BAD_ARGUMENT;
+    options->has_iou = true;
+    options->iou = iou;
+    return ACL_OK;
+}
+
 /* The setters below allocate, so they run under a guard. What is set again replaces what was. */
 typedef struct change {
     acl_options *options;
@@ -154,6 +172,18 @@ static void put_picture(void *context)
 {
     const change *self = context;
     PUT(self, self->options->bindings.pictures, acl_given_picture, input);
+}
+
+static void put_output(void *context)
+{
+    const change *self = context;
+    const char *name = own_name(self);
+    ACL_PUSH(self->options->arena, self->options->added_outputs, name);
+}
+
+acl_status acl_options_add_output(acl_options *options, const char *value)
+{
+    return apply(put_output, options, value, NULL);
 }
 
 acl_status acl_options_set_weights(acl_options *options, const char *path)

@@ -19,6 +19,10 @@ struct acl_options {
     int threads;
     const acl_target *target;
     acl_bindings bindings;
+    ACL_LIST(const char *) added_outputs;
+
+    bool has_threshold, has_iou;
+    double threshold, iou;
 };
 
 /* The defaults, if it is NULL. */

@@ -3,8 +3,8 @@
 #include "api/handles.h"
 #include "formats/npy.h"
 #include "formats/safetensors.h"
-#include "vision/classes.h"
 #include "vision/image.h"
+#include "vision/results/classes.h"
 
 size_t acl_executor_output_count(const acl_executor *executor)
 {
@@ -33,7 +33,7 @@ static bool may_be_a_batch(const acl_executor *executor, size_t items)
     return items == 1;
 }
 
-size_t acl_executor_class_items(const acl_executor *executor, size_t output)
+size_t acl_executor_output_items(const acl_executor *executor, size_t output)
 {
     if (output >= acl_executor_output_count(executor))
         return 0;
@@ -49,7 +49,7 @@ size_t acl_executor_class_items(const acl_executor *executor, size_t output)
 size_t acl_executor_top_classes(const acl_executor *executor, size_t output, size_t item,
                                 acl_class *classes, size_t capacity)
 {
-    if (!classes || item >= acl_executor_class_items(executor, output))
+    if (!classes || item >= acl_executor_output_items(executor, output))
         return 0;
     const acl_output *declared = declared_output(executor, output);
     return acl_top_classes(&declared->value->desc, executor->runner->outputs[output].data,

@@ -45,7 +45,11 @@ typedef enum acl_status {
 
 ACL_API const char *acl_status_name(acl_status status);
 
-typedef enum acl_severity { ACL_SEVERITY_ERROR = 0, ACL_SEVERITY_WARNING = 1 } acl_severity;
+typedef enum acl_severity {
+    ACL_SEVERITY_ERROR = 0,
+    ACL_SEVERITY_WARNING = 1,
+    ACL_SEVERITY_NOTE = 2, /* what the library chose or did; only a log gets these */
+} acl_severity;
 
 typedef struct acl_diagnostic {
     acl_severity severity;
@@ -65,6 +69,13 @@ ACL_API void acl_report_destroy(acl_report *report);
 ACL_API void acl_report_clear(acl_report *report);
 ACL_API size_t acl_report_count(const acl_report *report);
 ACL_API const acl_diagnostic *acl_report_diagnostic(const acl_report *report, size_t index);
+
+/* Is called on the thread that was given the report, before that call returns. The diagnostic lasts
+ * only until the log returns. A log must not use the report. */
+typedef void acl_log(void *context, const acl_diagnostic *diagnostic);
+
+/* A report with a log hands it each diagnostic, notes included, and keeps none. NULL removes it. */
+ACL_API void acl_report_set_log(acl_report *report, acl_log *log, void *context);
 
 /* ---- Tensors -------------------------------------------------------------------------------- */
 
@@ -123,15 +134,48 @@ ACL_API const acl_tensor *acl_tensor_file_tensor(const acl_tensor_file *file, si
 
 /* ---- Pictures ------------------------------------------------------------------------------- */
 
-/* A decoded PNG, JPEG, BMP or PNM picture. */
+/* A decoded PNG, JPEG, BMP or PNM picture, or a frame of the caller's. Threads may share one. */
 typedef struct acl_image acl_image;
 
 ACL_API acl_status acl_image_load(const char *path, acl_image **image, acl_report *report);
 ACL_API acl_status acl_image_load_memory(const void *bytes, size_t size, acl_image **image,
                                          acl_report *report);
+
+/* A byte for each channel, in this order. */
+typedef enum acl_pixel_format {
+    ACL_PIXELS_GRAY = 0,
+    ACL_PIXELS_RGB = 1,
+    ACL_PIXELS_BGR = 2,
+    ACL_PIXELS_RGBA = 3,
+    ACL_PIXELS_BGRA = 4,
+} acl_pixel_format;
+
+/* What luma and chroma mean. Luma runs from 16 to 235, or from 0 to 255 where it is full. */
+typedef enum acl_yuv_space {
+    ACL_YUV_BT601 = 0,
+    ACL_YUV_BT601_FULL = 1,
+    ACL_YUV_BT709 = 2,
+    ACL_YUV_BT709_FULL = 3,
+} acl_yuv_space;
+
+/* These copy nothing: the picture shows whatever the pixels hold when it is used, so they must
+ * outlive it. A stride is the bytes from one row to the next, or 0 for rows with no gaps. */
+ACL_API acl_status acl_image_wrap(acl_pixel_format format, int width, int height,
+                                  const void *pixels, size_t stride, acl_image **image,
+                                  acl_report *report);
+/* `chroma` has a U and then a V for every 2 by 2 pixels. */
+ACL_API acl_status acl_image_wrap_nv12(acl_yuv_space space, int width, int height, const void *luma,
+                                       size_t luma_stride, const void *chroma, size_t chroma_stride,
+                                       acl_image **image, acl_report *report);
+
 ACL_API void acl_image_destroy(acl_image *image);
 ACL_API int acl_image_width(const acl_image *image); /* as it is shown, after EXIF orientation */
 ACL_API int acl_image_height(const acl_image *image);
+/* Writes the picture as it is shown, in any of the formats. */
+ACL_API acl_status acl_image_copy_pixels(const acl_image *image, acl_pixel_format format,
+                                         void *pixels, size_t stride, acl_report *report);
+/* Writes a PNG file. An existing file is replaced only by a whole one. */
+ACL_API acl_status acl_image_save(const acl_image *image, const char *path, acl_report *report);
 
 /* ---- Devices -------------------------------------------------------------------------------- */
 
@@ -202,8 +246,18 @@ ACL_API acl_status acl_options_set_input_shape(acl_options *options, const char 
 /* Bind an input's free height and width, where nothing else does, by the picture it will get. */
 ACL_API acl_status acl_options_set_input_image(acl_options *options, const char *input,
                                                const acl_image *image);
+/* Adds an output, after the graph's own, that shows the value of this name. Nothing is fused past
+ * it. A value that is an output already is not added again. */
+ACL_API acl_status acl_options_add_output(acl_options *options, const char *value);
 /* For acl_model_check: answer for this hardware rather than for the machine at hand. */
 ACL_API acl_status acl_options_set_target(acl_options *options, const char *name);
+
+/* Read when a result is decoded, in place of what the graph says. Both are from 0 to 1. */
+
+/* The least score of a detection. */
+ACL_API acl_status acl_options_set_threshold(acl_options *options, double score);
+/* Of two boxes of one class whose intersection over union is above this, the worse is dropped. */
+ACL_API acl_status acl_options_set_iou(acl_options *options, double iou);
 
 /* What the setters above take, for help texts and menus: NULL past the last. */
 ACL_API const char *acl_backend_name(size_t index);
@@ -257,7 +311,10 @@ typedef struct acl_step_info {
     const char *backend;
     const char *algorithm; /* NULL in a plan from acl_model_check */
     int64_t multiply_adds;
-    double milliseconds; /* under acl_options_set_profile, the mean of the executor's runs */
+    /* Under acl_options_set_profile: its mean time over the executor's runs; and in the last run,
+     * how long after the run's start it began, and how long it took. */
+    double milliseconds;
+    double last_start_milliseconds, last_milliseconds;
 } acl_step_info;
 
 typedef struct acl_plan acl_plan;
@@ -301,6 +358,11 @@ ACL_API acl_status acl_executor_create(const acl_model *model, const acl_options
 /* Another executor with its own inputs, outputs and threads, that shares the packed weights. */
 ACL_API acl_status acl_executor_clone(const acl_executor *original, acl_executor **clone,
                                       acl_report *report);
+/* Another executor of the same model, made as by acl_executor_create with these options: for other
+ * extents, usually. It shares the original's packed weights wherever the algorithm stays the same.
+ * Either may be destroyed first. */
+ACL_API acl_status acl_executor_derive(const acl_executor *original, const acl_options *options,
+                                       acl_executor **derived, acl_report *report);
 ACL_API void acl_executor_destroy(acl_executor *executor);
 ACL_API const acl_plan *acl_executor_plan(const acl_executor *executor);
 /* The host memory of the weights, in the form that runs read them in. Clones share it. */
@@ -318,8 +380,27 @@ ACL_API acl_status acl_executor_set_tensor(acl_executor *executor, size_t input,
 ACL_API acl_status acl_executor_set_image(acl_executor *executor, size_t input, size_t item,
                                           const acl_image *image, acl_report *report);
 
+/* Has runs read an input from the caller's memory, or write an output to it, with no copy. The
+ * tensor's `data` then points there. The memory must be aligned to the type, hold the tensor's
+ * `bytes`, and last until it is replaced; an output's must overlap no other. A run never writes to
+ * an input. NULL goes back to the executor's own memory. These allocate nothing. */
+ACL_API acl_status acl_executor_set_input_buffer(acl_executor *executor, size_t input, void *data,
+                                                 size_t bytes, acl_report *report);
+ACL_API acl_status acl_executor_set_output_buffer(acl_executor *executor, size_t output, void *data,
+                                                  size_t bytes, acl_report *report);
+
 /* Allocates nothing. */
 ACL_API acl_status acl_executor_run(acl_executor *executor, acl_report *report);
+
+/* Is shown a value that a step has just made: on the host, and under the name and in the layout
+ * that the graph gives it. `step` indexes the executor's plan. The value lasts only until the
+ * observer returns. */
+typedef void acl_observer(void *context, size_t step, const acl_tensor *value);
+
+/* Runs the same kernels slowly, and shows each value of the graph that exists between steps. Those
+ * that are fused away are not shown. */
+ACL_API acl_status acl_executor_observe(acl_executor *executor, acl_observer *observer,
+                                        void *context, acl_report *report);
 /* How long the last run took, without copies to and from a device. */
 ACL_API double acl_executor_compute_milliseconds(const acl_executor *executor);
 
@@ -334,17 +415,81 @@ ACL_API acl_status acl_executor_save_outputs(const acl_executor *executor, const
 
 /* ---- Results -------------------------------------------------------------------------------- */
 
+/* What an output holds. The graph's `outputs` say; classes may also be told by their shape. */
+typedef enum acl_output_kind {
+    ACL_OUTPUT_TENSOR = 0, /* just numbers */
+    ACL_OUTPUT_CLASSES = 1,
+    ACL_OUTPUT_BOXES = 2,
+    ACL_OUTPUT_MASK = 3,
+    ACL_OUTPUT_PICTURE = 4,
+} acl_output_kind;
+
+ACL_API acl_output_kind acl_executor_output_kind(const acl_executor *executor, size_t output);
+/* How many items of a batch an output holds results for: 0 if it holds just numbers. */
+ACL_API size_t acl_executor_output_items(const acl_executor *executor, size_t output);
+/* The name of one of an output's classes. NULL if the graph gives none. */
+ACL_API const char *acl_executor_output_label(const acl_executor *executor, size_t output,
+                                              size_t index);
+
 typedef struct acl_class {
     size_t index;
     const char *label; /* NULL if the graph gives none */
     float score;       /* a probability if the graph's output says `softmax` */
 } acl_class;
 
-/* How many items of a batch an output holds class scores for: 0 if it does not look like scores. */
-ACL_API size_t acl_executor_class_items(const acl_executor *executor, size_t output);
-/* Writes the best classes of one item of the batch, best first. Returns how many it wrote. */
+/* Writes the best classes of one item of the batch, best first. Returns how many it wrote: none if
+ * the output does not hold classes. It allocates nothing. */
 ACL_API size_t acl_executor_top_classes(const acl_executor *executor, size_t output, size_t item,
                                         acl_class *classes, size_t capacity);
+
+/* An object that was found. Its edges are in pixels, and lie within the picture. */
+typedef struct acl_detection {
+    size_t index;      /* of its class */
+    const char *label; /* NULL if the graph gives none */
+    float score;
+    float left, top, right, bottom;
+} acl_detection;
+
+/* The pixels of a mask that have one class. */
+typedef struct acl_segment {
+    size_t index;      /* of the class */
+    const char *label; /* NULL if the graph gives none */
+    uint64_t pixels;
+} acl_segment;
+
+/* The boxes, the mask or the picture that one item of an output stands for. It is a copy, and
+ * outlives the run and the executor. */
+typedef struct acl_result acl_result;
+
+/* `image` is the picture that the item was given. Any crop or letterbox is undone, so that the
+ * result lies on that picture as it is shown. With NULL, it lies on the model's input. */
+ACL_API acl_status acl_result_decode(const acl_executor *executor, size_t output, size_t item,
+                                     const acl_image *image, const acl_options *options,
+                                     acl_result **result, acl_report *report);
+ACL_API void acl_result_destroy(acl_result *result);
+ACL_API acl_output_kind acl_result_kind(const acl_result *result);
+
+/* Of boxes, best first. */
+ACL_API size_t acl_result_detection_count(const acl_result *result);
+ACL_API const acl_detection *acl_result_detection(const acl_result *result, size_t index);
+
+/* Of a mask: each pixel's class as i32[height, width], with -1 where a crop hid the picture; and
+ * the classes that appear, largest first. */
+ACL_API const acl_tensor *acl_result_mask(const acl_result *result);
+ACL_API size_t acl_result_segment_count(const acl_result *result);
+ACL_API const acl_segment *acl_result_segment(const acl_result *result, size_t index);
+
+/* Of a picture: at the model's scale, without a letterbox's border. */
+ACL_API const acl_image *acl_result_picture(const acl_result *result);
+
+/* A new picture: `image` with the labelled boxes or the coloured mask on it. `image` has the size
+ * of the one that the result was decoded for; with NULL, they are drawn on black. For a result that
+ * is a picture, it is a copy of that. */
+ACL_API acl_status acl_result_draw(const acl_result *result, const acl_image *image,
+                                   acl_image **drawn, acl_report *report);
+/* The size of the picture that the result lies on. */
+ACL_API int acl_result_width(const acl_result *result);
+ACL_API int acl_result_height(const acl_result *result);
 
 #ifdef __cplusplus
 }

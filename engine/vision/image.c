@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "vision/codec.h"
+#include "vision/codecs/codec.h"
 
 static const struct {
     const char *signature;

@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "base/element.h"
+#include "vision/codecs/stb.h"
 #include "vision/preprocess.h"
-#include "vision/stb.h"
 
 static bool find_axes(const acl_desc *desc, acl_image_axes *axes)
 {

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "tests/support/node.h"
-#include "vision/classes.h"
+#include "vision/results/classes.h"
 
 Test(classes, are_told_by_shape_and_type)
 {

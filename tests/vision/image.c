@@ -4,7 +4,7 @@
 
 #include "tests/support/files.h"
 #include "tests/support/node.h"
-#include "vision/codec.h"
+#include "vision/codecs/codec.h"
 
 TestSuite(image, .init = files_begin, .fini = files_end);
 

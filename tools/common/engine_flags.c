@@ -119,6 +119,8 @@ static cli_status set_all(acl_options *options, const cli_engine_flags *flags)
             status = accepted(texts[i].set(options, texts[i].value), texts[i].option);
     for (size_t i = 0; i < flags->dims.count && status == CLI_DONE; i++)
         status = set_dim(options, flags->dims.items[i]);
+    for (size_t i = 0; i < flags->dumps.count && status == CLI_DONE; i++)
+        status = accepted(acl_options_add_output(options, flags->dumps.items[i]), "dump");
     return status;
 }
 

@@ -10,7 +10,8 @@ typedef struct cli_engine_flags {
     const char *backend, *isa, *target, *weights, *device, *precision, *tuning;
     bool no_fallback, no_simplify, random_weights, low_memory, profile;
     int threads;
-    cli_words dims; /* NAME=N */
+    cli_words dims;  /* NAME=N */
+    cli_words dumps; /* the values to add as outputs */
 } cli_engine_flags;
 
 /* Rows for a tool's table of options. */

@@ -8,6 +8,7 @@
 #include "tools/common/text.h"
 
 #include <limits.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -67,6 +68,12 @@ static cli_status store(const cli_option *option, const char *value)
             return cli_usage_error("--%s takes a whole number from %d to %d, not '%s'",
                                    option->name, option->minimum, INT_MAX, value);
         *option->number = (int)number;
+    } else if (option->real) {
+        char *end;
+        *option->real = strtod(value, &end);
+        if (*end || !isfinite(*option->real) || *option->real < 0)
+            return cli_usage_error("--%s takes a number of 0 or more, not '%s'", option->name,
+                                   value);
     } else if (option->list) {
         add_word(option->list, value);
     } else {

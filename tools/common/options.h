@@ -20,6 +20,7 @@ typedef struct cli_option {
     /* Where it goes: one of these. */
     bool *flag;
     int *number;
+    double *real; /* finite, and not negative */
     const char **text;
     cli_words *list; /* it may be repeated */
 

@@ -50,7 +50,7 @@ static void compare_output(quantize_agreement *agreement, size_t output, const r
     const acl_tensor *exact = acl_executor_output(original, output);
     add_error(&agreement->error, exact, acl_executor_output(converted, output), NULL);
 
-    size_t items = acl_executor_class_items(original, output);
+    size_t items = acl_executor_output_items(original, output);
     items = items == batch->capacity ? batch->count : items;
     for (size_t item = 0; item < items; item++) {
         acl_class wanted = {0}, got = {0};

@@ -9,10 +9,19 @@ typedef struct run_flags {
     const char *model;
     cli_words inputs;
     cli_engine_flags engine;
+    bool list_devices;
+
+    /* Showing results. */
     const char *save; /* or NULL */
     int top;
-    int bench; /* the number of timed runs, or 0 */
-    bool json, list_devices;
+    double threshold, iou; /* negative where the graph's own stand */
+    bool json, csv;
+
+    /* Timing and debugging. */
+    int bench;                    /* the number of timed runs, or 0 */
+    const char *trace, *expected; /* or NULL */
+    bool verify;
+    double tolerance; /* negative for the default of each type */
 } run_flags;
 
 #endif

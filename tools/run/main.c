@@ -1,9 +1,10 @@
 /* acl-run: runs a model on pictures or tensors, and shows, saves or times the result. */
 
+#include "tools/run/debug/debug.h"
 #include "tools/run/devices.h"
 #include "tools/run/flags.h"
-#include "tools/run/result.h"
-#include "tools/run/save.h"
+#include "tools/run/show/save.h"
+#include "tools/run/show/show.h"
 #include "tools/run/stream.h"
 
 #include <stdlib.h>
@@ -26,9 +27,15 @@ static bool parse_flags(int argc, char **argv, run_flags *flags, cli_words *oper
     cli_engine_flags *engine = &flags->engine;
     const cli_option options[] = {
         {"top", "K", "how many classes to show (5)", .number = &flags->top, .minimum = 1},
+        {"threshold", "SCORE", "the least score of a detection, in place of the graph's",
+         .real = &flags->threshold},
+        {"iou", "SHARE", "how far two boxes of one class may overlap, in place of the graph's",
+         .real = &flags->iou},
         {"json", NULL, "print one JSON object a result, on one line", .flag = &flags->json},
+        {"csv", NULL, "print one row for each class, box or segment", .flag = &flags->csv},
         {"save", "FILE",
-         "write every output to a .safetensors file, or the only one to a .npy or .png file",
+         "write every output to a .safetensors file, or the only one to a .npy file; draw the "
+         "result in a .png file, or each picture's in a FOLDER/",
          .text = &flags->save},
         cli_dim_option(engine),
         cli_weights_option(engine),
@@ -51,6 +58,16 @@ static bool parse_flags(int argc, char **argv, run_flags *flags, cli_words *oper
         {"bench", "N", "warm up and time N runs, on random input if none is given",
          .number = &flags->bench, .minimum = 1},
         {"profile", NULL, "show the time of each step", .flag = &engine->profile},
+        {"trace", "FILE", "write the steps' times as a JSON file for Perfetto",
+         .text = &flags->trace},
+        {"dump", "NAME", "make an output of any value in the graph; may be repeated",
+         .list = &engine->dumps},
+        {"verify", NULL, "name the first node that differs from the reference or turns NaN",
+         .flag = &flags->verify},
+        {"expected", "FILE", "verify against the values in a .safetensors or .npy file",
+         .text = &flags->expected},
+        {"tolerance", "SHARE", "how far a verified value may be off, as a share of its largest",
+         .real = &flags->tolerance},
     };
     const cli_command command = {"MODEL [INPUT...]", description, examples, options,
                                  CLI_COUNT(options)};
@@ -64,42 +81,23 @@ static bool parse_flags(int argc, char **argv, run_flags *flags, cli_words *oper
     }
     flags->model = operands->items[0];
     flags->inputs = (cli_words){operands->items + 1, operands->count - 1};
-    *status = run_check_save_ending(flags);
+    *status = run_check_show_flags(flags);
+    if (*status == CLI_DONE)
+        *status = run_check_debug_flags(flags);
     return *status == CLI_DONE;
-}
-
-static void print_results(const run_batch *batch, const run_timing *timing)
-{
-    const run_flags *flags = batch->session->flags;
-    for (size_t i = 0; i < batch->count; i++) {
-        run_result result = {.session = batch->session,
-                             .path = batch->paths[i],
-                             .input = batch->input,
-                             .item = i,
-                             .batch_size = batch->capacity,
-                             .timing = timing};
-        if (flags->json)
-            run_print_json(&result);
-        else
-            run_print_outputs(&result);
-    }
-    if (!flags->json)
-        run_print_timing(batch->session, timing);
 }
 
 static cli_status run_and_show(void *context, const run_batch *batch)
 {
     (void)context;
     run_session *session = batch->session;
-    const char *save = session->flags->save;
     run_timing timing;
     cli_status status = run_and_time(session, &timing);
-    if (status == CLI_DONE && save)
-        status = cli_settle(acl_executor_save_outputs(session->executor, save, session->report),
-                            session->report, save);
     if (status == CLI_DONE)
-        print_results(batch, &timing);
-    free(timing.steps);
+        status = run_show(batch, &timing);
+    if (status == CLI_DONE)
+        status = run_debug(batch, &timing);
+    run_free_timing(&timing);
     return cli_flush() ? status : CLI_REFUSED;
 }
 
@@ -124,12 +122,13 @@ static cli_status run(const run_flags *flags)
 int main(int argc, char **argv)
 {
     cli_start("acl-run");
-    run_flags flags = {.top = 5};
+    run_flags flags = {.top = 5, .threshold = -1, .iou = -1, .tolerance = -1};
     cli_words operands = {0};
     cli_status status;
     if (parse_flags(argc, argv, &flags, &operands, &status))
         status = flags.list_devices ? run_list_devices(flags.json) : run(&flags);
     free(operands.items);
     free(flags.engine.dims.items);
+    free(flags.engine.dumps.items);
     return cli_finish(status);
 }

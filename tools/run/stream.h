@@ -12,6 +12,8 @@ typedef struct run_batch {
     const char *const *paths;
     size_t count;
     size_t capacity; /* the rest of that input is zeros */
+    /* The picture of each path, or NULL where there is none. The list itself may be NULL. */
+    const acl_image *const *images;
 } run_batch;
 
 /* Any status but CLI_DONE ends the stream. */

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "vision/codec.h"
-#include "vision/stb.h"
+#include "vision/codecs/codec.h"
+#include "vision/codecs/stb.h"
 
 bool acl_png_decode(const acl_decoder *decoder)
 {

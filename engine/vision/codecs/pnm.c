@@ -1,6 +1,6 @@
 /* The Netpbm formats P1 to P6: bitmaps, gray and colour, as text or as bytes. */
 
-#include "vision/codec.h"
+#include "vision/codecs/codec.h"
 
 enum { MAX_SAMPLE = 65535 };
 

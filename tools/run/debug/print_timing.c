@@ -2,7 +2,7 @@
 
 #include "tools/common/table.h"
 #include "tools/common/text.h"
-#include "tools/run/result.h"
+#include "tools/run/debug/timing.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #ifndef RUN_RESULT_H
 #define RUN_RESULT_H
 
-#include "tools/run/timing.h"
+#include "tools/run/debug/timing.h"
 
 typedef struct run_result {
     const run_session *session;
@@ -32,7 +32,5 @@ acl_class *run_output_classes(const run_result *result, const run_output *output
 
 void run_print_json(const run_result *result);
 void run_print_outputs(const run_result *result);
-/* What --bench and --profile ask for, as text. */
-void run_print_timing(const run_session *session, const run_timing *timing);
 
 #endif

@@ -1,6 +1,6 @@
 /* The best classes among a classifier's scores. */
 
-#include "vision/classes.h"
+#include "vision/results/classes.h"
 
 #include <math.h>
 

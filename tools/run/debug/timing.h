@@ -20,5 +20,9 @@ typedef struct run_timing {
 
 /* Runs once; for --bench and --profile it then warms up and makes the timed runs. */
 cli_status run_and_time(run_session *session, run_timing *timing);
+void run_free_timing(run_timing *timing);
+
+/* What --bench and --profile ask for, as text. */
+void run_print_timing(const run_session *session, const run_timing *timing);
 
 #endif

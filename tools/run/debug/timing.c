@@ -1,6 +1,6 @@
 /* Warms up, repeats runs and sums up their times. */
 
-#include "tools/run/timing.h"
+#include "tools/run/debug/timing.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -101,4 +101,9 @@ cli_status run_and_time(run_session *session, run_timing *timing)
         timing->steps[i] = spent > 0 ? spent / (double)timing->timed_runs : 0;
     }
     return status;
+}
+
+void run_free_timing(run_timing *timing)
+{
+    free(timing->steps);
 }

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "vision/codec.h"
+#include "vision/codecs/codec.h"
 
 enum {
     HEADER_BYTES = 8,

@@ -3,7 +3,7 @@
 #ifndef ACL_VISION_STB_H
 #define ACL_VISION_STB_H
 
-#include "vision/codec.h"
+#include "vision/codecs/codec.h"
 
 /* Gives pixels to an image whose size is set, with `channels` channels, or 0 for the file's own. */
 bool acl_stb_decode(const acl_decoder *decoder, int channels);

@@ -3,7 +3,7 @@
  * Every block that they allocate is on a list that an arena owns. So they can be left at any point,
  * when memory runs out or an assertion fails, and nothing leaks. */
 
-#include "vision/stb.h"
+#include "vision/codecs/stb.h"
 
 #include <limits.h>
 #include <setjmp.h>

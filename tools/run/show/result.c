@@ -1,6 +1,6 @@
 /* Cuts one picture's share out of the outputs of a batch. */
 
-#include "tools/run/result.h"
+#include "tools/run/show/result.h"
 
 #include <string.h>
 
@@ -15,7 +15,7 @@ run_output run_output_of(const run_result *result, size_t index)
     run_output output = {
         .index = index,
         .part = {.name = whole->name, .type = whole->type, .rank = whole->rank},
-        .item_count = acl_executor_class_items(result->session->executor, index),
+        .item_count = acl_executor_output_items(result->session->executor, index),
     };
     memcpy(output.part.shape, whole->shape, sizeof whole->shape);
     output.part.count = whole->count;

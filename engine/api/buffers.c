@@ -1,0 +1,3 @@
+/* Inputs and outputs in the caller's memory. */
+
+#include "api/handles.h"

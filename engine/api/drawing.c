@@ -1,0 +1,3 @@
+/* Drawing results, and saving pictures. */
+
+#include "api/handles.h"

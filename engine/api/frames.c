@@ -1,0 +1,3 @@
+/* Pictures in the caller's memory. */
+
+#include "api/handles.h"

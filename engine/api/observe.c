@@ -1,0 +1,3 @@
+/* Running an executor under an observer. */
+
+#include "api/handles.h"

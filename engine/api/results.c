@@ -1,0 +1,3 @@
+/* Decoding an output into boxes, a mask or a picture. */
+
+#include "api/handles.h"

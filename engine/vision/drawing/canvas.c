@@ -1,0 +1,3 @@
+/* Rectangles and text on a picture. */
+
+#include "vision/image.h"

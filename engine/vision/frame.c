@@ -1,0 +1,3 @@
+/* Converts rows between the formats of frames. */
+
+#include "vision/image.h"

@@ -1,0 +1,1 @@
+/* Converts rows between the formats of frames. */

@@ -1,0 +1,3 @@
+/* Outputs that are decoded into boxes. */
+
+#include <criterion/criterion.h>

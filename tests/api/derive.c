@@ -1,0 +1,3 @@
+/* Executors that are made from others. */
+
+#include <criterion/criterion.h>

@@ -1,0 +1,3 @@
+/* Results drawn on pictures. */
+
+#include <criterion/criterion.h>

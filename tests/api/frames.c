@@ -1,0 +1,3 @@
+/* Pictures in the caller's memory. */
+
+#include <criterion/criterion.h>

@@ -1,0 +1,3 @@
+/* Reports with a log. */
+
+#include <criterion/criterion.h>

@@ -1,0 +1,3 @@
+/* Outputs that are decoded into masks and pictures. */
+
+#include <criterion/criterion.h>

@@ -1,0 +1,3 @@
+/* Added outputs, and runs under an observer. */
+
+#include <criterion/criterion.h>

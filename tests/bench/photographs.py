@@ -1,0 +1,1 @@
+"""Time acl-run on a folder of photographs, beside Pillow with ONNX Runtime."""

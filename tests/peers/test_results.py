@@ -1,0 +1,1 @@
+"""Boxes and masks, against NumPy decodings of the outputs of ONNX Runtime and LiteRT."""

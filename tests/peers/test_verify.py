@@ -1,0 +1,1 @@
+"""acl-run --expected, with values that PyTorch and ONNX Runtime computed."""

@@ -1,0 +1,3 @@
+/* acl-import's flags for preprocessing and results. */
+
+#include <criterion/criterion.h>

@@ -1,0 +1,3 @@
+/* acl-run --trace and --dump. */
+
+#include <criterion/criterion.h>

@@ -1,0 +1,3 @@
+/* acl-run --eval. */
+
+#include <criterion/criterion.h>

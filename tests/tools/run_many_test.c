@@ -1,0 +1,3 @@
+/* acl-run on many pictures. */
+
+#include <criterion/criterion.h>

@@ -1,0 +1,3 @@
+/* How acl-run shows boxes, masks and pictures. */
+
+#include <criterion/criterion.h>

@@ -1,0 +1,3 @@
+/* acl-run --verify. */
+
+#include <criterion/criterion.h>
