@@ -11,6 +11,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+bool run_saves_each(const run_flags *flags)
+{
+    return flags->save && cli_ends_with(flags->save, "/");
+}
+
 cli_status run_check_save_ending(const run_flags *flags)
 {
     const char *path = flags->save;

@@ -6,6 +6,9 @@
 #include "tools/run/flags.h"
 #include "tools/run/sources.h"
 
+/* Whether --save names a folder, which takes a picture for each input and so any number of runs. */
+bool run_saves_each(const run_flags *flags);
+
 /* Both pass when --save was not given. */
 cli_status run_check_save_ending(const run_flags *flags);
 /* The format holds the model's outputs, the folder can be written, and nothing read is replaced. */
