@@ -114,8 +114,10 @@ void acl_excerpt_write(FILE *out, acl_severity severity, acl_location where, con
 {
     if (severity == ACL_SEVERITY_ERROR)
         write_entry(out, "error", where, words, palette_of(color, "\033[1;31m"));
-    else
+    else if (severity == ACL_SEVERITY_WARNING)
         write_entry(out, "warning", where, words, palette_of(color, "\033[1;35m"));
+    else
+        write_entry(out, "note", where, words, palette_of(color, "\033[1;36m"));
     for (const acl_block_use *use = where.use; use; use = use->where.use)
         write_entry(out, "note", use->where,
                     acl_phrase_of("in block '%s', used here", use->block).text,

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/excerpt.h"
+#include "base/log.h"
 #include "base/map.h"
 #include "base/text.h"
 
@@ -24,6 +25,8 @@ struct acl_report {
     size_t kept[2]; /* by severity */
     size_t errors;
     acl_status status;
+    acl_log *log;
+    void *log_context;
 };
 
 acl_report *acl_report_create(void)
@@ -44,7 +47,20 @@ void acl_report_clear(acl_report *report)
     for (size_t i = 0; i < report->count; i++)
         destroy_entry(report->entries[i]);
     free(report->entries);
-    *report = (acl_report){0};
+    *report = (acl_report){.log = report->log, .log_context = report->log_context};
+}
+
+void acl_report_set_log(acl_report *report, acl_log *log, void *context)
+{
+    if (!report)
+        return;
+    report->log = log;
+    report->log_context = context;
+}
+
+bool acl_report_has_log(const acl_report *report)
+{
+    return report && report->log;
 }
 
 void acl_report_destroy(acl_report *report)
@@ -76,6 +92,11 @@ acl_status acl_report_status(const acl_report *report)
 /* Takes the entry over. If memory has run out, the status alone tells of it. */
 static void keep(acl_report *report, entry *item)
 {
+    if (report->log) {
+        report->log(report->log_context, &item->diagnostic);
+        destroy_entry(item);
+        return;
+    }
     if (report->count == report->capacity) {
         size_t capacity = report->capacity * 2 + 8;
         entry **entries = realloc(report->entries, capacity * sizeof *entries);
@@ -165,6 +186,16 @@ static acl_phrase subject_phrase(acl_subject subject)
     return subject.kind ? acl_phrase_of("%s: ", subject.kind) : (acl_phrase){""};
 }
 
+/* Returns the length of the subject, which comes first. */
+ACL_PRINTF(3, 0)
+static size_t write_words(char words[LONGEST_WORDS], acl_subject subject, const char *format,
+                          va_list arguments)
+{
+    size_t lead = (size_t)snprintf(words, LONGEST_WORDS, "%s", subject_phrase(subject).text);
+    acl_vprint(words + lead, LONGEST_WORDS - lead, format, arguments);
+    return lead;
+}
+
 void acl_report_add(acl_report *report, acl_status status, acl_location where, acl_subject subject,
                     const char *format, va_list arguments)
 {
@@ -177,8 +208,7 @@ void acl_report_add(acl_report *report, acl_status status, acl_location where, a
         return;
 
     char words[LONGEST_WORDS];
-    size_t lead = (size_t)snprintf(words, sizeof words, "%s", subject_phrase(subject).text);
-    acl_vprint(words + lead, sizeof words - lead, format, arguments);
+    size_t lead = write_words(words, subject, format, arguments);
     uint64_t identity = identity_of(where, subject, words + lead);
     if (holds(report, identity))
         return;
@@ -221,6 +251,21 @@ void acl_report_warning(acl_report *report, acl_location where, const char *form
     va_start(arguments, format);
     acl_report_add(report, ACL_OK, where, (acl_subject){0}, format, arguments);
     va_end(arguments);
+}
+
+void acl_report_note(acl_report *report, acl_location where, acl_subject subject,
+                     const char *format, ...)
+{
+    if (!acl_report_has_log(report))
+        return;
+    char words[LONGEST_WORDS];
+    va_list arguments;
+    va_start(arguments, format);
+    write_words(words, subject, format, arguments);
+    va_end(arguments);
+    entry *item = create_entry(ACL_SEVERITY_NOTE, where, subject.name, words);
+    if (item)
+        keep(report, item);
 }
 
 /* Errors come first, each severity by line; what has no line comes last. */
