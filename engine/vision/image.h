@@ -18,6 +18,12 @@ struct acl_image {
     size_t stride;     /* bytes from one row to the next */
     const uint8_t *pixels;
     int orientation; /* EXIF's, from 1 to 8; it has not been applied */
+
+    /* Only a caller's frame has these, so read one through rows.h or acl_image_copy_pixels(). */
+    bool blue_first;
+    const uint8_t *chroma; /* of NV12, which has 3 channels, and only its luma in `pixels` */
+    size_t chroma_stride;
+    acl_yuv_space space;
 };
 
 /* PNG, JPEG, BMP or PNM, told by content. The picture belongs to `arena`, and does not point into

@@ -41,6 +41,13 @@ static inline acl_lanes acl_lanes_product(acl_lanes samples, acl_lanes weights)
     return (acl_lanes)_mm_madd_epi16((__m128i)samples, (__m128i)weights);
 }
 
+/* Of a byte in each lane. */
+static inline acl_lanes acl_lanes_samples(acl_lanes levels)
+{
+    acl_lanes q = levels - ACL_SAMPLE_BIAS;
+    return (q & 0xffff) | q << 24;
+}
+
 /* 16 bytes become 16 samples. */
 static inline void acl_lanes_widen(const uint8_t *bytes, uint32_t *samples)
 {
@@ -63,6 +70,20 @@ static inline void acl_lanes_narrow(const acl_lanes sums[4], int bits, uint8_t *
     _mm_storeu_si128((void *)bytes, _mm_packus_epi16(low, high));
 }
 
+/* 16 bytes of each colour become 16 pixels of 4 bytes, whose last is to spare. */
+static inline void acl_lanes_interleave(const uint8_t *red, const uint8_t *green,
+                                        const uint8_t *blue, uint8_t *pixels)
+{
+    __m128i r = _mm_loadu_si128((const void *)red), g = _mm_loadu_si128((const void *)green);
+    __m128i b = _mm_loadu_si128((const void *)blue);
+    __m128i low = _mm_unpacklo_epi8(r, g), low_blue = _mm_unpacklo_epi8(b, b);
+    __m128i high = _mm_unpackhi_epi8(r, g), high_blue = _mm_unpackhi_epi8(b, b);
+    _mm_storeu_si128((void *)pixels, _mm_unpacklo_epi16(low, low_blue));
+    _mm_storeu_si128((void *)(pixels + 16), _mm_unpackhi_epi16(low, low_blue));
+    _mm_storeu_si128((void *)(pixels + 32), _mm_unpacklo_epi16(high, high_blue));
+    _mm_storeu_si128((void *)(pixels + 48), _mm_unpackhi_epi16(high, high_blue));
+}
+
 #else
 
 #define ACL_SAMPLE_BIAS 0
@@ -75,6 +96,11 @@ static inline uint32_t acl_lanes_weight(int32_t weight)
 static inline acl_lanes acl_lanes_product(acl_lanes samples, acl_lanes weights)
 {
     return samples * weights;
+}
+
+static inline acl_lanes acl_lanes_samples(acl_lanes levels)
+{
+    return levels;
 }
 
 #ifdef __ARM_NEON
@@ -99,6 +125,13 @@ static inline void acl_lanes_narrow(const acl_lanes sums[4], int bits, uint8_t *
     vst1q_u8(bytes, vcombine_u8(vqmovn_u16(low), vqmovn_u16(high)));
 }
 
+static inline void acl_lanes_interleave(const uint8_t *red, const uint8_t *green,
+                                        const uint8_t *blue, uint8_t *pixels)
+{
+    const uint8x16x4_t planes = {{vld1q_u8(red), vld1q_u8(green), vld1q_u8(blue), vld1q_u8(blue)}};
+    vst4q_u8(pixels, planes);
+}
+
 #else
 
 static inline void acl_lanes_widen(const uint8_t *bytes, uint32_t *samples)
@@ -113,6 +146,13 @@ static inline void acl_lanes_narrow(const acl_lanes sums[4], int bits, uint8_t *
         int32_t level = (int32_t)sums[i / 4][i % 4] >> bits;
         bytes[i] = (uint8_t)(level < 0 ? 0 : level > 255 ? 255 : level);
     }
+}
+
+static inline void acl_lanes_interleave(const uint8_t *red, const uint8_t *green,
+                                        const uint8_t *blue, uint8_t *pixels)
+{
+    for (int i = 0; i < 16; i++, pixels += 4)
+        memcpy(pixels, (uint8_t[]){red[i], green[i], blue[i], blue[i]}, 4);
 }
 
 #endif

@@ -4,10 +4,15 @@
 
 #include <string.h>
 
-/* ITU-R BT.601's weights of red, green and blue, in 65536ths as each library rounds them. */
-static const int32_t luma_weights[][3] = {
-    [ACL_LIKE_PILLOW] = {19595, 38470, 7471},
-    [ACL_LIKE_OPENCV] = {19596, 38470, 7470},
+#include "vision/frame.h"
+
+/* Pixels that are converted at once, on the stack. */
+enum { STRETCH = 256 };
+
+/* ITU-R BT.601's weights in 65536ths, as each library rounds them: for RGB, and for BGR. */
+static const int32_t luma_weights[][2][3] = {
+    [ACL_LIKE_PILLOW] = {{19595, 38470, 7471}, {7471, 38470, 19595}},
+    [ACL_LIKE_OPENCV] = {{19596, 38470, 7470}, {7470, 38470, 19596}},
 };
 
 /* For each EXIF orientation, the corner of the stored picture that is shown at the top left. */
@@ -38,7 +43,8 @@ static void orient(acl_rows *rows, int orientation)
 acl_rows acl_rows_of(const acl_image *image, const acl_image_spec *spec, int channels,
                      const uint8_t *fill, bool resized)
 {
-    acl_rows rows = {.image = image, .pixel_size = image->pixel_size};
+    acl_rows rows = {.image = image,
+                     .pixel_size = image->chroma ? ACL_NV12_PIXEL_SIZE : image->pixel_size};
     acl_image_size(image, !spec->ignore_orientation, &rows.width, &rows.height);
     orient(&rows, spec->ignore_orientation ? 1 : image->orientation);
 
@@ -49,13 +55,14 @@ acl_rows acl_rows_of(const acl_image *image, const acl_image_spec *spec, int cha
                          spec->filter != ACL_FILTER_NEAREST;
     rows.converts = rows.blends || rows.premultiplied || (gray && has_color);
     if (rows.converts) {
-        rows.pixel_size = channels;
-        rows.luma = gray ? luma_weights[spec->like] : NULL;
+        rows.pixel_size = has_alpha ? channels : 1;
+        rows.luma = gray ? luma_weights[spec->like][image->blue_first] : NULL;
         has_color = !gray;
     }
 
+    bool reversed = !gray && (spec->color == ACL_COLOR_BGR) != image->blue_first;
     for (int channel = 0; channel < (gray ? 1 : 3); channel++) {
-        int color = spec->color == ACL_COLOR_BGR ? 2 - channel : channel;
+        int color = reversed ? 2 - channel : channel;
         rows.offsets[channel] = has_color ? color : 0;
         rows.background[color] = fill[channel];
     }
@@ -71,12 +78,7 @@ void acl_rows_transpose(acl_rows *rows)
     rows->height = old.width;
     rows->x_step = old.y_step;
     rows->y_step = old.x_step;
-}
-
-static inline uint8_t luma_of(const int32_t *weights, const uint8_t *rgb)
-{
-    return (uint8_t)((weights[0] * rgb[0] + weights[1] * rgb[1] + weights[2] * rgb[2] + 32768) >>
-                     16);
+    rows->transposed = !old.transposed;
 }
 
 static void convert_with_alpha(const acl_rows *rows, const uint8_t *from, int count, uint8_t *to)
@@ -87,7 +89,7 @@ static void convert_with_alpha(const acl_rows *rows, const uint8_t *from, int co
         unsigned alpha = pixel[stored - 1];
         for (int color = 0; color < colors; color++) {
             unsigned level = stored < 3   ? pixel[0]
-                             : rows->luma ? luma_of(rows->luma, pixel)
+                             : rows->luma ? acl_luma_of(rows->luma, pixel)
                                           : pixel[color];
             unsigned behind = rows->blends ? rows->background[color] : 0;
             if (rows->blends || rows->premultiplied)
@@ -99,11 +101,17 @@ static void convert_with_alpha(const acl_rows *rows, const uint8_t *from, int co
     }
 }
 
-static void convert_to_gray(const int32_t *restrict weights, const uint8_t *from, ptrdiff_t step,
-                            int count, uint8_t *restrict to)
+static void read_nv12(const acl_rows *rows, int y, int first, int count, uint8_t *to)
 {
-    for (ptrdiff_t x = 0; x < count; x++)
-        to[x] = luma_of(weights, from + x * step);
+    uint8_t colors[STRETCH * ACL_NV12_PIXEL_SIZE];
+    bool down = rows->transposed;
+    for (int at = first, end = first + count, length; at < end; at += length, to += length) {
+        length = rows->luma ? ACL_MIN(STRETCH, end - at) : count;
+        acl_nv12_read(rows->image, down ? y : at, down ? at : y, length, down,
+                      rows->luma ? colors : to);
+        if (rows->luma)
+            acl_luma_of_row(rows->luma, colors, ACL_NV12_PIXEL_SIZE, length, to);
+    }
 }
 
 static inline void gather(const uint8_t *from, ptrdiff_t step, int count, uint8_t *to, size_t size)
@@ -115,8 +123,10 @@ static inline void gather(const uint8_t *from, ptrdiff_t step, int count, uint8_
 const uint8_t *acl_rows_read(const acl_rows *rows, int y, int first, int count, uint8_t *buffer)
 {
     const uint8_t *from = rows->origin + y * rows->y_step + first * rows->x_step;
-    if (rows->converts && rows->image->channels == 3)
-        convert_to_gray(rows->luma, from, rows->x_step, count, buffer);
+    if (rows->image->chroma)
+        read_nv12(rows, y, first, count, buffer);
+    else if (rows->luma && rows->pixel_size == 1 && !rows->blends)
+        acl_luma_of_row(rows->luma, from, rows->x_step, count, buffer);
     else if (rows->converts)
         convert_with_alpha(rows, from, count, buffer);
     else if (rows->x_step == rows->pixel_size)
@@ -124,6 +134,33 @@ const uint8_t *acl_rows_read(const acl_rows *rows, int y, int first, int count, 
     else
         ACL_WITH_PIXEL_SIZE(rows->pixel_size, gather, from, rows->x_step, count, buffer);
     return buffer;
+}
+
+static inline void scatter(const acl_rows *rows, const uint8_t *from, int count,
+                           uint8_t *restrict to, int channels)
+{
+    const acl_rows own = *rows;
+    for (int x = 0; x < count; x++, from += own.pixel_size)
+#pragma GCC unroll 4
+        for (int channel = 0; channel < channels; channel++)
+            *to++ = channel == 3 && own.offsets[3] == ACL_OPAQUE ? 255 : from[own.offsets[channel]];
+}
+
+void acl_rows_copy(const acl_image *image, int channels, bool blue_first, uint8_t *pixels,
+                   size_t stride)
+{
+    acl_image_spec spec = {.color = blue_first ? ACL_COLOR_BGR : ACL_COLOR_RGB};
+    if (channels == 4)
+        spec.alpha = ACL_ALPHA_KEEP;
+    uint8_t buffer[STRETCH * 4] = {0};
+    const acl_rows rows = acl_rows_of(image, &spec, channels, buffer, false);
+    for (int y = 0; y < rows.height; y++)
+        for (int x = 0; x < rows.width; x += STRETCH) {
+            int count = ACL_MIN(STRETCH, rows.width - x);
+            const uint8_t *from = acl_rows_read(&rows, y, x, count, buffer);
+            uint8_t *to = pixels + (size_t)y * stride + (size_t)x * (size_t)channels;
+            ACL_WITH_PIXEL_SIZE(channels, scatter, &rows, from, count, to);
+        }
 }
 
 void acl_unpremultiply(uint8_t *pixels, size_t count, int pixel_size)

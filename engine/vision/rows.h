@@ -28,9 +28,9 @@ typedef struct acl_rows {
     const acl_image *image;
     const uint8_t *origin;
     ptrdiff_t x_step, y_step;
-    bool converts, blends;
-    const int32_t *luma;   /* NULL unless the rows are gray */
-    uint8_t background[3]; /* red, green and blue, or gray */
+    bool converts, blends, transposed;
+    const int32_t *luma;   /* NULL unless the rows are gray; in the order of the bytes */
+    uint8_t background[3]; /* in that order too, or gray */
 } acl_rows;
 
 /* For an input of `channels` channels, whose bytes where there is no picture are `fill`. */
@@ -42,6 +42,10 @@ const uint8_t *acl_rows_read(const acl_rows *rows, int y, int first, int count, 
 
 /* Makes rows of the columns. */
 void acl_rows_transpose(acl_rows *rows);
+
+/* Writes the whole picture as it is shown, with 1, 3 or 4 channels. It allocates nothing. */
+void acl_rows_copy(const acl_image *image, int channels, bool blue_first, uint8_t *pixels,
+                   size_t stride);
 
 void acl_unpremultiply(uint8_t *pixels, size_t count, int pixel_size);
 
