@@ -19,6 +19,7 @@ typedef struct {
     size_t queue_length;
 
     const char **batch; /* the files that are in the executor and wait for a run */
+    acl_image **images; /* their pictures */
     size_t batch_length;
     size_t batch_size; /* how many files one run has room for */
     bool has_prepared; /* the executor is not one that an earlier stream left */
@@ -43,19 +44,32 @@ static void clear_unused_items(const stream *flow)
     memset((char *)input->data + used, 0, input->bytes - used);
 }
 
+static void empty_batch(stream *flow)
+{
+    while (flow->batch_length)
+        acl_image_destroy(flow->images[--flow->batch_length]);
+}
+
 static cli_status hand_over(stream *flow)
 {
     if (!flow->batch_length)
         return CLI_DONE;
     clear_unused_items(flow);
-    run_batch batch = {flow->session, flow->input, flow->batch, flow->batch_length,
-                       flow->batch_size};
-    flow->batch_length = 0;
-    return flow->consume(flow->context, &batch);
+    run_batch batch = {flow->session,    flow->input,
+                       flow->batch,      flow->batch_length,
+                       flow->batch_size, (const acl_image *const *)flow->images};
+    cli_status status = flow->consume(flow->context, &batch);
+    empty_batch(flow);
+    return status;
 }
 
-static void add_to_batch(stream *flow, const char *path)
+/* The batch takes the feed's picture. */
+static void add_to_batch(stream *flow, const char *path, run_feed *feed)
 {
+    flow->images = cli_grow(flow->images, flow->batch_length, sizeof(acl_image *));
+    flow->images[flow->batch_length] = feed ? feed->image : NULL;
+    if (feed)
+        feed->image = NULL;
     flow->batch = cli_grow(flow->batch, flow->batch_length, sizeof *flow->batch);
     flow->batch[flow->batch_length++] = path;
 }
@@ -117,7 +131,10 @@ static cli_status run_once(stream *flow, const run_sources *sources)
         return CLI_REFUSED;
     cli_status status =
         sources->count ? fill_constant_inputs(flow) : run_fill_randomly(flow->session);
-    add_to_batch(flow, sources->count ? sources->items[0].path : NULL);
+    const run_source *first = sources->count ? &sources->items[0] : NULL;
+    bool named = first && first->input != RUN_NO_INPUT;
+    add_to_batch(flow, first ? first->path : NULL,
+                 named ? &flow->session->feeds[first->input] : NULL);
     return status == CLI_DONE ? hand_over(flow) : status;
 }
 
@@ -174,7 +191,7 @@ static cli_status take_source(stream *flow, run_source *source)
     }
     if (run_session_fill(session, flow->input, flow->batch_length) != CLI_DONE)
         return skip(source);
-    add_to_batch(flow, source->path);
+    add_to_batch(flow, source->path, &session->feeds[flow->input]);
     return flow->batch_length == flow->batch_size ? hand_over(flow) : CLI_DONE;
 }
 
@@ -204,6 +221,8 @@ cli_status run_stream(run_session *session, run_sources *sources, run_consumer *
     for (size_t i = 0; i < session->input_count; i++)
         run_clear_feed(&session->feeds[i]);
     free(flow.queue);
+    empty_batch(&flow);
     free(flow.batch);
+    free(flow.images);
     return status;
 }
