@@ -53,6 +53,9 @@ typedef struct acl_presentation {
     const char *const *labels; /* `labels: [...]`, or the file's lines once it is read */
     size_t label_count;
     bool softmax; /* show the scores as probabilities */
+    /* `boxes`, `mask` or `picture` as it was written, and what validation made of it; or NULL. */
+    const struct acl_result_spec *spec;
+    const struct acl_decoder *decoder;
 } acl_presentation;
 
 #endif
