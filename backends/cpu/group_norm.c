@@ -43,7 +43,7 @@ static void normalise_planes(const void *context, acl_range groups, int thread)
     for (size_t group = groups.begin; group < groups.end; group++) {
         const float *x = (const float *)call->data->inputs[ACL_AFFINE_X] + group * count;
         float *y = (float *)call->data->outputs[0] + group * count;
-        const double mean = plan->kernels->fold_row(ACL_FOLD_SUM, x, count, 0) / (double)count;
+        const double mean = acl_row_mean(plan->kernels, x, count);
         const double squares = plan->kernels->fold_row(ACL_FOLD_SQUARES, x, count, (float)mean);
         for (size_t i = 0; i < plan->group_size; i++) {
             const size_t channel = group % plan->groups * plan->group_size + i;
@@ -88,9 +88,10 @@ static void measure_blocks(const void *context, acl_range blocks, int thread)
         float *squares = scratch_row(call, plan->squares, block);
         memset(means, 0, plan->channels * sizeof(float));
         memset(squares, 0, plan->channels * sizeof(float));
-        plan->kernels->fold_columns(ACL_FOLD_SUM, &strip, NULL, means);
+        /* About the first row, for the reason that acl_row_mean gives. */
+        plan->kernels->fold_columns(ACL_FOLD_SUM, &strip, strip.x, means);
         plan->kernels->rescale_row(means, means, plan->channels,
-                                   (acl_rescaling){0, 1 / (float)strip.rows, 0}, NULL, NULL);
+                                   (acl_rescaling){0, 1 / (float)strip.rows, 0}, NULL, strip.x);
         plan->kernels->fold_columns(ACL_FOLD_SQUARES, &strip, means, squares);
     }
 }

@@ -25,8 +25,7 @@ static void normalise_block(const layer_norm_plan *plan, const acl_data *data, s
 
     acl_rescaling by[ROWS] = {0};
     for (size_t row = 0; plan->centres && row < rows; row++)
-        by[row].centre =
-            (float)(share * plan->kernels->fold_row(ACL_FOLD_SUM, x + row * columns, columns, 0));
+        by[row].centre = (float)acl_row_mean(plan->kernels, x + row * columns, columns);
     for (size_t row = 0; row < rows; row++) {
         const double squares =
             plan->kernels->fold_row(ACL_FOLD_SQUARES, x + row * columns, columns, by[row].centre);

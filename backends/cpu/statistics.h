@@ -13,7 +13,7 @@ typedef enum acl_fold {
     ACL_FOLD_MAX,
     ACL_FOLD_MIN,
     ACL_FOLD_PRODUCT,
-    ACL_FOLD_SUM,
+    ACL_FOLD_SUM,          /* the sum of x - centre */
     ACL_FOLD_MAGNITUDES,   /* the sum of |x| */
     ACL_FOLD_SQUARES,      /* the sum of (x - centre)^2 */
     ACL_FOLD_EXPONENTIALS, /* the sum of exp(x - centre), where no x is above the centre */
@@ -66,5 +66,14 @@ typedef struct acl_statistics_kernels {
     /* Replaces scores, a whole number of vectors, by exp(score - largest), and gives their sum. */
     float (*exponentiate)(float *scores, size_t count);
 } acl_statistics_kernels;
+
+/* A norm magnifies the error of the mean where the elements are nearly equal. Summed about the
+ * first of them, such elements lose nothing. */
+static inline double acl_row_mean(const acl_statistics_kernels *kernels, const float *x,
+                                  size_t count)
+{
+    const float origin = count > 0 && isfinite(x[0]) ? x[0] : 0;
+    return origin + kernels->fold_row(ACL_FOLD_SUM, x, count, origin) / (double)count;
+}
 
 #endif

@@ -79,6 +79,30 @@ Test(random_graphs, give_on_the_cpu_what_the_reference_gives)
     phrases_compare(&book, 150);
 }
 
+static void normalise_equal_numbers(void)
+{
+    graphs_agree("inputs: {x: {shape: [2, 6, 7, 13]}}\n"
+                 "nodes:\n"
+                 "- {op: sub, in: [x, x], name: zeros}\n"
+                 "- {op: add, in: [zeros, {value: 123.456}], name: equal}\n"
+                 "- {op: layer_norm, in: equal, name: rows}\n"
+                 "- {op: group_norm, in: equal, groups: 2, name: planes}\n"
+                 "- {op: group_norm, in: equal, groups: 13, layout: nhwc, name: columns}\n"
+                 "outputs: [rows, planes, columns]\n");
+}
+
+Test(random_graphs, norms_of_equal_numbers_are_their_biases_on_the_cpu)
+{
+    acl_options_set_backend(graphs_options, "cpu");
+    normalise_equal_numbers();
+}
+
+Test(random_graphs, norms_of_equal_numbers_are_their_biases_on_opencl)
+{
+    graphs_need_opencl();
+    normalise_equal_numbers();
+}
+
 /* Few, because a driver may take seconds to compile for each. */
 Test(random_graphs, give_on_opencl_what_the_reference_gives)
 {

@@ -20,8 +20,8 @@ static const char *const phrases[] = {
     ", W[C], type: i32@], groups: C, " WINDOW ", " CLAMP ", E",
     "op: conv, in: [X, W[1, 3, 3, L], " WEIGHTS "], bias: false, groups: L, " WINDOW
     ", layout: nhwc, weight_layout: ihwo, E",
-    "op: conv, in: [X, W[(8|24), <1-4>, 3, 3], " WEIGHTS "], bias: false, groups: (2|4|8), " WINDOW
-    ", E",
+    "op: conv, in: [X, W[8, C, 1, 1], " WEIGHTS ", ~], E; op: conv, in: [P, W[(8|24), (1|2|4), 3, "
+    "3], " WEIGHTS "], bias: false, groups: (2|4|8), " WINDOW ", E",
     "op: pad, in: X, axes: [-2, -1], pads: [<0-2>, <0-2>, <0-2>, <0-2>], mode: (constant|edge);"
     " op: conv, in: [P, W[N, C, 3, 3], " WEIGHTS ", " BIAS "], E",
     "op: pad, in: X, axes: [-2, -1], pads: [<0-1>, <0-1>, <0-1>, <0-1>];"

@@ -108,7 +108,7 @@ Test(acl_check, a_target_shows_what_its_kernels_lack)
                      "nodes: [{name: y, op: gemm_lowp, in: [a, a], out: {type: f16}}]\n"
                      "outputs: [y]\n");
     EXPECT_HOLDS(ACL_CHECK("--target", "cortex-a53", "half.yaml")->out,
-                 "reference  not on cpu: an f16 result needs a processor with fp16");
+                 "reference  unsupported on cpu: an f16 result needs a processor with fp16");
     tool_expect_json(ACL_CHECK("--json", "--target", "cortex-a76", "half.yaml"),
                      "0/nodes/0/backend", "'cpu'");
 }

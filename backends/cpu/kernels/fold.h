@@ -27,6 +27,8 @@ TEMPLATE vec fold_join(acl_fold fold, vec so_far, vec term)
 
 TEMPLATE vec fold_in(acl_fold fold, vec so_far, vec x, vec centre)
 {
+    if (fold == ACL_FOLD_SUM)
+        return vec_add(so_far, vec_sub(x, centre));
     if (fold == ACL_FOLD_MAGNITUDES)
         return vec_add(so_far, magnitude(x));
     if (fold == ACL_FOLD_SQUARES)

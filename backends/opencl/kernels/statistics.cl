@@ -23,8 +23,8 @@ __kernel void softmax(READS(x), WRITES(y), int logarithmic, LINES)
     }
 }
 
-/* The variance is taken about the mean, in a pass of its own, so that nothing cancels. The walks of
- * the weight and the bias start from an element's offset in x. */
+/* The mean is taken about the first element, and the variance about the mean, so that nothing
+ * cancels. The walks of the weight and the bias start from an element's offset in x. */
 __kernel void standardise(READS(x), READS(weight), walk weight_walk, READS(bias), walk bias_walk,
                           WRITES(y), WRITES(means), WRITES(scales), int centres, float epsilon,
                           LINES)
@@ -38,11 +38,12 @@ __kernel void standardise(READS(x), READS(weight), walk weight_walk, READS(bias)
     BOARD(float, board);
     const team t = JOIN_TEAM();
 
+    const float first = t.extent > 0 ? LOAD(x + t.first) : 0, origin = isfinite(first) ? first : 0;
     float sum = 0, squares = 0;
     for (int k = t.lane; centres && k < t.extent; k += t.lanes)
-        sum += LOAD(x + t.first + place(along, k));
+        sum += LOAD(x + t.first + place(along, k)) - origin;
     sum = pool(board, t, sum, SUM);
-    const float mean = centres ? sum / extent : 0;
+    const float mean = centres ? origin + sum / extent : 0;
     for (int k = t.lane; k < t.extent; k += t.lanes) {
         const float deviation = LOAD(x + t.first + place(along, k)) - mean;
         squares += deviation * deviation;
