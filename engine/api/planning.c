@@ -66,6 +66,8 @@ acl_plan *acl_plan_with_options(acl_arena *arena, const acl_graph *source,
                       options->backend, !options->no_fallback, &target, "it has no OpenCL device"},
         .simplify = !options->no_simplify,
         .half_precision = options->half_precision,
+        .added_outputs = options->added_outputs.items,
+        .added_output_count = options->added_outputs.count,
     };
     target.low_memory = options->low_memory;
     if (options->threads)

@@ -34,12 +34,16 @@ typedef struct acl_driver {
                            const int64_t *outputs, acl_report *report);
     acl_command *(*record_copy)(acl_queue *queue, void *host, int64_t offset, size_t bytes,
                                 bool to_device);
+    /* Gives a copy that is not running other ends. It keeps its direction. */
+    void (*aim_copy)(acl_command *copy, void *host, int64_t offset, size_t bytes);
 
     /* Commands run in order. After a failure nothing is left running. */
     bool (*submit)(acl_command *command, acl_report *report);
     bool (*wait)(acl_queue *queue, acl_report *report);
     /* After a wait, the device's own timing of a copy; under `profile`, of any command. */
     double (*milliseconds)(const acl_command *command);
+    /* Likewise, the milliseconds from its submission to its start. */
+    double (*delay)(const acl_command *command);
 } acl_driver;
 
 #endif

@@ -250,7 +250,8 @@ static void defer_transpose(layout *self, const acl_node *node)
     self->holdings[node->outputs.items[0]->id] = held;
 }
 
-void acl_lay_out(acl_graph *graph, const acl_selection *selection, bool dry, acl_report *report)
+void acl_lay_out(acl_graph *graph, const acl_selection *selection, bool dry,
+                 acl_whereabouts whereabouts, acl_report *report)
 {
     layout self = {graph, selection, dry, report,
                    ACL_NEW_ARRAY(graph->arena, holding, graph->values.count)};
@@ -267,5 +268,10 @@ void acl_lay_out(acl_graph *graph, const acl_selection *selection, bool dry, acl
         acl_value **shown = &graph->outputs.items[i].value;
         if ((*shown)->producer)
             *shown = fetch(&self, *shown, as_written, (*shown)->producer);
+    }
+    for (size_t id = 0; id < whereabouts.count; id++) {
+        const holding *held = holding_of(&self, graph->values.items[id]);
+        whereabouts.of[id].value = held->value;
+        memcpy(whereabouts.of[id].axes, held->order.axes, sizeof held->order.axes);
     }
 }

@@ -5,9 +5,11 @@
 #define ACL_PASSES_LAYOUT_H
 
 #include "passes/select.h"
+#include "passes/whereabouts.h"
 
 /* Rewrites a graph whose nodes have their back ends. Its inputs and outputs keep their layouts.
  * `dry` is as for an editor. */
-void acl_lay_out(acl_graph *graph, const acl_selection *selection, bool dry, acl_report *report);
+void acl_lay_out(acl_graph *graph, const acl_selection *selection, bool dry,
+                 acl_whereabouts whereabouts, acl_report *report);
 
 #endif

@@ -201,7 +201,7 @@ static bool has_halves_on_device(const acl_graph *graph)
 }
 
 void acl_halve_precision(acl_graph *graph, const acl_selection *selection, bool asked, bool dry,
-                         acl_report *report)
+                         acl_whereabouts whereabouts, acl_report *report)
 {
     if (!asked && !has_halves_on_device(graph))
         return;
@@ -216,5 +216,11 @@ void acl_halve_precision(acl_graph *graph, const acl_selection *selection, bool 
         acl_value **shown = &graph->outputs.items[i].value;
         if ((*shown)->producer)
             *shown = fetch(&self, *shown, false, (*shown)->producer);
+    }
+    for (size_t id = 0; id < whereabouts.count; id++) {
+        const acl_value **holder = &whereabouts.of[id].value;
+        const acl_precisions *both = &forms[(*holder)->id];
+        if (both->half && both->single != *holder) /* it is made in halves */
+            *holder = both->half;
     }
 }

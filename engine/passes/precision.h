@@ -4,12 +4,13 @@
 #define ACL_PASSES_PRECISION_H
 
 #include "passes/select.h"
+#include "passes/whereabouts.h"
 
 /* Rewrites a graph that is laid out. Inputs and outputs keep their types, and a node stays as it is
  * if its back end refuses it in f16, or if a half cannot hold one of its small constants.
  * Unless halves are `asked` for, only what was written in f16 and is on the device returns to it.
  * Asking changes nothing that is quantised further on. */
 void acl_halve_precision(acl_graph *graph, const acl_selection *selection, bool asked, bool dry,
-                         acl_report *report);
+                         acl_whereabouts whereabouts, acl_report *report);
 
 #endif

@@ -9,6 +9,7 @@
 typedef struct acl_place {
     const acl_value *root; /* whose bytes it is: itself, or what it lies inside */
     int64_t offset;        /* in the arena; nothing for a constant, which has its own data */
+    int64_t row_stride;    /* elements from one row of its last axis to the next; 0 if dense */
 } acl_place;
 
 typedef struct acl_memory {

@@ -3,6 +3,7 @@
 #include "runtime/plan.h"
 
 #include "graph/check.h"
+#include "passes/added_outputs.h"
 #include "passes/join.h"
 #include "passes/layout.h"
 #include "passes/precision.h"
@@ -12,8 +13,7 @@
 #include "passes/widen.h"
 #include "runtime/summary.h"
 
-static const acl_graph *lower(acl_arena *arena, const acl_graph *checked,
-                              const acl_planning *planning, acl_report *report)
+static const acl_graph *lower(acl_plan *plan, const acl_planning *planning, acl_report *report)
 {
     const acl_selection *selection = &planning->selection;
     bool dry = planning->validation.purpose != ACL_FOR_RUNNING;
@@ -21,7 +21,7 @@ static const acl_graph *lower(acl_arena *arena, const acl_graph *checked,
     bool on_reference =
         selection->named && acl_same_word(selection->named, selection->reference->name);
 
-    acl_editor editor = acl_editor_open(arena, checked, dry, report);
+    acl_editor editor = acl_editor_open(plan->arena, plan->checked, dry, report);
     if (!on_reference)
         acl_widen(&editor, selection);
     const bool simplifies = planning->simplify && !on_reference;
@@ -30,11 +30,14 @@ static const acl_graph *lower(acl_arena *arena, const acl_graph *checked,
     acl_graph *graph = acl_editor_close(&editor);
     if (acl_report_errors(report) > 0 || !acl_select(graph, selection, report))
         return NULL;
-    acl_lay_out(graph, selection, dry, report);
+    const size_t count = plan->checked->values.count;
+    plan->whereabouts = (acl_whereabouts){ACL_NEW_ARRAY(plan->arena, acl_holder, count), count};
+    acl_lay_out(graph, selection, dry, plan->whereabouts, report);
     if (simplifies && acl_report_errors(report) == 0)
         acl_fuse_again(graph, dry, report);
     if (acl_report_errors(report) == 0)
-        acl_halve_precision(graph, selection, planning->half_precision, dry, report);
+        acl_halve_precision(graph, selection, planning->half_precision, dry, plan->whereabouts,
+                            report);
     if (simplifies && acl_report_errors(report) == 0)
         acl_join(graph, selection->target);
     if (simplifies && acl_report_errors(report) == 0)
@@ -49,9 +52,12 @@ acl_plan *acl_plan_build(acl_arena *arena, const acl_graph *source, const acl_pl
     acl_plan *plan = ACL_NEW(arena, acl_plan);
     plan->arena = arena;
     plan->target = *planning->selection.target;
-    plan->checked = acl_validate(arena, source, &planning->validation, report);
+    acl_graph *checked = acl_validate(arena, source, &planning->validation, report);
+    for (size_t i = 0; i < planning->added_output_count; i++)
+        acl_add_output(checked, planning->added_outputs[i], report);
+    plan->checked = checked;
     if (acl_report_errors(report) == 0 && acl_graph_is_known(plan->checked))
-        plan->graph = lower(arena, plan->checked, planning, report);
+        plan->graph = lower(plan, planning, report);
     if (plan->graph) {
         plan->memory = acl_plan_memory(arena, plan->graph);
         for (size_t i = 0; i < plan->graph->nodes.count; i++) {

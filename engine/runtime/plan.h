@@ -5,12 +5,15 @@
 
 #include "passes/select.h"
 #include "passes/validate.h"
+#include "passes/whereabouts.h"
 #include "runtime/memory.h"
 
 typedef struct acl_planning {
     acl_validation validation;
     acl_selection selection;
     bool simplify, half_precision;
+    const char *const *added_outputs; /* the names of values */
+    size_t added_output_count;
 } acl_planning;
 
 struct acl_plan {
@@ -23,6 +26,7 @@ struct acl_plan {
     acl_node_list steps; /* its nodes, but for views and those whose results are empty */
     bool uses_device;
     acl_memory memory;
+    acl_whereabouts whereabouts;
 
     /* The same for the public; see summary.h. */
     acl_tensor *inputs;

@@ -128,6 +128,8 @@ static void share_concat(sharing *self, acl_node *node)
         for (; value != origin; value = acl_node_value(value->producer, 0))
             place_within(self, value, node->outputs.items[0], offset);
         place_within(self, origin, node->outputs.items[0], offset);
+        if (params->rows != 1)
+            self->places[origin->id].row_stride = acl_node_output(node, 0)->shape[params->axis];
     }
     if (!moves_some)
         node->backend = NULL;

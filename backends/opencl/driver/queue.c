@@ -6,7 +6,7 @@ struct acl_command {
     acl_queue *queue;
     acl_command *next_timed; /* among those that were submitted since the last wait */
     cl_event first, last;
-    double milliseconds;
+    double delay, milliseconds;
 
     const acl_cl_installed *installed; /* NULL for a copy */
     cl_kernel *kernels;
@@ -86,15 +86,19 @@ static acl_command *record(acl_queue *queue, const acl_kernel *kernel, const int
     return command;
 }
 
+static void aim_copy(acl_command *copy, void *host, int64_t offset, size_t bytes)
+{
+    copy->host = host;
+    copy->offset = (size_t)offset;
+    copy->bytes = bytes;
+}
+
 static acl_command *record_copy(acl_queue *queue, void *host, int64_t offset, size_t bytes,
                                 bool to_device)
 {
     acl_command *command = ACL_NEW(queue->arena, acl_command);
-    *command = (acl_command){.queue = queue,
-                             .host = host,
-                             .offset = (size_t)offset,
-                             .bytes = bytes,
-                             .to_device = to_device};
+    *command = (acl_command){.queue = queue, .to_device = to_device};
+    aim_copy(command, host, offset, bytes);
     return command;
 }
 
@@ -126,15 +130,19 @@ static bool enqueue_launches(acl_command *command, bool timed, acl_report *repor
 static bool read_timing(acl_command *command, acl_report *report)
 {
     cl_int state;
-    cl_ulong start, end;
+    cl_ulong queued, start, end;
+    cl_event first = command->first ? command->first : command->last;
     if (!ACL_CL_CALL(report, GetEventInfo, command->last, CL_EVENT_COMMAND_EXECUTION_STATUS,
                      sizeof state, &state, NULL) ||
         !acl_cl_succeeded(ACL_MIN(state, CL_SUCCESS), "a command on the device", report) ||
-        !ACL_CL_CALL(report, GetEventProfilingInfo, command->first ? command->first : command->last,
-                     CL_PROFILING_COMMAND_START, sizeof start, &start, NULL) ||
+        !ACL_CL_CALL(report, GetEventProfilingInfo, first, CL_PROFILING_COMMAND_QUEUED,
+                     sizeof queued, &queued, NULL) ||
+        !ACL_CL_CALL(report, GetEventProfilingInfo, first, CL_PROFILING_COMMAND_START, sizeof start,
+                     &start, NULL) ||
         !ACL_CL_CALL(report, GetEventProfilingInfo, command->last, CL_PROFILING_COMMAND_END,
                      sizeof end, &end, NULL))
         return false;
+    command->delay = start > queued ? (double)(start - queued) * 1e-6 : 0;
     command->milliseconds = end > start ? (double)(end - start) * 1e-6 : 0;
     return true;
 }
@@ -178,6 +186,11 @@ static double milliseconds(const acl_command *command)
     return command->milliseconds;
 }
 
+static double delay(const acl_command *command)
+{
+    return command->delay;
+}
+
 const acl_driver acl_driver_opencl = {
     .list = acl_cl_list,
     .recall = acl_cl_recall,
@@ -185,7 +198,9 @@ const acl_driver acl_driver_opencl = {
     .create_queue = create_queue,
     .record = record,
     .record_copy = record_copy,
+    .aim_copy = aim_copy,
     .submit = submit,
     .wait = wait_for,
     .milliseconds = milliseconds,
+    .delay = delay,
 };
