@@ -285,10 +285,14 @@ acl_kernel acl_cpu_block(const acl_workshop *workshop, const acl_cpu_kernels *ke
     plan->channels = (size_t)params->filters;
 
     plan->sliding = acl_sliding_of(workshop->arena, kernels, params, most_stride(plan));
-    void *packed = acl_cpu_buffer(workshop->arena, acl_padded(kernels, plan->channels),
-                                  acl_tap_count(&params->window) * kernels->element_bytes);
-    acl_sliding_pack(&plan->sliding, acl_cpu_constant(nodes->depthwise, ACL_CONV_WEIGHT), packed);
-    plan->packed = packed;
+    const uint64_t form =
+        ACL_FORM("sliding", acl_cpu_form(kernels, acl_conv_weight_layout(params), plan->channels));
+    const acl_claim claim = acl_cpu_claim(workshop, form, acl_padded(kernels, plan->channels),
+                                          acl_tap_count(&params->window) * kernels->element_bytes);
+    if (claim.is_new)
+        acl_sliding_pack(&plan->sliding, acl_cpu_constant(nodes->depthwise, ACL_CONV_WEIGHT),
+                         claim.packed);
+    plan->packed = claim.packed;
     unsigned packed_operands = 1U << (plan->depthwise_operands + ACL_CONV_WEIGHT);
     if (nodes->expansion) {
         plan->expansion = acl_layer_of(workshop, kernels, nodes->expansion);

@@ -5,6 +5,7 @@
 #include "backends/cpu/phases.h"
 #include "backends/cpu/stand_in.h"
 #include "backends/cpu/taps.h"
+#include "graph/packs.h"
 #include "ops/registry.h"
 #include "ops/rules.h"
 
@@ -199,6 +200,11 @@ static const piece *prepare_piece(const acl_workshop *workshop, const transposed
     float *picked = acl_cpu_buffer(brief, acl_tap_count(&conv->window) * (size_t)conv->tap_stride,
                                    sizeof(float));
     pick_weights(params, part, weights, picked);
+    uint64_t form = 0;
+    for (const acl_phases *along = part->axes; along < part->axes + ACL_WINDOW_AXES; along++)
+        form = ACL_FORM("phases", form, along->last_tap, along->count, along->period,
+                        along->window.kernel);
+    acl_packs_set_part(workshop->packs, form);
     part->kernel = acl_cpu_conv(workshop, plan->kernels,
                                 acl_cpu_stand_in(workshop->arena, &acl_op_conv, conv, picked));
     acl_arena_destroy(brief);

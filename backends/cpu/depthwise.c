@@ -215,9 +215,14 @@ acl_kernel acl_cpu_depthwise(const acl_workshop *workshop, const acl_cpu_kernels
     const size_t column_bytes = plan->group * plan->taps.runs * plan->kernels->element_bytes;
     const void *weights = acl_cpu_constant(node, ACL_CONV_WEIGHT);
     if (weights) {
-        void *packed = acl_cpu_buffer(workshop->arena, columns, column_bytes);
-        pack(plan, weights, packed);
-        plan->packed = packed;
+        const uint64_t form =
+            ACL_FORM("depthwise",
+                     acl_cpu_form(kernels, acl_conv_weight_layout(params), (size_t)params->filters),
+                     plan->group, plan->sliding.slide != NULL);
+        const acl_claim claim = acl_cpu_claim(workshop, form, columns, column_bytes);
+        if (claim.is_new)
+            pack(plan, weights, claim.packed);
+        plan->packed = claim.packed;
         kernel.packed_operands = 1U << ACL_CONV_WEIGHT;
     } else {
         plan->packed_at = acl_cpu_reserve(&kernel.scratch_bytes, columns, column_bytes);

@@ -233,9 +233,14 @@ static const void *pack_constant(const acl_workshop *workshop, const acl_gemm_pl
     size_t matrix_bytes = 0;
     acl_cpu_reserve(&matrix_bytes, gemm->groups * plan->depth,
                     plan->padded_columns * plan->kernels->element_bytes);
-    const packing job = {plan, b, acl_cpu_buffer(workshop->arena, matrices, matrix_bytes)};
-    acl_cpu_share(workshop->pool, matrices * plan->panels,
-                  2.0 * (double)plan->depth * (double)plan->kernels->tile_columns, pack_some, &job);
+    const uint64_t form =
+        ACL_FORM("gemm", acl_cpu_form(plan->kernels, gemm->weights, gemm->columns), gemm->groups);
+    const acl_claim claim = acl_cpu_claim(workshop, form, matrices, matrix_bytes);
+    const packing job = {plan, b, claim.packed};
+    if (claim.is_new)
+        acl_cpu_share(workshop->pool, matrices * plan->panels,
+                      2.0 * (double)plan->depth * (double)plan->kernels->tile_columns, pack_some,
+                      &job);
     return job.packed;
 }
 

@@ -6,17 +6,20 @@
 
 #include "backends/cpu/gemm.h"
 
-static const void *pack_weights(acl_arena *arena, const acl_layer *layer, const acl_node *node)
+static const void *pack_weights(const acl_workshop *workshop, const acl_layer *layer,
+                                const acl_node *node)
 {
     const acl_cpu_kernels *kernels = layer->kernels;
     const acl_weight_layout layout = acl_conv_weight_layout(node->params);
-    void *packed = acl_cpu_buffer(arena, layer->depth,
-                                  acl_padded(kernels, layer->columns) * kernels->element_bytes);
-    for (size_t column = 0; column < layer->columns; column += kernels->tile_columns)
+    const uint64_t form = ACL_FORM("layer", acl_cpu_form(kernels, layout, layer->columns));
+    const acl_claim claim = acl_cpu_claim(
+        workshop, form, layer->depth, acl_padded(kernels, layer->columns) * kernels->element_bytes);
+    for (size_t column = 0; claim.is_new && column < layer->columns;
+         column += kernels->tile_columns)
         acl_pack_panel(kernels, &layout, acl_cpu_constant(node, ACL_CONV_WEIGHT), column,
                        ACL_MIN(kernels->tile_columns, layer->columns - column),
-                       acl_cpu_result(kernels, packed, column * layer->depth));
-    return packed;
+                       acl_cpu_result(kernels, claim.packed, column * layer->depth));
+    return claim.packed;
 }
 
 static const void *pad_bias(acl_arena *arena, const acl_layer *layer, const void *bias)
@@ -39,7 +42,7 @@ acl_layer acl_layer_of(const acl_workshop *workshop, const acl_cpu_kernels *kern
         .columns = gemm.columns,
         .activation = gemm.activation,
     };
-    layer.packed = pack_weights(workshop->arena, &layer, node);
+    layer.packed = pack_weights(workshop, &layer, node);
     layer.bias = pad_bias(workshop->arena, &layer, acl_cpu_constant(node, ACL_CONV_BIAS));
     return layer;
 }

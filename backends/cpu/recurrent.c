@@ -9,6 +9,7 @@
 #include "backends/cpu/algorithms.h"
 #include "backends/cpu/gemm.h"
 #include "backends/cpu/stand_in.h"
+#include "graph/packs.h"
 #include "ops/registry.h"
 
 /* Takes [rows][directions][depth] to [rows][directions][gates][units]. */
@@ -246,6 +247,7 @@ static product prepare_product(const acl_workshop *workshop, const recurrent_pla
         .weights = {.taps = 1, .channels = depth, .channel_stride = 1, .column_stride = depth},
         .activation = acl_activation_of(ACL_ACTIVATION_NONE),
     };
+    acl_packs_set_part(workshop->packs, ACL_FORM("gates", operand, first_gate, gates));
     const acl_node *layer =
         acl_cpu_stand_in(workshop->arena, &acl_op_fully_connected, NULL, picked);
     const product made = {acl_gemm_prepare(workshop, plan->kernels, layer, &gemm), bias, gates};

@@ -196,22 +196,44 @@ static void pack_panels(const void *context, acl_range panels, int thread)
     }
 }
 
+static uint64_t axis_form(const acl_winograd_axis *axis)
+{
+    return ACL_FORM("axis", axis->size->outputs, axis->size->taps, axis->kernel, axis->phases);
+}
+
+/* On the fly, the taps are kept as they are, whatever the tiles. */
+static uint64_t packed_form(const acl_winograd_plan *plan)
+{
+    const uint64_t taps =
+        ACL_FORM("winograd taps",
+                 acl_cpu_form(plan->kernels, acl_conv_weight_layout(plan->params), plan->filters),
+                 plan->panel_columns);
+    if (plan->form.on_the_fly)
+        return taps;
+    return ACL_FORM("winograd points", taps, axis_form(&plan->form.down),
+                    axis_form(&plan->form.across));
+}
+
 static const void *pack(const acl_workshop *workshop, const acl_winograd_plan *plan,
                         const void *weights)
 {
     const size_t element = plan->kernels->element_bytes;
-    packing job = {plan, weights,
-                   acl_cpu_buffer(workshop->arena, acl_padded(plan->kernels, plan->filters),
-                                  plan->column_size * element),
-                   NULL, 0};
+    const acl_claim claim =
+        acl_cpu_claim(workshop, packed_form(plan), acl_padded(plan->kernels, plan->filters),
+                      plan->column_size * element);
+    if (!claim.is_new)
+        return claim.packed;
+    packing job = {plan, weights, claim.packed, NULL, 0};
+    acl_arena *brief = acl_arena_child(workshop->arena);
     if (!plan->form.on_the_fly) {
         job.taps_size = acl_tap_count(&plan->params->window) *
                         ACL_MIN(ACL_WINOGRAD_CHUNK, plan->channels) * plan->panel_columns;
-        job.taps = acl_cpu_buffer(workshop->arena, job.taps_size,
+        job.taps = acl_cpu_buffer(brief, job.taps_size,
                                   (size_t)acl_pool_threads(workshop->pool) * element);
     }
     acl_cpu_share(workshop->pool, acl_pieces(plan->filters, plan->panel_columns),
                   2.0 * (double)plan->panel_columns * (double)plan->column_size, pack_panels, &job);
+    acl_arena_destroy(brief);
     return job.packed;
 }
 

@@ -97,7 +97,7 @@ acl_cl_outcome acl_cl_prepare_as(const acl_workshop *workshop, const acl_node *n
                                  const char *configuration, acl_kernel *kernel)
 {
     acl_cl_recipe recipe = {acl_arena_child(workshop->arena), &workshop->target->gpu, node,
-                            configuration};
+                            configuration, .packs = workshop->packs};
     if (!acl_node_is_empty(node))
         algorithm_for(node)->compose(&recipe, node);
     acl_cl_outcome outcome =
@@ -142,4 +142,5 @@ const acl_backend acl_backend_opencl = {
     .refusal = refusal,
     .cost = cost,
     .prepare = prepare,
+    .share_device = acl_cl_share_device,
 };

@@ -61,6 +61,7 @@ typedef struct acl_cl_recipe {
     ACL_LIST(acl_cl_launch *) launches;
     ACL_LIST(acl_cl_owned) owned;
     size_t scratch_bytes;
+    struct acl_packs *packs; /* through which its constants are shared, or NULL */
 } acl_cl_recipe;
 
 typedef struct acl_cl_proposals {

@@ -41,39 +41,6 @@ acl_status acl_bad_argument(acl_report *report, const char *format, ...)
     return ACL_BAD_ARGUMENT;
 }
 
-acl_shared *acl_shared_create(acl_arena *arena)
-{
-    acl_shared *shared = ACL_NEW(arena, acl_shared);
-    shared->arena = arena;
-    atomic_init(&shared->owners, 1);
-    return shared;
-}
-
-void acl_shared_release(acl_shared *shared)
-{
-    if (atomic_fetch_sub(&shared->owners, 1) == 1)
-        acl_arena_destroy(shared->arena);
-}
-
-static void let_go(void *shared)
-{
-    acl_shared_release(shared);
-}
-
-acl_shared *acl_shared_create_for(acl_arena *owner)
-{
-    acl_shared *shared = acl_shared_create(acl_arena_child(owner));
-    acl_arena_detach(shared->arena);
-    acl_arena_defer(owner, let_go, shared);
-    return shared;
-}
-
-void acl_shared_hold(acl_shared *shared, acl_arena *owner)
-{
-    atomic_fetch_add(&shared->owners, 1);
-    acl_arena_defer(owner, let_go, shared);
-}
-
 const char *acl_status_name(acl_status status)
 {
     static const char *const names[] = {

@@ -1,6 +1,7 @@
 /* Creating and running executors. */
 
 #include "api/handles.h"
+#include "api/notes.h"
 #include "api/planning.h"
 
 typedef struct creation {
@@ -15,6 +16,7 @@ static bool create(acl_arena *arena, void *arguments, acl_report *report)
     creation *self = arguments;
     acl_executor *executor = ACL_NEW(arena, acl_executor);
     executor->arena = arena;
+    executor->model = self->model;
     executor->shared = acl_shared_create_for(arena);
     acl_shared_hold(self->model->shared, executor->shared->arena);
     acl_plan *plan =
@@ -26,8 +28,8 @@ static bool create(acl_arena *arena, void *arguments, acl_report *report)
                                 "the graph cannot run without its weights");
 
     acl_pool *pool = acl_pool_create(arena, plan->target.threads);
-    executor->program =
-        acl_program_prepare(plan, pool, acl_device_driver, self->options->tuning, report);
+    executor->program = acl_program_prepare(plan, self->original ? self->original->program : NULL,
+                                            pool, acl_device_driver, self->options->tuning, report);
     if (!executor->program)
         return false;
     executor->runner =
@@ -36,17 +38,34 @@ static bool create(acl_arena *arena, void *arguments, acl_report *report)
     return self->executor;
 }
 
+static acl_status create_and_note(creation self, acl_executor **executor, acl_report *report)
+{
+    self.options = acl_options_or_defaults(self.options);
+    acl_status status = acl_call(create, &self, report);
+    if (self.executor)
+        acl_note_choices(self.executor, self.options, self.original, report);
+    *executor = self.executor;
+    return status;
+}
+
 acl_status acl_executor_create(const acl_model *model, const acl_options *options,
                                acl_executor **executor, acl_report *report)
 {
-    creation self = {model, acl_options_or_defaults(options)};
-    acl_status status =
-        model && executor
-            ? acl_call(create, &self, report)
-            : acl_bad_argument(report, "acl_executor_create needs a model and a handle");
+    if (model && executor)
+        return create_and_note((creation){model, options}, executor, report);
     if (executor)
-        *executor = self.executor;
-    return status;
+        *executor = NULL;
+    return acl_bad_argument(report, "acl_executor_create needs a model and a handle");
+}
+
+acl_status acl_executor_derive(const acl_executor *original, const acl_options *options,
+                               acl_executor **derived, acl_report *report)
+{
+    if (original && derived)
+        return create_and_note((creation){original->model, options, original}, derived, report);
+    if (derived)
+        *derived = NULL;
+    return acl_bad_argument(report, "acl_executor_derive needs an executor and a handle");
 }
 
 static bool create_clone(acl_arena *arena, void *arguments, acl_report *report)

@@ -18,6 +18,7 @@ struct acl_executor {
     acl_shared *shared; /* holds the program; its clones are owners too */
     const acl_program *program;
     acl_runner *runner;
+    const acl_model *model; /* `shared` is one of its owners */
 };
 
 #endif

@@ -37,3 +37,10 @@ void acl_pages_shrink(acl_pages *pages, size_t bytes)
     if (size < pages->size && munmap(pages->start + size, pages->size - size) == 0)
         pages->size = size;
 }
+
+void acl_pages_discard(void *memory, size_t bytes)
+{
+    const size_t page = whole_pages(1), skipped = -(uintptr_t)memory % page;
+    if (bytes >= skipped + page)
+        madvise((char *)memory + skipped, (bytes - skipped) / page * page, MADV_DONTNEED);
+}

@@ -23,5 +23,7 @@ static inline size_t acl_round_up_to(size_t bytes, size_t unit)
 bool acl_pages_map(acl_pages *pages, size_t bytes);
 /* Gives back the pages past the first `bytes`. */
 void acl_pages_shrink(acl_pages *pages, size_t bytes);
+/* Gives back the whole pages within some private memory, which stays mapped but loses its bytes. */
+void acl_pages_discard(void *memory, size_t bytes);
 
 #endif

@@ -28,6 +28,7 @@ typedef struct acl_workshop {
     acl_pool *pool; /* has target->threads threads, as will the pool of every run */
     acl_report *report;
     struct acl_device *device; /* open, if a step runs on it */
+    struct acl_packs *packs;   /* where packed weights go; see packs.h */
 } acl_workshop;
 
 struct acl_readers;
@@ -54,6 +55,10 @@ typedef struct acl_backend {
 
     /* For a node that it supports, and whose constants have their data. */
     bool (*prepare)(const acl_workshop *workshop, const acl_node *node, acl_kernel *kernel);
+    /* Of a back end on a device: opens that device again, with the original's context and programs.
+     * Either may be closed first. `tuning` is as for the driver's `open`. */
+    struct acl_device *(*share_device)(acl_arena *arena, const struct acl_device *original,
+                                       const char *tuning, acl_report *report);
 
     /* These two are optional, and pure but for what they say. The first tells whether the node's
      * one result may lie exactly on an operand of its own type and shape. */

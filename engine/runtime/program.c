@@ -3,7 +3,9 @@
 #include "runtime/program.h"
 
 #include <stdlib.h>
+#include <string.h>
 
+#include "passes/deferred.h"
 #include "passes/transfer.h"
 #include "runtime/constants.h"
 
@@ -56,35 +58,56 @@ static bool prepare_step(acl_program *program, const acl_workshop *workshop, con
     return true;
 }
 
-const acl_program *acl_program_prepare(acl_plan *plan, acl_pool *pool, const acl_driver *driver,
-                                       const char *tuning, acl_report *report)
+/* The original's, if it is the same one: only within a context can buffers be shared. */
+static acl_device *open_device(const acl_program *program, const acl_program *original,
+                               const char *tuning, acl_report *report)
+{
+    const acl_plan *plan = program->plan;
+    const acl_gpu *gpu = &plan->target.gpu;
+    const acl_gpu *old = original && original->device ? &original->plan->target.gpu : NULL;
+    if (old && old->index == gpu->index && strcmp(old->name, gpu->name) == 0)
+        for (size_t i = 0; i < plan->steps.count; i++)
+            if (plan->steps.items[i]->backend->share_device)
+                return plan->steps.items[i]->backend->share_device(plan->arena, original->device,
+                                                                   tuning, report);
+    return program->driver->open(plan->arena, gpu, tuning, report);
+}
+
+const acl_program *acl_program_prepare(acl_plan *plan, const acl_program *original, acl_pool *pool,
+                                       const acl_driver *driver, const char *tuning,
+                                       acl_report *report)
 {
     acl_program *program = ACL_NEW(plan->arena, acl_program);
     program->plan = plan;
     program->kernels = ACL_NEW_ARRAY(plan->arena, acl_kernel, plan->steps.count);
     program->driver = driver;
     if (plan->uses_device) {
-        program->device = driver->open(plan->arena, &plan->target.gpu, tuning, report);
+        program->device = open_device(program, original, tuning, report);
         if (!program->device)
             return NULL;
     }
 
-    acl_arena *packed = acl_arena_child(plan->arena);
+    acl_arena *kept = acl_arena_child(plan->arena);
     /* Packing pads weights, and may transform them. What is never touched costs nothing. */
-    acl_arena_expect(packed, plan->weight_bytes * 2);
-    const acl_workshop workshop = {packed, &plan->target, pool, report, program->device};
-    acl_constants *constants = acl_constants_open(plan->graph, packed, pool);
+    acl_packs packs = acl_packs_open(plan->arena, plan->weight_bytes * 2);
+    const acl_workshop workshop = {kept, &plan->target, pool, report, program->device, &packs};
+    const acl_estate inherited = original ? original->estate : (acl_estate){0};
+    acl_constants *constants = acl_constants_open(plan->graph, kept, pool);
     const turn *turns = order_steps(plan);
     for (size_t i = 0; i < plan->steps.count; i++) {
         const acl_node *step = plan->steps.items[turns[i].step];
         acl_kernel *kernel = &program->kernels[turns[i].step];
         acl_constants_fetch(constants, step);
+        acl_heir *heir = acl_heir_create(plan->arena, step, acl_write_deferred);
+        acl_packs_begin_step(&packs, acl_heir_inherit(heir, &inherited, pool));
         if (!prepare_step(program, &workshop, step, kernel))
             return NULL;
+        acl_estate_add(&program->estate, heir, packs.made, pool);
         acl_constants_retire(constants, step, kernel);
         plan->step_infos[turns[i].step].algorithm = kernel->algorithm;
     }
-    program->weight_bytes = acl_constants_close(constants) + acl_arena_bytes(packed);
-    acl_arena_trim(packed);
+    program->weight_bytes = acl_constants_close(constants) + acl_arena_bytes(kept) + packs.bytes;
+    program->reused_bytes = packs.reused_bytes;
+    acl_packs_close(&packs);
     return program;
 }

@@ -4,6 +4,7 @@
 #define ACL_RUNTIME_PROGRAM_H
 
 #include "graph/driver.h"
+#include "graph/inheritance.h"
 #include "runtime/plan.h"
 
 typedef struct acl_program {
@@ -13,11 +14,15 @@ typedef struct acl_program {
     uint64_t weight_bytes;                           /* on the host: packed, or read as they are */
     const acl_driver *driver;
     acl_device *device; /* NULL if no step runs on one */
+    acl_estate estate;
+    uint64_t reused_bytes; /* of packed weights, on either side, that were the original's */
 } acl_program;
 
-/* For a plan that was built for running. It lives in the plan's arena. NULL after an error. */
-const acl_program *acl_program_prepare(acl_plan *plan, acl_pool *pool, const acl_driver *driver,
-                                       const char *tuning, acl_report *report);
+/* For a plan that was built for running. It lives in the plan's arena. NULL after an error.
+ * It shares what it can with `original`, which may be NULL, and is not needed afterwards. */
+const acl_program *acl_program_prepare(acl_plan *plan, const acl_program *original, acl_pool *pool,
+                                       const acl_driver *driver, const char *tuning,
+                                       acl_report *report);
 
 static inline uint64_t acl_program_arena_bytes(const acl_program *program)
 {

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "backends/cpu/quantised/depthwise.h"
+#include "backends/cpu/quantised/product.h"
 #include "base/element.h"
 
 enum {
@@ -259,6 +260,14 @@ static void reserve_threads(acl_depthwise_plan *plan, int threads, size_t *scrat
     plan->threads_at = acl_cpu_reserve(scratch_bytes, (size_t)threads, *bytes);
 }
 
+static uint64_t packed_form(const acl_depthwise_plan *plan)
+{
+    const acl_conv_params *params = plan->params;
+    return ACL_FORM("lowp depthwise", (uintptr_t)plan->kernels, plan->filters, plan->rows,
+                    plan->cells, plan->cell_bytes, plan->passes, plan->base, plan->output,
+                    params->filter_stride, params->tap_stride, acl_lowp_stage_form(params->lowp));
+}
+
 void acl_cpu_depthwise_plan(const acl_workshop *workshop, const acl_node *node, acl_kernel *kernel)
 {
     const void *constants[ACL_LOWP_B_ZERO_POINT + 1];
@@ -285,9 +294,11 @@ void acl_cpu_depthwise_plan(const acl_workshop *workshop, const acl_node *node, 
     acl_cpu_reserve(&plan->packed_bytes, plan->rows, plan->passes * plan->cells * plan->cell_bytes);
     if (constants[ACL_LOWP_B] && is_known(node, ACL_LOWP_A_ZERO_POINT) &&
         is_known(node, ACL_LOWP_B_ZERO_POINT) && !workshop->target->low_memory) {
-        char *packed = acl_cpu_buffer(workshop->arena, plan->blocks, plan->packed_bytes);
-        acl_cpu_depthwise_pack(plan, constants, packed);
-        plan->packed = packed;
+        const acl_claim claim =
+            acl_cpu_claim(workshop, packed_form(plan), plan->blocks, plan->packed_bytes);
+        if (claim.is_new)
+            acl_cpu_depthwise_pack(plan, constants, claim.packed);
+        plan->packed = claim.packed;
         kernel->packed_operands = 1U << ACL_LOWP_B;
     } else {
         plan->packed_at = acl_cpu_reserve(&kernel->scratch_bytes, plan->blocks, plan->packed_bytes);

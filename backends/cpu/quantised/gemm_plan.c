@@ -163,6 +163,15 @@ static acl_lowp_plan *plan_product(const acl_workshop *workshop, const acl_produ
     return plan;
 }
 
+static uint64_t packed_form(const acl_lowp_plan *plan)
+{
+    const acl_lowp_kernels *kernels = plan->kernels;
+    const acl_gemm *gemm = &plan->product.gemm;
+    return ACL_FORM("lowp gemm", (uintptr_t)kernels->pack, kernels->tile_columns, plan->panel_bytes,
+                    acl_layout_form(gemm->weights), gemm->groups, gemm->columns,
+                    gemm->batch != NULL, acl_lowp_stage_form(plan->product.lowp));
+}
+
 const acl_lowp_plan *acl_lowp_plan_of(const acl_workshop *workshop, const acl_product *product)
 {
     const void *b = acl_cpu_constant(product->node, ACL_LOWP_B);
@@ -175,9 +184,11 @@ const acl_lowp_plan *acl_lowp_plan_of(const acl_workshop *workshop, const acl_pr
         if (!workshop->target->low_memory)
             b = acl_product_bundle(&bundled, temporary, b, zero_points);
         plan = plan_product(workshop, &bundled);
-        void *packed = acl_cpu_buffer(workshop->arena, plan->b_matrices, plan->matrix_bytes);
-        acl_lowp_pack(plan, workshop->pool, b, zero_points, packed);
-        plan->packed = packed;
+        const acl_claim claim =
+            acl_cpu_claim(workshop, packed_form(plan), plan->b_matrices, plan->matrix_bytes);
+        if (claim.is_new)
+            acl_lowp_pack(plan, workshop->pool, b, zero_points, claim.packed);
+        plan->packed = claim.packed;
         acl_arena_destroy(temporary);
     } else {
         plan = plan_product(workshop, product);

@@ -19,6 +19,9 @@ typedef struct acl_product {
 
 acl_product acl_product_of(const acl_node *node, const acl_gemm *gemm);
 
+/* The zero points and multipliers, which are packed with the weights, as a form; see packs.h. */
+uint64_t acl_lowp_stage_form(const acl_lowp *lowp);
+
 /* Where one plain product's matrices start, in elements. */
 typedef struct acl_product_place {
     size_t a, y;

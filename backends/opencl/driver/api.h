@@ -16,7 +16,7 @@
     X(GetEventInfo) X(GetEventProfilingInfo) X(GetKernelWorkGroupInfo) X(GetPlatformIDs)           \
     X(GetPlatformInfo) X(GetProgramBuildInfo) X(GetProgramInfo) X(ReleaseCommandQueue)             \
     X(ReleaseContext) X(ReleaseEvent) X(ReleaseKernel) X(ReleaseMemObject) X(ReleaseProgram)       \
-    X(SetKernelArg)
+    X(RetainContext) X(RetainMemObject) X(RetainProgram) X(SetKernelArg)
 /* clang-format on */
 
 typedef struct acl_cl_functions {

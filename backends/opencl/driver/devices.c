@@ -192,6 +192,18 @@ static const char *dot_option(acl_arena *arena, const acl_device *device)
     return strstr(extensions, "cl_khr_integer_dot_product") ? " -DHAS_KHR_DOT" : "";
 }
 
+/* Of a device that has its context. */
+static acl_device *finish_opening(acl_device *device, const char *tuning, acl_report *report)
+{
+    acl_arena *arena = device->arena;
+    cl_int status;
+    device->set_up_queue =
+        acl_cl_own_queue(arena, acl_cl.CreateCommandQueue(device->context, device->id, 0, &status));
+    if (!acl_cl_succeeded(status, "clCreateCommandQueue", report))
+        return NULL;
+    return acl_cl_tuning_read(arena, tuning, &device->gpu, &device->tuned, report) ? device : NULL;
+}
+
 acl_device *acl_cl_open(acl_arena *arena, const acl_gpu *gpu, const char *tuning,
                         acl_report *report)
 {
@@ -218,11 +230,35 @@ acl_device *acl_cl_open(acl_arena *arena, const acl_gpu *gpu, const char *tuning
         arena, acl_cl.CreateContext(properties, 1, &device->id, NULL, NULL, &status));
     if (!acl_cl_succeeded(status, "clCreateContext", report))
         return NULL;
-    device->set_up_queue =
-        acl_cl_own_queue(arena, acl_cl.CreateCommandQueue(device->context, device->id, 0, &status));
-    if (!acl_cl_succeeded(status, "clCreateCommandQueue", report))
+    return finish_opening(device, tuning, report);
+}
+
+/* Nothing of the original is written, so several threads may share it at once. */
+acl_device *acl_cl_share_device(acl_arena *arena, const acl_device *original, const char *tuning,
+                                acl_report *report)
+{
+    if (!acl_cl_is_usable()) {
+        acl_report_failure(report, ACL_DEVICE_ERROR, ACL_NOWHERE,
+                           "%s was opened before a fork(), and cannot be used in the child",
+                           original->gpu.name);
         return NULL;
-    return acl_cl_tuning_read(arena, tuning, &device->gpu, &device->tuned, report) ? device : NULL;
+    }
+    acl_device *device = ACL_NEW(arena, acl_device);
+    *device = (acl_device){arena, original->gpu, original->id, original->divides_exactly,
+                           acl_format(arena, "%s", original->dot_option)};
+    if (!ACL_CL_CALL(report, RetainContext, original->context))
+        return NULL;
+    device->context = acl_cl_own_context(arena, original->context);
+    for (size_t i = 0; i < original->programs.capacity; i++) {
+        const acl_map_entry *entry = &original->programs.entries[i];
+        if (!entry->value)
+            continue;
+        if (!ACL_CL_CALL(report, RetainProgram, entry->value))
+            return NULL;
+        cl_program program = acl_cl_own_program(arena, entry->value);
+        acl_map_put(arena, &device->programs, acl_format(arena, "%s", entry->key), program);
+    }
+    return finish_opening(device, tuning, report);
 }
 
 const char *acl_cl_tuned(const acl_device *device, const acl_node *node)

@@ -31,3 +31,10 @@ const char *acl_cl_tuned(const acl_device *device, const acl_node *node)
     (void)device, (void)node;
     return NULL;
 }
+
+acl_device *acl_cl_share_device(acl_arena *arena, const acl_device *original, const char *tuning,
+                                acl_report *report)
+{
+    (void)arena, (void)original, (void)tuning, (void)report;
+    return NULL;
+}

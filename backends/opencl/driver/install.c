@@ -1,8 +1,10 @@
 /* Puts a recipe on a device, and binds its launches to buffers. */
 
 #include <limits.h>
+#include <string.h>
 
 #include "backends/opencl/driver/driver.h"
+#include "graph/packs.h"
 
 cl_mem acl_cl_allocate(acl_arena *arena, const acl_device *device, uint64_t bytes, const void *data,
                        acl_report *report)
@@ -157,11 +159,60 @@ typedef struct installer {
     const acl_node *node;
     acl_cl_installed *installed;
     acl_report *report;
+    uint64_t set_up_form;
+    bool needs_set_up; /* something that the set-up launches make is new */
 } installer;
+
+/* All that decides what the set-up launches make of the node's constants. */
+static uint64_t set_up_form(const acl_cl_recipe *recipe)
+{
+    uint64_t form = 0;
+    for (size_t i = 0; i < recipe->launches.count; i++) {
+        const acl_cl_launch *launch = recipe->launches.items[i];
+        if (!launch->is_set_up)
+            continue;
+        form = ACL_FORM("launch", form, launch->items[0], launch->items[1], launch->items[2]);
+        const char *const texts[] = {launch->sources, launch->kernel, launch->defines};
+        for (size_t k = 0; k < ACL_COUNT(texts); k++)
+            form = acl_hash(form, texts[k], strlen(texts[k]) + 1);
+        for (size_t k = 0; k < launch->arguments.count; k++) {
+            const acl_cl_argument *argument = &launch->arguments.items[k];
+            const acl_cl_buffer buffer = argument->buffer;
+            acl_cl_owned contents = {argument->size, argument->bytes};
+            if (buffer.kind == ACL_CL_OWNED)
+                contents = recipe->owned.items[buffer.index];
+            form = ACL_FORM("argument", form, buffer.kind, buffer.index, contents.bytes);
+            form = acl_hash(form, contents.data, contents.data ? contents.bytes : 0);
+        }
+    }
+    return form;
+}
+
+/* A constant that runs read: the original's, if it has the same. Tables are small, and often depend
+ * on extents, so they are not shared. */
+static cl_mem lasting_constant(installer *self, acl_packs *packs, acl_cl_buffer buffer,
+                               acl_cl_owned wanted)
+{
+    const bool is_owned = buffer.kind == ACL_CL_OWNED, is_set_up = is_owned && !wanted.data;
+    if (is_owned && !is_set_up)
+        packs = NULL;
+    const uint64_t form = ACL_FORM("device", self->device->gpu.index, buffer.kind, buffer.index,
+                                   wanted.bytes, is_set_up ? self->set_up_form : 0);
+    cl_mem memory = acl_packs_find_handle(packs, form);
+    if (memory && !ACL_CL_CALL(self->report, RetainMemObject, memory))
+        return NULL;
+    self->needs_set_up |= is_set_up && !memory;
+    memory = memory ? acl_cl_own_memory(self->lasting, memory)
+                    : acl_cl_allocate(self->lasting, self->device, wanted.bytes, wanted.data,
+                                      self->report);
+    if (memory)
+        acl_packs_add_handle(packs, form, memory, wanted.bytes);
+    return memory;
+}
 
 /* Uploads the constants that launches of one kind read. Those that only set-up launches read are
  * given back afterwards, so they go second. */
-static bool upload_for(const installer *self, const acl_cl_recipe *recipe, bool set_up)
+static bool upload_for(installer *self, const acl_cl_recipe *recipe, bool set_up)
 {
     for (size_t i = 0; i < recipe->launches.count; i++) {
         const acl_cl_launch *launch = recipe->launches.items[i];
@@ -180,8 +231,9 @@ static bool upload_for(const installer *self, const acl_cl_recipe *recipe, bool 
             }
             if (!wanted.is_constant || *memory)
                 continue;
-            *memory = acl_cl_allocate(set_up ? self->brief : self->lasting, self->device,
-                                      wanted.bytes, wanted.data, self->report);
+            *memory = set_up ? acl_cl_allocate(self->brief, self->device, wanted.bytes, wanted.data,
+                                               self->report)
+                             : lasting_constant(self, recipe->packs, buffer, wanted);
             if (!*memory)
                 return false;
         }
@@ -259,14 +311,16 @@ acl_cl_outcome acl_cl_install(acl_arena *arena, acl_device *device, const acl_cl
             return outcome;
     }
 
-    const installer self = {arena,
-                            recipe->arena,
-                            device,
-                            node,
-                            create_installed(arena, recipe, programs, node->inputs.count),
-                            report};
-    if (!upload_for(&self, recipe, false) || !upload_for(&self, recipe, true) ||
-        !set_up(&self, recipe, programs))
+    installer self = {arena,
+                      recipe->arena,
+                      device,
+                      node,
+                      create_installed(arena, recipe, programs, node->inputs.count),
+                      report,
+                      set_up_form(recipe)};
+    if (!upload_for(&self, recipe, false) ||
+        (self.needs_set_up &&
+         !(upload_for(&self, recipe, true) && set_up(&self, recipe, programs))))
         return ACL_CL_FAILED;
     *kernel = (acl_kernel){
         .algorithm = acl_format(arena, "%s", recipe->configuration),
