@@ -1,0 +1,43 @@
+#!/bin/sh
+# usage: check.sh [EMULATOR...]
+#
+# Runs each sample in samples/ of the current build folder, and checks what it prints.
+set -eu
+fashion=$(dirname "$0")/fashion
+model=$fashion/fashion.yaml
+pictures=$fashion/pictures
+emulator=$*
+status=0
+
+# expect PATTERN SAMPLE ARGUMENT...: the pattern is for all its lines, with a | between them.
+expect() {
+    pattern=$1 sample=samples/$2
+    shift 2
+    echo "  RUN      $sample"
+    # shellcheck disable=SC2086 # the emulator is a command with its options
+    output=$($emulator "./$sample" "$@") || output="failed with status $?"
+    output=$(printf %s "$output" | tr '\n' '|')
+    # shellcheck disable=SC2254 # it is meant as a pattern
+    case $output in
+    $pattern) ;;
+    *)
+        echo "FAILED: $sample printed '$output', and not '$pattern'" >&2
+        status=1
+        ;;
+    esac
+}
+
+set -- "$pictures/bag.png" "$pictures/dress.png" "$pictures/sneaker.png"
+expect '??????  Bag (8)|*' classify "$model" "$1"
+expect '2 4 6 8|4 8 12 16|8 16 24 32' buffers
+expect 'Dress' camera "$model" "$2"
+expect 'class 7' memory "$model" "$fashion/fashion.safetensors" "$3"
+expect 'Bag|Dress|Sneaker' extents "$model" "$@"
+expect 'Bag|Dress|Sneaker' threads "$model" "$@"
+expect '?INFO? the cpu has * thread*|?INFO? * bytes of weights *' log "$model"
+if [ -e samples/cplusplus ]; then
+    expect 'Bag' cplusplus "$model" "$1"
+else
+    echo "SKIPPED: samples/cplusplus needs a C++ compiler"
+fi
+exit $status
