@@ -5,6 +5,7 @@
 #include "formats/safetensors.h"
 #include "vision/image.h"
 #include "vision/results/classes.h"
+#include "vision/results/decoder.h"
 
 size_t acl_executor_output_count(const acl_executor *executor)
 {
@@ -33,6 +34,18 @@ static bool may_be_a_batch(const acl_executor *executor, size_t items)
     return items == 1;
 }
 
+/* Whether some boxes take their scores, their classes or their count from the output. */
+static bool serves_boxes(const acl_executor *executor, size_t output)
+{
+    for (size_t i = 0; i < acl_executor_output_count(executor); i++) {
+        const acl_result_spec *spec = declared_output(executor, i)->presentation.spec;
+        for (int key = ACL_KEY_SCORES; spec && key <= ACL_KEY_COUNT; key++)
+            if (spec->keys[key].given && spec->keys[key].choice == output)
+                return true;
+    }
+    return false;
+}
+
 size_t acl_executor_output_items(const acl_executor *executor, size_t output)
 {
     if (output >= acl_executor_output_count(executor))
@@ -40,16 +53,38 @@ size_t acl_executor_output_items(const acl_executor *executor, size_t output)
     const acl_output *declared = declared_output(executor, output);
     const acl_presentation *shown = &declared->presentation;
     const acl_desc *desc = &declared->value->desc;
-    /* Unless the graph says that they are scores, a vector, a sequence or a map is just numbers. */
-    bool said = shown->softmax || shown->labels || shown->labels_file;
+    if (shown->decoder)
+        return (size_t)shown->decoder->items;
     size_t items = acl_class_items(desc);
-    return said || (desc->rank % 2 == 0 && may_be_a_batch(executor, items)) ? items : 0;
+    if (items == 0 || shown->softmax || shown->labels || shown->labels_file)
+        return items;
+    /* Unless the graph says that they are scores, a vector, a sequence or a map is just numbers. */
+    return desc->rank % 2 == 0 && may_be_a_batch(executor, items) && !serves_boxes(executor, output)
+               ? items
+               : 0;
+}
+
+acl_output_kind acl_executor_output_kind(const acl_executor *executor, size_t output)
+{
+    if (output >= acl_executor_output_count(executor))
+        return ACL_OUTPUT_TENSOR;
+    const acl_decoder *decoder = declared_output(executor, output)->presentation.decoder;
+    if (decoder)
+        return decoder->spec->kind;
+    return acl_executor_output_items(executor, output) ? ACL_OUTPUT_CLASSES : ACL_OUTPUT_TENSOR;
+}
+
+const char *acl_executor_output_label(const acl_executor *executor, size_t output, size_t index)
+{
+    return output < acl_executor_output_count(executor)
+               ? acl_class_label(&declared_output(executor, output)->presentation, index)
+               : NULL;
 }
 
 size_t acl_executor_top_classes(const acl_executor *executor, size_t output, size_t item,
                                 acl_class *classes, size_t capacity)
 {
-    if (!classes || item >= acl_executor_output_items(executor, output))
+    if (!classes || acl_executor_output_kind(executor, output) != ACL_OUTPUT_CLASSES)
         return 0;
     const acl_output *declared = declared_output(executor, output);
     return acl_top_classes(&declared->value->desc, executor->runner->outputs[output].data,

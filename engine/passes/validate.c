@@ -5,7 +5,10 @@
 #include "graph/setting.h"
 #include "ops/registry.h"
 #include "passes/checker.h"
+#include "passes/deferred.h"
 #include "vision/preprocess.h"
+#include "vision/results/decoder.h"
+#include "vision/units.h"
 
 static void check_inputs(acl_checker *checker)
 {
@@ -13,8 +16,10 @@ static void check_inputs(acl_checker *checker)
         acl_input input = checker->source->inputs.items[i];
         input.value = acl_checked_value(checker, input.value);
         ACL_PUSH(checker->graph->arena, checker->graph->inputs, input);
-        if (input.image && input.value->declared)
-            acl_image_spec_validate(input.image, input.value, checker->report);
+        if (input.image && input.value->declared &&
+            acl_image_spec_validate(input.image, input.value, checker->report) &&
+            checker->validation->purpose != ACL_FOR_RUNNING)
+            acl_image_spec_check_units(input.image, input.value, checker->report);
     }
 }
 
@@ -149,6 +154,22 @@ static void check_outputs(acl_checker *checker)
     }
 }
 
+static void check_presentation(acl_checker *checker, size_t index)
+{
+    acl_output *output = &checker->graph->outputs.items[index];
+    const acl_result_spec *spec = output->presentation.spec;
+    if (spec) {
+        const acl_value *named = spec->keys[ACL_KEY_ANCHORS].constant;
+        acl_value *anchors = named ? acl_checked_value(checker, named) : NULL;
+        if (anchors && anchors->known)
+            acl_constant_data(checker->graph->arena, anchors);
+        output->presentation.decoder =
+            acl_decoder_create(checker->graph, index, anchors, checker->report);
+    }
+    if (checker->validation->purpose != ACL_FOR_RUNNING)
+        acl_check_labels(output, checker->report);
+}
+
 static size_t count_unchecked(const acl_graph *graph)
 {
     size_t count = 0;
@@ -215,6 +236,8 @@ acl_graph *acl_validate(acl_arena *arena, const acl_graph *source, const acl_val
     check_constants(&checker);
     check_nodes(&checker, &source->nodes);
     check_outputs(&checker);
+    for (size_t i = 0; i < source->outputs.count; i++)
+        check_presentation(&checker, i);
 
     acl_report_on_weights(&checker);
     for (size_t i = 0; i < source->inputs.count && validation->purpose != ACL_FOR_LOADING; i++)

@@ -2,6 +2,8 @@
 
 #include "tools/quantize/builder.h"
 
+#include "vision/results/decoder.h"
+
 quantize_builder quantize_builder_open(acl_arena *arena, const acl_graph *pattern)
 {
     quantize_builder builder = {acl_graph_create(arena, pattern->source), pattern,
@@ -82,9 +84,25 @@ void quantize_set_encoding(acl_node *node, const acl_desc *encoding)
     node->out = out;
 }
 
+/* A spec names its anchors in the graph that it was read from, so it needs them in this one. */
+static void carry_anchors(quantize_builder *builder, acl_presentation *presentation)
+{
+    const acl_decoder *decoder = presentation->decoder;
+    if (!decoder || !decoder->anchors)
+        return;
+    acl_arena *arena = builder->graph->arena;
+    acl_result_spec *spec = acl_duplicate(arena, presentation->spec, 1, sizeof *spec);
+    acl_key_value *anchors = &spec->keys[ACL_KEY_ANCHORS];
+    anchors->constant = quantize_add_constant(
+        builder, anchors->constant->name, &(acl_desc){ACL_F32, 2, {decoder->box_count, 4}},
+        acl_duplicate(arena, decoder->anchors, (size_t)decoder->box_count, 4 * sizeof(float)));
+    presentation->spec = spec;
+}
+
 void quantize_add_output(quantize_builder *builder, acl_value *value, const acl_output *like)
 {
     acl_output output = like ? *like : (acl_output){value->name, .where = value->where};
     output.value = value;
+    carry_anchors(builder, &output.presentation);
     ACL_PUSH(builder->graph->arena, builder->graph->outputs, output);
 }

@@ -50,6 +50,8 @@ static void compare_output(quantize_agreement *agreement, size_t output, const r
     const acl_tensor *exact = acl_executor_output(original, output);
     add_error(&agreement->error, exact, acl_executor_output(converted, output), NULL);
 
+    if (acl_executor_output_kind(original, output) != ACL_OUTPUT_CLASSES)
+        return;
     size_t items = acl_executor_output_items(original, output);
     items = items == batch->capacity ? batch->count : items;
     for (size_t item = 0; item < items; item++) {

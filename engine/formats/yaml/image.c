@@ -27,7 +27,10 @@ static const char *const words[CHOICE_COUNT][4] = {
 static bool read_choices(acl_yaml_reader *reader, const acl_yaml_field *fields,
                          acl_image_spec *spec)
 {
-    int choices[CHOICE_COUNT] = {[COLOR] = -1, [LAYOUT] = -1}; /* these two start as "inferred" */
+    /* `color` and `layout` have no word for "inferred", which is then -1. */
+    int choices[CHOICE_COUNT] = {(int)spec->fit,       (int)spec->filter,     (int)spec->like,
+                                 (int)spec->color - 1, (int)spec->layout - 1, (int)spec->anchor,
+                                 (int)spec->alpha};
     bool ok = true;
     for (int i = 0; i < CHOICE_COUNT; i++)
         if (acl_yaml_given(&fields[i]))
@@ -68,17 +71,10 @@ static bool read_numbers(acl_yaml_reader *reader, const acl_yaml_field *fields, 
     return ok;
 }
 
-const acl_image_spec *acl_yaml_read_image(acl_yaml_reader *reader, const acl_yaml_field *image)
+bool acl_yaml_read_image_keys(acl_yaml_reader *reader, acl_yaml_ref mapping, acl_image_spec *spec)
 {
-    if (!acl_yaml_is(image->value, ACL_YAML_MAPPING)) {
-        acl_yaml_mismatch(reader, image->value, "image", "a mapping such as {fit: crop}, or {}");
-        return NULL;
-    }
-    acl_image_spec *spec = ACL_NEW(reader->graph->arena, acl_image_spec);
-    spec->where = acl_yaml_field_where(reader, image);
-
     acl_yaml_field fields[ACL_COUNT(keys)];
-    bool ok = acl_yaml_fields(reader, image->value, keys, fields);
+    bool ok = acl_yaml_fields(reader, mapping, keys, fields);
     ok &= read_choices(reader, fields, spec);
     ok &= read_numbers(reader, fields, RANGE, &spec->range);
     ok &= read_numbers(reader, fields, MEAN, &spec->mean);
@@ -89,11 +85,22 @@ const acl_image_spec *acl_yaml_read_image(acl_yaml_reader *reader, const acl_yam
         ok &= acl_yaml_int_within(reader, fields[RESIZE].value, "resize", 1, INT32_MAX,
                                   &spec->resize);
     }
-    bool exif = true;
+    bool exif = !spec->ignore_orientation;
     if (acl_yaml_given(&fields[EXIF]))
         ok &= acl_yaml_flag(reader, fields[EXIF].value, "exif", &exif);
     spec->ignore_orientation = !exif;
-    return ok ? spec : NULL;
+    return ok;
+}
+
+const acl_image_spec *acl_yaml_read_image(acl_yaml_reader *reader, const acl_yaml_field *image)
+{
+    if (!acl_yaml_is(image->value, ACL_YAML_MAPPING)) {
+        acl_yaml_mismatch(reader, image->value, "image", "a mapping such as {fit: crop}, or {}");
+        return NULL;
+    }
+    acl_image_spec *spec = ACL_NEW(reader->graph->arena, acl_image_spec);
+    spec->where = acl_yaml_field_where(reader, image);
+    return acl_yaml_read_image_keys(reader, image->value, spec) ? spec : NULL;
 }
 
 bool acl_yaml_image_choice(const acl_image_spec *spec, int index, const char **key,

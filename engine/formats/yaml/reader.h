@@ -212,6 +212,8 @@ acl_use acl_yaml_read_literal(acl_yaml_reader *reader, const acl_yaml_scope *sco
 const acl_declaration *acl_yaml_read_out(acl_yaml_reader *reader, const acl_yaml_scope *scope,
                                          const acl_yaml_field *out);
 const acl_image_spec *acl_yaml_read_image(acl_yaml_reader *reader, const acl_yaml_field *image);
+/* Sets the keys that the mapping gives, and leaves the others. */
+bool acl_yaml_read_image_keys(acl_yaml_reader *reader, acl_yaml_ref mapping, acl_image_spec *spec);
 /* The data of a `value`, which gives the declaration its shape if it has none. */
 const void *acl_yaml_read_tensor(acl_yaml_reader *reader, acl_yaml_ref value,
                                  acl_declaration *declared);
@@ -227,7 +229,7 @@ bool acl_yaml_read_quantisation(acl_yaml_reader *reader, const acl_yaml_scope *s
  * or else those of its last node. */
 acl_yaml_values acl_yaml_read_body(acl_yaml_reader *reader, acl_yaml_scope *inner);
 
-/* ---- blocks.c, settings.c, nodes.c, measure.c, outputs.c ------------------------------------ */
+/* ---- blocks.c, settings.c, nodes.c, measure.c, outputs.c, results.c ------------------------- */
 
 void acl_yaml_read_blocks(acl_yaml_reader *reader, acl_yaml_ref blocks);
 void acl_yaml_warn_of_unused_blocks(acl_yaml_reader *reader);
@@ -236,6 +238,13 @@ bool acl_yaml_read_settings(acl_yaml_reader *reader, const acl_yaml_scope *scope
                             const acl_yaml_field *fields);
 void acl_yaml_read_nodes(acl_yaml_reader *reader, acl_yaml_scope *scope);
 void acl_yaml_read_outputs(acl_yaml_reader *reader, acl_yaml_ref outputs);
+/* Sets the keys that an output's mapping gives beside `from`, and leaves the others. */
+void acl_yaml_read_presentation(acl_yaml_reader *reader, acl_yaml_ref mapping, size_t output);
+/* `boxes`, `mask` or `picture`, on top of `base` if that is of the same kind. NULL if it is `false`,
+ * or after a mistake. It may add outputs to the graph. */
+const struct acl_result_spec *acl_yaml_read_result(acl_yaml_reader *reader, acl_output_kind kind,
+                                                   const acl_yaml_field *field,
+                                                   const struct acl_result_spec *base);
 
 /* Whether the document with its aliases, and then the nodes with their blocks, expand to something
  * within the limits. Nothing is built until both hold, so a refusal takes little time or memory. */

@@ -53,6 +53,12 @@ static const struct {
     {"labels", "classes "},
     {"filter", "interpolation resample "},
     {"color", "colour "},
+    {"boxes", "detections bbox "},
+    {"mask", "segmentation "},
+    {"picture", "image "},
+    {"threshold", "conf confidence scorethreshold "},
+    {"iou", "nms iouthreshold nmsthreshold "},
+    {"max_detections", "max maxdet maxcount limit "},
     /* Words. */
     {"f32", "float float32 fp32 double float64 f64 "},
     {"f16", "half float16 fp16 "},

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "formats/yaml/writer.h"
+#include "vision/results/keys.h"
 
 typedef struct drafter {
     acl_yaml_writer *writer;
@@ -222,6 +223,8 @@ void acl_yaml_draft_graph(acl_yaml_writer *writer, const acl_graph *checked)
     for (size_t i = graph->outputs.count; i-- > 0;) {
         const acl_output *output = &graph->outputs.items[i];
         mention(writer, output->value);
+        if (output->presentation.spec)
+            mention(writer, output->presentation.spec->keys[ACL_KEY_ANCHORS].constant);
         writer->notes[output->value->id].output = output->name;
     }
     count_uses(writer, &graph->nodes);

@@ -6,9 +6,18 @@
 #include "formats/yaml/image.h"
 #include "formats/yaml/writer.h"
 #include "vision/preprocess.h"
+#include "vision/results/keys.h"
 
 /* A height or a width below this is more likely something else. */
 #define SMALLEST_PICTURE 8
+
+static void put_numbers(acl_yaml_page *page, const double *numbers, size_t count)
+{
+    acl_yaml_put(page, "%s", count > 1 ? "[" : "");
+    for (size_t i = 0; i < count; i++)
+        acl_yaml_put(page, "%s%s", i ? ", " : "", acl_yaml_double_phrase(numbers[i]).text);
+    acl_yaml_put(page, "%s", count > 1 ? "]" : "");
+}
 
 static void put_channel_numbers(acl_yaml_page *page, const char *key,
                                 const acl_channel_numbers *numbers)
@@ -16,10 +25,7 @@ static void put_channel_numbers(acl_yaml_page *page, const char *key,
     if (numbers->count == 0)
         return;
     acl_yaml_put_key(page, key);
-    acl_yaml_put(page, "%s", numbers->count > 1 ? "[" : "");
-    for (size_t i = 0; i < numbers->count; i++)
-        acl_yaml_put(page, "%s%s", i ? ", " : "", acl_yaml_double_phrase(numbers->items[i]).text);
-    acl_yaml_put(page, "%s", numbers->count > 1 ? "]" : "");
+    put_numbers(page, numbers->items, numbers->count);
 }
 
 static void put_image(acl_yaml_page *page, const acl_image_spec *spec)
@@ -106,12 +112,45 @@ void acl_yaml_put_inputs(acl_yaml_writer *writer, acl_yaml_page *page)
 
 static bool has_presentation(const acl_presentation *presentation)
 {
-    return presentation->labels || presentation->labels_file || presentation->softmax;
+    return presentation->labels || presentation->labels_file || presentation->softmax ||
+           presentation->spec;
+}
+
+static void put_key_value(acl_yaml_writer *writer, acl_yaml_page *page, const acl_key_row *row,
+                          const acl_key_value *value)
+{
+    if (value->count > 0)
+        put_numbers(page, value->numbers, value->count);
+    else if (row->form == ACL_FORM_OUTPUT)
+        acl_yaml_put_name(page, writer->graph->outputs.items[value->choice].name);
+    else if (row->form == ACL_FORM_CONSTANT)
+        acl_yaml_put_value(writer, page, value->constant);
+    else if (row->form == ACL_FORM_FLAG)
+        acl_yaml_put(page, "%s", value->choice ? "true" : "false");
+    else
+        acl_yaml_put(page, "%s", row->words[value->choice]);
+}
+
+static void put_result(acl_yaml_writer *writer, acl_yaml_page *page, const acl_result_spec *spec)
+{
+    bool has_keys = false;
+    acl_yaml_put_key(page, acl_result_word(spec->kind));
+    for (const acl_key_row *row = acl_result_keys(spec->kind); row->name; row++) {
+        if (!spec->keys[row->key].given)
+            continue;
+        acl_yaml_put(page, "%s%s: ", has_keys ? ", " : "{", row->name);
+        put_key_value(writer, page, row, &spec->keys[row->key]);
+        has_keys = true;
+    }
+    acl_yaml_put(page, "%s", has_keys ? "}" : "true");
 }
 
 /* Labels are listed, because their file is relative to another folder. */
-static void put_presentation(acl_yaml_page *page, const acl_presentation *presentation)
+static void put_presentation(acl_yaml_writer *writer, acl_yaml_page *page,
+                             const acl_presentation *presentation)
 {
+    if (presentation->spec)
+        put_result(writer, page, presentation->spec);
     if (presentation->softmax)
         acl_yaml_put(page, ", softmax: true");
     if (presentation->labels) {
@@ -158,7 +197,7 @@ void acl_yaml_put_outputs(acl_yaml_writer *writer, acl_yaml_page *page)
         acl_yaml_put_name(page, output->name);
         acl_yaml_put(page, ": %s", is_mapping ? "{from: " : "");
         acl_yaml_put_value(writer, page, output->value);
-        put_presentation(page, &output->presentation);
+        put_presentation(writer, page, &output->presentation);
         acl_yaml_put(page, "%s\n", is_mapping ? "}" : "");
     }
 }
