@@ -7,24 +7,35 @@
 #include "tools/common/options.h"
 #include "tools/common/text.h"
 #include "tools/import/convert.h"
+#include "tools/import/ends.h"
 
 typedef struct import_job {
     const char *model;
     import_target target;
+    import_ends ends;
+    bool misused;
 } import_job;
 
 static const char description[] =
     "Writes MODEL as a YAML graph to read and edit, with its weights in a safetensors\n"
     "file of the same name beside it. If anything cannot be imported, it lists all of\n"
-    "that and writes nothing.\n";
+    "that and writes nothing.\n"
+    "\n"
+    "The options say how a picture becomes the input and what the output holds. Each\n"
+    "overrides the preset, which overrides what a YAML model says.\n";
 
-static const char examples[] = "  acl-import net.onnx -o net.yaml\n";
+static const char examples[] =
+    "  acl-import net.onnx -o net.yaml\n"
+    "  acl-import resnet.onnx --preset imagenet --labels classes.txt -o resnet.yaml\n"
+    "  acl-import yolo.onnx --preset yolov8 --threshold 0.4 -o yolo.yaml\n"
+    "  acl-import unet.tflite --range -1,1 --kind mask -o unet.yaml\n";
 
 static bool parse_flags(int argc, char **argv, import_job *job, cli_status *status)
 {
-    const cli_option options[] = {
+    cli_option options[1 + IMPORT_END_OPTIONS] = {
         {"output", "FILE", "the graph file to write", 'o', .text = &job->target.graph_path},
     };
+    import_list_end_options(&job->ends, options + 1);
     const cli_command command = {"MODEL -o OUT.yaml", description, examples, options,
                                  CLI_COUNT(options)};
     cli_words models = {0};
@@ -42,6 +53,11 @@ static bool parse_flags(int argc, char **argv, import_job *job, cli_status *stat
     else
         *status = import_name_target(&job->target);
     return *status == CLI_DONE;
+}
+
+static bool takes_a_picture(const acl_graph *graph)
+{
+    return graph->inputs.count == 1 && graph->inputs.items[0].image;
 }
 
 static void print_summary(const import_job *job, const import_result *result)
@@ -70,16 +86,28 @@ static void print_summary(const import_job *job, const import_result *result)
             "Next: uncomment its `image:` line, fill it in as the model was trained, and "
             "run: acl-run %s PICTURE",
             job->target.graph_path);
+    else if (takes_a_picture(result->source))
+        cli_print_line("Next: acl-run %s PICTURE", job->target.graph_path);
     else
         cli_print_line("Next: acl-check %s", job->target.graph_path);
 }
 
+/* A model with errors is left as it is, for validation to list the rest of them. */
+static bool fill_ends(import_job *job, acl_graph *source, acl_report *report)
+{
+    import_filling filling = {&job->ends, import_find_preset(job->ends.preset), source, report};
+    bool ok = acl_report_errors(report) > 0 ||
+              (import_fill_input(&filling) && import_fill_output(&filling));
+    job->misused = filling.misused;
+    return ok;
+}
+
 static bool import(acl_arena *arena, void *arguments, acl_report *report)
 {
-    const import_job *job = arguments;
-    const acl_graph *source = acl_model_read(arena, &(acl_model_files){.path = job->model}, report);
+    import_job *job = arguments;
+    acl_graph *source = acl_model_read(arena, &(acl_model_files){.path = job->model}, report);
     import_result result;
-    if (source &&
+    if (source && fill_ends(job, source, report) &&
         import_convert(arena, source, ACL_YAML_TIDY_NAMES, &job->target, &result, report) &&
         import_may_write(arena, &job->target, source, report) &&
         import_write(arena, &job->target, &result.document, report))
@@ -90,13 +118,15 @@ static bool import(acl_arena *arena, void *arguments, acl_report *report)
 int main(int argc, char **argv)
 {
     cli_start("acl-import");
-    import_job job = {0};
+    import_job job = {.ends = import_no_ends()};
     cli_status status;
     if (parse_flags(argc, argv, &job, &status)) {
         acl_report *report = cli_need(acl_report_create());
         status = cli_settle(acl_call(import, &job, report), report, NULL);
+        status = job.misused ? CLI_USAGE : status;
         acl_report_destroy(report);
     }
+    free(job.ends.with.items);
     free(job.target.weights_path);
     return cli_finish(status);
 }

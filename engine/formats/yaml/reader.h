@@ -240,8 +240,8 @@ void acl_yaml_read_nodes(acl_yaml_reader *reader, acl_yaml_scope *scope);
 void acl_yaml_read_outputs(acl_yaml_reader *reader, acl_yaml_ref outputs);
 /* Sets the keys that an output's mapping gives beside `from`, and leaves the others. */
 void acl_yaml_read_presentation(acl_yaml_reader *reader, acl_yaml_ref mapping, size_t output);
-/* `boxes`, `mask` or `picture`, on top of `base` if that is of the same kind. NULL if it is `false`,
- * or after a mistake. It may add outputs to the graph. */
+/* `boxes`, `mask` or `picture`, on top of `base` if that is of the same kind. NULL if it is
+ * `false`, or after a mistake. It may add outputs to the graph. */
 const struct acl_result_spec *acl_yaml_read_result(acl_yaml_reader *reader, acl_output_kind kind,
                                                    const acl_yaml_field *field,
                                                    const struct acl_result_spec *base);

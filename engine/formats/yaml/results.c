@@ -121,7 +121,8 @@ const acl_result_spec *acl_yaml_read_result(acl_yaml_reader *reader, acl_output_
     if (acl_yaml_is(field->value, ACL_YAML_MAPPING))
         return read_keys(reader, field->value, spec) ? spec : NULL;
     bool wanted;
-    if (acl_yaml_is(field->value, ACL_YAML_TEXT) && acl_parse_bool(field->value.item->text, &wanted))
+    if (acl_yaml_is(field->value, ACL_YAML_TEXT) &&
+        acl_parse_bool(field->value.item->text, &wanted))
         return wanted ? spec : NULL;
     const acl_key_row *first = acl_result_keys(kind);
     acl_yaml_mismatch(

@@ -107,9 +107,8 @@ void acl_check_labels(const acl_output *output, acl_report *report)
                            : "if class 0 is the background, add a first label for it";
     else if (labels == classes + 1)
         remedy = "if the first label is the background's, remove it";
-    acl_report_warning(report, shown->labels_where,
-                       "output '%s' has %" PRId64 " label%s for %" PRId64
-                       " class%s, so names may be wrong; %s",
-                       output->name, labels, labels == 1 ? "" : "s", classes,
-                       classes == 1 ? "" : "es", remedy);
+    acl_report_warning(
+        report, shown->labels_where,
+        "output '%s' has %" PRId64 " label%s for %" PRId64 " class%s, so names may be wrong; %s",
+        output->name, labels, labels == 1 ? "" : "s", classes, classes == 1 ? "" : "es", remedy);
 }

@@ -204,11 +204,10 @@ static bool settle_classes(const acl_fitting *fitting)
     if (classes == 1)
         return acl_misfit(fitting, ACL_KEY_BACKGROUND,
                           "there is 1 class, so nothing else would be left; remove `background`");
-    return given < classes ||
-           acl_misfit(fitting, ACL_KEY_BACKGROUND,
-                      "`background` is %" PRId64 ", but there are %" PRId64
-                      " classes; give an index from 0, or -1 for the last",
-                      given, classes);
+    return given < classes || acl_misfit(fitting, ACL_KEY_BACKGROUND,
+                                         "`background` is %" PRId64 ", but there are %" PRId64
+                                         " classes; give an index from 0, or -1 for the last",
+                                         given, classes);
 }
 
 /* They are copied, because the constants that no step reads are let go. */
@@ -254,12 +253,13 @@ bool acl_fit_boxes(const acl_fitting *fitting, const acl_value *anchors)
     acl_decoder *decoder = fitting->decoder;
     decoder->coding = (acl_box_coding)acl_key_choice(fitting->spec, ACL_KEY_DECODE, 0);
     if (decoder->input_width == 0)
-        return acl_misfit(fitting, ACL_KEY_DECODE,
-                          "boxes lie on a picture, but no input takes one; give one an `image` key");
+        return acl_misfit(
+            fitting, ACL_KEY_DECODE,
+            "boxes lie on a picture, but no input takes one; give one an `image` key");
     if (!check_keys(fitting) || !find_places(fitting))
         return false;
-    bool sound = is_given(fitting, ACL_KEY_SCORES) ? find_other_scores(fitting)
-                                                   : find_own_scores(fitting);
+    bool sound =
+        is_given(fitting, ACL_KEY_SCORES) ? find_other_scores(fitting) : find_own_scores(fitting);
     sound = sound && settle_classes(fitting);
     sound &= check_count(fitting);
     if (acl_has_anchors(decoder))

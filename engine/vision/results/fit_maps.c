@@ -47,7 +47,8 @@ static double distortion(const acl_decoder *decoder, int64_t height, int64_t wid
     return fmax(across, down) / fmin(across, down);
 }
 
-/* Of the three extents at `shape`: a lone channel, then the input's proportions, then its layout. */
+/* Of the three extents at `shape`: a lone channel, then the input's proportions, then its layout.
+ */
 static bool looks_channels_last(const acl_fitting *fitting, const int64_t *shape)
 {
     if (shape[0] == 1 || shape[2] == 1)
@@ -97,11 +98,10 @@ bool acl_fit_mask(const acl_fitting *fitting)
                           "or change `layout`",
                           acl_desc_phrase(desc).text, channels);
     if (is_binary && (has_indices || channels > 1))
-        return acl_misfit(fitting, binary,
-                          "`%s` is for 1 channel of scores, but %s holds %s; remove it",
-                          binary == ACL_KEY_THRESHOLD ? "threshold" : "activation",
-                          acl_desc_phrase(desc).text,
-                          has_indices ? "indices" : "one for each class, of which the best wins");
+        return acl_misfit(
+            fitting, binary, "`%s` is for 1 channel of scores, but %s holds %s; remove it",
+            binary == ACL_KEY_THRESHOLD ? "threshold" : "activation", acl_desc_phrase(desc).text,
+            has_indices ? "indices" : "one for each class, of which the best wins");
     double threshold = acl_key_number(spec, ACL_KEY_THRESHOLD, 0, 0.5);
     if (acl_key_choice(spec, ACL_KEY_ACTIVATION, 0) && (threshold < 0 || threshold > 1))
         return acl_misfit(fitting, ACL_KEY_THRESHOLD,

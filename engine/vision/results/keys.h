@@ -1,4 +1,5 @@
-/* The keys of an output's `boxes`, `mask` and `picture`: one table for reading, writing and checking.
+/* The keys of an output's `boxes`, `mask` and `picture`: one table for reading, writing and
+ * checking.
  */
 
 #ifndef ACL_VISION_RESULTS_KEYS_H

@@ -23,8 +23,9 @@ typedef struct range {
 static int first_cell(const acl_scene_axis *axis, int cells, int *count)
 {
     double scale = (double)cells / axis->input_size;
-    int first = ACL_MIN((int)lround(axis->span.offset * scale), cells - 1);
-    *count = ACL_MAX((int)lround((axis->span.offset + axis->span.count) * scale) - first, 1);
+    int first = ACL_MIN((int)lround(fmax(axis->start, 0) * scale), cells - 1);
+    int end = (int)lround(fmin(axis->start + axis->scaled, axis->input_size) * scale);
+    *count = ACL_MAX(end - first, 1);
     return first;
 }
 

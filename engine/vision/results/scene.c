@@ -4,6 +4,8 @@
 
 #include <math.h>
 
+#include "vision/placement.h"
+
 /* For each EXIF orientation, whether the shown x and y run against the stored axes they follow. */
 static const struct {
     bool x, y;
@@ -11,6 +13,12 @@ static const struct {
     [1] = {false, false}, [2] = {true, false}, [3] = {true, true}, [4] = {false, true},
     [5] = {false, false}, [6] = {true, false}, [7] = {true, true}, [8] = {false, true},
 };
+
+static acl_scene_axis axis_of(int size, int input_size, acl_span span)
+{
+    return (acl_scene_axis){size, input_size, (double)span.scaled,
+                            (double)(span.offset - span.first)};
+}
 
 acl_scene acl_scene_of(const acl_decoder *decoder, const acl_image *image)
 {
@@ -22,7 +30,7 @@ acl_scene acl_scene_of(const acl_decoder *decoder, const acl_image *image)
         placement = acl_place(decoder->image, width, height, across, down);
         orientation = decoder->image->ignore_orientation ? image->orientation : 1;
     }
-    acl_scene_axis x = {width, across, placement.x}, y = {height, down, placement.y};
+    acl_scene_axis x = axis_of(width, across, placement.x), y = axis_of(height, down, placement.y);
     bool transposed = orientation >= 5;
     acl_scene scene = {transposed ? y : x, transposed ? x : y, orientation, transposed};
     scene.x.reversed = reversals[orientation].x;
@@ -33,14 +41,13 @@ acl_scene acl_scene_of(const acl_decoder *decoder, const acl_image *image)
 double acl_scene_fraction(const acl_scene_axis *axis, int pixel)
 {
     double centre = (axis->reversed ? axis->size - 1 - pixel : pixel) + 0.5;
-    double scaled = centre * (double)axis->span.scaled / axis->size;
-    return (scaled - (double)axis->span.first + axis->span.offset) / axis->input_size;
+    return (axis->start + centre * axis->scaled / axis->size) / axis->input_size;
 }
 
 static float pixel_at(const acl_scene_axis *axis, double fraction)
 {
-    double scaled = fraction * axis->input_size - axis->span.offset + (double)axis->span.first;
-    double pixel = fmin(fmax(scaled / (double)axis->span.scaled, 0), 1) * axis->size;
+    double along = (fraction * axis->input_size - axis->start) / axis->scaled;
+    double pixel = fmin(fmax(along, 0), 1) * axis->size;
     return (float)(axis->reversed ? axis->size - pixel : pixel);
 }
 

@@ -5,14 +5,14 @@
 
 #include "ops/boxes.h"
 #include "vision/image.h"
-#include "vision/placement.h"
 #include "vision/results/decoder.h"
 
 /* One axis of the picture as it is shown. */
 typedef struct acl_scene_axis {
     int size;
     int input_size; /* of the input's axis that runs along it */
-    acl_span span;
+    /* The picture was scaled to `scaled` pixels, of which the first lay at `start` in the input. */
+    double scaled, start;
     bool reversed;
 } acl_scene_axis;
 

@@ -1,0 +1,203 @@
+/* Gives the input that takes the picture its `image` key, and a size if it has none. */
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "formats/yaml/amend.h"
+#include "passes/extents.h"
+#include "tools/common/text.h"
+#include "tools/import/ends.h"
+#include "vision/preprocess.h"
+
+typedef struct picture_input {
+    import_filling *filling;
+    size_t index;
+    acl_input *input;
+    const acl_declaration *declared;
+} picture_input;
+
+static const char *flag(const import_filling *filling, const char *name)
+{
+    return import_key_value(filling->flags->image, IMPORT_IMAGE_KEYS, name);
+}
+
+/* 2 if the graph says that it takes a picture, 1 if it is shaped like a batch of them. */
+static int likelihood(const acl_input *input)
+{
+    const acl_desc *desc = &input->value->declared->desc;
+    acl_image_axes axes;
+    return input->image ? 2 : desc->rank == 4 && acl_image_find_axes(NULL, desc, &axes);
+}
+
+static bool choose_input(const import_filling *filling, size_t *index)
+{
+    const acl_graph *graph = filling->graph;
+    const char *wanted = filling->flags->input;
+    acl_phrase names = {""};
+    size_t found = 0;
+    int best = 0;
+    for (size_t i = 0; i < graph->inputs.count; i++) {
+        const acl_input *input = &graph->inputs.items[i];
+        acl_phrase_append(&names, "%s'%s'", i ? ", " : "", input->value->name);
+        int score = wanted ? strcmp(wanted, input->value->name) == 0
+                           : likelihood(input) + (graph->inputs.count == 1);
+        if (score > best) {
+            best = score;
+            *index = i;
+            found = 0;
+        }
+        found += score > 0 && score == best;
+    }
+    if (found == 1)
+        return true;
+    acl_location where = {.source = graph->source};
+    if (graph->inputs.count == 0)
+        return acl_report_error(filling->report, where, "it has no input to take a picture");
+    if (wanted)
+        return acl_report_error(filling->report, where, "there is no input '%s'; it has %s", wanted,
+                                names.text);
+    return acl_report_error(filling->report, where,
+                            "say with --input which of its inputs takes the picture: %s",
+                            names.text);
+}
+
+static bool amend(const picture_input *self, const char *origin, const char *keys)
+{
+    acl_graph *graph = self->filling->graph;
+    return acl_yaml_amend_image(graph, self->index, origin, acl_format(graph->arena, "{%s}", keys),
+                                self->filling->report);
+}
+
+static acl_image_spec *own_spec(const picture_input *self)
+{
+    acl_image_spec *spec =
+        acl_duplicate(self->filling->graph->arena, self->input->image, 1, sizeof *spec);
+    self->input->image = spec;
+    return spec;
+}
+
+/* Most models with an input of bytes have their normalisation inside, or in its scale. So levels
+ * count only if they make good use of that scale's range, and differ from the bytes themselves. */
+static bool takes_levels(const acl_desc *desc, const acl_image_spec *spec)
+{
+    if (desc->quant.count == 0 || acl_type_size(desc->type) > 1)
+        return acl_type_is_float(desc->type) || desc->quant.count > 0;
+    double low = INFINITY, high = -INFINITY;
+    for (size_t i = 0; i < ACL_MAX(spec->mean.count, 1); i++) {
+        double std = i < spec->std.count ? spec->std.items[i] : 1;
+        low = fmin(low, (spec->range.items[0] - spec->mean.items[i]) / std);
+        high = fmax(high, (spec->range.items[1] - spec->mean.items[i]) / std);
+    }
+    double offset = (double)(desc->quant.zero_points[0] - acl_type_lowest(desc->type));
+    double first = low / desc->quant.scales[0] + offset,
+           last = high / desc->quant.scales[0] + offset;
+    bool are_the_bytes = spec->mean.count <= 1 && fabs(first) < 2 && fabs(last - 255) < 2;
+    return !are_the_bytes && first > -32 && last < 255 + 32 && last - first > 100;
+}
+
+static bool apply_preset(const picture_input *self, const import_preset *preset)
+{
+    const char *origin = acl_format(self->filling->graph->arena, "--preset %s", preset->name);
+    self->input->image = NULL;
+    if (!amend(self, origin, preset->image))
+        return false;
+    const acl_image_spec *without_levels = self->input->image;
+    if (!amend(self, origin, preset->levels))
+        return false;
+    if (!self->declared->scales && !takes_levels(&self->declared->desc, self->input->image))
+        self->input->image = without_levels;
+    return true;
+}
+
+static bool apply_flags(const picture_input *self)
+{
+    import_filling *filling = self->filling;
+    acl_arena *arena = filling->graph->arena;
+    if (!self->input->image && !amend(self, "--input", ""))
+        return false;
+    for (size_t i = 0; i < IMPORT_IMAGE_KEYS; i++) {
+        const import_key *key = &filling->flags->image[i];
+        if (key->value && !amend(self, acl_format(arena, "--%s", key->name),
+                                 import_key_text(arena, key->name, key->value)))
+            filling->misused = true;
+    }
+    if (flag(filling, "resize") && !flag(filling, "fit"))
+        own_spec(self)->fit = ACL_FIT_CROP;
+    else if (!flag(filling, "resize") && self->input->image->fit != ACL_FIT_CROP)
+        own_spec(self)->resize = 0;
+    return !filling->misused;
+}
+
+static bool parse_size(import_filling *filling, int64_t *width, int64_t *height)
+{
+    const char *text = filling->flags->size;
+    size_t length = strcspn(text, "x");
+    const char *first = acl_copy_string(filling->graph->arena, text, length);
+    if (cli_parse_number(first, 1, ACL_MAX_IMAGE_SIDE, width) &&
+        cli_parse_number(text[length] ? text + length + 1 : first, 1, ACL_MAX_IMAGE_SIDE, height))
+        return true;
+    filling->misused = true;
+    return acl_report_error(filling->report, ACL_NOWHERE,
+                            "--size takes a width and a height, as in 640x480, or one number for "
+                            "both; not '%s'",
+                            text);
+}
+
+/* Returns the axis's extent: its own, or its default, which `wanted` becomes unless it is 0. */
+static int64_t settle_side(const picture_input *self, int axis, int64_t wanted, bool insists)
+{
+    acl_graph *graph = self->filling->graph;
+    const char *name = self->declared->extent_names[axis];
+    if (!name)
+        return self->declared->desc.shape[axis];
+    for (size_t i = 0; i < graph->inputs.count; i++)
+        for (size_t d = 0; d < graph->inputs.items[i].defaults.count; d++) {
+            acl_dim *dim = &graph->inputs.items[i].defaults.items[d];
+            if (strcmp(dim->name, name) == 0)
+                return dim->extent = insists ? wanted : dim->extent;
+        }
+    if (wanted > 0)
+        ACL_PUSH(graph->arena, self->input->defaults, (acl_dim){name, wanted});
+    return wanted;
+}
+
+static bool settle_size(const picture_input *self)
+{
+    import_filling *filling = self->filling;
+    const import_preset *preset = filling->preset;
+    bool insists = filling->flags->size;
+    int64_t width = preset ? preset->width : 0, height = preset ? preset->height : 0;
+    acl_image_axes axes;
+    if (insists && !parse_size(filling, &width, &height))
+        return false;
+    if (!acl_image_find_axes(self->input->image, &self->declared->desc, &axes))
+        return true; /* validation says why */
+    int64_t across = settle_side(self, axes.width_axis, width, insists);
+    int64_t down = settle_side(self, axes.height_axis, height, insists);
+    if (insists && (across != width || settle_side(self, axes.width_axis, 0, false) != width ||
+                    down != height))
+        return acl_report_error(filling->report, self->input->value->where,
+                                "input '%s' is %s, so it cannot be %" PRId64 " wide and %" PRId64
+                                " high; leave out --size",
+                                self->input->value->name,
+                                acl_declaration_phrase(self->declared).text, width, height);
+    if (preset && preset->crop > 0 && self->input->image->fit == ACL_FIT_CROP &&
+        !flag(filling, "resize"))
+        own_spec(self)->resize = llround((double)ACL_MAX(across, down) / preset->crop);
+    return true;
+}
+
+bool import_fill_input(import_filling *filling)
+{
+    const import_ends *flags = filling->flags;
+    if (!filling->preset && !flags->input && !flags->size && !flag(filling, NULL))
+        return true;
+    picture_input self = {filling};
+    if (!choose_input(filling, &self.index))
+        return false;
+    self.input = &filling->graph->inputs.items[self.index];
+    self.declared = self.input->value->declared;
+    return (!filling->preset || apply_preset(&self, filling->preset)) && apply_flags(&self) &&
+           settle_size(&self);
+}

@@ -1,0 +1,314 @@
+/* Says what the output holds, finds the others that belong to it, and gives it its labels. */
+
+#include <string.h>
+
+#include "api/planning.h"
+#include "formats/labels.h"
+#include "formats/yaml/amend.h"
+#include "tools/import/convert.h"
+#include "tools/import/ends.h"
+#include "vision/results/keys.h"
+
+typedef struct result_output {
+    import_filling *filling;
+    acl_graph *graph;
+    const acl_graph *checked; /* for the outputs' shapes, where those are known */
+    size_t index;
+} result_output;
+
+static acl_presentation *shown(const result_output *self)
+{
+    return &self->graph->outputs.items[self->index].presentation;
+}
+
+static const char *flag(const import_filling *filling, const char *name)
+{
+    return import_key_value(filling->flags->result, IMPORT_RESULT_KEYS, name);
+}
+
+static bool amend(const result_output *self, const char *origin, const char *keys)
+{
+    return acl_yaml_amend_output(self->graph, self->index, origin,
+                                 acl_format(self->graph->arena, "{%s}", keys),
+                                 self->filling->report);
+}
+
+static bool misuse(import_filling *filling, const char *message)
+{
+    filling->misused = true;
+    return acl_report_error(filling->report, ACL_NOWHERE, "%s", message);
+}
+
+/* ---- What the model itself tells ------------------------------------------------------------ */
+
+static bool is_one_of(const acl_node *node, const char *const *names)
+{
+    for (; node && *names; names++)
+        if (strcmp(node->op->name, *names) == 0)
+            return true;
+    return false;
+}
+
+/* The value whose numbers an output shows, before they were moved or converted. */
+static const acl_value *origin_of(const acl_graph *graph, size_t output)
+{
+    static const char *const movers[] = {"identity",  "reshape",    "flatten",    "squeeze",
+                                         "unsqueeze", "concat",     "transpose",  "cast",
+                                         "quantize",  "requantize", "dequantize", NULL};
+    const acl_value *value = graph->outputs.items[output].value;
+    while (is_one_of(value->producer, movers) && acl_node_value(value->producer, 0))
+        value = acl_node_value(value->producer, 0);
+    return value;
+}
+
+static bool holds_probabilities(const acl_graph *graph, size_t output)
+{
+    return is_one_of(origin_of(graph, output)->producer,
+                     (const char *[]){"softmax", "sigmoid", NULL});
+}
+
+/* The output that shows a result of `detection_postprocess`, or the count of outputs. */
+static size_t postprocessed(const acl_graph *graph, size_t result)
+{
+    size_t i = 0;
+    for (; i < graph->outputs.count; i++) {
+        const acl_value *value = origin_of(graph, i);
+        const acl_node *node = value->producer;
+        if (is_one_of(node, (const char *[]){"detection_postprocess", NULL}) &&
+            result < node->outputs.count && node->outputs.items[result] == value)
+            break;
+    }
+    return i;
+}
+
+/* How many numbers an output would have for each box; 0 if it is not shaped for boxes. */
+static int64_t width_of(const result_output *self, size_t output)
+{
+    const acl_value *value =
+        output < self->checked->outputs.count ? self->checked->outputs.items[output].value : NULL;
+    return value && value->known && value->desc.rank == 3 ? value->desc.shape[2] : 0;
+}
+
+static void destroy_report(void *report)
+{
+    acl_report_destroy(report);
+}
+
+static const acl_graph *check_quietly(const acl_graph *graph)
+{
+    acl_report *ignored = cli_need(acl_report_create());
+    acl_arena_defer(graph->arena, destroy_report, ignored);
+    static const acl_bindings nothing_given;
+    acl_validation validation = {ACL_FOR_LOADING, &nothing_given, false, acl_backend_names};
+    acl_bindings guessed = import_guess_extents(graph->arena, graph, &validation);
+    validation.bindings = &guessed;
+    return acl_validate(graph->arena, graph, &validation, ignored);
+}
+
+/* ---- Choosing outputs ----------------------------------------------------------------------- */
+
+static bool find_named(result_output *self, const char *wanted)
+{
+    acl_phrase names = {""};
+    for (self->index = 0; self->index < self->graph->outputs.count; self->index++) {
+        const char *name = self->graph->outputs.items[self->index].name;
+        if (strcmp(name, wanted) == 0)
+            return true;
+        acl_phrase_append(&names, "%s'%s'", self->index ? ", " : "", name);
+    }
+    return acl_report_error(self->filling->report, (acl_location){.source = self->graph->source},
+                            "there is no output '%s'; it has %s", wanted, names.text);
+}
+
+/* The one that the graph declares already. Failing that, boxes are in the first table of 4 numbers
+ * a row, or else in the widest table, and anything else is in the first output. */
+static void guess_output(result_output *self, bool wants_boxes)
+{
+    const acl_graph *graph = self->graph;
+    const char *scores = flag(self->filling, "scores");
+    int64_t best = 0;
+    for (size_t i = 0; i < graph->outputs.count; i++) {
+        const acl_presentation *said = &graph->outputs.items[i].presentation;
+        int64_t width = wants_boxes ? width_of(self, i) : 0;
+        int64_t likelihood = said->spec || said->labels || said->softmax ? INT64_MAX
+                             : width == 4                                ? INT64_MAX - 1
+                                                                         : width;
+        if (likelihood > best && !(scores && strcmp(scores, graph->outputs.items[i].name) == 0)) {
+            best = likelihood;
+            self->index = i;
+        }
+    }
+}
+
+static acl_result_spec *own_spec(const result_output *self)
+{
+    acl_result_spec *spec = acl_duplicate(self->graph->arena, shown(self)->spec, 1, sizeof *spec);
+    shown(self)->spec = spec;
+    return spec;
+}
+
+static void name_output(const result_output *self, acl_key key, size_t output)
+{
+    acl_result_spec *spec = own_spec(self);
+    if (!spec->keys[key].given && output < self->graph->outputs.count)
+        spec->keys[key] = (acl_key_value){true, spec->where, output};
+}
+
+static bool has_boxes(const result_output *self)
+{
+    return shown(self)->spec && shown(self)->spec->kind == ACL_OUTPUT_BOXES;
+}
+
+/* A model that ends in `detection_postprocess` has decoded and thinned its boxes itself. */
+static bool adopt_postprocessing(const result_output *self, const char *origin)
+{
+    name_output(self, ACL_KEY_CLASSES, postprocessed(self->graph, 1));
+    name_output(self, ACL_KEY_SCORES, postprocessed(self->graph, 2));
+    name_output(self, ACL_KEY_COUNT, postprocessed(self->graph, 3));
+    return amend(self, origin,
+                 "boxes: {decode: corners, order: yx, units: normalized, background: ~, iou: 1}");
+}
+
+/* Of two outputs, the one that does not hold the boxes holds their scores, but for YOLO. */
+static void guess_scores(const result_output *self)
+{
+    size_t coding = acl_key_choice(shown(self)->spec, ACL_KEY_DECODE, ACL_BOXES_CORNERS);
+    bool are_apart = width_of(self, self->index) == 4 || coding >= ACL_BOXES_SSD;
+    bool is_yolo = coding >= ACL_BOXES_YOLOV5 && coding <= ACL_BOXES_YOLOX;
+    if (self->graph->outputs.count == 2 && are_apart && !is_yolo)
+        name_output(self, ACL_KEY_SCORES, 1 - self->index);
+}
+
+/* ---- Applying the flags --------------------------------------------------------------------- */
+
+/* The word for the kind that is asked for, "classes" included; or NULL to leave it as it is. */
+static const char *wanted_kind(const import_filling *filling)
+{
+    const import_preset *preset = filling->preset;
+    const char *decode = flag(filling, "decode");
+    if (filling->flags->kind)
+        return filling->flags->kind;
+    if (decode && (strcmp(decode, "indices") == 0 || strcmp(decode, "scores") == 0))
+        return "mask";
+    if (decode || flag(filling, "scores") || flag(filling, "iou"))
+        return "boxes";
+    if (!preset)
+        return NULL;
+    return preset->output ? acl_copy_string(filling->graph->arena, preset->output,
+                                            strcspn(preset->output, ":"))
+                          : "classes";
+}
+
+static bool is_kind(const result_output *self, const char *kind)
+{
+    const acl_result_spec *spec = shown(self)->spec;
+    return strcmp(spec ? acl_result_word(spec->kind) : "classes", kind) == 0;
+}
+
+static bool amend_result(const result_output *self, const char *origin, const char *name,
+                         const char *value)
+{
+    acl_arena *arena = self->graph->arena;
+    if (!shown(self)->spec)
+        return misuse(self->filling, acl_format(arena,
+                                                "%s is for boxes, a mask or a picture; say which "
+                                                "with --kind, --decode or --preset",
+                                                origin));
+    const char *keys = acl_format(arena, "%s: {%s}", acl_result_word(shown(self)->spec->kind),
+                                  import_key_text(arena, name, value));
+    self->filling->misused |= !amend(self, origin, keys);
+    return !self->filling->misused;
+}
+
+static bool apply_flags(const result_output *self)
+{
+    const import_ends *flags = self->filling->flags;
+    acl_arena *arena = self->graph->arena;
+    bool ok = true;
+    for (const import_key *key = flags->result; key < flags->result + IMPORT_RESULT_KEYS; key++)
+        if (key->value)
+            ok &= amend_result(self, acl_format(arena, "--%s", key->name), key->name, key->value);
+    for (size_t i = 0; i < flags->with.count; i++) {
+        const char *pair = flags->with.items[i], *equals = strchr(pair, '=');
+        ok &= equals
+                  ? amend_result(self, "--with",
+                                 acl_copy_string(arena, pair, (size_t)(equals - pair)), equals + 1)
+                  : misuse(self->filling, "--with takes KEY=VALUE, as in --with strides=8,16");
+    }
+    if (flags->softmax && shown(self)->spec)
+        return misuse(self->filling, "--softmax is for a classifier; for the scores of boxes, "
+                                     "say --with activation=softmax");
+    shown(self)->softmax |= flags->softmax;
+    return ok;
+}
+
+static bool read_labels(const result_output *self, const char *path)
+{
+    acl_graph *graph = self->graph;
+    acl_bytes contents;
+    ACL_PUSH(graph->arena, graph->files, path);
+    shown(self)->labels_where = (acl_location){
+        acl_duplicate(graph->arena, &(acl_source){.name = path}, 1, sizeof(acl_source))};
+    return acl_file_read(graph->arena, path, ACL_NOWHERE, &contents, self->filling->report) &&
+           acl_labels_read(graph->arena, path, contents, shown(self), self->filling->report);
+}
+
+static bool is_given_with(const import_ends *flags, const char *start)
+{
+    for (size_t i = 0; i < flags->with.count; i++)
+        if (strncmp(flags->with.items[i], start, strlen(start)) == 0)
+            return true;
+    return false;
+}
+
+/* This comes last, because it needs to know where the scores are. */
+static bool activate_logits(const result_output *self, const char *origin)
+{
+    const import_filling *filling = self->filling;
+    size_t scores = has_boxes(self) ? acl_key_choice(shown(self)->spec, ACL_KEY_SCORES, self->index)
+                                    : self->index;
+    return !filling->preset->for_logits || holds_probabilities(self->graph, scores) ||
+           scores == postprocessed(self->graph, 2) ||
+           is_given_with(filling->flags, "activation=") ||
+           amend(self, origin, filling->preset->for_logits);
+}
+
+static bool declare(const result_output *self, const char *kind)
+{
+    const import_preset *preset = self->filling->preset;
+    acl_arena *arena = self->graph->arena;
+    const char *origin = preset ? acl_format(arena, "--preset %s", preset->name) : "--kind";
+    bool is_new = preset || (kind && !is_kind(self, kind));
+    if (is_new) {
+        shown(self)->spec = NULL;
+        shown(self)->softmax = false;
+    }
+    if (preset && preset->output && strncmp(preset->output, kind, strlen(kind)) == 0 &&
+        !amend(self, origin, preset->output))
+        return false;
+    bool follows_preset = preset && is_kind(self, kind) && !preset->output == !shown(self)->spec;
+    if (kind && !is_kind(self, kind) && !amend(self, "--kind", acl_format(arena, "%s: true", kind)))
+        return false;
+    if (is_new && has_boxes(self) && self->index == postprocessed(self->graph, 0) &&
+        !adopt_postprocessing(self, origin))
+        return false;
+    if (!apply_flags(self))
+        return false;
+    if (is_new && has_boxes(self))
+        guess_scores(self);
+    return !follows_preset || activate_logits(self, origin);
+}
+
+bool import_fill_output(import_filling *filling)
+{
+    const import_ends *flags = filling->flags;
+    const char *kind = wanted_kind(filling);
+    if (!kind && !flags->from && !flags->labels && !flags->softmax && !flag(filling, NULL) &&
+        flags->with.count == 0)
+        return true;
+    result_output self = {filling, filling->graph, check_quietly(filling->graph)};
+    if (!flags->from)
+        guess_output(&self, kind && strcmp(kind, "boxes") == 0);
+    return (!flags->from || find_named(&self, flags->from)) && declare(&self, kind) &&
+           (!flags->labels || read_labels(&self, flags->labels));
+}
