@@ -2,10 +2,16 @@
 
 #include "tools/run/debug/debug.h"
 
+#include "tools/run/debug/trace.h"
+#include "tools/run/debug/verify.h"
+
 cli_status run_check_debug_flags(run_flags *flags)
 {
     flags->verify |= flags->expected != NULL;
-    return CLI_DONE;
+    flags->engine.profile |= flags->trace != NULL;
+    if (flags->tolerance >= 0 && !flags->verify)
+        return cli_usage_error("--tolerance needs --verify or --expected");
+    return flags->trace ? run_check_trace(flags->trace) : CLI_DONE;
 }
 
 bool run_is_debugging(const run_flags *flags)
@@ -15,7 +21,9 @@ bool run_is_debugging(const run_flags *flags)
 
 cli_status run_debug(const run_batch *batch, const run_timing *timing)
 {
-    if (!batch->session->flags->json)
+    const run_flags *flags = batch->session->flags;
+    if (!flags->json)
         run_print_timing(batch->session, timing);
-    return CLI_DONE;
+    const cli_status status = flags->trace ? run_write_trace(batch->session) : CLI_DONE;
+    return status == CLI_DONE && flags->verify ? run_verify(batch->session) : status;
 }

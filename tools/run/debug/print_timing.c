@@ -2,10 +2,14 @@
 
 #include "tools/common/table.h"
 #include "tools/common/text.h"
+#include "tools/run/debug/names.h"
 #include "tools/run/debug/timing.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+
+enum { LINE_WIDTH = 100, GAP = 2, LEAST_ROOM = 24 };
 
 typedef struct {
     size_t index;
@@ -35,6 +39,50 @@ static void add_figures(cli_table *table, double milliseconds, double total, dou
         cli_table_add(table, "-");
 }
 
+/* Cuts the middle out of a name, between characters: importers' names differ at both ends. */
+static char *shortened(const char *name, size_t room)
+{
+    if (cli_width(name) <= room)
+        return cli_format("%s", name);
+    size_t head = (room - strlen("...")) / 2, tail = strlen(name) - head;
+    while (head > 0 && (name[head] & 0xC0) == 0x80)
+        head--;
+    while ((name[tail] & 0xC0) == 0x80)
+        tail++;
+    return cli_format("%.*s...%s", (int)head, name, name + tail);
+}
+
+/* All of a step's names if they fit; otherwise the main one, and how many more there are. */
+static char *label_of(const run_names *names, const acl_step_info *step, size_t room)
+{
+    char *label = cli_join(step->nodes, step->node_count, ", ");
+    if (cli_width(label) <= room)
+        return label;
+    free(label);
+    char more[32] = "";
+    if (step->node_count > 1)
+        snprintf(more, sizeof more, " +%zu", step->node_count - 1);
+    label = shortened(run_main_node(names, step)->name, room - strlen(more));
+    cli_append(&label, "%s", more);
+    return label;
+}
+
+/* What the other columns leave of a line. The total has the widest time and share. */
+static size_t room_for_names(const acl_plan *plan, double total)
+{
+    size_t algorithm = strlen("(all steps)"), backend = strlen("back end");
+    for (size_t i = 0; i < acl_plan_step_count(plan); i++) {
+        const acl_step_info *step = acl_plan_step(plan, i);
+        if (step->algorithm && strlen(step->algorithm) > algorithm)
+            algorithm = strlen(step->algorithm);
+        if (strlen(step->backend) > backend)
+            backend = strlen(step->backend);
+    }
+    const size_t used = (size_t)snprintf(NULL, 0, "%.3f100.0%%GFLOP/s", total) + algorithm +
+                        backend + (CLI_COUNT(columns) - 1) * GAP;
+    return used + LEAST_ROOM < LINE_WIDTH ? LINE_WIDTH - used : LEAST_ROOM;
+}
+
 static void print_profile(const acl_plan *plan, const run_timing *timing)
 {
     size_t count = acl_plan_step_count(plan);
@@ -48,17 +96,20 @@ static void print_profile(const acl_plan *plan, const run_timing *timing)
     }
     qsort(order, count, sizeof *order, slowest_first);
 
+    run_names names = run_names_of(plan);
+    const size_t room = room_for_names(plan, total);
     cli_table table = {columns, CLI_COUNT(columns)};
     for (size_t i = 0; i < count; i++) {
         const acl_step_info *step = acl_plan_step(plan, order[i].index);
         add_figures(&table, order[i].milliseconds, total, (double)step->multiply_adds);
         cli_table_add(&table, "%s", step->algorithm ? step->algorithm : "-");
         cli_table_add(&table, "%s", step->backend);
-        cli_table_take(&table, cli_join(step->nodes, step->node_count, ", "));
+        cli_table_take(&table, label_of(&names, step, room));
     }
     add_figures(&table, total, total, multiply_adds);
     cli_table_add(&table, "(all steps)");
     cli_table_print(&table);
+    run_free_names(&names);
     free(order);
 }
 

@@ -1,0 +1,29 @@
+/* Finds a plan's nodes and values by their names. */
+
+#ifndef RUN_NAMES_H
+#define RUN_NAMES_H
+
+#include "tools/common/json.h"
+
+/* A table from names to indices: json_object() makes one. Finding gives SIZE_MAX for none. */
+void run_index_put(json_t *table, const char *name, size_t index);
+size_t run_index_find(const json_t *table, const char *name);
+
+typedef struct run_names {
+    const acl_plan *plan;
+    json_t *nodes, *producers; /* indices of nodes, by their own names and by their results' */
+} run_names;
+
+run_names run_names_of(const acl_plan *plan);
+void run_free_names(run_names *names);
+
+/* These give NULL if there is none. */
+const acl_node_info *run_node_named(const run_names *names, const char *name);
+const acl_node_info *run_producer_of(const run_names *names, const char *value);
+/* An input or a result, without data. */
+const acl_tensor *run_value_named(const run_names *names, const char *name);
+
+/* The node with the most multiply-adds in a step; of equals, the first. */
+const acl_node_info *run_main_node(const run_names *names, const acl_step_info *step);
+
+#endif
