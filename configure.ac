@@ -85,6 +85,18 @@ m4_foreach_w([acl_header], [stb_image.h stb_image_write.h], [AC_CHECK_HEADER(acl
 ])
 CPPFLAGS=$acl_saved_cppflags
 
+AC_ARG_WITH([libjpeg],
+  [AS_HELP_STRING([--without-libjpeg], [decode JPEG with stb_image, which is slower @<:@default: with libjpeg, if it is found@:>@])])
+have_libjpeg=no
+AS_IF([test "$with_libjpeg" != no],
+  [PKG_CHECK_MODULES([JPEG], [libjpeg], [have_libjpeg=yes], [have_libjpeg=no])])
+AS_CASE([$with_libjpeg:$have_libjpeg],
+  [yes:no], [AC_MSG_ERROR([libjpeg was not found; install libjpeg-dev (Fedora: libjpeg-turbo-devel)])],
+  [:no], [AC_MSG_NOTICE([libjpeg was not found, so JPEG will be decoded by stb_image, which is slower])],
+  [*:yes], [JPEG_PACKAGE=libjpeg])
+AC_SUBST([JPEG_PACKAGE])
+AM_CONDITIONAL([HAVE_LIBJPEG], [test "$have_libjpeg" = yes])
+
 dnl Only the headers are needed: the loader is opened at run time.
 AC_ARG_ENABLE([opencl],
   [AS_HELP_STRING([--disable-opencl], [build without OpenCL @<:@default: with it, if its headers are found@:>@])])

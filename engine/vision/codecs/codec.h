@@ -20,6 +20,9 @@ bool acl_jpeg_decode(const acl_decoder *decoder);
 bool acl_bmp_decode(const acl_decoder *decoder);
 bool acl_pnm_decode(const acl_decoder *decoder);
 
+/* Gives pixels to an image whose size is set: by libjpeg, or in a build without it by stb_image. */
+bool acl_jpeg_decode_pixels(const acl_decoder *decoder, int components);
+
 /* Gives the image its size, if that is within the limits. */
 bool acl_decoder_set_size(const acl_decoder *decoder, int64_t width, int64_t height);
 

@@ -1,4 +1,4 @@
-/* Walks PNG, JPEG and BMP files before stb_image decodes them: for their size and orientation, and
+/* Walks PNG, JPEG and BMP files before a library decodes them: for their size and orientation, and
  * for the faults that it would pass over in silence or could not name. */
 
 #include <stdlib.h>
@@ -131,14 +131,9 @@ bool acl_jpeg_decode(const acl_decoder *decoder)
     }
     if (walk.scans == 0)
         return acl_decoder_damaged(decoder, "it has no pixels");
-    if (walk.components == 1)
-        return acl_stb_decode(decoder, 0);
-
-    /* stb_image's conversion from YCbCr is vectorised only for pixels of 4 bytes. */
-    if (!acl_stb_decode(decoder, 4))
-        return false;
-    decoder->image->channels = 3;
-    return true;
+    if (walk.components == 0)
+        return acl_decoder_damaged(decoder, "it has no header");
+    return acl_jpeg_decode_pixels(decoder, walk.components);
 }
 
 bool acl_bmp_decode(const acl_decoder *decoder)
