@@ -42,10 +42,11 @@ static cli_status pass_on(void *context, const run_batch *batch)
 
 static cli_status stream_files(quantize_samples *samples, relay *self)
 {
+    const run_sink sink = {pass_on, self};
     for (size_t i = 0; i < samples->sources.count && self->status == CLI_DONE; i++) {
         run_source *source = &samples->sources.items[i];
         if (source->skipped ||
-            run_stream(&samples->session, &(run_sources){source, 1}, pass_on, self) == CLI_DONE ||
+            run_stream(&samples->session, &(run_sources){source, 1}, &sink) == CLI_DONE ||
             self->status != CLI_DONE)
             continue;
         cli_error("the model cannot be run on %s", source->path);
@@ -57,9 +58,10 @@ static cli_status stream_files(quantize_samples *samples, relay *self)
 cli_status quantize_stream(quantize_samples *samples, run_consumer *consume, void *context)
 {
     relay self = {consume, context};
-    cli_status status = each_file_is_a_sample(samples)
-                            ? stream_files(samples, &self)
-                            : run_stream(&samples->session, &samples->sources, pass_on, &self);
+    cli_status status =
+        each_file_is_a_sample(samples)
+            ? stream_files(samples, &self)
+            : run_stream(&samples->session, &samples->sources, &(run_sink){pass_on, &self});
     if (status == CLI_DONE && self.batches == 0)
         return cli_error("no sample could be used, so nothing was written");
     return status;

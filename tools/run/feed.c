@@ -58,8 +58,7 @@ cli_status run_load_feed(run_feed *feeds, const acl_model *model, const run_sour
     if (!names_inputs && check_vacant(feeds, model, input, path) != CLI_DONE)
         return CLI_REFUSED;
 
-    /* The picture reader has the best words for a file that is nothing we know. */
-    if (source->kind == RUN_PICTURE || source->kind == RUN_UNKNOWN) {
+    if (!run_holds_tensors(source->kind)) {
         acl_status loaded = acl_image_load(path, &feeds[input].image, report);
         feeds[input].path = loaded == ACL_OK ? path : NULL;
         return cli_settle(loaded, report, path);

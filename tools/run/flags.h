@@ -11,6 +11,11 @@ typedef struct run_flags {
     cli_engine_flags engine;
     bool list_devices;
 
+    /* Many files. */
+    const char *list; /* or NULL */
+    int batch;        /* or 0 */
+    bool eval;
+
     /* Showing results. */
     const char *save; /* or NULL */
     int top;

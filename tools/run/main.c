@@ -2,6 +2,7 @@
 
 #include "tools/run/debug/debug.h"
 #include "tools/run/devices.h"
+#include "tools/run/evaluate.h"
 #include "tools/run/flags.h"
 #include "tools/run/show/save.h"
 #include "tools/run/show/show.h"
@@ -12,11 +13,13 @@
 static const char description[] =
     "Runs MODEL and prints its outputs. An INPUT is a picture (PNG, JPEG, BMP, PNM),\n"
     "a folder of pictures, a .npy file, NAME=FILE, or a .safetensors file that holds\n"
-    "the inputs by name. Several for the same input are run one after another.\n";
+    "the inputs by name. Several for the same input stream through in order.\n";
 
 static const char examples[] =
     "  acl-run resnet18.yaml parrot.jpg\n"
-    "  acl-run resnet18.yaml photos/ --dim batch=8 --top 1 --json\n"
+    "  acl-run resnet18.yaml photos/ --batch 8 --top 1 --json\n"
+    "  find . -name '*.jpg' | acl-run resnet18.yaml --list - --csv\n"
+    "  acl-run resnet18.yaml --eval validation/\n"
     "  acl-run net.yaml left=a.npy right=b.npy --save out.safetensors\n"
     "  acl-run resnet18.yaml --random-weights --bench 100 --threads 1 --profile\n"
     "  acl-run resnet18.yaml parrot.jpg --backend opencl --device mali --precision f16\n";
@@ -37,6 +40,11 @@ static bool parse_flags(int argc, char **argv, run_flags *flags, cli_words *oper
          "write every output to a .safetensors file, or the only one to a .npy file; draw the "
          "result in a .png file, or each picture's in a FOLDER/",
          .text = &flags->save},
+        {"list", "FILE", "also run the files that FILE names, one a line; - is standard input",
+         .text = &flags->list},
+        {"batch", "N", "put N pictures through each run", .number = &flags->batch, .minimum = 1},
+        {"eval", NULL, "give top-1 and top-5 accuracy over folders that are named by class",
+         .flag = &flags->eval},
         cli_dim_option(engine),
         cli_weights_option(engine),
         {"random-weights", NULL, "make up the weights, to time a graph that has none",
@@ -84,15 +92,35 @@ static bool parse_flags(int argc, char **argv, run_flags *flags, cli_words *oper
     *status = run_check_show_flags(flags);
     if (*status == CLI_DONE)
         *status = run_check_debug_flags(flags);
+    if (*status == CLI_DONE)
+        *status = run_check_evaluation_flags(flags);
     return *status == CLI_DONE;
+}
+
+/* Runs a batch, unless a worker has. */
+static cli_status finish_run(const run_batch *batch, run_timing *timing)
+{
+    run_session *session = batch->session;
+    if (!batch->has_run)
+        return run_and_time(session, timing);
+    *timing = (run_timing){.load = session->model_ms + session->executor_ms,
+                           .first_run = batch->milliseconds};
+    return CLI_DONE;
+}
+
+static cli_status run_and_score(void *evaluation, const run_batch *batch)
+{
+    run_timing timing;
+    cli_status status = finish_run(batch, &timing);
+    run_free_timing(&timing);
+    return status == CLI_DONE ? run_evaluate(evaluation, batch) : status;
 }
 
 static cli_status run_and_show(void *context, const run_batch *batch)
 {
     (void)context;
-    run_session *session = batch->session;
     run_timing timing;
-    cli_status status = run_and_time(session, &timing);
+    cli_status status = finish_run(batch, &timing);
     if (status == CLI_DONE)
         status = run_show(batch, &timing);
     if (status == CLI_DONE)
@@ -101,19 +129,35 @@ static cli_status run_and_show(void *context, const run_batch *batch)
     return cli_flush() ? status : CLI_REFUSED;
 }
 
+static cli_status find_sources(run_sources *sources, const run_flags *flags, const acl_model *model)
+{
+    cli_status status = run_find_sources(sources, model, flags->inputs);
+    if (status == CLI_DONE && flags->list)
+        status = run_list_open(flags->list, &sources->list);
+    /* --save must know every input, so as to replace none. */
+    if (status == CLI_DONE && flags->list && flags->save)
+        status = run_gather_list(sources);
+    return status == CLI_DONE ? run_check_save(flags, model, sources) : status;
+}
+
 static cli_status run(const run_flags *flags)
 {
     run_session session;
-    run_sources sources = {0};
+    run_sources sources = {.lists_classes = flags->eval};
+    run_evaluation evaluation = {&sources};
+    const run_sink sink = {flags->eval ? run_and_score : run_and_show, &evaluation,
+                           .may_run_ahead = !run_is_debugging(flags),
+                           .takes_one_run = flags->save && !run_saves_each(flags)};
     cli_status status = run_session_open(&session, flags);
     if (status == CLI_DONE)
-        status = run_find_sources(&sources, session.model, flags->inputs);
+        status = find_sources(&sources, flags, session.model);
     if (status == CLI_DONE)
-        status = run_check_save(flags, session.model, &sources);
-    if (status == CLI_DONE)
-        status = run_stream(&session, &sources, run_and_show, NULL);
+        status = run_stream(&session, &sources, &sink);
+    if (status == CLI_DONE && flags->eval)
+        status = run_print_evaluation(&evaluation, flags->json);
     if (status == CLI_DONE)
         status = run_report_skipped(&sources);
+    run_free_evaluation(&evaluation);
     run_session_close(&session);
     run_free_sources(&sources);
     return status;

@@ -6,31 +6,57 @@
 #include <string.h>
 #include <time.h>
 
-static double now_ms(void)
+double run_now_ms(void)
 {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
     return (double)time.tv_sec * 1e3 + (double)time.tv_nsec / 1e6;
 }
 
+/* The name of the extent that --batch binds at an input, or NULL. */
+static const char *free_batch_of(const run_session *session, size_t index)
+{
+    const acl_tensor *input = acl_model_input(session->model, index);
+    bool is_random = !session->flags->inputs.count && !session->flags->list;
+    return input->rank == 4 || (input->rank > 0 && is_random) ? input->extent_names[0] : NULL;
+}
+
+static cli_status check_batch(const run_session *session)
+{
+    int batch = session->flags->batch;
+    for (size_t i = 0; i < session->input_count; i++) {
+        const acl_tensor *input = acl_model_input(session->model, i);
+        if (free_batch_of(session, i) || (input->rank == 4 && input->shape[0] == batch))
+            return CLI_DONE;
+    }
+    if (batch <= 1)
+        return CLI_DONE;
+    return run_input_error(session->model,
+                           "--batch %d needs an input of 4 axes whose first is free: leave the "
+                           "option out, or give that extent a name in the graph",
+                           batch);
+}
+
 cli_status run_session_open(run_session *session, const run_flags *flags)
 {
-    *session = (run_session){flags, cli_need(acl_report_create())};
+    *session =
+        (run_session){flags, cli_need(acl_report_create()), .threads = flags->engine.threads};
     acl_options *options;
     cli_status status = cli_engine_options(&flags->engine, &options);
     if (status != CLI_DONE)
         return status;
 
-    double start = now_ms();
+    double start = run_now_ms();
     acl_status loaded = acl_model_load(flags->model, options, &session->model, session->report);
-    session->model_ms = now_ms() - start;
+    session->model_ms = run_now_ms() - start;
     acl_options_destroy(options);
     if (loaded == ACL_OK) {
         session->input_count = acl_model_input_count(session->model);
         session->feeds = cli_allocate(session->input_count, sizeof *session->feeds);
         session->bindings = cli_allocate(session->input_count, sizeof *session->bindings);
     }
-    return cli_settle(loaded, session->report, flags->model);
+    status = cli_settle(loaded, session->report, flags->model);
+    return status == CLI_DONE ? check_batch(session) : status;
 }
 
 void run_session_close(run_session *session)
@@ -42,6 +68,29 @@ void run_session_close(run_session *session)
     acl_executor_destroy(session->executor);
     acl_model_destroy(session->model);
     acl_report_destroy(session->report);
+}
+
+run_session *run_session_clone(const run_session *original)
+{
+    acl_executor *executor;
+    if (acl_executor_clone(original->executor, &executor, NULL) != ACL_OK)
+        return NULL;
+    run_session *clone = cli_allocate(1, sizeof *clone);
+    *clone = *original;
+    clone->report = cli_need(acl_report_create());
+    clone->executor = executor;
+    clone->run_count = 0;
+    clone->bindings = cli_allocate(clone->input_count, sizeof *clone->bindings);
+    memcpy(clone->bindings, original->bindings, clone->input_count * sizeof *clone->bindings);
+    return clone;
+}
+
+void run_session_destroy_clone(run_session *clone)
+{
+    free(clone->bindings);
+    acl_executor_destroy(clone->executor);
+    acl_report_destroy(clone->report);
+    free(clone);
 }
 
 static run_binding binding_of(const run_session *session, size_t input)
@@ -76,7 +125,7 @@ static acl_status create_executor(run_session *session)
     if (cli_engine_options(&session->flags->engine, &options) != CLI_DONE)
         return ACL_OUT_OF_MEMORY; /* the same flags were accepted for the model */
 
-    acl_status status = ACL_OK;
+    acl_status status = acl_options_set_threads(options, session->threads);
     for (size_t i = 0; i < session->input_count && status == ACL_OK; i++) {
         const run_feed *feed = &session->feeds[i];
         const char *name = acl_model_input(session->model, i)->name;
@@ -86,11 +135,13 @@ static acl_status create_executor(run_session *session)
                 acl_options_set_input_shape(options, name, feed->tensor->rank, feed->tensor->shape);
         else if (feed->image && session->sized_by_pictures)
             status = acl_options_set_input_image(options, name, feed->image);
+        if (status == ACL_OK && session->flags->batch && !feed->tensor && free_batch_of(session, i))
+            status = acl_options_set_dim(options, free_batch_of(session, i), session->flags->batch);
     }
-    double start = now_ms();
+    double start = run_now_ms();
     if (status == ACL_OK)
         status = acl_executor_create(session->model, options, &session->executor, session->report);
-    session->executor_ms = now_ms() - start;
+    session->executor_ms = run_now_ms() - start;
     acl_options_destroy(options);
     return status;
 }
@@ -120,7 +171,6 @@ acl_status run_session_prepare(run_session *session)
         session->sized_by_pictures = true;
         status = create_executor(session);
     }
-    cli_settle(status, session->report, session->flags->model);
     return status;
 }
 
@@ -134,11 +184,17 @@ cli_status run_session_fill(run_session *session, size_t input, size_t item)
     return cli_settle(status, session->report, feed->path);
 }
 
+acl_status run_session_run_quietly(run_session *session, double *milliseconds)
+{
+    double start = run_now_ms();
+    acl_status status = acl_executor_run(session->executor, session->report);
+    *milliseconds = run_now_ms() - start;
+    session->run_count++;
+    return status;
+}
+
 cli_status run_session_run(run_session *session, double *milliseconds)
 {
-    double start = now_ms();
-    acl_status status = acl_executor_run(session->executor, session->report);
-    *milliseconds = now_ms() - start;
-    session->run_count++;
+    acl_status status = run_session_run_quietly(session, milliseconds);
     return cli_settle(status, session->report, session->flags->model);
 }

@@ -22,6 +22,7 @@ typedef struct run_session {
 
     acl_executor *executor; /* or NULL */
     run_binding *bindings;  /* for each input */
+    int threads;            /* of the next executor; 0 for all */
     bool sized_by_pictures; /* nothing but a picture says how high or wide some input is */
     uint64_t run_count;     /* of this executor */
     double model_ms, executor_ms;
@@ -31,14 +32,23 @@ typedef struct run_session {
 cli_status run_session_open(run_session *session, const run_flags *flags);
 void run_session_close(run_session *session);
 
+/* A session with a clone of the executor, that borrows the model and the feeds. NULL if memory or
+ * threads ran out. */
+run_session *run_session_clone(const run_session *original);
+void run_session_destroy_clone(run_session *clone);
+
 /* Whether there is an executor, and it was made for the shapes that the feeds have. */
 bool run_session_fits(const run_session *session);
-/* Makes an executor for the feeds, and prints why if it cannot. */
+/* Makes an executor for the feeds. The session's report is the caller's to settle. */
 acl_status run_session_prepare(run_session *session);
 /* Copies a feed into the executor; a picture goes to one item of the batch. */
 cli_status run_session_fill(run_session *session, size_t input, size_t item);
 
 /* Runs once, and gives the time that it took. */
 cli_status run_session_run(run_session *session, double *milliseconds);
+/* The same for any thread: it leaves the report to be settled. */
+acl_status run_session_run_quietly(run_session *session, double *milliseconds);
+
+double run_now_ms(void);
 
 #endif

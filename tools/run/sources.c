@@ -25,7 +25,7 @@ static bool is_folder(const char *path)
 static void add_source(run_sources *sources, const char *path, run_file_kind kind, size_t input)
 {
     sources->items = cli_grow(sources->items, sources->count, sizeof *sources->items);
-    sources->items[sources->count++] = (run_source){cli_need(strdup(path)), kind, input};
+    sources->items[sources->count++] = (run_source){cli_need(strdup(path)), input, kind};
 }
 
 static int is_visible(const struct dirent *entry)
@@ -33,40 +33,50 @@ static int is_visible(const struct dirent *entry)
     return entry->d_name[0] != '.';
 }
 
-/* Adds the pictures, or else the tensor files. */
-static void add_entries(run_sources *sources, const char *folder, struct dirent *const *entries,
-                        int count, size_t input, bool pictures)
-{
-    const char *slash = cli_ends_with(folder, "/") ? "" : "/";
-    for (int i = 0; i < count; i++) {
-        char *path = cli_format("%s%s%s", folder, slash, entries[i]->d_name);
-        run_file_kind kind = is_folder(path) ? RUN_UNKNOWN : run_identify(path);
-        if (kind != RUN_UNKNOWN && (kind == RUN_PICTURE) == pictures)
-            add_source(sources, path, kind, input);
-        free(path);
-    }
-}
+typedef enum wanted_entries { PICTURES, TENSORS, CLASS_FOLDERS } wanted_entries;
 
-static cli_status add_folder(run_sources *sources, const char *folder, size_t input)
+static cli_status add_entries(run_sources *sources, const char *folder, size_t input,
+                              wanted_entries wanted)
 {
     struct dirent **entries;
     int count = scandir(folder, &entries, is_visible, alphasort); /* by bytes, in the C locale */
     if (count < 0)
         return cli_error("cannot read the folder %s: %s", folder, strerror(errno));
 
-    size_t before = sources->count;
-    add_entries(sources, folder, entries, count, input, true);
-    if (sources->count == before && sources->lists_tensors)
-        add_entries(sources, folder, entries, count, input, false);
-    for (int i = 0; i < count; i++)
+    const char *slash = cli_ends_with(folder, "/") ? "" : "/";
+    cli_status status = CLI_DONE;
+    for (int i = 0; i < count; i++) {
+        char *path = cli_format("%s%s%s", folder, slash, entries[i]->d_name);
         free(entries[i]);
+        if (is_folder(path)) {
+            if (wanted == CLASS_FOLDERS && status == CLI_DONE)
+                status = add_entries(sources, path, input, PICTURES);
+        } else if (wanted != CLASS_FOLDERS) {
+            run_file_kind kind = run_identify(path);
+            if (wanted == PICTURES ? kind == RUN_PICTURE : run_holds_tensors(kind))
+                add_source(sources, path, kind, input);
+        }
+        free(path);
+    }
     free(entries);
-    if (sources->count == before)
-        return cli_error(
-            "the folder %s holds no PNG, JPEG, BMP or PNM pictures%s (folders inside it "
-            "are not searched)",
-            folder, sources->lists_tensors ? " and no .npy or .safetensors files" : "");
-    return CLI_DONE;
+    return status;
+}
+
+static cli_status add_folder(run_sources *sources, const char *folder, size_t input)
+{
+    size_t before = sources->count;
+    cli_status status =
+        sources->lists_classes ? add_entries(sources, folder, input, CLASS_FOLDERS) : CLI_DONE;
+    if (status == CLI_DONE && sources->count == before)
+        status = add_entries(sources, folder, input, PICTURES);
+    if (status == CLI_DONE && sources->count == before && sources->lists_tensors)
+        status = add_entries(sources, folder, input, TENSORS);
+    if (status != CLI_DONE || sources->count > before)
+        return status;
+    return cli_error("the folder %s holds no PNG, JPEG, BMP or PNM pictures%s (%s)", folder,
+                     sources->lists_tensors ? " and no .npy or .safetensors files" : "",
+                     sources->lists_classes ? "nor do the folders directly inside it"
+                                            : "folders inside it are not searched");
 }
 
 static cli_status add_path(run_sources *sources, const char *path, size_t input)
@@ -114,9 +124,19 @@ cli_status run_find_sources(run_sources *sources, const acl_model *model, cli_wo
     return status;
 }
 
+cli_status run_gather_list(run_sources *sources)
+{
+    for (char *path; (path = run_list_next(sources->list)); free(path))
+        add_source(sources, path, run_identify(path), RUN_NO_INPUT);
+    cli_status status = run_list_settle(sources->list);
+    run_list_close(sources->list);
+    sources->list = NULL;
+    return status;
+}
+
 size_t run_count_skipped(const run_sources *sources)
 {
-    size_t count = 0;
+    size_t count = sources->listed_skipped;
     for (size_t i = 0; i < sources->count; i++)
         count += sources->items[i].skipped;
     return count;
@@ -125,8 +145,9 @@ size_t run_count_skipped(const run_sources *sources)
 cli_status run_report_skipped(const run_sources *sources)
 {
     size_t skipped = run_count_skipped(sources);
-    if (skipped && sources->count > 1)
-        cli_error("skipped %zu of %zu input files", skipped, sources->count);
+    size_t total = sources->count + sources->listed;
+    if (skipped && total > 1)
+        cli_error("skipped %zu of %zu input files", skipped, total);
     return skipped ? CLI_REFUSED : CLI_DONE;
 }
 
@@ -135,4 +156,5 @@ void run_free_sources(run_sources *sources)
     for (size_t i = 0; i < sources->count; i++)
         free(sources->items[i].path);
     free(sources->items);
+    run_list_close(sources->list);
 }

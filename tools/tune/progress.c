@@ -6,13 +6,9 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
+#include "tools/common/bar.h"
 #include "tools/common/text.h"
-
-enum { BAR_WIDTH = 20, USUAL_COLUMNS = 80 };
 
 static atomic_int caught; /* a driver's thread may be the one that takes the signal */
 
@@ -38,24 +34,6 @@ bool tune_must_stop(const tune_job *job)
     return caught || acl_host_milliseconds() >= job->deadline_ms;
 }
 
-static bool has_terminal(void)
-{
-    const char *terminal = getenv("TERM");
-    return isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
-}
-
-/* A line that wrapped could not be drawn over. */
-static void draw_bar(double share, const char *text)
-{
-    struct winsize size = {0};
-    ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
-    char bar[BAR_WIDTH + 1] = "";
-    for (int i = 0; i < BAR_WIDTH; i++)
-        bar[i] = i < (int)(share * BAR_WIDTH) ? '#' : '.';
-    fprintf(stderr, "\r%.*s\033[K", (size.ws_col ? size.ws_col : USUAL_COLUMNS) - 1,
-            acl_phrase_of("[%s] %s", bar, text).text);
-}
-
 void tune_show_progress(const tune_job *job, const char *activity, const tune_step *step,
                         bool is_new)
 {
@@ -67,8 +45,8 @@ void tune_show_progress(const tune_job *job, const char *activity, const tune_st
     const double seconds = (acl_host_milliseconds() - job->start_ms) / 1000;
     char *text = cli_format("%.0f of %d s, %zu of %zu tried: %s %s", seconds, job->budget, tried,
                             proposed, activity, step->signature);
-    if (has_terminal())
-        draw_bar(ACL_MAX(seconds / job->budget, (double)tried / (double)proposed), text);
+    if (cli_can_draw_bar())
+        cli_draw_bar(ACL_MAX(seconds / job->budget, (double)tried / (double)proposed), text);
     else if (is_new)
         fprintf(stderr, "%s\n", text);
     free(text);
@@ -76,6 +54,6 @@ void tune_show_progress(const tune_job *job, const char *activity, const tune_st
 
 void tune_clear_progress(void)
 {
-    if (has_terminal())
-        fputs("\r\033[K", stderr);
+    if (cli_can_draw_bar())
+        cli_clear_bar();
 }

@@ -1,0 +1,30 @@
+/* --eval: how often a picture's best classes hold the one that its folder is named for. */
+
+#ifndef RUN_EVALUATE_H
+#define RUN_EVALUATE_H
+
+#include "tools/run/stream.h"
+
+#include <jansson.h>
+
+typedef struct run_score {
+    size_t pictures, top_1, top_5;
+    char *label; /* of a class that has pictures; or NULL */
+} run_score;
+
+/* Start it as {sources}. */
+typedef struct run_evaluation {
+    const run_sources *sources;
+    size_t output, class_count;
+    run_score *scores; /* for each class */
+    json_t *folders;   /* the class of each name */
+} run_evaluation;
+
+cli_status run_check_evaluation_flags(const run_flags *flags);
+
+/* For a batch that has been run. */
+cli_status run_evaluate(run_evaluation *evaluation, const run_batch *batch);
+cli_status run_print_evaluation(const run_evaluation *evaluation, bool json);
+void run_free_evaluation(run_evaluation *evaluation);
+
+#endif
