@@ -119,7 +119,7 @@ bool run_session_fits(const run_session *session)
     return session->executor != NULL;
 }
 
-static acl_status create_executor(run_session *session)
+static acl_status create_executor(run_session *session, const acl_executor *previous)
 {
     acl_options *options;
     if (cli_engine_options(&session->flags->engine, &options) != CLI_DONE)
@@ -139,7 +139,9 @@ static acl_status create_executor(run_session *session)
             status = acl_options_set_dim(options, free_batch_of(session, i), session->flags->batch);
     }
     double start = run_now_ms();
-    if (status == ACL_OK)
+    if (status == ACL_OK && previous)
+        status = acl_executor_derive(previous, options, &session->executor, session->report);
+    else if (status == ACL_OK)
         status = acl_executor_create(session->model, options, &session->executor, session->report);
     session->executor_ms = run_now_ms() - start;
     acl_options_destroy(options);
@@ -160,17 +162,18 @@ static bool pictures_could_bind(const run_session *session)
 
 acl_status run_session_prepare(run_session *session)
 {
-    acl_executor_destroy(session->executor);
+    acl_executor *previous = session->executor; /* lends its packed weights */
     session->executor = NULL;
     session->run_count = 0;
 
     /* An executor that can be made without looking at a picture serves pictures of every size. */
-    acl_status status = create_executor(session);
+    acl_status status = create_executor(session, previous);
     if (status != ACL_OK && !session->sized_by_pictures && pictures_could_bind(session)) {
         acl_report_clear(session->report);
         session->sized_by_pictures = true;
-        status = create_executor(session);
+        status = create_executor(session, previous);
     }
+    acl_executor_destroy(previous);
     return status;
 }
 
