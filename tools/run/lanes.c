@@ -90,7 +90,7 @@ size_t run_lanes_advise(const run_lanes *lanes, size_t files)
 {
     const run_lane *lane = &lanes->ring[0];
     const acl_executor *executor = lane->session->executor;
-    size_t threads = (size_t)acl_plan_threads(acl_executor_plan(executor));
+    size_t threads = (size_t)run_session_threads(lane->session);
     size_t affordable = (size_t)(MOST_ARENA_BYTES / (acl_executor_arena_bytes(executor) + 1));
     size_t most = least(least(files / lane->capacity, affordable) / 2, RUN_MOST_WORKERS);
     if (most < 2 || lane->session->flags->engine.low_memory)

@@ -93,6 +93,12 @@ void run_session_destroy_clone(run_session *clone)
     free(clone);
 }
 
+int run_session_threads(const run_session *session)
+{
+    return session->all_threads ? session->all_threads
+                                : acl_plan_threads(acl_executor_plan(session->executor));
+}
+
 static run_binding binding_of(const run_session *session, size_t input)
 {
     const run_feed *feed = &session->feeds[input];

@@ -23,6 +23,7 @@ typedef struct run_session {
     acl_executor *executor; /* or NULL */
     run_binding *bindings;  /* for each input */
     int threads;            /* of the next executor; 0 for all */
+    int all_threads;        /* once workers share them out; until then 0 */
     bool sized_by_pictures; /* nothing but a picture says how high or wide some input is */
     uint64_t run_count;     /* of this executor */
     double model_ms, executor_ms;
@@ -36,6 +37,9 @@ void run_session_close(run_session *session);
  * threads ran out. */
 run_session *run_session_clone(const run_session *original);
 void run_session_destroy_clone(run_session *clone);
+
+/* The threads at work, whether in this executor alone or shared out among workers. */
+int run_session_threads(const run_session *session);
 
 /* Whether there is an executor, and it was made for the shapes that the feeds have. */
 bool run_session_fits(const run_session *session);

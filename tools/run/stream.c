@@ -160,7 +160,8 @@ static cli_status choose_workers(stream *flow, run_source *source)
     size_t workers = run_lanes_advise(&flow->lanes, left);
     if (workers == 1)
         return CLI_DONE;
-    session->threads = acl_plan_threads(acl_executor_plan(session->executor)) / (int)workers;
+    session->all_threads = run_session_threads(session);
+    session->threads = session->all_threads / (int)workers;
     cli_status status = prepare(flow, source);
     if (status != CLI_DONE || source->skipped)
         return status;
