@@ -24,7 +24,7 @@ from PIL import Image
 SIZES = {"small": (500, 375), "large": (2592, 1944)}
 DISTINCT = 100  # the other files are links to these
 ARRANGEMENTS = {"1 x 2 threads": (1, 2), "2 threads x 1": (2, 1), "2 processes x 1": (1, 1)}
-MEAN, STD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
+MEAN, STD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 RESIZE, CROP = 232, 224  # as in graphs/mobilenet_v2.yaml
 MB = 1e6
 MEMORY_NOISE = 0.05  # the peak depends on which pictures happen to be held together

@@ -86,7 +86,8 @@ static cli_status begin(run_evaluation *self, const run_batch *batch)
 
 cli_status run_evaluate(run_evaluation *self, const run_batch *batch)
 {
-    if (!self->scores && begin(self, batch) != CLI_DONE)
+    cli_status status = self->scores ? CLI_DONE : begin(self, batch);
+    if (status != CLI_DONE || !self->scores)
         return CLI_REFUSED;
     const acl_executor *executor = batch->session->executor;
     for (size_t item = 0, index; item < batch->count; item++) {

@@ -23,8 +23,8 @@ typedef struct run_evaluation {
 cli_status run_check_evaluation_flags(const run_flags *flags);
 
 /* For a batch that has been run. */
-cli_status run_evaluate(run_evaluation *evaluation, const run_batch *batch);
-cli_status run_print_evaluation(const run_evaluation *evaluation, bool json);
-void run_free_evaluation(run_evaluation *evaluation);
+cli_status run_evaluate(run_evaluation *self, const run_batch *batch);
+cli_status run_print_evaluation(const run_evaluation *self, bool json);
+void run_free_evaluation(run_evaluation *self);
 
 #endif
