@@ -1,0 +1,19 @@
+/* A class's name and a figure, written on a plate of its colour. */
+
+#ifndef ACL_VISION_DRAWING_CAPTION_H
+#define ACL_VISION_DRAWING_CAPTION_H
+
+#include "vision/drawing/canvas.h"
+
+typedef struct acl_caption {
+    const char *text;
+    int width, height; /* of the plate; 0 if the canvas is too small for any */
+} acl_caption;
+
+/* `label` is UTF-8, or NULL. It is spelt in the font's letters, and shortened to fit the canvas. */
+acl_caption acl_caption_of(const acl_canvas *canvas, size_t class_index, const char *label,
+                           const char *figure);
+void acl_caption_draw(const acl_canvas *canvas, const acl_caption *caption, acl_rectangle plate,
+                      acl_rgb color);
+
+#endif

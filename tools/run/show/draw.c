@@ -1,0 +1,133 @@
+/* Chooses what of a result is drawn, and the file that it goes to. */
+
+#include "tools/run/show/draw.h"
+
+#include "tools/common/text.h"
+#include "tools/run/show/save.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+bool run_draws(const run_flags *flags)
+{
+    return run_saves_each(flags) || (flags->save && cli_ends_with(flags->save, ".png"));
+}
+
+/* Without boxes, a mask or a picture, the only output may still be shaped like a picture. */
+static cli_status check_plain_output(const run_batch *batch)
+{
+    const run_session *session = batch->session;
+    bool scores = run_output_kind(session, 0) == ACL_OUTPUT_CLASSES &&
+                  acl_executor_output_items(session->executor, 0) == batch->capacity;
+    if (!scores && acl_executor_output_count(session->executor) == 1 && batch->capacity == 1)
+        return CLI_DONE;
+    return cli_error("there is nothing to draw in %s: no output holds boxes, a mask or a picture; "
+                     "say which does under the graph's 'outputs', or save to a .safetensors file",
+                     session->flags->save);
+}
+
+cli_status run_check_drawing(const run_batch *batch)
+{
+    const run_flags *flags = batch->session->flags;
+    if (!run_count_decoded_outputs(batch->session))
+        return check_plain_output(batch);
+    if (batch->count > 1 && !run_saves_each(flags))
+        return run_refuse_one_drawing(flags->save, batch->count);
+    return CLI_DONE;
+}
+
+/* ---- A name in the folder ------------------------------------------------------------------- */
+
+/* The input's name, with .png for its ending: dog.png for number 1, then dog-2.png and so on. */
+static char *numbered_path(const char *folder, const char *input, size_t number)
+{
+    enum { LONGEST_STEM = 200 }; /* leaves room in a name for the number and the ending */
+    const char *slash = strrchr(input, '/');
+    const char *name = slash ? slash + 1 : input;
+    const char *dot = strrchr(name, '.');
+    size_t length = dot && dot != name ? (size_t)(dot - name) : strlen(name);
+    char *path =
+        cli_format("%s%.*s", folder, length < LONGEST_STEM ? (int)length : LONGEST_STEM, name);
+    if (number > 1)
+        cli_append(&path, "-%zu", number);
+    cli_append(&path, ".png");
+    return path;
+}
+
+/* Takes a name by making an empty file of it, which fails if anything has that name: an input, a
+ * result of this or another process, or a file of the user's. */
+static cli_status claim_path(run_result *result)
+{
+    for (size_t number = 1;; number++) {
+        char *path = numbered_path(result->session->flags->save,
+                                   result->path ? result->path : "result", number);
+        int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (file >= 0) {
+            close(file);
+            result->drawing = path;
+            return CLI_DONE;
+        }
+        cli_status status =
+            errno == EEXIST ? CLI_DONE : cli_error("cannot save to %s: %s", path, strerror(errno));
+        free(path);
+        if (status != CLI_DONE)
+            return status;
+    }
+}
+
+/* ---- Drawing -------------------------------------------------------------------------------- */
+
+/* Draws each output of a kind over `*drawn`, or at first over the result's own picture. */
+static acl_status draw_layers(const run_result *result, acl_output_kind kind, acl_image **drawn)
+{
+    acl_status status = ACL_OK;
+    for (size_t i = 0; i < result->output_count && status == ACL_OK; i++) {
+        const run_output *output = &result->outputs[i];
+        if (output->kind != kind || !output->item_count || (kind == ACL_OUTPUT_PICTURE && *drawn))
+            continue;
+        acl_image *under = *drawn;
+        status = acl_result_draw(output->decoded[0], under ? under : result->image, drawn,
+                                 result->session->report);
+        acl_image_destroy(under);
+    }
+    return status;
+}
+
+static acl_status write_drawing(const run_result *result)
+{
+    static const acl_output_kind order[] = {ACL_OUTPUT_MASK, ACL_OUTPUT_BOXES, ACL_OUTPUT_PICTURE};
+    const run_session *session = result->session;
+    acl_image *drawn = NULL;
+    acl_status status = ACL_OK;
+    for (size_t i = 0; i < CLI_COUNT(order) && status == ACL_OK; i++)
+        status = draw_layers(result, order[i], &drawn);
+    if (status == ACL_OK)
+        status =
+            drawn ? acl_image_save(drawn, result->drawing, session->report)
+                  : acl_executor_save_outputs(session->executor, result->drawing, session->report);
+    acl_image_destroy(drawn);
+    return status;
+}
+
+cli_status run_draw(run_result *result)
+{
+    const run_session *session = result->session;
+    for (size_t i = 0; i < result->output_count; i++)
+        if (result->outputs[i].decoded && result->outputs[i].item_count > 1)
+            return cli_error("cannot draw the %zu items of '%s' in one picture; give the inputs as "
+                             "pictures or one item at a time, or save to a .safetensors file",
+                             result->outputs[i].item_count, result->outputs[i].part.name);
+
+    bool in_folder = run_saves_each(session->flags);
+    if (!in_folder)
+        result->drawing = cli_format("%s", session->flags->save);
+    else if (claim_path(result) != CLI_DONE)
+        return CLI_REFUSED;
+    acl_status status = write_drawing(result);
+    if (status != ACL_OK && in_folder)
+        unlink(result->drawing);
+    return cli_settle(status, session->report, result->drawing);
+}
