@@ -1,7 +1,8 @@
-/* Cuts one picture's share out of the outputs of a batch. */
+/* Cuts one picture's share out of the outputs of a batch, and decodes it. */
 
 #include "tools/run/show/result.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static const acl_tensor *whole_of(const run_result *result, size_t index)
@@ -9,27 +10,122 @@ static const acl_tensor *whole_of(const run_result *result, size_t index)
     return acl_executor_output(result->session->executor, index);
 }
 
-run_output run_output_of(const run_result *result, size_t index)
+acl_output_kind run_output_kind(const run_session *session, size_t index)
+{
+    bool dumped = index >= acl_model_output_count(session->model);
+    return dumped ? ACL_OUTPUT_TENSOR : acl_executor_output_kind(session->executor, index);
+}
+
+size_t run_count_outputs(const run_session *session, acl_output_kind kind)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < acl_executor_output_count(session->executor); i++)
+        count += run_output_kind(session, i) == kind;
+    return count;
+}
+
+static bool is_decoded(acl_output_kind kind)
+{
+    return kind == ACL_OUTPUT_BOXES || kind == ACL_OUTPUT_MASK || kind == ACL_OUTPUT_PICTURE;
+}
+
+size_t run_count_decoded_outputs(const run_session *session)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < acl_executor_output_count(session->executor); i++)
+        count += is_decoded(run_output_kind(session, i));
+    return count;
+}
+
+static run_output output_of(const run_result *result, size_t index, size_t item)
 {
     const acl_tensor *whole = whole_of(result, index);
     run_output output = {
         .index = index,
+        .kind = run_output_kind(result->session, index),
         .part = {.name = whole->name, .type = whole->type, .rank = whole->rank},
-        .item_count = acl_executor_output_items(result->session->executor, index),
     };
     memcpy(output.part.shape, whole->shape, sizeof whole->shape);
     output.part.count = whole->count;
+    if (output.kind != ACL_OUTPUT_TENSOR)
+        output.item_count = acl_executor_output_items(result->session->executor, index);
 
     /* An output that does not start with the batch belongs to all its pictures. */
     size_t size = result->batch_size;
     if (size > 1 && whole->rank > 0 && whole->shape[0] == (int64_t)size) {
         output.part.shape[0] = 1;
         output.part.count /= size;
-        output.first_element = result->item * output.part.count;
-        output.item_count /= size;
-        output.first_item = result->item * output.item_count;
+        output.first_element = item * output.part.count;
+        if (output.item_count % size == 0) {
+            output.item_count /= size;
+            output.first_item = item * output.item_count;
+        }
     }
     return output;
+}
+
+/* The file's own picture, or else the first of those that stay the same from run to run. */
+static const acl_image *image_of(const run_batch *batch, size_t item)
+{
+    if (batch->images && batch->images[item])
+        return batch->images[item];
+    for (size_t i = 0; i < batch->session->input_count; i++)
+        if (i != batch->input && batch->session->feeds[i].image)
+            return batch->session->feeds[i].image;
+    return NULL;
+}
+
+static cli_status decode(const run_result *result, run_output *output)
+{
+    const run_session *session = result->session;
+    const run_flags *flags = session->flags;
+    acl_options *options = cli_need(acl_options_create());
+    acl_status status = ACL_OK;
+    if (flags->threshold >= 0)
+        status = acl_options_set_threshold(options, flags->threshold);
+    if (flags->iou >= 0 && status == ACL_OK)
+        status = acl_options_set_iou(options, flags->iou);
+
+    output->decoded = cli_allocate(output->item_count, sizeof(acl_result *));
+    for (size_t i = 0; i < output->item_count && status == ACL_OK; i++)
+        status = acl_result_decode(session->executor, output->index, output->first_item + i,
+                                   i == 0 ? result->image : NULL, options, &output->decoded[i],
+                                   session->report);
+    acl_options_destroy(options);
+    return cli_settle(status, session->report, result->path);
+}
+
+cli_status run_result_of(run_result *result, const run_batch *batch, size_t item,
+                         const run_timing *timing)
+{
+    size_t count = acl_executor_output_count(batch->session->executor);
+    *result = (run_result){.session = batch->session,
+                           .path = batch->paths[item],
+                           .input = batch->input,
+                           .image = image_of(batch, item),
+                           .batch_size = batch->capacity,
+                           .timing = timing,
+                           .outputs = cli_allocate(count, sizeof(run_output)),
+                           .output_count = count};
+    cli_status status = CLI_DONE;
+    for (size_t i = 0; i < count && status == CLI_DONE; i++) {
+        result->outputs[i] = output_of(result, i, item);
+        if (is_decoded(result->outputs[i].kind))
+            status = decode(result, &result->outputs[i]);
+    }
+    return status;
+}
+
+void run_free_result(run_result *result)
+{
+    for (size_t i = 0; i < result->output_count; i++) {
+        run_output *output = &result->outputs[i];
+        for (size_t item = 0; output->decoded && item < output->item_count; item++)
+            acl_result_destroy(output->decoded[item]);
+        free(output->decoded);
+    }
+    free(result->outputs);
+    free(result->drawing);
 }
 
 double run_output_element(const run_result *result, const run_output *output, size_t index)
@@ -59,4 +155,9 @@ acl_class *run_output_classes(const run_result *result, const run_output *output
     *count = acl_executor_top_classes(result->session->executor, output->index,
                                       output->first_item + item, classes, capacity);
     return classes;
+}
+
+double run_segment_share(const acl_result *mask, const acl_segment *segment)
+{
+    return (double)segment->pixels / ((double)acl_result_width(mask) * acl_result_height(mask));
 }

@@ -4,24 +4,41 @@
 #define RUN_RESULT_H
 
 #include "tools/run/debug/timing.h"
-
-typedef struct run_result {
-    const run_session *session;
-    const char *path; /* NULL if no file was given */
-    size_t input;     /* the one that `path` went to, or RUN_NO_INPUT */
-    size_t item, batch_size;
-    const run_timing *timing;
-} run_result;
+#include "tools/run/stream.h"
 
 /* A result's part of one output. */
 typedef struct run_output {
     size_t index;
+    acl_output_kind kind;
     acl_tensor part;
     size_t first_element;          /* of the whole output */
-    size_t first_item, item_count; /* of class scores; none if it holds something else */
+    size_t first_item, item_count; /* none if it holds just numbers */
+    acl_result **decoded;          /* for each item of boxes, a mask or a picture; or NULL */
 } run_output;
 
-run_output run_output_of(const run_result *result, size_t index);
+typedef struct run_result {
+    const run_session *session;
+    const char *path;       /* NULL if no file was given */
+    size_t input;           /* the one that `path` went to, or RUN_NO_INPUT */
+    const acl_image *image; /* the picture that it lies on, or NULL */
+    size_t batch_size;
+    const run_timing *timing;
+    run_output *outputs;
+    size_t output_count;
+    char *drawing; /* the path of the PNG file that was saved for it, or NULL */
+} run_result;
+
+/* What an output is shown as. One that --dump added is just numbers, whatever its shape. */
+acl_output_kind run_output_kind(const run_session *session, size_t index);
+size_t run_count_outputs(const run_session *session, acl_output_kind kind);
+/* How many hold boxes, a mask or a picture. */
+size_t run_count_decoded_outputs(const run_session *session);
+
+/* Takes one file's share of a batch, and decodes it. It is to be freed whatever this returns. */
+cli_status run_result_of(run_result *result, const run_batch *batch, size_t item,
+                         const run_timing *timing);
+void run_free_result(run_result *result);
+
 double run_output_element(const run_result *result, const run_output *output, size_t index);
 /* The element itself, exactly, if the output holds plain integers or booleans. */
 bool run_output_integer(const run_result *result, const run_output *output, size_t index,
@@ -29,7 +46,11 @@ bool run_output_integer(const run_result *result, const run_output *output, size
 /* The --top classes of one of the part's items, for the caller to free. */
 acl_class *run_output_classes(const run_result *result, const run_output *output, size_t item,
                               size_t *count);
+/* The part of the picture that a segment covers, from 0 to 1. */
+double run_segment_share(const acl_result *mask, const acl_segment *segment);
 
+void run_print_csv_header(void);
+void run_print_csv(const run_result *result);
 void run_print_json(const run_result *result);
 void run_print_outputs(const run_result *result);
 

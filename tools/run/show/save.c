@@ -19,10 +19,11 @@ bool run_saves_each(const run_flags *flags)
 cli_status run_check_save_ending(const run_flags *flags)
 {
     const char *path = flags->save;
-    if (!path || cli_ends_with(path, ".safetensors") || cli_ends_with(path, ".npy") ||
-        cli_ends_with(path, ".png"))
+    if (!path || run_saves_each(flags) || cli_ends_with(path, ".safetensors") ||
+        cli_ends_with(path, ".npy") || cli_ends_with(path, ".png"))
         return CLI_DONE;
-    return cli_usage_error("--save takes a name that ends in .safetensors, .npy or .png, not '%s'",
+    return cli_usage_error("--save takes a name that ends in .safetensors, .npy or .png, or a "
+                           "FOLDER/ with its slash, not '%s'",
                            path);
 }
 
@@ -64,17 +65,48 @@ static cli_status check_folder(const char *path)
     return status;
 }
 
+/* Makes the folder, and those above it, where they are missing. `path` ends in a slash. */
+static cli_status make_folder(const char *path)
+{
+    char *part = cli_need(strdup(path));
+    bool made = true;
+    for (char *slash = strchr(part + 1, '/'); slash && made; slash = strchr(slash + 1, '/')) {
+        *slash = 0;
+        made = access(part, F_OK) == 0 || mkdir(part, 0777) == 0 || errno == EEXIST;
+        *slash = '/';
+    }
+    cli_status status = CLI_DONE;
+    if (!made || access(path, W_OK | X_OK) != 0)
+        status = cli_error("cannot save in the folder %s: %s", path, strerror(errno));
+    free(part);
+    return status;
+}
+
 cli_status run_check_save(const run_flags *flags, const acl_model *model,
                           const run_sources *sources)
 {
     const char *path = flags->save;
     if (!path)
         return CLI_DONE;
-    size_t output_count = acl_model_output_count(model);
-    if (output_count != 1 && !cli_ends_with(path, ".safetensors"))
-        return cli_error("%s can hold one output, and the model has %zu; save to a .safetensors "
-                         "file",
-                         path, output_count);
+    if (run_saves_each(flags))
+        return make_folder(path);
+    if (cli_ends_with(path, ".png") && acl_model_input_count(model) == 1 && sources->count > 1)
+        return run_refuse_one_drawing(path, sources->count);
+    if (cli_ends_with(path, ".npy") && acl_model_output_count(model) != 1)
+        return run_refuse_several_outputs(path, acl_model_output_count(model));
     cli_status status = check_replaced(path, model, sources);
     return status == CLI_DONE ? check_folder(path) : status;
+}
+
+cli_status run_refuse_one_drawing(const char *path, size_t count)
+{
+    return cli_usage_error("%s can hold one picture, and there are %zu; --save FOLDER/ writes one "
+                           "for each",
+                           path, count);
+}
+
+cli_status run_refuse_several_outputs(const char *path, size_t count)
+{
+    return cli_error("%s can hold one output, and there are %zu; save to a .safetensors file", path,
+                     count);
 }

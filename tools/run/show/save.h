@@ -11,8 +11,13 @@ bool run_saves_each(const run_flags *flags);
 
 /* Both pass when --save was not given. */
 cli_status run_check_save_ending(const run_flags *flags);
-/* The format holds the model's outputs, the folder can be written, and nothing read is replaced. */
+/* The format holds the model's outputs, the folder can be written, and nothing read is replaced.
+ * A FOLDER/ that is missing is made. */
 cli_status run_check_save(const run_flags *flags, const acl_model *model,
                           const run_sources *sources);
+
+/* For what only shows once there is an executor. */
+cli_status run_refuse_one_drawing(const char *path, size_t count);
+cli_status run_refuse_several_outputs(const char *path, size_t count);
 
 #endif

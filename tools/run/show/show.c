@@ -1,41 +1,102 @@
-/* Saves and prints what a run gave. */
+/* Saves and prints what a run gave, and objects to the flags that do not suit it. */
 
 #include "tools/run/show/show.h"
 
-#include "tools/run/show/result.h"
+#include "tools/common/text.h"
+#include "tools/run/show/draw.h"
 #include "tools/run/show/save.h"
+
+#include <stdio.h>
 
 cli_status run_check_show_flags(const run_flags *flags)
 {
+    if (flags->threshold > 1)
+        return cli_usage_error("--threshold takes a score from 0 to 1, not %g", flags->threshold);
+    if (flags->iou > 1)
+        return cli_usage_error("--iou takes a share from 0 to 1, not %g", flags->iou);
+    if (flags->csv && flags->json)
+        return cli_usage_error("--csv and --json both say how to print results; choose one");
+    if (flags->csv && (flags->bench || flags->engine.profile || flags->verify || flags->expected))
+        return cli_usage_error("--csv has no columns for what --bench, --profile and --verify "
+                               "find; use --json");
     return run_check_save_ending(flags);
 }
 
-static void print_results(const run_batch *batch, const run_timing *timing)
+static bool has_rows(const run_session *session)
 {
+    return run_count_outputs(session, ACL_OUTPUT_CLASSES) ||
+           run_count_outputs(session, ACL_OUTPUT_BOXES) ||
+           run_count_outputs(session, ACL_OUTPUT_MASK);
+}
+
+static void warn_of_idle_flags(const run_session *session)
+{
+    const run_flags *flags = session->flags;
+    bool no_boxes = !run_count_outputs(session, ACL_OUTPUT_BOXES);
+    size_t pictures = run_count_outputs(session, ACL_OUTPUT_PICTURE);
+    bool draws = run_draws(flags), saves_tensors = flags->save && !draws;
+    const struct {
+        bool applies;
+        const char *message;
+    } warnings[] = {
+        {flags->threshold >= 0 && no_boxes, "--threshold does nothing, as no output holds boxes"},
+        {flags->iou >= 0 && no_boxes, "--iou does nothing, as no output holds boxes"},
+        {flags->top != RUN_DEFAULT_TOP && !run_count_outputs(session, ACL_OUTPUT_CLASSES),
+         "--top does nothing, as no output holds classes"},
+        {flags->csv && flags->engine.dumps.count && !saves_tensors,
+         "--csv has no rows for the values of --dump; save them to a .safetensors file"},
+        {draws && pictures && run_count_decoded_outputs(session) > 1,
+         "a PNG file holds the boxes and masks, or else the first picture; a .safetensors file "
+         "holds every output"},
+    };
+    for (size_t i = 0; i < CLI_COUNT(warnings); i++)
+        if (warnings[i].applies)
+            fprintf(stderr, "%s: warning: %s\n", cli_program_name(), warnings[i].message);
+}
+
+/* Saves what is saved for a whole batch, or checks that its results can be drawn. */
+static cli_status save_batch(const run_batch *batch)
+{
+    const run_session *session = batch->session;
+    const char *path = session->flags->save;
+    if (!path)
+        return CLI_DONE;
+    if (run_draws(session->flags))
+        return run_check_drawing(batch);
+    size_t output_count = acl_executor_output_count(session->executor);
+    if (cli_ends_with(path, ".npy") && output_count != 1)
+        return run_refuse_several_outputs(path, output_count);
+    return cli_settle(acl_executor_save_outputs(session->executor, path, session->report),
+                      session->report, path);
+}
+
+static cli_status show_result(const run_batch *batch, size_t item, const run_timing *timing)
+{
+    static bool has_begun; /* there is one standard output, whatever the session */
     const run_flags *flags = batch->session->flags;
-    for (size_t i = 0; i < batch->count; i++) {
-        run_result result = {.session = batch->session,
-                             .path = batch->paths[i],
-                             .input = batch->input,
-                             .item = i,
-                             .batch_size = batch->capacity,
-                             .timing = timing};
-        if (flags->json)
-            run_print_json(&result);
-        else
-            run_print_outputs(&result);
+    run_result result;
+    cli_status status = run_result_of(&result, batch, item, timing);
+    if (status == CLI_DONE && run_draws(flags))
+        status = run_draw(&result);
+    if (status == CLI_DONE && !has_begun) {
+        has_begun = true;
+        warn_of_idle_flags(batch->session);
+        if (flags->csv)
+            run_print_csv_header();
     }
+    if (status == CLI_DONE)
+        (flags->json ? run_print_json : flags->csv ? run_print_csv : run_print_outputs)(&result);
+    run_free_result(&result);
+    return status;
 }
 
 cli_status run_show(const run_batch *batch, const run_timing *timing)
 {
-    run_session *session = batch->session;
-    const char *save = session->flags->save;
-    cli_status status = CLI_DONE;
-    if (save)
-        status = cli_settle(acl_executor_save_outputs(session->executor, save, session->report),
-                            session->report, save);
-    if (status == CLI_DONE)
-        print_results(batch, timing);
+    if (batch->session->flags->csv && !has_rows(batch->session))
+        return cli_error("--csv lists classes, boxes and segments, and no output holds any; say "
+                         "which does under the graph's 'outputs', or use --json or --save");
+    cli_status status = save_batch(batch);
+    for (size_t i = 0; i < batch->count && status == CLI_DONE; i++)
+        status = show_result(batch, i, timing);
     return status;
 }

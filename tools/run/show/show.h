@@ -6,6 +6,8 @@
 #include "tools/run/debug/timing.h"
 #include "tools/run/stream.h"
 
+enum { RUN_DEFAULT_TOP = 5 };
+
 /* Refuses flags about results that are out of range, or do not go together. */
 cli_status run_check_show_flags(const run_flags *flags);
 
