@@ -39,7 +39,8 @@ static void warn_of_idle_flags(const run_session *session)
         bool applies;
         const char *message;
     } warnings[] = {
-        {flags->threshold >= 0 && no_boxes, "--threshold does nothing, as no output holds boxes"},
+        {flags->threshold >= 0 && no_boxes && !run_count_outputs(session, ACL_OUTPUT_MASK),
+         "--threshold does nothing, as no output holds boxes or a mask"},
         {flags->iou >= 0 && no_boxes, "--iou does nothing, as no output holds boxes"},
         {flags->top != RUN_DEFAULT_TOP && !run_count_outputs(session, ACL_OUTPUT_CLASSES),
          "--top does nothing, as no output holds classes"},
