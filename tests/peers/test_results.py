@@ -69,11 +69,15 @@ def expect_detections(name, answer, want, score_tolerance):
     (got,) = [output["detections"] for output in answer["outputs"].values() if "width" in output]
     assert len(classes) > 0
     assert sorted(found["index"] for found in got) == sorted(classes)
-    distances = np.abs(np.array([[found[edge] for edge in EDGES] for found in got]) - boxes[:, None])
+    distances = np.abs(
+        np.array([[found[edge] for edge in EDGES] for found in got]) - boxes[:, None]
+    )
     distances = distances.max(2) + 1e9 * (classes[:, None] != [found["index"] for found in got])
     partners = distances.argmin(1)
     error = np.abs(scores - [got[i]["score"] for i in partners]).max()
-    print(f"{name}: {len(got)} boxes within {distances.min(1).max():.4f} pixels, scores {error:.5f}")
+    print(
+        f"{name}: {len(got)} boxes within {distances.min(1).max():.4f} pixels, scores {error:.5f}"
+    )
     assert sorted(partners) == list(range(len(got)))
     assert distances.min(1).max() <= 1
     assert error <= score_tolerance
@@ -107,7 +111,9 @@ def follow(tmp_path):
     def call(heading):
         printed = []
         for command, _ in WALKTHROUGHS[heading]:
-            done = subprocess.run(shlex.split(command), cwd=tmp_path, capture_output=True, text=True)
+            done = subprocess.run(
+                shlex.split(command), cwd=tmp_path, capture_output=True, text=True
+            )
             assert (done.returncode, done.stderr) == (0, ""), command
             printed.append(done.stdout)
         return printed
@@ -233,9 +239,9 @@ def save_detector(path, heads, last_nodes):
     return path
 
 
-@pytest.fixture(params=[(288, 144), (96, 192)], ids=["wide", "tall"])
+@pytest.fixture(params=[(192, 64), (96, 192)], ids=["wide", "tall"])
 def picture(request, tmp_path):
-    """It shrinks by a whole factor, so that every letterbox has one exact ratio."""
+    """It shrinks by whole factors, which resize exactly: one level could change what survives."""
     noise = np.random.default_rng(1).integers(0, 256, (*request.param[::-1], 3), np.uint8)
     Image.fromarray(noise).save(tmp_path / "noise.png")
     return Image.fromarray(noise)

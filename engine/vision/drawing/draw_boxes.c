@@ -62,6 +62,15 @@ static acl_rectangle place_caption(const acl_canvas *canvas, const mark *marks, 
     return best;
 }
 
+/* A thin lining of the opposite lightness keeps a line visible on a ground of its own colour. */
+static void outline(const acl_canvas *canvas, const mark *self)
+{
+    int scale = acl_canvas_scale(canvas);
+    acl_rgb lining = acl_ink_on(self->color) == ACL_BLACK ? 0x202020 : 0xe0e0e0;
+    acl_canvas_outline(canvas, self->box, scale + 1 + scale / 4, lining);
+    acl_canvas_outline(canvas, self->box, scale, self->color);
+}
+
 void acl_draw_boxes(const acl_canvas *canvas, const acl_detection *detections, size_t count)
 {
     mark *marks = ACL_NEW_ARRAY(canvas->arena, mark, count);
@@ -79,7 +88,7 @@ void acl_draw_boxes(const acl_canvas *canvas, const acl_detection *detections, s
 
     /* The better lie on top of the worse, and every caption on top of the lines. */
     for (size_t i = count; i-- > 0;)
-        acl_canvas_outline(canvas, marks[i].box, acl_canvas_scale(canvas), marks[i].color);
+        outline(canvas, &marks[i]);
     for (size_t i = captioned; i-- > 0;)
         acl_caption_draw(canvas, &marks[i].caption, marks[i].plate, marks[i].color);
 }

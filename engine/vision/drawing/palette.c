@@ -21,7 +21,7 @@ static const acl_rgb colors[ACL_PALETTE_SIZE] = {
     0x007870, /* teal */
     0xb0a0ff, /* lavender */
     0x102080, /* navy */
-    0xa0a000, /* olive */
+    0xfff0c0, /* cream */
 };
 
 acl_rgb acl_palette_color(acl_palette *palette, size_t class_index)
