@@ -26,11 +26,23 @@ static acl_value *find_value(const acl_graph *graph, acl_speller *speller)
     return NULL;
 }
 
+/* A block's use is no value of its own, but the last of those inside is usually its result. */
+static void suggest_from_block(const acl_graph *graph, acl_speller *speller)
+{
+    const size_t length = strlen(speller->word);
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        const char *name = graph->nodes.items[i]->name;
+        if (strncmp(name, speller->word, length) == 0 && name[length] == '.')
+            speller->best = name;
+    }
+}
+
 void acl_add_output(acl_graph *checked, const char *name, acl_report *report)
 {
     acl_speller speller = {name};
     acl_value *value = find_value(checked, &speller);
     if (!value) {
+        suggest_from_block(checked, &speller);
         acl_report_error(report, (acl_location){.source = checked->source},
                          "there is no value '%s' to make an output of%s", name,
                          speller.best ? acl_speller_hint(&speller).text

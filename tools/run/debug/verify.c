@@ -103,10 +103,14 @@ static cli_status verify_by_reference(verifier *self)
     if (status == CLI_DONE)
         status = settle(
             self, acl_executor_observe(self->second, judge_observed, self, self->session->report));
+    const bool is_sound = status == CLI_DONE && self->verdict.fault.kind == RUN_SOUND;
     /* The outputs have been through a last change of layout or precision, or a download. */
-    for (size_t i = 0; status == CLI_DONE && i < acl_executor_output_count(executor); i++)
-        run_judge(&self->verdict, acl_plan_output_source(self->verdict.names.plan, i),
-                  acl_executor_output(executor, i), acl_executor_output(self->second, i), NULL);
+    for (size_t i = 0; is_sound && i < acl_executor_output_count(executor); i++) {
+        const char *name = acl_plan_output_source(self->verdict.names.plan, i);
+        self->verdict.compared -= find_record(self, name) != NULL; /* it counts once */
+        run_judge(&self->verdict, name, acl_executor_output(executor, i),
+                  acl_executor_output(self->second, i), NULL);
+    }
     return status;
 }
 
