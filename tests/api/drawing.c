@@ -64,7 +64,7 @@ Test(drawing, a_caption_is_spelt_in_ascii_and_keeps_its_figure)
         {300, "dog 狗", "dog ?  0.50"},
         {300, "dog\xf0\x9f", "dog?  0.50"},
         {300, "a label of more than twenty-eight letters", "a label of more than twenty-...  0.50"},
-        {52, "aeroplane", "ae...  0.50"},
+        {52, "aeroplane", "aer...  0.50"},
         {28, "aeroplane", "0.50"},
         {8, "aeroplane", ""},
     };

@@ -9,7 +9,12 @@
 
 enum { LONGEST_NAME = 28 };
 enum { MARGIN = 2, PLATE_HEIGHT = MARGIN + ACL_FONT_HEIGHT + 1 }; /* in dots */
-enum { FIRST_ACCENTED = 0xc0, FIRST_COMBINING = 0x300, LAST_COMBINING = 0x36f };
+enum {
+    FIRST_ACCENTED = 0xc0,
+    FIRST_COMBINING = 0x300,
+    LAST_COMBINING = 0x36f,
+    REPLACEMENT = 0xfffd
+};
 
 /* The letters of Latin-1 and Latin Extended-A, without their accents. */
 static const char unaccented[] =
@@ -33,7 +38,7 @@ static uint32_t next_character(const unsigned char **text)
     code &= code >= 0xf0 ? 0x07 : code >= 0xe0 ? 0x0f : 0x1f;
     while ((**text & 0xc0) == 0x80)
         code = code << 6 | (*(*text)++ & 0x3f);
-    return code;
+    return code < 0x80 ? REPLACEMENT : code; /* it was cut off */
 }
 
 /* Writes up to two letters. False if the font has nothing like the character. */

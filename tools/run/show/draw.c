@@ -86,7 +86,8 @@ static acl_status draw_layers(const run_result *result, acl_output_kind kind, ac
     acl_status status = ACL_OK;
     for (size_t i = 0; i < result->output_count && status == ACL_OK; i++) {
         const run_output *output = &result->outputs[i];
-        if (output->kind != kind || !output->item_count || (kind == ACL_OUTPUT_PICTURE && *drawn))
+        bool is_of_kind = output->decoded && output->item_count && output->kind == kind;
+        if (!is_of_kind || (kind == ACL_OUTPUT_PICTURE && *drawn))
             continue;
         acl_image *under = *drawn;
         status = acl_result_draw(output->decoded[0], under ? under : result->image, drawn,
