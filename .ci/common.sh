@@ -4,6 +4,11 @@
 : "${root:?}"
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/aclengine
 
+# Several stages build the same sources with the same flags, in different folders.
+export PATH="/usr/lib/ccache:${PATH#/usr/lib/ccache:}" CCACHE_BASEDIR="$root" CCACHE_NOHASHDIR=1
+# Libtool runs for every file, and takes twice as long under bash.
+export CONFIG_SHELL=/bin/sh
+
 . "$root/scripts/packages.sh"
 . "$root/scripts/build.sh"
 
@@ -24,15 +29,18 @@ install_build_packages() {
     install_packages $build_packages libcriterion-dev git
 }
 
+# need_shared: skips the stage unless the outside checks and their data lie beside the checkout, or
+# where ACL_SHARED says.
+need_shared() {
+    # shellcheck disable=SC2034 # for the stage
+    shared=${ACL_SHARED:-$root/../shared}
+    [ -d "$shared/acceptance" ] || skip "there is no $shared/acceptance"
+}
+
 # use_pocl: an OpenCL device, without which the tests that need one fail instead of being skipped.
 use_pocl() {
     install_packages ocl-icd-libopencl1 pocl-opencl-icd
     export ACL_TEST_NEEDS_OPENCL=1
-}
-
-# compiler NAME: the command to compile with, through ccache where there is one.
-compiler() {
-    if command -v ccache >/dev/null; then echo "ccache $1"; else echo "$1"; fi
 }
 
 # sources PATTERN...: the project's files that match, committed or not.

@@ -1,5 +1,8 @@
 # shellcheck shell=sh
 # Installs Debian and Ubuntu packages, for bootstrap and the scripts of .ci/.
+# The script that sources this sets $root, the top of the tree.
+
+: "${root:?}"
 
 has_apt() {
     command -v apt-get >/dev/null && command -v dpkg-query >/dev/null
@@ -33,6 +36,7 @@ install_packages() (
         exit 1
     fi
     echo "Installing missing packages: $*" >&2
+    exec 9<"$root/bootstrap" && flock 9 # apt fails, rather than waits, beside another
     as_root apt-get -qq update || echo "warning: the package lists could not all be updated" >&2
     as_root env DEBIAN_FRONTEND=noninteractive \
         apt-get -qq -o DPkg::Lock::Timeout=300 install --no-install-recommends "$@" >/dev/null

@@ -1,13 +1,23 @@
 # shellcheck shell=sh
-# The tests as an aarch64 build, on a plain ARMv8.0 core and on one with dot products and fp16.
-# Then the hot loops of that build, against their bounds.
+# The tests as an aarch64 build, on a plain ARMv8.0 core and on one with dot products and fp16, and
+# the i8mm kernels on a core that has those. Then the hot loops of that build, against their bounds.
 . .ci/common.sh
 
 .ci/cross-configure aarch64 build-aarch64
-for cpu in cortex-a53 cortex-a76; do
-    echo "On $cpu"
-    QEMU_CPU=$cpu make_in build-aarch64 check
-done
+echo "On cortex-a53"
+QEMU_CPU=cortex-a53 make_in build-aarch64 check
+
+# on CPU PROGRAM [ARGUMENT...]
+on() (
+    echo "On $*"
+    export QEMU_CPU="$1"
+    shift
+    cd build-aarch64 && ./emulate "$@"
+)
+
+on cortex-a76 tests/unit
+on cortex-a76 tests/check-kernels --isa dotprod
+on max tests/check-kernels --isa i8mm lowp
 
 install_packages llvm-19 python3
 python3 -B tests/bench/neon/loops.py build-aarch64

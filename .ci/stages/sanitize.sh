@@ -4,7 +4,7 @@
 
 install_build_packages
 use_pocl
-configure_in build-sanitize --disable-shared --with-criterion CC="$(compiler gcc)" \
+configure_in build-sanitize --disable-shared --with-criterion \
     CFLAGS="-O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
 
 # Criterion takes a case that leaks for a pass unless it aborts. The tests ask for more memory
