@@ -1,11 +1,21 @@
 /* aclengine: neural-network inference on CPUs and GPUs.
  *
- * Load a model, create an executor for it, fill the inputs, run, and read the outputs.
+ * Load a model, create an executor for it, fill the inputs, run, and read the outputs:
+ *
+ *     acl_model_load("net.yaml", NULL, &model, report);
+ *     acl_executor_create(model, NULL, &executor, report);
+ *     acl_executor_set_image(executor, 0, 0, image, report);    or write acl_executor_input()->data
+ *     acl_executor_run(executor, report);
+ *     acl_executor_top_classes(executor, 0, 0, best, 5);        or read acl_executor_output()->data
+ *
+ * Build with `pkg-config --cflags --libs aclengine`, as C or as C++.
  *
  * - A model is immutable and may be shared by threads. An executor is used by one thread at a time.
  * - A function that can fail returns an acl_status and explains itself in the acl_report it is
  *   given, which may be NULL. On failure it leaves NULL in the handle it would have returned.
  * - Options may be NULL, for the defaults. Every acl_*_destroy takes NULL.
+ * - A handle that is not const is the caller's to destroy. Inputs and outputs go by their index, in
+ *   the graph's order; an `item` is an index into the batch.
  * - Structures that the library returns by pointer belong to the handle they came from, and live as
  *   long as it does. New releases may add fields at their ends, so never copy or allocate one.
  * - A function that takes an index returns NULL when it is out of range.
@@ -43,7 +53,7 @@ typedef enum acl_status {
     ACL_DEVICE_ERROR = 6,  /* a device or its driver failed */
 } acl_status;
 
-ACL_API const char *acl_status_name(acl_status status);
+ACL_API const char *acl_status_name(acl_status status); /* in words: "out of memory" */
 
 typedef enum acl_severity {
     ACL_SEVERITY_ERROR = 0,
@@ -53,10 +63,10 @@ typedef enum acl_severity {
 
 typedef struct acl_diagnostic {
     acl_severity severity;
-    const char *file; /* or NULL */
-    int line, column; /* from 1, in characters; 0 where there is none */
-    const char *node; /* or NULL */
-    const char *message;
+    const char *file;       /* or NULL */
+    int line, column;       /* from 1, in characters; 0 where there is none */
+    const char *node;       /* or NULL */
+    const char *message;    /* one line, without the place or the severity */
     const char *text;       /* as a compiler would print it, with the source line and a newline */
     const char *color_text; /* the same, with a terminal's colours */
 } acl_diagnostic;
@@ -66,7 +76,7 @@ typedef struct acl_report acl_report;
 
 ACL_API acl_report *acl_report_create(void); /* NULL if memory ran out */
 ACL_API void acl_report_destroy(acl_report *report);
-ACL_API void acl_report_clear(acl_report *report);
+ACL_API void acl_report_clear(acl_report *report); /* its log stays */
 ACL_API size_t acl_report_count(const acl_report *report);
 ACL_API const acl_diagnostic *acl_report_diagnostic(const acl_report *report, size_t index);
 
@@ -137,6 +147,7 @@ ACL_API const acl_tensor *acl_tensor_file_tensor(const acl_tensor_file *file, si
 /* A decoded PNG, JPEG, BMP or PNM picture, or a frame of the caller's. Threads may share one. */
 typedef struct acl_image acl_image;
 
+/* The format is told by the content. The bytes are not needed afterwards. */
 ACL_API acl_status acl_image_load(const char *path, acl_image **image, acl_report *report);
 ACL_API acl_status acl_image_load_memory(const void *bytes, size_t size, acl_image **image,
                                          acl_report *report);
@@ -163,7 +174,8 @@ typedef enum acl_yuv_space {
 ACL_API acl_status acl_image_wrap(acl_pixel_format format, int width, int height,
                                   const void *pixels, size_t stride, acl_image **image,
                                   acl_report *report);
-/* `chroma` has a U and then a V for every 2 by 2 pixels. */
+/* `chroma` has a U and then a V for every 2 by 2 pixels; an odd width or height is rounded up for
+ * it. Most cameras, and OpenCV's COLOR_YUV2RGB_NV12, mean ACL_YUV_BT601. */
 ACL_API acl_status acl_image_wrap_nv12(acl_yuv_space space, int width, int height, const void *luma,
                                        size_t luma_stride, const void *chroma, size_t chroma_stride,
                                        acl_image **image, acl_report *report);
@@ -171,7 +183,8 @@ ACL_API acl_status acl_image_wrap_nv12(acl_yuv_space space, int width, int heigh
 ACL_API void acl_image_destroy(acl_image *image);
 ACL_API int acl_image_width(const acl_image *image); /* as it is shown, after EXIF orientation */
 ACL_API int acl_image_height(const acl_image *image);
-/* Writes the picture as it is shown, in any of the formats. */
+/* Writes the picture as it is shown, in any of the formats, into acl_image_height() rows that are
+ * `stride` bytes apart. Alpha is 255 if the picture has none. It allocates nothing. */
 ACL_API acl_status acl_image_copy_pixels(const acl_image *image, acl_pixel_format format,
                                          void *pixels, size_t stride, acl_report *report);
 /* Writes a PNG file. An existing file is replaced only by a whole one. */
@@ -355,12 +368,13 @@ typedef struct acl_executor acl_executor;
 /* Free extents are bound by the options, then by the graph's defaults; a free batch is then 1. */
 ACL_API acl_status acl_executor_create(const acl_model *model, const acl_options *options,
                                        acl_executor **executor, acl_report *report);
-/* Another executor with its own inputs, outputs and threads, that shares the packed weights. */
+/* Another executor with its own inputs, outputs and threads, that shares the packed weights. The
+ * two may run at the same time, and either may be destroyed first. */
 ACL_API acl_status acl_executor_clone(const acl_executor *original, acl_executor **clone,
                                       acl_report *report);
 /* Another executor of the same model, made as by acl_executor_create with these options: for other
  * extents, usually. It shares the original's packed weights wherever the algorithm stays the same.
- * Either may be destroyed first. */
+ * No option is inherited. Either may be destroyed first, and the model need not have been kept. */
 ACL_API acl_status acl_executor_derive(const acl_executor *original, const acl_options *options,
                                        acl_executor **derived, acl_report *report);
 ACL_API void acl_executor_destroy(acl_executor *executor);
@@ -389,7 +403,7 @@ ACL_API acl_status acl_executor_set_input_buffer(acl_executor *executor, size_t 
 ACL_API acl_status acl_executor_set_output_buffer(acl_executor *executor, size_t output, void *data,
                                                   size_t bytes, acl_report *report);
 
-/* Allocates nothing. */
+/* Returns when the outputs are on the host. It allocates nothing, and only a device can fail. */
 ACL_API acl_status acl_executor_run(acl_executor *executor, acl_report *report);
 
 /* Is shown a value that a step has just made: on the host, and under the name and in the layout
