@@ -119,7 +119,9 @@ acl_status acl_executor_run(acl_executor *executor, acl_report *report)
 {
     if (!executor)
         return acl_bad_argument(report, "acl_executor_run needs an executor");
-    return acl_runner_run(executor->runner, report) ? ACL_OK : ACL_DEVICE_ERROR;
+    if (acl_runner_run(executor->runner, report))
+        return ACL_OK;
+    return executor->runner->has_moved ? ACL_BAD_ARGUMENT : ACL_DEVICE_ERROR;
 }
 
 double acl_executor_compute_milliseconds(const acl_executor *executor)

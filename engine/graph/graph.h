@@ -117,6 +117,12 @@ typedef struct acl_output {
     acl_presentation presentation;
 } acl_output;
 
+/* Another name by which a user knows a value: that of a block's use, or an imported file's own. */
+typedef struct acl_alias {
+    const char *name;
+    const acl_value *value; /* of the source graph */
+} acl_alias;
+
 struct acl_graph {
     acl_arena *arena;
     const acl_source *source;
@@ -124,6 +130,7 @@ struct acl_graph {
     acl_node_list nodes;
     ACL_LIST(acl_input) inputs;
     ACL_LIST(acl_output) outputs;
+    ACL_LIST(acl_alias) aliases;
 
     const char *weights_file; /* as `weights` gives it, or NULL */
     acl_location weights_where;

@@ -412,7 +412,8 @@ ACL_API acl_status acl_executor_run(acl_executor *executor, acl_report *report);
 typedef void acl_observer(void *context, size_t step, const acl_tensor *value);
 
 /* Runs the same kernels slowly, and shows each value of the graph that exists between steps. Those
- * that are fused away are not shown. */
+ * that are fused away are not shown. The reference back end shows its values in place, so its later
+ * nodes read what an observer writes there. */
 ACL_API acl_status acl_executor_observe(acl_executor *executor, acl_observer *observer,
                                         void *context, acl_report *report);
 /* How long the last run took, without copies to and from a device. */

@@ -5,7 +5,6 @@
 #include "tools/common/json.h"
 #include "tools/common/text.h"
 #include "tools/run/class_names.h"
-#include "tools/run/debug/debug.h"
 
 #include <libgen.h>
 #include <stdio.h>

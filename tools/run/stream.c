@@ -275,7 +275,7 @@ cli_status run_stream(run_session *session, run_sources *sources, const run_sink
 {
     stream flow = {session, sources, sink, RUN_NO_INPUT,
                    .intake = {sources, .named_too = session->input_count == 1}};
-    bool random = session->flags->bench && !sources->count && !sources->list;
+    bool random = run_is_debugging(session->flags) && !sources->count && !sources->list;
 
     cli_status status = sort_sources(&flow);
     if (status == CLI_DONE && !random)

@@ -14,11 +14,6 @@ cli_status run_check_debug_flags(run_flags *flags)
     return flags->trace ? run_check_trace(flags->trace) : CLI_DONE;
 }
 
-bool run_is_debugging(const run_flags *flags)
-{
-    return flags->bench || flags->engine.profile || flags->trace || flags->verify;
-}
-
 cli_status run_debug(const run_batch *batch, const run_timing *timing)
 {
     const run_flags *flags = batch->session->flags;

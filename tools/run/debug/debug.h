@@ -9,9 +9,6 @@
 /* Refuses flags that do not go together, and turns on those that others imply. */
 cli_status run_check_debug_flags(run_flags *flags);
 
-/* Whether the flags need one executor, with the machine to itself. */
-bool run_is_debugging(const run_flags *flags);
-
 /* For a batch that has been run and shown. */
 cli_status run_debug(const run_batch *batch, const run_timing *timing);
 

@@ -161,7 +161,7 @@ void run_print_json(const run_result *result)
     if (result->drawing)
         cli_json_set(object, "drawing", cli_json_text(result->drawing));
     cli_json_set(object, "isa", cli_json_text(acl_plan_isa(plan)));
-    cli_json_set(object, "threads", json_integer(acl_plan_threads(plan)));
+    cli_json_set(object, "threads", json_integer(run_session_threads(session)));
     cli_json_set(object, "device", cli_json_text(acl_plan_device(plan)));
     if (session->flags->bench) {
         cli_json_set(object, "load_ms", cli_json_number(timing->load));
