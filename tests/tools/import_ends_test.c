@@ -1,3 +1,99 @@
-/* acl-import's flags for preprocessing and results. */
+/* acl-import's presets and flags, and the warnings about a graph's ends. */
 
-#include <criterion/criterion.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "tests/tools/tool.h"
+
+#define ACL_IMPORT(...) RUN_TOOL("tools/acl-import", "in.yaml", "-o", "out.yaml", __VA_ARGS__)
+
+TestSuite(import_ends, .init = tool_enter_scratch, .fini = tool_leave_scratch);
+
+static void expect_written(const tool_outcome *outcome, const char *const *parts)
+{
+    cr_assert_eq(outcome->status, 0, "%s", outcome->err);
+    char *written = tool_read("out.yaml");
+    for (; *parts; parts++)
+        EXPECT_HOLDS(written, *parts);
+    free(written);
+}
+
+#define EXPECT_WRITTEN(outcome, ...) expect_written(outcome, TOOL_WORDS(__VA_ARGS__))
+
+static const char classifier[] = "inputs: {x: {shape: [1, 3, h, w]}}\n"
+                                 "nodes: [{op: global_avg_pool}, {name: y, op: flatten}]\n"
+                                 "outputs: [y]\n";
+
+Test(import_ends, flags_override_a_preset)
+{
+    tool_write_graph("in.yaml", classifier);
+    tool_write("names.txt", "red\ngreen\nblue\n");
+    EXPECT_WRITTEN(ACL_IMPORT("--preset", "imagenet", "--labels", "names.txt"), "{w: 224, h: 224}",
+                   "{fit: crop, resize: 256, range: [0, 1], mean: [0.485,",
+                   "softmax: true, labels: [red, green, blue]");
+    EXPECT_WRITTEN(ACL_IMPORT("--preset", "inception", "--size", "299"),
+                   "{fit: crop, resize: 342, range: [-1, 1]}");
+    EXPECT_WRITTEN(ACL_IMPORT("--preset", "imagenet", "--fit", "stretch", "--mean", "0.5"),
+                   "{range: [0, 1], mean: 0.5, std: [0.229,");
+}
+
+Test(import_ends, a_preset_leaves_bytes_and_probabilities_alone)
+{
+    tool_write_graph("in.yaml", "inputs: {x: {shape: [1, 3, 7, 7], type: u8, scale: 0.0078125,"
+                                " zero_point: 128}}\nnodes: [{op: dequantize}, {op: flatten},"
+                                " {name: y, op: softmax}]\noutputs: [y]\n");
+    EXPECT_WRITTEN(ACL_IMPORT("--preset", "imagenet"), "{fit: crop, resize: 8}", "outputs: [y]");
+}
+
+Test(import_ends, boxes_find_their_scores_and_anchors_survive_quantising)
+{
+    tool_write_graph("in.yaml", "inputs: {x: {shape: [1, 3, 2, 2]}}\n"
+                                "constants: {a: {shape: [3, 4], value: 0.5}}\n"
+                                "nodes: [{name: b, op: reshape, shape: [1, 3, 4]},"
+                                " {name: s, op: matmul, in: [b, {shape: [4, 2], value: 1}]}]\n"
+                                "outputs: [s, b]\n");
+    const char *expected = "boxes: {decode: ssd, scores: s, activation: sigmoid, background: 0, "
+                           "anchors: a, threshold: 0.4, iou: 0.6}";
+    EXPECT_WRITTEN(ACL_IMPORT("--preset", "ssd", "--with", "anchors=a", "--threshold", "0.4"),
+                   expected);
+    cr_assert_eq(rename("out.yaml", "float.yaml") | rename("out.safetensors", "float.weights"), 0);
+    tool_write_picture("p.pgm", 2, 2, 200);
+    EXPECT_WRITTEN(RUN_TOOL("tools/acl-quantize", "float.yaml", "--weights", "float.weights",
+                            "p.pgm", "-o", "out.yaml"),
+                   expected);
+}
+
+Test(import_ends, a_mistake_writes_nothing)
+{
+    tool_write_graph("in.yaml", classifier);
+    EXPECT_FAILURE(ACL_IMPORT("--fit", "corp"), 2, "--fit", "did you mean 'crop'");
+    EXPECT_FAILURE(ACL_IMPORT("--threshold", "0.5"), 2, "--kind");
+    EXPECT_FAILURE(ACL_IMPORT("--preset", "yolov5"), 1, "f32[1,3]", "objectness");
+    EXPECT_FAILURE(ACL_IMPORT("--from", "z"), 1, "no output 'z'", "'y'");
+    EXPECT_FAILURE(ACL_IMPORT("--labels", "absent.txt"), 1, "absent.txt");
+    cr_expect_neq(access("out.yaml", F_OK), 0);
+}
+
+Test(import_ends, mixed_units_and_miscounted_labels_get_a_warning)
+{
+    static const char *const cases[][3] = {
+        {"mean: 123.7", "[a, b, c]", "say `range: [0, 255]`"},
+        {"range: [0, 255], mean: 0.485", "[a, b, c]", "say `range: [0, 1]`"},
+        {"mean: 0.485, std: 58", "[a, b, c]", "`std` holds 58"},
+        {"", "[a, b]", "2 labels for 3 classes"},
+        {"range: [0, 255], mean: 123.7, std: 1", "[a, b, c]", NULL},
+        {"mean: 0.485, std: 0.229", "[a, b, c]", NULL},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        char graph[256];
+        snprintf(graph, sizeof graph,
+                 "inputs: {x: {shape: [1, 3, 1, 1], image: {%s}}}\noutputs: {x: {labels: %s}}\n",
+                 cases[i][0], cases[i][1]);
+        tool_write_graph("in.yaml", graph);
+        const tool_outcome *outcome = ACL_CHECK("--strict", "in.yaml");
+        cr_expect_eq(outcome->status, cases[i][2] != NULL, "%s", outcome->err);
+        if (cases[i][2])
+            EXPECT_HOLDS(outcome->err, cases[i][2]);
+    }
+}

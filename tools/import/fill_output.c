@@ -12,6 +12,7 @@
 typedef struct result_output {
     import_filling *filling;
     acl_graph *graph;
+    acl_bindings sizes;       /* at which the graph is valid, if any were found */
     const acl_graph *checked; /* for the outputs' shapes, where those are known */
     size_t index;
 } result_output;
@@ -94,15 +95,15 @@ static void destroy_report(void *report)
     acl_report_destroy(report);
 }
 
-static const acl_graph *check_quietly(const acl_graph *graph)
+/* Returns a report of its own. */
+static acl_report *check(result_output *self)
 {
-    acl_report *ignored = cli_need(acl_report_create());
-    acl_arena_defer(graph->arena, destroy_report, ignored);
-    static const acl_bindings nothing_given;
-    acl_validation validation = {ACL_FOR_LOADING, &nothing_given, false, acl_backend_names};
-    acl_bindings guessed = import_guess_extents(graph->arena, graph, &validation);
-    validation.bindings = &guessed;
-    return acl_validate(graph->arena, graph, &validation, ignored);
+    acl_arena *arena = self->graph->arena;
+    acl_report *report = cli_need(acl_report_create());
+    acl_arena_defer(arena, destroy_report, report);
+    acl_validation validation = {ACL_FOR_LOADING, &self->sizes, false, acl_backend_names};
+    self->checked = acl_validate(arena, self->graph, &validation, report);
+    return report;
 }
 
 /* ---- Choosing outputs ----------------------------------------------------------------------- */
@@ -306,9 +307,20 @@ bool import_fill_output(import_filling *filling)
     if (!kind && !flags->from && !flags->labels && !flags->softmax && !flag(filling, NULL) &&
         flags->with.count == 0)
         return true;
-    result_output self = {filling, filling->graph, check_quietly(filling->graph)};
+    result_output self = {filling, filling->graph};
+    self.sizes = import_guess_extents(self.graph->arena, self.graph,
+                                      &(acl_validation){.bindings = &self.sizes});
+    bool was_valid = acl_report_errors(check(&self)) == 0;
     if (!flags->from)
         guess_output(&self, kind && strcmp(kind, "boxes") == 0);
-    return (!flags->from || find_named(&self, flags->from)) && declare(&self, kind) &&
-           (!flags->labels || read_labels(&self, flags->labels));
+    if ((flags->from && !find_named(&self, flags->from)) || !declare(&self, kind) ||
+        (flags->labels && !read_labels(&self, flags->labels)))
+        return false;
+
+    /* Later, a declaration that fits at no size would pass for a model that needs other sizes. */
+    acl_report *faults = check(&self);
+    if (!was_valid || acl_report_errors(faults) == 0)
+        return true;
+    acl_report_merge(filling->report, faults);
+    return false;
 }
