@@ -99,7 +99,7 @@ static bool takes_levels(const acl_desc *desc, const acl_image_spec *spec)
 static bool apply_preset(const picture_input *self, const import_preset *preset)
 {
     const char *origin = acl_format(self->filling->graph->arena, "--preset %s", preset->name);
-    self->input->image = NULL;
+    self->input->image = ACL_NEW(self->filling->graph->arena, acl_image_spec);
     if (!amend(self, origin, preset->image))
         return false;
     const acl_image_spec *without_levels = self->input->image;
