@@ -166,7 +166,7 @@ static cli_status run(const run_flags *flags)
 int main(int argc, char **argv)
 {
     cli_start("acl-run");
-    run_flags flags = {.top = 5, .threshold = -1, .iou = -1, .tolerance = -1};
+    run_flags flags = {.top = RUN_DEFAULT_TOP, .threshold = -1, .iou = -1, .tolerance = -1};
     cli_words operands = {0};
     cli_status status;
     if (parse_flags(argc, argv, &flags, &operands, &status))
