@@ -12,6 +12,12 @@ field() {
     printf '%s\n' "$report" | grep -o "\"$1\": *[0-9.e+-]*" | sed -n '1s/.*: *//p'
 }
 
+# measure [OPTION...]: times $network on $threads threads.
+measure() {
+    "$build/tools/acl-run" "$graphs/$network.yaml" --random-weights --backend cpu \
+        --threads "$threads" --bench 20 --profile --json "$@"
+}
+
 ceiling=$("${build}/tests/bench/ceiling") || ceiling=0
 "$build/tools/acl-run" --version
 uname -m
@@ -23,8 +29,8 @@ echo '|---|---|---|---|---|---|---|'
 for network in resnet18 resnet50 mobilenet_v2 mobilenet_v3_large efficientnet_b0 squeezenet1_1 \
     shufflenet_v2 vit_small; do
     for threads in ${THREADS:-$(printf '1\n%s\n' "$(nproc)" | uniq)}; do
-        report=$("$build/tools/acl-run" "$graphs/$network.yaml" --random-weights --backend cpu \
-            --threads "$threads" --bench 20 --profile --json "$@")
+        # Warnings, such as of absent labels, would break up the table.
+        report=$(measure "$@" 2>/dev/null) || measure "$@"
         printf '%s\n' "$report" | grep -o '"multiply_adds": *[0-9]*' | LC_ALL=C awk -F: \
             -v network="$network" -v threads="$threads" -v ceiling="$ceiling" \
             -v ms="$(field median)" -v load="$(field load_ms)" -v first="$(field first_run_ms)" \
