@@ -143,7 +143,8 @@ Test(run_inputs, a_model_without_inputs_just_runs)
     tool_write_pairs("empty.safetensors", TOOL_WORDS(NULL));
     const tool_outcome *outcome = ACL_RUN("--json", "none.yaml");
     tool_expect_json(outcome, "0/input", "null");
-    tool_expect_json(outcome, "0/outputs/y", "{'type': 'f32', 'shape': [], 'values': [9.0]}");
+    tool_expect_json(outcome, "0/outputs/y",
+                     "{'kind': 'tensor', 'type': 'f32', 'shape': [], 'values': [9.0]}");
     tool_expect_lines(ACL_RUN("--json", "none.yaml", "empty.safetensors"), 0, 1);
     EXPECT_FAILURE(ACL_RUN("none.yaml", "a.npy"), 1, "takes no inputs");
 }
