@@ -49,4 +49,5 @@ include tools/module.am
 include samples/module.am
 include graphs/module.am
 include docs/module.am
+include packaging/module.am
 include tests/module.am

@@ -37,6 +37,7 @@ Test(command_line, wrong_usage_exits_2_and_says_what_was_meant)
     EXPECT_FAILURE(ACL_RUN(model, "--save", "--json"), 2, "--save needs a value");
     EXPECT_FAILURE(ACL_RUN(model, "--top=0"), 2, "from 1");
     EXPECT_FAILURE(ACL_RUN(model, "--bench", "3x"), 2, "'3x'");
+    EXPECT_FAILURE(ACL_RUN("--help=zsh"), 2, "man, bash");
     EXPECT_FAILURE(ACL_RUN(model, "--json=no"), 2, "takes no value");
     EXPECT_FAILURE(ACL_RUN(model, "--weights", "w", "--random-weights"), 2, "not both");
     EXPECT_FAILURE(ACL_CHECK(model, "--dim", "batch"), 2, "batch=4");

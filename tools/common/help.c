@@ -20,6 +20,50 @@ char *cli_choices_text(const cli_option *option)
     return text;
 }
 
+char *cli_option_text(const cli_option *option)
+{
+    char *text = cli_format("%s", option->help);
+    if (option->choice) {
+        char *choices = cli_choices_text(option);
+        cli_append(&text, ": %s", choices);
+        free(choices);
+    }
+    return text;
+}
+
+const cli_option *cli_listed_option(const cli_command *command, size_t index)
+{
+    static const cli_option questions[] = {
+        {"help", NULL,
+         "print this text; --help=man prints it as a man page, and --help=bash as completions",
+         'h'},
+        {"version", NULL, "print the version"},
+    };
+    if (index < command->option_count)
+        return &command->options[index];
+    index -= command->option_count;
+    return index < CLI_COUNT(questions) ? &questions[index] : NULL;
+}
+
+/* Operands are named in capitals, so a first word in small letters is a subcommand. */
+static int subcommand_length(const cli_command *command)
+{
+    return (int)strspn(command->operands, "abcdefghijklmnopqrstuvwxyz");
+}
+
+char *cli_command_name(const cli_command *command, const char *separator)
+{
+    int length = subcommand_length(command);
+    return cli_format("%s%s%.*s", cli_program_name(), length ? separator : "", length,
+                      command->operands);
+}
+
+const char *cli_command_operands(const cli_command *command)
+{
+    const char *rest = command->operands + subcommand_length(command);
+    return rest + strspn(rest, " ");
+}
+
 /* Prints words from HELP_COLUMN on, given that the cursor is at `column`. */
 static void print_wrapped(const char *text, int column)
 {
@@ -45,12 +89,7 @@ static void print_option(const cli_option *option)
     if (option->argument)
         cli_append(&form, " %s", option->argument);
 
-    char *help = cli_format("%s", option->help);
-    if (option->choice) {
-        char *choices = cli_choices_text(option);
-        cli_append(&help, ": %s", choices);
-        free(choices);
-    }
+    char *help = cli_option_text(option);
     fputs(form, stdout);
     print_wrapped(help, (int)strlen(form));
     free(help);
@@ -59,12 +98,11 @@ static void print_option(const cli_option *option)
 
 void cli_print_help(const cli_command *command)
 {
-    printf("Usage: %s [OPTION...] %s\n\n%s\nOptions:\n", cli_program_name(), command->operands,
+    char *name = cli_command_name(command, " ");
+    printf("Usage: %s [OPTION...] %s\n\n%s\nOptions:\n", name, cli_command_operands(command),
            command->description);
-    for (size_t i = 0; i < command->option_count; i++)
-        print_option(&command->options[i]);
-    print_option(&(cli_option){"help", NULL, "print this text", 'h'});
-    print_option(&(cli_option){"version", NULL, "print the version"});
-    printf("\nExamples:\n%s\nExit status: 0 done, 1 refused with a message, 2 wrong usage.\n",
-           command->examples);
+    free(name);
+    for (size_t i = 0; cli_listed_option(command, i); i++)
+        print_option(cli_listed_option(command, i));
+    printf("\nExamples:\n%s\nExit status: " CLI_EXIT_STATUSES "\n", command->examples);
 }

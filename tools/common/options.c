@@ -33,11 +33,13 @@ static const cli_option *find_option(const cli_command *command, const char *spe
 
 static cli_status refuse_unknown(const cli_command *command, const char *spelling)
 {
+    if (strcmp(spelling, "--help") == 0)
+        return cli_usage_error("--help takes man, bash or no value");
+    if (strcmp(spelling, "--version") == 0)
+        return cli_usage_error("--version takes no value");
     cli_suggestion suggestion = {spelling + strspn(spelling, "-")};
-    for (size_t i = 0; i < command->option_count; i++)
-        cli_consider(&suggestion, command->options[i].name);
-    cli_consider(&suggestion, "help");
-    cli_consider(&suggestion, "version");
+    for (size_t i = 0; cli_listed_option(command, i); i++)
+        cli_consider(&suggestion, cli_listed_option(command, i)->name);
     if (!suggestion.best)
         return cli_usage_error("unknown option '%s'", spelling);
     return cli_usage_error("unknown option '%s'; did you mean '--%s'?", spelling, suggestion.best);
@@ -105,17 +107,29 @@ static cli_status take_option(const cli_command *command, char ***cursor)
     return store(option, value);
 }
 
+static void print_version(const cli_command *command)
+{
+    (void)command;
+    printf("%s (aclengine) %s\n", cli_program_name(), acl_version_string());
+}
+
 /* --help and --version are answered whatever else is on the line. */
 static bool answer_question(const cli_command *command, char **words)
 {
+    static const struct {
+        const char *spelling;
+        void (*answer)(const cli_command *);
+    } questions[] = {
+        {"--help", cli_print_help},       {"-h", cli_print_help},
+        {"--help=man", cli_print_manual}, {"--help=bash", cli_print_completion},
+        {"--version", print_version},
+    };
     for (; *words && strcmp(*words, "--") != 0; words++) {
-        if (strcmp(*words, "--help") == 0 || strcmp(*words, "-h") == 0) {
-            cli_print_help(command);
-            return true;
-        }
-        if (strcmp(*words, "--version") == 0) {
-            printf("%s (aclengine) %s\n", cli_program_name(), acl_version_string());
-            return true;
+        for (size_t i = 0; i < CLI_COUNT(questions); i++) {
+            if (strcmp(*words, questions[i].spelling) == 0) {
+                questions[i].answer(command);
+                return true;
+            }
         }
     }
     return false;
