@@ -50,4 +50,5 @@ include samples/module.am
 include graphs/module.am
 include docs/module.am
 include packaging/module.am
+include tools/python/module.am
 include tests/module.am

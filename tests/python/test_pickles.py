@@ -1,0 +1,67 @@
+"""A pickled model works where its files are not."""
+
+import pickle
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import onnx
+import pytest
+from onnx import helper, numpy_helper
+
+import aclengine
+from conftest import FASHION
+
+
+def twice_pickled(thing):
+    return pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(thing))))
+
+
+@pytest.mark.parametrize("naming", ["beside", "above", "absolute", "option"])
+def test_weights_and_labels_travel(tmp_path, fashion, pictures, naming):
+    home = tmp_path / "home"
+    (home / "graphs").mkdir(parents=True)
+    folder = home / "graphs" if naming in ("beside", "absolute") else home
+    prefix = {"beside": "", "absolute": f"{folder}/"}.get(naming, "../")
+    text = (FASHION / "fashion.yaml").read_text()
+    for name in ("fashion.safetensors", "labels.txt"):
+        shutil.copy(FASHION / name, folder)
+        text = text.replace(name, prefix + name)
+    (home / "graphs/net.yaml").write_text(text)
+    weights = (home / "fashion.safetensors").rename(home / "w") if naming == "option" else None
+
+    model = aclengine.Model(home / "graphs/net.yaml", weights=weights)
+    shutil.rmtree(home)
+    assert twice_pickled(model).executor().classify(pictures) == fashion.executor().classify(
+        pictures
+    )
+
+
+def test_external_data_travels_to_another_process(tmp_path):
+    weights = np.arange(600 * 600, dtype=np.float32).reshape(600, 600)  # too large to be read ahead
+    x, y = (helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, 600]) for name in "xy")
+    node = helper.make_node("MatMul", ["x", "w"], ["y"])
+    graph = helper.make_graph([node], "net", [x], [y], [numpy_helper.from_array(weights, "w")])
+    (tmp_path / "home/data").mkdir(parents=True)
+    proto = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)])
+    onnx.save(proto, tmp_path / "home/net.onnx", save_as_external_data=True, location="data/w")
+
+    executor = aclengine.Model(tmp_path / "home/net.onnx").executor(threads=1)
+    shutil.rmtree(tmp_path / "home")
+    script = """\
+import pickle, sys, numpy
+executor = pickle.load(sys.stdin.buffer)
+print(executor.plan.threads, executor.run(numpy.eye(1, 600, 2))["y"][0, 5])
+"""
+    pickled = pickle.dumps(twice_pickled(executor))
+    assert subprocess.check_output([sys.executable, "-c", script], input=pickled) == b"1 1205.0\n"
+
+
+def test_a_model_from_bytes_pickles(fashion, pictures):
+    graph = (FASHION / "fashion.yaml").read_bytes().replace(b"labels: labels.txt, ", b"")
+    weights = bytearray((FASHION / "fashion.safetensors").read_bytes())
+    model = aclengine.Model.from_bytes(graph, weights)
+    weights.clear()
+    expected = fashion.executor().run(pictures)
+    np.testing.assert_equal(twice_pickled(model).executor().run(pictures), expected)

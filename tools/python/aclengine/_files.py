@@ -1,0 +1,93 @@
+"""Carries the files that a model was read from to a process that lacks them."""
+
+import os
+import pickle
+import re
+import stat
+import weakref
+from dataclasses import dataclass
+from pathlib import Path
+
+SMALL = 1 << 20  # bytes; reading such a file at once costs less than a descriptor
+
+
+class HeldFile:
+    """A file as it was when its model was loaded, even if it is later removed or replaced."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self._contents: bytes | None = None
+        self._descriptor: int | None = None
+        try:
+            if not stat.S_ISREG(Path(path).stat().st_mode):
+                return  # a pipe, which cannot be read again
+            descriptor = os.open(path, os.O_RDONLY)
+        except OSError:
+            return  # which matters only to a pickle
+        close = weakref.finalize(self, os.close, descriptor)
+        self._descriptor, self._status = descriptor, os.fstat(descriptor)
+        if self._status.st_size <= SMALL:
+            self._contents = self.read()
+            close()
+
+    def read(self) -> bytes:
+        if self._contents is not None:
+            return self._contents
+        if self._descriptor is None:
+            raise pickle.PicklingError(f"'{self.path}' cannot be read again; use Model.from_bytes")
+        pieces, offset = [], 0
+        while piece := os.pread(self._descriptor, max(self._status.st_size - offset, 1), offset):
+            pieces.append(piece)
+            offset += len(piece)
+        now = os.fstat(self._descriptor)
+        if (offset, now.st_mtime_ns) != (self._status.st_size, self._status.st_mtime_ns):
+            raise pickle.PicklingError(f"'{self.path}' was rewritten; load the model again")
+        return b"".join(pieces)
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """A model's files, by their paths from the graph's folder."""
+
+    graph: str
+    weights: str | None  # in place of the file that the graph names
+    contents: dict[str, bytes]
+
+    def unpack(self, folder: Path) -> Path:
+        """Writes the files, and gives the graph's folder: so deep that no `..` leads outside."""
+        depth = max(name.split("/").count("..") for name in self.contents)
+        home = folder.joinpath(*["aclengine.folder"] * depth)
+        for name, contents in self.contents.items():
+            (home / name).parent.mkdir(parents=True, exist_ok=True)
+            (home / name).write_bytes(contents)
+        return home
+
+
+def _rename(graph: bytes, path: str, name: str) -> tuple[bytes, int]:
+    """Replaces an absolute path wherever it is a whole scalar of a YAML graph."""
+    if not path.startswith("/") or b"\0" in graph:
+        return graph, 0
+    pattern = rb"""(?<=[\s'":,{])%s(?=[\s'",}]|\Z)""" % re.escape(os.fsencode(path))
+    return re.subn(pattern, name.encode(), graph)
+
+
+def pack(graph_path: str, weights_path: str | None, files: list[HeldFile]) -> Bundle:
+    held = {file.path: file for file in files}
+    folder = graph_path[: graph_path.rfind("/") + 1]  # as the library puts it before a name
+    graph = held.pop(graph_path).read()
+    contents, weights = {}, None
+    for index, (path, file) in enumerate(held.items()):
+        alias = f"aclengine.file.{index}"
+        data = file.read()
+        graph, renamed = _rename(graph, path, alias)
+        name = path.removeprefix(folder)
+        if path == weights_path:
+            weights = alias
+        if renamed or path == weights_path:
+            contents[alias] = data
+        elif path.startswith(folder) and not name.startswith("/"):
+            contents[name] = data
+        else:
+            raise pickle.PicklingError(f"the graph must name '{path}' by a relative path")
+    name = graph_path.removeprefix(folder)
+    return Bundle(name, weights, {name: graph, **contents})
