@@ -50,7 +50,8 @@ def require_packages(is_checkout: bool) -> None:
             "Install them, then try again:\n"
             f"    Debian, Ubuntu:  apt-get install {debian}\n"
             f"    Fedora:          dnf install {fedora}\n"
-            "To use a GPU, add opencl-c-headers (Fedora: opencl-headers)."
+            "For GPUs, add opencl-c-headers (Fedora: opencl-headers); for faster JPEG decoding, "
+            "libjpeg-dev (Fedora: libjpeg-turbo-devel)."
         )
 
 
