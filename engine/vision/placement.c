@@ -17,8 +17,8 @@ static acl_span span_of(int64_t scaled, int room, bool centered)
     return (acl_span){scaled, 0, (int)scaled, centered ? (room - (int)scaled) / 2 : 0};
 }
 
-acl_placement acl_place(const acl_image_spec *spec, int width, int height, int input_width,
-                        int input_height)
+acl_placement acl_place_picture(const acl_image_spec *spec, int width, int height, int input_width,
+                                int input_height)
 {
     int64_t across = input_width, down = input_height;
     bool wider = width * down > height * across; /* than the input */

@@ -19,7 +19,7 @@ typedef struct acl_placement {
 } acl_placement;
 
 /* All four sizes are from 1 to ACL_MAX_IMAGE_SIDE. */
-acl_placement acl_place(const acl_image_spec *spec, int width, int height, int input_width,
-                        int input_height);
+acl_placement acl_place_picture(const acl_image_spec *spec, int width, int height, int input_width,
+                                int input_height);
 
 #endif

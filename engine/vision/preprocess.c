@@ -172,7 +172,7 @@ bool acl_preprocess(acl_arena *scratch, const acl_image *image, const acl_image_
     }
     int width, height;
     acl_image_size(image, !spec->ignore_orientation, &width, &height);
-    target.placement = acl_place(spec, width, height, target.width, target.height);
+    target.placement = acl_place_picture(spec, width, height, target.width, target.height);
     bool resized = target.placement.x.scaled != width || target.placement.y.scaled != height;
     target.rows = acl_rows_of(image, spec, target.channels, target.fill, resized);
     if (filters_down_first(spec, &target))

@@ -88,8 +88,8 @@ Test(preprocess, gives_each_type_its_levels)
 
 Test(preprocess, crops_as_torchvision_and_letterboxes_as_yolo)
 {
-    acl_placement crop =
-        acl_place(&(acl_image_spec){.fit = ACL_FIT_CROP, .resize = 256}, 640, 480, 224, 224);
+    acl_placement crop = acl_place_picture(&(acl_image_spec){.fit = ACL_FIT_CROP, .resize = 256},
+                                           640, 480, 224, 224);
     cr_expect(crop.x.scaled == 341 && crop.x.first == 58 && crop.y.scaled == 256 &&
               crop.y.first == 16);
     EXPECT_BYTES(image_of(5, 1, BYTES("abcdefghij")), "u8[2,2]", "cdhi", .fit = ACL_FIT_CROP);

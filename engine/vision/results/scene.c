@@ -27,7 +27,7 @@ acl_scene acl_scene_of(const acl_decoder *decoder, const acl_image *image)
     acl_placement placement = {{across, 0, across, 0}, {down, 0, down, 0}};
     if (image) {
         acl_image_size(image, !decoder->image->ignore_orientation, &width, &height);
-        placement = acl_place(decoder->image, width, height, across, down);
+        placement = acl_place_picture(decoder->image, width, height, across, down);
         orientation = decoder->image->ignore_orientation ? image->orientation : 1;
     }
     acl_scene_axis x = axis_of(width, across, placement.x), y = axis_of(height, down, placement.y);
