@@ -1,6 +1,7 @@
 """The TFLite reader beyond single builtins: weights, subgraphs, custom operators and refusals."""
 
 import struct
+import subprocess
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import OpResolverType
 from flatbuffers import flexbuffers
+from PIL import Image
 
 from tflite_models import (
     Model,
@@ -257,7 +259,7 @@ def test_mediapipes_transposed_convolution_agrees_with_xnnpack(tmp_path, kernel)
     expect_same(ask_engine(tmp_path, model.contents(), model.feed), want)
 
 
-def detector(scores, **more):
+def detection(scores, **more):
     given = {"max_detections": 12, "max_classes_per_detection": 1, "num_classes": 3}
     given |= {"nms_score_threshold": 0.3, "nms_iou_threshold": 0.4}
     given |= {"y_scale": 10.0, "x_scale": 8.0, "h_scale": 5.0, "w_scale": 4.0} | more
@@ -268,7 +270,11 @@ def detector(scores, **more):
         inputs[2] = Tensor(np.uint8(anchors * 256), constant=True, scale=1 / 256)
     packed = flexbuffers.Dumps({key: value for key, value in given.items() if value is not None})
     outputs = [Tensor(name=name) for name in ("boxes", "classes", "scores", "count")]
-    return Model(Operator("TFLite_Detection_PostProcess", inputs, outputs, bytes(packed)))
+    return Operator("TFLite_Detection_PostProcess", inputs, outputs, bytes(packed))
+
+
+def detector(scores, **more):
+    return Model(detection(scores, **more))
 
 
 @pytest.mark.parametrize("kind", ["floats", "no background", "bytes"])
@@ -303,6 +309,46 @@ def test_each_item_of_a_batch_gets_its_own_detections(tmp_path):
         tensor.shapeSignature = [-1, *tensor.shape[1:]]
     want = {name: np.concatenate([item[name] for item in items]) for name in items[0]}
     expect_same(ask_engine(tmp_path, model.contents(), feed), want)
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2, 3), (2, 0, 3, 1), (0, 1, 2)])
+@pytest.mark.parametrize(
+    ("flags", "more"),
+    [
+        ("--preset ssd", {}),
+        ("--kind boxes --range -1,1", {"use_regular_nms": True, "max_detections": 4}),
+        ("--preset ssd", {"max_classes_per_detection": 2}),
+    ],
+)
+def test_acl_import_makes_boxes_of_a_detectors_outputs(tmp_path, tool, order, flags, more):
+    pixels = noise(10, 16, 3, dtype=np.uint8)
+    Image.fromarray(pixels).save(tmp_path / "in.png")
+    x, rows = Tensor(np.float32(pixels[None] / 127.5 - 1)), Tensor(shape=(1, 60, 8))
+    last = detection(fed(1, 60, 4), **more)
+    last.inputs[:2] = Tensor(shape=(1, 60, 4)), Tensor(shape=(1, 60, 4))
+    model = Model(
+        Operator("RESHAPE", [x, ints(rows.shape)], [rows]),
+        Operator("SPLIT", [ints(2), rows], last.inputs[:2], options("Split", numSplits=2)),
+        last,
+    )
+    want = ask_litert(model)
+    graph = model.file.subgraphs[0]
+    graph.outputs = [graph.outputs[i] for i in order]
+    (tmp_path / "ssd.tflite").write_bytes(model.contents())
+    (tmp_path / "labels.txt").write_text("cat\ndog\nbird\n")
+    command = f"acl-import ssd.tflite {flags} --threshold 0.5 --labels labels.txt -o ssd.yaml"
+    done = subprocess.run(command.split(), cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+
+    count = int(want["count"][0]) * more.get("max_classes_per_detection", 1)
+    corners = want["boxes"][0][:, [1, 0, 3, 2]].clip(0, 1) * [16, 10, 16, 10]
+    table = np.column_stack([want["scores"][0], want["classes"][0], corners])[:count]
+    kept = [row for row in table.tolist() if row[0] >= 0.5]
+    found = tool("acl-run", "ssd.yaml", "in.png")["outputs"]["boxes"]["detections"]
+    got = [[box[k] for k in ("score", "index", "left", "top", "right", "bottom")] for box in found]
+    assert len(kept) > 3
+    np.testing.assert_allclose(sorted(got), sorted(kept), atol=1e-3)
+    assert all(box["label"] == ["cat", "dog", "bird"][box["index"]] for box in found)
 
 
 def test_a_detector_needs_no_fallback(tmp_path, tool):

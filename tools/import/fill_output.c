@@ -5,6 +5,7 @@
 #include "api/planning.h"
 #include "formats/labels.h"
 #include "formats/yaml/amend.h"
+#include "graph/setting.h"
 #include "tools/import/convert.h"
 #include "tools/import/ends.h"
 #include "vision/results/keys.h"
@@ -160,12 +161,15 @@ static bool has_boxes(const result_output *self)
     return shown(self)->spec && shown(self)->spec->kind == ACL_OUTPUT_BOXES;
 }
 
-/* A model that ends in `detection_postprocess` has decoded and thinned its boxes itself. */
+/* A model that ends in `detection_postprocess` has decoded and thinned its boxes itself. Where a
+ * box takes several rows, the count is not of rows; those left over are empty, and so drop out. */
 static bool adopt_postprocessing(const result_output *self, const char *origin)
 {
     name_output(self, ACL_KEY_CLASSES, postprocessed(self->graph, 1));
     name_output(self, ACL_KEY_SCORES, postprocessed(self->graph, 2));
-    name_output(self, ACL_KEY_COUNT, postprocessed(self->graph, 3));
+    const acl_node *node = origin_of(self->graph, self->index)->producer;
+    if (acl_node_int(node, "classes_per_detection") == 1)
+        name_output(self, ACL_KEY_COUNT, postprocessed(self->graph, 3));
     return amend(self, origin,
                  "boxes: {decode: corners, order: yx, units: normalized, background: ~, iou: 1}");
 }
