@@ -5,7 +5,8 @@
 
 #include "graph/graph.h"
 
-/* `name` is a value's, or else a node's, which stands for its first result. It is copied. */
+/* `name` is an alias, or else a value's own; an alias with no value is refused. The new output
+ * bears a copy of it. Nothing is added if an output has that name already. */
 void acl_add_output(acl_graph *checked, const char *name, acl_report *report);
 
 #endif

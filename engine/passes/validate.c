@@ -228,6 +228,7 @@ acl_graph *acl_validate(acl_arena *arena, const acl_graph *source, const acl_val
         .weights_used = ACL_NEW_ARRAY(arena, bool, source->weights ? source->weights->count : 0),
     };
     checker.graph->files_arena = validation->defers ? source->arena : NULL;
+    checker.graph->aliases = source->aliases;
     if (validation->bindings)
         checker.explained =
             acl_bind_extents(arena, source, validation->bindings, &checker.extents, report);

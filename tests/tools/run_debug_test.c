@@ -63,5 +63,24 @@ Test(run_debug, a_value_inside_a_block_can_be_dumped)
     const tool_outcome *outcome = ACL_RUN(NETWORK, "--dump", "u.inner", "--json");
     tool_expect_lines(outcome, 0, 1);
     tool_expect_json(outcome, "0/outputs/u.inner/shape", "[1, 2, 8, 8]");
-    EXPECT_FAILURE(ACL_RUN(NETWORK, "--dump", "u"), 1, "did you mean 'u.relu_1'?");
+}
+
+Test(run_debug, the_uses_of_blocks_and_repeats_name_their_results)
+{
+    tool_write_graph("g.yaml", "inputs: {x: {shape: [2]}}\n"
+                               "blocks: {twice: {nodes: [{op: mul, in: [x, {value: 2}]}],"
+                               " inputs: [x]}}\n"
+                               "nodes: [{name: layer, op: twice, repeat: 2},"
+                               " {name: layer, op: twice, repeat: 1, first: 2}]\n"
+                               "outputs: {y: {from: layer}}\n");
+    tool_write_npy("x.npy", "<f4", "(2,)", (float[]){1, 3}, 2 * sizeof(float));
+    const tool_outcome *outcome =
+        ACL_RUN("g.yaml", "x.npy", "--dump=layer.0", "--dump=layer.1", "--dump=layer");
+    EXPECT_HOLDS(outcome->out, "layer.0: f32[2]\n    2 6\n");
+    EXPECT_HOLDS(outcome->out, "layer.1: f32[2]\n    4 12\n");
+    EXPECT_HOLDS(outcome->out, "layer: f32[2]\n    8 24\n");
+    EXPECT_HOLDS(outcome->out, "y: f32[2]\n    8 24\n");
+    EXPECT_FAILURE(ACL_RUN("g.yaml", "x.npy", "--dump=layer.0", "--save=out.npy"), 1,
+                   "--dump layer.0 adds one", ".safetensors");
+    cr_expect_eq(ACL_RUN("g.yaml", "x.npy", "--dump=y", "--save=out.npy")->status, 0);
 }

@@ -154,7 +154,8 @@ Test(run_show, flags_that_cannot_work_are_refused)
     EXPECT_FAILURE(ACL_RUN("picture.yaml", "white.pgm", "--csv"), 1, "no output holds");
     EXPECT_FAILURE(ACL_RUN("mask.yaml", "white.pgm", "black.pgm", "--save=a.png"), 2, "FOLDER/");
     EXPECT_FAILURE(ACL_RUN(classifier, "white.pgm", "--save=a.png"), 1, "nothing to draw");
-    EXPECT_FAILURE(ACL_RUN("mask.yaml", "white.pgm", "--dump=x", "--save=a.npy"), 1, "there are 2");
+    EXPECT_FAILURE(ACL_RUN("mask.yaml", "white.pgm", "--dump=x", "--save=a.npy"), 1,
+                   "--dump x adds one");
     cr_expect(access("a.png", F_OK) != 0 && access("a.npy", F_OK) != 0);
 }
 

@@ -140,10 +140,24 @@ static const char *name_for(acl_onnx_folder *folder, const acl_onnx_note *note)
                           acl_format(reader->arena, "%s.%s", note->namesake->name, part));
 }
 
+/* What stands for a value after the sweep, or NULL. Only stored integers are the same as their
+ * twin: floats are of another type, or were never rounded. */
+static const acl_value *survivor(acl_onnx_folder *folder, const acl_value *value)
+{
+    const acl_onnx_note *note = acl_onnx_note_of(folder, value);
+    if (note->live)
+        return value;
+    bool has_heir = note->twin && !note->is_real && acl_onnx_note_of(folder, note->twin)->live;
+    return has_heir ? note->twin : NULL;
+}
+
 void acl_onnx_sweep(acl_onnx_folder *folder)
 {
     acl_graph *graph = folder->reader->graph;
     mark(folder);
+    for (size_t i = 0; i < graph->aliases.count; i++)
+        if (graph->aliases.items[i].value)
+            graph->aliases.items[i].value = survivor(folder, graph->aliases.items[i].value);
     for (size_t i = 0; i < graph->values.count; i++) {
         const acl_onnx_note *note = acl_onnx_note_of(folder, graph->values.items[i]);
         if (note->live && note->namesake)

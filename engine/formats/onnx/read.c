@@ -139,6 +139,19 @@ static void read_outputs(acl_onnx_reader *reader, acl_onnx_scope *scope)
         acl_report_error(reader->report, reader->where, "the model has no outputs");
 }
 
+/* The file's own names. A constant that never became an operand has no value. */
+static void list_aliases(acl_graph *graph, const acl_map *items)
+{
+    graph->aliases.items = ACL_NEW_ARRAY(graph->arena, acl_alias, items->count);
+    graph->aliases.capacity = items->count;
+    for (size_t i = 0; i < items->capacity; i++) {
+        const char *name = items->entries[i].key;
+        const acl_onnx_item *item = items->entries[i].value;
+        if (name && *name)
+            ACL_PUSH(graph->arena, graph->aliases, (acl_alias){name, item->value});
+    }
+}
+
 acl_graph *acl_onnx_read(acl_arena *arena, const char *path, acl_bytes contents, acl_report *report)
 {
     acl_source *source = ACL_NEW(arena, acl_source);
@@ -166,6 +179,7 @@ acl_graph *acl_onnx_read(acl_arena *arena, const char *path, acl_bytes contents,
     reserve_output_names(&reader, &scope);
     acl_onnx_read_nodes(&reader, &scope);
     read_outputs(&reader, &scope);
+    list_aliases(reader.graph, &scope.items);
     if (reader.has_scales && acl_report_errors(report) == errors_before)
         acl_onnx_fold(&reader);
     return reader.stopped ? NULL : reader.graph;

@@ -178,6 +178,19 @@ static void read_outputs(acl_tflite_reader *reader, acl_tflite_scope *scope)
         acl_tflite_error(reader, "the model has no outputs");
 }
 
+/* The file's own names. Of a complex tensor the value is only the real part, and of a variable only
+ * how it starts. */
+static void list_aliases(acl_graph *graph, const acl_tflite_scope *scope)
+{
+    for (size_t i = 0; i < scope->listed.count; i++) {
+        const acl_tflite_tensor *tensor = scope->tensors[i];
+        if (!tensor || !*tensor->name)
+            continue;
+        const acl_value *value = tensor->imaginary || tensor->is_state ? NULL : tensor->value;
+        ACL_PUSH(graph->arena, graph->aliases, (acl_alias){tensor->name, value});
+    }
+}
+
 static void read_main(acl_tflite_reader *reader)
 {
     acl_tflite_scope scope = open_subgraph(reader, 0);
@@ -192,6 +205,7 @@ static void read_main(acl_tflite_reader *reader)
     read_operators(reader, &scope);
     if (may_go_on(reader))
         read_outputs(reader, &scope);
+    list_aliases(reader->graph, &scope);
 }
 
 acl_graph *acl_tflite_read(acl_arena *arena, const char *path, acl_bytes contents,

@@ -136,6 +136,16 @@ void acl_yaml_name_the_rest(acl_yaml_reader *reader)
     }
 }
 
+void acl_yaml_list_aliases(acl_yaml_reader *reader)
+{
+    acl_graph *graph = reader->graph;
+    for (size_t i = 0; i < reader->name_list.count; i++) {
+        const acl_yaml_name *entry = reader->name_list.items[i];
+        if (entry->path != entry->value->name && entry == acl_map_get(&reader->names, entry->path))
+            ACL_PUSH(graph->arena, graph->aliases, (acl_alias){entry->path, entry->value});
+    }
+}
+
 acl_use acl_yaml_lookup(acl_yaml_reader *reader, const acl_yaml_scope *scope, const char *name)
 {
     char path[ACL_YAML_MAX_NAME + 32]; /* with room for the index of a repeat */

@@ -94,6 +94,7 @@ static bool read_document(acl_yaml_reader *reader, acl_yaml_item *document)
         acl_report_error(reader->report, acl_yaml_where(reader, root),
                          "'outputs' is missing; end the file with 'outputs: [NAME]'");
     acl_yaml_name_the_rest(reader);
+    acl_yaml_list_aliases(reader);
     if (!reader->has_errors)
         acl_yaml_warn_of_unused_blocks(reader);
     return true;

@@ -194,6 +194,8 @@ void acl_yaml_name_value(acl_yaml_reader *reader, const acl_yaml_scope *scope, a
 void acl_yaml_name_later(acl_yaml_reader *reader, const char *prefix, const char *stem,
                          acl_value *value);
 void acl_yaml_name_the_rest(acl_yaml_reader *reader);
+/* Gives the graph the names that are no value's own: of blocks' uses, repeats and skipped nodes. */
+void acl_yaml_list_aliases(acl_yaml_reader *reader);
 acl_value *acl_yaml_broken(acl_yaml_reader *reader);
 
 /* Looks in the scope, then outward. The value is NULL if there is none. */

@@ -58,6 +58,12 @@ static const char *standard_of(const run_verdict *verdict)
     return verdict->flags->expected ? verdict->flags->expected : "the reference";
 }
 
+/* The value's name in the file of --expected, or NULL. */
+static const char *name_in_file(const run_verdict *verdict, const run_fault *fault)
+{
+    return verdict->flags->expected ? fault->wanted_name : NULL;
+}
+
 static void print_detail(char **text)
 {
     char *safe = cli_printable(*text);
@@ -103,6 +109,9 @@ static void print_fault(const run_verdict *verdict, const run_fault *fault, cons
     }
     char *shape = cli_tensor_text(&fault->value);
     line = cli_format("value    '%s', %s", fault->value.name, shape);
+    const char *theirs = name_in_file(verdict, fault);
+    if (theirs && strcmp(theirs, fault->value.name) != 0)
+        cli_append(&line, ", which %s calls '%s'", standard_of(verdict), theirs);
     print_detail(&line);
     free(shape);
     print_element(verdict, fault, found);
@@ -125,6 +134,8 @@ static json_t *json_of_fault(const run_verdict *verdict, const run_fault *fault,
         cli_json_set(object, "backend", cli_json_text(found->step->backend));
     }
     cli_json_set(object, "value", cli_json_text(fault->value.name));
+    if (name_in_file(verdict, fault))
+        cli_json_set(object, "name_in_file", cli_json_text(name_in_file(verdict, fault)));
     cli_json_describe(object, &fault->value);
     for (int axis = 0; axis < fault->value.rank; axis++)
         json_array_append_new(index, json_integer(found->index[axis]));

@@ -71,6 +71,7 @@ void run_judge(run_verdict *verdict, const char *name, const acl_tensor *got,
         .value = got ? *got : *wanted, .step = step, .has_got = got, .has_wanted = wanted};
     seen.value.name = name;
     seen.value.data = NULL;
+    seen.wanted_name = wanted ? wanted->name : NULL;
     seen.allowed = got && wanted ? allowance(verdict, name, got, wanted) : 0;
     verdict->compared += got && wanted;
 

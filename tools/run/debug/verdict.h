@@ -11,6 +11,7 @@ typedef enum run_fault_kind { RUN_SOUND, RUN_DIVERGES, RUN_NAN, RUN_INFINITE } r
 typedef struct run_fault {
     run_fault_kind kind;
     acl_tensor value;          /* without data */
+    const char *wanted_name;   /* what it was held against is called so, or NULL */
     const acl_step_info *step; /* that was seen to make it, or NULL */
     size_t element;            /* the worst */
     bool has_got, has_wanted;

@@ -11,6 +11,7 @@
 typedef struct record {
     acl_tensor value; /* with data of its own */
     const acl_step_info *step;
+    const struct expectation *wanted; /* from a file, or NULL */
 } record;
 
 typedef struct verifier {
@@ -40,7 +41,7 @@ static void keep_observed(void *context, size_t step, const acl_tensor *value)
     keep(self, run_value_named(names, value->name)->name, value, acl_plan_step(names->plan, step));
 }
 
-static const record *find_record(const verifier *self, const char *name)
+static record *find_record(const verifier *self, const char *name)
 {
     const size_t index = run_index_find(self->recorded, name);
     return index < self->record_count ? &self->records[index] : NULL;
@@ -116,14 +117,26 @@ static cli_status verify_by_reference(verifier *self)
 
 /* ---- Against a file ------------------------------------------------------------------------- */
 
-/* The value that a name in the file stands for. That of a .npy file is empty. */
-static const char *value_meant(const run_names *names, const char *name)
+/* A tensor of the file. Several may stand for one value, under different names. */
+typedef struct expectation {
+    acl_tensor tensor;
+    const struct expectation *next; /* for the same value */
+} expectation;
+
+/* The value that an output of this name shows, or NULL. The name in a .npy file is empty. */
+static const char *value_shown(const acl_executor *executor, const char *name)
 {
-    for (size_t i = 0; i < acl_plan_output_count(names->plan); i++)
-        if (!*name || strcmp(acl_plan_output_name(names->plan, i), name) == 0)
-            return acl_plan_output_source(names->plan, i);
-    const acl_node_info *node = run_value_named(names, name) ? NULL : run_node_named(names, name);
-    return node ? node->results[0]->name : name;
+    const acl_plan *plan = acl_executor_plan(executor);
+    for (size_t i = 0; i < acl_plan_output_count(plan); i++)
+        if (!*name || strcmp(acl_plan_output_name(plan, i), name) == 0)
+            return acl_plan_output_source(plan, i);
+    return NULL;
+}
+
+static const char *value_meant(const verifier *self, const char *name)
+{
+    const char *value = value_shown(self->session->executor, name);
+    return value ? value : value_shown(self->second, name);
 }
 
 static void keep_outputs(verifier *self, const acl_executor *executor)
@@ -135,21 +148,25 @@ static void keep_outputs(verifier *self, const acl_executor *executor)
     }
 }
 
-/* Those that fusion hides, and constants, come from a second run in which they are outputs. */
+/* A second executor has an output for each name in the file, and so tells which value it means. It
+ * runs only for those that fusion hides, and for constants. */
 static cli_status keep_hidden_values(verifier *self, const acl_tensor_file *file)
 {
     cli_engine_flags flags = self->session->flags->engine;
     flags.dumps = (cli_words){cli_allocate(acl_tensor_file_count(file), sizeof(char *))};
     for (size_t i = 0; i < acl_tensor_file_count(file); i++) {
-        const char *name = value_meant(&self->verdict.names, acl_tensor_file_tensor(file, i)->name);
-        if (!find_record(self, name))
+        const char *name = acl_tensor_file_tensor(file, i)->name;
+        if (!value_shown(self->session->executor, name))
             flags.dumps.items[flags.dumps.count++] = (char *)name;
     }
     cli_status status = flags.dumps.count ? create_second(self, &flags) : CLI_DONE;
+    bool lacks_some = false;
+    for (size_t i = 0; i < flags.dumps.count && status == CLI_DONE; i++)
+        lacks_some |= !find_record(self, value_meant(self, flags.dumps.items[i]));
     free(flags.dumps.items);
-    if (status == CLI_DONE && self->second)
+    if (lacks_some)
         status = settle(self, acl_executor_run(self->second, self->session->report));
-    if (status == CLI_DONE)
+    if (lacks_some && status == CLI_DONE)
         keep_outputs(self, self->second);
     return status;
 }
@@ -167,16 +184,16 @@ static bool have_same_shape(const acl_tensor *a, const acl_tensor *b)
     }
 }
 
-/* Gives each record its tensor in the file, if it has one. */
-static cli_status pair_up(const verifier *self, const acl_tensor_file *file, acl_tensor *wanted)
+/* Fills in one of `all` for each tensor of the file, and gives it to its record. */
+static cli_status pair_up(verifier *self, const acl_tensor_file *file, expectation *all)
 {
     for (size_t i = 0; i < acl_tensor_file_count(file); i++) {
         const acl_tensor *tensor = acl_tensor_file_tensor(file, i);
-        const char *name = value_meant(&self->verdict.names, tensor->name);
-        const record *got = find_record(self, name);
-        if (!got || !have_same_shape(&got->value, tensor)) {
-            char *theirs = cli_tensor_text(tensor),
-                 *ours = cli_tensor_text(got ? &got->value : NULL);
+        const char *value = value_meant(self, tensor->name);
+        const char *name = *tensor->name ? tensor->name : value;
+        record *got = find_record(self, value);
+        if (!have_same_shape(&got->value, tensor)) {
+            char *theirs = cli_tensor_text(tensor), *ours = cli_tensor_text(&got->value);
             cli_error("%s holds %s for '%s', which is %s in the graph",
                       self->session->flags->expected, theirs, name, ours);
             free(theirs);
@@ -184,32 +201,32 @@ static cli_status pair_up(const verifier *self, const acl_tensor_file *file, acl
             return CLI_REFUSED;
         }
         /* Integers of the value's own type are taken as they are stored, under its scales. */
-        acl_tensor *pair = &wanted[got - self->records];
-        *pair = tensor->type == got->value.type ? got->value : *tensor;
-        pair->data = tensor->data;
-        pair->name = name;
+        all[i] = (expectation){tensor->type == got->value.type ? got->value : *tensor, got->wanted};
+        all[i].tensor.data = tensor->data;
+        all[i].tensor.name = name;
+        got->wanted = &all[i];
     }
     return CLI_DONE;
 }
 
-static void judge_record(verifier *self, const record *got, const acl_tensor *wanted)
+static void judge_record(verifier *self, const record *got)
 {
-    const acl_tensor *pair = got ? &wanted[got - self->records] : NULL;
-    if (got)
-        run_judge(&self->verdict, got->value.name, &got->value, pair->name ? pair : NULL,
-                  got->step);
+    if (got && !got->wanted)
+        run_judge(&self->verdict, got->value.name, &got->value, NULL, got->step);
+    for (const expectation *wanted = got ? got->wanted : NULL; wanted; wanted = wanted->next)
+        run_judge(&self->verdict, got->value.name, &got->value, &wanted->tensor, got->step);
 }
 
-static void judge_in_order(verifier *self, const acl_tensor *wanted)
+static void judge_in_order(verifier *self)
 {
     const run_names *names = &self->verdict.names;
     for (size_t i = 0; i < self->record_count; i++)
         if (!run_producer_of(names, self->records[i].value.name))
-            judge_record(self, &self->records[i], wanted);
+            judge_record(self, &self->records[i]);
     for (size_t i = 0; i < acl_plan_node_count(names->plan); i++) {
         const acl_node_info *node = acl_plan_node(names->plan, i);
         for (size_t k = 0; k < node->result_count; k++)
-            judge_record(self, find_record(self, node->results[k]->name), wanted);
+            judge_record(self, find_record(self, node->results[k]->name));
     }
 }
 
@@ -235,11 +252,11 @@ static cli_status verify_by_file(verifier *self, const acl_tensor_file *file)
         memcpy(kept->value.data, output->data, output->bytes);
     }
     cli_status status = keep_hidden_values(self, file);
-    acl_tensor *wanted = cli_allocate(self->record_count, sizeof *wanted);
+    expectation *wanted = cli_allocate(acl_tensor_file_count(file), sizeof *wanted);
     if (status == CLI_DONE)
         status = pair_up(self, file, wanted);
     if (status == CLI_DONE)
-        judge_in_order(self, wanted);
+        judge_in_order(self);
     free(wanted);
     return status;
 }

@@ -82,6 +82,28 @@ static cli_status make_folder(const char *path)
     return status;
 }
 
+static bool is_output(const acl_model *model, const char *name)
+{
+    for (size_t i = 0; i < acl_model_output_count(model); i++)
+        if (strcmp(acl_model_output_name(model, i), name) == 0)
+            return true;
+    return false;
+}
+
+static cli_status check_one_output(const run_flags *flags, const acl_model *model)
+{
+    const cli_words *dumps = &flags->engine.dumps;
+    for (size_t i = 0; i < dumps->count; i++)
+        if (!is_output(model, dumps->items[i]))
+            return cli_error("%s can hold one output, and --dump %s adds one to the model's own; "
+                             "save to a .safetensors file",
+                             flags->save, dumps->items[i]);
+    if (acl_model_output_count(model) == 1)
+        return CLI_DONE;
+    return cli_error("%s can hold one output, and there are %zu; save to a .safetensors file",
+                     flags->save, acl_model_output_count(model));
+}
+
 cli_status run_check_save(const run_flags *flags, const acl_model *model,
                           const run_sources *sources)
 {
@@ -92,9 +114,9 @@ cli_status run_check_save(const run_flags *flags, const acl_model *model,
         return make_folder(path);
     if (cli_ends_with(path, ".png") && acl_model_input_count(model) == 1 && sources->count > 1)
         return run_refuse_one_drawing(path, sources->count);
-    if (cli_ends_with(path, ".npy") && acl_model_output_count(model) != 1)
-        return run_refuse_several_outputs(path, acl_model_output_count(model));
-    cli_status status = check_replaced(path, model, sources);
+    cli_status status = cli_ends_with(path, ".npy") ? check_one_output(flags, model) : CLI_DONE;
+    if (status == CLI_DONE)
+        status = check_replaced(path, model, sources);
     return status == CLI_DONE ? check_folder(path) : status;
 }
 
@@ -103,10 +125,4 @@ cli_status run_refuse_one_drawing(const char *path, size_t count)
     return cli_usage_error("%s can hold one picture, and there are %zu; --save FOLDER/ writes one "
                            "for each",
                            path, count);
-}
-
-cli_status run_refuse_several_outputs(const char *path, size_t count)
-{
-    return cli_error("%s can hold one output, and there are %zu; save to a .safetensors file", path,
-                     count);
 }

@@ -18,6 +18,5 @@ cli_status run_check_save(const run_flags *flags, const acl_model *model,
 
 /* For what only shows once there is an executor. */
 cli_status run_refuse_one_drawing(const char *path, size_t count);
-cli_status run_refuse_several_outputs(const char *path, size_t count);
 
 #endif

@@ -64,9 +64,6 @@ static cli_status save_batch(const run_batch *batch)
         return CLI_DONE;
     if (run_draws(session->flags))
         return run_check_drawing(batch);
-    size_t output_count = acl_executor_output_count(session->executor);
-    if (cli_ends_with(path, ".npy") && output_count != 1)
-        return run_refuse_several_outputs(path, output_count);
     return cli_settle(acl_executor_save_outputs(session->executor, path, session->report),
                       session->report, path);
 }
