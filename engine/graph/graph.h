@@ -120,7 +120,7 @@ typedef struct acl_output {
 /* Another name by which a user knows a value: that of a block's use, or an imported file's own. */
 typedef struct acl_alias {
     const char *name;
-    const acl_value *value; /* of the source graph */
+    const acl_value *value; /* of the source graph; NULL if none means the same */
 } acl_alias;
 
 struct acl_graph {

@@ -259,8 +259,8 @@ ACL_API acl_status acl_options_set_input_shape(acl_options *options, const char 
 /* Bind an input's free height and width, where nothing else does, by the picture it will get. */
 ACL_API acl_status acl_options_set_input_image(acl_options *options, const char *input,
                                                const acl_image *image);
-/* Adds an output, after the graph's own, that shows the value of this name. Nothing is fused past
- * it. A value that is an output already is not added again. */
+/* Adds an output of this name after the graph's own, unless there is one. It names any value: as
+ * the graph does, as an imported file does, or by a block's use. Nothing is fused past it. */
 ACL_API acl_status acl_options_add_output(acl_options *options, const char *value);
 /* For acl_model_check: answer for this hardware rather than for the machine at hand. */
 ACL_API acl_status acl_options_set_target(acl_options *options, const char *name);
