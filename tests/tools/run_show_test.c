@@ -4,6 +4,7 @@
 
 #include <aclengine.h>
 #include <stdlib.h>
+#include <sys/inotify.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -145,12 +146,34 @@ Test(run_show, a_folder_takes_a_drawing_of_each_picture_and_loses_nothing)
     EXPECT_FAILURE(ACL_RUN("mask.yaml", "white.pgm", "--save", "black.pgm/"), 1, "black.pgm/");
 }
 
+/* A file that is written under its own name is there, empty or in part, for a kill to leave. */
+Test(run_show, a_drawing_gets_its_name_only_when_it_is_whole)
+{
+    cr_assert_eq(mkdir("out", 0777), 0);
+    int watch = inotify_init1(IN_NONBLOCK);
+    cr_assert_geq(inotify_add_watch(watch, "out", IN_CLOSE_WRITE), 0);
+    cr_assert_eq(ACL_RUN("boxes.yaml", "white.pgm", "--save", "out/")->status, 0);
+    cr_assert_eq(ACL_RUN("boxes.yaml", "white.pgm", "--save", "out/one.png")->status, 0);
+    _Alignas(struct inotify_event) char events[4096];
+    ssize_t size = read(watch, events, sizeof events);
+    close(watch);
+    cr_assert_gt(size, 0);
+    for (const char *at = events; at < events + size;) {
+        const struct inotify_event *event = (const void *)at;
+        cr_expect_eq(event->name[0], '.', "%s was written in place", event->name);
+        at += sizeof *event + event->len;
+    }
+    cr_expect_eq(unlink("out/white.png") | unlink("out/one.png"), 0);
+    cr_expect_eq(rmdir("out"), 0, "a draft is left");
+}
+
 Test(run_show, flags_that_cannot_work_are_refused)
 {
     EXPECT_FAILURE(ACL_RUN("boxes.yaml", "white.pgm", "--threshold=50"), 2, "from 0 to 1");
     EXPECT_FAILURE(ACL_RUN("boxes.yaml", "white.pgm", "--iou=1.5"), 2, "from 0 to 1");
     EXPECT_FAILURE(ACL_RUN("boxes.yaml", "white.pgm", "--csv", "--json"), 2, "choose one");
     EXPECT_FAILURE(ACL_RUN("boxes.yaml", "--csv", "--bench=1"), 2, "use --json");
+    EXPECT_FAILURE(ACL_RUN("boxes.yaml", "white.pgm", "--csv", "--trace=t.json"), 2, "--trace");
     EXPECT_FAILURE(ACL_RUN("picture.yaml", "white.pgm", "--csv"), 1, "no output holds");
     EXPECT_FAILURE(ACL_RUN("mask.yaml", "white.pgm", "black.pgm", "--save=a.png"), 2, "FOLDER/");
     EXPECT_FAILURE(ACL_RUN(classifier, "white.pgm", "--save=a.png"), 1, "nothing to draw");
@@ -168,4 +191,29 @@ Test(run_show, flags_that_do_nothing_get_one_warning)
         EXPECT_HOLDS(outcome->err, "does nothing");
         cr_expect_eq(strchr(outcome->err, '\n'), strrchr(outcome->err, '\n'));
     }
+}
+
+Test(run_show, a_threshold_is_only_for_a_mask_of_one_channel)
+{
+    cr_expect_str_empty(ACL_RUN("mask.yaml", "white.pgm", "--threshold=0.2")->err);
+    const char *const graphs[] = {
+        INPUT "nodes: [{name: y, op: concat, in: [x, x], axis: 1}]\noutputs: {y: {mask: true}}\n",
+        INPUT "nodes: [{name: y, op: cast, to: i32}]\noutputs: {y: {mask: true}}\n",
+        INPUT "nodes: [{name: y, op: mul, in: [x, {value: 3}]}]\n"
+              "outputs: {y: {mask: {decode: indices}}}\n",
+    };
+    for (size_t i = 0; i < 3; i++) {
+        tool_write_graph("several.yaml", graphs[i]);
+        EXPECT_HOLDS(ACL_RUN("several.yaml", "white.pgm", "--threshold=0.2")->err, "does nothing");
+    }
+}
+
+Test(run_show, drawing_a_raw_tensor_gets_a_warning)
+{
+    tool_write_graph("raw.yaml", INPUT "nodes: [{name: y, op: identity}]\noutputs: [y]\n");
+    const tool_outcome *outcome = ACL_RUN("raw.yaml", "white.pgm", "--save=a.png");
+    cr_expect_eq(outcome->status, 0);
+    EXPECT_HOLDS(outcome->err, "raw tensor");
+    EXPECT_HOLDS(outcome->err, "--preset");
+    cr_expect_str_empty(ACL_RUN("picture.yaml", "white.pgm", "--save=a.png")->err);
 }

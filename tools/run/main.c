@@ -89,9 +89,9 @@ static bool parse_flags(int argc, char **argv, run_flags *flags, cli_words *oper
     }
     flags->model = operands->items[0];
     flags->inputs = (cli_words){operands->items + 1, operands->count - 1};
-    *status = run_check_show_flags(flags);
+    *status = run_check_debug_flags(flags); /* first, as it sets the flags that others imply */
     if (*status == CLI_DONE)
-        *status = run_check_debug_flags(flags);
+        *status = run_check_show_flags(flags);
     if (*status == CLI_DONE)
         *status = run_check_evaluation_flags(flags);
     return *status == CLI_DONE;

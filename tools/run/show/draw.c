@@ -6,9 +6,10 @@
 #include "tools/run/show/save.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 bool run_draws(const run_flags *flags)
@@ -42,40 +43,43 @@ cli_status run_check_drawing(const run_batch *batch)
 /* ---- A name in the folder ------------------------------------------------------------------- */
 
 /* The input's name, with .png for its ending: dog.png for number 1, then dog-2.png and so on. */
-static char *numbered_path(const char *folder, const char *input, size_t number)
+static char *numbered_path(const char *prefix, const run_result *result, size_t number)
 {
     enum { LONGEST_STEM = 200 }; /* leaves room in a name for the number and the ending */
+    const char *input = result->path ? result->path : "result";
     const char *slash = strrchr(input, '/');
     const char *name = slash ? slash + 1 : input;
     const char *dot = strrchr(name, '.');
     size_t length = dot && dot != name ? (size_t)(dot - name) : strlen(name);
     char *path =
-        cli_format("%s%.*s", folder, length < LONGEST_STEM ? (int)length : LONGEST_STEM, name);
+        cli_format("%s%.*s", prefix, length < LONGEST_STEM ? (int)length : LONGEST_STEM, name);
     if (number > 1)
         cli_append(&path, "-%zu", number);
     cli_append(&path, ".png");
     return path;
 }
 
-/* Takes a name by making an empty file of it, which fails if anything has that name: an input, a
- * result of this or another process, or a file of the user's. */
-static cli_status claim_path(run_result *result)
+/* Gives a file a name that nothing has: no input, no result of this or another process, and no file
+ * of the user's. Returns 0 or an errno. */
+static int name_file(const char *draft, const char *path)
 {
-    for (size_t number = 1;; number++) {
-        char *path = numbered_path(result->session->flags->save,
-                                   result->path ? result->path : "result", number);
-        int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (file >= 0) {
-            close(file);
-            result->drawing = path;
-            return CLI_DONE;
-        }
-        cli_status status =
-            errno == EEXIST ? CLI_DONE : cli_error("cannot save to %s: %s", path, strerror(errno));
-        free(path);
-        if (status != CLI_DONE)
-            return status;
+    if (link(draft, path) == 0)
+        return 0;
+    struct stat taken;
+    if (lstat(path, &taken) == 0)
+        return EEXIST;
+    return rename(draft, path) == 0 ? 0 : errno; /* FAT has no links */
+}
+
+static cli_status publish(run_result *result, const char *draft)
+{
+    int code = EEXIST;
+    for (size_t number = 1; code == EEXIST; number++) {
+        free(result->drawing);
+        result->drawing = numbered_path(result->session->flags->save, result, number);
+        code = name_file(draft, result->drawing);
     }
+    return code ? cli_error("cannot save to %s: %s", result->drawing, strerror(code)) : CLI_DONE;
 }
 
 /* ---- Drawing -------------------------------------------------------------------------------- */
@@ -97,7 +101,7 @@ static acl_status draw_layers(const run_result *result, acl_output_kind kind, ac
     return status;
 }
 
-static acl_status write_drawing(const run_result *result)
+static cli_status write_drawing(const run_result *result, const char *path)
 {
     static const acl_output_kind order[] = {ACL_OUTPUT_MASK, ACL_OUTPUT_BOXES, ACL_OUTPUT_PICTURE};
     const run_session *session = result->session;
@@ -106,10 +110,23 @@ static acl_status write_drawing(const run_result *result)
     for (size_t i = 0; i < CLI_COUNT(order) && status == ACL_OK; i++)
         status = draw_layers(result, order[i], &drawn);
     if (status == ACL_OK)
-        status =
-            drawn ? acl_image_save(drawn, result->drawing, session->report)
-                  : acl_executor_save_outputs(session->executor, result->drawing, session->report);
+        status = drawn ? acl_image_save(drawn, path, session->report)
+                       : acl_executor_save_outputs(session->executor, path, session->report);
     acl_image_destroy(drawn);
+    return cli_settle(status, session->report, path);
+}
+
+/* The file is hidden until it is whole, so that a kill leaves no part of one under its name. */
+static cli_status draw_in_folder(run_result *result)
+{
+    char *prefix = cli_format("%s.acl-%ld-", result->session->flags->save, (long)getpid());
+    char *draft = numbered_path(prefix, result, 1);
+    cli_status status = write_drawing(result, draft);
+    if (status == CLI_DONE)
+        status = publish(result, draft);
+    unlink(draft);
+    free(draft);
+    free(prefix);
     return status;
 }
 
@@ -122,13 +139,8 @@ cli_status run_draw(run_result *result)
                              "pictures or one item at a time, or save to a .safetensors file",
                              result->outputs[i].item_count, result->outputs[i].part.name);
 
-    bool in_folder = run_saves_each(session->flags);
-    if (!in_folder)
-        result->drawing = cli_format("%s", session->flags->save);
-    else if (claim_path(result) != CLI_DONE)
-        return CLI_REFUSED;
-    acl_status status = write_drawing(result);
-    if (status != ACL_OK && in_folder)
-        unlink(result->drawing);
-    return cli_settle(status, session->report, result->drawing);
+    if (run_saves_each(session->flags))
+        return draw_in_folder(result);
+    result->drawing = cli_format("%s", session->flags->save);
+    return write_drawing(result, result->drawing);
 }

@@ -16,9 +16,9 @@ cli_status run_check_show_flags(const run_flags *flags)
         return cli_usage_error("--iou takes a share from 0 to 1, not %g", flags->iou);
     if (flags->csv && flags->json)
         return cli_usage_error("--csv and --json both say how to print results; choose one");
-    if (flags->csv && (flags->bench || flags->engine.profile || flags->verify || flags->expected))
-        return cli_usage_error("--csv has no columns for what --bench, --profile and --verify "
-                               "find; use --json");
+    if (flags->csv && run_is_debugging(flags))
+        return cli_usage_error("--csv has no columns for what --bench, --profile, --trace and "
+                               "--verify print; use --json");
     return run_check_save_ending(flags);
 }
 
@@ -29,8 +29,36 @@ static bool has_rows(const run_session *session)
            run_count_outputs(session, ACL_OUTPUT_MASK);
 }
 
-static void warn_of_idle_flags(const run_session *session)
+/* Whether a mask shows itself to be more than one channel of scores, which a threshold cuts. */
+static bool has_several_classes(const run_result *result, const run_output *mask)
 {
+    const acl_executor *executor = result->session->executor;
+    const acl_tensor *tensor = acl_executor_output(executor, mask->index);
+    bool has_batch = (size_t)tensor->shape[0] == acl_executor_output_items(executor, mask->index);
+    int long_axes = 0;
+    for (int axis = has_batch; axis < tensor->rank; axis++)
+        long_axes += tensor->shape[axis] > 1;
+    for (size_t i = 0; mask->item_count && i < acl_result_segment_count(mask->decoded[0]); i++)
+        if (acl_result_segment(mask->decoded[0], i)->index > 1)
+            return true;
+    return long_axes > 2 || tensor->type == ACL_I32 || tensor->type == ACL_I64 ||
+           acl_executor_output_label(executor, mask->index, 2);
+}
+
+static bool takes_a_threshold(const run_result *result)
+{
+    for (size_t i = 0; i < result->output_count; i++) {
+        const run_output *output = &result->outputs[i];
+        if (output->kind == ACL_OUTPUT_BOXES ||
+            (output->kind == ACL_OUTPUT_MASK && !has_several_classes(result, output)))
+            return true;
+    }
+    return false;
+}
+
+static void warn_of_idle_flags(const run_result *result)
+{
+    const run_session *session = result->session;
     const run_flags *flags = session->flags;
     bool no_boxes = !run_count_outputs(session, ACL_OUTPUT_BOXES);
     size_t pictures = run_count_outputs(session, ACL_OUTPUT_PICTURE);
@@ -39,13 +67,16 @@ static void warn_of_idle_flags(const run_session *session)
         bool applies;
         const char *message;
     } warnings[] = {
-        {flags->threshold >= 0 && no_boxes && !run_count_outputs(session, ACL_OUTPUT_MASK),
-         "--threshold does nothing, as no output holds boxes or a mask"},
+        {flags->threshold >= 0 && !takes_a_threshold(result),
+         "--threshold does nothing, as no output holds boxes or a mask with one channel of scores"},
         {flags->iou >= 0 && no_boxes, "--iou does nothing, as no output holds boxes"},
         {flags->top != RUN_DEFAULT_TOP && !run_count_outputs(session, ACL_OUTPUT_CLASSES),
          "--top does nothing, as no output holds classes"},
         {flags->csv && flags->engine.dumps.count && !saves_tensors,
          "--csv has no rows for the values of --dump; save them to a .safetensors file"},
+        {draws && !run_count_decoded_outputs(session),
+         "the PNG file shows the raw tensor, as the model does not say what its output holds; for "
+         "boxes, a mask or a picture, say so with acl-import's --preset or --kind"},
         {draws && pictures && run_count_decoded_outputs(session) > 1,
          "a PNG file holds the boxes and masks, or else the first picture; a .safetensors file "
          "holds every output"},
@@ -78,7 +109,7 @@ static cli_status show_result(const run_batch *batch, size_t item, const run_tim
         status = run_draw(&result);
     if (status == CLI_DONE && !has_begun) {
         has_begun = true;
-        warn_of_idle_flags(batch->session);
+        warn_of_idle_flags(&result);
         if (flags->csv)
             run_print_csv_header();
     }
