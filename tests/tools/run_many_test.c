@@ -81,6 +81,30 @@ Test(run_many, an_error_comes_in_its_turn)
     free(text);
 }
 
+Test(run_many, a_fault_that_is_not_the_files_ends_the_run_at_once)
+{
+    tool_write_npy("x.npy", "<f4", "(1, 1, 1, 1)", (float[]){1}, 4);
+    const char *const flags[] = {"--dump=nope", "--dim=nope=2"};
+    for (size_t i = 0; i < 4; i++) {
+        const char *files = i < 2 ? "in" : "x.npy";
+        const tool_outcome *outcome = ACL_RUN("free.yaml", files, files, flags[i % 2]);
+        EXPECT_FAILURE(outcome, 1, "nope");
+        cr_expect_eq(strchr(outcome->err, '\n'), strrchr(outcome->err, '\n'), "%s", outcome->err);
+    }
+}
+
+Test(run_many, a_size_that_the_model_cannot_take_is_skipped_with_a_remedy)
+{
+    tool_write_graph("even.yaml", "inputs: {x: {shape: [1, 1, h, w]}}\n"
+                                  "nodes: [{name: y, op: reshape, shape: [-1, 4]}]\n"
+                                  "outputs: [y]\n");
+    const tool_outcome *outcome = ACL_RUN("even.yaml", "in/02.pgm", "in/04.pgm", "--json");
+    tool_expect_lines(outcome, 1, 1);
+    EXPECT_HOLDS(outcome->err, "in/02.pgm, of 3 x 2 pixels");
+    EXPECT_HOLDS(outcome->err, "--dim h=N --dim w=N, or with acl-import's --size");
+    tool_expect_lines(ACL_RUN("even.yaml", "in/02.pgm", "--dim=h=2", "--dim=w=2", "--json"), 0, 1);
+}
+
 Test(run_many, a_list_may_come_from_windows)
 {
     tool_write("list", "\xef\xbb\xbfin/03.pgm\r\n\r\nabsent.png\r\nin/01.pgm");

@@ -125,25 +125,35 @@ bool run_session_fits(const run_session *session)
     return session->executor != NULL;
 }
 
-static acl_status create_executor(run_session *session, const acl_executor *previous)
+/* For all the feeds but `left_out`, which may be RUN_NO_INPUT. */
+static acl_status make_options(const run_session *session, size_t left_out, acl_options **made)
 {
-    acl_options *options;
-    if (cli_engine_options(&session->flags->engine, &options) != CLI_DONE)
+    if (cli_engine_options(&session->flags->engine, made) != CLI_DONE) {
+        *made = NULL;
         return ACL_OUT_OF_MEMORY; /* the same flags were accepted for the model */
-
+    }
+    acl_options *options = *made;
     acl_status status = acl_options_set_threads(options, session->threads);
     for (size_t i = 0; i < session->input_count && status == ACL_OK; i++) {
         const run_feed *feed = &session->feeds[i];
         const char *name = acl_model_input(session->model, i)->name;
-        session->bindings[i] = binding_of(session, i);
-        if (feed->tensor)
+        if (i != left_out && feed->tensor)
             status =
                 acl_options_set_input_shape(options, name, feed->tensor->rank, feed->tensor->shape);
-        else if (feed->image && session->sized_by_pictures)
+        else if (i != left_out && feed->image && session->sized_by_pictures)
             status = acl_options_set_input_image(options, name, feed->image);
         if (status == ACL_OK && session->flags->batch && !feed->tensor && free_batch_of(session, i))
             status = acl_options_set_dim(options, free_batch_of(session, i), session->flags->batch);
     }
+    return status;
+}
+
+static acl_status create_executor(run_session *session, const acl_executor *previous)
+{
+    for (size_t i = 0; i < session->input_count; i++)
+        session->bindings[i] = binding_of(session, i);
+    acl_options *options;
+    acl_status status = make_options(session, RUN_NO_INPUT, &options);
     double start = run_now_ms();
     if (status == ACL_OK && previous)
         status = acl_executor_derive(previous, options, &session->executor, session->report);
@@ -152,6 +162,18 @@ static acl_status create_executor(run_session *session, const acl_executor *prev
     session->executor_ms = run_now_ms() - start;
     acl_options_destroy(options);
     return status;
+}
+
+acl_report *run_session_try_without(const run_session *session, size_t input)
+{
+    acl_report *report = cli_need(acl_report_create());
+    acl_options *options;
+    acl_executor *executor = NULL;
+    if (make_options(session, input, &options) == ACL_OK &&
+        acl_executor_create(session->model, options, &executor, report) == ACL_OK)
+        acl_executor_destroy(executor);
+    acl_options_destroy(options);
+    return report;
 }
 
 /* Whether a picture is given to an input that has a free extent other than its batch. */

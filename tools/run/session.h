@@ -45,6 +45,8 @@ int run_session_threads(const run_session *session);
 bool run_session_fits(const run_session *session);
 /* Makes an executor for the feeds. The session's report is the caller's to settle. */
 acl_status run_session_prepare(run_session *session);
+/* What making an executor reports when one input is given nothing. The caller destroys it. */
+acl_report *run_session_try_without(const run_session *session, size_t input);
 /* Copies a feed into the executor; a picture goes to one item of the batch. */
 cli_status run_session_fill(run_session *session, size_t input, size_t item);
 

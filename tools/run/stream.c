@@ -8,6 +8,7 @@
 
 #include "tools/run/stream.h"
 
+#include "tools/run/blame.h"
 #include "tools/run/intake.h"
 #include "tools/run/lanes.h"
 #include "tools/run/progress.h"
@@ -25,6 +26,7 @@ typedef struct {
     run_lanes lanes;
     bool has_run_pictures, has_chosen_workers;
     run_progress progress;
+    run_blame blame;
 } stream;
 
 /* ---- The inputs that stay the same ---------------------------------------------------------- */
@@ -135,13 +137,10 @@ static cli_status prepare(stream *flow, run_source *source)
     acl_status prepared = run_session_prepare(session);
     if (prepared != ACL_OK && make_way(flow) != CLI_DONE)
         return CLI_REFUSED;
-    if (cli_settle(prepared, session->report, session->flags->model) != CLI_DONE) {
-        bool depends_on_file = feed->tensor || session->sized_by_pictures;
-        if (prepared == ACL_UNSUPPORTED || !depends_on_file)
-            return CLI_REFUSED;
-        cli_error("the model cannot be run on %s", feed->path);
-        source->skipped = true;
-        return CLI_DONE;
+    cli_status settled = run_settle_blame(&flow->blame, session, flow->input, prepared);
+    if (settled != CLI_DONE || prepared != ACL_OK) {
+        source->skipped = settled == CLI_DONE;
+        return settled;
     }
     const acl_tensor *input = acl_executor_input(session->executor, flow->input);
     bool batched = feed->image && input->rank == 4 && input->shape[0] > 1;
@@ -268,6 +267,7 @@ static cli_status run_files(stream *flow)
     run_progress_hide(&flow->progress);
     run_lanes_close(&flow->lanes);
     run_intake_close(&flow->intake);
+    acl_report_destroy(flow->blame.without_file);
     return status == CLI_DONE && list ? run_list_settle(list) : status;
 }
 
