@@ -75,6 +75,48 @@ Test(import_ends, a_mistake_writes_nothing)
     cr_expect_neq(access("out.yaml", F_OK), 0);
 }
 
+/* 16 x 16, 8 x 8 and 4 x 4 cells make 336 boxes. */
+static const char yolox[] = "inputs: {x: {shape: [1, 3, 128, 128]}}\n"
+                            "nodes: [{name: m, op: global_avg_pool}, {name: row, op: reshape,"
+                            " shape: [1, 1, 3]}, {name: six, op: concat, in: [row, row], axis: 2},"
+                            " {name: y, op: add, in: [six, {shape: [1, 336, 1], value: 0}]}]\n";
+
+static void write_yolox(const char *outputs)
+{
+    char graph[512];
+    snprintf(graph, sizeof graph, "%soutputs: %s\n", yolox, outputs);
+    tool_write_graph("in.yaml", graph);
+}
+
+Test(import_ends, classes_need_an_output_that_can_hold_them)
+{
+    write_yolox("[y]");
+    const char *const flags[] = {"--kind=classes", "--preset=imagenet", "--softmax"};
+    for (size_t i = 0; i < 3; i++)
+        EXPECT_FAILURE(ACL_IMPORT(flags[i]), 1, "f32[1,336,6]", "cannot hold classes");
+    cr_expect_neq(access("out.yaml", F_OK), 0);
+    write_yolox("[y, m]");
+    EXPECT_WRITTEN(ACL_IMPORT("--preset=imagenet"), "m: {from: m, softmax: true}");
+}
+
+Test(import_ends, a_box_for_each_cell_points_to_yolox)
+{
+    write_yolox("[y]");
+    EXPECT_FAILURE(ACL_IMPORT("--preset=yolov8"), 1, "try `decode: yolox`");
+    EXPECT_HOLDS(ACL_IMPORT("--preset=yolov5")->err, "use --preset yolox");
+    cr_assert_eq(unlink("out.yaml") | unlink("out.safetensors"), 0);
+    cr_expect_str_empty(ACL_IMPORT("--preset=yolox")->err);
+}
+
+Test(import_ends, a_kind_alone_gives_a_graph_that_runs)
+{
+    tool_write_graph("in.yaml", "inputs: {x: {shape: [1, 1, 64, 64]}}\n"
+                                "nodes: [{name: y, op: relu}]\noutputs: [y]\n");
+    EXPECT_HOLDS(ACL_IMPORT("--kind=picture")->out, "Next: acl-run out.yaml PICTURE");
+    tool_write_picture("p.pgm", 2, 2, 200);
+    EXPECT_HOLDS(ACL_RUN("out.yaml", "p.pgm")->out, "a picture of 64 x 64 pixels");
+}
+
 Test(import_ends, mixed_units_and_miscounted_labels_get_a_warning)
 {
     static const char *const cases[][3] = {

@@ -8,7 +8,8 @@
 #include "graph/setting.h"
 #include "tools/import/convert.h"
 #include "tools/import/ends.h"
-#include "vision/results/keys.h"
+#include "vision/results/anchors.h"
+#include "vision/results/classes.h"
 
 typedef struct result_output {
     import_filling *filling;
@@ -83,12 +84,25 @@ static size_t postprocessed(const acl_graph *graph, size_t result)
     return i;
 }
 
-/* How many numbers an output would have for each box; 0 if it is not shaped for boxes. */
-static int64_t width_of(const result_output *self, size_t output)
+/* NULL if it is not known. */
+static const acl_desc *desc_of(const result_output *self, size_t output)
 {
     const acl_value *value =
         output < self->checked->outputs.count ? self->checked->outputs.items[output].value : NULL;
-    return value && value->known && value->desc.rank == 3 ? value->desc.shape[2] : 0;
+    return value && value->known ? &value->desc : NULL;
+}
+
+/* How many numbers an output would have for each box; 0 if it is not shaped for boxes. */
+static int64_t width_of(const result_output *self, size_t output)
+{
+    const acl_desc *desc = desc_of(self, output);
+    return desc && desc->rank == 3 ? desc->shape[2] : 0;
+}
+
+static bool may_hold_classes(const result_output *self, size_t output)
+{
+    const acl_desc *desc = desc_of(self, output);
+    return !desc || acl_class_items(desc) > 0;
 }
 
 static void destroy_report(void *report)
@@ -123,15 +137,17 @@ static bool find_named(result_output *self, const char *wanted)
 }
 
 /* The one that the graph declares already. Failing that, boxes are in the first table of 4 numbers
- * a row, or else in the widest table, and anything else is in the first output. */
-static void guess_output(result_output *self, bool wants_boxes)
+ * a row, or else in the widest table; classes are in the first output that can hold them; and
+ * anything else is in the first output. */
+static void guess_output(result_output *self, bool wants_boxes, bool wants_classes)
 {
     const acl_graph *graph = self->graph;
     const char *scores = flag(self->filling, "scores");
     int64_t best = 0;
     for (size_t i = 0; i < graph->outputs.count; i++) {
         const acl_presentation *said = &graph->outputs.items[i].presentation;
-        int64_t width = wants_boxes ? width_of(self, i) : 0;
+        int64_t width =
+            wants_boxes ? width_of(self, i) : wants_classes && may_hold_classes(self, i);
         int64_t likelihood = said->spec || said->labels || said->softmax ? INT64_MAX
                              : width == 4                                ? INT64_MAX - 1
                                                                          : width;
@@ -304,6 +320,32 @@ static bool declare(const result_output *self, const char *kind)
     return !follows_preset || activate_logits(self, origin);
 }
 
+/* ---- What validation lets pass -------------------------------------------------------------- */
+
+static bool check_classes(const result_output *self)
+{
+    if (self->index >= self->graph->outputs.count || may_hold_classes(self, self->index))
+        return true;
+    return acl_report_error(
+        self->filling->report, (acl_location){.source = self->graph->source},
+        "output '%s' is %s, which cannot hold classes as [batch, classes] "
+        "does; choose another --preset or --kind, or another output with "
+        "--from, or give the preprocessing alone with --range, --mean and --std",
+        self->graph->outputs.items[self->index].name,
+        acl_desc_phrase(desc_of(self, self->index)).text);
+}
+
+/* It is no error: a YOLOX model that decodes its own boxes gives them as YOLOv5 does. */
+static void warn_of_yolox(const result_output *self)
+{
+    const acl_decoder *decoder = self->checked->outputs.items[self->index].presentation.decoder;
+    if (decoder && decoder->coding == ACL_BOXES_YOLOV5 &&
+        acl_fills_yolox_grids(decoder, decoder->box_count))
+        acl_report_warning(self->filling->report, (acl_location){.source = self->graph->source},
+                           "there is 1 box for each cell at strides 8, 16 and 32, as in YOLOX, "
+                           "where YOLOv5 has 3; if nothing is found, use --preset yolox");
+}
+
 bool import_fill_output(import_filling *filling)
 {
     const import_ends *flags = filling->flags;
@@ -315,14 +357,20 @@ bool import_fill_output(import_filling *filling)
     self.sizes = import_guess_extents(self.graph->arena, self.graph,
                                       &(acl_validation){.bindings = &self.sizes});
     bool was_valid = acl_report_errors(check(&self)) == 0;
+    bool wants_boxes = kind && strcmp(kind, "boxes") == 0;
+    bool wants_classes = kind ? strcmp(kind, "classes") == 0 : flags->softmax;
     if (!flags->from)
-        guess_output(&self, kind && strcmp(kind, "boxes") == 0);
+        guess_output(&self, wants_boxes, wants_classes);
     if ((flags->from && !find_named(&self, flags->from)) || !declare(&self, kind) ||
         (flags->labels && !read_labels(&self, flags->labels)))
         return false;
 
     /* Later, a declaration that fits at no size would pass for a model that needs other sizes. */
     acl_report *faults = check(&self);
+    if (wants_classes && !check_classes(&self))
+        return false;
+    if (wants_boxes && acl_report_errors(faults) == 0)
+        warn_of_yolox(&self);
     if (!was_valid || acl_report_errors(faults) == 0)
         return true;
     acl_report_merge(filling->report, faults);

@@ -60,6 +60,14 @@ static bool takes_a_picture(const acl_graph *graph)
     return graph->inputs.count == 1 && graph->inputs.items[0].image;
 }
 
+static bool says_what_it_gives(const acl_graph *graph)
+{
+    for (size_t i = 0; i < graph->outputs.count; i++)
+        if (graph->outputs.items[i].presentation.spec)
+            return true;
+    return false;
+}
+
 static void print_summary(const import_job *job, const import_result *result)
 {
     const acl_yaml_document *document = &result->document;
@@ -80,6 +88,10 @@ static void print_summary(const import_job *job, const import_result *result)
     else if (document->suggests_image && result->source->inputs.count > 1)
         cli_print_line("Next: uncomment its `image:` lines, fill them in as the model was trained, "
                        "and run: acl-run %s NAME=FILE...",
+                       job->target.graph_path);
+    else if (document->suggests_image && (job->ends.kind || says_what_it_gives(result->source)))
+        cli_print_line("Next: acl-run %s PICTURE (its commented `image:` line shows the "
+                       "preprocessing that applies; edit it if the model was trained otherwise)",
                        job->target.graph_path);
     else if (document->suggests_image)
         cli_print_line(

@@ -25,6 +25,13 @@ static inline bool acl_y_comes_first(const acl_decoder *decoder)
 /* How many the strides make. Where a detector has variants, it is the one with an anchor for each
  * box, or else the usual one. */
 int64_t acl_anchor_count(const acl_decoder *decoder);
+/* Whether so many boxes are one for each cell of YOLOX's grids. YOLOv5 has three. */
+static inline bool acl_fills_yolox_grids(const acl_decoder *decoder, int64_t box_count)
+{
+    acl_decoder yolox = *decoder;
+    yolox.coding = ACL_BOXES_YOLOX;
+    return acl_anchor_count(&yolox) == box_count;
+}
 /* "[8,16,32]" */
 acl_phrase acl_strides_phrase(const acl_decoder *decoder);
 /* One for each box of a valid decoder. */

@@ -94,11 +94,12 @@ static bool find_places(const acl_fitting *fitting)
     if (is_given(fitting, ACL_KEY_LAYOUT) ||
         fields <= ACL_MAX(decoder->box_count, MOST_LIKELY_FIELDS))
         return true;
+    const char *by_rows = acl_fills_yolox_grids(decoder, fields) ? "yolox" : "yolov5";
     return acl_misfit(fitting, ACL_KEY_DECODE,
                       "`decode: %s` reads %s as %" PRId64 " boxes of %" PRId64
                       " numbers each; try `decode: %s`, or say `layout: %s` if each box is a %s",
                       coding_word(decoder), acl_desc_phrase(desc).text, decoder->box_count, fields,
-                      columns ? "yolov5" : "yolov8", columns ? "rows" : "columns",
+                      columns ? by_rows : "yolov8", columns ? "rows" : "columns",
                       columns ? "row" : "column");
 }
 
