@@ -6,6 +6,7 @@
 #include "vision/codecs/stb.h"
 
 #include <limits.h>
+#include <pthread.h>
 #include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
@@ -167,8 +168,18 @@ static void keep_file(void *context, void *bytes, int size)
     result->file = (acl_bytes){acl_duplicate(result->arena, bytes, (size_t)size, 1), (size_t)size};
 }
 
+/* Trying five filters on each row takes longer, and makes a photograph hardly smaller. */
+static void choose_png_settings(void)
+{
+    enum { FILTER_UP = 2, LOWEST_LEVEL = 5 };
+    stbi_write_force_png_filter = FILTER_UP;
+    stbi_write_png_compression_level = LOWEST_LEVEL;
+}
+
 acl_bytes acl_stb_encode_png(const acl_image *image)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT; /* the settings are variables of this file */
+    pthread_once(&once, choose_png_settings);
     begin(image->arena, INT_MAX);
     if (setjmp(current->escape))
         return (acl_bytes){0};
