@@ -35,6 +35,26 @@ expect 'class 7' memory "$model" "$fashion/fashion.safetensors" "$3"
 expect 'Bag|Dress|Sneaker' extents "$model" "$@"
 expect 'Bag|Dress|Sneaker' threads "$model" "$@"
 expect '?INFO? the cpu has * thread*|?INFO? * bytes of weights *' log "$model"
+
+# A detector with one fixed box, on an input of half the picture's height and width.
+scratch=$(mktemp -d)
+trap 'rm -r "$scratch"' EXIT
+cat >"$scratch/detector.yaml" <<'END'
+format: 1
+inputs: {x: {shape: [1, 1, 14, 14], image: {}}}
+constants: {box: {shape: [1, 1, 1, 5], value: [1, 2, 10, 12, 0.75]}}
+nodes:
+  - {name: level, op: global_avg_pool}
+  - {name: none, op: mul, in: [level, {value: 0}]}
+  - {name: found, op: add, in: [none, box]}
+outputs: {found: {labels: [bag], boxes: {decode: corners, units: pixels}}}
+END
+expect '0.75 bag from 2,4 to 20,24' detect "$scratch/detector.yaml" "$1" "$scratch/drawn.png"
+if [ ! -s "$scratch/drawn.png" ]; then
+    echo "FAILED: samples/detect drew nothing" >&2
+    status=1
+fi
+
 if [ -e samples/cplusplus ]; then
     expect 'Bag' cplusplus "$model" "$1"
 else

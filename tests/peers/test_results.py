@@ -188,9 +188,12 @@ def test_mobilenet_says_macaw(follow):
 
 def test_super_resolution_gives_onnx_runtimes_picture(follow, tmp_path):
     follow("A picture")
-    luma = photograph("chelsea.png").convert("L").resize((224, 224), Image.Resampling.BILINEAR)
+    luma = Image.new("L", (224, 224))
+    cat = photograph("chelsea.png").convert("L").resize((224, 149), Image.Resampling.BILINEAR)
+    luma.paste(cat, (0, 37))
     (want,) = ask_onnx_runtime(DATA / "models/super_resolution.onnx", np.atleast_3d(luma) / 255)
-    errors = np.abs(np.array(Image.open(tmp_path / "large.png")) - (want[0] * 255).clip(0, 255))
+    levels = (want[0, 3 * 37 : 3 * (37 + 149)] * 255).clip(0, 255)
+    errors = np.abs(np.array(Image.open(tmp_path / "large.png")) - levels)
     print(f"super_resolution: within {errors.max():.2f} levels")
     assert errors.max() <= 1
 
@@ -300,3 +303,8 @@ def test_ssd_decoding(tool, tmp_path, picture):
     flags = "--preset=ssd --range=0,1 --with=strides=8,16,32 --with=activation=softmax"
     answer = import_and_run(tool, model, *flags.split())
     expect_detections("ssd", answer, detect(boxes, scores, picture, 0.5, 0.3), 1e-4)
+
+
+def test_the_readme_shows_the_walkthroughs_dogs():
+    shown = WALKTHROUGHS["Objects"][-1][1].strip()
+    assert shown in (ROOT / "README.md").read_text().replace("\n    ", "\n")
