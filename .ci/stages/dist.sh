@@ -98,7 +98,7 @@ chmod u+w "$tree/build"
 make_in "$tree/build"
 
 # The check stage has run all the suites; only those that know of devices can fare otherwise here.
-suites=$(grep -r -l -i -E 'opencl|device' "$tree/tests" --include='*_test.c' |
+suites=$(grep -r -l -i -E 'opencl|device' "$tree/tests" --include='*.c' |
     xargs sed -n -E 's/^Test\(([a-z0-9_]+),.*/\1/p' | sort -u | paste -s -d '|')
 [ -n "$suites" ] || fail "no suite was found"
 (
