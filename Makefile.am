@@ -8,6 +8,9 @@ AM_CPPFLAGS = -I$(top_srcdir)/engine -I$(top_srcdir)/engine/include -I$(top_srcd
 # No contraction: a fused multiply-add rounds differently, so it happens only where it is written.
 AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -ffp-contract=off $(SMALL_CFLAGS) $(WARNING_CFLAGS)
 
+# The readers and OpenCL's host code take little of the time, so they are compiled for size.
+engine/formats/%.lo backends/opencl/%.lo: CFLAGS += $(COLD_CFLAGS)
+
 # Compile each file once. The static library is made of the shared library's objects.
 AM_LIBTOOLFLAGS = --tag=disable-static
 

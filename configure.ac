@@ -41,6 +41,7 @@ dnl The shared library is kept small. Nothing unwinds through it, and -g still s
 AS_IF([test "$enable_shared" = yes], [
   SMALL_CFLAGS="-fno-asynchronous-unwind-tables -fno-unwind-tables -ffunction-sections -fdata-sections"
   SMALL_LDFLAGS="-Wl,--gc-sections"
+  AS_CASE([" $CFLAGS "], [*" -O2 "*], [COLD_CFLAGS=-Os])
   AC_MSG_CHECKING([whether relocations can be packed])
   acl_saved_ldflags=$LDFLAGS
   LDFLAGS="$LDFLAGS -Wl,--fatal-warnings,-z,pack-relative-relocs"
@@ -51,6 +52,7 @@ AS_IF([test "$enable_shared" = yes], [
     [AC_MSG_RESULT([yes]); SMALL_LDFLAGS="$SMALL_LDFLAGS,-z,pack-relative-relocs"],
     [AC_MSG_RESULT([no])])
   LDFLAGS=$acl_saved_ldflags])
+AC_SUBST([COLD_CFLAGS])
 AC_SUBST([SMALL_CFLAGS])
 AC_SUBST([SMALL_LDFLAGS])
 
