@@ -108,7 +108,7 @@ Test(frames, each_format_gives_what_its_decoded_pixels_do)
     for (acl_pixel_format format = 0; format < ACL_COUNT(layouts); format++)
         for (size_t k = 0; k < ACL_COUNT(sizes); k++) {
             int width = sizes[k].width, height = sizes[k].height, size = layouts[format].size;
-            size_t stride = (size_t)(width * size) + k % 2 * 5, count = (size_t)(width * height);
+            size_t stride = (size_t)width * size + k % 2 * 5, count = (size_t)width * height;
             const uint8_t *pixels = random_plane(width * size, height, stride);
             uint8_t *rgb = acl_allocate(files_arena, count, 3);
             uint8_t *rgba = acl_allocate(files_arena, count, 4);

@@ -14,6 +14,7 @@ enum { CHAINS = 12 };
 enum { TURNS = 200000, TRIALS = 200 };
 
 /* Defines a function that returns how many operations it has done. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): an assembler template must be a bare string */
 #define DEFINE_SPIN(name, attributes, lanes, instruction, registers)                               \
     attributes static double name(void)                                                            \
     {                                                                                              \
@@ -25,6 +26,7 @@ enum { TURNS = 200000, TRIALS = 200 };
                 instruction : "+" registers(sums[i]) : registers(factor));                         \
         return 2.0 * (lanes)*CHAINS * TURNS;                                                       \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #if defined(__x86_64__)
 DEFINE_SPIN(spin_avx2, __attribute__((target("avx2,fma"))), 8, "vfmadd231ps %1, %1, %0", "x")

@@ -8,7 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define SHELL_RUN "'" TEST_BUILD_DIR "/tools/acl-run' "
+/* The shell is the host's, so in a cross build it must start the emulator itself. */
+#define SHELL_RUN "${ACL_TEST_EMULATOR:-} '" TEST_BUILD_DIR "/tools/acl-run' "
 
 enum { PICTURES = 40, BAD = 17 };
 
