@@ -8,8 +8,9 @@
 #include "base/file.h"
 #include "passes/deferred.h"
 
-/* Reading a byte of a file makes about a window of it resident. */
-enum { WINDOW_BYTES = 64 * 1024, MOST_FILE_BYTES = 2 * 1024 * 1024 };
+/* Reading a byte of a file makes at least a window of it resident, and a whole huge page if the
+ * system has cached it in those. So the files are forgotten after every read, however small. */
+enum { WINDOW_BYTES = 64 * 1024 };
 
 /* Where a deferred constant is written. */
 typedef struct stage {
@@ -28,9 +29,8 @@ struct acl_constants {
     const acl_graph *graph;
     acl_arena *kept;
     acl_pool *pool;
-    usage *usages;       /* by the id of a value */
-    stage spare;         /* its pages have been faulted in, which is most of the cost of a stage */
-    uint64_t file_bytes; /* roughly how much of the files is resident */
+    usage *usages; /* by the id of a value */
+    stage spare;   /* its pages have been faulted in, which is most of the cost of a stage */
 };
 
 acl_constants *acl_constants_open(const acl_graph *graph, acl_arena *kept, acl_pool *pool)
@@ -54,19 +54,6 @@ acl_constants *acl_constants_open(const acl_graph *graph, acl_arena *kept, acl_p
 static uint64_t bytes_of(const acl_value *value)
 {
     return (uint64_t)acl_desc_bytes(&value->desc);
-}
-
-static void note_read(acl_constants *self, const acl_value *value)
-{
-    self->file_bytes += ACL_MAX(bytes_of(value), WINDOW_BYTES);
-}
-
-static void limit_files(acl_constants *self)
-{
-    if (self->file_bytes < MOST_FILE_BYTES)
-        return;
-    acl_files_forget(self->graph->files_arena);
-    self->file_bytes = 0;
 }
 
 static void set_spare(acl_constants *self, stage spare)
@@ -95,8 +82,7 @@ static void fetch(acl_constants *self, acl_value *value)
     const stage taken = self->usages[value->id].stage = take_stage(self, bytes_of(value));
     acl_write_deferred(value, self->pool, taken.data);
     value->data = taken.data;
-    note_read(self, value);
-    limit_files(self);
+    acl_files_forget(self->graph->files_arena);
 }
 
 void acl_constants_fetch(acl_constants *self, const acl_node *step)
@@ -129,18 +115,19 @@ static void keep_if_small(acl_constants *self, acl_value *value)
 
 void acl_constants_retire(acl_constants *self, const acl_node *step, const acl_kernel *kernel)
 {
+    bool has_read_files = false;
     for (size_t i = 0; i < step->inputs.count; i++) {
         acl_value *value = acl_node_value(step, i);
         if (!value || !acl_value_is_constant(value) || !value->data)
             continue;
-        if (!value->storage && !value->deferred)
-            note_read(self, value);
+        has_read_files |= !value->storage && !value->deferred;
         if (i >= sizeof(unsigned) * CHAR_BIT || !(kernel->packed_operands >> i & 1))
             keep_if_small(self, value);
         else if (--self->usages[value->id].readers == 0)
             release(self, value);
     }
-    limit_files(self);
+    if (has_read_files)
+        acl_files_forget(self->graph->files_arena);
 }
 
 uint64_t acl_constants_close(acl_constants *self)
