@@ -101,7 +101,7 @@ def draw(rows: list[Row], path: Path) -> None:
     matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": OURS})
     groups, names = by_threads(rows), list(rows[0].engines)
     colours = ["#c2410c", "#475569", "#0e7490", "#65a30d", "#a78bfa", "#eab308"]
-    figure = Figure((10, 1 + 2.6 * len(groups)), layout="constrained")
+    figure = Figure((11, 1 + 2.6 * len(groups)), layout="constrained")
     panels = figure.subplots(len(groups), sharex=True, sharey=True, squeeze=False)[:, 0]
     width = 0.8 / len(names)
     for panel, group in zip(panels, groups, strict=True):
@@ -110,7 +110,7 @@ def draw(rows: list[Row], path: Path) -> None:
             places = [i - 0.4 + (place + 0.5) * width for i in range(len(group))]
             panel.bar(places, speeds, width, color=colours[place], label=TITLES[name])
         panel.axhline(1, color="black", linewidth=0.6)
-        panel.set_xticks(range(len(group)), [row.network for row in group], fontsize=9)
+        panel.set_xticks(range(len(group)), [row.network for row in group], fontsize=8)
         panel.set_ylabel(f"{group[0].threads} thread{'s' * (group[0].threads > 1)}")
         panel.spines[["top", "right"]].set_visible(False)
     panels[0].set_title(f"Speed, as a multiple of {TITLES[names[1]]}'s (higher is faster)")
