@@ -27,7 +27,7 @@ int main(int argc, char **argv)
     /* For each frame: the camera fills the buffer, and the executor reads it. */
     must(acl_image_copy_pixels(scene, ACL_PIXELS_GRAY, luma, stride, report));
     memset(chroma, 128, chroma_bytes);
-    must(acl_executor_set_image(executor, 0, 0, frame, report));
+    must(acl_executor_set_input_image(executor, 0, 0, frame, report));
     must(acl_executor_run(executor, report));
     puts(best_label(executor, 0));
 

@@ -18,7 +18,7 @@ int main(int argc, char **argv)
     bool ok = acl_model_load(argv[1], NULL, &model, report) == ACL_OK &&
               acl_image_load(argv[2], &image, report) == ACL_OK &&
               acl_executor_create(model, NULL, &executor, report) == ACL_OK &&
-              acl_executor_set_image(executor, 0, 0, image, report) == ACL_OK &&
+              acl_executor_set_input_image(executor, 0, 0, image, report) == ACL_OK &&
               acl_executor_run(executor, report) == ACL_OK;
     for (size_t i = 0; i < acl_report_count(report); i++)
         fputs(acl_report_diagnostic(report, i)->text, stderr);

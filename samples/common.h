@@ -52,7 +52,7 @@ static inline void set_picture(acl_executor *executor, size_t item, const char *
 {
     acl_image *image;
     must(acl_image_load(path, &image, report));
-    must(acl_executor_set_image(executor, 0, item, image, report));
+    must(acl_executor_set_input_image(executor, 0, item, image, report));
     acl_image_destroy(image);
 }
 

@@ -37,7 +37,8 @@ int main(int argc, char **argv)
         return 1;
     auto executor = own(acl_executor_destroy, report, acl_executor_create, model.get(), nullptr);
     acl_class best;
-    if (!executor || acl_executor_set_image(executor.get(), 0, 0, image.get(), report) != ACL_OK ||
+    if (!executor ||
+        acl_executor_set_input_image(executor.get(), 0, 0, image.get(), report) != ACL_OK ||
         acl_executor_run(executor.get(), report) != ACL_OK ||
         acl_executor_top_classes(executor.get(), 0, 0, &best, 1) == 0)
         return 1;

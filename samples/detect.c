@@ -9,7 +9,7 @@ int main(int argc, char **argv)
     acl_executor *executor = open_model(argv[1], NULL, report);
     acl_image *image;
     must(acl_image_load(argv[2], &image, report));
-    must(acl_executor_set_image(executor, 0, 0, image, report));
+    must(acl_executor_set_input_image(executor, 0, 0, image, report));
     must(acl_executor_run(executor, report));
 
     /* Given the picture, it puts the boxes in that picture's own pixels. */

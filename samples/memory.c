@@ -34,7 +34,7 @@ int main(int argc, char **argv)
 
     acl_executor *executor;
     must(acl_executor_create(model, NULL, &executor, report));
-    must(acl_executor_set_image(executor, 0, 0, image, report));
+    must(acl_executor_set_input_image(executor, 0, 0, image, report));
     must(acl_executor_run(executor, report));
     acl_class best; /* it has no label, since such a model opens no file of them */
     if (acl_executor_top_classes(executor, 0, 0, &best, 1) == 1)

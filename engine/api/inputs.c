@@ -20,14 +20,14 @@ static acl_status no_such_input(const acl_executor *executor, size_t input, acl_
                             acl_executor_input_count(executor));
 }
 
-acl_status acl_executor_set_tensor(acl_executor *executor, size_t input, const acl_tensor *tensor,
-                                   acl_report *report)
+acl_status acl_executor_set_input_tensor(acl_executor *executor, size_t input,
+                                         const acl_tensor *tensor, acl_report *report)
 {
     const acl_tensor *slot = acl_executor_input(executor, input);
     if (!slot)
         return no_such_input(executor, input, report);
     if (!tensor || !tensor->data)
-        return acl_bad_argument(report, "acl_executor_set_tensor needs a tensor with data");
+        return acl_bad_argument(report, "acl_executor_set_input_tensor needs a tensor with data");
 
     acl_desc from = acl_desc_of(tensor), to = acl_desc_of(slot);
     bool both_float = acl_type_is_float(from.type) && acl_type_is_float(to.type);
@@ -58,14 +58,14 @@ static bool preprocess(acl_arena *arena, void *arguments, acl_report *report)
     return false;
 }
 
-acl_status acl_executor_set_image(acl_executor *executor, size_t input, size_t item,
-                                  const acl_image *image, acl_report *report)
+acl_status acl_executor_set_input_image(acl_executor *executor, size_t input, size_t item,
+                                        const acl_image *image, acl_report *report)
 {
     const acl_tensor *slot = acl_executor_input(executor, input);
     if (!slot)
         return no_such_input(executor, input, report);
     if (!image)
-        return acl_bad_argument(report, "acl_executor_set_image needs a picture");
+        return acl_bad_argument(report, "acl_executor_set_input_image needs a picture");
     picture_call self = {&executor->runner->plan.graph->inputs.items[input], slot->data, item,
                          image};
     return acl_call(preprocess, &self, report);

@@ -186,6 +186,18 @@ acl_status acl_options_add_output(acl_options *options, const char *value)
     return apply(put_output, options, value, NULL);
 }
 
+static void put_folder(void *context)
+{
+    const change *self = context;
+    const char *folder = own_name(self);
+    ACL_PUSH(self->options->arena, self->options->allowed_folders, folder);
+}
+
+acl_status acl_options_allow_folder(acl_options *options, const char *folder)
+{
+    return apply(put_folder, options, folder, NULL);
+}
+
 acl_status acl_options_set_weights(acl_options *options, const char *path)
 {
     return apply(put_text, options, path, options ? &options->weights : NULL);

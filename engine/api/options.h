@@ -10,6 +10,7 @@ struct acl_options {
     acl_arena *arena;
     const char *weights;
     bool random_weights;
+    ACL_LIST(const char *) allowed_folders;
 
     const char *backend; /* NULL for auto */
     const char *device, *tuning;

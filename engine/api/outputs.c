@@ -46,7 +46,7 @@ static bool serves_boxes(const acl_executor *executor, size_t output)
     return false;
 }
 
-size_t acl_executor_output_items(const acl_executor *executor, size_t output)
+size_t acl_executor_output_item_count(const acl_executor *executor, size_t output)
 {
     if (output >= acl_executor_output_count(executor))
         return 0;
@@ -71,7 +71,8 @@ acl_output_kind acl_executor_output_kind(const acl_executor *executor, size_t ou
     const acl_decoder *decoder = declared_output(executor, output)->presentation.decoder;
     if (decoder)
         return decoder->spec->kind;
-    return acl_executor_output_items(executor, output) ? ACL_OUTPUT_CLASSES : ACL_OUTPUT_TENSOR;
+    return acl_executor_output_item_count(executor, output) ? ACL_OUTPUT_CLASSES
+                                                            : ACL_OUTPUT_TENSOR;
 }
 
 const char *acl_executor_output_label(const acl_executor *executor, size_t output, size_t index)

@@ -59,7 +59,7 @@ uint64_t acl_plan_weight_bytes(const acl_plan *plan)
     return plan ? plan->weight_bytes : 0;
 }
 
-uint64_t acl_plan_arena_bytes(const acl_plan *plan)
+uint64_t acl_plan_peak_bytes(const acl_plan *plan)
 {
     return plan ? (uint64_t)plan->memory.host_bytes : 0;
 }
@@ -69,7 +69,7 @@ const char *acl_plan_isa(const acl_plan *plan)
     return plan ? acl_isa_name(acl_isas_best(plan->target.isas)) : NULL;
 }
 
-int acl_plan_threads(const acl_plan *plan)
+int acl_plan_thread_count(const acl_plan *plan)
 {
     return plan ? plan->target.threads : 0;
 }
@@ -79,7 +79,7 @@ const char *acl_plan_device(const acl_plan *plan)
     return plan && plan->uses_device ? plan->target.gpu.name : NULL;
 }
 
-uint64_t acl_plan_device_bytes(const acl_plan *plan)
+uint64_t acl_plan_device_peak_bytes(const acl_plan *plan)
 {
     return plan ? (uint64_t)plan->memory.device_bytes : 0;
 }

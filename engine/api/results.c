@@ -48,9 +48,10 @@ acl_status acl_result_decode(const acl_executor *executor, size_t output, size_t
                                     ? "holds classes; read them with acl_executor_top_classes"
                                     : "holds just numbers; to decode it, say `boxes`, `mask` or "
                                       "`picture` for it in the graph's `outputs`");
-    if (item >= acl_executor_output_items(executor, output))
+    if (item >= acl_executor_output_item_count(executor, output))
         return acl_bad_argument(report, "output '%s' has a batch of %zu, so it has no item %zu",
-                                declared->name, acl_executor_output_items(executor, output), item);
+                                declared->name, acl_executor_output_item_count(executor, output),
+                                item);
 
     options = acl_options_or_defaults(options);
     request self = {{

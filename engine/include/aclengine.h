@@ -4,9 +4,9 @@
  *
  *     acl_model_load("net.yaml", NULL, &model, report);
  *     acl_executor_create(model, NULL, &executor, report);
- *     acl_executor_set_image(executor, 0, 0, image, report);    or write acl_executor_input()->data
+ *     acl_executor_set_input_image(executor, 0, 0, image, report);    or write the input's `data`
  *     acl_executor_run(executor, report);
- *     acl_executor_top_classes(executor, 0, 0, best, 5);        or read acl_executor_output()->data
+ *     acl_executor_top_classes(executor, 0, 0, best, 5);              or read the output's `data`
  *
  * Build with `pkg-config --cflags --libs aclengine`, as C or as C++.
  *
@@ -38,7 +38,12 @@ extern "C" {
 #define ACL_API
 #endif
 
-/* The library's version, as "MAJOR.MINOR.PATCH". */
+/* The version of this header. A program written for it works with every later one. */
+#define ACL_VERSION_MAJOR 0
+#define ACL_VERSION_MINOR 1
+#define ACL_VERSION_PATCH 0
+
+/* The version of the library that is running, as "MAJOR.MINOR.PATCH". */
 ACL_API const char *acl_version_string(void);
 
 /* ---- Statuses and reports ------------------------------------------------------------------- */
@@ -128,8 +133,7 @@ typedef struct acl_tensor {
     const char *extent_names[ACL_MAX_RANK]; /* of a model's free extents; otherwise NULL */
 } acl_tensor;
 
-/* The number that element `index` stands for, whatever the type. NaN if there is no such element.
- */
+/* The number that element `index` stands for, whatever the type. NaN if it is out of range. */
 ACL_API double acl_tensor_element(const acl_tensor *tensor, size_t index);
 
 /* The tensors of a .safetensors file, or the one of a .npy file, whose name is empty. Their data
@@ -224,6 +228,9 @@ ACL_API void acl_options_destroy(acl_options *options);
 ACL_API acl_status acl_options_set_weights(acl_options *options, const char *path);
 /* Open no weights file, and make up seeded weights: for timing a graph. */
 ACL_API acl_status acl_options_set_random_weights(acl_options *options, bool enabled);
+/* The files that a model names (weights, labels, external data) must lie in its own folder or below
+ * it. This allows those in or below another folder too; "/" allows any. It may be repeated. */
+ACL_API acl_status acl_options_allow_folder(acl_options *options, const char *folder);
 
 /* Read when an executor is created, or a model is checked. */
 
@@ -326,7 +333,7 @@ typedef struct acl_step_info {
     int64_t multiply_adds;
     /* Under acl_options_set_profile: its mean time over the executor's runs; and in the last run,
      * how long after the run's start it began, and how long it took. */
-    double milliseconds;
+    double mean_milliseconds;
     double last_start_milliseconds, last_milliseconds;
 } acl_step_info;
 
@@ -352,13 +359,13 @@ ACL_API size_t acl_plan_step_count(const acl_plan *plan);
 ACL_API const acl_step_info *acl_plan_step(const acl_plan *plan, size_t index);
 ACL_API uint64_t acl_plan_weight_bytes(const acl_plan *plan);
 /* The peak memory of inputs, intermediate values and outputs; 0 if it could not be planned. */
-ACL_API uint64_t acl_plan_arena_bytes(const acl_plan *plan);
+ACL_API uint64_t acl_plan_peak_bytes(const acl_plan *plan);
 /* The name of the most advanced instruction set that the cpu back end may use. */
 ACL_API const char *acl_plan_isa(const acl_plan *plan);
-ACL_API int acl_plan_threads(const acl_plan *plan);
+ACL_API int acl_plan_thread_count(const acl_plan *plan);
 /* The name of the device that some step runs on, or NULL; and the peak memory of values there. */
 ACL_API const char *acl_plan_device(const acl_plan *plan);
-ACL_API uint64_t acl_plan_device_bytes(const acl_plan *plan);
+ACL_API uint64_t acl_plan_device_peak_bytes(const acl_plan *plan);
 
 /* ---- Executors ------------------------------------------------------------------------------ */
 
@@ -388,11 +395,11 @@ ACL_API uint64_t acl_executor_arena_bytes(const acl_executor *executor);
 ACL_API size_t acl_executor_input_count(const acl_executor *executor);
 ACL_API const acl_tensor *acl_executor_input(const acl_executor *executor, size_t index);
 /* Copies a tensor of the input's shape and type; one float type is converted to the other. */
-ACL_API acl_status acl_executor_set_tensor(acl_executor *executor, size_t input,
-                                           const acl_tensor *tensor, acl_report *report);
+ACL_API acl_status acl_executor_set_input_tensor(acl_executor *executor, size_t input,
+                                                 const acl_tensor *tensor, acl_report *report);
 /* Preprocesses a picture, as the input's `image` key says, into one item of its batch. */
-ACL_API acl_status acl_executor_set_image(acl_executor *executor, size_t input, size_t item,
-                                          const acl_image *image, acl_report *report);
+ACL_API acl_status acl_executor_set_input_image(acl_executor *executor, size_t input, size_t item,
+                                                const acl_image *image, acl_report *report);
 
 /* Has runs read an input from the caller's memory, or write an output to it, with no copy. The
  * tensor's `data` then points there. The memory must be aligned to the type, hold the tensor's
@@ -441,11 +448,12 @@ typedef enum acl_output_kind {
 
 ACL_API acl_output_kind acl_executor_output_kind(const acl_executor *executor, size_t output);
 /* How many items of a batch an output holds results for: 0 if it holds just numbers. */
-ACL_API size_t acl_executor_output_items(const acl_executor *executor, size_t output);
+ACL_API size_t acl_executor_output_item_count(const acl_executor *executor, size_t output);
 /* The name of one of an output's classes. NULL if the graph gives none. */
 ACL_API const char *acl_executor_output_label(const acl_executor *executor, size_t output,
                                               size_t index);
 
+/* The caller allocates these, so no release adds a field. */
 typedef struct acl_class {
     size_t index;
     const char *label; /* NULL if the graph gives none */

@@ -125,7 +125,8 @@ static void note_time(acl_runner *runner, size_t step, double milliseconds)
 {
     acl_step_info *info = &runner->plan.step_infos[step];
     info->last_milliseconds = milliseconds;
-    info->milliseconds += (milliseconds - info->milliseconds) / (double)(runner->runs + 1);
+    info->mean_milliseconds +=
+        (milliseconds - info->mean_milliseconds) / (double)(runner->runs + 1);
 }
 
 /* A step on the host ends here too. */

@@ -50,7 +50,7 @@ static void try_corners(void)
         void *own = acl_executor_input(executor, 0)->data, *input = buffer_for(x);
         memset(own, 0, x->bytes);
         cr_assert_eq(acl_executor_set_input_buffer(executor, 0, input, x->bytes, NULL), ACL_OK);
-        cr_assert_eq(acl_executor_set_tensor(executor, 0, x, NULL), ACL_OK);
+        cr_assert_eq(acl_executor_set_input_tensor(executor, 0, x, NULL), ACL_OK);
         const size_t count = acl_executor_output_count(wanted);
         for (unsigned chosen = 1U << count; chosen-- > 0;) {
             for (size_t k = 0; k < count; k++) {

@@ -39,7 +39,7 @@ static acl_status classify_sneaker(char label[32])
     status = status ? status : acl_executor_create(model, graphs_options, &executor, NULL);
     acl_model_destroy(model);
     status = status ? status : acl_image_load(SAMPLE "pictures/sneaker.png", &image, NULL);
-    status = status ? status : acl_executor_set_image(executor, 0, 0, image, NULL);
+    status = status ? status : acl_executor_set_input_image(executor, 0, 0, image, NULL);
     status = status ? status : acl_executor_run(executor, NULL);
     acl_class best;
     if (!status && acl_executor_top_classes(executor, 0, 0, &best, 1))
@@ -85,7 +85,7 @@ Test(executor, clones_run_side_by_side_and_outlive_their_original)
 
     pthread_t threads[ACL_COUNT(clones)];
     for (size_t i = 0; i < ACL_COUNT(clones); i++) {
-        acl_executor_set_tensor(clones[i], 0, acl_executor_input(wanted, 0), NULL);
+        acl_executor_set_input_tensor(clones[i], 0, acl_executor_input(wanted, 0), NULL);
         cr_assert_eq(pthread_create(&threads[i], NULL, run_often, clones[i]), 0);
     }
     const acl_tensor *result = acl_executor_output(wanted, 0);
@@ -100,9 +100,9 @@ Test(executor, a_tensor_of_another_shape_is_refused_with_both)
 {
     acl_executor *executor = graphs_run(network);
     const acl_tensor *wrong = acl_executor_output(executor, 0);
-    EXPECT_REFUSAL(acl_executor_set_tensor(executor, 0, wrong, files_report) != ACL_INVALID,
+    EXPECT_REFUSAL(acl_executor_set_input_tensor(executor, 0, wrong, files_report) != ACL_INVALID,
                    "is f32[1,8,12,12], but it is given f32[1,5]");
-    cr_expect_eq(acl_executor_set_tensor(executor, 1, wrong, NULL), ACL_BAD_ARGUMENT);
+    cr_expect_eq(acl_executor_set_input_tensor(executor, 1, wrong, NULL), ACL_BAD_ARGUMENT);
 }
 
 Test(executor, wrong_calls_give_a_status_and_no_handle)

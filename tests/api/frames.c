@@ -56,8 +56,8 @@ static void expect_same_inputs(acl_image *frame, acl_image *other, int channels)
                                       "nodes: [{name: y, op: relu}]\noutputs: [y]",
                                       channels, specs[i]));
         cr_assert(executor, "%s", files_messages());
-        cr_assert_eq(acl_executor_set_image(executor, 0, 0, frame, NULL), ACL_OK);
-        cr_assert_eq(acl_executor_set_image(executor, 0, 1, other, NULL), ACL_OK);
+        cr_assert_eq(acl_executor_set_input_image(executor, 0, 0, frame, NULL), ACL_OK);
+        cr_assert_eq(acl_executor_set_input_image(executor, 0, 1, other, NULL), ACL_OK);
         const acl_tensor *x = acl_executor_input(executor, 0);
         cr_expect(memcmp(x->data, (char *)x->data + x->bytes / 2, x->bytes / 2) == 0,
                   "%d wide, to %d channels by %s", acl_image_width(frame), channels, specs[i]);

@@ -114,7 +114,7 @@ Test(opencl_executor, a_clone_has_its_own_values)
                      *got = acl_executor_output(clone, 0);
     cr_expect_eq(acl_executor_run(clone, NULL), ACL_OK);
     cr_expect_arr_neq(got->data, wanted->data, got->bytes);
-    acl_executor_set_tensor(clone, 0, acl_executor_input(original, 0), NULL);
+    acl_executor_set_input_tensor(clone, 0, acl_executor_input(original, 0), NULL);
     cr_expect_eq(acl_executor_run(clone, NULL), ACL_OK);
     cr_expect_arr_eq(got->data, wanted->data, got->bytes);
     acl_executor_destroy(clone);

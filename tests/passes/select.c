@@ -51,7 +51,7 @@ Test(selector, the_plan_gives_the_reason_and_the_device)
     cr_expect(strstr(acl_plan_node(plan, 0)->reason, "on cpu"), "%s",
               acl_plan_node(plan, 0)->reason);
     cr_expect_str_eq(acl_plan_device(plan), "Adreno 650");
-    cr_expect_geq(acl_plan_device_bytes(plan), 2 * 256 * 32 * 32 * sizeof(float));
+    cr_expect_geq(acl_plan_device_peak_bytes(plan), 2 * 256 * 32 * 32 * sizeof(float));
 }
 
 Test(selector, a_pin_is_kept_or_is_an_error_at_its_line)

@@ -77,8 +77,8 @@ Test(sharing, a_step_overwrites_an_operand_only_if_that_dies)
         "{name: a, op: tanh}, {name: b, op: sigmoid}, {name: c, op: add, in: [b, x]}";
     const uint64_t each = 1024 * sizeof(float);
     graphs_agree(graph_of("1024", chain, "a, c"));
-    cr_expect_eq(acl_plan_arena_bytes(graphs_check(graph_of("1024", chain, "c"))), 2 * each);
-    cr_expect_eq(acl_plan_arena_bytes(graphs_check(graph_of("1024", chain, "a, c"))), 3 * each);
+    cr_expect_eq(acl_plan_peak_bytes(graphs_check(graph_of("1024", chain, "c"))), 2 * each);
+    cr_expect_eq(acl_plan_peak_bytes(graphs_check(graph_of("1024", chain, "a, c"))), 3 * each);
 }
 
 Test(sharing, a_concat_its_shuffle_and_the_cuts_of_that_are_one_step)

@@ -67,7 +67,7 @@ def test_an_executors_plan_has_its_steps_times(fashion):
     executor.run(np.zeros((1, 1, 28, 28)))
     plan = executor.plan
     (stem,) = (step for step in plan.steps if step.multiply_adds and "stem.conv" in step.nodes)
-    assert plan.threads == 1 and stem.backend == "cpu" and stem.milliseconds > 0
+    assert plan.threads == 1 and stem.backend == "cpu" and stem.mean_milliseconds > 0
 
 
 def test_tensor_files_are_read():

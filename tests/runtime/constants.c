@@ -42,7 +42,7 @@ Test(constants, low_memory_keeps_packed_weights_as_small_as_the_originals)
     cr_expect_geq(acl_executor_packed_weight_bytes(executor), original);
     cr_expect_leq(acl_executor_packed_weight_bytes(executor), original * 11 / 10);
     cr_expect_gt(acl_executor_arena_bytes(executor),
-                 acl_plan_arena_bytes(acl_executor_plan(executor)));
+                 acl_plan_peak_bytes(acl_executor_plan(executor)));
     graphs_agree(graph);
 }
 

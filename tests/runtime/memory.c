@@ -11,7 +11,7 @@ Test(memory, a_chain_needs_its_input_and_two_values)
                      "blocks: {b: {nodes: [{op: softmax}, {op: reshape, shape: [256]}]}}\n"
                      "nodes: [{name: y, op: b, repeat: 20}]\noutputs: [y]\n");
     cr_expect_eq(acl_plan_step_count(plan), 20);
-    cr_expect_eq(acl_plan_arena_bytes(plan), 3 * 1024);
+    cr_expect_eq(acl_plan_peak_bytes(plan), 3 * 1024);
 }
 
 Test(memory, a_value_lives_as_long_as_a_view_of_it)

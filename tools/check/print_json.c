@@ -50,7 +50,7 @@ static void add_node(json_t *list, const acl_node_info *node, bool show_backends
 static json_t *totals_of(const acl_plan *plan)
 {
     check_totals sums = check_add_up(plan);
-    json_int_t peak = (json_int_t)acl_plan_arena_bytes(plan);
+    json_int_t peak = (json_int_t)acl_plan_peak_bytes(plan);
     json_t *totals = json_object();
     cli_json_set(totals, "nodes", json_integer((json_int_t)acl_plan_node_count(plan)));
     cli_json_set(totals, "parameters", json_integer(sums.parameters));
@@ -58,7 +58,7 @@ static json_t *totals_of(const acl_plan *plan)
     cli_json_set(totals, "weight_bytes", json_integer((json_int_t)acl_plan_weight_bytes(plan)));
     cli_json_set(totals, "peak_bytes", peak ? json_integer(peak) : json_null());
     cli_json_set(totals, "device_peak_bytes",
-                 acl_plan_device(plan) ? json_integer((json_int_t)acl_plan_device_bytes(plan))
+                 acl_plan_device(plan) ? json_integer((json_int_t)acl_plan_device_peak_bytes(plan))
                                        : json_null());
     return totals;
 }

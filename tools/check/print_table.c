@@ -50,7 +50,7 @@ static void print_total(const char *title, char *amount)
 static void print_totals(const acl_plan *plan, bool show_backends)
 {
     check_totals totals = check_add_up(plan);
-    uint64_t peak = acl_plan_arena_bytes(plan);
+    uint64_t peak = acl_plan_peak_bytes(plan);
     print_total("nodes", cli_count_text((int64_t)acl_plan_node_count(plan)));
     print_total("parameters", cli_count_text(totals.parameters));
     print_total("multiply-adds", cli_count_text(totals.multiply_adds));
@@ -58,7 +58,7 @@ static void print_totals(const acl_plan *plan, bool show_backends)
     print_total("peak memory", peak ? cli_bytes_text(peak) : cli_format("not known"));
     if (acl_plan_device(plan)) {
         print_total("device", cli_printable(acl_plan_device(plan)));
-        print_total("device memory", cli_bytes_text(acl_plan_device_bytes(plan)));
+        print_total("device memory", cli_bytes_text(acl_plan_device_peak_bytes(plan)));
     }
     if (show_backends && acl_plan_step_count(plan)) {
         print_total("steps", cli_count_text((int64_t)acl_plan_step_count(plan)));

@@ -52,7 +52,7 @@ static void compare_output(quantize_agreement *agreement, size_t output, const r
 
     if (acl_executor_output_kind(original, output) != ACL_OUTPUT_CLASSES)
         return;
-    size_t items = acl_executor_output_items(original, output);
+    size_t items = acl_executor_output_item_count(original, output);
     items = items == batch->capacity ? batch->count : items;
     for (size_t item = 0; item < items; item++) {
         acl_class wanted = {0}, got = {0};

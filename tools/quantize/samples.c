@@ -118,8 +118,8 @@ cli_status quantize_follow(quantize_follower *follower, const run_batch *batch)
         acl_options_destroy(options);
     }
     for (size_t i = 0; i < session->input_count && status == ACL_OK; i++)
-        status = acl_executor_set_tensor(follower->executor, i,
-                                         acl_executor_input(session->executor, i), session->report);
+        status = acl_executor_set_input_tensor(
+            follower->executor, i, acl_executor_input(session->executor, i), session->report);
     if (status == ACL_OK)
         status = acl_executor_run(follower->executor, session->report);
     return cli_settle(status, session->report, session->flags->model);

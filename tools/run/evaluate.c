@@ -60,7 +60,7 @@ static cli_status begin(run_evaluation *self, const run_batch *batch)
     size_t outputs = acl_executor_output_count(executor);
     while (self->output < outputs &&
            (acl_executor_output_kind(executor, self->output) != ACL_OUTPUT_CLASSES ||
-            acl_executor_output_items(executor, self->output) != batch->capacity))
+            acl_executor_output_item_count(executor, self->output) != batch->capacity))
         self->output++;
     if (self->output == outputs)
         return cli_error("--eval needs an output with one set of class scores for each picture, "

@@ -56,8 +56,8 @@ static void fill_and_run(run_task *task)
     lane->status = ACL_OK;
     for (size_t i = 0; i < lane->count && lane->status == ACL_OK; i++)
         if (lane->images[i])
-            lane->status = acl_executor_set_image(session->executor, lane->input, i,
-                                                  lane->images[i], session->report);
+            lane->status = acl_executor_set_input_image(session->executor, lane->input, i,
+                                                        lane->images[i], session->report);
     if (lane->status == ACL_OK)
         lane->status = run_session_run_quietly(session, &lane->milliseconds);
 }

@@ -43,7 +43,8 @@ static cli_status fill_floats(run_session *session, size_t index, uint64_t *stat
                          .bytes = input->count * sizeof *values,
                          .data = values};
     memcpy(tensor.shape, input->shape, sizeof tensor.shape);
-    acl_status status = acl_executor_set_tensor(session->executor, index, &tensor, session->report);
+    acl_status status =
+        acl_executor_set_input_tensor(session->executor, index, &tensor, session->report);
     free(values);
     return cli_settle(status, session->report, NULL);
 }

@@ -96,7 +96,7 @@ void run_session_destroy_clone(run_session *clone)
 int run_session_threads(const run_session *session)
 {
     return session->all_threads ? session->all_threads
-                                : acl_plan_threads(acl_executor_plan(session->executor));
+                                : acl_plan_thread_count(acl_executor_plan(session->executor));
 }
 
 static run_binding binding_of(const run_session *session, size_t input)
@@ -210,8 +210,9 @@ cli_status run_session_fill(run_session *session, size_t input, size_t item)
     const run_feed *feed = &session->feeds[input];
     acl_executor *executor = session->executor;
     acl_status status =
-        feed->image ? acl_executor_set_image(executor, input, item, feed->image, session->report)
-                    : acl_executor_set_tensor(executor, input, feed->tensor, session->report);
+        feed->image
+            ? acl_executor_set_input_image(executor, input, item, feed->image, session->report)
+            : acl_executor_set_input_tensor(executor, input, feed->tensor, session->report);
     return cli_settle(status, session->report, feed->path);
 }
 

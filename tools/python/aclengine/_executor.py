@@ -151,7 +151,7 @@ class Executor:
                 output = runner.find_output(kind, name)
                 for start in range(0, len(group), runner.batch()):
                     batch = group[start : start + runner.batch()]
-                    if lib.acl_executor_output_items(runner.handle, output) < len(batch):
+                    if lib.acl_executor_output_item_count(runner.handle, output) < len(batch):
                         raise ArgumentError("the output is not a batch; give one picture at a time")
                     runner.run([batch], [])
                     results += [read(runner.handle, output, *each) for each in enumerate(batch)]

@@ -34,7 +34,7 @@ class Step:
     backend: str
     algorithm: str | None  # None in a check
     multiply_adds: int
-    milliseconds: float  # the mean over the runs, under profile=True
+    mean_milliseconds: float  # over the runs, under profile=True
 
 
 @dataclass(frozen=True)
@@ -44,11 +44,11 @@ class Plan:
     nodes: tuple[Node, ...] = field(repr=False)
     steps: tuple[Step, ...] = field(repr=False)
     weight_bytes: int
-    arena_bytes: int
+    peak_bytes: int
     isa: str | None
     threads: int
     device: str | None
-    device_bytes: int
+    device_peak_bytes: int
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ def _step(raw: _header.StepInfo) -> Step:
         backend=decode(raw.backend),
         algorithm=decode_optional(raw.algorithm),
         multiply_adds=raw.multiply_adds,
-        milliseconds=raw.milliseconds,
+        mean_milliseconds=raw.mean_milliseconds,
     )
 
 
@@ -105,11 +105,11 @@ def read_plan(plan: Handle) -> Plan:
         nodes=tuple(_node(each.contents) for each in listed("plan_node", plan)),
         steps=tuple(_step(each.contents) for each in listed("plan_step", plan)),
         weight_bytes=lib.acl_plan_weight_bytes(plan),
-        arena_bytes=lib.acl_plan_arena_bytes(plan),
+        peak_bytes=lib.acl_plan_peak_bytes(plan),
         isa=decode_optional(lib.acl_plan_isa(plan)),
-        threads=lib.acl_plan_threads(plan),
+        threads=lib.acl_plan_thread_count(plan),
         device=decode_optional(lib.acl_plan_device(plan)),
-        device_bytes=lib.acl_plan_device_bytes(plan),
+        device_peak_bytes=lib.acl_plan_device_peak_bytes(plan),
     )
 
 

@@ -53,7 +53,7 @@ class Runner:
         info = self.inputs[index]
         if not isinstance(feed, np.ndarray):
             for item, image in enumerate(feed):
-                call(lib.acl_executor_set_image, self.handle, index, item, image._handle)
+                call(lib.acl_executor_set_input_image, self.handle, index, item, image._handle)
         elif feed.shape == info.shape:
             self._lend(lib.acl_executor_set_input_buffer, index, feed)
         else:

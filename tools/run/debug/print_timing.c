@@ -124,7 +124,7 @@ void run_print_timing(const run_session *session, const run_timing *timing)
     const acl_plan *plan = acl_executor_plan(session->executor);
     if (!timing->timed_runs)
         return;
-    int threads = acl_plan_threads(plan);
+    int threads = acl_plan_thread_count(plan);
     const char *device = acl_plan_device(plan);
     cli_print_line("%zu timed run%s on %d thread%s, with %s%s%s", timing->timed_runs,
                    timing->timed_runs == 1 ? "" : "s", threads, threads == 1 ? "" : "s",

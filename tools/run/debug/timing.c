@@ -27,7 +27,7 @@ static run_spread spread_of(double *times, size_t count)
 static double step_total(const run_session *session, size_t step)
 {
     const acl_plan *plan = acl_executor_plan(session->executor);
-    return acl_plan_step(plan, step)->milliseconds * (double)session->run_count;
+    return acl_plan_step(plan, step)->mean_milliseconds * (double)session->run_count;
 }
 
 /* getrusage() would count what the parent process held before this program began. */

@@ -68,8 +68,8 @@ static cli_status create_second(verifier *self, const cli_engine_flags *flags)
         status = acl_executor_create(session->model, options, &self->second, session->report);
     acl_options_destroy(options);
     for (size_t i = 0; i < session->input_count && status == ACL_OK; i++)
-        status = acl_executor_set_tensor(self->second, i, acl_executor_input(session->executor, i),
-                                         session->report);
+        status = acl_executor_set_input_tensor(
+            self->second, i, acl_executor_input(session->executor, i), session->report);
     return settle(self, status);
 }
 

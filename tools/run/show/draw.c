@@ -22,7 +22,7 @@ static cli_status check_plain_output(const run_batch *batch)
 {
     const run_session *session = batch->session;
     bool scores = run_output_kind(session, 0) == ACL_OUTPUT_CLASSES &&
-                  acl_executor_output_items(session->executor, 0) == batch->capacity;
+                  acl_executor_output_item_count(session->executor, 0) == batch->capacity;
     if (!scores && acl_executor_output_count(session->executor) == 1 && batch->capacity == 1)
         return CLI_DONE;
     return cli_error("there is nothing to draw in %s: no output holds boxes, a mask or a picture; "

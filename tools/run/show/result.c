@@ -48,7 +48,7 @@ static run_output output_of(const run_result *result, size_t index, size_t item)
     memcpy(output.part.shape, whole->shape, sizeof whole->shape);
     output.part.count = whole->count;
     if (output.kind != ACL_OUTPUT_TENSOR)
-        output.item_count = acl_executor_output_items(result->session->executor, index);
+        output.item_count = acl_executor_output_item_count(result->session->executor, index);
 
     /* An output that does not start with the batch belongs to all its pictures. */
     size_t size = result->batch_size;

@@ -34,7 +34,8 @@ static bool has_several_classes(const run_result *result, const run_output *mask
 {
     const acl_executor *executor = result->session->executor;
     const acl_tensor *tensor = acl_executor_output(executor, mask->index);
-    bool has_batch = (size_t)tensor->shape[0] == acl_executor_output_items(executor, mask->index);
+    bool has_batch =
+        (size_t)tensor->shape[0] == acl_executor_output_item_count(executor, mask->index);
     int long_axes = 0;
     for (int axis = has_batch; axis < tensor->rank; axis++)
         long_axes += tensor->shape[axis] > 1;
