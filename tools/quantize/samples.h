@@ -4,7 +4,7 @@
 #define QUANTIZE_SAMPLES_H
 
 #include "api/handles.h"
-#include "tools/run/stream.h"
+#include "tools/run/stream/stream.h"
 
 typedef struct quantize_samples {
     run_session session;

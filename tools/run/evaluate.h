@@ -3,7 +3,7 @@
 #ifndef RUN_EVALUATE_H
 #define RUN_EVALUATE_H
 
-#include "tools/run/stream.h"
+#include "tools/run/stream/stream.h"
 
 #include <jansson.h>
 

@@ -6,7 +6,7 @@
 #include "tools/run/flags.h"
 #include "tools/run/show/save.h"
 #include "tools/run/show/show.h"
-#include "tools/run/stream.h"
+#include "tools/run/stream/stream.h"
 
 #include <stdlib.h>
 

@@ -4,7 +4,7 @@
 #define RUN_DEBUG_H
 
 #include "tools/run/debug/timing.h"
-#include "tools/run/stream.h"
+#include "tools/run/stream/stream.h"
 
 /* Refuses flags that do not go together, and turns on those that others imply. */
 cli_status run_check_debug_flags(run_flags *flags);

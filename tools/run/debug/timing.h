@@ -3,7 +3,7 @@
 #ifndef RUN_TIMING_H
 #define RUN_TIMING_H
 
-#include "tools/run/session.h"
+#include "tools/run/stream/session.h"
 
 typedef struct run_spread {
     double min, median, p90;

@@ -3,7 +3,7 @@
 #ifndef RUN_TRACE_H
 #define RUN_TRACE_H
 
-#include "tools/run/session.h"
+#include "tools/run/stream/session.h"
 
 /* Refuses a path that cannot be written, or that holds anything but an earlier trace. */
 cli_status run_check_trace(const char *path);

@@ -3,7 +3,7 @@
 #ifndef RUN_VERIFY_H
 #define RUN_VERIFY_H
 
-#include "tools/run/session.h"
+#include "tools/run/stream/session.h"
 
 /* Checks a run on the inputs that the session's executor holds, and prints the outcome. */
 cli_status run_verify(const run_session *session);

@@ -4,7 +4,7 @@
 #define RUN_RESULT_H
 
 #include "tools/run/debug/timing.h"
-#include "tools/run/stream.h"
+#include "tools/run/stream/stream.h"
 
 /* A result's part of one output. */
 typedef struct run_output {

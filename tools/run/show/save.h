@@ -4,7 +4,7 @@
 #define RUN_SAVE_H
 
 #include "tools/run/flags.h"
-#include "tools/run/sources.h"
+#include "tools/run/stream/sources.h"
 
 /* Whether --save names a folder, which takes a picture for each input and so any number of runs. */
 bool run_saves_each(const run_flags *flags);

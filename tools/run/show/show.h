@@ -4,7 +4,7 @@
 #define RUN_SHOW_H
 
 #include "tools/run/debug/timing.h"
-#include "tools/run/stream.h"
+#include "tools/run/stream/stream.h"
 
 enum { RUN_DEFAULT_TOP = 5 };
 

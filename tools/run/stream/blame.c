@@ -1,7 +1,7 @@
 /* Tells the faults of one file from those of the model and the options, which are there without it.
  */
 
-#include "tools/run/blame.h"
+#include "tools/run/stream/blame.h"
 
 #include "tools/common/text.h"
 

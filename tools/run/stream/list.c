@@ -1,6 +1,6 @@
 /* Cuts a list into lines. It keeps its own buffer, since stdio cannot say if a read would wait. */
 
-#include "tools/run/list.h"
+#include "tools/run/stream/list.h"
 
 #include <errno.h>
 #include <fcntl.h>

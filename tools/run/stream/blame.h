@@ -3,7 +3,7 @@
 #ifndef RUN_BLAME_H
 #define RUN_BLAME_H
 
-#include "tools/run/session.h"
+#include "tools/run/stream/session.h"
 
 /* Start it zeroed. */
 typedef struct run_blame {

@@ -1,6 +1,6 @@
 /* Expands the INPUT operands into a list of files. */
 
-#include "tools/run/sources.h"
+#include "tools/run/stream/sources.h"
 
 #include "tools/common/text.h"
 

@@ -3,8 +3,8 @@
 #ifndef RUN_INTAKE_H
 #define RUN_INTAKE_H
 
-#include "tools/run/crew.h"
-#include "tools/run/sources.h"
+#include "tools/run/stream/crew.h"
+#include "tools/run/stream/sources.h"
 
 enum { RUN_MOST_READINGS = 32 };
 

@@ -3,7 +3,7 @@
 #ifndef RUN_FEED_H
 #define RUN_FEED_H
 
-#include "tools/run/sources.h"
+#include "tools/run/stream/sources.h"
 
 typedef struct run_feed {
     const char *path; /* NULL while the input has nothing */

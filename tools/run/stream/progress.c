@@ -1,10 +1,10 @@
 /* Words a stream's progress. */
 
-#include "tools/run/progress.h"
+#include "tools/run/stream/progress.h"
 
 #include "tools/common/bar.h"
 #include "tools/common/text.h"
-#include "tools/run/session.h"
+#include "tools/run/stream/session.h"
 
 #include <stdlib.h>
 

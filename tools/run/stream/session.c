@@ -1,6 +1,6 @@
 /* Loads a model and keeps an executor for it. */
 
-#include "tools/run/session.h"
+#include "tools/run/stream/session.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* A ring of executors, and how many of them pay. */
 
-#include "tools/run/lanes.h"
+#include "tools/run/stream/lanes.h"
 
 #include <stdlib.h>
 #include <string.h>

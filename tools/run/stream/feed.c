@@ -1,6 +1,6 @@
 /* Reads input files, and gives each to its input. */
 
-#include "tools/run/feed.h"
+#include "tools/run/stream/feed.h"
 
 #include <string.h>
 

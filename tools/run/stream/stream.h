@@ -3,7 +3,7 @@
 #ifndef RUN_STREAM_H
 #define RUN_STREAM_H
 
-#include "tools/run/session.h"
+#include "tools/run/stream/session.h"
 
 /* The files that are in a session's executor. The session may be a clone of the stream's. */
 typedef struct run_batch {

@@ -3,8 +3,8 @@
 #ifndef RUN_SESSION_H
 #define RUN_SESSION_H
 
-#include "tools/run/feed.h"
 #include "tools/run/flags.h"
+#include "tools/run/stream/feed.h"
 
 /* What an executor was made for, at one input. */
 typedef struct run_binding {

@@ -1,6 +1,6 @@
 /* Looks up and lists a model's inputs. */
 
-#include "tools/run/inputs.h"
+#include "tools/run/stream/inputs.h"
 
 #include "tools/common/text.h"
 

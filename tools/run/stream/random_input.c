@@ -1,6 +1,6 @@
 /* Seeded random tensors. */
 
-#include "tools/run/random_input.h"
+#include "tools/run/stream/random_input.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -6,13 +6,13 @@
  * All that decides or prints is on the main thread. The first batch runs there too, on all threads,
  * so that one picture is quick; workers join in only once the model has been seen to take them. */
 
-#include "tools/run/stream.h"
+#include "tools/run/stream/stream.h"
 
-#include "tools/run/blame.h"
-#include "tools/run/intake.h"
-#include "tools/run/lanes.h"
-#include "tools/run/progress.h"
-#include "tools/run/random_input.h"
+#include "tools/run/stream/blame.h"
+#include "tools/run/stream/intake.h"
+#include "tools/run/stream/lanes.h"
+#include "tools/run/stream/progress.h"
+#include "tools/run/stream/random_input.h"
 
 typedef struct {
     run_session *session;

@@ -4,9 +4,9 @@
 #define RUN_SOURCES_H
 
 #include "tools/common/options.h"
-#include "tools/run/file_kind.h"
-#include "tools/run/inputs.h"
-#include "tools/run/list.h"
+#include "tools/run/stream/file_kind.h"
+#include "tools/run/stream/inputs.h"
+#include "tools/run/stream/list.h"
 
 typedef struct run_source {
     char *path;

@@ -1,6 +1,6 @@
 /* Walks the sources and then the list, and has their pictures decoded. */
 
-#include "tools/run/intake.h"
+#include "tools/run/stream/intake.h"
 
 #include <stdlib.h>
 

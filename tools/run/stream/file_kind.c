@@ -1,6 +1,6 @@
 /* The signatures and endings of input files. */
 
-#include "tools/run/file_kind.h"
+#include "tools/run/stream/file_kind.h"
 
 #include "tools/common/text.h"
 

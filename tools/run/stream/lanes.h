@@ -6,8 +6,8 @@
 #ifndef RUN_LANES_H
 #define RUN_LANES_H
 
-#include "tools/run/crew.h"
-#include "tools/run/stream.h"
+#include "tools/run/stream/crew.h"
+#include "tools/run/stream/stream.h"
 
 enum { RUN_MOST_WORKERS = 16, RUN_MOST_LANES = 2 * RUN_MOST_WORKERS };
 
