@@ -1,19 +1,17 @@
-/* Maps and writes files, and knows the files that people give by mistake. */
+/* Maps files, and knows the files that people give by mistake. */
 
 #include "base/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdatomic.h>
 #include <stdint.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/text.h"
+#include "base/file_error.h"
 
 /* A stream has no size to check beforehand, and may never end. */
 enum { LONGEST_STREAM = 128 * 1024 * 1024 };
@@ -24,34 +22,6 @@ typedef struct open_file {
     size_t size;
     bool mapped;
 } open_file;
-
-/* strerror() would follow the locale. */
-static acl_phrase error_phrase(int code)
-{
-    static const struct {
-        int code;
-        const char *words;
-    } reasons[] = {
-        {ENOENT, "there is no such file or folder"},
-        {EACCES, "permission is denied"},
-        {EPERM, "permission is denied"},
-        {EISDIR, "it is a folder"},
-        {ENOTDIR, "a part of its path is not a folder"},
-        {ENOSPC, "the disk is full"},
-        {EDQUOT, "the disk quota is used up"},
-        {EROFS, "the file system is read-only"},
-        {EFBIG, "it is too large"},
-        {ENAMETOOLONG, "its name is too long"},
-        {ELOOP, "its path has a loop of links"},
-        {EMFILE, "too many files are open"},
-        {ENOMEM, "memory ran out"},
-        {EIO, "the device gave an error"},
-    };
-    for (size_t i = 0; i < ACL_COUNT(reasons); i++)
-        if (reasons[i].code == code)
-            return acl_phrase_of("%s", reasons[i].words);
-    return acl_phrase_of("system error %d", code);
-}
 
 static void release_file(void *resource)
 {
@@ -117,8 +87,7 @@ bool acl_file_read(acl_arena *arena, const char *path, acl_location named_at, ac
         file->descriptor = -1;
     }
     if (code != 0)
-        return acl_report_failure(report, ACL_FILE_ERROR, named_at, "cannot read '%s': %s", path,
-                                  error_phrase(code).text);
+        return acl_file_error(report, named_at, "read", path, code);
     *contents = (acl_bytes){file->bytes, file->size};
     return true;
 }
@@ -139,80 +108,6 @@ void acl_files_forget(const acl_arena *arena)
 bool acl_file_exists(const char *path)
 {
     return access(path, F_OK) == 0 || (errno != ENOENT && errno != ENOTDIR);
-}
-
-static int write_pieces(int descriptor, const acl_bytes *pieces, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        for (size_t done = 0; done < pieces[i].size;) {
-            ssize_t wrote = write(descriptor, pieces[i].data + done, pieces[i].size - done);
-            if (wrote >= 0)
-                done += (size_t)wrote;
-            else if (errno != EINTR)
-                return errno;
-        }
-    }
-    return 0;
-}
-
-/* A device or a pipe cannot be replaced. */
-static int write_in_place(const char *path, const acl_bytes *pieces, size_t count)
-{
-    int descriptor = open(path, O_WRONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return errno;
-    int code = write_pieces(descriptor, pieces, count);
-    close(descriptor);
-    return code;
-}
-
-static int write_and_replace(acl_arena *arena, const char *path, const struct stat *old,
-                             const acl_bytes *pieces, size_t count)
-{
-    static atomic_uint serial;
-    acl_phrase name = acl_phrase_of(".acl-%ld-%u.part", (long)getpid(), serial++);
-    const char *temporary = acl_path_beside(arena, path, name.text);
-    unlink(temporary); /* one that a killed process with this number left behind */
-    int descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (descriptor < 0)
-        return errno;
-    if (old)
-        fchmod(descriptor, old->st_mode & 0777);
-    int code = write_pieces(descriptor, pieces, count);
-    if (code == 0 && old && fsync(descriptor) != 0) /* only then could a crash lose something */
-        code = errno;
-    if (close(descriptor) != 0 && code == 0)
-        code = errno;
-    if (code == 0 && rename(temporary, path) != 0)
-        code = errno;
-    if (code != 0)
-        unlink(temporary);
-    return code;
-}
-
-/* Writing goes through a link, as it would with fopen(). */
-static const char *follow_links(acl_arena *arena, const char *path)
-{
-    char *real = realpath(path, NULL);
-    if (!real)
-        return path;
-    acl_arena_defer(arena, free, real);
-    return real;
-}
-
-bool acl_file_write(acl_arena *arena, const char *path, const acl_bytes *pieces, size_t count,
-                    acl_report *report)
-{
-    struct stat old;
-    int code;
-    if (stat(path, &old) != 0)
-        code = write_and_replace(arena, path, NULL, pieces, count);
-    else if (S_ISREG(old.st_mode))
-        code = write_and_replace(arena, follow_links(arena, path), &old, pieces, count);
-    else
-        code = write_in_place(path, pieces, count);
-    return code == 0 || acl_report_failure(report, ACL_FILE_ERROR, ACL_NOWHERE,
-                                           "cannot write '%s': %s", path, error_phrase(code).text);
 }
 
 const char *acl_path_beside(acl_arena *arena, const char *file, const char *name)
