@@ -51,6 +51,8 @@ static cl_program from_cache(acl_arena *brief, acl_device *device, uint64_t key,
 
 static void to_cache(acl_arena *brief, cl_program program, uint64_t key)
 {
+    if (!acl_cache_path(brief, "programs")) /* some drivers compile everything again to answer */
+        return;
     size_t size = 0;
     if (acl_cl.GetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL) !=
             CL_SUCCESS ||
