@@ -28,8 +28,8 @@ static const acl_attribute attributes[] = {
      "which is left out."},
     {"scales", ACL_FLOATS, ACL_POSITIVE, "1",
      "What the offsets are divided by: one number, or one for each of the four."},
-    {"score_threshold", ACL_FLOAT, 0, "0", "The lowest score that counts."},
-    {"iou_threshold", ACL_FLOAT, ACL_NOT_NEGATIVE, "0.5",
+    {"threshold", ACL_FLOAT, 0, "0", "The lowest score that counts."},
+    {"iou", ACL_FLOAT, ACL_NOT_NEGATIVE, "0.5",
      "A box is dropped if its intersection over union with a better one is above this."},
     {"per_class", ACL_FLAG, 0, "false",
      "Whether boxes compete within each class, and not all together by their best scores."},
@@ -99,8 +99,8 @@ static bool infer(acl_node *node, acl_report *report)
         .rows_each = (size_t)acl_node_int(node, "classes_per_detection"),
         .per_class = acl_node_flag(node, "per_class"),
     };
-    if (!acl_read_finite(node, "score_threshold", &params.score_threshold, report) ||
-        !acl_read_finite(node, "iou_threshold", &params.iou_threshold, report))
+    if (!acl_read_finite(node, "threshold", &params.score_threshold, report) ||
+        !acl_read_finite(node, "iou", &params.iou_threshold, report))
         return false;
     acl_floats scales = acl_node_floats(node, "scales");
     for (size_t i = 0; i < COORDINATES; i++)

@@ -95,7 +95,7 @@ Test(boxes, they_lie_on_the_picture_as_it_is_shown)
     } cases[] = {
         {"", 1, "0 a 1.00 16.0 8.0 32.0 32.0"},
         {"fit: letterbox", 1, "0 a 1.00 0.0 8.0 32.0 32.0"},
-        {"fit: letterbox, anchor: top_left", 1, "0 a 1.00 32.0 8.0 64.0 32.0"},
+        {"fit: letterbox, align: top_left", 1, "0 a 1.00 32.0 8.0 64.0 32.0"},
         {"fit: crop", 1, "0 a 1.00 16.0 20.0 32.0 32.0"},
         {"", 6, "0 a 1.00 16.0 8.0 32.0 32.0"},
         {"exif: false", 6, "0 a 1.00 32.0 16.0 56.0 32.0"},

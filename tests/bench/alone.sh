@@ -34,7 +34,7 @@ for network in resnet18 resnet50 mobilenet_v2 mobilenet_v3_large efficientnet_b0
         printf '%s\n' "$report" | grep -o '"multiply_adds": *[0-9]*' | LC_ALL=C awk -F: \
             -v network="$network" -v threads="$threads" -v ceiling="$ceiling" \
             -v ms="$(field median)" -v load="$(field load_ms)" -v first="$(field first_run_ms)" \
-            -v peak="$(field peak_memory_bytes)" '
+            -v peak="$(field peak_resident_bytes)" '
             { rate += 2 * $2 / ms / 1e6 }
             END {
                 share = ceiling > 0 ? sprintf("%.0f%%", 100 * rate / ceiling / threads) : "-"

@@ -53,7 +53,7 @@ class AclRun:
 
     def start(self) -> Start:
         report = self.call("--bench", "1")
-        return Start(report["load_ms"] + report["first_run_ms"], report["peak_memory_bytes"])
+        return Start(report["load_ms"] + report["first_run_ms"], report["peak_resident_bytes"])
 
     def outputs(self) -> list[NDArray[Any]]:
         saved = load_file(self.saved)

@@ -47,7 +47,9 @@ def measure(command: list[str]) -> Memory:
     if done.returncode != 0:
         sys.exit(f"acl-run ended with status {done.returncode}:\n{done.stderr}")
     report = json.loads(done.stdout)
-    return Memory(report["packed_weight_bytes"], report["arena_bytes"], report["peak_memory_bytes"])
+    return Memory(
+        report["packed_weight_bytes"], report["arena_bytes"], report["peak_resident_bytes"]
+    )
 
 
 def sources(networks: list[str], models: list[Path]) -> Iterator[Source]:

@@ -36,7 +36,7 @@ Test(yaml_declarations, every_image_key_reaches_the_spec)
         "format: 1\ninputs:\n"
         "  a: {shape: [1], image: {}}\n"
         "  b: {shape: [1], image: {fit: Letterbox, resize: 9, filter: nearest, like: opencv,\n"
-        "      color: bgr, layout: nhwc, anchor: top_left, alpha: blend, exif: false, fill: 114,\n"
+        "      color: bgr, layout: nhwc, align: top_left, alpha: blend, exif: false, fill: 114,\n"
         "      range: [-1, 1], mean: [1, 2, 3], std: 0.5}}\n"
         "outputs: [a]");
     const acl_image_spec *a = graph->inputs.items[0].image, *b = graph->inputs.items[1].image;

@@ -101,11 +101,11 @@ def test_a_crop_equals_the_middle_of_the_whole(expect, name, size, scaled, corne
     expect(picture, f"fit: crop, resize: 64, filter: {name}", want)
 
 
-@pytest.mark.parametrize(("anchor", "height", "top"), [("center", 43, 10), ("top_left", 42, 0)])
-def test_letterbox(expect, anchor, height, top):
+@pytest.mark.parametrize(("align", "height", "top"), [("center", 43, 10), ("top_left", 42, 0)])
+def test_letterbox(expect, align, height, top):
     want = np.full((64, 64, 3), 114, np.uint8)
     want[top : top + height] = cv2.resize(np.asarray(noise()), (64, height))
-    expect(noise(), f"fit: letterbox, anchor: {anchor}, fill: 114, like: opencv", want, 1)
+    expect(noise(), f"fit: letterbox, align: {align}, fill: 114, like: opencv", want, 1)
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))

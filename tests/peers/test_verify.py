@@ -64,7 +64,7 @@ def verdict_on(folder, values):
     done = acl_run(folder, "--expected", "values.safetensors", "--json")
     assert done.stdout, done.stderr
     verdict = json.loads(done.stdout.splitlines()[-1])["verify"]
-    assert done.returncode == (0 if verdict["passed"] else 1)
+    assert done.returncode == (0 if verdict["ok"] else 1)
     return verdict
 
 
@@ -93,13 +93,17 @@ def test_the_value_that_differs_from_onnx_runtime_is_named(tmp_path, spoilt, sho
     values = {name: value.copy() for name, value in write_floats(tmp_path).items()}
     values[spoilt][0, 3, 1, 2] += 1
     fault = verdict_on(tmp_path, values)["fault"]
-    assert (fault["name_in_file"], fault["value"], fault["index"]) == (spoilt, short, [0, 3, 1, 2])
+    assert (fault["name_in_file"], fault["value"], fault["element"]) == (
+        spoilt,
+        short,
+        [0, 3, 1, 2],
+    )
 
 
 def test_onnx_values_go_by_the_files_names_and_by_short_ones(tmp_path):
     values = write_floats(tmp_path)
     values |= {"layer1.0.conv1": values[SUMS], "x": X}
-    assert verdict_on(tmp_path, values) == {"passed": True, "compared": len(values), "fault": None}
+    assert verdict_on(tmp_path, values) == {"ok": True, "compared": len(values), "fault": None}
     expect_dumped(tmp_path, values, 1e-4)
     expect_refused(tmp_path, SUMS[:-1], f"did you mean '{SUMS}'")
 
@@ -117,7 +121,7 @@ def test_folded_integers_keep_their_names_and_folded_floats_are_refused(tmp_path
         node("DequantizeLinear", ["y/q", "step", "middle"], ["y"]),
     ]
     values = write_onnx(tmp_path, nodes, constants, ["x/q", "y/q", "y"]) | {"w": weight}
-    assert verdict_on(tmp_path, values) == {"passed": True, "compared": len(values), "fault": None}
+    assert verdict_on(tmp_path, values) == {"ok": True, "compared": len(values), "fault": None}
     expect_dumped(tmp_path, values, 1)
     for name in ("x/real", "w/real", "sums", "active", "step"):
         expect_refused(tmp_path, name, "folded into a quantised operator")
@@ -138,7 +142,7 @@ def test_tflite_values_go_by_the_files_names(tmp_path):
     values |= ask_litert(model)
     (tmp_path / "net").write_bytes(model.contents())
     np.save(tmp_path / "x.npy", x.data)
-    assert verdict_on(tmp_path, values) == {"passed": True, "compared": len(values), "fault": None}
+    assert verdict_on(tmp_path, values) == {"ok": True, "compared": len(values), "fault": None}
     expect_dumped(tmp_path, values, 1e-6)
     expect_refused(tmp_path, "twin", "several tensors")
     expect_refused(tmp_path, shape.name, "made an attribute")

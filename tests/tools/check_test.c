@@ -57,7 +57,7 @@ Test(acl_check, every_model_gets_its_line_whatever_is_wrong)
 {
     const tool_outcome *outcome = ACL_CHECK("--json", "absent.yaml", "bad.yaml", "good.yaml");
     tool_expect_lines(outcome, 1, 3);
-    tool_expect_json(outcome, "0/file", "'absent.yaml'");
+    tool_expect_json(outcome, "0/model", "'absent.yaml'");
     tool_expect_json(outcome, "0/ok", "false");
     tool_expect_json(outcome, "0/nodes", "[]");
     tool_expect_json(outcome, "0/diagnostics/0/severity", "'error'");

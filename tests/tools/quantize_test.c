@@ -173,7 +173,7 @@ Test(acl_quantize, a_residual_and_a_curve_become_nodes_of_their_own)
     write_dense("  - {name: a, op: fully_connected, in: [x, w, ~, x], activation: leaky_relu,\n"
                 "     activation_args: 0.3}\n"
                 "  - {name: y, op: fully_connected, in: [a, v, ~]}\n");
-    tool_expect_json(QUANTIZE("in.yaml", "x.npy"), "0/converted_nodes", "4");
+    tool_expect_json(QUANTIZE("in.yaml", "x.npy"), "0/converted_count", "4");
     expect_close("in.yaml", "x.npy", 0.03);
 }
 
@@ -261,7 +261,7 @@ Test(acl_quantize, f16_needs_no_pictures_and_can_be_quantised_in_turn)
 
     outcome = ACL_QUANTIZE("out.yaml", pictures, "-o", "again.yaml", "--json");
     cr_assert_eq(outcome->status, 0, "%s", outcome->err);
-    cr_expect_gt(number_at(outcome, "0/converted_nodes"), 10);
+    cr_expect_gt(number_at(outcome, "0/converted_count"), 10);
     cr_expect_gt(number_at(outcome, "0/outputs/clothing/snr_db"), 30);
 }
 
@@ -279,7 +279,7 @@ Test(acl_quantize, a_bad_picture_is_reported_once_and_skipped)
     const tool_outcome *outcome = ACL_QUANTIZE(SAMPLE, "bad.png", "-o", "out.yaml", "--json");
     EXPECT_FAILURE(outcome, 1, "bad.png");
     cr_expect_null(strstr(strchr(outcome->err, '\n'), "bad.png"), "%s", outcome->err);
-    tool_expect_json(outcome, "0/skipped", "['bad.png']");
+    tool_expect_json(outcome, "0/skipped_files", "['bad.png']");
     tool_expect_json(outcome, "0/samples", "5");
     cr_expect_eq(ACL_CHECK("out.yaml")->status, 0);
 

@@ -47,9 +47,9 @@ Test(tune_gemm, without_a_configuration_it_searches)
     tool_need_device();
     const tool_outcome *outcome = TUNE_GEMM("16", "16", "16", "--device=0", "--budget=1", "--json");
     tool_expect_lines(outcome, 0, 1);
-    tool_expect_json(outcome, "0/parameters/k", "16");
+    tool_expect_json(outcome, "0/product/k", "16");
     EXPECT_HOLDS(outcome->err, "the best so far");
-    const double time = json_number_value(tool_json(outcome, "0/time_ms"));
+    const double time = json_number_value(tool_json(outcome, "0/ms"));
     cr_expect(time > 0 && time <= json_number_value(tool_json(outcome, "0/default_ms")));
     cr_expect_gt(json_number_value(tool_json(outcome, "0/fma_share")), 0);
 }

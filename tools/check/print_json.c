@@ -81,7 +81,7 @@ void check_print_json(const check_result *result)
     }
 
     json_t *object = json_object();
-    cli_json_set(object, "file", cli_json_text(result->path));
+    cli_json_set(object, "model", cli_json_text(result->path));
     cli_json_set(object, "ok", json_boolean(result->ok));
     cli_json_set(object, "diagnostics", diagnostics_of(result->report));
     cli_json_set(object, "inputs", inputs);

@@ -11,7 +11,7 @@ import_ends import_no_ends(void)
             {
                 {"fit", "HOW", "how a picture fills the input: stretch, crop or letterbox"},
                 {"resize", "N", "the shorter side before a crop"},
-                {"anchor", "WHERE", "where a letterbox puts the picture: center or top_left"},
+                {"align", "WHERE", "where a letterbox puts the picture: center or top_left"},
                 {"fill", "BYTES", "the colour of a letterbox's border"},
                 {"filter", "NAME", "bilinear, bicubic or nearest"},
                 {"like", "LIBRARY", "whose resizing to match: pillow or opencv"},

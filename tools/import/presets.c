@@ -19,7 +19,7 @@ static const import_preset presets[] = {
     {"yolov5", ULTRALYTICS, .output = "boxes: {decode: yolov5}"},
     {"yolov8", ULTRALYTICS, .output = "boxes: {decode: yolov8, iou: 0.7}"},
     {"yolov10", ULTRALYTICS, .output = "boxes: {decode: corners, iou: 1}"},
-    {"yolox", "fit: letterbox, anchor: top_left, fill: 114, color: bgr, like: opencv",
+    {"yolox", "fit: letterbox, align: top_left, fill: 114, color: bgr, like: opencv",
      "range: [0, 255]", 640, 640, .output = "boxes: {decode: yolox, threshold: 0.3}"},
     {"ssd", "like: opencv", SIGNED, 300, 300,
      .output = "boxes: {decode: ssd, background: 0, threshold: 0.5, iou: 0.6}",

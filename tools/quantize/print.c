@@ -156,10 +156,10 @@ void quantize_print_json(const quantize_job *job)
     cli_json_set(report, "type", cli_json_text(acl_type_name(job->type)));
     cli_json_set(report, "weight_bytes_before", json_integer((json_int_t)job->bytes_before));
     cli_json_set(report, "weight_bytes_after", json_integer((json_int_t)job->bytes_after));
-    cli_json_set(report, "converted_nodes", json_integer((json_int_t)count_converted(job)));
+    cli_json_set(report, "converted_count", json_integer((json_int_t)count_converted(job)));
     cli_json_set(report, "float_nodes", floats);
     cli_json_set(report, "samples", json_integer((json_int_t)job->comparison.samples));
-    cli_json_set(report, "skipped", skipped);
+    cli_json_set(report, "skipped_files", skipped);
     cli_json_set(report, "outputs", json_of_outputs(&job->comparison));
     cli_json_set(report, "losses", json_of_losses(&job->comparison));
     cli_json_print(report);

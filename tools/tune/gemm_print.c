@@ -34,10 +34,10 @@ void tune_gemm_print_text(const tune_gemm_result *result)
                        timing->default_milliseconds);
 }
 
-static json_t *parameters_json(const tune_product *product)
+static json_t *product_json(const tune_product *product)
 {
     return json_pack("{sIsIsIsIsssfsfsb}", "m", (json_int_t)product->m, "n", (json_int_t)product->n,
-                     "k", (json_int_t)product->k, "batches", (json_int_t)product->batches,
+                     "k", (json_int_t)product->k, "batch", (json_int_t)product->batches,
                      "precision", acl_type_name(product->type), "alpha", product->alpha, "beta",
                      product->beta, "constant_rhs", product->rhs_is_constant);
 }
@@ -59,9 +59,9 @@ void tune_gemm_print_json(const tune_gemm_result *result)
     const tune_gemm_timing *timing = &result->timing;
     json_t *root = cli_need(json_object());
     cli_json_set(root, "device", cli_json_text(result->gpu->name));
-    cli_json_set(root, "parameters", cli_need(parameters_json(result->product)));
+    cli_json_set(root, "product", cli_need(product_json(result->product)));
     cli_json_set(root, "configuration", cli_need(configuration_json(timing->configuration)));
-    cli_json_set(root, "time_ms", cli_json_number(timing->milliseconds));
+    cli_json_set(root, "ms", cli_json_number(timing->milliseconds));
     cli_json_set(root, "gflops", cli_json_number(rate_of(result) / 1e9));
     cli_json_set(root, "fma_gflops", cli_json_number(result->fma_rate / 1e9));
     cli_json_set(root, "fma_share", cli_json_number(rate_of(result) / result->fma_rate));

@@ -93,7 +93,7 @@ void tune_print_table(const tune_job *job)
 static json_t *json_of(const tune_step *step)
 {
     json_t *entry = json_object();
-    cli_json_set(entry, "name", cli_json_text(name_of(step)));
+    cli_json_set(entry, "node", cli_json_text(name_of(step)));
     cli_json_set(entry, "signature", cli_json_text(step->signature));
     cli_json_set(entry, "uses", json_integer((json_int_t)step->uses));
     cli_json_set(entry, "default", cli_json_text(step->usual));

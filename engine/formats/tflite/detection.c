@@ -31,8 +31,8 @@ acl_tflite_tensor *acl_tflite_detection(acl_tflite_call *call)
     copy_count(call, y, "classes_per_detection", "max_classes_per_detection");
     if (regular != 0 && acl_flex_number(call->custom_options, "detections_per_class", &unused))
         copy_count(call, y, "detections_per_class", "detections_per_class");
-    acl_import_float(y->node, "score_threshold", (float)required(call, "nms_score_threshold"));
-    acl_import_float(y->node, "iou_threshold", (float)required(call, "nms_iou_threshold"));
+    acl_import_float(y->node, "threshold", (float)required(call, "nms_score_threshold"));
+    acl_import_float(y->node, "iou", (float)required(call, "nms_iou_threshold"));
 
     static const char *const keys[] = {"y_scale", "x_scale", "h_scale", "w_scale"};
     double scales[ACL_COUNT(keys)];

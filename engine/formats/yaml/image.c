@@ -6,12 +6,11 @@
 
 #include "formats/yaml/reader.h"
 
-enum { FIT, FILTER, LIKE, COLOR, LAYOUT, ANCHOR, ALPHA, RESIZE, EXIF, RANGE, MEAN, STD, FILL };
+enum { FIT, FILTER, LIKE, COLOR, LAYOUT, ALIGN, ALPHA, RESIZE, EXIF, RANGE, MEAN, STD, FILL };
 #define CHOICE_COUNT (ALPHA + 1)
 
-static const char *const keys[] = {"fit",    "filter", "like",   "color", "layout",
-                                   "anchor", "alpha",  "resize", "exif",  "range",
-                                   "mean",   "std",    "fill",   NULL};
+static const char *const keys[] = {"fit",    "filter", "like",  "color", "layout", "align", "alpha",
+                                   "resize", "exif",   "range", "mean",  "std",    "fill",  NULL};
 
 /* In the order of their enumerations. */
 static const char *const words[CHOICE_COUNT][4] = {
@@ -20,7 +19,7 @@ static const char *const words[CHOICE_COUNT][4] = {
     [LIKE] = {"pillow", "opencv"},
     [COLOR] = {"rgb", "bgr", "gray"},
     [LAYOUT] = {"nchw", "nhwc"},
-    [ANCHOR] = {"center", "top_left"},
+    [ALIGN] = {"center", "top_left"},
     [ALPHA] = {"drop", "keep", "blend"},
 };
 
@@ -40,7 +39,7 @@ static bool read_choices(acl_yaml_reader *reader, const acl_yaml_field *fields,
     spec->like = (acl_like)choices[LIKE];
     spec->color = (acl_color)(ACL_COLOR_RGB + choices[COLOR]);
     spec->layout = (acl_planes)(ACL_PLANES_NCHW + choices[LAYOUT]);
-    spec->anchor = (acl_anchor)choices[ANCHOR];
+    spec->anchor = (acl_anchor)choices[ALIGN];
     spec->alpha = (acl_alpha)choices[ALPHA];
     return ok;
 }

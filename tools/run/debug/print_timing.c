@@ -137,7 +137,7 @@ void run_print_timing(const run_session *session, const run_timing *timing)
         print_spread("latency", timing->latency);
         print_spread("compute", timing->compute);
         printf("%-10s%10.1f MB at the peak, with %.1f of packed weights and %.1f of arena\n",
-               "memory", (double)timing->peak_memory_bytes / 1e6,
+               "memory", (double)timing->peak_resident_bytes / 1e6,
                (double)acl_executor_packed_weight_bytes(session->executor) / 1e6,
                (double)acl_executor_arena_bytes(session->executor) / 1e6);
     }

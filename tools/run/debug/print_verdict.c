@@ -139,7 +139,7 @@ static json_t *json_of_fault(const run_verdict *verdict, const run_fault *fault,
     cli_json_describe(object, &fault->value);
     for (int axis = 0; axis < fault->value.rank; axis++)
         json_array_append_new(index, json_integer(found->index[axis]));
-    cli_json_set(object, "index", index);
+    cli_json_set(object, "element", index);
     cli_json_set(object, "got", fault->has_got ? cli_json_number(fault->got) : json_null());
     cli_json_set(object, "expected",
                  fault->has_wanted ? cli_json_number(fault->wanted) : json_null());
@@ -153,7 +153,7 @@ cli_status run_print_verdict(const run_verdict *verdict)
     const culprit found = fault ? culprit_of(verdict, fault) : (culprit){0};
     if (verdict->flags->json)
         cli_json_print(cli_need(json_pack(
-            "{s{sb sI so}}", "verify", "passed", !fault, "compared", (json_int_t)verdict->compared,
+            "{s{sb sI so}}", "verify", "ok", !fault, "compared", (json_int_t)verdict->compared,
             "fault", fault ? json_of_fault(verdict, fault, &found) : json_null())));
     else if (!fault && !verdict->flags->csv)
         cli_print_line(

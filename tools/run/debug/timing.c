@@ -31,7 +31,7 @@ static double step_total(const run_session *session, size_t step)
 }
 
 /* getrusage() would count what the parent process held before this program began. */
-static uint64_t peak_memory_bytes(void)
+static uint64_t peak_resident_bytes(void)
 {
     static const char key[] = "VmHWM:";
     FILE *status = fopen("/proc/self/status", "re");
@@ -95,7 +95,7 @@ cli_status run_and_time(run_session *session, run_timing *timing)
     for (size_t i = 0; i < step_count; i++)
         timing->steps[i] = step_total(session, i);
     status = time_runs(session, timing);
-    timing->peak_memory_bytes = peak_memory_bytes();
+    timing->peak_resident_bytes = peak_resident_bytes();
     for (size_t i = 0; i < step_count; i++) {
         double spent = step_total(session, i) - timing->steps[i];
         timing->steps[i] = spent > 0 ? spent / (double)timing->timed_runs : 0;

@@ -14,7 +14,7 @@ typedef struct run_timing {
     double load, first_run;
     run_spread latency, compute;
     size_t timed_runs;
-    uint64_t peak_memory_bytes; /* resident, of the whole process; 0 if the system does not say */
+    uint64_t peak_resident_bytes; /* resident, of the whole process; 0 if the system does not say */
     double *steps; /* the mean of the timed runs, for each step of the plan; the caller frees it */
 } run_timing;
 

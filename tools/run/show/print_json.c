@@ -168,8 +168,8 @@ void run_print_json(const run_result *result)
         cli_json_set(object, "first_run_ms", cli_json_number(timing->first_run));
         cli_json_set(object, "latency_ms", spread_of(timing->latency));
         cli_json_set(object, "compute_ms", spread_of(timing->compute));
-        cli_json_set(object, "peak_memory_bytes",
-                     json_integer((json_int_t)timing->peak_memory_bytes));
+        cli_json_set(object, "peak_resident_bytes",
+                     json_integer((json_int_t)timing->peak_resident_bytes));
         cli_json_set(object, "packed_weight_bytes",
                      json_integer((json_int_t)acl_executor_packed_weight_bytes(session->executor)));
         cli_json_set(object, "arena_bytes",
