@@ -17,6 +17,8 @@ static loading loading_of(const char *path, const acl_options *options)
     options = acl_options_or_defaults(options);
     return (loading){
         .files = {.path = path,
+                  .allowed_folders = options->allowed_folders.items,
+                  .allowed_folder_count = options->allowed_folders.count,
                   .weights_path = options->weights,
                   .without_weights = options->random_weights},
         .options = options,

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "base/map.h"
+#include "formats/folder.h"
 #include "formats/labels.h"
 #include "formats/onnx/read.h"
 #include "formats/safetensors.h"
@@ -34,6 +36,11 @@ static void open_weights_file(acl_graph *graph, const char *path, acl_location w
         graph->weights_file = acl_copy_string(graph->arena, path, strlen(path));
 }
 
+static acl_model_folder folder_of(const acl_model_files *files)
+{
+    return (acl_model_folder){files->path, files->allowed_folders, files->allowed_folder_count};
+}
+
 static void open_named_weights(acl_graph *graph, const acl_model_files *files, acl_report *report)
 {
     acl_location where = graph->weights_where;
@@ -43,8 +50,13 @@ static void open_named_weights(acl_graph *graph, const acl_model_files *files, a
                            graph->weights_file);
         return;
     }
-    const char *path = acl_path_beside(graph->arena, files->path, graph->weights_file);
-    if (acl_file_exists(path))
+    const acl_model_folder folder = folder_of(files);
+    acl_named_file file;
+    if (!acl_folder_find(graph->arena, &folder, "weights", graph->weights_file, where, &file,
+                         report))
+        return;
+    const char *path = file.path;
+    if (file.resolved)
         open_weights_file(graph, path, where, report);
     else if (files->weights_may_be_absent)
         acl_report_warning(report, where,
@@ -69,33 +81,45 @@ static void open_weights(acl_graph *graph, const acl_model_files *files, acl_rep
         open_named_weights(graph, files, report);
 }
 
-/* Results mean something without their labels, so a file that is absent is only a warning. */
-static void open_labels(acl_graph *graph, const char *model_path, acl_presentation *presentation,
-                        acl_report *report)
+/* Results mean something without their labels, so a file that is absent is only a warning. `read`
+ * leads from a file to the presentation that has its labels: any number of outputs may name it. */
+static void open_labels(acl_graph *graph, const acl_model_files *files, acl_map *read,
+                        acl_presentation *presentation, acl_report *report)
 {
     acl_location where = presentation->labels_where;
-    const char *path = presentation->labels_file;
-    if (model_path)
-        path = acl_path_beside(graph->arena, model_path, path);
-    if (!model_path || !acl_file_exists(path)) {
+    const acl_model_folder folder = folder_of(files);
+    acl_named_file file = {presentation->labels_file};
+    if (files->path &&
+        !acl_folder_find(graph->arena, &folder, "labels", file.path, where, &file, report))
+        return;
+    if (!file.resolved) {
         acl_report_warning(report, where, "the labels file '%s' is %s, so classes have no names",
-                           path, model_path ? "absent" : "not opened for a model in memory");
+                           file.path, files->path ? "absent" : "not opened for a model in memory");
         return;
     }
+    note_file(graph, file.path);
+    const acl_presentation *first = acl_map_get(read, file.resolved);
+    if (first) {
+        presentation->labels = first->labels;
+        presentation->label_count = first->label_count;
+        return;
+    }
+    acl_map_put(graph->arena, read, file.resolved, presentation);
     acl_bytes contents;
-    note_file(graph, path);
-    if (acl_file_read(graph->arena, path, where, &contents, report))
-        acl_labels_read(graph->arena, path, contents, presentation, report);
+    if (acl_file_read(graph->arena, file.path, where, &contents, report))
+        acl_labels_read(graph->arena, file.path, contents, presentation, report);
 }
 
 /* The format is told by the contents, never by the file's name. */
-static acl_graph *read_graph(acl_arena *arena, const char *path, acl_bytes contents,
+static acl_graph *read_graph(acl_arena *arena, const acl_model_files *files, acl_bytes contents,
                              acl_report *report)
 {
+    const char *path = files->path;
+    const acl_model_folder folder = folder_of(files);
     if (acl_tflite_recognise(contents))
         return acl_tflite_read(arena, path, contents, report);
     if (acl_onnx_recognise(contents))
-        return acl_onnx_read(arena, path, contents, report);
+        return acl_onnx_read(arena, path ? &folder : NULL, contents, report);
     return acl_yaml_read(arena, path ? path : "<memory>", contents, report);
 }
 
@@ -104,15 +128,16 @@ acl_graph *acl_model_read(acl_arena *arena, const acl_model_files *files, acl_re
     acl_bytes contents = files->contents;
     if (files->path && !acl_file_read(arena, files->path, ACL_NOWHERE, &contents, report))
         return NULL;
-    acl_graph *graph = read_graph(arena, files->path, contents, report);
+    acl_graph *graph = read_graph(arena, files, contents, report);
     if (!graph)
         return NULL;
 
     if (files->path)
         note_file(graph, files->path);
     open_weights(graph, files, report);
+    acl_map labels = {0};
     for (size_t i = 0; i < graph->outputs.count; i++)
         if (graph->outputs.items[i].presentation.labels_file)
-            open_labels(graph, files->path, &graph->outputs.items[i].presentation, report);
+            open_labels(graph, files, &labels, &graph->outputs.items[i].presentation, report);
     return graph;
 }

@@ -10,6 +10,10 @@ typedef struct acl_model_files {
     const char *path;   /* NULL for a model in memory, which opens no file that it names */
     acl_bytes contents; /* if there is no path; it must last as long as the arena */
 
+    /* Where the files that it names may lie, besides its own folder. */
+    const char *const *allowed_folders;
+    size_t allowed_folder_count;
+
     /* In place of the weights file that the graph names. */
     const char *weights_path;
     acl_bytes weights; /* likewise lasting */

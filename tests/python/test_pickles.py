@@ -31,7 +31,13 @@ def test_weights_and_labels_travel(tmp_path, fashion, pictures, naming):
     (home / "graphs/net.yaml").write_text(text)
     weights = (home / "fashion.safetensors").rename(home / "w") if naming == "option" else None
 
-    model = aclengine.Model(home / "graphs/net.yaml", weights=weights)
+    allowed = None
+    if folder == home:
+        refused = aclengine.check(home / "graphs/net.yaml", allow_folders=str(tmp_path / "other"))
+        assert "outside the model's folder" in refused.diagnostics[0].message
+        allowed = [home]
+    assert aclengine.check(home / "graphs/net.yaml", weights=weights, allow_folders=allowed)
+    model = aclengine.Model(home / "graphs/net.yaml", weights=weights, allow_folders=allowed)
     shutil.rmtree(home)
     assert twice_pickled(model).executor().classify(pictures) == fashion.executor().classify(
         pictures

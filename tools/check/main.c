@@ -33,6 +33,7 @@ static bool parse_flags(int argc, char **argv, check_flags *flags, cli_status *s
         {"strict", NULL, "fail on warnings too", .flag = &flags->strict},
         cli_dim_option(engine),
         cli_weights_option(engine),
+        cli_allow_folder_option(&engine->allowed_folders),
         cli_backend_option(engine),
         cli_no_fallback_option(engine),
         cli_device_option(engine),
@@ -111,6 +112,6 @@ int main(int argc, char **argv)
         status = check_models(&flags);
     }
     free(flags.models.items);
-    free(flags.engine.dims.items);
+    cli_engine_flags_free(&flags.engine);
     return cli_finish(status);
 }

@@ -54,6 +54,14 @@ cli_option cli_weights_option(cli_engine_flags *flags)
                         .text = &flags->weights};
 }
 
+cli_option cli_allow_folder_option(cli_words *folders)
+{
+    return (cli_option){"allow-folder", "FOLDER",
+                        "let the model name files in this folder too, and not only in its own; may "
+                        "be repeated",
+                        .list = folders};
+}
+
 cli_option cli_low_memory_option(cli_engine_flags *flags)
 {
     return (cli_option){"low-memory", NULL,
@@ -121,6 +129,9 @@ static cli_status set_all(acl_options *options, const cli_engine_flags *flags)
         status = set_dim(options, flags->dims.items[i]);
     for (size_t i = 0; i < flags->dumps.count && status == CLI_DONE; i++)
         status = accepted(acl_options_add_output(options, flags->dumps.items[i]), "dump");
+    for (size_t i = 0; i < flags->allowed_folders.count && status == CLI_DONE; i++)
+        status = accepted(acl_options_allow_folder(options, flags->allowed_folders.items[i]),
+                          "allow-folder");
     return status;
 }
 
@@ -133,4 +144,11 @@ cli_status cli_engine_options(const cli_engine_flags *flags, acl_options **optio
         *options = NULL;
     }
     return status;
+}
+
+void cli_engine_flags_free(cli_engine_flags *flags)
+{
+    free(flags->dims.items);
+    free(flags->dumps.items);
+    free(flags->allowed_folders.items);
 }

@@ -12,6 +12,7 @@ typedef struct cli_engine_flags {
     int threads;
     cli_words dims;  /* NAME=N */
     cli_words dumps; /* the values to add as outputs */
+    cli_words allowed_folders;
 } cli_engine_flags;
 
 /* Rows for a tool's table of options. */
@@ -21,10 +22,12 @@ cli_option cli_device_option(cli_engine_flags *flags);
 cli_option cli_precision_option(cli_engine_flags *flags);
 cli_option cli_dim_option(cli_engine_flags *flags);
 cli_option cli_weights_option(cli_engine_flags *flags);
+cli_option cli_allow_folder_option(cli_words *folders);
 cli_option cli_low_memory_option(cli_engine_flags *flags);
 cli_option cli_threads_option(cli_engine_flags *flags);
 
 /* Makes the library's options, or leaves NULL and says which flag is wrong. */
 cli_status cli_engine_options(const cli_engine_flags *flags, acl_options **options);
+void cli_engine_flags_free(cli_engine_flags *flags);
 
 #endif

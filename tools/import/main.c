@@ -4,13 +4,14 @@
 
 #include "api/call.h"
 #include "formats/model.h"
-#include "tools/common/options.h"
+#include "tools/common/engine_flags.h"
 #include "tools/common/text.h"
 #include "tools/import/convert.h"
 #include "tools/import/ends.h"
 
 typedef struct import_job {
     const char *model;
+    cli_words allowed_folders;
     import_target target;
     import_ends ends;
     bool misused;
@@ -32,10 +33,11 @@ static const char examples[] =
 
 static bool parse_flags(int argc, char **argv, import_job *job, cli_status *status)
 {
-    cli_option options[1 + IMPORT_END_OPTIONS] = {
+    cli_option options[2 + IMPORT_END_OPTIONS] = {
         {"output", "FILE", "the graph file to write", 'o', .text = &job->target.graph_path},
+        cli_allow_folder_option(&job->allowed_folders),
     };
-    import_list_end_options(&job->ends, options + 1);
+    import_list_end_options(&job->ends, options + 2);
     const cli_command command = {"MODEL -o OUT.yaml", description, examples, options,
                                  CLI_COUNT(options)};
     cli_words models = {0};
@@ -117,7 +119,10 @@ static bool fill_ends(import_job *job, acl_graph *source, acl_report *report)
 static bool import(acl_arena *arena, void *arguments, acl_report *report)
 {
     import_job *job = arguments;
-    acl_graph *source = acl_model_read(arena, &(acl_model_files){.path = job->model}, report);
+    const acl_model_files files = {.path = job->model,
+                                   .allowed_folders = job->allowed_folders.items,
+                                   .allowed_folder_count = job->allowed_folders.count};
+    acl_graph *source = acl_model_read(arena, &files, report);
     import_result result;
     if (source && fill_ends(job, source, report) &&
         import_convert(arena, source, ACL_YAML_TIDY_NAMES, &job->target, &result, report) &&
@@ -138,6 +143,7 @@ int main(int argc, char **argv)
         status = job.misused ? CLI_USAGE : status;
         acl_report_destroy(report);
     }
+    free(job.allowed_folders.items);
     free(job.ends.with.items);
     free(job.target.weights_path);
     return cli_finish(status);

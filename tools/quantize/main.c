@@ -39,6 +39,7 @@ static bool parse_flags(int argc, char **argv, quantize_job *job, cli_words *ope
         {"json", NULL, "print the report as one JSON object", .flag = &job->flags.json},
         cli_dim_option(engine),
         cli_weights_option(engine),
+        cli_allow_folder_option(&engine->allowed_folders),
         {"random-weights", NULL, "make up the weights, to time a graph that has none",
          .flag = &engine->random_weights},
         cli_threads_option(engine),
@@ -110,7 +111,7 @@ int main(int argc, char **argv)
         status = quantize(&job);
     free(operands.items);
     free(job.kept.items);
-    free(job.flags.engine.dims.items);
+    cli_engine_flags_free(&job.flags.engine);
     free(job.target.weights_path);
     return cli_finish(status);
 }

@@ -1,63 +1,28 @@
-/* Finds the data that an ONNX model keeps in other files, and only inside its own folder. */
+/* Finds the data that an ONNX model keeps in other files. */
 
-#include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 
 #include "formats/onnx/reader.h"
-
-/* With every link and `..` resolved; NULL if there is no such file. */
-static const char *real_path(acl_arena *arena, const char *path)
-{
-    char *resolved = realpath(path, NULL);
-    if (resolved)
-        acl_arena_defer(arena, free, resolved);
-    else if (errno == ENOMEM)
-        acl_out_of_memory();
-    return resolved;
-}
-
-static bool lies_beside(acl_arena *arena, const char *resolved, const char *model)
-{
-    const char *folder = model ? real_path(arena, acl_path_beside(arena, model, ".")) : NULL;
-    if (!folder)
-        return false;
-    size_t length = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
-    return strncmp(resolved, folder, length) == 0 && resolved[length] == '/';
-}
 
 static bool open_data_file(acl_onnx_reader *reader, const char *location, acl_bytes *contents)
 {
     acl_arena *arena = reader->arena;
-    if (!reader->path)
+    if (!reader->folder)
         return acl_report_failure(reader->report, ACL_BAD_ARGUMENT, reader->where,
                                   "a model in memory opens no files, but this one keeps data in "
                                   "'%s'; load it from its path, or save it as one file",
                                   location);
-    const char *path = acl_path_beside(arena, reader->path, location);
-    const char *resolved = real_path(arena, path);
-    if (!resolved)
+    acl_named_file file;
+    if (!acl_folder_find(arena, reader->folder, "data", location, reader->where, &file,
+                         reader->report))
+        return false;
+    if (!file.resolved)
         return acl_report_failure(reader->report, ACL_FILE_ERROR, reader->where,
                                   "the model's data file '%s' is absent; copy it along with the "
                                   "model",
-                                  path);
-
-    /* A download cache makes both files links into one store, which is then the model's folder. */
-    bool inside = lies_beside(arena, resolved, reader->path) ||
-                  lies_beside(arena, resolved, real_path(arena, reader->path));
-    if (!inside)
-        return acl_report_error(reader->report, reader->where,
-                                "the data file '%s' is outside the model's folder, so it is not "
-                                "opened; save the model with its data beside it",
-                                location);
-    struct stat status;
-    if (stat(resolved, &status) != 0 || !S_ISREG(status.st_mode))
-        return acl_report_failure(reader->report, ACL_FILE_ERROR, reader->where,
-                                  "the model's data file '%s' is not an ordinary file", path);
-    ACL_PUSH(arena, reader->graph->files, path);
-    if (!acl_file_read(arena, resolved, reader->where, contents, reader->report))
+                                  file.path);
+    ACL_PUSH(arena, reader->graph->files, file.path);
+    if (!acl_file_read(arena, file.path, reader->where, contents, reader->report))
         return false;
     if (!contents->data)
         contents->data = (const unsigned char *)"";

@@ -152,16 +152,17 @@ static void list_aliases(acl_graph *graph, const acl_map *items)
     }
 }
 
-acl_graph *acl_onnx_read(acl_arena *arena, const char *path, acl_bytes contents, acl_report *report)
+acl_graph *acl_onnx_read(acl_arena *arena, const acl_model_folder *folder, acl_bytes contents,
+                         acl_report *report)
 {
     acl_source *source = ACL_NEW(arena, acl_source);
-    source->name = acl_format(arena, "%s", path ? path : "<memory>");
+    source->name = acl_format(arena, "%s", folder ? folder->model : "<memory>");
     acl_onnx_reader reader = {
         .arena = arena,
         .report = report,
         .graph = acl_graph_create(arena, source),
         .where = {.source = source},
-        .path = path,
+        .folder = folder,
     };
     size_t errors_before = acl_report_errors(report);
     if (!acl_onnx_parse(arena, contents, reader.where, &reader.model, report))

@@ -3,18 +3,18 @@
 #ifndef ACL_FORMATS_ONNX_READ_H
 #define ACL_FORMATS_ONNX_READ_H
 
-#include "base/file.h"
+#include "formats/folder.h"
 #include "graph/graph.h"
 
 /* Whether the contents start as an ONNX file does, and as no text can. */
 bool acl_onnx_recognise(acl_bytes contents);
 
 /* A source graph whose constants point into `contents`, which must last as long as the arena.
- * `path` is NULL for a model in memory, which cannot have external data.
+ * `folder` is NULL for a model in memory, which cannot have external data.
  *
  * It is NULL only if the file cannot be parsed or is past a limit. Otherwise all that cannot be
  * imported is reported and marked as broken, so that validation can go on with the rest. */
-acl_graph *acl_onnx_read(acl_arena *arena, const char *path, acl_bytes contents,
+acl_graph *acl_onnx_read(acl_arena *arena, const acl_model_folder *folder, acl_bytes contents,
                          acl_report *report);
 
 #endif

@@ -3,6 +3,7 @@
 #ifndef ACL_FORMATS_ONNX_READER_H
 #define ACL_FORMATS_ONNX_READER_H
 
+#include "formats/folder.h"
 #include "formats/import.h"
 #include "formats/onnx/proto.h"
 #include "formats/stored.h"
@@ -13,8 +14,8 @@ typedef struct acl_onnx_reader {
     acl_arena *arena;
     acl_report *report;
     acl_graph *graph;
-    acl_location where; /* the file as a whole */
-    const char *path;   /* or NULL */
+    acl_location where;             /* the file as a whole */
+    const acl_model_folder *folder; /* NULL for a model in memory */
     acl_onnx_model model;
     acl_names names;
     acl_map data_files; /* from a location to its acl_bytes, with no data if it was refused */

@@ -165,6 +165,7 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "acl_options_destroy": (None, options),
     "acl_options_set_weights": (status, options, text),
     "acl_options_set_random_weights": (status, options, c_bool),
+    "acl_options_allow_folder": (status, options, text),
     "acl_options_set_backend": (status, options, text),
     "acl_options_set_fallback": (status, options, c_bool),
     "acl_options_set_isa": (status, options, text),

@@ -11,7 +11,7 @@ from ._errors import ArgumentError, create
 from ._executor import Executor
 from ._files import Bundle, HeldFile, pack
 from ._library import Handle, StrPath, decode, encode, lib, listed
-from ._options import Options, make_options
+from ._options import Folders, Options, listed_folders, make_options
 from ._tensors import describe
 
 
@@ -19,19 +19,32 @@ class Model:
     """A YAML, ONNX or TFLite model, read and checked. It is immutable, and threads may share it.
 
     `weights` is a safetensors file in place of the one that the graph names; `random_weights` makes
-    them up, for timing a graph. A pickle holds the contents of all the model's files.
+    them up, for timing a graph. The files that a graph names must lie in its own folder, or in one
+    of `allow_folders`. A pickle holds the contents of all the model's files.
     """
 
     def __init__(
-        self, path: StrPath, *, weights: StrPath | None = None, random_weights: bool = False
+        self,
+        path: StrPath,
+        *,
+        weights: StrPath | None = None,
+        random_weights: bool = False,
+        allow_folders: Folders = None,
     ) -> None:
-        options = make_options(weights=weights, random_weights=random_weights)
+        folders = listed_folders(allow_folders)
+        options = make_options(
+            weights=weights, random_weights=random_weights, allow_folders=folders
+        )
         handle = create(lib.acl_model_load, lib.acl_model_destroy, encode(path), options)
         graph_path = os.fsdecode(path)
         weights_path = None if weights is None else os.fsdecode(weights)
         files = [HeldFile(os.fsdecode(name)) for name in listed("model_file", handle)]
+        allowed = [
+            Path(os.fsdecode(each)).absolute() for each in (Path(graph_path).parent, *folders)
+        ]
         self._adopt(
-            handle, lambda: (_unpack, (pack(graph_path, weights_path, files), random_weights))
+            handle,
+            lambda: (_unpack, (pack(graph_path, weights_path, files), random_weights, allowed)),
         )
 
     @classmethod
@@ -96,9 +109,17 @@ def _from_bytes(graph: bytes, weights: bytes | None, random_weights: bool) -> Mo
     return Model.from_bytes(graph, weights, random_weights=random_weights)
 
 
-def _unpack(bundle: Bundle, random_weights: bool) -> Model:
-    """The files are removed at once: the library has mapped them, and the model holds them open."""
+def _unpack(bundle: Bundle, random_weights: bool, allowed: list[Path]) -> Model:
+    """The files are removed at once: the library has mapped them, and the model holds them open.
+
+    The graph may still name an absent file in one of the folders that were `allowed` it.
+    """
     with tempfile.TemporaryDirectory(prefix="aclengine-", ignore_cleanup_errors=True) as folder:
         home = bundle.unpack(Path(folder))
         weights = home / bundle.weights if bundle.weights else None
-        return Model(home / bundle.graph, weights=weights, random_weights=random_weights)
+        return Model(
+            home / bundle.graph,
+            weights=weights,
+            random_weights=random_weights,
+            allow_folders=[folder, *allowed],
+        )

@@ -2,12 +2,15 @@
 
 import itertools
 import operator
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
 from ._errors import ArgumentError, failure
 from ._header import STATUSES
 from ._library import Handle, StrPath, decode, encode, lib
+
+Folders = StrPath | Iterable[StrPath] | None
 
 
 class Options(TypedDict, total=False):
@@ -76,8 +79,15 @@ def refuse_unknown(keywords: Iterable[str]) -> None:
             raise TypeError(f"there is no option '{keyword}'; there are {', '.join(known)}")
 
 
-def make_options(**keywords: Any) -> Handle:
+def listed_folders(folders: Folders) -> list[StrPath]:
+    """One path is not taken for its characters, of which "/" would allow every file."""
+    return [folders] if isinstance(folders, str | bytes | os.PathLike) else list(folders or ())
+
+
+def make_options(*, allow_folders: Folders = None, **keywords: Any) -> Handle:
     options = Handle(lib.acl_options_create(), lib.acl_options_destroy)
+    for folder in listed_folders(allow_folders):
+        accept(lib.acl_options_allow_folder(options, encode(folder)), "allow_folders", folder)
     for name, extent in (keywords.pop("dims", None) or {}).items():
         set_dim(options, name, extent)
     values = keywords.pop("extra_outputs", None) or ()
