@@ -78,6 +78,19 @@ static acl_location here(const reader *self)
     return located(self, self->event.start_mark);
 }
 
+/* libyaml's own words mention neither a tab nor the end of the file. Its marks count characters. */
+static const char *cause_of_problem(const reader *self)
+{
+    if (self->parser.error == YAML_READER_ERROR)
+        return self->parser.problem;
+    const char *at = self->source->text;
+    for (size_t left = self->parser.problem_mark.index; *at && (left || (*at & 0xC0) == 0x80); at++)
+        left -= (*at & 0xC0) != 0x80;
+    if (*at == '\t')
+        return "it has a tab where only spaces may indent";
+    return *at ? self->parser.problem : "it is cut off, or a quote or bracket is not closed";
+}
+
 static bool advance(reader *self)
 {
     yaml_event_delete(&self->event);
@@ -90,7 +103,7 @@ static bool advance(reader *self)
         for (size_t i = 0; i < self->parser.problem_offset; i++)
             mark.line += self->source->text[i] == '\n';
     return acl_report_error(self->report, located(self, mark), "the tuning file is not YAML: %s",
-                            self->parser.problem);
+                            cause_of_problem(self));
 }
 
 /* NULL if the event is not a scalar. */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/unicode.h"
 
 /* In characters: a longer line is shown only around its mark. */
 enum { WIDEST_EXCERPT = 160, CONTEXT_BEFORE = 60 };
@@ -13,27 +14,25 @@ typedef struct palette {
     const char *bold, *accent, *plain;
 } palette;
 
-static bool continues_character(char byte)
+/* Writes the character at `text` if a terminal would just show it. Sets `length` in any case. */
+static bool write_character(FILE *out, const char *text, const char *end, size_t *length)
 {
-    return (byte & 0xC0) == 0x80;
+    uint32_t code;
+    *length = acl_utf8_decode(text, (size_t)(end - text), &code);
+    bool is_plain = *length > 0 && !acl_steers_terminal(code);
+    if (is_plain)
+        fwrite(text, 1, *length, out);
+    *length = ACL_MAX(*length, (size_t)1);
+    return is_plain;
 }
 
-static bool is_control(char byte)
+void acl_write_printable(FILE *out, const char *text)
 {
-    return (unsigned char)byte < ' ' || byte == 0x7F;
-}
-
-/* Names come from files, so control characters in them must not reach a terminal. */
-static void write_escaped(FILE *out, const char *text)
-{
-    for (; *text; text++) {
-        if ((unsigned char)text[0] == 0xC2 && ((unsigned char)text[1] & 0xE0) == 0x80)
-            fprintf(out, "\\x%02x", (unsigned char)*++text);
-        else if (is_control(*text))
-            fprintf(out, "\\x%02x", (unsigned char)*text);
-        else
-            fputc(*text, out);
-    }
+    size_t length;
+    for (const char *end = text + strlen(text); text < end; text += length)
+        if (!write_character(out, text, end, &length))
+            for (size_t i = 0; i < length; i++)
+                fprintf(out, "\\x%02x", (unsigned char)text[i]);
 }
 
 static const char *end_of_line(const char *at, const char *end)
@@ -67,12 +66,12 @@ static void write_source_line(FILE *out, acl_location where, palette colors)
     int gutter = fprintf(out, "%5d", where.line);
     fprintf(out, " | %s", lead);
     int column = 0;
-    for (; at < end; at++) {
-        column += !continues_character(*at);
+    for (size_t length = 1; at < end; at += length) {
+        column += (*at & 0xC0) != 0x80;
         if (column >= first + WIDEST_EXCERPT)
             break;
-        if (column >= first)
-            fputc(is_control(*at) ? ' ' : *at, out);
+        if (column >= first && !write_character(out, at, end, &length))
+            fputc(' ', out); /* one column, so that the mark stays in place */
     }
     fputs(at < end ? "...\n" : "\n", out);
     if (where.column < 1)
@@ -90,7 +89,7 @@ static void write_entry(FILE *out, const char *label, acl_location where, const 
 {
     fputs(colors.bold, out);
     if (where.source && where.source->name) {
-        write_escaped(out, where.source->name);
+        acl_write_printable(out, where.source->name);
         if (where.line > 0)
             fprintf(out, ":%d", where.line);
         if (where.line > 0 && where.column > 0)
@@ -98,7 +97,7 @@ static void write_entry(FILE *out, const char *label, acl_location where, const 
         fputs(": ", out);
     }
     fprintf(out, "%s%s:%s ", colors.accent, label, colors.plain);
-    write_escaped(out, words);
+    acl_write_printable(out, words);
     fputc('\n', out);
     if (where.source && where.source->text && where.line > 0)
         write_source_line(out, where, colors);

@@ -16,6 +16,8 @@ enum { MOST_DIAGNOSTICS = 200, LONGEST_WORDS = 2048 };
 typedef struct entry {
     acl_diagnostic diagnostic; /* its texts are in `texts` */
     char *texts;
+    acl_location where; /* this and `words` are for acl_report_extend() */
+    const char *words;
     uint64_t identity; /* a hash of the place and the words, without the subject */
 } entry;
 
@@ -132,10 +134,12 @@ static uint64_t identity_of(acl_location where, acl_subject subject, const char 
 
 static void write_message(FILE *out, acl_location where, const char *words)
 {
-    fputs(words, out);
-    for (const acl_block_use *use = where.use; use; use = use->where.use)
-        fprintf(out, "%sin block '%s', used at line %d%s", use == where.use ? " (" : "; ",
-                use->block, use->where.line, use->where.use ? "" : ")");
+    acl_write_printable(out, words);
+    for (const acl_block_use *use = where.use; use; use = use->where.use) {
+        fputs(use == where.use ? " (in block '" : "; in block '", out);
+        acl_write_printable(out, use->block);
+        fprintf(out, "', used at line %d%s", use->where.line, use->where.use ? "" : ")");
+    }
 }
 
 static const char *next_text(const char *text)
@@ -155,7 +159,7 @@ static entry *create_entry(acl_severity severity, acl_location where, const char
         free(item);
         return NULL;
     }
-    fprintf(out, "%s%c%s%c", file ? file : "", 0, node ? node : "", 0);
+    fprintf(out, "%s%c%s%c%s%c", file ? file : "", 0, node ? node : "", 0, words, 0);
     write_message(out, where, words);
     fputc(0, out);
     acl_excerpt_write(out, severity, where, words, false);
@@ -171,7 +175,9 @@ static entry *create_entry(acl_severity severity, acl_location where, const char
     *made = (acl_diagnostic){.severity = severity, .line = where.line, .column = where.column};
     made->file = file ? item->texts : NULL;
     made->node = node ? next_text(item->texts) : NULL;
-    made->message = next_text(next_text(item->texts));
+    item->where = where;
+    item->words = next_text(next_text(item->texts));
+    made->message = next_text(item->words);
     made->text = next_text(made->message);
     made->color_text = next_text(made->text);
     return item;
@@ -224,6 +230,21 @@ void acl_report_add(acl_report *report, acl_status status, acl_location where, a
         item->identity = identity;
         keep(report, item);
     }
+}
+
+void acl_report_extend(acl_report *report, const char *more)
+{
+    entry **last = &report->entries[report->count - 1], *old = *last;
+    if (report->kept[old->diagnostic.severity] > MOST_DIAGNOSTICS) /* it only says so */
+        return;
+    char words[LONGEST_WORDS];
+    snprintf(words, sizeof words, "%s%s", old->words, more);
+    entry *item = create_entry(old->diagnostic.severity, old->where, old->diagnostic.node, words);
+    if (!item)
+        return;
+    item->identity = old->identity;
+    *last = item;
+    destroy_entry(old);
 }
 
 bool acl_report_error(acl_report *report, acl_location where, const char *format, ...)

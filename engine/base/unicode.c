@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "base/mistake.h"
+
 enum { LAST_CHARACTER = 0x10ffff, HIGH_SURROGATE = 0xd800, LOW_SURROGATE = 0xdc00 };
 
 typedef struct encoding {
@@ -27,29 +29,37 @@ static bool is_character(uint32_t code)
     return code <= LAST_CHARACTER && (code & ~0x7ffU) != HIGH_SURROGATE;
 }
 
-/* The length of the character at `bytes`, or 0 if there is none. */
-static size_t utf8_length(const unsigned char *bytes, size_t size)
+size_t acl_utf8_decode(const char *text, size_t size, uint32_t *code)
 {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    const unsigned char *bytes = (const unsigned char *)text;
+    *code = bytes[0];
     if (bytes[0] < 0x80)
         return 1;
     size_t length = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
     if (bytes[0] < 0xc0 || bytes[0] >= 0xf8 || length > size)
         return 0;
-    uint32_t code = bytes[0] & (0x7fU >> length);
+    *code &= 0x7fU >> length;
     for (size_t i = 1; i < length; i++) {
         if ((bytes[i] & 0xc0) != 0x80)
             return 0;
-        code = code << 6 | (bytes[i] & 0x3f);
+        *code = *code << 6 | (bytes[i] & 0x3f);
     }
-    return code >= least[length] && is_character(code) ? length : 0;
+    return *code >= least[length] && is_character(*code) ? length : 0;
+}
+
+bool acl_steers_terminal(uint32_t code)
+{
+    return code < ' ' || (code >= 0x7f && code <= 0x9f) || (code >= 0x2028 && code <= 0x202e) ||
+           (code >= 0x2066 && code <= 0x2069);
 }
 
 size_t acl_utf8_valid_length(const char *text, size_t size)
 {
     size_t valid = 0;
     while (valid < size) {
-        size_t length = utf8_length((const unsigned char *)text + valid, size - valid);
+        uint32_t code;
+        size_t length = acl_utf8_decode(text + valid, size - valid, &code);
         if (length == 0)
             break;
         valid += length;
@@ -152,9 +162,18 @@ static acl_location end_of(const acl_source *source)
     return where;
 }
 
+/* Whether what is left from `used` on could be the start of one. */
+static bool ends_in_a_character(acl_bytes contents, size_t used)
+{
+    return contents.size - used < 4 && contents.data[contents.size - 1] >= 0x80;
+}
+
 bool acl_text_decode(acl_arena *arena, const char *name, acl_bytes contents, acl_source *source,
                      acl_report *report)
 {
+    const char *failure = acl_failed_download(contents);
+    if (failure)
+        return acl_report_error(report, ACL_IN_FILE(name), "cannot use this file: %s", failure);
     acl_bytes body = contents;
     const encoding *form = find_encoding(&body);
     *source = (acl_source){.name = name};
@@ -163,9 +182,10 @@ bool acl_text_decode(acl_arena *arena, const char *name, acl_bytes contents, acl
     if (used == body.size)
         return true;
 
-    const char *mistake = acl_file_mistake(contents);
-    if (mistake)
-        return acl_report_error(report, ACL_IN_FILE(name), "this is not a text file: %s", mistake);
+    const acl_phrase mistake = acl_mistake_phrase(contents, ACL_ROLE_TEXT);
+    if (*mistake.text)
+        return acl_report_error(report, ACL_IN_FILE(name), "this is not a text file: %s",
+                                mistake.text);
     if (form->unit > 1)
         return acl_report_error(report, end_of(source),
                                 "this %s text is damaged or cut off here; save it again, as UTF-8",
@@ -174,8 +194,10 @@ bool acl_text_decode(acl_arena *arena, const char *name, acl_bytes contents, acl
         return acl_report_error(report, ACL_IN_FILE(name),
                                 "this is not a text file: it holds binary data; check that the "
                                 "path names the file that you mean");
-    return acl_report_error(report, end_of(source),
-                            "byte 0x%02X is not UTF-8: the file seems to be in Latin-1 or another "
-                            "legacy encoding; save it as UTF-8",
-                            body.data[used]);
+    return acl_report_error(
+        report, end_of(source),
+        "byte 0x%02X is not UTF-8: the file seems to be in Latin-1 or another "
+        "legacy encoding; save it as UTF-8%s",
+        body.data[used],
+        ends_in_a_character(body, used) ? ", or if it is cut off, download or copy it again" : "");
 }

@@ -18,7 +18,6 @@ bool acl_labels_read(acl_arena *arena, const char *name, acl_bytes contents,
                      acl_presentation *presentation, acl_report *report)
 {
     acl_location where = ACL_IN_FILE(name);
-    const char *mistake = acl_file_mistake(contents);
     if (contents.size > ACL_MAX_LABELS_BYTES)
         return acl_report_error(report, where,
                                 "this file has %zu bytes, and a label file may have %d; check that "
@@ -27,10 +26,6 @@ bool acl_labels_read(acl_arena *arena, const char *name, acl_bytes contents,
     acl_source source;
     if (!acl_text_decode(arena, name, contents, &source, report))
         return false;
-    /* A label may start as a binary format does, so only mistakes that are text count here. */
-    if (mistake && (source.text[strspn(source.text, " \t\r\n")] == '<' ||
-                    strncmp(source.text, "version ", strlen("version ")) == 0))
-        return acl_report_error(report, where, "this is not a label file: %s", mistake);
 
     /* An empty line keeps its index, unless only empty lines follow it. */
     ACL_LIST(const char *) labels = {0};

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/mistake.h"
 #include "formats/stored.h"
 
 static const char magic[] = "\x93NUMPY";
@@ -138,10 +139,11 @@ static bool read_header(acl_arena *arena, const char *name, acl_bytes contents, 
                         size_t *start, acl_report *report)
 {
     acl_location where = ACL_IN_FILE(name);
-    if (!acl_npy_recognise(contents)) {
-        const char *mistake = acl_file_mistake(contents);
+    if (contents.size == 0 ||
+        memcmp(contents.data, magic, ACL_MIN(contents.size, MAGIC_BYTES)) != 0) {
+        const acl_phrase mistake = acl_mistake_phrase(contents, ACL_ROLE_TENSORS);
         return acl_report_error(report, where, "this is not a .npy file: %s",
-                                mistake ? mistake : "write one with numpy.save");
+                                *mistake.text ? mistake.text : "write one with numpy.save");
     }
     int version = contents.size > MAGIC_BYTES ? contents.data[MAGIC_BYTES] : 1;
     if (version < 1 || version > 3)

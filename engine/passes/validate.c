@@ -6,6 +6,7 @@
 #include "ops/registry.h"
 #include "passes/checker.h"
 #include "passes/deferred.h"
+#include "passes/operand_order.h"
 #include "vision/preprocess.h"
 #include "vision/results/decoder.h"
 #include "vision/units.h"
@@ -134,9 +135,13 @@ static void check_node(acl_checker *checker, const acl_node *source)
     ready &= acl_node_check_form(node, checker->report);
     if (node->out)
         ready &= resolve_out(checker, node);
-    if (ready && operands_are_known(node) && acl_adapt_literals(checker, node) &&
-        acl_node_check_types(node, checker->report) && acl_check_with_weights(checker, node))
+    if (!ready || !operands_are_known(node) || !acl_adapt_literals(checker, node))
+        return;
+    const size_t given = node->inputs.count, shown = acl_report_count(checker->report);
+    if (acl_node_check_types(node, checker->report) && acl_check_with_weights(checker, node))
         acl_evaluate_if_cheap(checker, node);
+    else if (acl_report_count(checker->report) > shown)
+        acl_suggest_operand_order(node, given, checker->report);
 }
 
 static void check_nodes(acl_checker *checker, const acl_node_list *nodes)

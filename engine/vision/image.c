@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/mistake.h"
 #include "vision/codecs/codec.h"
 
 static const struct {
@@ -32,9 +33,10 @@ acl_image *acl_image_decode(acl_arena *arena, const char *name, acl_bytes conten
         acl_decoder decoder = {name, formats[i].name, contents, image, report};
         return formats[i].decode(&decoder) ? image : NULL;
     }
-    const char *cause = acl_file_mistake(contents);
+    const acl_phrase cause = acl_mistake_phrase(contents, ACL_ROLE_PICTURE);
     acl_report_error(report, ACL_IN_FILE(name), "this is not a PNG, JPEG, BMP or PNM picture: %s",
-                     cause ? cause : "if it is a picture of another kind, convert it to PNG");
+                     *cause.text ? cause.text
+                                 : "if it is a picture of another kind, convert it to PNG");
     return NULL;
 }
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/mistake.h"
 #include "formats/onnx/reader.h"
 
 static bool open_data_file(acl_onnx_reader *reader, const char *location, acl_bytes *contents)
@@ -26,7 +27,10 @@ static bool open_data_file(acl_onnx_reader *reader, const char *location, acl_by
         return false;
     if (!contents->data)
         contents->data = (const unsigned char *)"";
-    return true;
+    /* The file has no header, so a pointer that is long enough would pass for the numbers. */
+    const char *failure = acl_failed_download(*contents);
+    return !failure || acl_report_error(reader->report, reader->where,
+                                        "cannot use the data file '%s': %s", file.path, failure);
 }
 
 static acl_bytes *data_file(acl_onnx_reader *reader, const char *location)
@@ -61,11 +65,11 @@ const unsigned char *acl_onnx_external(acl_onnx_reader *reader, const acl_onnx_t
     if ((uint64_t)offset + (uint64_t)size <= file->size)
         return file->data + offset;
 
-    const char *mistake = acl_file_mistake(*file);
+    const acl_phrase mistake = acl_mistake_phrase(*file, ACL_ROLE_TENSORS);
     acl_report_error(reader->report, reader->where,
                      "the data file '%s' ends after %zu bytes, before the end of tensor '%s': %s",
                      tensor->location, file->size, tensor->name,
-                     mistake ? mistake : "it is cut off; download or export it again");
+                     *mistake.text ? mistake.text : "it is cut off; download or export it again");
     file->data = NULL; /* one message is enough */
     return NULL;
 }

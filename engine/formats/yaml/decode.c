@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/mistake.h"
 #include "base/unicode.h"
 #include "formats/yaml/bounds.h"
 #include "formats/yaml/tree.h"
@@ -38,9 +39,9 @@ const acl_source *acl_yaml_decode(acl_arena *arena, const char *name, acl_bytes 
                                   acl_report *report)
 {
     name = name ? acl_copy_string(arena, name, strlen(name)) : NULL;
-    const char *mistake = contents.size ? acl_file_mistake(contents) : NULL;
-    if (mistake) {
-        acl_report_error(report, ACL_IN_FILE(name), "this is not a graph: %s", mistake);
+    const acl_phrase mistake = acl_mistake_phrase(contents, ACL_ROLE_MODEL);
+    if (contents.size > 0 && *mistake.text) {
+        acl_report_error(report, ACL_IN_FILE(name), "this is not a graph: %s", mistake.text);
         return NULL;
     }
     if (contents.size > (size_t)ACL_YAML_MAX_FILE_MB << 20) {

@@ -227,6 +227,7 @@ static void report_unknown(acl_yaml_reader *reader, const acl_yaml_scope *scope,
     const char *name = ref.item->text;
     int line = line_of_definition(reader, scope, name);
     double number;
+    bool flag;
     if (acl_map_get(&reader->names, name))
         acl_yaml_error(reader, ref,
                        "'%.80s' is inside a branch, which may not be taken; add it to the "
@@ -240,6 +241,12 @@ static void report_unknown(acl_yaml_reader *reader, const acl_yaml_scope *scope,
     else if (strcmp(key, "in") == 0 && acl_parse_float(name, &number))
         acl_yaml_error(reader, ref, "unknown value '%.80s'; for a number, write {value: %.80s}",
                        name, name);
+    else if (strcmp(key, "accumulate") == 0 && acl_parse_bool(name, &flag))
+        acl_yaml_error(reader, ref,
+                       "'accumulate' is not a flag: it names the i32 tensor that the product is "
+                       "added to; %s",
+                       flag ? "declare that as an input, and write 'accumulate: NAME'"
+                            : "to add to none, remove the key");
     else if (strchr(name, ','))
         acl_yaml_error(reader, ref, "unknown value '%.80s'; several names go in square brackets",
                        name);

@@ -92,7 +92,8 @@ static bool read_document(acl_yaml_reader *reader, acl_yaml_item *document)
         acl_yaml_read_outputs(reader, fields[OUTPUTS].value);
     else
         acl_report_error(reader->report, acl_yaml_where(reader, root),
-                         "'outputs' is missing; end the file with 'outputs: [NAME]'");
+                         "'outputs' is missing; end the file with 'outputs: [NAME]', or if it is "
+                         "cut off, download or copy it again");
     acl_yaml_name_the_rest(reader);
     acl_yaml_list_aliases(reader);
     if (!reader->has_errors)

@@ -59,6 +59,15 @@ static bool is_in_comment(const acl_source *source, const char *c)
     return *c == '#';
 }
 
+/* libyaml counts characters, not bytes. */
+static bool is_at_end(const acl_source *source, yaml_mark_t mark)
+{
+    size_t characters = 0;
+    for (const char *c = source->text; *c; c++)
+        characters += (*c & 0xC0) != 0x80;
+    return mark.index >= characters;
+}
+
 #define NO_BREAK_SPACE "this is a no-break space (U+00A0); replace it with an ordinary space"
 
 /* Looks for what comes along when a graph is copied from a page, up to the line that failed. */
@@ -114,12 +123,16 @@ void acl_yaml_report_syntax(const yaml_parser_t *parser, const acl_source *sourc
         if (strstr(parser->problem, explanations[i].problem))
             advice = explanations[i].advice;
 
+    const char *cut = is_at_end(source, parser->problem_mark)
+                          ? "; if the file is cut off, download or copy it again"
+                          : "";
+
     /* What was left open is noticed only further on, so point at where it starts. */
     bool left_open = parser->context && !strstr(parser->context, "block") &&
                      parser->context_mark.line < parser->problem_mark.line;
     if (left_open)
         acl_report_error(report, at_mark(source, parser->context_mark),
-                         "invalid YAML between here and line %d: %s", where.line, advice);
+                         "invalid YAML between here and line %d: %s%s", where.line, advice, cut);
     else
-        acl_report_error(report, where, "invalid YAML: %s", advice);
+        acl_report_error(report, where, "invalid YAML: %s%s", advice, cut);
 }

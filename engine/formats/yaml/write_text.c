@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/element.h"
+#include "base/unicode.h"
 #include "formats/yaml/writer.h"
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_/"
@@ -41,12 +42,12 @@ static bool is_plain(const char *name)
            !acl_same_word(name, "null") && !acl_parse_bool(name, &flag);
 }
 
-/* Control characters, YAML's other line breaks, and what is not a character. A '%' after a
+/* What an editor would not show as it is, and what is not a character. A '%' after a
  * character that is not ASCII could pass for a directive. */
 static bool needs_escape(uint32_t code)
 {
-    return code < 0x20 || (code >= 0x7f && code <= 0xa0) || code == 0x2028 || code == 0x2029 ||
-           code == 0xfeff || code == 0xfffe || code == 0xffff || code == '%';
+    return acl_steers_terminal(code) || code == 0xa0 || code == 0xfeff || code == 0xfffe ||
+           code == 0xffff || code == '%';
 }
 
 void acl_yaml_put_name(acl_yaml_page *page, const char *name)
@@ -56,19 +57,16 @@ void acl_yaml_put_name(acl_yaml_page *page, const char *name)
         return;
     }
     put_bytes(page, "\"", 1);
-    for (const unsigned char *c = (const unsigned char *)name; *c;) {
-        size_t size = 1;
-        while ((c[size] & 0xc0) == 0x80 && size < 4)
-            size++;
-        uint32_t code = size == 1 ? *c : *c & 0x7fU >> size;
-        for (size_t i = 1; i < size; i++)
-            code = code << 6 | (c[i] & 0x3f);
+    for (const char *c = name, *end = name + strlen(name); c < end;) {
+        uint32_t code;
+        size_t size = acl_utf8_decode(c, (size_t)(end - c), &code);
+        size += size == 0;
         if (needs_escape(code))
             acl_yaml_put(page, "\\u%04x", (unsigned)code);
         else if (code == '"' || code == '\\')
             acl_yaml_put(page, "\\%c", *c);
         else
-            put_bytes(page, (const char *)c, size);
+            put_bytes(page, c, size);
         c += size;
     }
     put_bytes(page, "\"", 1);
