@@ -10,15 +10,28 @@
 
 enum { HEAD_SIZE = 16 };
 
+/* Pictures that cannot be read count too, so that one in a folder is not passed over in silence. */
 static const struct {
     const char *ending;
     run_file_kind kind;
 } endings[] = {
-    {".png", RUN_PICTURE},    {".jpg", RUN_PICTURE},
-    {".jpeg", RUN_PICTURE},   {".bmp", RUN_PICTURE},
-    {".pnm", RUN_PICTURE},    {".pbm", RUN_PICTURE},
-    {".pgm", RUN_PICTURE},    {".ppm", RUN_PICTURE},
-    {".npy", RUN_ONE_TENSOR}, {".safetensors", RUN_NAMED_TENSORS},
+    {".png", RUN_PICTURE},
+    {".jpg", RUN_PICTURE},
+    {".jpeg", RUN_PICTURE},
+    {".bmp", RUN_PICTURE},
+    {".pnm", RUN_PICTURE},
+    {".pbm", RUN_PICTURE},
+    {".pgm", RUN_PICTURE},
+    {".ppm", RUN_PICTURE},
+    {".webp", RUN_PICTURE},
+    {".heic", RUN_PICTURE},
+    {".heif", RUN_PICTURE},
+    {".avif", RUN_PICTURE},
+    {".gif", RUN_PICTURE},
+    {".tif", RUN_PICTURE},
+    {".tiff", RUN_PICTURE},
+    {".npy", RUN_ONE_TENSOR},
+    {".safetensors", RUN_NAMED_TENSORS},
 };
 
 static bool holds(const char *head, const char *bytes, size_t size)

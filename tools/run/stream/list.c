@@ -2,6 +2,7 @@
 
 #include "tools/run/stream/list.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -14,7 +15,7 @@ enum { BUFFER_BYTES = 16384, NO_WAIT = 0, FOR_EVER = -1 };
 struct run_list {
     const char *name;
     int file;
-    bool ended;
+    bool ended, after_cr;
     const char *fault;
     int error; /* of the system */
     size_t lines, paths;
@@ -60,19 +61,31 @@ static bool read_more(run_list *list, int timeout)
     return true;
 }
 
+/* Blanks after a path are dropped, unless a file really has them in its name. */
+static char *path_on(const char *line, size_t length)
+{
+    char *path = cli_need(strndup(line, length));
+    while (length && isblank((unsigned char)path[length - 1]) && access(path, F_OK) != 0)
+        path[--length] = '\0';
+    if (length)
+        return path;
+    free(path);
+    return NULL;
+}
+
 static void take_line(run_list *list, size_t length)
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     const char *line = list->buffer + list->start;
-    list->start += length + (list->start + length < list->end);
-    if (list->lines++ == 0 && length >= 3 && memcmp(line, byte_order_mark, 3) == 0) {
-        line += 3;
-        length -= 3;
-    }
-    if (length && line[length - 1] == '\r')
-        length--;
-    if (length)
-        list->found = cli_need(strndup(line, length));
+    const bool has_end = list->start + length < list->end;
+    const bool completes_crlf = list->after_cr && length == 0 && line[0] == '\n';
+    list->after_cr = has_end && line[length] == '\r';
+    list->start += length + has_end;
+    if (completes_crlf)
+        return;
+    const bool has_mark =
+        list->lines++ == 0 && length >= 3 && memcmp(line, byte_order_mark, 3) == 0;
+    list->found = has_mark ? path_on(line + 3, length - 3) : path_on(line, length);
 }
 
 /* False if it is not yet known what comes next. */
@@ -81,13 +94,14 @@ static bool look_ahead(run_list *list, int timeout)
     while (!list->found && !list->fault && !list->error) {
         const char *line = list->buffer + list->start;
         size_t unread = list->end - list->start;
-        const char *newline = memchr(line, '\n', unread);
-        size_t length = newline ? (size_t)(newline - line) : unread;
+        size_t length = 0;
+        while (length < unread && line[length] != '\n' && line[length] != '\r')
+            length++;
         if (memchr(line, 0, length))
-            list->fault = "holds a zero byte";
+            list->fault = "holds a zero byte, as UTF-16 and binary files do";
         else if (length == BUFFER_BYTES)
             list->fault = "is too long for a path";
-        else if (newline || (list->ended && length))
+        else if (length < unread || (list->ended && length))
             take_line(list, length);
         else if (list->ended)
             break;
