@@ -275,8 +275,8 @@ static acl_bytes header_bytes(acl_arena *arena, const json_t *root)
     return (acl_bytes){bytes, padded};
 }
 
-bool acl_safetensors_write(acl_arena *arena, const char *path, const acl_named_tensor *tensors,
-                           size_t count, acl_report *report)
+bool acl_safetensors_encode(acl_arena *arena, const acl_named_tensor *tensors, size_t count,
+                            acl_file_contents *file, acl_report *report)
 {
     json_t *root = json_object();
     if (!root)
@@ -292,8 +292,8 @@ bool acl_safetensors_write(acl_arena *arena, const char *path, const acl_named_t
         else if (json_object_get(root, name))
             fault = "is given to two tensors";
         if (fault)
-            return acl_report_error(report, ACL_IN_FILE(path), "the name '%s' %s; choose another",
-                                    name, fault);
+            return acl_report_error(report, ACL_IN_FILE(file->path),
+                                    "the name '%s' %s; choose another", name, fault);
         need(json_object_set_new(root, name, json_object()));
     }
 
@@ -311,5 +311,14 @@ bool acl_safetensors_write(acl_arena *arena, const char *path, const acl_named_t
                 (acl_bytes){tensor->data, (size_t)acl_desc_bytes(&tensor->desc)};
         }
     pieces[0] = header_bytes(arena, root);
-    return acl_file_write(arena, path, pieces, piece_count, report);
+    *file = (acl_file_contents){file->path, pieces, piece_count};
+    return true;
+}
+
+bool acl_safetensors_write(acl_arena *arena, const char *path, const acl_named_tensor *tensors,
+                           size_t count, acl_report *report)
+{
+    acl_file_contents file = {path};
+    return acl_safetensors_encode(arena, tensors, count, &file, report) &&
+           acl_files_write(arena, &file, 1, report);
 }

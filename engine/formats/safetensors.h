@@ -3,7 +3,7 @@
 #ifndef ACL_FORMATS_SAFETENSORS_H
 #define ACL_FORMATS_SAFETENSORS_H
 
-#include "base/file.h"
+#include "base/file_write.h"
 #include "graph/weights.h"
 
 /* The format's own limit. */
@@ -18,5 +18,8 @@ acl_weights *acl_safetensors_read(acl_arena *arena, const char *name, acl_bytes 
 /* The format has no place for quantisation: such tensors are written as their integers. */
 bool acl_safetensors_write(acl_arena *arena, const char *path, const acl_named_tensor *tensors,
                            size_t count, acl_report *report);
+/* The same, but it only fills in the pieces of `file`, which has its path. */
+bool acl_safetensors_encode(acl_arena *arena, const acl_named_tensor *tensors, size_t count,
+                            acl_file_contents *file, acl_report *report);
 
 #endif

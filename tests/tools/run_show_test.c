@@ -160,7 +160,8 @@ Test(run_show, a_drawing_gets_its_name_only_when_it_is_whole)
     cr_assert_gt(size, 0);
     for (const char *at = events; at < events + size;) {
         const struct inotify_event *event = (const void *)at;
-        cr_expect_eq(event->name[0], '.', "%s was written in place", event->name);
+        /* A file that has no name is shown as "#" and its inode. */
+        cr_expect(strchr(".#", event->name[0]), "%s was written in place", event->name);
         at += sizeof *event + event->len;
     }
     cr_expect_eq(unlink("out/white.png") | unlink("out/one.png"), 0);

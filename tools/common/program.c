@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <jansson.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,6 +35,7 @@ void cli_start(const char *program_name)
 {
     name = program_name;
     color = wants_color();
+    signal(SIGXFSZ, SIG_IGN); /* so that a limit on file sizes is an error, as a full disk is */
     json_set_alloc_funcs(allocate_for_json, free);
     held_warnings = json_object();
 }

@@ -8,8 +8,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file_write.h"
 #include "base/unicode.h"
 #include "formats/safetensors.h"
+#include "tools/common/files.h"
 #include "tools/common/text.h"
 
 static const char *file_name(const char *path)
@@ -36,18 +38,11 @@ cli_status import_name_target(import_target *target)
     return CLI_DONE;
 }
 
-/* By identity, so that links and other spellings of a path count too. */
-static bool is_same_file(const char *path, const char *other_path)
-{
-    struct stat file, other;
-    return stat(path, &file) == 0 && stat(other_path, &other) == 0 && other.st_dev == file.st_dev &&
-           other.st_ino == file.st_ino;
-}
-
 bool import_spares(const import_target *target, const char *path, const char *role,
                    acl_report *report)
 {
-    if (!is_same_file(target->graph_path, path) && !is_same_file(target->weights_path, path))
+    if (!cli_is_same_file(target->graph_path, path) &&
+        !cli_is_same_file(target->weights_path, path))
         return true;
     return acl_report_error(report, ACL_NOWHERE,
                             "that would overwrite %s, which is %s; give -o another name", path,
@@ -74,6 +69,9 @@ static bool may_write(acl_arena *arena, const char *path, acl_report *report)
 bool import_may_write(acl_arena *arena, const import_target *target, const acl_graph *model,
                       acl_report *report)
 {
+    if (cli_is_same_file(target->graph_path, target->weights_path))
+        return acl_report_error(report, ACL_NOWHERE, "%s and %s are one file; give -o another name",
+                                target->graph_path, target->weights_path);
     bool may = may_write(arena, target->graph_path, report) &&
                may_write(arena, target->weights_path, report);
     for (size_t i = 0; may && i < model->files.count; i++)
@@ -85,7 +83,8 @@ bool import_may_write(acl_arena *arena, const import_target *target, const acl_g
 bool import_write(acl_arena *arena, const import_target *target, const acl_yaml_document *document,
                   acl_report *report)
 {
-    return acl_safetensors_write(arena, target->weights_path, document->weights.tensors,
-                                 document->weights.count, report) &&
-           acl_file_write(arena, target->graph_path, &document->text, 1, report);
+    acl_file_contents files[] = {{target->weights_path}, {target->graph_path, &document->text, 1}};
+    return acl_safetensors_encode(arena, document->weights.tensors, document->weights.count,
+                                  &files[0], report) &&
+           acl_files_write(arena, files, ACL_COUNT(files), report);
 }

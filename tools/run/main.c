@@ -137,6 +137,8 @@ static cli_status find_sources(run_sources *sources, const run_flags *flags, con
     /* --save must know every input, so as to replace none. */
     if (status == CLI_DONE && flags->list && flags->save)
         status = run_gather_list(sources);
+    if (status == CLI_DONE && flags->trace)
+        status = run_spare_inputs("--trace", flags->trace, flags, model, sources);
     return status == CLI_DONE ? run_check_save(flags, model, sources) : status;
 }
 

@@ -8,6 +8,7 @@
 #include "backends/opencl/tuning.h"
 #include "base/cache.h"
 #include "tools/common/engine_flags.h"
+#include "tools/common/files.h"
 #include "tools/common/text.h"
 #include "tools/tune/gemm.h"
 #include "tools/tune/progress.h"
@@ -116,6 +117,8 @@ static cli_status run(request *self)
     if (status == CLI_DONE)
         status = cli_settle(acl_model_load(self->model_path, self->options, &self->model, report),
                             report, NULL);
+    if (status == CLI_DONE)
+        status = cli_spare_model("-o", self->output, self->model);
     if (status == CLI_DONE)
         status = cli_settle(acl_call(call_tune, self, report), report, NULL);
     acl_model_destroy(self->model);

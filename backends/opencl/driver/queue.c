@@ -167,7 +167,7 @@ static bool submit(acl_command *command, acl_report *report)
     acl_queue *queue = command->queue;
     /* A command that is submitted again before a wait keeps its first timing. */
     bool timed = (queue->profile || !command->installed) && !command->last && !command->first;
-    if (!command->installed && !acl_cl_is_usable()) /* each run starts or ends with a copy */
+    if (!acl_cl_is_usable())
         return acl_report_failure(report, ACL_DEVICE_ERROR, ACL_NOWHERE,
                                   "OpenCL does not survive a fork");
     bool sound = command->installed ? enqueue_launches(command, timed, report)

@@ -1,7 +1,8 @@
-/* Makes a trace's events, and puts the file in place once it is whole. */
+/* Makes a trace's events, and writes them. */
 
 #include "tools/run/debug/trace.h"
 
+#include "tools/common/files.h"
 #include "tools/common/text.h"
 #include "tools/run/debug/names.h"
 
@@ -111,7 +112,7 @@ static bool holds_a_trace(const char *path)
     return length == 0 || strcmp(start, opening) == 0;
 }
 
-/* Going by content protects every input, however it was named: in a folder, a list or a link. */
+/* Going by content protects even the inputs that a list has yet to name. */
 cli_status run_check_trace(const char *path)
 {
     struct stat file;
@@ -127,21 +128,6 @@ cli_status run_check_trace(const char *path)
     return status;
 }
 
-/* False with errno set. */
-static bool write_whole(const json_t *content, const char *path)
-{
-    char *draft = cli_format("%s.%ld.part", path, (long)getpid());
-    FILE *file = fopen(draft, "wxe");
-    bool written = file && json_dumpf(content, file, JSON_COMPACT | JSON_ENSURE_ASCII) == 0;
-    written = file && fclose(file) == 0 && written && rename(draft, path) == 0;
-    const int cause = errno;
-    if (file && !written)
-        unlink(draft);
-    free(draft);
-    errno = cause;
-    return written;
-}
-
 cli_status run_write_trace(const run_session *session)
 {
     const char *path = session->flags->trace;
@@ -149,10 +135,9 @@ cli_status run_write_trace(const run_session *session)
     if (status != CLI_DONE)
         return status;
     json_t *content = trace_of(session);
-    char *target = realpath(path, NULL); /* a link stays one */
-    if (!write_whole(content, target ? target : path))
-        status = cli_error("cannot write %s: %s", path, strerror(errno));
-    free(target);
+    char *text = cli_need(json_dumps(content, JSON_COMPACT | JSON_ENSURE_ASCII));
+    status = cli_write_file(path, text);
+    free(text);
     json_decref(content);
     return status;
 }

@@ -2,14 +2,13 @@
 
 #include "tools/run/show/draw.h"
 
+#include "tools/common/files.h"
 #include "tools/common/text.h"
 #include "tools/run/show/save.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 bool run_draws(const run_flags *flags)
@@ -59,25 +58,15 @@ static char *numbered_path(const char *prefix, const run_result *result, size_t 
     return path;
 }
 
-/* Gives a file a name that nothing has: no input, no result of this or another process, and no file
- * of the user's. Returns 0 or an errno. */
-static int name_file(const char *draft, const char *path)
-{
-    if (link(draft, path) == 0)
-        return 0;
-    struct stat taken;
-    if (lstat(path, &taken) == 0)
-        return EEXIST;
-    return rename(draft, path) == 0 ? 0 : errno; /* FAT has no links */
-}
-
+/* The name is one that nothing has: no input, no result of this or another process, and no file of
+ * the user's. */
 static cli_status publish(run_result *result, const char *draft)
 {
     int code = EEXIST;
     for (size_t number = 1; code == EEXIST; number++) {
         free(result->drawing);
         result->drawing = numbered_path(result->session->flags->save, result, number);
-        code = name_file(draft, result->drawing);
+        code = cli_name_file(draft, result->drawing);
     }
     return code ? cli_error("cannot save to %s: %s", result->drawing, strerror(code)) : CLI_DONE;
 }

@@ -2,6 +2,7 @@
 
 #include "tools/run/show/save.h"
 
+#include "tools/common/files.h"
 #include "tools/common/text.h"
 
 #include <errno.h>
@@ -27,31 +28,28 @@ cli_status run_check_save_ending(const run_flags *flags)
                            path);
 }
 
-/* By identity, so that links and other spellings of a path count too. */
-static bool is_same_file(const struct stat *file, const char *path)
+cli_status run_spare_inputs(const char *flag, const char *path, const run_flags *flags,
+                            const acl_model *model, const run_sources *sources)
 {
-    struct stat other;
-    return stat(path, &other) == 0 && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
+    const char *list = flags->list && strcmp(flags->list, "-") == 0 ? "/dev/stdin" : flags->list;
+    const char *const named[] = {list, flags->expected, flags->engine.tuning};
+    cli_status status = cli_spare_model(flag, path, model);
+    for (size_t i = 0; i < CLI_COUNT(named) && status == CLI_DONE; i++)
+        status = cli_spare(flag, path, named[i]);
+    for (size_t i = 0; i < sources->count && status == CLI_DONE; i++)
+        status = cli_spare(flag, path, sources->items[i].path);
+    return status;
 }
 
-static cli_status check_replaced(const char *path, const acl_model *model,
+static cli_status check_replaced(const run_flags *flags, const acl_model *model,
                                  const run_sources *sources)
 {
     struct stat file;
-    if (stat(path, &file) != 0)
+    if (stat(flags->save, &file) != 0)
         return CLI_DONE;
     if (S_ISDIR(file.st_mode))
-        return cli_error("cannot save to %s: it is a folder", path);
-    for (size_t i = 0; i < acl_model_file_count(model); i++)
-        if (is_same_file(&file, acl_model_file(model, i)))
-            return cli_error("--save would overwrite %s, which is part of the model; choose "
-                             "another name",
-                             acl_model_file(model, i));
-    for (size_t i = 0; i < sources->count; i++)
-        if (is_same_file(&file, sources->items[i].path))
-            return cli_error("--save would overwrite the input %s; choose another name",
-                             sources->items[i].path);
-    return CLI_DONE;
+        return cli_error("cannot save to %s: it is a folder", flags->save);
+    return run_spare_inputs("--save", flags->save, flags, model, sources);
 }
 
 static cli_status check_folder(const char *path)
@@ -116,7 +114,7 @@ cli_status run_check_save(const run_flags *flags, const acl_model *model,
         return run_refuse_one_drawing(path, sources->count);
     cli_status status = cli_ends_with(path, ".npy") ? check_one_output(flags, model) : CLI_DONE;
     if (status == CLI_DONE)
-        status = check_replaced(path, model, sources);
+        status = check_replaced(flags, model, sources);
     return status == CLI_DONE ? check_folder(path) : status;
 }
 

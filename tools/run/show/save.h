@@ -16,6 +16,10 @@ cli_status run_check_save_ending(const run_flags *flags);
 cli_status run_check_save(const run_flags *flags, const acl_model *model,
                           const run_sources *sources);
 
+/* Refuses if `flag`, which writes `path`, would replace any file that this run reads. */
+cli_status run_spare_inputs(const char *flag, const char *path, const run_flags *flags,
+                            const acl_model *model, const run_sources *sources);
+
 /* For what only shows once there is an executor. */
 cli_status run_refuse_one_drawing(const char *path, size_t count);
 
