@@ -2,13 +2,12 @@
 
 #include "formats/safetensors.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/unicode.h"
+#include "formats/json.h"
 #include "formats/stored.h"
 
 enum { LENGTH_BYTES = 8 };
@@ -28,11 +27,6 @@ typedef struct reader {
     acl_location where;
     acl_report *report;
 } reader;
-
-static void release_json(void *json)
-{
-    json_decref(json);
-}
 
 /* Adds the file's name, unless the diagnostic starts with it anyway. */
 ACL_PRINTF(2, 3) static bool refuse(const reader *file, const char *format, ...)
@@ -83,16 +77,10 @@ static bool find_header(const reader *file, acl_bytes contents, acl_bytes *heade
 
 static json_t *parse_header(const reader *file, acl_arena *scratch, acl_bytes header)
 {
-    json_error_t error;
-    errno = 0;
-    json_t *root =
-        json_loadb((const char *)header.data, header.size, JSON_REJECT_DUPLICATES, &error);
-    if (root)
-        acl_arena_defer(scratch, release_json, root);
-    else if (errno == ENOMEM || error.text[0] == '\0')
-        acl_out_of_memory();
-    else
-        refuse(file, "its header is damaged (%s); download or save it again", error.text);
+    acl_phrase why;
+    json_t *root = acl_json_parse(scratch, header, &why);
+    if (!root)
+        refuse(file, "its header is damaged (%s); download or save it again", why.text);
     return root;
 }
 
@@ -278,10 +266,7 @@ static acl_bytes header_bytes(acl_arena *arena, const json_t *root)
 bool acl_safetensors_encode(acl_arena *arena, const acl_named_tensor *tensors, size_t count,
                             acl_file_contents *file, acl_report *report)
 {
-    json_t *root = json_object();
-    if (!root)
-        acl_out_of_memory();
-    acl_arena_defer(arena, release_json, root);
+    json_t *root = acl_json_own(arena, json_object());
     for (size_t i = 0; i < count; i++) {
         const char *name = tensors[i].name;
         const char *fault = NULL;
