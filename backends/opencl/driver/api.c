@@ -93,14 +93,18 @@ static const char *const status_names[] = {
     NAMED(CL_INVALID_IMAGE_DESCRIPTOR),
 };
 
-bool acl_cl_succeeded(cl_int status, const char *function, acl_report *report)
+acl_phrase acl_cl_failure(cl_int status, const char *function)
 {
-    if (status == CL_SUCCESS)
-        return true;
     const char *name =
         status < 0 && status > -(int)ACL_COUNT(status_names) ? status_names[-status] : NULL;
-    return acl_report_failure(report, ACL_DEVICE_ERROR, ACL_NOWHERE, "%s failed with %s (%d)",
-                              function, name ? name : "the driver's own error", (int)status);
+    return acl_phrase_of("%s failed with %s (%d)", function, name ? name : "the driver's own error",
+                         (int)status);
+}
+
+bool acl_cl_succeeded(cl_int status, const char *function, acl_report *report)
+{
+    return status == CL_SUCCESS || acl_report_failure(report, ACL_DEVICE_ERROR, ACL_NOWHERE, "%s",
+                                                      acl_cl_failure(status, function).text);
 }
 
 #define OWNER(noun, type, function)                                                                \

@@ -7,6 +7,7 @@
 #include <CL/cl.h>
 
 #include "base/report.h"
+#include "base/text.h"
 
 /* clang-format off */
 #define ACL_CL_FUNCTIONS(X)                                                                        \
@@ -33,6 +34,8 @@ bool acl_cl_load(void);
 /* False in the child of a fork(), where a driver that the parent loaded would hang. */
 bool acl_cl_is_usable(void);
 
+/* "clFinish failed with CL_OUT_OF_RESOURCES (-5)" */
+acl_phrase acl_cl_failure(cl_int status, const char *function);
 /* Reports any status but success under the names of both. Returns whether it is success. */
 bool acl_cl_succeeded(cl_int status, const char *function, acl_report *report);
 #define ACL_CL_CALL(report, name, ...)                                                             \

@@ -23,31 +23,66 @@ static const struct {
     [ACL_VENDOR_NVIDIA] = {"NVIDIA", 128}, [ACL_VENDOR_QUALCOMM] = {"QUALCOMM", 256},
 };
 
+/* What the loader says when there is no platform. */
+enum { PLATFORM_NOT_FOUND = -1001 };
+
 typedef struct found {
     cl_platform_id platform;
-    cl_device_id device;
+    cl_device_id id;
+    acl_gpu gpu;
 } found;
 
+/* A round of questions to the drivers. */
+typedef struct survey {
+    acl_arena *arena;
+    ACL_LIST(found) devices;
+    cl_device_id asked;
+    size_t failures;
+    acl_phrase why; /* the last failure, or why there are no devices */
+} survey;
+
+/* `harmless` is the status by which this call says that it has no answer. */
+static bool answered(survey *self, cl_int status, cl_int harmless, const char *function)
+{
+    if (status != CL_SUCCESS && status != harmless) {
+        self->failures++;
+        self->why = acl_cl_failure(status, function);
+    }
+    return status == CL_SUCCESS;
+}
+
+static bool inquire(survey *self, cl_device_info what, size_t room, void *answer, size_t *size)
+{
+    return answered(self, acl_cl.GetDeviceInfo(self->asked, what, room, answer, size),
+                    CL_INVALID_VALUE, "clGetDeviceInfo");
+}
+
 /* A question that the device does not answer gives 0, or an empty text. */
-static uint64_t ask(cl_device_id device, cl_device_info what)
+static uint64_t ask(survey *self, cl_device_info what)
 {
     uint64_t answer = 0; /* narrower answers fill its low end */
-    return acl_cl.GetDeviceInfo(device, what, sizeof answer, &answer, NULL) == CL_SUCCESS ? answer
-                                                                                          : 0;
+    return inquire(self, what, sizeof answer, &answer, NULL) ? answer : 0;
 }
 
-static const char *ask_text(acl_arena *arena, cl_device_id device, cl_device_info what)
+static uint64_t ask_at_least_1(survey *self, cl_device_info what)
+{
+    const uint64_t answer = ask(self, what);
+    return ACL_MAX(answer, 1U);
+}
+
+static const char *ask_text(survey *self, cl_device_info what)
 {
     size_t size = 0;
-    acl_cl.GetDeviceInfo(device, what, 0, NULL, &size);
-    char *text = acl_allocate(arena, size + 1, 1);
-    return acl_cl.GetDeviceInfo(device, what, size, text, NULL) == CL_SUCCESS ? text : "";
+    if (!inquire(self, what, 0, NULL, &size))
+        return "";
+    char *text = acl_allocate(self->arena, size + 1, 1);
+    return inquire(self, what, size, text, NULL) ? text : "";
 }
 
-static void estimate_rates(acl_gpu *gpu, cl_device_id device)
+static void estimate_rates(survey *self, acl_gpu *gpu)
 {
-    bool shares_memory = ask(device, CL_DEVICE_HOST_UNIFIED_MEMORY);
-    double megahertz = (double)ask(device, CL_DEVICE_MAX_CLOCK_FREQUENCY);
+    bool shares_memory = ask(self, CL_DEVICE_HOST_UNIFIED_MEMORY);
+    double megahertz = (double)ask(self, CL_DEVICE_MAX_CLOCK_FREQUENCY);
     double lanes = vendors[gpu->is_cpu ? ACL_VENDOR_OTHER : gpu->vendor].lanes;
     gpu->flops = 2e6 * lanes * gpu->compute_units * (megahertz < 100 ? 600 : megahertz);
     gpu->bandwidth = shares_memory ? 20e9 : gpu->flops / 25;
@@ -56,78 +91,91 @@ static void estimate_rates(acl_gpu *gpu, cl_device_id device)
     gpu->wait_seconds = shares_memory ? 200e-6 : 30e-6;
 }
 
-static acl_gpu describe(acl_arena *arena, found at, int index)
+static acl_gpu describe(survey *self, cl_platform_id platform)
 {
-    cl_device_id device = at.device;
-    const char *extensions = ask_text(arena, device, CL_DEVICE_EXTENSIONS);
+    const char *extensions = ask_text(self, CL_DEVICE_EXTENSIONS);
     acl_gpu gpu = {
-        .index = index,
-        .is_cpu = ask(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU,
-        .compute_units = (int)ACL_MAX(ask(device, CL_DEVICE_MAX_COMPUTE_UNITS), 1U),
-        .max_work_group = (size_t)ACL_MAX(ask(device, CL_DEVICE_MAX_WORK_GROUP_SIZE), 1U),
+        .index = (int)self->devices.count,
+        .is_cpu = ask(self, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU,
+        .compute_units = (int)ask_at_least_1(self, CL_DEVICE_MAX_COMPUTE_UNITS),
+        .max_work_group = (size_t)ask_at_least_1(self, CL_DEVICE_MAX_WORK_GROUP_SIZE),
         .max_work_items = {1, 1, 1},
-        .local_bytes = (size_t)ask(device, CL_DEVICE_LOCAL_MEM_SIZE),
-        .local_is_fast = ask(device, CL_DEVICE_LOCAL_MEM_TYPE) == CL_LOCAL,
-        .memory_bytes = ask(device, CL_DEVICE_GLOBAL_MEM_SIZE),
-        .max_buffer_bytes = ask(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+        .local_bytes = (size_t)ask(self, CL_DEVICE_LOCAL_MEM_SIZE),
+        .local_is_fast = ask(self, CL_DEVICE_LOCAL_MEM_TYPE) == CL_LOCAL,
+        .memory_bytes = ask(self, CL_DEVICE_GLOBAL_MEM_SIZE),
+        .max_buffer_bytes = ask(self, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
         .has_half_arithmetic = strstr(extensions, "cl_khr_fp16"),
     };
     size_t items[16];
-    if (acl_cl.GetDeviceInfo(device, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof items, items, NULL) ==
-        CL_SUCCESS)
+    if (inquire(self, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof items, items, NULL))
         memcpy(gpu.max_work_items, items, sizeof gpu.max_work_items);
-    if (strstr(extensions, "cl_khr_image2d_from_buffer") && ask(device, CL_DEVICE_IMAGE_SUPPORT)) {
-        gpu.image_pitch_alignment = (size_t)ask(device, IMAGE_PITCH_ALIGNMENT);
-        gpu.max_image_width = (size_t)ask(device, CL_DEVICE_IMAGE2D_MAX_WIDTH);
-        gpu.max_image_height = (size_t)ask(device, CL_DEVICE_IMAGE2D_MAX_HEIGHT);
+    if (strstr(extensions, "cl_khr_image2d_from_buffer") && ask(self, CL_DEVICE_IMAGE_SUPPORT)) {
+        gpu.image_pitch_alignment = (size_t)ask(self, IMAGE_PITCH_ALIGNMENT);
+        gpu.max_image_width = (size_t)ask(self, CL_DEVICE_IMAGE2D_MAX_WIDTH);
+        gpu.max_image_height = (size_t)ask(self, CL_DEVICE_IMAGE2D_MAX_HEIGHT);
     }
 
-    const char *name = ask_text(arena, device, CL_DEVICE_NAME);
-    const char *vendor = ask_text(arena, device, CL_DEVICE_VENDOR);
+    const char *name = ask_text(self, CL_DEVICE_NAME);
+    const char *vendor = ask_text(self, CL_DEVICE_VENDOR);
     strncat(gpu.name, *name ? name : "an unnamed device", sizeof gpu.name - 1);
-    strncat(gpu.driver, ask_text(arena, device, CL_DRIVER_VERSION), sizeof gpu.driver - 1);
-    acl_cl.GetPlatformInfo(at.platform, CL_PLATFORM_NAME, sizeof gpu.platform - 1, gpu.platform,
-                           NULL);
+    strncat(gpu.driver, ask_text(self, CL_DRIVER_VERSION), sizeof gpu.driver - 1);
+    answered(self,
+             acl_cl.GetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof gpu.platform - 1,
+                                    gpu.platform, NULL),
+             CL_INVALID_VALUE, "clGetPlatformInfo");
     for (size_t i = 0; i < ACL_COUNT(vendors); i++)
         if (strstr(vendor, vendors[i].word))
             gpu.vendor = (acl_vendor)i;
-    estimate_rates(&gpu, device);
+    estimate_rates(self, &gpu);
     return gpu;
 }
 
-/* Returns how many there are, or says why there are none. */
-static int enumerate(found all[MOST_DEVICES], acl_phrase *why)
+/* A platform or a device that fails is left out, so that it does not take the others with it. */
+static void survey_platform(survey *self, cl_platform_id platform)
+{
+    cl_device_id ids[MOST_DEVICES];
+    cl_uint count = 0;
+    if (!answered(self,
+                  acl_cl.GetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MOST_DEVICES, ids, &count),
+                  CL_DEVICE_NOT_FOUND, "clGetDeviceIDs"))
+        return;
+    for (cl_uint i = 0; i < ACL_MIN(count, (cl_uint)MOST_DEVICES); i++) {
+        const size_t failures = self->failures;
+        self->asked = ids[i];
+        const found device = {platform, ids[i], describe(self, platform)};
+        if (self->failures == failures)
+            ACL_PUSH(self->arena, self->devices, device);
+    }
+}
+
+static survey take_survey(acl_arena *arena)
 {
     const char *drivers = "the GPU's OpenCL driver, or pocl-opencl-icd to run on the processor";
+    survey self = {arena};
     if (!acl_cl_load()) {
-        *why =
+        self.why =
             acl_phrase_of("there is no libOpenCL.so.1; install an ICD loader (ocl-icd-libopencl1), "
                           "and %s",
                           drivers);
-        return 0;
+        return self;
     }
     if (!acl_cl_is_usable()) {
-        *why = acl_phrase_of(
+        self.failures++;
+        self.why = acl_phrase_of(
             "OpenCL was loaded before this process forked, and does not survive that");
-        return 0;
+        return self;
     }
     cl_platform_id platforms[MOST_PLATFORMS];
-    cl_uint platform_count = 0;
-    if (acl_cl.GetPlatformIDs(MOST_PLATFORMS, platforms, &platform_count) != CL_SUCCESS)
-        platform_count = 0;
-    int count = 0;
-    for (cl_uint i = 0; i < ACL_MIN(platform_count, (cl_uint)MOST_PLATFORMS); i++) {
-        cl_device_id devices[MOST_DEVICES];
-        cl_uint here = 0;
-        if (acl_cl.GetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, MOST_DEVICES, devices, &here) !=
-            CL_SUCCESS)
-            continue;
-        for (cl_uint k = 0; k < here && count < MOST_DEVICES; k++)
-            all[count++] = (found){platforms[i], devices[k]};
-    }
-    *why = acl_phrase_of("there is no OpenCL %s; install %s",
-                         platform_count ? "device" : "platform", drivers);
-    return count;
+    cl_uint count = 0;
+    if (!answered(&self, acl_cl.GetPlatformIDs(MOST_PLATFORMS, platforms, &count),
+                  PLATFORM_NOT_FOUND, "clGetPlatformIDs"))
+        count = 0;
+    for (cl_uint i = 0; i < ACL_MIN(count, (cl_uint)MOST_PLATFORMS); i++)
+        survey_platform(&self, platforms[i]);
+    if (self.failures == 0)
+        self.why = acl_phrase_of("there is no OpenCL %s; install %s", count ? "device" : "platform",
+                                 drivers);
+    return self;
 }
 
 static uint64_t hash_of_file(uint64_t hash, const char *path)
@@ -157,11 +205,12 @@ static uint64_t system_key(void)
 acl_gpus acl_cl_list(acl_arena *arena, acl_phrase *why)
 {
     uint64_t key = system_key(); /* before drivers set variables of their own */
-    found all[MOST_DEVICES];
+    const survey all = take_survey(arena);
+    *why = all.why;
     acl_gpus gpus = {0};
-    for (int i = 0, count = enumerate(all, why); i < count; i++)
-        ACL_PUSH(arena, gpus, describe(arena, all[i], i));
-    if (!acl_cl_load() || acl_cl_is_usable()) /* what a forked child sees is not the truth */
+    for (size_t i = 0; i < all.devices.count; i++)
+        ACL_PUSH(arena, gpus, all.devices.items[i].gpu);
+    if (all.failures == 0) /* or else it may not be the whole truth */
         acl_cache_store(
             arena, "devices", key,
             (acl_bytes){(const unsigned char *)gpus.items, gpus.count * sizeof(acl_gpu)});
@@ -179,11 +228,11 @@ bool acl_cl_recall(acl_arena *arena, acl_gpus *gpus)
 }
 
 /* The device is asked, since some compilers define the macros of extensions that it lacks. */
-static const char *dot_option(acl_arena *arena, const acl_device *device)
+static const char *dot_option(survey *self, const acl_device *device)
 {
-    const char *extensions = ask_text(arena, device->id, CL_DEVICE_EXTENSIONS);
+    const char *extensions = ask_text(self, CL_DEVICE_EXTENSIONS);
     if (strcmp(device->gpu.platform, "NVIDIA CUDA") == 0 &&
-        10 * ask(device->id, NVIDIA_MAJOR) + ask(device->id, NVIDIA_MINOR) >= 61)
+        10 * ask(self, NVIDIA_MAJOR) + ask(self, NVIDIA_MINOR) >= 61)
         return " -DHAS_DP4A";
     if (strstr(extensions, "cl_arm_integer_dot_product_accumulate_int8"))
         return " -DHAS_ARM_DOT_ACC";
@@ -207,24 +256,28 @@ static acl_device *finish_opening(acl_device *device, const char *tuning, acl_re
 acl_device *acl_cl_open(acl_arena *arena, const acl_gpu *gpu, const char *tuning,
                         acl_report *report)
 {
-    found all[MOST_DEVICES];
-    acl_phrase why;
-    int count = enumerate(all, &why);
-    acl_device *device = ACL_NEW(arena, acl_device);
-    if (gpu->index >= 0 && gpu->index < count)
-        *device = (acl_device){arena, describe(arena, all[gpu->index], gpu->index),
-                               all[gpu->index].device};
-    if (!device->id || strcmp(device->gpu.name, gpu->name) != 0) {
+    survey all = take_survey(arena);
+    const size_t count = all.devices.count, failures = all.failures;
+    const found *at = (size_t)gpu->index < count ? &all.devices.items[gpu->index] : NULL;
+    if (!at || strcmp(at->gpu.name, gpu->name) != 0) {
+        const bool has_cause = count == 0 || failures > 0;
         acl_report_failure(report, ACL_DEVICE_ERROR, ACL_NOWHERE, "%s is no longer there%s%s",
-                           gpu->name, count ? "" : ": ", count ? "" : why.text);
+                           gpu->name, has_cause ? ": " : "", has_cause ? all.why.text : "");
         return NULL;
     }
 
+    acl_device *device = ACL_NEW(arena, acl_device);
+    *device = (acl_device){arena, at->gpu, at->id};
+    all.asked = at->id;
     device->divides_exactly =
-        ask(device->id, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
-    device->dot_option = dot_option(arena, device);
+        ask(&all, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+    device->dot_option = dot_option(&all, device);
+    if (all.failures > failures) {
+        acl_report_failure(report, ACL_DEVICE_ERROR, ACL_NOWHERE, "%s", all.why.text);
+        return NULL;
+    }
     const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
-                                                (cl_context_properties)all[gpu->index].platform, 0};
+                                                (cl_context_properties)at->platform, 0};
     cl_int status;
     device->context = acl_cl_own_context(
         arena, acl_cl.CreateContext(properties, 1, &device->id, NULL, NULL, &status));
