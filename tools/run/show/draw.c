@@ -7,6 +7,7 @@
 #include "tools/run/show/save.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -105,15 +106,20 @@ static cli_status write_drawing(const run_result *result, const char *path)
     return cli_settle(status, session->report, path);
 }
 
-/* The file is hidden until it is whole, so that a kill leaves no part of one under its name. */
+/* The file is hidden until it is whole, so that a kill leaves no part of one under its name.
+ * Signals wait until the hidden name is gone. */
 static cli_status draw_in_folder(run_result *result)
 {
     char *prefix = cli_format("%s.acl-%ld-", result->session->flags->save, (long)getpid());
     char *draft = numbered_path(prefix, result, 1);
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
     cli_status status = write_drawing(result, draft);
     if (status == CLI_DONE)
         status = publish(result, draft);
     unlink(draft);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
     free(draft);
     free(prefix);
     return status;

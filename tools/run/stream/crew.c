@@ -5,6 +5,7 @@
 #include "tools/common/program.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 
 struct run_crew {
@@ -46,9 +47,14 @@ run_crew *run_crew_create(size_t threads)
     pthread_cond_init(&crew->given, NULL);
     pthread_cond_init(&crew->done, NULL);
     crew->threads = cli_allocate(threads, sizeof *crew->threads);
+    /* Signals go to the main thread alone, which holds them back while a file takes its place. */
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
     while (crew->thread_count < threads &&
            pthread_create(&crew->threads[crew->thread_count], NULL, serve, crew) == 0)
         crew->thread_count++;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (crew->thread_count)
         return crew;
     run_crew_destroy(crew);
