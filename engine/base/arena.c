@@ -17,9 +17,12 @@ enum { CHUNK_BYTES = 32 * 1024, LEAST_MAPPED = 128 * 1024, LARGEST_SLAB = 64 * 1
 /* So many bytes are quicker to get as one huge page than as small ones. */
 enum { WORTH_A_HUGE_PAGE = ACL_HUGE_PAGE_BYTES / 3 };
 
-/* Under AddressSanitizer nothing shares a chunk or is mapped, so that it sees every overrun. */
+/* Under AddressSanitizer nothing shares a chunk or is mapped, so that it sees every overrun. The
+ * tests of faults share nothing either, so that any one allocation can be made to fail. */
 #ifdef __SANITIZE_ADDRESS__
 enum { LARGEST_SHARED = 0, MAY_MAP = false };
+#elif defined(ACL_ARENA_SHARES_NOTHING)
+enum { LARGEST_SHARED = 0, MAY_MAP = true };
 #else
 enum { LARGEST_SHARED = CHUNK_BYTES / 8, MAY_MAP = true };
 #endif

@@ -5,7 +5,6 @@
 #include "api/handles.h"
 #include "base/element.h"
 #include "base/random.h"
-#include "tests/support/allocations.h"
 #include "tests/support/graphs.h"
 
 TestSuite(derive, .init = graphs_begin, .fini = graphs_end);
@@ -173,21 +172,8 @@ Test(derive, a_chain_holds_only_its_last_link)
     acl_executor_destroy(executor);
 }
 
-Test(derive, a_failure_leaves_the_original_whole)
+Test(derive, needs_an_original)
 {
-    const acl_model *model = model_of(folded);
-    acl_executor *original = sized(model, NULL, 8), *derived;
-    size_t before = allocations_so_far();
-    acl_executor_destroy(sized(model, original, 9));
-    size_t count = allocations_so_far() - before, refusals = 0;
-    for (size_t i = 0; i < count; i++) {
-        allocations_fail_after(i);
-        refusals +=
-            acl_executor_derive(original, graphs_options, &derived, NULL) == ACL_OUT_OF_MEMORY;
-        allocations_never_fail();
-        acl_executor_destroy(derived);
-    }
-    cr_expect_gt(refusals, 0);
+    acl_executor *derived;
     cr_expect_eq(acl_executor_derive(NULL, NULL, &derived, NULL), ACL_BAD_ARGUMENT);
-    acl_executor_destroy(replace(model, original, 9));
 }

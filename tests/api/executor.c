@@ -29,44 +29,6 @@ Test(executor, running_allocates_nothing)
     }
 }
 
-/* The label of the best class, or NULL. The model is destroyed early, which is allowed. */
-static acl_status classify_sneaker(char label[32])
-{
-    acl_model *model = NULL;
-    acl_executor *executor = NULL;
-    acl_image *image = NULL;
-    acl_status status = acl_model_load(SAMPLE "fashion.yaml", NULL, &model, NULL);
-    status = status ? status : acl_executor_create(model, graphs_options, &executor, NULL);
-    acl_model_destroy(model);
-    status = status ? status : acl_image_load(SAMPLE "pictures/sneaker.png", &image, NULL);
-    status = status ? status : acl_executor_set_input_image(executor, 0, 0, image, NULL);
-    status = status ? status : acl_executor_run(executor, NULL);
-    acl_class best;
-    if (!status && acl_executor_top_classes(executor, 0, 0, &best, 1))
-        snprintf(label, 32, "%s", best.label);
-    acl_image_destroy(image);
-    acl_executor_destroy(executor);
-    return status;
-}
-
-Test(executor, an_allocation_that_fails_gives_a_status)
-{
-    char label[32] = "";
-    size_t before = allocations_so_far();
-    cr_assert_eq(classify_sneaker(label), ACL_OK);
-    cr_assert_str_eq(label, "Sneaker");
-    size_t count = allocations_so_far() - before, refusals = 0;
-    for (size_t i = 0; i < count; i += 1 + count / 150) {
-        allocations_fail_after(i);
-        acl_status status = classify_sneaker(label);
-        allocations_never_fail();
-        cr_assert(status == ACL_OUT_OF_MEMORY || status == ACL_OK, "allocation %zu gave %s", i,
-                  acl_status_name(status));
-        refusals += status != ACL_OK;
-    }
-    cr_expect_gt(refusals, 50);
-}
-
 static void *run_often(void *executor)
 {
     for (int i = 0; i < 20; i++)

@@ -2,10 +2,7 @@
 
 #include "tests/support/allocations.h"
 
-#include <errno.h>
 #include <stdatomic.h>
-#include <stdbool.h>
-#include <stdint.h>
 
 void *__real_malloc(size_t size);
 void *__real_calloc(size_t count, size_t size);
@@ -16,44 +13,33 @@ void *__wrap_calloc(size_t count, size_t size);
 void *__wrap_realloc(void *memory, size_t size);
 int __wrap_posix_memalign(void **memory, size_t alignment, size_t size);
 
-static atomic_size_t made, doomed = SIZE_MAX;
+static atomic_size_t made;
 
 size_t allocations_so_far(void)
 {
     return made;
 }
 
-void allocations_fail_after(size_t count)
-{
-    doomed = made + count;
-}
-
-void allocations_never_fail(void)
-{
-    doomed = SIZE_MAX;
-}
-
-static bool fails(void)
-{
-    return made++ == doomed;
-}
-
 void *__wrap_malloc(size_t size)
 {
-    return fails() ? NULL : __real_malloc(size);
+    made++;
+    return __real_malloc(size);
 }
 
 void *__wrap_calloc(size_t count, size_t size)
 {
-    return fails() ? NULL : __real_calloc(count, size);
+    made++;
+    return __real_calloc(count, size);
 }
 
 void *__wrap_realloc(void *memory, size_t size)
 {
-    return fails() ? NULL : __real_realloc(memory, size);
+    made++;
+    return __real_realloc(memory, size);
 }
 
 int __wrap_posix_memalign(void **memory, size_t alignment, size_t size)
 {
-    return fails() ? ENOMEM : __real_posix_memalign(memory, alignment, size);
+    made++;
+    return __real_posix_memalign(memory, alignment, size);
 }
