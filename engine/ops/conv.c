@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "ops/conv_rules.h"
 #include "ops/layer.h"
 #include "ops/permute.h"
 #include "ops/registry.h"
@@ -24,14 +25,10 @@ static const acl_operand operands[] = {
 };
 
 static const acl_attribute attributes[] = {
-    {"filters", ACL_INT, ACL_POSITIVE, NULL,
-     "The result's channels. It follows from weights that are given."},
-    {"kernel", ACL_INTS, ACL_POSITIVE, NULL,
-     "One extent, or one for each axis. It follows from weights that are given."},
+    ACL_CONV_SIZE_ATTRIBUTES,
     {"stride", ACL_INTS, ACL_POSITIVE, "1", "One step, or one for each axis."},
     ACL_WINDOW_ATTRIBUTES,
-    {"groups", ACL_INT, ACL_POSITIVE, "1",
-     "Each group of filters sees only its own share of the channels."},
+    ACL_CONV_GROUPS_ATTRIBUTE,
     {"weight_layout", ACL_CHOICE, 0, "oihw",
      "The axes of the weights: `o` is the filter, `i` the channel and `hw` the kernel.",
      weight_layout_words},
@@ -39,15 +36,10 @@ static const acl_attribute attributes[] = {
     {0},
 };
 
-/* Where the weights keep their filters, their channels and the first axis of their kernel. */
-typedef struct weight_axes {
-    int filter, channel, kernel;
-} weight_axes;
-
-static weight_axes axes_of_weights(const acl_node *node)
+static acl_weight_axes axes_of_weights(const acl_node *node)
 {
     int last = acl_node_input(node, ACL_CONV_X)->rank - 1;
-    const weight_axes layouts[] = {
+    const acl_weight_axes layouts[] = {
         [ACL_OIHW] = {0, 1, 2},
         [ACL_OHWI] = {0, last, 1},
         [ACL_HWIO] = {last, last - 1, 0},
@@ -56,36 +48,9 @@ static weight_axes axes_of_weights(const acl_node *node)
     return layouts[acl_node_choice(node, "weight_layout")];
 }
 
-static int64_t input_channels(const acl_node *node)
-{
-    return acl_node_input(node, ACL_CONV_X)->shape[acl_node_channel_axis(node)];
-}
-
 static int64_t filters_of_weights(const acl_node *node)
 {
     return acl_node_input(node, ACL_CONV_WEIGHT)->shape[axes_of_weights(node).filter];
-}
-
-static acl_ints kernel_of_weights(const acl_node *node)
-{
-    const acl_desc *weight = acl_node_input(node, ACL_CONV_WEIGHT);
-    return (acl_ints){weight->shape + axes_of_weights(node).kernel, (size_t)weight->rank - 2};
-}
-
-bool acl_conv_validate_input(const acl_node *node, acl_report *report)
-{
-    if (!acl_window_validate(node, report))
-        return false;
-    int64_t groups = acl_node_int(node, "groups");
-    int64_t filters = acl_node_int(node, "filters");
-    if (input_channels(node) % groups != 0)
-        return acl_reject(report, node, "groups", "%" PRId64 " groups do not divide the %s of %s",
-                          groups, acl_count_phrase(input_channels(node), "channel").text,
-                          acl_operand_phrase(node, ACL_CONV_X).text);
-    if (filters % groups != 0)
-        return acl_reject(report, node, "groups", "%" PRId64 " groups do not divide the %s", groups,
-                          acl_count_phrase(filters, "filter").text);
-    return true;
 }
 
 /* A change that would make the channels of the input and of the weights agree, if one is plain. */
@@ -93,7 +58,7 @@ static acl_phrase channels_hint(const acl_node *node, int64_t per_group)
 {
     const acl_desc *x = acl_node_input(node, ACL_CONV_X);
     bool channels_last = acl_node_channels_last(node);
-    int64_t channels = input_channels(node);
+    int64_t channels = acl_conv_channels(node);
 
     if (*acl_layer_order_hint(node))
         return acl_phrase_of("%s", acl_layer_order_hint(node));
@@ -105,45 +70,25 @@ static acl_phrase channels_hint(const acl_node *node, int64_t per_group)
     return (acl_phrase){0};
 }
 
-bool acl_conv_validate_kernel(const acl_node *node, acl_ints kernel, acl_report *report)
-{
-    acl_ints stated = acl_node_ints(node, "kernel");
-    for (int i = 0; i < (int)kernel.count; i++) {
-        if (kernel.items[i] == 0)
-            return acl_reject_operand(report, node, ACL_CONV_WEIGHT,
-                                      "the weights %s have an empty kernel",
-                                      acl_operand_phrase(node, ACL_CONV_WEIGHT).text);
-        if (stated.count > 0 && acl_window_setting(stated, i) != kernel.items[i])
-            return acl_reject(report, node, "kernel",
-                              "`kernel` is %s, but the weights %s have a kernel of %s",
-                              acl_phrase_ints(stated.items, stated.count).text,
-                              acl_operand_phrase(node, ACL_CONV_WEIGHT).text,
-                              acl_phrase_ints(kernel.items, kernel.count).text);
-    }
-    return true;
-}
-
 static bool validate_weights(const acl_node *node, acl_report *report)
 {
+    if (!acl_conv_validate_rank(node, report))
+        return false;
     const acl_desc *weight = acl_node_input(node, ACL_CONV_WEIGHT);
     acl_phrase x_phrase = acl_operand_phrase(node, ACL_CONV_X);
     acl_phrase weight_phrase = acl_operand_phrase(node, ACL_CONV_WEIGHT);
-    if (weight->rank != acl_node_input(node, ACL_CONV_X)->rank)
-        return acl_reject_operand(report, node, ACL_CONV_WEIGHT,
-                                  "the weights %s must have rank %d, as %s has", weight_phrase.text,
-                                  acl_node_input(node, ACL_CONV_X)->rank, x_phrase.text);
 
     int64_t groups = acl_node_int(node, "groups");
     int64_t filters = filters_of_weights(node);
     int64_t per_group = weight->shape[axes_of_weights(node).channel];
-    if (per_group != input_channels(node) / groups) {
+    if (per_group != acl_conv_channels(node) / groups) {
         acl_phrase in_groups = {0};
         if (groups > 1)
             in_groups = acl_phrase_of(" in each of %" PRId64 " groups", groups);
         return acl_reject_operand(
             report, node, ACL_CONV_WEIGHT, "the weights %s take %s, but %s has %" PRId64 "%s%s",
             weight_phrase.text, acl_count_phrase(per_group, "channel").text, x_phrase.text,
-            input_channels(node) / groups, in_groups.text, channels_hint(node, per_group).text);
+            acl_conv_channels(node) / groups, in_groups.text, channels_hint(node, per_group).text);
     }
     if (acl_node_has(node, "filters") && acl_node_int(node, "filters") != filters)
         return acl_reject(report, node, "filters",
@@ -152,19 +97,7 @@ static bool validate_weights(const acl_node *node, acl_report *report)
     if (filters % groups != 0)
         return acl_reject(report, node, "groups", "%" PRId64 " groups do not divide the %s of %s",
                           groups, acl_count_phrase(filters, "filter").text, weight_phrase.text);
-    return acl_conv_validate_kernel(node, kernel_of_weights(node), report);
-}
-
-bool acl_conv_require_sizes(const acl_node *node, acl_report *report)
-{
-    bool has_filters = acl_node_has(node, "filters");
-    bool has_kernel = acl_node_has(node, "kernel");
-    if (has_filters && has_kernel)
-        return true;
-    return acl_reject(report, node, NULL,
-                      "needs %s%s%s, or its weights as the second entry of `in`",
-                      has_filters ? "" : "`filters`", has_filters || has_kernel ? "" : " and ",
-                      has_kernel ? "" : "`kernel`");
+    return acl_conv_validate_kernel(node, axes_of_weights(node), report);
 }
 
 static acl_implied imply(const acl_node *node, size_t operand, acl_desc *desc, acl_report *report)
@@ -179,13 +112,8 @@ static acl_implied imply(const acl_node *node, size_t operand, acl_desc *desc, a
     if (!acl_layer_can_imply_weights(node, report) || !acl_conv_require_sizes(node, report))
         return ACL_CANNOT_IMPLY;
 
-    const acl_desc *x = acl_node_input(node, ACL_CONV_X);
-    weight_axes axes = axes_of_weights(node);
-    *desc = (acl_desc){.type = x->type, .rank = x->rank};
-    desc->shape[axes.filter] = acl_node_int(node, "filters");
-    desc->shape[axes.channel] = input_channels(node) / acl_node_int(node, "groups");
-    for (int i = 0; i < x->rank - 2; i++)
-        desc->shape[axes.kernel + i] = acl_window_setting(acl_node_ints(node, "kernel"), i);
+    *desc = acl_conv_implied_weights(node, axes_of_weights(node), acl_node_int(node, "filters"),
+                                     acl_conv_channels(node) / acl_node_int(node, "groups"));
     return ACL_IMPLIED;
 }
 
@@ -199,22 +127,10 @@ static bool validate(const acl_node *node, acl_report *report)
 static bool infer(acl_node *node, acl_report *report)
 {
     const acl_desc *weight = acl_node_input(node, ACL_CONV_WEIGHT);
-    weight_axes axes = axes_of_weights(node);
-    acl_ints kernel = kernel_of_weights(node);
-    int64_t strides[ACL_MAX_RANK];
-    acl_desc_strides(weight, strides);
-
-    acl_conv_params params = {
-        .filters = filters_of_weights(node),
-        .groups = acl_node_int(node, "groups"),
-        .filter_stride = strides[axes.filter],
-        .channel_stride = strides[axes.channel],
-        .tap_stride = strides[axes.kernel + kernel.count - 1],
-        .filter_axis = axes.filter,
-        .activation = acl_node_activation(node),
-    };
-    if (!acl_window_infer(node, kernel, acl_node_ints(node, "stride"), false, &params.window,
-                          report))
+    acl_weight_axes axes = axes_of_weights(node);
+    acl_conv_params params = acl_conv_params_of(node, axes, filters_of_weights(node));
+    if (!acl_window_infer(node, acl_conv_kernel(node, axes), acl_node_ints(node, "stride"), false,
+                          &params.window, report))
         return false;
 
     acl_desc result = acl_window_result(&params.window, weight->type, params.filters);

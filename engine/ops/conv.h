@@ -31,11 +31,4 @@ static inline size_t acl_conv_result_stride(const acl_conv_params *params)
     return (size_t)(params->spaced_stride ? params->spaced_stride : params->filters);
 }
 
-/* Rules that conv_transpose shares. The first are those that hold whatever the weights are. */
-bool acl_conv_validate_input(const acl_node *node, acl_report *report);
-/* That the weights' `kernel` is not empty, and is what the attribute says. */
-bool acl_conv_validate_kernel(const acl_node *node, acl_ints kernel, acl_report *report);
-/* That `filters` and `kernel` are given, as weights that are left out need. */
-bool acl_conv_require_sizes(const acl_node *node, acl_report *report);
-
 #endif

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "base/element.h"
+#include "ops/conv_rules.h"
 #include "ops/layer.h"
 #include "ops/permute.h"
 #include "ops/registry.h"
@@ -21,10 +22,7 @@ static const acl_operand operands[] = {
 };
 
 static const acl_attribute attributes[] = {
-    {"filters", ACL_INT, ACL_POSITIVE, NULL,
-     "The result's channels. It follows from weights that are given."},
-    {"kernel", ACL_INTS, ACL_POSITIVE, NULL,
-     "One extent, or one for each axis. It follows from weights that are given."},
+    ACL_CONV_SIZE_ATTRIBUTES,
     {"stride", ACL_INTS, ACL_POSITIVE, "1",
      "How far apart neighbouring inputs land: one step, or one for each axis."},
     {"pad", ACL_INTS_OR_CHOICE, ACL_NOT_NEGATIVE, "0",
@@ -40,8 +38,7 @@ static const acl_attribute attributes[] = {
     {"dilation", ACL_INTS, ACL_POSITIVE, "1",
      "The distance between taps: one number, or one for each axis."},
     ACL_LAYOUT_ATTRIBUTE,
-    {"groups", ACL_INT, ACL_POSITIVE, "1",
-     "Each group of filters sees only its own share of the channels."},
+    ACL_CONV_GROUPS_ATTRIBUTE,
     {"weight_layout", ACL_CHOICE, 0, "iohw",
      "The axes of the weights: `i` is the channel, `o` the filter and `hw` the kernel.",
      weight_layout_words},
@@ -49,33 +46,17 @@ static const acl_attribute attributes[] = {
     {0},
 };
 
-/* Where the weights keep their channels, their filters and the first axis of their kernel. */
-typedef struct weight_axes {
-    int channel, filter, kernel;
-} weight_axes;
-
-static weight_axes axes_of_weights(const acl_node *node)
+static acl_weight_axes axes_of_weights(const acl_node *node)
 {
     int last = acl_node_input(node, ACL_CONV_X)->rank - 1;
-    const weight_axes layouts[] = {{0, 1, 2}, {last, 0, 1}, {last, last - 1, 0}, {0, last, 1}};
+    const acl_weight_axes layouts[] = {{1, 0, 2}, {0, last, 1}, {last - 1, last, 0}, {last, 0, 1}};
     return layouts[acl_node_choice(node, "weight_layout")];
-}
-
-static int64_t input_channels(const acl_node *node)
-{
-    return acl_node_input(node, ACL_CONV_X)->shape[acl_node_channel_axis(node)];
 }
 
 static int64_t filters_of_weights(const acl_node *node)
 {
     int64_t per_group = acl_node_input(node, ACL_CONV_WEIGHT)->shape[axes_of_weights(node).filter];
     return acl_capped_product(per_group, acl_node_int(node, "groups"));
-}
-
-static acl_ints kernel_of_weights(const acl_node *node)
-{
-    const acl_desc *weight = acl_node_input(node, ACL_CONV_WEIGHT);
-    return (acl_ints){weight->shape + axes_of_weights(node).kernel, (size_t)weight->rank - 2};
 }
 
 static bool validate_input(const acl_node *node, acl_report *report)
@@ -87,27 +68,24 @@ static bool validate_input(const acl_node *node, acl_report *report)
 
 static bool validate_weights(const acl_node *node, acl_report *report)
 {
-    const acl_desc *x = acl_node_input(node, ACL_CONV_X);
+    if (!acl_conv_validate_rank(node, report))
+        return false;
     const acl_desc *weight = acl_node_input(node, ACL_CONV_WEIGHT);
     acl_phrase x_phrase = acl_operand_phrase(node, ACL_CONV_X);
     acl_phrase weight_phrase = acl_operand_phrase(node, ACL_CONV_WEIGHT);
-    if (weight->rank != x->rank)
-        return acl_reject_operand(report, node, ACL_CONV_WEIGHT,
-                                  "the weights %s must have rank %d, as %s has", weight_phrase.text,
-                                  x->rank, x_phrase.text);
 
     int axis = axes_of_weights(node).channel;
-    if (weight->shape[axis] != input_channels(node))
+    if (weight->shape[axis] != acl_conv_channels(node))
         return acl_reject_operand(
             report, node, ACL_CONV_WEIGHT,
             "the weights %s take %s (on their axis %d), but %s has %" PRId64 "%s",
             weight_phrase.text, acl_count_phrase(weight->shape[axis], "channel").text, axis,
-            x_phrase.text, input_channels(node), acl_layer_order_hint(node));
+            x_phrase.text, acl_conv_channels(node), acl_layer_order_hint(node));
     if (acl_node_has(node, "filters") && acl_node_int(node, "filters") != filters_of_weights(node))
         return acl_reject(
             report, node, "filters", "`filters` is %" PRId64 ", but the weights %s make %" PRId64,
             acl_node_int(node, "filters"), weight_phrase.text, filters_of_weights(node));
-    return acl_conv_validate_kernel(node, kernel_of_weights(node), report);
+    return acl_conv_validate_kernel(node, axes_of_weights(node), report);
 }
 
 static acl_implied imply(const acl_node *node, size_t operand, acl_desc *desc, acl_report *report)
@@ -121,13 +99,9 @@ static acl_implied imply(const acl_node *node, size_t operand, acl_desc *desc, a
     if (!acl_conv_require_sizes(node, report))
         return ACL_CANNOT_IMPLY;
 
-    const acl_desc *x = acl_node_input(node, ACL_CONV_X);
-    weight_axes axes = axes_of_weights(node);
-    *desc = (acl_desc){.type = x->type, .rank = x->rank};
-    desc->shape[axes.channel] = input_channels(node);
-    desc->shape[axes.filter] = acl_node_int(node, "filters") / acl_node_int(node, "groups");
-    for (int i = 0; i < x->rank - 2; i++)
-        desc->shape[axes.kernel + i] = acl_window_setting(acl_node_ints(node, "kernel"), i);
+    int64_t per_group = acl_node_int(node, "filters") / acl_node_int(node, "groups");
+    *desc =
+        acl_conv_implied_weights(node, axes_of_weights(node), per_group, acl_conv_channels(node));
     return ACL_IMPLIED;
 }
 
@@ -173,22 +147,10 @@ static bool infer_axis(const acl_node *node, int spatial_axis, acl_window_axis *
 static bool infer(acl_node *node, acl_report *report)
 {
     const acl_desc *weight = acl_node_input(node, ACL_CONV_WEIGHT);
-    weight_axes axes = axes_of_weights(node);
-    acl_ints kernel = kernel_of_weights(node);
-    int64_t strides[ACL_MAX_RANK];
-    acl_desc_strides(weight, strides);
-
-    acl_conv_params params = {
-        .window = acl_window_over(node, kernel, acl_node_ints(node, "stride")),
-        .filters = filters_of_weights(node),
-        .groups = acl_node_int(node, "groups"),
-        .filter_stride = strides[axes.filter],
-        .channel_stride = strides[axes.channel],
-        .tap_stride = strides[axes.kernel + kernel.count - 1],
-        .filter_axis = axes.filter,
-        .activation = acl_node_activation(node),
-    };
+    acl_weight_axes axes = axes_of_weights(node);
+    acl_conv_params params = acl_conv_params_of(node, axes, filters_of_weights(node));
     acl_window *window = &params.window;
+    *window = acl_window_over(node, acl_conv_kernel(node, axes), acl_node_ints(node, "stride"));
     for (int i = 0; i < window->spatial_rank; i++)
         if (!infer_axis(node, i, &window->axes[ACL_WINDOW_AXES - window->spatial_rank + i], report))
             return false;
