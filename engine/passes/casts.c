@@ -5,7 +5,6 @@
 #include "graph/check.h"
 #include "graph/setting.h"
 #include "ops/registry.h"
-#include "passes/checker.h"
 #include "passes/deferred.h"
 #include "passes/editor.h"
 

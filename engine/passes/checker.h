@@ -8,9 +8,6 @@
 
 #include "passes/validate.h"
 
-/* Tensors of at most this many elements are evaluated as they are met; others, when needed. */
-#define ACL_SMALL_TENSOR 4096
-
 typedef struct acl_checker {
     const acl_validation *validation;
     const acl_graph *source;

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/element.h"
-#include "passes/checker.h"
 
 /* A piece goes through all of a recipe while it is in L1. Deeper recipes would strain the stack. */
 enum { PIECE = 2048, PIECES_PER_TASK = 8, DEEPEST = 4 };

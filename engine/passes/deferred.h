@@ -9,6 +9,9 @@
 #include "base/pool.h"
 #include "graph/graph.h"
 
+/* Tensors of at most this many elements are made as they are met; others, when needed. */
+#define ACL_SMALL_TENSOR 4096
+
 typedef struct acl_deferred acl_deferred;
 
 /* A recipe never changes, and what it reads lasts as long as the graph. */

@@ -7,7 +7,6 @@
 #include "graph/check.h"
 #include "graph/setting.h"
 #include "ops/registry.h"
-#include "passes/checker.h"
 #include "passes/deferred.h"
 
 static size_t *readers_of(acl_editor *editor, const acl_value *value)

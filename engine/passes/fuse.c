@@ -8,7 +8,7 @@
 #include "ops/fully_connected.h"
 #include "ops/pad.h"
 #include "ops/registry.h"
-#include "passes/checker.h"
+#include "passes/deferred.h"
 #include "passes/rules.h"
 
 static bool has_activation(const acl_node *node)

@@ -8,7 +8,7 @@
 #include "ops/lowp.h"
 #include "ops/registry.h"
 #include "passes/casts.h"
-#include "passes/checker.h"
+#include "passes/deferred.h"
 
 typedef struct halving {
     acl_graph *graph;

@@ -4,7 +4,6 @@
 
 #include "base/file.h"
 #include "ops/registry.h"
-#include "passes/checker.h"
 #include "passes/deferred.h"
 
 /* Idioms come first, before another rule takes one of their parts. */
