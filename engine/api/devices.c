@@ -21,6 +21,17 @@ static bool has_device_pin(const acl_node_list *nodes)
     return false;
 }
 
+static bool needs_a_device(const acl_options *options, const acl_graph *source)
+{
+    return has_device_pin(&source->nodes) ||
+           (options->backend && strcmp(options->backend, acl_backend_opencl.name) == 0);
+}
+
+bool acl_names_a_device(const acl_options *options, const acl_graph *source)
+{
+    return options->device || needs_a_device(options, source);
+}
+
 static bool is_better(const acl_gpu *gpu, const acl_gpu *than)
 {
     return !than || (gpu->is_cpu != than->is_cpu ? than->is_cpu : gpu->flops > than->flops);
@@ -56,15 +67,14 @@ static bool reject_name(acl_gpus gpus, const char *wanted, const char *why_none,
 bool acl_choose_gpu(acl_arena *arena, const acl_options *options, const acl_graph *source,
                     acl_looking looking, acl_gpu *gpu, const char **why_not, acl_report *report)
 {
-    bool is_needed = has_device_pin(&source->nodes) ||
-                     (options->backend && strcmp(options->backend, acl_backend_opencl.name) == 0);
+    bool is_needed = needs_a_device(options, source);
     if (options->backend && !is_needed)
         return true;
 
     acl_gpus gpus = {0};
     acl_phrase why = {"no device is known"};
     if (looking == ACL_ALWAYS_ASK ||
-        (looking == ACL_ASK_IF_NAMED && (is_needed || options->device)))
+        (looking == ACL_ASK_IF_NAMED && acl_names_a_device(options, source)))
         gpus = acl_driver_opencl.list(arena, &why);
     else
         acl_driver_opencl.recall(arena, &gpus);

@@ -12,6 +12,9 @@ typedef enum acl_looking {
     ACL_ALWAYS_ASK,
 } acl_looking;
 
+/* Whether the options or a pin call for a device, or name one. */
+bool acl_names_a_device(const acl_options *options, const acl_graph *source);
+
 /* Fills in `gpu`, or leaves it nameless and says why. It fails only if the options name a device
  * that is not there. */
 bool acl_choose_gpu(acl_arena *arena, const acl_options *options, const acl_graph *source,

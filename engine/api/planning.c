@@ -81,7 +81,8 @@ acl_plan *acl_plan_with_options(acl_arena *arena, const acl_graph *source,
         return NULL;
 
     acl_plan *plan = acl_plan_build(arena, source, &planning, report);
-    if (checking || options->backend || options->device || !is_worth_asking(arena, plan))
+    if (checking || options->backend || acl_names_a_device(options, source) ||
+        !is_worth_asking(arena, plan))
         return plan;
     target.gpu = (acl_gpu){0};
     if (!acl_choose_gpu(arena, options, source, ACL_ALWAYS_ASK, &target.gpu, why_not, report))
