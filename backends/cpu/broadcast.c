@@ -18,6 +18,8 @@ typedef struct piece {
     acl_strided operands[ACL_BROADCAST_OPERANDS];
 } piece;
 
+#include "backends/cpu/pieces.h"
+
 typedef struct broadcast_plan broadcast_plan;
 
 struct broadcast_plan {
@@ -36,16 +38,6 @@ typedef struct written_operand {
     const void *source;
     size_t rows;
 } written_operand;
-
-static piece next_piece(const acl_broadcast *walk, size_t begin, size_t end)
-{
-    const size_t columns = (size_t)walk->shape[walk->rank - 1], column = begin % columns;
-    const size_t room = ACL_MIN(end - begin, PIECE);
-    if (walk->rank == 1 || column > 0 || room < columns)
-        return (piece){begin, 1, ACL_MIN(room, columns - column)};
-    const size_t rows = (size_t)walk->shape[walk->rank - 2];
-    return (piece){begin, ACL_MIN(room / columns, rows - begin / columns % rows), columns};
-}
 
 /* Bools reach the kernels as the floats in `conditions`. */
 static void find_operands(const broadcast_plan *plan, const void *const *inputs, piece *at,

@@ -154,13 +154,6 @@ static const char *unless_of_floats(const acl_node *node, const acl_gpu *gpu)
                : "it has no integer kernel for this operator";
 }
 
-static void propose_arg_max(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *proposals)
-{
-    const acl_arg_max_params *params = node->params;
-    const acl_cl_lines lines = acl_cl_lines_of(&params->lines);
-    acl_cl_propose_teams(proposals, gpu, &lines, false);
-}
-
 static void compose_arg_max(acl_cl_recipe *recipe, const acl_node *node)
 {
     const acl_arg_max_params *params = node->params;
@@ -177,5 +170,5 @@ static void compose_arg_max(acl_cl_recipe *recipe, const acl_node *node)
 const acl_cl_algorithm acl_cl_algorithm_softmax = {unless_floats, propose_softmax, compose_softmax};
 const acl_cl_algorithm acl_cl_algorithm_norm = {unless_floats, propose_norm, compose_norm};
 const acl_cl_algorithm acl_cl_algorithm_reduce = {unless_floats, propose_reduce, compose_reduce};
-const acl_cl_algorithm acl_cl_algorithm_arg_max = {unless_of_floats, propose_arg_max,
+const acl_cl_algorithm acl_cl_algorithm_arg_max = {unless_of_floats, acl_cl_propose_arg_max,
                                                    compose_arg_max};

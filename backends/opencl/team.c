@@ -2,6 +2,8 @@
 
 #include "backends/opencl/team.h"
 
+#include "ops/ranking.h"
+
 enum {
     LARGEST_GROUP = 256,   /* as in kernels/team.cl */
     ITEMS_PER_UNIT = 1024, /* enough to hide the latency of memory */
@@ -86,6 +88,13 @@ void acl_cl_propose_teams(acl_cl_proposals *proposals, const acl_gpu *gpu,
                                (int)choices[i],
                                may_be_cut ? (int)parts_for(gpu, lines, choices[i]) : 1);
     }
+}
+
+void acl_cl_propose_arg_max(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *proposals)
+{
+    const acl_arg_max_params *params = node->params;
+    const acl_cl_lines lines = acl_cl_lines_of(&params->lines);
+    acl_cl_propose_teams(proposals, gpu, &lines, false);
 }
 
 void acl_cl_spread_teams(acl_cl_launch *launch, const char *configuration,

@@ -18,6 +18,8 @@ acl_cl_lines acl_cl_reduced_lines(const acl_reduce_params *params);
 /* "teams group=G lanes=L parts=P". Unless a line `may_be_cut` among groups, P is 1. */
 void acl_cl_propose_teams(acl_cl_proposals *proposals, const acl_gpu *gpu,
                           const acl_cl_lines *lines, bool may_be_cut);
+/* The same for the lines of an arg_max or arg_min of any type. */
+void acl_cl_propose_arg_max(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *proposals);
 /* Passes the kernel's LINES, and sets its groups as such a configuration says. */
 void acl_cl_spread_teams(acl_cl_launch *launch, const char *configuration,
                          const acl_cl_lines *lines);

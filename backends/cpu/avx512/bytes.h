@@ -74,36 +74,21 @@ static inline vec_bytes bytes_round(const vec steps[4], uint8_t zero_point)
     return (vec_bytes)_mm512_permutexvar_epi32((__m512i)order, packed);
 }
 
-#define BYTES_LOOK_UP
-
-/* A shuffle looks in a row of 16, and gives 0 for a negative index. In each half of the table, a
- * row is held XORed with the one before. An index that falls by 16 at each row then gathers those
- * up to its own, and all but that one cancel. */
-typedef struct bytes_table {
-    vec_bytes rows[16];
-} bytes_table;
-
-static inline void bytes_load_table(const uint8_t *table, bytes_table *loaded)
+static inline vec_bytes bytes_load_row(const uint8_t *from)
 {
-    vec_bytes previous = {0};
-    for (size_t i = 0; i < 16; i++) {
-        const vec_bytes row =
-            (vec_bytes)_mm512_broadcast_i32x4(_mm_loadu_si128((const __m128i *)table + i));
-        loaded->rows[i] = i % 8 ? row ^ previous : row;
-        previous = row;
-    }
+    return (vec_bytes)_mm512_broadcast_i32x4(_mm_loadu_si128((const __m128i *)from));
 }
 
-static inline vec_bytes bytes_look_up(const bytes_table *loaded, vec_bytes x)
+static inline vec_bytes bytes_shuffle(vec_bytes row, vec_bytes indices)
 {
-    __m512i indices[2] = {(__m512i)x, (__m512i)(x ^ 0x80)};
-    vec_bytes y = {0};
-#pragma GCC unroll 16
-    for (size_t i = 0; i < 16; i++) {
-        y ^= (vec_bytes)_mm512_shuffle_epi8((__m512i)loaded->rows[i], indices[i / 8]);
-        indices[i / 8] = _mm512_subs_epi8(indices[i / 8], _mm512_set1_epi8(16));
-    }
-    return y;
+    return (vec_bytes)_mm512_shuffle_epi8((__m512i)row, (__m512i)indices);
 }
+
+static inline vec_bytes bytes_fall_by_row(vec_bytes indices)
+{
+    return (vec_bytes)_mm512_subs_epi8((__m512i)indices, _mm512_set1_epi8(16));
+}
+
+#include "backends/cpu/quantised/kernels/bytes/shuffled_table.h"
 
 #endif

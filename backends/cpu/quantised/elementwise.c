@@ -65,22 +65,14 @@ typedef struct piece {
     size_t begin, rows, columns;
 } piece;
 
+#include "backends/cpu/pieces.h"
+
 /* An operand that repeats is written out, and may serve the next piece too. */
 typedef struct written_operand {
     _Alignas(ACL_ALIGNMENT) uint8_t bytes[PIECE];
     const uint8_t *source;
     piece shape;
 } written_operand;
-
-static piece next_piece(const acl_broadcast *walk, size_t begin, size_t end)
-{
-    const size_t columns = (size_t)walk->shape[walk->rank - 1], column = begin % columns;
-    const size_t room = ACL_MIN(end - begin, PIECE);
-    if (walk->rank == 1 || column > 0 || room < columns)
-        return (piece){begin, 1, ACL_MIN(room, columns - column)};
-    const size_t rows = (size_t)walk->shape[walk->rank - 2];
-    return (piece){begin, ACL_MIN(room / columns, rows - begin / columns % rows), columns};
-}
 
 /* An operand's bytes for a piece, side by side. */
 static const uint8_t *dense_operand(const acl_broadcast *walk, const acl_data *data, size_t operand,

@@ -76,13 +76,6 @@ static void compose_softmax(acl_cl_recipe *recipe, const acl_node *node)
     acl_cl_spread_teams(launch, recipe->configuration, &lines);
 }
 
-static void propose_arg_max(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *proposals)
-{
-    const acl_arg_max_params *params = node->params;
-    const acl_cl_lines lines = acl_cl_lines_of(&params->lines);
-    acl_cl_propose_teams(proposals, gpu, &lines, false);
-}
-
 static void compose_arg_max(acl_cl_recipe *recipe, const acl_node *node)
 {
     const acl_arg_max_params *params = node->params;
@@ -100,5 +93,5 @@ static void compose_arg_max(acl_cl_recipe *recipe, const acl_node *node)
 const acl_cl_algorithm acl_cl_algorithm_quantised_reduce = {NULL, propose_reduce, compose_reduce};
 const acl_cl_algorithm acl_cl_algorithm_quantised_softmax = {NULL, propose_softmax,
                                                              compose_softmax};
-const acl_cl_algorithm acl_cl_algorithm_quantised_arg_max = {NULL, propose_arg_max,
+const acl_cl_algorithm acl_cl_algorithm_quantised_arg_max = {NULL, acl_cl_propose_arg_max,
                                                              compose_arg_max};
