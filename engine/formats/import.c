@@ -60,6 +60,15 @@ const char *acl_name_identifier(acl_arena *arena, const char *text)
     return has_letter ? name : "";
 }
 
+char *acl_name_in_lower_case(acl_arena *arena, const char *text)
+{
+    char *lower = acl_format(arena, "%s", text);
+    for (char *c = lower; *c; c++)
+        if (*c >= 'A' && *c <= 'Z')
+            *c = (char)(*c - 'A' + 'a');
+    return lower;
+}
+
 /* Appends one part of a path, with `_` for each run of odd characters. */
 static size_t append_part(char *name, size_t length, const char *part, size_t size)
 {
@@ -173,6 +182,29 @@ acl_ints acl_import_shortened_pads(acl_ints pads)
         memcmp(pads.items, pads.items + half, half * sizeof *pads.items) != 0)
         return pads;
     return acl_import_shortened((acl_ints){pads.items, half});
+}
+
+void acl_import_out(acl_node *node, const acl_desc *encoding)
+{
+    acl_declaration out = {.where = node->where,
+                           .has_type = true,
+                           .desc = {.type = encoding->type, .quant = encoding->quant}};
+    node->out = acl_duplicate(node->arena, &out, 1, sizeof out);
+}
+
+acl_graph *acl_import_graph(acl_arena *arena, const char *path)
+{
+    acl_source *source = ACL_NEW(arena, acl_source);
+    source->name = acl_format(arena, "%s", path ? path : "<memory>");
+    return acl_graph_create(arena, source);
+}
+
+void acl_import_append(acl_graph *graph, acl_branch *branch, acl_node *node)
+{
+    if (branch)
+        ACL_PUSH(graph->arena, branch->nodes, node);
+    else
+        acl_graph_append(graph, node);
 }
 
 acl_value *acl_import_constant(acl_graph *graph, const char *name, const acl_desc *desc,

@@ -20,6 +20,8 @@ const char *acl_names_take(acl_arena *arena, acl_names *names, const char *wish)
 bool acl_name_is_plain(const char *name);
 /* Letters, digits and `_`, with no digit first; empty if `text` has no letter. */
 const char *acl_name_identifier(acl_arena *arena, const char *text);
+/* A copy. Only ASCII letters change, whatever the locale. */
+char *acl_name_in_lower_case(acl_arena *arena, const char *text);
 /* A plain name from an exporter's path: "/layer1/layer1.0/conv1" gives "layer1.0.conv1". It is
  * empty if the path has no letter. */
 const char *acl_name_from_path(acl_arena *arena, const char *path);
@@ -37,6 +39,13 @@ acl_ints acl_import_shortened(acl_ints numbers);
 /* The same for all the begins and then all the ends, which are given once if they are equal. */
 acl_ints acl_import_shortened_pads(acl_ints pads);
 
+/* Gives a node an `out` with that type and quantisation. */
+void acl_import_out(acl_node *node, const acl_desc *encoding);
+
+/* An empty source graph, of a file that has no lines. `path` is NULL for a model in memory. */
+acl_graph *acl_import_graph(acl_arena *arena, const char *path);
+/* Adds a node to the branch, or with none to the graph itself. */
+void acl_import_append(acl_graph *graph, acl_branch *branch, acl_node *node);
 /* A constant of a source graph. */
 acl_value *acl_import_constant(acl_graph *graph, const char *name, const acl_desc *desc,
                                const void *data);

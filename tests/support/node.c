@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/own_report.h"
 #include "ops/registry.h"
 
 static void require(bool condition, const char *problem, const char *text)
@@ -75,19 +76,12 @@ static void set(acl_node *node, char *setting)
     }
 }
 
-static void destroy_report(void *report)
-{
-    acl_report_destroy(report);
-}
-
 test_node *test_node_create(acl_arena *arena, const char *op, const char *settings)
 {
     require(acl_op_find(op), "no such operator", op);
     test_node *test = ACL_NEW(arena, test_node);
     test->arena = arena;
-    test->report = acl_report_create();
-    require(test->report, "out of memory", op);
-    acl_arena_defer(arena, destroy_report, test->report);
+    test->report = acl_report_in(arena);
 
     test->graph = acl_graph_create(arena, NULL);
     test->node = acl_node_create(test->graph, acl_op_find(op), "node", ACL_NOWHERE);

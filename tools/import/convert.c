@@ -3,6 +3,7 @@
 #include "tools/import/convert.h"
 
 #include "api/planning.h"
+#include "base/own_report.h"
 #include "formats/yaml/read.h"
 #include "tools/common/program.h"
 
@@ -16,18 +17,6 @@ typedef struct trial {
     acl_report *report;
 } trial;
 
-static void destroy_report(void *report)
-{
-    acl_report_destroy(report);
-}
-
-static acl_report *create_report(acl_arena *arena)
-{
-    acl_report *report = cli_need(acl_report_create());
-    acl_arena_defer(arena, destroy_report, report);
-    return report;
-}
-
 /* Extents that are not given take their defaults, a batch is 1, and the rest have `size`. */
 static acl_bindings bind_all(acl_arena *arena, const acl_graph *graph, const acl_bindings *given,
                              int64_t size)
@@ -35,7 +24,7 @@ static acl_bindings bind_all(acl_arena *arena, const acl_graph *graph, const acl
     acl_bindings bindings = *given;
     bindings.dims.capacity = bindings.dims.count; /* shared until it grows */
     acl_map bound = {0};
-    acl_bind_extents(arena, graph, &bindings, &bound, create_report(arena));
+    acl_bind_extents(arena, graph, &bindings, &bound, acl_report_in(arena));
     for (size_t i = 0; i < graph->inputs.count; i++) {
         const acl_declaration *declared = graph->inputs.items[i].value->declared;
         for (int axis = 0; declared && axis < declared->desc.rank; axis++) {
@@ -49,7 +38,7 @@ static acl_bindings bind_all(acl_arena *arena, const acl_graph *graph, const acl
 
 static trial validate(acl_arena *arena, const acl_graph *graph, const acl_validation *validation)
 {
-    acl_report *report = create_report(arena);
+    acl_report *report = acl_report_in(arena);
     return (trial){acl_validate(arena, graph, validation, report), report};
 }
 
@@ -137,7 +126,7 @@ bool import_convert(acl_arena *arena, const acl_graph *source, acl_yaml_naming n
         if (!acl_yaml_write(arena, source, guides[i], naming, target->weights_name,
                             &result->document, report))
             return false;
-        faults = create_report(arena);
+        faults = acl_report_in(arena);
         if (reads_back(arena, &result->document, target->graph_path, original.checked, size,
                        faults))
             return true;

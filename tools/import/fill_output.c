@@ -1,39 +1,26 @@
-/* Says what the output holds, finds the others that belong to it, and gives it its labels. */
+/* Says what the output holds, and gives it its labels. */
 
 #include <string.h>
 
 #include "api/planning.h"
+#include "base/own_report.h"
 #include "formats/labels.h"
 #include "formats/yaml/amend.h"
 #include "graph/setting.h"
 #include "tools/import/convert.h"
-#include "tools/import/ends.h"
+#include "tools/import/outputs.h"
 #include "vision/results/anchors.h"
-#include "vision/results/classes.h"
 
-typedef struct result_output {
-    import_filling *filling;
-    acl_graph *graph;
-    acl_bindings sizes;       /* at which the graph is valid, if any were found */
-    const acl_graph *checked; /* for the outputs' shapes, where those are known */
-    size_t index;
-} result_output;
-
-static acl_presentation *shown(const result_output *self)
-{
-    return &self->graph->outputs.items[self->index].presentation;
-}
-
-static const char *flag(const import_filling *filling, const char *name)
-{
-    return import_key_value(filling->flags->result, IMPORT_RESULT_KEYS, name);
-}
-
-static bool amend(const result_output *self, const char *origin, const char *keys)
+static bool amend(const import_output *self, const char *origin, const char *keys)
 {
     return acl_yaml_amend_output(self->graph, self->index, origin,
                                  acl_format(self->graph->arena, "{%s}", keys),
                                  self->filling->report);
+}
+
+static bool has_boxes(const import_output *self)
+{
+    return import_shown(self)->spec && import_shown(self)->spec->kind == ACL_OUTPUT_BOXES;
 }
 
 static bool misuse(import_filling *filling, const char *message)
@@ -42,162 +29,14 @@ static bool misuse(import_filling *filling, const char *message)
     return acl_report_error(filling->report, ACL_NOWHERE, "%s", message);
 }
 
-/* ---- What the model itself tells ------------------------------------------------------------ */
-
-static bool is_one_of(const acl_node *node, const char *const *names)
-{
-    for (; node && *names; names++)
-        if (strcmp(node->op->name, *names) == 0)
-            return true;
-    return false;
-}
-
-/* The value whose numbers an output shows, before they were moved or converted. */
-static const acl_value *origin_of(const acl_graph *graph, size_t output)
-{
-    static const char *const movers[] = {"identity",  "reshape",    "flatten",    "squeeze",
-                                         "unsqueeze", "concat",     "transpose",  "cast",
-                                         "quantize",  "requantize", "dequantize", NULL};
-    const acl_value *value = graph->outputs.items[output].value;
-    while (is_one_of(value->producer, movers) && acl_node_value(value->producer, 0))
-        value = acl_node_value(value->producer, 0);
-    return value;
-}
-
-static bool holds_probabilities(const acl_graph *graph, size_t output)
-{
-    return is_one_of(origin_of(graph, output)->producer,
-                     (const char *[]){"softmax", "sigmoid", NULL});
-}
-
-/* The output that shows a result of `detection_postprocess`, or the count of outputs. */
-static size_t postprocessed(const acl_graph *graph, size_t result)
-{
-    size_t i = 0;
-    for (; i < graph->outputs.count; i++) {
-        const acl_value *value = origin_of(graph, i);
-        const acl_node *node = value->producer;
-        if (is_one_of(node, (const char *[]){"detection_postprocess", NULL}) &&
-            result < node->outputs.count && node->outputs.items[result] == value)
-            break;
-    }
-    return i;
-}
-
-/* NULL if it is not known. */
-static const acl_desc *desc_of(const result_output *self, size_t output)
-{
-    const acl_value *value =
-        output < self->checked->outputs.count ? self->checked->outputs.items[output].value : NULL;
-    return value && value->known ? &value->desc : NULL;
-}
-
-/* How many numbers an output would have for each box; 0 if it is not shaped for boxes. */
-static int64_t width_of(const result_output *self, size_t output)
-{
-    const acl_desc *desc = desc_of(self, output);
-    return desc && desc->rank == 3 ? desc->shape[2] : 0;
-}
-
-static bool may_hold_classes(const result_output *self, size_t output)
-{
-    const acl_desc *desc = desc_of(self, output);
-    return !desc || acl_class_items(desc) > 0;
-}
-
-static void destroy_report(void *report)
-{
-    acl_report_destroy(report);
-}
-
 /* Returns a report of its own. */
-static acl_report *check(result_output *self)
+static acl_report *check(import_output *self)
 {
     acl_arena *arena = self->graph->arena;
-    acl_report *report = cli_need(acl_report_create());
-    acl_arena_defer(arena, destroy_report, report);
+    acl_report *report = acl_report_in(arena);
     acl_validation validation = {ACL_FOR_LOADING, &self->sizes, false, acl_backend_names};
     self->checked = acl_validate(arena, self->graph, &validation, report);
     return report;
-}
-
-/* ---- Choosing outputs ----------------------------------------------------------------------- */
-
-static bool find_named(result_output *self, const char *wanted)
-{
-    acl_phrase names = {""};
-    for (self->index = 0; self->index < self->graph->outputs.count; self->index++) {
-        const char *name = self->graph->outputs.items[self->index].name;
-        if (strcmp(name, wanted) == 0)
-            return true;
-        acl_phrase_append(&names, "%s'%s'", self->index ? ", " : "", name);
-    }
-    return acl_report_error(self->filling->report, (acl_location){.source = self->graph->source},
-                            "there is no output '%s'; it has %s", wanted, names.text);
-}
-
-/* The one that the graph declares already. Failing that, boxes are in the first table of 4 numbers
- * a row, or else in the widest table; classes are in the first output that can hold them; and
- * anything else is in the first output. */
-static void guess_output(result_output *self, bool wants_boxes, bool wants_classes)
-{
-    const acl_graph *graph = self->graph;
-    const char *scores = flag(self->filling, "scores");
-    int64_t best = 0;
-    for (size_t i = 0; i < graph->outputs.count; i++) {
-        const acl_presentation *said = &graph->outputs.items[i].presentation;
-        int64_t width =
-            wants_boxes ? width_of(self, i) : wants_classes && may_hold_classes(self, i);
-        int64_t likelihood = said->spec || said->labels || said->softmax ? INT64_MAX
-                             : width == 4                                ? INT64_MAX - 1
-                                                                         : width;
-        if (likelihood > best && !(scores && strcmp(scores, graph->outputs.items[i].name) == 0)) {
-            best = likelihood;
-            self->index = i;
-        }
-    }
-}
-
-static acl_result_spec *own_spec(const result_output *self)
-{
-    acl_result_spec *spec = acl_duplicate(self->graph->arena, shown(self)->spec, 1, sizeof *spec);
-    shown(self)->spec = spec;
-    return spec;
-}
-
-static void name_output(const result_output *self, acl_key key, size_t output)
-{
-    acl_result_spec *spec = own_spec(self);
-    if (!spec->keys[key].given && output < self->graph->outputs.count)
-        spec->keys[key] = (acl_key_value){true, spec->where, output};
-}
-
-static bool has_boxes(const result_output *self)
-{
-    return shown(self)->spec && shown(self)->spec->kind == ACL_OUTPUT_BOXES;
-}
-
-/* A model that ends in `detection_postprocess` has decoded and thinned its boxes itself. Where a
- * box takes several rows, the count is not of rows; those left over are empty, and so drop out. */
-static bool adopt_postprocessing(const result_output *self, const char *origin)
-{
-    name_output(self, ACL_KEY_CLASSES, postprocessed(self->graph, 1));
-    name_output(self, ACL_KEY_SCORES, postprocessed(self->graph, 2));
-    const acl_node *node = origin_of(self->graph, self->index)->producer;
-    if (acl_node_int(node, "classes_per_detection") == 1)
-        name_output(self, ACL_KEY_COUNT, postprocessed(self->graph, 3));
-    return amend(self, origin,
-                 "boxes: {decode: corners, order: yx, units: normalized, background: ~, iou: 1}");
-}
-
-/* Of two outputs, the one that does not hold the boxes holds their scores, but for YOLO. */
-static void guess_scores(const result_output *self)
-{
-    size_t coding = acl_key_choice(shown(self)->spec, ACL_KEY_DECODE, ACL_BOXES_CORNERS);
-    bool are_apart = width_of(self, self->index) == 4 || coding >= ACL_BOXES_SSD;
-    bool is_yolo = coding >= ACL_BOXES_YOLOV5 && coding <= ACL_BOXES_YOLOX;
-    if (self->graph->outputs.count == 2 && are_apart && !is_yolo)
-        name_output(self, ACL_KEY_SCORES, 1 - self->index);
 }
 
 /* ---- Applying the flags --------------------------------------------------------------------- */
@@ -206,12 +45,12 @@ static void guess_scores(const result_output *self)
 static const char *wanted_kind(const import_filling *filling)
 {
     const import_preset *preset = filling->preset;
-    const char *decode = flag(filling, "decode");
+    const char *decode = import_result_flag(filling, "decode");
     if (filling->flags->kind)
         return filling->flags->kind;
     if (decode && (strcmp(decode, "indices") == 0 || strcmp(decode, "scores") == 0))
         return "mask";
-    if (decode || flag(filling, "scores") || flag(filling, "iou"))
+    if (decode || import_result_flag(filling, "scores") || import_result_flag(filling, "iou"))
         return "boxes";
     if (!preset)
         return NULL;
@@ -220,28 +59,29 @@ static const char *wanted_kind(const import_filling *filling)
                           : "classes";
 }
 
-static bool is_kind(const result_output *self, const char *kind)
+static bool is_kind(const import_output *self, const char *kind)
 {
-    const acl_result_spec *spec = shown(self)->spec;
+    const acl_result_spec *spec = import_shown(self)->spec;
     return strcmp(spec ? acl_result_word(spec->kind) : "classes", kind) == 0;
 }
 
-static bool amend_result(const result_output *self, const char *origin, const char *name,
+static bool amend_result(const import_output *self, const char *origin, const char *name,
                          const char *value)
 {
     acl_arena *arena = self->graph->arena;
-    if (!shown(self)->spec)
+    if (!import_shown(self)->spec)
         return misuse(self->filling, acl_format(arena,
                                                 "%s is for boxes, a mask or a picture; say which "
                                                 "with --kind, --decode or --preset",
                                                 origin));
-    const char *keys = acl_format(arena, "%s: {%s}", acl_result_word(shown(self)->spec->kind),
-                                  import_key_text(arena, name, value));
+    const char *keys =
+        acl_format(arena, "%s: {%s}", acl_result_word(import_shown(self)->spec->kind),
+                   import_key_text(arena, name, value));
     self->filling->misused |= !amend(self, origin, keys);
     return !self->filling->misused;
 }
 
-static bool apply_flags(const result_output *self)
+static bool apply_flags(const import_output *self)
 {
     const import_ends *flags = self->filling->flags;
     acl_arena *arena = self->graph->arena;
@@ -256,22 +96,22 @@ static bool apply_flags(const result_output *self)
                                  acl_copy_string(arena, pair, (size_t)(equals - pair)), equals + 1)
                   : misuse(self->filling, "--with takes KEY=VALUE, as in --with strides=8,16");
     }
-    if (flags->softmax && shown(self)->spec)
+    if (flags->softmax && import_shown(self)->spec)
         return misuse(self->filling, "--softmax is for a classifier; for the scores of boxes, "
                                      "say --with activation=softmax");
-    shown(self)->softmax |= flags->softmax;
+    import_shown(self)->softmax |= flags->softmax;
     return ok;
 }
 
-static bool read_labels(const result_output *self, const char *path)
+static bool read_labels(const import_output *self, const char *path)
 {
     acl_graph *graph = self->graph;
     acl_bytes contents;
     ACL_PUSH(graph->arena, graph->files, path);
-    shown(self)->labels_where = (acl_location){
+    import_shown(self)->labels_where = (acl_location){
         acl_duplicate(graph->arena, &(acl_source){.name = path}, 1, sizeof(acl_source))};
     return acl_file_read(graph->arena, path, ACL_NOWHERE, &contents, self->filling->report) &&
-           acl_labels_read(graph->arena, path, contents, shown(self), self->filling->report);
+           acl_labels_read(graph->arena, path, contents, import_shown(self), self->filling->report);
 }
 
 static bool is_given_with(const import_ends *flags, const char *start)
@@ -283,48 +123,63 @@ static bool is_given_with(const import_ends *flags, const char *start)
 }
 
 /* This comes last, because it needs to know where the scores are. */
-static bool activate_logits(const result_output *self, const char *origin)
+static bool activate_logits(const import_output *self, const char *origin)
 {
     const import_filling *filling = self->filling;
-    size_t scores = has_boxes(self) ? acl_key_choice(shown(self)->spec, ACL_KEY_SCORES, self->index)
-                                    : self->index;
-    return !filling->preset->for_logits || holds_probabilities(self->graph, scores) ||
-           scores == postprocessed(self->graph, 2) ||
+    size_t scores = has_boxes(self)
+                        ? acl_key_choice(import_shown(self)->spec, ACL_KEY_SCORES, self->index)
+                        : self->index;
+    return !filling->preset->for_logits || import_holds_probabilities(self->graph, scores) ||
+           scores == import_postprocessed(self->graph, 2) ||
            is_given_with(filling->flags, "activation=") ||
            amend(self, origin, filling->preset->for_logits);
 }
 
-static bool declare(const result_output *self, const char *kind)
+/* A model that ends in `detection_postprocess` has decoded and thinned its boxes itself. Where a
+ * box takes several rows, the count is not of rows; those left over are empty, and so drop out. */
+static bool adopt_postprocessing(const import_output *self, const char *origin)
+{
+    import_name_output(self, ACL_KEY_CLASSES, import_postprocessed(self->graph, 1));
+    import_name_output(self, ACL_KEY_SCORES, import_postprocessed(self->graph, 2));
+    const acl_node *node = import_origin_of(self->graph, self->index)->producer;
+    if (acl_node_int(node, "classes_per_detection") == 1)
+        import_name_output(self, ACL_KEY_COUNT, import_postprocessed(self->graph, 3));
+    return amend(self, origin,
+                 "boxes: {decode: corners, order: yx, units: normalized, background: ~, iou: 1}");
+}
+
+static bool declare(const import_output *self, const char *kind)
 {
     const import_preset *preset = self->filling->preset;
     acl_arena *arena = self->graph->arena;
     const char *origin = preset ? acl_format(arena, "--preset %s", preset->name) : "--kind";
     bool is_new = preset || (kind && !is_kind(self, kind));
     if (is_new) {
-        shown(self)->spec = NULL;
-        shown(self)->softmax = false;
+        import_shown(self)->spec = NULL;
+        import_shown(self)->softmax = false;
     }
     if (preset && preset->output && strncmp(preset->output, kind, strlen(kind)) == 0 &&
         !amend(self, origin, preset->output))
         return false;
-    bool follows_preset = preset && is_kind(self, kind) && !preset->output == !shown(self)->spec;
+    bool follows_preset =
+        preset && is_kind(self, kind) && !preset->output == !import_shown(self)->spec;
     if (kind && !is_kind(self, kind) && !amend(self, "--kind", acl_format(arena, "%s: true", kind)))
         return false;
-    if (is_new && has_boxes(self) && self->index == postprocessed(self->graph, 0) &&
+    if (is_new && has_boxes(self) && self->index == import_postprocessed(self->graph, 0) &&
         !adopt_postprocessing(self, origin))
         return false;
     if (!apply_flags(self))
         return false;
     if (is_new && has_boxes(self))
-        guess_scores(self);
+        import_guess_scores(self);
     return !follows_preset || activate_logits(self, origin);
 }
 
 /* ---- What validation lets pass -------------------------------------------------------------- */
 
-static bool check_classes(const result_output *self)
+static bool check_classes(const import_output *self)
 {
-    if (self->index >= self->graph->outputs.count || may_hold_classes(self, self->index))
+    if (self->index >= self->graph->outputs.count || import_may_hold_classes(self, self->index))
         return true;
     return acl_report_error(
         self->filling->report, (acl_location){.source = self->graph->source},
@@ -332,11 +187,11 @@ static bool check_classes(const result_output *self)
         "does; choose another --preset or --kind, or another output with "
         "--from, or give the preprocessing alone with --range, --mean and --std",
         self->graph->outputs.items[self->index].name,
-        acl_desc_phrase(desc_of(self, self->index)).text);
+        acl_desc_phrase(import_desc_of(self, self->index)).text);
 }
 
 /* It is no error: a YOLOX model that decodes its own boxes gives them as YOLOv5 does. */
-static void warn_of_yolox(const result_output *self)
+static void warn_of_yolox(const import_output *self)
 {
     const acl_decoder *decoder = self->checked->outputs.items[self->index].presentation.decoder;
     if (decoder && decoder->coding == ACL_BOXES_YOLOV5 &&
@@ -350,18 +205,18 @@ bool import_fill_output(import_filling *filling)
 {
     const import_ends *flags = filling->flags;
     const char *kind = wanted_kind(filling);
-    if (!kind && !flags->from && !flags->labels && !flags->softmax && !flag(filling, NULL) &&
-        flags->with.count == 0)
+    if (!kind && !flags->from && !flags->labels && !flags->softmax &&
+        !import_result_flag(filling, NULL) && flags->with.count == 0)
         return true;
-    result_output self = {filling, filling->graph};
+    import_output self = {filling, filling->graph};
     self.sizes = import_guess_extents(self.graph->arena, self.graph,
                                       &(acl_validation){.bindings = &self.sizes});
     bool was_valid = acl_report_errors(check(&self)) == 0;
     bool wants_boxes = kind && strcmp(kind, "boxes") == 0;
     bool wants_classes = kind ? strcmp(kind, "classes") == 0 : flags->softmax;
     if (!flags->from)
-        guess_output(&self, wants_boxes, wants_classes);
-    if ((flags->from && !find_named(&self, flags->from)) || !declare(&self, kind) ||
+        import_guess_output(&self, wants_boxes, wants_classes);
+    if ((flags->from && !import_find_named(&self, flags->from)) || !declare(&self, kind) ||
         (flags->labels && !read_labels(&self, flags->labels)))
         return false;
 

@@ -7,6 +7,7 @@
 
 #include <stdlib.h>
 
+#include "base/own_report.h"
 #include "tools/tune/progress.h"
 #include "tools/tune/sample.h"
 
@@ -196,18 +197,10 @@ static bool enter_rivals(contest *self)
     return true;
 }
 
-static void destroy_report(void *report)
-{
-    acl_report_destroy(report);
-}
-
 bool tune_challenge(const tune_job *job, tune_step *step, double until_ms)
 {
     contest self = open_contest(job, step);
-    acl_report *faults = acl_report_create();
-    if (!faults)
-        acl_out_of_memory();
-    acl_arena_defer(self.workshop.arena, destroy_report, faults);
+    acl_report *faults = acl_report_in(self.workshop.arena);
 
     self.answer = tune_answer_for(&self.workshop, self.sample);
     const bool ready = self.answer && enter_rivals(&self);

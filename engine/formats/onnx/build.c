@@ -5,15 +5,6 @@
 #include "formats/onnx/reader.h"
 #include "ops/registry.h"
 
-static char *in_lower_case(acl_arena *arena, const char *text)
-{
-    char *lower = acl_format(arena, "%s", text);
-    for (char *c = lower; *c; c++)
-        if (*c >= 'A' && *c <= 'Z')
-            *c = (char)(*c - 'A' + 'a');
-    return lower;
-}
-
 /* "layer1.0.conv1", if the second input is "layer1.0.conv1.weight"; or else nothing. */
 static const char *name_from_weight(const acl_onnx_call *call)
 {
@@ -33,14 +24,14 @@ static const char *name_from_node(const acl_onnx_call *call)
     const char *written = call->source->name;
     if (strncmp(written, "node_", strlen("node_")) == 0)
         written += strlen("node_");
-    char *path = in_lower_case(arena, written);
+    char *path = acl_name_in_lower_case(arena, written);
     char *last = strrchr(path, '/');
     if (last && last != path) {
         const acl_op *op = call->node ? call->node->op : NULL;
         bool has_weights = op && acl_op_operand_count(op) > 1 && op->operands[1].flags & ACL_WEIGHT;
         *last = '\0';
         const char *module = strrchr(path, '/') ? strrchr(path, '/') : path;
-        if (!has_weights && !strstr(module, in_lower_case(arena, call->source->op_type)))
+        if (!has_weights && !strstr(module, acl_name_in_lower_case(arena, call->source->op_type)))
             *last = '/';
     }
     return acl_name_from_path(arena, path);
@@ -82,10 +73,7 @@ static void append(acl_onnx_call *call)
     node->broken = call->refused;
     while (node->inputs.count > 0 && !node->inputs.items[node->inputs.count - 1].value)
         node->inputs.count--;
-    if (call->scope->branch)
-        ACL_PUSH(call->reader->arena, call->scope->branch->nodes, node);
-    else
-        acl_graph_append(call->reader->graph, node);
+    acl_import_append(call->reader->graph, call->scope->branch, node);
     call->node = NULL;
 }
 
@@ -132,14 +120,6 @@ acl_onnx_item *acl_onnx_binary_step(acl_onnx_call *call, const char *op, acl_onn
     acl_onnx_add_operand(call, a);
     acl_onnx_add_operand(call, b);
     return acl_onnx_end_step(call);
-}
-
-void acl_onnx_set_out(acl_node *node, const acl_desc *encoding)
-{
-    acl_declaration out = {.where = node->where,
-                           .has_type = true,
-                           .desc = {.type = encoding->type, .quant = encoding->quant}};
-    node->out = acl_duplicate(node->arena, &out, 1, sizeof out);
 }
 
 void acl_onnx_then(acl_onnx_call *call, const char *op)

@@ -30,7 +30,7 @@ static void set_twin(acl_onnx_folder *folder, acl_value *value, acl_value *twin,
         acl_onnx_emit(folder, is_real ? &acl_op_dequantize : &acl_op_reinterpret, twin);
     acl_type type = is_real ? real_type : acl_onnx_encoding(folder, twin)->type;
     if (type != ACL_F32)
-        acl_onnx_set_out(node, &(acl_desc){.type = type});
+        acl_import_out(node, &(acl_desc){.type = type});
     ACL_PUSH(node->arena, node->outputs, value);
 }
 

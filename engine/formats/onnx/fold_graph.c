@@ -86,7 +86,7 @@ acl_value *acl_onnx_new_result(acl_onnx_folder *folder, acl_node *node, const ac
 acl_value *acl_onnx_encoded_result(acl_onnx_folder *folder, acl_node *node,
                                    const acl_desc *encoding, const acl_value *namesake)
 {
-    acl_onnx_set_out(node, encoding);
+    acl_import_out(node, encoding);
     return acl_onnx_new_result(folder, node, encoding, namesake);
 }
 

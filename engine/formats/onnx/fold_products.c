@@ -124,7 +124,7 @@ bool acl_onnx_fold_product(acl_onnx_folder *folder, const acl_node *node)
          acl_onnx_encoding(folder, product.weight)->type == ACL_U8))
         return false;
     acl_node *dequantising = emit_product(folder, value, product.bias);
-    acl_onnx_set_out(dequantising, &(acl_desc){.type = product.real_type});
+    acl_import_out(dequantising, &(acl_desc){.type = product.real_type});
     ACL_PUSH(dequantising->arena, dequantising->outputs, value);
     return true;
 }

@@ -22,7 +22,7 @@ static void read_output_type(acl_onnx_call *call)
 {
     int64_t type = acl_onnx_take_int(call, "output_dtype", 0);
     if (acl_onnx_type(type))
-        acl_onnx_set_out(call->node, &(acl_desc){.type = acl_onnx_type(type)->type});
+        acl_import_out(call->node, &(acl_desc){.type = acl_onnx_type(type)->type});
     else if (type != 0)
         acl_onnx_refuse(call, "the engine lacks the type %s", acl_onnx_type_phrase(type).text);
 }

@@ -72,10 +72,7 @@ acl_tflite_tensor *acl_tflite_with_from(acl_tflite_call *call, acl_tflite_tensor
 
 acl_tflite_tensor *acl_tflite_with_encoding(acl_tflite_tensor *result, const acl_desc *encoding)
 {
-    acl_node *node = result->node;
-    acl_declaration out = {.where = node->where, .has_type = true, .desc.type = encoding->type};
-    out.desc.quant = encoding->quant;
-    node->out = acl_duplicate(node->arena, &out, 1, sizeof out);
+    acl_import_out(result->node, encoding);
     return result;
 }
 
@@ -121,10 +118,7 @@ acl_tflite_tensor **acl_tflite_results(acl_tflite_call *call, acl_tflite_tensor 
         results[i]->varies = first->varies;
         results[i]->value = acl_node_add_result(reader->graph, node, name);
     }
-    if (call->scope->branch)
-        ACL_PUSH(reader->arena, call->scope->branch->nodes, node);
-    else
-        acl_graph_append(reader->graph, node);
+    acl_import_append(reader->graph, call->scope->branch, node);
     return results;
 }
 

@@ -70,10 +70,7 @@ static const char *choose_name(acl_tflite_call *call)
     if (last && call->row->manner == ACL_TFLITE_PRODUCT && last != strchr(path, '/'))
         *last = '\0';
     const char *wish = acl_name_from_path(arena, path);
-    char *name = acl_format(arena, "%s", *wish ? wish : call->row->name);
-    for (char *c = name; *c; c++)
-        if (*c >= 'A' && *c <= 'Z')
-            *c = (char)(*c - 'A' + 'a');
+    const char *name = acl_name_in_lower_case(arena, *wish ? wish : call->row->name);
     return acl_names_take(arena, &call->reader->names, name);
 }
 

@@ -211,13 +211,12 @@ static void read_main(acl_tflite_reader *reader)
 acl_graph *acl_tflite_read(acl_arena *arena, const char *path, acl_bytes contents,
                            acl_report *report)
 {
-    acl_source *source = ACL_NEW(arena, acl_source);
-    source->name = acl_format(arena, "%s", path ? path : "<memory>");
+    acl_graph *graph = acl_import_graph(arena, path);
     acl_tflite_reader reader = {
         .arena = arena,
         .report = report,
-        .graph = acl_graph_create(arena, source),
-        .where = {.source = source},
+        .graph = graph,
+        .where = {.source = graph->source},
     };
     acl_flat_table model = acl_flat_open(&reader.file, contents);
     int32_t version = acl_flat_int(model, MODEL_VERSION, 0);

@@ -5,6 +5,7 @@
 
 #include <string.h>
 
+#include "base/own_report.h"
 #include "formats/yaml/writer.h"
 #include "vision/results/keys.h"
 
@@ -201,19 +202,11 @@ static void draft_nodes(const drafter *self, const acl_node_list *nodes, const a
     }
 }
 
-static void destroy_report(void *report)
-{
-    acl_report_destroy(report);
-}
-
 void acl_yaml_draft_graph(acl_yaml_writer *writer, const acl_graph *checked)
 {
     const acl_graph *graph = writer->graph;
     drafter self = {writer, acl_graph_create(writer->arena, graph->source)};
-    self.ignored = acl_report_create();
-    if (!self.ignored)
-        acl_out_of_memory();
-    acl_arena_defer(writer->arena, destroy_report, self.ignored);
+    self.ignored = acl_report_in(writer->arena);
     for (size_t i = 0; checked && i < checked->nodes.count; i++) {
         acl_node *node = checked->nodes.items[i];
         if (node->outputs.count > 0 && node->outputs.items[0]->known)

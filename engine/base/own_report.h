@@ -1,0 +1,11 @@
+/* A report that an arena owns, for trying something whose faults may go untold. */
+
+#ifndef ACL_BASE_OWN_REPORT_H
+#define ACL_BASE_OWN_REPORT_H
+
+#include "base/arena.h"
+#include "base/report.h"
+
+acl_report *acl_report_in(acl_arena *arena);
+
+#endif
