@@ -95,3 +95,26 @@ Test(paths, a_pipe_a_device_or_a_loop_is_never_opened)
         EXPECT_HOLDS(outcome->err, "net.yaml:6:15: error: ");
     }
 }
+
+Test(paths, every_tool_refuses_and_can_allow)
+{
+    write_model("model/net.yaml", "door/weights", "labels");
+    const char *const commands[][5] = {
+        {"tools/acl-run", "--bench", "1", "--backend", "cpu"},
+        {"tools/acl-import", "-o", "imported.yaml", "--kind", "classes"},
+        {"tools/acl-quantize", "-o", "half.yaml", "--type", "f16"},
+    };
+    for (size_t i = 0; i < sizeof commands / sizeof *commands; i++) {
+        const char *const *words = commands[i];
+        EXPECT_FAILURE(RUN_TOOL(words[0], "model/net.yaml", words[1], words[2], words[3], words[4]),
+                       1, "outside the model's folder");
+        expect_accepted(RUN_TOOL(words[0], "model/net.yaml", words[1], words[2], words[3], words[4],
+                                 "--allow-folder", "absent", "--allow-folder", "model-other"));
+    }
+    expect_accepted(ACL_CHECK("--strict", "imported.yaml", "half.yaml"));
+    EXPECT_FAILURE(RUN_TOOL("tools/acl-tune", "model/net.yaml"), 1, "outside the model's folder");
+    /* Once it has its model, acl-tune stops at the device. */
+    const tool_outcome *tuned = RUN_TOOL("tools/acl-tune", "model/net.yaml", "--allow-folder",
+                                         "model-other", "--device", "no such device");
+    cr_expect(tuned->status == 1 && !strstr(tuned->err, "outside"), "%s", tuned->err);
+}

@@ -47,6 +47,7 @@ static bool parse_flags(int argc, char **argv, run_flags *flags, cli_words *oper
          .flag = &flags->eval},
         cli_dim_option(engine),
         cli_weights_option(engine),
+        cli_allow_folder_option(&engine->allowed_folders),
         {"random-weights", NULL, "make up the weights, to time a graph that has none",
          .flag = &engine->random_weights},
         cli_backend_option(engine),
@@ -174,7 +175,6 @@ int main(int argc, char **argv)
     if (parse_flags(argc, argv, &flags, &operands, &status))
         status = flags.list_devices ? run_list_devices(flags.json) : run(&flags);
     free(operands.items);
-    free(flags.engine.dims.items);
-    free(flags.engine.dumps.items);
+    cli_engine_flags_free(&flags.engine);
     return cli_finish(status);
 }

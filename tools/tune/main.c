@@ -46,6 +46,7 @@ static bool parse_flags(int argc, char **argv, request *self, cli_status *status
         cli_precision_option(engine),
         cli_dim_option(engine),
         cli_weights_option(engine),
+        cli_allow_folder_option(&engine->allowed_folders),
         {"random-weights", NULL, "make up the weights, to tune a graph that has none",
          .flag = &engine->random_weights},
     };
@@ -136,7 +137,7 @@ int main(int argc, char **argv)
         status = (cli_status)tune_gemm(argc - 1, argv + 1);
     else if (parse_flags(argc, argv, &self, &status))
         status = run(&self);
-    free(self.engine.dims.items);
+    cli_engine_flags_free(&self.engine);
     const int code = cli_finish(status);
     return tune_signal() ? KILLED_BY + tune_signal() : code;
 }
