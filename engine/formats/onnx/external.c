@@ -25,6 +25,7 @@ static bool open_data_file(acl_onnx_reader *reader, const char *location, acl_by
     ACL_PUSH(arena, reader->graph->files, file.path);
     if (!acl_file_read(arena, file.path, reader->where, contents, reader->report))
         return false;
+    reader->file_bytes += contents->size;
     if (!contents->data)
         contents->data = (const unsigned char *)"";
     /* The file has no header, so a pointer that is long enough would pass for the numbers. */

@@ -72,6 +72,7 @@ typedef struct acl_onnx_function {
     acl_onnx_strings parameters; /* its attributes that have no default */
     acl_onnx_attributes defaults;
     acl_map opsets;
+    size_t size; /* in the file */
 } acl_onnx_function;
 
 typedef struct acl_onnx_model {
@@ -80,7 +81,8 @@ typedef struct acl_onnx_model {
     acl_map functions; /* by acl_onnx_function_key() */
 } acl_onnx_model;
 
-/* It keeps pointers into `contents`. */
+/* It keeps pointers into `contents`. What it accepts is within the limits, with functions inlined.
+ */
 bool acl_onnx_parse(acl_arena *arena, acl_bytes contents, acl_location where, acl_onnx_model *model,
                     acl_report *report);
 const char *acl_onnx_function_key(acl_arena *arena, const char *domain, const char *name,

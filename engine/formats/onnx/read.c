@@ -163,6 +163,7 @@ acl_graph *acl_onnx_read(acl_arena *arena, const acl_model_folder *folder, acl_b
         .graph = acl_graph_create(arena, source),
         .where = {.source = source},
         .folder = folder,
+        .file_bytes = contents.size,
     };
     size_t errors_before = acl_report_errors(report);
     if (!acl_onnx_parse(arena, contents, reader.where, &reader.model, report))

@@ -18,10 +18,11 @@ typedef struct acl_onnx_reader {
     const acl_model_folder *folder; /* NULL for a model in memory */
     acl_onnx_model model;
     acl_names names;
-    acl_map data_files; /* from a location to its acl_bytes, with no data if it was refused */
-    size_t nodes_read;
-    bool stopped;    /* at a limit */
-    bool has_scales; /* there is a quantize or a dequantize to fold */
+    acl_map data_files;     /* from a location to its acl_bytes, with no data if it was refused */
+    uint64_t file_bytes;    /* of the model, and of the data files that are open */
+    uint64_t decoded_bytes; /* of the constants that were read from them */
+    bool stopped;           /* at a limit */
+    bool has_scales;        /* there is a quantize or a dequantize to fold */
 } acl_onnx_reader;
 
 /* What an ONNX name stands for. A constant is decoded when it is first looked at, and joins the
@@ -40,7 +41,6 @@ typedef struct acl_onnx_scope {
     const struct acl_onnx_scope *parent; /* of a branch */
     const acl_onnx_graph *graph;
     acl_branch *branch; /* where nodes go, unless it is to the graph itself */
-    int depth;
     const acl_map *opsets;
     acl_map arguments; /* the attributes of the function's call */
     acl_map items;

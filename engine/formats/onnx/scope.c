@@ -107,7 +107,6 @@ static void inline_function(acl_onnx_call *call, const acl_onnx_function *functi
     acl_onnx_scope body = {
         .graph = graph,
         .branch = call->scope->branch,
-        .depth = call->scope->depth + 1,
         .opsets = &function->opsets,
     };
     for (size_t i = 0; i < function->parameters.count; i++)
@@ -149,7 +148,6 @@ static void read_branch(acl_onnx_call *call, const char *theirs, const char *key
         .parent = call->scope,
         .graph = graph,
         .branch = branch,
-        .depth = call->scope->depth + 1,
         .opsets = call->scope->opsets,
         .arguments = call->scope->arguments,
     };
@@ -201,27 +199,8 @@ static void read_node(acl_onnx_reader *reader, acl_onnx_scope *scope, const acl_
     }
 }
 
-static void stop(acl_onnx_reader *reader, const char *what, int limit)
-{
-    if (!reader->stopped)
-        acl_report_error(reader->report, reader->where, "the model is over the limit of %d %s",
-                         limit, what);
-    reader->stopped = true;
-}
-
 void acl_onnx_read_nodes(acl_onnx_reader *reader, acl_onnx_scope *scope)
 {
-    if (scope->depth > ACL_ONNX_MAX_DEPTH)
-        stop(reader, "functions and branches within one another; a function may not call itself",
-             ACL_ONNX_MAX_DEPTH);
-    for (size_t i = 0; i < scope->graph->nodes.count && !reader->stopped; i++) {
-        const acl_onnx_node *node = scope->graph->nodes.items[i];
-        /* A node with very many parts counts as several, or a function could multiply those. */
-        size_t parts = node->inputs.count + node->outputs.count + node->attributes.count;
-        reader->nodes_read += 1 + parts / 16;
-        if (reader->nodes_read > ACL_MAX_NODES)
-            stop(reader, "nodes, once its functions are inlined", ACL_MAX_NODES);
-        else
-            read_node(reader, scope, node);
-    }
+    for (size_t i = 0; i < scope->graph->nodes.count && !reader->stopped; i++)
+        read_node(reader, scope, scope->graph->nodes.items[i]);
 }

@@ -139,10 +139,26 @@ static bool stays_in_place(const acl_desc *desc, const acl_stored_type *stored)
            desc->rank > 1 && acl_desc_count(desc) >= LEAST_ELEMENTS;
 }
 
+/* A function's constant is decoded for each call, and external tensors may share their bytes. */
+static bool may_decode(acl_onnx_reader *reader, const acl_desc *desc)
+{
+    enum { MOST_TIMES = 16, SPARE_MB = 64 };
+    reader->decoded_bytes += (uint64_t)acl_desc_bytes(desc);
+    if (reader->decoded_bytes <= MOST_TIMES * reader->file_bytes + (SPARE_MB << 20))
+        return true;
+    reader->stopped = true;
+    return acl_report_error(reader->report, reader->where,
+                            "the model's constants are over the limit of %d times the size of its "
+                            "files, and %d MB more; store each once, as an initialiser",
+                            MOST_TIMES, SPARE_MB);
+}
+
 static bool decode(acl_onnx_reader *reader, acl_onnx_item *item)
 {
     const acl_onnx_tensor *tensor = item->tensor;
     const acl_stored_type *stored = acl_onnx_type(tensor->type);
+    if (reader->stopped)
+        return false;
     if (item->widens)
         stored = acl_onnx_type(tensor->type == INT4 ? INT8 : UINT8);
     if (tensor->sparse)
@@ -170,7 +186,7 @@ static bool decode(acl_onnx_reader *reader, acl_onnx_item *item)
             ACL_MAX_TENSOR_BYTES);
 
     const unsigned char *bytes = find_bytes(reader, item, stored);
-    if (!bytes)
+    if (!bytes || !may_decode(reader, &item->desc))
         return false;
     size_t count = (size_t)acl_desc_count(&item->desc);
     if (item->widens)

@@ -1,4 +1,4 @@
-/* The limits of the graph format, as docs/format.md states them. */
+/* The limits of the graph format, as docs/limits.md states them. */
 
 #ifndef ACL_FORMATS_YAML_BOUNDS_H
 #define ACL_FORMATS_YAML_BOUNDS_H

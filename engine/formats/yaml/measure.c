@@ -7,6 +7,8 @@
 /* What a node costs beyond its items, and how many bytes of text cost as much as an item. */
 #define ENTRY_WORK 4
 #define BYTES_PER_ITEM 16
+/* What it costs to walk a node of a block here, which a repeat does only once. */
+#define WALK_WORK 32
 
 typedef enum excess { NONE, WORK, NESTING, NODES, BLOCK_DEPTH } excess;
 
@@ -45,6 +47,8 @@ static excess weigh_body(tally *t, const acl_yaml_scope *inner, int64_t times)
     if (inner->depth > ACL_YAML_MAX_BLOCK_DEPTH)
         return BLOCK_DEPTH;
     excess found = spend(t, (int64_t)block->parameter_count, times);
+    if (!found)
+        found = spend(t, WALK_WORK * (int64_t)inner->nodes->count, 1);
     if (!found && block->constants)
         found = weigh(t, (acl_yaml_ref){block->constants, inner}, times, 0);
     if (!found && block->outputs)

@@ -68,14 +68,18 @@ static const char *keep_anchor(builder *b, const yaml_char_t *anchor)
     return anchor ? keep_text(b, anchor, strlen((const char *)anchor)) : NULL;
 }
 
-static bool count_items(builder *b, const acl_yaml_item *item, size_t count)
+static bool refuse_items(acl_report *report, acl_location where)
 {
-    b->items += count;
-    return b->items <= ACL_YAML_MAX_ITEMS ||
-           acl_report_error(b->report, where(b, item),
+    return acl_report_error(report, where,
                             "the file is past the limit of %d keys and values; large tensors "
                             "belong in the weights file",
                             ACL_YAML_MAX_ITEMS);
+}
+
+static bool count_items(builder *b, const acl_yaml_item *item, size_t count)
+{
+    b->items += count;
+    return b->items <= ACL_YAML_MAX_ITEMS || refuse_items(b->report, where(b, item));
 }
 
 static void push(builder *b, acl_yaml_item item)
@@ -306,9 +310,23 @@ static bool check_no_tag_directive(const acl_source *source, acl_report *report)
     return true;
 }
 
+/* Parsing as far as the limit takes over a second, and each of these marks stands for about one
+ * item. */
+static bool check_punctuation(const acl_source *source, acl_report *report)
+{
+    size_t marks = 0;
+    for (size_t i = 0; i < source->size; i++) {
+        const char c = source->text[i];
+        marks += c == ',' || c == ':' || c == '[' || c == '{' || c == '\n';
+        if (marks > ACL_YAML_MAX_ITEMS)
+            return refuse_items(report, acl_yaml_locate(source, i));
+    }
+    return true;
+}
+
 acl_yaml_item *acl_yaml_parse(acl_arena *arena, const acl_source *source, acl_report *report)
 {
-    if (!check_no_tag_directive(source, report))
+    if (!check_no_tag_directive(source, report) || !check_punctuation(source, report))
         return NULL;
     builder *b = ACL_NEW(arena, builder);
     b->arena = arena;
