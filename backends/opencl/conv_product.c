@@ -41,7 +41,7 @@ acl_cl_launch *acl_cl_add_packing(acl_cl_recipe *recipe, const char *sources, co
     const acl_cl_conv_tiling tiling = acl_cl_conv_tiling_of(recipe->configuration);
     const int64_t count = acl_cl_packed_terms(product, tiling) * product->groups *
                           acl_cl_packed_filters(product, tiling);
-    const size_t bytes = (size_t)ACL_MAX(count, 1) * acl_type_size(product->type);
+    const int64_t bytes = ACL_MAX(count, 1) * (int64_t)acl_type_size(product->type);
 
     acl_cl_launch *launch = acl_cl_add_launch(recipe, sources, kernel, weights->desc.type);
     launch->is_set_up = acl_value_is_constant(weights);
@@ -216,8 +216,8 @@ static void add_tiled(acl_cl_recipe *recipe, const acl_cl_product *product,
     const int64_t down = acl_divide_up(acl_cl_product_rows(product), tiling.m);
     acl_cl_buffer partial = {ACL_CL_ABSENT};
     if (acl_cl_product_is_reduced(product, tiling))
-        partial = acl_cl_scratch(recipe, (size_t)(tiling.split * quads_of_result(product)) * 4 *
-                                             sizeof(float));
+        partial =
+            acl_cl_scratch(recipe, tiling.split * quads_of_result(product) * 4 * sizeof(float));
 
     acl_cl_launch *launch = start_launch(recipe, "conv_tiled", product, tiling);
     acl_cl_roll_on_processors(recipe, launch);

@@ -71,7 +71,7 @@ static readable reshape(acl_cl_recipe *recipe, const acl_cl_gemm *gemm, bool is_
     const acl_cl_side side = is_rhs ? acl_cl_gemm_rhs(gemm) : acl_cl_gemm_lhs(gemm);
     const bool is_constant = is_rhs ? gemm->rhs_is_constant : gemm->lhs_is_constant;
     const acl_cl_reshaped steps = acl_cl_reshaped_of(side, blocking);
-    const size_t bytes = (size_t)steps.count * acl_type_size(gemm->type);
+    const int64_t bytes = steps.count * (int64_t)acl_type_size(gemm->type);
     const acl_cl_buffer buffer = is_constant          ? acl_cl_constant(recipe, NULL, bytes)
                                  : blocking.alignment ? acl_cl_private(recipe, bytes)
                                                       : acl_cl_scratch(recipe, bytes);
@@ -170,9 +170,9 @@ static void compose_tiled(acl_cl_recipe *recipe, const acl_cl_gemm *gemm,
     const int64_t part_depth = acl_round_up(acl_divide_up(depth, config->split), config->k0);
     const int64_t parts = acl_divide_up(depth, part_depth);
     const int64_t fours = gemm->batch.count * gemm->m * fours_in_row;
-    const acl_cl_buffer partial =
-        parts > 1 ? acl_cl_scratch(recipe, (size_t)(parts * fours) * 4 * sizeof(float))
-                  : (acl_cl_buffer){ACL_CL_ABSENT};
+    const acl_cl_buffer partial = parts > 1
+                                      ? acl_cl_scratch(recipe, parts * fours * 4 * sizeof(float))
+                                      : (acl_cl_buffer){ACL_CL_ABSENT};
 
     acl_cl_launch *launch = add_product(recipe, gemm, "gemm_tiled", "gemm_tiled");
     define_block(launch, config, rows_are_aligned(gemm, !reshapes));

@@ -93,7 +93,7 @@ static void compose_images(acl_cl_recipe *recipe, const acl_node *node)
         return;
     }
     const acl_cl_buffer totals =
-        acl_cl_scratch(recipe, (size_t)(window->batch * slices * window->channels) * sizeof(float));
+        acl_cl_scratch(recipe, window->batch * slices * window->channels * sizeof(float));
     add_image_pass(recipe, window, x, pixels, totals, slices);
     add_image_pass(recipe, window, totals, slices, y, 1);
 }

@@ -52,10 +52,17 @@ acl_cl_buffer acl_cl_result(const acl_node *node, size_t index)
     return (acl_cl_buffer){index < node->outputs.count ? ACL_CL_RESULT : ACL_CL_ABSENT, index};
 }
 
-acl_cl_buffer acl_cl_scratch(acl_cl_recipe *recipe, size_t bytes)
+/* In a 32-bit program, a size that would wrap becomes one that fits no device. */
+static size_t saturated(uint64_t bytes)
+{
+    return (size_t)ACL_MIN(bytes, SIZE_MAX);
+}
+
+acl_cl_buffer acl_cl_scratch(acl_cl_recipe *recipe, uint64_t bytes)
 {
     acl_cl_buffer buffer = {ACL_CL_SCRATCH, recipe->scratch_bytes};
-    recipe->scratch_bytes += (size_t)acl_round_up((int64_t)bytes, ACL_DEVICE_ALIGNMENT);
+    recipe->scratch_bytes = saturated(recipe->scratch_bytes +
+                                      (uint64_t)acl_round_up((int64_t)bytes, ACL_DEVICE_ALIGNMENT));
     return buffer;
 }
 
@@ -65,14 +72,14 @@ static acl_cl_buffer own(acl_cl_recipe *recipe, acl_cl_owned owned)
     return (acl_cl_buffer){ACL_CL_OWNED, recipe->owned.count - 1};
 }
 
-acl_cl_buffer acl_cl_constant(acl_cl_recipe *recipe, const void *data, size_t bytes)
+acl_cl_buffer acl_cl_constant(acl_cl_recipe *recipe, const void *data, uint64_t bytes)
 {
-    return own(recipe, (acl_cl_owned){bytes, data, true});
+    return own(recipe, (acl_cl_owned){saturated(bytes), data, true});
 }
 
-acl_cl_buffer acl_cl_private(acl_cl_recipe *recipe, size_t bytes)
+acl_cl_buffer acl_cl_private(acl_cl_recipe *recipe, uint64_t bytes)
 {
-    return own(recipe, (acl_cl_owned){bytes, NULL, false});
+    return own(recipe, (acl_cl_owned){saturated(bytes), NULL, false});
 }
 
 acl_cl_launch *acl_cl_add_launch(acl_cl_recipe *recipe, const char *sources, const char *kernel,

@@ -94,11 +94,11 @@ int acl_cl_option(const char *configuration, const char *key, int fallback);
 acl_cl_buffer acl_cl_operand(const acl_node *node, size_t index);
 acl_cl_buffer acl_cl_result(const acl_node *node, size_t index);
 /* For this node's launches alone, within one run. */
-acl_cl_buffer acl_cl_scratch(acl_cl_recipe *recipe, size_t bytes);
+acl_cl_buffer acl_cl_scratch(acl_cl_recipe *recipe, uint64_t bytes);
 /* With a copy of `data`; or if that is NULL, for set-up launches to fill. */
-acl_cl_buffer acl_cl_constant(acl_cl_recipe *recipe, const void *data, size_t bytes);
+acl_cl_buffer acl_cl_constant(acl_cl_recipe *recipe, const void *data, uint64_t bytes);
 /* Like scratch, but it can be an image, and it starts as zeros and lasts from run to run. */
-acl_cl_buffer acl_cl_private(acl_cl_recipe *recipe, size_t bytes);
+acl_cl_buffer acl_cl_private(acl_cl_recipe *recipe, uint64_t bytes);
 
 /* ---- Launches ---- */
 

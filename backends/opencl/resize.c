@@ -134,9 +134,8 @@ static void compose_blends(acl_cl_recipe *recipe, const acl_node *node)
             other = axes[next++];
             desc.shape[other] = params->axes[other].output;
         }
-        const acl_cl_buffer to = next == count
-                                     ? acl_cl_result(node, 0)
-                                     : acl_cl_scratch(recipe, (size_t)acl_desc_bytes(&desc));
+        const acl_cl_buffer to =
+            next == count ? acl_cl_result(node, 0) : acl_cl_scratch(recipe, acl_desc_bytes(&desc));
         add_blend(recipe, from, to, &desc, ACL_MIN(one, other), ACL_MAX(one, other));
         from = to;
     }

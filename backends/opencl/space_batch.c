@@ -39,7 +39,7 @@ static acl_cl_buffer padded(acl_cl_recipe *recipe, const acl_node *node)
         }
     }
     acl_cl_remap_step(&remap, inner_of(params), 1);
-    const acl_cl_buffer buffer = acl_cl_scratch(recipe, (size_t)acl_desc_bytes(result));
+    const acl_cl_buffer buffer = acl_cl_scratch(recipe, acl_desc_bytes(result));
     acl_cl_add_remap(recipe, &remap, buffer);
     return buffer;
 }

@@ -89,7 +89,7 @@ acl_cl_buffer acl_cl_rearranged(acl_cl_recipe *recipe, size_t operand,
                                 const acl_strided_params *copy)
 {
     const acl_value *value = acl_node_value(recipe->node, operand);
-    const size_t bytes = (size_t)acl_desc_bytes(&value->desc);
+    const int64_t bytes = acl_desc_bytes(&value->desc);
     const acl_cl_buffer from = acl_cl_operand(recipe->node, operand);
     if (bytes == 0)
         return from;

@@ -93,9 +93,9 @@ void acl_cl_compose_winograd(acl_cl_recipe *recipe, const acl_node *node)
     const acl_conv_params *params = node->params;
     const int tile = acl_cl_option(recipe->configuration, "tile", 2);
     acl_cl_product product = acl_cl_winograd_product(params, tile);
-    const size_t point_bytes = (size_t)product.groups * sizeof(float);
-    product.x = acl_cl_scratch(recipe, (size_t)product.x_steps.group * point_bytes);
-    product.y = acl_cl_scratch(recipe, (size_t)product.y_steps.group * point_bytes);
+    const int64_t point_bytes = product.groups * (int64_t)sizeof(float);
+    product.x = acl_cl_scratch(recipe, product.x_steps.group * point_bytes);
+    product.y = acl_cl_scratch(recipe, product.y_steps.group * point_bytes);
     add_weight_transform(recipe, &product, tile);
 
     acl_cl_launch *input = start_transform(recipe, &product, tile, true);

@@ -186,8 +186,9 @@ acl_tensor acl_tensor_of(const char *name, const acl_desc *desc, void *data)
     };
     memcpy(tensor.shape, desc->shape, (size_t)desc->rank * sizeof(int64_t));
     if (acl_desc_fits(desc)) {
-        tensor.count = (size_t)acl_desc_count(desc);
-        tensor.bytes = (size_t)acl_desc_bytes(desc);
+        /* A 32-bit program can check a graph that it cannot run. */
+        tensor.count = (size_t)ACL_MIN((uint64_t)acl_desc_count(desc), SIZE_MAX);
+        tensor.bytes = (size_t)ACL_MIN((uint64_t)acl_desc_bytes(desc), SIZE_MAX);
     }
     return tensor;
 }

@@ -13,6 +13,30 @@
 #include "passes/widen.h"
 #include "runtime/summary.h"
 
+/* What prepares and runs a graph counts in size_t and ptrdiff_t. A check allocates nothing, so it
+ * answers alike on every machine. */
+static bool is_addressable(const acl_planning *planning, int64_t bytes)
+{
+    return planning->validation.purpose != ACL_FOR_RUNNING || bytes <= PTRDIFF_MAX;
+}
+
+static bool values_are_addressable(const acl_graph *graph, const acl_planning *planning,
+                                   acl_report *report)
+{
+    for (size_t i = 0; i < graph->values.count; i++) {
+        const acl_value *value = graph->values.items[i];
+        int64_t bytes = (int64_t)acl_type_size(value->desc.type);
+        for (int axis = 0; axis < value->desc.rank; axis++)
+            bytes *= ACL_MAX(value->desc.shape[axis], 1); /* an empty tensor has strides too */
+        if (!is_addressable(planning, bytes))
+            return acl_report_failure(report, ACL_UNSUPPORTED, value->where,
+                                      "%s is over the limit of 2 GB for a 32-bit program; use "
+                                      "smaller extents, or a 64-bit build",
+                                      acl_value_phrase(value).text);
+    }
+    return true;
+}
+
 static const acl_graph *lower(acl_plan *plan, const acl_planning *planning, acl_report *report)
 {
     const acl_selection *selection = &planning->selection;
@@ -24,6 +48,8 @@ static const acl_graph *lower(acl_plan *plan, const acl_planning *planning, acl_
     acl_editor editor = acl_editor_open(plan->arena, plan->checked, dry, report);
     if (!on_reference)
         acl_widen(&editor, selection);
+    if (!values_are_addressable(editor.graph, planning, report))
+        return NULL;
     const bool simplifies = planning->simplify && !on_reference;
     if (simplifies)
         acl_simplify(&editor);
@@ -58,8 +84,16 @@ acl_plan *acl_plan_build(acl_arena *arena, const acl_graph *source, const acl_pl
     plan->checked = checked;
     if (acl_report_errors(report) == 0 && acl_graph_is_known(plan->checked))
         plan->graph = lower(plan, planning, report);
-    if (plan->graph) {
+    if (plan->graph)
         plan->memory = acl_plan_memory(arena, plan->graph);
+    if (!is_addressable(planning, plan->memory.host_bytes)) {
+        acl_report_failure(report, ACL_UNSUPPORTED, (acl_location){source->source},
+                           "the graph's values need %.0f bytes at once, over the limit of 2 GB for "
+                           "a 32-bit program; use smaller extents, or a 64-bit build",
+                           (double)plan->memory.host_bytes);
+        plan->graph = NULL;
+    }
+    if (plan->graph) {
         for (size_t i = 0; i < plan->graph->nodes.count; i++) {
             acl_node *node = plan->graph->nodes.items[i];
             if (!node->backend || acl_node_is_empty(node))

@@ -154,7 +154,7 @@ static bool is_in_words(const acl_node *node, const acl_cl_lowp *product, const 
 static acl_cl_buffer pack_a(acl_cl_recipe *recipe, const acl_cl_lowp *product, const layout *size)
 {
     const int64_t count = size->a_runs * size->words;
-    const acl_cl_buffer packed = acl_cl_scratch(recipe, (size_t)count * sizeof(uint32_t));
+    const acl_cl_buffer packed = acl_cl_scratch(recipe, count * sizeof(uint32_t));
     acl_cl_launch *launch = add_packing(recipe, size, "pack_rows", count);
     acl_cl_pass_buffer(launch, acl_cl_operand(recipe->node, ACL_LOWP_A));
     acl_cl_pass_buffer(launch, packed);
@@ -171,8 +171,7 @@ typedef struct packed_b {
 
 static acl_cl_buffer room_for(acl_cl_recipe *recipe, bool is_constant, int64_t bytes)
 {
-    return is_constant ? acl_cl_constant(recipe, NULL, (size_t)bytes)
-                       : acl_cl_scratch(recipe, (size_t)bytes);
+    return is_constant ? acl_cl_constant(recipe, NULL, bytes) : acl_cl_scratch(recipe, bytes);
 }
 
 /* Once, if b and its zero points are constant, and otherwise on each run. */

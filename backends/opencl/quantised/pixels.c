@@ -103,7 +103,7 @@ static void compose_resize(acl_cl_recipe *recipe, const acl_node *node)
         const bool is_last = next == ACL_CL_NO_AXIS;
         const acl_cl_buffer to =
             is_last ? acl_cl_result(node, 0)
-                    : acl_cl_scratch(recipe, (size_t)acl_desc_count(&made) * sizeof(float));
+                    : acl_cl_scratch(recipe, acl_desc_count(&made) * sizeof(float));
         acl_cl_launch *launch = add_launch(recipe, "blend_steps", from, to, &made,
                                            acl_desc_span(&made, columns + 1, made.rank));
         acl_cl_pass_divisor(launch, acl_desc_span(&made, rows + 1, columns));

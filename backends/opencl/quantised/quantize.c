@@ -102,7 +102,7 @@ static void compose_dynamic(acl_cl_recipe *recipe, const acl_node *node)
         const int64_t items = ACL_MAX(acl_divide_up(count, RANGE_SHARE), 1);
         is_last = items == 1;
         const acl_cl_buffer found =
-            is_last ? to.scales : acl_cl_scratch(recipe, (size_t)items * 2 * sizeof(float));
+            is_last ? to.scales : acl_cl_scratch(recipe, items * 2 * sizeof(float));
         acl_cl_launch *launch = add_launch(recipe, "find_range");
         acl_cl_pass_buffer(launch, searched);
         acl_cl_pass_int(launch, count);
