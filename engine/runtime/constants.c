@@ -12,6 +12,10 @@
  * system has cached it in those. So the files are forgotten after every read, however small. */
 enum { WINDOW_BYTES = 64 * 1024 };
 
+/* But forgetting takes time in proportion to the model, so a graph of very many steps does it only
+ * about so often for its small reads. */
+enum { MOST_FORGETTINGS = 512, LARGE_READ = 1024 * 1024 };
+
 /* Where a deferred constant is written. */
 typedef struct stage {
     acl_arena *arena;
@@ -31,6 +35,7 @@ struct acl_constants {
     acl_pool *pool;
     usage *usages; /* by the id of a value */
     stage spare;   /* its pages have been faulted in, which is most of the cost of a stage */
+    size_t reads;  /* since the files were last forgotten */
 };
 
 acl_constants *acl_constants_open(const acl_graph *graph, acl_arena *kept, acl_pool *pool)
@@ -54,6 +59,14 @@ acl_constants *acl_constants_open(const acl_graph *graph, acl_arena *kept, acl_p
 static uint64_t bytes_of(const acl_value *value)
 {
     return (uint64_t)acl_desc_bytes(&value->desc);
+}
+
+static void note_read(acl_constants *self, uint64_t bytes)
+{
+    if (bytes < LARGE_READ && ++self->reads <= self->graph->nodes.count / MOST_FORGETTINGS)
+        return;
+    acl_files_forget(self->graph->files_arena);
+    self->reads = 0;
 }
 
 static void set_spare(acl_constants *self, stage spare)
@@ -82,7 +95,7 @@ static void fetch(acl_constants *self, acl_value *value)
     const stage taken = self->usages[value->id].stage = take_stage(self, bytes_of(value));
     acl_write_deferred(value, self->pool, taken.data);
     value->data = taken.data;
-    acl_files_forget(self->graph->files_arena);
+    note_read(self, bytes_of(value));
 }
 
 void acl_constants_fetch(acl_constants *self, const acl_node *step)
@@ -115,19 +128,19 @@ static void keep_if_small(acl_constants *self, acl_value *value)
 
 void acl_constants_retire(acl_constants *self, const acl_node *step, const acl_kernel *kernel)
 {
-    bool has_read_files = false;
+    uint64_t read_bytes = 0;
     for (size_t i = 0; i < step->inputs.count; i++) {
         acl_value *value = acl_node_value(step, i);
         if (!value || !acl_value_is_constant(value) || !value->data)
             continue;
-        has_read_files |= !value->storage && !value->deferred;
+        read_bytes += value->storage || value->deferred ? 0 : bytes_of(value);
         if (i >= sizeof(unsigned) * CHAR_BIT || !(kernel->packed_operands >> i & 1))
             keep_if_small(self, value);
         else if (--self->usages[value->id].readers == 0)
             release(self, value);
     }
-    if (has_read_files)
-        acl_files_forget(self->graph->files_arena);
+    if (read_bytes > 0)
+        note_read(self, read_bytes);
 }
 
 uint64_t acl_constants_close(acl_constants *self)

@@ -2,19 +2,14 @@
 
 #include "runtime/memory.h"
 
-#include <string.h>
-
 #include "graph/backend.h"
 #include "graph/driver.h"
+#include "runtime/gaps.h"
 #include "runtime/sharing.h"
 
-typedef struct gap {
-    int64_t offset, bytes;
-} gap;
-
 typedef struct space {
-    int64_t alignment, bytes;
-    ACL_LIST(gap) gaps; /* by offset, and never adjacent */
+    int64_t alignment;
+    acl_gaps gaps;
 } space;
 
 /* Of a root. */
@@ -41,62 +36,19 @@ static int64_t size_in(const space *self, const acl_value *value)
     return acl_round_up(acl_desc_bytes(&value->desc), self->alignment);
 }
 
-static void remove_gap(space *self, size_t index)
+static int64_t take(const planner *self, space *side, const acl_value *value)
 {
-    gap *gaps = self->gaps.items;
-    memmove(&gaps[index], &gaps[index + 1], (--self->gaps.count - index) * sizeof *gaps);
-}
-
-/* From the smallest gap that is large enough; or else from the end, with the gap that lies there.
- */
-static int64_t take(space *self, const acl_value *value)
-{
-    int64_t bytes = size_in(self, value);
-    gap *gaps = self->gaps.items;
-    size_t count = self->gaps.count, best = count;
-    for (size_t i = 0; i < count; i++)
-        if (gaps[i].bytes >= bytes && (best == count || gaps[i].bytes < gaps[best].bytes))
-            best = i;
-    if (best < count) {
-        int64_t offset = gaps[best].offset;
-        gaps[best] = (gap){offset + bytes, gaps[best].bytes - bytes};
-        if (gaps[best].bytes == 0)
-            remove_gap(self, best);
-        return offset;
-    }
-    int64_t offset = self->bytes;
-    if (count > 0 && gaps[count - 1].offset + gaps[count - 1].bytes == offset)
-        offset = gaps[--self->gaps.count].offset;
-    self->bytes = offset + bytes;
-    return offset;
-}
-
-static void join_with_next(space *self, size_t index)
-{
-    gap *gaps = self->gaps.items;
-    if (index + 1 < self->gaps.count &&
-        gaps[index].offset + gaps[index].bytes == gaps[index + 1].offset) {
-        gaps[index].bytes += gaps[index + 1].bytes;
-        remove_gap(self, index + 1);
-    }
+    return acl_gaps_take(self->arena, &side->gaps, size_in(side, value));
 }
 
 static void give_back(planner *self, const acl_value *root)
 {
     space *side = space_of(self, root);
     tenancy *own = &self->roots[root->id];
-    gap freed = {own->offset, size_in(side, root)};
-    if (!own->is_live || freed.bytes == 0)
+    if (!own->is_live || size_in(side, root) == 0)
         return;
     own->is_live = false;
-    size_t at = side->gaps.count;
-    ACL_PUSH(self->arena, side->gaps, freed);
-    for (; at > 0 && side->gaps.items[at - 1].offset > freed.offset; at--)
-        side->gaps.items[at] = side->gaps.items[at - 1];
-    side->gaps.items[at] = freed;
-    join_with_next(side, at);
-    if (at > 0)
-        join_with_next(side, at - 1);
+    acl_gaps_give_back(self->arena, &side->gaps, own->offset, size_in(side, root));
 }
 
 static const acl_value *root_of(const planner *self, const acl_value *value)
@@ -149,7 +101,7 @@ static void play_node(planner *self, const acl_node *node)
         const acl_value *root = root_of(self, node->outputs.items[i]);
         tenancy *own = &self->roots[root->id];
         if (root->kind == ACL_RESULT && !own->is_live) {
-            own->offset = take(space_of(self, root), root);
+            own->offset = take(self, space_of(self, root), root);
             own->is_live = true;
         }
     }
@@ -172,14 +124,14 @@ static void place_outputs(planner *self, const acl_graph *graph)
         bool is_own = place->root->kind == ACL_RESULT && !claimed[place->root->id] &&
                       place->offset % ACL_ALIGNMENT == 0;
         claimed[place->root->id] = true;
-        self->memory.output_offsets[i] = is_own ? place->offset : take(&self->host, value);
+        self->memory.output_offsets[i] = is_own ? place->offset : take(self, &self->host, value);
     }
 }
 
 acl_memory acl_plan_memory(acl_arena *arena, const acl_graph *graph)
 {
     planner self = {
-        .arena = arena,
+        .arena = acl_arena_child(arena),
         .memory.places = acl_share_places(arena, graph),
         .memory.output_offsets = ACL_NEW_ARRAY(arena, int64_t, graph->outputs.count),
         .host.alignment = ACL_ALIGNMENT,
@@ -190,14 +142,15 @@ acl_memory acl_plan_memory(acl_arena *arena, const acl_graph *graph)
     count_readers(&self, graph);
     for (size_t i = 0; i < graph->inputs.count; i++) {
         const acl_value *input = graph->inputs.items[i].value;
-        self.roots[input->id].offset = take(space_of(&self, input), input);
+        self.roots[input->id].offset = take(&self, space_of(&self, input), input);
     }
     for (size_t i = 0; i < graph->nodes.count; i++)
         play_node(&self, graph->nodes.items[i]);
     for (size_t i = 0; i < graph->values.count; i++)
         places[i].offset += self.roots[places[i].root->id].offset;
     place_outputs(&self, graph);
-    self.memory.host_bytes = self.host.bytes;
-    self.memory.device_bytes = self.device.bytes;
+    self.memory.host_bytes = self.host.gaps.bytes;
+    self.memory.device_bytes = self.device.gaps.bytes;
+    acl_arena_destroy(self.arena);
     return self.memory;
 }
