@@ -82,6 +82,7 @@ for name in ("FLOOR_DIV", "FLOOR_MOD"):
 for name in ("FLOOR_DIV", "FLOOR_MOD", "BITWISE_XOR"):
     case(name, WHOLE, DIVISORS, gives=[I32])
 case("RIGHT_SHIFT", WHOLE, [0, 1, 4, 31], gives=[I32])
+case("RIGHT_SHIFT", WHOLE, ints([-(2**31), -1, 32, 2**31 - 1], constant=False), gives=[I32])
 for name in ("ADD", "MULTIPLY", "MAXIMUM", "MINIMUM"):
     case("STABLEHLO_" + name, X, Y)
 case("STABLEHLO_AND", WHOLE, fed(3, 4, dtype=I32, seed=2), gives=[I32])
@@ -192,6 +193,8 @@ case("BROADCAST_ARGS", [3, 1], [2, 1, 4], gives=[I32])
 PICKS = ints([[3, 0, 1], [2, 2, 0]], constant=False)
 for axis in (-1, 0, 1):
     case("ONE_HOT", PICKS, 4, real(2), real(-1), kind="OneHot", axis=axis)
+WILD = ints([-(2**31), -1, 4, 2**31 - 1], constant=False)
+case("ONE_HOT", WILD, 4, real(2), real(-1), kind="OneHot", axis=-1)
 for axis, shared in ((2, 0), (1, 1), (-1, 1)):
     mover("GATHER", X, PICKS, kind="Gather", axis=axis, batchDims=shared)
 mover("GATHER_ND", X, [[1, 4], [0, 2]])
