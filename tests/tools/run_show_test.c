@@ -192,6 +192,9 @@ Test(run_show, flags_that_do_nothing_get_one_warning)
         EXPECT_HOLDS(outcome->err, "does nothing");
         cr_expect_eq(strchr(outcome->err, '\n'), strrchr(outcome->err, '\n'));
     }
+    const tool_outcome *outcome = ACL_RUN("picture.yaml", "white.pgm", "absent.pgm", flags[0]);
+    EXPECT_FAILURE(outcome, 1, "absent.pgm"); /* an error comes first */
+    EXPECT_HOLDS(outcome->err, "\nacl-run: warning: --threshold");
 }
 
 Test(run_show, a_threshold_is_only_for_a_mask_of_one_channel)

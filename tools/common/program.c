@@ -94,6 +94,16 @@ cli_status cli_usage_error(const char *format, ...)
     return CLI_USAGE;
 }
 
+void cli_warn(const char *message)
+{
+    char *safe = cli_printable(message);
+    char *text = cli_format(color ? "\033[1m%s: \033[35mwarning:\033[0m %s\n" : "%s: warning: %s\n",
+                            name, safe);
+    json_object_set_new_nocheck(held_warnings, text, json_null());
+    free(text);
+    free(safe);
+}
+
 static char *diagnostic_text(const acl_diagnostic *diagnostic, const char *file)
 {
     const char *text = color ? diagnostic->color_text : diagnostic->text;

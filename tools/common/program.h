@@ -24,6 +24,9 @@ bool cli_flush(void);
 cli_status cli_error(const char *format, ...) CLI_PRINTF(1);
 cli_status cli_usage_error(const char *format, ...) CLI_PRINTF(1);
 
+/* Holds a warning for cli_finish, as cli_settle does the library's. */
+void cli_warn(const char *message);
+
 /* Prints all of a report, in its order. */
 void cli_print_report(const acl_report *report);
 

@@ -6,8 +6,6 @@
 #include "tools/run/show/draw.h"
 #include "tools/run/show/save.h"
 
-#include <stdio.h>
-
 cli_status run_check_show_flags(const run_flags *flags)
 {
     if (flags->threshold > 1)
@@ -84,7 +82,7 @@ static void warn_of_idle_flags(const run_result *result)
     };
     for (size_t i = 0; i < CLI_COUNT(warnings); i++)
         if (warnings[i].applies)
-            fprintf(stderr, "%s: warning: %s\n", cli_program_name(), warnings[i].message);
+            cli_warn(warnings[i].message);
 }
 
 /* Saves what is saved for a whole batch, or checks that its results can be drawn. */
