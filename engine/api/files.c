@@ -1,6 +1,7 @@
 /* Loading pictures and tensor files. */
 
 #include "api/call.h"
+#include "base/text.h"
 #include "formats/npy.h"
 #include "formats/safetensors.h"
 #include "vision/image.h"
@@ -75,12 +76,19 @@ int acl_image_height(const acl_image *image)
     return height;
 }
 
+/* The contents tell. Where they are neither format, the name says which to complain of. */
+static bool is_meant_as_npy(const char *path, acl_bytes contents)
+{
+    return acl_npy_recognise(contents) ||
+           (acl_ends_with(path, ".npy") && !acl_safetensors_recognise(contents));
+}
+
 static const acl_weights *read_tensors(acl_arena *arena, const char *path, acl_report *report)
 {
     acl_bytes contents;
     if (!acl_file_read(arena, path, ACL_NOWHERE, &contents, report))
         return NULL;
-    if (!acl_npy_recognise(contents))
+    if (!is_meant_as_npy(path, contents))
         return acl_safetensors_read(arena, path, contents, ACL_NOWHERE, report);
     acl_weights *one = ACL_NEW(arena, acl_weights);
     *one = (acl_weights){.count = 1, .tensors = ACL_NEW(arena, acl_named_tensor)};

@@ -1,4 +1,4 @@
-/* Maps files, and knows the files that people give by mistake. */
+/* Maps files, or reads those that cannot be mapped. */
 
 #include "base/file.h"
 
@@ -115,51 +115,4 @@ const char *acl_path_beside(acl_arena *arena, const char *file, const char *name
     const char *slash = strrchr(file, '/');
     int folder = slash && name[0] != '/' ? (int)(slash - file) + 1 : 0;
     return acl_format(arena, "%.*s%s", folder, file, name);
-}
-
-#define PICKLE                                                                                     \
-    "save a PyTorch checkpoint as safetensors, with "                                              \
-    "safetensors.torch.save_file(model.state_dict(), PATH)"
-#define CONVERT "picture; convert it to PNG or JPEG"
-#define WEB_PAGE "it is a web page, not the file that the page shows; download the raw file"
-#define SIGNATURE(offset, bytes) offset, bytes, sizeof(bytes) - 1
-
-const char *acl_file_mistake(acl_bytes contents)
-{
-    static const struct {
-        size_t offset;
-        const char *bytes;
-        size_t size;
-        const char *clause;
-    } mistakes[] = {
-        {SIGNATURE(0, "version https://git-lfs"),
-         "it is a Git LFS pointer, not the file itself; run `git lfs pull`, or download the file"},
-        {SIGNATURE(0, "PK\3\4"),
-         "it is a zip archive, as pickle checkpoints and .npz are; " PICKLE},
-        {SIGNATURE(0, "\x80\x02\x8a\x0a"), "it is a pickle checkpoint; " PICKLE},
-        {SIGNATURE(0, "\x80\x02}q"), "it is a Python pickle; " PICKLE},
-        {SIGNATURE(0, "\x80\x02\x63"), "it is a Python pickle; " PICKLE},
-        {SIGNATURE(0, "\x80\x03}q"), "it is a Python pickle; " PICKLE},
-        {SIGNATURE(0, "\x80\x04\x95"), "it is a Python pickle; " PICKLE},
-        {SIGNATURE(0, "\x80\x05\x95"), "it is a Python pickle; " PICKLE},
-        {SIGNATURE(0, "\x89HDF"), "it is an HDF5 file, as Keras writes; export the model to ONNX"},
-        {SIGNATURE(0, "\x1f\x8b\x08"), "it is compressed with gzip; unpack it first"},
-        {SIGNATURE(0, "<!DOCTYPE"), WEB_PAGE},
-        {SIGNATURE(0, "<!doctype"), WEB_PAGE},
-        {SIGNATURE(0, "<html"), WEB_PAGE},
-        {SIGNATURE(8, "WEBP"), "it is a WebP " CONVERT},
-        {SIGNATURE(4, "ftyphei"), "it is a HEIC " CONVERT},
-        {SIGNATURE(4, "ftypmif1"), "it is a HEIC " CONVERT},
-        {SIGNATURE(4, "ftypavif"), "it is an AVIF " CONVERT},
-        {SIGNATURE(0, "GIF8"), "it is a GIF " CONVERT},
-        {SIGNATURE(0, "II*\0"), "it is a TIFF " CONVERT},
-        {SIGNATURE(0, "MM\0*"), "it is a TIFF " CONVERT},
-    };
-    if (contents.size == 0)
-        return "it is empty; if it was downloaded, download it again";
-    for (size_t i = 0; i < ACL_COUNT(mistakes); i++)
-        if (contents.size >= mistakes[i].offset + mistakes[i].size &&
-            memcmp(contents.data + mistakes[i].offset, mistakes[i].bytes, mistakes[i].size) == 0)
-            return mistakes[i].clause;
-    return NULL;
 }

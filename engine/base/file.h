@@ -25,9 +25,4 @@ bool acl_file_write(acl_arena *arena, const char *path, const acl_bytes *pieces,
 /* The path of `name`, which is relative to the folder that holds `file` unless it is absolute. */
 const char *acl_path_beside(acl_arena *arena, const char *file, const char *name);
 
-/* If the bytes are something that people give by mistake (a Git LFS pointer, a pickle, a web page,
- * a WebP picture), a clause that names it and the remedy: "it is a ...; run ...". Otherwise NULL.
- */
-const char *acl_file_mistake(acl_bytes contents);
-
 #endif

@@ -4,12 +4,13 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <locale.h>
 #include <math.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "base/c_locale.h"
 
 static locale_t c_locale;
 
@@ -18,8 +19,7 @@ static void create_c_locale(void)
     c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
 }
 
-/* Switches the calling thread alone, and returns the locale to go back to. */
-static locale_t enter_c_locale(void)
+locale_t acl_enter_c_locale(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, create_c_locale);
@@ -76,7 +76,7 @@ bool acl_parse_float(const char *text, double *value)
     if (!is_digit(*word))
         return false;
     char *end;
-    locale_t before = enter_c_locale();
+    locale_t before = acl_enter_c_locale();
     *value = strtod(text, &end);
     uselocale(before);
     return *end == '\0' && isfinite(*value);
@@ -96,7 +96,7 @@ bool acl_parse_bool(const char *text, bool *value)
 
 int acl_vprint(char *buffer, size_t size, const char *format, va_list arguments)
 {
-    locale_t before = enter_c_locale();
+    locale_t before = acl_enter_c_locale();
     int length = vsnprintf(buffer, size, format, arguments);
     uselocale(before);
     return length;

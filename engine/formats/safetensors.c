@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/mistake.h"
 #include "base/unicode.h"
 #include "formats/json.h"
 #include "formats/stored.h"
@@ -51,16 +52,21 @@ static bool cut_off(const reader *file, size_t size, uint64_t needed)
         size, needed);
 }
 
+bool acl_safetensors_recognise(acl_bytes contents)
+{
+    return contents.size > LENGTH_BYTES && contents.data[LENGTH_BYTES] == '{';
+}
+
 static bool find_header(const reader *file, acl_bytes contents, acl_bytes *header)
 {
     if (contents.size == 0)
-        return refuse(file, "%s", acl_file_mistake(contents));
+        return refuse(file, "%s", acl_mistake_phrase(contents, ACL_ROLE_TENSORS).text);
     uint64_t size = acl_little_endian(contents.data, ACL_MIN(contents.size, LENGTH_BYTES));
-    bool opens = contents.size <= LENGTH_BYTES || contents.data[LENGTH_BYTES] == '{';
+    bool opens = contents.size <= LENGTH_BYTES || acl_safetensors_recognise(contents);
     if (size > ACL_MAX_SAFETENSORS_HEADER || !opens) {
-        const char *mistake = acl_file_mistake(contents);
-        if (mistake)
-            return refuse(file, "%s", mistake);
+        const acl_phrase mistake = acl_mistake_phrase(contents, ACL_ROLE_TENSORS);
+        if (*mistake.text)
+            return refuse(file, "%s", mistake.text);
         if (opens && size <= contents.size)
             return refuse(file,
                           "its header has %" PRIu64 " bytes, and the format allows %d; save "

@@ -9,6 +9,8 @@
 /* The format's own limit. */
 #define ACL_MAX_SAFETENSORS_HEADER 100000000
 
+bool acl_safetensors_recognise(acl_bytes contents);
+
 /* The tensors, in the order of the header. They point into `contents`, but for those that are not
  * aligned, bf16 or f64, which are converted into the arena. NULL after an error, which is reported
  * at `named_at`. */
