@@ -11,7 +11,7 @@
 #define BYTES_OUT "out: {type: u8, scale: 0.05, zero_point: 128}"
 
 const network networks[NETWORK_COUNT] = {
-    {"indirect gemm",
+    {"gemm",
      GRAPH("shape: [batch, 3, 32, 32], image: {fit: crop}",
            "nodes: [{op: conv, filters: 8, kernel: 3, stride: 2}, {op: batch_norm}, {op: relu},\n"
            " {op: max_pool, kernel: 2}, {op: flatten}, {op: fully_connected, units: 10},\n"

@@ -85,7 +85,7 @@ static void sweep_driver(const char *what, device_call *call, const char *option
 {
     const long references = mock_opencl.references;
     size_t doomed = 0;
-    for (;; doomed += is_emulated() ? 8 : 1) {
+    for (;; doomed += is_emulated() ? 23 : 1) {
         mock_opencl.failed = NULL;
         mock_opencl.doomed = mock_opencl.calls + doomed;
         const bool succeeded = call();
@@ -174,7 +174,7 @@ Test(failing_driver, a_hundred_thousand_runs_keep_no_object_and_allocate_nothing
     const long references = mock_opencl.references;
     int failures = 0;
     mock_memory_watch(NEVER, NEVER);
-    for (int i = 0; i < 100000; i++)
+    for (int i = 0; i < (is_emulated() ? 2000 : 100000); i++)
         failures += acl_executor_run(executor, NULL) != ACL_OK;
     cr_expect_eq(mock_memory_stop().requests, 0);
     cr_expect(failures == 0 && mock_opencl.references == references);

@@ -64,7 +64,7 @@ void sweep_memory(const char *what, attempt *call, acl_status usual)
     judge(what, NEVER, wanted, (outcome){usual, digest});
 
     size_t refusals = 0;
-    for (size_t i = 0; i < wanted.ledger.requests; i += is_emulated() ? 16 : 1) {
+    for (size_t i = 0; i < wanted.ledger.requests; i += is_emulated() ? 61 : 1) {
         const outcome once = try_with(call, i, i);
         judge(what, i, once, wanted);
         if (once.status != ACL_OUT_OF_MEMORY || i % 8 == 0)

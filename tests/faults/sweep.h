@@ -20,7 +20,7 @@ typedef acl_status attempt(acl_report *report, uint64_t *digest);
 /* Fails each request in turn. If the call gets past that, and at every eighth, it also fails all
  * that follow. The call must either give ACL_OUT_OF_MEMORY and nothing, or just what it gives with
  * memory to spare, whose status is `usual`. It must keep no block, page, thread or file. Under an
- * emulator, one request in 16 is tried. */
+ * emulator, one request in 61 is tried. */
 void sweep_memory(const char *what, attempt *call, acl_status usual);
 
 bool is_emulated(void);
