@@ -127,6 +127,12 @@ def a_detector_that_suppresses(desk, path):
     onnx.save(model, path)
 
 
+def a_model_with_weights_elsewhere(desk, path):
+    graph = "inputs: {x: {shape: [1]}}\noutputs: [x]\n"
+    desk.write(path, f"format: 1\nweights: ../store/w.safetensors\n{graph}")
+    desk.write("store/w.safetensors", "")
+
+
 def the_imported_yolox(desk, path):
     model, labels = published("models/yolox_nano.onnx"), published("labels/coco_80.txt")
     desk.succeed(f"acl-import {model} --preset yolox --labels {labels} -o {path}")
@@ -149,6 +155,7 @@ STAND_INS = {
     "input.npy": an_input_for_the_model,
     "values.safetensors": the_references_values,
     "detector.onnx": a_detector_that_suppresses,
+    "models/small.yaml": a_model_with_weights_elsewhere,
     "yolox.yaml": the_imported_yolox,
     "parrot.jpg": copy_of("photos/parrot.jpg"),
     "pets.jpg": copy_of("photos/pets.jpg"),

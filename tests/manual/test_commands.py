@@ -97,8 +97,9 @@ def test_a_command_does_what_its_page_shows(desk, command):
 
     assert done.returncode == (1 if ": error: " in (command.shown or "") else 0), done.stdout
     if command.shown is not None:
-        assert DECIMAL.sub("0.0", done.stdout) == DECIMAL.sub("0.0", command.shown)
-        got, shown = (list(map(float, DECIMAL.findall(t))) for t in (done.stdout, command.shown))
+        printed = done.stdout.replace(str(desk.folder.resolve()), "/data")
+        assert DECIMAL.sub("0.0", printed) == DECIMAL.sub("0.0", command.shown)
+        got, shown = (list(map(float, DECIMAL.findall(t))) for t in (printed, command.shown))
         assert got == pytest.approx(shown, rel=2e-4, abs=2e-4)  # kernels round differently
 
 

@@ -89,13 +89,14 @@ def test_paths_exist(page):
 @EVERY_PAGE
 def test_options_exist(page, help_of):
     of_tools = {tool: set(FLAG.findall(help_of(tool))) for tool in [*TOOLS, "acl-tune gemm"]}
+    of_scripts = FLAG.findall(text_of(*re.findall(r"python3? (\S+\.py)", page.text)))
     for code in code_of(page):
         if tool := re.search(r"(?:^|[/ (])(acl-tune gemm|acl-[a-z]+) ([^|]*)", code.split(" #")[0]):
             known, code = of_tools.get(tool[1], set()), tool[2]
         elif script := re.search(r"python3? (\S+\.py)", code):
             known = set(FLAG.findall(text_of(script[1])))
         elif code.startswith("--") and page.name.startswith("docs/"):
-            known = set().union(*of_tools.values())
+            known = set(of_scripts).union(*of_tools.values())
             known |= OTHER_FLAGS if page.name in FOR_DEVELOPERS else {"--without-libjpeg"}
         else:
             known = OTHER_FLAGS
