@@ -1,0 +1,92 @@
+/* Executors, and the ways in and out of them. */
+
+#include "caller.h"
+
+static void run_on(acl_executor *executor, const acl_image *picture)
+{
+    OK(acl_executor_set_input_image(executor, 0, 0, picture, report));
+    OK(acl_executor_run(executor, report));
+    check_numbers(executor);
+}
+
+static void keep_feature(void *feature, size_t step, const acl_tensor *value)
+{
+    (void)step;
+    if (same(value->name, "stem.conv"))
+        *(double *)feature = acl_tensor_element(value, 1);
+}
+
+static void call_clone(const acl_executor *original)
+{
+    acl_executor *clone;
+    OK(acl_executor_clone(original, &clone, report));
+    OK(acl_executor_set_input_tensor(clone, 0, acl_executor_input(original, 0), report));
+    double feature = 0;
+    OK(acl_executor_observe(clone, keep_feature, &feature, report));
+    CHECK(feature == 36);
+
+    float image[16] = {0, 2, 4, 6, 8, 10, 12, 14}, scores[3] = {0};
+    OK(acl_executor_set_input_buffer(clone, 0, image, sizeof image, report));
+    OK(acl_executor_set_output_buffer(clone, SCORES, scores, sizeof scores, report));
+    OK(acl_executor_run(clone, report));
+    CHECK(scores[2] == 18);
+    check_numbers(clone);
+    acl_executor_destroy(clone);
+}
+
+static void call_derive(const acl_executor *original, const acl_image *picture)
+{
+    acl_options *options = acl_options_create();
+    OK(acl_options_set_backend(options, "reference"));
+    OK(acl_options_set_fallback(options, false));
+    OK(acl_options_set_simplify(options, false));
+    OK(acl_options_set_low_memory(options, true));
+    OK(acl_options_set_isa(options, "portable"));
+    OK(acl_options_set_precision(options, "f32"));
+    OK(acl_options_set_device(options, "0"));
+    OK(acl_options_set_tuning(options, "tuning.yaml"));
+    OK(acl_options_set_input_shape(options, "image", 4, (const int64_t[]){1, 1, 4, 4}));
+    OK(acl_options_set_input_image(options, "image", picture));
+    OK(acl_options_set_profile(options, true));
+    OK(acl_options_add_output(options, "lead"));
+    acl_executor *derived;
+    OK(acl_executor_derive(original, options, &derived, report));
+    acl_options_destroy(options);
+
+    run_on(derived, picture);
+    CHECK(acl_executor_output_count(derived) == OUTPUT_COUNT + 1);
+    CHECK(acl_tensor_element(acl_executor_output(derived, OUTPUT_COUNT), 0) == 10);
+    CHECK(same(acl_plan_step(acl_executor_plan(derived), 0)->backend, "reference"));
+    acl_executor_destroy(derived);
+}
+
+static void call_tensor_files(const acl_executor *executor)
+{
+    OK(acl_executor_save_outputs(executor, "outputs.safetensors", report));
+    acl_tensor_file *file;
+    OK(acl_tensor_file_load("outputs.safetensors", &file, report));
+    CHECK(acl_tensor_file_count(file) == OUTPUT_COUNT);
+    double total = 0;
+    for (size_t i = 0; i < OUTPUT_COUNT; i++)
+        if (same(acl_tensor_file_tensor(file, i)->name, "total"))
+            total = acl_tensor_element(acl_tensor_file_tensor(file, i), 0);
+    CHECK(total == 146);
+    acl_tensor_file_destroy(file);
+}
+
+void call_executors(const acl_model *model, const acl_image *picture)
+{
+    acl_executor *executor;
+    OK(acl_executor_create(model, NULL, &executor, report));
+    CHECK(acl_executor_input_count(executor) == 1 && acl_executor_input(executor, 0)->bytes == 64);
+    CHECK(acl_executor_packed_weight_bytes(executor) > 0);
+    CHECK(acl_executor_arena_bytes(executor) >= 64);
+    run_on(executor, picture);
+    CHECK(acl_executor_compute_milliseconds(executor) >= 0);
+
+    call_results(executor, picture);
+    call_tensor_files(executor);
+    call_clone(executor);
+    call_derive(executor, picture);
+    acl_executor_destroy(executor);
+}
