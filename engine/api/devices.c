@@ -37,12 +37,22 @@ static bool is_better(const acl_gpu *gpu, const acl_gpu *than)
     return !than || (gpu->is_cpu != than->is_cpu ? than->is_cpu : gpu->flops > than->flops);
 }
 
+/* strcasestr() would follow the locale, and in Turkish "nvidia" is not "NVIDIA". */
+static bool holds(const char *text, const char *part)
+{
+    do {
+        if (acl_same_word(acl_phrase_of("%.*s", (int)strlen(part), text).text, part))
+            return true;
+    } while (*text++);
+    return false;
+}
+
 static bool answers_to(const acl_gpu *gpu, const char *wanted)
 {
     int64_t index;
     if (acl_parse_int(wanted, &index) && index < 100) /* a larger number is a model's, as in 4090 */
         return index == gpu->index;
-    return strcasestr(gpu->name, wanted) || strcasestr(gpu->platform, wanted);
+    return holds(gpu->name, wanted) || holds(gpu->platform, wanted);
 }
 
 static const acl_gpu *best_of(acl_gpus gpus, const char *wanted)

@@ -10,6 +10,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/c_locale.h"
+
 typedef struct feed {
     acl_bytes pieces[5]; /* one without data is spaces */
     size_t next;
@@ -74,8 +76,11 @@ json_t *acl_json_parse(acl_arena *arena, acl_bytes text, acl_phrase *why)
     const size_t padding = (longest_stretch(text) + 2) | 1;
     feed input = {{literal("[\""), {NULL, padding}, literal("\","), text, literal("]")}};
     json_error_t error;
+    /* Jansson aborts on a fraction where the locale's decimal point has several bytes. */
+    const locale_t before = acl_enter_c_locale();
     errno = 0;
     json_t *pair = json_load_callback(give, &input, JSON_REJECT_DUPLICATES, &error);
+    uselocale(before);
     if (!pair && (errno == ENOMEM || error.text[0] == '\0'))
         acl_out_of_memory();
     if (pair && json_array_size(acl_json_own(arena, pair)) == 2)
