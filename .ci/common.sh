@@ -23,6 +23,13 @@ skip() {
     exit 77
 }
 
+# for_release WHAT: true under .ci/run --release. Otherwise it notes that WHAT is left out.
+for_release() {
+    [ -z "${ACL_CI_RELEASE:-}" ] || return 0
+    echo "$*" >>"${ACL_CI_LEFT_OUT:-/dev/stderr}"
+    return 1
+}
+
 # install_build_packages: what a build with its tests needs.
 install_build_packages() {
     # shellcheck disable=SC2086 # a list of words
@@ -41,6 +48,11 @@ need_shared() {
 use_pocl() {
     install_packages ocl-icd-libopencl1 pocl-opencl-icd
     export ACL_TEST_NEEDS_OPENCL=1
+    # PoCL has a cache of its own, and compiles each kernel twice to fill ours.
+    export ACL_CACHE_DIR=
+    # Small cases spend nearly all their time in its optimiser.
+    [ -n "${ACL_CI_RELEASE:-}" ] ||
+        export POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable POCL_WORK_GROUP_SPECIALIZATION=0
 }
 
 # sources PATTERN...: the project's files that match, committed or not.
@@ -55,20 +67,37 @@ sources() {
 # ACL_CI_VENV names an environment of your own, which is used as it is.
 use_python() {
     venv=${ACL_CI_VENV:-$cache/venv}
+    [ -n "${ACL_CI_VENV:-}" ] || install_requirements
+    export PATH="$venv/bin:$PATH" PYTHONPYCACHEPREFIX="$cache/bytecode"
+}
+
+install_requirements() (
     requirements=$root/.ci/requirements.txt
-    if [ -z "${ACL_CI_VENV:-}" ] && ! cmp -s "$requirements" "$venv/installed.txt"; then
-        install_packages python3 python3-venv ca-certificates
-        echo "Installing .ci/requirements.txt in $venv"
-        python3 -m venv --clear "$venv"
-        "$venv/bin/pip" install --quiet uv==0.13.15
-        "$venv/bin/uv" pip install --quiet --native-tls --python "$venv/bin/python" -r "$requirements"
-        cp "$requirements" "$venv/installed.txt"
-    fi
-    export PATH="$venv/bin:$PATH" PYTHONDONTWRITEBYTECODE=1
+    exec 8<"$requirements" && flock 8
+    ! cmp -s "$requirements" "$venv/installed.txt" || exit 0
+    install_packages python3 python3-venv ca-certificates
+    echo "Installing .ci/requirements.txt in $venv"
+    python3 -m venv --clear "$venv"
+    "$venv/bin/pip" install --quiet uv==0.13.15
+    "$venv/bin/uv" pip install --quiet --native-tls --python "$venv/bin/python" -r "$requirements"
+    cp "$requirements" "$venv/installed.txt"
+)
+
+# alone_in FOLDER COMMAND...: runs it once no other stage is building there.
+alone_in() (
+    mkdir -p "$root/$1"
+    exec 8<"$root/$1" && flock 8
+    shift
+    "$@" 8<&-
+)
+
+# bootstrap COMMAND: in build/, which most stages share.
+bootstrap() {
+    alone_in build "$root/bootstrap" "$1" --enable-werror --with-criterion CFLAGS=-O2
 }
 
 # use_tools: brings build/ up to date and puts its tools first on PATH.
 use_tools() {
-    "$root/bootstrap" build
+    bootstrap build
     export PATH="$root/build/tools:$PATH"
 }

@@ -9,14 +9,17 @@ jobs=${JOBS:-$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)}
 build_packages="opencl-c-headers gcc libc6-dev make autoconf automake libtool pkg-config
     libyaml-dev libjansson-dev libjpeg-dev libstb-dev"
 
+generate_configure() {
+    [ ! -x "$root/configure" ] || [ ! -f "$root/Makefile.in" ] || return 0
+    echo "Generating configure"
+    log=$(autoreconf --install "$root" 2>&1) || { echo "$log" >&2 && exit 1; }
+}
+
 # configure_in FOLDER [OPTION...]: configures a build there, unless it has those options already.
 configure_in() (
     folder=$1
     shift
-    if [ ! -x "$root/configure" ] || [ ! -f "$root/Makefile.in" ]; then
-        echo "Generating configure"
-        log=$(autoreconf --install "$root" 2>&1) || { echo "$log" >&2 && exit 1; }
-    fi
+    generate_configure
     mkdir -p "$folder"
     cd "$folder" || exit
     if [ -f Makefile ]; then

@@ -3,4 +3,4 @@
 . .ci/common.sh
 
 use_pocl
-./bootstrap check --enable-werror --with-criterion
+bootstrap check

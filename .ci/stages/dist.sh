@@ -9,13 +9,13 @@
 install_build_packages
 install_packages libacl1-dev cmake g++ groff-base
 use_python
-./bootstrap build
+bootstrap build
 options=$(build/config.status --config)
 scratch=$(mktemp -d)
 trap 'chmod -R u+w "$scratch"; rm -rf "$scratch"' EXIT
 
 echo "Files that the tarball lacks"
-make_in build dist
+alone_in build make_in build dist
 mv build/aclengine-*.tar.gz "$scratch"
 tarball=$(echo "$scratch"/aclengine-*.tar.gz)
 tar -tzf "$tarball" | cut -d/ -f2- | sort >"$scratch/distributed"

@@ -5,7 +5,7 @@
 use_pocl
 install_packages oclgrind
 use_tools
-make_in build tests/check-opencl
+alone_in build make_in build tests/check-opencl
 
 build/tests/check-opencl --cases 4
 build/tests/check-opencl 'gemm_lowp out=f32 | 255:u8[2,40001]@1,0 255:u8[40001,3]@1,0' # past 2^31

@@ -1,0 +1,24 @@
+# shellcheck shell=sh
+# The project's own tests reach nine lines in ten of engine/.
+. .ci/common.sh
+
+install_build_packages
+install_packages gcovr
+use_pocl
+use_python
+
+# Only engine/ differs from build/, so ccache has the rest.
+configure_in build-coverage --enable-werror --with-criterion CFLAGS=-O2 LIBS=-lgcov
+make_counting() {
+    make_in build-coverage --eval 'engine/%.lo: CFLAGS += -O0 --coverage -fprofile-update=atomic' \
+        COLD_CFLAGS= "$@"
+}
+make_counting all
+find build-coverage -name '*.gcda' -delete
+make_counting check
+
+export PATH="$root/build-coverage/tools:$PATH"
+pytest --quiet -p no:cacheprovider tests/peers \
+    --ignore tests/peers/test_exports.py --ignore tests/peers/test_graphs.py
+gcovr --root . --filter engine/ --print-summary --output build-coverage/lines.txt \
+    --fail-under-line 90 build-coverage/engine
