@@ -96,6 +96,19 @@ bootstrap() {
     alone_in build "$root/bootstrap" "$1" --enable-werror --with-criterion CFLAGS=-O2
 }
 
+# make_for_tests FOLDER [TARGET...]: leaves the tools and the Criterion suites unoptimised, as they
+# take longer to compile than to run.
+make_for_tests() {
+    make_in "$@" --eval 'tools/%.o tools/%.lo tests/%.o: CFLAGS += -O0' \
+        --eval 'tests/cpu/%.o: CFLAGS += -O1'
+}
+
+# share_cases WHERE: the seeded tests run a quarter of their cases, but for a release.
+share_cases() {
+    for_release "three quarters of the random kernel cases and graphs, $1" ||
+        export ACL_TEST_SHARE=25
+}
+
 # use_tools: brings build/ up to date and puts its tools first on PATH.
 use_tools() {
     bootstrap build

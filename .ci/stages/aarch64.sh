@@ -3,9 +3,10 @@
 # the i8mm kernels on a core that has those. Then the hot loops of that build, against their bounds.
 . .ci/common.sh
 
+share_cases "on aarch64"
 .ci/cross-configure aarch64 build-aarch64
 echo "On cortex-a53"
-QEMU_CPU=cortex-a53 make_in build-aarch64 check
+(export QEMU_CPU=cortex-a53 && make_for_tests build-aarch64 check)
 
 # on CPU PROGRAM [ARGUMENT...]
 on() (
@@ -15,7 +16,11 @@ on() (
     cd build-aarch64 && ./emulate "$@"
 )
 
-on cortex-a76 tests/unit
+if for_release "the suites that use no kernel of its own, on cortex-a76"; then
+    on cortex-a76 tests/unit
+else
+    on cortex-a76 tests/unit --filter '@(precision|joints|random_graphs|random_quantised)/*'
+fi
 on cortex-a76 tests/check-kernels --isa dotprod
 on max tests/check-kernels --isa i8mm lowp
 

@@ -9,8 +9,12 @@ use_tools
 use_python
 status=0
 
-for check in validation.py images.py conformance.py checkpoint.py corners.py models.py \
-    "checkpoint.py --backend opencl" "corners.py --backend opencl" "models.py --backend opencl"; do
+set -- validation.py images.py conformance.py checkpoint.py corners.py models.py
+if for_release "the acceptance checks on OpenCL"; then
+    set -- "$@" "checkpoint.py --backend opencl" "corners.py --backend opencl" \
+        "models.py --backend opencl"
+fi
+for check; do
     echo "$check"
     # shellcheck disable=SC2086 # a script and its options
     python "$shared/acceptance/"$check || status=1

@@ -4,6 +4,6 @@
 . .ci/common.sh
 
 .ci/cross-configure armv7 build-armv7
-make_in build-armv7 check
+make_for_tests build-armv7 check
 build-armv7/emulate build-armv7/tools/acl-run --top 1 \
     samples/fashion/fashion.yaml samples/fashion/pictures/sneaker.png | grep Sneaker

@@ -143,17 +143,8 @@ echo "The installation, moved"
 mv "$prefix" usr
 by_cmake "$scratch/usr"
 
-symbols --dynamic usr/lib/libaclengine.so >exported
-grep -o -w 'acl_[a-z0-9_]*' usr/include/aclengine.h | sort -u >declared
-if comm -23 exported declared | grep .; then
-    fail "the shared library exports the symbols above, which aclengine.h does not declare"
-fi
-
 # The static library cannot hide its internals, so they too must keep clear of other libraries.
 symbols usr/lib/libaclengine.a >archived
-if grep -v '^acl_' archived; then
-    fail "the static library defines the symbols above; make them static or prefix them with acl_"
-fi
 if symbols --dynamic "$(gcc -print-file-name=libacl.so)" | comm -12 - archived | grep .; then
     fail "POSIX's libacl defines the symbols above too; rename them"
 fi

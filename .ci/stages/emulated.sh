@@ -8,7 +8,7 @@ use_pocl
 use_tools
 for arch in aarch64 armv7; do
     .ci/cross-configure $arch build-$arch
-    make_in build-$arch
+    make_for_tests build-$arch
 done
 status=0
 

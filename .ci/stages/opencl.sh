@@ -7,7 +7,9 @@ install_packages oclgrind
 use_tools
 alone_in build make_in build tests/check-opencl
 
-build/tests/check-opencl --cases 4
+if for_release "more OpenCL cases, and PoCL's optimiser and its own size of groups"; then
+    build/tests/check-opencl --cases 4
+fi
 build/tests/check-opencl 'gemm_lowp out=f32 | 255:u8[2,40001]@1,0 255:u8[40001,3]@1,0' # past 2^31
 POCL_MAX_WORK_GROUP_SIZE=64 build/tests/check-opencl --cases 2 --others 0 --seed 2
 

@@ -2,8 +2,11 @@
 # The engine's answers against those of other libraries.
 . .ci/common.sh
 
-[ -d tests/peers ] || skip "there is no tests/peers"
 use_tools
 use_python
-python tests/peers/exports.py --prune
-pytest --quiet -r s -p no:cacheprovider tests/peers
+if for_release "whole networks against PyTorch, as graphs and as its exporters write them"; then
+    python tests/peers/exports.py --prune
+else
+    set -- --ignore tests/peers/test_exports.py --ignore tests/peers/test_graphs.py
+fi
+pytest --quiet -r s -p no:cacheprovider tests/peers "$@"

@@ -12,6 +12,7 @@
 #include "base/element.h"
 #include "ops/lowp.h"
 #include "tests/cpu/harness.h"
+#include "tests/support/share.h"
 
 /* What is running, for the report of a failure or a crash. */
 static char running[512];
@@ -182,6 +183,15 @@ static int count_unreached(const case_family *family, acl_isa isa, unsigned reac
     return count;
 }
 
+static bool reaches_all(const case_family *family, acl_isas isas, const coverage reached)
+{
+    for (acl_isa isa = 0; isa < ACL_ISA_COUNT; isa++)
+        for (size_t i = 0; i < ACL_COUNT(family->algorithms) && family->algorithms[i]; i++)
+            if (isas & ACL_ISA_BIT(isa) && !(reached[isa] >> i & 1))
+                return false;
+    return true;
+}
+
 void check_family(const case_family *family, const harness_options *options, tally *total)
 {
     sigaction(SIGSEGV, &(struct sigaction){.sa_handler = name_the_crash, .sa_flags = SA_RESETHAND},
@@ -190,8 +200,11 @@ void check_family(const case_family *family, const harness_options *options, tal
     acl_random random = {acl_hash(options->seed, family->name, strlen(family->name))};
     tally count = {0};
     coverage reached = {0};
-    for (int i = 0; i < family->count; i++)
+    for (int i = 0; i < family->count; i++) {
+        if (i >= test_share_of(family->count) && reaches_all(family, options->isas, reached))
+            break;
         check_case(family, options, &random, &count, reached);
+    }
     for (acl_isa isa = 0; isa < ACL_ISA_COUNT; isa++)
         if (options->isas & ACL_ISA_BIT(isa))
             count.failed += count_unreached(family, isa, reached[isa]);

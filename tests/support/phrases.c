@@ -8,6 +8,7 @@
 #include "base/random.h"
 #include "formats/yaml/read.h"
 #include "passes/validate.h"
+#include "tests/support/share.h"
 
 enum { PHRASES_IN_A_GRAPH = 8, LARGEST_VALUE = 20000, MANY_GRAPHS = 150 };
 
@@ -247,7 +248,7 @@ void phrases_compare(const phrase_book *book, uint64_t usual_count)
 {
     size_t *uses = ACL_NEW_ARRAY(files_arena, size_t, book->count);
     uint64_t first = number_from("ACL_TEST_SEED", 1),
-             count = number_from("ACL_TEST_GRAPHS", usual_count);
+             count = number_from("ACL_TEST_GRAPHS", (uint64_t)test_share_of((int)usual_count));
     for (uint64_t seed = first; seed < first + count; seed++) {
         const char *graph = write_graph(book, seed, uses);
         acl_arena *lasting = files_arena;
