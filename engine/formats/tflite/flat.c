@@ -39,9 +39,9 @@ acl_flat_table acl_flat_open(acl_flat_file *file, acl_bytes contents)
 
 bool acl_flat_spend(acl_flat_file *file, uint64_t amount)
 {
-    if (amount > file->allowance)
-        file->damaged = true;
-    else
+    if (amount > file->allowance && !file->damaged)
+        file->damaged = file->is_overspent = true;
+    else if (!file->damaged)
         file->allowance -= amount;
     return !file->damaged;
 }

@@ -13,6 +13,7 @@ typedef struct acl_flat_file {
     bool damaged;
     /* How much more may be visited. A small file can point at one part any number of times. */
     uint64_t allowance;
+    bool is_overspent; /* that ran out, which counts as damage */
 } acl_flat_file;
 
 /* `at` is 0 in a table that is absent. */

@@ -9,7 +9,7 @@
 
 enum { MODEL_VERSION, MODEL_CODES, MODEL_SUBGRAPHS, MODEL_BUFFERS = 4 };
 enum { SUBGRAPH_TENSORS, SUBGRAPH_INPUTS, SUBGRAPH_OUTPUTS, SUBGRAPH_OPERATORS };
-enum { SCHEMA_VERSION = 3, MOST_DEPTH = 16 };
+enum { SCHEMA_VERSION = 3, MOST_DEPTH = 16, MOST_REPEATED_PARTS = 100000 };
 
 bool acl_tflite_recognise(acl_bytes contents)
 {
@@ -41,6 +41,21 @@ static void stop(acl_tflite_reader *reader, int limit, const char *what)
     reader->stopped = true;
 }
 
+/* Before any of them is built, so that a refusal costs little. */
+static void count_parts(acl_tflite_reader *reader, size_t subgraph, size_t parts)
+{
+    if (subgraph >= reader->subgraphs.count)
+        return;
+    reader->parts += parts;
+    reader->repeated_parts += reader->was_opened[subgraph] ? parts : 0;
+    reader->was_opened[subgraph] = true;
+    if (reader->parts > ACL_MAX_NODES)
+        stop(reader, ACL_MAX_NODES, "tensors or operators");
+    if (reader->repeated_parts > MOST_REPEATED_PARTS)
+        stop(reader, MOST_REPEATED_PARTS,
+             "tensors or operators in subgraphs that are called again");
+}
+
 static acl_tflite_scope open_subgraph(acl_tflite_reader *reader, size_t index)
 {
     acl_flat_table subgraph = acl_flat_table_at(reader->subgraphs, index);
@@ -50,6 +65,7 @@ static acl_tflite_scope open_subgraph(acl_tflite_reader *reader, size_t index)
         .outputs = acl_flat_list(subgraph, SUBGRAPH_OUTPUTS, sizeof(int32_t)),
         .operators = acl_flat_list(subgraph, SUBGRAPH_OPERATORS, ACL_FLAT_OFFSET),
     };
+    count_parts(reader, index, ACL_MAX(scope.listed.count, scope.operators.count));
     scope.tensors = ACL_NEW_ARRAY(reader->arena, acl_tflite_tensor *, scope.listed.count);
     return scope;
 }
@@ -223,6 +239,7 @@ acl_graph *acl_tflite_read(acl_arena *arena, const char *path, acl_bytes content
     reader.codes = acl_flat_list(model, MODEL_CODES, ACL_FLAT_OFFSET);
     reader.subgraphs = acl_flat_list(model, MODEL_SUBGRAPHS, ACL_FLAT_OFFSET);
     reader.buffers = acl_flat_list(model, MODEL_BUFFERS, ACL_FLAT_OFFSET);
+    reader.was_opened = ACL_NEW_ARRAY(arena, bool, reader.subgraphs.count);
     if (version == SCHEMA_VERSION)
         read_main(&reader);
     else
@@ -230,7 +247,12 @@ acl_graph *acl_tflite_read(acl_arena *arena, const char *path, acl_bytes content
             &reader, "the TFLite file has schema version %" PRId32 ", but the engine reads only %d",
             version, SCHEMA_VERSION);
 
-    if (reader.file.damaged)
+    if (reader.file.is_overspent)
+        acl_report_error(report, reader.where,
+                         "the TFLite file is corrupt, or points at its own parts so often that it "
+                         "is over the limit of 16 times its %zu bytes; convert it again",
+                         contents.size);
+    else if (reader.file.damaged)
         acl_report_error(report, reader.where,
                          "the TFLite file is cut off or corrupt: its parts do not fit in its %zu "
                          "bytes; fetch or convert it again",

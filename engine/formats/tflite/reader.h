@@ -14,8 +14,10 @@ typedef struct acl_tflite_reader {
     acl_flat_file file;
     acl_flat_vector codes, subgraphs, buffers;
     acl_names names;
-    int64_t table_elements; /* made for Fourier transforms */
-    bool stopped;           /* at a limit */
+    bool *was_opened;             /* for each subgraph */
+    size_t parts, repeated_parts; /* tensors or operators of subgraphs, and of those opened again */
+    int64_t table_elements;       /* made for Fourier transforms */
+    bool stopped;                 /* at a limit */
 } acl_tflite_reader;
 
 typedef struct acl_tflite_tensor acl_tflite_tensor;
