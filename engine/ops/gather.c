@@ -34,9 +34,9 @@ bool acl_require_indices(const acl_node *node, int axis, int depth, acl_report *
                                       acl_operand_phrase(node, ACL_GATHER_X).text);
 
     bool settled = indices->data && (indices->fixed || indices->kind == ACL_CONSTANT);
+    int own = axis;
     for (int64_t i = 0; settled && i < count; i++) {
         int64_t index = acl_load_integer(indices->desc.type, indices->data, i);
-        int own = axis + (int)(i % depth);
         if (!acl_index_in_range(index, x->shape[own]))
             return acl_reject_operand(report, node, ACL_GATHER_INDICES,
                                       "'%s' holds the index %" PRId64 ", but those for axis %d of "
@@ -44,6 +44,7 @@ bool acl_require_indices(const acl_node *node, int axis, int depth, acl_report *
                                       indices->name, index, own,
                                       acl_operand_phrase(node, ACL_GATHER_X).text, -x->shape[own],
                                       x->shape[own] - 1);
+        own = own + 1 < axis + depth ? own + 1 : axis;
     }
     return true;
 }

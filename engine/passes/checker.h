@@ -21,13 +21,18 @@ typedef struct acl_checker {
     const acl_value *first_missing; /* of the constants whose weights are not at hand */
     size_t missing_count;
     bool skipped_a_branch;
-    double work; /* operations spent on evaluation */
+    double work;           /* operations spent on evaluation */
+    double looked_at;      /* indices and scales; see acl_may_look_at() */
+    size_t names_compared; /* for suggestions */
 } acl_checker;
 
 /* declarations.c */
 
 /* The checked value for a source value. Inputs and constants are checked when first asked for. */
 acl_value *acl_checked_value(acl_checker *checker, const acl_value *source);
+/* Counts the constant indices and the scales that checking will go through, which many nodes may
+ * share. False past the limit, which is reported once. */
+bool acl_may_look_at(acl_checker *checker, acl_location where, int64_t indices, int64_t scales);
 /* Binds a declaration's extents, and fetches and checks its quantisation. It is silent about
  * extents that are not bound. `subject` opens its messages. */
 bool acl_resolve_declaration(acl_checker *checker, const acl_declaration *declared,

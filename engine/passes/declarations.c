@@ -8,6 +8,20 @@
 #include "passes/deferred.h"
 #include "passes/made_up.h"
 
+bool acl_may_look_at(acl_checker *checker, acl_location where, int64_t indices, int64_t scales)
+{
+    enum { MOST = 64000000, SCALE_COST = 4 }; /* scales take memory as well as time */
+    if (checker->looked_at > MOST)
+        return indices == 0 && scales == 0;
+    checker->looked_at += (double)indices + SCALE_COST * (double)scales;
+    return checker->looked_at <= MOST ||
+           acl_report_error(
+               checker->report, where,
+               "the constant indices and scales that the nodes read are over the limit "
+               "of %d here, with each scale counted as %d",
+               MOST, SCALE_COST);
+}
+
 static bool bind_shape(const acl_checker *checker, const acl_declaration *declared, acl_desc *desc)
 {
     bool bound = true;
@@ -55,6 +69,8 @@ static const void *fetch_numbers(acl_checker *checker, const acl_declaration *de
                          type == ACL_F32 ? "floats" : "integers");
         return NULL;
     }
+    if (!acl_may_look_at(checker, declared->where, 0, acl_desc_count(&value->desc)))
+        return NULL;
     acl_desc wanted = value->desc;
     wanted.type = type;
     *count = (size_t)acl_desc_count(&wanted);

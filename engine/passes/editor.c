@@ -141,6 +141,20 @@ void acl_editor_remove(acl_editor *editor, acl_node *node)
     editor->graph->nodes.items[node->id] = NULL;
 }
 
+/* From a node that is gone. The shorter list joins the longer, or a chain of fusions would copy
+ * its origins again at each. */
+static void inherit_origins(acl_node *heir, acl_node *gone)
+{
+    if (gone->origins.count <= heir->origins.count) {
+        acl_editor_credit(heir, gone);
+        return;
+    }
+    const acl_node before = *heir;
+    heir->origins = gone->origins;
+    gone->origins = before.origins;
+    acl_editor_credit(heir, &before);
+}
+
 static void take_place(acl_editor *editor, acl_node *node, acl_node *old)
 {
     acl_editor_remove(editor, old);
@@ -149,7 +163,7 @@ static void take_place(acl_editor *editor, acl_node *node, acl_node *old)
     node->outputs = old->outputs;
     for (size_t i = 0; i < node->outputs.count; i++)
         node->outputs.items[i]->producer = node;
-    acl_editor_credit(node, old);
+    inherit_origins(node, old);
 }
 
 void acl_editor_absorb(acl_editor *editor, acl_node *survivor, acl_node *follower)
@@ -182,7 +196,7 @@ void acl_editor_release(acl_editor *editor, const acl_value *value, acl_node *he
     if (!node || !is_needless(editor, node))
         return;
     editor->graph->nodes.items[node->id] = NULL;
-    acl_editor_credit(heir, node);
+    inherit_origins(heir, node);
     for (size_t i = 0; i < node->inputs.count; i++) {
         const acl_value *operand = acl_node_value(node, i);
         acl_editor_set_operand(editor, node, i, NULL);
@@ -203,6 +217,27 @@ acl_node *acl_editor_collapse(acl_editor *editor, acl_node *old, const acl_op *o
     return node;
 }
 
+/* Sees to it that a gap follows soon after `next`. If none does, all the later nodes get gaps too,
+ * so that this is seldom needed. */
+static void make_room(acl_graph *graph, const acl_node *next)
+{
+    enum { FARTHEST = 32, GAPS = 3 };
+    acl_node_list *nodes = &graph->nodes;
+    for (size_t id = next->id; id < next->id + FARTHEST; id++)
+        if (id == nodes->count || !nodes->items[id])
+            return;
+    const size_t count = nodes->count - next->id;
+    acl_node **later = acl_duplicate(graph->arena, nodes->items + next->id, count, sizeof *later);
+    nodes->count = next->id;
+    for (size_t i = 0; i < count; i++) {
+        if (!later[i])
+            continue;
+        acl_graph_append(graph, later[i]);
+        for (int gap = 0; gap < GAPS; gap++)
+            ACL_PUSH(graph->arena, *nodes, NULL);
+    }
+}
+
 acl_node *acl_editor_insert(acl_editor *editor, acl_node *next, const acl_op *op,
                             acl_value *const *operands, size_t count)
 {
@@ -216,6 +251,7 @@ acl_node *acl_editor_insert(acl_editor *editor, acl_node *next, const acl_op *op
     acl_node_add_result(graph, node, next->name);
 
     /* Each node moves up by one, as far as the next gap. */
+    make_room(graph, next);
     acl_node *moved = node;
     for (size_t id = next->id; moved; id++) {
         if (id == graph->nodes.count)
@@ -288,37 +324,4 @@ acl_value *acl_editor_constant(acl_editor *editor, const char *name, const acl_d
         constant->data = *data;
     }
     return constant;
-}
-
-static bool is_small(const acl_node *node)
-{
-    for (size_t i = 0; i < node->outputs.count; i++)
-        if (acl_desc_count(acl_node_output(node, i)) > ACL_SMALL_TENSOR)
-            return false;
-    return node->multiply_adds <= ACL_SMALL_TENSOR && node->scratch_bytes <= ACL_SMALL_TENSOR;
-}
-
-void acl_fold_node(const acl_node *node, bool dry)
-{
-    bool has_data = true;
-    for (size_t i = 0; i < node->inputs.count && !(node->op->flags & ACL_OP_SHAPE_ONLY); i++)
-        has_data &= !acl_node_value(node, i) || acl_has_contents(acl_node_value(node, i));
-
-    if (has_data && (node->op->flags & ACL_OP_VIEW)) {
-        acl_node_value(node, 0)->storage = NULL; /* it is shared now */
-        node->outputs.items[0]->deferred = acl_node_value(node, 0)->deferred;
-        acl_node_evaluate(node->arena, node);
-    } else if (has_data && (!dry || is_small(node))) {
-        for (size_t i = 0; i < node->inputs.count && !(node->op->flags & ACL_OP_SHAPE_ONLY); i++)
-            if (acl_node_value(node, i))
-                acl_constant_data(node->arena, acl_node_value(node, i));
-        acl_arena *storage = acl_arena_child(node->arena);
-        acl_node_evaluate(storage, node);
-        if (node->outputs.count == 1)
-            node->outputs.items[0]->storage = storage;
-    }
-    for (size_t i = 0; i < node->outputs.count; i++) {
-        node->outputs.items[i]->kind = ACL_CONSTANT;
-        node->outputs.items[i]->producer = NULL;
-    }
 }

@@ -9,7 +9,8 @@ typedef struct acl_editor {
     acl_graph *graph; /* a node that was removed leaves NULL in its place */
     /* For each value, by id: how many operands and outputs read it. */
     ACL_LIST(size_t) readers;
-    bool dry; /* only the shape of the outcome matters, so large constants get no data */
+    bool dry;    /* only the shape of the outcome matters, so large constants get no data */
+    double work; /* spent on folding in a dry run */
     acl_report *report;
 } acl_editor;
 
@@ -59,9 +60,5 @@ void acl_editor_check(const acl_editor *editor, acl_node *node);
 /* A new constant. If `wanted`, *data is its memory to fill; otherwise it has none. */
 acl_value *acl_editor_constant(acl_editor *editor, const char *name, const acl_desc *desc,
                                bool wanted, void **data);
-
-/* Turns the results of a node that reads only constants into constants. In a dry run they get data
- * only if it is small. */
-void acl_fold_node(const acl_node *node, bool dry);
 
 #endif

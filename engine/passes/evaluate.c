@@ -5,22 +5,7 @@
 #include "graph/setting.h"
 #include "passes/checker.h"
 #include "passes/deferred.h"
-
-/* Operations and bytes that one validation may spend on evaluation. */
-#define MOST_WORK 128e6
-
-static double work_of(const acl_node *node)
-{
-    double work = (double)node->multiply_adds + (double)node->scratch_bytes;
-    if (node->op->flags & ACL_OP_VIEW)
-        return 0;
-    for (size_t i = 0; i < node->outputs.count; i++)
-        work += (double)acl_desc_bytes(acl_node_output(node, i));
-    for (size_t i = 0; i < node->inputs.count && !(node->op->flags & ACL_OP_SHAPE_ONLY); i++)
-        if (acl_node_value(node, i))
-            work += (double)acl_desc_count(acl_node_input(node, i));
-    return work;
-}
+#include "passes/work.h"
 
 static size_t operands_read(const acl_node *node)
 {
@@ -37,7 +22,7 @@ static bool has_its_data(const acl_node *node)
 
 static void evaluate(acl_checker *checker, const acl_node *node)
 {
-    checker->work += work_of(node);
+    checker->work += acl_node_work(node);
     if (node->op->flags & ACL_OP_VIEW)
         node->outputs.items[0]->deferred = acl_node_value(node, 0)->deferred;
     else
@@ -54,35 +39,36 @@ void acl_evaluate_if_cheap(acl_checker *checker, const acl_node *node)
             return;
     for (size_t i = 0; i < node->outputs.count; i++)
         node->outputs.items[i]->fixed = true;
-    if (has_its_data(node) && work_of(node) <= 4 * ACL_SMALL_TENSOR &&
-        checker->work < MOST_WORK / 2)
+    if (has_its_data(node) && acl_node_work(node) <= 4 * ACL_SMALL_TENSOR &&
+        checker->work < ACL_MOST_WORK / 2)
         evaluate(checker, node);
 }
 
-/* Depth first, with a stack of its own: a chain may be as long as the graph. */
-static bool evaluate_chain(acl_checker *checker, acl_value *wanted, bool *too_much)
+/* Depth first, with a stack of its own: a chain may be as long as the graph. It fails for lack of
+ * weights, or with the work past its limit. Each step of the walk is work too. */
+static bool evaluate_chain(acl_checker *checker, acl_value *wanted)
 {
     ACL_LIST(acl_value *) stack = {0};
     ACL_PUSH(checker->graph->arena, stack, wanted);
-    while (stack.count > 0) {
+    while (stack.count > 0 && checker->work <= ACL_MOST_WORK) {
         acl_value *value = stack.items[stack.count - 1];
         const acl_node *node = value->producer;
         if (acl_constant_data(checker->graph->arena, value)) {
             stack.count--;
         } else if (!node) {
             return false;
-        } else if (has_its_data(node)) {
-            *too_much = checker->work + work_of(node) > MOST_WORK;
-            if (*too_much)
-                return false;
-            evaluate(checker, node);
-        } else {
+        } else if (!has_its_data(node)) {
+            checker->work += (double)node->inputs.count * sizeof(int64_t);
             for (size_t i = 0; i < node->inputs.count; i++)
                 if (acl_node_value(node, i))
                     ACL_PUSH(checker->graph->arena, stack, acl_node_value(node, i));
+        } else if (checker->work + acl_node_work(node) > ACL_MOST_WORK) {
+            checker->work += acl_node_work(node);
+        } else {
+            evaluate(checker, node);
         }
     }
-    return true;
+    return stack.count == 0;
 }
 
 bool acl_evaluate_for(acl_checker *checker, const acl_node *node, const char *what,
@@ -94,13 +80,15 @@ bool acl_evaluate_for(acl_checker *checker, const acl_node *node, const char *wh
             "its %s comes from '%s', which depends on the data of an input; it may "
             "depend only on shapes and constants",
             what, value->name);
-    bool too_much = false;
-    if (value->data || evaluate_chain(checker, value, &too_much))
-        return true;
-    return too_much && acl_reject_at(checker->report, ACL_INVALID, node, where,
-                                     "working out its %s from '%s' is over the limit of %.0f "
-                                     "operations for checking a graph",
-                                     what, value->name, MOST_WORK);
+    const bool has_data = value->data || evaluate_chain(checker, value);
+    if (has_data)
+        checker->work += (double)acl_desc_count(&value->desc) * sizeof(int64_t); /* as a setting */
+    if (checker->work <= ACL_MOST_WORK)
+        return has_data;
+    return acl_reject_at(checker->report, ACL_INVALID, node, where,
+                         "working out its %s from '%s' is over the limit of %.0f operations for "
+                         "checking a graph",
+                         what, value->name, ACL_MOST_WORK);
 }
 
 static bool take_from_value(acl_checker *checker, acl_node *node, const acl_attribute *attribute,

@@ -13,6 +13,7 @@
 #include "ops/transpose.h"
 #include "ops/window.h"
 #include "passes/editor.h"
+#include "passes/work.h"
 
 /* Axis i is axis axes[i] of the value as it was written. Past the rank, it is the identity. */
 typedef struct order {
@@ -39,6 +40,7 @@ typedef struct layout {
     bool dry;
     acl_report *report;
     holding *holdings; /* by the id of the written value */
+    double work;       /* spent on folding in a dry run */
 } layout;
 
 static const order as_written = {{0, 1, 2, 3, 4, 5, 6, 7}};
@@ -95,7 +97,7 @@ static acl_node *create_mover(layout *self, const acl_op *op, acl_value *value,
 static acl_value *add_mover(layout *self, acl_node *node)
 {
     if (acl_value_is_constant(acl_node_value(node, 0)))
-        acl_fold_node(node, self->dry);
+        acl_fold_node(node, self->dry ? &self->work : NULL);
     else
         acl_graph_append(self->graph, node);
     return node->outputs.items[0];

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "ops/registry.h"
 #include "passes/deferred.h"
+#include "passes/work.h"
 
 /* Idioms come first, before another rule takes one of their parts. */
 static acl_rule *const rules[] = {
@@ -65,7 +66,7 @@ static void fold_constant(acl_editor *editor, acl_node *node)
         result->kind = ACL_CONSTANT;
         result->producer = NULL;
     } else {
-        acl_fold_node(node, editor->dry);
+        acl_fold_node(node, editor->dry ? &editor->work : NULL);
     }
     acl_editor_remove(editor, node);
 

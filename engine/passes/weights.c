@@ -7,8 +7,8 @@
 #include "passes/deferred.h"
 #include "passes/made_up.h"
 
-/* Past this many errors, none is shown, so no suggestion is worth a search. */
-enum { MOST_SUGGESTIONS = 200 };
+/* For all the suggestions of one validation. */
+enum { MOST_NAMES_COMPARED = 200000 };
 
 static bool reject(const acl_checker *checker, const acl_value *constant, const acl_node *node,
                    const char *words)
@@ -19,15 +19,18 @@ static bool reject(const acl_checker *checker, const acl_value *constant, const 
 }
 
 /* A checkpoint often has the same names under a prefix, such as "module." */
-static acl_phrase suggest(const acl_checker *checker, const char *name)
+static acl_phrase suggest(acl_checker *checker, const char *name)
 {
     const acl_weights *weights = checker->source->weights;
     acl_speller speller = {name};
     acl_phrase ending = acl_phrase_of(".%s", name);
     const char *prefixed = NULL;
+    if (checker->names_compared > MOST_NAMES_COMPARED)
+        return acl_speller_hint(&speller);
+    checker->names_compared += weights->count;
     for (size_t i = 0; i < weights->count; i++) {
         const char *other = weights->tensors[i].name;
-        if (checker->weights_used[i] || acl_report_errors(checker->report) > MOST_SUGGESTIONS)
+        if (checker->weights_used[i])
             continue;
         acl_speller_offer(&speller, other);
         if (!prefixed && acl_ends_with(other, ending.text))
@@ -38,8 +41,7 @@ static acl_phrase suggest(const acl_checker *checker, const char *name)
     return acl_speller_hint(&speller);
 }
 
-static bool reject_missing(const acl_checker *checker, const acl_value *constant,
-                           const acl_node *node)
+static bool reject_missing(acl_checker *checker, const acl_value *constant, const acl_node *node)
 {
     bool is_bias =
         node && acl_op_attribute(node->op, "bias") >= 0 && acl_ends_with(constant->name, ".bias");
@@ -103,8 +105,22 @@ bool acl_find_weights(acl_checker *checker, acl_value *constant, const acl_node 
     return true;
 }
 
+static bool may_look_at_operands(acl_checker *checker, const acl_node *node)
+{
+    int64_t indices = 0, scales = 0;
+    for (size_t i = 0; i < node->inputs.count; i++) {
+        const acl_value *value = acl_node_value(node, i);
+        if (value && value->data && acl_op_operand(node->op, i)->types == ACL_INDEX_TYPES)
+            indices += acl_desc_count(&value->desc);
+        scales += value ? (int64_t)value->desc.quant.count : 0;
+    }
+    return acl_may_look_at(checker, node->where, indices, scales);
+}
+
 bool acl_check_with_weights(acl_checker *checker, acl_node *node)
 {
+    if (!may_look_at_operands(checker, node))
+        return false;
     size_t first = node->inputs.count;
     for (size_t i = first; i < acl_op_operand_count(node->op); i++) {
         const acl_operand *operand = &node->op->operands[i];
