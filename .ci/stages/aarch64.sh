@@ -6,7 +6,7 @@
 share_cases "on aarch64"
 .ci/cross-configure aarch64 build-aarch64
 echo "On cortex-a53"
-(export QEMU_CPU=cortex-a53 && make_for_tests build-aarch64 check)
+make_for_tests build-aarch64 check QEMU_CPU=cortex-a53
 
 # on CPU PROGRAM [ARGUMENT...]
 on() (
