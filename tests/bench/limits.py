@@ -28,7 +28,7 @@ MOST_RATIO = 15  # 10 is linear, 100 is quadratic, and the larger graph leaves t
 COMMANDS = {
     "check": ["acl-check", "--backend", "cpu"],
     "run": ["acl-run", "--backend", "cpu", "--threads", "1", "--bench", "1"],
-    "opencl": ["acl-check", "--backend", "opencl", "--target", "mali-g610"],
+    "opencl": ["acl-check", "--backend", "opencl", "--target", "mali-g610", "--json"],
 }
 
 # A child's peak memory starts at that of its parent, so a small process stands between.

@@ -1,5 +1,6 @@
 """A file that goes past each limit of docs/limits.md, and the words of its refusal."""
 
+import operator
 import struct
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -187,7 +188,7 @@ class Flatbuffer:
 
     def tables(self, places: list[int]) -> int:
         end = len(self.data) + 4 * len(places)
-        return self.numbers(*(end - 4 * i - place for i, place in enumerate(places)))
+        return self.numbers(*map(operator.sub, range(end, 0, -4), places))
 
     def table(self, numbers: dict[int, int], places: dict[int, int]) -> int:
         """Fields of four bytes, by their index."""
@@ -210,7 +211,6 @@ def tflite(
 ) -> bytes:
     """Each subgraph but the last calls the next twice, as a composite operator."""
     file = Flatbuffer()
-    file.put(bytes(padding))
     listed = file.tables([file.table({}, {0: file.numbers(*shape)})] * tensors)
     ends = [file.numbers(i) for i in range(3)]
     subgraphs = []
@@ -223,7 +223,7 @@ def tflite(
         )
     codes = file.tables([file.table({0: min(code, 127), 3: code}, {}) for code in (19, 206)])
     root = file.table({0: 3}, {1: codes, 2: file.tables(subgraphs)})
-    return struct.pack("<I", len(file.data) + 8 - root) + b"TFL3" + file.data
+    return struct.pack("<I", len(file.data) + 8 - root) + b"TFL3" + file.data + bytes(padding)
 
 
 def repeated_calls(padding: int) -> bytes:

@@ -76,7 +76,7 @@ static const sized_case past_the_limit[] = {
 static const sized_case past_the_address_space[] = {
     {"[1073741825]", "{op: relu}"},
     {"[4294967296], type: u8", "{op: reduce_max}"},
-    {"[1073741824], type: u8", "{op: cast, out: {type: f32}}"},
+    {"[1073741824], type: u8", "{op: cast, to: f32}"},
     {"[805306368], type: f16", "{op: softmax}"},
     {"[1, 1, 1, 1]", "{op: pad, pads: [0, 0, 0, 0, 0, 0, 0, 1073741823]}"},
     {"[1, 65536]", "{name: fc, op: fully_connected, units: 16384}"},

@@ -99,11 +99,12 @@ void check_print_dot(const check_result *result)
     }
     for (size_t i = 0; i < acl_plan_node_count(plan); i++)
         draw_node(&graph, acl_plan_node(plan, i), result->show_backends);
+    const acl_tensor **shown = check_output_tensors(plan);
     for (size_t i = 0; i < acl_plan_output_count(plan); i++) {
-        json_int_t vertex =
-            draw_end(&graph, acl_plan_output_name(plan, i), check_output_tensor(plan, i));
+        json_int_t vertex = draw_end(&graph, acl_plan_output_name(plan, i), shown[i]);
         draw_edge(&graph, acl_plan_output_source(plan, i), vertex);
     }
+    free(shown);
     puts("}");
     json_decref(graph.vertex_of_value);
 }

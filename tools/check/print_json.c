@@ -4,6 +4,8 @@
 #include "tools/check/summary.h"
 #include "tools/common/json.h"
 
+#include <stdlib.h>
+
 static json_t *diagnostics_of(const acl_report *report)
 {
     json_t *list = json_array();
@@ -74,11 +76,13 @@ void check_print_json(const check_result *result)
                           acl_plan_input(plan, i));
     for (size_t i = 0; plan && i < acl_plan_node_count(plan); i++)
         add_node(nodes, acl_plan_node(plan, i), result->show_backends);
+    const acl_tensor **shown = check_output_tensors(plan);
     for (size_t i = 0; plan && i < acl_plan_output_count(plan); i++) {
         json_t *entry = add_named(outputs, acl_plan_output_name(plan, i));
         cli_json_set(entry, "from", cli_json_text(acl_plan_output_source(plan, i)));
-        cli_json_describe(entry, check_output_tensor(plan, i));
+        cli_json_describe(entry, shown[i]);
     }
+    free(shown);
 
     json_t *object = json_object();
     cli_json_set(object, "model", cli_json_text(result->path));

@@ -74,8 +74,10 @@ void check_print_table(const check_result *result)
         begin_row(&table, acl_plan_input(plan, i)->name, "(input)", acl_plan_input(plan, i));
     for (size_t i = 0; i < acl_plan_node_count(plan); i++)
         add_node(&table, acl_plan_node(plan, i), result->show_backends);
+    const acl_tensor **shown = check_output_tensors(plan);
     for (size_t i = 0; i < acl_plan_output_count(plan); i++)
-        begin_row(&table, acl_plan_output_name(plan, i), "(output)", check_output_tensor(plan, i));
+        begin_row(&table, acl_plan_output_name(plan, i), "(output)", shown[i]);
+    free(shown);
     cli_table_print(&table);
     putchar('\n');
     print_totals(plan, result->show_backends);

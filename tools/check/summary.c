@@ -2,7 +2,10 @@
 
 #include "tools/check/summary.h"
 
-#include <string.h>
+#include "tools/common/program.h"
+
+#include <jansson.h>
+#include <stdlib.h>
 
 static int64_t saturating_sum(int64_t a, int64_t b)
 {
@@ -37,19 +40,37 @@ const char *check_row_name(const acl_node_info *node, size_t row)
     return tensor && tensor->name ? tensor->name : node->name;
 }
 
-const acl_tensor *check_output_tensor(const acl_plan *plan, size_t output)
+/* `firsts` leads from a value's name to the first output that shows it. */
+static void offer(const json_t *firsts, const char *name, const acl_tensor *tensor,
+                  const acl_tensor **tensors)
 {
-    const char *source = acl_plan_output_source(plan, output);
-    if (!source)
-        return NULL;
-    for (size_t i = acl_plan_node_count(plan); i-- > 0;) {
+    const json_t *first = json_object_get(firsts, name);
+    if (first)
+        tensors[json_integer_value(first)] = tensor;
+}
+
+const acl_tensor **check_output_tensors(const acl_plan *plan)
+{
+    const size_t count = acl_plan_output_count(plan);
+    const acl_tensor **tensors = cli_need(calloc(count + 1, sizeof *tensors));
+    json_t *firsts = cli_need(json_object());
+    for (size_t i = count; i-- > 0;)
+        if (acl_plan_output_source(plan, i) &&
+            json_object_set_new_nocheck(firsts, acl_plan_output_source(plan, i),
+                                        json_integer((json_int_t)i)) != 0)
+            cli_need(NULL);
+
+    for (size_t i = 0; i < acl_plan_input_count(plan); i++)
+        offer(firsts, acl_plan_input(plan, i)->name, acl_plan_input(plan, i), tensors);
+    for (size_t i = 0; i < acl_plan_node_count(plan); i++) {
         const acl_node_info *node = acl_plan_node(plan, i);
         for (size_t row = 0; row < check_row_count(node); row++)
-            if (strcmp(check_row_name(node, row), source) == 0)
-                return check_row_tensor(node, row);
+            offer(firsts, check_row_name(node, row), check_row_tensor(node, row), tensors);
     }
-    for (size_t i = 0; i < acl_plan_input_count(plan); i++)
-        if (strcmp(acl_plan_input(plan, i)->name, source) == 0)
-            return acl_plan_input(plan, i);
-    return NULL;
+    for (size_t i = 0; i < count; i++)
+        if (acl_plan_output_source(plan, i))
+            tensors[i] = tensors[json_integer_value(
+                json_object_get(firsts, acl_plan_output_source(plan, i)))];
+    json_decref(firsts);
+    return tensors;
 }

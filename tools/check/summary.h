@@ -16,7 +16,7 @@ size_t check_row_count(const acl_node_info *node);
 const char *check_row_name(const acl_node_info *node, size_t row);
 const acl_tensor *check_row_tensor(const acl_node_info *node, size_t row); /* or NULL */
 
-/* The type and shape of an output, or NULL if they are not known. */
-const acl_tensor *check_output_tensor(const acl_plan *plan, size_t output);
+/* For each output, or NULL where it is not known. The caller frees the list. */
+const acl_tensor **check_output_tensors(const acl_plan *plan);
 
 #endif
