@@ -65,6 +65,9 @@ static bool pads_with_zeros(const acl_node *pad)
 
 bool acl_fuse_padding(acl_editor *editor, acl_node *node)
 {
+    enum { MOST_ORIGINS = 32 }; /* each pad of a chain moves the others up in that list */
+    if (node->origins.count > MOST_ORIGINS)
+        return false;
     acl_node *pad =
         node->op == &acl_op_conv ? acl_editor_sole_source(editor, node, ACL_CONV_X) : NULL;
     if (!pad || pad->op != &acl_op_pad || !pads_with_zeros(pad) ||

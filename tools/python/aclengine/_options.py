@@ -84,9 +84,9 @@ def listed_folders(folders: Folders) -> list[StrPath]:
     return [folders] if isinstance(folders, str | bytes | os.PathLike) else list(folders or ())
 
 
-def make_options(*, allow_folders: Folders = None, **keywords: Any) -> Handle:
+def make_options(**keywords: Any) -> Handle:
     options = Handle(lib.acl_options_create(), lib.acl_options_destroy)
-    for folder in listed_folders(allow_folders):
+    for folder in listed_folders(keywords.pop("allow_folders", None)):
         accept(lib.acl_options_allow_folder(options, encode(folder)), "allow_folders", folder)
     for name, extent in (keywords.pop("dims", None) or {}).items():
         set_dim(options, name, extent)
