@@ -12,9 +12,9 @@
  * system has cached it in those. So the files are forgotten after every read, however small. */
 enum { WINDOW_BYTES = 64 * 1024 };
 
-/* But forgetting takes time in proportion to the model, so a graph of very many steps does it only
- * about so often for its small reads. */
-enum { MOST_FORGETTINGS = 512, LARGE_READ = 1024 * 1024 };
+/* But forgetting takes time in proportion to the model. So a graph of many more nodes than this
+ * lets small reads add up, and spends no longer on forgetting than such a graph would. */
+enum { MANY_NODES = 2048, LARGE_READ = 1024 * 1024 };
 
 /* Where a deferred constant is written. */
 typedef struct stage {
@@ -63,7 +63,8 @@ static uint64_t bytes_of(const acl_value *value)
 
 static void note_read(acl_constants *self, uint64_t bytes)
 {
-    if (bytes < LARGE_READ && ++self->reads <= self->graph->nodes.count / MOST_FORGETTINGS)
+    const size_t times = self->graph->nodes.count / MANY_NODES;
+    if (bytes < LARGE_READ && ++self->reads <= times * times)
         return;
     acl_files_forget(self->graph->files_arena);
     self->reads = 0;
