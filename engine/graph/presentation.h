@@ -16,7 +16,7 @@ typedef enum acl_color {
     ACL_COLOR_GRAY
 } acl_color;
 typedef enum acl_planes { ACL_PLANES_INFERRED, ACL_PLANES_NCHW, ACL_PLANES_NHWC } acl_planes;
-typedef enum acl_anchor { ACL_ANCHOR_CENTER, ACL_ANCHOR_TOP_LEFT } acl_anchor;
+typedef enum acl_align { ACL_ALIGN_CENTER, ACL_ALIGN_TOP_LEFT } acl_align;
 /* What becomes of transparency: it is dropped, kept as a last channel, or blended onto `fill`. */
 typedef enum acl_alpha { ACL_ALPHA_DROP, ACL_ALPHA_KEEP, ACL_ALPHA_BLEND } acl_alpha;
 
@@ -34,7 +34,7 @@ typedef struct acl_image_spec {
     int64_t
         resize; /* for a crop, the shorter side before it; 0 for just enough to cover the input */
     acl_location resize_where;
-    acl_anchor anchor;        /* where a letterbox puts the picture */
+    acl_align align;          /* where a letterbox puts the picture */
     acl_channel_numbers fill; /* bytes: a letterbox's border, and what alpha is blended onto */
     acl_filter filter;
     acl_like like;

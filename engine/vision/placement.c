@@ -22,7 +22,7 @@ acl_placement acl_place_picture(const acl_image_spec *spec, int width, int heigh
 {
     int64_t across = input_width, down = input_height;
     bool wider = width * down > height * across; /* than the input */
-    bool centered = spec->fit != ACL_FIT_LETTERBOX || spec->anchor == ACL_ANCHOR_CENTER;
+    bool centered = spec->fit != ACL_FIT_LETTERBOX || spec->align == ACL_ALIGN_CENTER;
 
     if (spec->fit == ACL_FIT_CROP && spec->resize > 0) {
         across = spec->resize * width / ACL_MIN(width, height);

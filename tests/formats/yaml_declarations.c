@@ -44,7 +44,7 @@ Test(yaml_declarations, every_image_key_reaches_the_spec)
     cr_expect(a->fit == ACL_FIT_STRETCH && !a->ignore_orientation && a->mean.count == 0);
     cr_expect(b->fit == ACL_FIT_LETTERBOX && b->resize == 9 && b->filter == ACL_FILTER_NEAREST);
     cr_expect(b->like == ACL_LIKE_OPENCV && b->color == ACL_COLOR_BGR);
-    cr_expect(b->layout == ACL_PLANES_NHWC && b->anchor == ACL_ANCHOR_TOP_LEFT);
+    cr_expect(b->layout == ACL_PLANES_NHWC && b->align == ACL_ALIGN_TOP_LEFT);
     cr_expect(b->alpha == ACL_ALPHA_BLEND && b->ignore_orientation && b->fill.items[0] == 114);
     cr_expect(b->range.items[0] == -1 && b->mean.items[2] == 3 && b->std.count == 1);
 }

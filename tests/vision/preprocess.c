@@ -97,7 +97,7 @@ Test(preprocess, crops_as_torchvision_and_letterboxes_as_yolo)
     acl_image pair = image_of(2, 1, BYTES("ab"));
     EXPECT_BYTES(pair, "u8[4,2]", "..ab....", .fit = ACL_FIT_LETTERBOX, .fill = {1, {'.'}});
     EXPECT_BYTES(pair, "u8[1,5]", ".ab..", .fit = ACL_FIT_LETTERBOX, .fill = {1, {'.'}});
-    EXPECT_BYTES(pair, "u8[2,2]", "ab..", .fit = ACL_FIT_LETTERBOX, .anchor = ACL_ANCHOR_TOP_LEFT,
+    EXPECT_BYTES(pair, "u8[2,2]", "ab..", .fit = ACL_FIT_LETTERBOX, .align = ACL_ALIGN_TOP_LEFT,
                  .fill = {1, {'.'}});
 }
 

@@ -28,7 +28,7 @@ static bool read_choices(acl_yaml_reader *reader, const acl_yaml_field *fields,
 {
     /* `color` and `layout` have no word for "inferred", which is then -1. */
     int choices[CHOICE_COUNT] = {(int)spec->fit,       (int)spec->filter,     (int)spec->like,
-                                 (int)spec->color - 1, (int)spec->layout - 1, (int)spec->anchor,
+                                 (int)spec->color - 1, (int)spec->layout - 1, (int)spec->align,
                                  (int)spec->alpha};
     bool ok = true;
     for (int i = 0; i < CHOICE_COUNT; i++)
@@ -39,7 +39,7 @@ static bool read_choices(acl_yaml_reader *reader, const acl_yaml_field *fields,
     spec->like = (acl_like)choices[LIKE];
     spec->color = (acl_color)(ACL_COLOR_RGB + choices[COLOR]);
     spec->layout = (acl_planes)(ACL_PLANES_NCHW + choices[LAYOUT]);
-    spec->anchor = (acl_anchor)choices[ALIGN];
+    spec->align = (acl_align)choices[ALIGN];
     spec->alpha = (acl_alpha)choices[ALPHA];
     return ok;
 }
@@ -106,7 +106,7 @@ bool acl_yaml_image_choice(const acl_image_spec *spec, int index, const char **k
                            const char **word)
 {
     const unsigned choices[CHOICE_COUNT] = {spec->fit,    spec->filter, spec->like, spec->color,
-                                            spec->layout, spec->anchor, spec->alpha};
+                                            spec->layout, spec->align,  spec->alpha};
     if (index >= CHOICE_COUNT)
         return false;
     bool starts_inferred = index == COLOR || index == LAYOUT;
