@@ -20,5 +20,6 @@ make_counting check
 export PATH="$root/build-coverage/tools:$PATH"
 pytest --quiet -p no:cacheprovider tests/peers \
     --ignore tests/peers/test_exports.py --ignore tests/peers/test_graphs.py
+pytest --quiet -p no:cacheprovider tests/limits
 gcovr --root . --filter engine/ --print-summary --output build-coverage/lines.txt \
     --fail-under-line 90 build-coverage/engine

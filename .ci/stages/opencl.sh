@@ -5,11 +5,12 @@
 use_pocl
 install_packages oclgrind
 use_tools
-alone_in build make_in build tests/check-opencl
+alone_in build make_in build tests/check-opencl tests/check-sizes
 
 if for_release "more OpenCL cases, and PoCL's optimiser and its own size of groups"; then
     build/tests/check-opencl --cases 4
 fi
+build/tests/check-sizes opencl
 build/tests/check-opencl 'gemm_lowp out=f32 | 255:u8[2,40001]@1,0 255:u8[40001,3]@1,0' # past 2^31
 POCL_MAX_WORK_GROUP_SIZE=64 build/tests/check-opencl --cases 2 --others 0 --seed 2
 

@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# The engine's answers against those of other libraries.
+# The engine's answers against those of other libraries, and its refusals of files past a limit.
 . .ci/common.sh
 
 use_tools
@@ -10,3 +10,4 @@ else
     set -- --ignore tests/peers/test_exports.py --ignore tests/peers/test_graphs.py
 fi
 pytest --quiet -r s -p no:cacheprovider tests/peers "$@"
+pytest --quiet -r s -p no:cacheprovider tests/limits
