@@ -11,6 +11,7 @@
 
 #include "backends/opencl/records.h"
 #include "base/cache.h"
+#include "base/own_report.h"
 #include "base/unicode.h"
 
 static const char heading[] =
@@ -47,19 +48,11 @@ static acl_map steps_for(acl_arena *arena, const acl_cl_record *file, const acl_
     return steps;
 }
 
-static void destroy_report(void *report)
-{
-    acl_report_destroy(report);
-}
-
 /* NULL after a fault, which is reported with `advice`. */
 static acl_cl_record *load(acl_arena *arena, const char *path, acl_severity severity,
                            const char *advice, acl_report *report)
 {
-    acl_report *faults = acl_report_create();
-    if (!faults)
-        acl_out_of_memory();
-    acl_arena_defer(arena, destroy_report, faults);
+    acl_report *faults = acl_report_in(arena);
 
     acl_bytes contents;
     acl_source source = {path};

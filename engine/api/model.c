@@ -3,6 +3,7 @@
 #include "formats/model.h"
 #include "api/handles.h"
 #include "api/planning.h"
+#include "base/own_report.h"
 #include "runtime/summary.h"
 
 typedef struct loading {
@@ -25,18 +26,10 @@ static loading loading_of(const char *path, const acl_options *options)
     };
 }
 
-static void destroy_report(void *report)
-{
-    acl_report_destroy(report);
-}
-
 static acl_report *try_validation(acl_arena *arena, const acl_graph *source,
                                   const acl_validation *validation)
 {
-    acl_report *report = acl_report_create();
-    if (!report)
-        acl_out_of_memory();
-    acl_arena_defer(arena, destroy_report, report);
+    acl_report *report = acl_report_in(arena);
     acl_validate(arena, source, validation, report);
     return report;
 }

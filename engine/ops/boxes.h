@@ -17,9 +17,6 @@ typedef struct acl_candidate {
     int32_t box; /* an index */
 } acl_candidate;
 
-/* The intersection over the union. It is 0 if either box has no area. */
-float acl_box_overlap(acl_box a, acl_box b);
-
 /* Best first. Equal scores go by label, and then by box. */
 void acl_sort_candidates(acl_candidate *candidates, size_t count);
 

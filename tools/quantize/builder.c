@@ -6,7 +6,7 @@
 
 quantize_builder quantize_builder_open(acl_arena *arena, const acl_graph *pattern)
 {
-    quantize_builder builder = {acl_graph_create(arena, pattern->source), pattern,
+    quantize_builder builder = {acl_graph_create(arena, pattern->source),
                                 ACL_NEW_ARRAY(arena, acl_value *, pattern->values.count)};
     for (size_t i = 0; i < pattern->inputs.count; i++) {
         acl_input input = pattern->inputs.items[i];

@@ -7,13 +7,12 @@
 
 typedef struct quantize_builder {
     acl_graph *graph;
-    const acl_graph *pattern; /* the checked graph */
-    acl_value **values;       /* by the ids of the pattern's: what stands for each, or NULL */
-    acl_map results;          /* the pattern's, by name */
+    acl_value **values; /* by the ids of the pattern's: what stands for each, or NULL */
+    acl_map results;    /* the pattern's, by name */
     acl_names names;
 } quantize_builder;
 
-/* The graph starts with the pattern's inputs. */
+/* The pattern is the checked graph. The new one starts with its inputs. */
 quantize_builder quantize_builder_open(acl_arena *arena, const acl_graph *pattern);
 
 /* What stands for a value of the pattern, which may be NULL. A constant is copied on first use. */

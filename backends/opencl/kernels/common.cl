@@ -27,7 +27,7 @@
 #endif
 
 /* An `element` is a float in memory. Halves are only loaded and stored, which every device can do;
- * arithmetic is in f32. LOAD_N and STORE_N take 2, 3, 4, 8 or 16 elements from any address, and the
+ * arithmetic is in f32. LOAD_N takes 2, 3, 4, 8 or 16 elements from any address, and the
  * _ALIGNED forms 2, 4, 8 or 16 from a multiple of that many, which is much faster on some devices.
  */
 #if ELEMENT_BYTES == 2
@@ -35,7 +35,6 @@
 #define LOAD(at) vload_half(0, at)
 #define STORE(at, value) vstore_half(value, 0, at)
 #define LOAD_N(n, at) JOIN(vload_half, n)(0, at)
-#define STORE_N(n, at, value) JOIN(vstore_half, n)(value, 0, at)
 #define LOAD_ALIGNED(n, at) JOIN(vloada_half, n)(0, at)
 #define STORE_ALIGNED(n, at, value) JOIN(vstorea_half, n)(value, 0, at)
 #else
@@ -43,7 +42,6 @@
 #define LOAD(at) (*(at))
 #define STORE(at, value) (*(at) = (value))
 #define LOAD_N(n, at) JOIN(vload, n)(0, at)
-#define STORE_N(n, at, value) JOIN(vstore, n)(value, 0, at)
 #define LOAD_ALIGNED(n, at) (*(__global const JOIN(float, n) *)(at))
 #define STORE_ALIGNED(n, at, value) (*(__global JOIN(float, n) *)(at) = (value))
 #endif

@@ -155,13 +155,12 @@ static void list_aliases(acl_graph *graph, const acl_map *items)
 acl_graph *acl_onnx_read(acl_arena *arena, const acl_model_folder *folder, acl_bytes contents,
                          acl_report *report)
 {
-    acl_source *source = ACL_NEW(arena, acl_source);
-    source->name = acl_format(arena, "%s", folder ? folder->model : "<memory>");
+    acl_graph *graph = acl_import_graph(arena, folder ? folder->model : NULL);
     acl_onnx_reader reader = {
         .arena = arena,
         .report = report,
-        .graph = acl_graph_create(arena, source),
-        .where = {.source = source},
+        .graph = graph,
+        .where = {.source = graph->source},
         .folder = folder,
         .file_bytes = contents.size,
     };

@@ -134,9 +134,6 @@ void acl_onnx_give(acl_onnx_call *call, size_t output, acl_onnx_item *item);
 /* Ends call->node, if there is one, with the outputs as its results. */
 void acl_onnx_finish(acl_onnx_call *call);
 
-/* Gives a node an `out` with that type and quantisation. */
-void acl_onnx_set_out(acl_node *node, const acl_desc *encoding);
-
 /* fold.c */
 
 /* Makes integer operators of the float ones between a dequantize and a quantize; see fold.h. */

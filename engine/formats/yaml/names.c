@@ -146,7 +146,8 @@ void acl_yaml_list_aliases(acl_yaml_reader *reader)
     }
 }
 
-acl_use acl_yaml_lookup(acl_yaml_reader *reader, const acl_yaml_scope *scope, const char *name)
+/* Looks in the scope, then outward. The value is NULL if there is none. */
+static acl_use look_up(acl_yaml_reader *reader, const acl_yaml_scope *scope, const char *name)
 {
     char path[ACL_YAML_MAX_NAME + 32]; /* with room for the index of a repeat */
     size_t size = strlen(name) + 1;
@@ -173,7 +174,7 @@ static bool is_hidden_by_error(acl_yaml_reader *reader, const acl_yaml_scope *sc
     char head[ACL_YAML_MAX_NAME];
     for (size_t i = 0; name[i] && i < sizeof head; i++) {
         head[i] = '\0';
-        const acl_value *value = name[i] == '.' ? acl_yaml_lookup(reader, scope, head).value : NULL;
+        const acl_value *value = name[i] == '.' ? look_up(reader, scope, head).value : NULL;
         if (value && (value->broken || (value->producer && !value->producer->op)))
             return true;
         head[i] = name[i];
@@ -261,7 +262,7 @@ acl_use acl_yaml_use(acl_yaml_reader *reader, const acl_yaml_scope *scope, acl_y
     acl_use use = {0};
     const char *text;
     if (acl_yaml_text(reader, name, key, &text)) {
-        use = acl_yaml_lookup(reader, scope, text);
+        use = look_up(reader, scope, text);
         if (!use.value && !name.item->reported && !reader->names_unsure &&
             !is_hidden_by_error(reader, scope, text))
             report_unknown(reader, scope, name, key);

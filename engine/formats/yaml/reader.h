@@ -198,9 +198,7 @@ void acl_yaml_name_the_rest(acl_yaml_reader *reader);
 void acl_yaml_list_aliases(acl_yaml_reader *reader);
 acl_value *acl_yaml_broken(acl_yaml_reader *reader);
 
-/* Looks in the scope, then outward. The value is NULL if there is none. */
-acl_use acl_yaml_lookup(acl_yaml_reader *reader, const acl_yaml_scope *scope, const char *name);
-/* The same for an item, but a name that is unknown is reported and gives a broken value. */
+/* Looks in the scope, then outward. An unknown name is reported, and gives a broken value. */
 acl_use acl_yaml_use(acl_yaml_reader *reader, const acl_yaml_scope *scope, acl_yaml_ref name,
                      const char *key);
 

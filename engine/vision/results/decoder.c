@@ -18,7 +18,9 @@ bool acl_misfit(const acl_fitting *fitting, acl_key key, const char *format, ...
     return false;
 }
 
-const acl_input *acl_picture_input(const acl_graph *graph)
+/* The input that results lie on: the first with an `image` key, or else the first that is shaped
+ * like a picture. NULL if there is none. */
+static const acl_input *picture_input(const acl_graph *graph)
 {
     const acl_input *best = NULL;
     for (size_t i = 0; i < graph->inputs.count; i++) {
@@ -36,7 +38,7 @@ const acl_input *acl_picture_input(const acl_graph *graph)
 /* False if the input's shape is not known, or has an error of its own. */
 static bool measure_input(acl_fitting *fitting)
 {
-    const acl_input *input = acl_picture_input(fitting->graph);
+    const acl_input *input = picture_input(fitting->graph);
     acl_image_axes axes;
     if (!input)
         return true;

@@ -47,10 +47,6 @@ typedef struct acl_decoder {
 const acl_decoder *acl_decoder_create(const acl_graph *graph, size_t output,
                                       const acl_value *anchors, acl_report *report);
 
-/* The input that results lie on: the first with an `image` key, or else the first that is shaped
- * like a picture. NULL if there is none. */
-const acl_input *acl_picture_input(const acl_graph *graph);
-
 /* NULL if the class has no name. Labels that are one too few leave out the background. */
 const char *acl_class_label(const acl_presentation *presentation, size_t index);
 /* Warns if an output of a checked graph has more or fewer labels than classes. */
