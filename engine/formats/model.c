@@ -69,8 +69,25 @@ static void open_named_weights(acl_graph *graph, const acl_model_files *files, a
             path);
 }
 
+/* Weights that are passed over are still the model's, and the tools must not write over them. */
+static void note_unread_weights(acl_graph *graph, const acl_model_files *files)
+{
+    const acl_model_folder folder = folder_of(files);
+    acl_named_file file;
+    if (!files->path || !graph->weights_file ||
+        !acl_folder_find(graph->arena, &folder, "weights", graph->weights_file, ACL_NOWHERE, &file,
+                         NULL))
+        return;
+    const bool is_given_too =
+        !files->without_weights && strcmp(file.path, files->weights_path) == 0;
+    if (file.resolved && !is_given_too)
+        note_file(graph, file.path);
+}
+
 static void open_weights(acl_graph *graph, const acl_model_files *files, acl_report *report)
 {
+    if (files->without_weights || files->weights_path)
+        note_unread_weights(graph, files);
     if (files->without_weights)
         return;
     if (files->weights.data)

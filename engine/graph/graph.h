@@ -135,7 +135,7 @@ struct acl_graph {
     const char *weights_file; /* as `weights` gives it, or NULL */
     acl_location weights_where;
     const acl_weights *weights;   /* once they are open, or NULL */
-    ACL_LIST(const char *) files; /* the paths of all that was read for it */
+    ACL_LIST(const char *) files; /* as acl_model_file() lists them */
     const acl_arena *files_arena; /* in a checked graph: what maps those files, or NULL */
 };
 

@@ -303,7 +303,8 @@ ACL_API size_t acl_model_input_count(const acl_model *model);
 ACL_API const acl_tensor *acl_model_input(const acl_model *model, size_t index);
 ACL_API size_t acl_model_output_count(const acl_model *model);
 ACL_API const char *acl_model_output_name(const acl_model *model, size_t index);
-/* The paths of the files that it was read from: the graph, its weights and its labels. */
+/* The paths of its files: the graph, its weights and its labels. Where options replace the weights,
+ * the graph's own are listed too, if they could have been opened. */
 ACL_API size_t acl_model_file_count(const acl_model *model);
 ACL_API const char *acl_model_file(const acl_model *model, size_t index);
 

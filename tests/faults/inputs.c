@@ -64,6 +64,23 @@ Test(own_inputs, acl_import_and_acl_quantize_spare_them_from_both_their_files)
     EXPECT_FAILURE(RUN_TOOL(import, "net.onnx", "-o", "out.yaml"), 1, "are one file");
 }
 
+Test(own_inputs, the_weights_that_a_graph_names_are_spared_even_if_they_are_not_read)
+{
+    const char *const *const named = TOOL_WORDS("net.safetensors");
+    const char *const ways[] = {"--random-weights", "--weights=other.safetensors"};
+    tool_write_pairs("other.safetensors", TOOL_WORDS("scale", "shift"));
+    for (size_t i = 0; i < sizeof ways / sizeof *ways; i++) {
+        expect_spared("tools/acl-run",
+                      TOOL_WORDS("net.yaml", "grey.pgm", ways[i], "--save=out.safetensors"),
+                      "out.safetensors", named);
+        expect_spared("tools/acl-quantize",
+                      TOOL_WORDS("net.yaml", "grey.pgm", ways[i], "-o", "out.yaml"),
+                      "out.safetensors", named);
+        expect_spared("tools/acl-tune", TOOL_WORDS("net.yaml", ways[i], "-o", "out.yaml"),
+                      "out.yaml", named);
+    }
+}
+
 Test(own_inputs, acl_tune_spares_the_model)
 {
     expect_spared("tools/acl-tune", TOOL_WORDS("net.yaml", "-o", "out.yaml"), "out.yaml",

@@ -1,5 +1,6 @@
 /* The files that a model names stay inside its folder, unless the caller allows more. */
 
+#include <aclengine.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -79,6 +80,22 @@ Test(paths, the_callers_own_path_is_not_confined)
 {
     write_model("model/net.yaml", "../elsewhere", "labels");
     expect_accepted(ACL_CHECK("--strict", "model/net.yaml", "--weights", "model-other/weights"));
+}
+
+/* A host may copy the files that a model lists. */
+Test(paths, weights_that_are_not_read_are_listed_only_inside_the_folder)
+{
+    acl_options *options = acl_options_create();
+    acl_options_set_random_weights(options, true);
+    const char *const names[] = {"weights", "linked-weights", "absent"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        acl_model *model;
+        write_model("model/net.yaml", names[i], "[cat, dog]");
+        cr_assert_eq(acl_model_load("model/net.yaml", options, &model, NULL), ACL_OK);
+        cr_expect_eq(acl_model_file_count(model), i == 0 ? 2 : 1, "%s", names[i]);
+        acl_model_destroy(model);
+    }
+    acl_options_destroy(options);
 }
 
 Test(paths, a_pipe_a_device_or_a_loop_is_never_opened)
