@@ -24,6 +24,7 @@ static acl_phrase error_phrase(int code)
         {EFBIG, "it is too large"},
         {ENAMETOOLONG, "its name is too long"},
         {ELOOP, "its path has a loop of links"},
+        {ENOLINK, "it is a link that leads to no file"},
         {EMFILE, "too many files are open"},
         {EIO, "the device gave an error"},
     };

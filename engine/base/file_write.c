@@ -53,6 +53,17 @@ static const char *follow_links(acl_arena *arena, const char *path)
     return real;
 }
 
+/* Renaming heeds only the folder's permissions, and would replace a link that was not followed. */
+static int check_target(const char *target)
+{
+    struct stat old;
+    if (lstat(target, &old) != 0)
+        return 0;
+    if (S_ISLNK(old.st_mode))
+        return ENOLINK;
+    return faccessat(AT_FDCWD, target, W_OK, AT_EACCESS) == 0 ? 0 : errno;
+}
+
 /* All that allocates is here, so that nothing later leaves for the guard with a file half done. */
 static draft plan_draft(acl_arena *arena, const acl_file_contents *contents)
 {
@@ -106,6 +117,9 @@ static int write_draft(draft *self)
 {
     if (is_stream(self))
         return fill_and_close(self, open(self->target, O_WRONLY | O_CLOEXEC));
+    const int refusal = check_target(self->target);
+    if (refusal)
+        return refusal;
     self->nameless = open(self->folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
     return self->nameless >= 0 ? fill(self, self->nameless) : write_hidden(self);
 }

@@ -89,13 +89,18 @@ cli_status cli_write_file(const char *path, const char *text)
     char *real = realpath(path, NULL);
     if (!real && errno == ENOMEM)
         cli_need(NULL);
+    struct stat link;
+    if (!real && lstat(path, &link) == 0 && S_ISLNK(link.st_mode))
+        return cli_error("cannot write %s: it is a link that leads to no file", path);
     const char *target = real ? real : path;
     char *copy = cli_format("%s", target);
     const char *folder = dirname(copy);
     char *draft = cli_format("%s/.acl-%ld.part", folder, (long)getpid());
 
     const int nameless = open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
-    int code = nameless >= 0 ? fill(nameless, text, target) : 0;
+    int code = real && access(real, W_OK) != 0 ? errno : 0; /* renaming would not ask */
+    if (code == 0 && nameless >= 0)
+        code = fill(nameless, text, target);
     if (code == 0)
         code = place(nameless, draft, text, target);
     if (nameless >= 0)
