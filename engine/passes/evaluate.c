@@ -80,6 +80,8 @@ bool acl_evaluate_for(acl_checker *checker, const acl_node *node, const char *wh
             "its %s comes from '%s', which depends on the data of an input; it may "
             "depend only on shapes and constants",
             what, value->name);
+    if (checker->work > ACL_MOST_WORK)
+        return false; /* the value that passed the limit has been blamed */
     const bool has_data = value->data || evaluate_chain(checker, value);
     if (has_data)
         checker->work += (double)acl_desc_count(&value->desc) * sizeof(int64_t); /* as a setting */
@@ -87,7 +89,7 @@ bool acl_evaluate_for(acl_checker *checker, const acl_node *node, const char *wh
         return has_data;
     return acl_reject_at(checker->report, ACL_INVALID, node, where,
                          "working out its %s from '%s' is over the limit of %.0f operations for "
-                         "checking a graph",
+                         "checking a graph; store the result as a constant",
                          what, value->name, ACL_MOST_WORK);
 }
 

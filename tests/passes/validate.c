@@ -89,6 +89,17 @@ Test(validate, attributes_come_from_constants_but_never_from_data)
                 1, "depends on the data of an input");
 }
 
+Test(validate, the_limit_on_work_is_blamed_once_on_the_value_that_passes_it)
+{
+    expect_said("inputs: {x: {shape: [2]}}\nconstants: {one: {value: 1.0}}\n"
+                "nodes: [{op: expand, in: one, shape: [10000, 10000]},\n"
+                "        {name: sum, op: reduce_sum},\n"
+                "        {name: y, op: leaky_relu, in: x, alpha: {from: sum}},\n"
+                "        {name: z, op: leaky_relu, in: x, alpha: {from: one}}]\n"
+                "outputs: [y, z]\n",
+                1, "from 'sum' is over the limit");
+}
+
 Test(validate, a_literal_takes_the_other_operand_s_type_if_it_fits)
 {
     graphs_run("inputs: {x: {shape: [2], type: f16}}\n"
