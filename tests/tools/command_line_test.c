@@ -19,6 +19,7 @@ Test(command_line, help_and_version_go_to_standard_output)
         const tool_outcome *outcome = RUN_TOOL(tools[i], "--nonsense", "--help");
         cr_expect(outcome->status == 0 && !*outcome->err);
         EXPECT_HOLDS(outcome->out, "--dim NAME=N");
+        EXPECT_HOLDS(outcome->out, "--allow-folder FOLDER\n                      let the model");
         EXPECT_HOLDS(outcome->out, "Examples:");
         outcome = RUN_TOOL(tools[i], "--version");
         cr_expect_eq(outcome->status, 0);

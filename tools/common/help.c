@@ -90,8 +90,9 @@ static void print_option(const cli_option *option)
         cli_append(&form, " %s", option->argument);
 
     char *help = cli_option_text(option);
-    fputs(form, stdout);
-    print_wrapped(help, (int)strlen(form));
+    const bool fits = strlen(form) < HELP_COLUMN;
+    printf("%s%s", form, fits ? "" : "\n");
+    print_wrapped(help, fits ? (int)strlen(form) : 0);
     free(help);
     free(form);
 }
