@@ -138,13 +138,15 @@ int acl_gate_operand(const acl_node *multiplication)
     return is_gate(b, a) ? 1 : is_gate(a, b) ? 0 : -1;
 }
 
-/* The gate goes into the weights, where those are fewer than the elements of an image. */
+/* The gate goes into the weights, where those are fewer than the elements of an image, and no
+ * activation stands between the two. */
 static size_t find_gated_projection(const finder *self, const acl_node *first,
                                     const acl_node **members)
 {
     const acl_node *reader = acl_sole_reader(self->readers, first);
     if (!is_plain(self, first, &acl_op_mul) || first->inputs.count != 2 ||
-        acl_gate_operand(first) < 0 || !is_projection(self, reader))
+        acl_node_activation(first).kind != ACL_ACTIVATION_NONE || acl_gate_operand(first) < 0 ||
+        !is_projection(self, reader))
         return 0;
     const acl_conv_params *params = reader->params;
     members[0] = first;

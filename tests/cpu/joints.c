@@ -67,6 +67,13 @@ Test(joints, take_in_the_mean_and_the_gate_of_a_squeeze_and_excite)
     expect_step(plan, "gated+thin");
 }
 
+Test(joints, keep_an_activation_between_the_gate_and_the_projection)
+{
+    graphs_agree("inputs: {x: {shape: [1, 16, 9, 9]}, gate: {shape: [1, 16, 1, 1]}}\n"
+                 "nodes:\n- {op: mul, in: [x, gate]}\n- {op: relu}\n"
+                 "- {name: y, op: conv, filters: 4, kernel: 1}\noutputs: [y]\n");
+}
+
 static const char *random_activation(acl_random *random)
 {
     return WORD("none", "relu", "relu6", "hard_swish", "silu", "tanh");
@@ -107,8 +114,8 @@ static const char *random_block(acl_random *random)
     if (ONE_IN(3))
         graph = acl_format(files_arena,
                            "%s- {op: global_avg_pool}\n- {name: gate, op: hard_sigmoid}\n"
-                           "- {op: mul, in: [%s]}\n",
-                           graph, WORD("deep, gate", "gate, deep"));
+                           "- {op: mul, in: [%s], activation: %s}\n",
+                           graph, WORD("deep, gate", "gate, deep"), WORD("none", "none", "tanh"));
     return acl_format(files_arena,
                       "%s- {name: thin, op: conv, filters: %d, kernel: 1, activation: %s}\n"
                       "outputs: [thin]\n",
