@@ -42,3 +42,13 @@ acl_value *acl_retyped_stand_in(acl_graph *graph, const acl_value *value, acl_ty
     stand_in->deferred = NULL;
     return stand_in;
 }
+
+bool acl_trial_works(acl_node *trial, const acl_node *node)
+{
+    if (!acl_node_check(trial, NULL))
+        return false;
+    for (size_t i = 0; i < node->outputs.count; i++)
+        if (!acl_same_shape(acl_node_output(trial, i), acl_node_output(node, i)))
+            return false;
+    return true;
+}

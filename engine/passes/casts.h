@@ -22,4 +22,7 @@ acl_node *acl_append_cast(acl_graph *graph, acl_value *value, acl_type type, con
 /* A value without data and in no list, for trying a node on another type. */
 acl_value *acl_retyped_stand_in(acl_graph *graph, const acl_value *value, acl_type type);
 
+/* Whether a trial of the node on other types is valid, and gives results of the same shapes. */
+bool acl_trial_works(acl_node *trial, const acl_node *node);
+
 #endif

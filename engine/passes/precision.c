@@ -95,7 +95,7 @@ static acl_node *try_in_half(const halving *self, const acl_node *node)
         acl_node_add_result(self->graph, trial, node->outputs.items[i]->name);
     if (is_single(node->outputs.items[0]))
         trial->out = NULL;
-    bool works = gains && acl_node_check(trial, NULL) &&
+    bool works = gains && acl_trial_works(trial, node) &&
                  !(node->backend && node->backend->refusal(trial, self->selection->target));
     return works ? trial : NULL;
 }

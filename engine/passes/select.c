@@ -115,6 +115,12 @@ static bool is_pinned(const acl_node *node)
     return node->pin && !acl_same_word(node->pin, "auto");
 }
 
+bool acl_is_left_to_reference(const acl_node *node, const acl_selection *selection)
+{
+    const char *wanted = is_pinned(node) ? node->pin : selection->named;
+    return wanted && acl_same_word(wanted, selection->reference->name);
+}
+
 /* Moves nodes from the host to the device where that saves time. */
 static void weigh(acl_graph *graph, const acl_selection *selection)
 {

@@ -14,6 +14,9 @@ typedef struct acl_selection {
     const char *why_no_device; /* if the target has none */
 } acl_selection;
 
+/* Whether its pin, or else the caller, asks for the reference back end. */
+bool acl_is_left_to_reference(const acl_node *node, const acl_selection *selection);
+
 /* Sets each node's `backend` and `reason`. Views get none. */
 bool acl_select(acl_graph *graph, const acl_selection *selection, acl_report *report);
 

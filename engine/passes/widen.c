@@ -2,13 +2,12 @@
 
 #include "passes/widen.h"
 
-#include "graph/check.h"
 #include "ops/registry.h"
 #include "passes/casts.h"
 
 typedef struct widening {
     acl_editor *editor;
-    const acl_backend *cpu;
+    const acl_selection *selection;
     acl_target plain;      /* without half arithmetic, which only the caller's wish brings in */
     acl_precisions *forms; /* of the values that were written as f16, by id */
 } widening;
@@ -71,13 +70,13 @@ static bool is_valid_in_single(const widening *self, const acl_node *node)
     }
     for (size_t i = 0; i < node->outputs.count; i++)
         acl_node_add_result(graph, trial, node->outputs.items[i]->name);
-    return acl_node_check(trial, NULL);
+    return acl_trial_works(trial, node);
 }
 
 /* A node that only moves data takes what is there: a table is widened after the look-up. */
 static bool wants_single(const widening *self, const acl_node *node)
 {
-    if (node->pin && acl_same_word(node->pin, "reference"))
+    if (acl_is_left_to_reference(node, self->selection))
         return false;
     bool has_halves = false;
     for (size_t i = 0; i < node->inputs.count; i++) {
@@ -87,7 +86,7 @@ static bool wants_single(const widening *self, const acl_node *node)
     }
     for (size_t i = 0; i < node->outputs.count; i++)
         has_halves |= acl_node_output(node, i)->type == ACL_F16;
-    return has_halves && self->cpu->refusal(node, &self->plain);
+    return has_halves && self->selection->cpu->refusal(node, &self->plain);
 }
 
 static void widen_node(const widening *self, acl_node *node)
@@ -124,13 +123,14 @@ static void widen_cast(const widening *self, acl_node *cast)
 void acl_widen(acl_editor *editor, const acl_selection *selection)
 {
     acl_graph *graph = editor->graph;
-    widening self = {editor, selection->cpu, *selection->target,
+    widening self = {editor, selection, *selection->target,
                      ACL_NEW_ARRAY(graph->arena, acl_precisions, graph->values.count)};
     self.plain.isas = ACL_ISA_BIT(ACL_ISA_PORTABLE);
     const acl_node_list nodes = graph->nodes;
     graph->nodes = (acl_node_list){0};
     for (size_t i = 0; i < nodes.count; i++) {
-        if (nodes.items[i]->op == &acl_op_cast)
+        if (nodes.items[i]->op == &acl_op_cast &&
+            !acl_is_left_to_reference(nodes.items[i], selection))
             widen_cast(&self, nodes.items[i]);
         else
             widen_node(&self, nodes.items[i]);

@@ -46,8 +46,7 @@ static const acl_graph *lower(acl_plan *plan, const acl_planning *planning, acl_
         selection->named && acl_same_word(selection->named, selection->reference->name);
 
     acl_editor editor = acl_editor_open(plan->arena, plan->checked, dry, report);
-    if (!on_reference)
-        acl_widen(&editor, selection);
+    acl_widen(&editor, selection);
     if (!values_are_addressable(editor.graph, planning, report))
         return NULL;
     const bool simplifies = planning->simplify && !on_reference;

@@ -92,3 +92,29 @@ Test(precision, an_f16_model_stays_in_halves_on_a_device)
     /* The two steps that serve are the transfers. */
     cr_expect_str_eq(steps_on("adreno-650", NETWORK("f16")), "~a | a+n+r | p | b | y | ~y");
 }
+
+Test(precision, a_shape_that_depends_on_the_type_is_kept)
+{
+    acl_options_set_fallback(graphs_options, true);
+    const acl_executor *executor =
+        graphs_run("inputs: {x: {shape: [7, 8], type: f16}}\n"
+                   "nodes: [{op: tanh}, {name: y, op: transpose_1xw}]\noutputs: [y]\n");
+    cr_expect_eq(acl_executor_output(executor, 0)->shape[0], 1); /* 8 halves are 16 bytes */
+}
+
+Test(precision, a_shape_that_depends_on_the_type_is_kept_on_a_device)
+{
+    graphs_need_opencl();
+    acl_options_set_precision(graphs_options, "f16");
+    const acl_executor *executor =
+        graphs_run("inputs: {x: {shape: [7, 8]}}\n"
+                   "nodes: [{op: tanh}, {name: y, op: transpose_1xw}]\noutputs: [y]\n");
+    cr_expect_eq(acl_executor_output(executor, 0)->shape[0], 2); /* 4 floats are 16 bytes */
+}
+
+Test(precision, an_f16_node_that_is_pinned_to_the_cpu_runs_beside_the_reference)
+{
+    graphs_agree("inputs: {x: {shape: [2, 2], type: f16}}\n"
+                 "nodes: [{op: matmul, in: [x, x], backend: cpu}, {name: y, op: tanh}]\n"
+                 "outputs: [y]\n");
+}
