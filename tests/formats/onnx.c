@@ -6,16 +6,11 @@
 
 #include "formats/import.h"
 #include "formats/onnx/read.h"
+#include "tests/support/onnx.h"
 
-/* y = Add(x, w), where x is f32[n] and w is [1.0]. */
-#define MODEL(tensor_size, graph_size, data)                                                       \
-    "\x08\x09\x3a" graph_size "\x0a\x0e\x0a\x01x\x0a\x01w\x12\x01y\x22\x03"                        \
-    "Add\x2a" tensor_size "\x08\x01\x10\x01\x42\x01w" data                                         \
-    "\x5a\x10\x0a\x01x\x12\x0b\x0a\x09\x08\x01\x12\x05\x0a\x03\x12\x01n"                           \
-    "\x62\x03\x0a\x01y\x42\x02\x10\x11"
-
-static const char whole[] = MODEL("\x0d", "\x36", "\x4a\x04\x00\x00\x80\x3f");
-static const char external[] = MODEL("\x18", "\x41", "\x6a\x0d\x0a\x08location\x12\x01w\x70\x01");
+static const char whole[] = ONNX_SAMPLE(ONNX_EXTENT_N);
+static const char external[] =
+    ONNX_SAMPLE_WITH(ONNX_EXTENT_N, "\x18", "\x41", "\x6a\x0d\x0a\x08location\x12\x01w\x70\x01");
 
 static acl_arena *arena;
 static acl_report *report;

@@ -17,6 +17,7 @@ NOT_RUN = {
     r"\.ci/|(build/)?tests/|pytest ": "runs other tests",
     r"(sudo )?apt-get |pip install |graphs/fetch ": "downloads",
     r"(\S+ )?python3? tests/bench/|acl-tune gemm 4096 ": "is a long benchmark",
+    r"tests/fuzz/run": "builds with clang, and fuzzes for minutes",
     r"python samples/fashion/": "needs the Fashion-MNIST data",
     r"python samples/ray/": "is run by tests/python/test_ray.py",
     r"acl-import yolox_nano|acl-run yolox.yaml pets.jpg --save": "is a walk-through's, which "

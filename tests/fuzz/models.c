@@ -1,0 +1,194 @@
+/* The targets for models: read, check, load and, if they are small, run on two back ends. */
+
+#include <ctype.h>
+#include <math.h>
+
+#include "api/call.h"
+#include "api/planning.h"
+#include "base/element.h"
+#include "formats/model.h"
+#include "formats/onnx/read.h"
+#include "formats/tflite/read.h"
+#include "passes/work.h"
+#include "tests/fuzz/compare.h"
+#include "tests/fuzz/targets.h"
+
+/* Operations and bytes, of all of a graph that is run. */
+#define MOST_WORK 150e3
+
+const char *fuzz_backend = "cpu";
+bool fuzz_compares;
+
+static const struct variant {
+    const char *isa; /* NULL for the best; where the processor is of another kind, likewise */
+    int threads;
+    bool is_wild; /* its inputs have extreme numbers among them */
+    bool is_half, is_unsimplified, has_low_memory;
+} variants[FUZZ_VARIANTS] = {
+    {NULL, 1},
+    {NULL, 1, .is_wild = true},
+    {"portable", 1, .has_low_memory = true},
+    {"portable", 1, .is_wild = true},
+    {"avx2", 1, .is_wild = true},
+    {NULL, 1, .is_half = true},
+    {NULL, 1, .is_unsimplified = true},
+    {NULL, 3},
+};
+
+static acl_options *options_for(const struct variant *variant)
+{
+    acl_options *options = acl_options_create();
+    acl_options_set_random_weights(options, true);
+    acl_options_set_backend(options, "cpu");
+    acl_options_set_threads(options, variant->threads);
+    acl_options_set_precision(options, variant->is_half ? "f16" : "f32");
+    acl_options_set_simplify(options, !variant->is_unsimplified);
+    acl_options_set_low_memory(options, variant->has_low_memory);
+    if (variant->isa) {
+        acl_options_set_isa(options, variant->isa);
+        options->has_isa = acl_target_host().isas >> options->isa & 1;
+    }
+    return options;
+}
+
+static double work_of(const acl_graph *graph)
+{
+    double work = 0;
+    for (size_t i = 0; i < graph->values.count; i++)
+        if (graph->values.items[i]->kind != ACL_RESULT)
+            work += (double)acl_desc_bytes(&graph->values.items[i]->desc);
+    for (size_t i = 0; i < graph->nodes.count; i++)
+        work += acl_node_work(graph->nodes.items[i]);
+    return work;
+}
+
+static bool wants_device(const acl_graph *graph)
+{
+    for (size_t i = 0; i < graph->nodes.count; i++)
+        if (graph->nodes.items[i]->pin && acl_same_word(graph->nodes.items[i]->pin, "opencl"))
+            return true;
+    return false;
+}
+
+typedef struct checking {
+    acl_bytes contents;
+    const acl_options *options;
+    bool was_read, can_run, has_cliffs;
+} checking;
+
+/* As acl_model_check() does, but from memory, so that no name in the bytes opens a file. */
+static bool check(acl_arena *arena, void *arguments, acl_report *report)
+{
+    checking *self = arguments;
+    const acl_model_files files = {.contents = self->contents, .without_weights = true};
+    const acl_graph *source = acl_model_read(arena, &files, report);
+    if (!source)
+        return false;
+    const acl_plan *plan =
+        acl_plan_with_options(arena, source, self->options, ACL_FOR_CHECKING, true, report);
+    self->was_read = true;
+    self->can_run =
+        plan && plan->graph && work_of(plan->checked) <= MOST_WORK && !wants_device(plan->checked);
+    self->has_cliffs = self->can_run && fuzz_has_cliffs(plan->checked);
+    return false;
+}
+
+static void fill(const acl_tensor *input, bool is_wild, acl_random *random)
+{
+    static const double extremes[] = {NAN, INFINITY, -INFINITY, 3e38, -3e38, 1e-40, 3e9, -1, 0};
+    acl_desc desc = acl_desc_of(input);
+    desc.quant.count = 0;
+    const float most = input->scale_count ? 200 : 3;
+    for (size_t i = 0; i < input->count; i++) {
+        const bool is_extreme = is_wild && acl_random_int(random, 0, 3) == 0;
+        acl_store(&desc, input->data, (int64_t)i,
+                  is_extreme ? FUZZ_PICK(random, extremes) : acl_random_float(random, -most, most));
+    }
+}
+
+static acl_executor *run_on(const char *backend, const acl_model *model, acl_options *options,
+                            const struct variant *variant, acl_report *report)
+{
+    acl_executor *executor;
+    acl_options_set_backend(options, backend);
+    fuzz_require(acl_executor_create(model, options, &executor, report) == ACL_OK,
+                 "a graph that passes gets an executor", report);
+
+    static const uint8_t pixels[5][7][3] = {{{255, 128, 1}}};
+    acl_image *image;
+    acl_image_wrap(ACL_PIXELS_RGB, 7, 5, pixels, 0, &image, report);
+    acl_random random = {1};
+    bool has_image = false;
+    for (size_t i = 0; i < acl_executor_input_count(executor); i++) {
+        has_image |=
+            fuzz_succeeds(acl_executor_set_input_image(executor, i, 0, image, report), report);
+        fill(acl_executor_input(executor, i), variant->is_wild, &random);
+    }
+    fuzz_run(executor, has_image && variant->is_wild ? image : NULL, report);
+    acl_image_destroy(image);
+    return executor;
+}
+
+static void run_on_both(const acl_model *model, acl_options *options, const struct variant *variant,
+                        bool has_cliffs, acl_report *report)
+{
+    acl_executor *tuned = run_on(fuzz_backend, model, options, variant, report);
+    acl_executor *reference = run_on("reference", model, options, variant, report);
+    for (size_t i = 0; i < acl_model_output_count(model); i++) {
+        const acl_desc ours = acl_desc_of(acl_executor_output(tuned, i));
+        const acl_desc theirs = acl_desc_of(acl_executor_output(reference, i));
+        fuzz_require(acl_same_shape(&ours, &theirs) && acl_same_encoding(&ours, &theirs),
+                     "an output has one shape and type on every back end", report);
+    }
+    if (fuzz_compares && !has_cliffs && !variant->is_wild && !variant->is_half)
+        fuzz_compare(tuned, reference);
+    acl_executor_destroy(reference);
+    acl_executor_destroy(tuned);
+}
+
+static fuzz_outcome try_model(acl_bytes contents, unsigned variant)
+{
+    acl_options *options = options_for(&variants[variant]);
+    acl_report *report = acl_report_create();
+    checking checked = {contents, options};
+    const bool passes = fuzz_succeeds(acl_call(check, &checked, report), report);
+
+    acl_model *model = NULL;
+    if (checked.was_read) {
+        const acl_status status =
+            acl_model_load_memory(contents.data, contents.size, NULL, 0, options, &model, report);
+        fuzz_require(model || !passes, "a graph that passes will load", report);
+        fuzz_succeeds(status, report);
+    }
+    if (passes && checked.can_run)
+        run_on_both(model, options, &variants[variant], checked.has_cliffs, report);
+
+    acl_model_destroy(model);
+    acl_report_destroy(report);
+    acl_options_destroy(options);
+    return !passes ? FUZZ_REFUSED : checked.can_run ? FUZZ_RAN : FUZZ_ACCEPTED;
+}
+
+/* A million nodes are within the limits, but would take the sanitizers a minute. */
+static bool may_repeat_for_long(acl_bytes text)
+{
+    size_t digits = 0;
+    for (size_t i = 0; i < text.size && digits < 4; i++)
+        digits = isdigit(text.data[i]) ? digits + 1 : 0;
+    return digits == 4 && memmem(text.data, text.size, "repeat:", strlen("repeat:"));
+}
+
+fuzz_outcome fuzz_yaml(acl_bytes contents, unsigned variant)
+{
+    return may_repeat_for_long(contents) ? FUZZ_REFUSED : try_model(contents, variant);
+}
+
+fuzz_outcome fuzz_onnx(acl_bytes contents, unsigned variant)
+{
+    return acl_onnx_recognise(contents) ? try_model(contents, variant) : FUZZ_REFUSED;
+}
+
+fuzz_outcome fuzz_tflite(acl_bytes contents, unsigned variant)
+{
+    return acl_tflite_recognise(contents) ? try_model(contents, variant) : FUZZ_REFUSED;
+}
