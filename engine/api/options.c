@@ -233,8 +233,8 @@ acl_status acl_options_set_input_shape(acl_options *options, const char *input, 
     return apply(put_shape, options, input, &given);
 }
 
-acl_status acl_options_set_input_image(acl_options *options, const char *input,
-                                       const acl_image *image)
+acl_status acl_options_set_input_shape_from_image(acl_options *options, const char *input,
+                                                  const acl_image *image)
 {
     if (!image)
         return ACL_BAD_ARGUMENT;

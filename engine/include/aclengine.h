@@ -264,8 +264,8 @@ ACL_API acl_status acl_options_set_dim(acl_options *options, const char *name, i
 ACL_API acl_status acl_options_set_input_shape(acl_options *options, const char *input, int rank,
                                                const int64_t *shape);
 /* Bind an input's free height and width, where nothing else does, by the picture it will get. */
-ACL_API acl_status acl_options_set_input_image(acl_options *options, const char *input,
-                                               const acl_image *image);
+ACL_API acl_status acl_options_set_input_shape_from_image(acl_options *options, const char *input,
+                                                          const acl_image *image);
 /* Adds an output of this name after the graph's own, unless there is one. It names any value: as
  * the graph does, as an imported file does, or by a block's use. Nothing is fused past it. */
 ACL_API acl_status acl_options_add_output(acl_options *options, const char *value);

@@ -46,7 +46,7 @@ static void call_derive(const acl_executor *original, const acl_image *picture)
     OK(acl_options_set_device(options, "0"));
     OK(acl_options_set_tuning(options, "tuning.yaml"));
     OK(acl_options_set_input_shape(options, "image", 4, (const int64_t[]){1, 1, 4, 4}));
-    OK(acl_options_set_input_image(options, "image", picture));
+    OK(acl_options_set_input_shape_from_image(options, "image", picture));
     OK(acl_options_set_profile(options, true));
     OK(acl_options_add_output(options, "lead"));
     acl_executor *derived;

@@ -57,8 +57,8 @@ acl_status acl_options_set_profile(acl_options *options, bool enabled);
 acl_status acl_options_set_dim(acl_options *options, const char *name, int64_t extent);
 acl_status acl_options_set_input_shape(acl_options *options, const char *input, int rank,
                                        const int64_t *shape);
-acl_status acl_options_set_input_image(acl_options *options, const char *input,
-                                       const acl_image *image);
+acl_status acl_options_set_input_shape_from_image(acl_options *options, const char *input,
+                                                  const acl_image *image);
 acl_status acl_options_add_output(acl_options *options, const char *value);
 acl_status acl_options_set_target(acl_options *options, const char *name);
 acl_status acl_options_set_threshold(acl_options *options, double score);

@@ -213,7 +213,7 @@ static acl_status set_options(acl_report *report, uint64_t *digest)
     status = status ? status : acl_options_set_tuning(made, "t");
     status = status ? status : acl_options_add_output(made, "o");
     status = status ? status : acl_options_set_input_shape(made, "s", 1, (int64_t[]){2});
-    status = status ? status : acl_options_set_input_image(made, "p", picture);
+    status = status ? status : acl_options_set_input_shape_from_image(made, "p", picture);
     for (const char *const *name = TOOL_WORDS("a", "b", "c"); *name; name++)
         status = status ? status : acl_options_set_dim(made, *name, 1);
     if (status == ACL_OK)

@@ -79,7 +79,7 @@ def bind(options: Handle, feed: Feed, info: TensorInfo, dims: Mapping[str, int])
         if 0 in free and len(info.shape) == 4:
             set_dim(options, str(info.shape[0]), len(feed))
         if any(free):
-            status = lib.acl_options_set_input_image(options, name, feed[0]._handle)
+            status = lib.acl_options_set_input_shape_from_image(options, name, feed[0]._handle)
             accept(status, f"the picture for '{info.name}'", feed[0])
 
 

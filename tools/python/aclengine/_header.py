@@ -178,7 +178,7 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "acl_options_set_profile": (status, options, c_bool),
     "acl_options_set_dim": (status, options, text, c_int64),
     "acl_options_set_input_shape": (status, options, text, c_int, POINTER(c_int64)),
-    "acl_options_set_input_image": (status, options, text, handle),
+    "acl_options_set_input_shape_from_image": (status, options, text, handle),
     "acl_options_add_output": (status, options, text),
     "acl_options_set_target": (status, options, text),
     "acl_options_set_threshold": (status, options, c_double),

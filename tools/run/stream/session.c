@@ -141,7 +141,7 @@ static acl_status make_options(const run_session *session, size_t left_out, acl_
             status =
                 acl_options_set_input_shape(options, name, feed->tensor->rank, feed->tensor->shape);
         else if (i != left_out && feed->image && session->sized_by_pictures)
-            status = acl_options_set_input_image(options, name, feed->image);
+            status = acl_options_set_input_shape_from_image(options, name, feed->image);
         if (status == ACL_OK && session->flags->batch && !feed->tensor && free_batch_of(session, i))
             status = acl_options_set_dim(options, free_batch_of(session, i), session->flags->batch);
     }
