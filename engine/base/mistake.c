@@ -27,6 +27,7 @@ static remedies checkpoint = {
                        "save its weights with " SAVE_FILE,
     [ACL_ROLE_TENSORS] = "save a PyTorch checkpoint with " SAVE_FILE ", or arrays with "
                          "safetensors.numpy.save_file",
+    [ACL_ROLE_PICTURE] = "name a picture, or save an array as .npy and several as safetensors",
 };
 static remedies keras = {[ACL_ROLE_MODEL] = "export the model to ONNX or TFLite",
                          [ACL_ROLE_TENSORS] = "export the model to ONNX or TFLite"};

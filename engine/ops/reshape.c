@@ -99,8 +99,8 @@ static bool infer_reshape(acl_node *node, acl_report *report)
     acl_phrase written = acl_phrase_ints(shape.items, shape.count);
     if (!acl_desc_fits(&result))
         return acl_reject(report, node, "shape",
-                          "the shape %s is over the limit of %" PRId64 " GiB for one tensor",
-                          written.text, ACL_MAX_TENSOR_BYTES >> 30);
+                          "the shape %s is over the limit of %" PRId64 " bytes for a tensor",
+                          written.text, ACL_MAX_TENSOR_BYTES);
     int64_t count = acl_desc_count(x);
     int64_t stated = acl_desc_count(&result);
     if (open_axis < 0 && stated != count)

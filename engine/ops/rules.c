@@ -77,8 +77,8 @@ bool acl_require_fits(const acl_node *node, const acl_desc *result, acl_report *
     if (acl_desc_fits(result))
         return true;
     return acl_reject(report, node, NULL,
-                      "the result, %s, is over the limit of %" PRId64 " GiB for one tensor",
-                      acl_desc_phrase(result).text, ACL_MAX_TENSOR_BYTES >> 30);
+                      "the result, %s, is over the limit of %" PRId64 " bytes for a tensor",
+                      acl_desc_phrase(result).text, ACL_MAX_TENSOR_BYTES);
 }
 
 bool acl_require_axis(const acl_node *node, acl_report *report)
