@@ -30,7 +30,7 @@ static bool parse_flags(int argc, char **argv, quantize_job *job, cli_words *ope
     const char *type = type_name(0);
     const cli_option options[] = {
         {"output", "FILE", "the graph file to write", 'o', .text = &job->target.graph_path},
-        {"type", "TYPE", "what the model is to compute in (i8); f16 needs no pictures",
+        {"type", "TYPE", "what the model is to compute in (i8, which needs pictures)",
          .text = &type, .choice = type_name},
         {"keep-float", "NAME",
          "leave nodes in float: a name, a block or a shell pattern, or several with commas "
@@ -40,7 +40,7 @@ static bool parse_flags(int argc, char **argv, quantize_job *job, cli_words *ope
         cli_dim_option(engine),
         cli_weights_option(engine),
         cli_allow_folder_option(&engine->allowed_folders),
-        {"random-weights", NULL, "make up the weights, to time a graph that has none",
+        {"random-weights", NULL, "make up the weights, for a graph that has none",
          .flag = &engine->random_weights},
         cli_threads_option(engine),
     };
