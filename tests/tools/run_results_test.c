@@ -110,6 +110,12 @@ Test(run_results, save_never_replaces_what_was_read)
     tool_expect_json(ACL_RUN("scale.yaml", "x.npy", "--json"), "0/outputs/y/values", "[5.0, 12.0]");
 }
 
+Test(run_results, no_two_things_are_written_to_one_file)
+{
+    EXPECT_FAILURE(ACL_RUN("scale.yaml", "x.npy", "--save=y.npy", "--trace=y.npy"), 2, "one file");
+    EXPECT_FAILURE(ACL_RUN("scale.yaml", "x.npy", "--trace=/dev/stdout"), 1, "printed to");
+}
+
 Test(run_results, a_save_that_cannot_work_is_refused_before_running)
 {
     EXPECT_FAILURE(ACL_RUN("absent.yaml", "--save", "y.txt"), 2, ".safetensors", "y.txt");

@@ -1,5 +1,6 @@
 /* acl-run: runs a model on pictures or tensors, and shows, saves or times the result. */
 
+#include "tools/common/files.h"
 #include "tools/run/debug/debug.h"
 #include "tools/run/devices.h"
 #include "tools/run/evaluate.h"
@@ -9,6 +10,7 @@
 #include "tools/run/stream/stream.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static const char description[] =
     "Runs MODEL and prints its outputs. An INPUT is a picture (PNG, JPEG, BMP, PNM),\n"
@@ -138,6 +140,9 @@ static cli_status find_sources(run_sources *sources, const run_flags *flags, con
     /* --save must know every input, so as to replace none. */
     if (status == CLI_DONE && flags->list && flags->save)
         status = run_gather_list(sources);
+    if (status == CLI_DONE && flags->trace && flags->save &&
+        (strcmp(flags->trace, flags->save) == 0 || cli_is_same_file(flags->trace, flags->save)))
+        status = cli_usage_error("--trace and --save name one file; choose another name for one");
     if (status == CLI_DONE && flags->trace)
         status = run_spare_inputs("--trace", flags->trace, flags, model, sources);
     return status == CLI_DONE ? run_check_save(flags, model, sources) : status;

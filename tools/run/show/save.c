@@ -38,6 +38,12 @@ cli_status run_spare_inputs(const char *flag, const char *path, const run_flags 
         status = cli_spare(flag, path, named[i]);
     for (size_t i = 0; i < sources->count && status == CLI_DONE; i++)
         status = cli_spare(flag, path, sources->items[i].path);
+    struct stat file;
+    if (status == CLI_DONE && cli_is_same_file(path, "/dev/stdout") && stat(path, &file) == 0 &&
+        S_ISREG(file.st_mode))
+        return cli_error("%s would overwrite the file that the results are printed to; choose "
+                         "another name",
+                         flag);
     return status;
 }
 
