@@ -7,12 +7,12 @@ install_packages oclgrind
 use_tools
 alone_in build make_in build tests/check-opencl tests/check-sizes
 
-if for_release "more OpenCL cases, and PoCL's optimiser and its own size of groups"; then
+if for_release "the kernel harness on PoCL, with large and small groups"; then
     build/tests/check-opencl --cases 4
+    POCL_MAX_WORK_GROUP_SIZE=64 build/tests/check-opencl --cases 2 --others 0 --seed 2
 fi
 build/tests/check-sizes opencl
 build/tests/check-opencl 'gemm_lowp out=f32 | 255:u8[2,40001]@1,0 255:u8[40001,3]@1,0' # past 2^31
-POCL_MAX_WORK_GROUP_SIZE=64 build/tests/check-opencl --cases 2 --others 0 --seed 2
 
 # Oclgrind tells of a bad access or a race only in its log.
 log=build/oclgrind.log
