@@ -144,12 +144,13 @@ static void check_case(const case_family *family, const harness_options *options
     else
         count->failed++;
 
-    const char *algorithm = NULL;
+    unsigned reached_on_lower = 0;
+    bool passed_on_lower = false;
     for (acl_isa isa = 0, lower = 0; test && isa < ACL_ISA_COUNT; isa++) {
         if (!(options->isas & ACL_ISA_BIT(isa)) || is_rightly_refused(test->node, isa))
             continue;
-        if (algorithm && repeats(test->node, isa, lower)) {
-            reached[isa] |= algorithm_bit(family, algorithm);
+        if (passed_on_lower && repeats(test->node, isa, lower)) {
+            reached[isa] |= reached_on_lower;
             continue;
         }
         lower = isa;
@@ -157,9 +158,11 @@ static void check_case(const case_family *family, const harness_options *options
                  text.text);
         target.isas = acl_isas_up_to(isa) & acl_host_isas();
         acl_arena *inner = acl_arena_child(arena);
-        algorithm = check_on(family, inner, test->node, target);
+        const char *algorithm = check_on(family, inner, test->node, target);
+        passed_on_lower = algorithm != NULL;
         if (algorithm) {
-            reached[isa] |= algorithm_bit(family, algorithm);
+            reached_on_lower = algorithm_bit(family, algorithm);
+            reached[isa] |= reached_on_lower;
             count->passed++;
         } else {
             printf("FAILED %s", running);
