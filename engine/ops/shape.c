@@ -90,7 +90,7 @@ static bool infer_range(acl_node *node, acl_report *report)
     double count = fmax(ceil(span / acl_node_float(node, "delta")), 0);
     if (count > (double)ACL_MAX_TENSOR_BYTES)
         return acl_reject(report, node, "limit",
-                          "the range has %g numbers, over the limit for one tensor", count);
+                          "the range has %g numbers, over the limit for a tensor", count);
     *acl_node_output(node, 0) =
         (acl_desc){.type = acl_node_input(node, 0)->type, .rank = 1, .shape = {(int64_t)count}};
     return true;
