@@ -52,13 +52,14 @@ TEMPLATE vec add_tap(vec input, vec weight, vec sum)
 /* Adds the column that is tap `last_tap` of the oldest window. */
 TEMPLATE void add_column(slide_shape shape, slider *self, int last_tap)
 {
+    const int last_sum = last_tap / shape.stride;
     vec inputs[SLIDE_LINES];
     UNROLLED (int line = 0; line < shape.height; line++) {
         UNROLLED (int row = 0; row < shape.rows; row++)
             if (line < shape.stride || row == shape.rows - 1)
                 inputs[row * shape.stride + line] =
                     vec_load((const scalar *)(self->x[row * shape.stride + line] + self->from));
-        UNROLLED (int sum = 0; sum <= last_tap / shape.stride; sum++) {
+        UNROLLED (int sum = 0; sum <= last_sum; sum++) {
             const int tap = line * shape.width + last_tap - sum * shape.stride;
             const vec weight =
                 holds_weights(shape) ? self->held[tap] : vec_load(self->weights + tap * LANES);
