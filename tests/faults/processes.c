@@ -1,6 +1,7 @@
 /* Executors that are inherited through fork(), left idle, or run for long. */
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -137,9 +138,9 @@ static size_t list_threads(long ids[MOST_THREADS])
 static long field_of(const char *path, const char *key)
 {
     char text[8192] = "";
-    FILE *file = fopen(path, "re");
-    cr_assert(file && fread(text, 1, sizeof text - 1, file) > 0, "cannot read %s", path);
-    fclose(file);
+    const int file = open(path, O_RDONLY | O_CLOEXEC); /* fopen() would allocate */
+    cr_assert(file >= 0 && read(file, text, sizeof text - 1) > 0, "cannot read %s", path);
+    close(file);
     const char *value = strstr(text, key);
     cr_assert(value, "no %s in %s", key, path);
     value += strlen(key) + strspn(value + strlen(key), " \t");
@@ -190,13 +191,18 @@ Test(processes, a_hundred_thousand_runs_take_no_more_memory)
         graphs_run("inputs: {x: {shape: [1, 4, 4, 4]}}\n"
                    "nodes: [{op: conv, filters: 4, kernel: 3}, {op: flatten},"
                    " {op: tanh, backend: reference}, {name: y, op: softmax}]\noutputs: [y]\n");
+    /* A worker that is slow to start would map its own memory during the runs. */
+    long threads[MOST_THREADS];
+    const size_t count = list_threads(threads);
+    cr_assert(comes_to_rest(threads[count - 1]));
     int failures = 0;
     const long kibibytes = field_of("/proc/self/status", "VmData:");
     mock_memory_watch(NEVER, NEVER);
     for (int i = 0; i < runs; i++)
         failures += acl_executor_run(executor, files_report) != ACL_OK;
+    const long afterwards = field_of("/proc/self/status", "VmData:");
     cr_expect_eq(mock_memory_stop().requests, 0);
     cr_expect(failures == 0 && acl_report_count(files_report) == 0);
     if (!is_emulated()) /* or else it is the emulator's */
-        cr_expect_leq(field_of("/proc/self/status", "VmData:"), kibibytes);
+        cr_expect_leq(afterwards, kibibytes, "%ld KB grew to %ld", kibibytes, afterwards);
 }
