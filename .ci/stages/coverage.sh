@@ -8,7 +8,8 @@ use_pocl
 use_python
 
 # Only engine/ differs from build/, so ccache has the rest.
-configure_in build-coverage --enable-werror --with-criterion CFLAGS=-O2 LIBS=-lgcov
+configure_in build-coverage --enable-werror --with-criterion CFLAGS=-O2 LIBS=-lgcov \
+    LDFLAGS=-Wl,--exclude-libs,libgcov.a
 make_counting() {
     make_in build-coverage --eval 'engine/%.lo: CFLAGS += -O0 --coverage -fprofile-update=atomic' \
         COLD_CFLAGS= "$@"
