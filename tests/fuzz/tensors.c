@@ -17,13 +17,18 @@ typedef struct reading {
 
 static void feed(acl_arena *arena, const acl_named_tensor *named, unsigned variant)
 {
+    /* An empty tensor may have extents that only a narrow type keeps within the limit. */
+    acl_desc widened = named->desc;
+    widened.type = ACL_F32;
+    if (!acl_desc_fits(&widened))
+        return;
+
     const acl_tensor tensor = acl_tensor_of(named->name, &named->desc, (void *)named->data);
     acl_phrase shape = {""};
     for (int axis = 0; axis < tensor.rank; axis++)
         acl_phrase_append(&shape, "%" PRId64 ",", tensor.shape[axis]);
     const acl_type type = acl_type_is_float(tensor.type) && variant % 2 ? ACL_F16 : tensor.type;
-    /* An empty tensor may have extents that only its own type keeps within the limit. */
-    const acl_type result = tensor.count == 0 ? type : variant / 2 % 2 ? ACL_I32 : ACL_F32;
+    const acl_type result = variant / 2 % 2 ? ACL_I32 : ACL_F32;
     const char *graph = acl_format(arena,
                                    "{format: 1, inputs: {x: {type: %s, shape: [%s]}}, outputs: [y],"
                                    " nodes: [{name: y, op: cast, to: %s}]}",
