@@ -16,7 +16,8 @@ make_counting() {
 }
 make_counting all
 find build-coverage -name '*.gcda' -delete
-make_counting check
+echo "SKIPPED: the suite failing_tools, whose faults would reach gcov as it writes its counts"
+(export CRITERION_TEST_PATTERN='!(failing_tools/*)' && make_counting check)
 
 export PATH="$root/build-coverage/tools:$PATH"
 pytest --quiet -p no:cacheprovider tests/peers \
