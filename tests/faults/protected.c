@@ -8,6 +8,7 @@
 
 #include "tests/faults/models.h"
 #include "tests/faults/sweep.h"
+#include "tests/support/skip.h"
 
 static void begin(void)
 {
@@ -51,7 +52,7 @@ Test(protected_files, a_read_only_file_is_kept)
     prctl(PR_CAPBSET_DROP, CAP_DAC_OVERRIDE); /* so that permissions bind root's children too */
     cr_assert_eq(chmod("net.yaml", 0444), 0);
     if (system("test -w net.yaml") == 0) /* NOLINT(cert-env33-c): only a child can tell */
-        cr_skip_test("permissions do not bind this user");
+        skip_without("a user whom permissions bind");
 
     for (size_t i = 0; i < sizeof writers / sizeof *writers; i++) {
         const char *path = writers[i].path;

@@ -11,6 +11,7 @@
 
 #include "tests/faults/models.h"
 #include "tests/faults/sweep.h"
+#include "tests/support/skip.h"
 
 static void begin(void)
 {
@@ -31,9 +32,7 @@ static void need_preloading(void)
     if (!is_emulated())
         return;
 #endif
-    fprintf(stderr, "SKIPPED: %s cannot preload under a sanitizer or an emulator\n",
-            criterion_current_test->name);
-    cr_skip_test("it cannot preload");
+    skip_without("LD_PRELOAD, and so no sanitizer or emulator");
 }
 
 /* Returns the status of waitpid(). It goes past Libtool's script, which the mocks must not reach.

@@ -11,6 +11,7 @@
 
 #include "backends/opencl/tuning.h"
 #include "tests/support/graphs.h"
+#include "tests/support/skip.h"
 #include "tests/tools/tool.h"
 
 static locale_t foreign;
@@ -51,10 +52,8 @@ static void compile_locale(void)
     if (posix_spawnp(&child, arguments[0], NULL, NULL, (char *const *)arguments, environ) == 0)
         waitpid(child, NULL, 0);
     setenv("LOCPATH", ".", 1);
-    if (!setlocale(LC_NUMERIC, "foreign")) {
-        fprintf(stderr, "SKIPPED: %s needs glibc's localedef\n", criterion_current_test->name);
-        cr_skip_test("no locale could be built");
-    }
+    if (!setlocale(LC_NUMERIC, "foreign"))
+        skip_without("glibc's localedef");
 }
 
 static void need_foreign_locale(void)

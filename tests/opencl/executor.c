@@ -6,6 +6,7 @@
 
 #include "backends/opencl/driver/api.h"
 #include "tests/support/graphs.h"
+#include "tests/support/skip.h"
 
 static void begin(void)
 {
@@ -78,7 +79,7 @@ Test(opencl_executor, auto_never_takes_the_processor_for_a_device)
     bool found = index < acl_device_list_count(list);
     acl_device_list_destroy(list);
     if (!found)
-        cr_skip_test("there is no OpenCL device that is a processor");
+        skip_without("an OpenCL device that is a processor");
     acl_options_set_device(graphs_options, acl_format(files_arena, "%zu", index));
     acl_options_set_backend(graphs_options, "auto");
     const acl_plan *plan = acl_executor_plan(graphs_run(network));

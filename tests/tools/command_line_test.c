@@ -3,7 +3,6 @@
 #include "tests/tools/tool.h"
 
 #include <aclengine.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -65,8 +64,7 @@ Test(command_line, a_failed_write_to_standard_output_is_an_error)
 
 static bool is_coloured_on_a_terminal(void)
 {
-    int terminal = posix_openpt(O_RDWR | O_NOCTTY);
-    cr_assert(terminal >= 0 && grantpt(terminal) == 0 && unlockpt(terminal) == 0);
+    int terminal = tool_open_terminal();
     tool_run((tool_streams){.err = ptsname(terminal)}, tools[1], TOOL_WORDS("absent.yaml"));
     char text[1024] = "";
     cr_expect_gt(read(terminal, text, sizeof text - 1), 0);

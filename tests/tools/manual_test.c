@@ -1,5 +1,6 @@
 /* The man pages and the completions that the tools print. */
 
+#include "tests/support/skip.h"
 #include "tests/tools/tool.h"
 
 #include <stdio.h>
@@ -95,7 +96,7 @@ static void expect_offers(const char *words, const char *expected)
 Test(manual, bash_offers_options_choices_and_files)
 {
     if (getenv("ACL_TEST_EMULATOR"))
-        cr_skip_test("bash is not a program of the emulated machine");
+        skip_without("bash, which the emulated machine lacks");
     save_completion("run.bash", "acl-run", "--help=bash", NULL);
     save_completion("tune.bash", "acl-tune", "--help=bash", NULL);
     save_completion("subcommand.bash", "acl-tune", "gemm", "--help=bash");

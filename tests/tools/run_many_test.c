@@ -2,7 +2,6 @@
 
 #include "tests/tools/tool.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -156,8 +155,7 @@ Test(run_many, a_closed_pipe_ends_an_endless_list)
 Test(run_many, only_a_terminal_shows_progress)
 {
     cr_expect_str_empty(ACL_RUN("free.yaml", "in")->err);
-    int terminal = posix_openpt(O_RDWR | O_NOCTTY);
-    cr_assert(terminal >= 0 && grantpt(terminal) == 0 && unlockpt(terminal) == 0);
+    int terminal = tool_open_terminal();
     setenv("TERM", "xterm", 1);
     tool_expect_lines(tool_run((tool_streams){.err = ptsname(terminal)}, "tools/acl-run",
                                TOOL_WORDS("free.yaml", "in/01.pgm", "in/02.pgm", "--json")),

@@ -11,6 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "tests/support/skip.h"
+
 enum { MOST_WORDS = 32, MOST_PAIRS = 8 };
 
 static char scratch[PATH_MAX];
@@ -143,6 +145,15 @@ static FILE *open_file(const char *path, const char *mode)
     FILE *file = fopen(path, mode);
     cr_assert(file, "cannot open %s", path);
     return file;
+}
+
+int tool_open_terminal(void)
+{
+    const int terminal = posix_openpt(O_RDWR | O_NOCTTY);
+    if (terminal < 0)
+        skip_without("a pseudo-terminal");
+    cr_assert(grantpt(terminal) == 0 && unlockpt(terminal) == 0);
+    return terminal;
 }
 
 char *tool_read(const char *path)

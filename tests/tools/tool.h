@@ -44,6 +44,9 @@ json_t *tool_json(const tool_outcome *outcome, const char *path);
 void tool_expect_json(const tool_outcome *outcome, const char *path, const char *expected);
 void tool_expect_lines(const tool_outcome *outcome, int status, size_t count);
 
+/* Its other end is ptsname(). Where there is none, as in a bare chroot, the test is skipped. */
+int tool_open_terminal(void);
+
 char *tool_read(const char *path); /* for the caller to free */
 void tool_write(const char *path, const char *text);
 /* A graph: `body` after the line "format: 1". */
