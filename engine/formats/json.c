@@ -3,7 +3,10 @@
  *
  * So it is given `["PADDING",TEXT]`, with padding longer than any token of the text. The buffer
  * then grows only inside the padding, where a lost byte does no harm, and parsing stops there if
- * memory has run out. */
+ * memory has run out.
+ *
+ * Only errno tells of that, and malloc() may set it and still succeed, when it finds another way to
+ * grow the heap. So a parse that fails with ENOMEM is tried again, in the heap that has grown. */
 
 #include "formats/json.h"
 
@@ -11,6 +14,8 @@
 #include <string.h>
 
 #include "base/c_locale.h"
+
+enum { PIECE_AFTER_PADDING = 2, MOST_TRIES = 16 };
 
 typedef struct feed {
     acl_bytes pieces[5]; /* one without data is spaces */
@@ -51,7 +56,8 @@ static size_t give(void *buffer, size_t room, void *context)
     feed *self = context;
     while (self->next < ACL_COUNT(self->pieces) && self->pieces[self->next].size == 0)
         self->next++;
-    if (self->next == ACL_COUNT(self->pieces) || errno == ENOMEM)
+    if (self->next == ACL_COUNT(self->pieces) ||
+        (self->next <= PIECE_AFTER_PADDING && errno == ENOMEM))
         return 0;
     acl_bytes *piece = &self->pieces[self->next];
     const size_t size = ACL_MIN(room, piece->size);
@@ -74,14 +80,22 @@ json_t *acl_json_parse(acl_arena *arena, acl_bytes text, acl_phrase *why)
 {
     /* The buffer grows at powers of two, so odd padding keeps the closing quote off them. */
     const size_t padding = (longest_stretch(text) + 2) | 1;
-    feed input = {{literal("[\""), {NULL, padding}, literal("\","), text, literal("]")}};
+    const feed whole = {{literal("[\""), {NULL, padding}, literal("\","), text, literal("]")}};
+    feed input;
     json_error_t error;
+    json_t *pair;
+    bool ran_out;
+    int tries = 0;
     /* Jansson aborts on a fraction where the locale's decimal point has several bytes. */
     const locale_t before = acl_enter_c_locale();
-    errno = 0;
-    json_t *pair = json_load_callback(give, &input, JSON_REJECT_DUPLICATES, &error);
+    do {
+        input = whole;
+        errno = 0;
+        pair = json_load_callback(give, &input, JSON_REJECT_DUPLICATES, &error);
+        ran_out = !pair && (errno == ENOMEM || error.text[0] == '\0');
+    } while (ran_out && ++tries < MOST_TRIES);
     uselocale(before);
-    if (!pair && (errno == ENOMEM || error.text[0] == '\0'))
+    if (ran_out)
         acl_out_of_memory();
     if (pair && json_array_size(acl_json_own(arena, pair)) == 2)
         return json_array_get(pair, 1);

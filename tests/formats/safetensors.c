@@ -1,7 +1,10 @@
 /* Safetensors files. */
 
 #include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
+#include "formats/json.h"
 #include "formats/safetensors.h"
 #include "tests/support/files.h"
 #include "tests/support/node.h"
@@ -49,6 +52,25 @@ Test(safetensors, are_copied_only_to_align_or_convert_them)
     cr_expect_str_eq(acl_desc_phrase(&tensors[5].desc).text, "i64[0,3]");
     cr_expect_not_null(tensors[5].data);
     cr_expect_eq(acl_map_get(&weights->by_name, "wide"), &tensors[4]);
+}
+
+/* malloc() then maps memory instead, and succeeds, but leaves ENOMEM in errno. */
+Test(safetensors, a_long_header_is_read_where_the_heap_cannot_grow_in_place)
+{
+    enum { ITEMS = 100000 };
+    static char text[3 * ITEMS + 4] = "[";
+    for (size_t i = 0; i < ITEMS; i++)
+        snprintf(text + 1 + 3 * i, 4, "{}%c", i + 1 < ITEMS ? ',' : ']');
+
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    char *heap_end = sbrk(0);
+    void *wall = mmap(heap_end + -(uintptr_t)heap_end % page, page, PROT_NONE,
+                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    cr_assert_neq(wall, MAP_FAILED);
+    acl_phrase why = {""};
+    const json_t *root = acl_json_parse(files_arena, files_copy(text, strlen(text)), &why);
+    cr_expect_eq(json_array_size(root), ITEMS, "%s", why.text);
+    munmap(wall, page);
 }
 
 Test(safetensors, faults_in_the_header_are_named)
