@@ -194,7 +194,7 @@ Test(processes, a_hundred_thousand_runs_take_no_more_memory)
     /* A worker that is slow to start would map its own memory during the runs. */
     long threads[MOST_THREADS];
     const size_t count = list_threads(threads);
-    cr_assert(comes_to_rest(threads[count - 1]));
+    cr_assert(count > 0 && comes_to_rest(threads[count - 1]));
     int failures = 0;
     const long kibibytes = field_of("/proc/self/status", "VmData:");
     mock_memory_watch(NEVER, NEVER);

@@ -89,7 +89,9 @@ YAML = {
     ),
     "name": graph("limit of 1024 bytes", lambda: f"nodes: [{{op: relu, name: {'a' * 1025}}}]"),
     "rank": graph("limit of 8", lambda: f"constants: {{c: {{shape: {[1] * 9}}}}}"),
-    "tensor": graph("bytes for a tensor", lambda: "nodes: [{op: expand, shape: [100000000, 3, 8, 8]}]"),
+    "tensor": graph(
+        "bytes for a tensor", lambda: "nodes: [{op: expand, shape: [100000000, 3, 8, 8]}]"
+    ),
     "values": graph(
         "limit of 128 MB",
         lambda: "constants:\n" + doubling("  c#: {shape: [1000, 1000], value: 1.0}\n", 100),
