@@ -81,10 +81,26 @@ static bool find_header(const reader *file, acl_bytes contents, acl_bytes *heade
     return true;
 }
 
+/* Names and metadata become C strings, so an escaped NUL is read as U+FFFD. */
+static acl_bytes replace_nuls(acl_arena *scratch, acl_bytes header)
+{
+    static const char nul[] = "\\u0000", replacement[] = "\\ufffd";
+    enum { ESCAPE_BYTES = sizeof nul - 1 };
+    unsigned char *copy = NULL;
+    for (size_t at = 0; at + ESCAPE_BYTES <= header.size; at += header.data[at] == '\\' ? 2 : 1) {
+        if (memcmp(header.data + at, nul, ESCAPE_BYTES) != 0)
+            continue;
+        if (!copy)
+            copy = acl_duplicate(scratch, header.data, header.size, 1);
+        memcpy(copy + at, replacement, ESCAPE_BYTES);
+    }
+    return copy ? (acl_bytes){copy, header.size} : header;
+}
+
 static json_t *parse_header(const reader *file, acl_arena *scratch, acl_bytes header)
 {
     acl_phrase why;
-    json_t *root = acl_json_parse(scratch, header, &why);
+    json_t *root = acl_json_parse(scratch, replace_nuls(scratch, header), &why);
     if (!root)
         refuse(file, "its header is damaged (%s); download or save it again", why.text);
     return root;
@@ -233,6 +249,23 @@ acl_weights *acl_safetensors_read(acl_arena *arena, const char *name, acl_bytes 
     return weights;
 }
 
+const char *acl_safetensors_metadata(acl_arena *arena, acl_bytes contents, const char *key)
+{
+    if (!acl_safetensors_recognise(contents))
+        return NULL;
+    const uint64_t size = acl_little_endian(contents.data, LENGTH_BYTES);
+    if (size > ACL_MIN(ACL_MAX_SAFETENSORS_HEADER, contents.size - LENGTH_BYTES))
+        return NULL;
+    acl_arena *scratch = acl_arena_child(arena);
+    const acl_bytes header = {contents.data + LENGTH_BYTES, (size_t)size};
+    acl_phrase why;
+    const json_t *root = acl_json_parse(scratch, replace_nuls(scratch, header), &why);
+    const char *text = json_string_value(json_object_get(json_object_get(root, metadata_key), key));
+    const char *copy = text ? acl_copy_string(arena, text, strlen(text)) : NULL;
+    acl_arena_destroy(scratch);
+    return copy;
+}
+
 /* Jansson's setters take over the value, and fail if it is NULL. */
 static void need(int jansson_status)
 {
@@ -269,10 +302,17 @@ static acl_bytes header_bytes(acl_arena *arena, const json_t *root)
     return (acl_bytes){bytes, padded};
 }
 
-bool acl_safetensors_encode(acl_arena *arena, const acl_named_tensor *tensors, size_t count,
-                            acl_file_contents *file, acl_report *report)
+bool acl_safetensors_encode_with_metadata(acl_arena *arena, const acl_named_tensor *tensors,
+                                          size_t count, const acl_metadata *metadata,
+                                          size_t metadata_count, acl_file_contents *file,
+                                          acl_report *report)
 {
     json_t *root = acl_json_own(arena, json_object());
+    if (metadata_count > 0)
+        need(json_object_set_new(root, metadata_key, json_object()));
+    for (size_t i = 0; i < metadata_count; i++)
+        need(json_object_set_new(json_object_get(root, metadata_key), metadata[i].key,
+                                 json_string(metadata[i].value)));
     for (size_t i = 0; i < count; i++) {
         const char *name = tensors[i].name;
         const char *fault = NULL;
@@ -304,6 +344,12 @@ bool acl_safetensors_encode(acl_arena *arena, const acl_named_tensor *tensors, s
     pieces[0] = header_bytes(arena, root);
     *file = (acl_file_contents){file->path, pieces, piece_count};
     return true;
+}
+
+bool acl_safetensors_encode(acl_arena *arena, const acl_named_tensor *tensors, size_t count,
+                            acl_file_contents *file, acl_report *report)
+{
+    return acl_safetensors_encode_with_metadata(arena, tensors, count, NULL, 0, file, report);
 }
 
 bool acl_safetensors_write(acl_arena *arena, const char *path, const acl_named_tensor *tensors,

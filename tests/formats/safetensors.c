@@ -122,6 +122,34 @@ Test(safetensors, are_written_aligned_and_refused_if_cut_anywhere)
         EXPECT_REFUSAL(read_file(files_copy(file.data, size)), "cut off");
 }
 
+Test(safetensors, metadata_is_written_and_found)
+{
+    const acl_named_tensor tensor = {"a", test_desc("u8[]"), "1"};
+    const acl_metadata metadata[] = {{"format", "pt"}, {"by", "a \"tool\""}};
+    acl_file_contents written = {files_path()};
+    cr_assert(acl_safetensors_encode_with_metadata(files_arena, &tensor, 1, metadata, 2, &written,
+                                                   files_report));
+    cr_assert(acl_files_write(files_arena, &written, 1, files_report));
+    const acl_bytes file = files_written();
+    cr_expect_eq(read_file(file)->count, 1);
+    cr_expect_str_eq(acl_safetensors_metadata(files_arena, file, "by"), "a \"tool\"");
+    cr_expect_null(acl_safetensors_metadata(files_arena, file, "a"));
+    for (size_t size = 0; size < file.size - 1; size++)
+        cr_expect_null(acl_safetensors_metadata(files_arena, files_copy(file.data, size), "by"));
+    cr_expect_null(acl_safetensors_metadata(files_arena, file_of("", BYTES("")), "by"));
+    cr_expect_null(acl_safetensors_metadata(files_arena, file_of("damaged", BYTES("")), "by"));
+}
+
+Test(safetensors, metadata_may_hold_nuls)
+{
+    const acl_bytes file =
+        file_of("\"__metadata__\":{\"k\\u0000\":\"\",\"nul\":\"a\\u0000b\",\"text\":\"\\\\u0000\"}",
+                BYTES(""));
+    cr_expect(read_file(file), "%s", files_messages());
+    cr_expect_str_eq(acl_safetensors_metadata(files_arena, file, "nul"), "a\ufffdb");
+    cr_expect_str_eq(acl_safetensors_metadata(files_arena, file, "text"), "\\u0000");
+}
+
 Test(safetensors, names_that_cannot_be_stored_are_refused)
 {
     static const char *const cases[][2] = {
