@@ -3,6 +3,7 @@
 #include "formats/model.h"
 #include "api/handles.h"
 #include "api/planning.h"
+#include "api/presets/overrides.h"
 #include "base/own_report.h"
 #include "runtime/summary.h"
 
@@ -11,6 +12,7 @@ typedef struct loading {
     const acl_options *options;
     acl_model *model;
     acl_plan *plan;
+    acl_status of_overrides;
 } loading;
 
 static loading loading_of(const char *path, const acl_options *options)
@@ -24,6 +26,21 @@ static loading loading_of(const char *path, const acl_options *options)
                   .without_weights = options->random_weights},
         .options = options,
     };
+}
+
+static const acl_graph *read_source(acl_arena *arena, loading *self, acl_report *report)
+{
+    acl_graph *source = acl_model_read(arena, &self->files, report);
+    if (source)
+        self->of_overrides = acl_apply_overrides(source, self->options, report);
+    return self->of_overrides == ACL_OK ? source : NULL;
+}
+
+/* A wrong key is reported as a graph file's would be, but it is the caller's mistake. */
+static acl_status call(acl_call_body *body, loading *self, acl_report *report)
+{
+    acl_status status = acl_call(body, self, report);
+    return status == ACL_INVALID && self->of_overrides != ACL_OK ? self->of_overrides : status;
 }
 
 static acl_report *try_validation(acl_arena *arena, const acl_graph *source,
@@ -63,7 +80,7 @@ static bool load(acl_arena *arena, void *arguments, acl_report *report)
     loading *self = arguments;
     self->files.contents = copy_of(arena, self->files.contents);
     self->files.weights = copy_of(arena, self->files.weights);
-    const acl_graph *source = acl_model_read(arena, &self->files, report);
+    const acl_graph *source = read_source(arena, self, report);
     if (source)
         check_what_is_known(source, self->options->random_weights, report);
     if (!source || acl_report_errors(report) > 0)
@@ -83,7 +100,7 @@ acl_status acl_model_load(const char *path, const acl_options *options, acl_mode
 {
     loading self = loading_of(path, options);
     acl_status status = path && model
-                            ? acl_call(load, &self, report)
+                            ? call(load, &self, report)
                             : acl_bad_argument(report, "acl_model_load needs a path and a handle");
     if (model)
         *model = self.model;
@@ -98,7 +115,7 @@ acl_status acl_model_load_memory(const void *bytes, size_t size, const void *wei
     self.files.contents = (acl_bytes){bytes, size};
     self.files.weights = (acl_bytes){weights, weights_size};
     acl_status status =
-        bytes && model ? acl_call(load, &self, report)
+        bytes && model ? call(load, &self, report)
                        : acl_bad_argument(report, "acl_model_load_memory needs bytes and a handle");
     if (model)
         *model = self.model;
@@ -108,7 +125,7 @@ acl_status acl_model_load_memory(const void *bytes, size_t size, const void *wei
 static bool check(acl_arena *arena, void *arguments, acl_report *report)
 {
     loading *self = arguments;
-    const acl_graph *source = acl_model_read(arena, &self->files, report);
+    const acl_graph *source = read_source(arena, self, report);
     if (source)
         self->plan = acl_plan_with_options(arena, source, self->options, ACL_FOR_CHECKING,
                                            self->options->random_weights, report);
@@ -120,7 +137,7 @@ acl_status acl_model_check(const char *path, const acl_options *options, acl_pla
 {
     loading self = loading_of(path, options);
     self.files.weights_may_be_absent = true;
-    acl_status status = path ? acl_call(check, &self, report)
+    acl_status status = path ? call(check, &self, report)
                              : acl_bad_argument(report, "acl_model_check needs a path");
     if (plan)
         *plan = self.plan;

@@ -99,6 +99,12 @@ acl_status acl_options_set_target(acl_options *options, const char *name)
     return target ? SET(options, target, target) : ACL_BAD_ARGUMENT;
 }
 
+acl_status acl_options_set_preset(acl_options *options, const char *name)
+{
+    const acl_preset *preset = acl_preset_find(name);
+    return preset ? SET(options, preset, preset) : ACL_BAD_ARGUMENT;
+}
+
 acl_status acl_options_set_threshold(acl_options *options, double score)
 {
     if (!options || !(score >= 0 && score <= 1))
@@ -196,6 +202,39 @@ static void put_folder(void *context)
 acl_status acl_options_allow_folder(acl_options *options, const char *folder)
 {
     return apply(put_folder, options, folder, NULL);
+}
+
+typedef struct key_change {
+    acl_overrides *keys;
+    const char *value;
+} key_change;
+
+static void put_key(void *context)
+{
+    const change *self = context;
+    const key_change *item = self->item;
+    acl_arena *arena = self->options->arena;
+    acl_override pair = {own_name(self), acl_copy_string(arena, item->value, strlen(item->value))};
+    ACL_PUSH(arena, *item->keys, pair);
+}
+
+acl_status acl_options_set_image_key(acl_options *options, const char *key, const char *value)
+{
+    return options && value
+               ? apply(put_key, options, key, &(key_change){&options->image_keys, value})
+               : ACL_BAD_ARGUMENT;
+}
+
+acl_status acl_options_set_result_key(acl_options *options, const char *key, const char *value)
+{
+    return options && value
+               ? apply(put_key, options, key, &(key_change){&options->result_keys, value})
+               : ACL_BAD_ARGUMENT;
+}
+
+acl_status acl_options_set_labels(acl_options *options, const char *path)
+{
+    return apply(put_text, options, path, options ? &options->labels : NULL);
 }
 
 acl_status acl_options_set_weights(acl_options *options, const char *path)

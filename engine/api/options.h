@@ -3,7 +3,14 @@
 #ifndef ACL_API_OPTIONS_H
 #define ACL_API_OPTIONS_H
 
+#include "api/presets/presets.h"
 #include "runtime/plan.h"
+
+/* Keys of a graph's input or output, in the order in which they were set. */
+typedef struct acl_override {
+    const char *key, *value;
+} acl_override;
+typedef ACL_LIST(acl_override) acl_overrides;
 
 /* Zeroed, it holds the defaults. */
 struct acl_options {
@@ -11,6 +18,9 @@ struct acl_options {
     const char *weights;
     bool random_weights;
     ACL_LIST(const char *) allowed_folders;
+    const acl_preset *preset;
+    acl_overrides image_keys, result_keys;
+    const char *labels;
 
     const char *backend; /* NULL for auto */
     const char *device, *tuning;

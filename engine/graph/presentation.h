@@ -44,7 +44,16 @@ typedef struct acl_image_spec {
     bool ignore_orientation;   /* `exif: false` */
     acl_channel_numbers range; /* two numbers: what bytes 0 and 255 become */
     acl_channel_numbers mean, std;
+    bool range_is_unknown; /* `range: unknown`: the input refuses pictures */
+    bool has_other_keys;   /* than `range` */
 } acl_image_spec;
+
+/* Whether an input is meant for pictures. `{range: unknown}` alone says no more than no key does.
+ */
+static inline bool acl_image_is_declared(const acl_image_spec *spec)
+{
+    return spec && (!spec->range_is_unknown || spec->has_other_keys);
+}
 
 /* The keys of an output, beside `from`. */
 typedef struct acl_presentation {

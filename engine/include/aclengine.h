@@ -232,6 +232,25 @@ ACL_API acl_status acl_options_set_random_weights(acl_options *options, bool ena
  * it. This allows those in or below another folder too; "/" allows any. It may be repeated. */
 ACL_API acl_status acl_options_allow_folder(acl_options *options, const char *folder);
 
+/* An ONNX or TFLite file does not say how a picture becomes its input, or what its output holds.
+ * These do, as acl-import's options do: a preset replaces what a graph says, and a key overrides
+ * both. A value is text, with commas between the numbers of a list. If a key or a value would be
+ * wrong for any model, loading fails with ACL_BAD_ARGUMENT. */
+
+/* A family's preprocessing and kind of output, such as "imagenet" or "yolov8". */
+ACL_API acl_status acl_options_set_preset(acl_options *options, const char *name);
+/* A key of an input's `image`, as in ("range", "-1,1"); "size", as in "640x480", for a free width
+ * and height; or "input", once for each input that takes pictures, where the shapes leave a doubt.
+ */
+ACL_API acl_status acl_options_set_image_key(acl_options *options, const char *key,
+                                             const char *value);
+/* "kind": "classes", "boxes", "mask" or "picture"; "from", the output that holds it; "softmax":
+ * "true" or "false"; or a key of the boxes, the mask or the picture, as in ("decode", "yolox"). */
+ACL_API acl_status acl_options_set_result_key(acl_options *options, const char *key,
+                                              const char *value);
+/* A file with the name of a class on each line. */
+ACL_API acl_status acl_options_set_labels(acl_options *options, const char *path);
+
 /* Read when an executor is created, or a model is checked. */
 
 /* "auto" (the default), "cpu", "neon", "opencl" or "reference". A named back end gets every node
@@ -283,6 +302,7 @@ ACL_API acl_status acl_options_set_iou(acl_options *options, double iou);
 ACL_API const char *acl_backend_name(size_t index);
 ACL_API const char *acl_isa_name(size_t index);
 ACL_API const char *acl_target_name(size_t index);
+ACL_API const char *acl_preset_name(size_t index);
 
 /* ---- Models --------------------------------------------------------------------------------- */
 
@@ -398,7 +418,9 @@ ACL_API const acl_tensor *acl_executor_input(const acl_executor *executor, size_
 /* Copies a tensor of the input's shape and type; one float type is converted to the other. */
 ACL_API acl_status acl_executor_set_input_tensor(acl_executor *executor, size_t input,
                                                  const acl_tensor *tensor, acl_report *report);
-/* Preprocesses a picture, as the input's `image` key says, into one item of its batch. */
+/* Preprocesses a picture, as the input's `image` key says, into one item of its batch. It is
+ * ACL_BAD_ARGUMENT if the range is unknown, as that of an ONNX or TFLite model's float input is
+ * unless the model was loaded with a preset or a "range". */
 ACL_API acl_status acl_executor_set_input_image(acl_executor *executor, size_t input, size_t item,
                                                 const acl_image *image, acl_report *report);
 

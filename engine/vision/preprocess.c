@@ -156,8 +156,16 @@ bool acl_preprocess(acl_arena *scratch, const acl_image *image, const acl_image_
 {
     static const acl_image_spec defaults;
     acl_image_axes axes;
-    if (!acl_image_spec_validate(spec, input, report) || !acl_image_input_axes(spec, input, &axes))
+    if (!acl_image_spec_validate(acl_image_is_declared(spec) ? spec : NULL, input, report) ||
+        !acl_image_input_axes(spec, input, &axes))
         return false;
+    if (spec && spec->range_is_unknown)
+        return acl_report_failure(
+            report, ACL_BAD_ARGUMENT, spec->where,
+            "nothing says which range of values input '%s' takes a picture in; give --preset NAME "
+            "or --range LOW,HIGH (often 0,1 or -1,1 or 0,255) as the model was trained, or load "
+            "it with the options of those names",
+            input->name);
     int64_t batch = axes.batch_axis < 0 ? 1 : input->desc.shape[axes.batch_axis];
     if ((uint64_t)item >= (uint64_t)batch)
         return acl_report_failure(report, ACL_BAD_ARGUMENT, ACL_NOWHERE,

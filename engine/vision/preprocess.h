@@ -17,7 +17,7 @@ typedef struct acl_image_axes {
 bool acl_image_find_axes(const acl_image_spec *spec, const acl_desc *desc, acl_image_axes *axes);
 
 /* Reports every independent error. It reads the input's name, location and `desc`, whose extents
- * may be free. */
+ * may be free. Any input may have `{range: unknown}` alone. */
 bool acl_image_spec_validate(const acl_image_spec *spec, const acl_value *input,
                              acl_report *report);
 
@@ -27,7 +27,7 @@ bool acl_image_input_axes(const acl_image_spec *spec, const acl_value *input, ac
 
 /* Writes one item of the batch at `data`, the start of the whole input. Floats run from 0 to 1 by
  * default. Plain integers and quantised bytes take the bytes (i8: less 128) unless `range`,
- * `mean` or `std` is given. */
+ * `mean` or `std` is given. It fails if the range is unknown. */
 bool acl_preprocess(acl_arena *scratch, const acl_image *image, const acl_image_spec *spec,
                     const acl_value *input, size_t item, void *data, acl_report *report);
 

@@ -19,7 +19,7 @@ bool acl_image_find_axes(const acl_image_spec *spec, const acl_desc *desc, acl_i
 {
     int rank = desc->rank;
     /* [1, 784] is a vector, unless the graph says that it is a picture. */
-    if (rank < 2 || rank > 4 || (!spec && rank == 2 && desc->shape[0] == 1))
+    if (rank < 2 || rank > 4 || (!acl_image_is_declared(spec) && rank == 2 && desc->shape[0] == 1))
         return false;
     spec = spec ? spec : &defaults;
     int batch = rank == 4 ? 0 : -1;
@@ -56,7 +56,7 @@ bool acl_image_input_axes(const acl_image_spec *spec, const acl_value *input, ac
     if (declared && declared->has_shape && declared->desc.rank == desc->rank &&
         acl_image_find_axes(spec, &declared->desc, axes) &&
         (axes->channel_axis < 0
-             ? spec || desc->rank > 2
+             ? acl_image_is_declared(spec) || desc->rank > 2
              : takes_channels(spec ? spec : &defaults, desc->shape[axes->channel_axis])))
         return true;
     return acl_image_find_axes(spec, desc, axes);
@@ -199,6 +199,8 @@ static void check_levels(checker *check, int64_t channels)
 
 bool acl_image_spec_validate(const acl_image_spec *spec, const acl_value *input, acl_report *report)
 {
+    if (spec && !acl_image_is_declared(spec))
+        return true;
     checker check = {spec ? spec : &defaults, input, report, true};
     const acl_desc *desc = &input->desc;
     int64_t channels = 0, side = 0;

@@ -16,9 +16,17 @@ static double largest(const acl_channel_numbers *numbers)
     return found;
 }
 
+bool acl_image_is_normalised_as_fractions(const acl_image_spec *spec)
+{
+    return spec->mean.count + spec->std.count > 0 && fabs(largest(&spec->mean)) <= PLAINLY_BYTES &&
+           fabs(largest(&spec->std)) <= PLAINLY_BYTES;
+}
+
 void acl_image_spec_check_units(const acl_image_spec *spec, const acl_value *input,
                                 acl_report *report)
 {
+    if (spec->range_is_unknown)
+        return;
     bool has_range = spec->range.count == 2;
     double low = has_range ? spec->range.items[0] : 0;
     double high = has_range                                      ? spec->range.items[1]

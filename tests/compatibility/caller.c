@@ -113,6 +113,19 @@ static acl_model *load_model(void)
     return model;
 }
 
+static void call_presets(void)
+{
+    CHECK(is_listed(acl_preset_name, "imagenet"));
+    acl_options *options = acl_options_create();
+    OK(acl_options_set_image_key(options, "range", "-1,1"));
+    OK(acl_options_set_result_key(options, "softmax", "false"));
+    OK(acl_options_set_labels(options, "labels.txt"));
+    OK(acl_model_check("model.yaml", options, NULL, report));
+    OK(acl_options_set_preset(options, "imagenet"));
+    CHECK(acl_options_set_preset(options, "none") == ACL_BAD_ARGUMENT);
+    acl_options_destroy(options);
+}
+
 int main(void)
 {
     report = acl_report_create();
@@ -120,6 +133,7 @@ int main(void)
     call_reports();
     call_devices();
     call_plans();
+    call_presets();
 
     acl_image *picture;
     OK(acl_image_load("picture.pgm", &picture, report));

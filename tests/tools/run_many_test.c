@@ -101,7 +101,7 @@ Test(run_many, a_size_that_the_model_cannot_take_is_skipped_with_a_remedy)
     const tool_outcome *outcome = ACL_RUN("even.yaml", "in/02.pgm", "in/04.pgm", "--json");
     tool_expect_lines(outcome, 1, 1);
     EXPECT_HOLDS(outcome->err, "in/02.pgm, of 3 x 2 pixels");
-    EXPECT_HOLDS(outcome->err, "--dim h=N --dim w=N, or with acl-import's --size");
+    EXPECT_HOLDS(outcome->err, "--dim h=N --dim w=N, or with --size");
     tool_expect_lines(ACL_RUN("even.yaml", "in/02.pgm", "--dim=h=2", "--dim=w=2", "--json"), 0, 1);
 }
 

@@ -132,7 +132,7 @@ static cli_status set_all(acl_options *options, const cli_engine_flags *flags)
     for (size_t i = 0; i < flags->allowed_folders.count && status == CLI_DONE; i++)
         status = accepted(acl_options_allow_folder(options, flags->allowed_folders.items[i]),
                           "allow-folder");
-    return status;
+    return status == CLI_DONE ? cli_set_picture_options(&flags->pictures, options) : status;
 }
 
 cli_status cli_engine_options(const cli_engine_flags *flags, acl_options **options)
@@ -151,4 +151,5 @@ void cli_engine_flags_free(cli_engine_flags *flags)
     free(flags->dims.items);
     free(flags->dumps.items);
     free(flags->allowed_folders.items);
+    cli_picture_flags_free(&flags->pictures);
 }

@@ -3,7 +3,7 @@
 #ifndef CLI_ENGINE_FLAGS_H
 #define CLI_ENGINE_FLAGS_H
 
-#include "tools/common/options.h"
+#include "tools/common/picture_flags.h"
 
 /* Zeroed, it holds the library's defaults. */
 typedef struct cli_engine_flags {
@@ -13,6 +13,7 @@ typedef struct cli_engine_flags {
     cli_words dims;  /* NAME=N */
     cli_words dumps; /* the values to add as outputs */
     cli_words allowed_folders;
+    cli_picture_flags pictures;
 } cli_engine_flags;
 
 /* Rows for a tool's table of options. */

@@ -5,10 +5,8 @@
 #include "api/planning.h"
 #include "base/own_report.h"
 #include "formats/yaml/read.h"
+#include "passes/trial_extents.h"
 #include "tools/common/program.h"
-
-/* What to try for free extents. Most networks take a multiple of their largest stride. */
-static const int64_t trial_sizes[] = {256, 224, 512, 32, 3, 1};
 
 static const acl_bindings nothing_given;
 
@@ -17,64 +15,14 @@ typedef struct trial {
     acl_report *report;
 } trial;
 
-/* Extents that are not given take their defaults, a batch is 1, and the rest have `size`. */
-static acl_bindings bind_all(acl_arena *arena, const acl_graph *graph, const acl_bindings *given,
-                             int64_t size)
-{
-    acl_bindings bindings = *given;
-    bindings.dims.capacity = bindings.dims.count; /* shared until it grows */
-    acl_map bound = {0};
-    acl_bind_extents(arena, graph, &bindings, &bound, acl_report_in(arena));
-    for (size_t i = 0; i < graph->inputs.count; i++) {
-        const acl_declaration *declared = graph->inputs.items[i].value->declared;
-        for (int axis = 0; declared && axis < declared->desc.rank; axis++) {
-            const char *name = declared->extent_names[axis];
-            if (name && !acl_map_get(&bound, name))
-                ACL_PUSH(arena, bindings.dims, (acl_dim){name, size});
-        }
-    }
-    return bindings;
-}
-
-static trial validate(acl_arena *arena, const acl_graph *graph, const acl_validation *validation)
-{
-    acl_report *report = acl_report_in(arena);
-    return (trial){acl_validate(arena, graph, validation, report), report};
-}
-
-/* The first size that the graph takes; or 0, as an error at every size may still depend on it. */
-static int64_t find_size(acl_arena *arena, const acl_graph *graph, const acl_validation *given)
-{
-    for (size_t i = 0; i < ACL_COUNT(trial_sizes); i++) {
-        acl_arena *brief = acl_arena_child(arena);
-        acl_bindings bindings = bind_all(brief, graph, given->bindings, trial_sizes[i]);
-        acl_validation validation = {ACL_FOR_LOADING, &bindings, given->random_weights,
-                                     acl_backend_names};
-        bool fits = acl_report_errors(validate(brief, graph, &validation).report) == 0;
-        bool matters = bindings.dims.count > given->bindings->dims.count;
-        acl_arena_destroy(brief);
-        if (fits)
-            return trial_sizes[i];
-        if (!matters)
-            break;
-    }
-    return 0;
-}
-
-acl_bindings import_guess_extents(acl_arena *arena, const acl_graph *source,
-                                  const acl_validation *given)
-{
-    int64_t size = find_size(arena, source, given);
-    return size ? bind_all(arena, source, given->bindings, size) : *given->bindings;
-}
-
 /* A size of 0 leaves every extent free. */
 static trial validate_at(acl_arena *arena, const acl_graph *graph, int64_t size)
 {
-    acl_bindings bindings = bind_all(arena, graph, &nothing_given, size);
+    acl_bindings bindings = acl_bind_free_extents(arena, graph, &nothing_given, size);
     acl_validation validation = {ACL_FOR_LOADING, size ? &bindings : NULL, false,
                                  acl_backend_names};
-    return validate(arena, graph, &validation);
+    acl_report *report = acl_report_in(arena);
+    return (trial){acl_validate(arena, graph, &validation, report), report};
 }
 
 static bool same_result(const acl_value *a, const acl_value *b)
@@ -112,7 +60,9 @@ static bool reads_back(acl_arena *arena, const acl_yaml_document *document, cons
 bool import_convert(acl_arena *arena, const acl_graph *source, acl_yaml_naming naming,
                     const import_target *target, import_result *result, acl_report *report)
 {
-    int64_t size = find_size(arena, source, &(acl_validation){.bindings = &nothing_given});
+    int64_t size = acl_find_trial_size(
+        arena, source,
+        &(acl_validation){.bindings = &nothing_given, .backend_names = acl_backend_names});
     trial original = validate_at(arena, source, size);
     acl_report_merge(report, original.report);
     if (acl_report_errors(report) > 0)

@@ -3,7 +3,6 @@
 #ifndef IMPORT_CONVERT_H
 #define IMPORT_CONVERT_H
 
-#include "passes/validate.h"
 #include "tools/import/target.h"
 
 typedef struct import_result {
@@ -11,11 +10,6 @@ typedef struct import_result {
     acl_yaml_document document;
     bool checked; /* whether validation got through every node, for some sizes of the inputs */
 } import_result;
-
-/* Sizes that the graph takes for the free extents to which neither `given` nor the graph gives one,
- * beside those that are given. If none of the sizes tried will do, just `given`. */
-acl_bindings import_guess_extents(acl_arena *arena, const acl_graph *source,
-                                  const acl_validation *given);
 
 /* It writes no file. */
 bool import_convert(acl_arena *arena, const acl_graph *source, acl_yaml_naming naming,

@@ -3,17 +3,17 @@
 #include <stdlib.h>
 
 #include "api/call.h"
+#include "api/presets/overrides.h"
 #include "formats/model.h"
 #include "tools/common/engine_flags.h"
 #include "tools/common/text.h"
 #include "tools/import/convert.h"
-#include "tools/import/ends.h"
 
 typedef struct import_job {
     const char *model;
-    cli_words allowed_folders;
+    cli_engine_flags flags;
+    acl_options *options;
     import_target target;
-    import_ends ends;
     bool misused;
 } import_job;
 
@@ -33,15 +33,15 @@ static const char examples[] =
 
 static bool parse_flags(int argc, char **argv, import_job *job, cli_status *status)
 {
-    cli_option options[2 + IMPORT_END_OPTIONS] = {
+    const cli_option options[] = {
         {"output", "FILE", "the graph file to write", 'o', .text = &job->target.graph_path},
-        cli_allow_folder_option(&job->allowed_folders),
+        cli_allow_folder_option(&job->flags.allowed_folders),
     };
-    import_list_end_options(&job->ends, options + 2);
     const cli_command command = {"MODEL -o OUT.yaml", description, examples, options,
                                  CLI_COUNT(options)};
     cli_words models = {0};
-    bool goes_on = cli_parse(&command, argc, argv, &models, status);
+    bool goes_on =
+        cli_parse_with_pictures(&command, &job->flags.pictures, argc, argv, &models, status);
     job->model = models.count ? models.items[0] : NULL;
     free(models.items);
     if (!goes_on)
@@ -54,12 +54,14 @@ static bool parse_flags(int argc, char **argv, import_job *job, cli_status *stat
             cli_usage_error("give 1 model, not %zu; the file to write follows -o", models.count);
     else
         *status = import_name_target(&job->target);
+    if (*status == CLI_DONE)
+        *status = cli_engine_options(&job->flags, &job->options);
     return *status == CLI_DONE;
 }
 
 static bool takes_a_picture(const acl_graph *graph)
 {
-    return graph->inputs.count == 1 && graph->inputs.items[0].image;
+    return graph->inputs.count == 1 && acl_image_is_declared(graph->inputs.items[0].image);
 }
 
 static bool says_what_it_gives(const acl_graph *graph)
@@ -87,11 +89,17 @@ static void print_summary(const import_job *job, const import_result *result)
         cli_print_line("Next: acl-check --dim NAME=N %s, as it took none of the sizes tried for "
                        "its free extents",
                        job->target.graph_path);
+    else if (document->lacks_range)
+        cli_print_line("Next: replace its `range: unknown` with the range that the model was "
+                       "trained on, such as [0, 1], or import it again with --preset or --range; "
+                       "until then %s takes tensors, but no pictures",
+                       job->target.graph_path);
     else if (document->suggests_image && result->source->inputs.count > 1)
         cli_print_line("Next: uncomment its `image:` lines, fill them in as the model was trained, "
                        "and run: acl-run %s NAME=FILE...",
                        job->target.graph_path);
-    else if (document->suggests_image && (job->ends.kind || says_what_it_gives(result->source)))
+    else if (document->suggests_image && (acl_override_value(&job->options->result_keys, "kind") ||
+                                          says_what_it_gives(result->source)))
         cli_print_line("Next: acl-run %s PICTURE (its commented `image:` line shows the "
                        "preprocessing that applies; edit it if the model was trained otherwise)",
                        job->target.graph_path);
@@ -106,25 +114,18 @@ static void print_summary(const import_job *job, const import_result *result)
         cli_print_line("Next: acl-check %s", job->target.graph_path);
 }
 
-/* A model with errors is left as it is, for validation to list the rest of them. */
-static bool fill_ends(import_job *job, acl_graph *source, acl_report *report)
-{
-    import_filling filling = {&job->ends, import_find_preset(job->ends.preset), source, report};
-    bool ok = acl_report_errors(report) > 0 ||
-              (import_fill_input(&filling) && import_fill_output(&filling));
-    job->misused = filling.misused;
-    return ok;
-}
-
 static bool import(acl_arena *arena, void *arguments, acl_report *report)
 {
     import_job *job = arguments;
     const acl_model_files files = {.path = job->model,
-                                   .allowed_folders = job->allowed_folders.items,
-                                   .allowed_folder_count = job->allowed_folders.count};
+                                   .allowed_folders = job->flags.allowed_folders.items,
+                                   .allowed_folder_count = job->flags.allowed_folders.count};
     acl_graph *source = acl_model_read(arena, &files, report);
+    acl_status overridden =
+        source ? acl_apply_overrides(source, job->options, report) : ACL_INVALID;
+    job->misused = overridden == ACL_BAD_ARGUMENT;
     import_result result;
-    if (source && fill_ends(job, source, report) &&
+    if (overridden == ACL_OK &&
         import_convert(arena, source, ACL_YAML_TIDY_NAMES, &job->target, &result, report) &&
         import_may_write(arena, &job->target, source, report) &&
         import_write(arena, &job->target, &result.document, report))
@@ -135,7 +136,7 @@ static bool import(acl_arena *arena, void *arguments, acl_report *report)
 int main(int argc, char **argv)
 {
     cli_start("acl-import");
-    import_job job = {.ends = import_no_ends()};
+    import_job job = {0};
     cli_status status;
     if (parse_flags(argc, argv, &job, &status)) {
         acl_report *report = cli_need(acl_report_create());
@@ -143,8 +144,8 @@ int main(int argc, char **argv)
         status = job.misused ? CLI_USAGE : status;
         acl_report_destroy(report);
     }
-    free(job.allowed_folders.items);
-    free(job.ends.with.items);
+    acl_options_destroy(job.options);
+    cli_engine_flags_free(&job.flags);
     free(job.target.weights_path);
     return cli_finish(status);
 }

@@ -9,10 +9,14 @@ static const char description[] =
     "weights in a safetensors file of the same name. Inputs and outputs stay as they\n"
     "are. It reports the size, the agreement with the float model, and the nodes that\n"
     "lose most. PICTURES are folders or files; .npy and .safetensors files serve as\n"
-    "samples too.\n";
+    "samples too.\n"
+    "\n"
+    "An ONNX or TFLite model with a float input takes pictures only with --preset or\n"
+    "--range. These and the options after them override what a YAML model says.\n";
 
 static const char examples[] =
     "  acl-quantize resnet18.yaml photos/ -o resnet18-int8.yaml\n"
+    "  acl-quantize resnet18.onnx photos/ --preset imagenet -o resnet18-int8.yaml\n"
     "  acl-quantize net.yaml photos/ -o small.yaml --keep-float stem,'head.*'\n"
     "  acl-quantize speech.onnx clips/*.npy -o speech.yaml --json\n"
     "  acl-quantize net.onnx --type f16 -o half.yaml\n";
@@ -46,7 +50,7 @@ static bool parse_flags(int argc, char **argv, quantize_job *job, cli_words *ope
     };
     const cli_command command = {"MODEL PICTURES... -o OUT.yaml", description, examples, options,
                                  CLI_COUNT(options)};
-    if (!cli_parse(&command, argc, argv, operands, status))
+    if (!cli_parse_with_pictures(&command, &engine->pictures, argc, argv, operands, status))
         return false;
     acl_type_parse(type, &job->type);
     if (operands->count == 0)

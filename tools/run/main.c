@@ -15,10 +15,14 @@
 static const char description[] =
     "Runs MODEL and prints its outputs. An INPUT is a picture (PNG, JPEG, BMP, PNM),\n"
     "a folder of pictures, a .npy file, NAME=FILE, or a .safetensors file that holds\n"
-    "the inputs by name. Several for the same input stream through in order.\n";
+    "the inputs by name. Several for the same input stream through in order.\n"
+    "\n"
+    "An ONNX or TFLite model with a float input takes pictures only with --preset or\n"
+    "--range. These and the options after them override what a YAML model says.\n";
 
 static const char examples[] =
     "  acl-run resnet18.yaml parrot.jpg\n"
+    "  acl-run resnet18.onnx parrot.jpg --preset imagenet\n"
     "  acl-run resnet18.yaml photos/ --batch 8 --top 1 --json\n"
     "  find . -name '*.jpg' | acl-run resnet18.yaml --list - --csv\n"
     "  acl-run resnet18.yaml --eval validation/\n"
@@ -82,7 +86,7 @@ static bool parse_flags(int argc, char **argv, run_flags *flags, cli_words *oper
     };
     const cli_command command = {"MODEL [INPUT...]", description, examples, options,
                                  CLI_COUNT(options)};
-    if (!cli_parse(&command, argc, argv, operands, status))
+    if (!cli_parse_with_pictures(&command, &engine->pictures, argc, argv, operands, status))
         return false;
     if (flags->list_devices)
         return true;

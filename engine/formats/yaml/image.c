@@ -52,8 +52,9 @@ static bool read_numbers(acl_yaml_reader *reader, const acl_yaml_field *fields, 
         return true;
     size_t count = acl_yaml_length(field->value);
     if (key == RANGE && count != 2)
-        return acl_yaml_error(reader, field->value,
-                              "'range' takes 2 numbers, what bytes 0 and 255 become, as in [0, 1]");
+        return acl_yaml_error(
+            reader, field->value,
+            "'range' takes 2 numbers, what bytes 0 and 255 become, as in [0, 1]; or `unknown`");
     if (count == 0 || count > ACL_COUNT(numbers->items))
         return acl_yaml_error(reader, field->value,
                               "'%s' takes 1 number or 1 for each channel, not %zu", keys[key],
@@ -70,12 +71,24 @@ static bool read_numbers(acl_yaml_reader *reader, const acl_yaml_field *fields, 
     return ok;
 }
 
+static bool read_range(acl_yaml_reader *reader, const acl_yaml_field *fields, acl_image_spec *spec)
+{
+    if (!acl_yaml_given(&fields[RANGE]))
+        return true;
+    acl_yaml_ref range = fields[RANGE].value;
+    spec->range = (acl_channel_numbers){0};
+    spec->range_is_unknown = acl_yaml_is_word(range) && acl_same_word(range.item->text, "unknown");
+    return spec->range_is_unknown || read_numbers(reader, fields, RANGE, &spec->range);
+}
+
 bool acl_yaml_read_image_keys(acl_yaml_reader *reader, acl_yaml_ref mapping, acl_image_spec *spec)
 {
     acl_yaml_field fields[ACL_COUNT(keys)];
     bool ok = acl_yaml_fields(reader, mapping, keys, fields);
     ok &= read_choices(reader, fields, spec);
-    ok &= read_numbers(reader, fields, RANGE, &spec->range);
+    for (int key = 0; keys[key]; key++)
+        spec->has_other_keys |= key != RANGE && acl_yaml_given(&fields[key]);
+    ok &= read_range(reader, fields, spec);
     ok &= read_numbers(reader, fields, MEAN, &spec->mean);
     ok &= read_numbers(reader, fields, STD, &spec->std);
     ok &= read_numbers(reader, fields, FILL, &spec->fill);

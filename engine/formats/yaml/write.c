@@ -49,6 +49,7 @@ bool acl_yaml_write(acl_arena *arena, const acl_graph *source, const acl_graph *
         .weights = {weights_file, writer.stored.count, writer.stored.items},
         .node_count = writer.node_count,
         .suggests_image = writer.suggests_image,
+        .lacks_range = writer.lacks_range,
     };
     for (size_t i = 0; i < writer.stored.count; i++)
         acl_map_put(arena, &document->weights.by_name, writer.stored.items[i].name,

@@ -11,6 +11,7 @@ typedef struct acl_yaml_document {
     acl_weights weights; /* what belongs in the weights file; the data is the graph's own */
     size_t node_count;   /* with those of branches */
     bool suggests_image; /* an input has a commented `image` line */
+    bool lacks_range;    /* one that looks like a picture has `range: unknown` */
 } acl_yaml_document;
 
 /* What becomes of the names of values other than inputs and outputs, which always keep theirs. */

@@ -47,6 +47,10 @@ static void put_image(acl_yaml_page *page, const acl_image_spec *spec)
         acl_yaml_put(page, "false");
     }
     put_channel_numbers(page, "fill", &spec->fill);
+    if (spec->range_is_unknown) {
+        acl_yaml_put_key(page, "range");
+        acl_yaml_put(page, "unknown");
+    }
     put_channel_numbers(page, "range", &spec->range);
     put_channel_numbers(page, "mean", &spec->mean);
     put_channel_numbers(page, "std", &spec->std);
@@ -58,18 +62,23 @@ static bool may_be_a_side(int64_t extent)
     return extent == ACL_FREE_EXTENT || extent >= SMALLEST_PICTURE;
 }
 
+static bool looks_like_a_picture(const acl_desc *desc, acl_image_axes *axes)
+{
+    return desc->rank == 4 && acl_image_find_axes(NULL, desc, axes) &&
+           may_be_a_side(desc->shape[axes->height_axis]) &&
+           may_be_a_side(desc->shape[axes->width_axis]) &&
+           desc->shape[axes->channel_axis] != ACL_FREE_EXTENT;
+}
+
 /* The line holds the defaults, so that it changes nothing until it is edited. */
 static void suggest_image(acl_yaml_writer *writer, acl_yaml_page *page, const acl_desc *desc)
 {
     acl_image_axes axes;
     bool is_float = acl_type_is_float(desc->type);
-    if (desc->rank != 4 || !(is_float || desc->type == ACL_U8 || desc->type == ACL_I8) ||
-        !acl_image_find_axes(NULL, desc, &axes) || !may_be_a_side(desc->shape[axes.height_axis]) ||
-        !may_be_a_side(desc->shape[axes.width_axis]))
+    if (!(is_float || desc->type == ACL_U8 || desc->type == ACL_I8) ||
+        !looks_like_a_picture(desc, &axes))
         return;
     int64_t channels = desc->shape[axes.channel_axis];
-    if (channels == ACL_FREE_EXTENT)
-        return;
     acl_yaml_put(page, "\n    # image: {fit: stretch, color: %s", channels == 1 ? "gray" : "rgb");
     if (is_float)
         acl_yaml_put(page, ", range: [0, 1], %s",
@@ -102,10 +111,14 @@ void acl_yaml_put_inputs(acl_yaml_writer *writer, acl_yaml_page *page)
             acl_yaml_put(page, "\n    type: %s", acl_type_name(declared->desc.type));
         acl_yaml_put_quantisation(writer, page, declared, input->value->name, "\n    ");
         put_defaults(writer, page, input);
-        if (input->image)
-            put_image(page, input->image);
-        else
+        acl_image_axes axes;
+        if (!input->image)
             suggest_image(writer, page, &declared->desc);
+        else
+            put_image(page, input->image);
+        writer->lacks_range |=
+            input->image && input->image->range_is_unknown &&
+            (input->image->has_other_keys || looks_like_a_picture(&declared->desc, &axes));
         acl_yaml_put(page, "\n");
     }
 }

@@ -44,7 +44,7 @@ typedef struct acl_yaml_writer {
     acl_yaml_page constants, blocks;
     ACL_LIST(acl_named_tensor) stored;
     size_t node_count;
-    bool suggests_image;
+    bool suggests_image, lacks_range;
 } acl_yaml_writer;
 
 static inline acl_yaml_draft *acl_yaml_draft_of(const acl_yaml_writer *writer, const acl_node *node)

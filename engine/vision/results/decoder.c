@@ -26,7 +26,7 @@ static const acl_input *picture_input(const acl_graph *graph)
     for (size_t i = 0; i < graph->inputs.count; i++) {
         const acl_input *input = &graph->inputs.items[i];
         acl_image_axes axes;
-        if (input->image)
+        if (acl_image_is_declared(input->image))
             return input;
         if (acl_image_input_axes(NULL, input->value, &axes) &&
             (!best || input->value->desc.rank > best->value->desc.rank))
@@ -47,7 +47,7 @@ static bool measure_input(acl_fitting *fitting)
     const int64_t *shape = input->value->desc.shape;
     int64_t width = shape[axes.width_axis], height = shape[axes.height_axis];
     if (ACL_MIN(width, height) < 1 || ACL_MAX(width, height) > ACL_MAX_IMAGE_SIDE)
-        return !input->image;
+        return !acl_image_is_declared(input->image);
     if (input->image)
         fitting->decoder->image = input->image;
     fitting->decoder->input_width = (int)width;

@@ -50,7 +50,7 @@ class Bundle:
     """A model's files, by their paths from the graph's folder."""
 
     graph: str
-    weights: str | None  # in place of the file that the graph names
+    given: dict[str, str]  # by their options, the files in place of those that the graph names
     contents: dict[str, bytes]
 
     def unpack(self, folder: Path) -> Path:
@@ -71,23 +71,24 @@ def _rename(graph: bytes, path: str, name: str) -> tuple[bytes, int]:
     return re.subn(pattern, name.encode(), graph)
 
 
-def pack(graph_path: str, weights_path: str | None, files: list[HeldFile]) -> Bundle:
+def pack(graph_path: str, given: dict[str, str], files: list[HeldFile]) -> Bundle:
     held = {file.path: file for file in files}
     folder = graph_path[: graph_path.rfind("/") + 1]  # as the library puts it before a name
     graph = held.pop(graph_path).read()
-    contents, weights = {}, None
+    contents: dict[str, bytes] = {}
+    aliases: dict[str, str] = {}
     for index, (path, file) in enumerate(held.items()):
         alias = f"aclengine.file.{index}"
         data = file.read()
         graph, renamed = _rename(graph, path, alias)
         name = path.removeprefix(folder)
-        if path == weights_path:
-            weights = alias
-        if renamed or path == weights_path:
-            contents[alias] = data
-        elif path.startswith(folder) and not name.startswith("/"):
+        aliases |= {option: alias for option, each in given.items() if each == path}
+        is_beside = not renamed and path.startswith(folder) and not name.startswith("/")
+        if is_beside and path != given.get("weights"):  # the graph may name given labels too
             contents[name] = data
-        else:
+        if renamed or path in given.values():
+            contents[alias] = data
+        elif not is_beside:
             raise pickle.PicklingError(f"the graph must name '{path}' by a relative path")
     name = graph_path.removeprefix(folder)
-    return Bundle(name, weights, {name: graph, **contents})
+    return Bundle(name, aliases, {name: graph, **contents})

@@ -11,7 +11,7 @@ from ._errors import ArgumentError, create
 from ._executor import Executor
 from ._files import Bundle, HeldFile, pack
 from ._library import Handle, StrPath, decode, encode, lib, listed
-from ._options import Folders, Options, listed_folders, make_options
+from ._options import Folders, Keys, Options, listed_folders, make_options, spelt_keys
 from ._tensors import describe
 
 
@@ -21,6 +21,10 @@ class Model:
     `weights` is a safetensors file in place of the one that the graph names; `random_weights` makes
     them up, for timing a graph. The files that a graph names must lie in its own folder, or in one
     of `allow_folders`. A pickle holds the contents of all the model's files.
+
+    `preset`, `image`, `result` and `labels` say how a picture becomes the input and what the output
+    holds, as acl-import's options do: `image={"range": (-1, 1)}`, `result={"kind": "mask"}`. An
+    ONNX or TFLite model with a float input takes pictures only with a preset or a range.
     """
 
     def __init__(
@@ -30,34 +34,46 @@ class Model:
         weights: StrPath | None = None,
         random_weights: bool = False,
         allow_folders: Folders = None,
+        preset: str | None = None,
+        image: Keys = None,
+        result: Keys = None,
+        labels: StrPath | None = None,
     ) -> None:
         folders = listed_folders(allow_folders)
-        options = make_options(
-            weights=weights, random_weights=random_weights, allow_folders=folders
-        )
+        keywords = _keywords(random_weights, preset, image, result)
+        options = make_options(weights=weights, labels=labels, allow_folders=folders, **keywords)
         handle = create(lib.acl_model_load, lib.acl_model_destroy, encode(path), options)
         graph_path = os.fsdecode(path)
-        weights_path = None if weights is None else os.fsdecode(weights)
+        named = {"weights": weights, "labels": labels}
+        given = {option: os.fsdecode(file) for option, file in named.items() if file is not None}
         files = [HeldFile(os.fsdecode(name)) for name in listed("model_file", handle)]
         allowed = [
             Path(os.fsdecode(each)).absolute() for each in (Path(graph_path).parent, *folders)
         ]
         self._adopt(
             handle,
-            lambda: (_unpack, (pack(graph_path, weights_path, files), random_weights, allowed)),
+            lambda: (_unpack, (pack(graph_path, given, files), keywords, allowed)),
         )
 
     @classmethod
     def from_bytes(
-        cls, graph: bytes, weights: bytes | None = None, *, random_weights: bool = False
+        cls,
+        graph: bytes,
+        weights: bytes | None = None,
+        *,
+        random_weights: bool = False,
+        preset: str | None = None,
+        image: Keys = None,
+        result: Keys = None,
     ) -> Self:
         """A model from the contents of its file, and of its safetensors file. It opens no other."""
         graph, weights = _frozen(graph), None if weights is None else _frozen(weights)
         arguments = (graph, len(graph), weights, len(weights or b""))
-        options = make_options(random_weights=random_weights)
+        keywords = _keywords(random_weights, preset, image, result)
+        options = make_options(**keywords)
         handle = create(lib.acl_model_load_memory, lib.acl_model_destroy, *arguments, options)
         model = cls.__new__(cls)
-        model._adopt(handle, lambda: (_from_bytes, (graph, weights, random_weights)))
+        model._adopt(handle, lambda: (_from_bytes, (graph, weights, keywords)))
         return model
 
     def _adopt(self, handle: Handle, reduce: Callable[[], tuple[Any, ...]]) -> None:
@@ -101,25 +117,32 @@ class Model:
         return f"<aclengine.Model ({inputs}) -> {', '.join(self.output_names)}>"
 
 
+def _keywords(
+    random_weights: bool, preset: str | None, image: Keys, result: Keys
+) -> dict[str, Any]:
+    """The options that name no file, which a pickle holds as they are."""
+    return {
+        "random_weights": random_weights,
+        "preset": preset,
+        "image": spelt_keys(image),
+        "result": spelt_keys(result),
+    }
+
+
 def _frozen(contents: bytes) -> bytes:
     return contents if isinstance(contents, bytes) else memoryview(contents).tobytes()
 
 
-def _from_bytes(graph: bytes, weights: bytes | None, random_weights: bool) -> Model:
-    return Model.from_bytes(graph, weights, random_weights=random_weights)
+def _from_bytes(graph: bytes, weights: bytes | None, keywords: dict[str, Any]) -> Model:
+    return Model.from_bytes(graph, weights, **keywords)
 
 
-def _unpack(bundle: Bundle, random_weights: bool, allowed: list[Path]) -> Model:
+def _unpack(bundle: Bundle, keywords: dict[str, Any], allowed: list[Path]) -> Model:
     """The files are removed at once: the library has mapped them, and the model holds them open.
 
     The graph may still name an absent file in one of the folders that were `allowed` it.
     """
     with tempfile.TemporaryDirectory(prefix="aclengine-", ignore_cleanup_errors=True) as folder:
         home = bundle.unpack(Path(folder))
-        weights = home / bundle.weights if bundle.weights else None
-        return Model(
-            home / bundle.graph,
-            weights=weights,
-            random_weights=random_weights,
-            allow_folders=[folder, *allowed],
-        )
+        files: dict[str, Any] = {option: home / name for option, name in bundle.given.items()}
+        return Model(home / bundle.graph, allow_folders=[folder, *allowed], **keywords, **files)

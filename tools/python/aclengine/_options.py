@@ -6,11 +6,14 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
+import numpy as np
+
 from ._errors import ArgumentError, failure
 from ._header import STATUSES
 from ._library import Handle, StrPath, decode, encode, lib
 
 Folders = StrPath | Iterable[StrPath] | None
+Keys = Mapping[str, Any] | None
 
 
 class Options(TypedDict, total=False):
@@ -39,6 +42,7 @@ CHOICES = {
     "backend": _names(lib.acl_backend_name),
     "isa": _names(lib.acl_isa_name),
     "target": _names(lib.acl_target_name),
+    "preset": _names(lib.acl_preset_name),
     "precision": ("f32", "f16"),
 }
 
@@ -50,7 +54,7 @@ def _whole(value: Any, bits: int = 32) -> int:
 
 
 CONVERSIONS: dict[str, Callable[[Any], object]] = {
-    **dict.fromkeys(("weights", "tuning", *CHOICES), encode),
+    **dict.fromkeys(("weights", "labels", "tuning", *CHOICES), encode),
     **dict.fromkeys(("random_weights", "fallback", "simplify", "low_memory", "profile"), bool),
     **dict.fromkeys(("threshold", "iou"), float),
     "threads": _whole,
@@ -84,10 +88,37 @@ def listed_folders(folders: Folders) -> list[StrPath]:
     return [folders] if isinstance(folders, str | bytes | os.PathLike) else list(folders or ())
 
 
+def _is_list(value: Any) -> bool:
+    return not isinstance(value, str) and np.ndim(value) > 0
+
+
+def _key_text(key: str, value: Any) -> str:
+    """A value as the command line spells it."""
+    if not _is_list(value):
+        return str(value)
+    if key == "size":
+        return "x".join(map(str, value))
+    return f"[{', '.join(map(str, value))}]"
+
+
+def spelt_keys(keys: Keys) -> dict[str, Any]:
+    """A copy that holds only text, which later changes to the caller's do not reach."""
+    return {
+        key: list(value) if key == "input" and _is_list(value) else _key_text(key, value)
+        for key, value in (keys or {}).items()
+        if value is not None
+    }
+
+
 def make_options(**keywords: Any) -> Handle:
     options = Handle(lib.acl_options_create(), lib.acl_options_destroy)
     for folder in listed_folders(keywords.pop("allow_folders", None)):
         accept(lib.acl_options_allow_folder(options, encode(folder)), "allow_folders", folder)
+    for end in ("image", "result"):
+        set_key = getattr(lib, f"acl_options_set_{end}_key")
+        for key, texts in spelt_keys(keywords.pop(end, None)).items():
+            for text in [texts] if isinstance(texts, str) else texts:
+                accept(set_key(options, encode(key), encode(text)), key, text)
     for name, extent in (keywords.pop("dims", None) or {}).items():
         set_dim(options, name, extent)
     values = keywords.pop("extra_outputs", None) or ()

@@ -7,7 +7,7 @@ from typing import Unpack
 from . import _header
 from ._errors import Diagnostic, attempt, create, failure
 from ._library import Handle, StrPath, decode, decode_optional, encode, lib, listed
-from ._options import Folders, Options, make_options, refuse_unknown
+from ._options import Folders, Keys, Options, make_options, refuse_unknown
 from ._tensors import TensorInfo, describe
 
 
@@ -118,6 +118,10 @@ def check(
     *,
     weights: StrPath | None = None,
     allow_folders: Folders = None,
+    preset: str | None = None,
+    image: Keys = None,
+    result: Keys = None,
+    labels: StrPath | None = None,
     target: str | None = None,
     **options: Unpack[Options],
 ) -> Check:
@@ -126,7 +130,16 @@ def check(
     What is wrong with the model is in the verdict, and is not raised.
     """
     refuse_unknown(options)
-    chosen = make_options(weights=weights, allow_folders=allow_folders, target=target, **options)
+    chosen = make_options(
+        weights=weights,
+        allow_folders=allow_folders,
+        preset=preset,
+        image=image,
+        result=result,
+        labels=labels,
+        target=target,
+        **options,
+    )
     address = ctypes.c_void_p()
     status, diagnostics = attempt(lib.acl_model_check, encode(path), chosen, ctypes.byref(address))
     plan = read_plan(Handle(address.value, lib.acl_plan_destroy)) if address else None

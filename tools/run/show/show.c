@@ -75,7 +75,7 @@ static void warn_of_idle_flags(const run_result *result)
          "--csv has no rows for the values of --dump; save them to a .safetensors file"},
         {draws && !run_count_decoded_outputs(session),
          "the PNG file shows the raw tensor, as the model does not say what its output holds; for "
-         "boxes, a mask or a picture, say so with acl-import's --preset or --kind"},
+         "boxes, a mask or a picture, say so with --preset or --kind"},
         {draws && pictures && run_count_decoded_outputs(session) > 1,
          "a PNG file holds the boxes and masks, or else the first picture; a .safetensors file "
          "holds every output"},

@@ -55,7 +55,7 @@ static void refuse_size(const run_feed *feed, const acl_tensor *input)
         if (input->extent_names[axis])
             cli_append(&dims, " --dim %s=N", input->extent_names[axis]);
     cli_error("the model cannot be run on %s, of %d x %d pixels; to have pictures resized, give a "
-              "size that it takes with%s, or with acl-import's --size",
+              "size that it takes with%s, or with --size",
               feed->path, acl_image_width(feed->image), acl_image_height(feed->image),
               *dims ? dims : " --dim");
     free(dims);

@@ -56,6 +56,8 @@ cli_status run_session_open(run_session *session, const run_flags *flags)
         session->bindings = cli_allocate(session->input_count, sizeof *session->bindings);
     }
     status = cli_settle(loaded, session->report, flags->model);
+    if (loaded == ACL_BAD_ARGUMENT)
+        return CLI_USAGE;
     return status == CLI_DONE ? check_batch(session) : status;
 }
 
@@ -213,6 +215,7 @@ cli_status run_session_fill(run_session *session, size_t input, size_t item)
         feed->image
             ? acl_executor_set_input_image(executor, input, item, feed->image, session->report)
             : acl_executor_set_input_tensor(executor, input, feed->tensor, session->report);
+    session->refuses_pictures = feed->image && status == ACL_BAD_ARGUMENT;
     return cli_settle(status, session->report, feed->path);
 }
 

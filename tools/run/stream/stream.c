@@ -227,7 +227,7 @@ static cli_status take_file(stream *flow, run_reading *reading)
     bool is_for_the_crew = feed->image && flow->lanes.crew;
     if (!is_for_the_crew && run_session_fill(lane->session, flow->input, lane->count) != CLI_DONE) {
         source->skipped = true;
-        return CLI_DONE;
+        return lane->session->refuses_pictures ? CLI_REFUSED : CLI_DONE;
     }
     run_lane_add(lane, source->path, feed->image);
     feed->image = NULL;

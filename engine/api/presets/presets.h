@@ -1,12 +1,10 @@
 /* Presets: how well-known families of models take a picture, and what they give. */
 
-#ifndef IMPORT_PRESETS_H
-#define IMPORT_PRESETS_H
-
-#include <stddef.h>
+#ifndef ACL_API_PRESETS_PRESETS_H
+#define ACL_API_PRESETS_PRESETS_H
 
 /* The texts are keys, as a graph file has them. */
-typedef struct import_preset {
+typedef struct acl_preset {
     const char *name;
     const char *image;  /* of `image`, but for the levels */
     const char *levels; /* `range`, `mean` and `std`, which an input of bytes may do without */
@@ -14,11 +12,9 @@ typedef struct import_preset {
     double crop;        /* the share of the shorter side that `fit: crop` keeps, or 0 */
     const char *output;
     const char *for_logits; /* more keys of the output, unless the model ends in probabilities */
-} import_preset;
+} acl_preset;
 
-/* NULL past the last. */
-const char *import_preset_name(size_t index);
 /* NULL if the name is NULL, or is no preset's. */
-const import_preset *import_find_preset(const char *name);
+const acl_preset *acl_preset_find(const char *name);
 
 #endif

@@ -1,25 +1,24 @@
-/* Gives the input that takes the picture its `image` key, and a size if it has none. */
+/* Gives each input that takes pictures its `image` key, and a size if it has none. */
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
+#include "api/presets/overrides.h"
 #include "formats/yaml/amend.h"
-#include "passes/extents.h"
-#include "tools/common/text.h"
-#include "tools/import/ends.h"
 #include "vision/preprocess.h"
+#include "vision/units.h"
 
 typedef struct picture_input {
-    import_filling *filling;
+    acl_filling *filling;
     size_t index;
     acl_input *input;
     const acl_declaration *declared;
 } picture_input;
 
-static const char *flag(const import_filling *filling, const char *name)
+static const char *given(const acl_filling *filling, const char *name)
 {
-    return import_key_value(filling->flags->image, IMPORT_IMAGE_KEYS, name);
+    return acl_override_value(&filling->options->image_keys, name);
 }
 
 /* 2 if the graph says that it takes a picture, 1 if it is shaped like a batch of them. */
@@ -27,13 +26,15 @@ static int likelihood(const acl_input *input)
 {
     const acl_desc *desc = &input->value->declared->desc;
     acl_image_axes axes;
-    return input->image ? 2 : desc->rank == 4 && acl_image_find_axes(NULL, desc, &axes);
+    return acl_image_is_declared(input->image)
+               ? 2
+               : desc->rank == 4 && acl_image_find_axes(NULL, desc, &axes);
 }
 
-static bool choose_input(const import_filling *filling, size_t *index)
+/* With no name, the likeliest. */
+static bool choose_input(const acl_filling *filling, const char *wanted, size_t *index)
 {
     const acl_graph *graph = filling->graph;
-    const char *wanted = filling->flags->input;
     acl_phrase names = {""};
     size_t found = 0;
     int best = 0;
@@ -96,7 +97,7 @@ static bool takes_levels(const acl_desc *desc, const acl_image_spec *spec)
     return !are_the_bytes && first > -32 && last < 255 + 32 && last - first > 100;
 }
 
-static bool apply_preset(const picture_input *self, const import_preset *preset)
+static bool apply_preset(const picture_input *self, const acl_preset *preset)
 {
     const char *origin = acl_format(self->filling->graph->arena, "--preset %s", preset->name);
     self->input->image = ACL_NEW(self->filling->graph->arena, acl_image_spec);
@@ -110,38 +111,49 @@ static bool apply_preset(const picture_input *self, const import_preset *preset)
     return true;
 }
 
-static bool apply_flags(const picture_input *self)
+static bool apply_keys(const picture_input *self)
 {
-    import_filling *filling = self->filling;
+    acl_filling *filling = self->filling;
     acl_arena *arena = filling->graph->arena;
     if (!self->input->image && !amend(self, "--input", ""))
         return false;
-    for (size_t i = 0; i < IMPORT_IMAGE_KEYS; i++) {
-        const import_key *key = &filling->flags->image[i];
-        if (key->value && !amend(self, acl_format(arena, "--%s", key->name),
-                                 import_key_text(arena, key->name, key->value)))
+    const acl_overrides *keys = &filling->options->image_keys;
+    for (size_t i = 0; i < keys->count; i++) {
+        const acl_override *key = &keys->items[i];
+        if (strcmp(key->key, "input") != 0 && strcmp(key->key, "size") != 0 &&
+            !amend(self, acl_format(arena, "--%s", key->key),
+                   acl_override_text(arena, key->key, key->value)))
             filling->misused = true;
     }
-    if (flag(filling, "resize") && !flag(filling, "fit"))
+    if (!given(filling, "range") && (given(filling, "mean") || given(filling, "std")) &&
+        acl_image_is_normalised_as_fractions(self->input->image))
+        own_spec(self)->range_is_unknown = false;
+    if (given(filling, "resize") && !given(filling, "fit"))
         own_spec(self)->fit = ACL_FIT_CROP;
-    else if (!flag(filling, "resize") && self->input->image->fit != ACL_FIT_CROP)
+    else if (!given(filling, "resize") && self->input->image->fit != ACL_FIT_CROP)
         own_spec(self)->resize = 0;
     return !filling->misused;
 }
 
-static bool parse_size(import_filling *filling, int64_t *width, int64_t *height)
+static bool parse_side(const char *text, int64_t *side)
 {
-    const char *text = filling->flags->size;
+    return acl_parse_int(text, side) && *side >= 1 && *side <= ACL_MAX_IMAGE_SIDE;
+}
+
+static bool parse_size(acl_filling *filling, int64_t *width, int64_t *height)
+{
+    acl_arena *arena = filling->graph->arena;
+    const char *text = given(filling, "size");
     size_t length = strcspn(text, "x");
-    const char *first = acl_copy_string(filling->graph->arena, text, length);
-    if (cli_parse_number(first, 1, ACL_MAX_IMAGE_SIDE, width) &&
-        cli_parse_number(text[length] ? text + length + 1 : first, 1, ACL_MAX_IMAGE_SIDE, height))
-        return true;
-    filling->misused = true;
-    return acl_report_error(filling->report, ACL_NOWHERE,
-                            "--size takes a width and a height, as in 640x480, or one number for "
-                            "both; not '%s'",
-                            text);
+    const char *first = acl_copy_string(arena, text, length);
+    return (parse_side(first, width) &&
+            parse_side(text[length] ? text + length + 1 : first, height)) ||
+           acl_misuse(
+               filling,
+               acl_format(arena,
+                          "--size takes a width and a height, as in 640x480, or one number for "
+                          "both; not '%s'",
+                          text));
 }
 
 /* Returns the axis's extent: its own, or its default, which `wanted` becomes unless it is 0. */
@@ -151,6 +163,12 @@ static int64_t settle_side(const picture_input *self, int axis, int64_t wanted, 
     const char *name = self->declared->extent_names[axis];
     if (!name)
         return self->declared->desc.shape[axis];
+    const acl_bindings *bindings = &self->filling->options->bindings;
+    for (size_t i = 0; i < bindings->dims.count && !given(self->filling, "size"); i++)
+        if (self->filling->preset && strcmp(bindings->dims.items[i].name, name) == 0) {
+            wanted = bindings->dims.items[i].extent; /* a preset's crop follows it */
+            insists = true;
+        }
     for (size_t i = 0; i < graph->inputs.count; i++)
         for (size_t d = 0; d < graph->inputs.items[i].defaults.count; d++) {
             acl_dim *dim = &graph->inputs.items[i].defaults.items[d];
@@ -164,9 +182,9 @@ static int64_t settle_side(const picture_input *self, int axis, int64_t wanted, 
 
 static bool settle_size(const picture_input *self)
 {
-    import_filling *filling = self->filling;
-    const import_preset *preset = filling->preset;
-    bool insists = filling->flags->size;
+    acl_filling *filling = self->filling;
+    const acl_preset *preset = filling->preset;
+    bool insists = given(filling, "size");
     int64_t width = preset ? preset->width : 0, height = preset ? preset->height : 0;
     acl_image_axes axes;
     if (insists && !parse_size(filling, &width, &height))
@@ -183,21 +201,29 @@ static bool settle_size(const picture_input *self)
                                 self->input->value->name,
                                 acl_declaration_phrase(self->declared).text, width, height);
     if (preset && preset->crop > 0 && self->input->image->fit == ACL_FIT_CROP &&
-        !flag(filling, "resize"))
+        !given(filling, "resize"))
         own_spec(self)->resize = llround((double)ACL_MAX(across, down) / preset->crop);
     return true;
 }
 
-bool import_fill_input(import_filling *filling)
+static bool fill_input(acl_filling *filling, const char *name)
 {
-    const import_ends *flags = filling->flags;
-    if (!filling->preset && !flags->input && !flags->size && !flag(filling, NULL))
-        return true;
     picture_input self = {filling};
-    if (!choose_input(filling, &self.index))
+    if (!choose_input(filling, name, &self.index))
         return false;
     self.input = &filling->graph->inputs.items[self.index];
     self.declared = self.input->value->declared;
-    return (!filling->preset || apply_preset(&self, filling->preset)) && apply_flags(&self) &&
+    return (!filling->preset || apply_preset(&self, filling->preset)) && apply_keys(&self) &&
            settle_size(&self);
+}
+
+bool acl_fill_inputs(acl_filling *filling)
+{
+    const acl_overrides *keys = &filling->options->image_keys;
+    if (!given(filling, "input"))
+        return (!filling->preset && keys->count == 0) || fill_input(filling, NULL);
+    for (size_t i = 0; i < keys->count; i++)
+        if (strcmp(keys->items[i].key, "input") == 0 && !fill_input(filling, keys->items[i].value))
+            return false;
+    return true;
 }

@@ -1,16 +1,17 @@
 /* The table of presets. */
 
-#include "tools/import/presets.h"
+#include "api/presets/presets.h"
 
 #include <string.h>
 
-#include "tools/common/program.h"
+#include "aclengine.h"
+#include "base/arena.h"
 
 #define TORCHVISION "range: [0, 1], mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225]"
 #define SIGNED "range: [-1, 1]"
 #define ULTRALYTICS "fit: letterbox, fill: 114, like: opencv", "range: [0, 1]", 640, 640
 
-static const import_preset presets[] = {
+static const acl_preset presets[] = {
     {"imagenet", "fit: crop", TORCHVISION, 224, 224, 0.875, .for_logits = "softmax: true"},
     {"inception", "fit: crop", SIGNED, 224, 224, 0.875, .for_logits = "softmax: true"},
     {"caffe", "fit: crop, color: bgr, like: opencv",
@@ -34,14 +35,14 @@ static const import_preset presets[] = {
     {"fcn", "fit: stretch", TORCHVISION, 520, 520, .output = "mask: true"},
 };
 
-const char *import_preset_name(size_t index)
+const char *acl_preset_name(size_t index)
 {
-    return index < CLI_COUNT(presets) ? presets[index].name : NULL;
+    return index < ACL_COUNT(presets) ? presets[index].name : NULL;
 }
 
-const import_preset *import_find_preset(const char *name)
+const acl_preset *acl_preset_find(const char *name)
 {
-    for (size_t i = 0; name && i < CLI_COUNT(presets); i++)
+    for (size_t i = 0; name && i < ACL_COUNT(presets); i++)
         if (strcmp(presets[i].name, name) == 0)
             return &presets[i];
     return NULL;

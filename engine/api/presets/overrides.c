@@ -1,0 +1,70 @@
+/* Applies the options for pictures and results to a source graph. */
+
+#include "api/presets/overrides.h"
+
+#include <string.h>
+
+#include "vision/preprocess.h"
+
+const char *acl_override_value(const acl_overrides *overrides, const char *key)
+{
+    for (size_t i = overrides->count; i-- > 0;)
+        if (strcmp(overrides->items[i].key, key) == 0)
+            return overrides->items[i].value;
+    return NULL;
+}
+
+const char *acl_override_text(acl_arena *arena, const char *name, const char *value)
+{
+    if (value[0] == '[')
+        return acl_format(arena, "%s: %s", name, value);
+    if (strchr(value, ',') && strchr("+-.0123456789", value[0]))
+        return acl_format(arena, "%s: [%s]", name, value);
+    ACL_LIST(char) quoted = {0}; /* the name of a value may hold anything */
+    for (const char *c = value; *c; c++)
+        for (int i = 0; i < (*c == '\'' ? 2 : 1); i++)
+            ACL_PUSH(arena, quoted, *c);
+    return acl_format(arena, "%s: '%.*s'", name, (int)quoted.count,
+                      quoted.count ? quoted.items : "");
+}
+
+bool acl_misuse(acl_filling *filling, const char *message)
+{
+    filling->misused = true;
+    return acl_report_error(filling->report, ACL_NOWHERE, "%s", message);
+}
+
+/* Bytes and plain integers take a picture's bytes as they are. Real numbers could have any range.
+ */
+static bool needs_a_range(const acl_desc *desc)
+{
+    return acl_type_is_float(desc->type) ||
+           (desc->quant.count > 0 && acl_type_size(desc->type) > 1);
+}
+
+static void mark_unknown_ranges(acl_graph *graph)
+{
+    for (size_t i = 0; i < graph->inputs.count; i++) {
+        acl_input *input = &graph->inputs.items[i];
+        const acl_desc *desc = &input->value->declared->desc;
+        acl_image_axes axes;
+        if (!needs_a_range(desc) || !acl_image_find_axes(NULL, desc, &axes))
+            continue;
+        acl_image_spec *spec = ACL_NEW(graph->arena, acl_image_spec);
+        *spec = (acl_image_spec){.where.source = graph->source, .range_is_unknown = true};
+        input->image = spec;
+    }
+}
+
+acl_status acl_apply_overrides(acl_graph *source, const acl_options *options, acl_report *report)
+{
+    if (acl_report_errors(report) > 0)
+        return ACL_OK;
+    bool is_imported = !source->source->text;
+    if (is_imported)
+        mark_unknown_ranges(source);
+    acl_filling filling = {options, options->preset, source, report};
+    if (acl_fill_inputs(&filling) && acl_fill_output(&filling))
+        return ACL_OK;
+    return filling.misused ? ACL_BAD_ARGUMENT : ACL_INVALID;
+}
