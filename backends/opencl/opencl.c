@@ -4,7 +4,9 @@
 
 #include <string.h>
 
+#include "base/own_report.h"
 #include "graph/check.h"
+#include "graph/domain.h"
 #include "ops/lowp.h"
 #include "ops/registry.h"
 
@@ -66,6 +68,8 @@ static const char *refusal(const acl_node *node, const acl_target *target)
     if (!algorithm)
         return find(plain_algorithms, node->op) ? "it has no quantised kernel for this operator"
                                                 : "it has no kernel for this operator";
+    if (gpu->rounds_to_zero && is_quantised(node))
+        return "the device rounds toward zero, so quantised results would differ";
     for (size_t i = 0; i < ACL_MAX(node->inputs.count, node->outputs.count); i++)
         if (is_too_large(acl_node_input(node, i), gpu) ||
             is_too_large(acl_node_output(node, i), gpu))
@@ -93,13 +97,38 @@ acl_cl_proposals acl_cl_proposals_for(acl_arena *arena, const acl_node *node, co
     return proposals;
 }
 
+static void add_domain_check(acl_cl_recipe *recipe, const acl_node *node)
+{
+    const acl_domain *domain = acl_run_time_domain(node);
+    if (!domain)
+        return;
+    struct {
+        int32_t count, lowest[ACL_MAX_RANK], highest[ACL_MAX_RANK];
+    } ranges = {domain->range_count};
+    _Static_assert(ACL_MAX_RANK == 8, "kernels/domain.cl has room for 8 ranges");
+    for (int i = 0; i < domain->range_count; i++) {
+        ranges.lowest[i] = (int32_t)domain->lowest[i];
+        ranges.highest[i] = (int32_t)domain->highest[i];
+    }
+    const acl_desc *operand = acl_node_input(node, domain->operand);
+    acl_cl_launch *launch = acl_cl_add_launch(recipe, "types domain", "check_domain", ACL_F32);
+    acl_cl_pass_buffer(launch, acl_cl_operand(node, domain->operand));
+    acl_cl_pass_int(launch, operand->type);
+    acl_cl_pass_bytes(launch, &ranges, sizeof ranges);
+    acl_cl_pass_buffer(launch, (acl_cl_buffer){ACL_CL_RESULT, node->outputs.count});
+    acl_cl_pass_int(launch, acl_desc_count(operand));
+    acl_cl_spread(recipe, launch, acl_desc_count(operand), 1, 1);
+}
+
 acl_cl_outcome acl_cl_prepare_as(const acl_workshop *workshop, const acl_node *node,
                                  const char *configuration, acl_kernel *kernel)
 {
     acl_cl_recipe recipe = {acl_arena_child(workshop->arena), &workshop->target->gpu, node,
                             configuration, .packs = workshop->packs};
-    if (!acl_node_is_empty(node))
+    if (!acl_node_is_empty(node)) {
+        add_domain_check(&recipe, node);
         algorithm_for(node)->compose(&recipe, node);
+    }
     acl_cl_outcome outcome =
         acl_cl_install(workshop->arena, workshop->device, &recipe, node, kernel, workshop->report);
     acl_arena_destroy(recipe.arena);
@@ -119,20 +148,69 @@ static void put_tuned_first(acl_cl_proposals *proposals, const char *tuned)
     }
 }
 
+/* The search for a configuration that works. */
+typedef struct search {
+    acl_workshop workshop; /* its report collects the failures */
+    const acl_node *node;
+    ACL_LIST(const char *) failed;
+} search;
+
+/* A build takes a second, so an algorithm that keeps failing is given up. */
+static bool is_given_up(const search *self, const char *configuration)
+{
+    enum { MOST_FAILURES = 3 };
+    const acl_phrase name = acl_phrase_of("%.*s", (int)strcspn(configuration, " "), configuration);
+    int failures = 0;
+    for (size_t i = 0; i < self->failed.count; i++)
+        failures += acl_cl_is_named(self->failed.items[i], name.text);
+    return failures >= MOST_FAILURES;
+}
+
+static bool prepare_first(search *self, acl_arena *brief, acl_kernel *kernel)
+{
+    const acl_workshop *workshop = &self->workshop;
+    acl_cl_proposals proposals = acl_cl_proposals_for(brief, self->node, &workshop->target->gpu);
+    put_tuned_first(&proposals, acl_cl_tuned(workshop->device, self->node));
+    for (size_t i = 0; i < proposals.list.count; i++) {
+        const char *configuration = proposals.list.items[i];
+        if (is_given_up(self, configuration))
+            continue;
+        const acl_cl_outcome outcome =
+            acl_cl_prepare_as(workshop, self->node, configuration, kernel);
+        if (outcome == ACL_CL_READY)
+            return true;
+        if (outcome == ACL_CL_FAILED)
+            ACL_PUSH(brief, self->failed, configuration);
+    }
+    return false;
+}
+
+/* A driver may allow a kernel far smaller groups than it does the device. So last of all come the
+ * configurations of a device whose groups are that small. */
 static bool prepare(const acl_workshop *workshop, const acl_node *node, acl_kernel *kernel)
 {
     acl_arena *brief = acl_arena_child(workshop->arena);
-    acl_cl_proposals proposals = acl_cl_proposals_for(brief, node, &workshop->target->gpu);
-    put_tuned_first(&proposals, acl_cl_tuned(workshop->device, node));
-    acl_cl_outcome outcome = ACL_CL_DOES_NOT_FIT;
-    for (size_t i = 0; i < proposals.list.count && outcome == ACL_CL_DOES_NOT_FIT; i++)
-        outcome = acl_cl_prepare_as(workshop, node, proposals.list.items[i], kernel);
-    acl_arena_destroy(brief);
-    if (outcome == ACL_CL_DOES_NOT_FIT)
+    search self = {*workshop, node};
+    acl_report *failures = self.workshop.report = acl_report_in(brief);
+    bool is_ready = prepare_first(&self, brief, kernel);
+    if (!is_ready && workshop->target->gpu.max_work_group > ACL_CL_LEAST_GROUP) {
+        acl_target narrow = *workshop->target;
+        narrow.gpu.max_work_group = ACL_CL_LEAST_GROUP;
+        self.workshop.target = &narrow;
+        is_ready = prepare_first(&self, brief, kernel);
+    }
+
+    if (is_ready && self.failed.count > 0)
+        acl_report_recovery(workshop->report, "a kernel is passed over for the next best",
+                            failures);
+    else if (self.failed.count > 0)
+        acl_report_merge(workshop->report, failures);
+    else if (!is_ready)
         acl_reject_at(workshop->report, ACL_DEVICE_ERROR, node, node->where,
                       "none of its kernels fits the limits of %s; pin it with `backend: cpu`",
                       workshop->target->gpu.name);
-    return outcome == ACL_CL_READY;
+    acl_arena_destroy(brief);
+    return is_ready;
 }
 
 const acl_backend acl_backend_opencl = {

@@ -69,12 +69,14 @@ typedef struct acl_cl_proposals {
     ACL_LIST(const char *) list;
 } acl_cl_proposals;
 
+enum { ACL_CL_LEAST_GROUP = 16 };
+
 typedef struct acl_cl_algorithm {
     /* As a back end's. Tensors of 2^30 elements or more have been refused already. NULL will take
      * every node. */
     const char *(*refusal)(const acl_node *node, const acl_gpu *gpu);
-    /* The best guess comes first, and one of them must do with groups of 16 and 16 KiB of local
-     * memory. NULL proposes "plain" with each size of group. */
+    /* The best guess comes first, and one of them must do with groups of ACL_CL_LEAST_GROUP and 16
+     * KiB of local memory. NULL proposes "plain" with each size of group. */
     void (*propose)(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *proposals);
     /* It is given only configurations that were proposed for the node. */
     void (*compose)(acl_cl_recipe *recipe, const acl_node *node);

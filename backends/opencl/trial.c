@@ -35,15 +35,17 @@ acl_cl_outcome acl_cl_trial_of(acl_cl_trial *trial, const acl_workshop *workshop
 {
     acl_arena *arena = workshop->arena;
     int64_t *operand_offsets = ACL_NEW_ARRAY(arena, int64_t, node->inputs.count);
-    *trial = (acl_cl_trial){.node = node,
-                            .bytes = ACL_DEVICE_ALIGNMENT,
-                            .result_offsets = ACL_NEW_ARRAY(arena, int64_t, node->outputs.count)};
+    *trial =
+        (acl_cl_trial){.node = node,
+                       .bytes = ACL_DEVICE_ALIGNMENT,
+                       .result_offsets = ACL_NEW_ARRAY(arena, int64_t, node->outputs.count + 1)};
     for (size_t i = 0; i < node->inputs.count; i++)
         if (varies(acl_node_value(node, i)))
             operand_offsets[i] = place(trial, acl_node_input(node, i));
     for (size_t i = 0; i < node->outputs.count; i++)
         trial->result_offsets[i] = place(trial, acl_node_output(node, i));
 
+    /* A domain's violation goes to the margin at offset 0. That is not zero, so it stays. */
     trial->before = memset(acl_allocate_buffer(arena, trial->bytes), POISON, trial->bytes);
     trial->after = acl_allocate_buffer(arena, trial->bytes);
     for (size_t i = 0; i < node->inputs.count; i++) {

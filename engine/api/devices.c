@@ -21,7 +21,7 @@ static bool has_device_pin(const acl_node_list *nodes)
     return false;
 }
 
-static bool needs_a_device(const acl_options *options, const acl_graph *source)
+bool acl_needs_a_device(const acl_options *options, const acl_graph *source)
 {
     return has_device_pin(&source->nodes) ||
            (options->backend && strcmp(options->backend, acl_backend_opencl.name) == 0);
@@ -29,12 +29,14 @@ static bool needs_a_device(const acl_options *options, const acl_graph *source)
 
 bool acl_names_a_device(const acl_options *options, const acl_graph *source)
 {
-    return options->device || needs_a_device(options, source);
+    return options->device || acl_needs_a_device(options, source);
 }
 
 static bool is_better(const acl_gpu *gpu, const acl_gpu *than)
 {
-    return !than || (gpu->is_cpu != than->is_cpu ? than->is_cpu : gpu->flops > than->flops);
+    if (!than || !gpu->shortfall[0] != !than->shortfall[0])
+        return !than || than->shortfall[0];
+    return gpu->is_cpu != than->is_cpu ? than->is_cpu : gpu->flops > than->flops;
 }
 
 /* strcasestr() would follow the locale, and in Turkish "nvidia" is not "NVIDIA". */
@@ -74,10 +76,15 @@ static bool reject_name(acl_gpus gpus, const char *wanted, const char *why_none,
                               wanted, gpus.count ? known.text : why_none);
 }
 
+static acl_phrase why_unusable(const acl_gpu *gpu)
+{
+    return acl_phrase_of("%s cannot be used: %s", gpu->name, gpu->shortfall);
+}
+
 bool acl_choose_gpu(acl_arena *arena, const acl_options *options, const acl_graph *source,
                     acl_looking looking, acl_gpu *gpu, const char **why_not, acl_report *report)
 {
-    bool is_needed = needs_a_device(options, source);
+    bool is_needed = acl_needs_a_device(options, source);
     if (options->backend && !is_needed)
         return true;
 
@@ -92,7 +99,11 @@ bool acl_choose_gpu(acl_arena *arena, const acl_options *options, const acl_grap
     const acl_gpu *best = best_of(gpus, options->device);
     if (!best && looking == ACL_NEVER_ASK && is_needed)
         best = &acl_plain_gpu;
-    if (best)
+    if (best && best->shortfall[0]) {
+        why = why_unusable(best);
+        if (options->device)
+            return acl_report_failure(report, ACL_UNSUPPORTED, ACL_NOWHERE, "%s", why.text);
+    } else if (best)
         *gpu = *best;
     else if (options->device && looking != ACL_NEVER_ASK)
         return reject_name(gpus, options->device, why.text, report);
@@ -116,6 +127,8 @@ static bool create_list(acl_arena *arena, void *result, acl_report *report)
     *list = (acl_device_list){arena, gpus.count, ACL_NEW_ARRAY(arena, acl_device_info, gpus.count)};
     for (size_t i = 0; i < gpus.count; i++) {
         const acl_gpu *gpu = &gpus.items[i];
+        if (gpu->shortfall[0])
+            acl_report_warning(report, ACL_NOWHERE, "%s", why_unusable(gpu).text);
         list->devices[i] = (acl_device_info){gpu->name,   gpu->platform,      gpu->driver,
                                              gpu->is_cpu, gpu->compute_units, gpu->memory_bytes};
     }

@@ -1,8 +1,11 @@
 /* Creating and running executors. */
 
+#include "api/devices.h"
 #include "api/handles.h"
 #include "api/notes.h"
 #include "api/planning.h"
+#include "backends/cpu/cpu.h"
+#include "base/own_report.h"
 
 typedef struct creation {
     const acl_model *model;
@@ -38,10 +41,33 @@ static bool create(acl_arena *arena, void *arguments, acl_report *report)
     return self->executor;
 }
 
+/* Under `auto`, a device that fails is done without. */
+static bool create_somewhere(acl_arena *arena, void *arguments, acl_report *report)
+{
+    creation *self = arguments;
+    if (self->options->backend || acl_needs_a_device(self->options, self->model->source))
+        return create(arena, self, report);
+
+    acl_report *first = acl_report_in(arena);
+    acl_arena *attempt = acl_arena_child(arena);
+    if (create(attempt, self, first) || acl_report_status(first) != ACL_DEVICE_ERROR) {
+        acl_report_merge(report, first);
+        if (self->executor)
+            self->executor->arena = arena;
+        return self->executor;
+    }
+    acl_report_recovery(report, "the model runs on the cpu, as the OpenCL device failed", first);
+    acl_arena_destroy(attempt);
+    acl_options *on_host = acl_duplicate(arena, self->options, 1, sizeof *on_host);
+    on_host->backend = acl_backend_cpu.name;
+    self->options = on_host;
+    return create(arena, self, report);
+}
+
 static acl_status create_and_note(creation self, acl_executor **executor, acl_report *report)
 {
     self.options = acl_options_or_defaults(self.options);
-    acl_status status = acl_call(create, &self, report);
+    acl_status status = acl_call(create_somewhere, &self, report);
     if (self.executor)
         acl_note_choices(self.executor, self.options, self.original, report);
     *executor = self.executor;
@@ -119,9 +145,7 @@ acl_status acl_executor_run(acl_executor *executor, acl_report *report)
 {
     if (!executor)
         return acl_bad_argument(report, "acl_executor_run needs an executor");
-    if (acl_runner_run(executor->runner, report))
-        return ACL_OK;
-    return executor->runner->has_moved ? ACL_BAD_ARGUMENT : ACL_DEVICE_ERROR;
+    return acl_runner_run(executor->runner, report);
 }
 
 double acl_executor_compute_milliseconds(const acl_executor *executor)

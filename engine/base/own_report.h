@@ -8,4 +8,7 @@
 
 acl_report *acl_report_in(acl_arena *arena);
 
+/* For a failure that was got round: warns of the remedy, and of the first error of `failures`. */
+void acl_report_recovery(acl_report *report, const char *remedy, const acl_report *failures);
+
 #endif

@@ -145,6 +145,7 @@ bool acl_node_check(acl_node *node, acl_report *report)
     while (node->inputs.count < acl_op_operand_count(op))
         acl_node_add_input(node, NULL);
     node->params = NULL;
+    node->domain = NULL;
     node->multiply_adds = node->scratch_bytes = 0;
     for (size_t i = 0; i < node->outputs.count; i++)
         node->outputs.items[i]->desc = (acl_desc){0};

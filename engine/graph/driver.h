@@ -29,7 +29,9 @@ typedef struct acl_driver {
                                size_t scratch_bytes, bool profile, acl_report *report);
 
     /* Offsets are in the queue's arena, for each operand and result. Those of constants, which the
-     * kernel has taken in, and of absent operands are not read. */
+     * kernel has taken in, and of absent operands are not read. A node with a run-time domain has
+     * one more result: an acl_violation, which is zero beforehand and is written if there is one.
+     */
     acl_command *(*record)(acl_queue *queue, const acl_kernel *kernel, const int64_t *inputs,
                            const int64_t *outputs, acl_report *report);
     acl_command *(*record_copy)(acl_queue *queue, void *host, int64_t offset, size_t bytes,
@@ -40,7 +42,7 @@ typedef struct acl_driver {
     /* Commands run in order. After a failure nothing is left running. */
     bool (*submit)(acl_command *command, acl_report *report);
     bool (*wait)(acl_queue *queue, acl_report *report);
-    /* After a wait, the device's own timing of a copy; under `profile`, of any command. */
+    /* After a wait on a queue with `profile`, the device's own timing of a command. */
     double (*milliseconds)(const acl_command *command);
     /* Likewise, the milliseconds from its submission to its start. */
     double (*delay)(const acl_command *command);

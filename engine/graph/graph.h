@@ -88,10 +88,12 @@ struct acl_node {
     /* Set by inference. */
     const void *params;
     int64_t multiply_adds;
-    int64_t scratch_bytes; /* for the reference code */
+    int64_t scratch_bytes;           /* for the reference code */
+    const struct acl_domain *domain; /* of one operand, or NULL; see domain.h */
 
     /* Set by the passes. */
     ACL_LIST(const acl_node *) origins; /* the nodes of the checked graph that it stands for */
+    bool unchecked;                     /* an operand outside its domain fails no run */
     bool serves; /* it only moves data for its origins, which have steps of their own */
     const struct acl_backend *backend; /* NULL for a view */
     const char *reason;

@@ -97,8 +97,8 @@ typedef struct acl_op {
     bool (*validate)(const acl_node *node, acl_report *report);
 
     /* Sets each result's descriptor. Puts what running needs into node->params, so that no back end
-     * looks up an attribute or works out a rule again, and sets node->multiply_adds and
-     * node->scratch_bytes where they apply. */
+     * looks up an attribute or works out a rule again, and sets node->multiply_adds,
+     * node->scratch_bytes and node->domain where they apply. */
     bool (*infer)(acl_node *node, acl_report *report);
 
     /* Plain loops with wide accumulators. It is not called when every result is empty. */

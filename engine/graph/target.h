@@ -19,8 +19,9 @@ typedef enum acl_vendor {
 /* An OpenCL device. It holds no pointers, so that it can be kept in a file. */
 typedef struct acl_gpu {
     char name[128]; /* empty if there is no device */
-    char platform[128], driver[64];
-    int index; /* among all the devices of all platforms */
+    char platform[128], version[128], driver[64];
+    char shortfall[96]; /* why it cannot be used at all; or empty */
+    int index;          /* among all the devices of all platforms */
     acl_vendor vendor;
     bool is_cpu; /* it runs on the host's own processors */
     int compute_units;
@@ -29,6 +30,7 @@ typedef struct acl_gpu {
     bool local_is_fast; /* local memory is on the chip, and not ordinary memory */
     uint64_t memory_bytes, max_buffer_bytes;
     bool has_half_arithmetic;
+    bool rounds_to_zero; /* its f32 arithmetic does, and not to nearest */
     /* In pixels; all 0 if it cannot make an image of a buffer. */
     size_t image_pitch_alignment, max_image_width, max_image_height;
 

@@ -58,11 +58,12 @@ ARITHMETIC(min, ACL_BINARY_MIN, "The smaller of a and b, or NaN if either is.");
 ARITHMETIC(max, ACL_BINARY_MAX, "The larger of a and b, or NaN if either is.");
 
 ACL_BINARY_OPERATOR(div, ACL_BINARY_DIV,
-                    "a / b. Integers round towards zero, and give 0 where b is 0.",
+                    "a / b. Integers round towards zero, and a b of 0 is an error.",
                     .operands = operands, .attributes = attributes, .validate = validate);
 ACL_BINARY_OPERATOR(pow, ACL_BINARY_POW,
                     "a to the power of b. An integer result is rounded towards zero.",
                     .operands = pow_operands);
-ACL_BINARY_OPERATOR(mod, ACL_BINARY_MOD, "The remainder of a / b. Integers give 0 where b is 0.",
+ACL_BINARY_OPERATOR(mod, ACL_BINARY_MOD,
+                    "The remainder of a / b. For integers, a b of 0 is an error.",
                     .operands = operands, .attributes = mod_attributes,
                     .validate = acl_binary_validate);

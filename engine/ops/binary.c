@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "base/element.h"
+#include "graph/domain.h"
 #include "ops/rules.h"
 
 /* Names the first earlier operand with which `operand` clashes. */
@@ -67,6 +68,10 @@ bool acl_binary_infer(acl_node *node, acl_report *report)
         return false;
     if (acl_binary_is_quantised(node) && !acl_quantised_binary_infer(node, &params, report))
         return false;
+    const bool divides = params.kind == ACL_BINARY_DIV || params.kind == ACL_BINARY_MOD ||
+                         params.kind == ACL_BINARY_FMOD;
+    if (divides && !acl_type_is_float(type))
+        acl_node_set_domain(node, &(acl_domain){ACL_BINARY_B, "divisor"});
     ACL_SET_PARAMS(node, params);
     return true;
 }

@@ -2,27 +2,25 @@
 
 #include "ops/gather.h"
 
-#include <inttypes.h>
-
 #include "base/element.h"
+#include "graph/domain.h"
 #include "ops/movement.h"
 #include "ops/permute.h"
 #include "ops/registry.h"
 
 static const acl_operand operands[] = {
     {"x", ACL_ALL_TYPES, ACL_LAID_OUT, "The result keeps its type and its quantisation."},
-    {"indices", ACL_INDEX_TYPES, 0,
-     "A negative one counts from the end. One out of range is an error in a constant, and is "
-     "otherwise taken as the nearer end."},
+    {"indices", ACL_INDEX_TYPES, 0, "One that is out of range is an error."},
     {0},
 };
 
 static const acl_attribute attributes[] = {
     {"axis", ACL_INT, 0, "0", "The axis that the indices are for; -1 is the last."},
+    ACL_NEGATIVE_INDICES_ATTRIBUTE,
     {0},
 };
 
-bool acl_require_indices(const acl_node *node, int axis, int depth, acl_report *report)
+bool acl_require_indices(acl_node *node, int axis, int depth, acl_report *report)
 {
     const acl_desc *x = acl_node_input(node, ACL_GATHER_X);
     const acl_value *indices = acl_node_value(node, ACL_GATHER_INDICES);
@@ -33,20 +31,14 @@ bool acl_require_indices(const acl_node *node, int axis, int depth, acl_report *
                                       "axis %d of %s is empty, so no index is in range", i,
                                       acl_operand_phrase(node, ACL_GATHER_X).text);
 
-    bool settled = indices->data && (indices->fixed || indices->kind == ACL_CONSTANT);
-    int own = axis;
-    for (int64_t i = 0; settled && i < count; i++) {
-        int64_t index = acl_load_integer(indices->desc.type, indices->data, i);
-        if (!acl_index_in_range(index, x->shape[own]))
-            return acl_reject_operand(report, node, ACL_GATHER_INDICES,
-                                      "'%s' holds the index %" PRId64 ", but those for axis %d of "
-                                      "%s may be %" PRId64 " to %" PRId64,
-                                      indices->name, index, own,
-                                      acl_operand_phrase(node, ACL_GATHER_X).text, -x->shape[own],
-                                      x->shape[own] - 1);
-        own = own + 1 < axis + depth ? own + 1 : axis;
+    acl_domain domain = {ACL_GATHER_INDICES, "index", depth, axis};
+    for (int i = 0; i < depth; i++) {
+        domain.lowest[i] = acl_node_flag(node, "negative_indices") ? -x->shape[axis + i] : 0;
+        domain.highest[i] = x->shape[axis + i] - 1;
     }
-    return true;
+    acl_node_set_domain(node, &domain);
+    const bool is_settled = indices->fixed || indices->kind == ACL_CONSTANT;
+    return !is_settled || node->unchecked || acl_require_domain(node, report);
 }
 
 bool acl_gathered_desc(const acl_node *node, int first, int end, int taken, acl_desc *result,

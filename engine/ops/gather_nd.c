@@ -11,22 +11,21 @@
 static const acl_operand gather_operands[] = {
     {"x", ACL_ALL_TYPES, 0, "The result keeps its type and its quantisation."},
     {"indices", ACL_INDEX_TYPES, 0,
-     "Tuples, along the last axis. A negative index counts from the end. One out of range is an "
-     "error in a constant, and is otherwise taken as the nearer end."},
+     "Tuples, along the last axis. An index out of range is an error."},
     {0},
 };
 
 static const acl_attribute gather_attributes[] = {
     {"batch_dims", ACL_INT, ACL_NOT_NEGATIVE, "0",
      "How many leading axes x and the indices share. A tuple is for the axes after them."},
+    ACL_NEGATIVE_INDICES_ATTRIBUTE,
     {0},
 };
 
 static const acl_operand scatter_operands[] = {
     {"x", ACL_ALL_TYPES, 0, "The result keeps its shape, its type and its quantisation."},
     {"indices", ACL_INDEX_TYPES, 0,
-     "Tuples, along the last axis. A negative index counts from the end. One out of range is an "
-     "error in a constant, and otherwise its update is dropped."},
+     "Tuples, along the last axis. An index out of range is an error."},
     {"updates", ACL_ALL_TYPES, 0, "A slice for each tuple, of x's type and quantisation."},
     {0},
 };
@@ -38,6 +37,7 @@ static const acl_attribute scatter_attributes[] = {
      "How an update joins what is there; `none` replaces it. Updates are made in order. "
      "`mean` counts what was there, and rounds integers down.",
      reduction_words},
+    ACL_NEGATIVE_INDICES_ATTRIBUTE,
     {0},
 };
 
@@ -144,7 +144,7 @@ static place place_of(const acl_node *node, const acl_data *data, int64_t tuple)
         int64_t index =
             acl_load_integer(type, data->inputs[ACL_GATHER_INDICES], tuple * params->depth + i);
         found.slice = found.slice * extent + acl_index_place(index, extent);
-        found.in_range &= acl_index_in_range(index, extent);
+        found.in_range &= index >= -extent && index < extent;
     }
     return found;
 }

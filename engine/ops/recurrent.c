@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "graph/domain.h"
 #include "ops/registry.h"
 #include "ops/rules.h"
 
@@ -25,7 +26,7 @@ static const acl_activation_kind activation_kinds[] = {
     {"bias", ACL_FLOAT_TYPES, ACL_OPTIONAL,                                                        \
      "[directions, 2 * gates * units]: that of `weight`, and then that of `recurrence`."},         \
     {"lengths", ACL_INDEX_TYPES, ACL_OPTIONAL,                                                     \
-     "[batch], clamped to 0..steps. Past its length a sequence gives zeros and keeps its state."}, \
+     "[batch], from 0 to the steps. Past its length a sequence gives zeros and keeps its state."}, \
     {"hidden", ACL_FLOAT_TYPES, ACL_OPTIONAL,                                                      \
      "The first hidden state, [directions, batch, units]. By default, zeros."}
 
@@ -153,6 +154,8 @@ static bool infer(acl_node *node, acl_report *report)
 {
     acl_recurrent_params params = params_of(node);
     ACL_SET_PARAMS(node, params);
+    acl_node_set_domain(node, &(acl_domain){ACL_RECURRENT_LENGTHS, "length", 1, params.batch_first,
+                                            .highest = {params.steps}});
 
     acl_type type = acl_node_input(node, ACL_RECURRENT_X)->type;
     acl_desc sequence = {type, 4, {params.steps, params.directions, params.batch, params.units}};

@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "base/element.h"
+#include "graph/domain.h"
 #include "ops/activation.h"
 #include "ops/registry.h"
 #include "ops/resize.h"
@@ -20,7 +21,7 @@ static const acl_operand operands[] = {
     {"rois", ACL_FLOAT_TYPES, 0,
      "[regions, 4]: left, top, right and bottom. A region that is not finite gives zeros."},
     {"batch_indices", ACL_INDEX_TYPES, 0,
-     "The image of each region. One that is not in the batch gives zeros."},
+     "The image of each region. One that is not in the batch is an error."},
     {0},
 };
 
@@ -70,6 +71,7 @@ static bool infer(acl_node *node, acl_report *report)
     ACL_SET_PARAMS(node, params);
 
     const acl_desc *x = acl_node_input(node, ACL_ROI_X);
+    acl_node_set_domain(node, &(acl_domain){ACL_ROI_IMAGES, "index", 1, 0, {0}, {x->shape[0] - 1}});
     int64_t regions = acl_node_input(node, ACL_ROI_BOXES)->shape[0];
     *acl_node_output(node, 0) =
         (acl_desc){x->type, 4, {regions, x->shape[1], params.size[0], params.size[1]}};

@@ -2,6 +2,7 @@
 
 #include "base/element.h"
 #include "graph/check.h"
+#include "graph/domain.h"
 #include "graph/setting.h"
 #include "passes/checker.h"
 #include "passes/deferred.h"
@@ -29,6 +30,8 @@ static void evaluate(acl_checker *checker, const acl_node *node)
         for (size_t i = 0; i < operands_read(node); i++)
             if (acl_node_value(node, i))
                 acl_constant_data(checker->graph->arena, acl_node_value(node, i));
+    if (!checker->validation->random_weights && !acl_node_is_empty(node))
+        acl_require_domain(node, checker->report);
     acl_node_evaluate(checker->graph->arena, node);
 }
 

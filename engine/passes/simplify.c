@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "ops/registry.h"
 #include "passes/deferred.h"
+#include "passes/domains.h"
 #include "passes/work.h"
 
 /* Idioms come first, before another rule takes one of their parts. */
@@ -61,6 +62,7 @@ static bool casts_weights(const acl_node *node)
 static void fold_constant(acl_editor *editor, acl_node *node)
 {
     acl_value *result = node->outputs.items[0], *first = acl_node_value(node, 0);
+    acl_check_constant_domain(node, editor->report);
     if (!editor->dry && casts_weights(node)) {
         acl_defer_converted(editor->graph, result, first);
         result->kind = ACL_CONSTANT;

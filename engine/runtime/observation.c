@@ -110,7 +110,7 @@ static bool take_step(const observation *self, size_t step)
     const acl_node *node = plan->steps.items[step];
     for (size_t i = 0; i < node->outputs.count; i++)
         self->last_writer[plan->memory.places[node->outputs.items[i]->id].root->id] = step + 1;
-    return acl_runner_take_step(self->runner, step, self->report);
+    return acl_runner_take_step(self->runner, step, self->report) == ACL_OK;
 }
 
 bool acl_observe(acl_arena *arena, acl_runner *runner, acl_observer *observer, void *context,

@@ -4,6 +4,7 @@
 
 #include "graph/check.h"
 #include "passes/added_outputs.h"
+#include "passes/domains.h"
 #include "passes/join.h"
 #include "passes/layout.h"
 #include "passes/precision.h"
@@ -46,6 +47,7 @@ static const acl_graph *lower(acl_plan *plan, const acl_planning *planning, acl_
         selection->named && acl_same_word(selection->named, selection->reference->name);
 
     acl_editor editor = acl_editor_open(plan->arena, plan->checked, dry, report);
+    acl_predicate_domains(&editor, planning->range_checks);
     acl_widen(&editor, selection);
     if (!values_are_addressable(editor.graph, planning, report))
         return NULL;
@@ -53,6 +55,8 @@ static const acl_graph *lower(acl_plan *plan, const acl_planning *planning, acl_
     if (simplifies)
         acl_simplify(&editor);
     acl_graph *graph = acl_editor_close(&editor);
+    for (size_t i = 0; i < graph->nodes.count; i++)
+        acl_check_constant_domain(graph->nodes.items[i], report);
     if (acl_report_errors(report) > 0 || !acl_select(graph, selection, report))
         return NULL;
     const size_t count = plan->checked->values.count;

@@ -11,7 +11,7 @@
 typedef struct acl_planning {
     acl_validation validation;
     acl_selection selection;
-    bool simplify, half_precision;
+    bool simplify, half_precision, range_checks;
     const char *const *added_outputs; /* the names of values */
     size_t added_output_count;
 } acl_planning;

@@ -2,6 +2,7 @@
 
 #include "runtime/runner.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "passes/transfer.h"
@@ -38,10 +39,18 @@ static acl_step transfer_step(const builder *self, const acl_node *node)
                       .is_transfer = true};
 }
 
-static acl_step device_step(const builder *self, const acl_node *node, const acl_kernel *kernel)
+static int64_t violation_offset(const acl_plan *plan, size_t check)
+{
+    return acl_round_up(plan->memory.device_bytes, ACL_DEVICE_ALIGNMENT) +
+           (int64_t)check * ACL_ALIGNMENT;
+}
+
+static acl_step device_step(const builder *self, const acl_node *node, const acl_kernel *kernel,
+                            size_t check)
 {
     int64_t *inputs = ACL_NEW_ARRAY(self->arena, int64_t, node->inputs.count);
-    int64_t *outputs = ACL_NEW_ARRAY(self->arena, int64_t, node->outputs.count);
+    int64_t *outputs = ACL_NEW_ARRAY(self->arena, int64_t, node->outputs.count + 1);
+    outputs[node->outputs.count] = violation_offset(self->program->plan, check);
     for (size_t i = 0; i < node->inputs.count; i++)
         inputs[i] = offset_of(self, acl_node_value(node, i));
     for (size_t i = 0; i < node->outputs.count; i++)
@@ -55,7 +64,7 @@ static bool add_steps(const builder *self)
     const acl_node_list *nodes = &self->program->plan->steps;
     acl_step *steps = ACL_NEW_ARRAY(self->arena, acl_step, nodes->count);
     self->runner->steps = steps;
-    for (size_t i = 0; i < nodes->count; i++) {
+    for (size_t i = 0, check = 0; i < nodes->count; i++) {
         const acl_node *node = nodes->items[i];
         const acl_kernel *kernel = &self->program->kernels[i];
         if (!node->backend->on_device)
@@ -63,7 +72,9 @@ static bool add_steps(const builder *self)
         else if (node->op == &acl_op_transfer)
             steps[i] = transfer_step(self, node);
         else
-            steps[i] = device_step(self, node, kernel);
+            steps[i] = device_step(self, node, kernel, check);
+        steps[i].domain = acl_run_time_domain(node);
+        check += steps[i].domain && steps[i].command;
         if (!steps[i].run && !steps[i].command)
             return false;
     }
@@ -95,6 +106,53 @@ static void place_ends(acl_arena *arena, acl_runner *runner)
     runner->has_moved = true;
 }
 
+static bool open_queue(acl_arena *arena, acl_runner *runner, const acl_program *program,
+                       acl_report *report)
+{
+    const acl_plan *plan = program->plan;
+    const acl_driver *driver = program->driver;
+    acl_device_checks *checks = &runner->checks;
+    checks->steps = ACL_NEW_ARRAY(arena, size_t, plan->steps.count);
+    for (size_t i = 0; i < plan->steps.count; i++)
+        if (plan->steps.items[i]->backend->on_device && acl_run_time_domain(plan->steps.items[i]))
+            checks->steps[checks->count++] = i;
+    runner->queue =
+        driver->create_queue(arena, program->device, violation_offset(plan, checks->count),
+                             program->device_scratch_bytes, runner->profile, report);
+    if (!runner->queue)
+        return false;
+
+    const int64_t offset = violation_offset(plan, 0);
+    const size_t bytes = checks->count * ACL_ALIGNMENT;
+    checks->violations = acl_allocate(arena, bytes, 1);
+    checks->clear =
+        driver->record_copy(runner->queue, acl_allocate(arena, bytes, 1), offset, bytes, true);
+    checks->fetch = driver->record_copy(runner->queue, checks->violations, offset, bytes, false);
+    runner->probe = create_copy(runner, false);
+    return true;
+}
+
+/* Only a profiling queue can time them during a run, and some drivers hang with one. */
+static bool time_transfers(acl_runner *runner, acl_report *report)
+{
+    enum { ROUNDS = 3 };
+    runner->transfer_milliseconds = INFINITY;
+    for (int round = 0; round < ROUNDS; round++) {
+        const double start = acl_host_milliseconds();
+        for (size_t i = 0; i < runner->plan.steps.count; i++)
+            if (runner->steps[i].is_transfer &&
+                !runner->driver->submit(runner->steps[i].command, report))
+                return false;
+        if (!runner->driver->wait(runner->queue, report))
+            return false;
+        runner->transfer_milliseconds =
+            fmin(runner->transfer_milliseconds, acl_host_milliseconds() - start);
+    }
+    for (size_t i = 0; i < runner->plan.graph->outputs.count; i++)
+        memset(runner->outputs[i].data, 0, runner->outputs[i].bytes);
+    return true;
+}
+
 acl_runner *acl_runner_create(acl_arena *arena, const acl_program *program, acl_pool *pool,
                               bool profile, acl_report *report)
 {
@@ -108,17 +166,13 @@ acl_runner *acl_runner_create(acl_arena *arena, const acl_program *program, acl_
     acl_arena_expect(arena, acl_program_arena_bytes(program));
     runner->memory = acl_allocate_buffer(arena, (uint64_t)plan->memory.host_bytes);
     runner->scratch = acl_allocate_buffer(arena, program->host_scratch_bytes);
-    if (program->device) {
-        runner->queue =
-            program->driver->create_queue(arena, program->device, plan->memory.device_bytes,
-                                          program->device_scratch_bytes, profile, report);
-        if (!runner->queue)
-            return NULL;
-        runner->probe = create_copy(runner, false);
-    }
+    if (program->device && !open_queue(arena, runner, program, report))
+        return NULL;
     place_ends(arena, runner);
     const builder self = {arena, program, runner, report};
-    return add_steps(&self) && acl_settle_addresses(runner, report) ? runner : NULL;
+    const bool is_ready = add_steps(&self) && acl_settle_addresses(runner, report) &&
+                          (!runner->queue || time_transfers(runner, report));
+    return is_ready ? runner : NULL;
 }
 
 static void note_time(acl_runner *runner, size_t step, double milliseconds)
@@ -129,39 +183,84 @@ static void note_time(acl_runner *runner, size_t step, double milliseconds)
         (milliseconds - info->mean_milliseconds) / (double)(runner->runs + 1);
 }
 
+static acl_status judge(const acl_runner *runner, size_t step, acl_violation violation,
+                        acl_report *report)
+{
+    if (violation.ordinal == 0)
+        return ACL_OK;
+    acl_reject_violation(runner->plan.steps.items[step], violation, report);
+    return ACL_INVALID;
+}
+
+static acl_status submit_step(acl_runner *runner, const acl_step *step, acl_report *report)
+{
+    acl_device_checks *checks = &runner->checks;
+    const bool is_first_check = step->domain && !checks->are_pending;
+    const bool is_submitted = (!is_first_check || runner->driver->submit(checks->clear, report)) &&
+                              runner->driver->submit(step->command, report);
+    checks->are_pending = is_submitted && (checks->are_pending || step->domain);
+    return is_submitted ? ACL_OK : ACL_DEVICE_ERROR;
+}
+
+/* A violation on the device stops nothing there, and comes to light here. */
+static acl_status wait_for_device(acl_runner *runner, acl_report *report)
+{
+    acl_device_checks *checks = &runner->checks;
+    const size_t count = checks->are_pending ? checks->count : 0;
+    checks->are_pending = false;
+    if ((count > 0 && !runner->driver->submit(checks->fetch, report)) ||
+        !runner->driver->wait(runner->queue, report))
+        return ACL_DEVICE_ERROR;
+    acl_status status = ACL_OK;
+    for (size_t i = 0; i < count && status == ACL_OK; i++) {
+        acl_violation violation;
+        memcpy(&violation, checks->violations + i * ACL_ALIGNMENT, sizeof violation);
+        status = judge(runner, checks->steps[i], violation, report);
+    }
+    return status;
+}
+
 /* A step on the host ends here too. */
-static bool start_step(const acl_runner *runner, size_t index, acl_report *report)
+static acl_status start_step(acl_runner *runner, size_t index, acl_report *report)
 {
     const acl_step *step = &runner->steps[index];
     if (step->command)
-        return runner->driver->submit(step->command, report);
+        return submit_step(runner, step, report);
+    if (step->domain) {
+        const acl_violation violation = acl_find_violation(runner->plan.steps.items[index],
+                                                           step->inputs[step->domain->operand]);
+        if (violation.ordinal > 0)
+            return judge(runner, index, violation, report);
+    }
     step->run(step->state, &(acl_data){step->inputs, step->outputs, runner->scratch}, runner->pool);
-    return true;
+    return ACL_OK;
 }
 
-bool acl_runner_take_step(acl_runner *runner, size_t index, acl_report *report)
+acl_status acl_runner_take_step(acl_runner *runner, size_t index, acl_report *report)
 {
-    return start_step(runner, index, report) &&
-           (!runner->steps[index].command || runner->driver->wait(runner->queue, report));
+    const acl_status status = start_step(runner, index, report);
+    return status == ACL_OK && runner->steps[index].command ? wait_for_device(runner, report)
+                                                            : status;
 }
 
 /* The host waits for the device only before a step of its own, and at the end. */
-static bool run_steps(acl_runner *runner, double origin, acl_report *report)
+static acl_status run_steps(acl_runner *runner, double origin, acl_report *report)
 {
     bool device_is_busy = false;
     for (size_t i = 0; i < runner->plan.steps.count; i++) {
         const bool on_device = runner->steps[i].command;
-        if (!on_device && device_is_busy && !runner->driver->wait(runner->queue, report))
-            return false;
+        acl_status status = !on_device && device_is_busy ? wait_for_device(runner, report) : ACL_OK;
         device_is_busy = on_device;
         const double start = runner->profile ? acl_host_milliseconds() : origin;
-        if (!start_step(runner, i, report))
-            return false;
+        if (status == ACL_OK)
+            status = start_step(runner, i, report);
+        if (status != ACL_OK)
+            return status;
         runner->plan.step_infos[i].last_start_milliseconds = start - origin;
         if (runner->profile && !on_device)
             note_time(runner, i, acl_host_milliseconds() - start);
     }
-    return !device_is_busy || runner->driver->wait(runner->queue, report);
+    return device_is_busy ? wait_for_device(runner, report) : ACL_OK;
 }
 
 /* The device has its own clock, so a start is reckoned from the submission, and kept in order. */
@@ -171,9 +270,7 @@ static void note_device_times(acl_runner *runner)
     for (size_t i = 0; i < runner->plan.steps.count; i++) {
         const acl_step *step = &runner->steps[i];
         acl_step_info *info = &runner->plan.step_infos[i];
-        if (step->is_transfer)
-            runner->milliseconds -= runner->driver->milliseconds(step->command);
-        if (step->command && runner->profile) {
+        if (step->command) {
             note_time(runner, i, runner->driver->milliseconds(step->command));
             info->last_start_milliseconds += runner->driver->delay(step->command);
         }
@@ -189,15 +286,18 @@ void acl_runner_copy_outputs(const acl_runner *runner)
             memcpy(runner->outputs[i].data, runner->output_sources[i], runner->outputs[i].bytes);
 }
 
-bool acl_runner_run(acl_runner *runner, acl_report *report)
+acl_status acl_runner_run(acl_runner *runner, acl_report *report)
 {
-    double start = acl_host_milliseconds();
-    if (!acl_settle_addresses(runner, report) || !run_steps(runner, start, report))
-        return false;
+    const double start = acl_host_milliseconds();
+    if (!acl_settle_addresses(runner, report))
+        return ACL_BAD_ARGUMENT;
+    const acl_status status = run_steps(runner, start, report);
+    if (status != ACL_OK)
+        return status;
     acl_runner_copy_outputs(runner);
-    runner->milliseconds = acl_host_milliseconds() - start;
-    if (runner->queue)
+    runner->milliseconds = fmax(acl_host_milliseconds() - start - runner->transfer_milliseconds, 0);
+    if (runner->queue && runner->profile)
         note_device_times(runner);
     runner->runs++;
-    return true;
+    return ACL_OK;
 }

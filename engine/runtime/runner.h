@@ -3,6 +3,7 @@
 #ifndef ACL_RUNTIME_RUNNER_H
 #define ACL_RUNTIME_RUNNER_H
 
+#include "graph/domain.h"
 #include "runtime/program.h"
 
 typedef struct acl_step {
@@ -12,7 +13,17 @@ typedef struct acl_step {
     void **outputs;
     acl_command *command; /* in place of those, on a device */
     bool is_transfer;
+    const acl_domain *domain; /* that each run checks, or NULL */
 } acl_step;
+
+/* Where the device's steps that have a domain write their violations, in order. */
+typedef struct acl_device_checks {
+    size_t count;
+    size_t *steps;
+    unsigned char *violations; /* a copy of the end of the device's arena */
+    acl_command *clear, *fetch;
+    bool are_pending; /* one has been submitted since the last wait */
+} acl_device_checks;
 
 typedef struct acl_runner {
     acl_plan plan; /* the program's, with step infos of its own */
@@ -20,6 +31,7 @@ typedef struct acl_runner {
     const acl_driver *driver;
     acl_queue *queue;   /* NULL if nothing runs on a device */
     acl_command *probe; /* a download that observation aims */
+    acl_device_checks checks;
     acl_step *steps;
     unsigned char *memory;
     void *scratch;
@@ -31,17 +43,19 @@ typedef struct acl_runner {
 
     bool profile;
     uint64_t runs;
-    double milliseconds; /* of the last run, without its transfers */
+    double transfer_milliseconds; /* that the transfers of a run take by themselves */
+    double milliseconds;          /* of the last run, less those */
 } acl_runner;
 
 /* It fails only if the device does. */
 acl_runner *acl_runner_create(acl_arena *arena, const acl_program *program, acl_pool *pool,
                               bool profile, acl_report *report);
-/* It fails if the device does, or if the caller's buffers overlap; `has_moved` then stays set. */
-bool acl_runner_run(acl_runner *runner, acl_report *report);
+/* It fails if the device does, an operand is outside its domain, or the caller's buffers overlap.
+ */
+acl_status acl_runner_run(acl_runner *runner, acl_report *report);
 
 /* The parts of a run, for one that goes a step at a time. A step has ended when this returns. */
-bool acl_runner_take_step(acl_runner *runner, size_t index, acl_report *report);
+acl_status acl_runner_take_step(acl_runner *runner, size_t index, acl_report *report);
 void acl_runner_copy_outputs(const acl_runner *runner);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "tests/faults/mock_opencl.h"
 
+#include <stdbool.h>
 #include <string.h>
 
 #pragma GCC visibility push(default)
@@ -21,12 +22,21 @@ mock_driver mock_opencl = {.doomed = SIZE_MAX};
 static int counts[MOST_OBJECTS];
 static size_t next_count;
 static int everlasting = 1;
+/* Beside each count: of a buffer its bytes, of a kernel those of its arguments, and of a program
+ * whether it does not build. */
+static size_t sizes[MOST_OBJECTS];
+
+static size_t *size_of(const void *object)
+{
+    return &sizes[(const int *)object - counts];
+}
 
 /* Every call but a release starts here, with the object that it is given. */
 static cl_int enter(const char *function, const void *object)
 {
     mock_opencl.misuses += !object || *(const int *)object <= 0;
-    if (mock_opencl.calls++ != mock_opencl.doomed)
+    const bool is_broken = mock_opencl.broken && strcmp(function, mock_opencl.broken) == 0;
+    if (mock_opencl.calls++ != mock_opencl.doomed && !is_broken)
         return CL_SUCCESS;
     mock_opencl.failed = function;
     return CL_OUT_OF_RESOURCES;
@@ -60,6 +70,14 @@ static void *create(cl_int status, cl_int *told)
     int *object = &counts[next_count];
     next_count = (next_count + 1) % MOST_OBJECTS;
     retain(CL_SUCCESS, object);
+    *size_of(object) = 0;
+    return object;
+}
+
+static void *with_size(void *object, size_t size)
+{
+    if (object)
+        *size_of(object) = size;
     return object;
 }
 
@@ -112,7 +130,25 @@ cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info what, QUESTIO
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, QUESTION)
 {
     static const size_t items[] = {256, 256, 256};
+    for (const mock_answer *pose = mock_opencl.pose; pose->what; pose++)
+        if (pose->what == what)
+            return pose->text
+                       ? answer(ENTER(device), pose->text, strlen(pose->text) + 1, room, to, told)
+                       : NUMBER(device, pose->number);
     switch (what) {
+    case CL_DEVICE_VERSION:
+    case CL_DEVICE_OPENCL_C_VERSION:
+        return TEXT(device, "OpenCL 1.2 Mock");
+    case CL_DEVICE_PROFILE:
+        return TEXT(device, "FULL_PROFILE");
+    case CL_DEVICE_AVAILABLE:
+    case CL_DEVICE_COMPILER_AVAILABLE:
+    case CL_DEVICE_ENDIAN_LITTLE:
+        return NUMBER(device, CL_TRUE);
+    case CL_DEVICE_SINGLE_FP_CONFIG:
+        return NUMBER(device, CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST);
+    case CL_DEVICE_MAX_PARAMETER_SIZE:
+        return NUMBER(device, 1024);
     case CL_DEVICE_NAME:
     case CL_DEVICE_VENDOR:
     case CL_DRIVER_VERSION:
@@ -149,7 +185,8 @@ cl_int clGetProgramBuildInfo(cl_program program, cl_device_id device, cl_program
 cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,
                                 cl_kernel_work_group_info what, QUESTION)
 {
-    return NUMBER(kernel, 256);
+    const bool is_capped = what == CL_KERNEL_WORK_GROUP_SIZE && mock_opencl.kernel_group;
+    return NUMBER(kernel, is_capped ? mock_opencl.kernel_group : 256);
 }
 
 cl_int clGetEventInfo(cl_event event, cl_event_info what, QUESTION)
@@ -173,13 +210,14 @@ cl_context clCreateContext(const cl_context_properties *properties, cl_uint coun
 cl_command_queue clCreateCommandQueue(cl_context context, cl_device_id device,
                                       cl_command_queue_properties properties, cl_int *status)
 {
+    mock_opencl.profiling_queues += (properties & CL_QUEUE_PROFILING_ENABLE) != 0;
     return create(ENTER(context), status);
 }
 
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t bytes, void *data,
                       cl_int *status)
 {
-    return create(ENTER(context), status);
+    return with_size(create(ENTER(context), status), bytes);
 }
 
 cl_mem clCreateImage(cl_context context, cl_mem_flags flags, const cl_image_format *format,
@@ -191,7 +229,9 @@ cl_mem clCreateImage(cl_context context, cl_mem_flags flags, const cl_image_form
 cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char **texts,
                                      const size_t *lengths, cl_int *status)
 {
-    return create(ENTER(context), status);
+    mock_opencl.builds++;
+    return with_size(create(ENTER(context), status),
+                     mock_opencl.unbuildable && strstr(texts[0], mock_opencl.unbuildable));
 }
 
 cl_program clCreateProgramWithBinary(cl_context context, cl_uint count, const cl_device_id *devices,
@@ -204,7 +244,8 @@ cl_program clCreateProgramWithBinary(cl_context context, cl_uint count, const cl
 cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *devices,
                       const char *options, void (*notify)(cl_program, void *), void *data)
 {
-    return ENTER(program);
+    const cl_int status = ENTER(program);
+    return *size_of(program) ? CL_BUILD_PROGRAM_FAILURE : status;
 }
 
 cl_kernel clCreateKernel(cl_program program, const char *name, cl_int *status)
@@ -214,12 +255,17 @@ cl_kernel clCreateKernel(cl_program program, const char *name, cl_int *status)
 
 cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void *value)
 {
+    *size_of(kernel) += size;
     return ENTER(kernel);
 }
 
 cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint rank,
                               const size_t *offset, const size_t *items, const size_t *group, AFTER)
 {
+    if (group[0] * group[1] * group[2] > mock_opencl.largest_group)
+        mock_opencl.largest_group = group[0] * group[1] * group[2];
+    if (*size_of(kernel) > mock_opencl.most_argument_bytes)
+        mock_opencl.most_argument_bytes = *size_of(kernel);
     return enqueue(ENTER(kernel), event);
 }
 
@@ -232,6 +278,8 @@ cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_bool block
 cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset,
                            size_t bytes, void *data, AFTER)
 {
+    if (mock_opencl.most_bytes && *size_of(buffer) > mock_opencl.most_bytes)
+        return CL_MEM_OBJECT_ALLOCATION_FAILURE;
     memset(data, 0, bytes);
     return enqueue(ENTER(buffer), event);
 }

@@ -80,7 +80,8 @@ static bool list_devices(void)
     return count == 1;
 }
 
-/* `optional` names the functions that the call can do without. */
+/* `optional` names the functions that the call can do without. Any other may only send it
+ * on to another kernel, with a warning. */
 static void sweep_driver(const char *what, device_call *call, const char *optional)
 {
     const long references = mock_opencl.references;
@@ -98,8 +99,9 @@ static void sweep_driver(const char *what, device_call *call, const char *option
             cr_assert(succeeded, "%s does not recover: %s", what, said);
             break;
         }
-        cr_assert(succeeded ? strstr(optional, failed) != NULL
-                            : strstr(said, failed) && strstr(said, "CL_OUT_OF_RESOURCES"),
+        const bool is_named = strstr(said, failed) && strstr(said, "CL_OUT_OF_RESOURCES");
+        cr_assert(succeeded ? strstr(optional, failed) || (is_named && strstr(said, "passed over"))
+                            : is_named,
                   "%s, call %zu: %s is not named in: %s", what, doomed, failed, said);
     }
     cr_expect_gt(doomed, 0, "%s made no call", what);

@@ -158,7 +158,7 @@ static cl_mem failing_allocation(cl_context context, cl_mem_flags flags, size_t 
     return countdown-- == 0 ? NULL : real.CreateBuffer(context, flags, bytes, data, status);
 }
 
-Test(opencl_executor, each_call_that_fails_is_an_error_by_name)
+Test(opencl_executor, each_call_that_fails_is_named_in_an_error_or_got_round_with_a_warning)
 {
     real = acl_cl;
     acl_cl.EnqueueNDRangeKernel = failing_enqueue;
@@ -171,13 +171,15 @@ Test(opencl_executor, each_call_that_fails_is_an_error_by_name)
     for (;; failures++) {
         countdown = failures;
         acl_executor *executor = graphs_prepare(graph);
-        if (executor && acl_executor_run(executor, files_report) == ACL_OK)
+        const bool ran = executor && acl_executor_run(executor, files_report) == ACL_OK;
+        if (ran && countdown >= 0)
             break;
-        cr_assert_eq(acl_report_status(files_report), ACL_DEVICE_ERROR);
+        cr_assert_eq(acl_report_status(files_report), ran ? ACL_OK : ACL_DEVICE_ERROR);
         const char *said = files_messages();
-        cr_assert(strncmp(said, "cl", 2) == 0 && strstr(said, "CL_OUT_OF_RESOURCES"), "%s", said);
+        const char *start = ran ? "a kernel is passed over for the next best: cl" : "cl";
+        cr_assert(strncmp(said, start, strlen(start)) == 0 && strstr(said, "CL_OUT_OF_RESOURCES"),
+                  "%s", said);
         cr_assert(!executor || acl_executor_run(executor, NULL) == ACL_OK, "it does not recover");
     }
-    cr_expect_geq(countdown, 0, "a failure went unnoticed");
     cr_expect_geq(failures, 6);
 }

@@ -10,30 +10,53 @@ acl_cl_functions acl_cl;
 
 static pid_t loaded_by; /* 0 if there is no loader */
 
-/* What the program has linked or preloaded comes first: that is how tracers and Oclgrind come in. A
- * runtime package has only the numbered name, and Android's vendors only the other. */
-static void *open_loader(void)
+typedef void *symbol_finder(const char *name);
+
+/* Pixel phones hand out their functions through one of their own, once they are enabled. */
+static bool look_up(void *library, acl_cl_functions *functions)
 {
-    const char *const names[] = {NULL, "libOpenCL.so.1", "libOpenCL.so"};
-    for (size_t i = 0; i < ACL_COUNT(names); i++) {
-        void *library = dlopen(names[i], RTLD_NOW | RTLD_LOCAL);
-        if (library && dlsym(library, "clGetPlatformIDs"))
-            return library;
-        if (library)
-            dlclose(library);
-    }
-    return NULL;
+    void (*enable)(void);
+    symbol_finder *find;
+    *(void **)&enable = dlsym(library, "enableOpenCL");
+    *(void **)&find = dlsym(library, "loadOpenCLPointer");
+    if (enable)
+        enable();
+    bool complete = true;
+#define LOOK_UP(name)                                                                              \
+    complete &= (*(void **)&functions->name =                                                      \
+                     find ? find("cl" #name) : dlsym(library, "cl" #name)) != NULL;
+    ACL_CL_FUNCTIONS(LOOK_UP)
+    return complete;
 }
 
+static bool has_a_platform(const acl_cl_functions *functions)
+{
+    cl_uint count = 0;
+    return functions->GetPlatformIDs(0, NULL, &count) == CL_SUCCESS && count > 0;
+}
+
+/* What the program has linked or preloaded comes first: that is how tracers and Oclgrind come in. A
+ * runtime package has only the loader's numbered name, and Android's vendors only the other. Boards
+ * often have a loader that knows nothing of the driver beside it, so the search goes on past one
+ * without a platform. No library that was called is closed, as it may have started threads. */
 static void load(void)
 {
-    void *library = open_loader();
-    if (!library)
-        return;
-    bool complete = true;
-#define LOOK_UP(name) complete &= (*(void **)&acl_cl.name = dlsym(library, "cl" #name)) != NULL;
-    ACL_CL_FUNCTIONS(LOOK_UP)
-    loaded_by = complete ? getpid() : 0;
+    static const char *const names[] = {
+        NULL,           "libOpenCL.so.1", "libOpenCL.so",    "libOpenCL-pixel.so",
+        "libmali.so.1", "libmali.so",     "libGLES_mali.so",
+    };
+    for (size_t i = 0; i < ACL_COUNT(names); i++) {
+        void *library = dlopen(names[i], RTLD_NOW | RTLD_LOCAL);
+        acl_cl_functions functions;
+        if (!library || !look_up(library, &functions))
+            continue;
+        const bool will_do = !names[i] || has_a_platform(&functions);
+        if (will_do || !loaded_by)
+            acl_cl = functions;
+        loaded_by = getpid();
+        if (will_do)
+            return;
+    }
 }
 
 bool acl_cl_load(void)

@@ -15,12 +15,16 @@ enum { IMAGE_PITCH_ALIGNMENT = 0x104A, NVIDIA_MAJOR = 0x4000, NVIDIA_MINOR = 0x4
 
 /* OpenCL tells nobody how wide a compute unit is, or how fast memory is. These are typical. */
 static const struct {
-    const char *word; /* in the vendor's name */
-    double lanes;     /* f32 multiply-adds a cycle in a compute unit */
+    const char *names[3]; /* with which its own drivers' and Mesa's CL_DEVICE_VENDOR start */
+    double lanes;         /* f32 multiply-adds a cycle in a compute unit */
+    int most_units;       /* well above any that is made */
 } vendors[] = {
-    [ACL_VENDOR_OTHER] = {"", 8},          [ACL_VENDOR_AMD] = {"Advanced Micro", 64},
-    [ACL_VENDOR_ARM] = {"ARM", 32},        [ACL_VENDOR_INTEL] = {"Intel", 8},
-    [ACL_VENDOR_NVIDIA] = {"NVIDIA", 128}, [ACL_VENDOR_QUALCOMM] = {"QUALCOMM", 256},
+    [ACL_VENDOR_OTHER] = {{NULL}, 8, 1024},
+    [ACL_VENDOR_AMD] = {{"Advanced Micro", "AMD"}, 64, 1024},
+    [ACL_VENDOR_ARM] = {{"Arm", "Panfrost"}, 32, 64},
+    [ACL_VENDOR_INTEL] = {{"Intel"}, 8, 2048},
+    [ACL_VENDOR_NVIDIA] = {{"NVIDIA"}, 128, 1024},
+    [ACL_VENDOR_QUALCOMM] = {{"Qualcomm", "freedreno"}, 256, 32},
 };
 
 /* What the loader says when there is no platform. */
@@ -70,6 +74,13 @@ static uint64_t ask_at_least_1(survey *self, cl_device_info what)
     return ACL_MAX(answer, 1U);
 }
 
+/* Whether the device answers, and with none of these bits. */
+static bool denies(survey *self, cl_device_info what, uint64_t bits)
+{
+    uint64_t answer = 0;
+    return inquire(self, what, sizeof answer, &answer, NULL) && !(answer & bits);
+}
+
 static const char *ask_text(survey *self, cl_device_info what)
 {
     size_t size = 0;
@@ -91,13 +102,50 @@ static void estimate_rates(survey *self, acl_gpu *gpu)
     gpu->wait_seconds = shares_memory ? 200e-6 : 30e-6;
 }
 
+static acl_vendor vendor_of(const char *name)
+{
+    for (size_t i = 0; i < ACL_COUNT(vendors); i++)
+        for (const char *const *start = vendors[i].names; *start; start++)
+            if (acl_same_word(acl_phrase_of("%.*s", (int)strlen(*start), name).text, *start))
+                return (acl_vendor)i;
+    return ACL_VENDOR_OTHER;
+}
+
+/* Of a text such as "OpenCL 1.1 Mesa" or "OpenCL C 1.1". */
+static bool is_before_1_2(const char *version)
+{
+    version += strcspn(version, "0123456789");
+    return strncmp(version, "1.0", 3) == 0 || strncmp(version, "1.1", 3) == 0;
+}
+
+/* What the kernels need and the device lacks, or an empty text. */
+static const char *shortfall_of(survey *self, const char *version, const char *extensions)
+{
+    if (is_before_1_2(version) || is_before_1_2(ask_text(self, CL_DEVICE_OPENCL_C_VERSION)))
+        return "it has an OpenCL before 1.2";
+    if (denies(self, CL_DEVICE_AVAILABLE, CL_TRUE))
+        return "it is not available";
+    if (denies(self, CL_DEVICE_COMPILER_AVAILABLE, CL_TRUE))
+        return "it has no compiler";
+    if (denies(self, CL_DEVICE_ENDIAN_LITTLE, CL_TRUE))
+        return "it is big-endian";
+    if (strcmp(ask_text(self, CL_DEVICE_PROFILE), "EMBEDDED_PROFILE") == 0 &&
+        !strstr(extensions, "cles_khr_int64"))
+        return "it has the embedded profile, without 64-bit integers";
+    if (denies(self, CL_DEVICE_SINGLE_FP_CONFIG, CL_FP_INF_NAN))
+        return "it has no infinities or NaNs";
+    if (denies(self, CL_DEVICE_MAX_PARAMETER_SIZE, ~UINT64_C(1023))) /* the full profile's least */
+        return "its kernels take under 1024 bytes of arguments";
+    return "";
+}
+
 static acl_gpu describe(survey *self, cl_platform_id platform)
 {
     const char *extensions = ask_text(self, CL_DEVICE_EXTENSIONS);
     acl_gpu gpu = {
         .index = (int)self->devices.count,
         .is_cpu = ask(self, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU,
-        .compute_units = (int)ask_at_least_1(self, CL_DEVICE_MAX_COMPUTE_UNITS),
+        .vendor = vendor_of(ask_text(self, CL_DEVICE_VENDOR)),
         .max_work_group = (size_t)ask_at_least_1(self, CL_DEVICE_MAX_WORK_GROUP_SIZE),
         .max_work_items = {1, 1, 1},
         .local_bytes = (size_t)ask(self, CL_DEVICE_LOCAL_MEM_SIZE),
@@ -105,7 +153,11 @@ static acl_gpu describe(survey *self, cl_platform_id platform)
         .memory_bytes = ask(self, CL_DEVICE_GLOBAL_MEM_SIZE),
         .max_buffer_bytes = ask(self, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
         .has_half_arithmetic = strstr(extensions, "cl_khr_fp16"),
+        .rounds_to_zero = denies(self, CL_DEVICE_SINGLE_FP_CONFIG, CL_FP_ROUND_TO_NEAREST),
     };
+    /* A driver that does not know the count may give 9,999. Costs then assume the least. */
+    const uint64_t units = ask_at_least_1(self, CL_DEVICE_MAX_COMPUTE_UNITS);
+    gpu.compute_units = units <= (uint64_t)vendors[gpu.vendor].most_units ? (int)units : 1;
     size_t items[16];
     if (inquire(self, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof items, items, NULL))
         memcpy(gpu.max_work_items, items, sizeof gpu.max_work_items);
@@ -116,16 +168,14 @@ static acl_gpu describe(survey *self, cl_platform_id platform)
     }
 
     const char *name = ask_text(self, CL_DEVICE_NAME);
-    const char *vendor = ask_text(self, CL_DEVICE_VENDOR);
     strncat(gpu.name, *name ? name : "an unnamed device", sizeof gpu.name - 1);
+    strncat(gpu.version, ask_text(self, CL_DEVICE_VERSION), sizeof gpu.version - 1);
+    strncat(gpu.shortfall, shortfall_of(self, gpu.version, extensions), sizeof gpu.shortfall - 1);
     strncat(gpu.driver, ask_text(self, CL_DRIVER_VERSION), sizeof gpu.driver - 1);
     answered(self,
              acl_cl.GetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof gpu.platform - 1,
                                     gpu.platform, NULL),
              CL_INVALID_VALUE, "clGetPlatformInfo");
-    for (size_t i = 0; i < ACL_COUNT(vendors); i++)
-        if (strstr(vendor, vendors[i].word))
-            gpu.vendor = (acl_vendor)i;
     estimate_rates(self, &gpu);
     return gpu;
 }

@@ -15,8 +15,9 @@ struct acl_device {
     const char *dot_option; /* tells kernels/lowp_words.cl which dot product of bytes there is */
     cl_context context;
     cl_command_queue set_up_queue;
-    acl_map programs; /* by their sources and defines */
-    acl_map tuned;    /* configurations by signature */
+    acl_map programs;    /* by their sources and defines */
+    acl_map unbuildable; /* likewise: why each failed */
+    acl_map tuned;       /* configurations by signature */
 };
 
 /* A recipe on a device: a kernel's `state`. */

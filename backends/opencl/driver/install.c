@@ -22,7 +22,13 @@ cl_mem acl_cl_allocate(acl_arena *arena, const acl_device *device, uint64_t byte
         arena,
         acl_cl.CreateBuffer(device->context, CL_MEM_READ_WRITE | (copy ? CL_MEM_COPY_HOST_PTR : 0),
                             (size_t)ACL_MAX(bytes, 1U), copy ? (void *)data : NULL, &status));
-    return acl_cl_succeeded(status, "clCreateBuffer", report) ? memory : NULL;
+    /* Drivers put off allocating until a buffer is used, when a failure would come too late. */
+    unsigned char first;
+    return acl_cl_succeeded(status, "clCreateBuffer", report) &&
+                   ACL_CL_CALL(report, EnqueueReadBuffer, device->set_up_queue, memory, CL_TRUE, 0,
+                               1, &first, 0, NULL, NULL)
+               ? memory
+               : NULL;
 }
 
 static cl_mem locate(const acl_cl_places *places, acl_cl_buffer buffer, int64_t *offset)

@@ -27,7 +27,8 @@ static const char *source_text(acl_arena *arena, const char *names)
 
 static uint64_t key_of(const acl_gpu *gpu, const char *text, const char *options)
 {
-    const char *const parts[] = {gpu->platform, gpu->name, gpu->driver, options, text};
+    const char *const parts[] = {gpu->platform, gpu->name, gpu->version,
+                                 gpu->driver,   options,   text};
     uint64_t hash = ACL_HASH_SEED;
     for (size_t i = 0; i < ACL_COUNT(parts); i++)
         hash = acl_hash(hash, parts[i], strlen(parts[i]) + 1);
@@ -64,21 +65,23 @@ static void to_cache(acl_arena *brief, cl_program program, uint64_t key)
         acl_cache_store(brief, "programs", key, (acl_bytes){binary, size});
 }
 
-static void report_log(acl_arena *brief, const acl_device *device, cl_program program,
-                       const acl_cl_launch *launch, acl_report *report)
+/* "clBuildProgram failed with ...: " and the compiler's log, on one line. */
+static const char *build_failure(const acl_device *device, cl_program program,
+                                 const acl_cl_launch *launch, cl_int status)
 {
     size_t size = 0;
     acl_cl.GetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
-    char *log = acl_allocate(brief, size + 1, 1);
+    char *log = acl_allocate(device->arena, size + 1, 1);
     acl_cl.GetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
     for (char *end = log; (end = strchr(end, '\n'));)
         *end = ' ';
-    acl_report_failure(report, ACL_DEVICE_ERROR, ACL_NOWHERE, "%s did not build '%s' with%s: %s",
-                       device->gpu.name, launch->kernel, launch->defines, log);
+    return acl_format(device->arena, "%s, as %s did not build '%s' with%s: %s",
+                      acl_cl_failure(status, "clBuildProgram").text, device->gpu.name,
+                      launch->kernel, launch->defines, log);
 }
 
 static cl_program build(acl_arena *brief, acl_device *device, const acl_cl_launch *launch,
-                        acl_report *report)
+                        const char **why_not)
 {
     const char *text = source_text(brief, launch->sources);
     const char *options =
@@ -93,10 +96,14 @@ static cl_program build(acl_arena *brief, acl_device *device, const acl_cl_launc
     cl_int status;
     program = acl_cl_own_program(
         device->arena, acl_cl.CreateProgramWithSource(device->context, 1, &text, NULL, &status));
-    if (!acl_cl_succeeded(status, "clCreateProgramWithSource", report))
+    if (status != CL_SUCCESS) {
+        *why_not = acl_format(device->arena, "%s",
+                              acl_cl_failure(status, "clCreateProgramWithSource").text);
         return NULL;
-    if (!ACL_CL_CALL(report, BuildProgram, program, 1, &device->id, options, NULL, NULL)) {
-        report_log(brief, device, program, launch, report);
+    }
+    status = acl_cl.BuildProgram(program, 1, &device->id, options, NULL, NULL);
+    if (status != CL_SUCCESS) {
+        *why_not = build_failure(device, program, launch, status);
         return NULL;
     }
     to_cache(brief, program, key);
@@ -107,11 +114,17 @@ cl_program acl_cl_program(acl_device *device, const acl_cl_launch *launch, acl_r
 {
     const char *name = acl_format(device->arena, "%s%s", launch->sources, launch->defines);
     cl_program program = acl_map_get(&device->programs, name);
-    if (program)
-        return program;
-    acl_arena *brief = acl_arena_child(device->arena);
-    program = build(brief, device, launch, report);
-    acl_arena_destroy(brief);
-    acl_map_put(device->arena, &device->programs, name, program);
+    const char *why_not = acl_map_get(&device->unbuildable, name);
+    if (!program && !why_not) {
+        acl_arena *brief = acl_arena_child(device->arena);
+        program = build(brief, device, launch, &why_not);
+        acl_arena_destroy(brief);
+        if (program)
+            acl_map_put(device->arena, &device->programs, name, program);
+        else
+            acl_map_put(device->arena, &device->unbuildable, name, (void *)why_not);
+    }
+    if (!program)
+        acl_report_failure(report, ACL_DEVICE_ERROR, ACL_NOWHERE, "%s", why_not);
     return program;
 }

@@ -4,7 +4,7 @@
 
 struct acl_command {
     acl_queue *queue;
-    acl_command *next_timed; /* among those that were submitted since the last wait */
+    acl_command *next_watched; /* among those that were submitted since the last wait */
     cl_event first, last;
     double delay, milliseconds;
 
@@ -22,7 +22,7 @@ struct acl_queue {
     cl_command_queue queue;
     cl_mem values, scratch;
     bool profile;
-    acl_command *timed;
+    acl_command *watched; /* those with events */
 };
 
 static acl_queue *create_queue(acl_arena *arena, acl_device *device, int64_t arena_bytes,
@@ -35,9 +35,9 @@ static acl_queue *create_queue(acl_arena *arena, acl_device *device, int64_t are
     acl_queue *queue = ACL_NEW(arena, acl_queue);
     *queue = (acl_queue){.arena = arena, .device = device, .profile = profile};
     cl_int status;
-    queue->queue =
-        acl_cl_own_queue(arena, acl_cl.CreateCommandQueue(device->context, device->id,
-                                                          CL_QUEUE_PROFILING_ENABLE, &status));
+    const cl_command_queue_properties properties = profile ? CL_QUEUE_PROFILING_ENABLE : 0;
+    queue->queue = acl_cl_own_queue(
+        arena, acl_cl.CreateCommandQueue(device->context, device->id, properties, &status));
     if (!acl_cl_succeeded(status, "clCreateCommandQueue", report))
         return NULL;
     queue->values = acl_cl_allocate(arena, device, (uint64_t)arena_bytes, NULL, report);
@@ -114,28 +114,32 @@ static bool enqueue_copy(acl_command *copy, cl_event *event, acl_report *report)
                        copy->offset, copy->bytes, copy->host, 0, NULL, event);
 }
 
-static bool enqueue_launches(acl_command *command, bool timed, acl_report *report)
+static bool enqueue_launches(acl_command *command, bool watched, acl_report *report)
 {
     size_t count = command->installed->launch_count;
     for (size_t i = 0; i < count; i++) {
         cl_event *event = i + 1 == count ? &command->last : i == 0 ? &command->first : NULL;
         if (!acl_cl_enqueue(command->queue->queue, command->kernels[i],
-                            &command->installed->launches[i], timed ? event : NULL, report))
+                            &command->installed->launches[i], watched ? event : NULL, report))
             return false;
     }
     return true;
 }
 
 /* A command that failed on the device shows only in its event, or in those after it. */
-static bool read_timing(acl_command *command, acl_report *report)
+static bool has_succeeded(const acl_command *command, acl_report *report)
 {
     cl_int state;
+    return ACL_CL_CALL(report, GetEventInfo, command->last, CL_EVENT_COMMAND_EXECUTION_STATUS,
+                       sizeof state, &state, NULL) &&
+           acl_cl_succeeded(ACL_MIN(state, CL_SUCCESS), "a command on the device", report);
+}
+
+static bool read_timing(acl_command *command, acl_report *report)
+{
     cl_ulong queued, start, end;
     cl_event first = command->first ? command->first : command->last;
-    if (!ACL_CL_CALL(report, GetEventInfo, command->last, CL_EVENT_COMMAND_EXECUTION_STATUS,
-                     sizeof state, &state, NULL) ||
-        !acl_cl_succeeded(ACL_MIN(state, CL_SUCCESS), "a command on the device", report) ||
-        !ACL_CL_CALL(report, GetEventProfilingInfo, first, CL_PROFILING_COMMAND_QUEUED,
+    if (!ACL_CL_CALL(report, GetEventProfilingInfo, first, CL_PROFILING_COMMAND_QUEUED,
                      sizeof queued, &queued, NULL) ||
         !ACL_CL_CALL(report, GetEventProfilingInfo, first, CL_PROFILING_COMMAND_START, sizeof start,
                      &start, NULL) ||
@@ -150,31 +154,35 @@ static bool read_timing(acl_command *command, acl_report *report)
 static bool wait_for(acl_queue *queue, acl_report *report)
 {
     bool sound = ACL_CL_CALL(report, Finish, queue->queue);
-    for (acl_command *command = queue->timed; command; command = command->next_timed) {
-        sound = sound && (!command->last || read_timing(command, report));
+    for (acl_command *command = queue->watched; command; command = command->next_watched) {
+        if (command->last)
+            sound = sound && has_succeeded(command, report) &&
+                    (!queue->profile || read_timing(command, report));
         if (command->first)
             acl_cl.ReleaseEvent(command->first);
         if (command->last)
             acl_cl.ReleaseEvent(command->last);
         command->first = command->last = NULL;
     }
-    queue->timed = NULL;
+    queue->watched = NULL;
     return sound;
 }
 
 static bool submit(acl_command *command, acl_report *report)
 {
     acl_queue *queue = command->queue;
-    /* A command that is submitted again before a wait keeps its first timing. */
-    bool timed = (queue->profile || !command->installed) && !command->last && !command->first;
+    /* Copies always have an event, for its status. A command that is submitted again before a wait
+     * keeps its first. */
+    bool watched = (queue->profile || !command->installed) && !command->last && !command->first;
     if (!acl_cl_is_usable())
         return acl_report_failure(report, ACL_DEVICE_ERROR, ACL_NOWHERE,
                                   "OpenCL does not survive a fork");
-    bool sound = command->installed ? enqueue_launches(command, timed, report)
-                                    : enqueue_copy(command, timed ? &command->last : NULL, report);
-    if (timed && (command->first || command->last)) {
-        command->next_timed = queue->timed;
-        queue->timed = command;
+    bool sound = command->installed
+                     ? enqueue_launches(command, watched, report)
+                     : enqueue_copy(command, watched ? &command->last : NULL, report);
+    if (watched && (command->first || command->last)) {
+        command->next_watched = queue->watched;
+        queue->watched = command;
     }
     if (!sound)
         wait_for(queue, NULL);

@@ -5,6 +5,7 @@
 #include "base/element.h"
 #include "formats/tflite/reader.h"
 #include "graph/check.h"
+#include "graph/domain.h"
 #include "ops/registry.h"
 
 enum { FEW = 4 * ACL_MAX_RANK }; /* the elements of a shape, or of a table of pads */
@@ -151,7 +152,8 @@ static bool work_out(acl_tflite_call *call, acl_tflite_tensor *tensor)
     }
     acl_value *result = &values[tensor->operands.count];
     ACL_PUSH(arena, trial->outputs, result);
-    if (!acl_node_check(trial, NULL) || !is_few_integers(&result->desc))
+    if (!acl_node_check(trial, NULL) || !is_few_integers(&result->desc) ||
+        !acl_require_domain(trial, NULL))
         return false;
     acl_node_evaluate(arena, trial);
     *tensor = (acl_tflite_tensor){.name = "", .desc = result->desc, .data = result->data};

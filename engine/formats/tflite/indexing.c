@@ -78,6 +78,19 @@ static acl_tflite_tensor *rotate(acl_tflite_call *call, acl_tflite_tensor *x, in
     return acl_tflite_transpose(call, x, perm, (size_t)rank);
 }
 
+/* In TFLite no index counts from the end. */
+static acl_tflite_tensor *from_zero(acl_tflite_tensor *result, const acl_tflite_tensor *indices)
+{
+    if (indices->varies)
+        acl_node_set_flag(result->node, "negative_indices", false);
+    return result;
+}
+
+acl_tflite_tensor *acl_tflite_gather_nd(acl_tflite_call *call)
+{
+    return from_zero(acl_tflite_plain(call), call->in[1]);
+}
+
 acl_tflite_tensor *acl_tflite_gather(acl_tflite_call *call)
 {
     enum { AXIS, BATCH_AXES };
@@ -89,7 +102,8 @@ acl_tflite_tensor *acl_tflite_gather(acl_tflite_call *call)
         indices = acl_tflite_cast(call, indices, ACL_I32);
     shared += shared < 0 ? index_rank : 0;
     if (shared == 0)
-        return acl_tflite_with(ACL_TFLITE_OP(call, "gather", x, indices), "axis", axis);
+        return acl_tflite_with(from_zero(ACL_TFLITE_OP(call, "gather", x, indices), call->in[1]),
+                               "axis", axis);
 
     axis += axis < 0 ? rank : 0;
     if (shared < 0 || shared > index_rank || axis < shared || axis >= rank ||
@@ -99,14 +113,14 @@ acl_tflite_tensor *acl_tflite_gather(acl_tflite_call *call)
     x = rotate(call, x, rank, shared, axis, axis + 1);
     acl_tflite_tensor *y =
         ACL_TFLITE_OP(call, "gather_nd", x, acl_tflite_unsqueeze(call, indices, -1));
-    acl_tflite_with(y, "batch_dims", shared);
+    acl_tflite_with(from_zero(y, call->in[1]), "batch_dims", shared);
     return rotate(call, y, rank - 1 + index_rank - shared, shared, index_rank,
                   index_rank + axis - shared);
 }
 
 acl_tflite_tensor *acl_tflite_embedding(acl_tflite_call *call)
 {
-    return ACL_TFLITE_OP(call, "gather", call->in[1], call->in[0]);
+    return from_zero(ACL_TFLITE_OP(call, "gather", call->in[1], call->in[0]), call->in[0]);
 }
 
 static acl_tflite_tensor *scatter(acl_tflite_call *call, acl_tflite_tensor *x,
@@ -115,7 +129,7 @@ static acl_tflite_tensor *scatter(acl_tflite_call *call, acl_tflite_tensor *x,
 {
     acl_tflite_tensor *y = ACL_TFLITE_OP(call, "scatter_nd", x, indices, updates);
     acl_import_word(y->node, "reduction", reduction);
-    return y;
+    return from_zero(y, indices);
 }
 
 acl_tflite_tensor *acl_tflite_scatter_nd(acl_tflite_call *call)
@@ -147,8 +161,8 @@ static double neutral(const char *reduction, acl_type type)
     return acl_same_word(reduction, "mul");
 }
 
-/* The row's `op` is the reduction. Negative ids go to one more segment, which is cut off. Without
- * a count, it is one more than the largest id. */
+/* The row's `op` is the reduction. What has a negative id joins segment 0 as the neutral number.
+ * Without a count, it is one more than the largest id. */
 acl_tflite_tensor *acl_tflite_segments(acl_tflite_call *call)
 {
     acl_tflite_tensor *x = call->in[0], *ids = call->in[1], *count = call->in[2];
@@ -162,12 +176,16 @@ acl_tflite_tensor *acl_tflite_segments(acl_tflite_call *call)
     count = acl_tflite_reshape(call, count, (int64_t[]){1}, 1);
     acl_tflite_tensor *rest = acl_tflite_with(ACL_TFLITE_OP(call, "shape", x), "start", id_rank);
     acl_tflite_tensor *shape =
-        ACL_TFLITE_OP(call, "concat", ACL_TFLITE_OP(call, "add", count, one), rest);
-    acl_tflite_tensor *empty = acl_tflite_expand(
-        call, acl_tflite_scalar(call, x->desc.type, neutral(call->row->op, x->desc.type)),
-        acl_tflite_with(shape, "axis", 0));
-    ids = acl_tflite_unsqueeze(call, acl_tflite_clip(call, ids, -1, INFINITY), -1);
-    return acl_tflite_cut(call, scatter(call, empty, ids, x, call->row->op), 0, 0, -1);
+        acl_tflite_with(ACL_TFLITE_OP(call, "concat", count, rest), "axis", 0);
+    acl_tflite_tensor *nothing =
+        acl_tflite_scalar(call, x->desc.type, neutral(call->row->op, x->desc.type));
+    acl_tflite_tensor *is_left_out =
+        ACL_TFLITE_OP(call, "less", ids, acl_tflite_scalar(call, ACL_I64, 0));
+    for (int axis = id_rank; axis < x->desc.rank; axis++)
+        is_left_out = acl_tflite_unsqueeze(call, is_left_out, -1);
+    return scatter(call, acl_tflite_expand(call, nothing, shape),
+                   acl_tflite_unsqueeze(call, ACL_TFLITE_OP(call, "relu", ids), -1),
+                   ACL_TFLITE_OP(call, "where", is_left_out, nothing, x), call->row->op);
 }
 
 /* The indices along an axis, counted from the end, as they broadcast with x. */

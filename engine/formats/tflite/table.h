@@ -59,8 +59,8 @@ acl_tflite_builder acl_tflite_same, acl_tflite_new_shape, acl_tflite_drop_axes,
 /* indexing.c */
 acl_tflite_builder acl_tflite_shape, acl_tflite_rank, acl_tflite_broadcast_args, acl_tflite_fill,
     acl_tflite_zeros_like, acl_tflite_range, acl_tflite_one_hot, acl_tflite_gather,
-    acl_tflite_embedding, acl_tflite_scatter_nd, acl_tflite_sparse_to_dense, acl_tflite_segments,
-    acl_tflite_diagonal, acl_tflite_set_diagonal, acl_tflite_reverse_sequence,
+    acl_tflite_gather_nd, acl_tflite_embedding, acl_tflite_scatter_nd, acl_tflite_sparse_to_dense,
+    acl_tflite_segments, acl_tflite_diagonal, acl_tflite_set_diagonal, acl_tflite_reverse_sequence,
     acl_tflite_update_slice;
 
 /* recurrent.c */
