@@ -161,8 +161,9 @@ Test(failing_tools, a_full_disk_or_a_kill_leaves_the_old_files_whole_and_alone)
 {
     need_preloading();
     const char *const *pair = TOOL_WORDS("out/net.yaml", "out/net.safetensors");
-    sweep_tool_disk(TOOL_WORDS("acl-import", "net.onnx", "-o", pair[0]), pair);
-    sweep_tool_disk(TOOL_WORDS("acl-quantize", "net.yaml", "--type=f16", "-o", pair[0]), pair);
+    sweep_tool_disk(TOOL_WORDS("acl-import", "net.onnx", "--force", "-o", pair[0]), pair);
+    sweep_tool_disk(TOOL_WORDS("acl-quantize", "net.yaml", "--type=f16", "--force", "-o", pair[0]),
+                    pair);
     sweep_tool_disk(TOOL_WORDS(RUN, "net.yaml", "--trace=out/t.json"), TOOL_WORDS("out/t.json"));
     sweep_tool_disk(TOOL_WORDS(RUN, "boxes.yaml", "grey.pgm", "--save=out/a.png"),
                     TOOL_WORDS("out/a.png"));
@@ -176,7 +177,8 @@ Test(failing_tools, a_limit_on_file_sizes_is_an_error_and_not_a_signal)
     struct rlimit before;
     cr_assert_eq(getrlimit(RLIMIT_FSIZE, &before), 0);
     cr_assert_eq(setrlimit(RLIMIT_FSIZE, &(struct rlimit){200000, before.rlim_max}), 0);
-    const tool_outcome *outcome = RUN_TOOL("tools/acl-import", FASHION "fashion.yaml", "-o", *pair);
+    const tool_outcome *outcome =
+        RUN_TOOL("tools/acl-import", FASHION "fashion.yaml", "--force", "-o", *pair);
     setrlimit(RLIMIT_FSIZE, &before);
     EXPECT_FAILURE(outcome, 1, "cannot write", "too large");
     cr_expect(count_old(pair) == 2 && count_files("out") == 2);

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "formats/safetensors.h"
@@ -233,4 +234,32 @@ Test(acl_import, the_model_is_never_overwritten)
     cr_expect(access("in.yaml", F_OK) != 0 && access("link.safetensors", F_OK) != 0);
     EXPECT_FAILURE(ACL_IMPORT("net.yaml"), 2, "-o net.yaml");
     EXPECT_FAILURE(ACL_IMPORT("net.yaml", "out.yaml"), 2, "follows -o");
+}
+
+Test(acl_import, only_weights_that_the_tools_wrote_are_replaced_without_force)
+{
+    tool_write_graph("net.yaml",
+                     "inputs: {x: {shape: [2]}}\nnodes: [{name: y, op: relu}]\noutputs: [y]\n");
+    tool_write_pairs("trained.safetensors", TOOL_WORDS("producer", "aclengine"));
+    tool_write("text.safetensors", "not weights");
+    cr_assert_eq(symlink("trained.safetensors", "cached.safetensors"), 0);
+    struct stat before, after;
+    cr_assert_eq(stat("trained.safetensors", &before), 0);
+
+    EXPECT_FAILURE(ACL_IMPORT("net.yaml", "-o", "trained.yaml"), 1, "trained.safetensors",
+                   "--force");
+    EXPECT_FAILURE(ACL_IMPORT("net.yaml", "-o", "cached.yml"), 1, "link cached.safetensors");
+    EXPECT_FAILURE(ACL_IMPORT("net.yaml", "-o", "text"), 1, "text.safetensors", "--force");
+    EXPECT_FAILURE(RUN_TOOL("tools/acl-quantize", "net.yaml", "--type=f16", "-o", "trained.yaml"),
+                   1, "trained.safetensors", "--force");
+    cr_assert_eq(stat("trained.safetensors", &after), 0);
+    cr_expect(before.st_ino == after.st_ino && before.st_size == after.st_size);
+    cr_expect_neq(access("trained.yaml", F_OK), 0);
+
+    cr_expect_eq(ACL_IMPORT("net.yaml", "-o", "trained.yaml", "--force")->status, 0);
+    cr_expect_eq(
+        RUN_TOOL("tools/acl-quantize", "net.yaml", "--type=f16", "-o", "trained.yaml")->status, 0);
+    cr_expect_eq(ACL_IMPORT("net.yaml", "-o", "trained.yaml")->status, 0);
+    EXPECT_FAILURE(ACL_IMPORT("trained.yaml", "-o", "trained.yml", "--force"), 1,
+                   "part of the model");
 }

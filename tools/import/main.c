@@ -35,6 +35,7 @@ static bool parse_flags(int argc, char **argv, import_job *job, cli_status *stat
 {
     const cli_option options[] = {
         {"output", "FILE", "the graph file to write", 'o', .text = &job->target.graph_path},
+        import_force_option(&job->target),
         cli_allow_folder_option(&job->flags.allowed_folders),
     };
     const cli_command command = {"MODEL -o OUT.yaml", description, examples, options,

@@ -14,6 +14,17 @@
 #include "tools/common/files.h"
 #include "tools/common/text.h"
 
+/* In the metadata of the weights that are written. Later releases must know it too. */
+static const acl_metadata own_mark = {"producer", "aclengine"};
+
+cli_option import_force_option(import_target *target)
+{
+    return (cli_option){
+        "force", NULL,
+        "replace OUT.safetensors even if neither acl-import nor acl-quantize wrote it",
+        .flag = &target->force};
+}
+
 static const char *file_name(const char *path)
 {
     const char *slash = strrchr(path, '/');
@@ -66,6 +77,27 @@ static bool may_write(acl_arena *arena, const char *path, acl_report *report)
     return true;
 }
 
+static bool may_replace_weights(acl_arena *arena, const import_target *target, acl_report *report)
+{
+    const char *path = target->weights_path;
+    if (target->force || !acl_file_exists(path))
+        return true;
+    acl_arena *brief = acl_arena_child(arena);
+    acl_bytes contents;
+    bool is_read = acl_file_read(brief, path, ACL_NOWHERE, &contents, report);
+    const char *mark = is_read ? acl_safetensors_metadata(brief, contents, own_mark.key) : NULL;
+    bool is_own = mark && strcmp(mark, own_mark.value) == 0;
+    acl_arena_destroy(brief);
+    if (is_own || !is_read)
+        return is_own;
+    struct stat link;
+    return acl_report_error(
+        report, ACL_NOWHERE,
+        "the weights would replace %s%s, which is not marked as written by acl-import or "
+        "acl-quantize; give -o another name, or --force to replace it",
+        lstat(path, &link) == 0 && S_ISLNK(link.st_mode) ? "the file behind the link " : "", path);
+}
+
 bool import_may_write(acl_arena *arena, const import_target *target, const acl_graph *model,
                       acl_report *report)
 {
@@ -76,15 +108,18 @@ bool import_may_write(acl_arena *arena, const import_target *target, const acl_g
                may_write(arena, target->weights_path, report);
     for (size_t i = 0; may && i < model->files.count; i++)
         may = import_spares(target, model->files.items[i], "part of the model", report);
-    return may;
+    return may && may_replace_weights(arena, target, report);
 }
 
-/* The weights go first: a graph file never names weights that are not there. */
+/* The weights go first: a graph file never names weights that are not there. Others may have
+ * come since import_may_write(), as calibrating takes long. */
 bool import_write(acl_arena *arena, const import_target *target, const acl_yaml_document *document,
                   acl_report *report)
 {
     acl_file_contents files[] = {{target->weights_path}, {target->graph_path, &document->text, 1}};
-    return acl_safetensors_encode(arena, document->weights.tensors, document->weights.count,
-                                  &files[0], report) &&
+    return may_replace_weights(arena, target, report) &&
+           acl_safetensors_encode_with_metadata(arena, document->weights.tensors,
+                                                document->weights.count, &own_mark, 1, &files[0],
+                                                report) &&
            acl_files_write(arena, files, ACL_COUNT(files), report);
 }

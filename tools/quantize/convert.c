@@ -117,10 +117,10 @@ static bool may_write(const conversion *self)
 {
     const quantize_job *job = self->job;
     const run_sources *sources = &job->samples.sources;
-    bool may = import_may_write(self->arena, &job->target, self->source, self->report);
-    for (size_t i = 0; may && i < sources->count; i++)
-        may = import_spares(&job->target, sources->items[i].path, "a sample", self->report);
-    return may;
+    for (size_t i = 0; i < sources->count; i++)
+        if (!import_spares(&job->target, sources->items[i].path, "a sample", self->report))
+            return false;
+    return import_may_write(self->arena, &job->target, self->source, self->report);
 }
 
 static void warn_if_unchanged(const conversion *self)

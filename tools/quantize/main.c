@@ -34,6 +34,7 @@ static bool parse_flags(int argc, char **argv, quantize_job *job, cli_words *ope
     const char *type = type_name(0);
     const cli_option options[] = {
         {"output", "FILE", "the graph file to write", 'o', .text = &job->target.graph_path},
+        import_force_option(&job->target),
         {"type", "TYPE", "what the model is to compute in (i8, which needs pictures)",
          .text = &type, .choice = type_name},
         {"keep-float", "NAME",
