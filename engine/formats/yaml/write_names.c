@@ -116,10 +116,19 @@ static bool stays(const acl_yaml_writer *writer, const char *name)
            name[0] != '$' && acl_utf8_valid_length(name, size) == size;
 }
 
+static bool starts_as_a_number(const char *name)
+{
+    return strchr(DIGITS "+-.($", *name);
+}
+
+/* `scale` and `zero_point` take a constant's name or a number, and tell them by how they start. */
 const char *acl_yaml_name_constant(acl_yaml_writer *writer, const char *wish)
 {
-    return choose(writer, stays(writer, wish) ? wish : tidy(writer->arena, wish), "constant", "",
-                  NULL);
+    if (!stays(writer, wish))
+        wish = tidy(writer->arena, wish);
+    else if (starts_as_a_number(wish))
+        wish = acl_format(writer->arena, "_%s", wish);
+    return choose(writer, wish, "constant", "", NULL);
 }
 
 /* A layer whose weights were "fc.weight" is "fc", so that they keep their names. */
@@ -185,7 +194,7 @@ static void name_nodes(acl_yaml_writer *writer, const acl_node_list *nodes, cons
 /* Whether a reader takes it for a name, as opposed to a number or a mistake. */
 static bool can_name_extent(const char *name)
 {
-    return *name && !strchr(DIGITS "+-.($", *name) && strcmp(name, "?") != 0 &&
+    return *name && !starts_as_a_number(name) && strcmp(name, "?") != 0 &&
            strcmp(name, "None") != 0 && acl_utf8_valid_length(name, strlen(name)) == strlen(name);
 }
 
