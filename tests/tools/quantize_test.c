@@ -318,3 +318,32 @@ Test(acl_quantize, mistakes_get_clear_errors)
     EXPECT_FAILURE(ACL_QUANTIZE("out.yaml", "x.npy", "-o", "no.yaml"), 1, "quantised already");
     cr_expect_neq(access("no.yaml", F_OK), 0);
 }
+
+/* More than 8 channels put the scales in a constant, which is named after the weights. */
+Test(acl_quantize, names_may_start_as_numbers_do)
+{
+    write_sample("x.npy", "(1, 16)", 16);
+    const char *const names[] = {"495", "-1", ".5", "+x", "(a)", "1e3"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        char graph[256];
+        snprintf(graph, sizeof graph,
+                 "inputs: {x: {shape: [1, 16]}}\n"
+                 "nodes: [{name: '%s', op: fully_connected, units: 20}]\noutputs: {y: '%s'}\n",
+                 names[i], names[i]);
+        tool_write_graph("in.yaml", graph);
+        const tool_outcome *outcome = QUANTIZE("in.yaml", "x.npy", "--random-weights");
+        cr_expect_gt(number_at(outcome, "0/outputs/y/snr_db"), 30);
+        cr_expect_str_eq(json_string_value(tool_json(outcome, "0/losses/0/name")), names[i]);
+        cr_expect_eq(ACL_RUN("out.yaml", "x.npy")->status, 0);
+    }
+}
+
+Test(acl_quantize, a_pipe_in_a_folder_is_passed_over, .timeout = 60)
+{
+    cr_assert_eq(mkdir("in", 0700) | mkfifo("in/a.png", 0600) | mkfifo("in/b.npy", 0600), 0);
+    write_sample("in/c.npy", "(1, 16)", 16);
+    tool_write_graph("in.yaml",
+                     "inputs: {x: {shape: [1, 16]}}\n"
+                     "nodes: [{name: y, op: fully_connected, units: 2}]\noutputs: [y]\n");
+    tool_expect_json(QUANTIZE("in.yaml", "in", "--random-weights"), "0/samples", "1");
+}

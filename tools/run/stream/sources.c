@@ -22,6 +22,22 @@ static bool is_folder(const char *path)
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+/* A pipe, a socket or a device, which may never answer. */
+static bool is_special(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+}
+
+static void warn_of_special(const char *path)
+{
+    char *message = cli_format(
+        "%s is passed over, as it is a pipe, a socket or a device; to read it, name it by itself",
+        path);
+    cli_warn(message);
+    free(message);
+}
+
 static void add_source(run_sources *sources, const char *path, run_file_kind kind, size_t input)
 {
     sources->items = cli_grow(sources->items, sources->count, sizeof *sources->items);
@@ -53,7 +69,10 @@ static cli_status add_entries(run_sources *sources, const char *folder, size_t i
                 status = add_entries(sources, path, input, PICTURES);
         } else if (wanted != CLASS_FOLDERS) {
             run_file_kind kind = run_identify(path);
-            if (wanted == PICTURES ? kind == RUN_PICTURE : run_holds_tensors(kind))
+            bool is_wanted = wanted == PICTURES ? kind == RUN_PICTURE : run_holds_tensors(kind);
+            if (is_wanted && is_special(path))
+                warn_of_special(path);
+            else if (is_wanted)
                 add_source(sources, path, kind, input);
         }
         free(path);
