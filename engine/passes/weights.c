@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 
+#include "base/own_report.h"
 #include "graph/check.h"
+#include "graph/setting.h"
 #include "passes/checker.h"
 #include "passes/deferred.h"
 #include "passes/made_up.h"
@@ -117,6 +119,11 @@ static bool may_look_at_operands(acl_checker *checker, const acl_node *node)
     return acl_may_look_at(checker, node->where, indices, scales);
 }
 
+static const char *weight_name(const acl_checker *checker, const acl_node *node, size_t operand)
+{
+    return acl_format(checker->graph->arena, "%s.%s", node->name, node->op->operands[operand].name);
+}
+
 bool acl_check_with_weights(acl_checker *checker, acl_node *node)
 {
     if (!may_look_at_operands(checker, node))
@@ -136,9 +143,8 @@ bool acl_check_with_weights(acl_checker *checker, acl_node *node)
                 return acl_reject(checker->report, node, NULL,
                                   "its %s, %s, is over the limit of %" PRId64 " bytes for a tensor",
                                   operand->name, acl_desc_phrase(&desc).text, ACL_MAX_TENSOR_BYTES);
-            const char *name =
-                acl_format(checker->graph->arena, "%s.%s", node->name, operand->name);
-            constant = acl_graph_add_constant(checker->graph, name, &desc, NULL);
+            constant =
+                acl_graph_add_constant(checker->graph, weight_name(checker, node, i), &desc, NULL);
             constant->where = node->where;
         }
         acl_node_add_input(node, constant);
@@ -175,6 +181,25 @@ static void report_missing(const acl_checker *checker)
                          words);
 }
 
+/* A branch that is not taken is not checked, but at other sizes it reads its weights. */
+static void count_branches_as_readers(acl_checker *checker, const acl_node_list *nodes,
+                                      bool in_branch)
+{
+    const acl_weights *weights = checker->source->weights;
+    for (size_t n = 0; n < nodes->count; n++) {
+        const acl_node *node = nodes->items[n];
+        for (size_t i = node->inputs.count; in_branch && i < acl_op_operand_count(node->op); i++) {
+            const acl_named_tensor *stored =
+                acl_map_get(&weights->by_name, weight_name(checker, node, i));
+            if (stored)
+                checker->weights_used[stored - weights->tensors] = true;
+        }
+        for (size_t i = 0; i < acl_op_attribute_count(node->op); i++)
+            if (node->settings[i].branch)
+                count_branches_as_readers(checker, &node->settings[i].branch->nodes, true);
+    }
+}
+
 static void report_unused(const acl_checker *checker)
 {
     enum { MOST_NAMED = 3 };
@@ -197,12 +222,26 @@ static void report_unused(const acl_checker *checker)
                        names.text, count > MOST_NAMED ? ", ..." : "");
 }
 
+/* Whether loading could not see every node, as some extent has a size only from the caller. */
+static bool waited_for_extents(const acl_checker *checker)
+{
+    static const acl_bindings none;
+    acl_map bound = {0};
+    acl_bind_extents(checker->graph->arena, checker->source, &none, &bound,
+                     acl_report_in(checker->graph->arena));
+    return bound.count < checker->extents.count;
+}
+
 void acl_report_on_weights(acl_checker *checker)
 {
-    bool saw_every_node = acl_graph_is_known(checker->graph) && !checker->skipped_a_branch;
-    if (!checker->source->weights)
+    if (!checker->source->weights) {
         report_missing(checker);
-    else if (saw_every_node && acl_report_errors(checker->report) == 0 &&
-             checker->validation->purpose != ACL_FOR_RUNNING)
-        report_unused(checker);
+        return;
+    }
+    if (!acl_graph_is_known(checker->graph) || acl_report_errors(checker->report) > 0 ||
+        (checker->validation->purpose == ACL_FOR_RUNNING && !waited_for_extents(checker)))
+        return;
+    if (checker->skipped_a_branch)
+        count_branches_as_readers(checker, &checker->source->nodes, false);
+    report_unused(checker);
 }

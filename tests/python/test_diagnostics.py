@@ -5,7 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
-from safetensors.numpy import load_file
+from safetensors.numpy import load_file, save_file
 
 import aclengine
 from conftest import FASHION
@@ -73,3 +73,12 @@ def test_an_executors_plan_has_its_steps_times(fashion):
 def test_tensor_files_are_read():
     expected = load_file(FASHION / "fashion.safetensors")
     np.testing.assert_equal(aclengine.load_tensors(FASHION / "fashion.safetensors"), expected)
+
+
+@pytest.mark.parametrize("shape", ["[2]", "[n]"])
+def test_weights_that_no_node_reads_get_one_warning(graph, tmp_path, shape):
+    save_file({"forgotten": np.ones(2, np.float32)}, tmp_path / "w.safetensors")
+    path = graph(f"weights: w.safetensors\ninputs: {{x: {{shape: {shape}}}}}\noutputs: [x]\n")
+    with pytest.warns(aclengine.EngineWarning, match="unused: 'forgotten'") as caught:
+        aclengine.Model(path).executor().run(np.ones(2, np.float32))
+    assert len(caught) == 1

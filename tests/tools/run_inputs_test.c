@@ -3,6 +3,7 @@
 #include "tests/tools/tool.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 static void set_up(void)
 {
@@ -147,4 +148,49 @@ Test(run_inputs, a_model_without_inputs_just_runs)
                      "{'kind': 'tensor', 'type': 'f32', 'shape': [], 'values': [9.0]}");
     tool_expect_lines(ACL_RUN("--json", "none.yaml", "empty.safetensors"), 0, 1);
     EXPECT_FAILURE(ACL_RUN("none.yaml", "a.npy"), 1, "takes no inputs");
+}
+
+Test(run_inputs, a_pipe_or_a_device_in_a_folder_is_passed_over, .timeout = 60)
+{
+    cr_assert_eq(mkdir("in", 0700) | mkdir("in/0", 0700) | mkfifo("in/0/a.jpg", 0600) |
+                     symlink("/dev/null", "in/0/c.png"),
+                 0);
+    tool_write_picture("in/0/b.pgm", 2, 1, 10);
+    const tool_outcome *outcome = ACL_RUN("--json", "grey.yaml", "in/0");
+    tool_expect_lines(outcome, 0, 1);
+    EXPECT_HOLDS(outcome->err, "in/0/a.jpg is passed over");
+    EXPECT_HOLDS(outcome->err, "in/0/c.png is passed over");
+    tool_expect_json(ACL_RUN("--json", "--eval", "grey.yaml", "in"), "0/pictures", "1");
+}
+
+static size_t count_of(const char *text, const char *part)
+{
+    size_t count = 0;
+    for (; (text = strstr(text, part)); text++)
+        count++;
+    return count;
+}
+
+Test(run_inputs, weights_that_no_node_reads_are_named_once_the_extents_are_known)
+{
+    tool_write_pairs("w.safetensors", TOOL_WORDS("w", "forgotten"));
+    tool_write_graph("free.yaml", "weights: w.safetensors\ninputs: {x: {shape: [n]}}\n"
+                                  "constants: {w: {shape: [2]}}\n"
+                                  "nodes: [{name: y, op: add, in: [x, w]}]\noutputs: [y]\n");
+    const tool_outcome *outcome = ACL_RUN("free.yaml", "a.npy", "b.npy");
+    cr_expect_eq(outcome->status, 0, "%s", outcome->err);
+    cr_expect_eq(count_of(outcome->err, "is unused: 'forgotten'"), 1, "%s", outcome->err);
+}
+
+Test(run_inputs, a_branch_that_is_not_taken_reads_its_own_weights_and_no_others)
+{
+    tool_write_pairs("w.safetensors",
+                     TOOL_WORDS("y.else.norm.weight", "y.else.norm.bias", "forgotten"));
+    tool_write_graph(
+        "if.yaml",
+        "weights: w.safetensors\ninputs: {x: {shape: [2]}}\n"
+        "blocks: {keep: {outputs: [x]}, scale: {nodes: [{name: norm, op: layer_norm, in: x}]}}\n"
+        "nodes: [{name: y, op: if, in: {value: true}, then: keep, else: scale}]\noutputs: [y]\n");
+    EXPECT_HOLDS(ACL_RUN("if.yaml", "a.npy")->err,
+                 "1 tensor in 'w.safetensors' is unused: 'forgotten'");
 }
