@@ -57,6 +57,8 @@ static const acl_attribute max_attributes[] = {
 static const acl_attribute average_attributes[] = {
     POOL_ATTRIBUTES,
     {"count_include_pad", ACL_FLAG, 0, "false", "Whether the padding counts, as zeros."},
+    {"count_overhang", ACL_FLAG, 0, "false",
+     "Whether what `ceil_mode`'s last window overhangs is padding too."},
     {0},
 };
 
@@ -68,6 +70,15 @@ static const acl_attribute norm_attributes[] = {
 
 static const acl_attribute global_attributes[] = {ACL_LAYOUT_ATTRIBUTE, {0}};
 
+static void pad_the_overhang(acl_window *window)
+{
+    for (acl_window_axis *axis = window->axes; axis < window->axes + ACL_WINDOW_AXES; axis++) {
+        const int64_t last =
+            (axis->output - 1) * axis->stride + (axis->kernel - 1) * axis->dilation;
+        axis->pad_end = ACL_MAX(axis->pad_end, last + 1 - axis->pad_begin - axis->input);
+    }
+}
+
 static bool infer_sliding(acl_node *node, acl_pool_params params, acl_report *report)
 {
     acl_ints kernel = acl_node_ints(node, "kernel");
@@ -75,6 +86,8 @@ static bool infer_sliding(acl_node *node, acl_pool_params params, acl_report *re
     if (!acl_window_infer(node, kernel, stride, acl_node_flag(node, "ceil_mode"), &params.window,
                           report))
         return false;
+    if (node->op == &acl_op_avg_pool && acl_node_flag(node, "count_overhang"))
+        pad_the_overhang(&params.window);
     ACL_SET_PARAMS(node, params);
 
     for (size_t i = 0; i < node->outputs.count; i++) {

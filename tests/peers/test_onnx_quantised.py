@@ -167,6 +167,34 @@ def test_corner(name, ours, tmp_path):
             assert errors.mean() <= 0.02
 
 
+@pytest.mark.parametrize("channels_last", [0, 1])
+@pytest.mark.parametrize("rank", [1, 2, 3])
+def test_qlinear_average_pool_divides_as_onnx_runtime_does(rank, channels_last, ours, tmp_path):
+    random = np.random.default_rng(rank)
+    x = integers(u8, *(2, 9, 8, 7, 10)[: rank + 2])
+    lines = []
+    for i in range(60):
+        kernel, strides = random.integers(1, 5, (2, rank))
+        pads = random.integers(np.tile(kernel, 2))
+        lines.append(
+            f"y{i} = {MS}QLinearAveragePool <kernel_shape = {kernel.tolist()},"
+            f" strides = {strides.tolist()}, pads = {pads.tolist()}, ceil_mode = {int(i % 4 > 0)},"
+            f" count_include_pad = {int(i % 3 > 0)}, channels_last = {channels_last}>"
+            " (x, s, z, s, z)"
+        )
+    outputs = ", ".join(f"uint8 y{i}" for i in range(len(lines)))
+    text = f"pools (uint8{list(x.shape)} x) => ({outputs}) {{ {' '.join(lines)} }}"
+    model = model_of(text, CONSTANTS)
+    for output in model.graph.output:
+        output.type.tensor_type.ClearField("shape")
+    onnx.save(model, tmp_path / "model.onnx")
+    got, nodes = ours(x)
+    assert set(nodes) <= {"avg_pool:u8", "reinterpret:u8"}
+    for name, want in peer(tmp_path / "model.onnx", x, optimise=False).items():
+        # A tie may round either way.
+        np.testing.assert_allclose(np.int64(got[name]), want, 0, 1, err_msg=lines[int(name[1:])])
+
+
 def test_matmul_integer_takes_a_zero_point_for_each_row(ours, tmp_path):
     x, rows, m, columns = integers(u8, 3, 6), u8([1, 200, 77]), CONSTANTS["m"], CONSTANTS["mz"]
     text = "rows (uint8[3,6] x) => (int32[3,6] y) { y = MatMulInteger(x, m, rows, mz) }"

@@ -70,12 +70,18 @@ void acl_onnx_pool(acl_onnx_call *call)
 
 void acl_onnx_average_pool(acl_onnx_call *call)
 {
-    const acl_node *node = call->node;
+    acl_node *node = call->node;
     acl_onnx_pool(call);
+    if (!acl_node_flag(node, "ceil_mode") || !acl_node_flag(node, "count_include_pad"))
+        return;
+    /* ONNX Runtime defines this one, and divides by the whole kernel. */
+    if (strcmp(call->source->op_type, "QLinearAveragePool") == 0) {
+        acl_import_int(node, "count_overhang", true);
+        return;
+    }
     bool steps_by_one =
         acl_node_ints(node, "stride").count == 1 && acl_node_int(node, "stride") == 1;
-    if (acl_node_has(node, "dilation") && acl_node_flag(node, "ceil_mode") &&
-        acl_node_flag(node, "count_include_pad") && !steps_by_one)
+    if (acl_node_has(node, "dilation") && !steps_by_one)
         acl_onnx_refuse(call, "with 'dilations', 'ceil_mode' and 'count_include_pad' together, "
                               "ONNX's tests and ONNX Runtime disagree on the divisor of a window "
                               "that overhangs; pad with a Pad node, and leave out 'ceil_mode'");
