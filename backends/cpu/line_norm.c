@@ -12,13 +12,16 @@ typedef struct line_plan {
     const acl_statistics_kernels *kernels;
     acl_fold fold; /* exponentials are taken about the line's maximum */
     size_t outer, extent, inner;
+    double epsilon; /* the least norm */
 } line_plan;
 
-static acl_rescaling rescaling_of(acl_fold fold, float centre, double total)
+static acl_rescaling rescaling_of(const line_plan *plan, float centre, double total)
 {
-    if (fold == ACL_FOLD_EXPONENTIALS)
+    if (plan->fold == ACL_FOLD_EXPONENTIALS)
         return (acl_rescaling){centre, 1, -logf((float)total)};
-    const double norm = fold == ACL_FOLD_SQUARES ? sqrt(total) : total;
+    double norm = plan->fold == ACL_FOLD_SQUARES ? sqrt(total) : total;
+    if (norm < plan->epsilon)
+        norm = plan->epsilon;
     return (acl_rescaling){0, norm == 0 ? 0 : (float)(1 / norm), 0};
 }
 
@@ -28,8 +31,7 @@ static void normalise_row(const line_plan *plan, const float *x, float *y)
     if (plan->fold == ACL_FOLD_EXPONENTIALS)
         centre = (float)plan->kernels->fold_row(ACL_FOLD_MAX, x, plan->extent, 0);
     const double total = plan->kernels->fold_row(plan->fold, x, plan->extent, centre);
-    plan->kernels->rescale_row(x, y, plan->extent, rescaling_of(plan->fold, centre, total), NULL,
-                               NULL);
+    plan->kernels->rescale_row(x, y, plan->extent, rescaling_of(plan, centre, total), NULL, NULL);
 }
 
 static void normalise_columns(const line_plan *plan, const acl_strip *strip, float *y)
@@ -41,7 +43,7 @@ static void normalise_columns(const line_plan *plan, const acl_strip *strip, flo
     }
     plan->kernels->fold_columns(plan->fold, strip, centres, totals);
     for (size_t i = 0; i < strip->columns; i++) {
-        const acl_rescaling by = rescaling_of(plan->fold, centres[i], totals[i]);
+        const acl_rescaling by = rescaling_of(plan, centres[i], totals[i]);
         scales[i] = by.scale;
         shifts[i] = by.shift;
     }
@@ -75,11 +77,11 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
 }
 
 static acl_kernel prepare(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
-                          acl_fold fold, const acl_lines *lines)
+                          acl_fold fold, const acl_lines *lines, double epsilon)
 {
     line_plan *plan = ACL_NEW(workshop->arena, line_plan);
-    *plan = (line_plan){&kernels->statistics, fold, (size_t)lines->outer, (size_t)lines->extent,
-                        (size_t)lines->inner};
+    *plan = (line_plan){&kernels->statistics, fold,   (size_t)lines->outer, (size_t)lines->extent,
+                        (size_t)lines->inner, epsilon};
     return (acl_kernel){
         .algorithm = plan->inner == 1 ? "norm of rows" : "norm of columns",
         .state = plan,
@@ -91,7 +93,7 @@ acl_kernel acl_cpu_log_softmax(const acl_workshop *workshop, const acl_cpu_kerne
                                const acl_node *node)
 {
     const acl_softmax_params *params = node->params;
-    return prepare(workshop, kernels, ACL_FOLD_EXPONENTIALS, params);
+    return prepare(workshop, kernels, ACL_FOLD_EXPONENTIALS, params, 0);
 }
 
 acl_kernel acl_cpu_lp_norm(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
@@ -99,5 +101,5 @@ acl_kernel acl_cpu_lp_norm(const acl_workshop *workshop, const acl_cpu_kernels *
 {
     const acl_lp_norm_params *params = node->params;
     return prepare(workshop, kernels, params->p == 1 ? ACL_FOLD_MAGNITUDES : ACL_FOLD_SQUARES,
-                   &params->lines);
+                   &params->lines, params->epsilon);
 }

@@ -17,6 +17,7 @@ static const acl_operand operands[] = {
 static const acl_attribute attributes[] = {
     {"axis", ACL_INT, 0, "-1", "The axis along which the vectors lie; -1 is the last."},
     {"p", ACL_INT, 0, "2", "1 for the sum of the magnitudes, or 2 for the Euclidean length."},
+    {"epsilon", ACL_FLOAT, ACL_NOT_NEGATIVE, "0", "A norm below this is taken as this."},
     {0},
 };
 
@@ -33,7 +34,8 @@ static bool infer(acl_node *node, acl_report *report)
     (void)report;
     const acl_desc *x = acl_node_input(node, 0);
     acl_lp_norm_params params = {acl_lines_along(x, acl_node_axis(node)),
-                                 (int)acl_node_int(node, "p")};
+                                 (int)acl_node_int(node, "p"),
+                                 (float)acl_node_float(node, "epsilon")};
     ACL_SET_PARAMS(node, params);
     *acl_node_output(node, 0) = *x;
     return true;
@@ -54,6 +56,8 @@ static void reference(const acl_node *node, const acl_data *data)
             sum += params->p == 1 ? fabs(x) : x * x;
         }
         double norm = params->p == 1 ? sum : sqrt(sum);
+        if (norm < params->epsilon)
+            norm = params->epsilon;
         for (int64_t i = first; i < end; i += step)
             acl_store(desc, data->outputs[0], i,
                       norm == 0 ? 0 : acl_load(desc, data->inputs[0], i) / norm);

@@ -32,7 +32,8 @@ typedef struct acl_group_norm_params {
 
 typedef struct acl_lp_norm_params {
     acl_lines lines;
-    int p; /* 1 or 2 */
+    int p;          /* 1 or 2 */
+    double epsilon; /* the least divisor */
 } acl_lp_norm_params;
 
 /* x / (bias + scale * s) ^ beta, where s sums the squares from `before` channels back to `after`

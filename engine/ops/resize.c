@@ -15,8 +15,10 @@ const char *const acl_interpolation_words[] = {"nearest", "linear", "cubic", NUL
 
 static const char *const coordinates_words[] = {
     "half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
-    "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize", NULL,
+    "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize", "tf_half_pixel_corners",
+    NULL,
 };
+static const char *const arithmetic_words[] = {"exact", "f32", "fixed_point", NULL};
 static const char *const rounding_words[] = {"round_prefer_floor", "round_prefer_ceil", "floor",
                                              "ceil", NULL};
 enum { STRETCH, NOT_LARGER, NOT_SMALLER };
@@ -36,7 +38,8 @@ static const acl_attribute attributes[] = {
     {"mode", ACL_CHOICE, 0, "nearest", "How to interpolate.", acl_interpolation_words},
     {"coordinates", ACL_CHOICE, 0, "half_pixel",
      "Where an output position lies in the input, as in ONNX. `half_pixel` aligns the outer edges "
-     "of the corner elements, `align_corners` their centres, and `asymmetric` only the first.",
+     "of the corner elements, `align_corners` their centres, and `asymmetric` only the first. "
+     "`tf_half_pixel_corners` is `align_corners` from half an element on, as in LiteRT.",
      coordinates_words},
     {"rounding", ACL_CHOICE, 0, "round_prefer_floor",
      "Which element `nearest` takes. PyTorch's is `floor`, with `asymmetric` coordinates.",
@@ -50,6 +53,12 @@ static const acl_attribute attributes[] = {
     {"extrapolation", ACL_FLOAT, 0, "0", "The result where `roi` is outside the input."},
     {"aspect", ACL_CHOICE, 0, "stretch",
      "Unless it is `stretch`, all of `axes` take one scale, and `sizes` is a bound.", aspect_words},
+    {"arithmetic", ACL_CHOICE, 0, "exact",
+     "How positions are worked out, which decides what `nearest` takes at a boundary. LiteRT "
+     "rounds the step and its multiples to `f32`; for bytes it may take the `fixed_point` step, "
+     "the "
+     "next multiple of 1/65536.",
+     arithmetic_words},
     {0},
 };
 
@@ -193,7 +202,8 @@ static void lay_out_axes(const acl_node *node, acl_resize_params *params)
             axis->roi_end = roi.items[listed.count + i];
         }
         axis->changes = axis->output != axis->input || axis->to != axis->from ||
-                        axis->roi_begin != 0 || axis->roi_end != 1;
+                        axis->roi_begin != 0 || axis->roi_end != 1 ||
+                        params->coordinates == ACL_TF_HALF_PIXEL_CORNERS;
     }
 }
 
@@ -206,6 +216,7 @@ static bool infer(acl_node *node, acl_report *report)
         .mode = (acl_interpolation)acl_node_choice(node, "mode"),
         .coordinates = (acl_coordinates)acl_node_choice(node, "coordinates"),
         .rounding = (acl_nearest_rounding)acl_node_choice(node, "rounding"),
+        .arithmetic = (acl_resize_arithmetic)acl_node_choice(node, "arithmetic"),
         .antialias = acl_node_flag(node, "antialias"),
         .exclude_outside = acl_node_flag(node, "exclude_outside"),
         .has_scales = acl_node_floats(node, "scales").count > 0,

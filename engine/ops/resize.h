@@ -29,7 +29,15 @@ typedef enum acl_coordinates {
     ACL_ASYMMETRIC,
     ACL_TF_HALF_PIXEL_FOR_NN,
     ACL_TF_CROP_AND_RESIZE,
+    ACL_TF_HALF_PIXEL_CORNERS,
 } acl_coordinates;
+
+/* The choices of `arithmetic`. */
+typedef enum acl_resize_arithmetic {
+    ACL_RESIZE_EXACT,
+    ACL_RESIZE_F32,
+    ACL_RESIZE_FIXED_POINT,
+} acl_resize_arithmetic;
 
 /* The choices of `rounding`. */
 typedef enum acl_nearest_rounding {
@@ -58,6 +66,7 @@ typedef struct acl_resize_params {
     acl_interpolation mode;
     acl_coordinates coordinates;
     acl_nearest_rounding rounding;
+    acl_resize_arithmetic arithmetic;
     bool antialias, exclude_outside, has_scales;
     double cubic_a;
 } acl_resize_params;

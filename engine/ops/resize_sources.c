@@ -29,11 +29,25 @@ int64_t acl_resize_taps(const acl_resize_params *params, const acl_resize_axis *
     return 2 * (int64_t)ceil(radius * widening(params, axis));
 }
 
+/* x steps of from / to. */
+static double stepped(const acl_resize_params *params, double x, double from, double to)
+{
+    switch (params->arithmetic) {
+    case ACL_RESIZE_EXACT:
+        break;
+    case ACL_RESIZE_F32:
+        return (float)(x * (float)(from / to));
+    case ACL_RESIZE_FIXED_POINT:
+        return x * (floor(from * 0x1p16 / to) + 1) * 0x1p-16;
+    }
+    return x * from / to;
+}
+
 /* A distance in the output, as one in the input. `scales` are f32, so 3 / 0.6 must be rounded to
  * f32 to be 5. That matters only to the nearest mode, and only while f32 can tell halves apart. */
 static double unscaled(const acl_resize_params *params, const acl_resize_axis *axis, double x)
 {
-    double quotient = x * axis->from / axis->to;
+    double quotient = stepped(params, x, axis->from, axis->to);
     bool rounds =
         params->has_scales && params->mode == ACL_INTERPOLATE_NEAREST && quotient < 0x1p20;
     return rounds ? (float)quotient : quotient;
@@ -53,7 +67,9 @@ static double point_of(const acl_resize_params *params, const acl_resize_axis *a
     case ACL_PYTORCH_HALF_PIXEL:
         return axis->output > 1 ? centred : 0;
     case ACL_ALIGN_CORNERS:
-        return axis->output > 1 ? x * last_input / last_output : 0;
+        return axis->output > 1 ? stepped(params, x, last_input, last_output) : 0;
+    case ACL_TF_HALF_PIXEL_CORNERS:
+        return axis->output > 1 ? stepped(params, x + 0.5, last_input, last_output) : centred + 0.5;
     case ACL_ASYMMETRIC:
         return unscaled(params, axis, x);
     case ACL_TF_HALF_PIXEL_FOR_NN:

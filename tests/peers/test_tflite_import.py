@@ -239,6 +239,55 @@ def test_a_quantised_lstm_runs_on_the_floats_that_its_tensors_stand_for(tmp_path
     expect_same(ask_engine(tmp_path, model.contents(), model.feed), want)
 
 
+def hybrid_layers():
+    conv = {"strideH": 1, "strideW": 1}
+    tanh = {"fusedActivationFunction": TANH}
+    lstm = [*lstm_weights(1, peepholes=True), state(), state()]
+    both = lstm_weights(1) + lstm_weights(30) + [state() for _ in range(4)] + [None] * 9
+    rnns = rnn_weights(1) + rnn_weights(2) + [None] * 3
+    merged = tanh | {"timeMajor": True, "mergeOutputs": True}
+    x = sequence(True)
+    return [
+        ("FULLY_CONNECTED", "FullyConnected", {}, [fed(2, 8), stored(3, 8), stored(3)]),
+        ("CONV_2D", "Conv2D", conv, [fed(1, 5, 5, 4), stored(3, 2, 2, 4), stored(3)]),
+        ("EMBEDDING_LOOKUP", None, {}, [ints([4, 0, 2], constant=False), stored(5, 3)]),
+        ("RNN", "RNN", tanh, [fed(2, 3), *rnn_weights(1)]),
+        ("UNIDIRECTIONAL_SEQUENCE_RNN", "SequenceRNN", tanh, [sequence(False), *rnn_weights(1)]),
+        ("BIDIRECTIONAL_SEQUENCE_RNN", "BidirectionalSequenceRNN", merged, [x, *rnns]),
+        ("LSTM", "LSTM", tanh, [fed(2, 3), *lstm]),
+        ("UNIDIRECTIONAL_SEQUENCE_LSTM", "UnidirectionalSequenceLSTM", tanh, [fed(2, 5, 3), *lstm]),
+        ("BIDIRECTIONAL_SEQUENCE_LSTM", "BidirectionalSequenceLSTM", merged, [x, *both]),
+    ]
+
+
+@pytest.mark.parametrize("layer", hybrid_layers(), ids=lambda layer: layer[0])
+def test_old_hybrid_layers_keep_signed_weights_in_uint8(tmp_path, layer):
+    name, kind, fields, inputs = layer
+    peepholes = inputs[9:12] if name.endswith("LSTM") else []
+
+    def model_of(store):
+        def narrow(t):
+            if t and t.constant and (t.data.ndim > 1 or t in peepholes):
+                return store(np.rint(t.data * 30).astype(np.int8))
+            return t and replace(t)
+
+        given = kind and options(kind, **fields)
+        return Model(Operator(name, [narrow(t) for t in inputs], [Tensor(name="y")], given))
+
+    old = model_of(lambda w: Tensor(w.view(np.uint8), scale=0.01, constant=True))
+    floats = model_of(lambda w: Tensor(w * np.float32(0.01), constant=True))
+    got = ask_engine(tmp_path, old.contents(), old.feed)
+    expect_same(got, ask_litert(floats))
+    if name != "BIDIRECTIONAL_SEQUENCE_RNN":  # LiteRT crashes on this one
+        # It also quantises the activations.
+        np.testing.assert_allclose(got["y"], ask_litert(old)["y"], atol=0.01 * np.ptp(got["y"]))
+
+
+def test_hybrid_uint8_weights_with_a_zero_point_are_refused(tmp_path):
+    weight = stored(3, 8, dtype=np.uint8, scale=0.01, zero_point=128)
+    assert "no zero point" in errors(tmp_path, Model(dense(fed(2, 8), weight)))[0]
+
+
 @pytest.mark.parametrize(("rows", "lengths"), [(1, [1, 16]), (3, [4, 8]), (3, [1, 8])])
 def test_a_spectrum_agrees_with_litert(tmp_path, rows, lengths):
     spectrum, flat = Tensor(dtype=np.complex64), Tensor(dtype=np.complex64)

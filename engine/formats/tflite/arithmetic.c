@@ -216,7 +216,15 @@ acl_tflite_tensor *acl_tflite_dequantize(acl_tflite_call *call)
     return wanted->type == ACL_F32 ? y : acl_tflite_with_encoding(y, wanted);
 }
 
-/* Rounds to the levels between two bounds, which are first moved so that zero is a level. */
+/* floor(2x) - floor(x). Unlike floor(x + 0.5), it is exact just below a tie. */
+static acl_tflite_tensor *round_ties_up(acl_tflite_call *call, acl_tflite_tensor *x)
+{
+    acl_tflite_tensor *halves = ACL_TFLITE_OP(call, "floor", ACL_TFLITE_OP(call, "add", x, x));
+    return ACL_TFLITE_OP(call, "sub", halves, ACL_TFLITE_OP(call, "floor", x));
+}
+
+/* Rounds to the levels between two bounds, which are first moved so that zero is a level. Each
+ * operation is LiteRT's, since its rounding decides the level near a tie. */
 acl_tflite_tensor *acl_tflite_fake_quant(acl_tflite_call *call)
 {
     enum { LOW, HIGH, BITS, NARROW };
@@ -227,8 +235,12 @@ acl_tflite_tensor *acl_tflite_fake_quant(acl_tflite_call *call)
     float steps = (float)((1 << bits) - 1 - (acl_flat_byte(call->options, NARROW) != 0));
     float scale = (high - low) / steps, zero = roundf(fminf(fmaxf(-low / scale, 0), steps));
     acl_type type = call->in[0]->desc.type;
-    acl_tflite_tensor *step = acl_tflite_scalar(call, type, scale);
-    acl_tflite_tensor *y =
-        ACL_TFLITE_OP(call, "round", ACL_TFLITE_OP(call, "div", call->in[0], step));
-    return ACL_TFLITE_OP(call, "mul", acl_tflite_clip(call, y, -zero, steps - zero), step);
+    float least = -zero * scale, most = (steps - zero) * scale, inverse = 1 / scale;
+    acl_tflite_tensor *origin = acl_tflite_scalar(call, type, least);
+    acl_tflite_tensor *above =
+        ACL_TFLITE_OP(call, "sub", acl_tflite_clip(call, call->in[0], least, most), origin);
+    acl_tflite_tensor *level = round_ties_up(
+        call, ACL_TFLITE_OP(call, "mul", above, acl_tflite_scalar(call, type, inverse)));
+    acl_tflite_tensor *y = ACL_TFLITE_OP(call, "mul", level, acl_tflite_scalar(call, type, scale));
+    return ACL_TFLITE_OP(call, "add", y, origin);
 }

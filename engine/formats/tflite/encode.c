@@ -48,11 +48,36 @@ static bool stays_on_integers(acl_tflite_call *call)
            (manner == ACL_TFLITE_MOVES ? can_move(call) : can_rescale(call));
 }
 
+/* Converters older than TFLite's INT8 type put a hybrid layer's signed weights in UINT8 tensors.
+ * LiteRT still reads them as signed; it refuses a zero point, or takes no notice of it. */
+static acl_tflite_tensor *hybrid_weights(acl_tflite_call *call, acl_tflite_tensor *x)
+{
+    if (!x || x->desc.type != ACL_U8 || x->desc.quant.count == 0)
+        return x;
+    if (x->as_signed)
+        return x->as_signed;
+    bool symmetric = true;
+    for (size_t i = 0; i < x->desc.quant.count; i++)
+        symmetric &= x->desc.quant.zero_points[i] == 0;
+    if (!x->data || !symmetric) {
+        acl_tflite_refuse(call,
+                          "a float layer takes UINT8 weights as signed, so '%s' must be a constant "
+                          "with no zero point; convert the model again",
+                          x->name);
+        return x;
+    }
+    x->as_signed = acl_tflite_constant(call, x->desc, x->data);
+    x->as_signed->desc.type = ACL_I8;
+    return x->as_signed;
+}
+
 void acl_tflite_take_inputs(acl_tflite_call *call)
 {
     call->on_integers = stays_on_integers(call);
+    const bool hybrid = call->row->hybrid && call->in[0]->desc.quant.count == 0 &&
+                        call->out[0]->desc.type == ACL_F32;
     for (size_t i = 0; i < call->input_count && !call->on_integers; i++) {
-        acl_tflite_tensor *input = call->in[i];
+        acl_tflite_tensor *input = hybrid ? hybrid_weights(call, call->in[i]) : call->in[i];
         call->in[i] = acl_tflite_real(call, input);
         if (input && input->desc.type == ACL_F16 && call->out[0]->desc.type == ACL_F32) {
             call->in[i] = acl_tflite_cast(call, input, ACL_F32);

@@ -210,6 +210,15 @@ acl_tflite_tensor *acl_tflite_l2_pool(acl_tflite_call *call)
     return ACL_TFLITE_OP(call, "sqrt", pool(call, acl_tflite_square(call)));
 }
 
+/* LiteRT's integer kernels have no epsilon. */
+acl_tflite_tensor *acl_tflite_l2_norm(acl_tflite_call *call)
+{
+    acl_tflite_tensor *y = acl_tflite_plain(call);
+    if (!call->in[0]->stood_for)
+        acl_import_float(y->node, "epsilon", 1e-6F);
+    return y;
+}
+
 acl_tflite_tensor *acl_tflite_lrn(acl_tflite_call *call)
 {
     enum { RADIUS, BIAS, ALPHA, BETA };
@@ -255,17 +264,18 @@ acl_tflite_tensor *acl_tflite_bilinear(acl_tflite_call *call)
                   acl_flat_byte(call->options, HALF_PIXEL) ? "half_pixel" : "asymmetric");
 }
 
+/* LiteRT's default kernel for bytes steps in fixed point, unless either option is set. */
 acl_tflite_tensor *acl_tflite_nearest(acl_tflite_call *call)
 {
     enum { ALIGN_CORNERS, HALF_PIXEL };
-    bool corners = acl_flat_byte(call->options, ALIGN_CORNERS);
-    bool centres = acl_flat_byte(call->options, HALF_PIXEL);
-    if (corners && centres)
-        return acl_tflite_refuse(call, "it has both align_corners and half_pixel_centers");
-    acl_tflite_tensor *y = resize(call, "nearest",
-                                  corners   ? "align_corners"
-                                  : centres ? "half_pixel"
-                                            : "asymmetric");
-    acl_import_word(y->node, "rounding", corners || centres ? "round_prefer_ceil" : "floor");
+    static const char *const coordinates[2][2] = {{"asymmetric", "half_pixel"},
+                                                  {"align_corners", "tf_half_pixel_corners"}};
+    const bool corners = acl_flat_byte(call->options, ALIGN_CORNERS);
+    const bool centres = acl_flat_byte(call->options, HALF_PIXEL);
+    const bool floors = !corners && !centres;
+    acl_tflite_tensor *y = resize(call, "nearest", coordinates[corners][centres]);
+    acl_import_word(y->node, "rounding", floors ? "floor" : "round_prefer_ceil");
+    acl_import_word(y->node, "arithmetic",
+                    floors && acl_type_size(call->out[0]->desc.type) == 1 ? "fixed_point" : "f32");
     return y;
 }

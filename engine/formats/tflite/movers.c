@@ -228,45 +228,107 @@ static bool is_marked(acl_tflite_call *call, int mask, size_t entry)
     return (uint32_t)acl_flat_int(call->options, mask, 0) >> entry & 1;
 }
 
-/* `marked` at the entries of a mask, and `others` elsewhere. */
-static acl_tflite_tensor *by_mask(acl_tflite_call *call, int mask, size_t count,
-                                  acl_tflite_tensor *marked, acl_tflite_tensor *others)
-{
-    short_list flags = {0};
-    for (size_t i = 0; i < count; i++)
-        append(&flags, is_marked(call, mask, i));
-    return ACL_TFLITE_OP(call, "where", acl_tflite_vector(call, ACL_BOOL, flags.items, count),
-                         marked, others);
-}
-
 static acl_tflite_tensor *with_axes(acl_tflite_tensor *y, const short_list *axes)
 {
     acl_node_set_ints(y->node, "axes", axes->items, axes->count);
     return y;
 }
 
-/* The cuts of the entries that are `kept`, whose open ends are in `firsts` and `lasts`. */
-static acl_tflite_tensor *cut_entries(acl_tflite_call *call, acl_tflite_tensor *x,
-                                      const short_list *kept, const short_list *firsts,
-                                      const short_list *lasts)
+/* The entries between the brackets that cut an axis. */
+typedef struct cuts {
+    short_list entries, axes, steps;
+} cuts;
+
+static acl_tflite_tensor *vector_of(acl_tflite_call *call, acl_type type, const short_list *list)
 {
-    acl_tflite_tensor *begins = call->in[1], *ends = call->in[2];
-    acl_type type = begins->desc.type;
-    size_t count = firsts->count;
-    acl_tflite_tensor *starts = by_mask(
-        call, OPEN_BEGIN, count, acl_tflite_vector(call, type, firsts->items, count), begins);
-    if (acl_flat_byte(call->options, END_IS_OFFSET))
+    return acl_tflite_vector(call, type, list->items, list->count);
+}
+
+/* For each cut, one number if it runs forwards and another if backwards. */
+static acl_tflite_tensor *by_direction(acl_tflite_call *call, const cuts *taken, int64_t forwards,
+                                       int64_t backwards)
+{
+    short_list numbers = {0};
+    for (size_t i = 0; i < taken->steps.count; i++)
+        append(&numbers, taken->steps.items[i] > 0 ? forwards : backwards);
+    return vector_of(call, ACL_I64, &numbers);
+}
+
+/* `marked` for the cuts of a mask, and `others` for the rest. */
+static acl_tflite_tensor *by_mask(acl_tflite_call *call, const cuts *taken, int mask,
+                                  acl_tflite_tensor *marked, acl_tflite_tensor *others)
+{
+    short_list flags = {0};
+    for (size_t i = 0; i < taken->entries.count; i++)
+        append(&flags, is_marked(call, mask, (size_t)taken->entries.items[i]));
+    return ACL_TFLITE_OP(call, "where", vector_of(call, ACL_BOOL, &flags), marked, others);
+}
+
+static acl_tflite_tensor *pick(acl_tflite_call *call, acl_tflite_tensor *numbers,
+                               const short_list *places)
+{
+    return acl_tflite_cast(
+        call, ACL_TFLITE_OP(call, "gather", numbers, vector_of(call, ACL_I32, places)), ACL_I64);
+}
+
+/* Running backwards from before an axis gives nothing, where `slice` takes the first element. */
+static bool may_start_before_the_axis(acl_tflite_call *call, const cuts *taken)
+{
+    const acl_tflite_tensor *begins = call->in[1];
+    for (size_t i = 0; i < taken->entries.count; i++) {
+        const int64_t entry = taken->entries.items[i];
+        const bool known = begins->data && acl_desc_is(&begins->desc, ACL_INDEX_TYPES) &&
+                           entry < acl_desc_count(&begins->desc);
+        if (taken->steps.items[i] < 0 && !is_marked(call, OPEN_BEGIN, (size_t)entry) &&
+            (!known || acl_load_integer(begins->desc.type, begins->data, entry) < -1))
+            return true;
+    }
+    return false;
+}
+
+static acl_tflite_tensor *if_negative(acl_tflite_call *call, acl_tflite_tensor *numbers,
+                                      acl_tflite_tensor *then, acl_tflite_tensor *otherwise)
+{
+    acl_tflite_tensor *negative =
+        ACL_TFLITE_OP(call, "less", numbers, acl_tflite_scalar(call, ACL_I64, 0));
+    return ACL_TFLITE_OP(call, "where", negative, then, otherwise);
+}
+
+/* Starts, counted from the front and brought back to the axis; or backwards, to -1 just before. */
+static acl_tflite_tensor *locate(acl_tflite_call *call, acl_tflite_tensor *x, const cuts *taken,
+                                 acl_tflite_tensor *starts)
+{
+    acl_tflite_tensor *extents = pick(call, ACL_TFLITE_OP(call, "shape", x), &taken->axes);
+    acl_tflite_tensor *lowest = by_direction(call, taken, 0, -1);
+    starts = if_negative(call, starts, ACL_TFLITE_OP(call, "add", starts, extents), starts);
+    starts = ACL_TFLITE_OP(call, "max", starts, lowest);
+    return ACL_TFLITE_OP(call, "min", starts, ACL_TFLITE_OP(call, "add", extents, lowest));
+}
+
+static acl_tflite_tensor *cut_entries(acl_tflite_call *call, acl_tflite_tensor *x,
+                                      const cuts *taken)
+{
+    const bool offset = acl_flat_byte(call->options, END_IS_OFFSET);
+    const bool locates = offset || may_start_before_the_axis(call, taken);
+    acl_tflite_tensor *starts = pick(call, call->in[1], &taken->entries);
+    acl_tflite_tensor *ends = pick(call, call->in[2], &taken->entries);
+    starts = by_mask(call, taken, OPEN_BEGIN, by_direction(call, taken, 0, -1), starts);
+    if (locates)
+        starts = locate(call, x, taken, starts);
+    if (offset) { /* such an end never counts from the back */
         ends = ACL_TFLITE_OP(call, "add", starts, ends);
-    ends = by_mask(call, OPEN_END, count, acl_tflite_vector(call, type, lasts->items, count), ends);
+        ends = if_negative(call, ends, acl_tflite_scalar(call, ACL_I64, INT32_MIN), ends);
+    }
+    ends = by_mask(call, taken, OPEN_END, by_direction(call, taken, INT32_MAX, INT32_MIN), ends);
     if (acl_flat_int(call->options, SHRINK, 0)) {
         acl_tflite_tensor *next =
-            ACL_TFLITE_OP(call, "add", starts, acl_tflite_scalar(call, type, 1));
-        starts->desc.type = type;
-        ends = by_mask(call, SHRINK, count, to_the_end(call, starts, next), ends);
+            ACL_TFLITE_OP(call, "add", starts, acl_tflite_scalar(call, ACL_I64, 1));
+        starts->desc.type = ACL_I64;
+        ends = by_mask(call, taken, SHRINK, to_the_end(call, starts, next), ends);
     }
-    acl_tflite_tensor *picks = acl_tflite_vector(call, ACL_I32, kept->items, kept->count);
-    starts = ACL_TFLITE_OP(call, "gather", starts, picks);
-    return cut(call, x, starts, ACL_TFLITE_OP(call, "gather", ends, picks));
+    if (locates) /* a cut that ends where it starts is empty */
+        ends = if_negative(call, starts, starts, ends);
+    return with_axes(cut(call, x, starts, ends), &taken->axes);
 }
 
 acl_tflite_tensor *acl_tflite_strided_slice(acl_tflite_call *call)
@@ -276,8 +338,8 @@ acl_tflite_tensor *acl_tflite_strided_slice(acl_tflite_call *call)
     if (!strides->data || !acl_desc_is(&strides->desc, ACL_INDEX_TYPES) || count > MOST_ENTRIES)
         return acl_tflite_refuse(call, "its strides must be a constant of at most %d integers",
                                  MOST_ENTRIES);
-    short_list added = {0}, dropped = {0}, kept = {0}, axes = {0}, steps = {0};
-    short_list firsts = {0}, lasts = {0};
+    short_list added = {0}, dropped = {0};
+    cuts taken = {0};
     int64_t shift = 0; /* after the ellipsis, axes count from the end */
     bool all_steps_are_one = true;
     for (size_t i = 0; i < count; i++) {
@@ -285,17 +347,15 @@ acl_tflite_tensor *acl_tflite_strided_slice(acl_tflite_call *call)
         int64_t step =
             shrinks ? 1 : acl_load_integer(strides->desc.type, strides->data, (int64_t)i);
         int64_t axis = (int64_t)i + shift;
-        append(&firsts, step > 0 ? 0 : -1);
-        append(&lasts, step > 0 ? INT32_MAX : INT32_MIN);
         if (is_marked(call, ELLIPSIS, i)) {
             shift = -(int64_t)count;
         } else if (is_marked(call, NEW_AXIS, i)) {
             append(&added, axis);
         } else if (shrinks || step != 1 || !is_marked(call, OPEN_BEGIN, i) ||
                    !is_marked(call, OPEN_END, i)) {
-            append(&kept, (int64_t)i);
-            append(&axes, axis);
-            append(&steps, step);
+            append(&taken.entries, (int64_t)i);
+            append(&taken.axes, axis);
+            append(&taken.steps, step);
             all_steps_are_one &= step == 1;
             if (shrinks)
                 append(&dropped, axis);
@@ -303,9 +363,9 @@ acl_tflite_tensor *acl_tflite_strided_slice(acl_tflite_call *call)
     }
     if (added.count > 0)
         x = with_axes(ACL_TFLITE_OP(call, "unsqueeze", x), &added);
-    if (kept.count > 0)
-        x = with_axes(cut_entries(call, x, &kept, &firsts, &lasts), &axes);
+    if (taken.entries.count > 0)
+        x = cut_entries(call, x, &taken);
     if (!all_steps_are_one)
-        acl_node_set_ints(x->node, "steps", steps.items, steps.count);
+        acl_node_set_ints(x->node, "steps", taken.steps.items, taken.steps.count);
     return dropped.count > 0 ? with_axes(ACL_TFLITE_OP(call, "squeeze", x), &dropped) : x;
 }

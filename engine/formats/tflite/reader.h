@@ -37,6 +37,7 @@ struct acl_tflite_tensor {
     acl_node *node; /* which is still to join the graph, with these operands */
     acl_tflite_tensors operands;
     acl_tflite_tensor *stood_for; /* the quantised tensor that this is in f32 */
+    acl_tflite_tensor *as_signed; /* these bytes as a hybrid layer reads them, once one has */
     bool varies;                  /* it depends on the data of an input */
     bool is_state;                /* a variable, which starts at zero */
     acl_tflite_tensor *imaginary; /* of a complex tensor, which itself stands for the real part */

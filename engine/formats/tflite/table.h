@@ -25,6 +25,7 @@ typedef struct acl_tflite_row {
     size_t inputs;             /* how many must be there */
     acl_tflite_manner manner;
     int activation;     /* 1 more than the field of its options that has the fused one, or 0 */
+    bool hybrid;        /* with a float result, it takes UINT8 weights as signed */
     bool has_state;     /* it takes variables, which it starts at zero */
     bool knows_complex; /* of the others, only those that move data take complex tensors */
 } acl_tflite_row;
@@ -39,7 +40,7 @@ const acl_tflite_row *acl_tflite_custom(const char *name);
 acl_tflite_builder acl_tflite_conv, acl_tflite_depthwise, acl_tflite_conv_3d,
     acl_tflite_transpose_conv, acl_tflite_transpose_conv_3d, acl_tflite_transpose_conv_bias,
     acl_tflite_fully_connected, acl_tflite_matmul, acl_tflite_pool, acl_tflite_l2_pool,
-    acl_tflite_lrn, acl_tflite_softmax, acl_tflite_bilinear, acl_tflite_nearest;
+    acl_tflite_l2_norm, acl_tflite_lrn, acl_tflite_softmax, acl_tflite_bilinear, acl_tflite_nearest;
 
 /* arithmetic.c */
 acl_tflite_builder acl_tflite_plain, acl_tflite_chain, acl_tflite_square,
