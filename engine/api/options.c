@@ -59,6 +59,11 @@ acl_status acl_options_set_low_memory(acl_options *options, bool enabled)
     return SET(options, low_memory, enabled);
 }
 
+acl_status acl_options_set_range_checks(acl_options *options, bool enabled)
+{
+    return SET(options, no_range_checks, !enabled);
+}
+
 acl_status acl_options_set_profile(acl_options *options, bool enabled)
 {
     return SET(options, profile, enabled);

@@ -24,7 +24,7 @@ struct acl_options {
 
     const char *backend; /* NULL for auto */
     const char *device, *tuning;
-    bool no_fallback, no_simplify, half_precision, low_memory, profile;
+    bool no_fallback, no_simplify, no_range_checks, half_precision, low_memory, profile;
     bool has_isa;
     acl_isa isa;
     int threads;

@@ -61,7 +61,8 @@ typedef struct acl_presentation {
     acl_location labels_where;
     const char *const *labels; /* `labels: [...]`, or the file's lines once it is read */
     size_t label_count;
-    bool softmax; /* show the scores as probabilities */
+    bool labels_misfit; /* validation found more or fewer classes, so no name can be trusted */
+    bool softmax;       /* show the scores as probabilities */
     /* `boxes`, `mask` or `picture` as it was written, and what validation made of it; or NULL. */
     const struct acl_result_spec *spec;
     const struct acl_decoder *decoder;

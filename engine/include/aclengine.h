@@ -266,8 +266,9 @@ ACL_API acl_status acl_options_set_isa(acl_options *options, const char *name);
 ACL_API acl_status acl_options_set_threads(acl_options *options, int count);
 /* The OpenCL device: its index in the list, or a part of its name. By default, the fastest GPU. */
 ACL_API acl_status acl_options_set_device(acl_options *options, const char *device);
-/* "f32", the default; or "f16", to keep f32 tensors as halves on the back ends that gain by it.
- * Sums are still made in f32, and inputs and outputs keep their types. */
+/* "f32", the default; or "f16", to keep f32 tensors as f16 on the back ends that gain by it. OpenCL
+ * still computes in f32. ARMv8.2 multiplies and makes short sums in f16, and carries long sums on
+ * in f32. Inputs and outputs keep their types. */
 ACL_API acl_status acl_options_set_precision(acl_options *options, const char *name);
 /* A file from acl-tune, in place of the one in the cache folder. */
 ACL_API acl_status acl_options_set_tuning(acl_options *options, const char *path);
@@ -275,6 +276,9 @@ ACL_API acl_status acl_options_set_tuning(acl_options *options, const char *path
 ACL_API acl_status acl_options_set_simplify(acl_options *options, bool enabled);
 /* Whether to do without the algorithms that make weights larger as they pack them. It is slower. */
 ACL_API acl_status acl_options_set_low_memory(acl_options *options, bool enabled);
+/* Whether an index out of range, or an integer divisor of 0, fails a run. It is enabled by default,
+ * but for random weights. Turn it off to time a model on made-up input. */
+ACL_API acl_status acl_options_set_range_checks(acl_options *options, bool enabled);
 /* Whether runs time each step; see acl_step_info. */
 ACL_API acl_status acl_options_set_profile(acl_options *options, bool enabled);
 /* Bind a free extent by its name. */
@@ -393,7 +397,8 @@ ACL_API uint64_t acl_plan_device_peak_bytes(const acl_plan *plan);
 /* A model prepared for shapes and back ends. */
 typedef struct acl_executor acl_executor;
 
-/* Free extents are bound by the options, then by the graph's defaults; a free batch is then 1. */
+/* Free extents are bound by the options, then by the graph's defaults; a free batch is then 1.
+ * Under "auto", a device that fails here is done without, and a warning says why. */
 ACL_API acl_status acl_executor_create(const acl_model *model, const acl_options *options,
                                        acl_executor **executor, acl_report *report);
 /* Another executor with its own inputs, outputs and threads, that shares the packed weights. The
@@ -433,7 +438,9 @@ ACL_API acl_status acl_executor_set_input_buffer(acl_executor *executor, size_t 
 ACL_API acl_status acl_executor_set_output_buffer(acl_executor *executor, size_t output, void *data,
                                                   size_t bytes, acl_report *report);
 
-/* Returns when the outputs are on the host. It allocates nothing, and only a device can fail. */
+/* Returns when the outputs are on the host. It allocates nothing unless it fails: with ACL_INVALID
+ * for an index out of range or an integer divisor of 0, or because a device does. The outputs then
+ * mean nothing, and the executor can run again. */
 ACL_API acl_status acl_executor_run(acl_executor *executor, acl_report *report);
 
 /* Is shown a value that a step has just made: on the host, and under the name and in the layout
@@ -446,7 +453,8 @@ typedef void acl_observer(void *context, size_t step, const acl_tensor *value);
  * nodes read what an observer writes there. */
 ACL_API acl_status acl_executor_observe(acl_executor *executor, acl_observer *observer,
                                         void *context, acl_report *report);
-/* How long the last run took, without copies to and from a device. */
+/* How long the last run took, less the time that its copies to and from a device take by
+ * themselves. */
 ACL_API double acl_executor_compute_milliseconds(const acl_executor *executor);
 
 /* Outputs hold their contents until the next run. */
@@ -472,7 +480,8 @@ typedef enum acl_output_kind {
 ACL_API acl_output_kind acl_executor_output_kind(const acl_executor *executor, size_t output);
 /* How many items of a batch an output holds results for: 0 if it holds just numbers. */
 ACL_API size_t acl_executor_output_item_count(const acl_executor *executor, size_t output);
-/* The name of one of an output's classes. NULL if the graph gives none. */
+/* The name of one of an output's classes. NULL if the graph gives none, or not one for each class.
+ */
 ACL_API const char *acl_executor_output_label(const acl_executor *executor, size_t output,
                                               size_t index);
 

@@ -20,6 +20,7 @@ typedef struct acl_checker {
     bool *weights_used;             /* for each tensor of the weights file */
     const acl_value *first_missing; /* of the constants whose weights are not at hand */
     size_t missing_count;
+    bool has_news; /* its warnings have not been given on loading */
     bool skipped_a_branch;
     double work;           /* operations spent on evaluation */
     double looked_at;      /* indices and scales; see acl_may_look_at() */

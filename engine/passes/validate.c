@@ -1,6 +1,7 @@
 /* Walks a source graph in order, and checks each input, node and output. */
 
 #include "base/element.h"
+#include "base/own_report.h"
 #include "graph/check.h"
 #include "graph/setting.h"
 #include "ops/registry.h"
@@ -171,8 +172,7 @@ static void check_presentation(acl_checker *checker, size_t index)
         output->presentation.decoder =
             acl_decoder_create(checker->graph, index, anchors, checker->report);
     }
-    if (checker->validation->purpose != ACL_FOR_RUNNING)
-        acl_check_labels(output, checker->report);
+    acl_check_labels(output, checker->has_news ? checker->report : NULL);
 }
 
 static size_t count_unchecked(const acl_graph *graph)
@@ -221,6 +221,19 @@ bool acl_graph_is_known(const acl_graph *checked)
     return true;
 }
 
+/* For a run, only if loading could not see every node, as some extent has a size from the caller
+ * alone. */
+static bool has_news(const acl_checker *checker)
+{
+    if (checker->validation->purpose != ACL_FOR_RUNNING)
+        return true;
+    static const acl_bindings none;
+    acl_map bound = {0};
+    acl_bind_extents(checker->graph->arena, checker->source, &none, &bound,
+                     acl_report_in(checker->graph->arena));
+    return bound.count < checker->extents.count;
+}
+
 acl_graph *acl_validate(acl_arena *arena, const acl_graph *source, const acl_validation *validation,
                         acl_report *report)
 {
@@ -237,6 +250,7 @@ acl_graph *acl_validate(acl_arena *arena, const acl_graph *source, const acl_val
     if (validation->bindings)
         checker.explained =
             acl_bind_extents(arena, source, validation->bindings, &checker.extents, report);
+    checker.has_news = has_news(&checker);
 
     check_inputs(&checker);
     check_constants(&checker);

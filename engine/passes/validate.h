@@ -8,7 +8,7 @@
 typedef enum acl_purpose {
     ACL_FOR_CHECKING, /* what is unbound, and weights that are not at hand, get a warning */
     ACL_FOR_LOADING,  /* the weights must be there; extents may wait */
-    ACL_FOR_RUNNING,  /* both must be there, and every constant gets its data; no warnings */
+    ACL_FOR_RUNNING,  /* both must be there, and every constant gets its data; only new warnings */
 } acl_purpose;
 
 typedef struct acl_validation {

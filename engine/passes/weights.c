@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "base/own_report.h"
 #include "graph/check.h"
 #include "graph/setting.h"
 #include "passes/checker.h"
@@ -222,16 +221,6 @@ static void report_unused(const acl_checker *checker)
                        names.text, count > MOST_NAMED ? ", ..." : "");
 }
 
-/* Whether loading could not see every node, as some extent has a size only from the caller. */
-static bool waited_for_extents(const acl_checker *checker)
-{
-    static const acl_bindings none;
-    acl_map bound = {0};
-    acl_bind_extents(checker->graph->arena, checker->source, &none, &bound,
-                     acl_report_in(checker->graph->arena));
-    return bound.count < checker->extents.count;
-}
-
 void acl_report_on_weights(acl_checker *checker)
 {
     if (!checker->source->weights) {
@@ -239,7 +228,7 @@ void acl_report_on_weights(acl_checker *checker)
         return;
     }
     if (!acl_graph_is_known(checker->graph) || acl_report_errors(checker->report) > 0 ||
-        (checker->validation->purpose == ACL_FOR_RUNNING && !waited_for_extents(checker)))
+        !checker->has_news)
         return;
     if (checker->skipped_a_branch)
         count_branches_as_readers(checker, &checker->source->nodes, false);

@@ -53,6 +53,7 @@ acl_status acl_options_set_precision(acl_options *options, const char *name);
 acl_status acl_options_set_tuning(acl_options *options, const char *path);
 acl_status acl_options_set_simplify(acl_options *options, bool enabled);
 acl_status acl_options_set_low_memory(acl_options *options, bool enabled);
+acl_status acl_options_set_range_checks(acl_options *options, bool enabled);
 acl_status acl_options_set_profile(acl_options *options, bool enabled);
 acl_status acl_options_set_dim(acl_options *options, const char *name, int64_t extent);
 acl_status acl_options_set_input_shape(acl_options *options, const char *input, int rank,

@@ -301,6 +301,19 @@ Test(run_time, a_constant_divisor_of_zero_is_found_by_a_check)
     }
 }
 
+Test(run_time, without_range_checks_wild_numbers_stay_within_the_tensors)
+{
+    acl_options_set_range_checks(graphs_options, false);
+    acl_executor *executor = prepare(
+        "inputs: {at: {shape: [3], type: i64}}\n"
+        "constants: {x: {value: [10, 20, 30], type: i64}}\n"
+        "nodes: [{name: picked, op: gather, in: [x, at]}, {name: y, op: div, in: [x, at]}]\n"
+        "outputs: [picked, y]\n");
+    FEED(executor, 0, INT64_MIN, 0, 5);
+    EXPECT_OUTPUT(executor, 0, 10, 10, 30);
+    EXPECT_OUTPUT(executor, 1, 0, 0, 6);
+}
+
 Test(run_time, random_weights_fail_no_run)
 {
     acl_options_set_random_weights(graphs_options, true);

@@ -139,3 +139,16 @@ Test(import_ends, mixed_units_and_miscounted_labels_get_a_warning)
             EXPECT_HOLDS(outcome->err, cases[i][2]);
     }
 }
+
+Test(import_ends, miscounted_labels_name_no_class_but_are_kept)
+{
+    tool_write_graph("in.yaml", "inputs: {x: {shape: [1, n]}}\noutputs: {x: {labels: [a, b]}}\n");
+    tool_write_npy("two.npy", "<f4", "(1, 2)", (float[]){0, 1}, 8);
+    tool_write_npy("three.npy", "<f4", "(1, 3)", (float[]){0, 1, 0}, 12);
+    cr_assert_eq(ACL_IMPORT("--softmax")->status, 0);
+    tool_expect_json(ACL_RUN("out.yaml", "two.npy", "--json"), "0/outputs/x/classes/0/label",
+                     "'b'");
+    const tool_outcome *outcome = ACL_RUN("out.yaml", "three.npy", "--json");
+    tool_expect_json(outcome, "0/outputs/x/classes/0/label", "null");
+    EXPECT_HOLDS(outcome->err, "2 labels for 3 classes, so none is used");
+}

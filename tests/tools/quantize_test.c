@@ -347,3 +347,24 @@ Test(acl_quantize, a_pipe_in_a_folder_is_passed_over, .timeout = 60)
                      "nodes: [{name: y, op: fully_connected, units: 2}]\noutputs: [y]\n");
     tool_expect_json(QUANTIZE("in.yaml", "in", "--random-weights"), "0/samples", "1");
 }
+
+Test(acl_quantize, extents_that_take_a_branch_which_was_dropped_are_refused)
+{
+    tool_write_graph("in.yaml",
+                     "inputs: {x: {shape: [rows, 16]}}\n"
+                     "blocks: {flip: {nodes: [{op: neg, in: fc}]}, keep: {outputs: [fc]}}\n"
+                     "nodes: [{name: fc, op: fully_connected, units: 4},\n"
+                     " {name: count, op: shape, in: x, end: 1},\n"
+                     " {name: many, op: greater, in: [count, {value: 2}]},\n"
+                     " {name: y, op: if, in: many, then: flip, else: keep}]\n"
+                     "outputs: [y]\n");
+    const char *const files[] = {"1.npy", "2.npy", "3.npy", "4.npy"};
+    const char *const shapes[] = {"(1, 16)", "(2, 16)", "(3, 16)", "(4, 16)"};
+    for (size_t i = 0; i < 4; i++)
+        write_sample(files[i], shapes[i], 16 * (i + 1));
+    for (size_t sample = 0; sample < 4; sample += 2) {
+        QUANTIZE("in.yaml", files[sample], "--random-weights");
+        cr_expect_eq(ACL_RUN("out.yaml", files[sample + 1])->status, 0);
+        EXPECT_FAILURE(ACL_RUN("out.yaml", files[2 - sample]), 1, "other_was_not_quantised");
+    }
+}

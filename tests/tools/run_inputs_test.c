@@ -194,3 +194,21 @@ Test(run_inputs, a_branch_that_is_not_taken_reads_its_own_weights_and_no_others)
     EXPECT_HOLDS(ACL_RUN("if.yaml", "a.npy")->err,
                  "1 tensor in 'w.safetensors' is unused: 'forgotten'");
 }
+
+Test(run_inputs, a_file_that_fails_the_run_is_skipped_but_made_up_input_fails_none)
+{
+    tool_write_graph("share.yaml", "inputs: {by: {shape: [2], type: i32}}\n"
+                                   "nodes: [{name: less, op: sub, in: [by, {value: 1}]},\n"
+                                   "        {name: zero, op: mul, in: [by, less]},\n"
+                                   "        {name: y, op: div, in: [{value: 12}, zero]}]\n"
+                                   "outputs: [y]\n");
+    tool_write_npy("bad.npy", "<i4", "(2,)", (int32_t[]){2, 1}, 8);
+    tool_write_npy("good.npy", "<i4", "(2,)", (int32_t[]){2, 3}, 8);
+    const tool_outcome *outcome = ACL_RUN("share.yaml", "bad.npy", "good.npy", "--json");
+    EXPECT_FAILURE(outcome, 1, "share.yaml:5", "div 'y'", "'zero' holds the divisor 0");
+    EXPECT_HOLDS(outcome->err, "bad.npy is skipped");
+    tool_expect_lines(outcome, 1, 1);
+    tool_expect_json(outcome, "0/outputs/y/values", "[6, 2]");
+    cr_expect_eq(ACL_RUN("share.yaml", "--bench", "2")->status, 0);
+    cr_expect_eq(ACL_RUN("share.yaml", "--verify")->status, 0);
+}

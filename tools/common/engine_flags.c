@@ -119,6 +119,7 @@ static cli_status set_all(acl_options *options, const cli_engine_flags *flags)
     acl_options_set_fallback(options, !flags->no_fallback);
     acl_options_set_simplify(options, !flags->no_simplify);
     acl_options_set_random_weights(options, flags->random_weights);
+    acl_options_set_range_checks(options, !flags->no_range_checks);
     acl_options_set_low_memory(options, flags->low_memory);
     acl_options_set_profile(options, flags->profile);
     cli_status status = accepted(acl_options_set_threads(options, flags->threads), "threads");

@@ -8,7 +8,7 @@
 /* Zeroed, it holds the library's defaults. */
 typedef struct cli_engine_flags {
     const char *backend, *isa, *target, *weights, *device, *precision, *tuning;
-    bool no_fallback, no_simplify, random_weights, low_memory, profile;
+    bool no_fallback, no_simplify, no_range_checks, random_weights, low_memory, profile;
     int threads;
     cli_words dims;  /* NAME=N */
     cli_words dumps; /* the values to add as outputs */

@@ -8,12 +8,21 @@
 #include "tools/quantize/builder.h"
 #include "tools/quantize/network.h"
 
+/* An `if` whose condition depends on free extents. */
+typedef struct choice {
+    const char *name;
+    size_t output; /* that shows its condition */
+    bool held;
+} choice;
+
 typedef struct folding {
     acl_arena *arena;
     const quantize_network *before;
     quantize_network after;
     acl_map written; /* the source's nodes, also those of branches, by their first results */
     acl_map varying; /* the checked results that depend on free extents, and on no input's data */
+    acl_map true_flags; /* those of them that were one bool, and true */
+    ACL_LIST(choice) choices;
     quantize_builder builder;
     bool for_integers;
 } folding;
@@ -64,17 +73,33 @@ static bool settings_vary(const folding *self, const acl_node *written)
     return vary;
 }
 
+/* Only the branch that was taken is left. If other extents could take the other, the condition is
+ * made an output, so that it survives to refuse them. */
+static void note_choice(folding *self, const acl_node *written, acl_report *report)
+{
+    acl_value *condition = if_varying(self, acl_node_value(written, 0));
+    if (!condition)
+        return;
+    acl_graph *checked = self->before->checked;
+    const choice made = {written->name, checked->outputs.count,
+                         acl_map_get(&self->true_flags, condition->name)};
+    ACL_PUSH(self->arena, self->choices, made);
+    ACL_PUSH(self->arena, checked->outputs, (acl_output){condition->name, condition});
+    acl_report_warning(report, written->where,
+                       "the condition of '%s' depends on free extents; the new model has only the "
+                       "branch that was taken, and refuses extents that take the other",
+                       written->name);
+}
+
 /* Validation has worked out such values for one set of extents. They must be worked out anew. */
 static void unfix_what_varies(folding *self, acl_report *report)
 {
     const acl_node_list *nodes = &self->before->checked->nodes;
     for (size_t n = 0; n < nodes->count; n++) {
         const acl_node *node = nodes->items[n], *written = written_as(self, node);
-        if (written->op == &acl_op_if && if_varying(self, acl_node_value(written, 0)))
-            acl_report_warning(report, written->where,
-                               "the condition of '%s' depends on free extents; the new model has "
-                               "only the branch that was taken",
-                               written->name);
+        if (written->op == &acl_op_if &&
+            node->outputs.items[0]->name == written->outputs.items[0]->name)
+            note_choice(self, written, report);
         bool varies = settings_vary(self, written);
         for (size_t i = 0; i < node->inputs.count; i++)
             varies |= acl_node_value(node, i) && !acl_node_value(node, i)->fixed;
@@ -82,6 +107,9 @@ static void unfix_what_varies(folding *self, acl_report *report)
             acl_value *result = node->outputs.items[i];
             if (result->fixed)
                 acl_map_put(self->arena, &self->varying, result->name, result);
+            if (result->data && result->desc.type == ACL_BOOL &&
+                acl_desc_count(&result->desc) == 1 && acl_load_integer(ACL_BOOL, result->data, 0))
+                acl_map_put(self->arena, &self->true_flags, result->name, result);
             result->fixed = false;
             result->data = NULL;
         }
@@ -198,6 +226,30 @@ static void add_node(folding *self, const acl_node *simplified)
         builder->values[simplified->outputs.items[i]->id] = node->outputs.items[i];
 }
 
+/* Picks from a list of one by whether the condition has changed, which validation then refuses. */
+static void add_guard(folding *self, const choice *made, const acl_value *condition)
+{
+    static const int32_t zero = 0;
+    quantize_builder *builder = &self->builder;
+    const quantize_origin origin = {made->name, .kept = true};
+    acl_value *changed = quantize_carry(builder, condition);
+    if (made->held) {
+        acl_node *negation = quantize_add_step(builder, &acl_op_not, changed, "not");
+        note_origin(self, negation, origin);
+        changed = negation->outputs.items[0];
+    }
+    acl_node *index = quantize_add_step(builder, &acl_op_cast, changed, "changed");
+    acl_node_set_choice(index, "to", ACL_I32);
+    note_origin(self, index, origin);
+    acl_value *branches =
+        quantize_add_constant(builder, acl_format(self->arena, "%s.branches", made->name),
+                              &(acl_desc){ACL_I32, 1, {1}}, &zero);
+    acl_node *guard =
+        quantize_add_step(builder, &acl_op_gather, branches, "other_was_not_quantised");
+    acl_node_add_input(guard, index->outputs.items[0]);
+    note_origin(self, guard, origin);
+}
+
 bool quantize_fold(acl_arena *arena, quantize_network *network, bool for_integers,
                    const acl_validation *validation, acl_report *report)
 {
@@ -212,6 +264,9 @@ bool quantize_fold(acl_arena *arena, quantize_network *network, bool for_integer
     self.builder = quantize_builder_open(arena, simplified);
     for (size_t n = 0; n < simplified->nodes.count; n++)
         add_node(&self, simplified->nodes.items[n]);
+    for (size_t i = 0; i < self.choices.count; i++)
+        add_guard(&self, &self.choices.items[i],
+                  simplified->outputs.items[self.choices.items[i].output].value);
     for (size_t i = 0; i < network->source->outputs.count; i++) {
         const acl_output *output = &simplified->outputs.items[i];
         quantize_add_output(&self.builder, quantize_carry(&self.builder, output->value), output);

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "base/element.h"
+#include "vision/results/decoder.h"
 
 /* The first axis is the batch, unless it is the only one. */
 static int64_t class_count(const acl_desc *desc)
@@ -83,8 +84,7 @@ size_t acl_top_classes(const acl_desc *desc, const void *data, const acl_present
     for (acl_class *entry = classes; entry < classes + count; entry++) {
         if (presentation->softmax)
             entry->score = (float)(power(entry->score, best) / sum);
-        if (entry->index < presentation->label_count)
-            entry->label = presentation->labels[entry->index];
+        entry->label = acl_class_label(presentation, entry->index);
     }
     return count;
 }

@@ -83,6 +83,8 @@ static bool labels_skip_background(const acl_presentation *presentation)
 
 const char *acl_class_label(const acl_presentation *presentation, size_t index)
 {
+    if (presentation->labels_misfit)
+        return NULL;
     if (labels_skip_background(presentation)) {
         size_t background = (size_t)presentation->decoder->background;
         if (index == background)
@@ -92,9 +94,9 @@ const char *acl_class_label(const acl_presentation *presentation, size_t index)
     return index < presentation->label_count ? presentation->labels[index] : NULL;
 }
 
-void acl_check_labels(const acl_output *output, acl_report *report)
+void acl_check_labels(acl_output *output, acl_report *report)
 {
-    const acl_presentation *shown = &output->presentation;
+    acl_presentation *shown = &output->presentation;
     const acl_desc *desc = &output->value->desc;
     int64_t labels = (int64_t)shown->label_count;
     int64_t classes = shown->decoder ? shown->decoder->classes : 0;
@@ -102,6 +104,7 @@ void acl_check_labels(const acl_output *output, acl_report *report)
         classes = acl_desc_count(desc) / (int64_t)acl_class_items(desc);
     if (labels == 0 || classes == 0 || labels == classes || labels_skip_background(shown))
         return;
+    shown->labels_misfit = true;
     bool has_boxes = shown->spec && shown->spec->kind == ACL_OUTPUT_BOXES;
     const char *remedy = "give one for each class";
     if (labels + 1 == classes)
@@ -111,6 +114,6 @@ void acl_check_labels(const acl_output *output, acl_report *report)
         remedy = "if the first label is the background's, remove it";
     acl_report_warning(
         report, shown->labels_where,
-        "output '%s' has %" PRId64 " label%s for %" PRId64 " class%s, so names may be wrong; %s",
+        "output '%s' has %" PRId64 " label%s for %" PRId64 " class%s, so none is used; %s",
         output->name, labels, labels == 1 ? "" : "s", classes, classes == 1 ? "" : "es", remedy);
 }

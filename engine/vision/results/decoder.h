@@ -49,8 +49,8 @@ const acl_decoder *acl_decoder_create(const acl_graph *graph, size_t output,
 
 /* NULL if the class has no name. Labels that are one too few leave out the background. */
 const char *acl_class_label(const acl_presentation *presentation, size_t index);
-/* Warns if an output of a checked graph has more or fewer labels than classes. */
-void acl_check_labels(const acl_output *output, acl_report *report);
+/* If an output of a checked graph has more or fewer labels than classes, warns, and uses none. */
+void acl_check_labels(acl_output *output, acl_report *report);
 
 /* ---- For the parts of acl_decoder_create ---------------------------------------------------- */
 

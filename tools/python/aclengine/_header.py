@@ -179,6 +179,7 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "acl_options_set_tuning": (status, options, text),
     "acl_options_set_simplify": (status, options, c_bool),
     "acl_options_set_low_memory": (status, options, c_bool),
+    "acl_options_set_range_checks": (status, options, c_bool),
     "acl_options_set_profile": (status, options, c_bool),
     "acl_options_set_dim": (status, options, text, c_int64),
     "acl_options_set_input_shape": (status, options, text, c_int, POINTER(c_int64)),

@@ -28,6 +28,7 @@ class Options(TypedDict, total=False):
     tuning: StrPath | None
     simplify: bool | None
     low_memory: bool | None
+    range_checks: bool | None
     profile: bool | None
     dims: Mapping[str, int] | None
     extra_outputs: Sequence[str] | None
@@ -55,7 +56,9 @@ def _whole(value: Any, bits: int = 32) -> int:
 
 CONVERSIONS: dict[str, Callable[[Any], object]] = {
     **dict.fromkeys(("weights", "labels", "tuning", *CHOICES), encode),
-    **dict.fromkeys(("random_weights", "fallback", "simplify", "low_memory", "profile"), bool),
+    **dict.fromkeys(
+        ("random_weights", "fallback", "simplify", "low_memory", "range_checks", "profile"), bool
+    ),
     **dict.fromkeys(("threshold", "iou"), float),
     "threads": _whole,
     "device": lambda device: encode(str(device)),

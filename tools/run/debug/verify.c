@@ -93,6 +93,7 @@ static cli_status verify_by_reference(verifier *self)
     const acl_executor *executor = self->session->executor;
     const cli_engine_flags *given = &self->session->flags->engine;
     const cli_engine_flags flags = {.backend = "reference",
+                                    .no_range_checks = given->no_range_checks,
                                     .threads = given->threads,
                                     .dims = given->dims,
                                     .dumps = given->dumps};

@@ -225,6 +225,7 @@ acl_status run_session_run_quietly(run_session *session, double *milliseconds)
     acl_status status = acl_executor_run(session->executor, session->report);
     *milliseconds = run_now_ms() - start;
     session->run_count++;
+    session->refused_its_input = status == ACL_INVALID;
     return status;
 }
 

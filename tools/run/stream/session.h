@@ -25,6 +25,7 @@ typedef struct run_session {
     int threads;            /* of the next executor; 0 for all */
     int all_threads;        /* once workers share them out; until then 0 */
     bool sized_by_pictures; /* nothing but a picture says how high or wide some input is */
+    bool refused_its_input; /* the last run failed on the numbers that it was given */
     bool refuses_pictures;  /* the last fill failed, and would with any picture */
     uint64_t run_count;     /* of this executor */
     double model_ms, executor_ms;

@@ -155,7 +155,7 @@ cli_status run_gather_list(run_sources *sources)
 
 size_t run_count_skipped(const run_sources *sources)
 {
-    size_t count = sources->listed_skipped;
+    size_t count = sources->listed_skipped + sources->failed_runs;
     for (size_t i = 0; i < sources->count; i++)
         count += sources->items[i].skipped;
     return count;

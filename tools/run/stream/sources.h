@@ -24,6 +24,7 @@ typedef struct run_sources {
     /* More files, which come after the items and are not kept; and their counts so far. */
     run_list *list;
     size_t listed, listed_skipped;
+    size_t failed_runs; /* files that were read, but on which the run failed */
 } run_sources;
 
 /* Splits NAME=FILE and lists folders. */

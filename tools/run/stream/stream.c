@@ -104,6 +104,12 @@ static cli_status consume(void *context, const run_batch *batch)
     flow->has_run_pictures |= batch->images[0] != NULL;
     run_progress_hide(&flow->progress);
     cli_status status = flow->sink->consume(flow->sink->context, batch);
+    if (status != CLI_DONE && batch->session->refused_its_input) {
+        for (size_t i = 0; i < batch->count; i++)
+            cli_error("%s is skipped, as the run failed on it", batch->paths[i]);
+        flow->sources->failed_runs += batch->count;
+        status = CLI_DONE;
+    }
     if (status == CLI_DONE)
         run_progress_advance(&flow->progress, batch->count);
     return status;
