@@ -20,6 +20,10 @@ static block block_at(const acl_winograd_plan *plan, const acl_data *data, size_
         .strip = acl_cpu_at(scratch, plan->strip_at),
         .weights = acl_cpu_at(scratch, plan->weights_at),
         .rows = acl_cpu_at(scratch, plan->rows_at),
+        .held = acl_cpu_at(scratch, plan->held_at),
+        .energies = acl_cpu_at(scratch, plan->energies_at),
+        .methods = acl_cpu_at(scratch, plan->methods_at),
+        .indirection = acl_cpu_at(scratch, plan->indirection_at),
     };
 }
 
@@ -42,8 +46,8 @@ static const void *weights_at(const acl_winograd_plan *plan, size_t filter, size
 {
     const size_t columns =
         acl_padded(plan->kernels, ACL_MIN(plan->panel_columns, plan->filters - filter));
-    return acl_cpu_source(plan->kernels, plan->packed,
-                          filter * plan->column_size + point * plan->depth * columns);
+    return acl_cpu_source(plan->kernels, plan->transformed,
+                          (filter * plan->points + point * columns) * plan->depth);
 }
 
 /* Asks for about `bytes` more of what is wished for. */
@@ -127,10 +131,10 @@ static void multiply_on_the_fly(const block *self, size_t filter, size_t width)
 {
     const acl_winograd_plan *plan = self->plan;
     const size_t taps = plan->form.down.kernel * plan->form.across.kernel;
-    for (size_t channel = 0; channel < plan->channels; channel += ACL_WINOGRAD_CHUNK) {
-        const size_t offset = filter * plan->column_size + channel * taps * width;
-        multiply_chunk(self, acl_cpu_source(plan->kernels, plan->packed, offset), channel, width);
-    }
+    const void *panel = acl_winograd_panel_taps(plan, filter);
+    for (size_t channel = 0; channel < plan->channels; channel += ACL_WINOGRAD_CHUNK)
+        multiply_chunk(self, acl_cpu_source(plan->kernels, panel, channel * taps * width), channel,
+                       width);
 }
 
 static void convolve_slab(const block *self, size_t slab)
@@ -138,17 +142,15 @@ static void convolve_slab(const block *self, size_t slab)
     const acl_winograd_plan *plan = self->plan;
     const size_t filter = slab * plan->slab_columns;
     const size_t filters = ACL_MIN(plan->slab_columns, plan->filters - filter);
-    if (plan->form.on_the_fly)
-        multiply_on_the_fly(self, filter, acl_padded(plan->kernels, filters));
-    else
-        multiply_stored(self, filter, acl_padded(plan->kernels, filters));
-    acl_winograd_results(self, filter, filters);
-}
-
-/* The block whose inputs are in a thread's scratch. */
-static size_t *held_block(const acl_winograd_plan *plan, const acl_data *data, int thread)
-{
-    return acl_cpu_at(data->scratch, (size_t)thread * plan->thread_bytes + plan->held_at);
+    if (self->held->spoilt_tiles < self->tiles) {
+        if (plan->form.on_the_fly)
+            multiply_on_the_fly(self, filter, acl_padded(plan->kernels, filters));
+        else
+            multiply_stored(self, filter, acl_padded(plan->kernels, filters));
+        acl_winograd_results(self, filter, filters);
+    }
+    if (self->held->needs_mending)
+        acl_winograd_mend(self, filter, filters);
 }
 
 /* Threads that share a block each transform its inputs, which is quicker than to wait for each
@@ -158,12 +160,12 @@ static void run_tasks(const void *context, acl_range tasks, int thread)
     const acl_cpu_call *call = context;
     const acl_winograd_plan *plan = call->state;
     void *scratch = acl_cpu_at(call->data->scratch, (size_t)thread * plan->thread_bytes);
-    size_t *held = held_block(plan, call->data, thread);
     for (size_t task = tasks.begin; task < tasks.end; task++) {
         const block own = block_at(plan, call->data, task / plan->slabs, scratch);
-        if (*held != task / plan->slabs)
+        if (own.held->index != task / plan->slabs) {
+            *own.held = (acl_winograd_held){.index = task / plan->slabs};
             acl_winograd_inputs(&own);
-        *held = task / plan->slabs;
+        }
         convolve_slab(&own, task % plan->slabs);
     }
 }
@@ -171,8 +173,11 @@ static void run_tasks(const void *context, acl_range tasks, int thread)
 void acl_winograd_run(const void *state, const acl_data *data, acl_pool *pool)
 {
     const acl_winograd_plan *plan = state;
-    for (int thread = 0; thread < acl_pool_threads(pool); thread++)
-        *held_block(plan, data, thread) = SIZE_MAX;
+    for (int thread = 0; thread < acl_pool_threads(pool); thread++) {
+        acl_winograd_held *held =
+            acl_cpu_at(data->scratch, (size_t)thread * plan->thread_bytes + plan->held_at);
+        held->index = SIZE_MAX;
+    }
     const double sums = (double)plan->tiles / (double)plan->blocks * (double)plan->points *
                         (double)plan->slab_columns;
     acl_cpu_share(pool, plan->blocks * plan->slabs,

@@ -8,7 +8,8 @@
  *
  * Transformed weights are several times the size of the taps. Where memory is short, or fetching
  * them would take longer than making them, only the taps are kept, and each run transforms a chunk
- * of channels at a time into the first cache: "on the fly". */
+ * of channels at a time into the first cache: "on the fly". The taps are kept in any case,
+ * for the tiles that hold an outlier; see winograd_outliers.c. */
 
 #ifndef ACL_CPU_WINOGRAD_H
 #define ACL_CPU_WINOGRAD_H
@@ -37,9 +38,10 @@ typedef struct acl_winograd_plan {
     acl_winograd_form form;
     size_t points, tiles, channels, depth, filters;
 
-    /* [panels][points][depth][columns] or, on the fly, [panels][chunks][taps][channels][columns] */
-    const void *packed;
-    size_t panel_columns, column_size; /* the latter in elements */
+    const void *taps;        /* [panels][chunks][taps][channels][columns] */
+    const void *transformed; /* [panels][points][depth][columns]; not on the fly */
+    size_t panel_columns;
+    size_t chunk; /* in f16, whose sums cannot resume, it is all the channels */
 
     /* A task is one slab of one block. A slab is one panel or, `in_place`, all of them: then each
      * point's sums overwrite the inputs of the point before it, which are still in the cache. */
@@ -50,11 +52,19 @@ typedef struct acl_winograd_plan {
      * phase. Sums are [points][tiles][slab]. Between its two passes a transform holds a strip of
      * neighbouring tiles. */
     size_t thread_bytes, held_at, inputs_at, sums_at, strip_at, rows_at, weights_at;
+    size_t energies_at, methods_at, indirection_at;
     size_t tile_stride, input_stride, sum_stride; /* the last two from point to point */
     size_t input_strip, output_strip;             /* in tiles */
     size_t strip_stride;                          /* of the inputs, from row to row */
     const void *zeros;                            /* a row of a strip */
 } acl_winograd_plan;
+
+/* The block whose inputs are in a thread's scratch. */
+typedef struct acl_winograd_held {
+    size_t index;
+    size_t spoilt_tiles; /* of which no output is left to Winograd's method */
+    bool needs_mending;  /* otherwise its `methods` mean nothing */
+} acl_winograd_held;
 
 /* Some tiles, in the scratch of the thread that works on them. */
 typedef struct acl_winograd_block {
@@ -63,7 +73,32 @@ typedef struct acl_winograd_block {
     size_t first_tile, tiles;
     void *inputs, *sums, *strip, *weights;
     const void **rows; /* each tile's first point, among the inputs */
+    acl_winograd_held *held;
+    float *energies;          /* of a strip's pixels */
+    uint8_t *methods;         /* [tiles][outputs]: how each is made */
+    const void **indirection; /* [ACL_WINOGRAD_MENDED_PIXELS][taps] */
 } acl_winograd_block;
+
+/* Neighbouring tiles, from the block's tile `first`, whose corner is the output at row, column. */
+typedef struct acl_winograd_strip {
+    size_t first, tiles;
+    size_t image, row, column;
+} acl_winograd_strip;
+
+static inline acl_winograd_strip acl_winograd_strip_at(const acl_winograd_block *self, size_t first,
+                                                       size_t most)
+{
+    const acl_winograd_axis *down = &self->plan->form.down, *across = &self->plan->form.across;
+    const size_t line = (self->first_tile + first) / across->tiles;
+    const size_t within = (self->first_tile + first) % across->tiles;
+    return (acl_winograd_strip){
+        .first = first,
+        .tiles = ACL_MIN(ACL_MIN(most, self->tiles - first), across->tiles - within),
+        .image = line / down->tiles,
+        .row = line % down->tiles * down->size->outputs,
+        .column = within * across->size->outputs,
+    };
+}
 
 enum { ACL_MOST_WISHES = 96 };
 
@@ -76,6 +111,13 @@ typedef struct acl_winograd_wishes {
     } runs[ACL_MOST_WISHES];
     size_t count, next, bytes;
 } acl_winograd_wishes;
+
+/* Those of the panel that starts at `filter`. */
+static inline const void *acl_winograd_panel_taps(const acl_winograd_plan *plan, size_t filter)
+{
+    const size_t taps = plan->form.down.kernel * plan->form.across.kernel;
+    return acl_cpu_source(plan->kernels, plan->taps, filter * taps * plan->channels);
+}
 
 /* On the fly: where the inputs of a chunk's phase start. */
 static inline size_t acl_winograd_chunk(const acl_winograd_plan *plan, size_t channel, size_t phase)
@@ -114,9 +156,22 @@ void acl_winograd_weights(const acl_winograd_plan *plan, const void *taps, size_
                           size_t phase, size_t row, void *to, size_t to_stride);
 
 void acl_winograd_inputs(const acl_winograd_block *self);
+/* Of the input under some tiles, as `inputs_and_peak` has it. It overwrites the block's strip. */
+float acl_winograd_peak(const acl_winograd_block *self, const acl_winograd_strip *at);
 void acl_winograd_results(const acl_winograd_block *self, size_t filter, size_t filters);
 /* Adds the block's results and residuals, and the next block's input. */
 void acl_winograd_wish(const acl_winograd_block *self, acl_winograd_wishes *wishes);
+
+/* The most outputs that are convolved directly in one product. */
+enum { ACL_WINOGRAD_MENDED_PIXELS = 24 };
+
+/* The most `energies` that a block needs. */
+size_t acl_winograd_energy_count(const acl_winograd_plan *plan);
+/* Notes the outputs of a strip that the transforms would get wrong. */
+void acl_winograd_find_outliers(const acl_winograd_block *self, const acl_winograd_strip *at,
+                                float peak);
+/* Writes those outputs of the block, over what the transforms gave. */
+void acl_winograd_mend(const acl_winograd_block *self, size_t filter, size_t filters);
 
 void acl_winograd_run(const void *state, const acl_data *data, acl_pool *pool);
 

@@ -58,6 +58,21 @@ typedef struct acl_winograd_outputs {
     acl_epilogue epilogue;
 } acl_winograd_outputs;
 
+enum { ACL_WINOGRAD_CELLS = 4 };
+
+/* Cells along an axis. Cell i takes `extent` positions from min(first + i * pitch, last). */
+typedef struct acl_winograd_cell_axis {
+    size_t count, first, pitch, last, extent;
+} acl_winograd_cell_axis;
+
+/* Boxes in an image, whose energies are wanted: their sums of squares. */
+typedef struct acl_winograd_cells {
+    const void *x;
+    size_t row_stride, channels;
+    acl_winograd_cell_axis down, across;
+    float *energies; /* [across / ACL_WINOGRAD_CELLS][down][ACL_WINOGRAD_CELLS] */
+} acl_winograd_cells;
+
 typedef struct acl_winograd_kernels {
     size_t outputs, taps, points;
     /* The root mean square of the terms that its worst output sums, over that of the output, for
@@ -67,6 +82,10 @@ typedef struct acl_winograd_kernels {
     void (*inputs)(const acl_winograd_lines *lines);
     void (*sums)(const acl_winograd_lines *lines); /* of whole vectors */
     void (*finish)(const acl_winograd_outputs *outputs);
+    /* As `inputs`. It returns the peak: the largest sum of squares of a line's items at one
+     * element, or in f16 the largest square. That is NaN if any is. */
+    float (*inputs_and_peak)(const acl_winograd_lines *lines);
+    float (*energies)(const acl_winograd_cells *cells); /* returns the least */
 } acl_winograd_kernels;
 
 #endif

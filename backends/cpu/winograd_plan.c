@@ -26,7 +26,7 @@ static size_t block_tiles(const acl_winograd_plan *plan, const acl_target *targe
 {
     const size_t rows = plan->kernels->tile_rows,
                  cache = target->l2_bytes / plan->kernels->element_bytes;
-    if (plan->form.on_the_fly || plan->column_size > 8 * cache / plan->filters)
+    if (plan->form.on_the_fly || plan->points * plan->depth > 8 * cache / plan->filters)
         return ACL_WINOGRAD_MOST_TILES;
     const size_t fitting = cache / 4 / plan->points / ACL_MAX(plan->depth, plan->filters);
     return ACL_MAX(ACL_MIN(fitting, ACL_WINOGRAD_MOST_TILES) / rows, 2) * rows;
@@ -109,7 +109,12 @@ static void plan_scratch(acl_arena *arena, acl_winograd_plan *plan)
     plan->inputs_at = acl_cpu_reserve(bytes, plan->input_stride, parts * plan->points * element);
     plan->strip_at = acl_cpu_reserve(bytes, plan_strips(arena, plan), element);
     plan->rows_at = acl_cpu_reserve(bytes, tiles, sizeof(void *));
-    plan->held_at = acl_cpu_reserve(bytes, 1, sizeof(size_t));
+    plan->held_at = acl_cpu_reserve(bytes, 1, sizeof(acl_winograd_held));
+    plan->energies_at = acl_cpu_reserve(bytes, acl_winograd_energy_count(plan), sizeof(float));
+    plan->methods_at = acl_cpu_reserve(
+        bytes, tiles, plan->form.down.size->outputs * plan->form.across.size->outputs);
+    plan->indirection_at = acl_cpu_reserve(bytes, acl_tap_count(&plan->params->window),
+                                           ACL_WINOGRAD_MENDED_PIXELS * sizeof(void *));
 }
 
 void acl_winograd_weights(const acl_winograd_plan *plan, const void *taps, size_t count,
@@ -165,13 +170,12 @@ static void store_points(const acl_winograd_plan *plan, const void *taps, size_t
 typedef struct packing {
     const acl_winograd_plan *plan;
     const void *weights;
-    void *packed;
-    void *taps; /* each thread's chunk, on its way to be stored as points */
-    size_t taps_size;
+    void *taps, *transformed;
 } packing;
 
 static void pack_panels(const void *context, acl_range panels, int thread)
 {
+    (void)thread;
     const packing *job = context;
     const acl_winograd_plan *plan = job->plan;
     const acl_cpu_kernels *kernels = plan->kernels;
@@ -180,18 +184,17 @@ static void pack_panels(const void *context, acl_range panels, int thread)
         const size_t filter = index * plan->panel_columns;
         const size_t columns = ACL_MIN(plan->panel_columns, plan->filters - filter);
         const size_t width = acl_padded(kernels, columns);
-        void *panel = acl_cpu_result(kernels, job->packed, filter * plan->column_size);
-        for (size_t channel = 0; channel < plan->channels; channel += ACL_WINOGRAD_CHUNK) {
-            layout.channels = ACL_MIN(ACL_WINOGRAD_CHUNK, plan->channels - channel);
-            void *taps = plan->form.on_the_fly
-                             ? acl_cpu_result(kernels, panel, channel * layout.taps * width)
-                             : acl_cpu_result(kernels, job->taps, (size_t)thread * job->taps_size);
+        for (size_t channel = 0; channel < plan->channels; channel += plan->chunk) {
+            layout.channels = ACL_MIN(plan->chunk, plan->channels - channel);
+            void *taps = acl_cpu_result(kernels, job->taps,
+                                        (filter * plan->channels + channel * width) * layout.taps);
             acl_pack_panel(kernels, &layout,
                            acl_cpu_source(kernels, job->weights, channel * layout.channel_stride),
                            filter, columns, taps);
             if (!plan->form.on_the_fly)
                 store_points(plan, taps, layout.channels, width,
-                             acl_cpu_result(kernels, panel, channel * width));
+                             acl_cpu_result(kernels, job->transformed,
+                                            filter * plan->points * plan->depth + channel * width));
         }
     }
 }
@@ -214,27 +217,22 @@ static uint64_t packed_form(const acl_winograd_plan *plan)
                     axis_form(&plan->form.across));
 }
 
-static const void *pack(const acl_workshop *workshop, const acl_winograd_plan *plan,
-                        const void *weights)
+/* The taps follow the transformed weights, if those are stored. */
+static void pack(const acl_workshop *workshop, acl_winograd_plan *plan, const void *weights)
 {
-    const size_t element = plan->kernels->element_bytes;
+    const acl_cpu_kernels *kernels = plan->kernels;
+    const size_t columns = acl_padded(kernels, plan->filters);
+    const size_t stored = plan->form.on_the_fly ? 0 : plan->points * plan->depth;
+    const size_t column_size = stored + acl_tap_count(&plan->params->window) * plan->channels;
     const acl_claim claim =
-        acl_cpu_claim(workshop, packed_form(plan), acl_padded(plan->kernels, plan->filters),
-                      plan->column_size * element);
-    if (!claim.is_new)
-        return claim.packed;
-    packing job = {plan, weights, claim.packed, NULL, 0};
-    acl_arena *brief = acl_arena_child(workshop->arena);
-    if (!plan->form.on_the_fly) {
-        job.taps_size = acl_tap_count(&plan->params->window) *
-                        ACL_MIN(ACL_WINOGRAD_CHUNK, plan->channels) * plan->panel_columns;
-        job.taps = acl_cpu_buffer(brief, job.taps_size,
-                                  (size_t)acl_pool_threads(workshop->pool) * element);
-    }
-    acl_cpu_share(workshop->pool, acl_pieces(plan->filters, plan->panel_columns),
-                  2.0 * (double)plan->panel_columns * (double)plan->column_size, pack_panels, &job);
-    acl_arena_destroy(brief);
-    return job.packed;
+        acl_cpu_claim(workshop, packed_form(plan), columns, column_size * kernels->element_bytes);
+    const packing job = {plan, weights, acl_cpu_result(kernels, claim.packed, columns * stored),
+                         claim.packed};
+    plan->taps = job.taps;
+    plan->transformed = job.transformed;
+    if (claim.is_new)
+        acl_cpu_share(workshop->pool, acl_pieces(plan->filters, plan->panel_columns),
+                      2.0 * (double)plan->panel_columns * (double)column_size, pack_panels, &job);
 }
 
 static const char *name_of(acl_arena *arena, const acl_winograd_form *form)
@@ -265,12 +263,11 @@ acl_kernel acl_cpu_winograd(const acl_workshop *workshop, const acl_cpu_kernels 
         .channels = channels,
         .depth = form.down.phases * form.across.phases * channels,
         .filters = (size_t)params->filters,
+        .chunk = kernels->single ? channels : ACL_WINOGRAD_CHUNK,
     };
-    plan->column_size =
-        form.on_the_fly ? acl_tap_count(&params->window) * channels : plan->points * plan->depth;
     plan_tasks(plan, workshop->target);
     plan_scratch(workshop->arena, plan);
-    plan->packed = pack(workshop, plan, acl_cpu_constant(node, ACL_CONV_WEIGHT));
+    pack(workshop, plan, acl_cpu_constant(node, ACL_CONV_WEIGHT));
 
     acl_kernel kernel = {
         .algorithm = name_of(workshop->arena, &form),

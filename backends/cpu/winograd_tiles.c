@@ -5,28 +5,11 @@
 
 #include "backends/cpu/winograd.h"
 
-/* Neighbouring tiles, from the block's tile `first`, whose corner is the output at row, column. */
-typedef struct strip {
-    size_t first, tiles;
-    size_t image, row, column;
-} strip;
+typedef acl_winograd_strip strip;
 
-static strip strip_at(const acl_winograd_block *self, size_t first, size_t most)
-{
-    const acl_winograd_axis *down = &self->plan->form.down, *across = &self->plan->form.across;
-    const size_t line = (self->first_tile + first) / across->tiles;
-    const size_t within = (self->first_tile + first) % across->tiles;
-    return (strip){
-        .first = first,
-        .tiles = ACL_MIN(ACL_MIN(most, self->tiles - first), across->tiles - within),
-        .image = line / down->tiles,
-        .row = line % down->tiles * down->size->outputs,
-        .column = within * across->size->outputs,
-    };
-}
-
-/* Transforms one phase's rows of the input, which overlapping tiles share, and pads them. */
-static void transform_inputs_down(const acl_winograd_block *self, const strip *at, size_t phase)
+/* Transforms one phase's rows of the input, which overlapping tiles share, and pads them. Returns
+ * their peak. */
+static float transform_inputs_down(const acl_winograd_block *self, const strip *at, size_t phase)
 {
     const acl_winograd_plan *plan = self->plan;
     const acl_cpu_kernels *kernels = plan->kernels;
@@ -52,7 +35,7 @@ static void transform_inputs_down(const acl_winograd_block *self, const strip *a
                 acl_cpu_source(kernels, self->data->inputs[ACL_CONV_X],
                                acl_input_index(window, (int64_t)at->image, 0, row, left + begin));
     }
-    down->inputs(&lines);
+    const float peak = down->inputs_and_peak(&lines);
 
     const size_t pixel_bytes = plan->channels * kernels->element_bytes;
     for (size_t i = 0; end - begin < span && i < down->points; i++) {
@@ -60,6 +43,7 @@ static void transform_inputs_down(const acl_winograd_block *self, const strip *a
         memset(row, 0, (size_t)begin * pixel_bytes);
         memset(row + (size_t)end * pixel_bytes, 0, (size_t)(span - end) * pixel_bytes);
     }
+    return peak;
 }
 
 /* Takes `count` elements of each pixel of the strip, from `from`, to the inputs at `to`. Whole
@@ -88,29 +72,40 @@ static void transform_inputs_across(const acl_winograd_block *self, const strip 
     }
 }
 
-static void transform_strip(const acl_winograd_block *self, const strip *at, size_t phase_down)
+static float transform_strip(const acl_winograd_block *self, const strip *at, size_t phase_down)
 {
     const acl_winograd_plan *plan = self->plan;
     const size_t phases = plan->form.across.phases, channels = plan->channels;
-    transform_inputs_down(self, at, phase_down);
+    const float peak = transform_inputs_down(self, at, phase_down);
     if (!plan->form.on_the_fly) {
         transform_inputs_across(self, at, 0, phases * channels, phase_down * phases * channels);
-        return;
+        return peak;
     }
     for (size_t phase = 0; phase < phases; phase++)
         for (size_t channel = 0; channel < channels; channel += ACL_WINOGRAD_CHUNK)
             transform_inputs_across(self, at, phase * channels + channel,
                                     ACL_MIN(ACL_WINOGRAD_CHUNK, channels - channel),
                                     acl_winograd_chunk(plan, channel, phase_down * phases + phase));
+    return peak;
+}
+
+float acl_winograd_peak(const acl_winograd_block *self, const strip *at)
+{
+    double peak = 0;
+    for (size_t phase = 0; phase < self->plan->form.down.phases; phase++)
+        peak = acl_fold_join(ACL_FOLD_MAX, peak, transform_inputs_down(self, at, phase));
+    return (float)peak;
 }
 
 void acl_winograd_inputs(const acl_winograd_block *self)
 {
     const acl_winograd_plan *plan = self->plan;
     for (size_t first = 0; first < self->tiles;) {
-        const strip at = strip_at(self, first, plan->input_strip);
+        const strip at = acl_winograd_strip_at(self, first, plan->input_strip);
+        double peak = 0;
         for (size_t phase = 0; phase < plan->form.down.phases; phase++)
-            transform_strip(self, &at, phase);
+            peak = acl_fold_join(ACL_FOLD_MAX, peak, transform_strip(self, &at, phase));
+        acl_winograd_find_outliers(self, &at, (float)peak);
         first += at.tiles;
     }
     for (size_t i = 0; i < self->tiles; i++)
@@ -165,7 +160,7 @@ static void transform_sums(const acl_winograd_block *self, const strip *at, size
 void acl_winograd_results(const acl_winograd_block *self, size_t filter, size_t filters)
 {
     for (size_t first = 0; first < self->tiles;) {
-        const strip at = strip_at(self, first, self->plan->output_strip);
+        const strip at = acl_winograd_strip_at(self, first, self->plan->output_strip);
         transform_sums(self, &at, filter, filters);
         first += at.tiles;
     }
@@ -198,7 +193,7 @@ void acl_winograd_wish(const acl_winograd_block *self, acl_winograd_wishes *wish
     const acl_winograd_kernels *down = plan->form.down.size, *across = plan->form.across.size;
     const size_t element = plan->kernels->element_bytes;
     for (size_t first = 0; first < self->tiles;) {
-        const strip at = strip_at(self, first, SIZE_MAX);
+        const strip at = acl_winograd_strip_at(self, first, SIZE_MAX);
         const patch result = {height->output,
                               width->output,
                               (int64_t)at.image,
@@ -216,7 +211,7 @@ void acl_winograd_wish(const acl_winograd_block *self, acl_winograd_wishes *wish
     next.first_tile += self->tiles;
     next.tiles = ACL_MIN(self->tiles, plan->tiles - next.first_tile);
     for (size_t first = 0; first < next.tiles;) {
-        const strip at = strip_at(&next, first, SIZE_MAX);
+        const strip at = acl_winograd_strip_at(&next, first, SIZE_MAX);
         add_patch(wishes, self->data->inputs[ACL_CONV_X],
                   (patch){height->input, width->input, (int64_t)at.image,
                           acl_tap_position(height, (int64_t)at.row, 0),

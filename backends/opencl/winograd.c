@@ -6,7 +6,7 @@
 #include "backends/opencl/conv.h"
 
 /* With fewer channels or filters, the transforms cost more than the product saves. */
-enum { FEWEST_CHANNELS = 16 };
+enum { FEWEST_CHANNELS = 16 }; /* the kernels need 8 */
 
 static const char sources[] = "activation conv_common winograd";
 
@@ -64,7 +64,7 @@ static void add_weight_transform(acl_cl_recipe *recipe, acl_cl_product *product,
 
 /* With the arguments that the input's and the output's transforms both start with. */
 static acl_cl_launch *start_transform(acl_cl_recipe *recipe, const acl_cl_product *product,
-                                      int tile, bool of_input)
+                                      int tile, acl_cl_buffer blanks, bool of_input)
 {
     const acl_node *node = recipe->node;
     const acl_conv_params *params = node->params;
@@ -77,15 +77,26 @@ static acl_cl_launch *start_transform(acl_cl_recipe *recipe, const acl_cl_produc
     acl_cl_define(launch, "TILE", tile);
     acl_cl_pass_buffer(launch, of_input ? acl_cl_operand(node, ACL_CONV_X) : product->y);
     acl_cl_pass_buffer(launch, of_input ? product->x : acl_cl_result(node, 0));
+    acl_cl_pass_buffer(launch, blanks);
     acl_cl_pass_int(launch, steps.group);
-    acl_cl_pass_int(launch, of_input ? params->window.channels : params->filters);
-    acl_cl_pass_int(launch, of_input ? x->input : x->output);
-    acl_cl_pass_int(launch, of_input ? y->input : y->output);
     acl_cl_pass_divisor(launch, steps.pixel);
     acl_cl_pass_divisor(launch, tiles_along(params, ACL_WIDTH, tile));
     acl_cl_pass_divisor(launch, tiles_along(params, ACL_HEIGHT, tile));
+    acl_cl_pass_int(launch, params->window.channels);
+    acl_cl_pass_bytes(launch, (int32_t[]){(int32_t)x->input, (int32_t)y->input},
+                      2 * sizeof(int32_t));
+    acl_cl_pass_bytes(launch, (int32_t[]){(int32_t)x->pad_begin, (int32_t)y->pad_begin},
+                      2 * sizeof(int32_t));
     acl_cl_spread(recipe, launch, steps.group, 1, 1);
     return launch;
+}
+
+/* Whether a window lies wholly in the padding. */
+static bool has_empty_windows(const acl_window *window)
+{
+    const acl_window_axis *x = &window->axes[ACL_WIDTH], *y = &window->axes[ACL_HEIGHT];
+    return ACL_MAX(x->pad_begin, x->pad_end) >= x->kernel ||
+           ACL_MAX(y->pad_begin, y->pad_end) >= y->kernel;
 }
 
 void acl_cl_compose_winograd(acl_cl_recipe *recipe, const acl_node *node)
@@ -96,16 +107,21 @@ void acl_cl_compose_winograd(acl_cl_recipe *recipe, const acl_node *node)
     const int64_t point_bytes = product.groups * (int64_t)sizeof(float);
     product.x = acl_cl_scratch(recipe, product.x_steps.group * point_bytes);
     product.y = acl_cl_scratch(recipe, product.y_steps.group * point_bytes);
+    const acl_cl_buffer blanks =
+        acl_cl_scratch(recipe, product.window.batch * (int64_t)sizeof(uint32_t));
     add_weight_transform(recipe, &product, tile);
-
-    acl_cl_launch *input = start_transform(recipe, &product, tile, true);
-    acl_cl_pass_int(input, params->window.axes[ACL_WIDTH].pad_begin);
-    acl_cl_pass_int(input, params->window.axes[ACL_HEIGHT].pad_begin);
-
+    acl_cl_pass_int(start_transform(recipe, &product, tile, blanks, true),
+                    has_empty_windows(&params->window));
     acl_cl_add_product(recipe, &product);
 
-    acl_cl_launch *output = start_transform(recipe, &product, tile, false);
+    acl_cl_launch *output = start_transform(recipe, &product, tile, blanks, false);
+    acl_cl_pass_int(output, params->filters);
+    acl_cl_pass_int(output, params->window.axes[ACL_WIDTH].output);
+    acl_cl_pass_int(output, params->window.axes[ACL_HEIGHT].output);
     acl_cl_pass_buffer(output, acl_cl_operand(node, ACL_CONV_BIAS));
     acl_cl_pass_buffer(output, acl_cl_operand(node, ACL_CONV_RESIDUAL));
     acl_cl_pass_activation(output, params->activation);
+    acl_cl_pass_buffer(output, acl_cl_operand(node, ACL_CONV_X));
+    acl_cl_pass_buffer(output, acl_cl_operand(node, ACL_CONV_WEIGHT));
+    acl_cl_pass_weight_strides(output, params);
 }

@@ -4,8 +4,14 @@
 #ifndef ACL_CPU_KERNELS_WINOGRAD_H
 #define ACL_CPU_KERNELS_WINOGRAD_H
 
+#include <string.h>
+
 #include "backends/cpu/kernels/common.h"
 #include "backends/cpu/winograd_kernels.h"
+
+#ifndef VEC_HOLDS_HALVES
+#include "backends/cpu/kernels/fold.h"
+#endif
 
 enum { NO_PAIR = -1 };
 
@@ -152,21 +158,56 @@ TEMPLATE void load_line(int n, const acl_winograd_lines *job, size_t index, size
         line[i] = load_lanes((const scalar *)job->from[i] + index, lanes);
 }
 
-TEMPLATE void transform_inputs(int n, acl_winograd_lines job)
+#ifdef VEC_HOLDS_HALVES
+/* A half cannot hold the square of 256, so these are magnitudes until the end. */
+TEMPLATE vec raise_peaks(int n, const vec *line, vec peaks)
 {
+    vec largest = vabsq_f16(line[0]);
+    UNROLLED (int i = 1; i < n; i++)
+        largest = vec_max_or_nan(vabsq_f16(line[i]), largest);
+    return vec_max_or_nan(largest, peaks);
+}
+
+TEMPLATE float peak_of(vec peaks)
+{
+    const float peak = vmaxvq_f16(peaks);
+    return peak * peak;
+}
+#else
+TEMPLATE vec raise_peaks(int n, const vec *line, vec peaks)
+{
+    vec energies = vec_mul(line[0], line[0]);
+    UNROLLED (int i = 1; i < n; i++)
+        energies = vec_fma(line[i], line[i], energies);
+    return vec_max_or_nan(energies, peaks);
+}
+
+TEMPLATE float peak_of(vec peaks)
+{
+    return fold_lanes(ACL_FOLD_MAX, peaks)[0];
+}
+#endif
+
+/* The peak is computed only in the instances that use it. */
+TEMPLATE float transform_inputs(int n, acl_winograd_lines job)
+{
+    vec peaks = vec_splat(0);
     for (size_t line = 0; line < job.lines; line++) {
         scalar *to = (scalar *)job.to + line * job.to_step;
         size_t index = line * job.from_step;
         vec inputs[ACL_MOST_POINTS];
         for (size_t left = job.count / LANES; left > 0; left--, index += LANES, to += LANES) {
             load_line(n, &job, index, LANES, inputs);
+            peaks = raise_peaks(n, inputs, peaks);
             inputs_to_points(n, inputs, to, job.to_stride);
         }
         if (job.count % LANES) {
             load_line(n, &job, index, job.count % LANES, inputs);
+            peaks = raise_peaks(n, inputs, peaks);
             inputs_to_points(n, inputs, to, job.to_stride);
         }
     }
+    return peak_of(peaks);
 }
 
 TEMPLATE void transform_sums(int n, int m, acl_winograd_lines job)
@@ -218,6 +259,88 @@ TEMPLATE void finish_tiles(int n, int m, acl_winograd_outputs job)
     }
 }
 
+/* Squares are summed in f32, as a half cannot hold that of 256. Lane i of totals_of() is the total
+ * of sums[i % 4]. */
+#ifdef VEC_HOLDS_HALVES
+typedef float32x4_t squares;
+
+TEMPLATE squares add_squares(squares sum, vec x)
+{
+    const squares low = vcvt_f32_f16(vget_low_f16(x)), high = vcvt_high_f32_f16(x);
+    return vfmaq_f32(vfmaq_f32(sum, low, low), high, high);
+}
+
+TEMPLATE squares totals_of(const squares *sums)
+{
+    return vpaddq_f32(vpaddq_f32(sums[0], sums[1]), vpaddq_f32(sums[2], sums[3]));
+}
+#else
+typedef vec squares;
+
+TEMPLATE squares add_squares(squares sum, vec x)
+{
+    return vec_fma(x, x, sum);
+}
+
+/* Adds the lanes that differ in `bit`: those of a where it is clear, and of b where it is set. */
+TEMPLATE vec add_pairs(vec a, vec b, int bit)
+{
+    const vec_bits is_a = (lane_numbers() & bit) == 0;
+    return vec_add(IF_LANES(is_a, a, b), vec_permute(IF_LANES(is_a, b, a), lane_numbers() ^ bit));
+}
+
+TEMPLATE squares totals_of(const squares *sums)
+{
+    vec totals = add_pairs(add_pairs(sums[0], sums[1], 1), add_pairs(sums[2], sums[3], 1), 2);
+    UNROLLED (int level = 2; level < __builtin_ctz(LANES); level++)
+        totals = vec_add(totals, vec_permute(totals, lane_numbers() ^ (1 << level)));
+    return totals;
+}
+#endif
+
+/* Cells are short, so several share each loop, and the adding of their lanes. */
+TEMPLATE squares energies_of(const scalar *x, const size_t *starts, size_t rows, size_t length,
+                             size_t stride)
+{
+    squares sums[ACL_WINOGRAD_CELLS] = {0};
+    for (; rows > 0; rows--, x += stride) {
+        const scalar *at = x, *end = x + length / LANES * LANES;
+        for (; at != end; at += LANES)
+            UNROLLED (int cell = 0; cell < ACL_WINOGRAD_CELLS; cell++)
+                sums[cell] = add_squares(sums[cell], vec_load(at + starts[cell]));
+        if (length % LANES)
+            UNROLLED (int cell = 0; cell < ACL_WINOGRAD_CELLS; cell++)
+                sums[cell] =
+                    add_squares(sums[cell], vec_load_part(at + starts[cell], length % LANES));
+    }
+    return totals_of(sums);
+}
+
+TEMPLATE size_t cell_start(const acl_winograd_cell_axis *axis, size_t cell)
+{
+    return ACL_MIN(axis->first + cell * axis->pitch, axis->last);
+}
+
+static float winograd_energies(const acl_winograd_cells *cells)
+{
+    const acl_winograd_cells job = *cells;
+    float *next = job.energies, least = INFINITY;
+    for (size_t first = 0; first < job.across.count; first += ACL_WINOGRAD_CELLS) {
+        size_t starts[ACL_WINOGRAD_CELLS];
+        UNROLLED (int i = 0; i < ACL_WINOGRAD_CELLS; i++)
+            starts[i] = cell_start(&job.across, first + i) * job.channels;
+        for (size_t row = 0; row < job.down.count; row++, next += ACL_WINOGRAD_CELLS) {
+            const squares found = energies_of(
+                (const scalar *)job.x + cell_start(&job.down, row) * job.row_stride, starts,
+                job.down.extent, job.across.extent * job.channels, job.row_stride);
+            memcpy(next, &found, ACL_WINOGRAD_CELLS * sizeof *next);
+            const float left = ACL_MIN(found[0], found[1]), right = ACL_MIN(found[2], found[3]);
+            least = ACL_MIN(least, ACL_MIN(left, right));
+        }
+    }
+    return least;
+}
+
 /* Each F(m, r), with its points and its growth of errors. F(1, 1) leaves an axis as it is. Halves
  * have too few bits for more than four points. */
 #ifdef VEC_HOLDS_HALVES
@@ -240,6 +363,10 @@ TEMPLATE void finish_tiles(int n, int m, acl_winograd_outputs job)
     static void winograd_inputs_##n(const acl_winograd_lines *job)                                 \
     {                                                                                              \
         transform_inputs(n, *job);                                                                 \
+    }                                                                                              \
+    static float winograd_inputs_and_peak_##n(const acl_winograd_lines *job)                       \
+    {                                                                                              \
+        return transform_inputs(n, *job);                                                          \
     }
 
 #define WINOGRAD_INSTANCE(m, r, n, growth)                                                         \
@@ -264,7 +391,9 @@ TEMPLATE void finish_tiles(int n, int m, acl_winograd_outputs job)
      winograd_weights_##m##_##r,                                                                   \
      winograd_inputs_##n,                                                                          \
      winograd_sums_##m##_##r,                                                                      \
-     winograd_finish_##m##_##r},
+     winograd_finish_##m##_##r,                                                                    \
+     winograd_inputs_and_peak_##n,                                                                 \
+     winograd_energies},
 
 WINOGRAD_POINTS(WINOGRAD_INPUTS)
 WINOGRAD_SIZES(WINOGRAD_INSTANCE)
