@@ -19,18 +19,6 @@ const acl_lowp *acl_node_lowp(const acl_node *node)
     return NULL;
 }
 
-bool acl_lowp_fits_32_bits(const acl_node *node, const void *bias)
-{
-    const acl_lowp *lowp = acl_node_lowp(node);
-    const int64_t room = INT32_MAX - lowp->largest_sum;
-    for (int64_t j = 0; bias && lowp->stage == ACL_LOWP_REQUANTISE && j < lowp->columns; j++) {
-        const int64_t added = acl_load_integer(acl_node_input(node, ACL_LOWP_BIAS)->type, bias, j);
-        if (added > room || added < -room)
-            return false;
-    }
-    return room >= 0;
-}
-
 /* An element of an operand that is an integer tensor; 0 if it is absent. */
 static int64_t element_of(const acl_node *node, const acl_data *data, size_t operand, int64_t index)
 {

@@ -46,8 +46,12 @@ typedef struct acl_lowp {
 /* NULL unless the checked node is a low-precision product. */
 const acl_lowp *acl_node_lowp(const acl_node *node);
 
-/* Whether 32 bits hold each sum together with its bias. `bias` is the operand's data, or NULL. */
-bool acl_lowp_fits_32_bits(const acl_node *node, const void *bias);
+/* Whether 32 bits hold each sum together with this bias. */
+static inline bool acl_lowp_fits_32_bits(const acl_lowp *lowp, int64_t bias)
+{
+    const int64_t room = INT32_MAX - lowp->largest_sum;
+    return bias <= room && bias >= -room;
+}
 
 /* What follows is for the operators. */
 

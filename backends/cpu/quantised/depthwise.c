@@ -22,7 +22,7 @@ typedef struct depthwise_call {
 typedef struct strip {
     const depthwise_call *call;
     char *scratch; /* the thread's */
-    acl_range filters;
+    acl_range blocks, filters;
     size_t column;
     acl_range inputs; /* the pixels of a row that its cells meet */
     acl_spreading spreading;
@@ -127,24 +127,60 @@ static void fill_ring(const strip *self, const acl_pixel *pixel, size_t turn)
         lines[i] = lines[i - count];
 }
 
-/* The output stage for the sums of one pixel, whose first result is at `index`. */
-static void finish_pixel(const strip *self, const int32_t *sums, size_t index)
+/* The output stage for some of the strip's filters. Its first result is at `index`. */
+static void finish_sums(const strip *self, const acl_cell_window *job, acl_range filters,
+                        size_t index)
 {
     const acl_depthwise_plan *plan = self->call->plan;
     const acl_data *data = self->call->data;
-    const acl_lowp *lowp = plan->params->lowp;
-    const size_t first = self->filters.begin, count = self->filters.end - first;
-    if (acl_node_output(plan->node, 0)->type != ACL_F32) {
-        for (size_t i = 0; i < count; i++)
-            acl_lowp_finish(plan->node, data, (int64_t)(first + i), (int64_t)(index + i), sums[i]);
+    const int32_t *sums = (const int32_t *)job->y + (filters.begin - self->filters.begin);
+    index += filters.begin - self->filters.begin;
+    if (!plan->finish) {
+        for (size_t p = 0; p < job->pixels; p++, sums += job->y_stride, index += plan->filters)
+            for (size_t i = 0; i < filters.end - filters.begin; i++)
+                acl_lowp_finish(plan->node, data, (int64_t)(filters.begin + i),
+                                (int64_t)(index + i), sums[i]);
         return;
     }
-    const float *bias = data->inputs[ACL_LOWP_BIAS];
-    float *y = (float *)data->outputs[0] + index;
-    for (size_t i = 0; i < count; i++) {
-        const float real = (float)sums[i] * lowp->multipliers[first + i];
-        y[i] = acl_clamp(bias ? real + bias[first + i] : real, lowp->low, lowp->high);
+    const acl_type type = acl_node_output(plan->node, 0)->type;
+    const int32_t *addend = data->inputs[ACL_LOWP_ADDEND];
+    plan->finish(&(acl_lowp_sums){
+        .rows = job->pixels,
+        .columns = filters.end - filters.begin,
+        .sums = sums,
+        .sums_stride = job->y_stride,
+        .lowp = plan->params->lowp,
+        .first_column = filters.begin,
+        .bias = data->inputs[ACL_LOWP_BIAS],
+        .addend = addend ? addend + index : NULL,
+        .y = acl_cpu_at(data->outputs[0], index * acl_type_size(type)),
+        .y_stride = plan->filters,
+        .type = type,
+    });
+}
+
+/* Some blocks that have the same kind of output. */
+static void convolve_blocks(strip *self, acl_range blocks, size_t index)
+{
+    const acl_depthwise_plan *plan = self->call->plan;
+    const acl_depthwise_output output = plan->outputs[blocks.begin];
+    acl_cell_window *job = &self->window;
+    job->first_block = blocks.begin - self->blocks.begin;
+    job->blocks.count = blocks.end - self->blocks.begin;
+    job->gives_sums = output != ACL_DEPTHWISE_BYTES;
+    if (output != ACL_DEPTHWISE_STAGED) {
+        job->y = acl_cpu_at(self->call->data->outputs[0],
+                            index * (job->gives_sums ? sizeof(int32_t) : 1));
+        job->y_stride = plan->filters;
+        plan->kernel(job);
+        return;
     }
+    job->y = self->scratch + plan->staged_at;
+    job->y_stride = job->blocks.last_channel + plan->kernels->block;
+    plan->kernel(job);
+    const acl_range filters = {acl_depthwise_first_filter(plan, blocks.begin),
+                               ACL_MIN(blocks.end * plan->kernels->block, plan->filters)};
+    finish_sums(self, job, filters, index);
 }
 
 /* `row` counts the rows of the result, through all images and planes. */
@@ -153,17 +189,11 @@ static void convolve_row(strip *self, size_t row)
     const acl_depthwise_plan *plan = self->call->plan;
     const size_t width = (size_t)plan->params->window.axes[ACL_WIDTH].output;
     const size_t index = (row * width + self->column) * plan->filters + self->filters.begin;
-    acl_cell_window *job = &self->window;
-    if (plan->output != ACL_DEPTHWISE_STAGED) {
-        job->y = acl_cpu_at(self->call->data->outputs[0],
-                            index * (job->gives_sums ? sizeof(int32_t) : 1));
-        plan->kernel(job);
-        return;
+    for (size_t first = self->blocks.begin, end; first < self->blocks.end; first = end) {
+        for (end = first + 1; end < self->blocks.end && plan->outputs[end] == plan->outputs[first];)
+            end++;
+        convolve_blocks(self, (acl_range){first, end}, index);
     }
-    job->y = self->scratch + plan->staged_at;
-    plan->kernel(job);
-    for (size_t p = 0; p < job->pixels; p++)
-        finish_pixel(self, (const int32_t *)job->y + p * job->y_stride, index + p * plan->filters);
 }
 
 /* Rows that are a dilation apart share input rows, and so follow one another. */
@@ -203,6 +233,7 @@ static strip strip_of(const depthwise_call *call, size_t group, int thread)
     return (strip){
         .call = call,
         .scratch = scratch,
+        .blocks = blocks,
         .filters = {first, ACL_MIN(first + channels, plan->filters)},
         .spreading.blocks = shared,
         .spreading.padding = call->padding,
@@ -216,8 +247,6 @@ static strip strip_of(const depthwise_call *call, size_t group, int thread)
         .window.advance = plan->advance,
         .window.packed = call->packed + blocks.begin * plan->packed_bytes,
         .window.packed_bytes = plan->packed_bytes,
-        .window.y_stride = plan->output == ACL_DEPTHWISE_STAGED ? channels : plan->filters,
-        .window.gives_sums = plan->output != ACL_DEPTHWISE_BYTES,
         .window.lift = (int16_t)(rounding.zero_point - rounding.low),
         .window.range = (uint8_t)(rounding.high - rounding.low),
         .window.low = (uint8_t)rounding.low,

@@ -35,6 +35,7 @@ typedef struct acl_spreading {
 /* A strip of a row of results. */
 typedef struct acl_cell_window {
     acl_channel_blocks blocks;
+    size_t first_block;       /* those before it are left out */
     const char *const *lines; /* of cells: one for each row of the window, or for each cell */
     size_t line_count;
     size_t advance; /* cells from one result to the next */

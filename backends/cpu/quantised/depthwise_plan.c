@@ -106,7 +106,7 @@ static void pack_weight(const acl_depthwise_plan *plan, int32_t weight, char *to
 
 /* The bias takes in what the input's zero point adds to each sum. */
 static void pack_filter(const acl_depthwise_plan *plan, const void *const *inputs, size_t filter,
-                        size_t place, char *block)
+                        size_t place, bool has_bias, char *block)
 {
     const acl_depthwise_kernels *kernels = plan->kernels;
     const size_t width = (size_t)plan->params->window.axes[ACL_WIDTH].kernel;
@@ -126,8 +126,7 @@ static void pack_filter(const acl_depthwise_plan *plan, const void *const *input
             sum += weight;
         }
     }
-    const int64_t bias =
-        plan->output == ACL_DEPTHWISE_BYTES ? element(plan, inputs, ACL_LOWP_BIAS, filter) : 0;
+    const int64_t bias = has_bias ? element(plan, inputs, ACL_LOWP_BIAS, filter) : 0;
     biases[place] =
         (uint32_t)(bias - sum * (acl_cpu_depthwise_zero_point(plan, inputs) - plan->base));
     multipliers[place] = plan->params->lowp->multipliers[filter];
@@ -139,7 +138,8 @@ void acl_cpu_depthwise_pack(const acl_depthwise_plan *plan, const void *const *i
     for (size_t block = 0; block < plan->blocks; block++)
         for (size_t i = 0; i < ACL_MIN(plan->kernels->block, plan->filters); i++)
             pack_filter(plan, inputs, acl_depthwise_first_filter(plan, block) + i,
-                        plan->kernels->place(i), packed + block * plan->packed_bytes);
+                        plan->kernels->place(i), plan->outputs[block] == ACL_DEPTHWISE_BYTES,
+                        packed + block * plan->packed_bytes);
 }
 
 static bool is_known(const acl_node *node, size_t operand)
@@ -164,13 +164,15 @@ static size_t count_passes(const acl_depthwise_plan *plan, const void *const *co
     return (size_t)passes;
 }
 
-/* Whether sums with their biases fit 32 bits, both before and after they are scaled. */
-static bool kernels_can_requantise(const acl_depthwise_plan *plan, const void *const *constants)
+/* Whether a block's sums with their biases fit 32 bits, both before and after they are scaled. */
+static bool kernels_can_requantise(const acl_depthwise_plan *plan, const void *const *constants,
+                                   size_t block)
 {
     const acl_lowp *lowp = plan->params->lowp;
     if (plan->x_bytes > 1 || !is_known(plan->node, ACL_LOWP_BIAS))
         return false;
-    for (size_t filter = 0; filter < plan->filters; filter++) {
+    const size_t first = acl_depthwise_first_filter(plan, block);
+    for (size_t filter = first; filter < first + plan->kernels->block; filter++) {
         const int64_t most =
             lowp->largest_sum + llabs(element(plan, constants, ACL_LOWP_BIAS, filter));
         if (most > INT32_MAX || (float)most * lowp->multipliers[filter] > 0x1p30F)
@@ -180,16 +182,29 @@ static bool kernels_can_requantise(const acl_depthwise_plan *plan, const void *c
 }
 
 static acl_depthwise_output choose_output(const acl_depthwise_plan *plan,
-                                          const void *const *constants)
+                                          const void *const *constants, size_t block)
 {
     const acl_lowp_stage stage = plan->params->lowp->stage;
     if (plan->filters < plan->kernels->block)
         return ACL_DEPTHWISE_STAGED;
     if (stage == ACL_LOWP_SUMS && !acl_node_input(plan->node, ACL_LOWP_ADDEND))
         return ACL_DEPTHWISE_SUMS;
-    if (stage == ACL_LOWP_REQUANTISE && kernels_can_requantise(plan, constants))
+    if (stage == ACL_LOWP_REQUANTISE && kernels_can_requantise(plan, constants, block))
         return ACL_DEPTHWISE_BYTES;
     return ACL_DEPTHWISE_STAGED;
+}
+
+static void plan_outputs(const acl_workshop *workshop, acl_depthwise_plan *plan,
+                         const void *const *constants)
+{
+    acl_depthwise_output *outputs =
+        ACL_NEW_ARRAY(workshop->arena, acl_depthwise_output, plan->blocks);
+    for (size_t block = 0; block < plan->blocks; block++)
+        outputs[block] = choose_output(plan, constants, block);
+    plan->outputs = outputs;
+    const acl_desc *bias = acl_node_input(plan->node, ACL_LOWP_BIAS);
+    if (acl_node_output(plan->node, 0)->type != ACL_F16 && !(bias && bias->type == ACL_I64))
+        plan->finish = acl_cpu_lowp_kernels_for(workshop->target->isas, SIZE_MAX)->finish;
 }
 
 static void lay_out_cells(acl_depthwise_plan *plan)
@@ -220,7 +235,6 @@ static void cut_up(acl_depthwise_plan *plan, const acl_target *target)
     const acl_window_axis *axes = plan->params->window.axes;
     const size_t width = (size_t)axes[ACL_WIDTH].output, height = (size_t)axes[ACL_HEIGHT].output;
     const size_t room = target->l1_bytes * 3 / 4 / plan->cell_bytes / plan->rows;
-    plan->blocks = acl_pieces(plan->filters, plan->kernels->block);
 
     const size_t least_blocks = ACL_MIN(plan->blocks, LINE_CHANNELS / plan->kernels->block);
     const size_t overlap = (plan->cells - 1) * plan->distance;
@@ -255,8 +269,8 @@ static void reserve_threads(acl_depthwise_plan *plan, int threads, size_t *scrat
         acl_cpu_reserve(bytes, plan->rows, plan->passes * plan->cells * sizeof(char *));
     if (plan->gathers)
         plan->gathered_at = acl_cpu_reserve(bytes, span, channels * plan->x_bytes);
-    if (plan->output == ACL_DEPTHWISE_STAGED)
-        plan->staged_at = acl_cpu_reserve(bytes, plan->strip, channels * sizeof(int32_t));
+    plan->staged_at = acl_cpu_reserve(bytes, plan->strip, channels * sizeof(int32_t));
+    acl_cpu_reserve(bytes, 1, ACL_ALIGNMENT); /* the output stage reads whole vectors */
     plan->threads_at = acl_cpu_reserve(scratch_bytes, (size_t)threads, *bytes);
 }
 
@@ -264,7 +278,8 @@ static uint64_t packed_form(const acl_depthwise_plan *plan)
 {
     const acl_conv_params *params = plan->params;
     return ACL_FORM("lowp depthwise", (uintptr_t)plan->kernels, plan->filters, plan->rows,
-                    plan->cells, plan->cell_bytes, plan->passes, plan->base, plan->output,
+                    plan->cells, plan->cell_bytes, plan->passes, plan->base,
+                    acl_hash(0, plan->outputs, plan->blocks * sizeof *plan->outputs),
                     params->filter_stride, params->tap_stride, acl_lowp_stage_form(params->lowp));
 }
 
@@ -282,7 +297,8 @@ void acl_cpu_depthwise_plan(const acl_workshop *workshop, const acl_node *node, 
     plan->x_bytes = acl_type_size(acl_node_input(node, ACL_LOWP_A)->type);
     plan->kernels = choose_kernels(plan, workshop->target->isas);
     plan->gathers = plan->multiplier > 1 || plan->filters < plan->kernels->block;
-    plan->output = choose_output(plan, constants);
+    plan->blocks = acl_pieces(plan->filters, plan->kernels->block);
+    plan_outputs(workshop, plan, constants);
     plan->passes = count_passes(plan, constants);
     lay_out_cells(plan);
     cut_up(plan, workshop->target);

@@ -7,12 +7,13 @@
 #define ACL_CPU_QUANTISED_DEPTHWISE_PLAN_H
 
 #include "backends/cpu/quantised/depthwise_kernels.h"
+#include "backends/cpu/quantised/gemm_kernels.h"
 #include "ops/conv.h"
 
 typedef enum acl_depthwise_output {
     ACL_DEPTHWISE_BYTES,  /* the kernels requantise, with the bias */
     ACL_DEPTHWISE_SUMS,   /* their sums are the result */
-    ACL_DEPTHWISE_STAGED, /* their sums go through the scratch, to the output stage in plain C */
+    ACL_DEPTHWISE_STAGED, /* their sums go through the scratch, to an output stage of its own */
 } acl_depthwise_output;
 
 typedef struct acl_depthwise_plan {
@@ -21,7 +22,8 @@ typedef struct acl_depthwise_plan {
     const acl_depthwise_kernels *kernels;
     acl_cell_kernel *kernel;
     bool slides;
-    acl_depthwise_output output;
+    const acl_depthwise_output *outputs;       /* one for each block */
+    void (*finish)(const acl_lowp_sums *sums); /* that stage; NULL if it takes the reference's */
     size_t filters, multiplier, x_bytes;
     bool gathers; /* rows are copied first, to repeat channels or to fill a block */
     int32_t base; /* a cell holds an element less this */

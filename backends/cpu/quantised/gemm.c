@@ -16,8 +16,7 @@ typedef struct gemm_run {
     uint8_t padding;
     acl_recoding recoding;
     const char *packed;
-    const int32_t *bias; /* whichever of the two the stage has */
-    const float *real_bias;
+    const void *bias;
     const int32_t *addend;
     void *y, *scratch;
 } gemm_run;
@@ -44,13 +43,13 @@ static const void *rows_in_form(const gemm_run *run, size_t start, acl_range row
 
 /* Takes what `multiply` left in the scratch to the result, from element `corner` on. */
 static void finish_panel(const gemm_run *run, const acl_lowp_panel_product *panel, size_t column,
-                         size_t corner)
+                         size_t corner, bool tiles_finish)
 {
     const acl_lowp_plan *plan = run->plan;
     const acl_product *product = &plan->product;
     const size_t size = plan->y_size, stride = product->gemm.groups * product->gemm.columns;
     char *y = acl_cpu_at(run->y, corner * size);
-    if (plan->tiles_finish) {
+    if (tiles_finish) {
         for (size_t row = 0; row < panel->rows; row++)
             memcpy(y + row * stride * size, acl_cpu_at(panel->y, row * panel->y_stride * size),
                    panel->columns * size);
@@ -58,13 +57,14 @@ static void finish_panel(const gemm_run *run, const acl_lowp_panel_product *pane
     }
 
     const bool is_half = product->y_type == ACL_F16;
-    plan->kernels->finish(&(acl_lowp_panel_sums){
+    plan->kernels->finish(&(acl_lowp_sums){
         .rows = panel->rows,
         .columns = panel->columns,
         .sums = panel->y,
-        .panel = panel->panel,
+        .sums_stride = panel->y_stride,
         .lowp = product->lowp,
-        .bias = run->real_bias ? run->real_bias + column : NULL,
+        .first_column = column,
+        .bias = run->bias,
         .addend = run->addend ? run->addend + corner : NULL,
         .y = is_half ? panel->y : y,
         .y_stride = is_half ? panel->y_stride : stride,
@@ -87,7 +87,6 @@ static void multiply_block(const gemm_run *run, const acl_product_place *place, 
         .depth = plan->padded_depth,
         .a = rows_in_form(run, place->a, rows, scratch),
         .a_zero_point = run->recoding.zero_point,
-        .type = plan->tiles_finish ? product->y_type : ACL_I32,
         .rounding = product->lowp->rounding,
     };
     if (plan->needs_row_sums) {
@@ -107,14 +106,19 @@ static void multiply_block(const gemm_run *run, const acl_product_place *place, 
         const size_t corner = place->y + rows.begin * stride + first;
         panel.columns = ACL_MIN(kernels->tile_columns, product->gemm.columns - first);
         panel.panel = matrix + index * plan->panel_bytes;
-        panel.bias = run->bias ? run->bias + column : NULL;
-        const bool is_direct = plan->tiles_finish && (panel.columns & (kernels->lanes - 1)) == 0;
+        const int32_t *bias = run->bias ? (const int32_t *)run->bias + column : NULL;
+        const bool tiles_finish =
+            plan->tiles_finish &&
+            (plan->biases_fit || acl_lowp_biases_fit(product->lowp, bias, panel.columns));
+        panel.bias = tiles_finish ? bias : NULL;
+        panel.type = tiles_finish ? product->y_type : ACL_I32;
+        const bool is_direct = tiles_finish && (panel.columns & (kernels->lanes - 1)) == 0;
         panel.y = is_direct ? acl_cpu_at(run->y, corner * plan->y_size)
                             : acl_cpu_at(scratch, plan->sums_at);
         panel.y_stride = is_direct ? stride : kernels->tile_columns;
         kernels->multiply(&panel);
         if (!is_direct)
-            finish_panel(run, &panel, column, corner);
+            finish_panel(run, &panel, column, corner, tiles_finish);
     }
 }
 
@@ -145,16 +149,13 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
     const acl_product *product = &plan->product;
     const int32_t zero_point = acl_product_a_zero_point(
         product, acl_product_operand(product, data, ACL_LOWP_A_ZERO_POINT));
-    const void *bias = acl_product_operand(product, data, ACL_LOWP_BIAS);
-    const bool bias_is_real = product->lowp->stage == ACL_LOWP_DEQUANTISE;
     gemm_run job = {
         .plan = plan,
         .a = data->inputs[ACL_LOWP_A],
         .padding = (uint8_t)zero_point,
         .recoding = acl_recoding_of(product->a_type, zero_point, plan->kernels->a_form),
         .packed = plan->packed,
-        .bias = bias_is_real ? NULL : bias,
-        .real_bias = bias_is_real ? bias : NULL,
+        .bias = acl_product_operand(product, data, ACL_LOWP_BIAS),
         .addend = acl_product_operand(product, data, ACL_LOWP_ADDEND),
         .y = data->outputs[0],
         .scratch = data->scratch,

@@ -66,18 +66,19 @@ typedef struct acl_lowp_panel_product {
     acl_rounding rounding;
 } acl_lowp_panel_product;
 
-/* The sums of one panel, on their way through any output stage. */
-typedef struct acl_lowp_panel_sums {
+/* Sums that are in memory, on their way through any output stage. */
+typedef struct acl_lowp_sums {
     size_t rows, columns;
-    const int32_t *sums; /* [rows][tile_columns] */
-    const void *panel;
+    const int32_t *sums; /* without the bias; a vector may be read from any of them */
+    size_t sums_stride;
     const acl_lowp *lowp;
-    const float *bias;     /* to dequantise; may be NULL */
+    size_t first_column;   /* among those of `lowp` and the bias */
+    const void *bias;      /* i32 to requantise, and f32 to dequantise; may be NULL */
     const int32_t *addend; /* laid out as y is; may be NULL */
     void *y;
     size_t y_stride;
     acl_type type; /* not f16 */
-} acl_lowp_panel_sums;
+} acl_lowp_sums;
 
 enum { ACL_LOWP_MOST_TILE_COLUMNS = 64 };
 
@@ -94,7 +95,7 @@ typedef struct acl_lowp_kernels {
     void (*arrange)(const void *a, size_t rows, size_t depth, void *arranged);
     void (*pack)(const acl_lowp_columns *columns, void *panel);
     void (*multiply)(const acl_lowp_panel_product *product);
-    void (*finish)(const acl_lowp_panel_sums *sums);
+    void (*finish)(const acl_lowp_sums *sums);
 } acl_lowp_kernels;
 
 /* The best kernels that this build has for the instruction sets, and for so many rows of A. */

@@ -70,6 +70,23 @@ static bool tiles_finish(const acl_product *product)
     return true;
 }
 
+bool acl_lowp_biases_fit(const acl_lowp *lowp, const int32_t *biases, size_t count)
+{
+    for (size_t j = 0; j < count; j++)
+        if (!acl_lowp_fits_32_bits(lowp, biases[j]))
+            return false;
+    return true;
+}
+
+static bool biases_are_known_to_fit(const acl_product *product)
+{
+    const acl_lowp *lowp = product->lowp;
+    if (lowp->stage != ACL_LOWP_REQUANTISE || !acl_node_value(product->node, ACL_LOWP_BIAS))
+        return true;
+    const int32_t *biases = acl_cpu_constant(product->node, ACL_LOWP_BIAS);
+    return biases && acl_lowp_biases_fit(lowp, biases, (size_t)lowp->columns);
+}
+
 static void plan_panels(acl_lowp_plan *plan)
 {
     const acl_lowp_kernels *kernels = plan->kernels;
@@ -157,6 +174,7 @@ static acl_lowp_plan *plan_product(const acl_workshop *workshop, const acl_produ
                    padded_depth != product->depth || padded_depth == 0,
         .needs_row_sums = needs_row_sums(product, kernels->b_form),
         .tiles_finish = tiles_finish(product),
+        .biases_fit = biases_are_known_to_fit(product),
     };
     plan_panels(plan);
     plan_tasks(plan, workshop->target);

@@ -15,7 +15,8 @@ typedef struct acl_lowp_plan {
     size_t padded_depth, y_size;
     bool gathers;        /* the rows of A do not simply follow each other, padded_depth apart */
     bool needs_row_sums; /* a zero point may be left in B's form */
-    bool tiles_finish;   /* what `multiply` stores is the result */
+    bool tiles_finish;   /* what `multiply` stores is the result, in panels whose biases fit */
+    bool biases_fit;     /* all are known to */
 
     size_t b_matrices, panels; /* the panels are those of one matrix */
     size_t panel_bytes, matrix_bytes;
@@ -29,6 +30,9 @@ typedef struct acl_lowp_plan {
         sums_at; /* each thread's scratch */
     size_t packed_at, scratch_bytes;
 } acl_lowp_plan;
+
+/* Whether 32 bits hold every sum together with each of these. */
+bool acl_lowp_biases_fit(const acl_lowp *lowp, const int32_t *biases, size_t count);
 
 /* Packs B at once if it and its zero points are constants. */
 const acl_lowp_plan *acl_lowp_plan_of(const acl_workshop *workshop, const acl_product *product);

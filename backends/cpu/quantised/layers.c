@@ -13,38 +13,12 @@ static const char *refusal(const acl_node *node, const acl_target *target)
     return NULL;
 }
 
-/* With a bias that comes at run time, each run finds out whether 32 bits will do. */
-typedef struct either_width {
-    const acl_node *node;
-    acl_kernel narrow, wide;
-} either_width;
-
-static void run_either(const void *state, const acl_data *data, acl_pool *pool)
-{
-    const either_width *either = state;
-    const bool fits = acl_lowp_fits_32_bits(either->node, data->inputs[ACL_LOWP_BIAS]);
-    const acl_kernel *kernel = fits ? &either->narrow : &either->wide;
-    kernel->run(kernel->state, data, pool);
-}
-
 static acl_kernel prepare_product(const acl_workshop *workshop, const acl_node *node, acl_gemm gemm)
 {
     const acl_product product = acl_product_of(node, &gemm);
-    const void *bias = acl_cpu_constant(node, ACL_LOWP_BIAS);
-    if (product.a_size > 1 || !acl_lowp_fits_32_bits(node, bias))
+    if (product.a_size > 1 || !acl_lowp_fits_32_bits(product.lowp, 0))
         return acl_cpu_lowp_wide(workshop, &product);
-    if (bias || !acl_node_value(node, ACL_LOWP_BIAS) || product.lowp->stage != ACL_LOWP_REQUANTISE)
-        return acl_cpu_lowp_gemm(workshop, &product);
-
-    either_width *either = ACL_NEW(workshop->arena, either_width);
-    *either = (either_width){node, acl_cpu_lowp_gemm(workshop, &product),
-                             acl_cpu_lowp_wide(workshop, &product)};
-    return (acl_kernel){
-        .algorithm = either->narrow.algorithm,
-        .state = either,
-        .scratch_bytes = ACL_MAX(either->narrow.scratch_bytes, either->wide.scratch_bytes),
-        .run = run_either,
-    };
+    return acl_cpu_lowp_gemm(workshop, &product);
 }
 
 static acl_kernel prepare_conv(const acl_workshop *workshop, const acl_node *node)

@@ -141,7 +141,7 @@ TEMPLATE void convolve(const acl_cell_window *given, geometry window)
     const acl_cell_window job = *given;
     const byte_range range = byte_range_of(&job);
     const size_t pixel_bytes = window.advance * CELL_BYTES;
-    for (size_t block = 0; block < job.blocks.count; block++) {
+    for (size_t block = job.first_block; block < job.blocks.count; block++) {
         const char *packed = job.packed + block * job.packed_bytes;
         size_t at = block * job.blocks.line_bytes, index = first_channel(&job.blocks, block);
         size_t left = job.pixels;

@@ -31,31 +31,42 @@ TEMPLATE void store_narrowed(void *to, size_t size, vec_bits v, size_t count)
         memcpy(to, spare, count * size);
 }
 
-TEMPLATE void finish_stage(acl_lowp_stage stage, size_t size, acl_lowp_panel_sums job)
+/* f32(sums + bias), which may have 33 bits. Its two halves are exact, so it is rounded only once.
+ */
+TEMPLATE vec float_of_sum(vec_bits sums, vec_bits bias)
+{
+    const vec upper = __builtin_convertvector((sums >> 16) + (bias >> 16), vec);
+    const vec lower = __builtin_convertvector((sums & UINT16_MAX) + (bias & UINT16_MAX), vec);
+    return scale_add(upper, 0x1p16F, lower);
+}
+
+TEMPLATE void finish_stage(acl_lowp_stage stage, size_t size, acl_lowp_sums job)
 {
     const acl_lowp lowp = *job.lowp;
-    const size_t vectors = acl_pieces(job.columns, LANES);
-    for (size_t v = 0; v < vectors; v++) {
-        const size_t column = v * LANES, count = lanes_at(column, job.columns);
-        const vec multipliers = (vec)load_header(job.panel, vectors, ACL_PANEL_MULTIPLIERS, v);
-        const vec bias = (vec)load_optional(job.bias, column, count);
+    for (size_t column = 0; column < job.columns; column += LANES) {
+        const size_t count = lanes_at(column, job.columns);
+        const vec multipliers =
+            (vec)load_optional(lowp.multipliers, job.first_column + column, count);
+        const vec_sums bias = load_optional(job.bias, job.first_column + column, count);
         for (size_t row = 0; row < job.rows; row++) {
             const size_t index = row * job.y_stride + column;
-            const vec_sums sums = load_sums(job.sums + row * TILE_COLUMNS + column);
-            const vec scaled = scale_sums(sums, multipliers);
+            const vec_sums sums = load_sums(job.sums + row * job.sums_stride + column);
             vec_bits result;
             if (stage == ACL_LOWP_SUMS)
                 result = (vec_bits)(sums + load_optional(job.addend, index, count));
             else if (stage == ACL_LOWP_REQUANTISE)
-                result = round_steps(scaled, lowp.rounding);
+                result =
+                    round_steps(vec_mul(float_of_sum((vec_bits)sums, (vec_bits)bias), multipliers),
+                                lowp.rounding);
             else
-                result = (vec_bits)clamp(vec_add(scaled, bias), lowp.low, lowp.high);
+                result = (vec_bits)clamp(vec_add(scale_sums(sums, multipliers), (vec)bias),
+                                         lowp.low, lowp.high);
             store_narrowed(acl_cpu_at(job.y, index * size), size, result, count);
         }
     }
 }
 
-static void finish_sums(const acl_lowp_panel_sums *sums)
+static void finish_sums(const acl_lowp_sums *sums)
 {
     if (sums->lowp->stage == ACL_LOWP_SUMS)
         finish_stage(ACL_LOWP_SUMS, sizeof(int32_t), *sums);
