@@ -7,6 +7,8 @@
 
 #include "ops/attention.h"
 
+#include <string.h>
+
 #include "backends/cpu/algorithms.h"
 #include "backends/cpu/pack.h"
 
@@ -98,6 +100,25 @@ static void score_block(const block *self)
     }
 }
 
+/* How many keys a query sees. */
+static size_t keys_for(const block *self, int64_t token)
+{
+    return ACL_MIN(self->plan->params->causal ? (size_t)token + 1 : SIZE_MAX, self->seen);
+}
+
+static bool is_all_masked(const block *self, int64_t token)
+{
+    const acl_attention_params *params = self->plan->params;
+    const void *mask = self->data->inputs[ACL_ATTENTION_MASK];
+    const size_t keys = keys_for(self, token);
+    size_t at = (size_t)acl_head_token(&params->mask, self->item, self->head, token);
+    for (size_t key = 0; mask && key < keys; key++, at += (size_t)params->mask_key_stride)
+        if (self->plan->has_bool_mask ? ((const uint8_t *)mask)[at] != 0
+                                      : ((const float *)mask)[at] != -INFINITY)
+            return false;
+    return mask != NULL;
+}
+
 static void apply_mask(const block *self, int64_t token, float *scores, size_t count)
 {
     const acl_attention_params *params = self->plan->params;
@@ -120,8 +141,7 @@ static void mask_block(const block *self)
     const attention_plan *plan = self->plan;
     for (size_t row = 0; row < self->rows; row++) {
         const int64_t token = self->first_token + (int64_t)row;
-        const size_t seen =
-            ACL_MIN(plan->params->causal ? (size_t)token + 1 : SIZE_MAX, self->seen);
+        const size_t seen = keys_for(self, token);
         float *scores = self->scores + row * plan->score_stride;
         if (self->data->inputs[ACL_ATTENTION_MASK])
             apply_mask(self, token, scores, seen);
@@ -164,6 +184,22 @@ static void mix_values(const block *self, float *y, size_t y_stride)
     }
 }
 
+/* A weight of 0 does not hide a later value that is not finite. The first query weighs all those
+ * that any does, and if one shows there, each query is mixed again from its own keys alone. */
+static void mix_causally(const block *self, float *y, size_t y_stride)
+{
+    const attention_plan *plan = self->plan;
+    if (isfinite(plan->kernels->statistics.fold_row(ACL_FOLD_SUM, y, plan->value_size, 0)))
+        return;
+    for (size_t row = 0; row < self->rows; row++) {
+        block one = *self;
+        one.rows = 1;
+        one.seen = keys_for(self, self->first_token + (int64_t)row);
+        one.scores += row * plan->score_stride;
+        mix_values(&one, y + row * y_stride, y_stride);
+    }
+}
+
 /* The softmax's division is left to the results, which are mostly fewer than the scores. */
 static void attend(const block *self)
 {
@@ -181,9 +217,16 @@ static void attend(const block *self)
         totals[row] = statistics->exponentiate(self->scores + row * plan->score_stride,
                                                acl_padded(plan->kernels, self->seen));
     mix_values(self, y, y_stride);
-    for (size_t row = 0; row < self->rows; row++)
-        statistics->rescale_row(y + row * y_stride, y + row * y_stride, plan->value_size,
-                                (acl_rescaling){0, 1 / totals[row], 0}, NULL, NULL);
+    if (plan->params->causal)
+        mix_causally(self, y, y_stride);
+    for (size_t row = 0; row < self->rows; row++, y += y_stride) {
+        if (isnan(totals[row]) && plan->params->safe_softmax &&
+            is_all_masked(self, self->first_token + (int64_t)row))
+            memset(y, 0, plan->value_size * sizeof *y);
+        else
+            statistics->rescale_row(y, y, plan->value_size, (acl_rescaling){0, 1 / totals[row], 0},
+                                    NULL, NULL);
+    }
 }
 
 static int64_t *thread_scratch(const attention_plan *plan, const acl_data *data, int thread)

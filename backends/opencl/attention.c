@@ -17,7 +17,7 @@ typedef struct head_layout {
 typedef struct problem {
     head_layout query, key, value, mask, result;
     int32_t heads, sharing, queries, keys, size, value_size;
-    int32_t mask_kind, mask_key_stride, causal, in_fours;
+    int32_t mask_kind, mask_key_stride, causal, safe_softmax, in_fours;
     float scale;
 } problem;
 
@@ -98,6 +98,7 @@ static problem problem_of(const acl_node *node)
         .mask_kind = mask ? mask_kind : NO_MASK,
         .mask_key_stride = (int32_t)params->mask_key_stride,
         .causal = params->causal,
+        .safe_softmax = params->safe_softmax && mask,
         .in_fours = params->size % 4 == 0 && params->value_size % 4 == 0,
         .scale = (float)params->scale,
     };

@@ -28,6 +28,9 @@ static const acl_attribute attributes[] = {
     {"heads", ACL_INT, ACL_POSITIVE, NULL, "The heads of the query. It is needed at rank 3."},
     {"scale", ACL_FLOAT, 0, NULL, "The factor of the scores; by default 1 / sqrt(size)."},
     {"causal", ACL_FLAG, 0, "false", "Whether query token i sees only key tokens 0 to i."},
+    {"safe_softmax", ACL_FLAG, 0, "true",
+     "Whether a query token whose keys are all masked, by false or by minus infinity, gives zeros. "
+     "Otherwise it gives NaN, as softmax does."},
     {0},
 };
 
@@ -177,6 +180,7 @@ static bool infer(acl_node *node, acl_report *report)
         .size = q.size,
         .sharing = 1,
         .causal = acl_node_flag(node, "causal"),
+        .safe_softmax = acl_node_flag(node, "safe_softmax"),
     };
     if (is_packed(node))
         place_packed(node, &params);
@@ -206,6 +210,22 @@ static double load(const acl_node *node, const acl_data *data, const acl_head_la
     return acl_load(acl_node_input(node, layout->operand), data->inputs[layout->operand], index);
 }
 
+/* What the mask adds to a score. */
+static double mask_of(const acl_node *node, const acl_data *data, int64_t item, int64_t head,
+                      int64_t token, int64_t seen)
+{
+    const acl_attention_params *params = node->params;
+    const acl_desc *mask = acl_node_input(node, ACL_ATTENTION_MASK);
+    if (!mask)
+        return 0;
+    double entry =
+        load(node, data, &params->mask,
+             acl_head_token(&params->mask, item, head, token) + seen * params->mask_key_stride);
+    if (mask->type == ACL_BOOL)
+        return entry != 0 ? 0 : -INFINITY;
+    return entry;
+}
+
 static double score_of(const acl_node *node, const acl_data *data, int64_t item, int64_t head,
                        int64_t token, int64_t seen)
 {
@@ -216,17 +236,10 @@ static double score_of(const acl_node *node, const acl_data *data, int64_t item,
     for (int64_t i = 0; i < params->size; i++)
         score +=
             load(node, data, &params->query, query + i) * load(node, data, &params->key, key + i);
-    score *= params->scale;
 
     const acl_desc *mask = acl_node_input(node, ACL_ATTENTION_MASK);
-    if (!mask)
-        return score;
-    double entry =
-        load(node, data, &params->mask,
-             acl_head_token(&params->mask, item, head, token) + seen * params->mask_key_stride);
-    if (mask->type == ACL_BOOL)
-        return entry != 0 ? score : -INFINITY;
-    return score + entry;
+    double added = mask_of(node, data, item, head, token, seen);
+    return added != 0 && mask->type == ACL_BOOL ? added : score * params->scale + added;
 }
 
 static void attend(const acl_node *node, const acl_data *data, int64_t item, int64_t head,
@@ -236,7 +249,9 @@ static void attend(const acl_node *node, const acl_data *data, int64_t item, int
     int64_t keys = params->causal ? ACL_MIN(token + 1, params->keys) : params->keys;
     double *weights = data->scratch;
     double largest = -INFINITY, total = 0;
+    bool gives_zeros = params->safe_softmax || keys == 0;
     for (int64_t k = 0; k < keys; k++) {
+        gives_zeros &= mask_of(node, data, item, head, token, k) == -INFINITY;
         weights[k] = score_of(node, data, item, head, token, k);
         largest = fmax(largest, weights[k]);
     }
@@ -252,7 +267,8 @@ static void attend(const acl_node *node, const acl_data *data, int64_t item, int
         for (int64_t k = 0; k < keys; k++)
             sum += weights[k] *
                    load(node, data, &params->value, value + k * params->value.token_stride + i);
-        acl_store(acl_node_output(node, 0), data->outputs[0], result + i, keys ? sum / total : 0);
+        acl_store(acl_node_output(node, 0), data->outputs[0], result + i,
+                  gives_zeros ? 0 : sum / total);
     }
 }
 
@@ -268,7 +284,7 @@ static void reference(const acl_node *node, const acl_data *data)
 const acl_op acl_op_attention = {
     .name = "attention",
     .doc = "softmax(scale * query * key' + mask) * value, in each head. The result is laid out as "
-           "the query. A token whose keys are all masked gives NaN, as softmax does.",
+           "the query.",
     .operands = operands,
     .attributes = attributes,
     .validate = validate,

@@ -21,6 +21,7 @@ typedef struct acl_attention_params {
     int64_t sharing;          /* head h of the query reads head h / sharing of the key and value */
     double scale;
     bool causal;
+    bool safe_softmax; /* a query whose keys are all masked gives zeros */
     acl_head_layout query, key, value, result;
     /* The mask's tokens are the queries. Its strides are 0 where it is broadcast. */
     acl_head_layout mask;

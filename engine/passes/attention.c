@@ -168,6 +168,7 @@ static acl_node *insert_attention(acl_editor *editor, acl_node *node, const matc
         acl_editor_insert(editor, node, &acl_op_attention, operands, ACL_COUNT(operands));
     acl_node_set_int(attention, "heads", found->roles[ACL_ATTENTION_QUERY].shape[HEAD]);
     acl_node_set_float(attention, "scale", scale);
+    acl_node_set_flag(attention, "safe_softmax", false);
     acl_editor_check(editor, attention);
     return attention;
 }

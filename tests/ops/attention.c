@@ -21,8 +21,21 @@ Test(op_attention, each_query_mixes_the_values)
 Test(op_attention, masks_hide_keys_or_add_to_scores)
 {
     gives("attention", "causal=true", ONE_HEAD, "f32[1,1,2,2] = 4 0 6 2");
-    gives("attention", "", ONE_HEAD "; bool[2,2] = 0 1 0 0", "f32[1,1,2,2] = 8 4 nan nan");
+    gives("attention", "", ONE_HEAD "; bool[2,2] = 0 1 0 0", "f32[1,1,2,2] = 8 4 0 0");
     gives("attention", "", ONE_HEAD "; f32[2] = " LOG_3 " 0", "f32[1,1,2,2] = 6 2 5 1");
+}
+
+#define NAN_IN_VALUES "f32[1,1,2,1] = 1 1; f32[1,1,2,1] = 1 1; f32[1,1,2,2] = nan 1 3 3"
+
+Test(op_attention, only_a_query_whose_keys_are_all_masked_gives_zeros)
+{
+    gives("attention", "", NAN_IN_VALUES "; bool[2,2] = 1 1 0 0", "f32[1,1,2,2] = nan 2 0 0");
+    gives("attention", "", NAN_IN_VALUES "; f32[2,1] = -inf 0", "f32[1,1,2,2] = 0 0 nan 2");
+    gives("attention", "causal=true", ONE_HEAD "; bool[2] = 0 1", "f32[1,1,2,2] = 0 0 8 4");
+    gives("attention", "", "f32[1,1,1,1] = -inf; f32[1,1,1,1] = 1; f32[1,1,1,1] = 1; bool[1] = 1",
+          "f32[1,1,1,1] = nan");
+    gives("attention", "safe_softmax=false", ONE_HEAD "; bool[2,2] = 0 1 0 0",
+          "f32[1,1,2,2] = 8 4 nan nan");
 }
 
 Test(op_attention, heads_may_lie_side_by_side)

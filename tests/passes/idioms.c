@@ -1,5 +1,7 @@
 /* Operators that exporters spell out are recognised, and their near misses are not. */
 
+#include <math.h>
+
 #include "tests/support/graphs.h"
 
 TestSuite(idioms, .init = graphs_begin, .fini = graphs_end);
@@ -115,6 +117,19 @@ Test(idioms, attention_takes_a_key_that_comes_transposed_and_a_mask_of_bools)
                             "{value: -.inf}]},"
                             "{name: p, op: softmax, axis: -1}, {name: y, op: matmul, in: [p, x]}"),
         "s+h+p+y"));
+}
+
+Test(idioms, attention_that_was_spelt_out_gives_nan_where_all_keys_are_masked)
+{
+    acl_executor *executor =
+        graphs_run("inputs: {x: {shape: [1, 2, 2]}}\n"
+                   "nodes: [{name: s, op: matmul, in: [x, x]},"
+                   "{name: h, op: add, in: [s, {value: [[0], [-.inf]]}]},"
+                   "{name: p, op: softmax, axis: -1}, {name: y, op: matmul, in: [p, x]}]\n"
+                   "outputs: [y]\n");
+    cr_expect(strstr(graphs_steps(acl_executor_plan(executor)), "s+h+p+y"));
+    for (int i = 0; i < 4; i++)
+        cr_expect_eq(isnan(acl_tensor_element(acl_executor_output(executor, 0), i)) != 0, i >= 2);
 }
 
 Test(idioms, attention_is_found_for_opencl_too)

@@ -11,7 +11,8 @@ typedef struct problem {
     head_layout query, key, value, mask, result;
     int heads, sharing, queries, keys, size, value_size;
     int mask_kind, mask_key_stride, causal;
-    int in_fours; /* both sizes are multiples of four, so every token is aligned */
+    int safe_softmax; /* only with a mask */
+    int in_fours;     /* both sizes are multiples of four, so every token is aligned */
     float scale;
 } problem;
 
@@ -71,6 +72,16 @@ static inline float score_of(float product, problem p, __global const uchar *mas
     if (p.mask_kind == MASK_OF_BOOLS)
         return mask[at] ? score : -INFINITY;
     return score + LOAD((__global const element *)mask + at);
+}
+
+/* Whether a query gives zeros, as its keys are all masked. `total` is that of its weights. */
+static inline bool gives_zeros(float total, problem p, __global const uchar *mask, int mask_start,
+                               int token)
+{
+    bool all_masked = p.safe_softmax && !(total > 0);
+    for (int seen = 0; all_masked && seen < keys_for(p, token); seen++)
+        all_masked = score_of(0, p, mask, mask_start, token, seen) == -INFINITY;
+    return all_masked;
 }
 
 /* What is taken from the scores. While every key so far is masked, their weights must be 0. */

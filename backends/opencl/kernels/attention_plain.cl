@@ -35,8 +35,9 @@ __kernel void attend_plainly(OPERANDS, int all_heads)
             sums[i] += weight * load_part(value + seen * p.value.token_stride, first + 4 * i,
                                           p.value_size, p.in_fours);
     }
+    const bool is_zero = gives_zeros(total, p, mask, mask_start, token);
 #pragma unroll
     for (int i = 0; i < PARTS; i++)
         store_part(result + token * p.result.token_stride, first + 4 * i, p.value_size, p.in_fours,
-                   sums[i] / total);
+                   is_zero ? (float4)0 : sums[i] / total);
 }

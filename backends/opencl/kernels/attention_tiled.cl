@@ -171,6 +171,8 @@ __kernel __attribute__((reqd_work_group_size(LANES, HEIGHT, 1))) void attend_in_
         const float total = sum_of((note[0] + note[1]) + (note[2] + note[3]));
         if (token + r < p.queries)
             store_part(result + (token + r) * p.result.token_stride, first_element + 4 * lane,
-                       p.value_size, p.in_fours, sums[r] / total);
+                       p.value_size, p.in_fours,
+                       gives_zeros(total, p, mask, mask_start, token + r) ? (float4)0
+                                                                          : sums[r] / total);
     }
 }

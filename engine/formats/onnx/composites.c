@@ -23,7 +23,7 @@ static void begin_masking(acl_onnx_call *call, acl_onnx_item *condition, acl_onn
 
 void acl_onnx_attention(acl_onnx_call *call)
 {
-    enum { MASK = 3, PAST_KEY, PAST_VALUE, KEY_COUNTS };
+    enum { PAST_KEY = 4, PAST_VALUE, KEY_COUNTS };
     bool cached = false;
     for (size_t i = PAST_KEY; i <= KEY_COUNTS; i++)
         cached |= acl_onnx_take_input(call, i) != NULL;
@@ -35,12 +35,6 @@ void acl_onnx_attention(acl_onnx_call *call)
                         cached     ? "cache of keys"
                         : windowed ? "sliding window"
                                    : "'softcap'");
-
-    /* Where all of a token's keys are masked, ours gives NaN and ONNX's gives 0. */
-    if (acl_onnx_take_input(call, MASK)) {
-        acl_onnx_item *result = acl_onnx_end_step(call);
-        begin_masking(call, step(call, "equal", result, result), result);
-    }
 }
 
 void acl_onnx_is_nan(acl_onnx_call *call)
