@@ -47,6 +47,43 @@ static void fill_within(const acl_desc *desc, void *data, int64_t most, acl_rand
         acl_store_integer(desc->type, data, i, acl_random_int(random, low, high));
 }
 
+/* A box in the last three axes: up to `most` long in two of them, and one channel or all. */
+static void fill_patch(const acl_desc *desc, void *data, int64_t most, bool is_deep, double value,
+                       acl_random *random)
+{
+    int64_t extents[3], first[3], end[3];
+    for (int i = 0; i < 3; i++) {
+        extents[i] = i < desc->rank ? desc->shape[desc->rank - 1 - i] : 1;
+        first[i] = i == 0 && is_deep ? 0 : acl_random_int(random, 0, extents[i] - 1);
+        end[i] = first[i] + (i > 0 ? acl_random_int(random, 1, most) : is_deep ? extents[0] : 1);
+    }
+    const int64_t image = extents[0] * extents[1] * extents[2];
+    const int64_t start = image * acl_random_int(random, 0, acl_desc_count(desc) / image - 1);
+    for (int64_t row = first[2]; row < ACL_MIN(end[2], extents[2]); row++)
+        for (int64_t column = first[1]; column < ACL_MIN(end[1], extents[1]); column++)
+            for (int64_t i = first[0]; i < end[0]; i++)
+                acl_store(desc, data, start + (row * extents[1] + column) * extents[0] + i, value);
+}
+
+static void add_no_data(const acl_desc *desc, void *data, double value, acl_random *random)
+{
+    for (int64_t left = acl_random_int(random, 0, 2); left > 0; left--)
+        fill_patch(desc, data, 12, true, 0, random);
+    for (int64_t left = acl_random_int(random, 1, 3); left > 0; left--) {
+        const bool is_region = acl_random_int(random, 0, 2) == 0;
+        fill_patch(desc, data, is_region ? 20 : 1, is_region, value, random);
+    }
+}
+
+static void add_spikes(const acl_desc *desc, void *data, acl_random *random)
+{
+    for (int64_t left = acl_random_int(random, 1, 3); left > 0; left--) {
+        const int64_t size = acl_type_highest(desc->type) - acl_random_int(random, 0, 2000);
+        const int64_t at = acl_random_int(random, 0, acl_desc_count(desc) - 1);
+        acl_store_integer(desc->type, data, at, acl_random_int(random, 0, 1) ? size : -size);
+    }
+}
+
 static const void *random_data(acl_arena *arena, const acl_desc *desc, const char *word,
                                acl_random *random)
 {
@@ -67,6 +104,8 @@ static const void *random_data(acl_arena *arena, const acl_desc *desc, const cha
     const char *within = strstr(word, "within");
     if (within) {
         fill_within(desc, data, strtoll(within + strlen("within"), NULL, 10), random);
+        if (strstr(word, "spiked:"))
+            add_spikes(desc, data, random);
         return data;
     }
     if (strstr(word, "index:")) {
@@ -90,6 +129,9 @@ static const void *random_data(acl_arena *arena, const acl_desc *desc, const cha
                   : is_wide   ? wide_number(random)
                   : is_halves ? some_halves(random)
                               : acl_random_float(random, lowest, 1));
+    const char *no_data = strstr(word, "nodata=");
+    if (no_data && bytes > 0)
+        add_no_data(desc, data, strtod(no_data + strlen("nodata="), NULL), random);
     return data;
 }
 

@@ -6,10 +6,7 @@
 
 static acl_phrase halved(const char *name, acl_random *random)
 {
-    const case_family *family = case_families;
-    while (strcmp(family->name, name) != 0)
-        family++;
-    acl_phrase text = family->generate(random);
+    acl_phrase text = case_of_family(name, random);
     for (char *type; (type = strstr(text.text, "f32"));) {
         type[1] = '1';
         type[2] = '6';
@@ -73,10 +70,21 @@ static acl_phrase wide_3x3(acl_random *random)
                          side, channels, filters, channels, filters);
 }
 
+/* A pixel of -500 would leave its rounding errors all over its tile. */
+static acl_phrase outlier_3x3(acl_random *random)
+{
+    const int side = NUMBER(8, 11), channels = NUMBER(80, 99), filters = NUMBER(96, 107);
+    return acl_phrase_of("conv layout=nhwc pad=1 activation=relu | nodata=%s:f16[1,%d,10,%d] "
+                         "const:positive:f16[%d,%d,3,3] f16[%d]",
+                         WORD("nan", "inf", "-500", "-9999"), side, channels, filters, channels,
+                         filters);
+}
+
 const case_family half_families[] = {
     {"f16_conv", conv, 60, 3e-3, 1, {"f16 indirect gemm"}},
     {"f16_conv_1x1", conv_1x1, 20, 3e-3, 1, {"f16 gemm"}},
     {"f16_conv_3x3", wide_3x3, 2, 3e-3, 1, {"f16 winograd F(2,3)"}},
+    {"f16_outlier_3x3", outlier_3x3, 8, 3e-3, 1, {"f16 winograd F(2,3)"}},
     {"f16_conv_grouped", conv_grouped, 50, 3e-3, 1, {"f16 lanewise groups", "f16 indirect gemm"}},
     {"f16_depthwise", conv_depthwise, 80, 3e-3, 1, {"f16 sliding", "f16 lanewise depthwise"}},
     {"f16_dense", fully_connected, 60, 3e-3, 1, {"f16 gemm"}},

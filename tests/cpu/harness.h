@@ -8,14 +8,16 @@
  * an operand, `const:` makes it a constant; `positive:` keeps it above zero; `wide:` spreads it
  * over many magnitudes; and `wild:` adds zeros, huge numbers, infinities and NaN to that.
  * `halves:` gives multiples of 1/2, small and large, and a number, as in `2:f32[]`, fills it.
- * `index:` gives small integers, of either sign.
+ * `index:` gives small integers, of either sign. `nodata=VALUE:` puts patches of zeros and
+ * of a value, such as nan or -9999, into a channels-last map.
  *
  *     conv out=u8@0.5,3 | extreme:u8[1,3,9,9]@0.1,128 const:i8[8,3,3,3]@0.01,?/0 within900:i32[8]
  *
  * `@SCALE,ZERO_POINT` quantises an operand or `out`. With `/AXIS` each index of that axis has a
  * scale of its own, from half to twice SCALE; a zero point of `?` is random. Integers are random
  * over their whole range, and a number fills them as they are stored. `extreme:` mixes the two ends
- * of the range, and `withinN:` gives those from -N to N about the zero point. */
+ * of the range, and `withinN:` gives those from -N to N about the zero point, to which `spiked:`
+ * adds a few near the ends. */
 
 #ifndef TESTS_CPU_HARNESS_H
 #define TESTS_CPU_HARNESS_H
@@ -45,9 +47,13 @@ extern const case_family byte_families[];
 extern const case_family spatial_families[];
 extern const case_family elementwise_families[];
 extern const case_family statistics_families[];
+extern const case_family outlier_families[];
 extern const case_family *const family_lists[];
 extern const case_family half_families[]; /* only for instruction sets with half arithmetic */
 extern const char *const bench_cases[];
+
+/* A random case of the family of this name, which is in `family_lists`. */
+acl_phrase case_of_family(const char *name, acl_random *random);
 
 /* A checked node whose operands have data; NULL, with the reason printed, if it is not valid. */
 test_node *case_build(acl_arena *arena, const char *text, acl_random *random);

@@ -14,6 +14,7 @@ enum {
     WIDE = 8,               /* a is i16 */
     EXTREME = 16,           /* operands and zero points are at the ends of their range */
     AS_IN_NETWORKS = 32,    /* constant weights, and bytes for a result */
+    HUGE_BIAS = 64,         /* a few are near 2^31, as for nearly dead channels */
 };
 
 typedef struct factor {
@@ -73,7 +74,7 @@ static product random_product(acl_random *random, unsigned flags, int depth)
                : p.stage == ACL_LOWP_DEQUANTISE ? WORD("f32", "f32", "f16")
                : is_wide                        ? "i16"
                                                 : WORD("u8", "i8");
-    p.has_ties = !(flags & EXTREME) && p.stage == ACL_LOWP_REQUANTISE && ONE_IN(4);
+    p.has_ties = !(flags & (EXTREME | HUGE_BIAS)) && p.stage == ACL_LOWP_REQUANTISE && ONE_IN(4);
     if (p.has_ties) {
         p.a = (factor){"within2:", p.a.type, 0.5, p.a.zero_point, 1.4};
         p.b = (factor){"within2:", p.b.type, 0.5, p.b.zero_point, 1.4};
@@ -86,6 +87,8 @@ static product random_product(acl_random *random, unsigned flags, int depth)
                     pow(depth + 1, p.has_ties        ? 0.5
                                    : flags & EXTREME ? 1
                                                      : 0.75);
+    if (flags & HUGE_BIAS && ONE_IN(2))
+        p.typical_sum = 0x1p30;
     return p;
 }
 
@@ -146,6 +149,9 @@ static void add_the_rest(acl_phrase *text, acl_random *random, const product *p,
     const char *kind = constant_or_not(random, p);
     if (strcmp(p->result, "f32") == 0 && !ONE_IN(4))
         acl_phrase_append(text, " %sf32[%d]", kind, columns);
+    else if (p->flags & HUGE_BIAS)
+        acl_phrase_append(text, " spiked:within1000:%si32[%d]", WORD("const:", "const:", ""),
+                          columns);
     else if (p->stage != ACL_LOWP_REQUANTISE || ONE_IN(4))
         acl_phrase_append(text, " ~");
     else if (p->flags & EXTREME && ONE_IN(4))
@@ -309,6 +315,19 @@ static acl_phrase sliding(acl_random *random)
     return convolution(random, AS_IN_NETWORKS | sometimes_extreme(random), w, channels, 1, 1);
 }
 
+static acl_phrase huge_bias(acl_random *random)
+{
+    const unsigned flags = AS_IN_NETWORKS | HUGE_BIAS | TAKES_BIAS;
+    const int kind = BETWEEN(0, 3), columns = 1 + awkward(random, 150);
+    if (kind == 0) {
+        const int rows = awkward(random, 20), depth = awkward(random, 100);
+        return matrices(random, "gemm_lowp", flags | SYMMETRIC_CHANNELS, rows, depth, columns);
+    }
+    const window w = random_window(random, 2, NUMBER(0, 3, 3), 0, 8);
+    return kind == 1 ? convolution(random, flags, w, 1, 5, columns)
+                     : convolution(random, flags, w, columns, 1, 1);
+}
+
 const case_family lowp_families[] = {
     {"lowp gemm", gemm_lowp, 80, 0, 0, {" gemm"}},
     {"lowp matmul", matmul, 40, 0, 0, {" gemm", "64-bit"}},
@@ -319,5 +338,6 @@ const case_family lowp_families[] = {
     {"lowp first layer", first_layer, 20, 0, 0, {" gemm"}},
     {"lowp depthwise", depthwise, 90, 0, 0, {"general integer", "sliding integer"}},
     {"lowp sliding", sliding, 60, 0, 0, {"sliding integer"}},
+    {"lowp huge bias", huge_bias, 80, 0, 0, {" gemm", "general integer", "sliding integer"}},
     {0},
 };

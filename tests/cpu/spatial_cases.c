@@ -62,6 +62,17 @@ static acl_phrase conv_transpose(acl_random *random)
     return text;
 }
 
+/* Phases that are wide and deep enough for Winograd's method. */
+static acl_phrase wide_conv_transpose(acl_random *random)
+{
+    const int kernel = NUMBER(4, 5, 6), height = BETWEEN(9, 14), width = BETWEEN(9, 14);
+    const int channels = NUMBER(32, 51), filters = NUMBER(32, 40);
+    return acl_phrase_of("conv_transpose layout=nhwc stride=2 pad=%d | f32[1,%d,%d,%d] "
+                         "const:f32[%d,%d,%d,%d] const:f32[%d]",
+                         BETWEEN(0, 2), height, width, channels, channels, filters, kernel, kernel,
+                         filters);
+}
+
 static acl_phrase resize_by(acl_random *random, const char *mode)
 {
     const int rank = BETWEEN(1, 5);
@@ -146,6 +157,7 @@ const case_family spatial_families[] = {
      1e-5,
      1,
      {"phases by gemm", "phases by indirect gemm", "phases by lanewise"}},
+    {"spatial_conv_transpose_wide", wide_conv_transpose, 6, 1e-5, 1, {"phases by winograd"}},
     {"spatial_resize_nearest", resize_nearest, 100, 0, 0, {"blend of lanes", "blend of pixels"}},
     {"spatial_resize_smooth", resize_smooth, 150, 2e-6, 1, {"blend of lanes", "blend of pixels"}},
     {"spatial_global_max_pool", global_max_pool, 20, 0, 0, {"box maximum"}},
