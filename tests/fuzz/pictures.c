@@ -75,7 +75,7 @@ static acl_status load_in_png(acl_bytes exif, acl_image **image, acl_report *rep
 /* Data that leaves the picture upright counts as refused. */
 fuzz_outcome fuzz_exif(acl_bytes contents, unsigned variant)
 {
-    const int orientation = acl_exif_orientation(contents);
+    const int orientation = acl_orientation_of(contents, (acl_bytes){0});
     acl_report *report = acl_report_create();
     acl_image *image;
     fuzz_require(load_in_png(contents, &image, report) == ACL_OK,

@@ -1,5 +1,7 @@
 """acl-run's decoding and preprocessing against Pillow and OpenCV, on generated pictures."""
 
+import io
+import struct
 import subprocess
 
 import cv2
@@ -127,6 +129,65 @@ def test_a_png_is_turned_before_it_is_resized(expect, orientation):
 def test_jpeg(expect, mode, options):
     smooth = noise(size=(12, 9)).resize((131, 97)).convert(mode)
     expect(smooth, "", lambda saved: saved.convert("RGB"), 4, "in.jpg", quality=95, **options)
+
+
+def encoded(picture, kind, **options):
+    picture.save(file := io.BytesIO(), kind, **options)
+    return file.getvalue()
+
+
+def exif_of(tags):
+    exif = Image.Exif()
+    exif.update(tags)
+    return exif.tobytes()
+
+
+XMP = ['<rdf:Description tiff:Orientation="{}"/>', "<tiff:Orientation>{}</tiff:Orientation>"]
+ORIENTATION, MAKER = 0x0112, 0x010F
+
+
+@pytest.mark.parametrize("xmp", XMP)
+@pytest.mark.parametrize(
+    ("tags", "orientation"),
+    [
+        (None, 6),
+        ({MAKER: "a"}, 6),
+        ({ORIENTATION: 1}, 1),
+        ({ORIENTATION: 0}, 0),
+        ({ORIENTATION: 3}, 3),
+    ],
+)
+def test_a_jpeg_stands_as_its_xmp_says_unless_its_exif_does(expect, xmp, tags, orientation):
+    smooth = noise(size=(12, 9)).resize((131, 97))
+    file = encoded(smooth, "JPEG", xmp=xmp.format(6).encode(), exif=exif_of(tags) if tags else b"")
+    assert Image.open(io.BytesIO(file)).getexif()[ORIENTATION] == orientation
+    expect(file, "", ImageOps.exif_transpose, 4, "in.jpg")
+
+
+@pytest.mark.parametrize("mode", ["RGB", "L"])
+@pytest.mark.parametrize("quality", [30, 100])
+def test_a_webcams_jpeg_has_no_huffman_tables(expect, mode, quality):
+    webcam = whole = encoded(noise(mode), "JPEG", quality=quality, subsampling=0)
+    while (at := webcam.find(b"\xff\xc4")) > 0:
+        webcam = webcam[:at] + webcam[at + 2 + int.from_bytes(webcam[at + 2 : at + 4]) :]
+    assert len(webcam) < len(whole)
+    expect(webcam, "", Image.open(io.BytesIO(whole)), 4, "in.jpg")
+
+
+@pytest.mark.parametrize("gap", [1, 2, 84, 5000])
+@pytest.mark.parametrize("mode", ["1", "L", "P", "RGB", "RGBA", "bit fields"])
+def test_a_bmp_may_have_a_gap_before_its_pixels(expect, mode, gap):
+    picture = noise(size=(37, 11))
+    picture = (
+        picture.quantize(9) if mode == "P" else picture.convert(mode.replace("bit fields", "RGBA"))
+    )
+    file, inserted = bytearray(encoded(picture, "BMP")), b"\x55" * gap
+    if mode == "bit fields":
+        file[30], inserted = 3, struct.pack("<3I", 0xFF0000, 0xFF00, 0xFF) + inserted
+    (start,) = struct.unpack_from("<I", file, 10)
+    file[start:start] = inserted
+    struct.pack_into("<I", file, 10, start + len(inserted))
+    expect(bytes(file), "", picture.convert("RGB"), name="in.bmp")
 
 
 @pytest.mark.parametrize("mode", ["1", "L", "P", "RGB", "RGBA"])

@@ -1,10 +1,12 @@
 """Pictures in; classes, detections, masks and pictures out."""
 
 import gc
+import io
 import pickle
 
 import numpy as np
 import PIL.Image
+import PIL.ImageOps
 import pytest
 
 import aclengine
@@ -42,6 +44,66 @@ def test_classes_are_acl_runs_from_any_source(fashion, pictures, acl_run):
             for source in (str(path), path.read_bytes(), pillow, np.asarray(pillow)):
                 assert executor.classify(source) == best
     assert len(executor.classify(pictures[0], top=2**70)) == 10
+
+
+def saved_by_pillow(mode, kind, **options):
+    random = np.random.default_rng(0)
+    picture = PIL.Image.fromarray(random.integers(0, 256, (9, 14, 4), np.uint8))
+    if mode == "I;16":
+        picture = PIL.Image.fromarray(np.arange(0, 63000, 500, np.uint16).reshape(9, 14))
+    elif mode == "P":
+        picture = picture.convert("RGB").quantize(20)
+    picture.convert(mode).save(file := io.BytesIO(), kind, **options)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("mode", "kind", "options"),
+    [
+        *((mode, "PNG", {}) for mode in ("1", "L", "LA", "P", "RGB", "RGBA", "I;16")),
+        *((mode, "PNG", {"transparency": 0}) for mode in ("1", "L", "P", "I;16")),
+        ("P", "PNG", {"transparency": bytes(range(0, 200, 10))}),
+        *((mode, "JPEG", {"subsampling": 0}) for mode in ("L", "RGB", "CMYK")),
+        *((mode, "PPM", {}) for mode in ("1", "L", "RGB", "I;16")),
+        *((mode, "BMP", {}) for mode in ("1", "P", "RGB")),
+    ],
+)
+def test_a_pillow_image_gives_the_pixels_of_its_file(mode, kind, options):
+    exif = PIL.Image.Exif()
+    for exif[0x0112] in range(1, 9):
+        file = saved_by_pillow(mode, kind, exif=exif, **options)
+        got = aclengine.Image(PIL.Image.open(io.BytesIO(file))).to_array("rgba")
+        want = aclengine.Image(file).to_array("rgba")
+        assert got.shape == want.shape
+        assert np.abs(got.astype(int) - want).max() <= (4 if kind == "JPEG" else 0)
+
+
+def test_a_pillow_image_is_turned_once_and_only_if_the_graph_asks(tmp_path):
+    exif = PIL.Image.Exif()
+    exif[0x0112] = 6
+    stored = np.asarray(PIL.Image.open(io.BytesIO(saved_by_pillow("RGB", "PNG"))))
+    for kind in ("TIFF", "PNG"):
+        opened = PIL.Image.open(io.BytesIO(saved_by_pillow("RGB", kind, exif=exif)))
+        for source in (opened, PIL.ImageOps.exif_transpose(opened)):
+            assert np.array_equal(aclengine.Image(source), np.rot90(stored, -1))
+    (tmp_path / "m.yaml").write_text(
+        "{format: 1, inputs: {x: {shape: [9, 14, 3], type: u8, image: {exif: false}}},"
+        " nodes: [{name: y, op: identity}], outputs: [y]}"
+    )
+    model = aclengine.Model(tmp_path / "m.yaml")
+    assert np.array_equal(model.executor().run(opened)["y"], stored)
+
+
+@pytest.mark.parametrize("mode", ["I", "F"])
+def test_a_pillow_image_with_no_white_level_is_refused(mode):
+    with pytest.raises(aclengine.ArgumentError, match=f"mode {mode} .* white"):
+        aclengine.Image(PIL.Image.new(mode, (2, 2), 1))
+
+
+def test_a_pickled_picture_keeps_its_alpha():
+    pixels = np.arange(24, dtype=np.uint8).reshape(2, 3, 4)
+    copy = pickle.loads(pickle.dumps(aclengine.Image(pixels)))
+    assert np.array_equal(copy.to_array("rgba"), pixels)
 
 
 def test_a_list_goes_through_in_batches(fashion, pictures):

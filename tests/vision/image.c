@@ -76,14 +76,27 @@ Test(image, jpeg_keeps_its_orientation_apart)
     cr_expect(width == 3 && height == 2);
 }
 
+static int exif_orientation(acl_bytes exif)
+{
+    return acl_orientation_of(exif, BYTES(""));
+}
+
+Test(image, xmp_that_is_cut_anywhere_means_upright)
+{
+    const acl_bytes xmp = BYTES("tiff:Orientation=\"tiff:Orientation>7");
+    for (size_t size = 0; size <= xmp.size; size++)
+        cr_expect_eq(acl_orientation_of(BYTES(""), files_copy(xmp.data, size)),
+                     size < xmp.size ? 1 : 7);
+}
+
 Test(image, damaged_exif_means_upright)
 {
     acl_bytes exif = BYTES("II*\0\10\0\0\0\xff\xff\22\1\3\0\1\0\0\0\10\0\0\0");
-    cr_expect_eq(acl_exif_orientation(exif), 8);
+    cr_expect_eq(exif_orientation(exif), 8);
     for (size_t size = 0; size < exif.size; size++)
-        cr_expect_eq(acl_exif_orientation(files_copy(exif.data, size)), 1);
-    cr_expect_eq(acl_exif_orientation(BYTES("II*\0\xff\xff\xff\xff")), 1);
-    cr_expect_eq(acl_exif_orientation(BYTES("II*\0\10\0\0\0\1\0\22\1\3\0\1\0\0\0\11\0\0\0")), 1);
+        cr_expect_eq(exif_orientation(files_copy(exif.data, size)), 1);
+    cr_expect_eq(exif_orientation(BYTES("II*\0\xff\xff\xff\xff")), 1);
+    cr_expect_eq(exif_orientation(BYTES("II*\0\10\0\0\0\1\0\22\1\3\0\1\0\0\0\11\0\0\0")), 1);
 }
 
 Test(image, tensors_are_written_as_png)

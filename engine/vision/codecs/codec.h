@@ -31,8 +31,12 @@ bool acl_decoder_cut_off(const acl_decoder *decoder);
 bool acl_decoder_damaged(const acl_decoder *decoder, const char *cause);
 bool acl_decoder_unsupported(const acl_decoder *decoder, const char *feature);
 
-/* The orientation in EXIF data, with or without its "Exif" prefix; 1 if there is no valid one. */
-int acl_exif_orientation(acl_bytes exif);
+/* The orientation in EXIF data, with or without its "Exif" prefix; or if that has none, in an XMP
+ * packet. Either may be empty. 1 if there is no valid one. */
+int acl_orientation_of(acl_bytes exif, acl_bytes xmp);
+
+/* Moves past `prefix`, if the bytes start with it. */
+bool acl_skip_prefix(acl_bytes *bytes, const char *prefix, size_t size);
 
 /* An unsigned number of up to 4 bytes. */
 static inline uint32_t acl_unsigned_at(const unsigned char *bytes, int size, bool big_endian)

@@ -30,12 +30,20 @@ bool acl_png_decode(const acl_decoder *decoder)
         if (memcmp(type, "CgBI", 4) == 0)
             return acl_decoder_unsupported(decoder, "Apple's CgBI encoding");
         if (memcmp(type, "eXIf", 4) == 0)
-            decoder->image->orientation = acl_exif_orientation(chunk);
+            decoder->image->orientation = acl_orientation_of(chunk, (acl_bytes){0});
         if (memcmp(type, "IEND", 4) == 0)
             return acl_stb_decode(decoder, 0);
         at += FRAME_BYTES + chunk.size;
     }
     return acl_decoder_cut_off(decoder);
+}
+
+static acl_bytes join(acl_arena *arena, acl_bytes first, acl_bytes second)
+{
+    unsigned char *both = acl_allocate_buffer(arena, (uint64_t)first.size + second.size);
+    memcpy(both, first.data, first.size);
+    memcpy(both + first.size, second.data, second.size);
+    return (acl_bytes){both, first.size + second.size};
 }
 
 /* JPEG's markers. */
@@ -49,7 +57,7 @@ enum {
     START_OF_IMAGE = 0xd8,
     END_OF_IMAGE = 0xd9,
     START_OF_SCAN = 0xda,
-    EXIF_SEGMENT = 0xe1,
+    METADATA_SEGMENT = 0xe1,
 };
 
 /* Real progressive files have about 10, and each costs a pass over the whole picture. */
@@ -57,8 +65,40 @@ enum { MAX_SCANS = 256 };
 
 typedef struct jpeg_walk {
     int components, scans;
-    bool has_tables, has_exif;
+    bool has_tables; /* before the first scan */
+    acl_bytes exif, xmp;
 } jpeg_walk;
+
+/* A file's start, and the typical Huffman tables of ITU-T T.81, K.3, which Motion JPEG frames leave
+ * out. Each is its class and number, how many codes have each length, and their symbols. */
+static const char start_with_tables[] =
+    "\xff\xd8\xff\xc4\x01\xa2"
+    /* Luma, DC */
+    "\x00\x00\x01\x05\x01\x01\x01\x01\x01\x01\x00\x00\x00\x00\x00\x00\x00"
+    "\x00\x01\x02\x03\x04\x05\x06\x07\x08\x09\x0a\x0b"
+    /* Chroma, DC */
+    "\x01\x00\x03\x01\x01\x01\x01\x01\x01\x01\x01\x01\x00\x00\x00\x00\x00"
+    "\x00\x01\x02\x03\x04\x05\x06\x07\x08\x09\x0a\x0b"
+    /* Luma, AC */
+    "\x10\x00\x02\x01\x03\x03\x02\x04\x03\x05\x05\x04\x04\x00\x00\x01\x7d"
+    "\x01\x02\x03\x00\x04\x11\x05\x12\x21\x31\x41\x06\x13\x51\x61\x07\x22\x71\x14\x32\x81\x91\xa1"
+    "\x08\x23\x42\xb1\xc1\x15\x52\xd1\xf0\x24\x33\x62\x72\x82\x09\x0a\x16\x17\x18\x19\x1a\x25\x26"
+    "\x27\x28\x29\x2a\x34\x35\x36\x37\x38\x39\x3a\x43\x44\x45\x46\x47\x48\x49\x4a\x53\x54\x55\x56"
+    "\x57\x58\x59\x5a\x63\x64\x65\x66\x67\x68\x69\x6a\x73\x74\x75\x76\x77\x78\x79\x7a\x83\x84\x85"
+    "\x86\x87\x88\x89\x8a\x92\x93\x94\x95\x96\x97\x98\x99\x9a\xa2\xa3\xa4\xa5\xa6\xa7\xa8\xa9\xaa"
+    "\xb2\xb3\xb4\xb5\xb6\xb7\xb8\xb9\xba\xc2\xc3\xc4\xc5\xc6\xc7\xc8\xc9\xca\xd2\xd3\xd4\xd5\xd6"
+    "\xd7\xd8\xd9\xda\xe1\xe2\xe3\xe4\xe5\xe6\xe7\xe8\xe9\xea\xf1\xf2\xf3\xf4\xf5\xf6\xf7\xf8\xf9"
+    "\xfa"
+    /* Chroma, AC */
+    "\x11\x00\x02\x01\x02\x04\x04\x03\x04\x07\x05\x04\x04\x00\x01\x02\x77"
+    "\x00\x01\x02\x03\x11\x04\x05\x21\x31\x06\x12\x41\x51\x07\x61\x71\x13\x22\x32\x81\x08\x14\x42"
+    "\x91\xa1\xb1\xc1\x09\x23\x33\x52\xf0\x15\x62\x72\xd1\x0a\x16\x24\x34\xe1\x25\xf1\x17\x18\x19"
+    "\x1a\x26\x27\x28\x29\x2a\x35\x36\x37\x38\x39\x3a\x43\x44\x45\x46\x47\x48\x49\x4a\x53\x54\x55"
+    "\x56\x57\x58\x59\x5a\x63\x64\x65\x66\x67\x68\x69\x6a\x73\x74\x75\x76\x77\x78\x79\x7a\x82\x83"
+    "\x84\x85\x86\x87\x88\x89\x8a\x92\x93\x94\x95\x96\x97\x98\x99\x9a\xa2\xa3\xa4\xa5\xa6\xa7\xa8"
+    "\xa9\xaa\xb2\xb3\xb4\xb5\xb6\xb7\xb8\xb9\xba\xc2\xc3\xc4\xc5\xc6\xc7\xc8\xc9\xca\xd2\xd3\xd4"
+    "\xd5\xd6\xd7\xd8\xd9\xda\xe2\xe3\xe4\xe5\xe6\xe7\xe8\xe9\xea\xf2\xf3\xf4\xf5\xf6\xf7\xf8\xf9"
+    "\xfa";
 
 /* Moves past the next marker that has a segment or ends the image. Returns 0 if there is none. */
 static int next_marker(acl_bytes contents, size_t *at)
@@ -96,18 +136,18 @@ static bool read_frame(const acl_decoder *decoder, int marker, acl_bytes frame, 
 static bool read_segment(const acl_decoder *decoder, int marker, acl_bytes segment, jpeg_walk *walk)
 {
     if (marker == HUFFMAN_TABLES) {
-        walk->has_tables = true;
+        walk->has_tables |= walk->scans == 0;
     } else if (marker <= LAST_FRAME) {
         return read_frame(decoder, marker, segment, walk);
     } else if (marker == START_OF_SCAN) {
-        if (!walk->has_tables)
-            return acl_decoder_unsupported(decoder, "no Huffman tables (Motion JPEG frames)");
         if (++walk->scans > MAX_SCANS)
             return acl_decoder_unsupported(decoder, acl_phrase_of("over %d scans", MAX_SCANS).text);
-    } else if (marker == EXIF_SEGMENT && !walk->has_exif && segment.size >= 4 &&
-               memcmp(segment.data, "Exif", 4) == 0) {
-        walk->has_exif = true;
-        decoder->image->orientation = acl_exif_orientation(segment);
+    } else if (marker == METADATA_SEGMENT) {
+        static const char exif[] = "Exif\0", xmp[] = "http://ns.adobe.com/xap/1.0/";
+        if (!walk->exif.data && acl_skip_prefix(&segment, exif, sizeof exif))
+            walk->exif = segment;
+        else if (acl_skip_prefix(&segment, xmp, sizeof xmp))
+            walk->xmp = segment;
     }
     return true;
 }
@@ -133,21 +173,56 @@ bool acl_jpeg_decode(const acl_decoder *decoder)
         return acl_decoder_damaged(decoder, "it has no pixels");
     if (walk.components == 0)
         return acl_decoder_damaged(decoder, "it has no header");
-    return acl_jpeg_decode_pixels(decoder, walk.components);
+    decoder->image->orientation = acl_orientation_of(walk.exif, walk.xmp);
+    if (walk.has_tables)
+        return acl_jpeg_decode_pixels(decoder, walk.components);
+
+    enum { MARKER_BYTES = 2 };
+    acl_arena *scratch = acl_arena_child(decoder->image->arena);
+    const acl_bytes start = {(const unsigned char *)start_with_tables,
+                             sizeof start_with_tables - 1};
+    acl_decoder mended = *decoder;
+    mended.contents = join(scratch, start,
+                           (acl_bytes){contents.data + MARKER_BYTES, contents.size - MARKER_BYTES});
+    const bool decoded = acl_jpeg_decode_pixels(&mended, walk.components);
+    acl_arena_destroy(scratch);
+    return decoded;
+}
+
+enum { FILE_HEADER = 14, PIXELS_AT = 10 };
+
+/* stb_image takes all that lies before a BMP file's pixels for its palette. So it is given a copy
+ * whose pixels are at `wanted`, just after a whole palette. */
+static bool decode_with_pixels_at(const acl_decoder *decoder, size_t start, size_t wanted)
+{
+    const acl_bytes file = decoder->contents;
+    if (start == wanted)
+        return acl_stb_decode(decoder, 0);
+    acl_arena *scratch = acl_arena_child(decoder->image->arena);
+    unsigned char *headers = acl_allocate(scratch, wanted, 1);
+    memcpy(headers, file.data, ACL_MIN(start, wanted));
+    for (int i = 0; i < 4; i++)
+        headers[PIXELS_AT + i] = (unsigned char)(wanted >> 8 * i);
+    acl_decoder mended = *decoder;
+    mended.contents = join(scratch, (acl_bytes){headers, wanted},
+                           (acl_bytes){file.data + start, file.size - start});
+    const bool decoded = acl_stb_decode(&mended, 0);
+    acl_arena_destroy(scratch);
+    return decoded;
 }
 
 bool acl_bmp_decode(const acl_decoder *decoder)
 {
-    enum { LEAST_BYTES = 30, OS2_HEADER = 12, V3_HEADER = 56, BIT_FIELDS = 3 };
+    enum { LEAST_BYTES = 30, OS2_HEADER = 12, INFO_HEADER = 40, V3_HEADER = 56, BIT_FIELDS = 3 };
     const unsigned char *bytes = decoder->contents.data;
     size_t size = decoder->contents.size;
     if (size < LEAST_BYTES)
         return acl_decoder_cut_off(decoder);
-    uint32_t start = acl_unsigned_at(bytes + 10, 4, false);
+    uint32_t start = acl_unsigned_at(bytes + PIXELS_AT, 4, false);
     uint32_t header = acl_unsigned_at(bytes + 14, 4, false);
     if (header < OS2_HEADER || start < header)
         return acl_decoder_damaged(decoder, "its header is wrong");
-    if (start > size || size - 14 < header)
+    if (start > size || size - FILE_HEADER < header)
         return acl_decoder_cut_off(decoder);
 
     /* A negative height says that the top row comes first. */
@@ -170,5 +245,11 @@ bool acl_bmp_decode(const acl_decoder *decoder)
     int64_t row = acl_divide_up(width * bits, 8);
     if ((uint64_t)(acl_round_up(row, 4) * (height - 1) + row) > size - start)
         return acl_decoder_cut_off(decoder);
-    return acl_stb_decode(decoder, 0);
+
+    const size_t masks = header == INFO_HEADER && compression == BIT_FIELDS ? 3 * 4 : 0;
+    const size_t palette = bits <= 8 ? (size_t)4 << bits : 0,
+                 headers = FILE_HEADER + header + masks;
+    if (start < headers + (palette ? 4 : 0))
+        return acl_decoder_damaged(decoder, "its header is wrong");
+    return decode_with_pixels_at(decoder, start, headers + palette);
 }

@@ -1,6 +1,8 @@
 """Pictures from files, bytes and arrays."""
 
 import os
+import struct
+import zlib
 from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
@@ -26,6 +28,7 @@ Picture: TypeAlias = "Image | StrPath | bytes | bytearray | memoryview | Pixels 
 CHANNELS = {"gray": 1, "rgb": 3, "bgr": 3, "rgba": 4, "bgra": 4}
 USUAL_FORMATS = {1: "gray", 3: "rgb", 4: "rgba"}
 LONGEST_SIDE = 2**31 - 1
+ORIENTATION_TAG = 0x0112
 
 
 def _index(value: str, choices: tuple[str, ...], name: str) -> int:
@@ -66,6 +69,63 @@ def _wrap(source: object, format: str | None) -> Handle:
     return create(lib.acl_image_wrap, lib.acl_image_destroy, *arguments, kept=pixels)
 
 
+def _load(data: bytes) -> Handle:
+    return create(lib.acl_image_load_memory, lib.acl_image_destroy, data, len(data))
+
+
+def _pillow_pixels(source: Any) -> Pixels:
+    """Gray, RGB or RGBA, with the levels that the library reads from such a file."""
+    mode, format = source.mode, source.format
+    if mode == "I" and format == "PPM":
+        return np.asarray((np.asarray(source) + 128) // 257, np.uint8)
+    if mode.startswith("I;16") or (mode == "I" and format == "PNG"):
+        samples = np.asarray(source)
+        gray: Pixels = (samples >> 8).astype(np.uint8)
+        if "transparency" not in source.info:
+            return gray
+        alpha = np.where(samples == source.info["transparency"], 0, 255).astype(np.uint8)
+        return np.dstack([gray, gray, gray, alpha])
+    if mode in ("I", "F"):
+        raise ArgumentError(
+            f"a Pillow image of mode {mode} does not say which level is white; "
+            "scale it to an array of uint8"
+        )
+    if mode == "La":  # Pillow converts it to nothing else
+        source = source.convert("LA")
+    if mode in ("LA", "La", "P", "PA", "RGBA", "RGBa") or "transparency" in source.info:
+        wanted = "RGBA"
+    else:
+        wanted = "L" if mode in ("1", "L") else "RGB"
+    return np.asarray(source if mode == wanted else source.convert(wanted))
+
+
+def _as_png(pixels: Pixels, orientation: int) -> bytes:
+    """Neither filtered nor compressed, which Pillow's encoder is several times slower at."""
+    height, width, channels = pixels.shape
+    rows = np.pad(pixels.reshape(height, -1), ((0, 0), (1, 0)))
+    chunks = {
+        b"IHDR": struct.pack(">2I2B3x", width, height, 8, {1: 0, 3: 2, 4: 6}[channels]),
+        b"eXIf": struct.pack(">4sI3HIH6x", b"MM\0*", 8, 1, ORIENTATION_TAG, 3, 1, orientation),
+        b"IDAT": zlib.compress(rows.data, 0),
+        b"IEND": b"",
+    }
+    parts = [b"\x89PNG\r\n\x1a\n"]
+    for kind, data in chunks.items():
+        checksum = zlib.crc32(data, zlib.crc32(kind))
+        parts += [struct.pack(">I", len(data)), kind, data, struct.pack(">I", checksum)]
+    return b"".join(parts)
+
+
+def _from_pillow(source: Any) -> Handle:
+    """Only a file carries an orientation, which the graph's `exif` then applies or ignores."""
+    source.load()  # which turns a TIFF, and drops its tag
+    pixels = _rows(_pillow_pixels(source))
+    orientation = source.getexif().get(ORIENTATION_TAG)
+    if orientation in range(2, 9):
+        return _load(_as_png(pixels, int(orientation)))
+    return _wrap(pixels, None)
+
+
 def _open(source: Any, format: str | None) -> Handle:
     if format is not None and is_picture(source):
         raise ArgumentError("only an array has a format")
@@ -74,15 +134,14 @@ def _open(source: Any, format: str | None) -> Handle:
     if isinstance(source, str | os.PathLike):
         return create(lib.acl_image_load, lib.acl_image_destroy, encode(source))
     if isinstance(source, bytes | bytearray | memoryview):
-        data = bytes(source)
-        return create(lib.acl_image_load_memory, lib.acl_image_destroy, data, len(data))
-    if _is_pillow(source) and source.mode not in ("L", "RGB", "RGBA"):
-        source = source.convert("RGB")
-    return _wrap(source, format)
+        return _load(bytes(source))
+    return _from_pillow(source) if _is_pillow(source) else _wrap(source, format)
 
 
 class Image:
     """A picture: a PNG, JPEG, BMP or PNM file's path or bytes, or an array of uint8.
+
+    A Pillow image gives the pixels and the orientation that its file would.
 
     An array is [height, width] or [height, width, channels]; `format` names the order of its
     channels, if that is not gray, RGB or RGBA. Where its rows are contiguous it is not copied, and
@@ -135,7 +194,7 @@ class Image:
         return np.asarray(self.to_array(), dtype)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Image, (self.to_array(),)
+        return Image, (self.to_array("rgba"),)
 
     def __repr__(self) -> str:
         return f"<aclengine.Image {self.width}x{self.height}>"
