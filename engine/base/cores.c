@@ -25,7 +25,8 @@ static int capacity_in(const char *folder, int number, const char *name)
     return capacity > 0 && capacity <= INT32_MAX ? (int)capacity : 0;
 }
 
-static bool read_cores(const char *folder, const char *name, const cpu_set_t *allowed, core *cores)
+static bool read_capacities(const char *folder, const char *name, const cpu_set_t *allowed,
+                            core *cores)
 {
     for (int number = 0; number < CPU_SETSIZE; number++) {
         if (!CPU_ISSET(number, allowed))
@@ -39,7 +40,26 @@ static bool read_cores(const char *folder, const char *name, const cpu_set_t *al
 
 static int fastest_first(const void *a, const void *b)
 {
-    return ((const core *)b)->capacity - ((const core *)a)->capacity;
+    const core *first = a, *second = b;
+    return first->capacity != second->capacity ? second->capacity - first->capacity
+                                               : first->number - second->number;
+}
+
+/* The allowed cores, the fastest first. If they do not all tell, false, with the first's number. */
+static bool read_cores(const char *folder, const cpu_set_t *allowed, core *cores)
+{
+    if (!read_capacities(folder, "cpu_capacity", allowed, cores) &&
+        !read_capacities(folder, "cpufreq/cpuinfo_max_freq", allowed, cores))
+        return false;
+    qsort(cores, (size_t)CPU_COUNT(allowed), sizeof *cores, fastest_first);
+    return true;
+}
+
+int acl_fastest_core(const char *folder, const cpu_set_t *allowed)
+{
+    core cores[CPU_SETSIZE] = {{0}};
+    read_cores(folder, allowed, cores);
+    return cores[0].number;
 }
 
 /* Cores of one design are often clocked a few percent apart. */
@@ -55,11 +75,7 @@ const acl_seat *acl_seat_threads(acl_arena *arena, const char *folder, const cpu
     if (threads < 2 || threads > count)
         return NULL;
     core *cores = ACL_NEW_ARRAY(arena, core, (size_t)count);
-    if (!read_cores(folder, "cpu_capacity", allowed, cores) &&
-        !read_cores(folder, "cpufreq/cpuinfo_max_freq", allowed, cores))
-        return NULL;
-    qsort(cores, (size_t)count, sizeof *cores, fastest_first);
-    if (is_nearly(cores[count - 1], cores[0]))
+    if (!read_cores(folder, allowed, cores) || is_nearly(cores[count - 1], cores[0]))
         return NULL;
 
     acl_seat *seats = ACL_NEW_ARRAY(arena, acl_seat, (size_t)threads);

@@ -18,6 +18,9 @@ typedef struct acl_seat {
 const acl_seat *acl_seat_threads(acl_arena *arena, const char *folder, const cpu_set_t *allowed,
                                  int threads);
 
+/* The number of the fastest allowed core, or of the first if they do not all tell. */
+int acl_fastest_core(const char *folder, const cpu_set_t *allowed);
+
 /* Gives each thread a number of tasks, so that the last to finish does so as soon as can be. */
 void acl_apportion(const acl_seat *seats, size_t threads, size_t tasks, size_t *shares);
 

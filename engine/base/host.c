@@ -17,6 +17,7 @@
 #endif
 
 #include "aclengine.h"
+#include "base/cores.h"
 #include "base/text.h"
 
 static const char *const isa_names[ACL_ISA_COUNT] = {
@@ -95,9 +96,9 @@ acl_isas acl_host_isas(void)
 
 acl_isas acl_host_isas(void)
 {
-    enum { NEON_WITH_FMA = 1 << 12 | 1 << 16 }; /* Linux's bits for NEON and VFPv4 */
-    bool has_neon = (getauxval(AT_HWCAP) & NEON_WITH_FMA) == NEON_WITH_FMA;
-    return acl_isas_up_to(has_neon ? ACL_ISA_NEON : ACL_ISA_PORTABLE);
+    /* Linux's bit. The kernels use nothing of VFPv4, which the Cortex-A8 and A9 lack. */
+    enum { NEON = 1 << 12 };
+    return acl_isas_up_to(getauxval(AT_HWCAP) & NEON ? ACL_ISA_NEON : ACL_ISA_PORTABLE);
 }
 
 #else
@@ -185,18 +186,26 @@ int acl_host_processors(void)
     return tighter(ACL_MAX(count, 1), acl_cgroup_processors("/proc/self/cgroup", "/sys/fs/cgroup"));
 }
 
-size_t acl_host_cache_bytes(int level)
+size_t acl_cache_bytes(const char *folder, int core, int level)
 {
     for (int index = 0; index < 4; index++) {
-        acl_phrase folder = acl_phrase_of("/sys/devices/system/cpu/cpu0/cache/index%d", index);
-        if (first_line(folder.text, "level").text[0] != '0' + level ||
-            first_line(folder.text, "type").text[0] == 'I')
+        acl_phrase cache = acl_phrase_of("%s/cpu%d/cache/index%d", folder, core, index);
+        if (first_line(cache.text, "level").text[0] != '0' + level ||
+            first_line(cache.text, "type").text[0] == 'I')
             continue;
-        long kibibytes = strtol(first_line(folder.text, "size").text, NULL, 10);
+        long kibibytes = strtol(first_line(cache.text, "size").text, NULL, 10);
         if (kibibytes >= 8 && kibibytes <= 64 * 1024)
             return (size_t)kibibytes * 1024;
     }
     return level == 1 ? 32 * 1024 : 256 * 1024;
+}
+
+size_t acl_host_cache_bytes(int level)
+{
+    static const char folder[] = "/sys/devices/system/cpu";
+    cpu_set_t allowed;
+    const bool is_known = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
+    return acl_cache_bytes(folder, is_known ? acl_fastest_core(folder, &allowed) : 0, level);
 }
 
 double acl_host_milliseconds(void)

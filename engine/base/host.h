@@ -34,7 +34,10 @@ int acl_host_processors(void);
 /* How many processors' worth of time the cgroups in a /proc/self/cgroup file allow, under the
  * mount point `root`; 0 if they set no limit. */
 int acl_cgroup_processors(const char *membership_file, const char *root);
-/* The data cache of a core at level 1 or 2; a modest guess where the system does not say. */
+/* The data cache of a core at level 1 or 2, from a folder like /sys/devices/system/cpu; a modest
+ * guess where that does not say. */
+size_t acl_cache_bytes(const char *folder, int core, int level);
+/* That of the fastest core in the affinity mask, where threads go first. */
 size_t acl_host_cache_bytes(int level);
 
 /* A monotonic clock. */

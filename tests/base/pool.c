@@ -128,13 +128,19 @@ static const char *put_cores(const char *name, const int numbers[8])
     return root;
 }
 
-static const acl_seat *seat(const char *root, unsigned mask, int threads)
+static cpu_set_t set_of(unsigned mask)
 {
     cpu_set_t allowed;
     CPU_ZERO(&allowed);
     for (int i = 0; i < 8; i++)
         if (mask >> i & 1)
             CPU_SET(i, &allowed);
+    return allowed;
+}
+
+static const acl_seat *seat(const char *root, unsigned mask, int threads)
+{
+    const cpu_set_t allowed = set_of(mask);
     return acl_seat_threads(files_arena, root, &allowed, threads);
 }
 
@@ -166,6 +172,37 @@ Test(pool, clock_rates_stand_in_for_capacities)
     const acl_seat *seats = seat(root, 0x1F, 4);
     cr_expect(mask_of(&seats[0]) == 0x10 && mask_of(&seats[2]) == 0x0C && mask_of(&seats[3]) == 3);
     cr_expect_null(seat(root, 0x3F, 4), "one core does not tell");
+}
+
+static void put_caches(const char *root, int core, int l1_kibibytes, int l2_kibibytes)
+{
+    const char *caches = put(root, acl_phrase_of("cpu%d/cache", core).text, NULL);
+    const char *const types[] = {"Instruction\n", "Data\n", "Unified\n"};
+    const int sizes[] = {16, l1_kibibytes, l2_kibibytes};
+    for (int i = 0; i < 3; i++) {
+        const char *cache = put(caches, acl_phrase_of("index%d", i).text, NULL);
+        put(cache, "level", i < 2 ? "1\n" : "2\n");
+        put(cache, "type", types[i]);
+        put(cache, "size", acl_phrase_of("%dK\n", sizes[i]).text);
+    }
+}
+
+static size_t cache_kibibytes(const char *root, unsigned mask, int level)
+{
+    const cpu_set_t allowed = set_of(mask);
+    return acl_cache_bytes(root, acl_fastest_core(root, &allowed), level) / 1024;
+}
+
+Test(pool, caches_are_those_of_the_biggest_allowed_core)
+{
+    const char *root = put_cores("cpu_capacity", (int[]){414, 414, 414, 414, 1002, 1024, 1024, 0});
+    for (int core = 0; core < 8; core++)
+        put_caches(root, core, core < 4 ? 24 : 64, core < 4 ? 128 : 512);
+    cr_expect(cache_kibibytes(root, 0x7F, 1) == 64 && cache_kibibytes(root, 0x7F, 2) == 512);
+    cr_expect(cache_kibibytes(root, 0x0E, 1) == 24 && cache_kibibytes(root, 0x0E, 2) == 128);
+    cr_expect_eq(cache_kibibytes(root, 0x11, 2), 512);
+    cr_expect_eq(cache_kibibytes(root, 0xC0, 2), 512, "without capacities, the first allowed");
+    cr_expect_eq(acl_cache_bytes(root, 8, 2), 256 * 1024, "a guess, for a core that does not say");
 }
 
 Test(pool, tasks_are_shared_by_capacity)
