@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "formats/npy.h"
 #include "formats/safetensors.h"
+#include "formats/stored.h"
 #include "vision/image.h"
 
 struct acl_tensor_file {
@@ -27,6 +28,8 @@ static bool load_image(acl_arena *arena, void *arguments, acl_report *report)
         return false;
     self->image =
         acl_image_decode(arena, self->path ? self->path : "<memory>", self->contents, report);
+    if (!acl_files_are_unchanged(encoded, report))
+        self->image = NULL;
     acl_arena_destroy(encoded);
     return self->image;
 }
@@ -89,17 +92,30 @@ static const acl_weights *read_tensors(acl_arena *arena, const char *path, acl_r
     if (!acl_file_read(arena, path, ACL_NOWHERE, &contents, report))
         return NULL;
     if (!is_meant_as_npy(path, contents))
-        return acl_safetensors_read(arena, path, contents, ACL_NOWHERE, report);
+        return acl_safetensors_open(arena, path, contents, ACL_NOWHERE, report);
     acl_weights *one = ACL_NEW(arena, acl_weights);
     *one = (acl_weights){.count = 1, .tensors = ACL_NEW(arena, acl_named_tensor)};
     return acl_npy_read(arena, path, contents, one->tensors, report) ? one : NULL;
+}
+
+/* The caller reads the data whenever it likes, so none of it may stay in the file. */
+static bool take_from_file(acl_arena *arena, const acl_weights *stored, acl_report *report)
+{
+    acl_stored_tensor *tensors = ACL_NEW_ARRAY(arena, acl_stored_tensor, stored->count);
+    for (size_t i = 0; i < stored->count; i++)
+        tensors[i] = acl_stored_tensor_of(&stored->tensors[i]);
+    if (!acl_stored_detach(arena, tensors, stored->count, report))
+        return false;
+    for (size_t i = 0; i < stored->count; i++)
+        acl_stored_settle(arena, tensors[i]);
+    return acl_files_are_unchanged(arena, report);
 }
 
 static bool load_tensors(acl_arena *arena, void *arguments, acl_report *report)
 {
     loading *self = arguments;
     const acl_weights *stored = read_tensors(arena, self->path, report);
-    if (!stored)
+    if (!stored || !take_from_file(arena, stored, report))
         return false;
     acl_tensor_file *file = ACL_NEW(arena, acl_tensor_file);
     *file =

@@ -134,11 +134,11 @@ void acl_arena_defer(acl_arena *arena, void (*release)(void *resource), void *re
 }
 
 void acl_arena_visit(const acl_arena *arena, void (*release)(void *resource),
-                     void (*visit)(void *resource))
+                     void (*visit)(void *resource, void *context), void *context)
 {
     for (const deferred *entry = arena->deferred; entry; entry = entry->next)
         if (entry->release == release)
-            visit(entry->resource);
+            visit(entry->resource, context);
 }
 
 static void *add_chunk(acl_arena *arena, size_t bytes)

@@ -39,7 +39,7 @@ void acl_arena_destroy(acl_arena *arena);
 void acl_arena_defer(acl_arena *arena, void (*release)(void *resource), void *resource);
 /* Calls `visit` on each resource that was deferred with `release`. */
 void acl_arena_visit(const acl_arena *arena, void (*release)(void *resource),
-                     void (*visit)(void *resource));
+                     void (*visit)(void *resource, void *context), void *context);
 
 /* Says that about so many bytes of buffers will follow, so that they may share huge pages. */
 void acl_arena_expect(acl_arena *arena, uint64_t bytes);

@@ -9,6 +9,7 @@
 #include "formats/labels.h"
 #include "formats/onnx/read.h"
 #include "formats/safetensors.h"
+#include "formats/stored.h"
 #include "formats/tflite/read.h"
 #include "formats/yaml/read.h"
 
@@ -22,7 +23,7 @@ static void read_weights(acl_graph *graph, const char *name, acl_bytes contents,
 {
     name = acl_copy_string(graph->arena, name, strlen(name));
     graph->weights_file = name;
-    graph->weights = acl_safetensors_read(graph->arena, name, contents, where, report);
+    graph->weights = acl_safetensors_open(graph->arena, name, contents, where, report);
 }
 
 static void open_weights_file(acl_graph *graph, const char *path, acl_location where,
@@ -30,7 +31,7 @@ static void open_weights_file(acl_graph *graph, const char *path, acl_location w
 {
     acl_bytes contents;
     note_file(graph, path);
-    if (acl_file_read(graph->arena, path, where, &contents, report))
+    if (acl_file_open(graph->arena, path, where, &contents, report))
         read_weights(graph, path, contents, where, report);
     else
         graph->weights_file = acl_copy_string(graph->arena, path, strlen(path));
@@ -140,14 +141,41 @@ static acl_graph *read_graph(acl_arena *arena, const acl_model_files *files, acl
     return acl_yaml_read(arena, path ? path : "<memory>", contents, report);
 }
 
+typedef ACL_LIST(acl_stored_tensor) tensor_list;
+
+static tensor_list tensors_of(acl_arena *arena, const acl_graph *graph)
+{
+    tensor_list tensors = {0};
+    for (size_t i = 0; i < graph->values.count; i++) {
+        acl_value *value = graph->values.items[i];
+        if (value->data || value->deferred)
+            ACL_PUSH(arena, tensors,
+                     (acl_stored_tensor){&value->desc, &value->data, &value->deferred});
+    }
+    for (size_t i = 0; graph->weights && i < graph->weights->count; i++)
+        ACL_PUSH(arena, tensors, acl_stored_tensor_of(&graph->weights->tensors[i]));
+    return tensors;
+}
+
+void acl_model_settle(const acl_graph *source)
+{
+    acl_arena *brief = acl_arena_child(source->arena);
+    const tensor_list tensors = tensors_of(brief, source);
+    for (size_t i = 0; i < tensors.count; i++)
+        acl_stored_settle(source->arena, tensors.items[i]);
+    acl_arena_destroy(brief);
+}
+
 acl_graph *acl_model_read(acl_arena *arena, const acl_model_files *files, acl_report *report)
 {
     acl_bytes contents = files->contents;
-    if (files->path && !acl_file_read(arena, files->path, ACL_NOWHERE, &contents, report))
+    if (files->path && !acl_file_open(arena, files->path, ACL_NOWHERE, &contents, report))
         return NULL;
     acl_graph *graph = read_graph(arena, files, contents, report);
-    if (!graph)
+    if (!graph) {
+        acl_stored_detach(arena, NULL, 0, report);
         return NULL;
+    }
 
     if (files->path)
         note_file(graph, files->path);
@@ -156,5 +184,12 @@ acl_graph *acl_model_read(acl_arena *arena, const acl_model_files *files, acl_re
     for (size_t i = 0; i < graph->outputs.count; i++)
         if (graph->outputs.items[i].presentation.labels_file)
             open_labels(graph, files, &labels, &graph->outputs.items[i].presentation, report);
-    return graph;
+
+    acl_arena *brief = acl_arena_child(arena);
+    const tensor_list tensors = tensors_of(brief, graph);
+    const bool is_whole = acl_stored_detach(arena, tensors.items, tensors.count, report);
+    acl_arena_destroy(brief);
+    if (is_whole && graph->weights) /* validation takes a weights file's tensors by their data */
+        acl_model_settle(graph);
+    return is_whole ? graph : NULL;
 }

@@ -22,7 +22,11 @@ typedef struct acl_model_files {
     bool weights_may_be_absent; /* then that is a warning */
 } acl_model_files;
 
-/* A source graph, even after errors that leave something to validate; otherwise NULL. */
+/* A source graph, even after errors that leave something to validate; otherwise NULL. Its large
+ * constants stay in their files, which the arena keeps open, and have recipes in place of data. */
 acl_graph *acl_model_read(acl_arena *arena, const acl_model_files *files, acl_report *report);
+/* Gives them data too, which counts only if acl_files_are_unchanged() holds afterwards. No other
+ * thread may be using the graph. */
+void acl_model_settle(const acl_graph *source);
 
 #endif

@@ -232,20 +232,33 @@ static acl_weights *read_tensors(const reader *file, acl_arena *scratch, acl_byt
     size_t start = LENGTH_BYTES + header.size;
     if (!check_coverage(file, regions, weights->count, start, contents.size))
         return NULL;
-    for (const region *place = regions; place < regions + weights->count; place++)
-        place->tensor->data = acl_stored_load(file->arena, place->stored, false,
-                                              contents.data + start + (size_t)place->begin,
-                                              (size_t)acl_desc_count(&place->tensor->desc));
+    for (const region *place = regions; place < regions + weights->count; place++) {
+        const unsigned char *bytes = contents.data + start + (size_t)place->begin;
+        const size_t count = (size_t)acl_desc_count(&place->tensor->desc);
+        if (acl_stored_should_wait(place->stored, bytes, count))
+            place->tensor->deferred = acl_stored_defer(file->arena, place->stored, bytes);
+        else
+            place->tensor->data = acl_stored_load(file->arena, place->stored, false, bytes, count);
+    }
     return weights;
 }
 
-acl_weights *acl_safetensors_read(acl_arena *arena, const char *name, acl_bytes contents,
+acl_weights *acl_safetensors_open(acl_arena *arena, const char *name, acl_bytes contents,
                                   acl_location named_at, acl_report *report)
 {
     acl_arena *scratch = acl_arena_child(arena);
     acl_weights *weights =
         read_tensors(&(reader){arena, name, named_at, report}, scratch, contents);
     acl_arena_destroy(scratch);
+    return weights;
+}
+
+acl_weights *acl_safetensors_read(acl_arena *arena, const char *name, acl_bytes contents,
+                                  acl_location named_at, acl_report *report)
+{
+    acl_weights *weights = acl_safetensors_open(arena, name, contents, named_at, report);
+    for (size_t i = 0; weights && i < weights->count; i++)
+        acl_stored_settle(arena, acl_stored_tensor_of(&weights->tensors[i]));
     return weights;
 }
 

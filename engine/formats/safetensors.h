@@ -16,6 +16,9 @@ bool acl_safetensors_recognise(acl_bytes contents);
  * at `named_at`. */
 acl_weights *acl_safetensors_read(acl_arena *arena, const char *name, acl_bytes contents,
                                   acl_location named_at, acl_report *report);
+/* The same, but large tensors that would be converted are deferred. */
+acl_weights *acl_safetensors_open(acl_arena *arena, const char *name, acl_bytes contents,
+                                  acl_location named_at, acl_report *report);
 
 /* What the header's `__metadata__` has under `key`, copied into the arena. NULL if it has no such
  * text, or if `contents` does not start with a header that can be read. */

@@ -89,6 +89,8 @@ static bool is_same_operand(const acl_heir *heir, const acl_heir *old, size_t op
         return own == other;
     if (own->desc.type != other->desc.type || !acl_same_shape(&own->desc, &other->desc))
         return false;
+    if (own->deferred && own->deferred == other->deferred)
+        return true;
     return own->data == other->data || digest_of(heir, operand, heir->arena, pool) ==
                                            digest_of(old, operand, heir->arena, pool);
 }

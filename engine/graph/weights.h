@@ -6,10 +6,25 @@
 #include "base/desc.h"
 #include "base/map.h"
 
+/* Tensors of at most this many elements are made as they are met; others, when needed. */
+#define ACL_SMALL_TENSOR 4096
+
+typedef struct acl_deferred acl_deferred;
+
+/* How to make a large constant's data; see passes/deferred.h. A recipe always gives the same, and
+ * what it reads lasts as long as the graph. */
+struct acl_deferred {
+    /* Writes `count` elements, from `first` on. It may be called on any thread. */
+    void (*write)(const acl_deferred *self, size_t first, size_t count, void *to);
+    acl_type type;
+    int depth; /* how many recipes lie under it */
+};
+
 typedef struct acl_named_tensor {
     const char *name;
     acl_desc desc;    /* within the limits */
-    const void *data; /* aligned to its type, and never NULL */
+    const void *data; /* aligned to its type; NULL only if it is deferred */
+    const acl_deferred *deferred;
 } acl_named_tensor;
 
 typedef struct acl_weights {

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/element.h"
+#include "formats/model.h"
 #include "passes/checker.h"
 #include "passes/deferred.h"
 #include "passes/made_up.h"
@@ -151,10 +152,20 @@ bool acl_resolve_declaration(acl_checker *checker, const acl_declaration *declar
            check_quantisation(checker, declared, subject, desc);
 }
 
+/* Before the first value. A tool that does not defer goes on to read the source's constants too. */
+static void begin_reading(const acl_checker *checker)
+{
+    if (!checker->validation->defers)
+        acl_model_settle(checker->source);
+    acl_files_are_unchanged(checker->source->arena, checker->report);
+}
+
 acl_value *acl_checked_value(acl_checker *checker, const acl_value *source)
 {
     if (checker->values[source->id])
         return checker->values[source->id];
+    if (checker->graph->values.count == 0)
+        begin_reading(checker);
     acl_value *value =
         acl_graph_add_value(checker->graph, source->kind, source->name, source->where);
     checker->values[source->id] = value;
@@ -163,7 +174,6 @@ acl_value *acl_checked_value(acl_checker *checker, const acl_value *source)
 
     value->declared = source->declared;
     value->desc = source->desc;
-    value->data = source->data;
     value->fixed = source->kind == ACL_CONSTANT;
     value->known = true;
     if (source->declared) {
@@ -172,9 +182,11 @@ acl_value *acl_checked_value(acl_checker *checker, const acl_value *source)
         value->known =
             acl_resolve_declaration(checker, source->declared, subject.text, &value->desc);
     }
-    if (value->known && value->fixed && !value->data)
+    if (value->known && acl_has_contents(source))
+        acl_take_stored(
+            checker->graph, value,
+            &(acl_named_tensor){source->name, value->desc, source->data, source->deferred});
+    else if (value->known && value->fixed)
         value->known = acl_find_weights(checker, value, NULL);
-    else if (value->known && (uintptr_t)value->data % acl_type_size(value->desc.type) != 0)
-        acl_defer_stored(checker->graph, value, value->desc.type, value->data);
     return value;
 }

@@ -2,27 +2,15 @@
 
 #include "passes/deferred.h"
 
-#include <string.h>
-
 #include "base/element.h"
+#include "formats/stored.h"
 
 /* A piece goes through all of a recipe while it is in L1. Deeper recipes would strain the stack. */
 enum { PIECE = 2048, PIECES_PER_TASK = 8, DEEPEST = 4 };
 
-typedef struct stored {
-    acl_deferred recipe;
-    const unsigned char *bytes;
-} stored;
-
-static void write_stored(const acl_deferred *recipe, size_t first, size_t count, void *to)
-{
-    const size_t size = acl_type_size(recipe->type);
-    memcpy(to, ((const stored *)recipe)->bytes + first * size, count * size);
-}
-
 static const acl_deferred *stored_at(acl_arena *arena, acl_type type, const void *bytes)
 {
-    return acl_duplicate(arena, &(stored){{write_stored, type}, bytes}, 1, sizeof(stored));
+    return acl_stored_defer(arena, acl_stored_type_at(type), bytes);
 }
 
 typedef struct converted {
@@ -87,8 +75,9 @@ static void write_pieces(const void *context, size_t task, int thread)
     const writing *job = context;
     const size_t size = acl_type_size(job->recipe->type), start = task * PIECES_PER_TASK * PIECE;
     const size_t end = ACL_MIN(start + (size_t)PIECES_PER_TASK * PIECE, job->count);
-    for (size_t first = start; first < end; first += PIECE)
-        job->recipe->write(job->recipe, first, ACL_MIN(PIECE, end - first), job->to + first * size);
+    const size_t piece = job->recipe->depth > 0 ? PIECE : end - start;
+    for (size_t first = start; first < end; first += piece)
+        job->recipe->write(job->recipe, first, ACL_MIN(piece, end - first), job->to + first * size);
 }
 
 void acl_write_deferred(const acl_value *constant, acl_pool *pool, void *to)
@@ -142,10 +131,22 @@ void acl_defer(const acl_graph *graph, acl_value *constant, const acl_deferred *
         settle(graph->arena, constant);
 }
 
+void acl_take_stored(const acl_graph *graph, acl_value *constant, const acl_named_tensor *stored)
+{
+    const acl_type type = stored->desc.type;
+    const acl_deferred *source = graph->files_arena ? stored->deferred : NULL;
+    if (!source && type == constant->desc.type &&
+        (uintptr_t)stored->data % acl_type_size(type) == 0) {
+        constant->data = stored->data;
+        return;
+    }
+    source = source ? source : stored_at(graph->arena, type, stored->data);
+    acl_defer(graph, constant, converted_to(graph->arena, constant->desc.type, source));
+}
+
 void acl_defer_stored(const acl_graph *graph, acl_value *constant, acl_type type, const void *bytes)
 {
-    const acl_deferred *source = stored_at(graph->arena, type, bytes);
-    acl_defer(graph, constant, converted_to(graph->arena, constant->desc.type, source));
+    acl_take_stored(graph, constant, &(acl_named_tensor){.desc.type = type, .data = bytes});
 }
 
 static const acl_deferred *recipe_of(acl_arena *arena, const acl_value *value)

@@ -9,24 +9,14 @@
 #include "base/pool.h"
 #include "graph/graph.h"
 
-/* Tensors of at most this many elements are made as they are met; others, when needed. */
-#define ACL_SMALL_TENSOR 4096
-
-typedef struct acl_deferred acl_deferred;
-
-/* A recipe never changes, and what it reads lasts as long as the graph. */
-struct acl_deferred {
-    /* Writes `count` elements, from `first` on. It may be called on any thread. */
-    void (*write)(const acl_deferred *self, size_t first, size_t count, void *to);
-    acl_type type;
-    int depth; /* how many recipes lie under it */
-};
-
 /* Gives a constant its recipe. Its data is made at once if it is small, or if the graph does not
  * come from a validation that `defers`. */
 void acl_defer(const acl_graph *graph, acl_value *constant, const acl_deferred *recipe);
 
-/* Its elements are those at `bytes`, which need no alignment and may be of the other float type. */
+/* Its elements are those of a source graph's tensor, which needs no alignment and may be of the
+ * other float type. */
+void acl_take_stored(const acl_graph *graph, acl_value *constant, const acl_named_tensor *stored);
+/* The same for elements that are at hand. */
 void acl_defer_stored(const acl_graph *graph, acl_value *constant, acl_type type,
                       const void *bytes);
 /* Its elements are those of `from`, which is of the other float type. */

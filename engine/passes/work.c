@@ -57,6 +57,26 @@ static bool can_afford(const acl_node *node, double *spent)
     return true;
 }
 
+/* An operand that is no larger than the result goes back to being a recipe. Making it again for
+ * another reader then costs no more than the fold did. */
+static void fold_with_data(const acl_node *node)
+{
+    const size_t count = node->op->flags & ACL_OP_SHAPE_ONLY ? 0 : node->inputs.count;
+    for (size_t i = 0; i < count; i++)
+        if (acl_node_value(node, i))
+            acl_constant_data(node->arena, acl_node_value(node, i));
+    acl_arena *storage = acl_arena_child(node->arena);
+    acl_node_evaluate(storage, node);
+    if (node->outputs.count == 1)
+        node->outputs.items[0]->storage = storage;
+    for (size_t i = 0; i < count; i++) {
+        acl_value *operand = acl_node_value(node, i);
+        if (operand && operand->deferred &&
+            acl_desc_count(&operand->desc) <= acl_desc_count(acl_node_output(node, 0)))
+            acl_release_constant(operand);
+    }
+}
+
 void acl_fold_node(const acl_node *node, double *spent)
 {
     bool has_data = true;
@@ -68,13 +88,7 @@ void acl_fold_node(const acl_node *node, double *spent)
         node->outputs.items[0]->deferred = acl_node_value(node, 0)->deferred;
         acl_node_evaluate(node->arena, node);
     } else if (has_data && (!spent || can_afford(node, spent))) {
-        for (size_t i = 0; i < node->inputs.count && !(node->op->flags & ACL_OP_SHAPE_ONLY); i++)
-            if (acl_node_value(node, i))
-                acl_constant_data(node->arena, acl_node_value(node, i));
-        acl_arena *storage = acl_arena_child(node->arena);
-        acl_node_evaluate(storage, node);
-        if (node->outputs.count == 1)
-            node->outputs.items[0]->storage = storage;
+        fold_with_data(node);
     }
     for (size_t i = 0; i < node->outputs.count; i++) {
         node->outputs.items[i]->kind = ACL_CONSTANT;

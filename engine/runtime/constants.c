@@ -5,16 +5,9 @@
 #include <limits.h>
 #include <string.h>
 
-#include "base/file.h"
+#include "base/pages.h"
+#include "formats/stored.h"
 #include "passes/deferred.h"
-
-/* Reading a byte of a file makes at least a window of it resident, and a whole huge page if the
- * system has cached it in those. So the files are forgotten after every read, however small. */
-enum { WINDOW_BYTES = 64 * 1024 };
-
-/* But forgetting takes time in proportion to the model. So a graph of many more nodes than this
- * lets small reads add up, and spends no longer on forgetting than such a graph would. */
-enum { MANY_NODES = 2048, LARGE_READ = 1024 * 1024 };
 
 /* Where a deferred constant is written. */
 typedef struct stage {
@@ -35,7 +28,6 @@ struct acl_constants {
     acl_pool *pool;
     usage *usages; /* by the id of a value */
     stage spare;   /* its pages have been faulted in, which is most of the cost of a stage */
-    size_t reads;  /* since the files were last forgotten */
 };
 
 acl_constants *acl_constants_open(const acl_graph *graph, acl_arena *kept, acl_pool *pool)
@@ -43,7 +35,6 @@ acl_constants *acl_constants_open(const acl_graph *graph, acl_arena *kept, acl_p
     acl_constants *self = ACL_NEW(graph->arena, acl_constants);
     usage *usages = ACL_NEW_ARRAY(graph->arena, usage, graph->values.count);
     *self = (acl_constants){graph, kept, pool, usages};
-    acl_files_forget(graph->files_arena);
     for (size_t i = 0; i < graph->nodes.count; i++)
         for (size_t k = 0; k < graph->nodes.items[i]->inputs.count; k++)
             if (acl_node_value(graph->nodes.items[i], k))
@@ -59,15 +50,6 @@ acl_constants *acl_constants_open(const acl_graph *graph, acl_arena *kept, acl_p
 static uint64_t bytes_of(const acl_value *value)
 {
     return (uint64_t)acl_desc_bytes(&value->desc);
-}
-
-static void note_read(acl_constants *self, uint64_t bytes)
-{
-    const size_t times = self->graph->nodes.count / MANY_NODES;
-    if (bytes < LARGE_READ && ++self->reads <= times * times)
-        return;
-    acl_files_forget(self->graph->files_arena);
-    self->reads = 0;
 }
 
 static void set_spare(acl_constants *self, stage spare)
@@ -91,12 +73,13 @@ static stage take_stage(acl_constants *self, uint64_t bytes)
 
 static void fetch(acl_constants *self, acl_value *value)
 {
+    if (!value->data)
+        value->data = acl_stored_resident(value->deferred);
     if (value->data || !value->deferred)
         return;
     const stage taken = self->usages[value->id].stage = take_stage(self, bytes_of(value));
     acl_write_deferred(value, self->pool, taken.data);
     value->data = taken.data;
-    note_read(self, bytes_of(value));
 }
 
 void acl_constants_fetch(acl_constants *self, const acl_node *step)
@@ -116,11 +99,12 @@ static void release(acl_constants *self, acl_value *value)
     acl_release_constant(value);
 }
 
-/* A bias that stayed in its file would keep a whole window resident. */
+/* Runs find small constants together, and aligned as the vector kernels like them. */
 static void keep_if_small(acl_constants *self, acl_value *value)
 {
+    enum { SMALL_BYTES = 64 * 1024 };
     usage *use = &self->usages[value->id];
-    if (use->is_kept || bytes_of(value) == 0 || bytes_of(value) >= WINDOW_BYTES)
+    if (use->is_kept || bytes_of(value) == 0 || bytes_of(value) >= SMALL_BYTES)
         return;
     void *copy = acl_allocate_buffer(self->kept, bytes_of(value));
     value->data = memcpy(copy, value->data, (size_t)bytes_of(value));
@@ -129,19 +113,25 @@ static void keep_if_small(acl_constants *self, acl_value *value)
 
 void acl_constants_retire(acl_constants *self, const acl_node *step, const acl_kernel *kernel)
 {
-    uint64_t read_bytes = 0;
     for (size_t i = 0; i < step->inputs.count; i++) {
         acl_value *value = acl_node_value(step, i);
         if (!value || !acl_value_is_constant(value) || !value->data)
             continue;
-        read_bytes += value->storage || value->deferred ? 0 : bytes_of(value);
         if (i >= sizeof(unsigned) * CHAR_BIT || !(kernel->packed_operands >> i & 1))
             keep_if_small(self, value);
         else if (--self->usages[value->id].readers == 0)
             release(self, value);
     }
-    if (read_bytes > 0)
-        note_read(self, read_bytes);
+}
+
+/* A tensor that runs read as the file has it, such as a table of embeddings, goes to the model, so
+ * that all its executors share one copy. */
+static void keep_stage(const acl_value *value, stage used)
+{
+    if (!used.arena)
+        return;
+    acl_pages_discard((char *)used.data + bytes_of(value), (size_t)(used.bytes - bytes_of(value)));
+    acl_stored_offer(value->deferred, used.arena, used.data);
 }
 
 uint64_t acl_constants_close(acl_constants *self)
@@ -152,9 +142,9 @@ uint64_t acl_constants_close(acl_constants *self)
         if (!acl_value_is_constant(value) || self->usages[i].readers == 0)
             continue;
         fetch(self, value);
+        keep_stage(value, self->usages[i].stage);
         bytes += self->usages[i].is_kept ? 0 : bytes_of(value);
     }
     set_spare(self, (stage){0});
-    acl_files_forget(self->graph->files_arena);
     return bytes;
 }

@@ -23,7 +23,7 @@ static bool open_data_file(acl_onnx_reader *reader, const char *location, acl_by
                                   "model",
                                   file.path);
     ACL_PUSH(arena, reader->graph->files, file.path);
-    if (!acl_file_read(arena, file.path, reader->where, contents, reader->report))
+    if (!acl_file_open(arena, file.path, reader->where, contents, reader->report))
         return false;
     reader->file_bytes += contents->size;
     if (!contents->data)

@@ -20,7 +20,7 @@ void acl_onnx_set_from(acl_onnx_call *call, const char *key, acl_onnx_item *item
     acl_attribute_kind kind = our_attribute(call, key)->kind;
     bool real = kind == ACL_FLOAT || kind == ACL_FLOATS;
     bool list = kind == ACL_INTS || kind == ACL_FLOATS;
-    bool constant = acl_onnx_is_constant(call->reader, item);
+    bool constant = acl_onnx_is_constant(call->reader, item) && item->data;
     size_t count = constant ? (size_t)acl_desc_count(&item->desc) : 0;
 
     /* Validation says what is wrong with a constant that does not suit. */

@@ -139,6 +139,15 @@ static bool stays_in_place(const acl_desc *desc, const acl_stored_type *stored)
            desc->rank > 1 && acl_desc_count(desc) >= LEAST_ELEMENTS;
 }
 
+/* Nor are they converted here. The importer never reads their numbers, as it may those of a row. */
+static bool is_converted_later(const acl_desc *desc, const acl_stored_type *stored,
+                               const void *bytes)
+{
+    return acl_type_is_float(desc->type) && desc->rank > 1 &&
+           acl_desc_count(desc) > desc->shape[desc->rank - 1] &&
+           acl_stored_should_wait(stored, bytes, (size_t)acl_desc_count(desc));
+}
+
 /* A function's constant is decoded for each call, and external tensors may share their bytes. */
 static bool may_decode(acl_onnx_reader *reader, const acl_desc *desc)
 {
@@ -193,6 +202,8 @@ static bool decode(acl_onnx_reader *reader, acl_onnx_item *item)
         item->data = widened(reader->arena, &item->desc, bytes);
     else if (stays_in_place(&item->desc, stored))
         item->data = bytes;
+    else if (is_converted_later(&item->desc, stored, bytes))
+        item->deferred = acl_stored_defer(reader->arena, stored, bytes);
     else
         item->data = acl_stored_load(reader->arena, stored, false, bytes, count);
     return true;
@@ -205,7 +216,7 @@ bool acl_onnx_is_constant(acl_onnx_reader *reader, acl_onnx_item *item)
             item->value = acl_graph_add_broken(reader->graph, item->name);
         item->tensor = NULL;
     }
-    return item && item->data;
+    return item && (item->data || item->deferred);
 }
 
 const acl_desc *acl_onnx_known_desc(acl_onnx_reader *reader, acl_onnx_item *item)
@@ -226,6 +237,7 @@ acl_value *acl_onnx_value(acl_onnx_reader *reader, acl_onnx_item *item, const ch
     if (acl_onnx_is_constant(reader, item) && !item->value) {
         const char *name = acl_names_take(reader->arena, &reader->names, wish);
         item->value = acl_import_constant(reader->graph, name, &item->desc, item->data);
+        item->value->deferred = item->deferred;
     }
     return item->value;
 }

@@ -1,9 +1,11 @@
 """Carries the files that a model was read from to a process that lacks them."""
 
+import contextlib
 import os
 import pickle
 import re
 import stat
+import time
 import weakref
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,10 +13,14 @@ from pathlib import Path
 SMALL = 1 << 20  # bytes; reading such a file at once costs less than a descriptor
 
 
+def _inode(status: os.stat_result) -> tuple[int, ...]:
+    return status.st_ino, status.st_nlink, status.st_mode, status.st_uid, status.st_gid
+
+
 class HeldFile:
     """A file as it was when its model was loaded, even if it is later removed or replaced."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, loading_began_ns: int) -> None:
         self.path = path
         self._contents: bytes | None = None
         self._descriptor: int | None = None
@@ -26,9 +32,22 @@ class HeldFile:
             return  # which matters only to a pickle
         close = weakref.finalize(self, os.close, descriptor)
         self._descriptor, self._status = descriptor, os.fstat(descriptor)
+        self._is_stale = loading_began_ns < self._status.st_ctime_ns <= time.time_ns()
         if self._status.st_size <= SMALL:
-            self._contents = self.read()
-            close()
+            with contextlib.suppress(pickle.PicklingError):  # a pickle will meet it again
+                self._contents = self.read()
+                close()
+
+    def _has_changed(self, now: os.stat_result) -> bool:
+        """By the library's rule: the inode's time counts unless something harmless moved it."""
+        then = self._status
+        if self._is_stale or (now.st_size, now.st_mtime_ns) != (then.st_size, then.st_mtime_ns):
+            return True
+        try:
+            named = Path(self.path).stat()
+        except OSError:
+            return False
+        return now.st_ctime_ns != then.st_ctime_ns and _inode(named) == _inode(then)
 
     def read(self) -> bytes:
         if self._contents is not None:
@@ -39,8 +58,7 @@ class HeldFile:
         while piece := os.pread(self._descriptor, max(self._status.st_size - offset, 1), offset):
             pieces.append(piece)
             offset += len(piece)
-        now = os.fstat(self._descriptor)
-        if (offset, now.st_mtime_ns) != (self._status.st_size, self._status.st_mtime_ns):
+        if self._has_changed(os.fstat(self._descriptor)):
             raise pickle.PicklingError(f"'{self.path}' was rewritten; load the model again")
         return b"".join(pieces)
 

@@ -3,6 +3,7 @@
 import copy
 import os
 import tempfile
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self, Unpack
@@ -42,11 +43,12 @@ class Model:
         folders = listed_folders(allow_folders)
         keywords = _keywords(random_weights, preset, image, result)
         options = make_options(weights=weights, labels=labels, allow_folders=folders, **keywords)
+        began = time.time_ns()
         handle = create(lib.acl_model_load, lib.acl_model_destroy, encode(path), options)
         graph_path = os.fsdecode(path)
         named = {"weights": weights, "labels": labels}
         given = {option: os.fsdecode(file) for option, file in named.items() if file is not None}
-        files = [HeldFile(os.fsdecode(name)) for name in listed("model_file", handle)]
+        files = [HeldFile(os.fsdecode(name), began) for name in listed("model_file", handle)]
         allowed = [
             Path(os.fsdecode(each)).absolute() for each in (Path(graph_path).parent, *folders)
         ]
@@ -138,7 +140,7 @@ def _from_bytes(graph: bytes, weights: bytes | None, keywords: dict[str, Any]) -
 
 
 def _unpack(bundle: Bundle, keywords: dict[str, Any], allowed: list[Path]) -> Model:
-    """The files are removed at once: the library has mapped them, and the model holds them open.
+    """The files are removed at once: the library and the model both hold them open.
 
     The graph may still name an absent file in one of the folders that were `allowed` it.
     """
