@@ -70,7 +70,8 @@ static acl_phrase wide_3x3(acl_random *random)
                          side, channels, filters, channels, filters);
 }
 
-/* A pixel of -500 would leave its rounding errors all over its tile. */
+/* A pixel of -500 would leave its rounding errors all over its tile. The weights are positive so
+ * that its terms do not cancel, which triples the ordinary errors of the transforms. */
 static acl_phrase outlier_3x3(acl_random *random)
 {
     const int side = NUMBER(8, 11), channels = NUMBER(80, 99), filters = NUMBER(96, 107);
@@ -84,7 +85,7 @@ const case_family half_families[] = {
     {"f16_conv", conv, 60, 3e-3, 1, {"f16 indirect gemm"}},
     {"f16_conv_1x1", conv_1x1, 20, 3e-3, 1, {"f16 gemm"}},
     {"f16_conv_3x3", wide_3x3, 2, 3e-3, 1, {"f16 winograd F(2,3)"}},
-    {"f16_outlier_3x3", outlier_3x3, 8, 3e-3, 1, {"f16 winograd F(2,3)"}},
+    {"f16_outlier_3x3", outlier_3x3, 8, 1e-2, 1, {"f16 winograd F(2,3)"}},
     {"f16_conv_grouped", conv_grouped, 50, 3e-3, 1, {"f16 lanewise groups", "f16 indirect gemm"}},
     {"f16_depthwise", conv_depthwise, 80, 3e-3, 1, {"f16 sliding", "f16 lanewise depthwise"}},
     {"f16_dense", fully_connected, 60, 3e-3, 1, {"f16 gemm"}},
