@@ -342,20 +342,6 @@ bool acl_files_are_unchanged(const acl_arena *arena, acl_report *report)
     return self.all_are_unchanged;
 }
 
-static void forget(void *resource, void *context)
-{
-    (void)context;
-    const acl_file *file = resource;
-    if (file->origin == MAPPED)
-        madvise(file->bytes, file->size, MADV_DONTNEED);
-}
-
-void acl_files_forget(const acl_arena *arena)
-{
-    if (arena)
-        acl_arena_visit(arena, release_file, forget, NULL);
-}
-
 /* ---- Paths ---------------------------------------------------------------------------------- */
 
 bool acl_file_exists(const char *path)

@@ -39,8 +39,6 @@ void acl_file_copy(acl_file *file, size_t offset, size_t size, void *to);
 void acl_files_drop_contents(const acl_arena *arena);
 /* Reports each of the arena's open files that has been written to, or that could not be read. */
 bool acl_files_are_unchanged(const acl_arena *arena, acl_report *report);
-/* Gives up the resident pages of the files that the arena maps. They are read again when needed. */
-void acl_files_forget(const acl_arena *arena);
 
 /* ---- Writing, and paths --------------------------------------------------------------------- */
 

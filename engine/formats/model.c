@@ -189,7 +189,5 @@ acl_graph *acl_model_read(acl_arena *arena, const acl_model_files *files, acl_re
     const tensor_list tensors = tensors_of(brief, graph);
     const bool is_whole = acl_stored_detach(arena, tensors.items, tensors.count, report);
     acl_arena_destroy(brief);
-    if (is_whole && graph->weights) /* validation takes a weights file's tensors by their data */
-        acl_model_settle(graph);
     return is_whole ? graph : NULL;
 }

@@ -144,11 +144,6 @@ void acl_take_stored(const acl_graph *graph, acl_value *constant, const acl_name
     acl_defer(graph, constant, converted_to(graph->arena, constant->desc.type, source));
 }
 
-void acl_defer_stored(const acl_graph *graph, acl_value *constant, acl_type type, const void *bytes)
-{
-    acl_take_stored(graph, constant, &(acl_named_tensor){.desc.type = type, .data = bytes});
-}
-
 static const acl_deferred *recipe_of(acl_arena *arena, const acl_value *value)
 {
     return value->deferred ? value->deferred : stored_at(arena, value->desc.type, value->data);

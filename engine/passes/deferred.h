@@ -16,9 +16,6 @@ void acl_defer(const acl_graph *graph, acl_value *constant, const acl_deferred *
 /* Its elements are those of a source graph's tensor, which needs no alignment and may be of the
  * other float type. */
 void acl_take_stored(const acl_graph *graph, acl_value *constant, const acl_named_tensor *stored);
-/* The same for elements that are at hand. */
-void acl_defer_stored(const acl_graph *graph, acl_value *constant, acl_type type,
-                      const void *bytes);
 /* Its elements are those of `from`, which is of the other float type. */
 void acl_defer_converted(const acl_graph *graph, acl_value *constant, const acl_value *from);
 /* Its elements are those of `from`, in f32, times a gain for each index of an axis. */

@@ -2,7 +2,6 @@
 
 #include "passes/simplify.h"
 
-#include "base/file.h"
 #include "ops/registry.h"
 #include "passes/deferred.h"
 #include "passes/domains.h"
@@ -75,8 +74,6 @@ static void fold_constant(acl_editor *editor, acl_node *node)
     /* What was made takes the place in memory of what it was made from. */
     if (first && acl_editor_readers(editor, first) == 0)
         acl_release_constant(first);
-    if (result->storage && acl_desc_count(&result->desc) > ACL_SMALL_TENSOR)
-        acl_files_forget(editor->graph->files_arena);
 }
 
 static bool apply_a_rule(acl_editor *editor, acl_node *node, acl_rule *const *chosen, size_t count)

@@ -99,10 +99,8 @@ bool acl_find_weights(acl_checker *checker, acl_value *constant, const acl_node 
                                  "'%s' must be %s for the graph, but it is %s in '%s'",
                                  constant->name, acl_desc_phrase(desc).text,
                                  acl_desc_phrase(&stored->desc).text, weights->file));
-    if (desc->type == stored->desc.type)
-        constant->data = stored->data;
-    else if (needs_data(checker, constant))
-        acl_defer_stored(checker->graph, constant, stored->desc.type, stored->data);
+    if (desc->type == stored->desc.type || needs_data(checker, constant))
+        acl_take_stored(checker->graph, constant, stored);
     return true;
 }
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "passes/deferred.h"
 #include "passes/transfer.h"
 #include "runtime/constants.h"
@@ -109,5 +110,5 @@ const acl_program *acl_program_prepare(acl_plan *plan, const acl_program *origin
     program->weight_bytes = acl_constants_close(constants) + acl_arena_bytes(kept) + packs.bytes;
     program->reused_bytes = packs.reused_bytes;
     acl_packs_close(&packs);
-    return program;
+    return acl_files_are_unchanged(plan->graph->files_arena, report) ? program : NULL;
 }

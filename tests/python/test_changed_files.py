@@ -220,6 +220,38 @@ def test_files_leave_descriptors_to_the_program(tmp_path):
     assert result(models[0].executor()) == result(models[-1].executor()) == answer(1)
 
 
+WRITER = """\
+import pathlib, random, sys, time
+path = pathlib.Path(sys.argv[1])
+versions = [path.read_bytes(), sys.stdin.buffer.read()]
+while True:
+    versions.reverse()
+    path.write_bytes(versions[0])
+    time.sleep(random.random() * 0.02)
+"""
+
+
+def test_a_file_that_is_saved_again_and_again_gives_one_model_or_an_error(saved):
+    seen = set()
+    with subprocess.Popen(
+        [sys.executable, "-c", WRITER, saved.weights], stdin=subprocess.PIPE
+    ) as writer:
+        try:
+            writer.stdin.write(saved.new)
+            writer.stdin.close()
+            start = time.monotonic()
+            while time.monotonic() - start < (1 if len(seen) > 1 else 60):
+                try:
+                    model = aclengine.Model(saved.path)
+                    for _ in range(3):
+                        seen.add(result(model.executor(threads=1)))
+                except (aclengine.FileError, aclengine.InvalidError):  # changed, or cut off
+                    pass
+        finally:
+            writer.kill()
+    assert seen == {answer(1), answer(2)}
+
+
 def stored_as(kind, array):
     """Small integers, which both types hold exactly."""
     if kind == "BF16":
