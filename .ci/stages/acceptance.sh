@@ -7,9 +7,11 @@ install_packages curl ca-certificates
 use_pocl
 use_tools
 use_python
+export ACLENGINE_LIBRARY="$root/build/.libs/libaclengine.so" PYTHONPATH="$root/tools/python"
 status=0
 
-set -- validation.py images.py conformance.py checkpoint.py corners.py models.py
+set -- validation.py images.py conformance.py checkpoint.py corners.py models.py defaults.py \
+    "defaults.py --backend opencl"
 if for_release "the acceptance checks on OpenCL"; then
     set -- "$@" "checkpoint.py --backend opencl" "corners.py --backend opencl" \
         "models.py --backend opencl"

@@ -10,6 +10,7 @@ alone_in build make_in build tests/check-opencl tests/check-sizes
 if for_release "the kernel harness on PoCL, with large and small groups"; then
     build/tests/check-opencl --cases 4
     POCL_MAX_WORK_GROUP_SIZE=64 build/tests/check-opencl --cases 2 --others 0 --seed 2
+    POCL_MAX_WORK_GROUP_SIZE=16 build/tests/check-opencl --cases 2 --others 0 --seed 4
 fi
 build/tests/check-sizes opencl
 build/tests/check-opencl 'gemm_lowp out=f32 | 255:u8[2,40001]@1,0 255:u8[40001,3]@1,0' # past 2^31
