@@ -74,6 +74,8 @@ PKG_CHECK_MODULES([YAML], [yaml-0.1], [],
   [AC_MSG_ERROR([libyaml was not found; install libyaml-dev (Fedora: libyaml-devel)])])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.10], [],
   [AC_MSG_ERROR([Jansson was not found; install libjansson-dev (Fedora: jansson-devel)])])
+PKG_CHECK_MODULES([PNG], [libpng >= 1.6 zlib], [],
+  [AC_MSG_ERROR([libpng was not found; install libpng-dev (Fedora: libpng-devel)])])
 
 dnl stb is compiled privately from the system's headers, whose warnings are not ours.
 AC_ARG_VAR([STB_CFLAGS], [C compiler flags that find stb_image.h, overriding pkg-config])

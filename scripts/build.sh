@@ -7,7 +7,7 @@ jobs=${JOBS:-$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)}
 
 # shellcheck disable=SC2034 # for the script that sources this
 build_packages="opencl-c-headers gcc libc6-dev make autoconf automake libtool pkg-config
-    libyaml-dev libjansson-dev libjpeg-dev libstb-dev"
+    libyaml-dev libjansson-dev libjpeg-dev libpng-dev libstb-dev"
 
 generate_configure() {
     [ ! -x "$root/configure" ] || [ ! -f "$root/Makefile.in" ] || return 0

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
 
 #include "tests/fuzz/targets.h"
 #include "vision/codecs/codec.h"
@@ -50,13 +51,14 @@ fuzz_outcome fuzz_pnm(acl_bytes contents, unsigned variant)
     return is_read ? FUZZ_RAN : FUZZ_REFUSED;
 }
 
-/* A gray PNG of 3 by 2 pixels, around its EXIF data. Nothing reads its checksums. */
+/* A gray PNG of 3 by 2 pixels, around its EXIF data. */
 static const char png_start[] = "\x89PNG\r\n\x1a\n"
-                                "\0\0\0\15IHDR\0\0\0\3\0\0\0\2\10\0\0\0\0----"
+                                "\0\0\0\15IHDR\0\0\0\3\0\0\0\2\10\0\0\0\0\xb8\x1f\x39\xc6"
                                 "????eXIf";
-static const char png_end[] = "----"
-                              "\0\0\0\23IDAT\x78\1\1\10\0\xf7\xff\0abc\0def--------"
-                              "\0\0\0\0IEND----";
+static const char png_end[] = "????"
+                              "\0\0\0\23IDAT\x78\1\1\10\0\xf7\xff\0abc\0def"
+                              "\x09\x46\x02\x56\x78\x25\x52\x46"
+                              "\0\0\0\0IEND\xae\x42\x60\x82";
 
 static acl_status load_in_png(acl_bytes exif, acl_image **image, acl_report *report)
 {
@@ -67,6 +69,9 @@ static acl_status load_in_png(acl_bytes exif, acl_image **image, acl_report *rep
         png[start - 5 - i] = (unsigned char)(exif.size >> 8 * i);
     memcpy(png + start, exif.data, exif.size);
     memcpy(png + start + exif.size, png_end, sizeof png_end - 1);
+    const uLong checksum = crc32(0, png + start - 4, (uInt)exif.size + 4);
+    for (size_t i = 0; i < 4; i++)
+        png[start + exif.size + 3 - i] = (unsigned char)(checksum >> 8 * i);
     const acl_status status = acl_image_load_memory(png, size, image, report);
     free(png);
     return status;

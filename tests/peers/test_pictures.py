@@ -3,6 +3,7 @@
 import io
 import struct
 import subprocess
+import zlib
 
 import cv2
 import numpy as np
@@ -162,6 +163,61 @@ def test_a_jpeg_stands_as_its_xmp_says_unless_its_exif_does(expect, xmp, tags, o
     file = encoded(smooth, "JPEG", xmp=xmp.format(6).encode(), exif=exif_of(tags) if tags else b"")
     assert Image.open(io.BytesIO(file)).getexif()[ORIENTATION] == orientation
     expect(file, "", ImageOps.exif_transpose, 4, "in.jpg")
+
+
+def chunk(kind, data):
+    return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+
+
+def text_chunk(kind, keyword, text):
+    fields = {"tEXt": b"", "zTXt": b"\0", "iTXt": b"\0\0en\0a\0", "iTXt zipped": b"\1\0\0\0"}[kind]
+    data = zlib.compress(text.encode()) if "z" in kind else text.encode()
+    return chunk(kind[:4].encode(), keyword + b"\0" + fields + data)
+
+
+@pytest.mark.parametrize("place", [33, -12], ids=["before the pixels", "after them"])
+@pytest.mark.parametrize("kind", ["tEXt", "zTXt", "iTXt", "iTXt zipped"])
+def test_a_png_stands_as_its_exif_its_raw_profile_or_its_xmp_says(expect, kind, place):
+    def raw(tags):
+        data = exif_of(tags)
+        text = f"\nexif\n{len(data):8}\n{data.hex(chr(10), -9)}\n"
+        return text_chunk(kind, b"Raw profile type exif", text)
+
+    file = encoded(noise(size=(5, 3)), "PNG")
+    xmp = text_chunk(kind, b"XML:com.adobe.xmp", XMP[0].format(6))
+    for chunks, orientation in (
+        (xmp, 6),
+        (raw({MAKER: "a", ORIENTATION: 8}) + xmp, 8),
+        (raw({MAKER: "a"}) + xmp, 6),
+        (chunk(b"eXIf", exif_of({ORIENTATION: 3})[6:]) + raw({ORIENTATION: 8}) + xmp, 3),
+        (chunk(b"eXIf", exif_of({MAKER: "a"})[6:]) + raw({ORIENTATION: 8}) + xmp, 6),
+    ):
+        whole = file[:place] + chunks + file[place:]
+        assert Image.open(io.BytesIO(whole)).getexif()[ORIENTATION] == orientation
+        expect(whole, "", ImageOps.exif_transpose)
+
+
+ADAM7 = [(0, 0, 8, 8), (0, 4, 8, 8), (4, 0, 8, 4), (0, 2, 4, 4), (2, 0, 4, 2), (0, 1, 2, 2)]
+DEPTHS = {0: (1, 2, 4, 8, 16), 2: (8, 16), 3: (1, 2, 4, 8), 4: (8, 16), 6: (8, 16)}
+
+
+@pytest.mark.parametrize("interlaced", [False, True])
+@pytest.mark.parametrize(("color", "depth"), [(c, d) for c in DEPTHS for d in DEPTHS[c]])
+def test_png_of_every_type_and_depth(expect, color, depth, interlaced):
+    random = np.random.default_rng(0)
+    samples = random.integers(0, 2**depth, (11, 13, {2: 3, 4: 2, 6: 4}.get(color, 1)))
+    palette = random.integers(0, 256, (256, 3), np.uint8)[: 2**depth]
+    passes = [*ADAM7, (1, 0, 2, 1)] if interlaced else [(0, 0, 1, 1)]
+    rows = [row for y, x, down, across in passes for row in samples[y::down, x::across]]
+    bits = [row.reshape(-1, 1) >> np.arange(depth)[::-1] & 1 for row in rows]
+    data = zlib.compress(b"".join(b"\0" + np.packbits(row).tobytes() for row in bits))
+    chunks = [chunk(b"IHDR", struct.pack(">2I2B2xB", 13, 11, depth, color, interlaced))]
+    chunks += [chunk(b"PLTE", palette.tobytes())] * (color == 3)
+    chunks += [chunk(b"teSt", bytes(9_000_000 * interlaced)), chunk(b"IDAT", data[:9])]
+    chunks += [chunk(b"IDAT", data[9:] + b"padding"), chunk(b"IDAT", b""), chunk(b"IEND", b"")]
+    levels = samples >> 8 if depth == 16 else samples * 255 // (2**depth - 1)
+    want = palette[samples[..., 0]] if color == 3 else levels
+    expect(b"\x89PNG\r\n\x1a\n" + b"".join(chunks), "alpha: keep" if color > 3 else "", want)
 
 
 @pytest.mark.parametrize("mode", ["RGB", "L"])

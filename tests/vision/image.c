@@ -1,6 +1,7 @@
 /* Reading and writing pictures. tests/peers holds the decoders against Pillow. */
 
 #include <math.h>
+#include <zlib.h>
 
 #include "tests/support/files.h"
 #include "tests/support/node.h"
@@ -134,11 +135,44 @@ Test(image, faults_are_named)
     EXPECT_REFUSAL(decode(BYTES("P2 1 1 9 10")), "maximum");
 }
 
+/* Gives the chunk that starts at `chunk` the checksum of what it now holds. */
+static void mend_checksum(unsigned char *chunk)
+{
+    const uint32_t size = acl_unsigned_at(chunk, 4, true);
+    const uLong checksum = crc32(0, chunk + 4, size + 4);
+    for (int i = 0; i < 4; i++)
+        chunk[8 + size + 3 - i] = (unsigned char)(checksum >> 8 * i);
+}
+
+enum { HEADER_AT = 8, DATA_AT = 33, END_BYTES = 12 };
+
 Test(image, a_png_whose_data_outgrows_its_header_is_refused)
 {
     acl_bytes file = png_of("u8[1200,1200]", acl_allocate(files_arena, 1200, 1200));
     unsigned char *shrunk = acl_duplicate(files_arena, file.data, file.size, 1);
     shrunk[18] = shrunk[22] = 0;
     shrunk[19] = shrunk[23] = 1;
-    EXPECT_REFUSAL(decode((acl_bytes){shrunk, file.size}), "does not agree with its header");
+    mend_checksum(shrunk + HEADER_AT);
+    EXPECT_REFUSAL(decode((acl_bytes){shrunk, file.size}), "Too much image data");
+}
+
+Test(image, a_png_with_any_bit_flipped_is_refused)
+{
+    const acl_bytes file = png_of("u8[2,5]", "abcdefghij");
+    for (size_t bit = 0; bit < 8 * file.size; bit++) {
+        unsigned char *flipped = acl_duplicate(files_arena, file.data, file.size, 1);
+        flipped[bit / 8] ^= 1 << bit % 8;
+        cr_expect_null(decode((acl_bytes){flipped, file.size}), "bit %zu", bit);
+    }
+}
+
+Test(image, a_png_that_was_damaged_before_its_chunks_were_summed_is_refused)
+{
+    const acl_bytes file = png_of("u8[2,5]", "abcdefghij");
+    for (size_t at = DATA_AT + 8; at < file.size - END_BYTES - 4; at++) {
+        unsigned char *flipped = acl_duplicate(files_arena, file.data, file.size, 1);
+        flipped[at] ^= 1;
+        mend_checksum(flipped + DATA_AT);
+        EXPECT_REFUSAL(decode((acl_bytes){flipped, file.size}), "damaged");
+    }
 }

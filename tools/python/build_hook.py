@@ -27,6 +27,7 @@ NEEDS = [
     ("pkg-config", "pkgconf-pkg-config", "${PKG_CONFIG:-pkg-config} --version"),
     ("libyaml-dev", "libyaml-devel", LIBRARY.format("YAML", "yaml-0.1")),
     ("libjansson-dev", "jansson-devel", LIBRARY.format("JANSSON", "jansson")),
+    ("libpng-dev", "libpng-devel", LIBRARY.format("PNG", "libpng")),
     ("libstb-dev", "stb-devel", COMPILES.format("stb_image.h", STB_FLAGS)),
 ]
 NEEDS_OF_A_CHECKOUT = [

@@ -1,4 +1,4 @@
-/* Walks PNG, JPEG and BMP files before a library decodes them: for their size and orientation, and
+/* Walks JPEG and BMP files before a library decodes them: for their size and orientation, and
  * for the faults that it would pass over in silence or could not name. */
 
 #include <stdlib.h>
@@ -6,37 +6,6 @@
 
 #include "vision/codecs/codec.h"
 #include "vision/codecs/stb.h"
-
-bool acl_png_decode(const acl_decoder *decoder)
-{
-    /* A chunk is its length, its type, its data and a checksum. */
-    enum { SIGNATURE_BYTES = 8, FRAME_BYTES = 12 };
-    const unsigned char *bytes = decoder->contents.data;
-    size_t size = decoder->contents.size;
-    if (size < SIGNATURE_BYTES)
-        return acl_decoder_cut_off(decoder);
-    if (memcmp(bytes + 4, "\r\n\x1a\n", 4) != 0)
-        return acl_decoder_damaged(decoder, "it was copied as text, and its line endings changed");
-
-    for (size_t at = SIGNATURE_BYTES; size - at >= FRAME_BYTES;) {
-        const unsigned char *type = bytes + at + 4;
-        acl_bytes chunk = {type + 4, acl_unsigned_at(bytes + at, 4, true)};
-        if (chunk.size > size - at - FRAME_BYTES)
-            break;
-        if (memcmp(type, "IHDR", 4) == 0 && chunk.size >= 8 &&
-            !acl_decoder_set_size(decoder, acl_unsigned_at(chunk.data, 4, true),
-                                  acl_unsigned_at(chunk.data + 4, 4, true)))
-            return false;
-        if (memcmp(type, "CgBI", 4) == 0)
-            return acl_decoder_unsupported(decoder, "Apple's CgBI encoding");
-        if (memcmp(type, "eXIf", 4) == 0)
-            decoder->image->orientation = acl_orientation_of(chunk, (acl_bytes){0});
-        if (memcmp(type, "IEND", 4) == 0)
-            return acl_stb_decode(decoder, 0);
-        at += FRAME_BYTES + chunk.size;
-    }
-    return acl_decoder_cut_off(decoder);
-}
 
 static acl_bytes join(acl_arena *arena, acl_bytes first, acl_bytes second)
 {

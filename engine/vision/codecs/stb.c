@@ -21,7 +21,7 @@ typedef union block {
 /* One call into stb. */
 typedef struct session {
     block blocks;        /* the head of a ring */
-    uint64_t most_bytes; /* in one block: a small picture may hold data that inflates without end */
+    uint64_t most_bytes; /* in one block */
     jmp_buf escape;
 } session;
 
@@ -102,7 +102,6 @@ static void begin(acl_arena *arena, uint64_t most_bytes)
 #define STB_IMAGE_WRITE_IMPLEMENTATION
 #endif
 
-#define STBI_ONLY_PNG
 #define STBI_ONLY_JPEG
 #define STBI_ONLY_BMP
 #define STBI_NO_STDIO
@@ -132,8 +131,6 @@ bool acl_stb_decode(const acl_decoder *decoder, int channels)
     acl_bytes contents = decoder->contents;
     if (contents.size > INT_MAX)
         return acl_decoder_unsupported(decoder, "files of 2 GiB or more");
-    if (image->width == 0)
-        return acl_decoder_damaged(decoder, "it has no header");
 
     /* Buffers grow by doubling, a pixel has at most 8 bytes, and JPEG rounds up to whole blocks. */
     uint64_t pixels = (uint64_t)(image->width + 32) * (uint64_t)(image->height + 32);

@@ -12,8 +12,9 @@ from ._header import FUNCTIONS
 StrPath: TypeAlias = str | os.PathLike[str]
 
 ADVICE = (
-    "It needs libyaml, Jansson and usually libjpeg (Debian: libyaml-0-2 libjansson4 "
-    "libjpeg62-turbo; Fedora: libyaml jansson libjpeg-turbo). ACLENGINE_LIBRARY names another "
+    "It needs libyaml, Jansson, libpng and usually libjpeg (Debian: libyaml-0-2 libjansson4 "
+    "libpng16-16 libjpeg62-turbo; Fedora: libyaml jansson libpng libjpeg-turbo). "
+    "ACLENGINE_LIBRARY names another "
     "libaclengine.so."
 )
 
