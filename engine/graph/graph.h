@@ -23,6 +23,7 @@ typedef struct acl_declaration {
     bool has_type, has_shape;
     acl_desc desc;                          /* with ACL_FREE_EXTENT where an extent is named */
     const char *extent_names[ACL_MAX_RANK]; /* of those extents */
+    bool independent; /* an input whose tensor may differ from other uses of those names */
     /* Constants that hold the scales and zero points, in place of those in desc.quant. Where there
      * is one zero point for several scales, validation repeats it. */
     struct acl_value *scales, *zero_points;

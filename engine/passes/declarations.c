@@ -28,7 +28,7 @@ static bool bind_shape(const acl_checker *checker, const acl_declaration *declar
     bool bound = true;
     for (int axis = 0; axis < desc->rank; axis++) {
         const char *name = declared->extent_names[axis];
-        const acl_dim *dim = name ? acl_map_get(&checker->extents, name) : NULL;
+        const acl_dim *dim = acl_extent_of(&checker->extents, declared, axis);
         if (dim)
             desc->shape[axis] = dim->extent;
         bound &= dim || !name;

@@ -10,6 +10,7 @@
 typedef struct binder {
     acl_arena *arena;
     const acl_graph *source;
+    const acl_bindings *bindings;
     acl_map *extents, *explained;
     acl_report *report;
 } binder;
@@ -88,6 +89,30 @@ static const acl_input *find_input(const binder *self, const char *name)
     return NULL;
 }
 
+/* Where `extents` holds the size that an independent input's tensor gave to an axis. */
+static acl_phrase key_of_axis(const acl_declaration *declared, int axis)
+{
+    return acl_phrase_of("%d of %p", axis, (const void *)declared);
+}
+
+const acl_dim *acl_extent_of(const acl_map *extents, const acl_declaration *declared, int axis)
+{
+    const char *name = declared->extent_names[axis];
+    if (!name)
+        return NULL;
+    const acl_dim *own =
+        declared->independent ? acl_map_get(extents, key_of_axis(declared, axis).text) : NULL;
+    return own ? own : acl_map_get(extents, name);
+}
+
+static bool is_given_by_name(const binder *self, const char *name)
+{
+    for (size_t i = 0; i < self->bindings->dims.count; i++)
+        if (strcmp(self->bindings->dims.items[i].name, name) == 0)
+            return true;
+    return false;
+}
+
 static void bind_shape(const binder *self, const acl_given_shape *given)
 {
     const acl_input *input = find_input(self, given->input);
@@ -99,6 +124,10 @@ static void bind_shape(const binder *self, const acl_given_shape *given)
     for (int axis = 0; fits && axis < given->rank; axis++) {
         const char *name = declared->extent_names[axis];
         int64_t extent = name ? assign(self, name, given->shape[axis]) : declared->desc.shape[axis];
+        if (name && declared->independent && !is_given_by_name(self, name)) {
+            const char *key = acl_format(self->arena, "%s", key_of_axis(declared, axis).text);
+            extent = assign(self, key, given->shape[axis]);
+        }
         fits = extent == given->shape[axis];
         if (!fits && name)
             clash = acl_phrase_of(" with %s = %" PRId64, name, extent);
@@ -145,7 +174,7 @@ acl_map acl_bind_extents(acl_arena *arena, const acl_graph *source, const acl_bi
                          acl_map *extents, acl_report *report)
 {
     acl_map explained = {0};
-    const binder self = {arena, source, extents, &explained, report};
+    const binder self = {arena, source, bindings, extents, &explained, report};
     for (size_t i = 0; i < bindings->dims.count; i++)
         bind_dim(&self, &bindings->dims.items[i]);
     for (size_t i = 0; i < bindings->shapes.count; i++)

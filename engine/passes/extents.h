@@ -30,6 +30,9 @@ typedef struct acl_bindings {
 acl_map acl_bind_extents(acl_arena *arena, const acl_graph *source, const acl_bindings *bindings,
                          acl_map *extents, acl_report *report);
 
+/* What `extents` binds an axis to; NULL if it has no name, or no size yet. */
+const acl_dim *acl_extent_of(const acl_map *extents, const acl_declaration *declared, int axis);
+
 /* "f32[batch,3,224,224]" */
 acl_phrase acl_declaration_phrase(const acl_declaration *declared);
 

@@ -157,3 +157,22 @@ Test(yaml_declarations, outputs_rename_values_and_say_how_to_show_them)
     yaml_refused(HEAD "outputs: {y: {form: x}}", 3, "did you mean 'from'");
     yaml_refused(HEAD "outputs: {x: {labels: [a: b]}}", 3, "quote");
 }
+
+Test(yaml_declarations, an_independent_input_that_is_given_no_shape_follows_the_other)
+{
+    static const char text[] = "{format: 1, inputs: {a: {shape: [n], independent: true},"
+                               " b: {shape: [n], independent: true}},"
+                               " nodes: [{name: y, op: add, in: [a, b]}], outputs: [y]}";
+    acl_model *model;
+    cr_assert_eq(acl_model_load_memory(text, sizeof text - 1, NULL, 0, NULL, &model, NULL), ACL_OK);
+    for (size_t given = 0; given < 2; given++) {
+        acl_options *options = acl_options_create();
+        acl_options_set_input_shape(options, given ? "b" : "a", 1, (int64_t[]){5});
+        acl_executor *executor;
+        cr_assert_eq(acl_executor_create(model, options, &executor, NULL), ACL_OK);
+        cr_expect_eq(acl_executor_input(executor, 1 - given)->shape[0], 5);
+        acl_executor_destroy(executor);
+        acl_options_destroy(options);
+    }
+    acl_model_destroy(model);
+}

@@ -1,5 +1,6 @@
 """The ONNX reader: older opsets against ONNX Runtime, and the parts of a file around its nodes."""
 
+import itertools
 import subprocess
 
 import numpy as np
@@ -227,9 +228,30 @@ def test_extents_without_a_real_name_are_unrelated(name, outputs):
     assert outputs(model, x=noise(1, 2, 3))["y"].shape == (1, 2, 3)
 
 
-def test_extents_of_one_name_must_agree(errors):
+def test_one_name_may_stand_for_two_extents_of_an_input(outputs):
     model = model_of('g (float["2*n", "2*n"] x) => (y) { y = Relu(x) }')
-    assert "_2_n" in errors(model, x=noise(2, 4))[0]
+    assert outputs(model, x=noise(2, 4))["y"].shape == (2, 4)
+
+
+@pytest.mark.parametrize("file", ["m.onnx", "m.yaml"])
+def test_inputs_that_share_a_name_run_as_in_onnx_runtime(file, outputs, errors, tool, tmp_path):
+    model = model_of("g (float[n, 1, h, w] x, float[n, 1, h, w] s) => (y) { y = Add(x, s) }")
+    onnx.save(model, tmp_path / "m.onnx")
+    subprocess.run(["acl-import", "m.onnx", "-o", "m.yaml"], cwd=tmp_path, check=True)
+    peer = onnxruntime.InferenceSession(tmp_path / "m.onnx")
+    for x, s in itertools.permutations(
+        [noise(2, 1, 3, 4), noise(1, 1, 1, 1), noise(1, 1, 3, 1)], 2
+    ):
+        np.testing.assert_array_equal(
+            outputs(file, x=x, s=s)["y"], peer.run(None, {"x": x, "s": s})[0], strict=True
+        )
+    assert "broadcast" in errors(file, x=noise(1, 1, 3, 4), s=noise(1, 1, 2, 4))[0]
+
+    np.save(tmp_path / "one.npy", noise(2, 1, 3, 4))
+    tool("acl-run", file, "--dim=n=2", "--dim=h=3", "--dim=w=4", "--bench=1", "--save=y.npy")
+    assert np.load(tmp_path / "y.npy").shape == (2, 1, 3, 4)
+    command = ["acl-run", file, "x=one.npy", "s=one.npy", "--dim", "h=1"]
+    assert "h = 1" in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr
 
 
 def test_nodes_are_sorted_and_the_unneeded_dropped(outputs):

@@ -15,7 +15,8 @@ bool acl_onnx_recognise(acl_bytes contents)
 
 typedef struct extent_names {
     acl_names names;
-    acl_map renamed; /* from the file's name to ours */
+    acl_map renamed;        /* from the file's name to ours */
+    acl_map used, repeated; /* sets of the file's names */
 } extent_names;
 
 /* Exporters write these for extents that have nothing to do with one another. */
@@ -35,6 +36,9 @@ static void reserve_extent_names(acl_arena *arena, const acl_onnx_input *input, 
 {
     for (size_t axis = 0; axis < input->shape.count; axis++) {
         const char *name = input->shape.items[axis].name;
+        if (!says_nothing(arena, name))
+            acl_map_put(arena, acl_map_get(&known->used, name) ? &known->repeated : &known->used,
+                        name, known);
         char *identifier = acl_format(arena, "%s", acl_name_identifier(arena, name));
         if (strcmp(identifier, name) == 0 && !says_nothing(arena, name) &&
             acl_names_reserve(arena, &known->names, name))
@@ -89,8 +93,12 @@ static bool declare_input(acl_onnx_reader *reader, const acl_onnx_input *input, 
     for (int axis = 0; axis < declared->desc.rank; axis++) {
         int64_t size = input->shape.items[axis].size;
         declared->desc.shape[axis] = size < 0 ? ACL_FREE_EXTENT : size;
-        if (size < 0)
-            declared->extent_names[axis] = name_extent(reader->arena, input, axis, known);
+        if (size >= 0)
+            continue;
+        declared->extent_names[axis] = name_extent(reader->arena, input, axis, known);
+        /* ONNX Runtime holds no two uses of a name to one size, and models rely on that. */
+        if (acl_map_get(&known->repeated, input->shape.items[axis].name))
+            declared->independent = true;
     }
     return true;
 }

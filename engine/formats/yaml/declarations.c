@@ -4,10 +4,21 @@
 
 #include "formats/yaml/reader.h"
 
-enum { SHAPE, TYPE, SCALE, ZERO_POINT, AXIS, VALUE, IMAGE = VALUE, DEFAULTS, MOST_KEYS };
+enum {
+    SHAPE,
+    TYPE,
+    SCALE,
+    ZERO_POINT,
+    AXIS,
+    VALUE,
+    IMAGE = VALUE,
+    DEFAULTS,
+    INDEPENDENT,
+    MOST_KEYS
+};
 
 #define COMMON_KEYS "shape", "type", "scale", "zero_point", "axis"
-static const char *const input_keys[] = {COMMON_KEYS, "image", "defaults", NULL};
+static const char *const input_keys[] = {COMMON_KEYS, "image", "defaults", "independent", NULL};
 static const char *const constant_keys[] = {COMMON_KEYS, "value", NULL};
 static const char *const out_keys[] = {COMMON_KEYS, NULL};
 
@@ -138,6 +149,8 @@ static void read_input(acl_yaml_reader *reader, acl_yaml_field pair)
         read_declaration(reader, pair.key.scope, pair.value, name, input_keys, fields, &declared);
     if (ok && !declared.has_shape)
         ok = acl_yaml_error(reader, pair.key, "'shape' is missing; write shape: [1, 3, 224, 224]");
+    if (ok && acl_yaml_given(&fields[INDEPENDENT]))
+        ok = acl_yaml_flag(reader, fields[INDEPENDENT].value, "independent", &declared.independent);
     reader->extents_unsure |= !ok;
 
     acl_input *input = acl_graph_add_input(reader->graph, "", &declared);

@@ -111,6 +111,8 @@ void acl_yaml_put_inputs(acl_yaml_writer *writer, acl_yaml_page *page)
             acl_yaml_put(page, "\n    type: %s", acl_type_name(declared->desc.type));
         acl_yaml_put_quantisation(writer, page, declared, input->value->name, "\n    ");
         put_defaults(writer, page, input);
+        if (declared->independent)
+            acl_yaml_put(page, "\n    independent: true");
         acl_image_axes axes;
         if (!input->image)
             suggest_image(writer, page, &declared->desc);
