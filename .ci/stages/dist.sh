@@ -125,7 +125,8 @@ wheel() {
     python -m pip --quiet wheel --no-index --no-deps --no-build-isolation --no-cache-dir "$tarball"
 }
 (export PKG_CONFIG_LIBDIR=/nonexistent PKG_CONFIG_PATH='' && ! wheel) >said 2>&1
-grep 'apt-get install libyaml-dev libjansson-dev$' said || fail "pip does not say what is missing"
+grep 'apt-get install libyaml-dev libjansson-dev libpng-dev$' said ||
+    fail "pip does not say what is missing"
 wheel
 by_pip "$(echo aclengine-*-py3-none-linux_*.whl)"
 
