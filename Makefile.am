@@ -19,7 +19,7 @@ noinst_PROGRAMS =
 check_PROGRAMS =
 BUILT_SOURCES =
 CLEANFILES =
-dist_doc_DATA = LICENSE README.md
+dist_doc_DATA = CHANGELOG.md LICENSE README.md
 EXTRA_DIST = bootstrap scripts/build.sh scripts/packages.sh \
 	.clang-format .clang-tidy .shellcheckrc pyproject.toml
 
