@@ -99,7 +99,7 @@ acl_cl_proposals acl_cl_proposals_for(acl_arena *arena, const acl_node *node, co
 
 static void add_domain_check(acl_cl_recipe *recipe, const acl_node *node)
 {
-    const acl_domain *domain = acl_run_time_domain(node);
+    const acl_domain *domain = acl_device_domain(node);
     if (!domain)
         return;
     struct {

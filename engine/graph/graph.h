@@ -94,8 +94,11 @@ struct acl_node {
 
     /* Set by the passes. */
     ACL_LIST(const acl_node *) origins; /* the nodes of the checked graph that it stands for */
-    bool unchecked;                     /* an operand outside its domain fails no run */
-    bool serves; /* it only moves data for its origins, which have steps of their own */
+    /* Of a node on a device: the graph's input that the operand with a domain is a copy of, or
+     * NULL. The host checks that, and spares the device a launch and a read. */
+    const acl_value *checked_input;
+    bool unchecked; /* an operand outside its domain fails no run */
+    bool serves;    /* it only moves data for its origins, which have steps of their own */
     const struct acl_backend *backend; /* NULL for a view */
     const char *reason;
 };

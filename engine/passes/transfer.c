@@ -2,6 +2,7 @@
 
 #include "passes/transfer.h"
 
+#include "graph/domain.h"
 #include "passes/editor.h"
 
 const acl_op acl_op_transfer = {.name = "transfer"};
@@ -31,6 +32,15 @@ static acl_value *bring(crossings *self, acl_value *value, bool to_device, const
     return self->copies[value->id] = copy;
 }
 
+/* The input whose bytes a value has, by way of views and transfers; or NULL. */
+static const acl_value *input_behind(const acl_value *value)
+{
+    while (value->producer &&
+           (value->producer->op == &acl_op_transfer || (value->producer->op->flags & ACL_OP_VIEW)))
+        value = acl_node_value(value->producer, 0);
+    return value->kind == ACL_INPUT ? value : NULL;
+}
+
 void acl_add_transfers(acl_graph *graph, const acl_backend *device)
 {
     crossings self = {graph, device, ACL_NEW_ARRAY(graph->arena, acl_value *, graph->values.count)};
@@ -44,6 +54,8 @@ void acl_add_transfers(acl_graph *graph, const acl_backend *device)
             node->inputs.items[k].value = bring(&self, acl_node_value(node, k), on_device, node);
         for (size_t k = 0; k < node->outputs.count; k++)
             node->outputs.items[k]->on_device = on_device;
+        if (on_device && acl_run_time_domain(node))
+            node->checked_input = input_behind(acl_node_value(node, node->domain->operand));
         acl_graph_append(graph, node);
     }
     for (size_t i = 0; i < graph->outputs.count; i++) {

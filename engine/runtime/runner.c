@@ -73,8 +73,8 @@ static bool add_steps(const builder *self)
             steps[i] = transfer_step(self, node);
         else
             steps[i] = device_step(self, node, kernel, check);
-        steps[i].domain = acl_run_time_domain(node);
-        check += steps[i].domain && steps[i].command;
+        steps[i].has_domain = acl_run_time_domain(node);
+        check += acl_device_domain(node) != NULL;
         if (!steps[i].run && !steps[i].command)
             return false;
     }
@@ -114,7 +114,7 @@ static bool open_queue(acl_arena *arena, acl_runner *runner, const acl_program *
     acl_device_checks *checks = &runner->checks;
     checks->steps = ACL_NEW_ARRAY(arena, size_t, plan->steps.count);
     for (size_t i = 0; i < plan->steps.count; i++)
-        if (plan->steps.items[i]->backend->on_device && acl_run_time_domain(plan->steps.items[i]))
+        if (acl_device_domain(plan->steps.items[i]))
             checks->steps[checks->count++] = i;
     runner->queue =
         driver->create_queue(arena, program->device, violation_offset(plan, checks->count),
@@ -192,13 +192,17 @@ static acl_status judge(const acl_runner *runner, size_t step, acl_violation vio
     return ACL_INVALID;
 }
 
-static acl_status submit_step(acl_runner *runner, const acl_step *step, acl_report *report)
+static acl_status submit_step(acl_runner *runner, size_t index, acl_report *report)
 {
     acl_device_checks *checks = &runner->checks;
-    const bool is_first_check = step->domain && !checks->are_pending;
-    const bool is_submitted = (!is_first_check || runner->driver->submit(checks->clear, report)) &&
+    const acl_step *step = &runner->steps[index];
+    const bool checks_there =
+        step->has_domain && acl_device_domain(runner->plan.steps.items[index]);
+    const bool must_clear = checks_there && !checks->are_pending && !checks->are_clear;
+    const bool is_submitted = (!must_clear || runner->driver->submit(checks->clear, report)) &&
                               runner->driver->submit(step->command, report);
-    checks->are_pending = is_submitted && (checks->are_pending || step->domain);
+    checks->are_pending = is_submitted && (checks->are_pending || checks_there);
+    checks->are_clear &= !checks_there;
     return is_submitted ? ACL_OK : ACL_DEVICE_ERROR;
 }
 
@@ -217,21 +221,33 @@ static acl_status wait_for_device(acl_runner *runner, acl_report *report)
         memcpy(&violation, checks->violations + i * ACL_ALIGNMENT, sizeof violation);
         status = judge(runner, checks->steps[i], violation, report);
     }
+    checks->are_clear |= count > 0 && status == ACL_OK;
     return status;
+}
+
+/* A violation on the device is the earlier one, and nothing may be left running there. */
+static acl_status check_on_host(acl_runner *runner, size_t index, acl_report *report)
+{
+    const acl_node *node = runner->plan.steps.items[index];
+    if (acl_device_domain(node))
+        return ACL_OK;
+    const acl_value *operand =
+        node->checked_input ? node->checked_input : acl_node_value(node, node->domain->operand);
+    const acl_violation violation = acl_find_violation(node, acl_address_of(runner, operand));
+    const acl_status earlier =
+        violation.ordinal > 0 && runner->queue ? wait_for_device(runner, report) : ACL_OK;
+    return earlier == ACL_OK ? judge(runner, index, violation, report) : earlier;
 }
 
 /* A step on the host ends here too. */
 static acl_status start_step(acl_runner *runner, size_t index, acl_report *report)
 {
     const acl_step *step = &runner->steps[index];
+    const acl_status status = step->has_domain ? check_on_host(runner, index, report) : ACL_OK;
+    if (status != ACL_OK)
+        return status;
     if (step->command)
-        return submit_step(runner, step, report);
-    if (step->domain) {
-        const acl_violation violation = acl_find_violation(runner->plan.steps.items[index],
-                                                           step->inputs[step->domain->operand]);
-        if (violation.ordinal > 0)
-            return judge(runner, index, violation, report);
-    }
+        return submit_step(runner, index, report);
     step->run(step->state, &(acl_data){step->inputs, step->outputs, runner->scratch}, runner->pool);
     return ACL_OK;
 }

@@ -13,7 +13,7 @@ typedef struct acl_step {
     void **outputs;
     acl_command *command; /* in place of those, on a device */
     bool is_transfer;
-    const acl_domain *domain; /* that each run checks, or NULL */
+    bool has_domain; /* that each run checks */
 } acl_step;
 
 /* Where the device's steps that have a domain write their violations, in order. */
@@ -22,6 +22,7 @@ typedef struct acl_device_checks {
     size_t *steps;
     unsigned char *violations; /* a copy of the end of the device's arena */
     acl_command *clear, *fetch;
+    bool are_clear;   /* the last fetch found no violation, and none has been submitted since */
     bool are_pending; /* one has been submitted since the last wait */
 } acl_device_checks;
 

@@ -41,6 +41,7 @@ static void call_derive(const acl_executor *original, const acl_image *picture)
     OK(acl_options_set_fallback(options, false));
     OK(acl_options_set_simplify(options, false));
     OK(acl_options_set_low_memory(options, true));
+    OK(acl_options_set_range_checks(options, true));
     OK(acl_options_set_isa(options, "portable"));
     OK(acl_options_set_precision(options, "f32"));
     OK(acl_options_set_device(options, "0"));

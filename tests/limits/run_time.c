@@ -138,6 +138,10 @@ static void expect_the_first_error_as_written(void)
     FEED(executor, 0, 1);
     expect_error(executor, "gather 'second': 'first' holds the index 9, but those for axis 1 of "
                            "'c' (f32[1,2,4,4]) may be -2 to 1");
+    FEED(executor, 0, 0);
+    cr_expect_eq(acl_executor_run(executor, NULL), ACL_OK, "the violation is remembered");
+    FEED(executor, 0, 1);
+    expect_error(executor, "gather 'second'");
 }
 
 /* As TFLite's IF is imported: y is table[at] / by, or -1 or -2 if a condition is false. */
