@@ -39,6 +39,7 @@ pkgconfig_DATA = aclengine.pc
 
 include engine/base/module.am
 include engine/graph/module.am
+include engine/backend/module.am
 include engine/ops/module.am
 include engine/vision/module.am
 include engine/formats/module.am

@@ -5,7 +5,7 @@
  * ever split off or merged. A thread packs a head's keys and values when it first meets that head.
  */
 
-#include "ops/attention.h"
+#include "ops/nn/attention.h"
 
 #include <string.h>
 

@@ -4,7 +4,7 @@
 #define ACL_CPU_BOXES_H
 
 #include "backends/cpu/work.h"
-#include "ops/pool.h"
+#include "ops/nn/pool.h"
 
 /* Some channels of the part of a window that is inside the input. All is in elements. */
 typedef struct acl_box_place {

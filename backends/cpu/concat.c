@@ -2,7 +2,7 @@
  * parts. A part that its producer wrote straight into the whole stays where it is.
  */
 
-#include "ops/concat.h"
+#include "ops/tensor/concat.h"
 
 #include <string.h>
 

@@ -7,7 +7,7 @@
 #include "backends/cpu/algorithms.h"
 #include "backends/cpu/pack.h"
 #include "backends/cpu/taps.h"
-#include "ops/conv.h"
+#include "ops/nn/conv.h"
 
 /* With fewer channels, one tap is too short a run to be worth its pointers. */
 enum { ACL_SHORT_RUN = 32 };

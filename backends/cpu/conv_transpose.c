@@ -1,13 +1,13 @@
 /* Transposed convolution, as an ordinary convolution for each phase of the result (see phases.h),
  * whose pixels are then spread to their places. So it has all of convolution's algorithms. */
 
+#include "backend/weight_cache.h"
 #include "backends/cpu/algorithms.h"
 #include "backends/cpu/phases.h"
 #include "backends/cpu/stand_in.h"
 #include "backends/cpu/taps.h"
-#include "graph/packs.h"
+#include "ops/common/rules.h"
 #include "ops/registry.h"
-#include "ops/rules.h"
 
 /* One convolution. Its filters are [phases of depth][of height][of width][the original's]. */
 typedef struct piece {

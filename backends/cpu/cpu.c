@@ -7,15 +7,15 @@
 #include "backends/cpu/joints.h"
 #include "backends/cpu/quantised/operators.h"
 #include "graph/check.h"
-#include "ops/attention.h"
-#include "ops/conv.h"
-#include "ops/norm.h"
-#include "ops/pool.h"
-#include "ops/ranking.h"
-#include "ops/recurrent.h"
+#include "ops/image/resize.h"
+#include "ops/math/ranking.h"
+#include "ops/nn/attention.h"
+#include "ops/nn/conv.h"
+#include "ops/nn/norm.h"
+#include "ops/nn/pool.h"
+#include "ops/nn/recurrent.h"
 #include "ops/registry.h"
-#include "ops/resize.h"
-#include "ops/zip.h"
+#include "ops/tensor/zip.h"
 
 static const char *unless_f32(const acl_node *node)
 {

@@ -3,7 +3,7 @@
 #ifndef ACL_CPU_CPU_H
 #define ACL_CPU_CPU_H
 
-#include "graph/backend.h"
+#include "backend/backend.h"
 
 extern const acl_backend acl_backend_cpu;
 

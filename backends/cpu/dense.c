@@ -2,8 +2,8 @@
 
 #include "backends/cpu/algorithms.h"
 #include "backends/cpu/gemm.h"
-#include "ops/fully_connected.h"
-#include "ops/matmul.h"
+#include "ops/math/matmul.h"
+#include "ops/nn/fully_connected.h"
 
 acl_gemm acl_gemm_of_fully_connected(const acl_node *node)
 {

@@ -1,6 +1,6 @@
 /* gather, of any type: each index picks a cell, which is all the axes after `axis`. */
 
-#include "ops/gather.h"
+#include "ops/tensor/gather.h"
 
 #include <string.h>
 

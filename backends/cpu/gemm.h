@@ -6,7 +6,7 @@
 
 #include "backends/cpu/pack.h"
 #include "backends/cpu/taps.h"
-#include "ops/broadcast.h"
+#include "ops/common/broadcast.h"
 
 /* The operands of all three operators are in this order; matmul has only the first two. */
 enum { ACL_GEMM_A, ACL_GEMM_B, ACL_GEMM_BIAS, ACL_GEMM_RESIDUAL };

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "backends/cpu/algorithms.h"
-#include "ops/norm.h"
+#include "ops/nn/norm.h"
 
 /* A block is read twice, so it should fit in the first cache. */
 enum { BLOCK_ELEMENTS = 8192, LEAST_BLOCK_PIXELS = 32, WORK = 2 };

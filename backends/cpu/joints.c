@@ -4,7 +4,7 @@
 
 #include "backends/cpu/block_plan.h"
 #include "backends/cpu/half/half.h"
-#include "ops/reduce.h"
+#include "ops/math/reduce.h"
 #include "ops/registry.h"
 
 typedef struct finder {

@@ -8,8 +8,8 @@
 #ifndef ACL_CPU_JOINTS_H
 #define ACL_CPU_JOINTS_H
 
+#include "backend/fused_group.h"
 #include "backends/cpu/algorithms.h"
-#include "graph/joint.h"
 
 size_t acl_cpu_join(const acl_node *first, const acl_readers *readers, const acl_target *target,
                     const acl_node **members);

@@ -7,10 +7,10 @@
 #ifndef ACL_CPU_KERNELS_H
 #define ACL_CPU_KERNELS_H
 
+#include "backend/target.h"
 #include "backends/cpu/statistics.h"
-#include "graph/target.h"
-#include "ops/binary.h"
-#include "ops/unary.h"
+#include "ops/math/binary.h"
+#include "ops/math/unary.h"
 
 /* What follows a sum of products: clamp(sum + bias + residual). Either pointer may be NULL. The
  * residual is laid out as the result is. */

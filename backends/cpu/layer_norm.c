@@ -2,7 +2,7 @@
  * large mean costs it no bits. */
 
 #include "backends/cpu/algorithms.h"
-#include "ops/norm.h"
+#include "ops/nn/norm.h"
 
 /* Each pass takes ROWS rows in turn, so that one row's root overlaps the next row's sum. */
 enum { ROWS = 8, WORK = 3 };

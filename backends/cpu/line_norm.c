@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "backends/cpu/algorithms.h"
-#include "ops/norm.h"
-#include "ops/softmax.h"
+#include "ops/nn/norm.h"
+#include "ops/nn/softmax.h"
 
 enum { STRIP = 64, WORK = 4 };
 

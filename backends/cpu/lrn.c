@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "backends/cpu/algorithms.h"
-#include "ops/norm.h"
+#include "ops/nn/norm.h"
 
 enum { STRIP = 1024, WORK = 16 };
 

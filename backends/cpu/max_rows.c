@@ -8,7 +8,7 @@
 
 #include "backends/cpu/algorithms.h"
 #include "backends/cpu/taps.h"
-#include "ops/pool.h"
+#include "ops/nn/pool.h"
 
 enum { LINE_ELEMENTS = 2048, LEAST_PIXELS = 4 };
 

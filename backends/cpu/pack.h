@@ -3,8 +3,8 @@
 #ifndef ACL_CPU_PACK_H
 #define ACL_CPU_PACK_H
 
+#include "backend/weight_cache.h"
 #include "backends/cpu/work.h"
-#include "graph/packs.h"
 
 /* A matrix of weights as it is stored: its rows are taps and, within each, channels. At least one
  * of the strides is 1. */

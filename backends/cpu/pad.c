@@ -3,7 +3,7 @@
  * A row runs along the last axis that is padded or cut, and its cells are the axes after that. Rows
  * that are neighbours in the operand too are made together, so that short ones cost little. */
 
-#include "ops/pad.h"
+#include "ops/tensor/pad.h"
 
 #include "backends/cpu/algorithms.h"
 #include "backends/cpu/cells.h"

@@ -5,7 +5,7 @@
 #ifndef ACL_CPU_PIECES_H
 #define ACL_CPU_PIECES_H
 
-#include "ops/broadcast.h"
+#include "ops/common/broadcast.h"
 
 static piece next_piece(const acl_broadcast *walk, size_t begin, size_t end)
 {

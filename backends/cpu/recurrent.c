@@ -1,15 +1,15 @@
 /* rnn, gru and lstm. One matrix product takes the inputs of all steps to the gates. Then at each
  * turn another adds the states of all tracks, with a group for each direction. */
 
-#include "ops/recurrent.h"
+#include "ops/nn/recurrent.h"
 
 #include <math.h>
 #include <string.h>
 
+#include "backend/weight_cache.h"
 #include "backends/cpu/algorithms.h"
 #include "backends/cpu/gemm.h"
 #include "backends/cpu/stand_in.h"
-#include "graph/packs.h"
 #include "ops/registry.h"
 
 /* Takes [rows][directions][depth] to [rows][directions][gates][units]. */

@@ -3,7 +3,7 @@
  * Where there are too few results to share among threads, the terms of each are cut into parts. The
  * cuts depend on the shape alone, so that the bits do not depend on the threads. */
 
-#include "ops/reduce.h"
+#include "ops/math/reduce.h"
 
 #include "backends/cpu/algorithms.h"
 

@@ -4,7 +4,7 @@
 #define ACL_CPU_RESIZE_TABLES_H
 
 #include "backends/cpu/work.h"
-#include "ops/resize.h"
+#include "ops/image/resize.h"
 
 /* A row for each output position, where each position holds `inner` elements. */
 acl_blend acl_blend_of(acl_arena *arena, const acl_resize_params *params, int axis, size_t inner);

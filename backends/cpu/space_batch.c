@@ -1,7 +1,7 @@
 /* space_to_batch and batch_to_space, of any type. A row of the batched tensor, along its last
  * spatial axis, is evenly spaced pixels of a row of the wide one. */
 
-#include "ops/space_batch.h"
+#include "ops/tensor/space_batch.h"
 
 #include "backends/cpu/algorithms.h"
 #include "backends/cpu/cells.h"

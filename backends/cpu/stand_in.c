@@ -2,7 +2,7 @@
 
 #include "backends/cpu/stand_in.h"
 
-#include "ops/layer.h"
+#include "ops/nn/layer.h"
 
 const acl_node *acl_cpu_stand_in(acl_arena *arena, const acl_op *op, const void *params,
                                  const float *weights)

@@ -4,12 +4,12 @@
  * is the result's last axis, `columns` the one along which the operand is dense, if there is one,
  * and `layers` the last of the rest. So a tile reads and writes whole cache lines. */
 
-#include "ops/strided.h"
+#include "ops/common/strided.h"
 
 #include "backends/cpu/algorithms.h"
 #include "backends/cpu/cells.h"
 #include "backends/cpu/quantised/bytes.h"
-#include "ops/transpose.h"
+#include "ops/tensor/transpose.h"
 
 enum {
     SIDE = 64,     /* of a tile that turns over, in cells */

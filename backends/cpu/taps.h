@@ -4,7 +4,7 @@
 #define ACL_CPU_TAPS_H
 
 #include "backends/cpu/work.h"
-#include "ops/window.h"
+#include "ops/common/window.h"
 
 /* Under each output pixel lie `runs` runs of neighbouring elements. A run is one tap's channels or,
  * if the taps are joined, those of a whole row of the window. */

@@ -3,8 +3,8 @@
 #ifndef ACL_CPU_WORK_H
 #define ACL_CPU_WORK_H
 
+#include "backend/backend.h"
 #include "backends/cpu/kernels.h"
-#include "graph/backend.h"
 
 /* Work is counted in elements loaded or stored. This many multiply-adds take as long as one. */
 #define ACL_MULTIPLY_ADDS_PER_ELEMENT 8

@@ -1,6 +1,6 @@
 /* Attention: in tiles where local memory is fast, and otherwise with an item to each query. */
 
-#include "ops/attention.h"
+#include "ops/nn/attention.h"
 
 #include "backends/opencl/recipe.h"
 

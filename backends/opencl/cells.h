@@ -4,7 +4,7 @@
 #define ACL_BACKENDS_OPENCL_CELLS_H
 
 #include "backends/opencl/recipe.h"
-#include "ops/strided.h"
+#include "ops/common/strided.h"
 
 enum { ACL_CL_WIDEST_CELL = 16 };
 

@@ -1,6 +1,6 @@
 /* concat and split, of any type, with a launch for every eight parts. */
 
-#include "ops/concat.h"
+#include "ops/tensor/concat.h"
 
 #include "backends/opencl/cells.h"
 #include "ops/registry.h"

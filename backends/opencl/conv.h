@@ -6,7 +6,7 @@
 #define ACL_BACKENDS_OPENCL_CONV_H
 
 #include "backends/opencl/recipe.h"
-#include "ops/conv.h"
+#include "ops/nn/conv.h"
 
 /* The most elements of a buffer, so that kernels can index it with an int. */
 #define ACL_CL_CONV_LIMIT (INT32_MAX / 2)

@@ -1,6 +1,6 @@
 /* Transposed convolution, phase by phase. */
 
-#include "ops/conv_transpose.h"
+#include "ops/nn/conv_transpose.h"
 
 #include "backends/opencl/cells.h"
 #include "backends/opencl/pixels.h"

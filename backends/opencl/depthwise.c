@@ -2,7 +2,7 @@
 
 #include "backends/opencl/cells.h"
 #include "backends/opencl/pixels.h"
-#include "ops/conv.h"
+#include "ops/nn/conv.h"
 
 enum {
     LARGEST_SIDE = 7,

@@ -2,10 +2,10 @@
  * arithmetic, comparisons, logic, casts, `where` and batch_norm. */
 
 #include "backends/opencl/walk.h"
-#include "ops/batch_norm.h"
-#include "ops/binary.h"
-#include "ops/unary.h"
-#include "ops/where.h"
+#include "ops/math/binary.h"
+#include "ops/math/unary.h"
+#include "ops/math/where.h"
+#include "ops/nn/batch_norm.h"
 
 _Static_assert(ACL_UNARY_ELU == 16, "kernels/elementwise.cl lists the functions");
 _Static_assert(ACL_BINARY_XOR == 17, "kernels/binary.cl lists the kinds");

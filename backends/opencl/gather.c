@@ -1,6 +1,6 @@
 /* gather, of any type. */
 
-#include "ops/gather.h"
+#include "ops/tensor/gather.h"
 
 #include "backends/opencl/cells.h"
 

@@ -4,7 +4,7 @@
 #define ACL_BACKENDS_OPENCL_GEMM_H
 
 #include "backends/opencl/recipe.h"
-#include "ops/broadcast.h"
+#include "ops/common/broadcast.h"
 
 /* result = activation(alpha * lhs * rhs + beta * bias + residual), for each product of a batch. No
  * tensor has 2^30 elements, and only k may be 0. */

@@ -4,10 +4,10 @@
 
 #include "backends/opencl/gemm.h"
 #include "graph/check.h"
-#include "ops/fully_connected.h"
-#include "ops/matmul.h"
+#include "ops/math/matmul.h"
+#include "ops/nn/fully_connected.h"
 #include "ops/registry.h"
-#include "ops/transpose_1xw.h"
+#include "ops/tensor/transpose_1xw.h"
 
 static const acl_broadcast one_product = {.rank = 1, .count = 1, .shape = {1}};
 

@@ -1,7 +1,7 @@
 /* The reshaping of a GEMM's sides: their layouts, and the launch that makes them. */
 
 #include "backends/opencl/gemm.h"
-#include "ops/rules.h"
+#include "ops/common/rules.h"
 
 static int64_t matrices_of(const acl_broadcast *batch, size_t side)
 {

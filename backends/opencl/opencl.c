@@ -4,10 +4,10 @@
 
 #include <string.h>
 
-#include "base/own_report.h"
+#include "base/diagnostics/own_report.h"
 #include "graph/check.h"
 #include "graph/domain.h"
-#include "ops/lowp.h"
+#include "ops/quant/lowp.h"
 #include "ops/registry.h"
 
 #define ACL_CL(name, algorithm) extern const acl_cl_algorithm acl_cl_algorithm_##algorithm;

@@ -4,8 +4,8 @@
 #ifndef ACL_BACKENDS_OPENCL_H
 #define ACL_BACKENDS_OPENCL_H
 
+#include "backend/driver.h"
 #include "backends/opencl/recipe.h"
-#include "graph/driver.h"
 
 extern const acl_backend acl_backend_opencl;
 extern const acl_driver acl_driver_opencl;

@@ -1,6 +1,6 @@
 /* Padding, of any type and with any border. */
 
-#include "ops/pad.h"
+#include "ops/tensor/pad.h"
 
 #include "backends/opencl/remap.h"
 

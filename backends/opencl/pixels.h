@@ -4,7 +4,7 @@
 #define ACL_BACKENDS_OPENCL_PIXELS_H
 
 #include "backends/opencl/recipe.h"
-#include "ops/window.h"
+#include "ops/common/window.h"
 
 /* How many neighbouring channels make an aligned vector. */
 static inline int acl_cl_lanes_for(int64_t channels)

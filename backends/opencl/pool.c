@@ -1,6 +1,6 @@
 /* Pooling over windows, and over whole images. */
 
-#include "ops/pool.h"
+#include "ops/nn/pool.h"
 
 #include "backends/opencl/pixels.h"
 #include "ops/registry.h"

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "graph/driver.h"
+#include "backend/driver.h"
 
 enum { USUAL_GROUP = 128 };
 

@@ -7,8 +7,8 @@
 #ifndef ACL_BACKENDS_OPENCL_RECIPE_H
 #define ACL_BACKENDS_OPENCL_RECIPE_H
 
-#include "graph/backend.h"
-#include "ops/activation.h"
+#include "backend/backend.h"
+#include "ops/common/activation.h"
 
 typedef enum acl_cl_buffer_kind {
     ACL_CL_ABSENT, /* a null pointer in the kernel */

@@ -5,7 +5,7 @@
 #ifndef ACL_BACKENDS_OPENCL_RECORDS_H
 #define ACL_BACKENDS_OPENCL_RECORDS_H
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 typedef struct acl_cl_field {
     const char *key, *value;

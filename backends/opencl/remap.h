@@ -5,7 +5,7 @@
 #define ACL_BACKENDS_OPENCL_REMAP_H
 
 #include "backends/opencl/recipe.h"
-#include "ops/movement.h"
+#include "ops/common/movement.h"
 
 typedef struct acl_cl_remap_axis {
     int64_t extent, step;

@@ -4,7 +4,7 @@
 #define ACL_BACKENDS_OPENCL_RESIZE_H
 
 #include "backends/opencl/recipe.h"
-#include "ops/resize.h"
+#include "ops/image/resize.h"
 
 enum {
     ACL_CL_MOST_JOINT_TAPS = 16, /* of two axes in one launch */

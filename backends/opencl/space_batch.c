@@ -2,7 +2,7 @@
  * [planes][positions...][inner], and the batched one as [phases...][planes][positions...][inner].
  */
 
-#include "ops/space_batch.h"
+#include "ops/tensor/space_batch.h"
 
 #include "backends/opencl/cells.h"
 #include "backends/opencl/remap.h"

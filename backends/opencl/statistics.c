@@ -2,9 +2,9 @@
  * arg_max. */
 
 #include "backends/opencl/team.h"
-#include "ops/norm.h"
-#include "ops/ranking.h"
-#include "ops/reduce.h"
+#include "ops/math/ranking.h"
+#include "ops/math/reduce.h"
+#include "ops/nn/norm.h"
 #include "ops/registry.h"
 
 _Static_assert(ACL_REDUCE_SUM_SQUARE == 7, "kernels/team.cl lists the reductions");

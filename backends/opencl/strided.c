@@ -2,7 +2,7 @@
 
 #include "backends/opencl/cells.h"
 #include "ops/registry.h"
-#include "ops/transpose.h"
+#include "ops/tensor/transpose.h"
 
 /* As in kernels/strided.cl. */
 enum { CELLS_PER_ITEM = 4, TILE_SIDE = 32 };

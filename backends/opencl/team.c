@@ -2,7 +2,7 @@
 
 #include "backends/opencl/team.h"
 
-#include "ops/ranking.h"
+#include "ops/math/ranking.h"
 
 enum {
     LARGEST_GROUP = 256,   /* as in kernels/team.cl */

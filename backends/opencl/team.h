@@ -4,8 +4,8 @@
 #define ACL_BACKENDS_OPENCL_TEAM_H
 
 #include "backends/opencl/walk.h"
-#include "ops/lines.h"
-#include "ops/reduce.h"
+#include "ops/common/lines.h"
+#include "ops/math/reduce.h"
 
 typedef struct acl_cl_lines {
     acl_cl_walk starts; /* of the lines */

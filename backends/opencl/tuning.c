@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "backends/opencl/records.h"
-#include "base/cache.h"
-#include "base/own_report.h"
+#include "base/diagnostics/own_report.h"
+#include "base/os/cache.h"
 #include "base/unicode.h"
 
 static const char heading[] =

@@ -3,8 +3,8 @@
 #ifndef ACL_BACKENDS_OPENCL_TUNING_H
 #define ACL_BACKENDS_OPENCL_TUNING_H
 
+#include "backend/backend.h"
 #include "base/map.h"
-#include "graph/backend.h"
 
 /* The usual file's name in the cache folder. */
 #define ACL_CL_TUNING_NAME "tuning.yaml"

@@ -5,7 +5,7 @@
 #define ACL_BACKENDS_OPENCL_WALK_H
 
 #include "backends/opencl/recipe.h"
-#include "ops/broadcast.h"
+#include "ops/common/broadcast.h"
 
 /* The index counts through `shape`, whose outermost axis comes first. */
 typedef struct acl_cl_walk {

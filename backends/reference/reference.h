@@ -3,7 +3,7 @@
 #ifndef ACL_BACKENDS_REFERENCE_H
 #define ACL_BACKENDS_REFERENCE_H
 
-#include "graph/backend.h"
+#include "backend/backend.h"
 
 extern const acl_backend acl_backend_reference;
 

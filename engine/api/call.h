@@ -3,7 +3,7 @@
 #ifndef ACL_API_CALL_H
 #define ACL_API_CALL_H
 
-#include "base/report.h"
+#include "base/diagnostics/report.h"
 #include "base/shared.h"
 
 /* Returns whether a handle has taken the arena over; if not, it is destroyed. The report is its

@@ -5,7 +5,7 @@
 #include "api/notes.h"
 #include "api/planning.h"
 #include "backends/cpu/cpu.h"
-#include "base/own_report.h"
+#include "base/diagnostics/own_report.h"
 
 typedef struct creation {
     const acl_model *model;

@@ -2,9 +2,9 @@
 
 #include "api/call.h"
 #include "base/text.h"
-#include "formats/npy.h"
-#include "formats/safetensors.h"
-#include "formats/stored.h"
+#include "formats/tensors/npy.h"
+#include "formats/tensors/safetensors.h"
+#include "formats/tensors/stored.h"
 #include "vision/image.h"
 
 struct acl_tensor_file {

@@ -8,8 +8,8 @@
 #include "api/options.h"
 #include "backends/cpu/cpu.h"
 #include "backends/reference/reference.h"
-#include "base/log.h"
-#include "passes/transfer.h"
+#include "base/diagnostics/log.h"
+#include "passes/lower/transfer.h"
 
 /* Whether it runs elsewhere than it was asked to; under `auto`, on the reference. */
 static bool fell_back(const acl_node *step, const char *asked)

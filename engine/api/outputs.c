@@ -1,8 +1,8 @@
 /* Reading, interpreting and saving an executor's outputs. */
 
 #include "api/handles.h"
-#include "formats/npy.h"
-#include "formats/safetensors.h"
+#include "formats/tensors/npy.h"
+#include "formats/tensors/safetensors.h"
 #include "vision/image.h"
 #include "vision/results/classes.h"
 #include "vision/results/decoder.h"

@@ -8,7 +8,7 @@
 #include "backends/cpu/cpu.h"
 #include "backends/opencl/opencl.h"
 #include "backends/reference/reference.h"
-#include "passes/split.h"
+#include "passes/lower/partition.h"
 
 const char *const acl_backend_names[] = {"auto", "cpu", "neon", "opencl", "reference", NULL};
 const acl_backend *const acl_backends[] = {&acl_backend_cpu, &acl_backend_opencl,

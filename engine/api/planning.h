@@ -4,7 +4,7 @@
 #define ACL_API_PLANNING_H
 
 #include "api/options.h"
-#include "graph/driver.h"
+#include "backend/driver.h"
 
 /* What a node's `backend` may say; ends in NULL. */
 extern const char *const acl_backend_names[];

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/pages.h"
+#include "base/os/pages.h"
 #include "base/text.h"
 
 /* Large buffers are mapped, because free() would not always give their memory back. */

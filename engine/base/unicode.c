@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "base/mistake.h"
+#include "base/diagnostics/sniff.h"
 
 enum { LAST_CHARACTER = 0x10ffff, HIGH_SURROGATE = 0xd800, LOW_SURROGATE = 0xdc00 };
 

@@ -3,7 +3,7 @@
 #ifndef ACL_BASE_UNICODE_H
 #define ACL_BASE_UNICODE_H
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 /* The length of the character that `text` starts with, or 0 if it is not UTF-8. */
 size_t acl_utf8_decode(const char *text, size_t size, uint32_t *code);

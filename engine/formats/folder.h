@@ -3,7 +3,7 @@
 #ifndef ACL_FORMATS_FOLDER_H
 #define ACL_FORMATS_FOLDER_H
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 typedef struct acl_model_folder {
     const char *model;          /* the path of the model's own file */

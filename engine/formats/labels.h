@@ -3,7 +3,7 @@
 #ifndef ACL_FORMATS_LABELS_H
 #define ACL_FORMATS_LABELS_H
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "graph/presentation.h"
 
 #define ACL_MAX_LABELS_BYTES (64 << 20)

@@ -8,8 +8,8 @@
 #include "formats/folder.h"
 #include "formats/labels.h"
 #include "formats/onnx/read.h"
-#include "formats/safetensors.h"
-#include "formats/stored.h"
+#include "formats/tensors/safetensors.h"
+#include "formats/tensors/stored.h"
 #include "formats/tflite/read.h"
 #include "formats/yaml/read.h"
 

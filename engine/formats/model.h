@@ -3,7 +3,7 @@
 #ifndef ACL_FORMATS_MODEL_H
 #define ACL_FORMATS_MODEL_H
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "graph/graph.h"
 
 typedef struct acl_model_files {

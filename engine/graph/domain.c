@@ -4,8 +4,8 @@
 
 #include <inttypes.h>
 
+#include "backend/backend.h"
 #include "base/element.h"
-#include "graph/backend.h"
 
 void acl_node_set_domain(acl_node *node, const acl_domain *domain)
 {

@@ -11,7 +11,7 @@
 #define ACL_GRAPH_OP_H
 
 #include "base/desc.h"
-#include "base/report.h"
+#include "base/diagnostics/report.h"
 
 typedef struct acl_node acl_node;
 

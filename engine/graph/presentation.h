@@ -4,7 +4,7 @@
 #ifndef ACL_GRAPH_PRESENTATION_H
 #define ACL_GRAPH_PRESENTATION_H
 
-#include "base/report.h"
+#include "base/diagnostics/report.h"
 
 typedef enum acl_fit { ACL_FIT_STRETCH, ACL_FIT_CROP, ACL_FIT_LETTERBOX } acl_fit;
 typedef enum acl_filter { ACL_FILTER_BILINEAR, ACL_FILTER_BICUBIC, ACL_FILTER_NEAREST } acl_filter;

@@ -11,8 +11,8 @@
 
 typedef struct acl_deferred acl_deferred;
 
-/* How to make a large constant's data; see passes/deferred.h. A recipe always gives the same, and
- * what it reads lasts as long as the graph. */
+/* How to make a large constant's data; see passes/lazy_constant.h. A recipe always gives the same,
+ * and what it reads lasts as long as the graph. */
 struct acl_deferred {
     /* Writes `count` elements, from `first` on. It may be called on any thread. */
     void (*write)(const acl_deferred *self, size_t first, size_t count, void *to);

@@ -5,10 +5,10 @@
 #include <math.h>
 
 #include "graph/check.h"
-#include "ops/pool.h"
+#include "ops/image/roi_align.h"
+#include "ops/nn/pool.h"
 #include "ops/registry.h"
-#include "ops/roi_align.h"
-#include "passes/deferred.h"
+#include "passes/lazy_constant.h"
 
 /* How many elements go into one element of the result, where `multiply_adds` does not say. */
 static double reads_for_each(const acl_node *node)

@@ -5,9 +5,9 @@
 #include <limits.h>
 #include <string.h>
 
-#include "base/pages.h"
-#include "formats/stored.h"
-#include "passes/deferred.h"
+#include "base/os/pages.h"
+#include "formats/tensors/stored.h"
+#include "passes/lazy_constant.h"
 
 /* Where a deferred constant is written. */
 typedef struct stage {

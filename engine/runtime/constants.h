@@ -3,7 +3,7 @@
 #ifndef ACL_RUNTIME_CONSTANTS_H
 #define ACL_RUNTIME_CONSTANTS_H
 
-#include "graph/backend.h"
+#include "backend/backend.h"
 
 typedef struct acl_constants acl_constants;
 

@@ -3,10 +3,10 @@
 #ifndef ACL_RUNTIME_PLAN_H
 #define ACL_RUNTIME_PLAN_H
 
-#include "passes/select.h"
-#include "passes/validate.h"
-#include "passes/whereabouts.h"
-#include "runtime/memory.h"
+#include "passes/lower/select.h"
+#include "passes/lower/value_map.h"
+#include "passes/validate/validate.h"
+#include "runtime/memory/memory.h"
 
 typedef struct acl_planning {
     acl_validation validation;

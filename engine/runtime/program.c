@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/file.h"
-#include "passes/deferred.h"
-#include "passes/transfer.h"
+#include "base/os/file.h"
+#include "passes/lazy_constant.h"
+#include "passes/lower/transfer.h"
 #include "runtime/constants.h"
 
 /* Steps with fewer bytes of weights keep their order, which is roughly that of the file. */

@@ -3,9 +3,9 @@
 #ifndef ACL_RUNTIME_PROGRAM_H
 #define ACL_RUNTIME_PROGRAM_H
 
-#include "graph/driver.h"
-#include "graph/inheritance.h"
+#include "backend/driver.h"
 #include "runtime/plan.h"
+#include "runtime/weight_reuse.h"
 
 typedef struct acl_program {
     const acl_plan *plan;

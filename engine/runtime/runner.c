@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "passes/transfer.h"
+#include "passes/lower/transfer.h"
 #include "runtime/addresses.h"
 
 typedef struct builder {

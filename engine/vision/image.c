@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/mistake.h"
+#include "base/diagnostics/sniff.h"
 #include "vision/codecs/codec.h"
 
 static const struct {

@@ -4,7 +4,7 @@
 #define ACL_VISION_IMAGE_H
 
 #include "base/desc.h"
-#include "base/file.h"
+#include "base/os/file.h"
 
 /* Checked before anything is decoded. */
 #define ACL_MAX_IMAGE_PIXELS (INT64_C(1) << 28)

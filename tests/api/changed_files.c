@@ -5,7 +5,7 @@
 
 #include "api/handles.h"
 #include "api/planning.h"
-#include "formats/safetensors.h"
+#include "formats/tensors/safetensors.h"
 #include "tests/support/graphs.h"
 
 TestSuite(changed_files, .init = graphs_begin, .fini = graphs_end);

@@ -8,9 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/cores.h"
-#include "base/host.h"
-#include "base/pool.h"
+#include "base/os/cores.h"
+#include "base/os/host.h"
+#include "base/os/pool.h"
 #include "base/text.h"
 #include "tests/support/files.h"
 

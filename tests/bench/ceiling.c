@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/arena.h"
-#include "base/host.h"
+#include "base/os/host.h"
 
 /* More independent chains than any core's units times their latency, within 16 registers. */
 #ifdef __aarch64__

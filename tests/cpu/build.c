@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/element.h"
-#include "ops/lowp.h"
+#include "ops/quant/lowp.h"
 #include "tests/cpu/harness.h"
 
 static float wide_number(acl_random *random)

@@ -1,6 +1,6 @@
 /* The families of random cases. To cover another operator, add a generator and a row. */
 
-#include "ops/activation.h"
+#include "ops/common/activation.h"
 #include "tests/cpu/generate.h"
 
 static void add_activation(acl_phrase *text, acl_random *random)

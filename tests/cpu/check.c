@@ -10,7 +10,7 @@
 #include "backends/cpu/cpu.h"
 #include "backends/cpu/kernels.h"
 #include "base/element.h"
-#include "ops/lowp.h"
+#include "ops/quant/lowp.h"
 #include "tests/cpu/harness.h"
 #include "tests/support/share.h"
 

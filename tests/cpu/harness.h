@@ -22,8 +22,8 @@
 #ifndef TESTS_CPU_HARNESS_H
 #define TESTS_CPU_HARNESS_H
 
+#include "backend/backend.h"
 #include "base/random.h"
-#include "graph/backend.h"
 #include "tests/support/node.h"
 
 /* Cases that are made at random. */

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "ops/lowp.h"
+#include "ops/quant/lowp.h"
 #include "tests/cpu/generate.h"
 
 /* What an operator allows, or a family asks for. */

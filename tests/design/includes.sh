@@ -23,11 +23,11 @@ while read -r file name; do
         fail "$file would be allowed to include $name"
 done <<'END'
 engine/base/a.c "graph/graph.h"
-engine/vision/codecs/a.c <formats/npy.h>
+engine/vision/codecs/a.c <formats/tensors/npy.h>
 engine/include/aclengine.h "base/arena.h"
 engine/unlisted/a.c "base/arena.h"
-engine/ops/a.c "../passes/validate.h"
-engine/ops/a.c "engine/passes/validate.h"
+engine/ops/a.c "../passes/validate/validate.h"
+engine/ops/a.c "engine/passes/validate/validate.h"
 engine/runtime/a.c "backends/cpu/cpu.h"
 engine/api/a.c "backends/cpu/gemm.h"
 engine/api/a.c "tools/common/text.h"

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "backends/opencl/tuning.h"
-#include "base/cache.h"
-#include "base/file_write.h"
+#include "base/os/cache.h"
+#include "base/os/file_write.h"
 #include "tests/faults/mock_disk.h"
 #include "tests/faults/sweep.h"
 

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "formats/npy.h"
+#include "formats/tensors/npy.h"
 #include "tests/support/files.h"
 #include "tests/support/node.h"
 

@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "formats/json.h"
-#include "formats/safetensors.h"
+#include "formats/tensors/json.h"
+#include "formats/tensors/safetensors.h"
 #include "tests/support/files.h"
 #include "tests/support/node.h"
 

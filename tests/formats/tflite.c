@@ -6,7 +6,7 @@
 
 #include "formats/tflite/flat.h"
 #include "formats/tflite/read.h"
-#include "passes/validate.h"
+#include "passes/validate/validate.h"
 #include "tests/support/tflite.h"
 
 static acl_arena *arena;

@@ -3,7 +3,7 @@
 #ifndef TESTS_FUZZ_MUTATE_H
 #define TESTS_FUZZ_MUTATE_H
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/random.h"
 
 /* An input that is being changed in place. */

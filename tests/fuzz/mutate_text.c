@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "formats/stored.h"
+#include "formats/tensors/stored.h"
 #include "ops/registry.h"
 #include "tests/fuzz/mutate.h"
 

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "api/call.h"
-#include "formats/npy.h"
-#include "formats/safetensors.h"
+#include "formats/tensors/npy.h"
+#include "formats/tensors/safetensors.h"
 #include "tests/fuzz/targets.h"
 
 /* Of one file. */

@@ -1,7 +1,7 @@
 /* The planner's trees of gaps, against a map of every byte. */
 
-#include "runtime/gaps.h"
 #include "base/random.h"
+#include "runtime/memory/free_list.h"
 #include "tests/support/files.h"
 
 TestSuite(gaps, .init = files_begin, .fini = files_end);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "ops/activation.h"
+#include "ops/common/activation.h"
 #include "tests/ops/expect.h"
 
 TestSuite(op_activation, .fini = release_nodes);

@@ -1,6 +1,6 @@
 /* add, mul and matmul, and the broadcasting that they share. */
 
-#include "ops/binary.h"
+#include "ops/math/binary.h"
 #include "tests/ops/expect.h"
 
 TestSuite(op_arithmetic, .fini = release_nodes);

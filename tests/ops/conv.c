@@ -1,6 +1,6 @@
 /* Convolution: its sums, its geometry, its layouts and its refusals. */
 
-#include "ops/conv.h"
+#include "ops/nn/conv.h"
 #include "tests/ops/expect.h"
 
 TestSuite(op_conv, .fini = release_nodes);

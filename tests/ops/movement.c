@@ -1,7 +1,7 @@
 /* The operators that only move elements: reshape, flatten, identity, transpose, concat and split.
  */
 
-#include "ops/transpose.h"
+#include "ops/tensor/transpose.h"
 #include "tests/ops/expect.h"
 
 TestSuite(op_movement, .fini = release_nodes);

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "backends/reference/reference.h"
+#include "ops/common/window.h"
 #include "ops/registry.h"
-#include "ops/window.h"
 #include "tests/ops/expect.h"
 
 TestSuite(op_registry, .fini = release_nodes);

@@ -1,6 +1,6 @@
 /* The operators that cut, pad and repeat, and those that work on shapes. */
 
-#include "ops/strided.h"
+#include "ops/common/strided.h"
 #include "tests/ops/expect.h"
 
 #define LARGEST "9223372036854775807"

@@ -1,6 +1,6 @@
 /* Validation: extents, weights, values that feed attributes, and errors that do not cascade. */
 
-#include "formats/safetensors.h"
+#include "formats/tensors/safetensors.h"
 #include "tests/support/graphs.h"
 
 TestSuite(validate, .init = graphs_begin, .fini = graphs_end);

@@ -6,7 +6,7 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 extern acl_arena *files_arena;
 extern acl_report *files_report;

@@ -7,7 +7,7 @@
 
 #include "base/random.h"
 #include "formats/yaml/read.h"
-#include "passes/validate.h"
+#include "passes/validate/validate.h"
 #include "tests/support/share.h"
 
 enum { PHRASES_IN_A_GRAPH = 8, LARGEST_VALUE = 20000, MANY_GRAPHS = 150 };

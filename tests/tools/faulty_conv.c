@@ -2,7 +2,7 @@
  * The linker routes the back end's calls here. */
 
 #include "backends/cpu/algorithms.h"
-#include "ops/conv.h"
+#include "ops/nn/conv.h"
 
 enum { FAULTY_FILTERS = 7, FAULTY_ELEMENT = 10 }; /* channels-last: channel 3 of the second pixel */
 

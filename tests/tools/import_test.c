@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "formats/safetensors.h"
+#include "formats/tensors/safetensors.h"
 #include "tests/tools/tool.h"
 
 #define ACL_IMPORT(...) RUN_TOOL("tools/acl-import", __VA_ARGS__)

@@ -3,9 +3,9 @@
 #include "tools/import/convert.h"
 
 #include "api/planning.h"
-#include "base/own_report.h"
+#include "base/diagnostics/own_report.h"
 #include "formats/yaml/read.h"
-#include "passes/trial_extents.h"
+#include "passes/validate/trial_extents.h"
 #include "tools/common/program.h"
 
 static const acl_bindings nothing_given;

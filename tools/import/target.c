@@ -8,9 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/file_write.h"
+#include "base/os/file_write.h"
 #include "base/unicode.h"
-#include "formats/safetensors.h"
+#include "formats/tensors/safetensors.h"
 #include "tools/common/files.h"
 #include "tools/common/text.h"
 

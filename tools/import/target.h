@@ -3,7 +3,7 @@
 #ifndef IMPORT_TARGET_H
 #define IMPORT_TARGET_H
 
-#include "formats/yaml/write.h"
+#include "formats/yaml/write/write.h"
 #include "tools/common/options.h"
 
 typedef struct import_target {

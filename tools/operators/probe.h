@@ -3,7 +3,7 @@
 #ifndef OPERATORS_PROBE_H
 #define OPERATORS_PROBE_H
 
-#include "graph/backend.h"
+#include "backend/backend.h"
 
 /* Seeds from which valid nodes of an operator grow. */
 typedef struct probe_examples {

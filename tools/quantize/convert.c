@@ -2,7 +2,7 @@
 
 #include "tools/import/convert.h"
 #include "api/planning.h"
-#include "passes/trial_extents.h"
+#include "passes/validate/trial_extents.h"
 #include "tools/quantize/calibrate.h"
 #include "tools/quantize/job.h"
 #include "tools/quantize/rewrite.h"

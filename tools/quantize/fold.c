@@ -1,10 +1,10 @@
 /* Takes the float model through those simplifying rules that hold for any extents. */
 
 #include "base/element.h"
-#include "ops/layer.h"
-#include "ops/pad.h"
+#include "ops/nn/layer.h"
 #include "ops/registry.h"
-#include "passes/simplify.h"
+#include "ops/tensor/pad.h"
+#include "passes/rewrite/simplify.h"
 #include "tools/quantize/builder.h"
 #include "tools/quantize/network.h"
 

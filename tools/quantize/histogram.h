@@ -3,7 +3,7 @@
 #ifndef QUANTIZE_HISTOGRAM_H
 #define QUANTIZE_HISTOGRAM_H
 
-#include "ops/activation.h"
+#include "ops/common/activation.h"
 
 /* A bin is a float's sign, its exponent and the first five bits of its fraction. So each is at most
  * 3% wide, no range has to be known beforehand, and the order of the samples does not matter. */

@@ -4,7 +4,7 @@
 #ifndef QUANTIZE_NETWORK_H
 #define QUANTIZE_NETWORK_H
 
-#include "passes/validate.h"
+#include "passes/validate/validate.h"
 #include "tools/common/options.h"
 
 /* What the user knows a node as. */

@@ -3,7 +3,7 @@
 #include "tools/quantize/rewrite.h"
 
 #include "base/element.h"
-#include "ops/layer.h"
+#include "ops/nn/layer.h"
 #include "ops/registry.h"
 #include "tools/quantize/builder.h"
 #include "tools/quantize/weights.h"

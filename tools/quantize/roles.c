@@ -7,7 +7,7 @@
 
 #include "base/element.h"
 #include "graph/check.h"
-#include "ops/layer.h"
+#include "ops/nn/layer.h"
 #include "ops/registry.h"
 #include "tools/quantize/scheme.h"
 

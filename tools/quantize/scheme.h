@@ -3,7 +3,7 @@
 #ifndef QUANTIZE_SCHEME_H
 #define QUANTIZE_SCHEME_H
 
-#include "ops/activation.h"
+#include "ops/common/activation.h"
 #include "tools/quantize/network.h"
 
 typedef enum quantize_role {

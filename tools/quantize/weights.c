@@ -6,9 +6,9 @@
 #include <math.h>
 
 #include "base/element.h"
-#include "ops/conv.h"
-#include "ops/fully_connected.h"
-#include "ops/layer.h"
+#include "ops/nn/conv.h"
+#include "ops/nn/fully_connected.h"
+#include "ops/nn/layer.h"
 #include "ops/registry.h"
 
 enum { LARGEST_WEIGHT = 127, LARGEST_INPUT = 255 };

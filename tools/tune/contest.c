@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-#include "base/own_report.h"
+#include "base/diagnostics/own_report.h"
 #include "tools/tune/progress.h"
 #include "tools/tune/sample.h"
 

@@ -8,7 +8,7 @@
 
 #include "api/devices.h"
 #include "api/handles.h"
-#include "ops/rules.h"
+#include "ops/common/rules.h"
 #include "tools/common/engine_flags.h"
 #include "tools/common/text.h"
 #include "tools/tune/gemm_print.h"

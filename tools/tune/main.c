@@ -6,7 +6,7 @@
 #include "api/handles.h"
 #include "api/planning.h"
 #include "backends/opencl/tuning.h"
-#include "base/cache.h"
+#include "base/os/cache.h"
 #include "tools/common/engine_flags.h"
 #include "tools/common/files.h"
 #include "tools/common/text.h"

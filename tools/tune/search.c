@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "backends/opencl/tuning.h"
-#include "passes/transfer.h"
+#include "passes/lower/transfer.h"
 #include "tools/tune/contest.h"
 #include "tools/tune/progress.h"
 

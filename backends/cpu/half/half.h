@@ -3,8 +3,8 @@
 #ifndef ACL_CPU_HALF_H
 #define ACL_CPU_HALF_H
 
+#include "backend/backend.h"
 #include "backends/cpu/kernels.h"
-#include "graph/backend.h"
 
 /* The most products that are added one after another in f16, and the most whose short sums are
  * added together in f16. A longer sum is carried on in f32. */

@@ -1,4 +1,4 @@
-/* The activations of ops/activation.h. */
+/* The activations of ops/common/activation.h. */
 
 #ifndef ACL_CPU_KERNELS_ACTIVATION_H
 #define ACL_CPU_KERNELS_ACTIVATION_H

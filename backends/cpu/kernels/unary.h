@@ -1,4 +1,4 @@
-/* The functions of ops/unary.h. */
+/* The functions of ops/math/unary.h. */
 
 #ifndef ACL_CPU_KERNELS_UNARY_H
 #define ACL_CPU_KERNELS_UNARY_H

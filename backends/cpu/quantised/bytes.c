@@ -2,7 +2,7 @@
 
 #include "backends/cpu/quantised/bytes.h"
 
-#include "ops/rescale.h"
+#include "ops/quant/rescale.h"
 
 const acl_byte_kernels *acl_cpu_byte_kernels(const acl_workshop *workshop)
 {

@@ -7,8 +7,8 @@
 #define ACL_CPU_QUANTISED_BYTES_H
 
 #include "backends/cpu/boxes.h"
-#include "ops/binary.h"
-#include "ops/lines.h"
+#include "ops/common/lines.h"
+#include "ops/math/binary.h"
 
 /* The most floats that a kernel touches beyond the end of a buffer that is said to have slack. */
 #define ACL_SLACK 64

@@ -7,7 +7,7 @@
 #include "backends/cpu/quantised/bytes.h"
 #include "backends/cpu/quantised/operators.h"
 #include "base/element.h"
-#include "ops/quantize.h"
+#include "ops/quant/quantize.h"
 
 /* A scale that serves fewer neighbours than SHORT_STRETCH is written out for each of them. */
 enum { PIECE = 2048, SHORT_STRETCH = 32 };

@@ -9,7 +9,7 @@
 #define ACL_CPU_QUANTISED_DEPTHWISE_KERNELS_H
 
 #include "backends/cpu/work.h"
-#include "base/host.h"
+#include "base/os/host.h"
 
 enum { ACL_DEPTHWISE_MAX_BLOCK = 32 };
 

@@ -8,7 +8,7 @@
 
 #include "backends/cpu/quantised/depthwise_kernels.h"
 #include "backends/cpu/quantised/gemm_kernels.h"
-#include "ops/conv.h"
+#include "ops/nn/conv.h"
 
 typedef enum acl_depthwise_output {
     ACL_DEPTHWISE_BYTES,  /* the kernels requantise, with the bias */

@@ -6,8 +6,8 @@
 #include "backends/cpu/cells.h"
 #include "backends/cpu/quantised/bytes.h"
 #include "backends/cpu/quantised/operators.h"
-#include "ops/concat.h"
-#include "ops/table.h"
+#include "ops/quant/table.h"
+#include "ops/tensor/concat.h"
 
 /* The threads share tensors in pieces of this many bytes, which stay in the first cache. */
 enum { PIECE = 4096 };

@@ -2,10 +2,10 @@
 
 #include "backends/cpu/quantised/bytes.h"
 #include "backends/cpu/quantised/operators.h"
-#include "ops/reduce.h"
+#include "ops/math/reduce.h"
+#include "ops/quant/rescale.h"
+#include "ops/quant/table.h"
 #include "ops/registry.h"
-#include "ops/rescale.h"
-#include "ops/table.h"
 
 /* The threads share a reduction's kept channels in slices of this many. */
 enum { SLICE = 64 };

@@ -9,7 +9,7 @@
 #define ACL_CPU_QUANTISED_GEMM_KERNELS_H
 
 #include "backends/cpu/pack.h"
-#include "ops/lowp.h"
+#include "ops/quant/lowp.h"
 
 typedef enum acl_lowp_form {
     ACL_AS_WORDS,    /* i16, less the zero point */

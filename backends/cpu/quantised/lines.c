@@ -2,8 +2,8 @@
 
 #include "backends/cpu/quantised/bytes.h"
 #include "backends/cpu/quantised/operators.h"
-#include "ops/ranking.h"
-#include "ops/softmax.h"
+#include "ops/math/ranking.h"
+#include "ops/nn/softmax.h"
 
 /* Lines are searched, and a long line's results are rounded, so many at a time. */
 enum { BATCH = 256 };

@@ -2,7 +2,7 @@
 
 #include "backends/cpu/quantised/operators.h"
 
-#include "ops/lowp.h"
+#include "ops/quant/lowp.h"
 #include "ops/registry.h"
 
 static const struct {

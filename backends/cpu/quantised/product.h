@@ -5,7 +5,7 @@
 #define ACL_CPU_QUANTISED_PRODUCT_H
 
 #include "backends/cpu/gemm.h"
-#include "ops/lowp.h"
+#include "ops/quant/lowp.h"
 
 /* It is made of `count` plain products: one for each group, or for each of a batch. */
 typedef struct acl_product {

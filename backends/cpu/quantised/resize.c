@@ -1,15 +1,15 @@
 /* Resizing quantised bytes, seen as [images][height][width][inner].
  *
- * The width is summed first, as ops/resize.h requires. Each thread keeps the last few widened lines
- * in a ring, as floats, and sums down the height straight into bytes. */
+ * The width is summed first, as ops/image/resize.h requires. Each thread keeps the last few widened
+ * lines in a ring, as floats, and sums down the height straight into bytes. */
 
 #include <string.h>
 
 #include "backends/cpu/quantised/bytes.h"
 #include "backends/cpu/quantised/operators.h"
 #include "backends/cpu/resize_tables.h"
-#include "ops/rescale.h"
-#include "ops/table.h"
+#include "ops/quant/rescale.h"
+#include "ops/quant/table.h"
 
 /* A lone axis is taken as the height if each of its positions holds this many elements. */
 enum { LONG_LINE = 128 };

@@ -6,7 +6,7 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 
-#include "base/report.h"
+#include "base/diagnostics/report.h"
 #include "base/text.h"
 
 /* clang-format off */

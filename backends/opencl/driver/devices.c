@@ -7,7 +7,7 @@
 
 #include "backends/opencl/driver/driver.h"
 #include "backends/opencl/tuning.h"
-#include "base/cache.h"
+#include "base/os/cache.h"
 
 enum { MOST_PLATFORMS = 16, MOST_DEVICES = 64 };
 /* Questions that belong to extensions. */

@@ -3,8 +3,8 @@
 #include <limits.h>
 #include <string.h>
 
+#include "backend/weight_cache.h"
 #include "backends/opencl/driver/driver.h"
-#include "graph/packs.h"
 
 cl_mem acl_cl_allocate(acl_arena *arena, const acl_device *device, uint64_t bytes, const void *data,
                        acl_report *report)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "backends/opencl/driver/driver.h"
-#include "base/cache.h"
+#include "base/os/cache.h"
 
 static const struct {
     const char *name;

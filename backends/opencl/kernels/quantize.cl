@@ -1,4 +1,5 @@
-/* quantize, dequantize, requantize and dynamic_quantize, as engine/ops/quantize.h has them. */
+/* quantize, dequantize, requantize and dynamic_quantize, as engine/ops/quant/quantize.h has them.
+ */
 
 #pragma OPENCL FP_CONTRACT OFF
 

@@ -1,4 +1,4 @@
-/* The rounding rule of engine/ops/quantised.h. */
+/* The rounding rule of engine/ops/quant/quantised.h. */
 
 #pragma OPENCL FP_CONTRACT OFF
 

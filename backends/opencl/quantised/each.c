@@ -3,9 +3,9 @@
 
 #include "backends/opencl/quantised/steps.h"
 #include "backends/opencl/walk.h"
-#include "ops/binary.h"
-#include "ops/concat.h"
-#include "ops/table.h"
+#include "ops/math/binary.h"
+#include "ops/quant/table.h"
+#include "ops/tensor/concat.h"
 
 extern const acl_cl_algorithm acl_cl_algorithm_concat;
 

@@ -2,11 +2,11 @@
 
 #include "backends/opencl/quantised/steps.h"
 #include "backends/opencl/team.h"
-#include "ops/pool.h"
-#include "ops/ranking.h"
-#include "ops/reduce.h"
+#include "ops/math/ranking.h"
+#include "ops/math/reduce.h"
+#include "ops/nn/pool.h"
+#include "ops/nn/softmax.h"
 #include "ops/registry.h"
-#include "ops/softmax.h"
 
 typedef struct reduction {
     acl_reduce_kind kind;

@@ -4,8 +4,8 @@
 #define ACL_BACKENDS_OPENCL_QUANTISED_LOWP_H
 
 #include "backends/opencl/walk.h"
-#include "ops/lowp.h"
-#include "ops/window.h"
+#include "ops/common/window.h"
+#include "ops/quant/lowp.h"
 
 /* Matrices that are each a window's pixels by some columns. They are the groups of a convolution,
  * which lie side by side in a and in the result, or a batch, which lie one after another. */

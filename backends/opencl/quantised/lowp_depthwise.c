@@ -3,7 +3,7 @@
 #include "backends/opencl/cells.h"
 #include "backends/opencl/pixels.h"
 #include "backends/opencl/quantised/lowp.h"
-#include "ops/conv.h"
+#include "ops/nn/conv.h"
 
 enum {
     TALL = 4,             /* pixels to an item, where there are enough */

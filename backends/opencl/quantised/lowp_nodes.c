@@ -2,9 +2,9 @@
 
 #include "backends/opencl/quantised/lowp.h"
 #include "graph/check.h"
-#include "ops/conv.h"
-#include "ops/fully_connected.h"
-#include "ops/matmul.h"
+#include "ops/math/matmul.h"
+#include "ops/nn/conv.h"
+#include "ops/nn/fully_connected.h"
 #include "ops/registry.h"
 
 static const acl_broadcast one_product = {.rank = 1, .count = 1, .shape = {1}};

@@ -4,7 +4,7 @@
 
 #include "backends/opencl/quantised/steps.h"
 #include "backends/opencl/resize.h"
-#include "ops/pool.h"
+#include "ops/nn/pool.h"
 #include "ops/registry.h"
 
 /* As in kernels/quantised_pixels.cl. */

@@ -1,6 +1,6 @@
 /* quantize, dequantize, requantize and dynamic_quantize. */
 
-#include "ops/quantize.h"
+#include "ops/quant/quantize.h"
 
 #include "backends/opencl/recipe.h"
 

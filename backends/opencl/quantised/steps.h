@@ -4,7 +4,7 @@
 #define ACL_BACKENDS_OPENCL_QUANTISED_STEPS_H
 
 #include "backends/opencl/recipe.h"
-#include "ops/rescale.h"
+#include "ops/quant/rescale.h"
 
 /* What a program needs before a file that uses steps.cl. */
 #define ACL_CL_STEPS "walk types rounding divide steps "

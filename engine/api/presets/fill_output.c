@@ -4,14 +4,14 @@
 
 #include "api/planning.h"
 #include "api/presets/overrides.h"
-#include "base/own_report.h"
+#include "base/diagnostics/own_report.h"
 #include "formats/labels.h"
 #include "formats/yaml/amend.h"
+#include "graph/result_keys.h"
 #include "graph/setting.h"
-#include "passes/trial_extents.h"
+#include "passes/validate/trial_extents.h"
 #include "vision/results/anchors.h"
 #include "vision/results/classes.h"
-#include "vision/results/keys.h"
 
 typedef struct result_output {
     acl_filling *filling;

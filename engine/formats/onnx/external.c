@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/mistake.h"
+#include "base/diagnostics/sniff.h"
 #include "formats/onnx/reader.h"
 
 static bool open_data_file(acl_onnx_reader *reader, const char *location, acl_bytes *contents)

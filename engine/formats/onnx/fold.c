@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/element.h"
-#include "ops/quantised.h"
+#include "ops/quant/quantised.h"
 #include "ops/registry.h"
 
 enum { X, SCALE, ZERO_POINT };

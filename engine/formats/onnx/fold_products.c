@@ -4,7 +4,7 @@
 
 #include "base/element.h"
 #include "formats/onnx/fold.h"
-#include "ops/lowp.h"
+#include "ops/quant/lowp.h"
 #include "ops/registry.h"
 
 /* The most that rounding a bias to whole steps of the sum may move a result, in its steps. */

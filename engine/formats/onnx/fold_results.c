@@ -6,7 +6,7 @@
 
 #include "base/element.h"
 #include "formats/onnx/fold.h"
-#include "ops/activation.h"
+#include "ops/common/activation.h"
 #include "ops/registry.h"
 
 /* How many nodes a quantize passes back through, which bounds the recursion. */

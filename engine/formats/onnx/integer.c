@@ -2,7 +2,7 @@
 
 #include "base/element.h"
 #include "formats/onnx/table.h"
-#include "ops/lowp.h"
+#include "ops/quant/lowp.h"
 
 enum { A, B, A_ZERO_POINT, B_ZERO_POINT };
 

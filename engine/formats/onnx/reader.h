@@ -6,7 +6,7 @@
 #include "formats/folder.h"
 #include "formats/import.h"
 #include "formats/onnx/proto.h"
-#include "formats/stored.h"
+#include "formats/tensors/stored.h"
 
 #define ACL_ONNX_NEWEST_OPSET 29
 

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "formats/stored.h"
+#include "formats/tensors/stored.h"
 
 static bool fail(acl_wire_fault *fault, const unsigned char *at, const unsigned char *end)
 {

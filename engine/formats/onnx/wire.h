@@ -3,7 +3,7 @@
 #ifndef ACL_FORMATS_ONNX_WIRE_H
 #define ACL_FORMATS_ONNX_WIRE_H
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 typedef enum acl_wire_kind {
     ACL_WIRE_VARINT = 0,

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "formats/stored.h"
+#include "formats/tensors/stored.h"
 
 static bool holds(acl_flat_file *file, uint64_t at, uint64_t size)
 {

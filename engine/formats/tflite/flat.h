@@ -6,7 +6,7 @@
 #ifndef ACL_FORMATS_TFLITE_FLAT_H
 #define ACL_FORMATS_TFLITE_FLAT_H
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 typedef struct acl_flat_file {
     acl_bytes contents;

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "base/element.h"
-#include "formats/stored.h"
+#include "formats/tensors/stored.h"
 #include "formats/tflite/table.h"
 
 enum { PADDING }; /* the first field of all options with a window */

@@ -3,7 +3,7 @@
 #ifndef ACL_FORMATS_TFLITE_READ_H
 #define ACL_FORMATS_TFLITE_READ_H
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "graph/graph.h"
 
 /* Whether the contents start as a TFLite file does, and as no text does. */

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "formats/tflite/reader.h"
-#include "ops/rules.h"
+#include "ops/common/rules.h"
 
 enum { ORDER, BLOCK_MAP, LEVELS };
 enum { FORMAT, DENSE_SIZE, SEGMENTS_TYPE, SEGMENTS, INDICES_TYPE, INDICES };

@@ -7,7 +7,7 @@
 
 #include "base/element.h"
 #include "formats/tflite/table.h"
-#include "ops/rules.h"
+#include "ops/common/rules.h"
 
 enum { MOST_TABLE_ELEMENTS = 1 << 25 }; /* in all the tables of a model */
 

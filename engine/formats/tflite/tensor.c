@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "formats/stored.h"
+#include "formats/tensors/stored.h"
 #include "formats/tflite/reader.h"
 
 enum { SHAPE, TYPE, BUFFER, NAME, QUANTISATION, IS_VARIABLE, SPARSITY, SIGNATURE, EXTERNAL = 10 };

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/mistake.h"
+#include "base/diagnostics/sniff.h"
 #include "base/unicode.h"
 #include "formats/yaml/bounds.h"
 #include "formats/yaml/tree.h"

@@ -1,7 +1,7 @@
 /* Reads the graph's outputs, and how each is to be shown. */
 
 #include "formats/yaml/reader.h"
-#include "vision/results/keys.h"
+#include "graph/result_keys.h"
 
 enum { FROM, LABELS, SOFTMAX, BOXES, MASK, PICTURE };
 static const char *const keys[] = {"from", "labels", "softmax", "boxes", "mask", "picture", NULL};

@@ -3,7 +3,7 @@
 #ifndef ACL_FORMATS_YAML_READ_H
 #define ACL_FORMATS_YAML_READ_H
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "graph/graph.h"
 
 /* A source graph with its blocks expanded, which keeps no pointer into `name` or `contents`.

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "formats/yaml/reader.h"
-#include "vision/results/keys.h"
+#include "graph/result_keys.h"
 
 static bool read_number(acl_yaml_reader *reader, const acl_key_row *row, acl_yaml_ref ref,
                         double *number)

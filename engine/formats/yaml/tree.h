@@ -3,7 +3,7 @@
 #ifndef ACL_FORMATS_YAML_TREE_H
 #define ACL_FORMATS_YAML_TREE_H
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 typedef enum acl_yaml_kind {
     ACL_YAML_NULL, /* `~`, `null` or nothing at all; its text says which */

@@ -3,7 +3,7 @@
 #ifndef ACL_VISION_RESULTS_DECODER_H
 #define ACL_VISION_RESULTS_DECODER_H
 
-#include "vision/results/keys.h"
+#include "graph/result_keys.h"
 
 #define ACL_NO_CLASS (-1)
 

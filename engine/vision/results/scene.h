@@ -3,7 +3,7 @@
 #ifndef ACL_VISION_RESULTS_SCENE_H
 #define ACL_VISION_RESULTS_SCENE_H
 
-#include "ops/boxes.h"
+#include "ops/image/boxes.h"
 #include "vision/image.h"
 #include "vision/results/decoder.h"
 

@@ -1,0 +1,14 @@
+/* What the back ends' cost models share. */
+
+#include "backend/backend.h"
+
+double acl_node_traffic(const acl_node *node)
+{
+    double bytes = 0;
+    for (size_t i = 0; i < node->inputs.count; i++)
+        if (acl_node_value(node, i))
+            bytes += (double)acl_desc_bytes(acl_node_input(node, i));
+    for (size_t i = 0; i < node->outputs.count; i++)
+        bytes += (double)acl_desc_bytes(acl_node_output(node, i));
+    return bytes;
+}

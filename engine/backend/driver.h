@@ -1,0 +1,51 @@
+/* What a driver is: the way to a device, whose steps are queued and not called.
+ *
+ * Whatever fails is reported, and gives false or NULL. All that is made belongs to the arena. */
+
+#ifndef ACL_BACKEND_DRIVER_H
+#define ACL_BACKEND_DRIVER_H
+
+#include "backend/backend.h"
+
+/* Of values in a device's arena: a whole memory transaction. */
+#define ACL_DEVICE_ALIGNMENT 256
+
+typedef struct acl_device acl_device;   /* open, with its programs and weights; clones share it */
+typedef struct acl_queue acl_queue;     /* one executor's arena, scratch and commands */
+typedef struct acl_command acl_command; /* a step with all its arguments in place */
+
+typedef ACL_LIST(acl_gpu) acl_gpus;
+
+typedef struct acl_driver {
+    /* Asks the system. If there is no device, `why` says what to install. */
+    acl_gpus (*list)(acl_arena *arena, acl_phrase *why);
+    /* What `list` last gave with these drivers, if that is known. It loads none of them. */
+    bool (*recall)(acl_arena *arena, acl_gpus *gpus);
+
+    /* `tuning` is a file's path, or NULL for the usual one. */
+    acl_device *(*open)(acl_arena *arena, const acl_gpu *gpu, const char *tuning,
+                        acl_report *report);
+    acl_queue *(*create_queue)(acl_arena *arena, acl_device *device, int64_t arena_bytes,
+                               size_t scratch_bytes, bool profile, acl_report *report);
+
+    /* Offsets are in the queue's arena, for each operand and result. Those of constants, which the
+     * kernel has taken in, and of absent operands are not read. A node with a run-time domain has
+     * one more result: an acl_violation, which is zero beforehand and is written if there is one.
+     */
+    acl_command *(*record)(acl_queue *queue, const acl_kernel *kernel, const int64_t *inputs,
+                           const int64_t *outputs, acl_report *report);
+    acl_command *(*record_copy)(acl_queue *queue, void *host, int64_t offset, size_t bytes,
+                                bool to_device);
+    /* Gives a copy that is not running other ends. It keeps its direction. */
+    void (*aim_copy)(acl_command *copy, void *host, int64_t offset, size_t bytes);
+
+    /* Commands run in order. After a failure nothing is left running. */
+    bool (*submit)(acl_command *command, acl_report *report);
+    bool (*wait)(acl_queue *queue, acl_report *report);
+    /* After a wait on a queue with `profile`, the device's own timing of a command. */
+    double (*milliseconds)(const acl_command *command);
+    /* Likewise, the milliseconds from its submission to its start. */
+    double (*delay)(const acl_command *command);
+} acl_driver;
+
+#endif

@@ -1,0 +1,290 @@
+/* Elements as tensor files store them, and their way into the engine's types. */
+
+#include "formats/tensors/stored.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+enum { STORED_BF16 = ACL_TYPE_COUNT, STORED_F64 };
+
+static const acl_stored_type types[] = {
+    [ACL_F32] = {"F32", "f4", 4, ACL_F32},      [ACL_F16] = {"F16", "f2", 2, ACL_F16},
+    [ACL_I8] = {"I8", "i1", 1, ACL_I8},         [ACL_U8] = {"U8", "u1", 1, ACL_U8},
+    [ACL_I16] = {"I16", "i2", 2, ACL_I16},      [ACL_U16] = {"U16", "u2", 2, ACL_U16},
+    [ACL_I32] = {"I32", "i4", 4, ACL_I32},      [ACL_U32] = {"U32", "u4", 4, ACL_U32},
+    [ACL_I64] = {"I64", "i8", 8, ACL_I64},      [ACL_BOOL] = {"BOOL", "b1", 1, ACL_BOOL},
+    [STORED_BF16] = {"BF16", NULL, 2, ACL_F32}, [STORED_F64] = {"F64", "f8", 8, ACL_F32},
+};
+
+const acl_stored_type *acl_stored_type_at(size_t index)
+{
+    return index < ACL_COUNT(types) ? &types[index] : NULL;
+}
+
+uint64_t acl_little_endian(const unsigned char *bytes, size_t size)
+{
+    uint64_t number = 0;
+    while (size > 0)
+        number = number << 8 | bytes[--size];
+    return number;
+}
+
+static void *allocate_elements(acl_arena *arena, size_t count, size_t size)
+{
+    if (count > SIZE_MAX / size)
+        acl_out_of_memory();
+    return acl_allocate_buffer(arena, count * size);
+}
+
+static const unsigned char *swapped(acl_arena *arena, const unsigned char *bytes, size_t count,
+                                    size_t size)
+{
+    unsigned char *copy = allocate_elements(arena, count, size);
+    for (size_t i = 0; i < count * size; i++)
+        copy[i] = bytes[i ^ (size - 1)];
+    return copy;
+}
+
+static void from_bf16(const unsigned char *restrict bytes, size_t count, float *restrict floats)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint32_t bits = (uint32_t)(bytes[2 * i] | bytes[2 * i + 1] << 8) << 16;
+        memcpy(&floats[i], &bits, sizeof bits);
+    }
+}
+
+static void from_f64(const unsigned char *restrict bytes, size_t count, float *restrict floats)
+{
+    for (size_t i = 0; i < count; i++) {
+        double number;
+        memcpy(&number, bytes + i * sizeof number, sizeof number);
+        floats[i] = (float)number;
+    }
+}
+
+/* Kernels count on 0 and 1, and a file may hold any byte. */
+static void from_bool(const unsigned char *bytes, size_t count, unsigned char *flags)
+{
+    for (size_t i = 0; i < count; i++)
+        flags[i] = bytes[i] != 0;
+}
+
+static bool needs_converting(const acl_stored_type *stored)
+{
+    return stored != &types[stored->type] || stored->type == ACL_BOOL;
+}
+
+static void convert(const acl_stored_type *stored, const unsigned char *bytes, size_t count,
+                    void *to)
+{
+    enum { STRETCH = 16 }; /* compilers vectorise a loop of fixed length */
+    if (stored == &types[STORED_BF16]) {
+        size_t done = 0;
+        for (; count - done >= STRETCH; done += STRETCH)
+            from_bf16(bytes + 2 * done, STRETCH, (float *)to + done);
+        from_bf16(bytes + 2 * done, count - done, (float *)to + done);
+    } else if (stored == &types[STORED_F64]) {
+        from_f64(bytes, count, to);
+    } else if (stored->type == ACL_BOOL) {
+        from_bool(bytes, count, to);
+    } else {
+        memcpy(to, bytes, count * stored->size);
+    }
+}
+
+static bool is_usable_in_place(const acl_stored_type *stored, const void *bytes)
+{
+    return !needs_converting(stored) && (uintptr_t)bytes % stored->size == 0;
+}
+
+const void *acl_stored_load(acl_arena *arena, const acl_stored_type *stored, bool big_endian,
+                            const unsigned char *bytes, size_t count)
+{
+    static const int64_t nothing = 0;
+    if (count == 0)
+        return &nothing;
+    if (big_endian)
+        bytes = swapped(arena, bytes, count, stored->size);
+    if (is_usable_in_place(stored, bytes))
+        return bytes;
+    void *elements = allocate_elements(arena, count, acl_type_size(stored->type));
+    convert(stored, bytes, count, elements);
+    return elements;
+}
+
+/* ---- Loading later -------------------------------------------------------------------------- */
+
+/* Validation looks at every index that is a constant. */
+static bool may_wait(acl_type type, size_t count)
+{
+    return count > ACL_SMALL_TENSOR && type != ACL_I32 && type != ACL_I64;
+}
+
+bool acl_stored_should_wait(const acl_stored_type *stored, const void *bytes, size_t count)
+{
+    return may_wait(stored->type, count) && !is_usable_in_place(stored, bytes);
+}
+
+typedef struct resident {
+    acl_arena *storage;
+    const void *data;
+} resident;
+
+typedef struct stored_recipe {
+    acl_deferred recipe;
+    const acl_stored_type *stored;
+    const unsigned char *bytes; /* unless they are in a file */
+    acl_file *file;
+    size_t offset;
+    bool may_be_resident;
+    resident *_Atomic resident;
+} stored_recipe;
+
+static void write_stored(const acl_deferred *recipe, size_t first, size_t count, void *to)
+{
+    const stored_recipe *self = (const stored_recipe *)recipe;
+    const size_t size = self->stored->size;
+    if (!self->file) {
+        convert(self->stored, self->bytes + first * size, count, to);
+    } else if (!needs_converting(self->stored)) {
+        acl_file_copy(self->file, self->offset + first * size, count * size, to);
+    } else {
+        unsigned char piece[16 * 1024];
+        for (size_t done = 0, part; done < count; done += part) {
+            part = ACL_MIN(count - done, sizeof piece / size);
+            acl_file_copy(self->file, self->offset + (first + done) * size, part * size, piece);
+            convert(self->stored, piece, part, (char *)to + done * acl_type_size(recipe->type));
+        }
+    }
+}
+
+const acl_deferred *acl_stored_defer(acl_arena *arena, const acl_stored_type *stored,
+                                     const void *bytes)
+{
+    stored_recipe *self = ACL_NEW(arena, stored_recipe);
+    self->recipe = (acl_deferred){write_stored, stored->type};
+    self->stored = stored;
+    self->bytes = bytes;
+    return &self->recipe;
+}
+
+/* NULL unless it may have a resident copy. */
+static stored_recipe *as_detached(const acl_deferred *recipe)
+{
+    stored_recipe *self = recipe && recipe->write == write_stored ? (stored_recipe *)recipe : NULL;
+    return self && self->may_be_resident ? self : NULL;
+}
+
+const void *acl_stored_resident(const acl_deferred *recipe)
+{
+    stored_recipe *self = as_detached(recipe);
+    const resident *copy = self ? atomic_load(&self->resident) : NULL;
+    return copy ? copy->data : NULL;
+}
+
+void acl_stored_offer(const acl_deferred *recipe, acl_arena *storage, const void *data)
+{
+    stored_recipe *self = as_detached(recipe);
+    if (!self)
+        return;
+    resident *none = NULL,
+             *copy = acl_duplicate(storage, &(resident){storage, data}, 1, sizeof *copy);
+    if (atomic_compare_exchange_strong(&self->resident, &none, copy))
+        acl_arena_detach(storage);
+}
+
+static void release_resident(void *resource)
+{
+    stored_recipe *self = resource;
+    const resident *copy = atomic_load(&self->resident);
+    if (copy)
+        acl_arena_destroy(copy->storage);
+}
+
+static size_t count_of(acl_stored_tensor tensor)
+{
+    return (size_t)acl_desc_count(tensor.desc);
+}
+
+void acl_stored_settle(acl_arena *arena, acl_stored_tensor tensor)
+{
+    const acl_deferred *recipe = *tensor.deferred;
+    if (*tensor.data || !recipe)
+        return;
+    *tensor.data = acl_stored_resident(recipe);
+    if (*tensor.data)
+        return;
+    acl_arena *storage = acl_arena_child(arena);
+    void *data = allocate_elements(storage, count_of(tensor), acl_type_size(recipe->type));
+    recipe->write(recipe, 0, count_of(tensor), data);
+    acl_stored_offer(recipe, storage, data);
+    *tensor.data = data;
+}
+
+/* ---- Letting go of the files' contents ------------------------------------------------------ */
+
+/* What the tensors that cannot wait have taken of a file. */
+typedef struct copies {
+    uint64_t bytes;
+    unsigned char *whole;
+} copies;
+
+/* Tensors may share their bytes. So that copies stay in proportion to the file, those that would
+ * outgrow it point into one copy of it all. */
+static const void *copy_of(acl_arena *arena, acl_file *file, copies *made, size_t offset,
+                           size_t size)
+{
+    const size_t file_size = acl_file_bytes(file).size;
+    made->bytes += size;
+    if (made->bytes <= file_size) {
+        void *copy = acl_allocate_buffer(arena, size);
+        acl_file_copy(file, offset, size, copy);
+        return copy;
+    }
+    if (!made->whole) {
+        made->whole = acl_allocate_buffer(arena, file_size);
+        acl_file_copy(file, 0, file_size, made->whole);
+    }
+    return made->whole + offset;
+}
+
+static void detach(acl_arena *arena, acl_file_list files, copies *made, acl_stored_tensor tensor)
+{
+    stored_recipe *recipe = (stored_recipe *)*tensor.deferred;
+    const uintptr_t address = (uintptr_t)(recipe ? recipe->bytes : *tensor.data);
+    for (size_t i = 0; i < files.count; i++) {
+        const acl_bytes contents = acl_file_bytes(files.items[i]);
+        const size_t offset = address - (uintptr_t)contents.data;
+        if (offset >= contents.size)
+            continue;
+        acl_file_keep_open(files.items[i]);
+        if (!recipe && !may_wait(tensor.desc->type, count_of(tensor))) {
+            *tensor.data = copy_of(arena, files.items[i], &made[i], offset,
+                                   (size_t)acl_desc_bytes(tensor.desc));
+            return;
+        }
+        if (!recipe)
+            *tensor.deferred = acl_stored_defer(arena, &types[tensor.desc->type], NULL);
+        recipe = (stored_recipe *)*tensor.deferred;
+        recipe->bytes = *tensor.data = NULL;
+        recipe->file = files.items[i];
+        recipe->offset = offset;
+        break;
+    }
+    if (recipe && !recipe->may_be_resident) {
+        recipe->may_be_resident = true;
+        acl_arena_defer(arena, release_resident, recipe);
+    }
+}
+
+bool acl_stored_detach(acl_arena *arena, const acl_stored_tensor *tensors, size_t count,
+                       acl_report *report)
+{
+    const acl_file_list files = acl_open_files(arena);
+    copies *made = ACL_NEW_ARRAY(arena, copies, files.count);
+    for (size_t i = 0; i < count; i++)
+        detach(arena, files, made, tensors[i]);
+    const bool are_unchanged = acl_files_are_unchanged(arena, report);
+    acl_files_drop_contents(arena);
+    return are_unchanged;
+}

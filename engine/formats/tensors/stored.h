@@ -1,0 +1,60 @@
+/* Elements as tensor files store them, and their way into the engine's types. */
+
+#ifndef ACL_FORMATS_TENSORS_STORED_H
+#define ACL_FORMATS_TENSORS_STORED_H
+
+#include "base/os/file.h"
+#include "graph/weights.h"
+
+typedef struct acl_stored_type {
+    const char *safetensors_name;
+    const char *npy_name; /* without the byte order; NULL if NumPy has no such type */
+    size_t size;
+    acl_type type; /* what it is, or what it is converted to */
+} acl_stored_type;
+
+/* NULL past the last. A type's own index is the entry that needs no conversion. */
+const acl_stored_type *acl_stored_type_at(size_t index);
+
+/* The elements in `stored->type`, aligned to it: `bytes` itself where that will do, and otherwise a
+ * copy in the arena. Never NULL. */
+const void *acl_stored_load(acl_arena *arena, const acl_stored_type *stored, bool big_endian,
+                            const unsigned char *bytes, size_t count);
+
+/* Whether so many elements, little-endian, are better left at `bytes` than loaded: they are many,
+ * and loading would copy them. */
+bool acl_stored_should_wait(const acl_stored_type *stored, const void *bytes, size_t count);
+/* A recipe that loads little-endian elements, which need no alignment. */
+const acl_deferred *acl_stored_defer(acl_arena *arena, const acl_stored_type *stored,
+                                     const void *bytes);
+
+/* A constant as a reader left it: with data, or with a recipe from acl_stored_defer(). */
+typedef struct acl_stored_tensor {
+    const acl_desc *desc;
+    const void **data;
+    const acl_deferred **deferred;
+} acl_stored_tensor;
+
+static inline acl_stored_tensor acl_stored_tensor_of(acl_named_tensor *tensor)
+{
+    return (acl_stored_tensor){&tensor->desc, &tensor->data, &tensor->deferred};
+}
+
+/* Ends the parsing of the arena's open files, so that no tensor points into their contents. Small
+ * tensors and indices are copied, and the rest get recipes that read the file. False if a file has
+ * changed meanwhile, which is reported. */
+bool acl_stored_detach(acl_arena *arena, const acl_stored_tensor *tensors, size_t count,
+                       acl_report *report);
+
+/* A tensor that has been through acl_stored_detach() may have one resident copy, which lasts as
+ * long as that arena. These two take any recipe, on any thread. The first gives the copy, or NULL.
+ * The second offers `data` as the copy; if it is taken, then so is `storage`, which holds it. */
+const void *acl_stored_resident(const acl_deferred *recipe);
+void acl_stored_offer(const acl_deferred *recipe, acl_arena *storage, const void *data);
+/* Gives such a tensor its data, if it has none. */
+void acl_stored_settle(acl_arena *arena, acl_stored_tensor tensor);
+
+/* An unsigned number of up to 8 bytes. */
+uint64_t acl_little_endian(const unsigned char *bytes, size_t size);
+
+#endif

@@ -1,0 +1,203 @@
+/* Writes constants, literals and the parts of a declaration. */
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/element.h"
+#include "formats/yaml/write/writer.h"
+
+/* The most numbers that are spelt out. Longer lists go into the weights file. */
+#define MOST_NUMBERS 8
+
+acl_named_tensor acl_yaml_contents(const acl_graph *graph, const acl_value *constant)
+{
+    static const int64_t nothing;
+    const acl_named_tensor *stored = !constant->data && graph->weights
+                                         ? acl_map_get(&graph->weights->by_name, constant->name)
+                                         : NULL;
+    if (stored)
+        return *stored;
+    const void *data = acl_desc_count(&constant->desc) == 0 ? &nothing : constant->data;
+    return (acl_named_tensor){constant->name, constant->desc, data};
+}
+
+static acl_declaration declaration_of(const acl_value *constant)
+{
+    return constant->declared ? *constant->declared : (acl_declaration){.desc = constant->desc};
+}
+
+static bool is_small(const acl_value *constant)
+{
+    return constant->data && acl_desc_count(&constant->desc) <= MOST_NUMBERS;
+}
+
+void acl_yaml_put_shape(const acl_yaml_writer *writer, acl_yaml_page *page,
+                        const acl_declaration *declared)
+{
+    acl_yaml_put(page, "[");
+    for (int axis = 0; axis < declared->desc.rank; axis++) {
+        acl_yaml_put(page, "%s", axis ? ", " : "");
+        if (declared->extent_names[axis])
+            acl_yaml_put_name(page, acl_map_get(&writer->extents, declared->extent_names[axis]));
+        else
+            acl_yaml_put(page, "%" PRId64, declared->desc.shape[axis]);
+    }
+    acl_yaml_put(page, "]");
+}
+
+/* A float has a point or an exponent, because that gives a literal its type. */
+static acl_phrase element_phrase(acl_type type, const void *data, int64_t index)
+{
+    if (type == ACL_BOOL)
+        return acl_phrase_of("%s", acl_load_integer(type, data, index) ? "true" : "false");
+    if (!acl_type_is_float(type))
+        return acl_phrase_of("%" PRId64, acl_load_integer(type, data, index));
+    acl_phrase phrase = acl_yaml_float_phrase(acl_load(&(acl_desc){type}, data, index), type);
+    if (!strpbrk(phrase.text, ".e"))
+        acl_phrase_append(&phrase, ".0");
+    return phrase;
+}
+
+static void put_elements(acl_yaml_page *page, const acl_desc *desc, const void *data)
+{
+    acl_yaml_put(page, "%s", desc->rank > 0 ? "[" : "");
+    for (int64_t i = 0; i < acl_desc_count(desc); i++)
+        acl_yaml_put(page, "%s%s", i ? ", " : "", element_phrase(desc->type, data, i).text);
+    acl_yaml_put(page, "%s", desc->rank > 0 ? "]" : "");
+}
+
+static void put_tensor(acl_yaml_writer *writer, acl_yaml_page *page, const acl_value *constant,
+                       const char *name, bool with_type)
+{
+    acl_declaration declared = declaration_of(constant);
+    acl_yaml_put(page, "{");
+    if (is_small(constant)) {
+        acl_yaml_put_key(page, "value");
+        put_elements(page, &constant->desc, constant->data);
+    }
+    if (!is_small(constant) || constant->desc.rank > 1) {
+        acl_yaml_put_key(page, "shape");
+        acl_yaml_put_shape(writer, page, &declared);
+    }
+    if (with_type)
+        acl_yaml_put(page, ", type: %s", acl_type_name(constant->desc.type));
+    acl_yaml_put_quantisation(writer, page, &declared, name, ", ");
+    acl_yaml_put(page, "}");
+}
+
+static const char *declare(acl_yaml_writer *writer, const acl_value *constant)
+{
+    const char *name = acl_yaml_name_constant(writer, constant->name);
+    acl_yaml_page line = {writer->arena}; /* of its own, as its scales may be declared meanwhile */
+    acl_yaml_put(&line, "  ");
+    acl_yaml_put_name(&line, name);
+    acl_yaml_put(&line, ": ");
+    put_tensor(writer, &line, constant, name, constant->desc.type != ACL_F32);
+    acl_yaml_put(&line, "\n");
+    acl_yaml_put_page(&writer->constants, &line);
+    if (is_small(constant))
+        return name;
+
+    acl_named_tensor tensor = acl_yaml_contents(writer->graph, constant);
+    tensor.name = name;
+    if (tensor.data)
+        ACL_PUSH(writer->arena, writer->stored, tensor);
+    else
+        acl_report_error(writer->report, constant->where, "the weights have no tensor '%s'",
+                         constant->name);
+    return name;
+}
+
+void acl_yaml_put_value(acl_yaml_writer *writer, acl_yaml_page *page, const acl_value *value)
+{
+    acl_yaml_note *note = &writer->notes[value->id];
+    if (!note->name)
+        note->name = declare(writer, value);
+    acl_yaml_put_name(page, note->name);
+}
+
+/* Whether a literal with no `type` would get the one that it has. */
+static bool type_goes_without_saying(const acl_yaml_draft *draft, size_t operand)
+{
+    const acl_desc *desc = acl_node_input(draft->source, operand);
+    if (draft->source->inputs.items[operand].adapts)
+        return true;
+    if (!draft->checked || desc->quant.count > 0 || acl_desc_count(desc) == 0 ||
+        (desc->type != ACL_F32 && desc->type != ACL_I64 && desc->type != ACL_BOOL))
+        return false;
+    const acl_op *op = draft->source->op;
+    for (size_t i = 0; i < draft->checked->inputs.count; i++) {
+        const acl_desc *other = acl_node_input(draft->checked, i);
+        if (other && acl_op_operand(op, i)->types == acl_op_operand(op, operand)->types &&
+            !acl_same_encoding(other, desc))
+            return false;
+    }
+    return true;
+}
+
+void acl_yaml_put_operand(acl_yaml_writer *writer, acl_yaml_page *page, const acl_yaml_draft *draft,
+                          size_t operand)
+{
+    const acl_use *use = &draft->source->inputs.items[operand];
+    const acl_value *value = use->value;
+    if (!value) {
+        acl_yaml_put(page, "~");
+    } else if (use->adapts && !is_small(value)) { /* a declaration would fix its type */
+        acl_yaml_put(page, "{value: ");
+        put_elements(page, &value->desc, value->data);
+        acl_yaml_put_key(page, "shape");
+        acl_yaml_put_shape(writer, page, value->declared);
+        acl_yaml_put(page, "}");
+    } else if (value->kind == ACL_CONSTANT && is_small(value)) {
+        put_tensor(writer, page, value, value->name, !type_goes_without_saying(draft, operand));
+    } else {
+        acl_yaml_put_value(writer, page, value);
+    }
+}
+
+/* Scales or zero points: one number if `may_shrink` and all are equal, a list, or a constant. */
+static void put_numbers(acl_yaml_writer *writer, acl_yaml_page *page, acl_value numbers,
+                        bool may_shrink)
+{
+    size_t size = acl_type_size(numbers.desc.type);
+    size_t rest = (size_t)acl_desc_bytes(&numbers.desc) - size;
+    if (rest == 0 ||
+        (may_shrink && memcmp(numbers.data, (const char *)numbers.data + size, rest) == 0))
+        numbers.desc.rank = 0;
+    if (is_small(&numbers))
+        put_elements(page, &numbers.desc, numbers.data);
+    else
+        acl_yaml_put_name(page, declare(writer, &numbers));
+}
+
+void acl_yaml_put_quantisation(acl_yaml_writer *writer, acl_yaml_page *page,
+                               const acl_declaration *declared, const char *owner, const char *lead)
+{
+    const acl_quantisation *quant = &declared->desc.quant;
+    if (quant->count == 0)
+        return;
+    acl_value scales = {.name = acl_format(writer->arena, "%s.scales", owner),
+                        .desc = {ACL_F32, 1, {(int64_t)quant->count}},
+                        .data = quant->scales};
+    acl_value zero_points = {.name = acl_format(writer->arena, "%s.zero_points", owner),
+                             .desc = {ACL_I32, 1, {(int64_t)quant->count}},
+                             .data = quant->zero_points};
+    acl_yaml_put(page, "%sscale: ", lead);
+    if (declared->scales)
+        acl_yaml_put_value(writer, page, declared->scales);
+    else
+        put_numbers(writer, page, scales, false);
+
+    bool has_zero_point = declared->zero_points;
+    for (size_t i = 0; i < quant->count; i++)
+        has_zero_point |= quant->zero_points[i] != 0;
+    if (has_zero_point)
+        acl_yaml_put(page, "%szero_point: ", lead);
+    if (declared->zero_points)
+        acl_yaml_put_value(writer, page, declared->zero_points);
+    else if (has_zero_point)
+        put_numbers(writer, page, zero_points, true);
+
+    if (quant->count > 1 || (declared->scales && quant->axis != 0))
+        acl_yaml_put(page, "%saxis: %d", lead, quant->axis);
+}

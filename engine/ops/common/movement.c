@@ -1,0 +1,77 @@
+/* Rules that the operators which move elements share. */
+
+#include "ops/common/movement.h"
+
+#include <inttypes.h>
+
+#include "base/element.h"
+
+bool acl_list_axes(const acl_node *node, int rank, int fallback, acl_listed_axes *axes,
+                   acl_report *report)
+{
+    axes->count = 0;
+    if (!acl_node_has(node, "axes")) {
+        for (int axis = 0; axis < fallback; axis++)
+            axes->items[axes->count++] = axis;
+        return true;
+    }
+
+    acl_ints given = acl_node_ints(node, "axes");
+    bool taken[ACL_MAX_RANK] = {false};
+    for (size_t i = 0; i < given.count; i++) {
+        int64_t axis = given.items[i];
+        if (axis < -rank || axis >= rank)
+            return acl_reject(report, node, "axes",
+                              "%s%s has no axis %" PRId64 ", as its rank is %d",
+                              rank > acl_node_input(node, 0)->rank ? "the result for " : "",
+                              acl_operand_phrase(node, 0).text, axis, rank);
+        if (axis < 0)
+            axis += rank;
+        if (taken[axis])
+            return acl_reject(report, node, "axes", "`axes` names axis %d twice", (int)axis);
+        taken[axis] = true;
+        axes->items[axes->count++] = (int)axis;
+    }
+    return true;
+}
+
+bool acl_permute_listed_axes(acl_node *node, const acl_listed_axes *axes, const int *perm, int rank)
+{
+    if (rank != acl_node_input(node, 0)->rank)
+        return false;
+    int64_t places[ACL_MAX_RANK] = {0};
+    for (int i = 0; i < axes->count; i++)
+        while (perm[places[i]] != axes->items[i])
+            places[i]++;
+    acl_node_set_ints(node, "axes", places, (size_t)axes->count);
+    return true;
+}
+
+bool acl_require_scales_stay(const acl_node *node, int axis, acl_report *report)
+{
+    const acl_quantisation *quant = &acl_node_input(node, 0)->quant;
+    if (quant->count <= 1 || quant->axis != axis)
+        return true;
+    return acl_reject_operand(report, node, 0,
+                              "%s has a scale for each index of axis %d, along which %s moves "
+                              "elements; give it one scale, or dequantise it first",
+                              acl_operand_phrase(node, 0).text, axis, node->op->name);
+}
+
+bool acl_find_zero(const acl_node *node, acl_filler *zero, acl_report *report)
+{
+    const acl_desc *x = acl_node_input(node, 0);
+    *zero = (acl_filler){0};
+    if (x->quant.count == 0)
+        return true;
+    for (size_t i = 1; i < x->quant.count; i++)
+        if (x->quant.zero_points[i] != x->quant.zero_points[0])
+            return acl_reject_operand(report, node, 0,
+                                      "the channels of %s have different zero points, so no one "
+                                      "element stands for 0; dequantise it first",
+                                      acl_operand_phrase(node, 0).text);
+    void *element = acl_allocate(node->arena, 1, sizeof *zero);
+    acl_store_integer(x->type, element, 0, x->quant.zero_points[0]);
+    memcpy(zero, element, sizeof *zero);
+    return true;
+}

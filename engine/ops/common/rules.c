@@ -1,0 +1,106 @@
+/* Rules that many operators share. */
+
+#include "ops/common/rules.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+bool acl_reject_operand(acl_report *report, const acl_node *node, size_t operand,
+                        const char *format, ...)
+{
+    char message[4 * sizeof(acl_phrase)];
+    va_list arguments;
+    va_start(arguments, format);
+    acl_vprint(message, sizeof message, format, arguments);
+    va_end(arguments);
+
+    bool written = operand < node->inputs.count && node->inputs.items[operand].where.line > 0;
+    acl_location where = written ? node->inputs.items[operand].where : node->where;
+    return acl_reject_at(report, ACL_INVALID, node, where, "%s", message);
+}
+
+acl_phrase acl_count_phrase(int64_t count, const char *noun)
+{
+    return acl_phrase_of("%" PRId64 " %s%s", count, noun, count == 1 ? "" : "s");
+}
+
+bool acl_require_rank(const acl_node *node, size_t operand, int least, int most, acl_report *report)
+{
+    int rank = acl_node_input(node, operand)->rank;
+    if (rank >= least && rank <= most)
+        return true;
+
+    acl_phrase wanted = acl_phrase_of("%d", least);
+    if (most == ACL_MAX_RANK)
+        acl_phrase_append(&wanted, " or more");
+    else if (most > least)
+        acl_phrase_append(&wanted, " to %d", most);
+    return acl_reject_operand(report, node, operand, "`%s` must have rank %s, but %s has rank %d",
+                              acl_op_operand(node->op, operand)->name, wanted.text,
+                              acl_operand_phrase(node, operand).text, rank);
+}
+
+bool acl_require_same_type(const acl_node *node, size_t operand, size_t model, acl_report *report)
+{
+    const acl_desc *desc = acl_node_input(node, operand);
+    if (!desc || desc->type == acl_node_input(node, model)->type)
+        return true;
+    return acl_reject_operand(report, node, operand, "%s and %s must have the same type",
+                              acl_operand_phrase(node, model).text,
+                              acl_operand_phrase(node, operand).text);
+}
+
+bool acl_require_vector(const acl_node *node, size_t operand, int64_t length, const char *noun,
+                        size_t owner, acl_report *report)
+{
+    const acl_desc *desc = acl_node_input(node, operand);
+    if (!desc || (desc->rank == 1 && desc->shape[0] == length))
+        return true;
+    return acl_reject_operand(
+        report, node, operand, "`%s` must have shape [%" PRId64 "], for the %s of %s, but is %s",
+        acl_op_operand(node->op, operand)->name, length, acl_count_phrase(length, noun).text,
+        acl_operand_phrase(node, owner).text, acl_operand_phrase(node, operand).text);
+}
+
+bool acl_read_finite(const acl_node *node, const char *key, float *number, acl_report *report)
+{
+    if (acl_op_attribute(node->op, key) < 0)
+        return true;
+    *number = (float)acl_node_float(node, key);
+    return isfinite(*number) ||
+           acl_reject(report, node, key, "`%s` must be a finite f32, but is %g", key,
+                      acl_node_float(node, key));
+}
+
+bool acl_require_fits(const acl_node *node, const acl_desc *result, acl_report *report)
+{
+    if (acl_desc_fits(result))
+        return true;
+    return acl_reject(report, node, NULL,
+                      "the result, %s, is over the limit of %" PRId64 " bytes for a tensor",
+                      acl_desc_phrase(result).text, ACL_MAX_TENSOR_BYTES);
+}
+
+bool acl_require_axis(const acl_node *node, acl_report *report)
+{
+    if (!acl_require_rank(node, 0, 1, ACL_MAX_RANK, report))
+        return false;
+    int rank = acl_node_input(node, 0)->rank;
+    int64_t axis = acl_node_int(node, "axis");
+    if (axis >= -rank && axis < rank)
+        return true;
+    return acl_reject(report, node, "axis", "%s has no axis %" PRId64 "%s; `axis` may be %d to %d",
+                      acl_operand_phrase(node, 0).text, axis,
+                      acl_node_has(node, "axis") ? "" : " (the default)", -rank, rank - 1);
+}
+
+int acl_node_axis(const acl_node *node)
+{
+    int axis = (int)acl_node_int(node, "axis");
+    return axis < 0 ? axis + acl_node_input(node, 0)->rank : axis;
+}
+
+int64_t acl_capped_product(int64_t a, int64_t b)
+{
+    return b != 0 && a > INT64_MAX / b ? INT64_MAX : a * b;
+}

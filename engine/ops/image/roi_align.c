@@ -1,0 +1,200 @@
+/* RoI align: cuts each region into bins, and pools bilinear samples within each. */
+
+#include "ops/image/roi_align.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/element.h"
+#include "graph/domain.h"
+#include "ops/common/activation.h"
+#include "ops/common/rules.h"
+#include "ops/image/resize.h"
+#include "ops/registry.h"
+
+enum { MOST_SAMPLES = 1024 };
+enum { AVERAGE, MAXIMUM };
+static const char *const mode_words[] = {"avg", "max", NULL};
+
+static const acl_operand operands[] = {
+    {"x", ACL_FLOAT_TYPES, 0, "[batch, channels, height, width]."},
+    {"rois", ACL_FLOAT_TYPES, 0,
+     "[regions, 4]: left, top, right and bottom. A region that is not finite gives zeros."},
+    {"batch_indices", ACL_INDEX_TYPES, 0,
+     "The image of each region. One that is not in the batch is an error."},
+    {0},
+};
+
+static const acl_attribute attributes[] = {
+    {"size", ACL_INTS, ACL_POSITIVE, "1", "The bins of a region: one number, or [height, width]."},
+    {"mode", ACL_CHOICE, 0, "avg",
+     "The mean of a bin's samples or, as in ONNX, the largest weighted element in any of them.",
+     mode_words},
+    {"samples", ACL_INT, ACL_NOT_NEGATIVE, "0",
+     "The samples along each axis of a bin, up to 1024. 0 means the bin's length, rounded up."},
+    {"scale", ACL_FLOAT, 0, "1", "Takes the coordinates of `rois` to those of `x`."},
+    {"half_pixel", ACL_FLAG, 0, "true",
+     "Shifts the regions back by half an element. Without it they are at least 1 by 1."},
+    {0},
+};
+
+static bool validate(const acl_node *node, acl_report *report)
+{
+    if (!acl_require_rank(node, ACL_ROI_X, 4, 4, report))
+        return false;
+    const acl_desc *boxes = acl_node_input(node, ACL_ROI_BOXES);
+    if (boxes->rank != 2 || boxes->shape[1] != 4)
+        return acl_reject_operand(report, node, ACL_ROI_BOXES,
+                                  "`rois` must have shape [regions, 4], but is %s",
+                                  acl_operand_phrase(node, ACL_ROI_BOXES).text);
+    size_t count = acl_node_ints(node, "size").count;
+    if (count != 1 && count != 2)
+        return acl_reject(report, node, "size", "`size` has %zu numbers; give 1 or 2", count);
+    if (acl_node_int(node, "samples") > MOST_SAMPLES)
+        return acl_reject(report, node, "samples", "`samples` is %" PRId64 ", over the limit of %d",
+                          acl_node_int(node, "samples"), MOST_SAMPLES);
+    return acl_require_vector(node, ACL_ROI_IMAGES, boxes->shape[0], "region", ACL_ROI_BOXES,
+                              report);
+}
+
+static bool infer(acl_node *node, acl_report *report)
+{
+    (void)report;
+    acl_ints size = acl_node_ints(node, "size");
+    acl_roi_align_params params = {
+        .size = {size.items[0], size.items[size.count - 1]},
+        .samples = acl_node_int(node, "samples"),
+        .scale = (float)acl_node_float(node, "scale"),
+        .is_max = acl_node_choice(node, "mode") == MAXIMUM,
+        .half_pixel = acl_node_flag(node, "half_pixel"),
+    };
+    ACL_SET_PARAMS(node, params);
+
+    const acl_desc *x = acl_node_input(node, ACL_ROI_X);
+    acl_node_set_domain(node, &(acl_domain){ACL_ROI_IMAGES, "index", 1, 0, {0}, {x->shape[0] - 1}});
+    int64_t regions = acl_node_input(node, ACL_ROI_BOXES)->shape[0];
+    *acl_node_output(node, 0) =
+        (acl_desc){x->type, 4, {regions, x->shape[1], params.size[0], params.size[1]}};
+    return true;
+}
+
+/* The samples of a bin along one axis. Only those from `first` on, `visited` in number, can be near
+ * the input: so a huge region costs no more than the input's size. */
+typedef struct sampling {
+    double first, step;
+    double count;
+    int64_t visited;
+} sampling;
+
+static sampling sampling_of(const acl_node *node, const acl_data *data, int64_t region, int axis,
+                            int64_t bin)
+{
+    const acl_roi_align_params *params = node->params;
+    const acl_desc *boxes = acl_node_input(node, ACL_ROI_BOXES);
+    const void *corners = data->inputs[ACL_ROI_BOXES];
+    double extent = (double)acl_node_input(node, ACL_ROI_X)->shape[2 + axis];
+    double begin = acl_load(boxes, corners, region * 4 + 1 - axis) * params->scale;
+    double length = acl_load(boxes, corners, region * 4 + 3 - axis) * params->scale - begin;
+    if (!(fabs(length) < 0x1p100) || extent == 0)
+        return (sampling){0};
+    if (params->half_pixel)
+        begin -= 0.5;
+    else
+        length = fmax(length, 1);
+
+    /* Counted in f32, in which a length that is meant to be whole comes out so. */
+    length /= (double)params->size[axis];
+    double count = params->samples > 0 ? (double)params->samples : ceilf((float)length);
+    if (count < 1)
+        return (sampling){0};
+    sampling along = {.step = length / count, .count = count};
+    along.first = begin + (double)bin * length + along.step / 2;
+    if (params->samples == 0 && count > 1) { /* the step is at least a half */
+        double skipped = acl_clamp(floor((-1 - along.first) / along.step), 0, count);
+        along.first += skipped * along.step;
+        count = fmin(count - skipped, 2 * extent + 8);
+    }
+    along.visited = (int64_t)count;
+    return along;
+}
+
+/* The two elements around a sample; false if it is too far outside to count. */
+static bool locate(const sampling *along, int64_t sample, int64_t extent, acl_resize_source pair[2])
+{
+    double point = along->first + (double)sample * along->step;
+    if (!(point >= -1 && point <= (double)extent))
+        return false;
+    point = acl_clamp(point, 0, (double)(extent - 1));
+    int64_t low = (int64_t)point;
+    pair[1] = (acl_resize_source){ACL_MIN(low + 1, extent - 1), point - (double)low};
+    pair[0] = (acl_resize_source){low, 1 - pair[1].weight};
+    return true;
+}
+
+/* `plane` counts through the batch and the channels. */
+static double pool_bin(const acl_node *node, const void *x, int64_t plane, const sampling *down,
+                       const sampling *across)
+{
+    const acl_roi_align_params *params = node->params;
+    const acl_desc *desc = acl_node_input(node, ACL_ROI_X);
+    int64_t height = desc->shape[2], width = desc->shape[3], inside = 0;
+    double sum = 0, largest = -INFINITY, count = down->count * across->count;
+    for (int64_t i = 0; i < down->visited; i++) {
+        for (int64_t j = 0; j < across->visited; j++) {
+            acl_resize_source rows[2], columns[2];
+            if (!locate(down, i, height, rows) || !locate(across, j, width, columns))
+                continue;
+            inside++;
+            for (int corner = 0; corner < 4; corner++) {
+                acl_resize_source row = rows[corner / 2], column = columns[corner % 2];
+                int64_t index = (plane * height + row.position) * width + column.position;
+                double term = row.weight * column.weight * acl_load(desc, x, index);
+                sum += term;
+                largest = term > largest || isnan(term) ? term : largest;
+            }
+        }
+    }
+    if (inside == 0)
+        return 0;
+    if (!params->is_max)
+        return sum / count;
+    return (double)inside < count && largest < 0 ? 0 : largest; /* samples outside are zeros */
+}
+
+static void pool_region(const acl_node *node, const acl_data *data, int64_t region)
+{
+    const acl_roi_align_params *params = node->params;
+    const acl_desc *x = acl_node_input(node, ACL_ROI_X);
+    int64_t channels = x->shape[1], bins = params->size[0] * params->size[1];
+    int64_t image = acl_load_integer(acl_node_input(node, ACL_ROI_IMAGES)->type,
+                                     data->inputs[ACL_ROI_IMAGES], region);
+    bool exists = image >= 0 && image < x->shape[0];
+    for (int64_t bin = 0; bin < bins; bin++) {
+        sampling down = sampling_of(node, data, region, 0, bin / params->size[1]);
+        sampling across = sampling_of(node, data, region, 1, bin % params->size[1]);
+        for (int64_t channel = 0; channel < channels; channel++) {
+            double value = exists ? pool_bin(node, data->inputs[ACL_ROI_X],
+                                             image * channels + channel, &down, &across)
+                                  : 0;
+            acl_store(acl_node_output(node, 0), data->outputs[0],
+                      (region * channels + channel) * bins + bin, value);
+        }
+    }
+}
+
+static void reference(const acl_node *node, const acl_data *data)
+{
+    for (int64_t region = 0; region < acl_node_output(node, 0)->shape[0]; region++)
+        pool_region(node, data, region);
+}
+
+const acl_op acl_op_roi_align = {
+    .name = "roi_align",
+    .doc = "Pools each region of interest to a fixed size, from bilinear samples. The result is "
+           "[regions, channels, height, width].",
+    .operands = operands,
+    .attributes = attributes,
+    .validate = validate,
+    .infer = infer,
+    .reference = reference,
+};

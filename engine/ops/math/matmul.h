@@ -1,0 +1,23 @@
+/* The batched matrix product, matmul or gemm_lowp, as back ends see it. */
+
+#ifndef ACL_OPS_MATH_MATMUL_H
+#define ACL_OPS_MATH_MATMUL_H
+
+#include "ops/common/broadcast.h"
+#include "ops/quant/lowp.h"
+
+enum { ACL_MATMUL_A, ACL_MATMUL_B };
+
+/* Each of batch.count products is [rows, depth] by [depth, columns], all row-major. */
+typedef struct acl_matmul_params {
+    int64_t rows, depth, columns;
+    acl_broadcast batch;  /* its strides count whole matrices */
+    const acl_lowp *lowp; /* NULL for floats, and for the plain integers of matmul */
+} acl_matmul_params;
+
+/* What matmul and gemm_lowp share. */
+bool acl_matmul_validate(const acl_node *node, acl_report *report);
+bool acl_matmul_infer(acl_node *node, acl_report *report);
+void acl_matmul_reference(const acl_node *node, const acl_data *data);
+
+#endif

@@ -1,0 +1,31 @@
+/* Functions of one element, other than the activations, as back ends see them. */
+
+#ifndef ACL_OPS_MATH_UNARY_H
+#define ACL_OPS_MATH_UNARY_H
+
+typedef enum acl_unary_kind {
+    ACL_UNARY_ABS,
+    ACL_UNARY_NEG,
+    ACL_UNARY_SIGN,
+    ACL_UNARY_FLOOR,
+    ACL_UNARY_CEIL,
+    ACL_UNARY_ROUND, /* ties to even */
+    ACL_UNARY_SQRT,
+    ACL_UNARY_RECIPROCAL,
+    ACL_UNARY_EXP,
+    ACL_UNARY_LOG,
+    ACL_UNARY_SIN,
+    ACL_UNARY_COS,
+    ACL_UNARY_ERF,
+    ACL_UNARY_SOFTPLUS,
+    ACL_UNARY_SOFTSIGN,
+    ACL_UNARY_MISH,
+    ACL_UNARY_ELU, /* celu and selu too: gamma * (x > 0 ? x : alpha * (exp(x / width) - 1)) */
+} acl_unary_kind;
+
+typedef struct acl_unary_params {
+    acl_unary_kind kind;
+    float alpha, gamma, width;
+} acl_unary_params;
+
+#endif

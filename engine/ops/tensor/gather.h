@@ -1,0 +1,56 @@
+/* The operators that take indices, as back ends see them. */
+
+#ifndef ACL_OPS_TENSOR_GATHER_H
+#define ACL_OPS_TENSOR_GATHER_H
+
+#include "graph/graph.h"
+
+enum { ACL_GATHER_X, ACL_GATHER_INDICES, ACL_SCATTER_UPDATES };
+
+/* Of gather: x is [outer][extent][inner], and the result [outer][picks][inner]. */
+typedef struct acl_gather_params {
+    int axis; /* gather_elements has this alone */
+    int64_t outer, extent, picks, inner;
+} acl_gather_params;
+
+typedef enum acl_scatter_reduction {
+    ACL_SCATTER_NONE,
+    ACL_SCATTER_ADD,
+    ACL_SCATTER_MUL,
+    ACL_SCATTER_MAX,
+    ACL_SCATTER_MIN,
+    ACL_SCATTER_MEAN,
+} acl_scatter_reduction;
+
+/* Of gather_nd and scatter_nd: x is [batches][extents...][inner], the indices are
+ * [batches][picks][depth], and the result or the updates [batches][picks][inner]. */
+typedef struct acl_tuple_params {
+    int64_t batches, picks, inner;
+    int depth;
+    int64_t extents[ACL_MAX_RANK];
+    acl_scatter_reduction reduction;
+} acl_tuple_params;
+
+#define ACL_NEGATIVE_INDICES_ATTRIBUTE                                                             \
+    {                                                                                              \
+        "negative_indices", ACL_FLAG, 0, "true",                                                   \
+            "Whether a negative index counts from the end. Otherwise it is out of range."          \
+    }
+
+/* A negative index counts from the end. One that is out of range, which only a run without checks
+ * lets through, is taken as the nearer end. */
+static inline int64_t acl_index_place(int64_t index, int64_t extent)
+{
+    return index < 0 ? ACL_MAX(index + extent, 0) : ACL_MIN(index, extent - 1);
+}
+
+/* Sets the domain of the indices, which are for `depth` axes of x from `axis` on in turn, and
+ * checks it as far as can be told before running. */
+bool acl_require_indices(acl_node *node, int axis, int depth, acl_report *report);
+
+/* The shape of x, with the first `taken` extents of the indices in place of its axes from `first`
+ * up to `end`. */
+bool acl_gathered_desc(const acl_node *node, int first, int end, int taken, acl_desc *result,
+                       acl_report *report);
+
+#endif

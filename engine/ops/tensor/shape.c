@@ -1,0 +1,136 @@
+/* shape, size and range: numbers that come from descriptors and attributes alone. */
+
+#include <math.h>
+
+#include "base/element.h"
+#include "ops/common/rules.h"
+#include "ops/registry.h"
+
+static const acl_operand operands[] = {
+    {"x", ACL_ALL_TYPES, 0, "Its elements are not read."},
+    {0},
+};
+
+static const acl_attribute shape_attributes[] = {
+    {"start", ACL_INT, 0, "0", "The first axis. A negative one counts from the end."},
+    {"end", ACL_INT, 0, NULL, "The axis to stop before, likewise. By default it is the rank."},
+    {0},
+};
+
+static const acl_operand range_operands[] = {
+    {"like", ACL_NUMBER_TYPES, 0, "The result has its type. Its elements are not read."},
+    {0},
+};
+
+static const acl_attribute range_attributes[] = {
+    {"start", ACL_FLOAT, 0, "0", "The first number."},
+    {"limit", ACL_FLOAT, ACL_REQUIRED, NULL, "The number to stop before."},
+    {"delta", ACL_FLOAT, 0, "1", "The distance between numbers; a negative one counts down."},
+    {0},
+};
+
+static int axis_within(const acl_node *node, const char *key)
+{
+    int rank = acl_node_input(node, 0)->rank;
+    int64_t axis = acl_node_int(node, key);
+    return (int)(axis < 0 ? ACL_MAX(axis + rank, 0) : ACL_MIN(axis, rank));
+}
+
+static bool infer_shape(acl_node *node, acl_report *report)
+{
+    (void)report;
+    int start = axis_within(node, "start");
+    int end = acl_node_has(node, "end") ? axis_within(node, "end") : acl_node_input(node, 0)->rank;
+    *acl_node_output(node, 0) =
+        (acl_desc){.type = ACL_I64, .rank = 1, .shape = {ACL_MAX(end - start, 0)}};
+    return true;
+}
+
+static void write_shape(const acl_node *node, const acl_data *data)
+{
+    const int64_t *extents = acl_node_input(node, 0)->shape + axis_within(node, "start");
+    for (int64_t i = 0; i < acl_node_output(node, 0)->shape[0]; i++)
+        acl_store_integer(ACL_I64, data->outputs[0], i, extents[i]);
+}
+
+static bool infer_size(acl_node *node, acl_report *report)
+{
+    (void)report;
+    *acl_node_output(node, 0) = (acl_desc){.type = ACL_I64};
+    return true;
+}
+
+static void write_size(const acl_node *node, const acl_data *data)
+{
+    acl_store_integer(ACL_I64, data->outputs[0], 0, acl_desc_count(acl_node_input(node, 0)));
+}
+
+static bool validate_range(const acl_node *node, acl_report *report)
+{
+    bool integers = !acl_type_is_float(acl_node_input(node, 0)->type);
+    for (const acl_attribute *attribute = range_attributes; attribute->name; attribute++) {
+        const char *key = attribute->name;
+        double number = acl_node_float(node, key);
+        if (!isfinite(number))
+            return acl_reject(report, node, key, "`%s` must be finite", key);
+        if (integers && (number != trunc(number) || fabs(number) >= 0x1p53))
+            return acl_reject(report, node, key,
+                              "`%s` is %g, but for the type of %s it must be a whole number "
+                              "within 2^53 of 0",
+                              key, number, acl_operand_phrase(node, 0).text);
+    }
+    if (acl_node_float(node, "delta") == 0)
+        return acl_reject(report, node, "delta", "`delta` may not be 0");
+    return true;
+}
+
+static bool infer_range(acl_node *node, acl_report *report)
+{
+    double span = acl_node_float(node, "limit") - acl_node_float(node, "start");
+    double count = fmax(ceil(span / acl_node_float(node, "delta")), 0);
+    if (count > (double)ACL_MAX_TENSOR_BYTES)
+        return acl_reject(report, node, "limit",
+                          "the range has %g numbers, over the limit for a tensor", count);
+    *acl_node_output(node, 0) =
+        (acl_desc){.type = acl_node_input(node, 0)->type, .rank = 1, .shape = {(int64_t)count}};
+    return true;
+}
+
+static void write_range(const acl_node *node, const acl_data *data)
+{
+    const acl_desc *result = acl_node_output(node, 0);
+    double start = acl_node_float(node, "start");
+    double delta = acl_node_float(node, "delta");
+    for (int64_t i = 0; i < result->shape[0]; i++)
+        acl_store(result, data->outputs[0], i, start + (double)i * delta);
+}
+
+const acl_op acl_op_shape = {
+    .name = "shape",
+    .doc = "The operand's extents, as a vector of i64.",
+    .operands = operands,
+    .attributes = shape_attributes,
+    .flags = ACL_OP_SHAPE_ONLY,
+    .infer = infer_shape,
+    .reference = write_shape,
+};
+
+const acl_op acl_op_size = {
+    .name = "size",
+    .doc = "How many elements the operand has, as an i64.",
+    .operands = operands,
+    .flags = ACL_OP_SHAPE_ONLY,
+    .infer = infer_size,
+    .reference = write_size,
+};
+
+const acl_op acl_op_range = {
+    .name = "range",
+    .doc = "A vector of evenly spaced numbers.",
+    .operands = range_operands,
+    .attributes = range_attributes,
+    .flags = ACL_OP_SHAPE_ONLY,
+    .validate = validate_range,
+    .infer = infer_range,
+    .reference = write_range,
+};

@@ -1,0 +1,177 @@
+/* The recipes that copy, convert and scale constants, a piece at a time. */
+
+#include "passes/lazy_constant.h"
+
+#include "base/element.h"
+#include "formats/tensors/stored.h"
+
+/* A piece goes through all of a recipe while it is in L1. Deeper recipes would strain the stack. */
+enum { PIECE = 2048, PIECES_PER_TASK = 8, DEEPEST = 4 };
+
+static const acl_deferred *stored_at(acl_arena *arena, acl_type type, const void *bytes)
+{
+    return acl_stored_defer(arena, acl_stored_type_at(type), bytes);
+}
+
+typedef struct converted {
+    acl_deferred recipe;
+    const acl_deferred *source;
+} converted;
+
+static void write_converted(const acl_deferred *recipe, size_t first, size_t count, void *to)
+{
+    const acl_deferred *source = ((const converted *)recipe)->source;
+    float piece[PIECE];
+    source->write(source, first, count, piece);
+    acl_convert(&(acl_desc){source->type, 1, {(int64_t)count}}, piece,
+                &(acl_desc){recipe->type, 1, {(int64_t)count}}, to);
+}
+
+static const acl_deferred *converted_to(acl_arena *arena, acl_type type, const acl_deferred *source)
+{
+    if (source->type == type)
+        return source;
+    const converted self = {{write_converted, type, source->depth + 1}, source};
+    return acl_duplicate(arena, &self, 1, sizeof self);
+}
+
+typedef struct scaled {
+    acl_deferred recipe;
+    const acl_deferred *source;
+    const double *gains;
+    size_t channels, run; /* a run of elements shares a gain */
+} scaled;
+
+static void scale(float *x, size_t count, float gain)
+{
+    enum { STRETCH = 8 }; /* compilers vectorise a loop of fixed length */
+    for (; count >= STRETCH; count -= STRETCH, x += STRETCH)
+        for (size_t i = 0; i < STRETCH; i++)
+            x[i] *= gain;
+    for (size_t i = 0; i < count; i++)
+        x[i] *= gain;
+}
+
+static void write_scaled(const acl_deferred *recipe, size_t first, size_t count, void *to)
+{
+    const scaled *self = (const scaled *)recipe;
+    self->source->write(self->source, first, count, to);
+    size_t channel = first / self->run % self->channels, left = self->run - first % self->run;
+    for (size_t done = 0; done < count; done += left, left = self->run) {
+        scale((float *)to + done, ACL_MIN(left, count - done), (float)self->gains[channel]);
+        channel = channel + 1 < self->channels ? channel + 1 : 0;
+    }
+}
+
+typedef struct writing {
+    const acl_deferred *recipe;
+    size_t count;
+    unsigned char *to;
+} writing;
+
+static void write_pieces(const void *context, size_t task, int thread)
+{
+    (void)thread;
+    const writing *job = context;
+    const size_t size = acl_type_size(job->recipe->type), start = task * PIECES_PER_TASK * PIECE;
+    const size_t end = ACL_MIN(start + (size_t)PIECES_PER_TASK * PIECE, job->count);
+    const size_t piece = job->recipe->depth > 0 ? PIECE : end - start;
+    for (size_t first = start; first < end; first += piece)
+        job->recipe->write(job->recipe, first, ACL_MIN(piece, end - first), job->to + first * size);
+}
+
+void acl_write_deferred(const acl_value *constant, acl_pool *pool, void *to)
+{
+    const writing job = {constant->deferred, (size_t)acl_desc_count(&constant->desc), to};
+    const size_t tasks = job.count / ((size_t)PIECES_PER_TASK * PIECE) + 1;
+    if (pool)
+        acl_pool_run(pool, tasks, write_pieces, &job);
+    else
+        for (size_t task = 0; task < tasks; task++)
+            write_pieces(&job, task, 0);
+}
+
+static void make_in(acl_arena *arena, acl_value *constant)
+{
+    void *data = acl_allocate_buffer(arena, (uint64_t)acl_desc_bytes(&constant->desc));
+    acl_write_deferred(constant, NULL, data);
+    constant->data = data;
+}
+
+const void *acl_constant_data(acl_arena *arena, acl_value *value)
+{
+    if (!value->data && value->deferred) {
+        value->storage = acl_arena_child(arena);
+        make_in(value->storage, value);
+    }
+    return value->data;
+}
+
+void acl_release_constant(acl_value *value)
+{
+    if (!value->storage)
+        return;
+    acl_arena_destroy(value->storage);
+    value->storage = NULL;
+    value->data = NULL;
+}
+
+static void settle(acl_arena *arena, acl_value *constant)
+{
+    acl_constant_data(arena, constant);
+    constant->deferred = NULL;
+}
+
+void acl_defer(const acl_graph *graph, acl_value *constant, const acl_deferred *recipe)
+{
+    constant->data = NULL;
+    constant->deferred = recipe;
+    if (!graph->files_arena || acl_desc_count(&constant->desc) <= ACL_SMALL_TENSOR ||
+        recipe->depth >= DEEPEST)
+        settle(graph->arena, constant);
+}
+
+void acl_take_stored(const acl_graph *graph, acl_value *constant, const acl_named_tensor *stored)
+{
+    const acl_type type = stored->desc.type;
+    const acl_deferred *source = graph->files_arena ? stored->deferred : NULL;
+    if (!source && type == constant->desc.type &&
+        (uintptr_t)stored->data % acl_type_size(type) == 0) {
+        constant->data = stored->data;
+        return;
+    }
+    source = source ? source : stored_at(graph->arena, type, stored->data);
+    acl_defer(graph, constant, converted_to(graph->arena, constant->desc.type, source));
+}
+
+static const acl_deferred *recipe_of(acl_arena *arena, const acl_value *value)
+{
+    return value->deferred ? value->deferred : stored_at(arena, value->desc.type, value->data);
+}
+
+/* Data that a pass made is freed once no node reads it, so no recipe may wait on it. */
+static void defer_on(const acl_graph *graph, acl_value *constant, const acl_value *from,
+                     const acl_deferred *recipe)
+{
+    acl_defer(graph, constant, recipe);
+    if (from->storage && !from->deferred)
+        settle(graph->arena, constant);
+}
+
+void acl_defer_converted(const acl_graph *graph, acl_value *constant, const acl_value *from)
+{
+    defer_on(graph, constant, from,
+             converted_to(graph->arena, constant->desc.type, recipe_of(graph->arena, from)));
+}
+
+void acl_defer_scaled(const acl_graph *graph, acl_value *constant, const acl_value *from, int axis,
+                      const double *gains)
+{
+    const acl_deferred *source = recipe_of(graph->arena, from);
+    const scaled self = {{write_scaled, ACL_F32, source->depth + 1},
+                         source,
+                         gains,
+                         (size_t)from->desc.shape[axis],
+                         (size_t)acl_desc_span(&from->desc, axis + 1, from->desc.rank)};
+    defer_on(graph, constant, from, acl_duplicate(graph->arena, &self, 1, sizeof self));
+}

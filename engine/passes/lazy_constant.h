@@ -1,0 +1,37 @@
+/* Large constants whose data is made only while their layer is packed, so that no second copy of a
+ * network's weights is ever held. Until then they have a recipe, `deferred`, and no `data`.
+ *
+ * A pass that must read such a constant calls acl_constant_data(). */
+
+#ifndef ACL_PASSES_LAZY_CONSTANT_H
+#define ACL_PASSES_LAZY_CONSTANT_H
+
+#include "base/os/pool.h"
+#include "graph/graph.h"
+
+/* Gives a constant its recipe. Its data is made at once if it is small, or if the graph does not
+ * come from a validation that `defers`. */
+void acl_defer(const acl_graph *graph, acl_value *constant, const acl_deferred *recipe);
+
+/* Its elements are those of a source graph's tensor, which needs no alignment and may be of the
+ * other float type. */
+void acl_take_stored(const acl_graph *graph, acl_value *constant, const acl_named_tensor *stored);
+/* Its elements are those of `from`, which is of the other float type. */
+void acl_defer_converted(const acl_graph *graph, acl_value *constant, const acl_value *from);
+/* Its elements are those of `from`, in f32, times a gain for each index of an axis. */
+void acl_defer_scaled(const acl_graph *graph, acl_value *constant, const acl_value *from, int axis,
+                      const double *gains);
+
+static inline bool acl_has_contents(const acl_value *value)
+{
+    return value->data || value->deferred;
+}
+
+/* Follows a constant's recipe into `to`. The pool may be NULL. */
+void acl_write_deferred(const acl_value *constant, acl_pool *pool, void *to);
+/* The data of a value, which is made now, in a child of the arena, if it was deferred. */
+const void *acl_constant_data(acl_arena *arena, acl_value *value);
+/* Frees the data that a pass made for this value alone, if there is any. */
+void acl_release_constant(acl_value *value);
+
+#endif

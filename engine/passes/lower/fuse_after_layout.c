@@ -1,0 +1,127 @@
+/* Edits a graph whose nodes have their back ends and their layouts. */
+
+#include "passes/lower/fuse_after_layout.h"
+
+#include "backend/backend.h"
+#include "graph/check.h"
+#include "ops/common/strided.h"
+#include "ops/common/window.h"
+#include "ops/registry.h"
+#include "ops/tensor/concat.h"
+#include "ops/tensor/zip.h"
+#include "passes/rewrite/simplify.h"
+
+void acl_fuse_again(acl_graph *graph, bool dry, acl_report *report)
+{
+    static acl_rule *const rules[] = {acl_fold_channel_arithmetic, acl_fuse_residual,
+                                      acl_fuse_activation};
+    acl_editor editor = acl_editor_resume(graph, dry, report);
+    acl_simplify_by(&editor, rules, ACL_COUNT(rules));
+    acl_editor_close(&editor);
+}
+
+/* How many nodes past a shuffle are searched for its readers. */
+enum { FARTHEST_READER = 64 };
+
+static int64_t last_extent(const acl_desc *desc)
+{
+    return desc->shape[desc->rank - 1];
+}
+
+/* The concat of two equal halves whose channels a node shuffles on the host, or NULL. */
+static acl_node *zipped_concat(const acl_editor *editor, const acl_node *node)
+{
+    if (node->op != &acl_op_channel_shuffle || node->backend->on_device ||
+        !node->backend->channels_last || acl_node_int(node, "groups") != 2 ||
+        acl_node_is_empty(node))
+        return NULL;
+    const acl_desc *x = acl_node_input(node, 0);
+    acl_node *concat = acl_editor_sole_source(editor, node, 0);
+    if (!concat || concat->op != &acl_op_concat || acl_node_channel_axis(node) != x->rank - 1 ||
+        acl_type_size(x->type) > 4)
+        return NULL;
+    const acl_concat_params *params = concat->params;
+    return params->parts == 2 && params->axis == x->rank - 1 && !params->recodes &&
+                   params->part_bytes[0] == params->part_bytes[1]
+               ? concat
+               : NULL;
+}
+
+/* The channel at which a reader's results start, if they are whole pairs of neighbouring channels
+ * of every pixel; or -1. */
+static int64_t first_channel_cut(const acl_node *reader)
+{
+    if (reader->op != &acl_op_split && reader->op != &acl_op_slice)
+        return -1;
+    const acl_desc *x = acl_node_input(reader, 0);
+    const int64_t pixels = acl_desc_span(x, 0, x->rank - 1);
+    for (size_t i = 0; i < reader->outputs.count; i++) {
+        const acl_desc *part = acl_node_output(reader, i);
+        if (last_extent(part) % 2 != 0 || acl_desc_span(part, 0, part->rank - 1) != pixels)
+            return -1;
+    }
+    if (reader->op == &acl_op_split)
+        return ((const acl_concat_params *)reader->params)->axis == x->rank - 1 ? 0 : -1;
+    const acl_strided_params *copy = reader->params;
+    const bool is_cut = copy->rank == 2 && copy->shape[0] == pixels &&
+                        copy->strides[0] == last_extent(x) && copy->strides[1] == 1;
+    return is_cut && copy->start % 2 == 0 ? copy->start : -1;
+}
+
+/* The readers of a shuffle, if all of them only cut its channels. */
+static acl_node_list find_cutters(const acl_editor *editor, const acl_node *shuffle)
+{
+    const acl_node_list *nodes = &editor->graph->nodes;
+    const acl_value *shuffled = shuffle->outputs.items[0];
+    acl_node_list found = {0};
+    for (size_t i = shuffle->id; i < ACL_MIN(shuffle->id + FARTHEST_READER, nodes->count); i++) {
+        acl_node *node = nodes->items[i];
+        if (node && acl_node_value(node, 0) == shuffled && node->backend == shuffle->backend &&
+            first_channel_cut(node) >= 0)
+            ACL_PUSH(editor->graph->arena, found, node);
+    }
+    return found.count == acl_editor_readers(editor, shuffled) ? found : (acl_node_list){0};
+}
+
+static void make_zip(acl_editor *editor, acl_node *concat, acl_node *shuffle)
+{
+    const acl_node_list cutters = find_cutters(editor, shuffle);
+    acl_value *halves[] = {acl_node_value(concat, 0), acl_node_value(concat, 1)};
+    acl_node *zip = acl_editor_collapse(editor, shuffle, &acl_op_zip, halves, ACL_COUNT(halves));
+    ACL_LIST(int64_t) firsts = {0};
+    if (cutters.count == 0)
+        ACL_PUSH(zip->arena, firsts, 0);
+    else
+        zip->outputs.count = 0;
+    for (size_t i = 0; i < cutters.count; i++) {
+        acl_node *cutter = cutters.items[i];
+        int64_t channel = first_channel_cut(cutter);
+        for (size_t k = 0; k < cutter->outputs.count; k++) {
+            acl_value *part = cutter->outputs.items[k];
+            part->producer = zip;
+            ACL_PUSH(zip->arena, zip->outputs, part);
+            ACL_PUSH(zip->arena, firsts, channel / 2);
+            channel += last_extent(&part->desc);
+        }
+        acl_editor_credit(zip, cutter);
+        acl_editor_remove(editor, cutter);
+    }
+    const acl_desc *half = &halves[0]->desc;
+    acl_zip_params params = {acl_desc_span(half, 0, half->rank - 1), last_extent(half),
+                             firsts.items};
+    zip->params = acl_duplicate(zip->arena, &params, 1, sizeof params);
+    zip->backend = shuffle->backend;
+    zip->reason = shuffle->reason;
+}
+
+void acl_zip_shuffles(acl_graph *graph, acl_report *report)
+{
+    acl_editor editor = acl_editor_resume(graph, true, report);
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        acl_node *node = graph->nodes.items[i];
+        acl_node *concat = node ? zipped_concat(&editor, node) : NULL;
+        if (concat)
+            make_zip(&editor, concat, node);
+    }
+    acl_editor_close(&editor);
+}

@@ -1,0 +1,279 @@
+/* Lays values out lazily.
+ *
+ * Each value is held in whatever order of axes its producer left it in. A node that can work in
+ * that order does, and hands it on; a written transpose only changes the note of it. Data moves
+ * when a node, or an output, needs another order than the one held. */
+
+#include "passes/lower/layout.h"
+
+#include <string.h>
+
+#include "graph/check.h"
+#include "ops/common/window.h"
+#include "ops/registry.h"
+#include "ops/tensor/transpose.h"
+#include "passes/rewrite/editor.h"
+#include "passes/work.h"
+
+/* Axis i is axis axes[i] of the value as it was written. Past the rank, it is the identity. */
+typedef struct order {
+    int axes[ACL_MAX_RANK];
+} order;
+
+/* A transposition of a held value that has been made already. */
+typedef struct variant {
+    struct variant *next;
+    order perm;
+    acl_value *value;
+} variant;
+
+typedef struct holding {
+    acl_value *value;
+    order order;
+    variant **variants;       /* shared by all that are held in the same value */
+    const acl_node *deferred; /* the last written transpose that has not moved any data yet */
+} holding;
+
+typedef struct layout {
+    acl_graph *graph;
+    const acl_selection *selection;
+    bool dry;
+    acl_report *report;
+    holding *holdings; /* by the id of the written value */
+    double work;       /* spent on folding in a dry run */
+} layout;
+
+static const order as_written = {{0, 1, 2, 3, 4, 5, 6, 7}};
+
+static bool same_order(order a, order b)
+{
+    return memcmp(&a, &b, sizeof a) == 0;
+}
+
+static order channels_last(int rank)
+{
+    order result = as_written;
+    for (int axis = 1; axis < rank; axis++)
+        result.axes[axis] = axis + 1 < rank ? axis + 1 : 1;
+    return result;
+}
+
+/* The permutation that takes a tensor from one order to the other. */
+static order between(order from, order to)
+{
+    order inverse, result;
+    for (int axis = 0; axis < ACL_MAX_RANK; axis++)
+        inverse.axes[from.axes[axis]] = axis;
+    for (int axis = 0; axis < ACL_MAX_RANK; axis++)
+        result.axes[axis] = inverse.axes[to.axes[axis]];
+    return result;
+}
+
+static void hold(layout *self, const acl_value *written, acl_value *value, order held_as)
+{
+    variant **variants = ACL_NEW(self->graph->arena, variant *);
+    self->holdings[written->id] = (holding){value, held_as, variants};
+}
+
+static holding *holding_of(layout *self, acl_value *written)
+{
+    if (!self->holdings[written->id].value)
+        hold(self, written, written, as_written);
+    return &self->holdings[written->id];
+}
+
+static acl_node *create_mover(layout *self, const acl_op *op, acl_value *value,
+                              const acl_node *served)
+{
+    acl_node *node = acl_node_create(self->graph, op, value->name, served->where);
+    acl_editor_credit(node, served);
+    node->serves = served->op != &acl_op_transpose;
+    node->reason = served->reason;
+    acl_node_add_input(node, value);
+    acl_node_add_result(self->graph, node, value->name);
+    return node;
+}
+
+static acl_value *add_mover(layout *self, acl_node *node)
+{
+    if (acl_value_is_constant(acl_node_value(node, 0)))
+        acl_fold_node(node, self->dry ? &self->work : NULL);
+    else
+        acl_graph_append(self->graph, node);
+    return node->outputs.items[0];
+}
+
+static acl_value *reshape(layout *self, acl_value *value, const acl_desc *to,
+                          const acl_node *served)
+{
+    acl_node *node = create_mover(self, &acl_op_reshape, value, served);
+    acl_node_set_ints(node, "shape", to->shape, (size_t)to->rank);
+    acl_node_set_flag(node, "allow_zero", true);
+    acl_node_check(node, self->report);
+    return add_mover(self, node);
+}
+
+static acl_value *transpose(layout *self, acl_value *value, order perm, const acl_node *served)
+{
+    if (same_order(perm, as_written))
+        return value;
+    int64_t axes[ACL_MAX_RANK];
+    for (int axis = 0; axis < ACL_MAX_RANK; axis++)
+        axes[axis] = perm.axes[axis];
+    acl_node *node = create_mover(self, &acl_op_transpose, value, served);
+    acl_node_set_ints(node, "perm", axes, (size_t)value->desc.rank);
+    if (!acl_node_check(node, self->report))
+        return value;
+    const acl_transpose_params *copy = node->params;
+    if (copy->rank <= 1 && value->desc.quant.count <= 1) /* only extents of 1 change places */
+        return reshape(self, value, acl_node_output(node, 0), served);
+    node->backend = acl_select_for(node, served->backend, self->selection);
+    return add_mover(self, node);
+}
+
+/* The written value in the order that `reader` wants. */
+static acl_value *fetch(layout *self, acl_value *written, order wanted, const acl_node *reader)
+{
+    const holding *held = holding_of(self, written);
+    order perm = between(held->order, wanted);
+    for (const variant *made = *held->variants; made; made = made->next)
+        if (same_order(made->perm, perm))
+            return made->value;
+    acl_value *value = transpose(self, held->value, perm, held->deferred ? held->deferred : reader);
+    variant made = {*held->variants, perm, value};
+    *held->variants = acl_duplicate(self->graph->arena, &made, 1, sizeof made);
+    return value;
+}
+
+/* The same for an operand that is broadcast, and so may have fewer axes than the order. */
+static acl_value *fetch_widened(layout *self, acl_value *written, order wanted, int rank,
+                                const acl_node *reader)
+{
+    int missing = rank - written->desc.rank;
+    if (missing == 0)
+        return fetch(self, written, wanted, reader);
+    acl_desc wide = {.rank = rank};
+    for (int axis = 0; axis < rank; axis++)
+        wide.shape[axis] = axis < missing ? 1 : written->desc.shape[axis - missing];
+    acl_value *value = reshape(self, fetch(self, written, as_written, reader), &wide, reader);
+    return transpose(self, value, wanted, reader);
+}
+
+static bool is_laid_out(const acl_node *node, size_t operand)
+{
+    return acl_node_value(node, operand) &&
+           (acl_op_operand(node->op, operand)->flags & ACL_LAID_OUT);
+}
+
+/* A spatial node's back end decides. Others keep the order that most of their data is in. */
+static order best_order(layout *self, const acl_node *node, int rank)
+{
+    if ((node->op->flags & ACL_OP_SPATIAL) && node->backend->channels_last)
+        return acl_node_choice(node, "layout") == ACL_NCHW ? channels_last(rank) : as_written;
+    order candidate = as_written;
+    int64_t largest = -1, lead = 0; /* of permuted elements over those that are as written */
+    for (size_t i = 0; i < node->inputs.count; i++) {
+        acl_value *value = acl_node_value(node, i);
+        if (!is_laid_out(node, i) || acl_value_is_constant(value) || value->desc.rank != rank)
+            continue;
+        order held = holding_of(self, value)->order;
+        int64_t count = acl_desc_count(&value->desc);
+        lead += same_order(held, as_written) ? -count : count;
+        if (!same_order(held, as_written) && count > largest) {
+            largest = count;
+            candidate = held;
+        }
+    }
+    return lead >= 0 ? candidate : as_written;
+}
+
+static void lay_out_node(layout *self, acl_node *node)
+{
+    int rank = acl_node_output(node, 0)->rank;
+    order chosen = node->op->permute ? best_order(self, node, rank) : as_written;
+    bool permuted = node->op->permute && !same_order(chosen, as_written) &&
+                    node->op->permute(node, chosen.axes, rank);
+
+    for (size_t i = 0; i < node->inputs.count; i++) {
+        acl_value **operand = &node->inputs.items[i].value;
+        if (permuted && is_laid_out(node, i))
+            *operand = fetch_widened(self, *operand, chosen, rank, node);
+        else if (*operand)
+            *operand = fetch(self, *operand, as_written, node);
+    }
+    acl_graph_append(self->graph, node);
+    if (!permuted)
+        return;
+
+    for (size_t i = 0; i < node->outputs.count; i++) {
+        const acl_value *written = node->outputs.items[i];
+        acl_value *result =
+            acl_graph_add_value(self->graph, ACL_RESULT, written->name, node->where);
+        result->producer = node;
+        node->outputs.items[i] = result;
+        hold(self, written, result, chosen);
+    }
+    acl_node_check(node, self->report);
+}
+
+/* A reduction that drops axes keeps them while it works in the order that its operand is held in.
+ * Returns false, having done nothing, for any other node. */
+static bool lay_out_reduction(layout *self, acl_node *node)
+{
+    acl_value *x = acl_node_value(node, 0), *written = node->outputs.items[0];
+    if (!node->op->permute || acl_op_attribute(node->op, "keep_dims") < 0 ||
+        acl_op_attribute(node->op, "axes") < 0 || written->desc.rank == x->desc.rank ||
+        x->desc.quant.count > 1)
+        return false;
+    const order held = holding_of(self, x)->order;
+    if (same_order(held, as_written))
+        return false;
+    node->outputs.count = 0;
+    acl_value *kept = acl_node_add_result(self->graph, node, written->name);
+    acl_node_set_flag(node, "keep_dims", true);
+    acl_node_check(node, self->report);
+    const order chosen = node->op->permute(node, held.axes, x->desc.rank) ? held : as_written;
+    node->inputs.items[0].value = fetch(self, x, chosen, node);
+    acl_graph_append(self->graph, node);
+    acl_node_check(node, self->report);
+    kept = transpose(self, kept, between(chosen, as_written), node);
+    hold(self, written, reshape(self, kept, &written->desc, node), as_written);
+    return true;
+}
+
+static void defer_transpose(layout *self, const acl_node *node)
+{
+    const acl_transpose_params *params = node->params;
+    order perm = as_written;
+    memcpy(perm.axes, params->perm, (size_t)acl_node_output(node, 0)->rank * sizeof(int));
+    holding held = *holding_of(self, acl_node_value(node, 0));
+    held.order = between(perm, held.order);
+    held.deferred = node;
+    self->holdings[node->outputs.items[0]->id] = held;
+}
+
+void acl_lay_out(acl_graph *graph, const acl_selection *selection, bool dry,
+                 acl_whereabouts whereabouts, acl_report *report)
+{
+    layout self = {graph, selection, dry, report,
+                   ACL_NEW_ARRAY(graph->arena, holding, graph->values.count)};
+    acl_node_list written = graph->nodes;
+    graph->nodes = (acl_node_list){0};
+    for (size_t i = 0; i < written.count; i++) {
+        acl_node *node = written.items[i];
+        if (node->op == &acl_op_transpose && !node->pin && node->backend->channels_last)
+            defer_transpose(&self, node);
+        else if (!lay_out_reduction(&self, node))
+            lay_out_node(&self, node);
+    }
+    for (size_t i = 0; i < graph->outputs.count; i++) {
+        acl_value **shown = &graph->outputs.items[i].value;
+        if ((*shown)->producer)
+            *shown = fetch(&self, *shown, as_written, (*shown)->producer);
+    }
+    for (size_t id = 0; id < whereabouts.count; id++) {
+        const holding *held = holding_of(&self, graph->values.items[id]);
+        whereabouts.of[id].value = held->value;
+        memcpy(whereabouts.of[id].axes, held->order.axes, sizeof held->order.axes);
+    }
+}

@@ -1,0 +1,194 @@
+/* Gives each node to a back end: by its pin, by the caller's wish, or by cost. */
+
+#include "passes/lower/select.h"
+
+#include <math.h>
+
+#include "passes/lower/partition.h"
+
+/* The back end that a name stands for on the target; or NULL, and why there is none. */
+static const acl_backend *find(const acl_selection *selection, const char *name, const char **why)
+{
+    if (acl_same_word(name, selection->reference->name))
+        return selection->reference;
+    if (acl_same_word(name, selection->device->name)) {
+        *why = selection->why_no_device;
+        return selection->target->gpu.name[0] ? selection->device : NULL;
+    }
+    *why = "the processor has no NEON; say 'cpu', which is NEON on Arm";
+    bool has_neon = selection->target->isas & ACL_ISA_BIT(ACL_ISA_NEON);
+    return has_neon || !acl_same_word(name, "neon") ? selection->cpu : NULL;
+}
+
+static bool place_pinned(acl_node *node, const acl_selection *selection, acl_report *report)
+{
+    const char *why;
+    const acl_backend *backend = find(selection, node->pin, &why);
+    if (backend)
+        why = backend->refusal(node, selection->target);
+    if (why)
+        return acl_reject_at(report, ACL_UNSUPPORTED, node, node->pin_where,
+                             "it is pinned to %s, which cannot run it on %s: %s", node->pin,
+                             selection->target->name, why);
+    node->backend = backend;
+    node->reason = "pinned";
+    return true;
+}
+
+static const char *refusal_of(const acl_backend *backend, const acl_node *node,
+                              const acl_selection *selection)
+{
+    const char *why = backend->refusal(node, selection->target);
+    return why ? acl_format(node->arena, "unsupported on %s: %s", backend->name, why) : NULL;
+}
+
+static const char *joined(const acl_node *node, const char *first, const char *second)
+{
+    return first && second ? acl_format(node->arena, "%s; %s", first, second)
+           : first         ? first
+                           : second;
+}
+
+/* On the cpu if it can be. `passed_over` says why it is not somewhere better, or is NULL. */
+static void place_on_host(acl_node *node, const acl_selection *selection, const char *passed_over)
+{
+    const char *refusal = refusal_of(selection->cpu, node, selection);
+    node->backend = refusal ? selection->reference : selection->cpu;
+    node->reason = joined(node, passed_over, refusal);
+}
+
+static void place_named(acl_node *node, const acl_backend *named, const acl_selection *selection)
+{
+    const char *refusal = refusal_of(named, node, selection);
+    node->backend = named;
+    node->reason = "asked for";
+    if (refusal)
+        place_on_host(node, selection, named == selection->cpu ? NULL : refusal);
+}
+
+/* Why `auto` may not put a node on the device, or NULL. */
+static const char *why_not_device(const acl_node *node, const acl_selection *selection)
+{
+    const acl_gpu *gpu = &selection->target->gpu;
+    if (!gpu->name[0])
+        return "no GPU is known";
+    if (gpu->is_cpu)
+        return "the OpenCL device is only the processor";
+    return refusal_of(selection->device, node, selection);
+}
+
+/* For a node that has its place on the host, or its pin. One that is free has no reason yet. */
+static acl_costs costs_of(const acl_node *node, const acl_selection *selection, bool is_free)
+{
+    acl_costs costs = {{INFINITY, INFINITY}};
+    if (!node->backend)
+        return (acl_costs){{0, 0}};
+    costs.seconds[node->backend->on_device] = node->backend->cost(node, selection->target);
+    if (is_free) {
+        costs.seconds[ACL_DEVICE_SIDE] = selection->device->cost(node, selection->target);
+        if (node->backend == selection->reference && !selection->fallback)
+            costs.seconds[ACL_HOST_SIDE] = INFINITY;
+    }
+    return costs;
+}
+
+static void settle(acl_node *node, const acl_selection *selection, acl_costs costs, bool on_device)
+{
+    double host = costs.seconds[ACL_HOST_SIDE] * 1e3, device = costs.seconds[ACL_DEVICE_SIDE] * 1e3;
+    const acl_backend *other = on_device ? node->backend : selection->device;
+    const char *aside = "";
+    if (on_device && device > host)
+        aside = ", but its neighbours are here";
+    else if (!on_device && device < host)
+        aside = ", which would not pay for the transfers";
+    if (isfinite(host))
+        node->reason = joined(node, node->reason,
+                              acl_format(node->arena, "modelled at %.2g ms, against %.2g on %s%s",
+                                         on_device ? device : host, on_device ? host : device,
+                                         other->name, aside));
+    if (on_device)
+        node->backend = selection->device;
+}
+
+static bool is_pinned(const acl_node *node)
+{
+    return node->pin && !acl_same_word(node->pin, "auto");
+}
+
+bool acl_is_left_to_reference(const acl_node *node, const acl_selection *selection)
+{
+    const char *wanted = is_pinned(node) ? node->pin : selection->named;
+    return wanted && acl_same_word(wanted, selection->reference->name);
+}
+
+/* Moves nodes from the host to the device where that saves time. */
+static void weigh(acl_graph *graph, const acl_selection *selection)
+{
+    size_t count = graph->nodes.count, free_count = 0;
+    acl_costs *costs = ACL_NEW_ARRAY(graph->arena, acl_costs, count);
+    bool *is_free = ACL_NEW_ARRAY(graph->arena, bool, count);
+    for (size_t i = 0; i < count; i++) {
+        acl_node *node = graph->nodes.items[i];
+        if (node->backend && !is_pinned(node)) {
+            const char *why_not = why_not_device(node, selection);
+            node->reason = joined(node, node->reason, why_not);
+            is_free[i] = !why_not;
+            free_count += is_free[i];
+        }
+        costs[i] = costs_of(node, selection, is_free[i]);
+    }
+    if (free_count == 0)
+        return;
+    const bool *on_device = acl_split(graph->arena, graph, costs, &selection->target->gpu);
+    for (size_t i = 0; i < count; i++)
+        if (is_free[i])
+            settle(graph->nodes.items[i], selection, costs[i], on_device[i]);
+}
+
+static bool forbid_fallback(const acl_graph *graph, const acl_backend *named,
+                            const acl_selection *selection, acl_report *report)
+{
+    bool allowed = true;
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        const acl_node *node = graph->nodes.items[i];
+        if (node->backend && !is_pinned(node) &&
+            (named ? node->backend != named : node->backend == selection->reference))
+            allowed = acl_reject_at(report, ACL_UNSUPPORTED, node, node->where,
+                                    "it would fall back to %s, which is not allowed (%s)",
+                                    node->backend->name, node->reason);
+    }
+    return allowed;
+}
+
+bool acl_select(acl_graph *graph, const acl_selection *selection, acl_report *report)
+{
+    const char *why = NULL;
+    const acl_backend *named = selection->named ? find(selection, selection->named, &why) : NULL;
+    if (selection->named && !named)
+        return acl_report_failure(report, ACL_UNSUPPORTED, ACL_NOWHERE,
+                                  "the back end %s is not to be had on %s: %s", selection->named,
+                                  selection->target->name, why);
+    bool placed = true;
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        acl_node *node = graph->nodes.items[i];
+        if (node->op->flags & ACL_OP_VIEW)
+            continue;
+        if (is_pinned(node))
+            placed &= place_pinned(node, selection, report);
+        else if (named)
+            place_named(node, named, selection);
+        else
+            place_on_host(node, selection, NULL);
+    }
+    if (!named)
+        weigh(graph, selection);
+    return (selection->fallback || forbid_fallback(graph, named, selection, report)) && placed;
+}
+
+const acl_backend *acl_select_for(const acl_node *node, const acl_backend *preferred,
+                                  const acl_selection *selection)
+{
+    if (preferred && preferred->channels_last && !preferred->refusal(node, selection->target))
+        return preferred;
+    return selection->cpu->refusal(node, selection->target) ? selection->reference : selection->cpu;
+}

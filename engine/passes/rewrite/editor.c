@@ -1,0 +1,327 @@
+/* Copies a checked graph, and edits it while keeping count of each value's readers. */
+
+#include "passes/rewrite/editor.h"
+
+#include <string.h>
+
+#include "graph/check.h"
+#include "graph/setting.h"
+#include "ops/registry.h"
+#include "passes/lazy_constant.h"
+
+static size_t *readers_of(acl_editor *editor, const acl_value *value)
+{
+    while (editor->readers.count <= value->id)
+        ACL_PUSH(editor->graph->arena, editor->readers, 0);
+    return &editor->readers.items[value->id];
+}
+
+size_t acl_editor_readers(const acl_editor *editor, const acl_value *value)
+{
+    return value->id < editor->readers.count ? editor->readers.items[value->id] : 0;
+}
+
+static void copy_node(acl_editor *editor, const acl_node *original)
+{
+    acl_graph *graph = editor->graph;
+    acl_node *node = acl_node_copy(graph, original);
+    ACL_PUSH(graph->arena, node->origins, original);
+    if (node->out) { /* the shape has been checked, and layouts will change it */
+        acl_declaration *out = acl_duplicate(graph->arena, node->out, 1, sizeof *out);
+        out->has_shape = false;
+        node->out = out;
+    }
+    for (size_t i = 0; i < original->inputs.count; i++) {
+        const acl_value *value = acl_node_value(original, i);
+        acl_editor_set_operand(editor, node, i, value ? graph->values.items[value->id] : NULL);
+    }
+    for (size_t i = 0; i < original->outputs.count; i++) {
+        acl_value *result = graph->values.items[original->outputs.items[i]->id];
+        result->producer = node;
+        ACL_PUSH(graph->arena, node->outputs, result);
+    }
+    acl_graph_append(graph, node);
+}
+
+acl_editor acl_editor_open(acl_arena *arena, const acl_graph *checked, bool dry, acl_report *report)
+{
+    acl_graph *graph = acl_graph_create(arena, checked->source);
+    graph->files_arena = checked->files_arena;
+    acl_editor editor = {.graph = graph, .dry = dry, .report = report};
+    for (size_t i = 0; i < checked->values.count; i++) {
+        acl_value *value = acl_duplicate(arena, checked->values.items[i], 1, sizeof *value);
+        value->producer = NULL;
+        value->storage = NULL; /* the checked graph has the data too */
+        if (acl_has_contents(value))
+            value->kind = ACL_CONSTANT;
+        ACL_PUSH(arena, graph->values, value);
+    }
+    for (size_t i = 0; i < checked->inputs.count; i++) {
+        ACL_PUSH(arena, graph->inputs, checked->inputs.items[i]);
+        graph->inputs.items[i].value = graph->values.items[checked->inputs.items[i].value->id];
+    }
+    for (size_t i = 0; i < checked->nodes.count; i++)
+        if (!acl_has_contents(checked->nodes.items[i]->outputs.items[0]))
+            copy_node(&editor, checked->nodes.items[i]);
+    for (size_t i = 0; i < checked->outputs.count; i++) {
+        ACL_PUSH(arena, graph->outputs, checked->outputs.items[i]);
+        graph->outputs.items[i].value = graph->values.items[checked->outputs.items[i].value->id];
+        ++*readers_of(&editor, graph->outputs.items[i].value);
+    }
+    return editor;
+}
+
+acl_editor acl_editor_resume(acl_graph *graph, bool dry, acl_report *report)
+{
+    acl_editor editor = {.graph = graph, .dry = dry, .report = report};
+    for (size_t i = 0; i < graph->nodes.count; i++)
+        for (size_t k = 0; k < graph->nodes.items[i]->inputs.count; k++)
+            if (acl_node_value(graph->nodes.items[i], k))
+                ++*readers_of(&editor, acl_node_value(graph->nodes.items[i], k));
+    for (size_t i = 0; i < graph->outputs.count; i++)
+        ++*readers_of(&editor, graph->outputs.items[i].value);
+    return editor;
+}
+
+acl_graph *acl_editor_close(acl_editor *editor)
+{
+    acl_graph *graph = editor->graph;
+    size_t slots = graph->nodes.count;
+    graph->nodes.count = 0;
+    for (size_t i = 0; i < slots; i++)
+        if (graph->nodes.items[i])
+            acl_graph_append(graph, graph->nodes.items[i]);
+    return graph;
+}
+
+static bool same_pin(const acl_node *a, const acl_node *b)
+{
+    return a->pin && b->pin ? acl_same_word(a->pin, b->pin) : a->pin == b->pin;
+}
+
+acl_node *acl_editor_source(const acl_node *node, size_t operand)
+{
+    const acl_value *value = acl_node_value(node, operand);
+    acl_node *source = value ? value->producer : NULL;
+    return source && same_pin(source, node) && source->backend == node->backend ? source : NULL;
+}
+
+acl_node *acl_editor_sole_source(const acl_editor *editor, const acl_node *node, size_t operand)
+{
+    acl_node *source = acl_editor_source(node, operand);
+    const bool is_sole = source && source->outputs.count == 1 &&
+                         acl_editor_readers(editor, source->outputs.items[0]) == 1;
+    return is_sole ? source : NULL;
+}
+
+void acl_editor_set_operand(acl_editor *editor, acl_node *node, size_t operand, acl_value *value)
+{
+    while (node->inputs.count <= operand)
+        acl_node_add_input(node, NULL);
+    acl_value *old = node->inputs.items[operand].value;
+    node->inputs.items[operand].value = value;
+    if (value)
+        ++*readers_of(editor, value);
+    if (old)
+        --*readers_of(editor, old);
+}
+
+void acl_editor_set_output(acl_editor *editor, size_t output, acl_value *value)
+{
+    acl_value **shown = &editor->graph->outputs.items[output].value;
+    --*readers_of(editor, *shown);
+    ++*readers_of(editor, value);
+    *shown = value;
+}
+
+void acl_editor_remove(acl_editor *editor, acl_node *node)
+{
+    for (size_t i = 0; i < node->inputs.count; i++)
+        acl_editor_set_operand(editor, node, i, NULL);
+    editor->graph->nodes.items[node->id] = NULL;
+}
+
+/* From a node that is gone. The shorter list joins the longer, or a chain of fusions would copy
+ * its origins again at each. */
+static void inherit_origins(acl_node *heir, acl_node *gone)
+{
+    if (gone->origins.count <= heir->origins.count) {
+        acl_editor_credit(heir, gone);
+        return;
+    }
+    const acl_node before = *heir;
+    heir->origins = gone->origins;
+    gone->origins = before.origins;
+    acl_editor_credit(heir, &before);
+}
+
+static void take_place(acl_editor *editor, acl_node *node, acl_node *old)
+{
+    acl_editor_remove(editor, old);
+    node->id = old->id;
+    editor->graph->nodes.items[node->id] = node;
+    node->outputs = old->outputs;
+    for (size_t i = 0; i < node->outputs.count; i++)
+        node->outputs.items[i]->producer = node;
+    inherit_origins(node, old);
+}
+
+void acl_editor_absorb(acl_editor *editor, acl_node *survivor, acl_node *follower)
+{
+    editor->graph->nodes.items[survivor->id] = NULL;
+    take_place(editor, survivor, follower);
+}
+
+acl_node *acl_editor_replace(acl_editor *editor, acl_node *old, const acl_op *op)
+{
+    acl_node *node = acl_node_create(editor->graph, op, old->name, old->where);
+    node->pin = old->pin;
+    node->pin_where = old->pin_where;
+    node->out = old->out;
+    take_place(editor, node, old);
+    return node;
+}
+
+static bool is_needless(const acl_editor *editor, const acl_node *node)
+{
+    for (size_t i = 0; i < node->outputs.count; i++)
+        if (acl_editor_readers(editor, node->outputs.items[i]) > 0)
+            return false;
+    return editor->graph->nodes.items[node->id] == node;
+}
+
+void acl_editor_release(acl_editor *editor, const acl_value *value, acl_node *heir)
+{
+    acl_node *node = value ? value->producer : NULL;
+    if (!node || !is_needless(editor, node))
+        return;
+    editor->graph->nodes.items[node->id] = NULL;
+    inherit_origins(heir, node);
+    for (size_t i = 0; i < node->inputs.count; i++) {
+        const acl_value *operand = acl_node_value(node, i);
+        acl_editor_set_operand(editor, node, i, NULL);
+        acl_editor_release(editor, operand, heir);
+    }
+}
+
+acl_node *acl_editor_collapse(acl_editor *editor, acl_node *old, const acl_op *op,
+                              acl_value *const *operands, size_t count)
+{
+    const acl_use *read =
+        acl_duplicate(editor->graph->arena, old->inputs.items, old->inputs.count, sizeof *read);
+    acl_node *node = acl_editor_replace(editor, old, op);
+    for (size_t i = 0; i < count; i++)
+        acl_editor_set_operand(editor, node, i, operands[i]);
+    for (size_t i = 0; i < old->inputs.count; i++)
+        acl_editor_release(editor, read[i].value, node);
+    return node;
+}
+
+/* Sees to it that a gap follows soon after `next`. If none does, all the later nodes get gaps too,
+ * so that this is seldom needed. */
+static void make_room(acl_graph *graph, const acl_node *next)
+{
+    enum { FARTHEST = 32, GAPS = 3 };
+    acl_node_list *nodes = &graph->nodes;
+    for (size_t id = next->id; id < next->id + FARTHEST; id++)
+        if (id == nodes->count || !nodes->items[id])
+            return;
+    const size_t count = nodes->count - next->id;
+    acl_node **later = acl_duplicate(graph->arena, nodes->items + next->id, count, sizeof *later);
+    nodes->count = next->id;
+    for (size_t i = 0; i < count; i++) {
+        if (!later[i])
+            continue;
+        acl_graph_append(graph, later[i]);
+        for (int gap = 0; gap < GAPS; gap++)
+            ACL_PUSH(graph->arena, *nodes, NULL);
+    }
+}
+
+acl_node *acl_editor_insert(acl_editor *editor, acl_node *next, const acl_op *op,
+                            acl_value *const *operands, size_t count)
+{
+    acl_graph *graph = editor->graph;
+    acl_node *node = acl_node_create(graph, op, next->name, next->where);
+    node->pin = next->pin;
+    node->pin_where = next->pin_where;
+    acl_editor_credit(node, next);
+    for (size_t i = 0; i < count; i++)
+        acl_editor_set_operand(editor, node, i, operands[i]);
+    acl_node_add_result(graph, node, next->name);
+
+    /* Each node moves up by one, as far as the next gap. */
+    make_room(graph, next);
+    acl_node *moved = node;
+    for (size_t id = next->id; moved; id++) {
+        if (id == graph->nodes.count)
+            ACL_PUSH(graph->arena, graph->nodes, NULL);
+        acl_node *displaced = graph->nodes.items[id];
+        graph->nodes.items[id] = moved;
+        moved->id = id;
+        moved = displaced;
+    }
+    return node;
+}
+
+acl_value *acl_editor_reshaped(acl_editor *editor, acl_node *next, acl_value *value,
+                               const int64_t *shape, size_t rank)
+{
+    if ((size_t)value->desc.rank == rank &&
+        memcmp(value->desc.shape, shape, rank * sizeof *shape) == 0)
+        return value;
+    acl_node *node = acl_editor_insert(editor, next, &acl_op_reshape, &value, 1);
+    acl_node_set_ints(node, "shape", shape, rank);
+    acl_editor_check(editor, node);
+    return node->outputs.items[0];
+}
+
+acl_value *acl_editor_transposed(acl_editor *editor, acl_node *next, acl_value *value,
+                                 const int64_t *perm)
+{
+    acl_node *node = acl_editor_insert(editor, next, &acl_op_transpose, &value, 1);
+    acl_node_set_ints(node, "perm", perm, (size_t)value->desc.rank);
+    acl_editor_check(editor, node);
+    return node->outputs.items[0];
+}
+
+static bool has_origin(const acl_node *node, const acl_node *origin)
+{
+    for (size_t i = node->origins.count; i > 0 && node->origins.items[i - 1]->id >= origin->id; i--)
+        if (node->origins.items[i - 1] == origin)
+            return true;
+    return false;
+}
+
+/* Origins stay in the order in which they were written. */
+void acl_editor_credit(acl_node *node, const acl_node *needless)
+{
+    for (size_t i = 0; i < needless->origins.count; i++) {
+        const acl_node *origin = needless->origins.items[i];
+        if (has_origin(node, origin))
+            continue;
+        size_t at = node->origins.count;
+        ACL_PUSH(node->arena, node->origins, origin);
+        for (; at > 0 && node->origins.items[at - 1]->id > origin->id; at--)
+            node->origins.items[at] = node->origins.items[at - 1];
+        node->origins.items[at] = origin;
+    }
+}
+
+void acl_editor_check(const acl_editor *editor, acl_node *node)
+{
+    acl_node_check(node, editor->report);
+}
+
+acl_value *acl_editor_constant(acl_editor *editor, const char *name, const acl_desc *desc,
+                               bool wanted, void **data)
+{
+    acl_value *constant = acl_graph_add_constant(editor->graph, name, desc, NULL);
+    *data = NULL;
+    if (wanted) {
+        constant->storage = acl_arena_child(editor->graph->arena);
+        *data = acl_allocate_buffer(constant->storage, (uint64_t)acl_desc_bytes(desc));
+        constant->data = *data;
+    }
+    return constant;
+}

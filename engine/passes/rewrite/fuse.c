@@ -1,0 +1,179 @@
+/* Rules that let one node do the work of the next. */
+
+#include <math.h>
+
+#include "backend/backend.h"
+#include "base/element.h"
+#include "ops/nn/conv.h"
+#include "ops/nn/fully_connected.h"
+#include "ops/registry.h"
+#include "ops/tensor/pad.h"
+#include "passes/lazy_constant.h"
+#include "passes/rewrite/rules.h"
+
+static bool has_activation(const acl_node *node)
+{
+    return acl_node_activation(node).kind != ACL_ACTIVATION_NONE;
+}
+
+static bool gives_floats(const acl_node *node)
+{
+    return acl_type_is_float(acl_node_output(node, 0)->type);
+}
+
+/* In groups, the weights of conv_transpose have no axis that counts all the filters. */
+static bool is_layer(const acl_node *node)
+{
+    if (node->op == &acl_op_conv_transpose)
+        return acl_node_int(node, "groups") == 1;
+    return node->op == &acl_op_conv || node->op == &acl_op_fully_connected;
+}
+
+acl_node *acl_open_layer(const acl_editor *editor, const acl_node *node, size_t operand)
+{
+    acl_node *layer = acl_editor_sole_source(editor, node, operand);
+    if (!layer || !is_layer(layer))
+        return NULL;
+    bool is_open = !acl_node_value(layer, ACL_CONV_RESIDUAL) && !has_activation(layer);
+    return is_open && gives_floats(layer) && !acl_node_lowp(layer) ? layer : NULL;
+}
+
+bool acl_matmul_as_layer(acl_editor *editor, acl_node *node)
+{
+    if (node->op != &acl_op_matmul)
+        return false;
+    acl_value *x = acl_node_value(node, 0), *weight = acl_node_value(node, 1);
+    if (!acl_value_is_constant(weight) || weight->desc.rank != 2 ||
+        acl_desc_count(&weight->desc) == 0 || !acl_type_is_float(x->desc.type) ||
+        !gives_floats(node))
+        return false;
+    acl_node *layer = acl_editor_replace(editor, node, &acl_op_fully_connected);
+    acl_editor_set_operand(editor, layer, ACL_DENSE_X, x);
+    acl_editor_set_operand(editor, layer, ACL_DENSE_WEIGHT, weight);
+    acl_node_set_flag(layer, "transposed", true);
+    acl_editor_check(editor, layer);
+    return true;
+}
+
+static bool pads_with_zeros(const acl_node *pad)
+{
+    const acl_value *value = acl_node_value(pad, ACL_PAD_VALUE);
+    return acl_node_choice(pad, "mode") == ACL_BORDER_CONSTANT &&
+           (!value || (acl_value_is_constant(value) && value->data &&
+                       acl_load(&value->desc, value->data, 0) == 0));
+}
+
+bool acl_fuse_padding(acl_editor *editor, acl_node *node)
+{
+    enum { MOST_ORIGINS = 32 }; /* each pad of a chain moves the others up in that list */
+    if (node->origins.count > MOST_ORIGINS)
+        return false;
+    acl_node *pad =
+        node->op == &acl_op_conv ? acl_editor_sole_source(editor, node, ACL_CONV_X) : NULL;
+    if (!pad || pad->op != &acl_op_pad || !pads_with_zeros(pad) ||
+        acl_desc_count(acl_node_input(pad, 0)) == 0 || acl_node_value(node, ACL_LOWP_A_ZERO_POINT))
+        return false;
+    const acl_window *window = &((const acl_conv_params *)node->params)->window;
+    int spatial = window->spatial_rank, rank = spatial + 2, first = window->channels_last ? 1 : 2;
+    int64_t total[2 * ACL_WINDOW_AXES];
+    for (int i = 0; i < spatial; i++) {
+        total[i] = window->axes[ACL_WINDOW_AXES - spatial + i].pad_begin;
+        total[spatial + i] = window->axes[ACL_WINDOW_AXES - spatial + i].pad_end;
+    }
+    acl_ints pads = acl_node_ints(pad, "pads"), axes = acl_node_ints(pad, "axes");
+    for (size_t i = 0; i < pads.count; i++) {
+        size_t entry = i % (pads.count / 2);
+        int64_t axis = (axes.count ? (axes.items[entry] + rank) % rank : (int64_t)entry) - first;
+        if (pads.items[i] == 0)
+            continue;
+        if (pads.items[i] < 0 || axis < 0 || axis >= spatial)
+            return false;
+        int64_t *amount = &total[axis + (i == entry ? 0 : spatial)];
+        *amount += pads.items[i];
+        if (*amount > INT32_MAX)
+            return false;
+    }
+    acl_node_set_ints(node, "pad", total, 2 * (size_t)spatial);
+    acl_editor_set_operand(editor, node, ACL_CONV_X, acl_node_value(pad, ACL_PAD_X));
+    acl_editor_credit(node, pad);
+    acl_editor_remove(editor, pad);
+    acl_editor_check(editor, node);
+    return true;
+}
+
+/* Whether a constant is a number or a short vector, and has an inverse of full precision. */
+static bool can_invert(const acl_value *constant, bool divides)
+{
+    const int64_t count = acl_desc_count(&constant->desc);
+    bool is_vector = count == 1;
+    for (int axis = 0; axis < constant->desc.rank; axis++)
+        is_vector |= constant->desc.shape[axis] == count;
+    if (!acl_value_is_constant(constant) || constant->desc.type != ACL_F32 || !is_vector ||
+        count > ACL_SMALL_TENSOR)
+        return false;
+    for (int64_t i = 0; divides && constant->data && i < count; i++)
+        if (!isnormal((float)(1 / acl_load(&constant->desc, constant->data, i))))
+            return false;
+    return true;
+}
+
+bool acl_invert_constant(acl_editor *editor, acl_node *node)
+{
+    const bool divides = node->op == &acl_op_div;
+    if ((!divides && node->op != &acl_op_sub) || !acl_open_layer(editor, node, 0) ||
+        !can_invert(acl_node_value(node, 1), divides))
+        return false;
+    const acl_value *constant = acl_node_value(node, 1);
+    void *data;
+    acl_value *inverse =
+        acl_editor_constant(editor, constant->name, &constant->desc, constant->data, &data);
+    for (int64_t i = 0; data && i < acl_desc_count(&constant->desc); i++) {
+        const double number = acl_load(&constant->desc, constant->data, i);
+        acl_store(&constant->desc, data, i, divides ? 1 / number : -number);
+    }
+    const bool activates = acl_op_attribute(node->op, "activation") >= 0;
+    acl_node *turned = acl_editor_collapse(editor, node, divides ? &acl_op_mul : &acl_op_add,
+                                           (acl_value *[]){acl_node_value(node, 0), inverse}, 2);
+    if (activates)
+        acl_node_set_activation(turned, acl_node_activation(node));
+    acl_editor_check(editor, turned);
+    return true;
+}
+
+bool acl_fuse_residual(acl_editor *editor, acl_node *node)
+{
+    if (node->op != &acl_op_add ||
+        !acl_same_shape(acl_node_input(node, 0), acl_node_input(node, 1)) ||
+        !acl_same_encoding(acl_node_input(node, 0), acl_node_input(node, 1)) || !gives_floats(node))
+        return false;
+    /* The layer moves to the sum's place, so of two, the later one moves least. */
+    acl_node *layers[] = {acl_open_layer(editor, node, 0), acl_open_layer(editor, node, 1)};
+    size_t side = layers[1] && (!layers[0] || layers[1]->id > layers[0]->id);
+    acl_node *layer = layers[side];
+    if (!layer || !acl_op_operand(layer->op, ACL_CONV_RESIDUAL))
+        return false;
+    acl_editor_set_operand(editor, layer, ACL_CONV_RESIDUAL, acl_node_value(node, 1 - side));
+    acl_node_set_activation(layer, acl_node_activation(node));
+    acl_editor_absorb(editor, layer, node);
+    acl_editor_check(editor, layer);
+    return true;
+}
+
+bool acl_absorb_activation(acl_editor *editor, acl_node *node, acl_activation activation)
+{
+    acl_node *source = acl_editor_sole_source(editor, node, 0);
+    if (!source || acl_op_attribute(source->op, "activation") < 0 || has_activation(source) ||
+        (acl_node_lowp(source) && !acl_activation_is_clamp(activation)))
+        return false;
+    acl_node_set_activation(source, activation);
+    acl_editor_absorb(editor, source, node);
+    acl_editor_check(editor, source);
+    return true;
+}
+
+bool acl_fuse_activation(acl_editor *editor, acl_node *node)
+{
+    acl_activation activation;
+    return acl_node_is_activation(node, &activation) &&
+           acl_absorb_activation(editor, node, activation);
+}

@@ -1,0 +1,196 @@
+/* Rules that recognise a layer norm, a shuffle or a gain in the nodes that spell it out. */
+
+#include "ops/tensor/transpose.h"
+#include "passes/rewrite/match.h"
+
+/* If an operand is the mean of something along its last axis alone, which it keeps: of what. */
+static acl_value *averaged(const acl_node *node, size_t operand)
+{
+    const acl_node *mean = acl_source_of(node, operand, &acl_op_reduce_mean);
+    if (!mean || !acl_node_flag(mean, "keep_dims"))
+        return NULL;
+    acl_ints axes = acl_node_ints(mean, "axes");
+    int rank = acl_node_input(mean, 0)->rank;
+    bool is_last = axes.count == 1 && (axes.items[0] == -1 || axes.items[0] == rank - 1);
+    return is_last ? acl_node_value(mean, 0) : NULL;
+}
+
+/* If an operand is x - mean(x): x. */
+static acl_value *centred(const acl_node *node, size_t operand)
+{
+    const acl_node *difference = acl_source_of(node, operand, &acl_op_sub);
+    acl_value *x = averaged(difference, 1);
+    return x && x == acl_node_value(difference, 0) && acl_desc_count(&x->desc) > 0 ? x : NULL;
+}
+
+/* The statistics of a layer norm; x is NULL if there are none. */
+typedef struct spread {
+    acl_value *x;
+    double epsilon;
+} spread;
+
+/* mean((x - mean(x)) ^ 2) + epsilon */
+static spread match_variance(const acl_node *node, size_t operand)
+{
+    const acl_node *sum = acl_source_of(node, operand, &acl_op_add);
+    const size_t side = acl_scalar_of(sum, 0) > 0;
+    if (!(acl_scalar_of(sum, 1 - side) > 0) || !averaged(sum, side))
+        return (spread){0};
+    const acl_node *square = acl_editor_source(acl_editor_source(sum, side), 0);
+    const bool squares = acl_is_plain(square, &acl_op_mul)
+                             ? acl_node_value(square, 0) == acl_node_value(square, 1)
+                             : acl_is_plain(square, &acl_op_pow) && acl_scalar_of(square, 1) == 2;
+    return (spread){squares ? centred(square, 0) : NULL, acl_scalar_of(sum, 1 - side)};
+}
+
+static spread match_deviation(const acl_node *node, size_t operand)
+{
+    return match_variance(acl_source_of(node, operand, &acl_op_sqrt), 0);
+}
+
+static spread match_inverse_deviation(const acl_node *node, size_t operand)
+{
+    const acl_node *source = node ? acl_editor_source(node, operand) : NULL;
+    if (acl_is_plain(source, &acl_op_reciprocal))
+        return match_deviation(source, 0);
+    if (acl_is_plain(source, &acl_op_div) && acl_scalar_of(source, 0) == 1)
+        return match_deviation(source, 1);
+    if (acl_is_plain(source, &acl_op_pow) && acl_scalar_of(source, 1) == -0.5)
+        return match_variance(source, 0);
+    return (spread){0};
+}
+
+static bool make_layer_norm(acl_editor *editor, acl_node *node, spread found, acl_value *weight,
+                            acl_value *bias)
+{
+    acl_node *norm = acl_editor_collapse(editor, node, &acl_op_layer_norm,
+                                         (acl_value *[]){found.x, weight, bias}, 3);
+    acl_node_set_float(norm, "epsilon", found.epsilon);
+    if (weight) {
+        acl_node_set_flag(norm, "affine", true);
+        acl_node_set_flag(norm, "bias", true);
+    }
+    acl_editor_check(editor, norm);
+    return true;
+}
+
+static bool is_row_of(const acl_value *vector, const acl_value *x)
+{
+    return vector->desc.rank == 1 && vector->desc.shape[0] == x->desc.shape[x->desc.rank - 1];
+}
+
+/* The operand of a product that is not `factor`, or -1. */
+static int cofactor(const acl_node *product, const acl_value *factor)
+{
+    if (!product)
+        return -1;
+    return acl_node_value(product, 1) == factor ? 0 : acl_node_value(product, 0) == factor ? 1 : -1;
+}
+
+/* TensorFlow's: x * gain + (bias - mean(x) * gain), where gain = weight / deviation. */
+static bool recognise_gain_and_offset(acl_editor *editor, acl_node *node, size_t side)
+{
+    const acl_node *scaled = acl_source_of(node, side, &acl_op_mul);
+    const acl_node *offset = acl_source_of(node, 1 - side, &acl_op_sub);
+    const acl_node *shift = acl_source_of(offset, 1, &acl_op_mul);
+    for (size_t order = 0; order < 4 && shift; order++) {
+        const acl_node *gain = acl_source_of(scaled, order / 2, &acl_op_mul);
+        const spread found = match_inverse_deviation(gain, order % 2);
+        const int mean = found.x ? cofactor(shift, gain->outputs.items[0]) : -1;
+        if (mean < 0 || averaged(shift, (size_t)mean) != found.x ||
+            acl_node_value(scaled, 1 - order / 2) != found.x)
+            continue;
+        acl_value *weight = acl_node_value(gain, 1 - order % 2), *bias = acl_node_value(offset, 0);
+        if (is_row_of(weight, found.x) && is_row_of(bias, found.x))
+            return make_layer_norm(editor, node, found, weight, bias);
+    }
+    return false;
+}
+
+/* (x - mean(x)) / sqrt(variance + epsilon), with the division spelt in any way. */
+bool acl_recognise_layer_norm(acl_editor *editor, acl_node *node)
+{
+    for (size_t side = 0; side < 2; side++) {
+        spread found = {0};
+        if (acl_is_plain(node, &acl_op_mul))
+            found = match_inverse_deviation(node, 1 - side);
+        else if (acl_is_plain(node, &acl_op_div) && side == 0)
+            found = match_deviation(node, 1);
+        if (found.x && found.x == centred(node, side))
+            return make_layer_norm(editor, node, found, NULL, NULL);
+        if (acl_is_plain(node, &acl_op_add) && recognise_gain_and_offset(editor, node, side))
+            return true;
+    }
+    return false;
+}
+
+/* A vector that multiplies a layer norm without a weight, or is added to one without a bias. */
+bool acl_fuse_affine(acl_editor *editor, acl_node *node)
+{
+    size_t slot = acl_is_plain(node, &acl_op_mul) ? 1 : acl_is_plain(node, &acl_op_add) ? 2 : 0;
+    for (size_t side = 0; side < 2 && slot; side++) {
+        acl_node *norm = acl_sole_source_of(editor, node, side, &acl_op_layer_norm);
+        acl_value *vector = acl_node_value(node, 1 - side);
+        if (!norm || acl_node_value(norm, slot) || acl_node_value(norm, 2))
+            continue;
+        if (!is_row_of(vector, acl_node_value(norm, 0)))
+            continue;
+        acl_editor_set_operand(editor, norm, slot, vector);
+        acl_node_set_flag(norm, "affine", true);
+        acl_node_set_flag(norm, "bias", true);
+        acl_editor_absorb(editor, norm, node);
+        acl_editor_check(editor, norm);
+        return true;
+    }
+    return false;
+}
+
+/* [N, C, ...] as [N, groups, C / groups, ...], with those two axes swapped, and back. As one node
+ * it can stay channels-last. */
+bool acl_recognise_shuffle(acl_editor *editor, acl_node *node)
+{
+    acl_node *swap = node->op == &acl_op_reshape ? acl_editor_sole_source(editor, node, 0) : NULL;
+    acl_node *split =
+        swap && swap->op == &acl_op_transpose ? acl_editor_sole_source(editor, swap, 0) : NULL;
+    if (!split || split->op != &acl_op_reshape)
+        return false;
+    const acl_desc *x = acl_node_input(split, 0), *parted = acl_node_output(split, 0);
+    const acl_transpose_params *transpose = swap->params;
+    if (x->rank < 3 || parted->rank < 3 || !acl_same_shape(x, acl_node_output(node, 0)) ||
+        x->quant.count > 1 || acl_desc_count(x) == 0 || parted->shape[0] != x->shape[0] ||
+        parted->shape[1] * parted->shape[2] != x->shape[1] || parted->shape[1] > INT32_MAX)
+        return false;
+    for (int axis = 0; axis < parted->rank; axis++)
+        if (transpose->perm[axis] != (axis == 1 || axis == 2 ? 3 - axis : axis))
+            return false;
+    acl_node *shuffle = acl_editor_collapse(editor, node, &acl_op_channel_shuffle,
+                                            (acl_value *[]){acl_node_value(split, 0)}, 1);
+    acl_node_set_int(shuffle, "groups", parted->shape[1]);
+    acl_editor_check(editor, shuffle);
+    return true;
+}
+
+/* x + x * gate, where the gate is far smaller than x, is x * (gate + 1): one pass in place of two.
+ */
+bool acl_factor_gated_sum(acl_editor *editor, acl_node *node)
+{
+    enum { FAR_SMALLER = 16 };
+    for (size_t side = 0; side < 2 && acl_is_plain(node, &acl_op_add); side++) {
+        const acl_node *product = acl_sole_source_of(editor, node, side, &acl_op_mul);
+        acl_value *x = acl_node_value(node, 1 - side);
+        const int other = cofactor(product, x);
+        acl_value *gate = other >= 0 ? acl_node_value(product, (size_t)other) : NULL;
+        if (!gate || gate->desc.type != ACL_F32 || acl_value_is_constant(gate) ||
+            acl_desc_count(&gate->desc) > acl_desc_count(&x->desc) / FAR_SMALLER)
+            continue;
+        static const float number = 1;
+        acl_value *one =
+            acl_graph_add_constant(editor->graph, node->name, &(acl_desc){ACL_F32}, &number);
+        acl_node *sum = acl_editor_insert(editor, node, &acl_op_add, (acl_value *[]){gate, one}, 2);
+        acl_editor_check(editor, sum);
+        acl_editor_check(editor, acl_editor_collapse(editor, node, &acl_op_mul,
+                                                     (acl_value *[]){x, sum->outputs.items[0]}, 2));
+        return true;
+    }
+    return false;
+}

@@ -1,0 +1,107 @@
+/* Takes each node in order through the simplifying rules. */
+
+#include "passes/rewrite/simplify.h"
+
+#include "ops/registry.h"
+#include "passes/lazy_constant.h"
+#include "passes/rewrite/domains.h"
+#include "passes/work.h"
+
+/* Idioms come first, before another rule takes one of their parts. */
+static acl_rule *const rules[] = {
+    acl_recognise_gate,       acl_recognise_gelu,      acl_recognise_layer_norm,
+    acl_recognise_shuffle,    acl_recognise_attention, acl_factor_gated_sum,
+    acl_invert_constant,      acl_fuse_affine,         acl_matmul_as_layer,
+    acl_fuse_padding,         acl_fold_batch_norm,     acl_fold_channel_arithmetic,
+    acl_fuse_residual,        acl_fuse_activation,     acl_fuse_quantise_pair,
+    acl_fuse_quantised_clamp,
+};
+
+static void drop_dead_nodes(acl_editor *editor)
+{
+    for (size_t i = editor->graph->nodes.count; i-- > 0;) {
+        acl_node *node = editor->graph->nodes.items[i];
+        size_t readers = 0;
+        for (size_t r = 0; node && r < node->outputs.count; r++)
+            readers += acl_editor_readers(editor, node->outputs.items[r]);
+        if (node && readers == 0)
+            acl_editor_remove(editor, node);
+    }
+}
+
+static bool changes_nothing(const acl_node *node)
+{
+    return node->op == &acl_op_identity ||
+           (node->op == &acl_op_cast &&
+            acl_same_encoding(acl_node_input(node, 0), acl_node_output(node, 0)));
+}
+
+/* An identity between two nodes would keep them from fusing. */
+static void look_past_identities(acl_editor *editor, acl_node *node)
+{
+    for (size_t i = 0; i < node->inputs.count; i++) {
+        acl_value *value = acl_node_value(node, i);
+        acl_node *source = value ? value->producer : NULL;
+        if (!source || !changes_nothing(source))
+            continue;
+        acl_editor_set_operand(editor, node, i, acl_node_value(source, 0));
+        if (acl_editor_readers(editor, value) == 0)
+            acl_editor_remove(editor, source);
+    }
+}
+
+/* Files hold f16 weights behind a cast. */
+static bool casts_weights(const acl_node *node)
+{
+    return node->op == &acl_op_cast && acl_has_contents(acl_node_value(node, 0)) &&
+           acl_type_is_float(acl_node_input(node, 0)->type) &&
+           acl_type_is_float(acl_node_output(node, 0)->type);
+}
+
+static void fold_constant(acl_editor *editor, acl_node *node)
+{
+    acl_value *result = node->outputs.items[0], *first = acl_node_value(node, 0);
+    acl_check_constant_domain(node, editor->report);
+    if (!editor->dry && casts_weights(node)) {
+        acl_defer_converted(editor->graph, result, first);
+        result->kind = ACL_CONSTANT;
+        result->producer = NULL;
+    } else {
+        acl_fold_node(node, editor->dry ? &editor->work : NULL);
+    }
+    acl_editor_remove(editor, node);
+
+    /* What was made takes the place in memory of what it was made from. */
+    if (first && acl_editor_readers(editor, first) == 0)
+        acl_release_constant(first);
+}
+
+static bool apply_a_rule(acl_editor *editor, acl_node *node, acl_rule *const *chosen, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (chosen[i](editor, node))
+            return true;
+    return false;
+}
+
+void acl_simplify(acl_editor *editor)
+{
+    acl_simplify_by(editor, rules, ACL_COUNT(rules));
+}
+
+void acl_simplify_by(acl_editor *editor, acl_rule *const *chosen, size_t count)
+{
+    acl_node_list *nodes = &editor->graph->nodes;
+    drop_dead_nodes(editor);
+    for (size_t i = 0; i < nodes->count; i++) {
+        acl_node *node = nodes->items[i];
+        if (node && node->outputs.items[0]->fixed) {
+            fold_constant(editor, node);
+        } else if (node) {
+            look_past_identities(editor, node);
+            while (nodes->items[i] && apply_a_rule(editor, nodes->items[i], chosen, count))
+                continue;
+        }
+    }
+    drop_dead_nodes(editor);
+}

@@ -1,0 +1,66 @@
+/* The state of a validation, and the parts into which it is split.
+ *
+ * A value that is not `known` has had an error, or waits for an extent or for weights. Whatever
+ * reads one stays unknown too, in silence: that is how no error follows from another. */
+
+#ifndef ACL_PASSES_VALIDATE_CHECKER_H
+#define ACL_PASSES_VALIDATE_CHECKER_H
+
+#include "passes/validate/validate.h"
+
+typedef struct acl_checker {
+    const acl_validation *validation;
+    const acl_graph *source;
+    acl_graph *graph;
+    acl_report *report;
+    acl_map extents;    /* names to acl_dim */
+    acl_map explained;  /* names without a size, of which enough has been said */
+    acl_value **values; /* the checked value for each of the source's, by id */
+
+    bool *weights_used;             /* for each tensor of the weights file */
+    const acl_value *first_missing; /* of the constants whose weights are not at hand */
+    size_t missing_count;
+    bool has_news; /* its warnings have not been given on loading */
+    bool skipped_a_branch;
+    double work;           /* operations spent on evaluation */
+    double looked_at;      /* indices and scales; see acl_may_look_at() */
+    size_t names_compared; /* for suggestions */
+} acl_checker;
+
+/* declarations.c */
+
+/* The checked value for a source value. Inputs and constants are checked when first asked for. */
+acl_value *acl_checked_value(acl_checker *checker, const acl_value *source);
+/* Counts the constant indices and the scales that checking will go through, which many nodes may
+ * share. False past the limit, which is reported once. */
+bool acl_may_look_at(acl_checker *checker, acl_location where, int64_t indices, int64_t scales);
+/* Binds a declaration's extents, and fetches and checks its quantisation. It is silent about
+ * extents that are not bound. `subject` opens its messages. */
+bool acl_resolve_declaration(acl_checker *checker, const acl_declaration *declared,
+                             const char *subject, acl_desc *desc);
+
+/* weights.c */
+
+/* Gives a constant, which has its name and descriptor, its data from the weights file. `node` is
+ * the one that implied it, or NULL. */
+bool acl_find_weights(acl_checker *checker, acl_value *constant, const acl_node *node);
+/* Adds the weights that a node left out to its operands, checks it, and looks them up. */
+bool acl_check_with_weights(acl_checker *checker, acl_node *node);
+/* Tells of weights that are not at hand, and of tensors in the file that nothing reads. */
+void acl_report_on_weights(acl_checker *checker);
+
+/* evaluate.c */
+
+/* Marks the results of a checked node that depend only on shapes and constants, and evaluates them
+ * if that is cheap. */
+void acl_evaluate_if_cheap(acl_checker *checker, const acl_node *node);
+/* Sees to it that a known value has its data, because `what` of the node needs it. It is silent if
+ * only weights are lacking. */
+bool acl_evaluate_for(acl_checker *checker, const acl_node *node, const char *what,
+                      acl_location where, acl_value *value);
+/* Turns named extents and `from` into numbers. */
+bool acl_resolve_settings(acl_checker *checker, acl_node *node);
+/* Gives literals that named no type that of the operand beside them. */
+bool acl_adapt_literals(acl_checker *checker, acl_node *node);
+
+#endif

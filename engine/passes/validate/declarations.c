@@ -1,0 +1,192 @@
+/* Checks what a graph declares: its inputs, its constants, and what `out` says of a result. */
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/element.h"
+#include "formats/model.h"
+#include "passes/lazy_constant.h"
+#include "passes/validate/checker.h"
+#include "passes/validate/random_weights.h"
+
+bool acl_may_look_at(acl_checker *checker, acl_location where, int64_t indices, int64_t scales)
+{
+    enum { MOST = 64000000, SCALE_COST = 4 }; /* scales take memory as well as time */
+    if (checker->looked_at > MOST)
+        return indices == 0 && scales == 0;
+    checker->looked_at += (double)indices + SCALE_COST * (double)scales;
+    return checker->looked_at <= MOST ||
+           acl_report_error(
+               checker->report, where,
+               "the constant indices and scales that the nodes read are over the limit "
+               "of %d here, with each scale counted as %d",
+               MOST, SCALE_COST);
+}
+
+static bool bind_shape(const acl_checker *checker, const acl_declaration *declared, acl_desc *desc)
+{
+    bool bound = true;
+    for (int axis = 0; axis < desc->rank; axis++) {
+        const char *name = declared->extent_names[axis];
+        const acl_dim *dim = acl_extent_of(&checker->extents, declared, axis);
+        if (dim)
+            desc->shape[axis] = dim->extent;
+        bound &= dim || !name;
+    }
+    return bound;
+}
+
+/* Free extents count as 1, so that a shape that is too large already is refused at once. */
+static bool check_size(const acl_checker *checker, const acl_declaration *declared,
+                       const char *subject, const acl_desc *desc)
+{
+    acl_desc least = *desc;
+    for (int axis = 0; axis < least.rank; axis++)
+        if (declared->extent_names[axis] && least.shape[axis] == ACL_FREE_EXTENT)
+            least.shape[axis] = 1;
+    return acl_desc_fits(&least) ||
+           acl_report_error(checker->report, declared->where,
+                            "%s is %s, over the limit of %" PRId64 " bytes for a tensor", subject,
+                            acl_desc_phrase(desc).text, ACL_MAX_TENSOR_BYTES);
+}
+
+/* The numbers of the constant that holds scales or zero points, as `type`; or NULL. */
+static const void *fetch_numbers(acl_checker *checker, const acl_declaration *declared,
+                                 const char *subject, const acl_value *holder, acl_type type,
+                                 size_t *count)
+{
+    if (holder->broken)
+        return NULL;
+    const acl_declaration *own = holder->declared;
+    bool plain = holder->kind == ACL_CONSTANT && !(own && (own->scales || own->zero_points));
+    acl_value *value = plain ? acl_checked_value(checker, holder) : NULL;
+    if (value && !value->known)
+        return NULL;
+    if (!value || value->desc.rank > 1 || acl_desc_count(&value->desc) == 0 ||
+        !acl_desc_is(&value->desc, type == ACL_F32 ? ACL_FLOAT_TYPES : ACL_INTEGER_TYPES)) {
+        acl_report_error(checker->report, declared->where,
+                         "%s takes its %s from '%s', which must be a constant list of %s", subject,
+                         type == ACL_F32 ? "scales" : "zero points", holder->name,
+                         type == ACL_F32 ? "floats" : "integers");
+        return NULL;
+    }
+    if (!acl_may_look_at(checker, declared->where, 0, acl_desc_count(&value->desc)))
+        return NULL;
+    acl_desc wanted = value->desc;
+    wanted.type = type;
+    *count = (size_t)acl_desc_count(&wanted);
+    void *numbers = acl_allocate(checker->graph->arena, *count, acl_type_size(type));
+    if (!checker->validation->random_weights && acl_constant_data(checker->graph->arena, value))
+        acl_convert(&value->desc, value->data, &wanted, numbers);
+    else /* without the weights, any that are valid will do */
+        for (size_t i = 0; type == ACL_F32 && i < *count; i++)
+            ((float *)numbers)[i] = ACL_MADE_UP_SCALE;
+    return numbers;
+}
+
+static bool fetch_quantisation(acl_checker *checker, const acl_declaration *declared,
+                               const char *subject, acl_quantisation *quant)
+{
+    size_t zero_point_count = quant->count;
+    if (declared->scales)
+        quant->scales =
+            fetch_numbers(checker, declared, subject, declared->scales, ACL_F32, &quant->count);
+    if (declared->zero_points)
+        quant->zero_points = fetch_numbers(checker, declared, subject, declared->zero_points,
+                                           ACL_I32, &zero_point_count);
+    if (!quant->scales || !quant->zero_points)
+        return false;
+    if (zero_point_count == quant->count)
+        return true;
+    if (zero_point_count != 1)
+        return acl_report_error(checker->report, declared->where,
+                                "%s has %zu scales but %zu zero points", subject, quant->count,
+                                zero_point_count);
+    int32_t *repeated = ACL_NEW_ARRAY(checker->graph->arena, int32_t, quant->count);
+    for (size_t i = 0; i < quant->count; i++)
+        repeated[i] = quant->zero_points[0];
+    quant->zero_points = repeated;
+    return true;
+}
+
+static bool check_quantisation(const acl_checker *checker, const acl_declaration *declared,
+                               const char *subject, const acl_desc *desc)
+{
+    const acl_quantisation *quant = &desc->quant;
+    acl_report *report = checker->report;
+    acl_location where = declared->where;
+    if (!(ACL_TYPE_BIT(desc->type) & ACL_INTEGER_TYPES))
+        return acl_report_error(report, where,
+                                "%s has a scale, so it needs an integer type, not %s", subject,
+                                acl_type_name(desc->type));
+    for (size_t i = 0; i < quant->count; i++) {
+        if (!(quant->scales[i] > 0) || !isfinite(quant->scales[i]))
+            return acl_report_error(report, where, "%s has the scale %g; a scale must be above 0",
+                                    subject, quant->scales[i]);
+        if (quant->zero_points[i] < acl_type_lowest(desc->type) ||
+            quant->zero_points[i] > acl_type_highest(desc->type))
+            return acl_report_error(report, where, "%s has the zero point %d, which %s cannot hold",
+                                    subject, (int)quant->zero_points[i], acl_type_name(desc->type));
+    }
+    if (quant->count == 1 || !declared->has_shape)
+        return true;
+    if (quant->axis < 0 || quant->axis >= desc->rank)
+        return acl_report_error(report, where, "%s has scales along axis %d, but its rank is %d",
+                                subject, quant->axis, desc->rank);
+    if (desc->shape[quant->axis] != (int64_t)quant->count)
+        return acl_report_error(report, where, "%s has %zu scales for axis %d of %s", subject,
+                                quant->count, quant->axis, acl_desc_phrase(desc).text);
+    return true;
+}
+
+bool acl_resolve_declaration(acl_checker *checker, const acl_declaration *declared,
+                             const char *subject, acl_desc *desc)
+{
+    *desc = declared->desc;
+    bool bound = bind_shape(checker, declared, desc);
+    if (!check_size(checker, declared, subject, desc))
+        return false;
+    if (desc->quant.count == 0)
+        return bound;
+    return fetch_quantisation(checker, declared, subject, &desc->quant) && bound &&
+           check_quantisation(checker, declared, subject, desc);
+}
+
+/* Before the first value. A tool that does not defer goes on to read the source's constants too. */
+static void begin_reading(const acl_checker *checker)
+{
+    if (!checker->validation->defers)
+        acl_model_settle(checker->source);
+    acl_files_are_unchanged(checker->source->arena, checker->report);
+}
+
+acl_value *acl_checked_value(acl_checker *checker, const acl_value *source)
+{
+    if (checker->values[source->id])
+        return checker->values[source->id];
+    if (checker->graph->values.count == 0)
+        begin_reading(checker);
+    acl_value *value =
+        acl_graph_add_value(checker->graph, source->kind, source->name, source->where);
+    checker->values[source->id] = value;
+    if (source->broken || source->kind == ACL_RESULT) /* a result whose node was never reached */
+        return value;
+
+    value->declared = source->declared;
+    value->desc = source->desc;
+    value->fixed = source->kind == ACL_CONSTANT;
+    value->known = true;
+    if (source->declared) {
+        acl_phrase subject =
+            acl_phrase_of("%s '%.200s'", value->fixed ? "constant" : "input", source->name);
+        value->known =
+            acl_resolve_declaration(checker, source->declared, subject.text, &value->desc);
+    }
+    if (value->known && acl_has_contents(source))
+        acl_take_stored(
+            checker->graph, value,
+            &(acl_named_tensor){source->name, value->desc, source->data, source->deferred});
+    else if (value->known && value->fixed)
+        value->known = acl_find_weights(checker, value, NULL);
+    return value;
+}

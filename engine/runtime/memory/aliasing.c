@@ -1,0 +1,168 @@
+/* Finds the values that can lie inside others: views, the pieces of a split or slice that are in
+ * one stretch, and the operands of a concat, which their producers then write straight into its
+ * result.
+ */
+
+#include "runtime/memory/aliasing.h"
+
+#include "backend/backend.h"
+#include "backend/driver.h"
+#include "graph/check.h"
+#include "ops/common/strided.h"
+#include "ops/registry.h"
+#include "ops/tensor/concat.h"
+
+typedef struct sharing {
+    acl_place *places;
+    size_t *readers; /* by a value's id: how many operands and outputs read it */
+} sharing;
+
+static bool is_view(const acl_node *node)
+{
+    return node->op->flags & ACL_OP_VIEW;
+}
+
+/* The reference runs each node as it is written. */
+static bool is_tuned(const acl_node *node)
+{
+    return node->backend && node->backend->channels_last && !acl_node_is_empty(node);
+}
+
+static bool may_start_at(const acl_node *node, int64_t offset)
+{
+    return !node->backend->on_device || offset % ACL_DEVICE_ALIGNMENT == 0;
+}
+
+static void place_within(sharing *self, const acl_value *part, const acl_value *whole,
+                         int64_t offset)
+{
+    const acl_place *outer = &self->places[whole->id];
+    self->places[part->id] = (acl_place){outer->root, outer->offset + offset};
+}
+
+static bool is_computed(const sharing *self, const acl_value *value)
+{
+    return !acl_value_is_constant(self->places[value->id].root);
+}
+
+static void share_split(sharing *self, acl_node *node)
+{
+    const acl_concat_params *params = node->params;
+    const acl_value *whole = acl_node_value(node, 0);
+    bool shares = params->rows == 1 && is_computed(self, whole);
+    for (size_t i = 0; i + 1 < node->outputs.count; i++)
+        shares &= may_start_at(node, params->part_bytes[i]);
+    if (!shares)
+        return;
+    int64_t offset = 0;
+    for (size_t i = 0; i < node->outputs.count; offset += params->part_bytes[i++])
+        place_within(self, node->outputs.items[i], whole, offset);
+    node->backend = NULL;
+}
+
+static void share_slice(sharing *self, acl_node *node)
+{
+    const acl_strided_params *copy = node->params;
+    const acl_value *whole = acl_node_value(node, 0);
+    const int64_t offset = copy->start * (int64_t)acl_type_size(whole->desc.type);
+    if (copy->rank > 1 || (copy->strides[0] != 1 && copy->shape[0] > 1) ||
+        !is_computed(self, whole) || !may_start_at(node, offset))
+        return;
+    place_within(self, node->outputs.items[0], whole, offset);
+    node->backend = NULL;
+}
+
+/* The result whose bytes reach an operand of a concat and nothing else, or NULL. */
+static acl_value *sole_origin(const sharing *self, const acl_node *concat, size_t part)
+{
+    for (acl_value *value = acl_node_value(concat, part);;
+         value = acl_node_value(value->producer, 0)) {
+        if (value->kind != ACL_RESULT || self->readers[value->id] != 1)
+            return NULL;
+        if (!is_view(value->producer))
+            return value->producer->backend && value->producer->op != &acl_op_concat ? value : NULL;
+    }
+}
+
+/* Whether the producer of an operand can write it into the concat's result. If that takes a stride,
+ * it will from now on. */
+static bool write_in_place(const sharing *self, const acl_node *concat, size_t part)
+{
+    const acl_concat_params *params = concat->params;
+    const acl_value *origin = sole_origin(self, concat, part);
+    if (!origin || params->rows == 1)
+        return origin;
+    const acl_desc *whole = acl_node_output(concat, 0);
+    const acl_backend *backend = origin->producer->backend;
+    return origin == acl_node_value(concat, part) && params->axis == whole->rank - 1 &&
+           backend->space_rows && backend->space_rows(origin->producer, whole->shape[params->axis]);
+}
+
+static bool can_hold_all(const sharing *self, const acl_node *concat)
+{
+    const acl_concat_params *params = concat->params;
+    for (size_t i = 0; i < params->parts; i++)
+        if (!sole_origin(self, concat, i) ||
+            (i > 0 && !may_start_at(concat, params->part_bytes[i - 1])))
+            return false;
+    return params->rows == 1;
+}
+
+static void share_concat(sharing *self, acl_node *node)
+{
+    const acl_concat_params *params = node->params;
+    const bool moves_all_or_none =
+        node->backend->on_device || acl_node_output(node, 0)->quant.count > 0;
+    if (params->recodes || (moves_all_or_none && !can_hold_all(self, node)))
+        return;
+    bool moves_some = false;
+    int64_t offset = 0;
+    for (size_t i = 0; i < params->parts; offset += params->part_bytes[i++]) {
+        if (params->part_bytes[i] == 0)
+            continue;
+        if (!write_in_place(self, node, i)) {
+            moves_some = true;
+            continue;
+        }
+        const acl_value *origin = sole_origin(self, node, i), *value = acl_node_value(node, i);
+        for (; value != origin; value = acl_node_value(value->producer, 0))
+            place_within(self, value, node->outputs.items[0], offset);
+        place_within(self, origin, node->outputs.items[0], offset);
+        if (params->rows != 1)
+            self->places[origin->id].row_stride = acl_node_output(node, 0)->shape[params->axis];
+    }
+    if (!moves_some)
+        node->backend = NULL;
+}
+
+static size_t *count_readers(acl_arena *arena, const acl_graph *graph)
+{
+    size_t *readers = ACL_NEW_ARRAY(arena, size_t, graph->values.count);
+    for (size_t i = 0; i < graph->nodes.count; i++)
+        for (size_t k = 0; k < graph->nodes.items[i]->inputs.count; k++)
+            if (acl_node_value(graph->nodes.items[i], k))
+                readers[acl_node_value(graph->nodes.items[i], k)->id]++;
+    for (size_t i = 0; i < graph->outputs.count; i++)
+        readers[graph->outputs.items[i].value->id]++;
+    return readers;
+}
+
+acl_place *acl_share_places(acl_arena *arena, const acl_graph *graph)
+{
+    sharing self = {ACL_NEW_ARRAY(arena, acl_place, graph->values.count),
+                    count_readers(arena, graph)};
+    for (size_t i = 0; i < graph->values.count; i++)
+        self.places[i].root = graph->values.items[i];
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        acl_node *node = graph->nodes.items[i];
+        if (is_view(node))
+            place_within(&self, node->outputs.items[0], acl_node_value(node, 0), 0);
+        else if (node->op == &acl_op_concat && is_tuned(node))
+            share_concat(&self, node);
+        else if (node->op == &acl_op_split && is_tuned(node))
+            share_split(&self, node);
+        else if (node->op == &acl_op_slice && is_tuned(node))
+            share_slice(&self, node);
+    }
+    return self.places;
+}

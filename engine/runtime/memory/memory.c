@@ -1,0 +1,156 @@
+/* Plans memory by playing a run through, with a best-fit allocator that has no memory behind it. */
+
+#include "runtime/memory/memory.h"
+
+#include "backend/backend.h"
+#include "backend/driver.h"
+#include "runtime/memory/aliasing.h"
+#include "runtime/memory/free_list.h"
+
+typedef struct space {
+    int64_t alignment;
+    acl_gaps gaps;
+} space;
+
+/* Of a root. */
+typedef struct tenancy {
+    int64_t offset;
+    size_t readers; /* how many reads are still to come */
+    bool is_live;   /* it holds bytes that are to be given back */
+} tenancy;
+
+typedef struct planner {
+    acl_arena *arena;
+    acl_memory memory;
+    space host, device;
+    tenancy *roots; /* by id */
+} planner;
+
+static space *space_of(planner *self, const acl_value *value)
+{
+    return value->on_device ? &self->device : &self->host;
+}
+
+static int64_t size_in(const space *self, const acl_value *value)
+{
+    return acl_round_up(acl_desc_bytes(&value->desc), self->alignment);
+}
+
+static int64_t take(const planner *self, space *side, const acl_value *value)
+{
+    return acl_gaps_take(self->arena, &side->gaps, size_in(side, value));
+}
+
+static void give_back(planner *self, const acl_value *root)
+{
+    space *side = space_of(self, root);
+    tenancy *own = &self->roots[root->id];
+    if (!own->is_live || size_in(side, root) == 0)
+        return;
+    own->is_live = false;
+    acl_gaps_give_back(self->arena, &side->gaps, own->offset, size_in(side, root));
+}
+
+static const acl_value *root_of(const planner *self, const acl_value *value)
+{
+    return self->memory.places[value->id].root;
+}
+
+/* An output counts as a read that never comes. */
+static void count_readers(planner *self, const acl_graph *graph)
+{
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        const acl_node *node = graph->nodes.items[i];
+        for (size_t k = 0; k < node->inputs.count; k++)
+            if (acl_node_value(node, k))
+                self->roots[root_of(self, acl_node_value(node, k))->id].readers++;
+    }
+    for (size_t i = 0; i < graph->outputs.count; i++)
+        self->roots[root_of(self, graph->outputs.items[i].value)->id].readers++;
+}
+
+/* The root of an operand that dies at this node, and whose bytes its result can take; or NULL. */
+static const acl_value *overwritten_by(const planner *self, const acl_node *node)
+{
+    const acl_value *result = node->outputs.items[0];
+    const bool may = node->backend && node->backend->works_in_place &&
+                     root_of(self, result) == result && node->backend->works_in_place(node);
+    for (size_t i = 0; may && i < node->inputs.count; i++) {
+        const acl_value *operand = acl_node_value(node, i);
+        const acl_value *root = operand ? root_of(self, operand) : NULL;
+        if (root && root->kind == ACL_RESULT && self->roots[root->id].readers == 1 &&
+            operand->desc.type == result->desc.type &&
+            acl_same_shape(&operand->desc, &result->desc) &&
+            acl_desc_bytes(&root->desc) == acl_desc_bytes(&result->desc))
+            return root;
+    }
+    return NULL;
+}
+
+static void play_node(planner *self, const acl_node *node)
+{
+    const acl_value *overwritten = overwritten_by(self, node);
+    if (overwritten) {
+        tenancy *old = &self->roots[overwritten->id],
+                *new = &self->roots[node->outputs.items[0]->id];
+        new->offset = old->offset;
+        new->is_live = true;
+        old->is_live = false;
+    }
+    for (size_t i = 0; i < node->outputs.count; i++) {
+        const acl_value *root = root_of(self, node->outputs.items[i]);
+        tenancy *own = &self->roots[root->id];
+        if (root->kind == ACL_RESULT && !own->is_live) {
+            own->offset = take(self, space_of(self, root), root);
+            own->is_live = true;
+        }
+    }
+    for (size_t i = 0; i < node->inputs.count; i++) {
+        const acl_value *operand = acl_node_value(node, i);
+        if (operand && --self->roots[root_of(self, operand)->id].readers == 0)
+            give_back(self, root_of(self, operand));
+    }
+    for (size_t i = 0; i < node->outputs.count; i++)
+        if (self->roots[root_of(self, node->outputs.items[i])->id].readers == 0)
+            give_back(self, root_of(self, node->outputs.items[i]));
+}
+
+static void place_outputs(planner *self, const acl_graph *graph)
+{
+    bool *claimed = ACL_NEW_ARRAY(self->arena, bool, graph->values.count);
+    for (size_t i = 0; i < graph->outputs.count; i++) {
+        const acl_value *value = graph->outputs.items[i].value;
+        const acl_place *place = &self->memory.places[value->id];
+        bool is_own = place->root->kind == ACL_RESULT && !claimed[place->root->id] &&
+                      place->offset % ACL_ALIGNMENT == 0;
+        claimed[place->root->id] = true;
+        self->memory.output_offsets[i] = is_own ? place->offset : take(self, &self->host, value);
+    }
+}
+
+acl_memory acl_plan_memory(acl_arena *arena, const acl_graph *graph)
+{
+    planner self = {
+        .arena = acl_arena_child(arena),
+        .memory.places = acl_share_places(arena, graph),
+        .memory.output_offsets = ACL_NEW_ARRAY(arena, int64_t, graph->outputs.count),
+        .host.alignment = ACL_ALIGNMENT,
+        .device.alignment = ACL_DEVICE_ALIGNMENT,
+        .roots = ACL_NEW_ARRAY(arena, tenancy, graph->values.count),
+    };
+    acl_place *places = self.memory.places;
+    count_readers(&self, graph);
+    for (size_t i = 0; i < graph->inputs.count; i++) {
+        const acl_value *input = graph->inputs.items[i].value;
+        self.roots[input->id].offset = take(&self, space_of(&self, input), input);
+    }
+    for (size_t i = 0; i < graph->nodes.count; i++)
+        play_node(&self, graph->nodes.items[i]);
+    for (size_t i = 0; i < graph->values.count; i++)
+        places[i].offset += self.roots[places[i].root->id].offset;
+    place_outputs(&self, graph);
+    self.memory.host_bytes = self.host.gaps.bytes;
+    self.memory.device_bytes = self.device.gaps.bytes;
+    acl_arena_destroy(self.arena);
+    return self.memory;
+}

@@ -1,0 +1,26 @@
+/* The memory plan: a place for every value in the arena of its side, reused once the value is dead.
+ */
+
+#ifndef ACL_RUNTIME_MEMORY_MEMORY_H
+#define ACL_RUNTIME_MEMORY_MEMORY_H
+
+#include "graph/graph.h"
+
+typedef struct acl_place {
+    const acl_value *root; /* whose bytes it is: itself, or what it lies inside */
+    int64_t offset;        /* in the arena; nothing for a constant, which has its own data */
+    int64_t row_stride;    /* elements from one row of its last axis to the next; 0 if dense */
+} acl_place;
+
+typedef struct acl_memory {
+    int64_t host_bytes, device_bytes;
+    acl_place *places; /* by the value's id */
+    /* Each output has bytes of its own. Where its value is an input, a constant or another output,
+     * that is not the value's place, and a run ends by copying it. */
+    int64_t *output_offsets;
+} acl_memory;
+
+/* Inputs are never reused, so they keep their contents from run to run. */
+acl_memory acl_plan_memory(acl_arena *arena, const acl_graph *graph);
+
+#endif
