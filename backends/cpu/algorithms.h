@@ -6,9 +6,9 @@
 
 #include "backends/cpu/work.h"
 
-/* `kernels` lasts as long as the workshop's arena. */
-typedef acl_kernel acl_cpu_algorithm(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
-                                     const acl_node *node);
+/* `kernels` lasts as long as the context's arena. */
+typedef acl_kernel acl_cpu_algorithm(const acl_prepare_context *context,
+                                     const acl_cpu_kernels *kernels, const acl_node *node);
 
 acl_cpu_algorithm acl_cpu_arg_max, acl_cpu_attention, acl_cpu_group_norm, acl_cpu_layer_norm,
     acl_cpu_log_softmax, acl_cpu_lp_norm, acl_cpu_lrn, acl_cpu_reduce;

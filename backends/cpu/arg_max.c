@@ -101,11 +101,11 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
                   &(acl_cpu_call){plan, data});
 }
 
-acl_kernel acl_cpu_arg_max(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_cpu_arg_max(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                            const acl_node *node)
 {
     const acl_arg_max_params *params = node->params;
-    arg_max_plan *plan = ACL_NEW(workshop->arena, arg_max_plan);
+    arg_max_plan *plan = ACL_NEW(context->arena, arg_max_plan);
     *plan = (arg_max_plan){
         .kernels = kernels,
         .outer = (size_t)params->lines.outer,

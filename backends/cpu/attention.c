@@ -276,12 +276,12 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
                   &(acl_cpu_call){plan, data});
 }
 
-acl_kernel acl_cpu_attention(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_cpu_attention(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                              const acl_node *node)
 {
     const acl_attention_params *params = node->params;
     const acl_desc *mask = acl_node_input(node, ACL_ATTENTION_MASK);
-    attention_plan *plan = ACL_NEW(workshop->arena, attention_plan);
+    attention_plan *plan = ACL_NEW(context->arena, attention_plan);
     *plan = (attention_plan){
         .kernels = kernels,
         .params = params,
@@ -307,6 +307,6 @@ acl_kernel acl_cpu_attention(const acl_workshop *workshop, const acl_cpu_kernels
     plan->scores = acl_cpu_reserve(bytes, plan->score_stride, plan->block_rows * sizeof(float));
 
     acl_kernel kernel = {.algorithm = "fused attention", .state = plan, .run = run};
-    acl_cpu_reserve(&kernel.scratch_bytes, (size_t)workshop->target->threads, plan->thread_bytes);
+    acl_cpu_reserve(&kernel.scratch_bytes, (size_t)context->target->threads, plan->thread_bytes);
     return kernel;
 }

@@ -222,7 +222,7 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
                 acl_cpu_result(plan->kernels, data->outputs[1], image * plan->channels));
 }
 
-static void sort_members(block_plan *plan, const acl_joint *joint)
+static void sort_members(block_plan *plan, const acl_fused_group *joint)
 {
     const acl_conv_params *first = joint->members[0]->params;
     const size_t middle = first->groups == 1 ? 1 : 0;
@@ -271,43 +271,44 @@ static size_t plan_scratch(block_plan *plan, int threads)
     return bytes;
 }
 
-acl_kernel acl_cpu_block(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_cpu_block(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                          const acl_node *node)
 {
-    block_plan *plan = ACL_NEW(workshop->arena, block_plan);
+    block_plan *plan = ACL_NEW(context->arena, block_plan);
     sort_members(plan, node->params);
     const acl_block_nodes *nodes = &plan->nodes;
     const acl_conv_params *params = nodes->depthwise->params;
     plan->kernels = kernels;
-    plan->cuts = acl_block_cuts_for(kernels, workshop->target, nodes);
+    plan->cuts = acl_block_cuts_for(kernels, context->target, nodes);
     plan->height = (size_t)params->window.axes[ACL_HEIGHT].output;
     plan->width = (size_t)params->window.axes[ACL_WIDTH].output;
     plan->channels = (size_t)params->filters;
 
-    plan->sliding = acl_sliding_of(workshop->arena, kernels, params, most_stride(plan));
-    const uint64_t form =
-        ACL_FORM("sliding", acl_cpu_form(kernels, acl_conv_weight_layout(params), plan->channels));
-    const acl_claim claim = acl_cpu_claim(workshop, form, acl_padded(kernels, plan->channels),
-                                          acl_tap_count(&params->window) * kernels->element_bytes);
+    plan->sliding = acl_sliding_of(context->arena, kernels, params, most_stride(plan));
+    const uint64_t form = ACL_PACK_KEY(
+        "sliding", acl_cpu_form(kernels, acl_conv_weight_layout(params), plan->channels));
+    const acl_reservation claim =
+        acl_cpu_reserve_packed(context, form, acl_padded(kernels, plan->channels),
+                               acl_tap_count(&params->window) * kernels->element_bytes);
     if (claim.is_new)
         acl_sliding_pack(&plan->sliding, acl_cpu_constant(nodes->depthwise, ACL_CONV_WEIGHT),
                          claim.packed);
     plan->packed = claim.packed;
     unsigned packed_operands = 1U << (plan->depthwise_operands + ACL_CONV_WEIGHT);
     if (nodes->expansion) {
-        plan->expansion = acl_layer_of(workshop, kernels, nodes->expansion);
+        plan->expansion = acl_layer_of(context, kernels, nodes->expansion);
         packed_operands |= ACL_LAYER_OPERANDS;
     }
     if (nodes->projection) {
-        plan->projection = acl_layer_of(workshop, kernels, nodes->projection);
+        plan->projection = acl_layer_of(context, kernels, nodes->projection);
         packed_operands |= ACL_LAYER_OPERANDS << plan->projection_operands;
     }
     return (acl_kernel){
         .algorithm =
-            acl_format(workshop->arena, "%sdepthwise%s%s", nodes->expansion ? "gemm + " : "",
+            acl_format(context->arena, "%sdepthwise%s%s", nodes->expansion ? "gemm + " : "",
                        nodes->projection ? " + gemm" : "", nodes->mean ? " + mean" : ""),
         .state = plan,
-        .scratch_bytes = plan_scratch(plan, workshop->target->threads),
+        .scratch_bytes = plan_scratch(plan, context->target->threads),
         .packed_operands = packed_operands,
         .run = run,
     };

@@ -90,13 +90,13 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
                   &(acl_cpu_call){plan, data});
 }
 
-acl_kernel acl_cpu_boxes(const acl_workshop *workshop, const acl_node *node, const char *algorithm,
-                         acl_box_task *task, const void *state)
+acl_kernel acl_cpu_boxes(const acl_prepare_context *context, const acl_node *node,
+                         const char *algorithm, acl_box_task *task, const void *state)
 {
     const acl_pool_params *params = node->params;
     const size_t channels = (size_t)params->window.channels;
     const size_t slice = acl_output_pixels(&params->window) < FEW_PIXELS ? SLICE : channels;
-    pool_plan *plan = ACL_NEW(workshop->arena, pool_plan);
+    pool_plan *plan = ACL_NEW(context->arena, pool_plan);
     *plan = (pool_plan){params, task, state, slice, acl_pieces(channels, slice)};
     return (acl_kernel){.algorithm = algorithm, .state = plan, .run = run};
 }

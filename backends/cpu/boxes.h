@@ -17,7 +17,7 @@ typedef struct acl_box_place {
 typedef void acl_box_task(const void *state, const acl_data *data, const acl_box_place *box);
 
 /* A kernel that shares a pool's boxes among the threads. */
-acl_kernel acl_cpu_boxes(const acl_workshop *workshop, const acl_node *node, const char *algorithm,
-                         acl_box_task *task, const void *state);
+acl_kernel acl_cpu_boxes(const acl_prepare_context *context, const acl_node *node,
+                         const char *algorithm, acl_box_task *task, const void *state);
 
 #endif

@@ -106,12 +106,12 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
                   &(acl_cpu_call){plan, data});
 }
 
-static acl_kernel kernel_of(const acl_workshop *workshop, const char *algorithm,
+static acl_kernel kernel_of(const acl_prepare_context *context, const char *algorithm,
                             broadcast_plan plan)
 {
     return (acl_kernel){
         .algorithm = algorithm,
-        .state = acl_duplicate(workshop->arena, &plan, 1, sizeof plan),
+        .state = acl_duplicate(context->arena, &plan, 1, sizeof plan),
         .run = run,
     };
 }
@@ -136,7 +136,7 @@ static void compare(const broadcast_plan *plan, const piece *at, void *result)
                             at->rows * at->columns);
 }
 
-acl_kernel acl_cpu_binary(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_cpu_binary(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                           const acl_node *node)
 {
     const acl_binary_params *params = node->params;
@@ -150,7 +150,7 @@ acl_kernel acl_cpu_binary(const acl_workshop *workshop, const acl_cpu_kernels *k
         .operands = 2,
         .work = 1 + (is_light ? ACL_LIGHT_WORK : ACL_CURVE_WORK),
     };
-    return kernel_of(workshop, "broadcast", plan);
+    return kernel_of(context, "broadcast", plan);
 }
 
 static void choose(const broadcast_plan *plan, const piece *at, void *result)
@@ -160,7 +160,7 @@ static void choose(const broadcast_plan *plan, const piece *at, void *result)
                           at->columns);
 }
 
-acl_kernel acl_cpu_where(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_cpu_where(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                          const acl_node *node)
 {
     const broadcast_plan plan = {
@@ -171,7 +171,7 @@ acl_kernel acl_cpu_where(const acl_workshop *workshop, const acl_cpu_kernels *ke
         .work = 2 + ACL_LIGHT_WORK,
         .has_conditions = true,
     };
-    return kernel_of(workshop, "broadcast", plan);
+    return kernel_of(context, "broadcast", plan);
 }
 
 /* Batch normalisation is x * scale + shift, with both of those in the scratch. */
@@ -204,7 +204,7 @@ static void run_batch_norm(const void *state, const acl_data *data, acl_pool *po
     run(plan, &(acl_data){inputs, data->outputs}, pool);
 }
 
-acl_kernel acl_cpu_batch_norm(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_cpu_batch_norm(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                               const acl_node *node)
 {
     const acl_batch_norm_params *params = node->params;
@@ -218,7 +218,7 @@ acl_kernel acl_cpu_batch_norm(const acl_workshop *workshop, const acl_cpu_kernel
         .operands = 3,
         .work = 1 + ACL_LIGHT_WORK,
     };
-    acl_kernel kernel = kernel_of(workshop, "scale and shift", plan);
+    acl_kernel kernel = kernel_of(context, "scale and shift", plan);
     kernel.run = run_batch_norm;
     acl_cpu_reserve(&kernel.scratch_bytes, (size_t)params->channels, 2 * sizeof(float));
     return kernel;

@@ -53,34 +53,34 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
                   move_chunks, &(acl_cpu_call){state, data});
 }
 
-static acl_kernel prepare(const acl_workshop *workshop, const acl_concat_params *params,
+static acl_kernel prepare(const acl_prepare_context *context, const acl_concat_params *params,
                           bool splits)
 {
-    concat_plan *plan = ACL_NEW(workshop->arena, concat_plan);
+    concat_plan *plan = ACL_NEW(context->arena, concat_plan);
     *plan = (concat_plan){*params, splits};
     return (acl_kernel){.algorithm = "copy", .state = plan, .run = run};
 }
 
-acl_kernel acl_cpu_concat(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_cpu_concat(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                           const acl_node *node)
 {
     (void)kernels;
-    return prepare(workshop, node->params, false);
+    return prepare(context, node->params, false);
 }
 
-acl_kernel acl_cpu_split(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_cpu_split(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                          const acl_node *node)
 {
     (void)kernels;
-    return prepare(workshop, node->params, true);
+    return prepare(context, node->params, true);
 }
 
-acl_kernel acl_cpu_copy(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_cpu_copy(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                         const acl_node *node)
 {
     (void)kernels;
-    int64_t *bytes = ACL_NEW(workshop->arena, int64_t);
+    int64_t *bytes = ACL_NEW(context->arena, int64_t);
     *bytes = acl_desc_bytes(acl_node_output(node, 0));
     const acl_concat_params one_part = {.rows = 1, .row_bytes = *bytes, .parts = 1, bytes};
-    return prepare(workshop, &one_part, false);
+    return prepare(context, &one_part, false);
 }

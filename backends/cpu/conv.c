@@ -37,13 +37,13 @@ acl_gemm acl_gemm_of_conv(acl_arena *arena, const acl_node *node, int64_t short_
     return gemm;
 }
 
-acl_kernel acl_cpu_conv(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_cpu_conv(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                         const acl_node *node)
 {
     if (acl_cpu_depthwise_suits(kernels, node->params))
-        return acl_cpu_depthwise(workshop, kernels, node);
-    if (acl_cpu_winograd_suits(kernels, workshop->target, node))
-        return acl_cpu_winograd(workshop, kernels, node);
-    const acl_gemm gemm = acl_gemm_of_conv(workshop->arena, node, ACL_SHORT_RUN);
-    return acl_gemm_prepare(workshop, kernels, node, &gemm);
+        return acl_cpu_depthwise(context, kernels, node);
+    if (acl_cpu_winograd_suits(kernels, context->target, node))
+        return acl_cpu_winograd(context, kernels, node);
+    const acl_gemm gemm = acl_gemm_of_conv(context->arena, node, ACL_SHORT_RUN);
+    return acl_gemm_prepare(context, kernels, node, &gemm);
 }

@@ -125,8 +125,8 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
     for (size_t i = 0; i < plan->pieces.count; i++) {
         const piece *part = plan->pieces.items[i];
         const size_t width = (size_t)part->conv.window.axes[ACL_WIDTH].output;
-        acl_cpu_run_stand_in(&part->kernel, data->inputs[ACL_CONV_X], part->bias, data->scratch,
-                             acl_cpu_at(data->scratch, plan->scratch_at), pool);
+        acl_cpu_run_synthetic(&part->kernel, data->inputs[ACL_CONV_X], part->bias, data->scratch,
+                              acl_cpu_at(data->scratch, plan->scratch_at), pool);
         acl_cpu_share(pool, acl_output_pixels(&part->conv.window) / width,
                       2.0 * (double)width * (double)part->conv.filters, spread_lines,
                       &(spreading){plan, part, data});
@@ -172,11 +172,11 @@ static void pick_weights(const acl_conv_params *params, const piece *part, const
     }
 }
 
-static const piece *prepare_piece(const acl_workshop *workshop, const transposed_plan *plan,
+static const piece *prepare_piece(const acl_prepare_context *context, const transposed_plan *plan,
                                   const float *weights, const acl_phases_list *lists, size_t index)
 {
     const acl_conv_params *params = plan->params;
-    piece *part = ACL_NEW(workshop->arena, piece);
+    piece *part = ACL_NEW(context->arena, piece);
     acl_conv_params *conv = &part->conv;
     *conv = *params;
     for (int axis = ACL_WIDTH; axis >= ACL_DEPTH; index /= lists[axis--].count) {
@@ -191,22 +191,22 @@ static const piece *prepare_piece(const acl_workshop *workshop, const transposed
         conv->activation = acl_activation_of(ACL_ACTIVATION_NONE);
 
     const size_t filters = (size_t)params->filters;
-    float *bias = acl_cpu_buffer(workshop->arena, (size_t)conv->filters, sizeof(float));
+    float *bias = acl_cpu_buffer(context->arena, (size_t)conv->filters, sizeof(float));
     plan->kernels->copy_rows(plan->bias, 0, bias, filters, (size_t)conv->filters / filters,
                              filters);
     part->bias = bias;
 
-    acl_arena *brief = acl_arena_child(workshop->arena);
+    acl_arena *brief = acl_arena_child(context->arena);
     float *picked = acl_cpu_buffer(brief, acl_tap_count(&conv->window) * (size_t)conv->tap_stride,
                                    sizeof(float));
     pick_weights(params, part, weights, picked);
     uint64_t form = 0;
     for (const acl_phases *along = part->axes; along < part->axes + ACL_WINDOW_AXES; along++)
-        form = ACL_FORM("phases", form, along->last_tap, along->count, along->period,
-                        along->window.kernel);
-    acl_packs_set_part(workshop->packs, form);
-    part->kernel = acl_cpu_conv(workshop, plan->kernels,
-                                acl_cpu_stand_in(workshop->arena, &acl_op_conv, conv, picked));
+        form = ACL_PACK_KEY("phases", form, along->last_tap, along->count, along->period,
+                            along->window.kernel);
+    acl_weight_cache_set_part(context->weight_cache, form);
+    part->kernel = acl_cpu_conv(context, plan->kernels,
+                                acl_cpu_synthetic_node(context->arena, &acl_op_conv, conv, picked));
     acl_arena_destroy(brief);
     return part;
 }
@@ -240,16 +240,16 @@ static size_t scratch_of(transposed_plan *plan)
     return bytes;
 }
 
-acl_kernel acl_cpu_conv_transpose(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
-                                  const acl_node *node)
+acl_kernel acl_cpu_conv_transpose(const acl_prepare_context *context,
+                                  const acl_cpu_kernels *kernels, const acl_node *node)
 {
     const acl_conv_params *params = node->params;
     const size_t filters = (size_t)params->filters;
     const float *bias = acl_cpu_constant(node, ACL_CONV_BIAS);
-    transposed_plan *plan = ACL_NEW(workshop->arena, transposed_plan);
+    transposed_plan *plan = ACL_NEW(context->arena, transposed_plan);
     *plan = (transposed_plan){.kernels = kernels, .params = params};
-    plan->bias = bias ? acl_duplicate(workshop->arena, bias, filters, sizeof(float))
-                      : ACL_NEW_ARRAY(workshop->arena, float, filters);
+    plan->bias = bias ? acl_duplicate(context->arena, bias, filters, sizeof(float))
+                      : ACL_NEW_ARRAY(context->arena, float, filters);
 
     /* Joined phases fill panels that a few filters would leave half empty. But they all make the
      * outputs that any of them needs, and make the scratch larger. */
@@ -259,7 +259,7 @@ acl_kernel acl_cpu_conv_transpose(const acl_workshop *workshop, const acl_cpu_ke
     size_t pieces = 1;
     for (int axis = 0; axis < ACL_WINDOW_AXES; axis++) {
         if (params->window.channels > 0)
-            lists[axis] = acl_phases_of(workshop->arena, &params->window.axes[axis], joins);
+            lists[axis] = acl_phases_of(context->arena, &params->window.axes[axis], joins);
         plan->has_gaps |= leaves_gaps(&params->window.axes[axis], &lists[axis]);
         pieces *= lists[axis].count;
     }
@@ -268,10 +268,10 @@ acl_kernel acl_cpu_conv_transpose(const acl_workshop *workshop, const acl_cpu_ke
 
     const float *weights = acl_cpu_constant(node, ACL_CONV_WEIGHT);
     for (size_t i = 0; i < pieces; i++)
-        ACL_PUSH(workshop->arena, plan->pieces, prepare_piece(workshop, plan, weights, lists, i));
+        ACL_PUSH(context->arena, plan->pieces, prepare_piece(context, plan, weights, lists, i));
     const size_t scratch_bytes = scratch_of(plan);
     return (acl_kernel){
-        .algorithm = acl_format(workshop->arena, "phases by %s",
+        .algorithm = acl_format(context->arena, "phases by %s",
                                 pieces ? plan->pieces.items[0]->kernel.algorithm : "bias alone"),
         .state = plan,
         .scratch_bytes = scratch_bytes,

@@ -279,28 +279,28 @@ static void do_nothing(const void *state, const acl_data *data, acl_pool *pool)
     (void)pool;
 }
 
-static bool prepare(const acl_workshop *workshop, const acl_node *node, acl_kernel *kernel)
+static bool prepare(const acl_prepare_context *context, const acl_node *node, acl_kernel *kernel)
 {
     if (acl_node_is_empty(node)) {
         *kernel = (acl_kernel){.algorithm = "empty", .run = do_nothing};
         return true;
     }
-    if (node->op == &acl_op_joint) {
-        *kernel = acl_cpu_joint(workshop, node);
+    if (node->op == &acl_op_fused_group) {
+        *kernel = acl_cpu_fused_group(context, node);
         return true;
     }
     const acl_cpu_quantised *quantised = acl_cpu_quantised_for(node);
     if (quantised) {
-        *kernel = quantised->prepare(workshop, node);
+        *kernel = quantised->prepare(context, node);
         return true;
     }
-    acl_cpu_kernels *kernels = ACL_NEW(workshop->arena, acl_cpu_kernels);
-    *kernels = acl_cpu_kernels_for(workshop->target->isas);
-    const bool is_half = acl_cpu_runs_in_half(node, workshop->target);
+    acl_cpu_kernels *kernels = ACL_NEW(context->arena, acl_cpu_kernels);
+    *kernels = acl_cpu_kernels_for(context->target->isas);
+    const bool is_half = acl_cpu_runs_in_half(node, context->target);
     *kernel = support_for(node->op)->prepare(
-        workshop, is_half ? acl_cpu_half_kernels(workshop->arena, kernels) : kernels, node);
+        context, is_half ? acl_cpu_half_kernels(context->arena, kernels) : kernels, node);
     if (is_half)
-        kernel->algorithm = acl_format(workshop->arena, "f16 %s", kernel->algorithm);
+        kernel->algorithm = acl_format(context->arena, "f16 %s", kernel->algorithm);
     return true;
 }
 
@@ -329,7 +329,7 @@ const acl_backend acl_backend_cpu = {
     .channels_last = true,
     .refusal = refusal,
     .cost = cost,
-    .join = acl_cpu_join,
+    .find_group = acl_cpu_find_group,
     .prepare = prepare,
     .works_in_place = works_in_place,
     .space_rows = space_rows,

@@ -39,16 +39,16 @@ acl_gemm acl_gemm_of_matmul(const acl_node *node)
     };
 }
 
-acl_kernel acl_cpu_fully_connected(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
-                                   const acl_node *node)
+acl_kernel acl_cpu_fully_connected(const acl_prepare_context *context,
+                                   const acl_cpu_kernels *kernels, const acl_node *node)
 {
     const acl_gemm gemm = acl_gemm_of_fully_connected(node);
-    return acl_gemm_prepare(workshop, kernels, node, &gemm);
+    return acl_gemm_prepare(context, kernels, node, &gemm);
 }
 
-acl_kernel acl_cpu_matmul(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_cpu_matmul(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                           const acl_node *node)
 {
     const acl_gemm gemm = acl_gemm_of_matmul(node);
-    return acl_gemm_prepare(workshop, kernels, node, &gemm);
+    return acl_gemm_prepare(context, kernels, node, &gemm);
 }

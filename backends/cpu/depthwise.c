@@ -188,21 +188,21 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
     }
 }
 
-acl_kernel acl_cpu_depthwise(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_cpu_depthwise(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                              const acl_node *node)
 {
     const acl_conv_params *params = node->params;
     acl_window repeated = params->window;
     repeated.channels = params->filters;
 
-    depthwise_plan *plan = ACL_NEW(workshop->arena, depthwise_plan);
+    depthwise_plan *plan = ACL_NEW(context->arena, depthwise_plan);
     plan->kernels = kernels;
     plan->params = params;
-    plan->taps = acl_cpu_taps_of(workshop->arena, &repeated, kernels->element_bytes, false);
+    plan->taps = acl_cpu_taps_of(context->arena, &repeated, kernels->element_bytes, false);
     plan->group = (size_t)(params->window.channels / params->groups);
     plan->multiplier = (size_t)(params->filters / params->window.channels);
     if (acl_can_slide(kernels, params))
-        plan->sliding = acl_sliding_of(workshop->arena, kernels, params, (size_t)params->filters);
+        plan->sliding = acl_sliding_of(context->arena, kernels, params, (size_t)params->filters);
 
     acl_kernel kernel = {
         .algorithm = plan->sliding.slide ? "sliding depthwise"
@@ -215,11 +215,11 @@ acl_kernel acl_cpu_depthwise(const acl_workshop *workshop, const acl_cpu_kernels
     const size_t column_bytes = plan->group * plan->taps.runs * plan->kernels->element_bytes;
     const void *weights = acl_cpu_constant(node, ACL_CONV_WEIGHT);
     if (weights) {
-        const uint64_t form =
-            ACL_FORM("depthwise",
-                     acl_cpu_form(kernels, acl_conv_weight_layout(params), (size_t)params->filters),
-                     plan->group, plan->sliding.slide != NULL);
-        const acl_claim claim = acl_cpu_claim(workshop, form, columns, column_bytes);
+        const uint64_t form = ACL_PACK_KEY(
+            "depthwise",
+            acl_cpu_form(kernels, acl_conv_weight_layout(params), (size_t)params->filters),
+            plan->group, plan->sliding.slide != NULL);
+        const acl_reservation claim = acl_cpu_reserve_packed(context, form, columns, column_bytes);
         if (claim.is_new)
             pack(plan, weights, claim.packed);
         plan->packed = claim.packed;
@@ -232,7 +232,7 @@ acl_kernel acl_cpu_depthwise(const acl_workshop *workshop, const acl_cpu_kernels
                                             plan->multiplier * plan->kernels->element_bytes);
     acl_cpu_reserve(&plan->thread_bytes, plan->taps.runs,
                     plan->sliding.slide ? 0 : BLOCK_PIXELS * sizeof(void *));
-    plan->threads_at = acl_cpu_reserve(&kernel.scratch_bytes, (size_t)workshop->target->threads,
+    plan->threads_at = acl_cpu_reserve(&kernel.scratch_bytes, (size_t)context->target->threads,
                                        plan->thread_bytes);
     return kernel;
 }

@@ -38,13 +38,13 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
                   &(acl_cpu_call){plan, data});
 }
 
-static acl_kernel kernel_of(const acl_workshop *workshop, const acl_node *node,
+static acl_kernel kernel_of(const acl_prepare_context *context, const acl_node *node,
                             const char *algorithm, map_plan plan)
 {
     plan.count = (size_t)acl_desc_count(acl_node_output(node, 0));
     return (acl_kernel){
         .algorithm = algorithm,
-        .state = acl_duplicate(workshop->arena, &plan, 1, sizeof plan),
+        .state = acl_duplicate(context->arena, &plan, 1, sizeof plan),
         .run = run,
     };
 }
@@ -66,13 +66,13 @@ static void activate(const map_plan *plan, const acl_data *data, size_t begin, s
                      acl_cpu_result(kernels, data->outputs[0], begin), count);
 }
 
-acl_kernel acl_cpu_activation(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_cpu_activation(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                               const acl_node *node)
 {
     map_plan plan = {kernels, activate};
     acl_node_is_activation(node, &plan.activation);
     plan.work = acl_activation_is_clamp(plan.activation) ? ACL_LIGHT_WORK : ACL_CURVE_WORK;
-    return kernel_of(workshop, node, "activation", plan);
+    return kernel_of(context, node, "activation", plan);
 }
 
 static void apply_function(const map_plan *plan, const acl_data *data, size_t begin, size_t count)
@@ -80,12 +80,12 @@ static void apply_function(const map_plan *plan, const acl_data *data, size_t be
     plan->kernels->unary(plan->function, floats_in(data, begin), floats_out(data, begin), count);
 }
 
-acl_kernel acl_cpu_unary(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_cpu_unary(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                          const acl_node *node)
 {
     const acl_unary_params *function = node->params;
     const double work = function->kind <= ACL_UNARY_ROUND ? ACL_LIGHT_WORK : ACL_CURVE_WORK;
-    return kernel_of(workshop, node, "function",
+    return kernel_of(context, node, "function",
                      (map_plan){kernels, apply_function, work, .function = *function});
 }
 
@@ -96,13 +96,13 @@ static void raise_all(const map_plan *plan, const acl_data *data, size_t begin, 
     plan->kernels->power(floats_in(data, begin), exponent, floats_out(data, begin), count);
 }
 
-acl_kernel acl_cpu_pow(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_cpu_pow(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                        const acl_node *node)
 {
     const acl_desc *exponent = acl_node_input(node, ACL_BINARY_B);
     if (acl_desc_count(exponent) != 1)
-        return acl_cpu_binary(workshop, kernels, node);
-    return kernel_of(workshop, node, "one exponent",
+        return acl_cpu_binary(context, kernels, node);
+    return kernel_of(context, node, "one exponent",
                      (map_plan){kernels, raise_all, ACL_CURVE_WORK, .other_type = exponent->type});
 }
 
@@ -118,11 +118,11 @@ static void cast_from_f32(const map_plan *plan, const acl_data *data, size_t beg
     plan->kernels->from_f32(plan->other_type, floats_in(data, begin), y, count);
 }
 
-acl_kernel acl_cpu_cast(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_cpu_cast(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                         const acl_node *node)
 {
     const acl_type from = acl_node_input(node, 0)->type, to = acl_node_output(node, 0)->type;
     const map_plan plan = {kernels, to == ACL_F32 ? cast_to_f32 : cast_from_f32, ACL_LIGHT_WORK,
                            .other_type = to == ACL_F32 ? from : to};
-    return kernel_of(workshop, node, "conversion", plan);
+    return kernel_of(context, node, "conversion", plan);
 }

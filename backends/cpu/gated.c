@@ -107,27 +107,27 @@ static void cut_up(gated_plan *plan, const acl_target *target)
                                       plan->span_columns * kernels->element_bytes);
 }
 
-acl_kernel acl_cpu_gated_projection(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
-                                    const acl_node *node)
+acl_kernel acl_cpu_gated_projection(const acl_prepare_context *context,
+                                    const acl_cpu_kernels *kernels, const acl_node *node)
 {
-    const acl_joint *joint = node->params;
+    const acl_fused_group *joint = node->params;
     const acl_conv_params *params = joint->members[1]->params;
-    gated_plan *plan = ACL_NEW(workshop->arena, gated_plan);
+    gated_plan *plan = ACL_NEW(context->arena, gated_plan);
     *plan = (gated_plan){
-        .layer = acl_layer_of(workshop, kernels, joint->members[1]),
+        .layer = acl_layer_of(context, kernels, joint->members[1]),
         .gate_operand = (size_t)acl_gate_operand(joint->members[0]),
         .residual_operand = joint->first_operands[1] + ACL_CONV_RESIDUAL,
         .images = (size_t)params->window.batch,
         .pixels = (size_t)acl_window_outputs(&params->window),
         .panels = acl_pieces((size_t)params->filters, kernels->tile_columns),
     };
-    cut_up(plan, workshop->target);
+    cut_up(plan, context->target);
     acl_kernel kernel = {
         .algorithm = "gated gemm",
         .state = plan,
         .packed_operands = ACL_LAYER_OPERANDS << joint->first_operands[1],
         .run = run,
     };
-    acl_cpu_reserve(&kernel.scratch_bytes, (size_t)workshop->target->threads, plan->thread_bytes);
+    acl_cpu_reserve(&kernel.scratch_bytes, (size_t)context->target->threads, plan->thread_bytes);
     return kernel;
 }

@@ -79,13 +79,13 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
                   plan->pieces > 1 ? move_pieces : move_short_cells, &(acl_cpu_call){plan, data});
 }
 
-acl_kernel acl_cpu_gather(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_cpu_gather(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                           const acl_node *node)
 {
     (void)kernels;
     const acl_gather_params *params = node->params;
     const size_t cell_bytes = (size_t)params->inner * acl_type_size(acl_node_output(node, 0)->type);
-    gather_plan *plan = ACL_NEW(workshop->arena, gather_plan);
+    gather_plan *plan = ACL_NEW(context->arena, gather_plan);
     *plan = (gather_plan){
         .outer = (size_t)params->outer,
         .extent = (size_t)params->extent,

@@ -225,7 +225,7 @@ static void pack_some(const void *context, acl_range panels, int thread)
     }
 }
 
-static const void *pack_constant(const acl_workshop *workshop, const acl_gemm_plan *plan,
+static const void *pack_constant(const acl_prepare_context *context, const acl_gemm_plan *plan,
                                  const void *b)
 {
     const acl_gemm *gemm = &plan->gemm;
@@ -233,33 +233,33 @@ static const void *pack_constant(const acl_workshop *workshop, const acl_gemm_pl
     size_t matrix_bytes = 0;
     acl_cpu_reserve(&matrix_bytes, gemm->groups * plan->depth,
                     plan->padded_columns * plan->kernels->element_bytes);
-    const uint64_t form =
-        ACL_FORM("gemm", acl_cpu_form(plan->kernels, gemm->weights, gemm->columns), gemm->groups);
-    const acl_claim claim = acl_cpu_claim(workshop, form, matrices, matrix_bytes);
+    const uint64_t form = ACL_PACK_KEY(
+        "gemm", acl_cpu_form(plan->kernels, gemm->weights, gemm->columns), gemm->groups);
+    const acl_reservation claim = acl_cpu_reserve_packed(context, form, matrices, matrix_bytes);
     const packing job = {plan, b, claim.packed};
     if (claim.is_new)
-        acl_cpu_share(workshop->pool, matrices * plan->panels,
+        acl_cpu_share(context->pool, matrices * plan->panels,
                       2.0 * (double)plan->depth * (double)plan->kernels->tile_columns, pack_some,
                       &job);
     return job.packed;
 }
 
-acl_kernel acl_gemm_prepare(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_gemm_prepare(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                             const acl_node *node, const acl_gemm *gemm)
 {
     const void *b = acl_cpu_constant(node, ACL_GEMM_B);
-    acl_gemm_plan *plan = ACL_NEW(workshop->arena, acl_gemm_plan);
-    *plan = acl_gemm_plan_of(gemm, kernels, workshop->target, b != NULL);
+    acl_gemm_plan *plan = ACL_NEW(context->arena, acl_gemm_plan);
+    *plan = acl_gemm_plan_of(gemm, kernels, context->target, b != NULL);
     plan->has_epilogue = node->inputs.count > ACL_GEMM_RESIDUAL;
-    plan->packed = b ? pack_constant(workshop, plan, b) : NULL;
+    plan->packed = b ? pack_constant(context, plan, b) : NULL;
 
     acl_kernel kernel = {
-        .algorithm = acl_format(workshop->arena, "%sgemm %zux%zu", gemm->taps ? "indirect " : "",
+        .algorithm = acl_format(context->arena, "%sgemm %zux%zu", gemm->taps ? "indirect " : "",
                                 kernels->tile_rows, kernels->tile_columns),
         .state = plan,
         .packed_operands = b ? 1U << ACL_GEMM_B : 0,
         .run = run,
     };
-    acl_cpu_reserve(&kernel.scratch_bytes, (size_t)workshop->target->threads, plan->thread_bytes);
+    acl_cpu_reserve(&kernel.scratch_bytes, (size_t)context->target->threads, plan->thread_bytes);
     return kernel;
 }

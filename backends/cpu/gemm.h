@@ -33,7 +33,7 @@ acl_gemm acl_gemm_of_fully_connected(const acl_node *node);
 acl_gemm acl_gemm_of_matmul(const acl_node *node);
 
 /* Packs B at once if it is a constant, and otherwise in each run. */
-acl_kernel acl_gemm_prepare(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_gemm_prepare(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                             const acl_node *node, const acl_gemm *gemm);
 
 #endif

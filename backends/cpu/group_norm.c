@@ -160,11 +160,11 @@ static void run_channels_last(const void *state, const acl_data *data, acl_pool 
     acl_cpu_share(pool, plan->batch * plan->blocks, work, rescale_blocks, &call);
 }
 
-acl_kernel acl_cpu_group_norm(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_cpu_group_norm(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                               const acl_node *node)
 {
     const acl_group_norm_params *params = node->params;
-    group_norm_plan *plan = ACL_NEW(workshop->arena, group_norm_plan);
+    group_norm_plan *plan = ACL_NEW(context->arena, group_norm_plan);
     *plan = (group_norm_plan){
         .kernels = &kernels->statistics,
         .params = params,

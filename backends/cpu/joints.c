@@ -88,7 +88,7 @@ static const acl_node *mean_of(const finder *self, const acl_node *node)
 {
     const size_t count = self->readers->of[node->outputs.items[0]->id].count;
     for (size_t i = 0; count > 1 && i < count; i++) {
-        const acl_node *reader = acl_joinable_reader(self->readers, node, i);
+        const acl_node *reader = acl_fusable_reader(self->readers, node, i);
         if (is_channel_mean(self, reader))
             return reader;
     }
@@ -164,8 +164,8 @@ static acl_isas isas_at_hand(void)
     return known;
 }
 
-size_t acl_cpu_join(const acl_node *first, const acl_readers *readers, const acl_target *target,
-                    const acl_node **members)
+size_t acl_cpu_find_group(const acl_node *first, const acl_readers *readers,
+                          const acl_target *target, const acl_node **members)
 {
     const acl_type type = acl_node_output(first, 0)->type;
     if ((first->op != &acl_op_conv && first->op != &acl_op_mul) ||
@@ -180,17 +180,17 @@ size_t acl_cpu_join(const acl_node *first, const acl_readers *readers, const acl
                                     : find_block(&self, first, members);
 }
 
-acl_kernel acl_cpu_joint(const acl_workshop *workshop, const acl_node *node)
+acl_kernel acl_cpu_fused_group(const acl_prepare_context *context, const acl_node *node)
 {
-    const acl_joint *joint = node->params;
+    const acl_fused_group *joint = node->params;
     const bool is_half = acl_node_output(node, 0)->type == ACL_F16;
-    acl_cpu_kernels *single = ACL_NEW(workshop->arena, acl_cpu_kernels);
-    *single = acl_cpu_kernels_for(workshop->target->isas);
+    acl_cpu_kernels *single = ACL_NEW(context->arena, acl_cpu_kernels);
+    *single = acl_cpu_kernels_for(context->target->isas);
     acl_cpu_algorithm *prepare =
         joint->members[0]->op == &acl_op_mul ? acl_cpu_gated_projection : acl_cpu_block;
     acl_kernel kernel =
-        prepare(workshop, is_half ? acl_cpu_half_kernels(workshop->arena, single) : single, node);
+        prepare(context, is_half ? acl_cpu_half_kernels(context->arena, single) : single, node);
     if (is_half)
-        kernel.algorithm = acl_format(workshop->arena, "f16 %s", kernel.algorithm);
+        kernel.algorithm = acl_format(context->arena, "f16 %s", kernel.algorithm);
     return kernel;
 }

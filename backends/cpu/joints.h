@@ -11,9 +11,9 @@
 #include "backend/fused_group.h"
 #include "backends/cpu/algorithms.h"
 
-size_t acl_cpu_join(const acl_node *first, const acl_readers *readers, const acl_target *target,
-                    const acl_node **members);
-acl_kernel acl_cpu_joint(const acl_workshop *workshop, const acl_node *node);
+size_t acl_cpu_find_group(const acl_node *first, const acl_readers *readers,
+                          const acl_target *target, const acl_node **members);
+acl_kernel acl_cpu_fused_group(const acl_prepare_context *context, const acl_node *node);
 
 acl_cpu_algorithm acl_cpu_block;
 acl_cpu_algorithm acl_cpu_gated_projection;

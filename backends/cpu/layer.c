@@ -6,14 +6,14 @@
 
 #include "backends/cpu/gemm.h"
 
-static const void *pack_weights(const acl_workshop *workshop, const acl_layer *layer,
+static const void *pack_weights(const acl_prepare_context *context, const acl_layer *layer,
                                 const acl_node *node)
 {
     const acl_cpu_kernels *kernels = layer->kernels;
     const acl_weight_layout layout = acl_conv_weight_layout(node->params);
-    const uint64_t form = ACL_FORM("layer", acl_cpu_form(kernels, layout, layer->columns));
-    const acl_claim claim = acl_cpu_claim(
-        workshop, form, layer->depth, acl_padded(kernels, layer->columns) * kernels->element_bytes);
+    const uint64_t form = ACL_PACK_KEY("layer", acl_cpu_form(kernels, layout, layer->columns));
+    const acl_reservation claim = acl_cpu_reserve_packed(
+        context, form, layer->depth, acl_padded(kernels, layer->columns) * kernels->element_bytes);
     for (size_t column = 0; claim.is_new && column < layer->columns;
          column += kernels->tile_columns)
         acl_pack_panel(kernels, &layout, acl_cpu_constant(node, ACL_CONV_WEIGHT), column,
@@ -30,10 +30,10 @@ static const void *pad_bias(acl_arena *arena, const acl_layer *layer, const void
     return bias ? memcpy(padded, bias, layer->columns * size) : padded;
 }
 
-acl_layer acl_layer_of(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_layer acl_layer_of(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                        const acl_node *node)
 {
-    const acl_gemm gemm = acl_gemm_of_conv(workshop->arena, node, ACL_SHORT_RUN);
+    const acl_gemm gemm = acl_gemm_of_conv(context->arena, node, ACL_SHORT_RUN);
     acl_layer layer = {
         .kernels = kernels,
         .taps = gemm.taps,
@@ -42,8 +42,8 @@ acl_layer acl_layer_of(const acl_workshop *workshop, const acl_cpu_kernels *kern
         .columns = gemm.columns,
         .activation = gemm.activation,
     };
-    layer.packed = pack_weights(workshop, &layer, node);
-    layer.bias = pad_bias(workshop->arena, &layer, acl_cpu_constant(node, ACL_CONV_BIAS));
+    layer.packed = pack_weights(context, &layer, node);
+    layer.bias = pad_bias(context->arena, &layer, acl_cpu_constant(node, ACL_CONV_BIAS));
     return layer;
 }
 

@@ -16,7 +16,7 @@ typedef struct acl_layer {
 } acl_layer;
 
 /* Of a convolution with one group, whose weights and bias are constants. */
-acl_layer acl_layer_of(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_layer acl_layer_of(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                        const acl_node *node);
 
 /* The operands that it takes in, for acl_kernel's `packed_operands`. */

@@ -55,11 +55,11 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
                   &(acl_cpu_call){plan, data});
 }
 
-acl_kernel acl_cpu_layer_norm(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_cpu_layer_norm(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                               const acl_node *node)
 {
     const acl_layer_norm_params *params = node->params;
-    layer_norm_plan *plan = ACL_NEW(workshop->arena, layer_norm_plan);
+    layer_norm_plan *plan = ACL_NEW(context->arena, layer_norm_plan);
     *plan = (layer_norm_plan){&kernels->statistics, (size_t)params->rows, (size_t)params->columns,
                               node->outputs.count,  params->epsilon,      params->centres};
     return (acl_kernel){.algorithm = "norm of rows", .state = plan, .run = run};

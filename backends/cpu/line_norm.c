@@ -76,10 +76,10 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
                   &(acl_cpu_call){plan, data});
 }
 
-static acl_kernel prepare(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+static acl_kernel prepare(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                           acl_fold fold, const acl_lines *lines, double epsilon)
 {
-    line_plan *plan = ACL_NEW(workshop->arena, line_plan);
+    line_plan *plan = ACL_NEW(context->arena, line_plan);
     *plan = (line_plan){&kernels->statistics, fold,   (size_t)lines->outer, (size_t)lines->extent,
                         (size_t)lines->inner, epsilon};
     return (acl_kernel){
@@ -89,17 +89,17 @@ static acl_kernel prepare(const acl_workshop *workshop, const acl_cpu_kernels *k
     };
 }
 
-acl_kernel acl_cpu_log_softmax(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_cpu_log_softmax(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                                const acl_node *node)
 {
     const acl_softmax_params *params = node->params;
-    return prepare(workshop, kernels, ACL_FOLD_EXPONENTIALS, params, 0);
+    return prepare(context, kernels, ACL_FOLD_EXPONENTIALS, params, 0);
 }
 
-acl_kernel acl_cpu_lp_norm(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_cpu_lp_norm(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                            const acl_node *node)
 {
     const acl_lp_norm_params *params = node->params;
-    return prepare(workshop, kernels, params->p == 1 ? ACL_FOLD_MAGNITUDES : ACL_FOLD_SQUARES,
+    return prepare(context, kernels, params->p == 1 ? ACL_FOLD_MAGNITUDES : ACL_FOLD_SQUARES,
                    &params->lines, params->epsilon);
 }

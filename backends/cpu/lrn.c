@@ -71,11 +71,11 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
                       &call);
 }
 
-acl_kernel acl_cpu_lrn(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_cpu_lrn(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                        const acl_node *node)
 {
     const acl_lrn_params *params = node->params;
-    lrn_plan *plan = ACL_NEW(workshop->arena, lrn_plan);
+    lrn_plan *plan = ACL_NEW(context->arena, lrn_plan);
     *plan = (lrn_plan){
         .kernels = kernels,
         .params = params,
@@ -90,7 +90,7 @@ acl_kernel acl_cpu_lrn(const acl_workshop *workshop, const acl_cpu_kernels *kern
         kernel.algorithm = "windows of pixels";
         acl_cpu_reserve(&plan->thread_bytes, plan->before + plan->channels + plan->after,
                         sizeof(float));
-        acl_cpu_reserve(&kernel.scratch_bytes, (size_t)workshop->target->threads,
+        acl_cpu_reserve(&kernel.scratch_bytes, (size_t)context->target->threads,
                         plan->thread_bytes);
     }
     return kernel;

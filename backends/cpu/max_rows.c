@@ -96,14 +96,14 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
     acl_cpu_share(pool, rows * plan->stretches, work, pool_stretches, &(acl_cpu_call){plan, data});
 }
 
-acl_kernel acl_cpu_max_rows(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_cpu_max_rows(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                             const acl_node *node)
 {
     const acl_window *window = &((const acl_pool_params *)node->params)->window;
     const acl_window_axis *width = &window->axes[ACL_WIDTH];
     const size_t channels = (size_t)window->channels, stride = (size_t)width->stride;
     const size_t kernel = (size_t)width->kernel, outputs = (size_t)width->output;
-    rows_plan *plan = ACL_NEW(workshop->arena, rows_plan);
+    rows_plan *plan = ACL_NEW(context->arena, rows_plan);
     /* Neighbouring stretches both make the part of the line that their windows share. */
     const size_t most = ACL_MAX(LINE_ELEMENTS / channels / stride, 2 * kernel);
     *plan = (rows_plan){kernels, window, acl_pieces(outputs, acl_pieces(outputs, most))};
@@ -111,6 +111,6 @@ acl_kernel acl_cpu_max_rows(const acl_workshop *workshop, const acl_cpu_kernels 
     acl_cpu_reserve(&plan->line_bytes, (plan->pixels - 1) * stride + kernel,
                     channels * kernels->element_bytes);
     acl_kernel result = {.algorithm = "maximum by rows", .state = plan, .run = run};
-    acl_cpu_reserve(&result.scratch_bytes, (size_t)workshop->target->threads, plan->line_bytes);
+    acl_cpu_reserve(&result.scratch_bytes, (size_t)context->target->threads, plan->line_bytes);
     return result;
 }

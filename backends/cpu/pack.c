@@ -33,15 +33,16 @@ void acl_pack_panel(const acl_cpu_kernels *kernels, const acl_weight_layout *lay
     }
 }
 
-acl_claim acl_cpu_claim(const acl_workshop *workshop, uint64_t form, size_t count, size_t size)
+acl_reservation acl_cpu_reserve_packed(const acl_prepare_context *context, uint64_t form,
+                                       size_t count, size_t size)
 {
     size_t bytes = 0;
     acl_cpu_reserve(&bytes, count, size);
-    return acl_packs_claim(workshop, form, bytes);
+    return acl_weight_cache_reserve(context, form, bytes);
 }
 
 uint64_t acl_cpu_form(const acl_cpu_kernels *kernels, acl_weight_layout layout, size_t columns)
 {
-    return ACL_FORM("floats", kernels->element_bytes, kernels->lanes, kernels->tile_columns,
-                    acl_layout_form(layout), columns);
+    return ACL_PACK_KEY("floats", kernels->element_bytes, kernels->lanes, kernels->tile_columns,
+                        acl_layout_form(layout), columns);
 }

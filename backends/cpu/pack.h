@@ -15,8 +15,8 @@ typedef struct acl_weight_layout {
 
 static inline uint64_t acl_layout_form(acl_weight_layout layout)
 {
-    return ACL_FORM("layout", layout.taps, layout.channels, layout.tap_stride,
-                    layout.channel_stride, layout.column_stride);
+    return ACL_PACK_KEY("layout", layout.taps, layout.channels, layout.tap_stride,
+                        layout.channel_stride, layout.column_stride);
 }
 
 /* A number of columns, padded to whole vectors. */
@@ -31,7 +31,8 @@ void acl_pack_panel(const acl_cpu_kernels *kernels, const acl_weight_layout *lay
 
 /* Room for `count` times `size` bytes of packed weights, or the original executor's; see packs.h.
  */
-acl_claim acl_cpu_claim(const acl_workshop *workshop, uint64_t form, size_t count, size_t size);
+acl_reservation acl_cpu_reserve_packed(const acl_prepare_context *context, uint64_t form,
+                                       size_t count, size_t size);
 /* What every form of floats depends on. */
 uint64_t acl_cpu_form(const acl_cpu_kernels *kernels, acl_weight_layout layout, size_t columns);
 

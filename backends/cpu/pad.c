@@ -101,15 +101,15 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
                   &(acl_cpu_call){plan, data});
 }
 
-acl_kernel acl_cpu_pad(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_cpu_pad(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                        const acl_node *node)
 {
     const acl_pad_params *params = node->params;
     const acl_pad_axis *last = &params->axes[params->rank - 1];
     if (params->rank == 1 && acl_pad_leaves_alone(last))
-        return acl_cpu_copy(workshop, kernels, node);
+        return acl_cpu_copy(context, kernels, node);
 
-    pad_plan *plan = ACL_NEW(workshop->arena, pad_plan);
+    pad_plan *plan = ACL_NEW(context->arena, pad_plan);
     plan->params = params;
     plan->has_value = acl_node_value(node, ACL_PAD_VALUE) != NULL;
     plan->element_bytes = plan->cell_bytes = acl_type_size(acl_node_output(node, 0)->type);

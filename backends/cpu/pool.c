@@ -27,16 +27,16 @@ static void take_mean(const void *state, const acl_data *data, const acl_box_pla
                       acl_cpu_result(kernels, data->outputs[0], place->to));
 }
 
-acl_kernel acl_cpu_max_pool(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_cpu_max_pool(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                             const acl_node *node)
 {
     if (acl_cpu_max_rows_suits(node))
-        return acl_cpu_max_rows(workshop, kernels, node);
-    return acl_cpu_boxes(workshop, node, "box maximum", take_maximum, kernels);
+        return acl_cpu_max_rows(context, kernels, node);
+    return acl_cpu_boxes(context, node, "box maximum", take_maximum, kernels);
 }
 
-acl_kernel acl_cpu_avg_pool(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_cpu_avg_pool(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                             const acl_node *node)
 {
-    return acl_cpu_boxes(workshop, node, "box mean", take_mean, kernels);
+    return acl_cpu_boxes(context, node, "box mean", take_mean, kernels);
 }

@@ -183,8 +183,8 @@ static void store_states(const recurrent_plan *plan, const acl_data *data, size_
 static void multiply(const recurrent_plan *plan, const acl_data *data, const product *which,
                      const float *x, size_t block, acl_pool *pool)
 {
-    acl_cpu_run_stand_in(&which->kernel, x, which->bias, acl_cpu_at(data->scratch, block),
-                         acl_cpu_at(data->scratch, plan->scratch_at), pool);
+    acl_cpu_run_synthetic(&which->kernel, x, which->bias, acl_cpu_at(data->scratch, block),
+                          acl_cpu_at(data->scratch, plan->scratch_at), pool);
 }
 
 static void run(const void *state, const acl_data *data, acl_pool *pool)
@@ -216,7 +216,7 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
 }
 
 /* The product with some gates of `operand`, which is the weight or the recurrence. */
-static product prepare_product(const acl_workshop *workshop, const recurrent_plan *plan,
+static product prepare_product(const acl_prepare_context *context, const recurrent_plan *plan,
                                size_t operand, size_t first_gate, size_t gates)
 {
     const acl_recurrent_params *params = plan->node->params;
@@ -228,9 +228,9 @@ static product prepare_product(const acl_workshop *workshop, const recurrent_pla
     const float *weights = acl_cpu_constant(plan->node, operand);
     const float *biases = acl_cpu_constant(plan->node, ACL_RECURRENT_BIAS);
 
-    acl_arena *brief = acl_arena_child(workshop->arena);
+    acl_arena *brief = acl_arena_child(context->arena);
     float *picked = acl_cpu_buffer(brief, directions * columns * depth + 1, sizeof(float));
-    float *bias = ACL_NEW_ARRAY(workshop->arena, float, directions *columns);
+    float *bias = ACL_NEW_ARRAY(context->arena, float, directions *columns);
     for (size_t i = 0; i < directions; i++) {
         if (depth > 0)
             memcpy(picked + i * columns * depth, weights + (i * rows + first) * depth,
@@ -247,28 +247,29 @@ static product prepare_product(const acl_workshop *workshop, const recurrent_pla
         .weights = {.taps = 1, .channels = depth, .channel_stride = 1, .column_stride = depth},
         .activation = acl_activation_of(ACL_ACTIVATION_NONE),
     };
-    acl_packs_set_part(workshop->packs, ACL_FORM("gates", operand, first_gate, gates));
+    acl_weight_cache_set_part(context->weight_cache,
+                              ACL_PACK_KEY("gates", operand, first_gate, gates));
     const acl_node *layer =
-        acl_cpu_stand_in(workshop->arena, &acl_op_fully_connected, NULL, picked);
-    const product made = {acl_gemm_prepare(workshop, plan->kernels, layer, &gemm), bias, gates};
+        acl_cpu_synthetic_node(context->arena, &acl_op_fully_connected, NULL, picked);
+    const product made = {acl_gemm_prepare(context, plan->kernels, layer, &gemm), bias, gates};
     acl_arena_destroy(brief);
     return made;
 }
 
-acl_kernel acl_cpu_recurrent(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_cpu_recurrent(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                              const acl_node *node)
 {
     const acl_recurrent_params *params = node->params;
     const size_t gates = (size_t)params->gates, units = (size_t)params->units;
     const size_t tracks = (size_t)(params->batch * params->directions);
     const size_t early = gates - (params->kind == ACL_GRU && !params->linear_before_reset);
-    recurrent_plan *plan = ACL_NEW(workshop->arena, recurrent_plan);
+    recurrent_plan *plan = ACL_NEW(context->arena, recurrent_plan);
     *plan = (recurrent_plan){kernels, node, units, tracks};
     if (params->steps > 0)
-        plan->inputs = prepare_product(workshop, plan, ACL_RECURRENT_WEIGHT, 0, gates);
-    plan->states = prepare_product(workshop, plan, ACL_RECURRENT_RECURRENCE, 0, early);
+        plan->inputs = prepare_product(context, plan, ACL_RECURRENT_WEIGHT, 0, gates);
+    plan->states = prepare_product(context, plan, ACL_RECURRENT_RECURRENCE, 0, early);
     if (early < gates)
-        plan->reset_states = prepare_product(workshop, plan, ACL_RECURRENT_RECURRENCE, early, 1);
+        plan->reset_states = prepare_product(context, plan, ACL_RECURRENT_RECURRENCE, early, 1);
 
     const size_t row = units * sizeof(float);
     size_t own = ACL_MAX(plan->inputs.kernel.scratch_bytes, plan->states.kernel.scratch_bytes);
@@ -281,7 +282,7 @@ acl_kernel acl_cpu_recurrent(const acl_workshop *workshop, const acl_cpu_kernels
     plan->cell_at = acl_cpu_reserve(&bytes, tracks, row);
     plan->scratch_at = acl_cpu_reserve(&bytes, own, 1);
     return (acl_kernel){
-        .algorithm = acl_format(workshop->arena, "steps by %s", plan->states.kernel.algorithm),
+        .algorithm = acl_format(context->arena, "steps by %s", plan->states.kernel.algorithm),
         .state = plan,
         .scratch_bytes = bytes,
         .packed_operands =

@@ -98,13 +98,13 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
         join_parts(plan, data->scratch, data->outputs[0]);
 }
 
-acl_kernel acl_cpu_reduce(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_cpu_reduce(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                           const acl_node *node)
 {
     const acl_reduce_params *params = node->params;
     const acl_reduce_axes *kept = &params->kept, *reduced = &params->reduced;
     const bool keeps_last = kept->rank > 0 && kept->strides[kept->rank - 1] == 1;
-    reduce_plan *plan = ACL_NEW(workshop->arena, reduce_plan);
+    reduce_plan *plan = ACL_NEW(context->arena, reduce_plan);
     *plan = (reduce_plan){
         .kernels = &kernels->statistics,
         .params = params,

@@ -181,11 +181,11 @@ static size_t plan_threads(resize_plan *plan, size_t bytes, int threads)
     return bytes;
 }
 
-acl_kernel acl_cpu_resize(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_cpu_resize(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                           const acl_node *node)
 {
     const acl_resize_params *params = node->params;
-    resize_plan *plan = ACL_NEW(workshop->arena, resize_plan);
+    resize_plan *plan = ACL_NEW(context->arena, resize_plan);
     plan->kernels = kernels;
     size_t bytes = 0;
     for (int axis = params->rank - 1; axis >= 0; axis--) {
@@ -197,14 +197,14 @@ acl_kernel acl_cpu_resize(const acl_workshop *workshop, const acl_cpu_kernels *k
             acl_cpu_reserve(&image, before->new_height, before->new_line * sizeof(float));
             before->result_at = acl_cpu_reserve(&bytes, before->images, image);
         }
-        plan->stages[plan->stage_count++] = stage_at(workshop->arena, kernels, params, &axis);
+        plan->stages[plan->stage_count++] = stage_at(context->arena, kernels, params, &axis);
     }
     if (plan->stage_count == 0)
-        return acl_cpu_copy(workshop, kernels, node);
+        return acl_cpu_copy(context, kernels, node);
     return (acl_kernel){
         .algorithm = plan->stages[0].narrow.taps > 0 ? "blend of lanes" : "blend of pixels",
         .state = plan,
-        .scratch_bytes = plan_threads(plan, bytes, workshop->target->threads),
+        .scratch_bytes = plan_threads(plan, bytes, context->target->threads),
         .run = run,
     };
 }

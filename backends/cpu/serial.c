@@ -9,10 +9,10 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
     node->op->reference(node, data);
 }
 
-acl_kernel acl_cpu_serial(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_cpu_serial(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                           const acl_node *node)
 {
-    (void)workshop;
+    (void)context;
     (void)kernels;
     size_t scratch_bytes = 0;
     acl_cpu_reserve(&scratch_bytes, (size_t)ACL_MIN(node->scratch_bytes, (int64_t)PTRDIFF_MAX), 1);

@@ -71,11 +71,11 @@ static void run_short_rows(const void *state, const acl_data *data, acl_pool *po
                   &(acl_cpu_call){plan, data});
 }
 
-acl_kernel acl_cpu_softmax(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_cpu_softmax(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                            const acl_node *node)
 {
     const acl_softmax_params *params = node->params;
-    softmax_plan *plan = ACL_NEW(workshop->arena, softmax_plan);
+    softmax_plan *plan = ACL_NEW(context->arena, softmax_plan);
     *plan = (softmax_plan){kernels, (size_t)params->outer, (size_t)params->extent,
                            (size_t)params->inner};
     if (plan->inner == 1 && plan->extent <= LONGEST_SHORT_ROW)

@@ -81,12 +81,12 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
                   &(acl_cpu_call){plan, data});
 }
 
-acl_kernel acl_cpu_space_batch(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_cpu_space_batch(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                                const acl_node *node)
 {
     (void)kernels;
     const acl_space_batch_params *params = node->params;
-    space_batch_plan *plan = ACL_NEW(workshop->arena, space_batch_plan);
+    space_batch_plan *plan = ACL_NEW(context->arena, space_batch_plan);
     plan->params = params;
     plan->makes_batch = node->op == &acl_op_space_to_batch;
     const acl_desc *batched =

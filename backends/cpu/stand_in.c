@@ -4,8 +4,8 @@
 
 #include "ops/nn/layer.h"
 
-const acl_node *acl_cpu_stand_in(acl_arena *arena, const acl_op *op, const void *params,
-                                 const float *weights)
+const acl_node *acl_cpu_synthetic_node(acl_arena *arena, const acl_op *op, const void *params,
+                                       const float *weights)
 {
     acl_node *node = ACL_NEW(arena, acl_node);
     *node = (acl_node){.arena = arena, .op = op, .params = params};
@@ -18,8 +18,8 @@ const acl_node *acl_cpu_stand_in(acl_arena *arena, const acl_op *op, const void 
     return node;
 }
 
-void acl_cpu_run_stand_in(const acl_kernel *kernel, const float *x, const float *bias, void *y,
-                          void *scratch, acl_pool *pool)
+void acl_cpu_run_synthetic(const acl_kernel *kernel, const float *x, const float *bias, void *y,
+                           void *scratch, acl_pool *pool)
 {
     const void *inputs[ACL_LAYER_RESIDUAL + 1] = {[ACL_LAYER_X] = x, [ACL_LAYER_BIAS] = bias};
     kernel->run(kernel->state, &(acl_data){inputs, &y, scratch}, pool);

@@ -145,37 +145,37 @@ static void plan_tiles(strided_plan *plan, bool turns)
         plan->tiles *= acl_pieces(plan->axes[i].extent, plan->axes[i].tile);
 }
 
-static acl_kernel prepare(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+static acl_kernel prepare(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                           const acl_node *node, const acl_strided_params *copy)
 {
     const size_t element_bytes = acl_type_size(acl_node_output(node, 0)->type);
-    strided_plan *plan = ACL_NEW(workshop->arena, strided_plan);
+    strided_plan *plan = ACL_NEW(context->arena, strided_plan);
     plan->kernels = kernels;
     plan_axes(plan, copy, element_bytes);
     const bool turns = plan_turn(plan);
     plan->turns_vectors =
         turns && element_bytes == sizeof(float) && plan->cell_bytes == element_bytes;
     if (turns && plan->cell_bytes == 1)
-        plan->turns_bytes = acl_cpu_byte_kernels(workshop);
+        plan->turns_bytes = acl_cpu_byte_kernels(context);
     plan_tiles(plan, turns);
     return (acl_kernel){
         .algorithm = turns ? "blocked transpose" : "strided copy", .state = plan, .run = run};
 }
 
-acl_kernel acl_cpu_strided(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_cpu_strided(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                            const acl_node *node)
 {
-    return prepare(workshop, kernels, node, node->params);
+    return prepare(context, kernels, node, node->params);
 }
 
-acl_kernel acl_cpu_transpose(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_cpu_transpose(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                              const acl_node *node)
 {
     const acl_transpose_params *params = node->params;
     if (params->rank <= 1)
-        return acl_cpu_copy(workshop, kernels, node);
+        return acl_cpu_copy(context, kernels, node);
     acl_strided_params copy = {0};
     for (int i = 0; i < params->rank; i++)
         acl_strided_add(&copy, params->shape[i], params->strides[i]);
-    return prepare(workshop, kernels, node, &copy);
+    return prepare(context, kernels, node, &copy);
 }

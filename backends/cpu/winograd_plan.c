@@ -201,37 +201,37 @@ static void pack_panels(const void *context, acl_range panels, int thread)
 
 static uint64_t axis_form(const acl_winograd_axis *axis)
 {
-    return ACL_FORM("axis", axis->size->outputs, axis->size->taps, axis->kernel, axis->phases);
+    return ACL_PACK_KEY("axis", axis->size->outputs, axis->size->taps, axis->kernel, axis->phases);
 }
 
 /* On the fly, the taps are kept as they are, whatever the tiles. */
 static uint64_t packed_form(const acl_winograd_plan *plan)
 {
-    const uint64_t taps =
-        ACL_FORM("winograd taps",
-                 acl_cpu_form(plan->kernels, acl_conv_weight_layout(plan->params), plan->filters),
-                 plan->panel_columns);
+    const uint64_t taps = ACL_PACK_KEY(
+        "winograd taps",
+        acl_cpu_form(plan->kernels, acl_conv_weight_layout(plan->params), plan->filters),
+        plan->panel_columns);
     if (plan->form.on_the_fly)
         return taps;
-    return ACL_FORM("winograd points", taps, axis_form(&plan->form.down),
-                    axis_form(&plan->form.across));
+    return ACL_PACK_KEY("winograd points", taps, axis_form(&plan->form.down),
+                        axis_form(&plan->form.across));
 }
 
 /* The taps follow the transformed weights, if those are stored. */
-static void pack(const acl_workshop *workshop, acl_winograd_plan *plan, const void *weights)
+static void pack(const acl_prepare_context *context, acl_winograd_plan *plan, const void *weights)
 {
     const acl_cpu_kernels *kernels = plan->kernels;
     const size_t columns = acl_padded(kernels, plan->filters);
     const size_t stored = plan->form.on_the_fly ? 0 : plan->points * plan->depth;
     const size_t column_size = stored + acl_tap_count(&plan->params->window) * plan->channels;
-    const acl_claim claim =
-        acl_cpu_claim(workshop, packed_form(plan), columns, column_size * kernels->element_bytes);
+    const acl_reservation claim = acl_cpu_reserve_packed(context, packed_form(plan), columns,
+                                                         column_size * kernels->element_bytes);
     const packing job = {plan, weights, acl_cpu_result(kernels, claim.packed, columns * stored),
                          claim.packed};
     plan->taps = job.taps;
     plan->transformed = job.transformed;
     if (claim.is_new)
-        acl_cpu_share(workshop->pool, acl_pieces(plan->filters, plan->panel_columns),
+        acl_cpu_share(context->pool, acl_pieces(plan->filters, plan->panel_columns),
                       2.0 * (double)plan->panel_columns * (double)column_size, pack_panels, &job);
 }
 
@@ -245,15 +245,15 @@ static const char *name_of(acl_arena *arena, const acl_winograd_form *form)
                       down->taps, across->taps, ending);
 }
 
-acl_kernel acl_cpu_winograd(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_cpu_winograd(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                             const acl_node *node)
 {
     const acl_conv_params *params = node->params;
-    const size_t threads = (size_t)workshop->target->threads;
+    const size_t threads = (size_t)context->target->threads;
     const size_t channels = (size_t)params->window.channels;
     acl_winograd_form form;
-    acl_winograd_choose(kernels, workshop->target, params, &form);
-    acl_winograd_plan *plan = ACL_NEW(workshop->arena, acl_winograd_plan);
+    acl_winograd_choose(kernels, context->target, params, &form);
+    acl_winograd_plan *plan = ACL_NEW(context->arena, acl_winograd_plan);
     *plan = (acl_winograd_plan){
         .kernels = kernels,
         .params = params,
@@ -265,12 +265,12 @@ acl_kernel acl_cpu_winograd(const acl_workshop *workshop, const acl_cpu_kernels 
         .filters = (size_t)params->filters,
         .chunk = kernels->single ? channels : ACL_WINOGRAD_CHUNK,
     };
-    plan_tasks(plan, workshop->target);
-    plan_scratch(workshop->arena, plan);
-    pack(workshop, plan, acl_cpu_constant(node, ACL_CONV_WEIGHT));
+    plan_tasks(plan, context->target);
+    plan_scratch(context->arena, plan);
+    pack(context, plan, acl_cpu_constant(node, ACL_CONV_WEIGHT));
 
     acl_kernel kernel = {
-        .algorithm = name_of(workshop->arena, &form),
+        .algorithm = name_of(context->arena, &form),
         .state = plan,
         .packed_operands = 1U << ACL_CONV_WEIGHT,
         .run = acl_winograd_run,

@@ -102,15 +102,15 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
                   &(acl_cpu_call){plan, data});
 }
 
-acl_kernel acl_cpu_zip(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel acl_cpu_zip(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                        const acl_node *node)
 {
     (void)kernels;
     const acl_zip_params *params = node->params;
     const size_t size = acl_type_size(acl_node_input(node, 0)->type), results = node->outputs.count;
-    zip_plan *plan = ACL_NEW(workshop->arena, zip_plan);
+    zip_plan *plan = ACL_NEW(context->arena, zip_plan);
     *plan = (zip_plan){size, (size_t)params->rows, (size_t)params->columns * size, results,
-                       ACL_NEW_ARRAY(workshop->arena, stretch, results)};
+                       ACL_NEW_ARRAY(context->arena, stretch, results)};
     for (size_t i = 0; i < results; i++) {
         const size_t bytes = (size_t)acl_desc_bytes(acl_node_output(node, i)) / plan->rows / 2;
         plan->stretches[i] = (stretch){(size_t)params->firsts[i] * size, bytes};

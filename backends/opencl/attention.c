@@ -104,7 +104,8 @@ static problem problem_of(const acl_node *node)
     };
 }
 
-static acl_cl_launch *add_launch(acl_cl_recipe *recipe, const char *sources, const char *kernel)
+static acl_cl_launch *add_launch(acl_cl_launch_plan *recipe, const char *sources,
+                                 const char *kernel)
 {
     const acl_node *node = recipe->node;
     const acl_attention_params *params = node->params;
@@ -120,7 +121,7 @@ static acl_cl_launch *add_launch(acl_cl_recipe *recipe, const char *sources, con
     return launch;
 }
 
-static void compose(acl_cl_recipe *recipe, const acl_node *node)
+static void compose(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     const acl_attention_params *params = node->params;
     const int64_t heads = params->batch * params->heads;

@@ -17,7 +17,7 @@ static inline int64_t acl_cl_cell_within(int64_t cell, int64_t bytes)
 }
 
 /* Of a kernel whose sources start with kernels/cell.cl. */
-static inline acl_cl_launch *acl_cl_add_cell_launch(acl_cl_recipe *recipe, const char *sources,
+static inline acl_cl_launch *acl_cl_add_cell_launch(acl_cl_launch_plan *recipe, const char *sources,
                                                     const char *kernel, int64_t cell_bytes)
 {
     acl_cl_launch *launch = acl_cl_add_launch(recipe, sources, kernel, ACL_U8);
@@ -25,10 +25,10 @@ static inline acl_cl_launch *acl_cl_add_cell_launch(acl_cl_recipe *recipe, const
     return launch;
 }
 
-acl_cl_launch *acl_cl_copy_strided(acl_cl_recipe *recipe, acl_cl_buffer from, acl_cl_buffer to,
+acl_cl_launch *acl_cl_copy_strided(acl_cl_launch_plan *recipe, acl_cl_buffer from, acl_cl_buffer to,
                                    acl_type type, const acl_strided_params *copy);
 /* An operand in another order. A constant is rearranged once, and anything else on each run. */
-acl_cl_buffer acl_cl_rearranged(acl_cl_recipe *recipe, size_t operand,
+acl_cl_buffer acl_cl_rearranged(acl_cl_launch_plan *recipe, size_t operand,
                                 const acl_strided_params *copy);
 
 #endif

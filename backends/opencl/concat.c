@@ -15,7 +15,8 @@ typedef struct layout {
 } layout;
 
 /* For the parts from `first` on, which start at byte `start` of a row. Returns where they end. */
-static int64_t add_parts(acl_cl_recipe *recipe, const acl_node *node, size_t first, int64_t start)
+static int64_t add_parts(acl_cl_launch_plan *recipe, const acl_node *node, size_t first,
+                         int64_t start)
 {
     const acl_concat_params *params = node->params;
     const size_t count = ACL_MIN((size_t)PARTS, params->parts - first);
@@ -47,7 +48,7 @@ static int64_t add_parts(acl_cl_recipe *recipe, const acl_node *node, size_t fir
     return start + columns * cell;
 }
 
-static void compose(acl_cl_recipe *recipe, const acl_node *node)
+static void compose(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     const acl_concat_params *params = node->params;
     int64_t start = 0;

@@ -58,7 +58,7 @@ static void propose(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *
         acl_cl_propose_conv(node, gpu, proposals);
 }
 
-static void compose_product(acl_cl_recipe *recipe, const acl_node *node)
+static void compose_product(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     acl_cl_product product = acl_cl_conv_product(node);
     const acl_cl_conv_tiling tiling = acl_cl_conv_tiling_of(recipe->configuration);
@@ -79,7 +79,7 @@ static void compose_product(acl_cl_recipe *recipe, const acl_node *node)
     acl_cl_add_product(recipe, &product);
 }
 
-static void compose(acl_cl_recipe *recipe, const acl_node *node)
+static void compose(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     if (is_depthwise(node))
         acl_cl_algorithm_depthwise.compose(recipe, node);

@@ -60,15 +60,15 @@ int64_t acl_cl_packed_terms(const acl_cl_product *product, acl_cl_conv_tiling ti
 int64_t acl_cl_packed_filters(const acl_cl_product *product, acl_cl_conv_tiling tiling);
 /* Makes a buffer for them, and starts the launch that fills it from the node's weights: once, if
  * those are constant. The two buffers are its first arguments. */
-acl_cl_launch *acl_cl_add_packing(acl_cl_recipe *recipe, const char *sources, const char *kernel,
-                                  acl_cl_product *product);
+acl_cl_launch *acl_cl_add_packing(acl_cl_launch_plan *recipe, const char *sources,
+                                  const char *kernel, acl_cl_product *product);
 /* The strides of the node's weights, as an int4. */
 void acl_cl_pass_weight_strides(acl_cl_launch *launch, const acl_conv_params *params);
 
 bool acl_cl_product_can_be_tiled(const acl_cl_product *product);
 /* Whether a tiled product leaves partial sums for a second launch to finish. */
 bool acl_cl_product_is_reduced(const acl_cl_product *product, acl_cl_conv_tiling tiling);
-void acl_cl_add_product(acl_cl_recipe *recipe, const acl_cl_product *product);
+void acl_cl_add_product(acl_cl_launch_plan *recipe, const acl_cl_product *product);
 
 /* The node's own product, without its packed weights. */
 acl_cl_product acl_cl_conv_product(const acl_node *node);
@@ -76,7 +76,7 @@ acl_cl_product acl_cl_conv_product(const acl_node *node);
 bool acl_cl_winograd_suits(const acl_conv_params *params);
 /* The product between the transforms of F(tile, 3), without its buffers. */
 acl_cl_product acl_cl_winograd_product(const acl_conv_params *params, int tile);
-void acl_cl_compose_winograd(acl_cl_recipe *recipe, const acl_node *node);
+void acl_cl_compose_winograd(acl_cl_launch_plan *recipe, const acl_node *node);
 
 /* ---- Choosing ---- */
 

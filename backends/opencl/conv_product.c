@@ -34,8 +34,8 @@ int64_t acl_cl_packed_filters(const acl_cl_product *product, acl_cl_conv_tiling 
     return acl_round_up(product->filters, tiling.n);
 }
 
-acl_cl_launch *acl_cl_add_packing(acl_cl_recipe *recipe, const char *sources, const char *kernel,
-                                  acl_cl_product *product)
+acl_cl_launch *acl_cl_add_packing(acl_cl_launch_plan *recipe, const char *sources,
+                                  const char *kernel, acl_cl_product *product)
 {
     const acl_value *weights = acl_node_value(recipe->node, ACL_CONV_WEIGHT);
     const acl_cl_conv_tiling tiling = acl_cl_conv_tiling_of(recipe->configuration);
@@ -84,7 +84,7 @@ static void pass_window(acl_cl_launch *launch, const acl_window *window)
 }
 
 /* With the arguments that both kernels start with. */
-static acl_cl_launch *start_launch(acl_cl_recipe *recipe, const char *kernel,
+static acl_cl_launch *start_launch(acl_cl_launch_plan *recipe, const char *kernel,
                                    const acl_cl_product *product, acl_cl_conv_tiling tiling)
 {
     const char *sources = acl_format(recipe->arena, "activation conv_common %s", kernel);
@@ -107,7 +107,7 @@ static acl_cl_launch *start_launch(acl_cl_recipe *recipe, const char *kernel,
     return launch;
 }
 
-static void add_direct(acl_cl_recipe *recipe, const acl_cl_product *product,
+static void add_direct(acl_cl_launch_plan *recipe, const acl_cl_product *product,
                        acl_cl_conv_tiling tiling)
 {
     const int64_t strips_in_group = acl_divide_up(product->filters, tiling.n0);
@@ -171,7 +171,7 @@ static reach reach_of_term(const acl_cl_product *product, int64_t term)
 }
 
 /* It runs on for a step after the last, as the kernel looks ahead. */
-static acl_cl_buffer table_of_terms(acl_cl_recipe *recipe, const acl_cl_product *product,
+static acl_cl_buffer table_of_terms(acl_cl_launch_plan *recipe, const acl_cl_product *product,
                                     acl_cl_conv_tiling tiling)
 {
     if (gather_of(product) == POINTWISE)
@@ -189,7 +189,7 @@ static int64_t quads_of_result(const acl_cl_product *product)
     return acl_cl_product_rows(product) * product->groups * acl_divide_up(product->filters, 4);
 }
 
-static void add_reduction(acl_cl_recipe *recipe, const acl_cl_product *product,
+static void add_reduction(acl_cl_launch_plan *recipe, const acl_cl_product *product,
                           acl_cl_buffer partial, int parts)
 {
     acl_cl_launch *launch = acl_cl_add_launch(recipe, "activation conv_common conv_passes",
@@ -208,7 +208,7 @@ static void add_reduction(acl_cl_recipe *recipe, const acl_cl_product *product,
     acl_cl_spread(recipe, launch, quads_of_result(product), 1, 1);
 }
 
-static void add_tiled(acl_cl_recipe *recipe, const acl_cl_product *product,
+static void add_tiled(acl_cl_launch_plan *recipe, const acl_cl_product *product,
                       acl_cl_conv_tiling tiling)
 {
     const int64_t steps = acl_cl_packed_terms(product, tiling) / tiling.k;
@@ -241,7 +241,7 @@ static void add_tiled(acl_cl_recipe *recipe, const acl_cl_product *product,
         add_reduction(recipe, product, partial, tiling.split);
 }
 
-void acl_cl_add_product(acl_cl_recipe *recipe, const acl_cl_product *product)
+void acl_cl_add_product(acl_cl_launch_plan *recipe, const acl_cl_product *product)
 {
     const acl_cl_conv_tiling tiling = acl_cl_conv_tiling_of(recipe->configuration);
     if (tiling.m)

@@ -20,7 +20,7 @@ static void propose(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *
     acl_cl_propose_groups(proposals, gpu, "phases pixels=8");
 }
 
-static acl_cl_buffer weights_by_tap(acl_cl_recipe *recipe, const acl_conv_params *params)
+static acl_cl_buffer weights_by_tap(acl_cl_launch_plan *recipe, const acl_conv_params *params)
 {
     const int64_t channels = params->window.channels / params->groups;
     acl_strided_params order = {0};
@@ -31,7 +31,7 @@ static acl_cl_buffer weights_by_tap(acl_cl_recipe *recipe, const acl_conv_params
     return acl_cl_rearranged(recipe, ACL_CONV_WEIGHT, &order);
 }
 
-static void compose(acl_cl_recipe *recipe, const acl_node *node)
+static void compose(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     const acl_conv_params *params = node->params;
     const acl_window *window = &params->window;

@@ -79,7 +79,7 @@ static void propose(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *
     acl_cl_propose_groups(proposals, gpu, "depthwise");
 }
 
-static void compose(acl_cl_recipe *recipe, const acl_node *node)
+static void compose(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     const acl_conv_params *params = node->params;
     const acl_window *window = &params->window;

@@ -11,12 +11,12 @@ _Static_assert(ACL_UNARY_ELU == 16, "kernels/elementwise.cl lists the functions"
 _Static_assert(ACL_BINARY_XOR == 17, "kernels/binary.cl lists the kinds");
 _Static_assert(ACL_TYPE_COUNT == 10, "kernels/types.cl lists the types");
 
-static acl_cl_launch *on_floats(acl_cl_recipe *recipe, const char *kernel, acl_type type)
+static acl_cl_launch *on_floats(acl_cl_launch_plan *recipe, const char *kernel, acl_type type)
 {
     return acl_cl_add_launch(recipe, "activation walk binary elementwise", kernel, type);
 }
 
-static acl_cl_launch *on_any_type(acl_cl_recipe *recipe, const char *kernel)
+static acl_cl_launch *on_any_type(acl_cl_launch_plan *recipe, const char *kernel)
 {
     return acl_cl_add_launch(recipe, "walk binary types any_type", kernel, ACL_F32);
 }
@@ -38,7 +38,7 @@ static const char *unless_activation(const acl_node *node, const acl_gpu *gpu)
     return why ? why : acl_unless_activation(node);
 }
 
-static void compose_activation(acl_cl_recipe *recipe, const acl_node *node)
+static void compose_activation(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     acl_activation activation;
     acl_node_is_activation(node, &activation);
@@ -48,7 +48,7 @@ static void compose_activation(acl_cl_recipe *recipe, const acl_node *node)
     acl_cl_spread_fours(recipe, launch);
 }
 
-static void compose_unary(acl_cl_recipe *recipe, const acl_node *node)
+static void compose_unary(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     const acl_unary_params *params = node->params;
     acl_cl_launch *launch = on_floats(recipe, "function_of_each", type_of(node, 0));
@@ -76,7 +76,7 @@ static const char *float_kernel_for(acl_binary_kind kind)
     return acl_binary_compares(kind) ? "compare" : "combine";
 }
 
-static void compose_binary(acl_cl_recipe *recipe, const acl_node *node)
+static void compose_binary(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     const acl_binary_params *params = node->params;
     const acl_type type = type_of(node, ACL_BINARY_A);
@@ -96,7 +96,7 @@ static void compose_binary(acl_cl_recipe *recipe, const acl_node *node)
     acl_cl_spread_fours(recipe, launch);
 }
 
-static void compose_not(acl_cl_recipe *recipe, const acl_node *node)
+static void compose_not(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     acl_cl_launch *launch = on_any_type(recipe, "invert");
     acl_cl_pass_buffer(launch, acl_cl_operand(node, 0));
@@ -104,7 +104,7 @@ static void compose_not(acl_cl_recipe *recipe, const acl_node *node)
     acl_cl_spread_fours(recipe, launch);
 }
 
-static void compose_where(acl_cl_recipe *recipe, const acl_node *node)
+static void compose_where(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     static const acl_type by_size[] = {[1] = ACL_U8, [2] = ACL_U16, [4] = ACL_U32, [8] = ACL_I64};
     acl_cl_launch *launch = on_any_type(recipe, "choose");
@@ -114,7 +114,7 @@ static void compose_where(acl_cl_recipe *recipe, const acl_node *node)
     acl_cl_spread_fours(recipe, launch);
 }
 
-static void compose_cast(acl_cl_recipe *recipe, const acl_node *node)
+static void compose_cast(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     const acl_type from = type_of(node, 0), to = acl_node_output(node, 0)->type;
     const bool between_floats = from != to && acl_type_is_float(from) && acl_type_is_float(to);
@@ -133,7 +133,7 @@ static void compose_cast(acl_cl_recipe *recipe, const acl_node *node)
     acl_cl_spread_fours(recipe, launch);
 }
 
-static void compose_batch_norm(acl_cl_recipe *recipe, const acl_node *node)
+static void compose_batch_norm(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     const acl_batch_norm_params *params = node->params;
     const int64_t shape[] = {params->outer, params->channels, params->inner};

@@ -4,7 +4,7 @@
 
 #include "backends/opencl/cells.h"
 
-static void compose(acl_cl_recipe *recipe, const acl_node *node)
+static void compose(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     const acl_gather_params *params = node->params;
     const acl_desc *result = acl_node_output(node, 0);

@@ -3,7 +3,7 @@
 #include "backends/opencl/gemm.h"
 
 /* Broadcasting along one axis is a step for each side; along several it takes a table. */
-static acl_cl_buffer pairs_of(acl_cl_recipe *recipe, const acl_broadcast *batch)
+static acl_cl_buffer pairs_of(acl_cl_launch_plan *recipe, const acl_broadcast *batch)
 {
     if (batch->rank == 1)
         return (acl_cl_buffer){ACL_CL_ABSENT};
@@ -15,8 +15,8 @@ static acl_cl_buffer pairs_of(acl_cl_recipe *recipe, const acl_broadcast *batch)
 }
 
 /* With the PRODUCT of kernels/gemm_common.cl. */
-static acl_cl_launch *add_product(acl_cl_recipe *recipe, const acl_cl_gemm *gemm, const char *file,
-                                  const char *kernel)
+static acl_cl_launch *add_product(acl_cl_launch_plan *recipe, const acl_cl_gemm *gemm,
+                                  const char *file, const char *kernel)
 {
     const int32_t steps[] = {(int32_t)gemm->batch.strides[0][0],
                              (int32_t)gemm->batch.strides[1][0]};
@@ -65,7 +65,7 @@ static readable as_given(acl_cl_buffer buffer, bool along_depth)
     return (readable){buffer, {.blocks_in_strip = 1, .along_depth = along_depth}};
 }
 
-static readable reshape(acl_cl_recipe *recipe, const acl_cl_gemm *gemm, bool is_rhs,
+static readable reshape(acl_cl_launch_plan *recipe, const acl_cl_gemm *gemm, bool is_rhs,
                         acl_cl_blocking blocking)
 {
     const acl_cl_side side = is_rhs ? acl_cl_gemm_rhs(gemm) : acl_cl_gemm_lhs(gemm);
@@ -105,7 +105,7 @@ static bool rows_are_aligned(const acl_cl_gemm *gemm, bool reads_rhs_as_given)
     return gemm->k % 4 == 0 && (!reads_rhs_as_given || gemm->rhs_is_n_by_k || gemm->n % 4 == 0);
 }
 
-static void compose_blocks(acl_cl_recipe *recipe, const acl_cl_gemm *gemm,
+static void compose_blocks(acl_cl_launch_plan *recipe, const acl_cl_gemm *gemm,
                            const acl_cl_gemm_config *config)
 {
     const bool reshapes_lhs = config->kernel == ACL_CL_GEMM_RESHAPED;
@@ -135,7 +135,7 @@ static void compose_blocks(acl_cl_recipe *recipe, const acl_cl_gemm *gemm,
 }
 
 /* With n and k trading places, the tiled kernel's reshape gives [n, k]. */
-static acl_cl_buffer transposed_rhs(acl_cl_recipe *recipe, const acl_cl_gemm *gemm)
+static acl_cl_buffer transposed_rhs(acl_cl_launch_plan *recipe, const acl_cl_gemm *gemm)
 {
     acl_cl_gemm turned = *gemm;
     turned.n = gemm->k;
@@ -144,7 +144,7 @@ static acl_cl_buffer transposed_rhs(acl_cl_recipe *recipe, const acl_cl_gemm *ge
     return reshape(recipe, &turned, true, acl_cl_tiled_blocking(&turned)).buffer;
 }
 
-static void compose_vector(acl_cl_recipe *recipe, const acl_cl_gemm *gemm,
+static void compose_vector(acl_cl_launch_plan *recipe, const acl_cl_gemm *gemm,
                            const acl_cl_gemm_config *config)
 {
     const bool transposes = acl_cl_vector_transposes(gemm);
@@ -158,7 +158,7 @@ static void compose_vector(acl_cl_recipe *recipe, const acl_cl_gemm *gemm,
     acl_cl_pass_buffer(launch, rhs);
 }
 
-static void compose_tiled(acl_cl_recipe *recipe, const acl_cl_gemm *gemm,
+static void compose_tiled(acl_cl_launch_plan *recipe, const acl_cl_gemm *gemm,
                           const acl_cl_gemm_config *config)
 {
     const bool reshapes = acl_cl_tiled_reshapes(gemm);
@@ -198,7 +198,7 @@ static void compose_tiled(acl_cl_recipe *recipe, const acl_cl_gemm *gemm,
     acl_cl_spread(recipe, launch, fours, 1, 1);
 }
 
-void acl_cl_gemm_compose(acl_cl_recipe *recipe, const acl_cl_gemm *gemm)
+void acl_cl_gemm_compose(acl_cl_launch_plan *recipe, const acl_cl_gemm *gemm)
 {
     const acl_cl_gemm_config config = acl_cl_gemm_parse(recipe->configuration);
     if (config.kernel == ACL_CL_GEMM_TILED)

@@ -75,7 +75,7 @@ static void propose(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *
     acl_cl_gemm_propose(&gemm, gpu, proposals);
 }
 
-static void compose(acl_cl_recipe *recipe, const acl_node *node)
+static void compose(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     const acl_cl_gemm gemm = gemm_of(node);
     acl_cl_gemm_compose(recipe, &gemm);
@@ -84,7 +84,7 @@ static void compose(acl_cl_recipe *recipe, const acl_node *node)
 const acl_cl_algorithm acl_cl_algorithm_gemm = {refusal, propose, compose};
 
 /* The RHS reshape, with blocks one deep and one to a strip. */
-static void compose_1xw(acl_cl_recipe *recipe, const acl_node *node)
+static void compose_1xw(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     const acl_desc *x = acl_node_input(node, 0);
     const acl_cl_side side = {.matrices = 1, .lines = x->shape[1], .depth = x->shape[0]};

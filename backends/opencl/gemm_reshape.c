@@ -75,7 +75,7 @@ static void pass_pair(acl_cl_launch *launch, bool along_depth, int64_t of_lines,
     acl_cl_pass_bytes(launch, pair, sizeof pair);
 }
 
-acl_cl_launch *acl_cl_add_reshape(acl_cl_recipe *recipe, acl_type type, acl_cl_side side,
+acl_cl_launch *acl_cl_add_reshape(acl_cl_launch_plan *recipe, acl_type type, acl_cl_side side,
                                   acl_cl_blocking blocking, acl_cl_buffer from, acl_cl_buffer to)
 {
     const acl_cl_reshaped reshaped = acl_cl_reshaped_of(side, blocking);
@@ -107,8 +107,8 @@ acl_cl_launch *acl_cl_add_reshape(acl_cl_recipe *recipe, acl_type type, acl_cl_s
     return launch;
 }
 
-void acl_cl_gemm_spread(const acl_cl_recipe *recipe, acl_cl_launch *launch, size_t width, int64_t x,
-                        int64_t y, int64_t z)
+void acl_cl_gemm_spread(const acl_cl_launch_plan *recipe, acl_cl_launch *launch, size_t width,
+                        int64_t x, int64_t y, int64_t z)
 {
     size_t items = (size_t)acl_cl_option(recipe->configuration, "group", 64);
     items = ACL_MIN(items, recipe->gpu->max_work_group);

@@ -97,7 +97,7 @@ acl_cl_proposals acl_cl_proposals_for(acl_arena *arena, const acl_node *node, co
     return proposals;
 }
 
-static void add_domain_check(acl_cl_recipe *recipe, const acl_node *node)
+static void add_domain_check(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     const acl_domain *domain = acl_device_domain(node);
     if (!domain)
@@ -120,17 +120,17 @@ static void add_domain_check(acl_cl_recipe *recipe, const acl_node *node)
     acl_cl_spread(recipe, launch, acl_desc_count(operand), 1, 1);
 }
 
-acl_cl_outcome acl_cl_prepare_as(const acl_workshop *workshop, const acl_node *node,
+acl_cl_outcome acl_cl_prepare_as(const acl_prepare_context *context, const acl_node *node,
                                  const char *configuration, acl_kernel *kernel)
 {
-    acl_cl_recipe recipe = {acl_arena_child(workshop->arena), &workshop->target->gpu, node,
-                            configuration, .packs = workshop->packs};
+    acl_cl_launch_plan recipe = {acl_arena_child(context->arena), &context->target->gpu, node,
+                                 configuration, .weight_cache = context->weight_cache};
     if (!acl_node_is_empty(node)) {
         add_domain_check(&recipe, node);
         algorithm_for(node)->compose(&recipe, node);
     }
     acl_cl_outcome outcome =
-        acl_cl_install(workshop->arena, workshop->device, &recipe, node, kernel, workshop->report);
+        acl_cl_install(context->arena, context->device, &recipe, node, kernel, context->report);
     acl_arena_destroy(recipe.arena);
     return outcome;
 }
@@ -150,7 +150,7 @@ static void put_tuned_first(acl_cl_proposals *proposals, const char *tuned)
 
 /* The search for a configuration that works. */
 typedef struct search {
-    acl_workshop workshop; /* its report collects the failures */
+    acl_prepare_context context; /* its report collects the failures */
     const acl_node *node;
     ACL_LIST(const char *) failed;
 } search;
@@ -168,15 +168,15 @@ static bool is_given_up(const search *self, const char *configuration)
 
 static bool prepare_first(search *self, acl_arena *brief, acl_kernel *kernel)
 {
-    const acl_workshop *workshop = &self->workshop;
-    acl_cl_proposals proposals = acl_cl_proposals_for(brief, self->node, &workshop->target->gpu);
-    put_tuned_first(&proposals, acl_cl_tuned(workshop->device, self->node));
+    const acl_prepare_context *context = &self->context;
+    acl_cl_proposals proposals = acl_cl_proposals_for(brief, self->node, &context->target->gpu);
+    put_tuned_first(&proposals, acl_cl_tuned(context->device, self->node));
     for (size_t i = 0; i < proposals.list.count; i++) {
         const char *configuration = proposals.list.items[i];
         if (is_given_up(self, configuration))
             continue;
         const acl_cl_outcome outcome =
-            acl_cl_prepare_as(workshop, self->node, configuration, kernel);
+            acl_cl_prepare_as(context, self->node, configuration, kernel);
         if (outcome == ACL_CL_READY)
             return true;
         if (outcome == ACL_CL_FAILED)
@@ -187,28 +187,27 @@ static bool prepare_first(search *self, acl_arena *brief, acl_kernel *kernel)
 
 /* A driver may allow a kernel far smaller groups than it does the device. So last of all come the
  * configurations of a device whose groups are that small. */
-static bool prepare(const acl_workshop *workshop, const acl_node *node, acl_kernel *kernel)
+static bool prepare(const acl_prepare_context *context, const acl_node *node, acl_kernel *kernel)
 {
-    acl_arena *brief = acl_arena_child(workshop->arena);
-    search self = {*workshop, node};
-    acl_report *failures = self.workshop.report = acl_report_in(brief);
+    acl_arena *brief = acl_arena_child(context->arena);
+    search self = {*context, node};
+    acl_report *failures = self.context.report = acl_report_in(brief);
     bool is_ready = prepare_first(&self, brief, kernel);
-    if (!is_ready && workshop->target->gpu.max_work_group > ACL_CL_LEAST_GROUP) {
-        acl_target narrow = *workshop->target;
+    if (!is_ready && context->target->gpu.max_work_group > ACL_CL_LEAST_GROUP) {
+        acl_target narrow = *context->target;
         narrow.gpu.max_work_group = ACL_CL_LEAST_GROUP;
-        self.workshop.target = &narrow;
+        self.context.target = &narrow;
         is_ready = prepare_first(&self, brief, kernel);
     }
 
     if (is_ready && self.failed.count > 0)
-        acl_report_recovery(workshop->report, "a kernel is passed over for the next best",
-                            failures);
+        acl_report_recovery(context->report, "a kernel is passed over for the next best", failures);
     else if (self.failed.count > 0)
-        acl_report_merge(workshop->report, failures);
+        acl_report_merge(context->report, failures);
     else if (!is_ready)
-        acl_reject_at(workshop->report, ACL_DEVICE_ERROR, node, node->where,
+        acl_reject_at(context->report, ACL_DEVICE_ERROR, node, node->where,
                       "none of its kernels fits the limits of %s; pin it with `backend: cpu`",
-                      workshop->target->gpu.name);
+                      context->target->gpu.name);
     acl_arena_destroy(brief);
     return is_ready;
 }

@@ -4,7 +4,7 @@
 
 #include "backends/opencl/remap.h"
 
-static void compose(acl_cl_recipe *recipe, const acl_node *node)
+static void compose(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     const acl_pad_params *params = node->params;
     acl_cl_remap remap = {.filler = params->zero};

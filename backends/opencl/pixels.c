@@ -9,7 +9,7 @@ typedef struct window_axis {
     int32_t input, kernel, stride, dilation, pad_begin, pad_end, unused[2];
 } window_axis;
 
-acl_cl_launch *acl_cl_add_pixel_launch(acl_cl_recipe *recipe, const char *sources,
+acl_cl_launch *acl_cl_add_pixel_launch(acl_cl_launch_plan *recipe, const char *sources,
                                        const char *kernel, int lanes)
 {
     acl_cl_launch *launch =

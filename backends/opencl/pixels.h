@@ -13,7 +13,7 @@ static inline int acl_cl_lanes_for(int64_t channels)
 }
 
 /* Of a kernel whose sources have kernels/pixels.cl, on elements of the result's type. */
-acl_cl_launch *acl_cl_add_pixel_launch(acl_cl_recipe *recipe, const char *sources,
+acl_cl_launch *acl_cl_add_pixel_launch(acl_cl_launch_plan *recipe, const char *sources,
                                        const char *kernel, int lanes);
 /* Three arguments: the `window_axis` of depth, height and width. */
 void acl_cl_pass_window_axes(acl_cl_launch *launch, const acl_window *window);

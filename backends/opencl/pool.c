@@ -21,7 +21,7 @@ static const char *refusal(const acl_node *node, const acl_gpu *gpu)
     return why ? why : acl_cl_unless_window_fits(&params->window);
 }
 
-static acl_cl_launch *add_pool(acl_cl_recipe *recipe, const char *kernel, int lanes,
+static acl_cl_launch *add_pool(acl_cl_launch_plan *recipe, const char *kernel, int lanes,
                                acl_cl_buffer from, acl_cl_buffer to)
 {
     const acl_op *op = recipe->node->op;
@@ -32,7 +32,7 @@ static acl_cl_launch *add_pool(acl_cl_recipe *recipe, const char *kernel, int la
     return launch;
 }
 
-static void compose_windows(acl_cl_recipe *recipe, const acl_node *node)
+static void compose_windows(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     const acl_pool_params *params = node->params;
     const int lanes = acl_cl_lanes_for(params->window.channels);
@@ -52,7 +52,7 @@ typedef struct banding {
     int64_t vectors, bands, group;
 } banding;
 
-static banding banding_of(const acl_cl_recipe *recipe, const acl_window *window)
+static banding banding_of(const acl_cl_launch_plan *recipe, const acl_window *window)
 {
     banding made = {.lanes = acl_cl_lanes_for(window->channels),
                     .group = acl_cl_option(recipe->configuration, "group", 1)};
@@ -63,7 +63,7 @@ static banding banding_of(const acl_cl_recipe *recipe, const acl_window *window)
     return made;
 }
 
-static void add_image_pass(acl_cl_recipe *recipe, const acl_window *window, acl_cl_buffer from,
+static void add_image_pass(acl_cl_launch_plan *recipe, const acl_window *window, acl_cl_buffer from,
                            int64_t pixels, acl_cl_buffer to, int64_t slices)
 {
     const banding split = banding_of(recipe, window);
@@ -79,7 +79,7 @@ static void add_image_pass(acl_cl_recipe *recipe, const acl_window *window, acl_
                 (size_t[]){(size_t)split.group, 1, 1});
 }
 
-static void compose_images(acl_cl_recipe *recipe, const acl_node *node)
+static void compose_images(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     const acl_window *window = &((const acl_pool_params *)node->params)->window;
     const banding split = banding_of(recipe, window);

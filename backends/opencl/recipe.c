@@ -58,7 +58,7 @@ static size_t saturated(uint64_t bytes)
     return (size_t)ACL_MIN(bytes, SIZE_MAX);
 }
 
-acl_cl_buffer acl_cl_scratch(acl_cl_recipe *recipe, uint64_t bytes)
+acl_cl_buffer acl_cl_scratch(acl_cl_launch_plan *recipe, uint64_t bytes)
 {
     acl_cl_buffer buffer = {ACL_CL_SCRATCH, recipe->scratch_bytes};
     recipe->scratch_bytes = saturated(recipe->scratch_bytes +
@@ -66,24 +66,24 @@ acl_cl_buffer acl_cl_scratch(acl_cl_recipe *recipe, uint64_t bytes)
     return buffer;
 }
 
-static acl_cl_buffer own(acl_cl_recipe *recipe, acl_cl_owned owned)
+static acl_cl_buffer own(acl_cl_launch_plan *recipe, acl_cl_owned owned)
 {
     ACL_PUSH(recipe->arena, recipe->owned, owned);
     return (acl_cl_buffer){ACL_CL_OWNED, recipe->owned.count - 1};
 }
 
-acl_cl_buffer acl_cl_constant(acl_cl_recipe *recipe, const void *data, uint64_t bytes)
+acl_cl_buffer acl_cl_constant(acl_cl_launch_plan *recipe, const void *data, uint64_t bytes)
 {
     return own(recipe, (acl_cl_owned){saturated(bytes), data, true});
 }
 
-acl_cl_buffer acl_cl_private(acl_cl_recipe *recipe, uint64_t bytes)
+acl_cl_buffer acl_cl_private(acl_cl_launch_plan *recipe, uint64_t bytes)
 {
     return own(recipe, (acl_cl_owned){saturated(bytes), NULL, false});
 }
 
-acl_cl_launch *acl_cl_add_launch(acl_cl_recipe *recipe, const char *sources, const char *kernel,
-                                 acl_type type)
+acl_cl_launch *acl_cl_add_launch(acl_cl_launch_plan *recipe, const char *sources,
+                                 const char *kernel, acl_type type)
 {
     acl_cl_launch *launch = ACL_NEW(recipe->arena, acl_cl_launch);
     *launch = (acl_cl_launch){recipe->arena, sources, kernel, ""};
@@ -97,7 +97,7 @@ void acl_cl_define(acl_cl_launch *launch, const char *name, int64_t value)
     launch->defines = acl_format(launch->arena, "%s -D%s=%" PRId64, launch->defines, name, value);
 }
 
-void acl_cl_roll_on_processors(const acl_cl_recipe *recipe, acl_cl_launch *launch)
+void acl_cl_roll_on_processors(const acl_cl_launch_plan *recipe, acl_cl_launch *launch)
 {
     acl_cl_define(launch, "ROLLED", recipe->gpu->is_cpu);
 }
@@ -110,7 +110,7 @@ void acl_cl_tile(acl_cl_launch *launch, const size_t groups[3], const size_t gro
     }
 }
 
-void acl_cl_spread(const acl_cl_recipe *recipe, acl_cl_launch *launch, int64_t x, int64_t y,
+void acl_cl_spread(const acl_cl_launch_plan *recipe, acl_cl_launch *launch, int64_t x, int64_t y,
                    int64_t z)
 {
     const int64_t counts[] = {x, y, z};

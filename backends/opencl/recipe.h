@@ -53,7 +53,7 @@ typedef struct acl_cl_launch {
     ACL_LIST(acl_cl_argument) arguments;
 } acl_cl_launch;
 
-typedef struct acl_cl_recipe {
+typedef struct acl_cl_launch_plan {
     acl_arena *arena; /* lasts until the recipe is installed: the place for repacked weights */
     const acl_gpu *gpu;
     const acl_node *node;
@@ -61,8 +61,8 @@ typedef struct acl_cl_recipe {
     ACL_LIST(acl_cl_launch *) launches;
     ACL_LIST(acl_cl_owned) owned;
     size_t scratch_bytes;
-    struct acl_packs *packs; /* through which its constants are shared, or NULL */
-} acl_cl_recipe;
+    struct acl_weight_cache *weight_cache; /* through which its constants are shared, or NULL */
+} acl_cl_launch_plan;
 
 typedef struct acl_cl_proposals {
     acl_arena *arena;
@@ -79,7 +79,7 @@ typedef struct acl_cl_algorithm {
      * KiB of local memory. NULL proposes "plain" with each size of group. */
     void (*propose)(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *proposals);
     /* It is given only configurations that were proposed for the node. */
-    void (*compose)(acl_cl_recipe *recipe, const acl_node *node);
+    void (*compose)(acl_cl_launch_plan *recipe, const acl_node *node);
 } acl_cl_algorithm;
 
 /* ---- Configurations: a name, and then KEY=NUMBER words ---- */
@@ -96,27 +96,27 @@ int acl_cl_option(const char *configuration, const char *key, int fallback);
 acl_cl_buffer acl_cl_operand(const acl_node *node, size_t index);
 acl_cl_buffer acl_cl_result(const acl_node *node, size_t index);
 /* For this node's launches alone, within one run. */
-acl_cl_buffer acl_cl_scratch(acl_cl_recipe *recipe, uint64_t bytes);
+acl_cl_buffer acl_cl_scratch(acl_cl_launch_plan *recipe, uint64_t bytes);
 /* With a copy of `data`; or if that is NULL, for set-up launches to fill. */
-acl_cl_buffer acl_cl_constant(acl_cl_recipe *recipe, const void *data, uint64_t bytes);
+acl_cl_buffer acl_cl_constant(acl_cl_launch_plan *recipe, const void *data, uint64_t bytes);
 /* Like scratch, but it can be an image, and it starts as zeros and lasts from run to run. */
-acl_cl_buffer acl_cl_private(acl_cl_recipe *recipe, uint64_t bytes);
+acl_cl_buffer acl_cl_private(acl_cl_launch_plan *recipe, uint64_t bytes);
 
 /* ---- Launches ---- */
 
 /* `type` becomes the kernel's `element`; see kernels/common.cl. */
-acl_cl_launch *acl_cl_add_launch(acl_cl_recipe *recipe, const char *sources, const char *kernel,
-                                 acl_type type);
+acl_cl_launch *acl_cl_add_launch(acl_cl_launch_plan *recipe, const char *sources,
+                                 const char *kernel, acl_type type);
 void acl_cl_define(acl_cl_launch *launch, const char *name, int64_t value);
 /* For a kernel with unrolled tiles around a barrier, which a processor's compiler takes minutes
  * over. */
-void acl_cl_roll_on_processors(const acl_cl_recipe *recipe, acl_cl_launch *launch);
+void acl_cl_roll_on_processors(const acl_cl_launch_plan *recipe, acl_cl_launch *launch);
 
 /* A kernel that needs groups of exactly this shape, and this many of them. */
 void acl_cl_tile(acl_cl_launch *launch, const size_t groups[3], const size_t group[3]);
 /* A kernel whose items are independent, and which returns at once from those past these counts. The
  * groups have as many items as the configuration's "group" says, along the first axes. */
-void acl_cl_spread(const acl_cl_recipe *recipe, acl_cl_launch *launch, int64_t x, int64_t y,
+void acl_cl_spread(const acl_cl_launch_plan *recipe, acl_cl_launch *launch, int64_t x, int64_t y,
                    int64_t z);
 
 /* Arguments, in the kernel's order. A buffer is a kernel's READS() or WRITES(). */

@@ -17,14 +17,14 @@ void acl_cl_remap_step(acl_cl_remap *remap, int64_t extent, int64_t step)
     remap->axes[remap->rank++] = (acl_cl_remap_axis){extent, step};
 }
 
-int32_t *acl_cl_remap_list(acl_cl_recipe *recipe, acl_cl_remap *remap, int64_t extent)
+int32_t *acl_cl_remap_list(acl_cl_launch_plan *recipe, acl_cl_remap *remap, int64_t extent)
 {
     int32_t *offsets = ACL_NEW_ARRAY(recipe->arena, int32_t, (size_t)extent);
     remap->axes[remap->rank++] = (acl_cl_remap_axis){extent, 0, offsets};
     return offsets;
 }
 
-static acl_cl_buffer filler_cell(acl_cl_recipe *recipe, const acl_cl_remap *remap, size_t size)
+static acl_cl_buffer filler_cell(acl_cl_launch_plan *recipe, const acl_cl_remap *remap, size_t size)
 {
     if (remap->late_filler.kind != ACL_CL_ABSENT)
         return remap->late_filler;
@@ -42,7 +42,7 @@ static int64_t elements_per_cell(const acl_cl_remap *remap, int64_t size)
     return acl_cl_cell_within(ACL_CL_WIDEST_CELL, last->extent * size) / size;
 }
 
-void acl_cl_add_remap(acl_cl_recipe *recipe, const acl_cl_remap *remap, acl_cl_buffer to)
+void acl_cl_add_remap(acl_cl_launch_plan *recipe, const acl_cl_remap *remap, acl_cl_buffer to)
 {
     const size_t size = acl_type_size(acl_node_input(recipe->node, 0)->type);
     const int64_t elements = elements_per_cell(remap, (int64_t)size);

@@ -24,8 +24,8 @@ typedef struct acl_cl_remap {
 /* Adds an axis after those that it has. */
 void acl_cl_remap_step(acl_cl_remap *remap, int64_t extent, int64_t step);
 /* The same, and returns the offsets for the caller to fill in. */
-int32_t *acl_cl_remap_list(acl_cl_recipe *recipe, acl_cl_remap *remap, int64_t extent);
+int32_t *acl_cl_remap_list(acl_cl_launch_plan *recipe, acl_cl_remap *remap, int64_t extent);
 /* From the node's first operand. */
-void acl_cl_add_remap(acl_cl_recipe *recipe, const acl_cl_remap *remap, acl_cl_buffer to);
+void acl_cl_add_remap(acl_cl_launch_plan *recipe, const acl_cl_remap *remap, acl_cl_buffer to);
 
 #endif

@@ -38,7 +38,7 @@ static const char *refusal(const acl_node *node, const acl_gpu *gpu)
     return why || acl_cl_resize_only_copies(node->params) ? why : acl_cl_unless_floats(node, 1);
 }
 
-static void compose_copies(acl_cl_recipe *recipe, const acl_node *node)
+static void compose_copies(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     const acl_resize_params *params = node->params;
     int64_t steps[ACL_MAX_RANK];
@@ -76,7 +76,7 @@ static const term *terms_of(acl_arena *arena, const acl_resize_params *params, i
     return terms;
 }
 
-void acl_cl_pass_resize_axis(acl_cl_recipe *recipe, acl_cl_launch *launch, int index)
+void acl_cl_pass_resize_axis(acl_cl_launch_plan *recipe, acl_cl_launch *launch, int index)
 {
     static const acl_resize_axis unit = {.input = 1, .output = 1, .taps = 1};
     static const term whole = {0, 1};
@@ -90,7 +90,7 @@ void acl_cl_pass_resize_axis(acl_cl_recipe *recipe, acl_cl_launch *launch, int i
     acl_cl_pass_divisor(launch, axis->output);
 }
 
-static void add_blend(acl_cl_recipe *recipe, acl_cl_buffer from, acl_cl_buffer to,
+static void add_blend(acl_cl_launch_plan *recipe, acl_cl_buffer from, acl_cl_buffer to,
                       const acl_desc *result, int rows, int columns)
 {
     const int64_t inner = acl_desc_span(result, columns + 1, result->rank);
@@ -118,7 +118,7 @@ static int list_changing_axes(const acl_resize_params *params, int axes[ACL_MAX_
     return count;
 }
 
-static void compose_blends(acl_cl_recipe *recipe, const acl_node *node)
+static void compose_blends(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     const acl_resize_params *params = node->params;
     int axes[ACL_MAX_RANK];
@@ -141,7 +141,7 @@ static void compose_blends(acl_cl_recipe *recipe, const acl_node *node)
     }
 }
 
-static void compose(acl_cl_recipe *recipe, const acl_node *node)
+static void compose(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     if (acl_cl_resize_only_copies(node->params))
         compose_copies(recipe, node);

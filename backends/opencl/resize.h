@@ -17,6 +17,6 @@ bool acl_cl_resize_only_copies(const acl_resize_params *params);
 /* For refusals: NULL if every axis can be a table of terms. */
 const char *acl_cl_unless_resize_terms(const acl_resize_params *params);
 /* Four arguments: an axis's terms, its taps, and its extents before and after. */
-void acl_cl_pass_resize_axis(acl_cl_recipe *recipe, acl_cl_launch *launch, int index);
+void acl_cl_pass_resize_axis(acl_cl_launch_plan *recipe, acl_cl_launch *launch, int index);
 
 #endif

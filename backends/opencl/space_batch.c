@@ -18,7 +18,7 @@ static int64_t planes_of(const acl_space_batch_params *params)
 }
 
 /* The wide tensor with its margins, which is as large as the batched one. */
-static acl_cl_buffer padded(acl_cl_recipe *recipe, const acl_node *node)
+static acl_cl_buffer padded(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     const acl_space_batch_params *params = node->params;
     const acl_desc *x = acl_node_input(node, 0), *result = acl_node_output(node, 0);
@@ -44,7 +44,7 @@ static acl_cl_buffer padded(acl_cl_recipe *recipe, const acl_node *node)
     return buffer;
 }
 
-static void compose_to_batch(acl_cl_recipe *recipe, const acl_node *node)
+static void compose_to_batch(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     const acl_space_batch_params *params = node->params;
     int64_t steps[ACL_MAX_RANK], plane_step = inner_of(params);
@@ -63,7 +63,7 @@ static void compose_to_batch(acl_cl_recipe *recipe, const acl_node *node)
                         acl_node_output(node, 0)->type, &copy);
 }
 
-static void compose_to_space(acl_cl_recipe *recipe, const acl_node *node)
+static void compose_to_space(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     const acl_space_batch_params *params = node->params;
     const acl_desc *x = acl_node_input(node, 0);

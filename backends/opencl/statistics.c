@@ -9,7 +9,7 @@
 
 _Static_assert(ACL_REDUCE_SUM_SQUARE == 7, "kernels/team.cl lists the reductions");
 
-static acl_cl_launch *add_launch(acl_cl_recipe *recipe, const char *kernel)
+static acl_cl_launch *add_launch(acl_cl_launch_plan *recipe, const char *kernel)
 {
     return acl_cl_add_launch(recipe, "walk team statistics", kernel,
                              acl_node_input(recipe->node, 0)->type);
@@ -27,7 +27,7 @@ static void propose_softmax(const acl_node *node, const acl_gpu *gpu, acl_cl_pro
     acl_cl_propose_teams(proposals, gpu, &lines, false);
 }
 
-static void compose_softmax(acl_cl_recipe *recipe, const acl_node *node)
+static void compose_softmax(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     const acl_cl_lines lines = acl_cl_lines_of(node->params);
     acl_cl_launch *launch = add_launch(recipe, "softmax");
@@ -91,7 +91,7 @@ static void propose_norm(const acl_node *node, const acl_gpu *gpu, acl_cl_propos
     acl_cl_propose_teams(proposals, gpu, &self.lines, false);
 }
 
-static void compose_norm(acl_cl_recipe *recipe, const acl_node *node)
+static void compose_norm(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     const norm self = norm_of(node);
     acl_cl_launch *launch = add_launch(recipe, "standardise");
@@ -113,7 +113,7 @@ static void propose_reduce(const acl_node *node, const acl_gpu *gpu, acl_cl_prop
     acl_cl_propose_teams(proposals, gpu, &lines, true);
 }
 
-static void join_parts(acl_cl_recipe *recipe, acl_cl_buffer partials, int parts)
+static void join_parts(acl_cl_launch_plan *recipe, acl_cl_buffer partials, int parts)
 {
     const acl_reduce_params *params = recipe->node->params;
     const acl_cl_lines lines = acl_cl_lines_of(&(acl_lines){1, parts, params->kept.count});
@@ -128,7 +128,7 @@ static void join_parts(acl_cl_recipe *recipe, acl_cl_buffer partials, int parts)
     acl_cl_spread_teams(launch, uncut.text, &lines);
 }
 
-static void compose_reduce(acl_cl_recipe *recipe, const acl_node *node)
+static void compose_reduce(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     const acl_reduce_params *params = node->params;
     const acl_cl_lines lines = acl_cl_reduced_lines(params);
@@ -154,7 +154,7 @@ static const char *unless_of_floats(const acl_node *node, const acl_gpu *gpu)
                : "it has no integer kernel for this operator";
 }
 
-static void compose_arg_max(acl_cl_recipe *recipe, const acl_node *node)
+static void compose_arg_max(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     const acl_arg_max_params *params = node->params;
     const acl_cl_lines lines = acl_cl_lines_of(&params->lines);

@@ -54,7 +54,7 @@ static int turning_axis(const cell_copy *cells)
 }
 
 /* The table has the axes from the last to the first, but with `second` in its second row. */
-static acl_cl_launch *add_copy(acl_cl_recipe *recipe, const char *kernel, acl_cl_buffer from,
+static acl_cl_launch *add_copy(acl_cl_launch_plan *recipe, const char *kernel, acl_cl_buffer from,
                                acl_cl_buffer to, const cell_copy *cells, int second)
 {
     const acl_strided_params *copy = &cells->copy;
@@ -75,7 +75,7 @@ static acl_cl_launch *add_copy(acl_cl_recipe *recipe, const char *kernel, acl_cl
     return launch;
 }
 
-acl_cl_launch *acl_cl_copy_strided(acl_cl_recipe *recipe, acl_cl_buffer from, acl_cl_buffer to,
+acl_cl_launch *acl_cl_copy_strided(acl_cl_launch_plan *recipe, acl_cl_buffer from, acl_cl_buffer to,
                                    acl_type type, const acl_strided_params *copy)
 {
     const cell_copy cells = in_cells(copy, type);
@@ -85,7 +85,7 @@ acl_cl_launch *acl_cl_copy_strided(acl_cl_recipe *recipe, acl_cl_buffer from, ac
     return launch;
 }
 
-acl_cl_buffer acl_cl_rearranged(acl_cl_recipe *recipe, size_t operand,
+acl_cl_buffer acl_cl_rearranged(acl_cl_launch_plan *recipe, size_t operand,
                                 const acl_strided_params *copy)
 {
     const acl_value *value = acl_node_value(recipe->node, operand);
@@ -132,7 +132,7 @@ static void propose(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *
         propose_turns(gpu, proposals);
 }
 
-static void compose(acl_cl_recipe *recipe, const acl_node *node)
+static void compose(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     const acl_strided_params copy = copy_of(node);
     const acl_type type = acl_node_output(node, 0)->type;

@@ -22,18 +22,18 @@ static bool varies(const acl_value *value)
     return value && !acl_value_is_constant(value);
 }
 
-acl_cl_outcome acl_cl_trial_prepare(acl_cl_trial *trial, const acl_workshop *workshop,
+acl_cl_outcome acl_cl_trial_prepare(acl_cl_trial *trial, const acl_prepare_context *context,
                                     const acl_node *node, const char *configuration)
 {
     acl_kernel kernel;
-    acl_cl_outcome outcome = acl_cl_prepare_as(workshop, node, configuration, &kernel);
-    return outcome == ACL_CL_READY ? acl_cl_trial_of(trial, workshop, node, kernel) : outcome;
+    acl_cl_outcome outcome = acl_cl_prepare_as(context, node, configuration, &kernel);
+    return outcome == ACL_CL_READY ? acl_cl_trial_of(trial, context, node, kernel) : outcome;
 }
 
-acl_cl_outcome acl_cl_trial_of(acl_cl_trial *trial, const acl_workshop *workshop,
+acl_cl_outcome acl_cl_trial_of(acl_cl_trial *trial, const acl_prepare_context *context,
                                const acl_node *node, acl_kernel kernel)
 {
-    acl_arena *arena = workshop->arena;
+    acl_arena *arena = context->arena;
     int64_t *operand_offsets = ACL_NEW_ARRAY(arena, int64_t, node->inputs.count);
     *trial =
         (acl_cl_trial){.node = node,
@@ -55,14 +55,14 @@ acl_cl_outcome acl_cl_trial_of(acl_cl_trial *trial, const acl_workshop *workshop
                    (size_t)acl_desc_bytes(&value->desc));
     }
 
-    trial->queue = driver->create_queue(arena, workshop->device, (int64_t)trial->bytes,
-                                        kernel.scratch_bytes, false, workshop->report);
+    trial->queue = driver->create_queue(arena, context->device, (int64_t)trial->bytes,
+                                        kernel.scratch_bytes, false, context->report);
     if (!trial->queue)
         return ACL_CL_FAILED;
     trial->upload = driver->record_copy(trial->queue, trial->before, 0, trial->bytes, true);
     trial->download = driver->record_copy(trial->queue, trial->after, 0, trial->bytes, false);
     trial->step = driver->record(trial->queue, &kernel, operand_offsets, trial->result_offsets,
-                                 workshop->report);
+                                 context->report);
     return trial->step ? ACL_CL_READY : ACL_CL_FAILED;
 }
 

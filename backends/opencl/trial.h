@@ -15,11 +15,11 @@ typedef struct acl_cl_trial {
     int64_t *result_offsets;
 } acl_cl_trial;
 
-/* Every operand of the node has its data. All belongs to the workshop's arena. */
-acl_cl_outcome acl_cl_trial_prepare(acl_cl_trial *trial, const acl_workshop *workshop,
+/* Every operand of the node has its data. All belongs to the context's arena. */
+acl_cl_outcome acl_cl_trial_prepare(acl_cl_trial *trial, const acl_prepare_context *context,
                                     const acl_node *node, const char *configuration);
 /* The same for a kernel that is installed already. Only the node's values matter. */
-acl_cl_outcome acl_cl_trial_of(acl_cl_trial *trial, const acl_workshop *workshop,
+acl_cl_outcome acl_cl_trial_of(acl_cl_trial *trial, const acl_prepare_context *context,
                                const acl_node *node, acl_kernel kernel);
 /* Runs it on poisoned results. It is an error if anything else is written. */
 bool acl_cl_trial_run(const acl_cl_trial *trial, acl_report *report);

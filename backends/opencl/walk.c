@@ -52,7 +52,7 @@ void acl_cl_pass_broadcast(acl_cl_launch *launch, const acl_node *node,
         launch, acl_cl_walk_of(broadcast->rank, broadcast->shape, broadcast->strides[operand]));
 }
 
-void acl_cl_spread_fours(const acl_cl_recipe *recipe, acl_cl_launch *launch)
+void acl_cl_spread_fours(const acl_cl_launch_plan *recipe, acl_cl_launch *launch)
 {
     const int64_t count = acl_desc_count(acl_node_output(recipe->node, 0));
     acl_cl_pass_buffer(launch, acl_cl_result(recipe->node, 0));

@@ -20,6 +20,6 @@ void acl_cl_pass_broadcast(acl_cl_launch *launch, const acl_node *node,
                            const acl_broadcast *broadcast, size_t operand);
 
 /* Passes the first result and its count, and gives each item four of its elements. */
-void acl_cl_spread_fours(const acl_cl_recipe *recipe, acl_cl_launch *launch);
+void acl_cl_spread_fours(const acl_cl_launch_plan *recipe, acl_cl_launch *launch);
 
 #endif

@@ -46,7 +46,7 @@ acl_cl_product acl_cl_winograd_product(const acl_conv_params *params, int tile)
     };
 }
 
-static void add_weight_transform(acl_cl_recipe *recipe, acl_cl_product *product, int tile)
+static void add_weight_transform(acl_cl_launch_plan *recipe, acl_cl_product *product, int tile)
 {
     const acl_conv_params *params = recipe->node->params;
     const acl_cl_conv_tiling tiling = acl_cl_conv_tiling_of(recipe->configuration);
@@ -63,7 +63,7 @@ static void add_weight_transform(acl_cl_recipe *recipe, acl_cl_product *product,
 }
 
 /* With the arguments that the input's and the output's transforms both start with. */
-static acl_cl_launch *start_transform(acl_cl_recipe *recipe, const acl_cl_product *product,
+static acl_cl_launch *start_transform(acl_cl_launch_plan *recipe, const acl_cl_product *product,
                                       int tile, acl_cl_buffer blanks, bool of_input)
 {
     const acl_node *node = recipe->node;
@@ -99,7 +99,7 @@ static bool has_empty_windows(const acl_window *window)
            ACL_MAX(y->pad_begin, y->pad_end) >= y->kernel;
 }
 
-void acl_cl_compose_winograd(acl_cl_recipe *recipe, const acl_node *node)
+void acl_cl_compose_winograd(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     const acl_conv_params *params = node->params;
     const int tile = acl_cl_option(recipe->configuration, "tile", 2);

@@ -27,10 +27,10 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
     node->op->reference(node, data);
 }
 
-static bool prepare(const acl_workshop *workshop, const acl_node *node, acl_kernel *kernel)
+static bool prepare(const acl_prepare_context *context, const acl_node *node, acl_kernel *kernel)
 {
     if (node->scratch_bytes > PTRDIFF_MAX)
-        return acl_reject_at(workshop->report, ACL_OUT_OF_MEMORY, node, node->where,
+        return acl_reject_at(context->report, ACL_OUT_OF_MEMORY, node, node->where,
                              "needs more working memory than this machine can address");
     *kernel = (acl_kernel){
         .algorithm = "plain loops",

@@ -1,6 +1,12 @@
-/* What the back ends' cost models share. */
+/* What the back ends share. */
 
 #include "backend/backend.h"
+
+const acl_domain *acl_device_domain(const acl_node *node)
+{
+    const bool on_device = node->backend && node->backend->on_device;
+    return on_device && !node->checked_input ? acl_run_time_domain(node) : NULL;
+}
 
 double acl_node_traffic(const acl_node *node)
 {

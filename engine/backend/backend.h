@@ -5,7 +5,7 @@
 
 #include "backend/target.h"
 #include "base/os/pool.h"
-#include "graph/graph.h"
+#include "graph/domain.h"
 
 /* A node that is ready to run. It never changes, because clones of an executor share it. */
 typedef struct acl_kernel {
@@ -22,14 +22,14 @@ typedef struct acl_kernel {
 } acl_kernel;
 
 /* What a back end is lent while it prepares nodes. */
-typedef struct acl_workshop {
+typedef struct acl_prepare_context {
     acl_arena *arena; /* lasts as long as the kernels, and so do the nodes */
     const acl_target *target;
     acl_pool *pool; /* has target->threads threads, as will the pool of every run */
     acl_report *report;
-    struct acl_device *device; /* open, if a step runs on it */
-    struct acl_packs *packs;   /* where packed weights go; see packs.h */
-} acl_workshop;
+    struct acl_device *device;             /* open, if a step runs on it */
+    struct acl_weight_cache *weight_cache; /* where packed weights go; see weight_cache.h */
+} acl_prepare_context;
 
 struct acl_readers;
 
@@ -49,12 +49,12 @@ typedef struct acl_backend {
     double (*cost)(const acl_node *node, const acl_target *target);
 
     /* Optional, and pure. Given a node that is laid out, writes it and the later nodes that are
-     * better run in one step with it, and returns how many those are; see joint.h. */
-    size_t (*join)(const acl_node *first, const struct acl_readers *readers,
-                   const acl_target *target, const acl_node **members);
+     * better run in one step with it, and returns how many those are; see fused_group.h. */
+    size_t (*find_group)(const acl_node *first, const struct acl_readers *readers,
+                         const acl_target *target, const acl_node **members);
 
     /* For a node that it supports, and whose constants have their data. */
-    bool (*prepare)(const acl_workshop *workshop, const acl_node *node, acl_kernel *kernel);
+    bool (*prepare)(const acl_prepare_context *context, const acl_node *node, acl_kernel *kernel);
     /* Of a back end on a device: opens that device again, with the original's context and programs.
      * Either may be closed first. `tuning` is as for the driver's `open`. */
     struct acl_device *(*share_device)(acl_arena *arena, const struct acl_device *original,
@@ -69,10 +69,8 @@ typedef struct acl_backend {
     bool (*space_rows)(acl_node *node, int64_t stride);
 } acl_backend;
 
-static inline bool acl_value_is_constant(const acl_value *value)
-{
-    return value->kind == ACL_CONSTANT;
-}
+/* The domain that a node's device must check on each run, or NULL; see graph/domain.h. */
+const acl_domain *acl_device_domain(const acl_node *node);
 
 /* The bytes that a node reads and writes, for cost models. */
 double acl_node_traffic(const acl_node *node);

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-const acl_op acl_op_joint = {.name = "joint"};
+const acl_op acl_op_fused_group = {.name = "joint"};
 
 acl_readers acl_readers_of(acl_arena *arena, const acl_graph *graph)
 {
@@ -20,7 +20,7 @@ acl_readers acl_readers_of(acl_arena *arena, const acl_graph *graph)
     return (acl_readers){of, ACL_NEW_ARRAY(arena, bool, graph->nodes.count)};
 }
 
-const acl_node *acl_joinable_reader(const acl_readers *readers, const acl_node *node, size_t index)
+const acl_node *acl_fusable_reader(const acl_readers *readers, const acl_node *node, size_t index)
 {
     const acl_node_list *list = &readers->of[node->outputs.items[0]->id];
     const acl_node *reader = index < list->count ? list->items[index] : NULL;
@@ -35,7 +35,7 @@ const acl_node *acl_joinable_reader(const acl_readers *readers, const acl_node *
 const acl_node *acl_sole_reader(const acl_readers *readers, const acl_node *node)
 {
     const acl_value *result = node->outputs.items[0];
-    const acl_node *reader = acl_joinable_reader(readers, node, 0);
+    const acl_node *reader = acl_fusable_reader(readers, node, 0);
     const bool is_sole = reader && readers->of[result->id].count == 1;
     return is_sole && acl_node_value(reader, 0) == result ? reader : NULL;
 }

@@ -1,5 +1,5 @@
 /* Joints: nodes that their back end runs as one step, so that what passes between them is never a
- * whole tensor in memory. No graph can write one; acl_backend's `join` asks for them.
+ * whole tensor in memory. No graph can write one; acl_backend's `find_group` asks for them.
  *
  * A joint's operands are those of its members, one member after another, with NULL for what another
  * member gives. Its results are those of theirs that anything else reads. It runs in the place of
@@ -13,14 +13,14 @@
 
 enum { ACL_MOST_MEMBERS = 4 };
 
-extern const acl_op acl_op_joint;
+extern const acl_op acl_op_fused_group;
 
 /* The `params` of a joint. */
-typedef struct acl_joint {
+typedef struct acl_fused_group {
     size_t count;
     const acl_node *members[ACL_MOST_MEMBERS];
     size_t first_operands[ACL_MOST_MEMBERS]; /* where each one's operands are among the joint's */
-} acl_joint;
+} acl_fused_group;
 
 /* By the id of a value: a node for each operand that reads it, and NULL for each output that does.
  */
@@ -33,7 +33,7 @@ acl_readers acl_readers_of(acl_arena *arena, const acl_graph *graph);
 
 /* Reader `index` of a node's one result, if the two may be joined: they have the same back end and
  * pin, and it is in no joint yet. Otherwise NULL. */
-const acl_node *acl_joinable_reader(const acl_readers *readers, const acl_node *node, size_t index);
+const acl_node *acl_fusable_reader(const acl_readers *readers, const acl_node *node, size_t index);
 /* The same, if it reads that result as its first operand and nothing else reads it at all. */
 const acl_node *acl_sole_reader(const acl_readers *readers, const acl_node *node);
 

@@ -12,33 +12,33 @@ typedef struct acl_block {
     size_t bytes;
 } acl_block;
 
-acl_packs acl_packs_open(acl_arena *arena, uint64_t expected_bytes)
+acl_weight_cache acl_weight_cache_open(acl_arena *arena, uint64_t expected_bytes)
 {
-    acl_packs packs = {arena, acl_shared_create_for(arena)};
+    acl_weight_cache packs = {arena, acl_shared_create_for(arena)};
     acl_arena_expect(packs.home->arena, expected_bytes);
     return packs;
 }
 
-void acl_packs_begin_step(acl_packs *packs, acl_pack_list offered)
+void acl_weight_cache_begin_step(acl_weight_cache *packs, acl_weight_entries offered)
 {
-    packs->made = (acl_pack_list){0};
+    packs->made = (acl_weight_entries){0};
     packs->offered = offered;
     packs->part = 0;
 }
 
-void acl_packs_close(acl_packs *packs)
+void acl_weight_cache_close(acl_weight_cache *packs)
 {
     acl_arena_trim(packs->home->arena);
 }
 
-void acl_packs_set_part(acl_packs *packs, uint64_t part)
+void acl_weight_cache_set_part(acl_weight_cache *packs, uint64_t part)
 {
     if (packs)
         packs->part = part;
 }
 
 /* The original's counterpart of the next pack of this form, or NULL. */
-static const acl_pack *find(const acl_packs *packs, uint64_t form)
+static const acl_weight_entry *find(const acl_weight_cache *packs, uint64_t form)
 {
     size_t earlier = 0;
     for (size_t i = 0; i < packs->made.count; i++)
@@ -67,13 +67,14 @@ static acl_block *create_block(acl_shared *home, uint64_t bytes)
     return block;
 }
 
-acl_claim acl_packs_claim(const acl_workshop *workshop, uint64_t form, uint64_t bytes)
+acl_reservation acl_weight_cache_reserve(const acl_prepare_context *context, uint64_t form,
+                                         uint64_t bytes)
 {
-    acl_packs *packs = workshop->packs;
+    acl_weight_cache *packs = context->weight_cache;
     if (!packs)
-        return (acl_claim){acl_allocate_buffer(workshop->arena, bytes), true};
-    form = ACL_FORM("host", form, packs->part, bytes, workshop->target->isas);
-    const acl_pack *found = find(packs, form);
+        return (acl_reservation){acl_allocate_buffer(context->arena, bytes), true};
+    form = ACL_PACK_KEY("host", form, packs->part, bytes, context->target->isas);
+    const acl_weight_entry *found = find(packs, form);
     acl_block *block = found ? found->block : create_block(packs->home, bytes);
     if (found) {
         acl_shared_hold(block->home, packs->arena);
@@ -82,21 +83,22 @@ acl_claim acl_packs_claim(const acl_workshop *workshop, uint64_t form, uint64_t 
     atomic_fetch_add(&block->owners, 1);
     acl_arena_defer(packs->arena, release, block);
     packs->bytes += bytes;
-    ACL_PUSH(packs->arena, packs->made, (acl_pack){form, block->data, block});
-    return (acl_claim){block->data, !found};
+    ACL_PUSH(packs->arena, packs->made, (acl_weight_entry){form, block->data, block});
+    return (acl_reservation){block->data, !found};
 }
 
-void *acl_packs_find_handle(const acl_packs *packs, uint64_t form)
+void *acl_weight_cache_find_handle(const acl_weight_cache *packs, uint64_t form)
 {
-    const acl_pack *found = packs ? find(packs, form) : NULL;
+    const acl_weight_entry *found = packs ? find(packs, form) : NULL;
     return found ? found->data : NULL;
 }
 
-void acl_packs_add_handle(acl_packs *packs, uint64_t form, void *handle, uint64_t bytes)
+void acl_weight_cache_add_handle(acl_weight_cache *packs, uint64_t form, void *handle,
+                                 uint64_t bytes)
 {
     if (!packs)
         return;
-    if (acl_packs_find_handle(packs, form) == handle)
+    if (acl_weight_cache_find_handle(packs, form) == handle)
         packs->reused_bytes += bytes;
-    ACL_PUSH(packs->arena, packs->made, (acl_pack){form, handle});
+    ACL_PUSH(packs->arena, packs->made, (acl_weight_entry){form, handle});
 }

@@ -11,51 +11,53 @@
 #include "base/map.h"
 
 /* A form, from the name of a layout and the integers that it depends on. */
-#define ACL_FORM(name, ...)                                                                        \
+#define ACL_PACK_KEY(name, ...)                                                                    \
     acl_hash(acl_hash(ACL_HASH_SEED, name, sizeof(name)), (const uint64_t[]){__VA_ARGS__},         \
              sizeof((const uint64_t[]){__VA_ARGS__}))
 
-typedef struct acl_pack {
+typedef struct acl_weight_entry {
     uint64_t form;
     void *data;              /* host memory, or a driver's handle */
     struct acl_block *block; /* counts the owners of host memory */
-} acl_pack;
+} acl_weight_entry;
 
-typedef ACL_LIST(acl_pack) acl_pack_list;
+typedef ACL_LIST(acl_weight_entry) acl_weight_entries;
 
 /* The packs of a program that is being prepared. */
-typedef struct acl_packs {
+typedef struct acl_weight_cache {
     acl_arena *arena;        /* the program's */
     struct acl_shared *home; /* holds the memory of new packs, and nothing else */
     uint64_t bytes;          /* on the host */
     uint64_t reused_bytes;   /* on the host or a device */
 
     /* Of the step at hand. */
-    acl_pack_list made;
-    acl_pack_list offered; /* by the original's step, if that had the same constants */
+    acl_weight_entries made;
+    acl_weight_entries offered; /* by the original's step, if that had the same constants */
     uint64_t part;
-} acl_packs;
+} acl_weight_cache;
 
 /* About so many bytes will be packed. */
-acl_packs acl_packs_open(acl_arena *arena, uint64_t expected_bytes);
-void acl_packs_begin_step(acl_packs *packs, acl_pack_list offered);
-void acl_packs_close(acl_packs *packs);
+acl_weight_cache acl_weight_cache_open(acl_arena *arena, uint64_t expected_bytes);
+void acl_weight_cache_begin_step(acl_weight_cache *packs, acl_weight_entries offered);
+void acl_weight_cache_close(acl_weight_cache *packs);
 
-/* In the functions below, a workshop's `packs` may be NULL. Nothing is shared then. */
+/* In the functions below, a context's `packs` may be NULL. Nothing is shared then. */
 
 /* Says, as a form, which part of the step's constants the next packs are made from. */
-void acl_packs_set_part(acl_packs *packs, uint64_t part);
+void acl_weight_cache_set_part(acl_weight_cache *packs, uint64_t part);
 
-typedef struct acl_claim {
+typedef struct acl_reservation {
     void *packed;
     bool is_new; /* it must be filled; otherwise it is full, and must not be written */
-} acl_claim;
+} acl_reservation;
 
 /* Host memory for a pack. Packs of one form within a step are told apart by their order. */
-acl_claim acl_packs_claim(const acl_workshop *workshop, uint64_t form, uint64_t bytes);
+acl_reservation acl_weight_cache_reserve(const acl_prepare_context *context, uint64_t form,
+                                         uint64_t bytes);
 
 /* For a driver, which counts the owners of its own handles: the original's handle, or NULL. */
-void *acl_packs_find_handle(const acl_packs *packs, uint64_t form);
-void acl_packs_add_handle(acl_packs *packs, uint64_t form, void *handle, uint64_t bytes);
+void *acl_weight_cache_find_handle(const acl_weight_cache *packs, uint64_t form);
+void acl_weight_cache_add_handle(acl_weight_cache *packs, uint64_t form, void *handle,
+                                 uint64_t bytes);
 
 #endif

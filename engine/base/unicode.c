@@ -182,7 +182,7 @@ bool acl_text_decode(acl_arena *arena, const char *name, acl_bytes contents, acl
     if (used == body.size)
         return true;
 
-    const acl_phrase mistake = acl_mistake_phrase(contents, ACL_ROLE_TEXT);
+    const acl_phrase mistake = acl_sniff_phrase(contents, ACL_ROLE_TEXT);
     if (*mistake.text)
         return acl_report_error(report, ACL_IN_FILE(name), "this is not a text file: %s",
                                 mistake.text);

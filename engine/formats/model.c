@@ -148,9 +148,8 @@ static tensor_list tensors_of(acl_arena *arena, const acl_graph *graph)
     tensor_list tensors = {0};
     for (size_t i = 0; i < graph->values.count; i++) {
         acl_value *value = graph->values.items[i];
-        if (value->data || value->deferred)
-            ACL_PUSH(arena, tensors,
-                     (acl_stored_tensor){&value->desc, &value->data, &value->deferred});
+        if (value->data || value->lazy)
+            ACL_PUSH(arena, tensors, (acl_stored_tensor){&value->desc, &value->data, &value->lazy});
     }
     for (size_t i = 0; graph->weights && i < graph->weights->count; i++)
         ACL_PUSH(arena, tensors, acl_stored_tensor_of(&graph->weights->tensors[i]));

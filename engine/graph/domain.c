@@ -4,7 +4,6 @@
 
 #include <inttypes.h>
 
-#include "backend/backend.h"
 #include "base/element.h"
 
 void acl_node_set_domain(acl_node *node, const acl_domain *domain)
@@ -18,12 +17,6 @@ const acl_domain *acl_run_time_domain(const acl_node *node)
 {
     const acl_domain *domain = node->unchecked ? NULL : node->domain;
     return domain && !acl_value_is_constant(acl_node_value(node, domain->operand)) ? domain : NULL;
-}
-
-const acl_domain *acl_device_domain(const acl_node *node)
-{
-    const bool on_device = node->backend && node->backend->on_device;
-    return on_device && !node->checked_input ? acl_run_time_domain(node) : NULL;
 }
 
 static inline int64_t element_of(acl_type type, const void *data, int64_t index)

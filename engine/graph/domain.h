@@ -28,8 +28,6 @@ typedef struct acl_violation {
 void acl_node_set_domain(acl_node *node, const acl_domain *domain);
 /* The domain that each run must check, or NULL. */
 const acl_domain *acl_run_time_domain(const acl_node *node);
-/* The same, if it is the node's device that must. */
-const acl_domain *acl_device_domain(const acl_node *node);
 
 /* The first element of the operand's data that is outside the node's domain. */
 acl_violation acl_find_violation(const acl_node *node, const void *data);

@@ -47,8 +47,9 @@ typedef struct acl_value {
     /* Of a constant whose weights are at hand, or of a result that was evaluated. It is aligned to
      * its type, and may be a read-only mapping. */
     const void *data;
-    /* How to make the data of a large constant that has none until it is needed; see deferred.h. */
-    const struct acl_deferred *deferred;
+    /* How to make the data of a large constant that has none until it is needed; see
+     * passes/lazy_constant.h. */
+    const struct acl_lazy_constant *lazy;
     bool on_device; /* it lives in the device's arena, and not in the host's */
     bool fixed;     /* it depends only on shapes and constants, whether or not it has data yet */
     acl_arena *storage; /* holds nothing but `data`, which a pass made for this value alone */
@@ -172,6 +173,11 @@ void acl_graph_append(acl_graph *graph, acl_node *node);
 /* `value` may be NULL, to skip an optional operand. */
 void acl_node_add_input(acl_node *node, acl_value *value);
 acl_value *acl_node_add_result(acl_graph *graph, acl_node *node, const char *name);
+
+static inline bool acl_value_is_constant(const acl_value *value)
+{
+    return value->kind == ACL_CONSTANT;
+}
 
 /* NULL if the operand is absent. */
 static inline acl_value *acl_node_value(const acl_node *node, size_t operand)

@@ -9,13 +9,13 @@
 /* Tensors of at most this many elements are made as they are met; others, when needed. */
 #define ACL_SMALL_TENSOR 4096
 
-typedef struct acl_deferred acl_deferred;
+typedef struct acl_lazy_constant acl_lazy_constant;
 
 /* How to make a large constant's data; see passes/lazy_constant.h. A recipe always gives the same,
  * and what it reads lasts as long as the graph. */
-struct acl_deferred {
+struct acl_lazy_constant {
     /* Writes `count` elements, from `first` on. It may be called on any thread. */
-    void (*write)(const acl_deferred *self, size_t first, size_t count, void *to);
+    void (*write)(const acl_lazy_constant *self, size_t first, size_t count, void *to);
     acl_type type;
     int depth; /* how many recipes lie under it */
 };
@@ -24,7 +24,7 @@ typedef struct acl_named_tensor {
     const char *name;
     acl_desc desc;    /* within the limits */
     const void *data; /* aligned to its type; NULL only if it is deferred */
-    const acl_deferred *deferred;
+    const acl_lazy_constant *lazy;
 } acl_named_tensor;
 
 typedef struct acl_weights {

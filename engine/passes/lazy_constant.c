@@ -8,26 +8,27 @@
 /* A piece goes through all of a recipe while it is in L1. Deeper recipes would strain the stack. */
 enum { PIECE = 2048, PIECES_PER_TASK = 8, DEEPEST = 4 };
 
-static const acl_deferred *stored_at(acl_arena *arena, acl_type type, const void *bytes)
+static const acl_lazy_constant *stored_at(acl_arena *arena, acl_type type, const void *bytes)
 {
-    return acl_stored_defer(arena, acl_stored_type_at(type), bytes);
+    return acl_stored_set_lazy(arena, acl_stored_type_at(type), bytes);
 }
 
 typedef struct converted {
-    acl_deferred recipe;
-    const acl_deferred *source;
+    acl_lazy_constant recipe;
+    const acl_lazy_constant *source;
 } converted;
 
-static void write_converted(const acl_deferred *recipe, size_t first, size_t count, void *to)
+static void write_converted(const acl_lazy_constant *recipe, size_t first, size_t count, void *to)
 {
-    const acl_deferred *source = ((const converted *)recipe)->source;
+    const acl_lazy_constant *source = ((const converted *)recipe)->source;
     float piece[PIECE];
     source->write(source, first, count, piece);
     acl_convert(&(acl_desc){source->type, 1, {(int64_t)count}}, piece,
                 &(acl_desc){recipe->type, 1, {(int64_t)count}}, to);
 }
 
-static const acl_deferred *converted_to(acl_arena *arena, acl_type type, const acl_deferred *source)
+static const acl_lazy_constant *converted_to(acl_arena *arena, acl_type type,
+                                             const acl_lazy_constant *source)
 {
     if (source->type == type)
         return source;
@@ -36,8 +37,8 @@ static const acl_deferred *converted_to(acl_arena *arena, acl_type type, const a
 }
 
 typedef struct scaled {
-    acl_deferred recipe;
-    const acl_deferred *source;
+    acl_lazy_constant recipe;
+    const acl_lazy_constant *source;
     const double *gains;
     size_t channels, run; /* a run of elements shares a gain */
 } scaled;
@@ -52,7 +53,7 @@ static void scale(float *x, size_t count, float gain)
         x[i] *= gain;
 }
 
-static void write_scaled(const acl_deferred *recipe, size_t first, size_t count, void *to)
+static void write_scaled(const acl_lazy_constant *recipe, size_t first, size_t count, void *to)
 {
     const scaled *self = (const scaled *)recipe;
     self->source->write(self->source, first, count, to);
@@ -64,7 +65,7 @@ static void write_scaled(const acl_deferred *recipe, size_t first, size_t count,
 }
 
 typedef struct writing {
-    const acl_deferred *recipe;
+    const acl_lazy_constant *recipe;
     size_t count;
     unsigned char *to;
 } writing;
@@ -80,9 +81,9 @@ static void write_pieces(const void *context, size_t task, int thread)
         job->recipe->write(job->recipe, first, ACL_MIN(piece, end - first), job->to + first * size);
 }
 
-void acl_write_deferred(const acl_value *constant, acl_pool *pool, void *to)
+void acl_materialise(const acl_value *constant, acl_pool *pool, void *to)
 {
-    const writing job = {constant->deferred, (size_t)acl_desc_count(&constant->desc), to};
+    const writing job = {constant->lazy, (size_t)acl_desc_count(&constant->desc), to};
     const size_t tasks = job.count / ((size_t)PIECES_PER_TASK * PIECE) + 1;
     if (pool)
         acl_pool_run(pool, tasks, write_pieces, &job);
@@ -94,13 +95,13 @@ void acl_write_deferred(const acl_value *constant, acl_pool *pool, void *to)
 static void make_in(acl_arena *arena, acl_value *constant)
 {
     void *data = acl_allocate_buffer(arena, (uint64_t)acl_desc_bytes(&constant->desc));
-    acl_write_deferred(constant, NULL, data);
+    acl_materialise(constant, NULL, data);
     constant->data = data;
 }
 
 const void *acl_constant_data(acl_arena *arena, acl_value *value)
 {
-    if (!value->data && value->deferred) {
+    if (!value->data && value->lazy) {
         value->storage = acl_arena_child(arena);
         make_in(value->storage, value);
     }
@@ -119,13 +120,13 @@ void acl_release_constant(acl_value *value)
 static void settle(acl_arena *arena, acl_value *constant)
 {
     acl_constant_data(arena, constant);
-    constant->deferred = NULL;
+    constant->lazy = NULL;
 }
 
-void acl_defer(const acl_graph *graph, acl_value *constant, const acl_deferred *recipe)
+void acl_set_lazy(const acl_graph *graph, acl_value *constant, const acl_lazy_constant *recipe)
 {
     constant->data = NULL;
-    constant->deferred = recipe;
+    constant->lazy = recipe;
     if (!graph->files_arena || acl_desc_count(&constant->desc) <= ACL_SMALL_TENSOR ||
         recipe->depth >= DEEPEST)
         settle(graph->arena, constant);
@@ -134,40 +135,40 @@ void acl_defer(const acl_graph *graph, acl_value *constant, const acl_deferred *
 void acl_take_stored(const acl_graph *graph, acl_value *constant, const acl_named_tensor *stored)
 {
     const acl_type type = stored->desc.type;
-    const acl_deferred *source = graph->files_arena ? stored->deferred : NULL;
+    const acl_lazy_constant *source = graph->files_arena ? stored->lazy : NULL;
     if (!source && type == constant->desc.type &&
         (uintptr_t)stored->data % acl_type_size(type) == 0) {
         constant->data = stored->data;
         return;
     }
     source = source ? source : stored_at(graph->arena, type, stored->data);
-    acl_defer(graph, constant, converted_to(graph->arena, constant->desc.type, source));
+    acl_set_lazy(graph, constant, converted_to(graph->arena, constant->desc.type, source));
 }
 
-static const acl_deferred *recipe_of(acl_arena *arena, const acl_value *value)
+static const acl_lazy_constant *recipe_of(acl_arena *arena, const acl_value *value)
 {
-    return value->deferred ? value->deferred : stored_at(arena, value->desc.type, value->data);
+    return value->lazy ? value->lazy : stored_at(arena, value->desc.type, value->data);
 }
 
 /* Data that a pass made is freed once no node reads it, so no recipe may wait on it. */
 static void defer_on(const acl_graph *graph, acl_value *constant, const acl_value *from,
-                     const acl_deferred *recipe)
+                     const acl_lazy_constant *recipe)
 {
-    acl_defer(graph, constant, recipe);
-    if (from->storage && !from->deferred)
+    acl_set_lazy(graph, constant, recipe);
+    if (from->storage && !from->lazy)
         settle(graph->arena, constant);
 }
 
-void acl_defer_converted(const acl_graph *graph, acl_value *constant, const acl_value *from)
+void acl_set_lazy_converted(const acl_graph *graph, acl_value *constant, const acl_value *from)
 {
     defer_on(graph, constant, from,
              converted_to(graph->arena, constant->desc.type, recipe_of(graph->arena, from)));
 }
 
-void acl_defer_scaled(const acl_graph *graph, acl_value *constant, const acl_value *from, int axis,
-                      const double *gains)
+void acl_set_lazy_scaled(const acl_graph *graph, acl_value *constant, const acl_value *from,
+                         int axis, const double *gains)
 {
-    const acl_deferred *source = recipe_of(graph->arena, from);
+    const acl_lazy_constant *source = recipe_of(graph->arena, from);
     const scaled self = {{write_scaled, ACL_F32, source->depth + 1},
                          source,
                          gains,

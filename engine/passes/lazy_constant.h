@@ -11,24 +11,24 @@
 
 /* Gives a constant its recipe. Its data is made at once if it is small, or if the graph does not
  * come from a validation that `defers`. */
-void acl_defer(const acl_graph *graph, acl_value *constant, const acl_deferred *recipe);
+void acl_set_lazy(const acl_graph *graph, acl_value *constant, const acl_lazy_constant *recipe);
 
 /* Its elements are those of a source graph's tensor, which needs no alignment and may be of the
  * other float type. */
 void acl_take_stored(const acl_graph *graph, acl_value *constant, const acl_named_tensor *stored);
 /* Its elements are those of `from`, which is of the other float type. */
-void acl_defer_converted(const acl_graph *graph, acl_value *constant, const acl_value *from);
+void acl_set_lazy_converted(const acl_graph *graph, acl_value *constant, const acl_value *from);
 /* Its elements are those of `from`, in f32, times a gain for each index of an axis. */
-void acl_defer_scaled(const acl_graph *graph, acl_value *constant, const acl_value *from, int axis,
-                      const double *gains);
+void acl_set_lazy_scaled(const acl_graph *graph, acl_value *constant, const acl_value *from,
+                         int axis, const double *gains);
 
 static inline bool acl_has_contents(const acl_value *value)
 {
-    return value->data || value->deferred;
+    return value->data || value->lazy;
 }
 
 /* Follows a constant's recipe into `to`. The pool may be NULL. */
-void acl_write_deferred(const acl_value *constant, acl_pool *pool, void *to);
+void acl_materialise(const acl_value *constant, acl_pool *pool, void *to);
 /* The data of a value, which is made now, in a child of the arena, if it was deferred. */
 const void *acl_constant_data(acl_arena *arena, acl_value *value);
 /* Frees the data that a pass made for this value alone, if there is any. */

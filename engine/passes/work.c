@@ -71,7 +71,7 @@ static void fold_with_data(const acl_node *node)
         node->outputs.items[0]->storage = storage;
     for (size_t i = 0; i < count; i++) {
         acl_value *operand = acl_node_value(node, i);
-        if (operand && operand->deferred &&
+        if (operand && operand->lazy &&
             acl_desc_count(&operand->desc) <= acl_desc_count(acl_node_output(node, 0)))
             acl_release_constant(operand);
     }
@@ -85,7 +85,7 @@ void acl_fold_node(const acl_node *node, double *spent)
 
     if (has_data && (node->op->flags & ACL_OP_VIEW)) {
         acl_node_value(node, 0)->storage = NULL; /* it is shared now */
-        node->outputs.items[0]->deferred = acl_node_value(node, 0)->deferred;
+        node->outputs.items[0]->lazy = acl_node_value(node, 0)->lazy;
         acl_node_evaluate(node->arena, node);
     } else if (has_data && (!spent || can_afford(node, spent))) {
         fold_with_data(node);

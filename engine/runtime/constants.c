@@ -74,11 +74,11 @@ static stage take_stage(acl_constants *self, uint64_t bytes)
 static void fetch(acl_constants *self, acl_value *value)
 {
     if (!value->data)
-        value->data = acl_stored_resident(value->deferred);
-    if (value->data || !value->deferred)
+        value->data = acl_stored_resident(value->lazy);
+    if (value->data || !value->lazy)
         return;
     const stage taken = self->usages[value->id].stage = take_stage(self, bytes_of(value));
-    acl_write_deferred(value, self->pool, taken.data);
+    acl_materialise(value, self->pool, taken.data);
     value->data = taken.data;
 }
 
@@ -131,7 +131,7 @@ static void keep_stage(const acl_value *value, stage used)
     if (!used.arena)
         return;
     acl_pages_discard((char *)used.data + bytes_of(value), (size_t)(used.bytes - bytes_of(value)));
-    acl_stored_offer(value->deferred, used.arena, used.data);
+    acl_stored_offer(value->lazy, used.arena, used.data);
 }
 
 uint64_t acl_constants_close(acl_constants *self)

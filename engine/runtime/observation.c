@@ -23,7 +23,7 @@ typedef struct spread {
     bool is_dense;
 } spread;
 
-static spread spread_of(const acl_desc *written, const acl_holder *holder, int64_t row_stride)
+static spread spread_of(const acl_desc *written, const acl_mapped_value *holder, int64_t row_stride)
 {
     spread result = {.is_dense = true};
     int64_t dense[ACL_MAX_RANK], stride = 1;
@@ -59,7 +59,7 @@ static void show(const observation *self, acl_arena *brief, size_t step, const a
                  void *data)
 {
     const acl_plan *plan = &self->runner->plan;
-    const acl_holder *holder = &plan->whereabouts.of[written->id];
+    const acl_mapped_value *holder = &plan->value_map.of[written->id];
     const spread where =
         spread_of(&written->desc, holder, plan->memory.places[holder->value->id].row_stride);
     acl_desc stored = written->desc;
@@ -122,8 +122,8 @@ bool acl_observe(acl_arena *arena, acl_runner *runner, acl_observer *observer, v
     observation self = {arena, runner, observer, context, report};
     self.held = ACL_NEW_ARRAY(arena, value_list, plan->graph->values.count);
     self.last_writer = ACL_NEW_ARRAY(arena, size_t, plan->graph->values.count);
-    for (size_t id = 0; id < plan->whereabouts.count; id++)
-        ACL_PUSH(arena, self.held[plan->whereabouts.of[id].value->id],
+    for (size_t id = 0; id < plan->value_map.count; id++)
+        ACL_PUSH(arena, self.held[plan->value_map.of[id].value->id],
                  plan->checked->values.items[id]);
 
     for (size_t i = 0, step = 0; i < plan->graph->nodes.count; i++) {

@@ -60,15 +60,14 @@ static const acl_graph *lower(acl_plan *plan, const acl_planning *planning, acl_
     if (acl_report_errors(report) > 0 || !acl_select(graph, selection, report))
         return NULL;
     const size_t count = plan->checked->values.count;
-    plan->whereabouts = (acl_whereabouts){ACL_NEW_ARRAY(plan->arena, acl_holder, count), count};
-    acl_lay_out(graph, selection, dry, plan->whereabouts, report);
+    plan->value_map = (acl_value_map){ACL_NEW_ARRAY(plan->arena, acl_mapped_value, count), count};
+    acl_lay_out(graph, selection, dry, plan->value_map, report);
     if (simplifies && acl_report_errors(report) == 0)
-        acl_fuse_again(graph, dry, report);
+        acl_fuse_after_layout(graph, dry, report);
     if (acl_report_errors(report) == 0)
-        acl_halve_precision(graph, selection, planning->half_precision, dry, plan->whereabouts,
-                            report);
+        acl_narrow_to_f16(graph, selection, planning->half_precision, dry, plan->value_map, report);
     if (simplifies && acl_report_errors(report) == 0)
-        acl_join(graph, selection->target);
+        acl_fuse_groups(graph, selection->target);
     if (simplifies && acl_report_errors(report) == 0)
         acl_zip_shuffles(graph, report);
     acl_add_transfers(graph, selection->device);

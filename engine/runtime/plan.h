@@ -26,7 +26,7 @@ struct acl_plan {
     acl_node_list steps; /* its nodes, but for views and those whose results are empty */
     bool uses_device;
     acl_memory memory;
-    acl_whereabouts whereabouts;
+    acl_value_map value_map;
 
     /* The same for the public; see summary.h. */
     acl_tensor *inputs;

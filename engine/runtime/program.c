@@ -46,12 +46,12 @@ static const turn *order_steps(const acl_plan *plan)
     return turns;
 }
 
-static bool prepare_step(acl_program *program, const acl_workshop *workshop, const acl_node *step,
-                         acl_kernel *kernel)
+static bool prepare_step(acl_program *program, const acl_prepare_context *context,
+                         const acl_node *step, acl_kernel *kernel)
 {
     if (step->op == &acl_op_transfer)
         kernel->algorithm = step->outputs.items[0]->on_device ? "upload" : "download";
-    else if (!step->backend->prepare(workshop, step, kernel))
+    else if (!step->backend->prepare(context, step, kernel))
         return false;
     size_t *scratch_bytes =
         step->backend->on_device ? &program->device_scratch_bytes : &program->host_scratch_bytes;
@@ -90,8 +90,9 @@ const acl_program *acl_program_prepare(acl_plan *plan, const acl_program *origin
 
     acl_arena *kept = acl_arena_child(plan->arena);
     /* Packing pads weights, and may transform them. What is never touched costs nothing. */
-    acl_packs packs = acl_packs_open(plan->arena, plan->weight_bytes * 2);
-    const acl_workshop workshop = {kept, &plan->target, pool, report, program->device, &packs};
+    acl_weight_cache packs = acl_weight_cache_open(plan->arena, plan->weight_bytes * 2);
+    const acl_prepare_context context = {kept,   &plan->target,   pool,
+                                         report, program->device, &packs};
     const acl_estate inherited = original ? original->estate : (acl_estate){0};
     acl_constants *constants = acl_constants_open(plan->graph, kept, pool);
     const turn *turns = order_steps(plan);
@@ -99,9 +100,9 @@ const acl_program *acl_program_prepare(acl_plan *plan, const acl_program *origin
         const acl_node *step = plan->steps.items[turns[i].step];
         acl_kernel *kernel = &program->kernels[turns[i].step];
         acl_constants_fetch(constants, step);
-        acl_heir *heir = acl_heir_create(plan->arena, step, acl_write_deferred);
-        acl_packs_begin_step(&packs, acl_heir_inherit(heir, &inherited, pool));
-        if (!prepare_step(program, &workshop, step, kernel))
+        acl_heir *heir = acl_heir_create(plan->arena, step, acl_materialise);
+        acl_weight_cache_begin_step(&packs, acl_heir_inherit(heir, &inherited, pool));
+        if (!prepare_step(program, &context, step, kernel))
             return NULL;
         acl_estate_add(&program->estate, heir, packs.made, pool);
         acl_constants_retire(constants, step, kernel);
@@ -109,6 +110,6 @@ const acl_program *acl_program_prepare(acl_plan *plan, const acl_program *origin
     }
     program->weight_bytes = acl_constants_close(constants) + acl_arena_bytes(kept) + packs.bytes;
     program->reused_bytes = packs.reused_bytes;
-    acl_packs_close(&packs);
+    acl_weight_cache_close(&packs);
     return acl_files_are_unchanged(plan->graph->files_arena, report) ? program : NULL;
 }

@@ -16,7 +16,7 @@ struct acl_heir {
     const acl_node *step;
     acl_constant_writer *write;
     _Atomic uint64_t *digests; /* for each operand */
-    acl_pack_list packs;
+    acl_weight_entries packs;
     const acl_heir *namesake; /* an earlier step under the same name */
 };
 
@@ -89,7 +89,7 @@ static bool is_same_operand(const acl_heir *heir, const acl_heir *old, size_t op
         return own == other;
     if (own->desc.type != other->desc.type || !acl_same_shape(&own->desc, &other->desc))
         return false;
-    if (own->deferred && own->deferred == other->deferred)
+    if (own->lazy && own->lazy == other->lazy)
         return true;
     return own->data == other->data || digest_of(heir, operand, heir->arena, pool) ==
                                            digest_of(old, operand, heir->arena, pool);
@@ -109,7 +109,7 @@ acl_heir *acl_heir_create(acl_arena *arena, const acl_node *step, acl_constant_w
     return heir;
 }
 
-acl_pack_list acl_heir_inherit(acl_heir *heir, const acl_estate *original, acl_pool *pool)
+acl_weight_entries acl_heir_inherit(acl_heir *heir, const acl_estate *original, acl_pool *pool)
 {
     const acl_node *step = heir->step;
     const acl_heir *old = acl_map_get(&original->steps, name_of(step));
@@ -121,10 +121,10 @@ acl_pack_list acl_heir_inherit(acl_heir *heir, const acl_estate *original, acl_p
         if (same)
             return old->packs;
     }
-    return (acl_pack_list){0};
+    return (acl_weight_entries){0};
 }
 
-void acl_estate_add(acl_estate *estate, acl_heir *heir, acl_pack_list packs, acl_pool *pool)
+void acl_estate_add(acl_estate *estate, acl_heir *heir, acl_weight_entries packs, acl_pool *pool)
 {
     if (packs.count == 0)
         return;

@@ -20,8 +20,8 @@ typedef void acl_constant_writer(const acl_value *constant, acl_pool *pool, void
 acl_heir *acl_heir_create(acl_arena *arena, const acl_node *step, acl_constant_writer *write);
 /* The packs of the original's step with the same constants; none, if there is no such step. Several
  * threads may ask one original. */
-acl_pack_list acl_heir_inherit(acl_heir *heir, const acl_estate *original, acl_pool *pool);
+acl_weight_entries acl_heir_inherit(acl_heir *heir, const acl_estate *original, acl_pool *pool);
 /* Once the step is prepared, and before its constants are retired. */
-void acl_estate_add(acl_estate *estate, acl_heir *heir, acl_pack_list packs, acl_pool *pool);
+void acl_estate_add(acl_estate *estate, acl_heir *heir, acl_weight_entries packs, acl_pool *pool);
 
 #endif

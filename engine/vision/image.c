@@ -33,7 +33,7 @@ acl_image *acl_image_decode(acl_arena *arena, const char *name, acl_bytes conten
         acl_decoder decoder = {name, formats[i].name, contents, image, report};
         return formats[i].decode(&decoder) ? image : NULL;
     }
-    const acl_phrase cause = acl_mistake_phrase(contents, ACL_ROLE_PICTURE);
+    const acl_phrase cause = acl_sniff_phrase(contents, ACL_ROLE_PICTURE);
     acl_report_error(report, ACL_IN_FILE(name), "this is not a PNG, JPEG, BMP or PNM picture: %s",
                      *cause.text ? cause.text
                                  : "if it is a picture of another kind, convert it to PNG");

@@ -81,5 +81,5 @@ Test(changed_files, bf16_is_not_expanded_by_loading_or_checking)
     const acl_plan *plan = acl_plan_with_options(files_arena, model->source, graphs_options,
                                                  ACL_FOR_CHECKING, false, files_report);
     const acl_value *table = acl_node_value(plan->steps.items[0], 0);
-    cr_expect(table->deferred && !table->data && !model->source->weights->tensors[0].data);
+    cr_expect(table->lazy && !table->data && !model->source->weights->tensors[0].data);
 }

@@ -84,7 +84,8 @@ bool trial_prepare(trial *self, acl_arena *arena, const acl_node *node, const ac
     }
     const void **inputs = fence_operands(node->arena, node, side);
     *self = (trial){.node = node, .pool = acl_pool_create(arena, target->threads)};
-    if (!acl_backend_cpu.prepare(&(acl_workshop){arena, target, self->pool}, node, &self->kernel))
+    if (!acl_backend_cpu.prepare(&(acl_prepare_context){arena, target, self->pool}, node,
+                                 &self->kernel))
         return false;
 
     for (size_t i = 0; i < ACL_MIN(node->inputs.count, 32); i++)

@@ -223,12 +223,12 @@ Test(posing_driver, programs_are_built_again_for_another_release_of_the_same_dri
     cr_expect_eq(mock_opencl.builds, 2 * builds);
 }
 
-static void launch_cases(const acl_workshop *workshop, const case_family *family)
+static void launch_cases(const acl_prepare_context *context, const case_family *family)
 {
     acl_random random = {1};
     for (int i = 0; i < ACL_MIN(family->count, is_emulated() ? 1 : 8); i++) {
-        acl_workshop brief = *workshop;
-        brief.arena = acl_arena_child(workshop->arena);
+        acl_prepare_context brief = *context;
+        brief.arena = acl_arena_child(context->arena);
         const acl_phrase text = family->generate(&random);
         const test_node *test = case_build(brief.arena, text.text, &random);
         cr_assert(test);
@@ -244,10 +244,10 @@ static void launch_cases(const acl_workshop *workshop, const case_family *family
     }
 }
 
-static void launch_families(const acl_workshop *workshop, const case_family *family)
+static void launch_families(const acl_prepare_context *context, const case_family *family)
 {
     for (; family->name; family++)
-        launch_cases(workshop, family);
+        launch_cases(context, family);
 }
 
 Test(posing_driver, every_operator_launches_in_groups_of_16_with_at_most_1024_bytes_of_arguments)
@@ -261,14 +261,14 @@ Test(posing_driver, every_operator_launches_in_groups_of_16_with_at_most_1024_by
             (mock_answer){CL_DEVICE_LOCAL_MEM_TYPE, NULL, i < 2 ? CL_GLOBAL : CL_LOCAL};
         acl_target target = acl_target_host();
         target.gpu = the_gpu();
-        acl_workshop workshop = {acl_arena_child(files_arena), &target, NULL, files_report};
-        workshop.device = acl_driver_opencl.open(workshop.arena, &target.gpu, NULL, files_report);
-        cr_assert(workshop.device);
+        acl_prepare_context context = {acl_arena_child(files_arena), &target, NULL, files_report};
+        context.device = acl_driver_opencl.open(context.arena, &target.gpu, NULL, files_report);
+        cr_assert(context.device);
         for (const case_family *const *list = family_lists; *list; list++)
-            launch_families(&workshop, *list);
-        launch_families(&workshop, opencl_families);
-        launch_families(&workshop, opencl_quantised_families);
-        acl_arena_destroy(workshop.arena);
+            launch_families(&context, *list);
+        launch_families(&context, opencl_families);
+        launch_families(&context, opencl_quantised_families);
+        acl_arena_destroy(context.arena);
     }
     cr_expect_eq(mock_opencl.largest_group, 16);
     cr_expect_leq(mock_opencl.most_argument_bytes, 1024);

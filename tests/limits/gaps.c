@@ -27,12 +27,12 @@ Test(gaps, each_request_gets_the_first_of_the_smallest_gaps_that_fit)
 {
     bool taken[ROOM] = {false};
     int64_t offsets[SLOTS] = {0}, sizes[SLOTS] = {0}, end = 0;
-    acl_gaps gaps = {0};
+    acl_free_list gaps = {0};
     acl_random random = {1};
     for (int turn = 0; turn < 5000; turn++) {
         const size_t slot = (size_t)acl_random_float(&random, 0, SLOTS - 1);
         if (sizes[slot] > 0) {
-            acl_gaps_give_back(files_arena, &gaps, offsets[slot], sizes[slot]);
+            acl_free_list_release(files_arena, &gaps, offsets[slot], sizes[slot]);
             memset(taken + offsets[slot], false, (size_t)sizes[slot]);
             sizes[slot] = 0;
             continue;
@@ -40,7 +40,7 @@ Test(gaps, each_request_gets_the_first_of_the_smallest_gaps_that_fit)
         sizes[slot] = (int64_t)acl_random_float(&random, 1, LARGEST);
         offsets[slot] = best_fit(taken, end, sizes[slot]);
         end = ACL_MAX(end, offsets[slot] + sizes[slot]);
-        if (end > ROOM || acl_gaps_take(files_arena, &gaps, sizes[slot]) != offsets[slot])
+        if (end > ROOM || acl_free_list_take(files_arena, &gaps, sizes[slot]) != offsets[slot])
             cr_assert_fail("turn %d differs", turn);
         memset(taken + offsets[slot], true, (size_t)sizes[slot]);
     }

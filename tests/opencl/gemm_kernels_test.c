@@ -15,27 +15,27 @@
 enum { CONFIGURATIONS = 8, SHAPES = 4, PITCH = 16 };
 
 static acl_target target;
-static acl_workshop workshop;
+static acl_prepare_context context;
 static acl_random dealer;
 
 static void open_device(void)
 {
     const char *seed = getenv("ACL_TEST_SEED");
     dealer.state = seed ? strtoull(seed, NULL, 10) : 1;
-    workshop = (acl_workshop){acl_arena_create(), &target, NULL, acl_report_create()};
+    context = (acl_prepare_context){acl_arena_create(), &target, NULL, acl_report_create()};
     acl_phrase why;
-    const acl_gpus gpus = acl_driver_opencl.list(workshop.arena, &why);
+    const acl_gpus gpus = acl_driver_opencl.list(context.arena, &why);
     if (gpus.count == 0)
         skip_without_device(why.text);
     target.gpu = gpus.items[0];
-    workshop.device = acl_driver_opencl.open(workshop.arena, &target.gpu, NULL, workshop.report);
-    cr_assert_not_null(workshop.device);
+    context.device = acl_driver_opencl.open(context.arena, &target.gpu, NULL, context.report);
+    cr_assert_not_null(context.device);
 }
 
 static void close_device(void)
 {
-    acl_arena_destroy(workshop.arena);
-    acl_report_destroy(workshop.report);
+    acl_arena_destroy(context.arena);
+    acl_report_destroy(context.report);
     tool_leave_scratch();
 }
 
@@ -48,8 +48,8 @@ static int roll(int low, int high)
 
 static void check(const acl_cl_gemm_config *config, const tune_product *product)
 {
-    acl_workshop brief = workshop;
-    brief.arena = acl_arena_child(workshop.arena);
+    acl_prepare_context brief = context;
+    brief.arena = acl_arena_child(context.arena);
     const char *text = acl_cl_gemm_text(brief.arena, config);
     const acl_cl_gemm gemm = tune_gemm_of(product);
     const char *rule = acl_cl_gemm_rule_on(config, &gemm, &target.gpu);
@@ -175,8 +175,8 @@ static cl_mem copy_into_image(cl_context context, cl_mem_flags flags, const cl_i
     const size_t pixel = format->image_channel_data_type == CL_FLOAT ? 16 : 8;
     const size_t bytes = desc->image_row_pitch * desc->image_height;
     cr_expect_eq(desc->image_row_pitch % (PITCH * pixel), 0);
-    host = acl_allocate(workshop.arena, bytes, 1);
-    cr_assert_eq(acl_cl.EnqueueReadBuffer(workshop.device->set_up_queue, desc->buffer, CL_TRUE, 0,
+    host = acl_allocate(context.arena, bytes, 1);
+    cr_assert_eq(acl_cl.EnqueueReadBuffer(context.device->set_up_queue, desc->buffer, CL_TRUE, 0,
                                           bytes, host, 0, NULL, NULL),
                  CL_SUCCESS);
     cl_image_desc copy = *desc;

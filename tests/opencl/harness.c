@@ -37,7 +37,7 @@ typedef struct command {
     int word_count;
 
     acl_target target;
-    acl_workshop workshop;
+    acl_prepare_context context;
     tally total;
     int refused;
 } command;
@@ -105,21 +105,21 @@ static void print_time(const acl_cl_trial *run, const char *configuration, acl_r
 static bool check_as(command *self, const case_family *family, const acl_node *node,
                      const char *text, const char *configuration)
 {
-    acl_workshop workshop = self->workshop;
-    workshop.arena = acl_arena_child(workshop.arena);
+    acl_prepare_context context = self->context;
+    context.arena = acl_arena_child(context.arena);
     acl_cl_trial run;
-    const acl_cl_outcome outcome = acl_cl_trial_prepare(&run, &workshop, node, configuration);
-    if (outcome == ACL_CL_READY && acl_cl_trial_run(&run, workshop.report) &&
+    const acl_cl_outcome outcome = acl_cl_trial_prepare(&run, &context, node, configuration);
+    if (outcome == ACL_CL_READY && acl_cl_trial_run(&run, context.report) &&
         results_hold(family, &run)) {
         self->total.passed++;
         if (self->benches)
-            print_time(&run, configuration, workshop.report);
+            print_time(&run, configuration, context.report);
     } else if (outcome != ACL_CL_DOES_NOT_FIT) {
-        print_report(workshop.report);
+        print_report(context.report);
         printf("FAILED as '%s': %s\n", configuration, text);
         self->total.failed++;
     }
-    acl_arena_destroy(workshop.arena);
+    acl_arena_destroy(context.arena);
     return outcome != ACL_CL_DOES_NOT_FIT;
 }
 
@@ -150,7 +150,7 @@ static void check_node(command *self, const case_family *family, test_node *test
 static void check_case(command *self, const case_family *family, const char *text,
                        acl_random *random)
 {
-    acl_arena *arena = acl_arena_child(self->workshop.arena);
+    acl_arena *arena = acl_arena_child(self->context.arena);
     test_node *test = case_build(arena, text, random);
     if (!test)
         self->total.failed++;
@@ -202,9 +202,9 @@ static void check_families(command *self, const case_family *families, const cha
 
 static bool open_device(command *self)
 {
-    acl_workshop *workshop = &self->workshop;
+    acl_prepare_context *context = &self->context;
     acl_phrase why;
-    const acl_gpus gpus = acl_driver_opencl.list(workshop->arena, &why);
+    const acl_gpus gpus = acl_driver_opencl.list(context->arena, &why);
     if (self->device >= (int64_t)gpus.count) {
         printf("FAILED: %s\n", gpus.count ? "there is no such device" : why.text);
         return false;
@@ -212,10 +212,10 @@ static bool open_device(command *self)
     self->target.gpu = gpus.items[self->device];
     printf("device: %s, with groups of up to %zu\nseed: %" PRId64 "\n", self->target.gpu.name,
            self->target.gpu.max_work_group, self->seed);
-    workshop->device =
-        acl_driver_opencl.open(workshop->arena, &self->target.gpu, NULL, workshop->report);
-    print_report(workshop->report);
-    return workshop->device;
+    context->device =
+        acl_driver_opencl.open(context->arena, &self->target.gpu, NULL, context->report);
+    print_report(context->report);
+    return context->device;
 }
 
 static void run(void *context)
@@ -269,9 +269,10 @@ int main(int argc, char **argv)
     }
     self.words = argv + optind;
     self.word_count = argc - optind;
-    self.workshop = (acl_workshop){acl_arena_create(), &self.target, NULL, acl_report_create()};
-    const bool finished = self.workshop.arena && self.workshop.report && acl_guard(run, &self);
-    acl_arena_destroy(self.workshop.arena);
-    acl_report_destroy(self.workshop.report);
+    self.context =
+        (acl_prepare_context){acl_arena_create(), &self.target, NULL, acl_report_create()};
+    const bool finished = self.context.arena && self.context.report && acl_guard(run, &self);
+    acl_arena_destroy(self.context.arena);
+    acl_report_destroy(self.context.report);
     return finished && self.total.passed > 0 && self.total.failed == 0 ? 0 : 1;
 }

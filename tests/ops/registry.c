@@ -64,9 +64,9 @@ Test(op_registry, the_reference_back_end_runs_a_node_with_its_scratch)
     cr_expect_null(acl_backend_reference.refusal(test->node, &target));
     cr_expect_gt(acl_backend_reference.cost(test->node, &target), 0);
 
-    acl_workshop workshop = {test->arena, &target, NULL, test->report};
+    acl_prepare_context context = {test->arena, &target, NULL, test->report};
     acl_kernel kernel;
-    cr_assert(acl_backend_reference.prepare(&workshop, test->node, &kernel));
+    cr_assert(acl_backend_reference.prepare(&context, test->node, &kernel));
     const void *inputs[] = {(const float[]){1, 10}, (const float[]){2, 3}, NULL, NULL};
     float sum = 0;
     void *scratch = acl_allocate_buffer(test->arena, kernel.scratch_bytes);

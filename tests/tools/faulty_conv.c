@@ -16,12 +16,12 @@ static void run_wrongly(const void *state, const acl_data *data, acl_pool *pool)
     ((float *)data->outputs[0])[FAULTY_ELEMENT] += 1;
 }
 
-acl_kernel faulty_conv(const acl_workshop *workshop, const acl_cpu_kernels *kernels,
+acl_kernel faulty_conv(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                        const acl_node *node)
 {
-    acl_kernel kernel = real_conv(workshop, kernels, node);
+    acl_kernel kernel = real_conv(context, kernels, node);
     if (((const acl_conv_params *)node->params)->filters == FAULTY_FILTERS) {
-        kernel.state = acl_duplicate(workshop->arena, &kernel, 1, sizeof kernel);
+        kernel.state = acl_duplicate(context->arena, &kernel, 1, sizeof kernel);
         kernel.run = run_wrongly;
     }
     return kernel;

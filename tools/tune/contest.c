@@ -27,16 +27,16 @@ typedef struct entrant {
 typedef struct contest {
     const tune_job *job;
     tune_step *step;
-    acl_workshop workshop; /* with an arena that lasts as long as the contest */
+    acl_prepare_context context; /* with an arena that lasts as long as the contest */
     const acl_node *sample, *answer;
     entrant usual, leader; /* the leader is absent while the default leads */
 } contest;
 
 static contest open_contest(const tune_job *job, tune_step *step)
 {
-    contest self = {job, step, job->workshop};
-    self.workshop.arena = acl_arena_child(job->workshop.arena);
-    self.sample = tune_sample_of(self.workshop.arena, step->node);
+    contest self = {job, step, job->context};
+    self.context.arena = acl_arena_child(job->context.arena);
+    self.sample = tune_sample_of(self.context.arena, step->node);
     return self;
 }
 
@@ -50,12 +50,12 @@ static void withdraw(entrant *who)
 static acl_cl_outcome enter(const contest *self, const char *configuration, entrant *who,
                             acl_report *report)
 {
-    *who = (entrant){configuration, acl_arena_child(self->workshop.arena)};
-    acl_workshop workshop = self->workshop;
-    workshop.arena = who->arena;
-    workshop.report = report;
+    *who = (entrant){configuration, acl_arena_child(self->context.arena)};
+    acl_prepare_context context = self->context;
+    context.arena = who->arena;
+    context.report = report;
     acl_cl_outcome outcome =
-        acl_cl_trial_prepare(&who->trial, &workshop, self->sample, configuration);
+        acl_cl_trial_prepare(&who->trial, &context, self->sample, configuration);
     if (outcome == ACL_CL_READY && !acl_cl_trial_run(&who->trial, report))
         outcome = ACL_CL_FAILED;
     if (outcome != ACL_CL_READY)
@@ -66,27 +66,27 @@ static acl_cl_outcome enter(const contest *self, const char *configuration, entr
 bool tune_time_default(const tune_job *job, tune_step *step)
 {
     contest self = open_contest(job, step);
-    acl_report *report = job->workshop.report;
+    acl_report *report = job->context.report;
     acl_cl_outcome outcome = ACL_CL_DOES_NOT_FIT;
     while (outcome == ACL_CL_DOES_NOT_FIT && !tune_step_is_done(step))
         outcome = enter(&self, step->proposals.list.items[step->tried++], &self.usual, report);
     if (outcome == ACL_CL_DOES_NOT_FIT)
         acl_reject_at(report, ACL_DEVICE_ERROR, step->node, step->node->where,
                       "none of its kernels fits the limits of %s; pin it with `backend: cpu`",
-                      job->workshop.target->gpu.name);
+                      job->context.target->gpu.name);
     if (outcome == ACL_CL_READY)
         step->usual_ms = acl_cl_trial_time(&self.usual.trial, FIRST_ROUNDS, ROUND_MS, report);
     if (outcome == ACL_CL_READY && step->usual_ms >= 0)
         step->usual = self.usual.configuration;
-    acl_arena_destroy(self.workshop.arena);
+    acl_arena_destroy(self.context.arena);
     return step->usual;
 }
 
 static void drop(const contest *self, const char *configuration, const char *why)
 {
     const acl_node *node = self->step->node;
-    ACL_PUSH(self->job->workshop.arena, self->step->dropped, configuration);
-    acl_reject_at(self->workshop.report, ACL_OK, node, node->where, "'%s' is dropped: %s",
+    ACL_PUSH(self->job->context.arena, self->step->dropped, configuration);
+    acl_reject_at(self->context.report, ACL_OK, node, node->where, "'%s' is dropped: %s",
                   configuration, why);
 }
 
@@ -178,7 +178,7 @@ static bool was_dropped(const tune_step *step, const char *configuration)
 static bool enter_rivals(contest *self)
 {
     tune_step *step = self->step;
-    acl_report *report = self->workshop.report;
+    acl_report *report = self->context.report;
     if (step->best && step->best != step->usual &&
         enter(self, step->best, &self->leader, report) != ACL_CL_READY)
         return false;
@@ -200,9 +200,9 @@ static bool enter_rivals(contest *self)
 bool tune_challenge(const tune_job *job, tune_step *step, double until_ms)
 {
     contest self = open_contest(job, step);
-    acl_report *faults = acl_report_in(self.workshop.arena);
+    acl_report *faults = acl_report_in(self.context.arena);
 
-    self.answer = tune_answer_for(&self.workshop, self.sample);
+    self.answer = tune_answer_for(&self.context, self.sample);
     const bool ready = self.answer && enter_rivals(&self);
     while (ready && !tune_step_is_done(step) && !tune_must_stop(job)) {
         try_configuration(&self, step->proposals.list.items[step->tried], faults);
@@ -211,6 +211,6 @@ bool tune_challenge(const tune_job *job, tune_step *step, double until_ms)
         if (acl_host_milliseconds() >= until_ms)
             break;
     }
-    acl_arena_destroy(self.workshop.arena);
+    acl_arena_destroy(self.context.arena);
     return ready;
 }

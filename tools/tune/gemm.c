@@ -184,16 +184,16 @@ static bool tune(acl_arena *arena, const request *self, acl_report *report)
          !keeps(acl_cl_gemm_rule_on(&self->config, &gemm, &target.gpu), report)))
         return false;
 
-    const acl_workshop workshop = {arena, &target, NULL, report,
-                                   acl_driver_opencl.open(arena, &target.gpu, NULL, report)};
+    const acl_prepare_context context = {arena, &target, NULL, report,
+                                         acl_driver_opencl.open(arena, &target.gpu, NULL, report)};
     tune_gemm_result result = {&target.gpu, &self->product};
     const bool timed =
-        workshop.device &&
+        context.device &&
         (self->is_configured
-             ? tune_gemm_time(&workshop, &self->product, acl_cl_gemm_text(arena, &self->config),
+             ? tune_gemm_time(&context, &self->product, acl_cl_gemm_text(arena, &self->config),
                               &result.timing)
-             : tune_gemm_search(&workshop, &self->product, self->budget, &result.timing));
-    if (!timed || (result.fma_rate = tune_fma_rate(&workshop)) < 0)
+             : tune_gemm_search(&context, &self->product, self->budget, &result.timing));
+    if (!timed || (result.fma_rate = tune_fma_rate(&context)) < 0)
         return false;
     (self->json ? tune_gemm_print_json : tune_gemm_print_text)(&result);
     return true;

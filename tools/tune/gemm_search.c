@@ -20,7 +20,7 @@ typedef struct entry {
 } entry;
 
 typedef struct search {
-    const acl_workshop *workshop;
+    const acl_prepare_context *context;
     const tune_product *product;
     const acl_node *operands;
     double start, deadline;
@@ -32,30 +32,30 @@ typedef struct search {
 
 static double measure(search *self, const char *configuration, int rounds)
 {
-    acl_workshop workshop = *self->workshop;
-    workshop.arena = acl_arena_child(workshop.arena);
+    acl_prepare_context context = *self->context;
+    context.arena = acl_arena_child(context.arena);
     acl_cl_trial trial;
     const acl_cl_outcome outcome =
-        tune_gemm_run(&trial, &workshop, self->product, self->operands, configuration);
+        tune_gemm_run(&trial, &context, self->product, self->operands, configuration);
     const double milliseconds =
         outcome == ACL_CL_READY
-            ? acl_cl_trial_time(&trial, rounds, ROUND_MILLISECONDS, workshop.report)
+            ? acl_cl_trial_time(&trial, rounds, ROUND_MILLISECONDS, context.report)
             : INFINITY;
     self->failed |= outcome == ACL_CL_FAILED || milliseconds < 0;
-    acl_arena_destroy(workshop.arena);
+    acl_arena_destroy(context.arena);
     return milliseconds;
 }
 
-bool tune_gemm_time(const acl_workshop *workshop, const tune_product *product,
+bool tune_gemm_time(const acl_prepare_context *context, const tune_product *product,
                     const char *configuration, tune_gemm_timing *timing)
 {
-    search self = {workshop, product, tune_gemm_operands(workshop->arena, product)};
+    search self = {context, product, tune_gemm_operands(context->arena, product)};
     *timing = (tune_gemm_timing){configuration, measure(&self, configuration, CAREFUL_ROUNDS)};
     if (!self.failed && isinf(timing->milliseconds))
-        return acl_report_error(workshop->report, ACL_NOWHERE,
+        return acl_report_error(context->report, ACL_NOWHERE,
                                 "'%s' needs more registers or memory than %s has; use a smaller "
                                 "block or group",
-                                configuration, workshop->target->gpu.name);
+                                configuration, context->target->gpu.name);
     return !self.failed;
 }
 
@@ -71,7 +71,7 @@ static void try_out(search *self, const char *configuration)
         if (strcmp(self->entries.items[i].configuration, configuration) == 0)
             return;
     const entry tried = {configuration, measure(self, configuration, QUICK_ROUNDS)};
-    ACL_PUSH(self->workshop->arena, self->entries, tried);
+    ACL_PUSH(self->context->arena, self->entries, tried);
     size_t at = self->entries.count - 1;
     for (; at > 0 && self->entries.items[at - 1].milliseconds > tried.milliseconds; at--)
         self->entries.items[at] = self->entries.items[at - 1];
@@ -87,8 +87,8 @@ static void try_out(search *self, const char *configuration)
 static void try_if_valid(search *self, const acl_cl_gemm_config *config)
 {
     const acl_cl_gemm gemm = tune_gemm_of(self->product);
-    if (!must_stop(self) && !acl_cl_gemm_rule_on(config, &gemm, &self->workshop->target->gpu))
-        try_out(self, acl_cl_gemm_text(self->workshop->arena, config));
+    if (!must_stop(self) && !acl_cl_gemm_rule_on(config, &gemm, &self->context->target->gpu))
+        try_out(self, acl_cl_gemm_text(self->context->arena, config));
 }
 
 /* The validator weeds out the changes that mean nothing to this kernel. */
@@ -140,13 +140,13 @@ static tune_gemm_timing hold_final(search *self)
     return best;
 }
 
-bool tune_gemm_search(const acl_workshop *workshop, const tune_product *product, int seconds,
+bool tune_gemm_search(const acl_prepare_context *context, const tune_product *product, int seconds,
                       tune_gemm_timing *timing)
 {
     const acl_cl_gemm gemm = tune_gemm_of(product);
-    acl_cl_proposals proposals = {workshop->arena};
-    acl_cl_gemm_propose(&gemm, &workshop->target->gpu, &proposals);
-    search self = {workshop, product, tune_gemm_operands(workshop->arena, product),
+    acl_cl_proposals proposals = {context->arena};
+    acl_cl_gemm_propose(&gemm, &context->target->gpu, &proposals);
+    search self = {context, product, tune_gemm_operands(context->arena, product),
                    acl_host_milliseconds()};
     tune_catch_signals();
 
@@ -161,8 +161,8 @@ bool tune_gemm_search(const acl_workshop *workshop, const tune_product *product,
     if (self.failed)
         return false;
     if (!self.first)
-        return acl_report_error(workshop->report, ACL_NOWHERE, "no configuration fits %s",
-                                workshop->target->gpu.name);
+        return acl_report_error(context->report, ACL_NOWHERE, "no configuration fits %s",
+                                context->target->gpu.name);
     *timing = hold_final(&self);
     return !self.failed;
 }

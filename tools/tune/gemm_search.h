@@ -13,10 +13,10 @@ typedef struct tune_gemm_timing {
 } tune_gemm_timing;
 
 /* Both check what they time, and report why they give false. */
-bool tune_gemm_time(const acl_workshop *workshop, const tune_product *product,
+bool tune_gemm_time(const acl_prepare_context *context, const tune_product *product,
                     const char *configuration, tune_gemm_timing *timing);
 /* It starts nothing new after `seconds`, and shows its progress on standard error. */
-bool tune_gemm_search(const acl_workshop *workshop, const tune_product *product, int seconds,
+bool tune_gemm_search(const acl_prepare_context *context, const tune_product *product, int seconds,
                       tune_gemm_timing *timing);
 
 #endif

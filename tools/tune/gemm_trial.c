@@ -121,41 +121,41 @@ static bool check(const acl_cl_trial *trial, const tune_product *product, const 
     return true;
 }
 
-static acl_cl_outcome install_and_run(acl_cl_trial *trial, const acl_workshop *workshop,
-                                      const acl_cl_recipe *recipe)
+static acl_cl_outcome install_and_run(acl_cl_trial *trial, const acl_prepare_context *context,
+                                      const acl_cl_launch_plan *recipe)
 {
     acl_kernel kernel;
-    acl_cl_outcome outcome = acl_cl_install(workshop->arena, workshop->device, recipe, recipe->node,
-                                            &kernel, workshop->report);
+    acl_cl_outcome outcome = acl_cl_install(context->arena, context->device, recipe, recipe->node,
+                                            &kernel, context->report);
     if (outcome == ACL_CL_READY)
-        outcome = acl_cl_trial_of(trial, workshop, recipe->node, kernel);
-    if (outcome == ACL_CL_READY && !acl_cl_trial_run(trial, workshop->report))
+        outcome = acl_cl_trial_of(trial, context, recipe->node, kernel);
+    if (outcome == ACL_CL_READY && !acl_cl_trial_run(trial, context->report))
         outcome = ACL_CL_FAILED;
     return outcome;
 }
 
-acl_cl_outcome tune_gemm_run(acl_cl_trial *trial, const acl_workshop *workshop,
+acl_cl_outcome tune_gemm_run(acl_cl_trial *trial, const acl_prepare_context *context,
                              const tune_product *product, const acl_node *operands,
                              const char *configuration)
 {
     const acl_cl_gemm gemm = tune_gemm_of(product);
-    acl_cl_recipe recipe = {workshop->arena, &workshop->target->gpu, operands, configuration};
+    acl_cl_launch_plan recipe = {context->arena, &context->target->gpu, operands, configuration};
     acl_cl_gemm_compose(&recipe, &gemm);
-    const acl_cl_outcome outcome = install_and_run(trial, workshop, &recipe);
-    return outcome == ACL_CL_READY && !check(trial, product, configuration, workshop->report)
+    const acl_cl_outcome outcome = install_and_run(trial, context, &recipe);
+    return outcome == ACL_CL_READY && !check(trial, product, configuration, context->report)
                ? ACL_CL_FAILED
                : outcome;
 }
 
-static double fma_rate_in(const acl_workshop *workshop, const char *configuration)
+static double fma_rate_in(const acl_prepare_context *context, const char *configuration)
 {
-    const acl_gpu *gpu = &workshop->target->gpu;
+    const acl_gpu *gpu = &context->target->gpu;
     const int64_t items = (int64_t)gpu->compute_units * 8192;
     const double flops_a_round = 2.0 * 256 * (double)items;
     /* A few milliseconds, going by the device's record: long beside a launch. */
     const int64_t rounds = (int64_t)fmin(4e-3 * gpu->flops / flops_a_round, 4096) / 4 * 4 + 16;
-    acl_cl_recipe recipe = {workshop->arena, gpu, node_with_result(workshop->arena, ACL_F32, items),
-                            configuration};
+    acl_cl_launch_plan recipe = {context->arena, gpu,
+                                 node_with_result(context->arena, ACL_F32, items), configuration};
     acl_cl_launch *launch = acl_cl_add_launch(&recipe, "fma_rate", "fma_rate", ACL_F32);
     acl_cl_pass_buffer(launch, acl_cl_result(recipe.node, 0));
     acl_cl_pass_int(launch, rounds);
@@ -164,15 +164,15 @@ static double fma_rate_in(const acl_workshop *workshop, const char *configuratio
     acl_cl_spread(&recipe, launch, items, 1, 1);
 
     acl_cl_trial trial;
-    const acl_cl_outcome outcome = install_and_run(&trial, workshop, &recipe);
+    const acl_cl_outcome outcome = install_and_run(&trial, context, &recipe);
     if (outcome != ACL_CL_READY)
         return outcome == ACL_CL_FAILED ? -1 : 0;
-    const double milliseconds = acl_cl_trial_time(&trial, 5, 20, workshop->report);
+    const double milliseconds = acl_cl_trial_time(&trial, 5, 20, context->report);
     return flops_a_round * (double)rounds / milliseconds * 1e3;
 }
 
-double tune_fma_rate(const acl_workshop *workshop)
+double tune_fma_rate(const acl_prepare_context *context)
 {
-    const double rate = fma_rate_in(workshop, "plain group=128");
-    return rate != 0 ? rate : fma_rate_in(workshop, "plain group=1");
+    const double rate = fma_rate_in(context, "plain group=128");
+    return rate != 0 ? rate : fma_rate_in(context, "plain group=1");
 }

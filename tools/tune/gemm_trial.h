@@ -19,12 +19,12 @@ const acl_node *tune_gemm_operands(acl_arena *arena, const tune_product *product
 
 /* Builds a valid configuration, runs it and checks its result; a wrong one is reported as a
  * failure. The trial can then be timed. */
-acl_cl_outcome tune_gemm_run(acl_cl_trial *trial, const acl_workshop *workshop,
+acl_cl_outcome tune_gemm_run(acl_cl_trial *trial, const acl_prepare_context *context,
                              const tune_product *product, const acl_node *operands,
                              const char *configuration);
 
 /* The f32 operations a second of a kernel that only multiplies and adds. Negative after an error.
  */
-double tune_fma_rate(const acl_workshop *workshop);
+double tune_fma_rate(const acl_prepare_context *context);
 
 #endif

@@ -21,7 +21,7 @@ typedef struct tune_step {
 typedef struct tune_job {
     const char *model, *path;
     int budget; /* seconds */
-    acl_workshop workshop;
+    acl_prepare_context context;
     ACL_LIST(tune_step *) steps; /* the heaviest first */
     double start_ms, deadline_ms;
 } tune_job;

@@ -67,17 +67,17 @@ static bool parse_flags(int argc, char **argv, request *self, cli_status *status
 /* A file that cannot be read or written is refused before any time is spent. */
 static bool claim_file(tune_job *job)
 {
-    const acl_workshop *workshop = &job->workshop;
+    const acl_prepare_context *context = &job->context;
     if (!job->path) {
-        job->path = acl_cache_path(workshop->arena, ACL_CL_TUNING_NAME);
+        job->path = acl_cache_path(context->arena, ACL_CL_TUNING_NAME);
         if (!job->path)
             return acl_report_error(
-                workshop->report, ACL_NOWHERE,
+                context->report, ACL_NOWHERE,
                 "there is no cache folder; set ACL_CACHE_DIR, or name a file with -o");
-        acl_make_folders_for(workshop->arena, job->path);
+        acl_make_folders_for(context->arena, job->path);
     }
-    return acl_cl_tuning_update(workshop->arena, job->path, &workshop->target->gpu, NULL, 0,
-                                workshop->report);
+    return acl_cl_tuning_update(context->arena, job->path, &context->target->gpu, NULL, 0,
+                                context->report);
 }
 
 static bool tune(acl_arena *arena, const request *self, acl_report *report)
@@ -96,8 +96,8 @@ static bool tune(acl_arena *arena, const request *self, acl_report *report)
                                 "acl-check --plan --backend opencl says why");
     if (!claim_file(&job))
         return false;
-    job.workshop.device = acl_driver_opencl.open(arena, &plan->target.gpu, job.path, report);
-    if (!job.workshop.device || !tune_search(&job))
+    job.context.device = acl_driver_opencl.open(arena, &plan->target.gpu, job.path, report);
+    if (!job.context.device || !tune_search(&job))
         return false;
     (self->json ? tune_print_json : tune_print_table)(&job);
     if (self->output && !self->json)

@@ -87,7 +87,7 @@ void tune_print_table(const tune_job *job)
         cli_print_line("Interrupted; what was found so far is kept.");
     else if (sums.tried < sums.proposed)
         cli_print_line("The budget of %d s ran out; a larger --budget tries more.", job->budget);
-    cli_print_line("Saved in %s, for %s.", job->path, job->workshop.target->gpu.name);
+    cli_print_line("Saved in %s, for %s.", job->path, job->context.target->gpu.name);
 }
 
 static json_t *json_of(const tune_step *step)
@@ -108,7 +108,7 @@ static json_t *json_of(const tune_step *step)
 
 void tune_print_json(const tune_job *job)
 {
-    const acl_gpu *gpu = &job->workshop.target->gpu;
+    const acl_gpu *gpu = &job->context.target->gpu;
     const totals sums = add_up(job);
     json_t *steps = json_array();
     for (size_t i = 0; i < job->steps.count; i++)

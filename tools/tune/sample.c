@@ -88,17 +88,17 @@ static acl_node *widened(acl_arena *arena, const acl_node *sample)
     return !changed || acl_node_check(wide, NULL) ? wide : NULL;
 }
 
-static bool run_on_cpu(const acl_workshop *workshop, const acl_node *node)
+static bool run_on_cpu(const acl_prepare_context *context, const acl_node *node)
 {
-    acl_workshop brief = *workshop;
-    brief.arena = acl_arena_child(workshop->arena);
-    brief.pool = acl_pool_create(brief.arena, workshop->target->threads);
+    acl_prepare_context brief = *context;
+    brief.arena = acl_arena_child(context->arena);
+    brief.pool = acl_pool_create(brief.arena, context->target->threads);
     const void **inputs = ACL_NEW_ARRAY(brief.arena, const void *, node->inputs.count);
     void **outputs = ACL_NEW_ARRAY(brief.arena, void *, node->outputs.count);
     for (size_t i = 0; i < node->inputs.count; i++)
         inputs[i] = acl_node_value(node, i) ? acl_node_value(node, i)->data : NULL;
     for (size_t i = 0; i < node->outputs.count; i++) {
-        outputs[i] = allocate_for(workshop->arena, acl_node_output(node, i));
+        outputs[i] = allocate_for(context->arena, acl_node_output(node, i));
         node->outputs.items[i]->data = outputs[i];
     }
     acl_kernel kernel = {0};
@@ -111,15 +111,15 @@ static bool run_on_cpu(const acl_workshop *workshop, const acl_node *node)
     return prepared;
 }
 
-const acl_node *tune_answer_for(const acl_workshop *workshop, const acl_node *sample)
+const acl_node *tune_answer_for(const acl_prepare_context *context, const acl_node *sample)
 {
     if (sample->multiply_adds > MOST_FOR_REFERENCE) {
-        const acl_node *wide = widened(workshop->arena, sample);
-        if (wide && !acl_backend_cpu.refusal(wide, workshop->target))
-            return run_on_cpu(workshop, wide) ? wide : NULL;
+        const acl_node *wide = widened(context->arena, sample);
+        if (wide && !acl_backend_cpu.refusal(wide, context->target))
+            return run_on_cpu(context, wide) ? wide : NULL;
     }
-    const acl_node *answer = copy_of(workshop->arena, sample);
-    acl_node_evaluate(workshop->arena, answer);
+    const acl_node *answer = copy_of(context->arena, sample);
+    acl_node_evaluate(context->arena, answer);
     return answer;
 }
 

@@ -24,8 +24,8 @@ static void sort_steps(tune_job *job)
 
 void tune_collect_steps(tune_job *job, const acl_node_list *nodes)
 {
-    acl_arena *arena = job->workshop.arena;
-    const acl_target *target = job->workshop.target;
+    acl_arena *arena = job->context.arena;
+    const acl_target *target = job->context.target;
     acl_map seen = {0};
     for (size_t i = 0; i < nodes->count; i++) {
         const acl_node *node = nodes->items[i];
@@ -84,10 +84,10 @@ static void put_next(tune_step *step, const char *configuration)
 
 static bool save(const tune_job *job, const tune_step *step)
 {
-    const acl_workshop *workshop = &job->workshop;
+    const acl_prepare_context *context = &job->context;
     const acl_cl_tuning_entry entry = {step->signature, step->best, step->best_ms};
-    return acl_cl_tuning_update(workshop->arena, job->path, &workshop->target->gpu, &entry, 1,
-                                workshop->report);
+    return acl_cl_tuning_update(context->arena, job->path, &context->target->gpu, &entry, 1,
+                                context->report);
 }
 
 static bool visit(const tune_job *job, tune_step *step, const acl_map *earlier, double share)
@@ -132,10 +132,10 @@ static bool hold_rounds(const tune_job *job, const acl_map *earlier)
 
 bool tune_search(tune_job *job)
 {
-    const acl_workshop *workshop = &job->workshop;
+    const acl_prepare_context *context = &job->context;
     acl_map earlier = {0};
-    if (!acl_cl_tuning_read(workshop->arena, job->path, &workshop->target->gpu, &earlier,
-                            workshop->report))
+    if (!acl_cl_tuning_read(context->arena, job->path, &context->target->gpu, &earlier,
+                            context->report))
         return false;
     job->start_ms = acl_host_milliseconds();
     job->deadline_ms = job->start_ms + 1000.0 * job->budget;

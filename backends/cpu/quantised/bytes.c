@@ -4,7 +4,7 @@
 
 #include "ops/quant/rescale.h"
 
-const acl_byte_kernels *acl_cpu_byte_kernels(const acl_workshop *workshop)
+const acl_byte_kernels *acl_cpu_byte_kernels(const acl_prepare_context *context)
 {
     static const struct {
         acl_isa isa;
@@ -19,7 +19,7 @@ const acl_byte_kernels *acl_cpu_byte_kernels(const acl_workshop *workshop)
         {ACL_ISA_PORTABLE, &acl_cpu_bytes_portable},
     };
     for (size_t i = 0; i < ACL_COUNT(layers); i++)
-        if (workshop->target->isas & ACL_ISA_BIT(layers[i].isa))
+        if (context->target->isas & ACL_ISA_BIT(layers[i].isa))
             return layers[i].kernels;
     return &acl_cpu_bytes_portable;
 }

@@ -89,7 +89,7 @@ typedef struct acl_byte_kernels {
 extern const acl_byte_kernels acl_cpu_bytes_portable, acl_cpu_bytes_avx2, acl_cpu_bytes_avx512,
     acl_cpu_bytes_neon;
 
-const acl_byte_kernels *acl_cpu_byte_kernels(const acl_workshop *workshop);
+const acl_byte_kernels *acl_cpu_byte_kernels(const acl_prepare_context *context);
 
 /* For a refusal: NULL if the first operand and the first result have 8 bits. */
 const char *acl_cpu_unless_bytes(const acl_node *node, const acl_target *target);

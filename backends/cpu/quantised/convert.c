@@ -210,12 +210,12 @@ static side side_of(const acl_node *node, const acl_desc *desc)
     return (side){desc->type, ACL_F32, ACL_I32, .layout = {1, 1, acl_desc_count(desc)}};
 }
 
-static convert_plan *plan_conversion(const acl_workshop *workshop, const acl_node *node)
+static convert_plan *plan_conversion(const acl_prepare_context *context, const acl_node *node)
 {
     const acl_desc *x = acl_node_input(node, 0);
-    convert_plan *plan = ACL_NEW(workshop->arena, convert_plan);
+    convert_plan *plan = ACL_NEW(context->arena, convert_plan);
     *plan =
-        (convert_plan){acl_cpu_byte_kernels(workshop), side_of(node, x),
+        (convert_plan){acl_cpu_byte_kernels(context), side_of(node, x),
                        side_of(node, acl_node_output(node, 0)), (size_t)acl_desc_count(x), PIECE};
     /* Pieces of whole periods all have the same scales. */
     const acl_quantize_params *layout =
@@ -225,14 +225,14 @@ static convert_plan *plan_conversion(const acl_workshop *workshop, const acl_nod
     return plan;
 }
 
-static acl_kernel prepare(const acl_workshop *workshop, const acl_node *node)
+static acl_kernel prepare(const acl_prepare_context *context, const acl_node *node)
 {
     if (acl_is_quantised_byte(acl_node_input(node, 0)) &&
         acl_is_quantised_byte(acl_node_output(node, 0)))
-        return acl_cpu_quantised_table.prepare(workshop, node);
+        return acl_cpu_quantised_table.prepare(context, node);
     return (acl_kernel){
         .algorithm = "rescale",
-        .state = plan_conversion(workshop, node),
+        .state = plan_conversion(context, node),
         .run = acl_node_value(node, ACL_QUANTIZE_SCALE) ? run_with_operands : run,
     };
 }
@@ -274,13 +274,13 @@ static void run_dynamic(const void *state, const acl_data *data, acl_pool *pool)
         *(uint8_t *)data->outputs[ACL_DYNAMIC_ZERO_POINT] = (uint8_t)zero_point;
 }
 
-static acl_kernel prepare_dynamic(const acl_workshop *workshop, const acl_node *node)
+static acl_kernel prepare_dynamic(const acl_prepare_context *context, const acl_node *node)
 {
-    convert_plan *plan = plan_conversion(workshop, node);
+    convert_plan *plan = plan_conversion(context, node);
     plan->gives_scale = acl_node_output(node, ACL_DYNAMIC_SCALE);
     plan->gives_zero_point = acl_node_output(node, ACL_DYNAMIC_ZERO_POINT);
     acl_kernel kernel = {.algorithm = "measure and rescale", .state = plan, .run = run_dynamic};
-    acl_cpu_reserve(&kernel.scratch_bytes, (size_t)workshop->target->threads, ACL_ALIGNMENT);
+    acl_cpu_reserve(&kernel.scratch_bytes, (size_t)context->target->threads, ACL_ALIGNMENT);
     return kernel;
 }
 

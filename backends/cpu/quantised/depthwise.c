@@ -288,9 +288,9 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
     acl_cpu_share(pool, items, work / (double)items, convolve_items, &call);
 }
 
-acl_kernel acl_cpu_quantised_depthwise(const acl_workshop *workshop, const acl_node *node)
+acl_kernel acl_cpu_quantised_depthwise(const acl_prepare_context *context, const acl_node *node)
 {
     acl_kernel kernel = {.run = run};
-    acl_cpu_depthwise_plan(workshop, node, &kernel);
+    acl_cpu_depthwise_plan(context, node, &kernel);
     return kernel;
 }

@@ -8,6 +8,6 @@
 
 /* For any quantised convolution. The matrix product takes those that do not suit. */
 bool acl_cpu_quantised_depthwise_suits(const acl_node *node);
-acl_kernel acl_cpu_quantised_depthwise(const acl_workshop *workshop, const acl_node *node);
+acl_kernel acl_cpu_quantised_depthwise(const acl_prepare_context *context, const acl_node *node);
 
 #endif

@@ -194,17 +194,17 @@ static acl_depthwise_output choose_output(const acl_depthwise_plan *plan,
     return ACL_DEPTHWISE_STAGED;
 }
 
-static void plan_outputs(const acl_workshop *workshop, acl_depthwise_plan *plan,
+static void plan_outputs(const acl_prepare_context *context, acl_depthwise_plan *plan,
                          const void *const *constants)
 {
     acl_depthwise_output *outputs =
-        ACL_NEW_ARRAY(workshop->arena, acl_depthwise_output, plan->blocks);
+        ACL_NEW_ARRAY(context->arena, acl_depthwise_output, plan->blocks);
     for (size_t block = 0; block < plan->blocks; block++)
         outputs[block] = choose_output(plan, constants, block);
     plan->outputs = outputs;
     const acl_desc *bias = acl_node_input(plan->node, ACL_LOWP_BIAS);
     if (acl_node_output(plan->node, 0)->type != ACL_F16 && !(bias && bias->type == ACL_I64))
-        plan->finish = acl_cpu_lowp_kernels_for(workshop->target->isas, SIZE_MAX)->finish;
+        plan->finish = acl_cpu_lowp_kernels_for(context->target->isas, SIZE_MAX)->finish;
 }
 
 static void lay_out_cells(acl_depthwise_plan *plan)
@@ -277,41 +277,43 @@ static void reserve_threads(acl_depthwise_plan *plan, int threads, size_t *scrat
 static uint64_t packed_form(const acl_depthwise_plan *plan)
 {
     const acl_conv_params *params = plan->params;
-    return ACL_FORM("lowp depthwise", (uintptr_t)plan->kernels, plan->filters, plan->rows,
-                    plan->cells, plan->cell_bytes, plan->passes, plan->base,
-                    acl_hash(0, plan->outputs, plan->blocks * sizeof *plan->outputs),
-                    params->filter_stride, params->tap_stride, acl_lowp_stage_form(params->lowp));
+    return ACL_PACK_KEY("lowp depthwise", (uintptr_t)plan->kernels, plan->filters, plan->rows,
+                        plan->cells, plan->cell_bytes, plan->passes, plan->base,
+                        acl_hash(0, plan->outputs, plan->blocks * sizeof *plan->outputs),
+                        params->filter_stride, params->tap_stride,
+                        acl_lowp_stage_form(params->lowp));
 }
 
-void acl_cpu_depthwise_plan(const acl_workshop *workshop, const acl_node *node, acl_kernel *kernel)
+void acl_cpu_depthwise_plan(const acl_prepare_context *context, const acl_node *node,
+                            acl_kernel *kernel)
 {
     const void *constants[ACL_LOWP_B_ZERO_POINT + 1];
     for (size_t i = 0; i < ACL_COUNT(constants); i++)
         constants[i] = acl_cpu_constant(node, i);
 
-    acl_depthwise_plan *plan = ACL_NEW(workshop->arena, acl_depthwise_plan);
+    acl_depthwise_plan *plan = ACL_NEW(context->arena, acl_depthwise_plan);
     plan->node = node;
     plan->params = node->params;
     plan->filters = (size_t)plan->params->filters;
     plan->multiplier = plan->filters / (size_t)plan->params->groups;
     plan->x_bytes = acl_type_size(acl_node_input(node, ACL_LOWP_A)->type);
-    plan->kernels = choose_kernels(plan, workshop->target->isas);
+    plan->kernels = choose_kernels(plan, context->target->isas);
     plan->gathers = plan->multiplier > 1 || plan->filters < plan->kernels->block;
     plan->blocks = acl_pieces(plan->filters, plan->kernels->block);
-    plan_outputs(workshop, plan, constants);
+    plan_outputs(context, plan, constants);
     plan->passes = count_passes(plan, constants);
     lay_out_cells(plan);
-    cut_up(plan, workshop->target);
+    cut_up(plan, context->target);
 
     kernel->algorithm = plan->slides ? "sliding integer depthwise" : "general integer depthwise";
     kernel->state = plan;
-    reserve_threads(plan, workshop->target->threads, &kernel->scratch_bytes);
+    reserve_threads(plan, context->target->threads, &kernel->scratch_bytes);
     plan->packed_bytes = plan->kernels->block * (sizeof(int32_t) + sizeof(float));
     acl_cpu_reserve(&plan->packed_bytes, plan->rows, plan->passes * plan->cells * plan->cell_bytes);
     if (constants[ACL_LOWP_B] && is_known(node, ACL_LOWP_A_ZERO_POINT) &&
-        is_known(node, ACL_LOWP_B_ZERO_POINT) && !workshop->target->low_memory) {
-        const acl_claim claim =
-            acl_cpu_claim(workshop, packed_form(plan), plan->blocks, plan->packed_bytes);
+        is_known(node, ACL_LOWP_B_ZERO_POINT) && !context->target->low_memory) {
+        const acl_reservation claim =
+            acl_cpu_reserve_packed(context, packed_form(plan), plan->blocks, plan->packed_bytes);
         if (claim.is_new)
             acl_cpu_depthwise_pack(plan, constants, claim.packed);
         plan->packed = claim.packed;

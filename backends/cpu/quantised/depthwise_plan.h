@@ -43,7 +43,8 @@ typedef struct acl_depthwise_plan {
 } acl_depthwise_plan;
 
 /* Fills in all of `kernel` but its `run`. */
-void acl_cpu_depthwise_plan(const acl_workshop *workshop, const acl_node *node, acl_kernel *kernel);
+void acl_cpu_depthwise_plan(const acl_prepare_context *context, const acl_node *node,
+                            acl_kernel *kernel);
 
 /* `inputs` are the node's operands. */
 int32_t acl_cpu_depthwise_zero_point(const acl_depthwise_plan *plan, const void *const *inputs);

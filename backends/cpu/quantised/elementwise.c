@@ -38,10 +38,10 @@ static void run_table(const void *state, const acl_data *data, acl_pool *pool)
                   &(acl_cpu_call){plan, data});
 }
 
-static acl_kernel prepare_table(const acl_workshop *workshop, const acl_node *node)
+static acl_kernel prepare_table(const acl_prepare_context *context, const acl_node *node)
 {
-    table_plan *plan = ACL_NEW(workshop->arena, table_plan);
-    *plan = (table_plan){acl_cpu_byte_kernels(workshop), acl_node_table(workshop->arena, node),
+    table_plan *plan = ACL_NEW(context->arena, table_plan);
+    *plan = (table_plan){acl_cpu_byte_kernels(context), acl_node_table(context->arena, node),
                          acl_table_operand(node), (size_t)acl_desc_count(acl_node_output(node, 0))};
     return (acl_kernel){.algorithm = "table", .state = plan, .run = run_table};
 }
@@ -124,13 +124,13 @@ static void run_binary(const void *state, const acl_data *data, acl_pool *pool)
                   &(acl_cpu_call){plan, data});
 }
 
-static acl_kernel prepare_binary(const acl_workshop *workshop, const acl_node *node)
+static acl_kernel prepare_binary(const acl_prepare_context *context, const acl_node *node)
 {
     const acl_binary_params *params = node->params;
     if (params->has_number)
-        return prepare_table(workshop, node);
-    binary_plan *plan = ACL_NEW(workshop->arena, binary_plan);
-    plan->kernels = acl_cpu_byte_kernels(workshop);
+        return prepare_table(context, node);
+    binary_plan *plan = ACL_NEW(context->arena, binary_plan);
+    plan->kernels = acl_cpu_byte_kernels(context);
     plan->walk = params->broadcast;
     plan->how = (acl_byte_arithmetic){
         .kind = params->kind,
@@ -210,17 +210,17 @@ static void run_concat(const void *state, const acl_data *data, acl_pool *pool)
                   &(acl_cpu_call){plan, data});
 }
 
-static acl_kernel prepare_concat(const acl_workshop *workshop, const acl_node *node)
+static acl_kernel prepare_concat(const acl_prepare_context *context, const acl_node *node)
 {
     const acl_concat_params *params = node->params;
     if (!params->recodes)
-        return acl_cpu_concat(workshop, NULL, node);
-    const uint8_t **tables = ACL_NEW_ARRAY(workshop->arena, const uint8_t *, params->parts);
+        return acl_cpu_concat(context, NULL, node);
+    const uint8_t **tables = ACL_NEW_ARRAY(context->arena, const uint8_t *, params->parts);
     for (size_t i = 0; i < params->parts; i++)
         tables[i] =
-            acl_recoding_table(workshop->arena, acl_node_input(node, i), acl_node_output(node, 0));
-    concat_plan *plan = ACL_NEW(workshop->arena, concat_plan);
-    *plan = (concat_plan){acl_cpu_byte_kernels(workshop), params, tables,
+            acl_recoding_table(context->arena, acl_node_input(node, i), acl_node_output(node, 0));
+    concat_plan *plan = ACL_NEW(context->arena, concat_plan);
+    *plan = (concat_plan){acl_cpu_byte_kernels(context), params, tables,
                           acl_pieces((size_t)params->row_bytes, ACL_COPY_BYTES)};
     return (acl_kernel){.algorithm = "copy through tables", .state = plan, .run = run_concat};
 }

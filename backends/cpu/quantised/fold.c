@@ -29,20 +29,20 @@ typedef struct fold_plan {
     const acl_reduce_params *reduction;
 } fold_plan;
 
-static fold_plan *plan_fold(const acl_workshop *workshop, const acl_node *node, bool sums,
+static fold_plan *plan_fold(const acl_prepare_context *context, const acl_node *node, bool sums,
                             double counted)
 {
     const acl_desc *x = acl_node_input(node, 0), *y = acl_node_output(node, 0);
-    fold_plan *plan = ACL_NEW(workshop->arena, fold_plan);
-    *plan = (fold_plan){acl_cpu_byte_kernels(workshop), x,    y,
-                        (size_t)acl_desc_count(x),      sums, acl_flip_of(x->type)};
+    fold_plan *plan = ACL_NEW(context->arena, fold_plan);
+    *plan = (fold_plan){acl_cpu_byte_kernels(context), x,    y,
+                        (size_t)acl_desc_count(x),     sums, acl_flip_of(x->type)};
     if (sums) {
         plan->from = acl_coding_of(x);
         plan->to = acl_coding_of(y);
         plan->counted = counted;
         plan->multiplier = acl_mean_multiplier(x, y, counted);
     } else {
-        plan->table = acl_recoding_table(workshop->arena, x, y);
+        plan->table = acl_recoding_table(context->arena, x, y);
     }
     return plan;
 }
@@ -76,12 +76,12 @@ static bool averages(const acl_node *node)
     return node->op == &acl_op_avg_pool || node->op == &acl_op_global_avg_pool;
 }
 
-static acl_kernel prepare_pool(const acl_workshop *workshop, const acl_node *node)
+static acl_kernel prepare_pool(const acl_prepare_context *context, const acl_node *node)
 {
     const acl_pool_params *params = node->params;
     const fold_plan *plan =
-        plan_fold(workshop, node, averages(node), (double)acl_window_taps(&params->window));
-    return acl_cpu_boxes(workshop, node, plan->sums ? "box mean of bytes" : "box maximum of bytes",
+        plan_fold(context, node, averages(node), (double)acl_window_taps(&params->window));
+    return acl_cpu_boxes(context, node, plan->sums ? "box mean of bytes" : "box maximum of bytes",
                          fold_box, plan);
 }
 
@@ -179,11 +179,11 @@ static void run_reduction(const void *state, const acl_data *data, acl_pool *poo
                   by_rows ? fold_rows : fold_columns, &(acl_cpu_call){plan, data});
 }
 
-static acl_kernel prepare_reduction(const acl_workshop *workshop, const acl_node *node)
+static acl_kernel prepare_reduction(const acl_prepare_context *context, const acl_node *node)
 {
     const acl_reduce_params *params = node->params;
     const bool is_mean = params->kind == ACL_REDUCE_MEAN;
-    fold_plan *plan = plan_fold(workshop, node, is_mean || params->kind == ACL_REDUCE_SUM,
+    fold_plan *plan = plan_fold(context, node, is_mean || params->kind == ACL_REDUCE_SUM,
                                 is_mean ? (double)params->reduced.count : 1);
     plan->reduction = params;
     if (params->kind == ACL_REDUCE_MIN)

@@ -170,11 +170,11 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
     acl_cpu_share(pool, product->count * parts, plan->work / (double)parts, multiply_parts, &job);
 }
 
-acl_kernel acl_cpu_lowp_gemm(const acl_workshop *workshop, const acl_product *product)
+acl_kernel acl_cpu_lowp_gemm(const acl_prepare_context *context, const acl_product *product)
 {
-    const acl_lowp_plan *plan = acl_lowp_plan_of(workshop, product);
+    const acl_lowp_plan *plan = acl_lowp_plan_of(context, product);
     return (acl_kernel){
-        .algorithm = acl_format(workshop->arena, "%s gemm %zux%zu", plan->kernels->name,
+        .algorithm = acl_format(context->arena, "%s gemm %zux%zu", plan->kernels->name,
                                 plan->kernels->tile_rows, plan->kernels->tile_columns),
         .state = plan,
         .scratch_bytes = plan->scratch_bytes,

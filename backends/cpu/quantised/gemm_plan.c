@@ -158,16 +158,16 @@ static bool packs_ahead(const acl_target *target, const acl_product *product)
     return !target->low_memory || kernels_for(target, product)->b_form != ACL_AS_WORDS;
 }
 
-static acl_lowp_plan *plan_product(const acl_workshop *workshop, const acl_product *product)
+static acl_lowp_plan *plan_product(const acl_prepare_context *context, const acl_product *product)
 {
-    const acl_lowp_kernels *kernels = kernels_for(workshop->target, product);
+    const acl_lowp_kernels *kernels = kernels_for(context->target, product);
     const size_t padded_depth =
         acl_pieces(product->depth, kernels->depth_group) * kernels->depth_group;
-    acl_lowp_plan *plan = ACL_NEW(workshop->arena, acl_lowp_plan);
+    acl_lowp_plan *plan = ACL_NEW(context->arena, acl_lowp_plan);
     *plan = (acl_lowp_plan){
         .product = *product,
         .kernels = kernels,
-        .from_f32 = acl_cpu_kernels_for(workshop->target->isas).from_f32,
+        .from_f32 = acl_cpu_kernels_for(context->target->isas).from_f32,
         .padded_depth = padded_depth,
         .y_size = acl_type_size(product->y_type),
         .gathers = product->gemm.taps || product->gemm.groups > 1 ||
@@ -177,7 +177,7 @@ static acl_lowp_plan *plan_product(const acl_workshop *workshop, const acl_produ
         .biases_fit = biases_are_known_to_fit(product),
     };
     plan_panels(plan);
-    plan_tasks(plan, workshop->target);
+    plan_tasks(plan, context->target);
     return plan;
 }
 
@@ -185,32 +185,34 @@ static uint64_t packed_form(const acl_lowp_plan *plan)
 {
     const acl_lowp_kernels *kernels = plan->kernels;
     const acl_gemm *gemm = &plan->product.gemm;
-    return ACL_FORM("lowp gemm", (uintptr_t)kernels->pack, kernels->tile_columns, plan->panel_bytes,
-                    acl_layout_form(gemm->weights), gemm->groups, gemm->columns,
-                    gemm->batch != NULL, acl_lowp_stage_form(plan->product.lowp));
+    return ACL_PACK_KEY("lowp gemm", (uintptr_t)kernels->pack, kernels->tile_columns,
+                        plan->panel_bytes, acl_layout_form(gemm->weights), gemm->groups,
+                        gemm->columns, gemm->batch != NULL,
+                        acl_lowp_stage_form(plan->product.lowp));
 }
 
-const acl_lowp_plan *acl_lowp_plan_of(const acl_workshop *workshop, const acl_product *product)
+const acl_lowp_plan *acl_lowp_plan_of(const acl_prepare_context *context,
+                                      const acl_product *product)
 {
     const void *b = acl_cpu_constant(product->node, ACL_LOWP_B);
     const void *zero_points = acl_cpu_constant(product->node, ACL_LOWP_B_ZERO_POINT);
     acl_lowp_plan *plan;
     if (b && (zero_points || !acl_node_value(product->node, ACL_LOWP_B_ZERO_POINT)) &&
-        packs_ahead(workshop->target, product)) {
-        acl_arena *temporary = acl_arena_child(workshop->arena);
+        packs_ahead(context->target, product)) {
+        acl_arena *temporary = acl_arena_child(context->arena);
         acl_product bundled = *product;
-        if (!workshop->target->low_memory)
+        if (!context->target->low_memory)
             b = acl_product_bundle(&bundled, temporary, b, zero_points);
-        plan = plan_product(workshop, &bundled);
-        const acl_claim claim =
-            acl_cpu_claim(workshop, packed_form(plan), plan->b_matrices, plan->matrix_bytes);
+        plan = plan_product(context, &bundled);
+        const acl_reservation claim = acl_cpu_reserve_packed(context, packed_form(plan),
+                                                             plan->b_matrices, plan->matrix_bytes);
         if (claim.is_new)
-            acl_lowp_pack(plan, workshop->pool, b, zero_points, claim.packed);
+            acl_lowp_pack(plan, context->pool, b, zero_points, claim.packed);
         plan->packed = claim.packed;
         acl_arena_destroy(temporary);
     } else {
-        plan = plan_product(workshop, product);
+        plan = plan_product(context, product);
     }
-    plan_scratch(plan, workshop->target->threads);
+    plan_scratch(plan, context->target->threads);
     return plan;
 }

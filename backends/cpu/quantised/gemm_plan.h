@@ -35,7 +35,8 @@ typedef struct acl_lowp_plan {
 bool acl_lowp_biases_fit(const acl_lowp *lowp, const int32_t *biases, size_t count);
 
 /* Packs B at once if it and its zero points are constants. */
-const acl_lowp_plan *acl_lowp_plan_of(const acl_workshop *workshop, const acl_product *product);
+const acl_lowp_plan *acl_lowp_plan_of(const acl_prepare_context *context,
+                                      const acl_product *product);
 
 /* `zero_points` is the data of that operand, or NULL. */
 void acl_lowp_pack(const acl_lowp_plan *plan, acl_pool *pool, const void *b,

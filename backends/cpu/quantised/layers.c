@@ -13,30 +13,31 @@ static const char *refusal(const acl_node *node, const acl_target *target)
     return NULL;
 }
 
-static acl_kernel prepare_product(const acl_workshop *workshop, const acl_node *node, acl_gemm gemm)
+static acl_kernel prepare_product(const acl_prepare_context *context, const acl_node *node,
+                                  acl_gemm gemm)
 {
     const acl_product product = acl_product_of(node, &gemm);
     if (product.a_size > 1 || !acl_lowp_fits_32_bits(product.lowp, 0))
-        return acl_cpu_lowp_wide(workshop, &product);
-    return acl_cpu_lowp_gemm(workshop, &product);
+        return acl_cpu_lowp_wide(context, &product);
+    return acl_cpu_lowp_gemm(context, &product);
 }
 
-static acl_kernel prepare_conv(const acl_workshop *workshop, const acl_node *node)
+static acl_kernel prepare_conv(const acl_prepare_context *context, const acl_node *node)
 {
     if (acl_cpu_quantised_depthwise_suits(node))
-        return acl_cpu_quantised_depthwise(workshop, node);
+        return acl_cpu_quantised_depthwise(context, node);
     /* Rows are copied, so the longer their runs the better. */
-    return prepare_product(workshop, node, acl_gemm_of_conv(workshop->arena, node, INT64_MAX));
+    return prepare_product(context, node, acl_gemm_of_conv(context->arena, node, INT64_MAX));
 }
 
-static acl_kernel prepare_fully_connected(const acl_workshop *workshop, const acl_node *node)
+static acl_kernel prepare_fully_connected(const acl_prepare_context *context, const acl_node *node)
 {
-    return prepare_product(workshop, node, acl_gemm_of_fully_connected(node));
+    return prepare_product(context, node, acl_gemm_of_fully_connected(node));
 }
 
-static acl_kernel prepare_matmul(const acl_workshop *workshop, const acl_node *node)
+static acl_kernel prepare_matmul(const acl_prepare_context *context, const acl_node *node)
 {
-    return prepare_product(workshop, node, acl_gemm_of_matmul(node));
+    return prepare_product(context, node, acl_gemm_of_matmul(node));
 }
 
 const acl_cpu_quantised acl_cpu_quantised_conv = {refusal, prepare_conv};

@@ -19,11 +19,11 @@ typedef struct lines_plan {
     acl_coding coding;
 } lines_plan;
 
-static lines_plan *plan_lines(const acl_workshop *workshop, const acl_node *node, acl_lines lines,
-                              bool largest)
+static lines_plan *plan_lines(const acl_prepare_context *context, const acl_node *node,
+                              acl_lines lines, bool largest)
 {
-    lines_plan *plan = ACL_NEW(workshop->arena, lines_plan);
-    *plan = (lines_plan){acl_cpu_byte_kernels(workshop), (size_t)lines.outer, (size_t)lines.extent,
+    lines_plan *plan = ACL_NEW(context->arena, lines_plan);
+    *plan = (lines_plan){acl_cpu_byte_kernels(context), (size_t)lines.outer, (size_t)lines.extent,
                          (size_t)lines.inner,
                          acl_flip_of(acl_node_input(node, 0)->type) ^ (largest ? UINT8_MAX : 0)};
     return plan;
@@ -123,19 +123,19 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
                   plan->softmax ? normalise_lines : rank_lines, &(acl_cpu_call){plan, data});
 }
 
-static acl_kernel prepare_arg_max(const acl_workshop *workshop, const acl_node *node)
+static acl_kernel prepare_arg_max(const acl_prepare_context *context, const acl_node *node)
 {
     const acl_arg_max_params *params = node->params;
-    lines_plan *plan = plan_lines(workshop, node, params->lines, params->largest);
+    lines_plan *plan = plan_lines(context, node, params->lines, params->largest);
     plan->last_wins = params->last;
     plan->narrow = acl_node_output(node, 0)->type == ACL_I32;
     return (acl_kernel){.algorithm = "search of bytes", .state = plan, .run = run};
 }
 
-static acl_kernel prepare_softmax(const acl_workshop *workshop, const acl_node *node)
+static acl_kernel prepare_softmax(const acl_prepare_context *context, const acl_node *node)
 {
     const acl_quantised_softmax_params *params = node->params;
-    lines_plan *plan = plan_lines(workshop, node, params->lines, true);
+    lines_plan *plan = plan_lines(context, node, params->lines, true);
     plan->softmax = params;
     plan->coding = acl_coding_of(acl_node_output(node, 0));
     return (acl_kernel){.algorithm = "softmax by table", .state = plan, .run = run};

@@ -9,7 +9,7 @@
 typedef struct acl_cpu_quantised {
     /* NULL if every valid node will do. */
     const char *(*refusal)(const acl_node *node, const acl_target *target);
-    acl_kernel (*prepare)(const acl_workshop *workshop, const acl_node *node);
+    acl_kernel (*prepare)(const acl_prepare_context *context, const acl_node *node);
     bool takes_plain_bytes; /* it also serves u8 and i8 that have no scale */
 } acl_cpu_quantised;
 

@@ -167,7 +167,7 @@ void acl_product_gather(const acl_product *product, const acl_product_rows *rows
 uint64_t acl_lowp_stage_form(const acl_lowp *lowp)
 {
     const size_t columns = (size_t)lowp->columns;
-    uint64_t form = ACL_FORM("stage", lowp->stage, lowp->a_zero_point, columns);
+    uint64_t form = ACL_PACK_KEY("stage", lowp->stage, lowp->a_zero_point, columns);
     form = acl_hash(form, lowp->b_zero_points, columns * sizeof *lowp->b_zero_points);
     return acl_hash(form, lowp->multipliers, lowp->multipliers ? columns * sizeof(float) : 0);
 }

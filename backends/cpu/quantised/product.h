@@ -63,8 +63,8 @@ const void *acl_product_bundle(acl_product *product, acl_arena *arena, const voi
                                const void *zero_points);
 
 /* For bytes, with sums of 32 bits. */
-acl_kernel acl_cpu_lowp_gemm(const acl_workshop *workshop, const acl_product *product);
+acl_kernel acl_cpu_lowp_gemm(const acl_prepare_context *context, const acl_product *product);
 /* For any product, with sums of 64 bits. */
-acl_kernel acl_cpu_lowp_wide(const acl_workshop *workshop, const acl_product *product);
+acl_kernel acl_cpu_lowp_wide(const acl_prepare_context *context, const acl_product *product);
 
 #endif

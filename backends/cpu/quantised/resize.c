@@ -154,14 +154,14 @@ static void plan_axes(resize_plan *plan, acl_arena *arena, const acl_node *node)
                             : (acl_blend){1, 1, 1, &first_line, &whole};
 }
 
-static acl_kernel prepare(const acl_workshop *workshop, const acl_node *node)
+static acl_kernel prepare(const acl_prepare_context *context, const acl_node *node)
 {
     const acl_desc *x = acl_node_input(node, 0), *y = acl_node_output(node, 0);
-    resize_plan *plan = ACL_NEW(workshop->arena, resize_plan);
-    plan->kernels = acl_cpu_byte_kernels(workshop);
-    plan_axes(plan, workshop->arena, node);
+    resize_plan *plan = ACL_NEW(context->arena, resize_plan);
+    plan->kernels = acl_cpu_byte_kernels(context);
+    plan_axes(plan, context->arena, node);
     if (only_copies(plan)) {
-        plan->table = acl_recoding_table(workshop->arena, x, y);
+        plan->table = acl_recoding_table(context->arena, x, y);
         return (acl_kernel){.algorithm = "copy of pixels", .state = plan, .run = run};
     }
 
@@ -176,7 +176,7 @@ static acl_kernel prepare(const acl_workshop *workshop, const acl_node *node)
     plan->steps_at = acl_cpu_reserve(bytes, plan->line + ACL_SLACK, sizeof(float));
     plan->ring_at = acl_cpu_reserve(bytes, plan->down.taps, slot_bytes);
     acl_kernel kernel = {.algorithm = "blend of bytes", .state = plan, .run = run};
-    acl_cpu_reserve(&kernel.scratch_bytes, (size_t)workshop->target->threads, *bytes);
+    acl_cpu_reserve(&kernel.scratch_bytes, (size_t)context->target->threads, *bytes);
     return kernel;
 }
 

@@ -112,12 +112,12 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
                   &(acl_cpu_call){plan, data});
 }
 
-acl_kernel acl_cpu_lowp_wide(const acl_workshop *workshop, const acl_product *product)
+acl_kernel acl_cpu_lowp_wide(const acl_prepare_context *context, const acl_product *product)
 {
-    wide_plan *plan = ACL_NEW(workshop->arena, wide_plan);
+    wide_plan *plan = ACL_NEW(context->arena, wide_plan);
     *plan = (wide_plan){*product, acl_pieces(product->gemm.columns, STRIP), 0};
     acl_cpu_reserve(&plan->thread_bytes, product->depth + ACL_GATHER_OVERRUN, product->a_size);
     acl_kernel kernel = {.algorithm = "64-bit product", .state = plan, .run = run};
-    acl_cpu_reserve(&kernel.scratch_bytes, (size_t)workshop->target->threads, plan->thread_bytes);
+    acl_cpu_reserve(&kernel.scratch_bytes, (size_t)context->target->threads, plan->thread_bytes);
     return kernel;
 }

@@ -127,7 +127,7 @@ static bool is_empty(const acl_cl_launch *launch)
 }
 
 /* What can be told before anything is built. */
-static bool may_fit(const acl_cl_recipe *recipe, const acl_gpu *gpu)
+static bool may_fit(const acl_cl_launch_plan *recipe, const acl_gpu *gpu)
 {
     bool fits = recipe->scratch_bytes <= gpu->max_buffer_bytes;
     for (size_t i = 0; i < recipe->owned.count; i++)
@@ -170,14 +170,14 @@ typedef struct installer {
 } installer;
 
 /* All that decides what the set-up launches make of the node's constants. */
-static uint64_t set_up_form(const acl_cl_recipe *recipe)
+static uint64_t set_up_form(const acl_cl_launch_plan *recipe)
 {
     uint64_t form = 0;
     for (size_t i = 0; i < recipe->launches.count; i++) {
         const acl_cl_launch *launch = recipe->launches.items[i];
         if (!launch->is_set_up)
             continue;
-        form = ACL_FORM("launch", form, launch->items[0], launch->items[1], launch->items[2]);
+        form = ACL_PACK_KEY("launch", form, launch->items[0], launch->items[1], launch->items[2]);
         const char *const texts[] = {launch->sources, launch->kernel, launch->defines};
         for (size_t k = 0; k < ACL_COUNT(texts); k++)
             form = acl_hash(form, texts[k], strlen(texts[k]) + 1);
@@ -187,7 +187,7 @@ static uint64_t set_up_form(const acl_cl_recipe *recipe)
             acl_cl_owned contents = {argument->size, argument->bytes};
             if (buffer.kind == ACL_CL_OWNED)
                 contents = recipe->owned.items[buffer.index];
-            form = ACL_FORM("argument", form, buffer.kind, buffer.index, contents.bytes);
+            form = ACL_PACK_KEY("argument", form, buffer.kind, buffer.index, contents.bytes);
             form = acl_hash(form, contents.data, contents.data ? contents.bytes : 0);
         }
     }
@@ -196,15 +196,15 @@ static uint64_t set_up_form(const acl_cl_recipe *recipe)
 
 /* A constant that runs read: the original's, if it has the same. Tables are small, and often depend
  * on extents, so they are not shared. */
-static cl_mem lasting_constant(installer *self, acl_packs *packs, acl_cl_buffer buffer,
+static cl_mem lasting_constant(installer *self, acl_weight_cache *packs, acl_cl_buffer buffer,
                                acl_cl_owned wanted)
 {
     const bool is_owned = buffer.kind == ACL_CL_OWNED, is_set_up = is_owned && !wanted.data;
     if (is_owned && !is_set_up)
         packs = NULL;
-    const uint64_t form = ACL_FORM("device", self->device->gpu.index, buffer.kind, buffer.index,
-                                   wanted.bytes, is_set_up ? self->set_up_form : 0);
-    cl_mem memory = acl_packs_find_handle(packs, form);
+    const uint64_t form = ACL_PACK_KEY("device", self->device->gpu.index, buffer.kind, buffer.index,
+                                       wanted.bytes, is_set_up ? self->set_up_form : 0);
+    cl_mem memory = acl_weight_cache_find_handle(packs, form);
     if (memory && !ACL_CL_CALL(self->report, RetainMemObject, memory))
         return NULL;
     self->needs_set_up |= is_set_up && !memory;
@@ -212,13 +212,13 @@ static cl_mem lasting_constant(installer *self, acl_packs *packs, acl_cl_buffer 
                     : acl_cl_allocate(self->lasting, self->device, wanted.bytes, wanted.data,
                                       self->report);
     if (memory)
-        acl_packs_add_handle(packs, form, memory, wanted.bytes);
+        acl_weight_cache_add_handle(packs, form, memory, wanted.bytes);
     return memory;
 }
 
 /* Uploads the constants that launches of one kind read. Those that only set-up launches read are
  * given back afterwards, so they go second. */
-static bool upload_for(installer *self, const acl_cl_recipe *recipe, bool set_up)
+static bool upload_for(installer *self, const acl_cl_launch_plan *recipe, bool set_up)
 {
     for (size_t i = 0; i < recipe->launches.count; i++) {
         const acl_cl_launch *launch = recipe->launches.items[i];
@@ -239,7 +239,7 @@ static bool upload_for(installer *self, const acl_cl_recipe *recipe, bool set_up
                 continue;
             *memory = set_up ? acl_cl_allocate(self->brief, self->device, wanted.bytes, wanted.data,
                                                self->report)
-                             : lasting_constant(self, recipe->packs, buffer, wanted);
+                             : lasting_constant(self, recipe->weight_cache, buffer, wanted);
             if (!*memory)
                 return false;
         }
@@ -247,7 +247,8 @@ static bool upload_for(installer *self, const acl_cl_recipe *recipe, bool set_up
     return true;
 }
 
-static bool set_up(const installer *self, const acl_cl_recipe *recipe, const cl_program *programs)
+static bool set_up(const installer *self, const acl_cl_launch_plan *recipe,
+                   const cl_program *programs)
 {
     const acl_cl_places places = {self->installed, self->installed->constants};
     cl_command_queue queue = self->device->set_up_queue;
@@ -280,7 +281,7 @@ static acl_cl_launch keep_launch(acl_arena *arena, const acl_cl_launch *launch)
     return kept;
 }
 
-static acl_cl_installed *create_installed(acl_arena *arena, const acl_cl_recipe *recipe,
+static acl_cl_installed *create_installed(acl_arena *arena, const acl_cl_launch_plan *recipe,
                                           const cl_program *programs, size_t operand_count)
 {
     size_t count = recipe->launches.count;
@@ -304,8 +305,9 @@ static acl_cl_installed *create_installed(acl_arena *arena, const acl_cl_recipe 
     return installed;
 }
 
-acl_cl_outcome acl_cl_install(acl_arena *arena, acl_device *device, const acl_cl_recipe *recipe,
-                              const acl_node *node, acl_kernel *kernel, acl_report *report)
+acl_cl_outcome acl_cl_install(acl_arena *arena, acl_device *device,
+                              const acl_cl_launch_plan *recipe, const acl_node *node,
+                              acl_kernel *kernel, acl_report *report)
 {
     if (!may_fit(recipe, &device->gpu))
         return ACL_CL_DOES_NOT_FIT;

@@ -9,7 +9,7 @@
 
 extern const acl_cl_algorithm acl_cl_algorithm_concat;
 
-static acl_cl_launch *add_launch(acl_cl_recipe *recipe, const char *kernel)
+static acl_cl_launch *add_launch(acl_cl_launch_plan *recipe, const char *kernel)
 {
     return acl_cl_add_launch(recipe, ACL_CL_STEPS "binary quantised_each", kernel, ACL_F32);
 }
@@ -20,7 +20,7 @@ static const char *unless_table(const acl_node *node, const acl_gpu *gpu)
     return acl_unless_wide_table(node);
 }
 
-static void compose_table(acl_cl_recipe *recipe, const acl_node *node)
+static void compose_table(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     const size_t operand = acl_table_operand(node);
     const size_t index_bytes = acl_type_size(acl_node_input(node, operand)->type);
@@ -43,7 +43,7 @@ static const char *unless_arithmetic(const acl_node *node, const acl_gpu *gpu)
     return params->has_number ? unless_table(node, gpu) : NULL;
 }
 
-static void compose_arithmetic(acl_cl_recipe *recipe, const acl_node *node)
+static void compose_arithmetic(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     const acl_binary_params *params = node->params;
     if (params->has_number) {
@@ -62,7 +62,7 @@ static void compose_arithmetic(acl_cl_recipe *recipe, const acl_node *node)
     acl_cl_spread_fours(recipe, launch);
 }
 
-static void compose_concat(acl_cl_recipe *recipe, const acl_node *node)
+static void compose_concat(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     const acl_concat_params *params = node->params;
     if (!params->recodes) {

@@ -14,7 +14,7 @@ typedef struct reduction {
     int64_t extent;
 } reduction;
 
-static acl_cl_launch *add_launch(acl_cl_recipe *recipe, const char *kernel)
+static acl_cl_launch *add_launch(acl_cl_launch_plan *recipe, const char *kernel)
 {
     return acl_cl_add_launch(recipe, ACL_CL_STEPS "team quantised_lines", kernel, ACL_F32);
 }
@@ -37,7 +37,7 @@ static void propose_reduce(const acl_node *node, const acl_gpu *gpu, acl_cl_prop
     acl_cl_propose_teams(proposals, gpu, &self.lines, false);
 }
 
-static void compose_reduce(acl_cl_recipe *recipe, const acl_node *node)
+static void compose_reduce(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     const reduction self = reduction_of(node);
     const acl_desc *x = acl_node_input(node, 0);
@@ -60,7 +60,7 @@ static void propose_softmax(const acl_node *node, const acl_gpu *gpu, acl_cl_pro
     acl_cl_propose_teams(proposals, gpu, &lines, false);
 }
 
-static void compose_softmax(acl_cl_recipe *recipe, const acl_node *node)
+static void compose_softmax(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     const acl_quantised_softmax_params *params = node->params;
     const acl_cl_lines lines = acl_cl_lines_of(&params->lines);
@@ -76,7 +76,7 @@ static void compose_softmax(acl_cl_recipe *recipe, const acl_node *node)
     acl_cl_spread_teams(launch, recipe->configuration, &lines);
 }
 
-static void compose_arg_max(acl_cl_recipe *recipe, const acl_node *node)
+static void compose_arg_max(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     const acl_arg_max_params *params = node->params;
     const acl_cl_lines lines = acl_cl_lines_of(&params->lines);

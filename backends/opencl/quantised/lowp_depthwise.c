@@ -30,7 +30,7 @@ static void propose(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *
                                    acl_phrase_of("depthwise rows=%d", rows[i]).text);
 }
 
-static void compose(acl_cl_recipe *recipe, const acl_node *node)
+static void compose(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     const acl_conv_params *params = node->params;
     acl_strided_params by_tap = {0};

@@ -86,7 +86,7 @@ static void propose(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *
         acl_cl_lowp_propose(node, &product, gpu, proposals);
 }
 
-static void compose(acl_cl_recipe *recipe, const acl_node *node)
+static void compose(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     const acl_cl_lowp product = product_of(node);
     if (is_depthwise(node, &product))

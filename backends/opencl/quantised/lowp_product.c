@@ -133,13 +133,13 @@ void acl_cl_lowp_propose(const acl_node *node, const acl_cl_lowp *product, const
             propose_tile(proposals, gpu, tiles[last], other);
 }
 
-static acl_cl_launch *add_packing(acl_cl_recipe *recipe, const layout *size, const char *kernel,
-                                  int64_t items)
+static acl_cl_launch *add_packing(acl_cl_launch_plan *recipe, const layout *size,
+                                  const char *kernel, int64_t items)
 {
     acl_cl_launch *launch = acl_cl_add_launch(recipe, "lowp_words lowp_pack", kernel, ACL_U8);
     acl_cl_define(launch, "WIDE", size->is_wide);
     /* One size of group will do, and some drivers compile again for each. */
-    acl_cl_recipe plain = *recipe;
+    acl_cl_launch_plan plain = *recipe;
     plain.configuration = "plain group=64";
     acl_cl_spread(&plain, launch, items, 1, 1);
     return launch;
@@ -151,7 +151,8 @@ static bool is_in_words(const acl_node *node, const acl_cl_lowp *product, const 
     return bytes == (size->is_wide ? 2 : 1) && product->channels * bytes == size->words * 4;
 }
 
-static acl_cl_buffer pack_a(acl_cl_recipe *recipe, const acl_cl_lowp *product, const layout *size)
+static acl_cl_buffer pack_a(acl_cl_launch_plan *recipe, const acl_cl_lowp *product,
+                            const layout *size)
 {
     const int64_t count = size->a_runs * size->words;
     const acl_cl_buffer packed = acl_cl_scratch(recipe, count * sizeof(uint32_t));
@@ -169,13 +170,13 @@ typedef struct packed_b {
     acl_cl_buffer words, terms;
 } packed_b;
 
-static acl_cl_buffer room_for(acl_cl_recipe *recipe, bool is_constant, int64_t bytes)
+static acl_cl_buffer room_for(acl_cl_launch_plan *recipe, bool is_constant, int64_t bytes)
 {
     return is_constant ? acl_cl_constant(recipe, NULL, bytes) : acl_cl_scratch(recipe, bytes);
 }
 
 /* Once, if b and its zero points are constant, and otherwise on each run. */
-static packed_b pack_b(acl_cl_recipe *recipe, const acl_cl_lowp *product, const layout *size)
+static packed_b pack_b(acl_cl_launch_plan *recipe, const acl_cl_lowp *product, const layout *size)
 {
     const acl_node *node = recipe->node;
     const acl_value *keyed = acl_node_value(node, ACL_LOWP_B_ZERO_POINT);
@@ -233,7 +234,7 @@ static acl_cl_walk matrices_of(const acl_cl_lowp *product, size_t operand, int64
     return acl_cl_walk_of(product->batch.rank, product->batch.shape, strides);
 }
 
-void acl_cl_lowp_compose(acl_cl_recipe *recipe, const acl_cl_lowp *product)
+void acl_cl_lowp_compose(acl_cl_launch_plan *recipe, const acl_cl_lowp *product)
 {
     const acl_node *node = recipe->node;
     const layout size = layout_of(node, product);

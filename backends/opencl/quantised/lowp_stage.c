@@ -26,7 +26,7 @@ bool acl_cl_lowp_is_wide(const acl_node *node)
            (lowp->stage != ACL_LOWP_SUMS && lowp->largest_sum > INT32_MAX);
 }
 
-acl_cl_buffer acl_cl_lowp_zero_points(acl_cl_recipe *recipe, size_t operand)
+acl_cl_buffer acl_cl_lowp_zero_points(acl_cl_launch_plan *recipe, size_t operand)
 {
     const acl_node *node = recipe->node;
     const bool is_a = operand == ACL_LOWP_A;
@@ -48,7 +48,7 @@ int acl_cl_lowp_zero_point_step(const acl_node *node)
     return !given || acl_desc_count(given) > 1;
 }
 
-void acl_cl_pass_lowp_stage(acl_cl_recipe *recipe, acl_cl_launch *launch)
+void acl_cl_pass_lowp_stage(acl_cl_launch_plan *recipe, acl_cl_launch *launch)
 {
     const acl_node *node = recipe->node;
     const acl_lowp *lowp = acl_node_lowp(node);

@@ -13,7 +13,7 @@ enum { KEEP_FLOATS, ROUND, RECODE };
 enum { MOST_BETWEEN_PASSES = 1 << 28 };
 
 /* With the arguments that both kernels start with, for a result that ends in these channels. */
-static acl_cl_launch *add_launch(acl_cl_recipe *recipe, const char *kernel, acl_cl_buffer from,
+static acl_cl_launch *add_launch(acl_cl_launch_plan *recipe, const char *kernel, acl_cl_buffer from,
                                  acl_cl_buffer to, const acl_desc *result, int64_t channels)
 {
     const int64_t fours = acl_divide_up(channels, 4);
@@ -43,7 +43,7 @@ static const char *unless_pool(const acl_node *node, const acl_gpu *gpu)
     return acl_cl_unless_window_fits(&params->window);
 }
 
-static void compose_pool(acl_cl_recipe *recipe, const acl_node *node)
+static void compose_pool(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     const acl_pool_params *params = node->params;
     acl_cl_launch *launch =
@@ -77,7 +77,7 @@ static int changing_axis_before(const acl_resize_params *params, int end)
 }
 
 /* The rounding rule has the last axis summed first. */
-static void compose_resize(acl_cl_recipe *recipe, const acl_node *node)
+static void compose_resize(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     const acl_resize_params *params = node->params;
     const acl_desc *x = acl_node_input(node, 0), *result = acl_node_output(node, 0);

@@ -19,12 +19,12 @@ typedef struct side {
     acl_quantize_params layout;
 } side;
 
-static acl_cl_launch *add_launch(acl_cl_recipe *recipe, const char *kernel)
+static acl_cl_launch *add_launch(acl_cl_launch_plan *recipe, const char *kernel)
 {
     return acl_cl_add_launch(recipe, "types divide quantize", kernel, ACL_F32);
 }
 
-static side side_of(acl_cl_recipe *recipe, const acl_desc *desc)
+static side side_of(acl_cl_launch_plan *recipe, const acl_desc *desc)
 {
     const acl_node *node = recipe->node;
     const acl_quantisation *quant = &desc->quant;
@@ -63,7 +63,7 @@ static void pass_side(acl_cl_launch *launch, const side *end)
     acl_cl_pass_bytes(launch, &passed, sizeof passed);
 }
 
-static void add_conversion(acl_cl_recipe *recipe, side from, side to)
+static void add_conversion(acl_cl_launch_plan *recipe, side from, side to)
 {
     const int64_t count = acl_desc_count(acl_node_output(recipe->node, 0));
     const int64_t lowest = acl_type_is_float(to.type) ? 0 : acl_type_lowest(to.type);
@@ -79,19 +79,19 @@ static void add_conversion(acl_cl_recipe *recipe, side from, side to)
     acl_cl_spread(recipe, launch, count, 1, 1);
 }
 
-static void compose(acl_cl_recipe *recipe, const acl_node *node)
+static void compose(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     const side from = side_of(recipe, acl_node_input(node, ACL_QUANTIZE_X));
     add_conversion(recipe, from, side_of(recipe, acl_node_output(node, 0)));
 }
 
-static acl_cl_buffer result_or_scratch(acl_cl_recipe *recipe, size_t result)
+static acl_cl_buffer result_or_scratch(acl_cl_launch_plan *recipe, size_t result)
 {
     return acl_node_output(recipe->node, result) ? acl_cl_result(recipe->node, result)
                                                  : acl_cl_scratch(recipe, sizeof(float));
 }
 
-static void compose_dynamic(acl_cl_recipe *recipe, const acl_node *node)
+static void compose_dynamic(acl_cl_launch_plan *recipe, const acl_node *node)
 {
     side to = {ACL_U8, ACL_F32, ACL_U8};
     to.scales = result_or_scratch(recipe, ACL_DYNAMIC_SCALE);

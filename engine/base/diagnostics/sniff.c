@@ -98,7 +98,7 @@ const char *acl_failed_download(acl_bytes contents)
     return NULL;
 }
 
-acl_phrase acl_mistake_phrase(acl_bytes contents, acl_file_role role)
+acl_phrase acl_sniff_phrase(acl_bytes contents, acl_file_role role)
 {
     if (contents.size == 0)
         return acl_phrase_of("it is empty; if it was downloaded, download it again");

@@ -20,6 +20,6 @@ const char *acl_failed_download(acl_bytes contents);
 
 /* Such a clause for bytes that could not be read in their role: a failed download, an empty file,
  * a pickle, a WebP picture, or a file that belongs in another role. Empty if they are none. */
-acl_phrase acl_mistake_phrase(acl_bytes contents, acl_file_role role);
+acl_phrase acl_sniff_phrase(acl_bytes contents, acl_file_role role);
 
 #endif

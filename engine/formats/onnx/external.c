@@ -66,7 +66,7 @@ const unsigned char *acl_onnx_external(acl_onnx_reader *reader, const acl_onnx_t
     if ((uint64_t)offset + (uint64_t)size <= file->size)
         return file->data + offset;
 
-    const acl_phrase mistake = acl_mistake_phrase(*file, ACL_ROLE_TENSORS);
+    const acl_phrase mistake = acl_sniff_phrase(*file, ACL_ROLE_TENSORS);
     acl_report_error(reader->report, reader->where,
                      "the data file '%s' ends after %zu bytes, before the end of tensor '%s': %s",
                      tensor->location, file->size, tensor->name,

@@ -79,7 +79,7 @@ static bool read_encoding(acl_arena *arena, const acl_node *node, const acl_valu
         (zero_count != 1 && zero_count != count))
         return false;
 
-    if (x->data || x->deferred) {
+    if (x->data || x->lazy) {
         desc->rank = x->desc.rank;
         memcpy(desc->shape, x->desc.shape, sizeof desc->shape);
     }

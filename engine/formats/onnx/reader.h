@@ -31,8 +31,8 @@ typedef struct acl_onnx_item {
     const char *name;
     const acl_onnx_tensor *tensor; /* until it is decoded */
     acl_desc desc;
-    const void *data;             /* of a constant */
-    const acl_deferred *deferred; /* in its place, for a large matrix of bf16 or f64 */
+    const void *data;                  /* of a constant */
+    const acl_lazy_constant *lazy; /* in its place, for a large matrix of bf16 or f64 */
     acl_value *value;
     bool widens; /* it holds 4-bit weights, which are decoded into bytes */
 } acl_onnx_item;

@@ -203,7 +203,7 @@ static bool decode(acl_onnx_reader *reader, acl_onnx_item *item)
     else if (stays_in_place(&item->desc, stored))
         item->data = bytes;
     else if (is_converted_later(&item->desc, stored, bytes))
-        item->deferred = acl_stored_defer(reader->arena, stored, bytes);
+        item->lazy = acl_stored_set_lazy(reader->arena, stored, bytes);
     else
         item->data = acl_stored_load(reader->arena, stored, false, bytes, count);
     return true;
@@ -216,7 +216,7 @@ bool acl_onnx_is_constant(acl_onnx_reader *reader, acl_onnx_item *item)
             item->value = acl_graph_add_broken(reader->graph, item->name);
         item->tensor = NULL;
     }
-    return item && (item->data || item->deferred);
+    return item && (item->data || item->lazy);
 }
 
 const acl_desc *acl_onnx_known_desc(acl_onnx_reader *reader, acl_onnx_item *item)
@@ -237,7 +237,7 @@ acl_value *acl_onnx_value(acl_onnx_reader *reader, acl_onnx_item *item, const ch
     if (acl_onnx_is_constant(reader, item) && !item->value) {
         const char *name = acl_names_take(reader->arena, &reader->names, wish);
         item->value = acl_import_constant(reader->graph, name, &item->desc, item->data);
-        item->value->deferred = item->deferred;
+        item->value->lazy = item->lazy;
     }
     return item->value;
 }

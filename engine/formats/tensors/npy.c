@@ -141,7 +141,7 @@ static bool read_header(acl_arena *arena, const char *name, acl_bytes contents, 
     acl_location where = ACL_IN_FILE(name);
     if (contents.size == 0 ||
         memcmp(contents.data, magic, ACL_MIN(contents.size, MAGIC_BYTES)) != 0) {
-        const acl_phrase mistake = acl_mistake_phrase(contents, ACL_ROLE_TENSORS);
+        const acl_phrase mistake = acl_sniff_phrase(contents, ACL_ROLE_TENSORS);
         return acl_report_error(report, where, "this is not a .npy file: %s",
                                 *mistake.text ? mistake.text : "write one with numpy.save");
     }

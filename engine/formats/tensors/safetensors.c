@@ -60,11 +60,11 @@ bool acl_safetensors_recognise(acl_bytes contents)
 static bool find_header(const reader *file, acl_bytes contents, acl_bytes *header)
 {
     if (contents.size == 0)
-        return refuse(file, "%s", acl_mistake_phrase(contents, ACL_ROLE_TENSORS).text);
+        return refuse(file, "%s", acl_sniff_phrase(contents, ACL_ROLE_TENSORS).text);
     uint64_t size = acl_little_endian(contents.data, ACL_MIN(contents.size, LENGTH_BYTES));
     bool opens = contents.size <= LENGTH_BYTES || acl_safetensors_recognise(contents);
     if (size > ACL_MAX_SAFETENSORS_HEADER || !opens) {
-        const acl_phrase mistake = acl_mistake_phrase(contents, ACL_ROLE_TENSORS);
+        const acl_phrase mistake = acl_sniff_phrase(contents, ACL_ROLE_TENSORS);
         if (*mistake.text)
             return refuse(file, "%s", mistake.text);
         if (opens && size <= contents.size)
@@ -236,7 +236,7 @@ static acl_weights *read_tensors(const reader *file, acl_arena *scratch, acl_byt
         const unsigned char *bytes = contents.data + start + (size_t)place->begin;
         const size_t count = (size_t)acl_desc_count(&place->tensor->desc);
         if (acl_stored_should_wait(place->stored, bytes, count))
-            place->tensor->deferred = acl_stored_defer(file->arena, place->stored, bytes);
+            place->tensor->lazy = acl_stored_set_lazy(file->arena, place->stored, bytes);
         else
             place->tensor->data = acl_stored_load(file->arena, place->stored, false, bytes, count);
     }

@@ -131,7 +131,7 @@ typedef struct resident {
 } resident;
 
 typedef struct stored_recipe {
-    acl_deferred recipe;
+    acl_lazy_constant recipe;
     const acl_stored_type *stored;
     const unsigned char *bytes; /* unless they are in a file */
     acl_file *file;
@@ -140,7 +140,7 @@ typedef struct stored_recipe {
     resident *_Atomic resident;
 } stored_recipe;
 
-static void write_stored(const acl_deferred *recipe, size_t first, size_t count, void *to)
+static void write_stored(const acl_lazy_constant *recipe, size_t first, size_t count, void *to)
 {
     const stored_recipe *self = (const stored_recipe *)recipe;
     const size_t size = self->stored->size;
@@ -158,31 +158,31 @@ static void write_stored(const acl_deferred *recipe, size_t first, size_t count,
     }
 }
 
-const acl_deferred *acl_stored_defer(acl_arena *arena, const acl_stored_type *stored,
-                                     const void *bytes)
+const acl_lazy_constant *acl_stored_set_lazy(acl_arena *arena, const acl_stored_type *stored,
+                                             const void *bytes)
 {
     stored_recipe *self = ACL_NEW(arena, stored_recipe);
-    self->recipe = (acl_deferred){write_stored, stored->type};
+    self->recipe = (acl_lazy_constant){write_stored, stored->type};
     self->stored = stored;
     self->bytes = bytes;
     return &self->recipe;
 }
 
 /* NULL unless it may have a resident copy. */
-static stored_recipe *as_detached(const acl_deferred *recipe)
+static stored_recipe *as_detached(const acl_lazy_constant *recipe)
 {
     stored_recipe *self = recipe && recipe->write == write_stored ? (stored_recipe *)recipe : NULL;
     return self && self->may_be_resident ? self : NULL;
 }
 
-const void *acl_stored_resident(const acl_deferred *recipe)
+const void *acl_stored_resident(const acl_lazy_constant *recipe)
 {
     stored_recipe *self = as_detached(recipe);
     const resident *copy = self ? atomic_load(&self->resident) : NULL;
     return copy ? copy->data : NULL;
 }
 
-void acl_stored_offer(const acl_deferred *recipe, acl_arena *storage, const void *data)
+void acl_stored_offer(const acl_lazy_constant *recipe, acl_arena *storage, const void *data)
 {
     stored_recipe *self = as_detached(recipe);
     if (!self)
@@ -208,7 +208,7 @@ static size_t count_of(acl_stored_tensor tensor)
 
 void acl_stored_settle(acl_arena *arena, acl_stored_tensor tensor)
 {
-    const acl_deferred *recipe = *tensor.deferred;
+    const acl_lazy_constant *recipe = *tensor.lazy;
     if (*tensor.data || !recipe)
         return;
     *tensor.data = acl_stored_resident(recipe);
@@ -250,7 +250,7 @@ static const void *copy_of(acl_arena *arena, acl_file *file, copies *made, size_
 
 static void detach(acl_arena *arena, acl_file_list files, copies *made, acl_stored_tensor tensor)
 {
-    stored_recipe *recipe = (stored_recipe *)*tensor.deferred;
+    stored_recipe *recipe = (stored_recipe *)*tensor.lazy;
     const uintptr_t address = (uintptr_t)(recipe ? recipe->bytes : *tensor.data);
     for (size_t i = 0; i < files.count; i++) {
         const acl_bytes contents = acl_file_bytes(files.items[i]);
@@ -264,8 +264,8 @@ static void detach(acl_arena *arena, acl_file_list files, copies *made, acl_stor
             return;
         }
         if (!recipe)
-            *tensor.deferred = acl_stored_defer(arena, &types[tensor.desc->type], NULL);
-        recipe = (stored_recipe *)*tensor.deferred;
+            *tensor.lazy = acl_stored_set_lazy(arena, &types[tensor.desc->type], NULL);
+        recipe = (stored_recipe *)*tensor.lazy;
         recipe->bytes = *tensor.data = NULL;
         recipe->file = files.items[i];
         recipe->offset = offset;

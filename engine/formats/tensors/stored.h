@@ -25,19 +25,19 @@ const void *acl_stored_load(acl_arena *arena, const acl_stored_type *stored, boo
  * and loading would copy them. */
 bool acl_stored_should_wait(const acl_stored_type *stored, const void *bytes, size_t count);
 /* A recipe that loads little-endian elements, which need no alignment. */
-const acl_deferred *acl_stored_defer(acl_arena *arena, const acl_stored_type *stored,
-                                     const void *bytes);
+const acl_lazy_constant *acl_stored_set_lazy(acl_arena *arena, const acl_stored_type *stored,
+                                             const void *bytes);
 
-/* A constant as a reader left it: with data, or with a recipe from acl_stored_defer(). */
+/* A constant as a reader left it: with data, or with a recipe from acl_stored_set_lazy(). */
 typedef struct acl_stored_tensor {
     const acl_desc *desc;
     const void **data;
-    const acl_deferred **deferred;
+    const acl_lazy_constant **lazy;
 } acl_stored_tensor;
 
 static inline acl_stored_tensor acl_stored_tensor_of(acl_named_tensor *tensor)
 {
-    return (acl_stored_tensor){&tensor->desc, &tensor->data, &tensor->deferred};
+    return (acl_stored_tensor){&tensor->desc, &tensor->data, &tensor->lazy};
 }
 
 /* Ends the parsing of the arena's open files, so that no tensor points into their contents. Small
@@ -49,8 +49,8 @@ bool acl_stored_detach(acl_arena *arena, const acl_stored_tensor *tensors, size_
 /* A tensor that has been through acl_stored_detach() may have one resident copy, which lasts as
  * long as that arena. These two take any recipe, on any thread. The first gives the copy, or NULL.
  * The second offers `data` as the copy; if it is taken, then so is `storage`, which holds it. */
-const void *acl_stored_resident(const acl_deferred *recipe);
-void acl_stored_offer(const acl_deferred *recipe, acl_arena *storage, const void *data);
+const void *acl_stored_resident(const acl_lazy_constant *recipe);
+void acl_stored_offer(const acl_lazy_constant *recipe, acl_arena *storage, const void *data);
 /* Gives such a tensor its data, if it has none. */
 void acl_stored_settle(acl_arena *arena, acl_stored_tensor tensor);
 

@@ -39,7 +39,7 @@ const acl_source *acl_yaml_decode(acl_arena *arena, const char *name, acl_bytes 
                                   acl_report *report)
 {
     name = name ? acl_copy_string(arena, name, strlen(name)) : NULL;
-    const acl_phrase mistake = acl_mistake_phrase(contents, ACL_ROLE_MODEL);
+    const acl_phrase mistake = acl_sniff_phrase(contents, ACL_ROLE_MODEL);
     if (contents.size > 0 && *mistake.text) {
         acl_report_error(report, ACL_IN_FILE(name), "this is not a graph: %s", mistake.text);
         return NULL;

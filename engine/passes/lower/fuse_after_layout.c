@@ -11,7 +11,7 @@
 #include "ops/tensor/zip.h"
 #include "passes/rewrite/simplify.h"
 
-void acl_fuse_again(acl_graph *graph, bool dry, acl_report *report)
+void acl_fuse_after_layout(acl_graph *graph, bool dry, acl_report *report)
 {
     static acl_rule *const rules[] = {acl_fold_channel_arithmetic, acl_fuse_residual,
                                       acl_fuse_activation};

@@ -6,7 +6,7 @@
 #include "graph/graph.h"
 
 /* Fuses layers with the nodes that a transpose, now cancelled, had parted them from. */
-void acl_fuse_again(acl_graph *graph, bool dry, acl_report *report);
+void acl_fuse_after_layout(acl_graph *graph, bool dry, acl_report *report);
 
 /* Makes one `zip` of a concat of two, its channel shuffle, and the split or slices of that. No
  * later pass may check a node again. */

@@ -5,7 +5,7 @@
 #include "backend/fused_group.h"
 #include "passes/rewrite/editor.h"
 
-static bool is_member(const acl_joint *joint, const acl_node *node)
+static bool is_member(const acl_fused_group *joint, const acl_node *node)
 {
     for (size_t i = 0; i < joint->count; i++)
         if (joint->members[i] == node)
@@ -14,7 +14,7 @@ static bool is_member(const acl_joint *joint, const acl_node *node)
 }
 
 /* The last member's result always counts, so that a joint has one even if nothing reads it. */
-static bool is_seen_outside(const acl_joint *joint, const acl_readers *readers, size_t member)
+static bool is_seen_outside(const acl_fused_group *joint, const acl_readers *readers, size_t member)
 {
     const acl_node_list *list = &readers->of[joint->members[member]->outputs.items[0]->id];
     for (size_t i = 0; i < list->count; i++)
@@ -23,7 +23,7 @@ static bool is_seen_outside(const acl_joint *joint, const acl_readers *readers, 
     return member + 1 == joint->count;
 }
 
-static void take_operands(acl_node *node, acl_joint *joint)
+static void take_operands(acl_node *node, acl_fused_group *joint)
 {
     for (size_t i = 0; i < joint->count; i++) {
         const acl_node *member = joint->members[i];
@@ -36,10 +36,10 @@ static void take_operands(acl_node *node, acl_joint *joint)
 }
 
 /* Leaves NULL in the places of the other members. */
-static void make_joint(acl_graph *graph, acl_joint *joint, const acl_readers *readers)
+static void make_joint(acl_graph *graph, acl_fused_group *joint, const acl_readers *readers)
 {
     const acl_node *first = joint->members[0];
-    acl_node *node = acl_node_create(graph, &acl_op_joint, first->name, first->where);
+    acl_node *node = acl_node_create(graph, &acl_op_fused_group, first->name, first->where);
     node->params = joint;
     node->backend = first->backend;
     node->reason = first->reason;
@@ -59,16 +59,16 @@ static void make_joint(acl_graph *graph, acl_joint *joint, const acl_readers *re
     }
 }
 
-void acl_join(acl_graph *graph, const acl_target *target)
+void acl_fuse_groups(acl_graph *graph, const acl_target *target)
 {
     acl_arena *scratch = acl_arena_child(graph->arena);
     const acl_readers readers = acl_readers_of(scratch, graph);
     for (size_t i = 0; i < graph->nodes.count; i++) {
         const acl_node *node = graph->nodes.items[i];
-        if (readers.is_taken[i] || !node->backend || !node->backend->join)
+        if (readers.is_taken[i] || !node->backend || !node->backend->find_group)
             continue;
-        acl_joint joint = {0};
-        joint.count = node->backend->join(node, &readers, target, joint.members);
+        acl_fused_group joint = {0};
+        joint.count = node->backend->find_group(node, &readers, target, joint.members);
         if (joint.count > 1)
             make_joint(graph, acl_duplicate(graph->arena, &joint, 1, sizeof joint), &readers);
     }

@@ -6,6 +6,6 @@
 #include "backend/backend.h"
 
 /* For a graph whose back ends, layouts and types are settled. */
-void acl_join(acl_graph *graph, const acl_target *target);
+void acl_fuse_groups(acl_graph *graph, const acl_target *target);
 
 #endif

@@ -253,7 +253,7 @@ static void defer_transpose(layout *self, const acl_node *node)
 }
 
 void acl_lay_out(acl_graph *graph, const acl_selection *selection, bool dry,
-                 acl_whereabouts whereabouts, acl_report *report)
+                 acl_value_map value_map, acl_report *report)
 {
     layout self = {graph, selection, dry, report,
                    ACL_NEW_ARRAY(graph->arena, holding, graph->values.count)};
@@ -271,9 +271,9 @@ void acl_lay_out(acl_graph *graph, const acl_selection *selection, bool dry,
         if ((*shown)->producer)
             *shown = fetch(&self, *shown, as_written, (*shown)->producer);
     }
-    for (size_t id = 0; id < whereabouts.count; id++) {
+    for (size_t id = 0; id < value_map.count; id++) {
         const holding *held = holding_of(&self, graph->values.items[id]);
-        whereabouts.of[id].value = held->value;
-        memcpy(whereabouts.of[id].axes, held->order.axes, sizeof held->order.axes);
+        value_map.of[id].value = held->value;
+        memcpy(value_map.of[id].axes, held->order.axes, sizeof held->order.axes);
     }
 }

@@ -10,6 +10,6 @@
 /* Rewrites a graph whose nodes have their back ends. Its inputs and outputs keep their layouts.
  * `dry` is as for an editor. */
 void acl_lay_out(acl_graph *graph, const acl_selection *selection, bool dry,
-                 acl_whereabouts whereabouts, acl_report *report);
+                 acl_value_map value_map, acl_report *report);
 
 #endif

@@ -38,8 +38,8 @@ static double crossing(const acl_gpu *gpu, double bytes)
     return (gpu->wait_seconds + ACL_LEAST_SAVING_SECONDS) / 2 + bytes / gpu->copy_bandwidth;
 }
 
-const bool *acl_split(acl_arena *arena, const acl_graph *graph, const acl_costs *costs,
-                      const acl_gpu *gpu)
+const bool *acl_partition(acl_arena *arena, const acl_graph *graph, const acl_costs *costs,
+                          const acl_gpu *gpu)
 {
     size_t count = graph->nodes.count;
     const double *live = live_bytes(arena, graph);

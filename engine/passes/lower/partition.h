@@ -16,7 +16,7 @@ typedef struct acl_costs {
 } acl_costs;
 
 /* For each node, whether it goes to the device. */
-const bool *acl_split(acl_arena *arena, const acl_graph *graph, const acl_costs *costs,
-                      const acl_gpu *gpu);
+const bool *acl_partition(acl_arena *arena, const acl_graph *graph, const acl_costs *costs,
+                          const acl_gpu *gpu);
 
 #endif

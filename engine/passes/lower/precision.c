@@ -200,8 +200,8 @@ static bool has_halves_on_device(const acl_graph *graph)
     return false;
 }
 
-void acl_halve_precision(acl_graph *graph, const acl_selection *selection, bool asked, bool dry,
-                         acl_whereabouts whereabouts, acl_report *report)
+void acl_narrow_to_f16(acl_graph *graph, const acl_selection *selection, bool asked, bool dry,
+                       acl_value_map value_map, acl_report *report)
 {
     if (!asked && !has_halves_on_device(graph))
         return;
@@ -217,8 +217,8 @@ void acl_halve_precision(acl_graph *graph, const acl_selection *selection, bool 
         if ((*shown)->producer)
             *shown = fetch(&self, *shown, false, (*shown)->producer);
     }
-    for (size_t id = 0; id < whereabouts.count; id++) {
-        const acl_value **holder = &whereabouts.of[id].value;
+    for (size_t id = 0; id < value_map.count; id++) {
+        const acl_value **holder = &value_map.of[id].value;
         const acl_precisions *both = &forms[(*holder)->id];
         if (both->half && both->single != *holder) /* it is made in halves */
             *holder = both->half;

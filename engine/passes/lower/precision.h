@@ -10,7 +10,7 @@
  * if its back end refuses it in f16, or if a half cannot hold one of its small constants.
  * Unless halves are `asked` for, only what was written in f16 and is on the device returns to it.
  * Asking changes nothing that is quantised further on. */
-void acl_halve_precision(acl_graph *graph, const acl_selection *selection, bool asked, bool dry,
-                         acl_whereabouts whereabouts, acl_report *report);
+void acl_narrow_to_f16(acl_graph *graph, const acl_selection *selection, bool asked, bool dry,
+                       acl_value_map value_map, acl_report *report);
 
 #endif

@@ -139,7 +139,7 @@ static void weigh(acl_graph *graph, const acl_selection *selection)
     }
     if (free_count == 0)
         return;
-    const bool *on_device = acl_split(graph->arena, graph, costs, &selection->target->gpu);
+    const bool *on_device = acl_partition(graph->arena, graph, costs, &selection->target->gpu);
     for (size_t i = 0; i < count; i++)
         if (is_free[i])
             settle(graph->nodes.items[i], selection, costs[i], on_device[i]);

@@ -8,16 +8,16 @@
 
 #include "graph/graph.h"
 
-typedef struct acl_holder {
+typedef struct acl_mapped_value {
     /* It has the same elements, perhaps in the other float type. If it was fused away, it is the
      * result of no node in the graph. */
     const acl_value *value;
     int axes[ACL_MAX_RANK]; /* its axis i is axis axes[i] of the value as it was written */
-} acl_holder;
+} acl_mapped_value;
 
-typedef struct acl_whereabouts {
-    acl_holder *of; /* by the id of the checked value */
+typedef struct acl_value_map {
+    acl_mapped_value *of; /* by the id of the checked value */
     size_t count;
-} acl_whereabouts;
+} acl_value_map;
 
 #endif

@@ -15,7 +15,7 @@ acl_value *acl_converted_constant(acl_graph *graph, const acl_value *constant, a
     desc.type = type;
     acl_value *converted = acl_graph_add_constant(graph, constant->name, &desc, NULL);
     if (acl_has_contents(constant) && (!dry || acl_desc_count(&desc) <= ACL_SMALL_TENSOR))
-        acl_defer_converted(graph, converted, constant);
+        acl_set_lazy_converted(graph, converted, constant);
     return converted;
 }
 
@@ -39,7 +39,7 @@ acl_value *acl_retyped_stand_in(acl_graph *graph, const acl_value *value, acl_ty
     acl_value *stand_in = acl_duplicate(graph->arena, value, 1, sizeof *value);
     stand_in->desc.type = type;
     stand_in->data = NULL;
-    stand_in->deferred = NULL;
+    stand_in->lazy = NULL;
     return stand_in;
 }
 

@@ -63,7 +63,7 @@ static void fold_constant(acl_editor *editor, acl_node *node)
     acl_value *result = node->outputs.items[0], *first = acl_node_value(node, 0);
     acl_check_constant_domain(node, editor->report);
     if (!editor->dry && casts_weights(node)) {
-        acl_defer_converted(editor->graph, result, first);
+        acl_set_lazy_converted(editor->graph, result, first);
         result->kind = ACL_CONSTANT;
         result->producer = NULL;
     } else {

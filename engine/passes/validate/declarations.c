@@ -80,7 +80,7 @@ static const void *fetch_numbers(acl_checker *checker, const acl_declaration *de
         acl_convert(&value->desc, value->data, &wanted, numbers);
     else /* without the weights, any that are valid will do */
         for (size_t i = 0; type == ACL_F32 && i < *count; i++)
-            ((float *)numbers)[i] = ACL_MADE_UP_SCALE;
+            ((float *)numbers)[i] = ACL_RANDOM_WEIGHT_SCALE;
     return numbers;
 }
 
@@ -183,9 +183,8 @@ acl_value *acl_checked_value(acl_checker *checker, const acl_value *source)
             acl_resolve_declaration(checker, source->declared, subject.text, &value->desc);
     }
     if (value->known && acl_has_contents(source))
-        acl_take_stored(
-            checker->graph, value,
-            &(acl_named_tensor){source->name, value->desc, source->data, source->deferred});
+        acl_take_stored(checker->graph, value,
+                        &(acl_named_tensor){source->name, value->desc, source->data, source->lazy});
     else if (value->known && value->fixed)
         value->known = acl_find_weights(checker, value, NULL);
     return value;

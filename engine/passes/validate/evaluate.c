@@ -25,7 +25,7 @@ static void evaluate(acl_checker *checker, const acl_node *node)
 {
     checker->work += acl_node_work(node);
     if (node->op->flags & ACL_OP_VIEW)
-        node->outputs.items[0]->deferred = acl_node_value(node, 0)->deferred;
+        node->outputs.items[0]->lazy = acl_node_value(node, 0)->lazy;
     else
         for (size_t i = 0; i < operands_read(node); i++)
             if (acl_node_value(node, i))

@@ -10,12 +10,12 @@
 #include "passes/lazy_constant.h"
 
 typedef struct made_up {
-    acl_deferred recipe;
+    acl_lazy_constant recipe;
     acl_random random;
     float low, high;
 } made_up;
 
-static void write_made_up(const acl_deferred *recipe, size_t first, size_t count, void *to)
+static void write_made_up(const acl_lazy_constant *recipe, size_t first, size_t count, void *to)
 {
     const made_up self = *(const made_up *)recipe;
     const acl_type type = recipe->type;
@@ -30,7 +30,7 @@ static void write_made_up(const acl_deferred *recipe, size_t first, size_t count
     }
 }
 
-void acl_make_up_weights(const acl_graph *graph, acl_value *constant)
+void acl_random_weights(const acl_graph *graph, acl_value *constant)
 {
     const char *name = constant->name;
     const acl_desc *desc = &constant->desc;
@@ -52,5 +52,5 @@ void acl_make_up_weights(const acl_graph *graph, acl_value *constant)
                           {acl_hash(ACL_HASH_SEED, name, strlen(name))},
                           middle - reach,
                           middle + reach};
-    acl_defer(graph, constant, acl_duplicate(graph->arena, &self, 1, sizeof self));
+    acl_set_lazy(graph, constant, acl_duplicate(graph->arena, &self, 1, sizeof self));
 }

@@ -5,10 +5,10 @@
 
 #include "graph/graph.h"
 
-#define ACL_MADE_UP_SCALE 0.01F
+#define ACL_RANDOM_WEIGHT_SCALE 0.01F
 
 /* The same for the same name and descriptor, and of a size that keeps activations near 1: neither
  * infinities nor denormals, which would change the timings. */
-void acl_make_up_weights(const acl_graph *graph, acl_value *constant);
+void acl_random_weights(const acl_graph *graph, acl_value *constant);
 
 #endif

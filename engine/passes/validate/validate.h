@@ -16,7 +16,7 @@ typedef struct acl_validation {
     const acl_bindings *bindings;     /* NULL leaves every named extent free */
     bool random_weights;              /* make up those that are not at hand */
     const char *const *backend_names; /* what a pin may say; ends in NULL */
-    bool defers;                      /* large constants may be left without data; see deferred.h */
+    bool defers; /* large constants may be left without data; see passes/lazy_constant.h */
 } acl_validation;
 
 /* There is always a graph. It is fit for the later passes if no error was reported and

@@ -65,7 +65,7 @@ static void do_without(acl_checker *checker, acl_value *constant)
         if (checker->missing_count++ == 0)
             checker->first_missing = constant;
     } else if (needs_data(checker, constant)) {
-        acl_make_up_weights(checker->graph, constant);
+        acl_random_weights(checker->graph, constant);
     }
 }
 

@@ -147,7 +147,7 @@ static size_t *count_readers(acl_arena *arena, const acl_graph *graph)
     return readers;
 }
 
-acl_place *acl_share_places(acl_arena *arena, const acl_graph *graph)
+acl_place *acl_alias_values(acl_arena *arena, const acl_graph *graph)
 {
     sharing self = {ACL_NEW_ARRAY(arena, acl_place, graph->values.count),
                     count_readers(arena, graph)};

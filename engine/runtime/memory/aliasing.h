@@ -7,6 +7,6 @@
 
 /* Gives each value its root, and its offset within that. A concat, split or slice that is left with
  * nothing to move loses its back end, as a view has none. */
-acl_place *acl_share_places(acl_arena *arena, const acl_graph *graph);
+acl_place *acl_alias_values(acl_arena *arena, const acl_graph *graph);
 
 #endif

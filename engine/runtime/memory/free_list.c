@@ -5,22 +5,22 @@
 #include "base/map.h"
 
 /* A tree is in the order of `key` and then `offset`, and is a heap by `priority`. */
-typedef struct acl_gap {
-    struct acl_gap *before, *after;
+typedef struct acl_free_block {
+    struct acl_free_block *before, *after;
     int64_t key; /* the gap's size, or its end */
     int64_t offset, bytes;
     uint64_t priority;
-} acl_gap;
+} acl_free_block;
 
-static bool precedes(const acl_gap *a, const acl_gap *b)
+static bool precedes(const acl_free_block *a, const acl_free_block *b)
 {
     return a->key != b->key ? a->key < b->key : a->offset < b->offset;
 }
 
 /* The first with at least this key, or NULL. */
-static const acl_gap *first_from(const acl_gap *tree, int64_t key)
+static const acl_free_block *first_from(const acl_free_block *tree, int64_t key)
 {
-    const acl_gap *found = NULL;
+    const acl_free_block *found = NULL;
     while (tree) {
         found = tree->key >= key ? tree : found;
         tree = tree->key >= key ? tree->before : tree->after;
@@ -28,11 +28,11 @@ static const acl_gap *first_from(const acl_gap *tree, int64_t key)
     return found;
 }
 
-static void insert(acl_gap **place, acl_gap *gap)
+static void insert(acl_free_block **place, acl_free_block *gap)
 {
     while (*place && (*place)->priority > gap->priority)
         place = precedes(gap, *place) ? &(*place)->before : &(*place)->after;
-    acl_gap *rest = *place, **before = &gap->before, **after = &gap->after;
+    acl_free_block *rest = *place, **before = &gap->before, **after = &gap->after;
     *place = gap;
     while (rest) {
         if (precedes(rest, gap)) {
@@ -48,13 +48,13 @@ static void insert(acl_gap **place, acl_gap *gap)
     *before = *after = NULL;
 }
 
-static void erase(acl_gap **place, const acl_gap *like)
+static void erase(acl_free_block **place, const acl_free_block *like)
 {
     while (*place && (*place)->offset != like->offset)
         place = precedes(like, *place) ? &(*place)->before : &(*place)->after;
     if (!*place)
         return;
-    acl_gap *before = (*place)->before, *after = (*place)->after;
+    acl_free_block *before = (*place)->before, *after = (*place)->after;
     while (before && after) {
         if (before->priority > after->priority) {
             *place = before;
@@ -69,29 +69,30 @@ static void erase(acl_gap **place, const acl_gap *like)
     *place = before ? before : after;
 }
 
-static void add_gap(acl_arena *arena, acl_gaps *gaps, int64_t offset, int64_t bytes)
+static void add_gap(acl_arena *arena, acl_free_list *gaps, int64_t offset, int64_t bytes)
 {
     if (bytes == 0)
         return;
-    acl_gap *pair = ACL_NEW_ARRAY(arena, acl_gap, 2);
-    pair[0] = pair[1] = (acl_gap){.key = bytes,
-                                  .offset = offset,
-                                  .bytes = bytes,
-                                  .priority = acl_hash(ACL_HASH_SEED, &offset, sizeof offset)};
+    acl_free_block *pair = ACL_NEW_ARRAY(arena, acl_free_block, 2);
+    pair[0] = pair[1] =
+        (acl_free_block){.key = bytes,
+                         .offset = offset,
+                         .bytes = bytes,
+                         .priority = acl_hash(ACL_HASH_SEED, &offset, sizeof offset)};
     pair[1].key += offset;
     insert(&gaps->by_size, &pair[0]);
     insert(&gaps->by_end, &pair[1]);
 }
 
-static void remove_gap(acl_gaps *gaps, const acl_gap *gap)
+static void remove_gap(acl_free_list *gaps, const acl_free_block *gap)
 {
-    erase(&gaps->by_size, &(acl_gap){.key = gap->bytes, .offset = gap->offset});
-    erase(&gaps->by_end, &(acl_gap){.key = gap->offset + gap->bytes, .offset = gap->offset});
+    erase(&gaps->by_size, &(acl_free_block){.key = gap->bytes, .offset = gap->offset});
+    erase(&gaps->by_end, &(acl_free_block){.key = gap->offset + gap->bytes, .offset = gap->offset});
 }
 
-int64_t acl_gaps_take(acl_arena *arena, acl_gaps *gaps, int64_t bytes)
+int64_t acl_free_list_take(acl_arena *arena, acl_free_list *gaps, int64_t bytes)
 {
-    const acl_gap *gap = first_from(gaps->by_size, bytes);
+    const acl_free_block *gap = first_from(gaps->by_size, bytes);
     if (!gap)
         gap = first_from(gaps->by_end, gaps->bytes);
     const int64_t offset = gap ? gap->offset : gaps->bytes;
@@ -103,11 +104,11 @@ int64_t acl_gaps_take(acl_arena *arena, acl_gaps *gaps, int64_t bytes)
     return offset;
 }
 
-void acl_gaps_give_back(acl_arena *arena, acl_gaps *gaps, int64_t offset, int64_t bytes)
+void acl_free_list_release(acl_arena *arena, acl_free_list *gaps, int64_t offset, int64_t bytes)
 {
     int64_t end = offset + bytes;
-    const acl_gap *previous = first_from(gaps->by_end, offset);
-    const acl_gap *next = first_from(gaps->by_end, end);
+    const acl_free_block *previous = first_from(gaps->by_end, offset);
+    const acl_free_block *next = first_from(gaps->by_end, end);
     if (previous && previous->key == offset) {
         offset = previous->offset;
         remove_gap(gaps, previous);

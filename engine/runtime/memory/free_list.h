@@ -7,14 +7,14 @@
 #include "base/arena.h"
 
 /* Empty when zeroed. Gaps are never adjacent. */
-typedef struct acl_gaps {
-    struct acl_gap *by_size, *by_end;
+typedef struct acl_free_list {
+    struct acl_free_block *by_size, *by_end;
     int64_t bytes; /* of the whole arena, so far */
-} acl_gaps;
+} acl_free_list;
 
 /* The offset of the first of the smallest gaps that are large enough. Failing that, the arena grows
  * at its end, from the gap that lies there. */
-int64_t acl_gaps_take(acl_arena *arena, acl_gaps *gaps, int64_t bytes);
-void acl_gaps_give_back(acl_arena *arena, acl_gaps *gaps, int64_t offset, int64_t bytes);
+int64_t acl_free_list_take(acl_arena *arena, acl_free_list *gaps, int64_t bytes);
+void acl_free_list_release(acl_arena *arena, acl_free_list *gaps, int64_t offset, int64_t bytes);
 
 #endif

@@ -9,7 +9,7 @@
 
 typedef struct space {
     int64_t alignment;
-    acl_gaps gaps;
+    acl_free_list gaps;
 } space;
 
 /* Of a root. */
@@ -38,7 +38,7 @@ static int64_t size_in(const space *self, const acl_value *value)
 
 static int64_t take(const planner *self, space *side, const acl_value *value)
 {
-    return acl_gaps_take(self->arena, &side->gaps, size_in(side, value));
+    return acl_free_list_take(self->arena, &side->gaps, size_in(side, value));
 }
 
 static void give_back(planner *self, const acl_value *root)
@@ -48,7 +48,7 @@ static void give_back(planner *self, const acl_value *root)
     if (!own->is_live || size_in(side, root) == 0)
         return;
     own->is_live = false;
-    acl_gaps_give_back(self->arena, &side->gaps, own->offset, size_in(side, root));
+    acl_free_list_release(self->arena, &side->gaps, own->offset, size_in(side, root));
 }
 
 static const acl_value *root_of(const planner *self, const acl_value *value)
@@ -132,7 +132,7 @@ acl_memory acl_plan_memory(acl_arena *arena, const acl_graph *graph)
 {
     planner self = {
         .arena = acl_arena_child(arena),
-        .memory.places = acl_share_places(arena, graph),
+        .memory.places = acl_alias_values(arena, graph),
         .memory.output_offsets = ACL_NEW_ARRAY(arena, int64_t, graph->outputs.count),
         .host.alignment = ACL_ALIGNMENT,
         .device.alignment = ACL_DEVICE_ALIGNMENT,
