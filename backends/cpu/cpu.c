@@ -3,9 +3,9 @@
 #include "backends/cpu/cpu.h"
 
 #include "backends/cpu/algorithms.h"
-#include "backends/cpu/half/half.h"
-#include "backends/cpu/joints.h"
-#include "backends/cpu/quantised/operators.h"
+#include "backends/cpu/f16.h"
+#include "backends/cpu/fused/groups.h"
+#include "backends/cpu/int8_operators.h"
 #include "graph/check.h"
 #include "ops/image/resize.h"
 #include "ops/math/ranking.h"

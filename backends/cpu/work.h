@@ -4,7 +4,7 @@
 #define ACL_CPU_WORK_H
 
 #include "backend/backend.h"
-#include "backends/cpu/kernels.h"
+#include "backends/cpu/dispatch.h"
 
 /* Work is counted in elements loaded or stored. This many multiply-adds take as long as one. */
 #define ACL_MULTIPLY_ADDS_PER_ELEMENT 8

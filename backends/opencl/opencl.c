@@ -12,7 +12,7 @@
 
 #define ACL_CL(name, algorithm) extern const acl_cl_algorithm acl_cl_algorithm_##algorithm;
 #include "backends/opencl/algorithms.def"
-#include "backends/opencl/quantised/algorithms.def"
+#include "backends/opencl/quantised_algorithms.def"
 #undef ACL_CL
 
 typedef struct pairing {
@@ -27,7 +27,7 @@ static const pairing plain_algorithms[] = {
 };
 
 static const pairing quantised_algorithms[] = {
-#include "backends/opencl/quantised/algorithms.def"
+#include "backends/opencl/quantised_algorithms.def"
     {0},
 };
 #undef ACL_CL

@@ -5,7 +5,7 @@
 #define ACL_BACKENDS_OPENCL_H
 
 #include "backend/driver.h"
-#include "backends/opencl/recipe.h"
+#include "backends/opencl/runtime/launch_plan.h"
 
 extern const acl_backend acl_backend_opencl;
 extern const acl_driver acl_driver_opencl;

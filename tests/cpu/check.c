@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "backends/cpu/cpu.h"
-#include "backends/cpu/kernels.h"
+#include "backends/cpu/dispatch.h"
 #include "base/element.h"
 #include "ops/quant/lowp.h"
 #include "tests/cpu/harness.h"

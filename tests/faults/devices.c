@@ -7,7 +7,7 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 
-#include "backends/opencl/trial.h"
+#include "backends/opencl/tuning/trial.h"
 #include "tests/faults/mock_opencl.h"
 #include "tests/faults/sweep.h"
 #include "tests/opencl/cases.h"

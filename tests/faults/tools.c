@@ -178,7 +178,7 @@ Test(failing_tools, a_limit_on_file_sizes_is_an_error_and_not_a_signal)
     cr_assert_eq(getrlimit(RLIMIT_FSIZE, &before), 0);
     cr_assert_eq(setrlimit(RLIMIT_FSIZE, &(struct rlimit){200000, before.rlim_max}), 0);
     const tool_outcome *outcome =
-        RUN_TOOL("tools/acl-import", FASHION "fashion.yaml", "--force", "-o", *pair);
+        RUN_TOOL("tools/acl-import", (FASHION "fashion.yaml"), "--force", "-o", *pair);
     setrlimit(RLIMIT_FSIZE, &before);
     EXPECT_FAILURE(outcome, 1, "cannot write", "too large");
     cr_expect(count_old(pair) == 2 && count_files("out") == 2);

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "backends/opencl/tuning.h"
+#include "backends/opencl/tuning/tuning.h"
 #include "base/os/cache.h"
 #include "base/os/file_write.h"
 #include "tests/faults/mock_disk.h"

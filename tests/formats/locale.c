@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "backends/opencl/tuning.h"
+#include "backends/opencl/tuning/tuning.h"
 #include "tests/support/graphs.h"
 #include "tests/support/skip.h"
 #include "tests/tools/tool.h"

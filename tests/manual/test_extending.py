@@ -10,7 +10,7 @@ PAGE = PAGES["docs/extending.md"]
 
 # The sources that are made from the lists which the page adds to.
 INCLUDERS = ["engine/ops/registry.c", "backends/opencl/opencl.c"]
-PROGRAMS, EMBEDDED = "backends/opencl/driver/programs.c", "backends/opencl/kernels.inc"
+PROGRAMS, EMBEDDED = "backends/opencl/runtime/programs.c", "backends/opencl/kernels.inc"
 TEST_SUPPORT = ["tests/ops/expect.c", "tests/support/node.c"]
 
 SHRINK = """
@@ -55,7 +55,7 @@ def extended(tmp_path_factory):
     sources = [ROOT / name for name in INCLUDERS]
     sources += [*desk.folder.glob("engine/**/*.c"), *desk.folder.glob("backends/**/*.c")]
     if (BUILD / EMBEDDED).exists():
-        added = desk.succeed(f"{ROOT}/backends/opencl/embed-kernels backends/opencl/kernels/*.cl")
+        added = desk.succeed(f"{ROOT}/backends/opencl/embed-kernels backends/opencl/*/*.cl")
         desk.write(EMBEDDED, (BUILD / EMBEDDED).read_text() + added)
         sources.append(ROOT / PROGRAMS)
     compiler = compile_command(desk)

@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "backends/opencl/driver/api.h"
+#include "backends/opencl/runtime/api.h"
 #include "tests/support/graphs.h"
 #include "tests/support/skip.h"
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backends/opencl/driver/driver.h"
+#include "backends/opencl/runtime/driver.h"
 #include "base/random.h"
 #include "tests/support/device.h"
 #include "tests/tools/opencl.h"

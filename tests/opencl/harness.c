@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "backends/opencl/trial.h"
+#include "backends/opencl/tuning/trial.h"
 #include "base/element.h"
 #include "tests/opencl/cases.h"
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "backends/opencl/tuning.h"
+#include "backends/opencl/tuning/tuning.h"
 #include "tests/support/files.h"
 #include "tests/tools/tool.h"
 

@@ -3,8 +3,8 @@
 #ifndef TUNE_GEMM_TRIAL_H
 #define TUNE_GEMM_TRIAL_H
 
-#include "backends/opencl/gemm.h"
-#include "backends/opencl/trial.h"
+#include "backends/opencl/gemm/gemm.h"
+#include "backends/opencl/tuning/trial.h"
 
 typedef struct tune_product {
     acl_type type;

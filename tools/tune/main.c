@@ -5,7 +5,7 @@
 
 #include "api/handles.h"
 #include "api/planning.h"
-#include "backends/opencl/tuning.h"
+#include "backends/opencl/tuning/tuning.h"
 #include "base/os/cache.h"
 #include "tools/common/engine_flags.h"
 #include "tools/common/files.h"

@@ -3,7 +3,7 @@
 #ifndef TUNE_SAMPLE_H
 #define TUNE_SAMPLE_H
 
-#include "backends/opencl/trial.h"
+#include "backends/opencl/tuning/trial.h"
 
 /* A copy of a node that shares its constants, and whose other operands have seeded data. */
 const acl_node *tune_sample_of(acl_arena *arena, const acl_node *node);

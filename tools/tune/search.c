@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backends/opencl/tuning.h"
+#include "backends/opencl/tuning/tuning.h"
 #include "passes/lower/transfer.h"
 #include "tools/tune/contest.h"
 #include "tools/tune/progress.h"

@@ -28,7 +28,7 @@ class Kernel(NamedTuple):
     models: list[str] = MODELS
 
 
-F16_GEMM = Kernel("f16 GEMM", "neon_half", "multiply", r"fmla .*\.h\[", is_gated=True)
+F16_GEMM = Kernel("f16 GEMM", "neon_f16", "multiply", r"fmla .*\.h\[", is_gated=True)
 KERNELS = [
     Kernel("f32 GEMM", "neon", "multiply", r"fmla .*\.s\[", is_gated=True),
     F16_GEMM,
@@ -52,7 +52,7 @@ def texts(function: Function, indices: range | list[int]) -> list[str]:
 
 def hot_loop(build: Path, kernel: Kernel) -> tuple[Function, range] | None:
     """For a GEMM, that of the largest tile. Of instances with equal work, the longest."""
-    objects = list(build.glob(f"backends/cpu/*/*_la-{kernel.source}.o"))
+    objects = list(build.glob(f"backends/cpu/arch/**/*_la-{kernel.source}.o"))
     if len(objects) != 1:
         sys.exit(f"{build} has no object of {kernel.source}.c: build it for aarch64 first")
     best, found = (0, 1, 0), None
@@ -90,7 +90,7 @@ def bound(work: list[str], model: str) -> float:
 
 def with_carries(function: Function, loop: range) -> list[str]:
     """All that the f16 GEMM runs from one carry into f32 to the next; see half/sums.h."""
-    header = (ROOT / "backends/cpu/half/half.h").read_text()
+    header = (ROOT / "backends/cpu/f16.h").read_text()
     short, middle = (
         int(re.findall(rf"ACL_{n}_SUM = (\d+)", header)[0]) for n in ("SHORT", "MIDDLE")
     )

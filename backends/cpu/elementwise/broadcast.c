@@ -1,0 +1,225 @@
+/* Operators whose operands broadcast: arithmetic, comparisons, `where` and batch normalisation.
+ *
+ * The result is made in pieces of rows and columns. Where rows are too short to fill vectors, the
+ * operands that repeat are written out in full, and the piece becomes one long row. */
+
+#include <math.h>
+
+#include "backends/cpu/algorithms.h"
+#include "ops/math/where.h"
+#include "ops/nn/batch_norm.h"
+
+/* A piece of this many elements is still in L1 for a second pass. */
+enum { PIECE = 2048, MOST_LANES = 16, VECTORS_IN_SHORT_ROW = 4 };
+
+/* Whole rows of the walk's last two axes, or a part of one row. */
+typedef struct piece {
+    size_t begin, rows, columns;
+    acl_strided operands[ACL_BROADCAST_OPERANDS];
+} piece;
+
+#include "backends/cpu/elementwise/pieces.h"
+
+typedef struct broadcast_plan broadcast_plan;
+
+struct broadcast_plan {
+    const acl_cpu_kernels *kernels;
+    void (*make)(const broadcast_plan *plan, const piece *at, void *result);
+    const void *params;
+    acl_broadcast walk;
+    size_t operands;
+    double work;         /* for each element */
+    bool has_conditions; /* the first operand is bool */
+};
+
+/* An operand that is written out, and may serve the next piece too. */
+typedef struct written_operand {
+    _Alignas(ACL_ALIGNMENT) float elements[PIECE + MOST_LANES];
+    const void *source;
+    size_t rows;
+} written_operand;
+
+/* Bools reach the kernels as the floats in `conditions`. */
+static void find_operands(const broadcast_plan *plan, const void *const *inputs, piece *at,
+                          float conditions[PIECE])
+{
+    const acl_broadcast *walk = &plan->walk;
+    for (size_t i = 0; i < plan->operands; i++) {
+        const int64_t offset = acl_broadcast_offset(walk, i, (int64_t)at->begin);
+        acl_strided *x = &at->operands[i];
+        x->row_stride = walk->rank > 1 ? (size_t)walk->strides[i][walk->rank - 2] : 0;
+        x->repeats = walk->strides[i][walk->rank - 1] == 0;
+        if (i == 0 && plan->has_conditions) {
+            const size_t count = (at->rows - 1) * x->row_stride + (x->repeats ? 1 : at->columns);
+            plan->kernels->to_f32(ACL_BOOL, (const uint8_t *)inputs[i] + offset, conditions, count);
+            x->data = conditions;
+        } else {
+            x->data = acl_cpu_source(plan->kernels, inputs[i], (size_t)offset);
+        }
+    }
+}
+
+static void join_rows(const broadcast_plan *plan, piece *at, written_operand *written)
+{
+    for (size_t i = 0; i < plan->operands; i++) {
+        acl_strided *x = &at->operands[i];
+        if (x->row_stride == (x->repeats ? 0 : at->columns))
+            continue;
+        const bool is_stale = written[i].source != x->data || (i == 0 && plan->has_conditions);
+        if (is_stale || written[i].rows < at->rows) {
+            plan->kernels->spread(*x, written[i].elements, at->rows, at->columns);
+            written[i].source = x->data;
+            written[i].rows = at->rows;
+        }
+        *x = (acl_strided){written[i].elements};
+    }
+    at->columns *= at->rows;
+    at->rows = 1;
+}
+
+static void make_elements(const void *context, acl_range elements, int thread)
+{
+    (void)thread;
+    const acl_cpu_call *call = context;
+    const broadcast_plan *plan = call->state;
+    _Alignas(ACL_ALIGNMENT) float conditions[PIECE];
+    written_operand written[ACL_BROADCAST_OPERANDS];
+    for (size_t i = 0; i < ACL_BROADCAST_OPERANDS; i++) {
+        written[i].source = NULL;
+        written[i].rows = 0;
+    }
+
+    for (size_t begin = elements.begin; begin < elements.end;) {
+        piece at = next_piece(&plan->walk, begin, elements.end);
+        find_operands(plan, call->data->inputs, &at, conditions);
+        if (at.rows > 1 && at.columns < VECTORS_IN_SHORT_ROW * plan->kernels->lanes)
+            join_rows(plan, &at, written);
+        plan->make(plan, &at, call->data->outputs[0]);
+        begin += at.rows * at.columns;
+    }
+}
+
+static void run(const void *state, const acl_data *data, acl_pool *pool)
+{
+    const broadcast_plan *plan = state;
+    acl_cpu_share(pool, (size_t)plan->walk.count, plan->work, make_elements,
+                  &(acl_cpu_call){plan, data});
+}
+
+static acl_kernel kernel_of(const acl_prepare_context *context, const char *algorithm,
+                            broadcast_plan plan)
+{
+    return (acl_kernel){
+        .algorithm = algorithm,
+        .state = acl_duplicate(context->arena, &plan, 1, sizeof plan),
+        .run = run,
+    };
+}
+
+static void combine(const broadcast_plan *plan, const piece *at, void *result)
+{
+    const acl_binary_params *params = plan->params;
+    void *y = acl_cpu_result(plan->kernels, result, at->begin);
+    plan->kernels->binary(params->kind, at->operands[ACL_BINARY_A], at->operands[ACL_BINARY_B], y,
+                          at->rows, at->columns);
+    if (params->activation.kind != ACL_ACTIVATION_NONE)
+        acl_cpu_activate(plan->kernels, params->activation, y, y, at->rows * at->columns);
+}
+
+static void compare(const broadcast_plan *plan, const piece *at, void *result)
+{
+    const acl_binary_params *params = plan->params;
+    _Alignas(ACL_ALIGNMENT) float truths[PIECE];
+    plan->kernels->binary(params->kind, at->operands[ACL_BINARY_A], at->operands[ACL_BINARY_B],
+                          truths, at->rows, at->columns);
+    plan->kernels->from_f32(ACL_BOOL, truths, acl_cpu_at(result, at->begin),
+                            at->rows * at->columns);
+}
+
+acl_kernel acl_cpu_binary(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
+                          const acl_node *node)
+{
+    const acl_binary_params *params = node->params;
+    const bool is_light =
+        acl_activation_is_clamp(params->activation) && params->kind != ACL_BINARY_POW;
+    const broadcast_plan plan = {
+        .kernels = kernels,
+        .make = acl_binary_compares(params->kind) ? compare : combine,
+        .params = params,
+        .walk = params->broadcast,
+        .operands = 2,
+        .work = 1 + (is_light ? ACL_LIGHT_WORK : ACL_CURVE_WORK),
+    };
+    return kernel_of(context, "broadcast", plan);
+}
+
+static void choose(const broadcast_plan *plan, const piece *at, void *result)
+{
+    plan->kernels->choose(at->operands[ACL_WHERE_CONDITION], at->operands[ACL_WHERE_A],
+                          at->operands[ACL_WHERE_B], (float *)result + at->begin, at->rows,
+                          at->columns);
+}
+
+acl_kernel acl_cpu_where(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
+                         const acl_node *node)
+{
+    const broadcast_plan plan = {
+        .kernels = kernels,
+        .make = choose,
+        .walk = *(const acl_broadcast *)node->params,
+        .operands = 3,
+        .work = 2 + ACL_LIGHT_WORK,
+        .has_conditions = true,
+    };
+    return kernel_of(context, "broadcast", plan);
+}
+
+/* Batch normalisation is x * scale + shift, with both of those in the scratch. */
+enum { X, SCALES, SHIFTS };
+
+static void scale_and_shift(const broadcast_plan *plan, const piece *at, void *result)
+{
+    float *y = (float *)result + at->begin;
+    plan->kernels->binary(ACL_BINARY_MUL, at->operands[X], at->operands[SCALES], y, at->rows,
+                          at->columns);
+    plan->kernels->binary(ACL_BINARY_ADD, (acl_strided){y, at->columns}, at->operands[SHIFTS], y,
+                          at->rows, at->columns);
+    const acl_batch_norm_params *params = plan->params;
+    if (params->activation.kind != ACL_ACTIVATION_NONE)
+        acl_cpu_activate(plan->kernels, params->activation, y, y, at->rows * at->columns);
+}
+
+static void run_batch_norm(const void *state, const acl_data *data, acl_pool *pool)
+{
+    const broadcast_plan *plan = state;
+    const acl_batch_norm_params *params = plan->params;
+    const float *weights = data->inputs[ACL_NORM_WEIGHT], *means = data->inputs[ACL_NORM_MEAN];
+    const float *variances = data->inputs[ACL_NORM_VARIANCE], *biases = data->inputs[ACL_NORM_BIAS];
+    float *scales = data->scratch, *shifts = scales + params->channels;
+    for (int64_t channel = 0; channel < params->channels; channel++) {
+        scales[channel] = weights[channel] / sqrtf(variances[channel] + (float)params->epsilon);
+        shifts[channel] = biases[channel] - means[channel] * scales[channel];
+    }
+    const void *inputs[] = {[X] = data->inputs[ACL_NORM_X], [SCALES] = scales, [SHIFTS] = shifts};
+    run(plan, &(acl_data){inputs, data->outputs}, pool);
+}
+
+acl_kernel acl_cpu_batch_norm(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
+                              const acl_node *node)
+{
+    const acl_batch_norm_params *params = node->params;
+    const acl_desc x = {ACL_F32, 3, {params->outer, params->channels, params->inner}};
+    const acl_desc vector = {ACL_F32, 3, {1, params->channels, 1}};
+    const broadcast_plan plan = {
+        .kernels = kernels,
+        .make = scale_and_shift,
+        .params = params,
+        .walk = acl_broadcast_of(&x, (const acl_desc *[]){&x, &vector, &vector}, 3),
+        .operands = 3,
+        .work = 1 + ACL_LIGHT_WORK,
+    };
+    acl_kernel kernel = kernel_of(context, "scale and shift", plan);
+    kernel.run = run_batch_norm;
+    acl_cpu_reserve(&kernel.scratch_bytes, (size_t)params->channels, 2 * sizeof(float));
+    return kernel;
+}

@@ -1,0 +1,123 @@
+/* The low-precision product in plain 64-bit arithmetic: for 16-bit tensors, and for sums that may
+ * not fit 32 bits. It reads B where it lies. */
+
+#include "backends/cpu/gemm/int8_operands.h"
+
+/* An item of work is one row by this many columns. */
+enum { STRIP = 64 };
+
+typedef struct wide_plan {
+    acl_product product;
+    size_t strips;       /* in a row */
+    size_t thread_bytes; /* a row of A as it is stored */
+} wide_plan;
+
+static inline int32_t element(acl_type type, const void *data, size_t index)
+{
+    if (type == ACL_I16)
+        return ((const int16_t *)data)[index];
+    return type == ACL_I8 ? ((const int8_t *)data)[index] : ((const uint8_t *)data)[index];
+}
+
+/* A row of A or a column of B. */
+typedef struct line {
+    const void *data;
+    int32_t zero_point;
+} line;
+
+/* No product overflows, because 16-bit tensors are symmetric. */
+static inline __attribute__((always_inline)) int64_t
+dot_of(acl_type a_type, acl_type b_type, const acl_weight_layout *layout, line a, line b)
+{
+    int64_t sum = 0;
+    for (size_t tap = 0, k = 0; tap < layout->taps; tap++) {
+        size_t at = tap * layout->tap_stride;
+        for (size_t i = 0; i < layout->channels; i++, k++, at += layout->channel_stride)
+            sum += (int64_t)((element(a_type, a.data, k) - a.zero_point) *
+                             (element(b_type, b.data, at) - b.zero_point));
+    }
+    return sum;
+}
+
+/* Words by bytes that lie side by side. Compilers vectorise a stretch, whose sum fits 32 bits. */
+static int64_t dot_in_stretches(const int16_t *a, const int8_t *b, size_t count)
+{
+    enum { STRETCH = 32 };
+    int64_t sum = 0;
+    for (; count >= STRETCH; count -= STRETCH, a += STRETCH, b += STRETCH) {
+        int32_t part = 0;
+        for (size_t i = 0; i < STRETCH; i++)
+            part += a[i] * (int16_t)b[i];
+        sum += part;
+    }
+    for (size_t i = 0; i < count; i++)
+        sum += (int64_t)a[i] * b[i];
+    return sum;
+}
+
+static int64_t dot(const acl_product *product, line a, line b)
+{
+    const acl_weight_layout *layout = &product->gemm.weights;
+    if (product->a_type != ACL_I16)
+        return dot_of(product->a_type, product->b_type, layout, a, b);
+    if (product->b_type == ACL_I16)
+        return dot_of(ACL_I16, ACL_I16, layout, a, b);
+    if (layout->channel_stride == 1 &&
+        (layout->taps == 1 || layout->tap_stride == layout->channels))
+        return dot_in_stretches(a.data, b.data, product->depth);
+    return dot_of(ACL_I16, ACL_I8, layout, a, b);
+}
+
+static void multiply_strips(const void *context, acl_range items, int thread)
+{
+    const acl_cpu_call *call = context;
+    const wide_plan *plan = call->state;
+    const acl_product *product = &plan->product;
+    const acl_gemm *gemm = &product->gemm;
+    const acl_data *data = call->data;
+    const void *b_zero_points = acl_product_operand(product, data, ACL_LOWP_B_ZERO_POINT);
+    const size_t b_size = acl_type_size(product->b_type);
+    uint8_t *gathered = acl_cpu_at(data->scratch, (size_t)thread * plan->thread_bytes);
+    const line a = {gathered,
+                    acl_product_a_zero_point(
+                        product, acl_product_operand(product, data, ACL_LOWP_A_ZERO_POINT))};
+
+    for (size_t item = items.begin; item < items.end; item++) {
+        const size_t first = item % plan->strips * STRIP, row = item / plan->strips % gemm->rows;
+        const acl_product_place place =
+            acl_product_place_of(product, item / plan->strips / gemm->rows);
+        const acl_product_rows rows = {data->inputs[ACL_LOWP_A], place.a,  {row, row + 1},
+                                       (uint8_t)a.zero_point,    gathered, 0};
+        acl_product_gather(product, &rows);
+
+        const size_t b_start = acl_product_b_start(product, place.b_matrix);
+        const size_t y_start = place.y + row * gemm->groups * gemm->columns;
+        for (size_t j = first; j < ACL_MIN(first + STRIP, gemm->columns); j++) {
+            const size_t at = product->depth ? b_start + j * gemm->weights.column_stride : 0;
+            const line b = {(const char *)data->inputs[ACL_LOWP_B] + at * b_size,
+                            acl_product_b_zero_point(product, b_zero_points, place.column + j)};
+            acl_lowp_finish(product->node, data, (int64_t)(place.column + j),
+                            (int64_t)(y_start + j), dot(product, a, b));
+        }
+    }
+}
+
+static void run(const void *state, const acl_data *data, acl_pool *pool)
+{
+    const wide_plan *plan = state;
+    const acl_product *product = &plan->product;
+    const double work =
+        (double)(product->depth + 1) * (double)ACL_MIN(STRIP, product->gemm.columns);
+    acl_cpu_share(pool, product->count * product->gemm.rows * plan->strips, work, multiply_strips,
+                  &(acl_cpu_call){plan, data});
+}
+
+acl_kernel acl_cpu_lowp_wide(const acl_prepare_context *context, const acl_product *product)
+{
+    wide_plan *plan = ACL_NEW(context->arena, wide_plan);
+    *plan = (wide_plan){*product, acl_pieces(product->gemm.columns, STRIP), 0};
+    acl_cpu_reserve(&plan->thread_bytes, product->depth + ACL_GATHER_OVERRUN, product->a_size);
+    acl_kernel kernel = {.algorithm = "64-bit product", .state = plan, .run = run};
+    acl_cpu_reserve(&kernel.scratch_bytes, (size_t)context->target->threads, plan->thread_bytes);
+    return kernel;
+}

@@ -1,0 +1,173 @@
+/* Finds the matrices of a low-precision product, and gathers the rows of A. */
+
+#include "backends/cpu/gemm/int8_operands.h"
+
+#include <string.h>
+
+#include "base/element.h"
+
+acl_product acl_product_of(const acl_node *node, const acl_gemm *gemm)
+{
+    const acl_desc *a = acl_node_input(node, ACL_LOWP_A);
+    return (acl_product){
+        .node = node,
+        .lowp = acl_node_lowp(node),
+        .gemm = *gemm,
+        .count = gemm->batch ? (size_t)gemm->batch->count : gemm->groups,
+        .depth = gemm->weights.taps * gemm->weights.channels,
+        .a_type = a->type,
+        .b_type = acl_node_input(node, ACL_LOWP_B)->type,
+        .y_type = acl_node_output(node, 0)->type,
+        .a_size = acl_type_size(a->type),
+        .a_bytes = (size_t)acl_desc_count(a) * acl_type_size(a->type),
+    };
+}
+
+acl_product_place acl_product_place_of(const acl_product *product, size_t index)
+{
+    const acl_gemm *gemm = &product->gemm;
+    if (!gemm->batch) {
+        const size_t column = index * gemm->columns;
+        return (acl_product_place){index * gemm->weights.channels, column, index, column};
+    }
+    const size_t a_matrix = (size_t)acl_broadcast_offset(gemm->batch, ACL_LOWP_A, (int64_t)index);
+    return (acl_product_place){
+        .a = a_matrix * gemm->rows * product->depth,
+        .y = index * gemm->rows * gemm->columns,
+        .b_matrix = (size_t)acl_broadcast_offset(gemm->batch, ACL_LOWP_B, (int64_t)index),
+    };
+}
+
+size_t acl_product_b_start(const acl_product *product, size_t b_matrix)
+{
+    const acl_gemm *gemm = &product->gemm;
+    return b_matrix * gemm->columns * (gemm->batch ? product->depth : gemm->weights.column_stride);
+}
+
+int32_t acl_product_a_zero_point(const acl_product *product, const void *operand)
+{
+    return operand ? (int32_t)acl_load_integer(product->a_type, operand, 0)
+                   : product->lowp->a_zero_point;
+}
+
+int32_t acl_product_b_zero_point(const acl_product *product, const void *operand, size_t column)
+{
+    if (!operand)
+        return product->lowp->b_zero_points[column];
+    const bool is_shared =
+        acl_desc_count(acl_node_input(product->node, ACL_LOWP_B_ZERO_POINT)) == 1;
+    return (int32_t)acl_load_integer(product->b_type, operand, is_shared ? 0 : (int64_t)column);
+}
+
+enum { PIECE = ACL_GATHER_OVERRUN, SHORT_RUN = 4 * PIECE };
+
+/* A short run is quickest to copy in whole pieces, if what follows it may be read. */
+static inline void copy_run(uint8_t *to, const uint8_t *from, size_t length, bool may_overrun)
+{
+    if (!may_overrun || length > SHORT_RUN) {
+        memcpy(to, from, length);
+        return;
+    }
+    memcpy(to, from, PIECE);
+    for (size_t done = PIECE; done < length; done += PIECE)
+        memcpy(to + done, from + done, PIECE);
+}
+
+static void gather_at_edge(const acl_product *product, const acl_product_rows *job,
+                           const acl_pixel *pixel, uint8_t *to)
+{
+    const acl_window *window = &product->gemm.taps->window;
+    const acl_window_axis *axes = window->axes;
+    const size_t size = product->a_size, length = product->gemm.weights.channels * size;
+    memset(to, job->padding, product->depth * size);
+    for (int64_t d = 0; d < axes[ACL_DEPTH].kernel; d++) {
+        const int64_t plane = acl_tap_position(&axes[ACL_DEPTH], pixel->at[ACL_DEPTH], d);
+        for (int64_t h = 0; h < axes[ACL_HEIGHT].kernel; h++) {
+            const int64_t row = acl_tap_position(&axes[ACL_HEIGHT], pixel->at[ACL_HEIGHT], h);
+            const bool inside =
+                acl_is_inside(&axes[ACL_DEPTH], plane) && acl_is_inside(&axes[ACL_HEIGHT], row);
+            for (int64_t w = 0; w < axes[ACL_WIDTH].kernel; w++, to += length) {
+                const int64_t column = acl_tap_position(&axes[ACL_WIDTH], pixel->at[ACL_WIDTH], w);
+                if (!inside || !acl_is_inside(&axes[ACL_WIDTH], column))
+                    continue;
+                const size_t index = acl_input_index(window, pixel->image, plane, row, column);
+                memcpy(to, job->a + (job->start + index) * size, length);
+            }
+        }
+    }
+}
+
+static void gather_inside(const acl_product *product, const acl_product_rows *job,
+                          const acl_pixel *pixel, size_t count, uint8_t *to)
+{
+    const acl_cpu_taps *taps = product->gemm.taps;
+    const acl_window_axis *axes = taps->window.axes;
+    const size_t size = product->a_size;
+    const size_t length = taps->taps_per_run * product->gemm.weights.channels * size;
+    const size_t step = (size_t)(axes[ACL_WIDTH].stride * taps->window.channels) * size;
+    const size_t corner = job->start + acl_input_index(&taps->window, pixel->image,
+                                                       acl_tap_position(&axes[0], pixel->at[0], 0),
+                                                       acl_tap_position(&axes[1], pixel->at[1], 0),
+                                                       acl_tap_position(&axes[2], pixel->at[2], 0));
+    const size_t *offsets = taps->offsets;
+    const size_t runs = taps->runs, stride = job->stride;
+    const size_t last = (corner + offsets[runs - 1]) * size + (count - 1) * step;
+    const bool may_overrun = last + length + PIECE <= product->a_bytes;
+    const uint8_t *from = job->a + corner * size;
+    if (may_overrun && size == 1 && length <= PIECE && runs == 3) { /* 3 by 3, on a picture */
+        const size_t second = offsets[1], third = offsets[2];
+        for (size_t i = 0; i < count; i++, to += stride, from += step) {
+            memcpy(to, from, PIECE);
+            memcpy(to + length, from + second, PIECE);
+            memcpy(to + 2 * length, from + third, PIECE);
+        }
+        return;
+    }
+    for (size_t i = 0; i < count; i++)
+        for (size_t run = 0; run < runs; run++)
+            copy_run(to + i * stride + run * length, from + i * step + offsets[run] * size, length,
+                     may_overrun);
+}
+
+static void gather_windows(const acl_product *product, const acl_product_rows *job)
+{
+    const acl_window *window = &product->gemm.taps->window;
+    acl_pixel pixel = acl_pixel_at(window, job->rows.begin);
+    uint8_t *to = job->to;
+    for (size_t left = job->rows.end - job->rows.begin; left > 0;) {
+        const size_t inside = acl_stretch_inside(window, &pixel);
+        const size_t count = inside > 0 ? ACL_MIN(inside, left) : 1;
+        if (inside > 0)
+            gather_inside(product, job, &pixel, count, to);
+        else
+            gather_at_edge(product, job, &pixel, to);
+        to += count * job->stride;
+        left -= count;
+        pixel.at[ACL_WIDTH] += (int64_t)count - 1;
+        acl_pixel_advance(window, &pixel);
+    }
+}
+
+void acl_product_gather(const acl_product *product, const acl_product_rows *rows)
+{
+    if (product->depth == 0)
+        return;
+    if (product->gemm.taps) {
+        gather_windows(product, rows);
+        return;
+    }
+    const size_t length = product->depth * product->a_size;
+    uint8_t *to = rows->to;
+    for (size_t row = rows->rows.begin; row < rows->rows.end; row++, to += rows->stride) {
+        const size_t from = rows->start * product->a_size + row * product->gemm.groups * length;
+        copy_run(to, rows->a + from, length, from + length + PIECE <= product->a_bytes);
+    }
+}
+
+uint64_t acl_lowp_stage_form(const acl_lowp *lowp)
+{
+    const size_t columns = (size_t)lowp->columns;
+    uint64_t form = ACL_PACK_KEY("stage", lowp->stage, lowp->a_zero_point, columns);
+    form = acl_hash(form, lowp->b_zero_points, columns * sizeof *lowp->b_zero_points);
+    return acl_hash(form, lowp->multipliers, lowp->multipliers ? columns * sizeof(float) : 0);
+}

@@ -1,0 +1,58 @@
+/* Every kernel, written once over a vector layer. Each instruction set includes this file after its
+ * vector.h and its tile sizes:
+ *
+ *   TILE_ROWS, TILE_VECTORS   the sums that the matrix product keeps in registers
+ *   TILE_PREFETCHES           cache lines of the next panels to ask for in every four steps */
+
+#ifndef ACL_BACKENDS_CPU_UKERNELS_ALL_H
+#define ACL_BACKENDS_CPU_UKERNELS_ALL_H
+
+#include "backends/cpu/ukernels/activation.h"
+#include "backends/cpu/ukernels/binary.h"
+#include "backends/cpu/ukernels/blend.h"
+#include "backends/cpu/ukernels/convert.h"
+#include "backends/cpu/ukernels/depthwise.h"
+#include "backends/cpu/ukernels/gemm.h"
+#include "backends/cpu/ukernels/lanewise.h"
+#include "backends/cpu/ukernels/move.h"
+#include "backends/cpu/ukernels/pool.h"
+#include "backends/cpu/ukernels/softmax.h"
+#include "backends/cpu/ukernels/statistics.h"
+#include "backends/cpu/ukernels/unary.h"
+#include "backends/cpu/ukernels/winograd.h"
+
+static void install_f32_kernels(acl_cpu_kernels *kernels)
+{
+    *kernels = (acl_cpu_kernels){
+        .element_bytes = sizeof(scalar),
+        .lanes = LANES,
+        .tile_rows = TILE_ROWS,
+        .tile_columns = TILE_COLUMNS,
+        .multiply = multiply,
+        .slide = {{slide_3_by_1, slide_3_by_2},
+                  {slide_5_by_1, slide_5_by_2},
+                  {slide_7_by_1, slide_7_by_2}},
+        .lanewise = lanewise,
+        .winograd = winograd_sizes,
+        .blend_runs = blend_runs,
+        .blend_lanes = blend_lanes,
+        .box_max = box_max,
+        .box_mean = box_mean,
+        .binary = binary,
+        .activate = activate,
+        .unary = unary,
+        .power = raise_to_power,
+        .choose = choose,
+        .spread = spread,
+        .to_f32 = to_f32,
+        .from_f32 = from_f32,
+        .softmax_row = softmax_row,
+        .softmax_columns = softmax_columns,
+        .statistics = {fold_row, fold_columns, rescale_row, rescale_columns, find_peaks,
+                       exponentiate},
+        .copy_rows = copy_rows,
+        .transpose = transpose,
+    };
+}
+
+#endif

@@ -1,0 +1,111 @@
+/* Arithmetic, comparison and choice, on operands that may repeat along a row. */
+
+#ifndef ACL_BACKENDS_CPU_UKERNELS_BINARY_H
+#define ACL_BACKENDS_CPU_UKERNELS_BINARY_H
+
+#include "backends/cpu/ukernels/combine.h"
+#include "backends/cpu/ukernels/logarithm.h"
+
+TEMPLATE vec combined(acl_binary_kind kind, vec a, vec b)
+{
+    const vec zero = vec_splat(0), one = vec_splat(1);
+    switch (kind) {
+    case ACL_BINARY_ADD:
+        return vec_add(a, b);
+    case ACL_BINARY_MUL:
+        return vec_mul(a, b);
+    case ACL_BINARY_SUB:
+        return vec_sub(a, b);
+    case ACL_BINARY_DIV:
+        return vec_div(a, b);
+    case ACL_BINARY_MIN:
+        return negated(vec_max_or_nan(negated(a), negated(b)));
+    case ACL_BINARY_MAX:
+        return vec_max_or_nan(a, b);
+    case ACL_BINARY_POW:
+        return power_of(a, b);
+    case ACL_BINARY_PRELU:
+        return vec_if_less(a, zero, vec_mul(a, b), a);
+    case ACL_BINARY_EQUAL:
+        return IF_LANES(a == b, one, zero);
+    case ACL_BINARY_LESS:
+        return IF_LANES(a < b, one, zero);
+    default:
+        return IF_LANES(a <= b, one, zero);
+    }
+}
+
+static void binary(acl_binary_kind kind, acl_strided a, acl_strided b, void *y, size_t rows,
+                   size_t columns)
+{
+    if (kind == ACL_BINARY_GREATER || kind == ACL_BINARY_GREATER_EQUAL) {
+        const acl_strided greater = a;
+        a = b;
+        b = greater;
+        kind = kind == ACL_BINARY_GREATER ? ACL_BINARY_LESS : ACL_BINARY_LESS_EQUAL;
+    }
+    switch (kind) {
+        BINARY_INSTANCE(ACL_BINARY_ADD);
+        BINARY_INSTANCE(ACL_BINARY_MUL);
+        BINARY_INSTANCE(ACL_BINARY_SUB);
+        BINARY_INSTANCE(ACL_BINARY_DIV);
+        BINARY_INSTANCE(ACL_BINARY_MIN);
+        BINARY_INSTANCE(ACL_BINARY_MAX);
+        BINARY_INSTANCE(ACL_BINARY_POW);
+        BINARY_INSTANCE(ACL_BINARY_PRELU);
+        BINARY_INSTANCE(ACL_BINARY_EQUAL);
+        BINARY_INSTANCE(ACL_BINARY_LESS);
+        BINARY_INSTANCE(ACL_BINARY_LESS_EQUAL);
+    default:
+        break;
+    }
+}
+
+static void choose(acl_strided condition, acl_strided a, acl_strided b, float *y, size_t rows,
+                   size_t columns)
+{
+    for (size_t row = 0; row < rows; row++, y += columns) {
+        for (size_t i = 0; i < columns; i += LANES) {
+            const size_t lanes = lanes_at(i, columns);
+            const vec v =
+                vec_if_less(vec_splat(0), operand_lanes(condition, row, i, lanes),
+                            operand_lanes(a, row, i, lanes), operand_lanes(b, row, i, lanes));
+            store_lanes(y + i, v, lanes);
+        }
+    }
+}
+
+/* The exponents that networks are fond of need no logarithm. */
+TEMPLATE vec simple_power(vec x, float exponent)
+{
+    const vec square = vec_mul(x, x);
+    if (exponent == 2 || exponent == 3 || exponent == 4)
+        return exponent == 2 ? square : vec_mul(square, exponent == 3 ? x : square);
+    if (exponent == -1)
+        return vec_div(vec_splat(1), x);
+    /* Unlike the root, the power drops the sign of -0 and of minus infinity. */
+    const vec root = magnitude(IF_LANES(x == vec_splat(-INFINITY), x, vec_sqrt(x)));
+    return exponent > 0 ? root : vec_div(vec_splat(1), root);
+}
+
+TEMPLATE bool raise_if(float simple, const float *x, float exponent, float *y, size_t count)
+{
+    if (exponent != simple)
+        return false;
+    for (size_t i = 0; i < count; i += LANES) {
+        const size_t lanes = lanes_at(i, count);
+        store_lanes(y + i, simple_power(load_lanes(x + i, lanes), simple), lanes);
+    }
+    return true;
+}
+
+static void raise_to_power(const float *x, float exponent, float *y, size_t count)
+{
+    if (raise_if(2, x, exponent, y, count) || raise_if(3, x, exponent, y, count) ||
+        raise_if(4, x, exponent, y, count) || raise_if(-1, x, exponent, y, count) ||
+        raise_if(0.5F, x, exponent, y, count) || raise_if(-0.5F, x, exponent, y, count))
+        return;
+    binary(ACL_BINARY_POW, (acl_strided){x}, (acl_strided){&exponent, 0, true}, y, 1, count);
+}
+
+#endif

@@ -1,0 +1,160 @@
+/* The functions of ops/math/unary.h. */
+
+#ifndef ACL_BACKENDS_CPU_UKERNELS_UNARY_H
+#define ACL_BACKENDS_CPU_UKERNELS_UNARY_H
+
+#include "backends/cpu/ukernels/logarithm.h"
+
+/* Up to this angle, the products in sine_or_cosine() are exact. */
+#define LARGEST_ANGLE 16384.0F
+
+/* Either is plus or minus sin r, where x = r + n pi. n is whole for the sine, and a half more for
+ * the cosine. Pi comes in parts of a few bits each. */
+TEMPLATE vec sine_or_cosine(vec x, bool is_cosine)
+{
+    static const float pi[] = {0x1.92p1F, 0x1.fbp-11F, 0x1.51p-21F, 0x1.0b4612p-33F};
+    static const float taylor[] = {1.0F / 6227020800.0F, -1.0F / 39916800, 1.0F / 362880,
+                                   -1.0F / 5040,         1.0F / 120,       -1.0F / 6};
+    const vec shifter = vec_splat(0x1.8p23F), offset = vec_splat(is_cosine ? 0.5F : 0);
+    const vec shifted = vec_add(scale_add(x, (float)M_1_PI, offset), shifter);
+    const vec n = vec_sub(vec_sub(shifted, shifter), offset);
+    vec r = x;
+    UNROLLED (int i = 0; i < 4; i++)
+        r = scale_add(n, -pi[i], r);
+
+    const vec square = vec_mul(r, r);
+    const vec sine = vec_fma(vec_mul(r, square), polynomial(square, taylor, ACL_COUNT(taylor)), r);
+    return (vec)((vec_unsigned)clamp(sine, -1, 1) ^ (vec_unsigned)shifted << 31);
+}
+
+static bool has_large_angles(const float *x, size_t count)
+{
+    vec largest = vec_splat(0);
+    for (size_t i = 0; i < count; i += LANES)
+        largest = vec_max_or_nan(largest, magnitude(load_lanes(x + i, lanes_at(i, count))));
+    for (int lane = 0; lane < LANES; lane++)
+        if (!(largest[lane] <= LARGEST_ANGLE))
+            return true;
+    return false;
+}
+
+static void mend_large_angles(float (*function)(float), const float *x, float *y, size_t count)
+{
+    if (!has_large_angles(x, count))
+        return;
+    for (size_t i = 0; i < count; i++)
+        if (fabsf(x[i]) > LARGEST_ANGLE)
+            y[i] = function(x[i]);
+}
+
+/* tanh(log(1 + e)) is e (e + 2) / (e (e + 2) + 2), which is 1 from x = 20 on. Where e is subnormal
+ * the result may not be, so x meets e as its two roots. */
+TEMPLATE vec mish(vec x)
+{
+    const vec two = vec_splat(2), root = exponential(vec_mul(x, vec_splat(0.5F)));
+    const vec e = vec_mul(root, root), more = vec_add(e, two);
+    const vec curve =
+        vec_mul(vec_mul(x, root), vec_div(vec_mul(root, more), vec_fma(e, more, two)));
+    return vec_if_less(vec_splat(20), x, x, curve);
+}
+
+TEMPLATE vec exponential_linear(vec x, acl_unary_params unit)
+{
+    const vec curve = exponential_minus_one(vec_mul(x, vec_splat(1 / unit.width)));
+    const vec below = vec_mul(curve, vec_splat(unit.alpha));
+    return vec_mul(vec_if_less(vec_splat(0), x, x, below), vec_splat(unit.gamma));
+}
+
+TEMPLATE vec mapped(acl_unary_kind kind, acl_unary_params function, vec x)
+{
+    const vec zero = vec_splat(0), one = vec_splat(1), whole = round_any(x);
+    switch (kind) {
+    case ACL_UNARY_ABS:
+        return magnitude(x);
+    case ACL_UNARY_NEG:
+        return negated(x);
+    case ACL_UNARY_SIGN:
+        return vec_if_less(zero, magnitude(x), with_sign_of(one, x), x);
+    case ACL_UNARY_FLOOR:
+        return vec_if_less(x, whole, vec_sub(whole, one), whole);
+    case ACL_UNARY_CEIL:
+        return with_sign_of(vec_if_less(whole, x, vec_add(whole, one), whole), x);
+    case ACL_UNARY_ROUND:
+        return whole;
+    case ACL_UNARY_SQRT:
+        return vec_sqrt(x);
+    case ACL_UNARY_RECIPROCAL:
+        return vec_div(one, x);
+    case ACL_UNARY_EXP:
+        return exponential(x);
+    case ACL_UNARY_LOG:
+        return logarithm(x);
+    case ACL_UNARY_SIN:
+    case ACL_UNARY_COS:
+        return sine_or_cosine(x, kind == ACL_UNARY_COS);
+    case ACL_UNARY_ERF:
+        return error_function(x);
+    case ACL_UNARY_SOFTPLUS:
+        return vec_add(vec_max(zero, x), log_of_one_plus(exp_of_negative(minus_magnitude(x))));
+    case ACL_UNARY_SOFTSIGN:
+        return vec_div(x, vec_add(one, magnitude(x)));
+    case ACL_UNARY_MISH:
+        return mish(x);
+    case ACL_UNARY_ELU:
+        return exponential_linear(x, function);
+    }
+    return x;
+}
+
+TEMPLATE void map_as(acl_unary_kind kind, acl_unary_params function, const float *x, float *y,
+                     size_t count)
+{
+    for (size_t i = 0; i < count; i += LANES)
+        vec_store(y + i, mapped(kind, function, vec_load(x + i)));
+}
+
+#define UNARY_INSTANCE(kind)                                                                       \
+    case kind:                                                                                     \
+        map_as(kind, function, x, y, count);                                                       \
+        break
+
+/* `count` is a multiple of LANES. */
+static __attribute__((noinline)) void map_vectors(acl_unary_params function, const float *x,
+                                                  float *y, size_t count)
+{
+    switch (function.kind) {
+        UNARY_INSTANCE(ACL_UNARY_ABS);
+        UNARY_INSTANCE(ACL_UNARY_NEG);
+        UNARY_INSTANCE(ACL_UNARY_SIGN);
+        UNARY_INSTANCE(ACL_UNARY_FLOOR);
+        UNARY_INSTANCE(ACL_UNARY_CEIL);
+        UNARY_INSTANCE(ACL_UNARY_ROUND);
+        UNARY_INSTANCE(ACL_UNARY_SQRT);
+        UNARY_INSTANCE(ACL_UNARY_RECIPROCAL);
+        UNARY_INSTANCE(ACL_UNARY_EXP);
+        UNARY_INSTANCE(ACL_UNARY_LOG);
+        UNARY_INSTANCE(ACL_UNARY_SIN);
+        UNARY_INSTANCE(ACL_UNARY_COS);
+        UNARY_INSTANCE(ACL_UNARY_ERF);
+        UNARY_INSTANCE(ACL_UNARY_SOFTPLUS);
+        UNARY_INSTANCE(ACL_UNARY_SOFTSIGN);
+        UNARY_INSTANCE(ACL_UNARY_MISH);
+        UNARY_INSTANCE(ACL_UNARY_ELU);
+    }
+}
+
+static void unary(acl_unary_params function, const float *x, float *y, size_t count)
+{
+    const size_t rest = count % LANES, whole = count - rest;
+    map_vectors(function, x, y, whole);
+    if (rest > 0) {
+        float last[LANES];
+        vec_store(last, vec_load_part(x + whole, rest));
+        map_vectors(function, last, last, LANES);
+        vec_store_part(y + whole, vec_load(last), rest);
+    }
+    if (function.kind == ACL_UNARY_SIN || function.kind == ACL_UNARY_COS)
+        mend_large_angles(function.kind == ACL_UNARY_SIN ? sinf : cosf, x, y, count);
+}
+
+#endif

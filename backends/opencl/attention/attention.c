@@ -1,0 +1,145 @@
+/* Attention: in tiles where local memory is fast, and otherwise with an item to each query. */
+
+#include "ops/nn/attention.h"
+
+#include "backends/opencl/runtime/launch_plan.h"
+
+/* As in kernels/attention_tiled.cl and kernels/attention_plain.cl. */
+enum { LANES = 16, SIDE = 64, PLAIN_SPAN = 32 };
+
+/* These three are as in kernels/attention.cl. */
+enum { NO_MASK, MASK_OF_NUMBERS, MASK_OF_BOOLS };
+
+typedef struct head_layout {
+    int32_t start, batch_stride, head_stride, token_stride;
+} head_layout;
+
+typedef struct problem {
+    head_layout query, key, value, mask, result;
+    int32_t heads, sharing, queries, keys, size, value_size;
+    int32_t mask_kind, mask_key_stride, causal, safe_softmax, in_fours;
+    float scale;
+} problem;
+
+/* A group is `height` items high, and each item has `rows` queries. The largest comes first. */
+static const struct tiling {
+    int height, rows;
+} tilings[] = {{8, 4}, {16, 2}, {16, 1}, {8, 2}, {4, 4}};
+
+static const char *refusal(const acl_node *node, const acl_gpu *gpu)
+{
+    (void)gpu;
+    const acl_attention_params *params = node->params;
+    const acl_desc *mask = acl_node_input(node, ACL_ATTENTION_MASK);
+    if (params->keys == 0 || params->size == 0)
+        return "it needs keys that are not empty";
+    const bool has_bools = mask && mask->type == ACL_BOOL;
+    return acl_cl_unless_floats(node, has_bools ? ACL_ATTENTION_MASK : node->inputs.count);
+}
+
+static bool fits(struct tiling tiling, const acl_gpu *gpu)
+{
+    const size_t queries = (size_t)tiling.height * (size_t)tiling.rows;
+    const size_t floats = (2 * queries + SIDE) * (SIDE + 4) + queries * LANES;
+    return (size_t)tiling.height * LANES <= gpu->max_work_group &&
+           floats * sizeof(float) <= gpu->local_bytes;
+}
+
+/* Tall tiles read the keys fewer times, but may leave compute units without a group. */
+static bool suits(struct tiling tiling, const acl_attention_params *params, const acl_gpu *gpu)
+{
+    const int64_t queries = (int64_t)tiling.height * tiling.rows;
+    const int64_t groups = params->batch * params->heads * acl_divide_up(params->queries, queries);
+    return queries <= 16 || (params->queries > 16 && groups >= 2 * (int64_t)gpu->compute_units);
+}
+
+static void propose_tilings(const acl_node *node, const acl_gpu *gpu, bool suitable,
+                            acl_cl_proposals *proposals)
+{
+    for (size_t i = 0; i < ACL_COUNT(tilings); i++)
+        if (fits(tilings[i], gpu) && suits(tilings[i], node->params, gpu) == suitable)
+            acl_cl_propose(proposals, "tiled height=%d rows=%d", tilings[i].height,
+                           tilings[i].rows);
+}
+
+static void propose(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *proposals)
+{
+    if (!gpu->local_is_fast)
+        acl_cl_propose_groups(proposals, gpu, "plain");
+    propose_tilings(node, gpu, true, proposals);
+    propose_tilings(node, gpu, false, proposals);
+    if (gpu->local_is_fast)
+        acl_cl_propose_groups(proposals, gpu, "plain");
+}
+
+static head_layout narrowed(acl_head_layout layout)
+{
+    return (head_layout){(int32_t)layout.start, (int32_t)layout.batch_stride,
+                         (int32_t)layout.head_stride, (int32_t)layout.token_stride};
+}
+
+static problem problem_of(const acl_node *node)
+{
+    const acl_attention_params *params = node->params;
+    const acl_desc *mask = acl_node_input(node, ACL_ATTENTION_MASK);
+    const int mask_kind = mask && mask->type == ACL_BOOL ? MASK_OF_BOOLS : MASK_OF_NUMBERS;
+    return (problem){
+        .query = narrowed(params->query),
+        .key = narrowed(params->key),
+        .value = narrowed(params->value),
+        .mask = narrowed(params->mask),
+        .result = narrowed(params->result),
+        .heads = (int32_t)params->heads,
+        .sharing = (int32_t)params->sharing,
+        .queries = (int32_t)params->queries,
+        .keys = (int32_t)params->keys,
+        .size = (int32_t)params->size,
+        .value_size = (int32_t)params->value_size,
+        .mask_kind = mask ? mask_kind : NO_MASK,
+        .mask_key_stride = (int32_t)params->mask_key_stride,
+        .causal = params->causal,
+        .safe_softmax = params->safe_softmax && mask,
+        .in_fours = params->size % 4 == 0 && params->value_size % 4 == 0,
+        .scale = (float)params->scale,
+    };
+}
+
+static acl_cl_launch *add_launch(acl_cl_launch_plan *recipe, const char *sources,
+                                 const char *kernel)
+{
+    const acl_node *node = recipe->node;
+    const acl_attention_params *params = node->params;
+    const problem whole = problem_of(node);
+    acl_cl_launch *launch =
+        acl_cl_add_launch(recipe, sources, kernel, acl_node_output(node, 0)->type);
+    acl_cl_pass_buffer(launch, acl_cl_operand(node, params->query.operand));
+    acl_cl_pass_buffer(launch, acl_cl_operand(node, params->key.operand));
+    acl_cl_pass_buffer(launch, acl_cl_operand(node, params->value.operand));
+    acl_cl_pass_buffer(launch, acl_cl_operand(node, ACL_ATTENTION_MASK));
+    acl_cl_pass_buffer(launch, acl_cl_result(node, 0));
+    acl_cl_pass_bytes(launch, &whole, sizeof whole);
+    return launch;
+}
+
+static void compose(acl_cl_launch_plan *recipe, const acl_node *node)
+{
+    const acl_attention_params *params = node->params;
+    const int64_t heads = params->batch * params->heads;
+    if (acl_cl_is_named(recipe->configuration, "plain")) {
+        acl_cl_launch *launch = add_launch(recipe, "attention attention_plain", "attend_plainly");
+        acl_cl_pass_int(launch, heads);
+        acl_cl_spread(recipe, launch, params->queries,
+                      acl_divide_up(params->value_size, PLAIN_SPAN), heads);
+        return;
+    }
+    const int64_t height = acl_cl_option(recipe->configuration, "height", 1);
+    const int64_t rows = acl_cl_option(recipe->configuration, "rows", 1);
+    acl_cl_launch *launch = add_launch(recipe, "attention attention_tiled", "attend_in_tiles");
+    acl_cl_define(launch, "HEIGHT", height);
+    acl_cl_define(launch, "ROWS", rows);
+    const size_t groups[] = {(size_t)acl_divide_up(params->queries, height * rows),
+                             (size_t)acl_divide_up(params->value_size, SIDE), (size_t)heads};
+    acl_cl_tile(launch, groups, (const size_t[]){LANES, (size_t)height, 1});
+}
+
+const acl_cl_algorithm acl_cl_algorithm_attention = {refusal, propose, compose};

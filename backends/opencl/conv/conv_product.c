@@ -1,0 +1,251 @@
+/* The launches of a convolution's product: direct, or tiled and perhaps reduced. */
+
+#include "backends/opencl/conv/conv.h"
+
+/* The values of GATHER in kernels/conv_tiled.cl. */
+typedef enum gather { POINTWISE, QUADS_IN_WINDOW, SINGLES_IN_WINDOW } gather;
+
+/* A bit for each tap of each axis, and the last for the terms that are padding. */
+enum { TAP_BITS = 31 };
+/* The strips of filters that neighbouring items of the direct kernel take. */
+enum { WIDEST_PANEL = 16 };
+
+acl_cl_conv_tiling acl_cl_conv_tiling_of(const char *configuration)
+{
+    const int n0 = acl_cl_option(configuration, "n0", 4);
+    return (acl_cl_conv_tiling){
+        .m0 = acl_cl_option(configuration, "m0", 4),
+        .n0 = n0,
+        .m = acl_cl_option(configuration, "m", 0),
+        .n = acl_cl_option(configuration, "n", n0),
+        .k = acl_cl_option(configuration, "k", 1),
+        .slices = acl_cl_option(configuration, "slices", 1),
+        .split = acl_cl_option(configuration, "split", 1),
+    };
+}
+
+int64_t acl_cl_packed_terms(const acl_cl_product *product, acl_cl_conv_tiling tiling)
+{
+    return acl_round_up(acl_cl_product_terms(product), tiling.k);
+}
+
+int64_t acl_cl_packed_filters(const acl_cl_product *product, acl_cl_conv_tiling tiling)
+{
+    return acl_round_up(product->filters, tiling.n);
+}
+
+acl_cl_launch *acl_cl_add_packing(acl_cl_launch_plan *recipe, const char *sources,
+                                  const char *kernel, acl_cl_product *product)
+{
+    const acl_value *weights = acl_node_value(recipe->node, ACL_CONV_WEIGHT);
+    const acl_cl_conv_tiling tiling = acl_cl_conv_tiling_of(recipe->configuration);
+    const int64_t count = acl_cl_packed_terms(product, tiling) * product->groups *
+                          acl_cl_packed_filters(product, tiling);
+    const int64_t bytes = ACL_MAX(count, 1) * (int64_t)acl_type_size(product->type);
+
+    acl_cl_launch *launch = acl_cl_add_launch(recipe, sources, kernel, weights->desc.type);
+    launch->is_set_up = acl_value_is_constant(weights);
+    product->weights =
+        launch->is_set_up ? acl_cl_constant(recipe, NULL, bytes) : acl_cl_scratch(recipe, bytes);
+    acl_cl_pass_buffer(launch, acl_cl_operand(recipe->node, ACL_CONV_WEIGHT));
+    acl_cl_pass_buffer(launch, product->weights);
+    return launch;
+}
+
+static void pass_int4(acl_cl_launch *launch, int64_t x, int64_t y, int64_t z)
+{
+    const int32_t vector[4] = {(int32_t)x, (int32_t)y, (int32_t)z};
+    acl_cl_pass_bytes(launch, vector, sizeof vector);
+}
+
+static void pass_steps(acl_cl_launch *launch, acl_cl_conv_steps steps)
+{
+    const int32_t vector[2] = {(int32_t)steps.pixel, (int32_t)steps.group};
+    acl_cl_pass_bytes(launch, vector, sizeof vector);
+}
+
+void acl_cl_pass_weight_strides(acl_cl_launch *launch, const acl_conv_params *params)
+{
+    pass_int4(launch, params->filter_stride, params->channel_stride, params->tap_stride);
+}
+
+static void pass_window(acl_cl_launch *launch, const acl_window *window)
+{
+    const acl_window_axis *x = &window->axes[ACL_WIDTH], *y = &window->axes[ACL_HEIGHT];
+    const acl_window_axis *z = &window->axes[ACL_DEPTH];
+    pass_int4(launch, x->input, y->input, z->input);
+    pass_int4(launch, x->kernel, y->kernel, window->channels ? z->kernel : 0);
+    pass_int4(launch, x->stride, y->stride, z->stride);
+    pass_int4(launch, x->dilation, y->dilation, z->dilation);
+    pass_int4(launch, x->pad_begin, y->pad_begin, z->pad_begin);
+    acl_cl_pass_divisor(launch, x->output);
+    acl_cl_pass_divisor(launch, y->output);
+    acl_cl_pass_divisor(launch, z->output);
+}
+
+/* With the arguments that both kernels start with. */
+static acl_cl_launch *start_launch(acl_cl_launch_plan *recipe, const char *kernel,
+                                   const acl_cl_product *product, acl_cl_conv_tiling tiling)
+{
+    const char *sources = acl_format(recipe->arena, "activation conv_common %s", kernel);
+    acl_cl_launch *launch = acl_cl_add_launch(recipe, sources, kernel, product->type);
+    acl_cl_define(launch, "M0", tiling.m0);
+    acl_cl_define(launch, "N0", tiling.n0);
+    acl_cl_pass_buffer(launch, product->x);
+    acl_cl_pass_buffer(launch, product->weights);
+    acl_cl_pass_buffer(launch, product->bias);
+    acl_cl_pass_buffer(launch, product->residual);
+    acl_cl_pass_buffer(launch, product->y);
+    pass_window(launch, &product->window);
+    acl_cl_pass_int(launch, acl_cl_product_rows(product));
+    acl_cl_pass_int(launch, product->channels);
+    acl_cl_pass_int(launch, acl_round_up(product->filters, tiling.m ? 4 : 1));
+    pass_steps(launch, product->x_steps);
+    pass_steps(launch, product->y_steps);
+    acl_cl_pass_int(launch, product->groups * acl_cl_packed_filters(product, tiling));
+    acl_cl_pass_activation(launch, product->activation);
+    return launch;
+}
+
+static void add_direct(acl_cl_launch_plan *recipe, const acl_cl_product *product,
+                       acl_cl_conv_tiling tiling)
+{
+    const int64_t strips_in_group = acl_divide_up(product->filters, tiling.n0);
+    const int64_t strips = product->groups * strips_in_group;
+    const int64_t panels = acl_divide_up(strips, WIDEST_PANEL);
+    const int64_t panel = acl_divide_up(strips, panels);
+    const int64_t blocks = acl_divide_up(acl_cl_product_rows(product), tiling.m0);
+    acl_cl_launch *launch = start_launch(recipe, "conv_direct", product, tiling);
+    acl_cl_pass_divisor(launch, panel);
+    acl_cl_pass_divisor(launch, blocks);
+    acl_cl_pass_divisor(launch, strips_in_group);
+    acl_cl_spread(recipe, launch, panels * blocks * panel, 1, 1);
+}
+
+bool acl_cl_product_can_be_tiled(const acl_cl_product *product)
+{
+    const acl_window_axis *axes = product->window.axes;
+    return product->channels > 0 &&
+           axes[ACL_DEPTH].kernel + axes[ACL_HEIGHT].kernel + axes[ACL_WIDTH].kernel <= TAP_BITS;
+}
+
+bool acl_cl_product_is_reduced(const acl_cl_product *product, acl_cl_conv_tiling tiling)
+{
+    return tiling.m && (tiling.split > 1 || product->filters % 4 != 0);
+}
+
+static gather gather_of(const acl_cl_product *product)
+{
+    if (product->channels % 4 != 0)
+        return SINGLES_IN_WINDOW;
+    for (int i = 0; i < ACL_WINDOW_AXES; i++) {
+        const acl_window_axis *axis = &product->window.axes[i];
+        if (axis->kernel != 1 || axis->pad_begin != 0 || axis->pad_end != 0)
+            return QUADS_IN_WINDOW;
+    }
+    return POINTWISE;
+}
+
+/* The `reach` of kernels/conv_tiled.cl. */
+typedef struct reach {
+    uint32_t distance, taps;
+} reach;
+
+static reach reach_of_term(const acl_cl_product *product, int64_t term)
+{
+    if (term >= acl_cl_product_terms(product))
+        return (reach){0, UINT32_C(1) << TAP_BITS};
+    reach found = {(uint32_t)(term % product->channels), 0};
+    uint32_t step = (uint32_t)product->x_steps.pixel;
+    int64_t rest = term / product->channels, first_bit = 0;
+    for (int i = ACL_WIDTH; i >= ACL_DEPTH; i--) {
+        const acl_window_axis *axis = &product->window.axes[i];
+        const int64_t tap = rest % axis->kernel;
+        found.distance += (uint32_t)(tap * axis->dilation) * step;
+        found.taps |= UINT32_C(1) << (first_bit + tap);
+        rest /= axis->kernel;
+        first_bit += axis->kernel;
+        step *= (uint32_t)axis->input;
+    }
+    return found;
+}
+
+/* It runs on for a step after the last, as the kernel looks ahead. */
+static acl_cl_buffer table_of_terms(acl_cl_launch_plan *recipe, const acl_cl_product *product,
+                                    acl_cl_conv_tiling tiling)
+{
+    if (gather_of(product) == POINTWISE)
+        return (acl_cl_buffer){ACL_CL_ABSENT};
+    const int64_t each = gather_of(product) == QUADS_IN_WINDOW ? 4 : 1;
+    const size_t count = (size_t)((acl_cl_packed_terms(product, tiling) + tiling.k) / each);
+    reach *table = ACL_NEW_ARRAY(recipe->arena, reach, count);
+    for (size_t i = 0; i < count; i++)
+        table[i] = reach_of_term(product, (int64_t)i * each);
+    return acl_cl_constant(recipe, table, count * sizeof *table);
+}
+
+static int64_t quads_of_result(const acl_cl_product *product)
+{
+    return acl_cl_product_rows(product) * product->groups * acl_divide_up(product->filters, 4);
+}
+
+static void add_reduction(acl_cl_launch_plan *recipe, const acl_cl_product *product,
+                          acl_cl_buffer partial, int parts)
+{
+    acl_cl_launch *launch = acl_cl_add_launch(recipe, "activation conv_common conv_passes",
+                                              "conv_reduce", product->type);
+    acl_cl_pass_buffer(launch, partial);
+    acl_cl_pass_buffer(launch, product->bias);
+    acl_cl_pass_buffer(launch, product->residual);
+    acl_cl_pass_buffer(launch, product->y);
+    acl_cl_pass_int(launch, quads_of_result(product));
+    acl_cl_pass_int(launch, parts);
+    acl_cl_pass_int(launch, product->filters);
+    pass_steps(launch, product->y_steps);
+    acl_cl_pass_divisor(launch, acl_divide_up(product->filters, 4));
+    acl_cl_pass_divisor(launch, product->groups);
+    acl_cl_pass_activation(launch, product->activation);
+    acl_cl_spread(recipe, launch, quads_of_result(product), 1, 1);
+}
+
+static void add_tiled(acl_cl_launch_plan *recipe, const acl_cl_product *product,
+                      acl_cl_conv_tiling tiling)
+{
+    const int64_t steps = acl_cl_packed_terms(product, tiling) / tiling.k;
+    const int64_t across = acl_divide_up(product->filters, tiling.n);
+    const int64_t down = acl_divide_up(acl_cl_product_rows(product), tiling.m);
+    acl_cl_buffer partial = {ACL_CL_ABSENT};
+    if (acl_cl_product_is_reduced(product, tiling))
+        partial =
+            acl_cl_scratch(recipe, tiling.split * quads_of_result(product) * 4 * sizeof(float));
+
+    acl_cl_launch *launch = start_launch(recipe, "conv_tiled", product, tiling);
+    acl_cl_roll_on_processors(recipe, launch);
+    acl_cl_define(launch, "M", tiling.m);
+    acl_cl_define(launch, "N", tiling.n);
+    acl_cl_define(launch, "K", tiling.k);
+    acl_cl_define(launch, "SLICES", tiling.slices);
+    acl_cl_define(launch, "GATHER", gather_of(product));
+    acl_cl_pass_buffer(launch, table_of_terms(recipe, product, tiling));
+    acl_cl_pass_buffer(launch, partial);
+    acl_cl_pass_int(launch, steps);
+    acl_cl_pass_int(launch, acl_divide_up(steps, tiling.split));
+    acl_cl_pass_divisor(launch, across);
+    acl_cl_pass_divisor(launch, down);
+    acl_cl_pass_divisor(launch, product->groups);
+    const int64_t tiles = across * down * product->groups * tiling.split;
+    const int items = acl_cl_tiling_items(tiling);
+    acl_cl_tile(launch, (size_t[]){(size_t)tiles, 1, 1}, (size_t[]){(size_t)items, 1, 1});
+
+    if (partial.kind != ACL_CL_ABSENT)
+        add_reduction(recipe, product, partial, tiling.split);
+}
+
+void acl_cl_add_product(acl_cl_launch_plan *recipe, const acl_cl_product *product)
+{
+    const acl_cl_conv_tiling tiling = acl_cl_conv_tiling_of(recipe->configuration);
+    if (tiling.m)
+        add_tiled(recipe, product, tiling);
+    else
+        add_direct(recipe, product, tiling);
+}

@@ -1,0 +1,43 @@
+/* The low-precision product on a device: what its nodes, its kernels and depthwise share. */
+
+#ifndef ACL_BACKENDS_OPENCL_GEMM_LOWP_H
+#define ACL_BACKENDS_OPENCL_GEMM_LOWP_H
+
+#include "backends/opencl/elementwise/walk.h"
+#include "ops/common/window.h"
+#include "ops/quant/lowp.h"
+
+/* Matrices that are each a window's pixels by some columns. They are the groups of a convolution,
+ * which lie side by side in a and in the result, or a batch, which lie one after another. */
+typedef struct acl_cl_lowp {
+    acl_window window;
+    int64_t channels, columns; /* of one matrix */
+    int64_t groups;
+    acl_broadcast batch;
+    struct {
+        int64_t matrix, tap, channel, column;
+    } b_steps;
+} acl_cl_lowp;
+
+/* Whether the node's sums need 64 bits, or its operands 16. */
+bool acl_cl_lowp_is_wide(const acl_node *node);
+/* As kernels/lowp_words.cl numbers the ways in which an operand is stored. */
+int acl_cl_lowp_storage(const acl_node *node, size_t operand);
+/* Those of ACL_LOWP_A or ACL_LOWP_B, in its type, whether they are an operand or not. */
+acl_cl_buffer acl_cl_lowp_zero_points(acl_cl_launch_plan *recipe, size_t operand);
+/* 1 if b has a zero point for each column there, and 0 if they share one. */
+int acl_cl_lowp_zero_point_step(const acl_node *node);
+/* The STAGE of kernels/lowp_stage.cl. */
+void acl_cl_pass_lowp_stage(acl_cl_launch_plan *recipe, acl_cl_launch *launch);
+
+/* As acl_cl_propose_groups(), but with one size for a processor, which compiles again for each. */
+void acl_cl_lowp_propose_groups(acl_cl_proposals *proposals, const acl_gpu *gpu, const char *name);
+
+const char *acl_cl_lowp_refusal(const acl_node *node, const acl_cl_lowp *product);
+void acl_cl_lowp_propose(const acl_node *node, const acl_cl_lowp *product, const acl_gpu *gpu,
+                         acl_cl_proposals *proposals);
+void acl_cl_lowp_compose(acl_cl_launch_plan *recipe, const acl_cl_lowp *product);
+
+extern const acl_cl_algorithm acl_cl_algorithm_lowp_depthwise;
+
+#endif

@@ -1,0 +1,290 @@
+/* The low-precision product: its tiles, the packing of its operands, and its launch. */
+
+#include "backends/opencl/gemm/lowp.h"
+#include "backends/opencl/pool/pixels.h"
+#include "graph/check.h"
+
+enum {
+    MOST_WORDS = 1 << 28, /* of a packed operand */
+    COLUMN_BLOCK = 8,     /* b's columns are padded to the widest tile */
+    ITEMS_PER_UNIT = 256, /* with fewer, a smaller tile hides more of the memory's latency */
+    MOST_SLICES = 16,
+    WORDS_PER_SLICE = 8, /* with fewer, joining the slices costs more than they save */
+};
+
+/* As in kernels/lowp_pack.cl. */
+typedef struct source {
+    int32_t storage, channels, columns;
+    int32_t matrix_step, tap_step, channel_step, column_step;
+    int32_t zero_matrix_step, zero_column_step;
+} source;
+
+/* As in kernels/lowp_product.cl. */
+typedef struct extents {
+    acl_cl_divisor column_tiles, row_tiles;
+    int32_t tiles, slices;
+    int32_t rows, columns, words;
+    int32_t a_pitch, b_pitch;
+    int32_t y_pitch, y_matrix_step, column_matrix_step;
+    int32_t storage;
+    uint32_t flip;
+} extents;
+
+typedef struct tile {
+    int rows, columns;
+} tile;
+
+/* The largest first. */
+static const tile tiles[] = {{4, 8}, {4, 4}, {1, 4}};
+
+/* A product in words. */
+typedef struct layout {
+    bool is_wide;
+    int64_t rows, taps, words; /* the words are those of one tap */
+    int64_t matrices, b_matrices, b_pitch;
+    int64_t a_runs; /* of `channels` elements, in all of a */
+} layout;
+
+static layout layout_of(const acl_node *node, const acl_cl_lowp *product)
+{
+    const acl_window *window = &product->window;
+    const bool is_wide = acl_cl_lowp_is_wide(node);
+    int64_t a_matrices = 1, b_matrices = product->groups;
+    for (int axis = 0; axis < product->batch.rank; axis++) {
+        a_matrices *= product->batch.strides[ACL_LOWP_A][axis] ? product->batch.shape[axis] : 1;
+        b_matrices *= product->batch.strides[ACL_LOWP_B][axis] ? product->batch.shape[axis] : 1;
+    }
+    return (layout){
+        .is_wide = is_wide,
+        .rows = window->batch * acl_window_outputs(window),
+        .taps = acl_window_taps(window),
+        .words = acl_divide_up(product->channels, is_wide ? 2 : 4),
+        .matrices = product->groups * product->batch.count,
+        .b_matrices = b_matrices,
+        .b_pitch = acl_round_up(product->columns, COLUMN_BLOCK),
+        .a_runs = a_matrices * window->batch * acl_window_inputs(window) * product->groups,
+    };
+}
+
+const char *acl_cl_lowp_refusal(const acl_node *node, const acl_cl_lowp *product)
+{
+    const layout size = layout_of(node, product);
+    const double b_words = (double)size.b_matrices * (double)size.taps *
+                           (double)ACL_MAX(size.words, 1) * (double)size.b_pitch;
+    if (b_words >= MOST_WORDS || size.a_runs * size.words >= MOST_WORDS)
+        return "its packed operands would be too large for the device";
+    if (product->channels > 0 && acl_window_inputs(&product->window) == 0)
+        return "it does not convolve an image without pixels";
+    return acl_cl_unless_window_fits(&product->window);
+}
+
+static int64_t tile_count(const acl_cl_lowp *product, const layout *size, tile each)
+{
+    return size->matrices * acl_divide_up(size->rows, each.rows) *
+           acl_divide_up(product->columns, each.columns);
+}
+
+void acl_cl_lowp_propose_groups(acl_cl_proposals *proposals, const acl_gpu *gpu, const char *name)
+{
+    if (gpu->is_cpu && gpu->max_work_group >= 64)
+        acl_cl_propose(proposals, "%s group=64", name);
+    else
+        acl_cl_propose_groups(proposals, gpu, name);
+}
+
+static void propose_tile(acl_cl_proposals *proposals, const acl_gpu *gpu, tile each, int slices)
+{
+    acl_cl_lowp_propose_groups(
+        proposals, gpu,
+        acl_phrase_of("dots rows=%d columns=%d slices=%d", each.rows, each.columns, slices).text);
+}
+
+/* The largest that fills the device. Phones have few registers, and wide sums take two each. */
+static size_t best_tile(const acl_cl_lowp *product, const layout *size, const acl_gpu *gpu)
+{
+    const bool has_registers =
+        !size->is_wide && (gpu->vendor == ACL_VENDOR_NVIDIA || gpu->vendor == ACL_VENDOR_AMD);
+    const int64_t enough = (int64_t)gpu->compute_units * ITEMS_PER_UNIT;
+    size_t best = has_registers && !gpu->is_cpu ? 0 : 1;
+    while (!gpu->is_cpu && best + 1 < ACL_COUNT(tiles) &&
+           (tile_count(product, size, tiles[best]) < enough || tiles[best].rows > size->rows))
+        best++;
+    return best;
+}
+
+void acl_cl_lowp_propose(const acl_node *node, const acl_cl_lowp *product, const acl_gpu *gpu,
+                         acl_cl_proposals *proposals)
+{
+    const layout size = layout_of(node, product);
+    const size_t best = best_tile(product, &size, gpu), last = ACL_COUNT(tiles) - 1;
+    const int64_t enough = 2 * (int64_t)gpu->compute_units * ITEMS_PER_UNIT;
+    const int64_t most =
+        ACL_MIN(gpu->max_work_group < 16 ? 1 : MOST_SLICES, size.words / WORDS_PER_SLICE);
+    int slices = 1;
+    while (best == last && slices * 2 <= most &&
+           tile_count(product, &size, tiles[last]) * slices < enough)
+        slices *= 2;
+    propose_tile(proposals, gpu, tiles[best], slices);
+    for (size_t i = size.is_wide ? 1 : 0; i < ACL_COUNT(tiles); i++)
+        if (i != best || slices > 1)
+            propose_tile(proposals, gpu, tiles[i], 1);
+    for (int other = 2; other <= most; other *= 2)
+        if (other != slices)
+            propose_tile(proposals, gpu, tiles[last], other);
+}
+
+static acl_cl_launch *add_packing(acl_cl_launch_plan *recipe, const layout *size,
+                                  const char *kernel, int64_t items)
+{
+    acl_cl_launch *launch = acl_cl_add_launch(recipe, "lowp_words lowp_pack", kernel, ACL_U8);
+    acl_cl_define(launch, "WIDE", size->is_wide);
+    /* One size of group will do, and some drivers compile again for each. */
+    acl_cl_launch_plan plain = *recipe;
+    plain.configuration = "plain group=64";
+    acl_cl_spread(&plain, launch, items, 1, 1);
+    return launch;
+}
+
+static bool is_in_words(const acl_node *node, const acl_cl_lowp *product, const layout *size)
+{
+    const int64_t bytes = (int64_t)acl_type_size(acl_node_input(node, ACL_LOWP_A)->type);
+    return bytes == (size->is_wide ? 2 : 1) && product->channels * bytes == size->words * 4;
+}
+
+static acl_cl_buffer pack_a(acl_cl_launch_plan *recipe, const acl_cl_lowp *product,
+                            const layout *size)
+{
+    const int64_t count = size->a_runs * size->words;
+    const acl_cl_buffer packed = acl_cl_scratch(recipe, count * sizeof(uint32_t));
+    acl_cl_launch *launch = add_packing(recipe, size, "pack_rows", count);
+    acl_cl_pass_buffer(launch, acl_cl_operand(recipe->node, ACL_LOWP_A));
+    acl_cl_pass_buffer(launch, packed);
+    acl_cl_pass_int(launch, count);
+    acl_cl_pass_int(launch, acl_cl_lowp_storage(recipe->node, ACL_LOWP_A));
+    acl_cl_pass_int(launch, product->channels);
+    acl_cl_pass_divisor(launch, size->words);
+    return packed;
+}
+
+typedef struct packed_b {
+    acl_cl_buffer words, terms;
+} packed_b;
+
+static acl_cl_buffer room_for(acl_cl_launch_plan *recipe, bool is_constant, int64_t bytes)
+{
+    return is_constant ? acl_cl_constant(recipe, NULL, bytes) : acl_cl_scratch(recipe, bytes);
+}
+
+/* Once, if b and its zero points are constant, and otherwise on each run. */
+static packed_b pack_b(acl_cl_launch_plan *recipe, const acl_cl_lowp *product, const layout *size)
+{
+    const acl_node *node = recipe->node;
+    const acl_value *keyed = acl_node_value(node, ACL_LOWP_B_ZERO_POINT);
+    const bool is_constant = acl_value_is_constant(acl_node_value(node, ACL_LOWP_B)) &&
+                             (!keyed || acl_value_is_constant(keyed));
+    const int64_t columns = size->b_matrices * size->b_pitch, depth = size->taps * size->words;
+    const packed_b packed = {room_for(recipe, is_constant, columns * depth * 4),
+                             room_for(recipe, is_constant, columns * (size->is_wide ? 16 : 8))};
+    const acl_cl_buffer zero_points = acl_cl_lowp_zero_points(recipe, ACL_LOWP_B);
+    const int step = acl_cl_lowp_zero_point_step(node);
+    const source from = {
+        .storage = acl_cl_lowp_storage(node, ACL_LOWP_B),
+        .channels = (int32_t)product->channels,
+        .columns = (int32_t)product->columns,
+        .matrix_step = (int32_t)product->b_steps.matrix,
+        .tap_step = (int32_t)product->b_steps.tap,
+        .channel_step = (int32_t)product->b_steps.channel,
+        .column_step = (int32_t)product->b_steps.column,
+        .zero_matrix_step = product->groups > 1 ? (int32_t)product->columns * step : 0,
+        .zero_column_step = step,
+    };
+
+    acl_cl_launch *launch = add_packing(recipe, size, "pack_columns", columns * depth);
+    launch->is_set_up = is_constant;
+    acl_cl_pass_buffer(launch, acl_cl_operand(node, ACL_LOWP_B));
+    acl_cl_pass_buffer(launch, zero_points);
+    acl_cl_pass_buffer(launch, packed.words);
+    acl_cl_pass_int(launch, columns * depth);
+    acl_cl_pass_bytes(launch, &from, sizeof from);
+    acl_cl_pass_divisor(launch, size->b_pitch);
+    acl_cl_pass_divisor(launch, size->words);
+    acl_cl_pass_divisor(launch, size->taps);
+
+    launch = add_packing(recipe, size, "sum_columns", columns / 4);
+    launch->is_set_up = is_constant;
+    acl_cl_pass_buffer(launch, packed.words);
+    acl_cl_pass_buffer(launch, zero_points);
+    acl_cl_pass_buffer(launch, packed.terms);
+    acl_cl_pass_int(launch, columns / 4);
+    acl_cl_pass_bytes(launch, &from, sizeof from);
+    acl_cl_pass_divisor(launch, size->b_pitch / 4);
+    acl_cl_pass_int(launch, depth);
+    return packed;
+}
+
+/* Where an operand's matrices start, if groups are `group_step` apart and a batch `batch_step`. */
+static acl_cl_walk matrices_of(const acl_cl_lowp *product, size_t operand, int64_t group_step,
+                               int64_t batch_step)
+{
+    if (product->groups > 1)
+        return acl_cl_walk_of(1, &product->groups, &group_step);
+    int64_t strides[ACL_MAX_RANK];
+    for (int axis = 0; axis < product->batch.rank; axis++)
+        strides[axis] = product->batch.strides[operand][axis] * batch_step;
+    return acl_cl_walk_of(product->batch.rank, product->batch.shape, strides);
+}
+
+void acl_cl_lowp_compose(acl_cl_launch_plan *recipe, const acl_cl_lowp *product)
+{
+    const acl_node *node = recipe->node;
+    const layout size = layout_of(node, product);
+    const tile each = {acl_cl_option(recipe->configuration, "rows", 1),
+                       acl_cl_option(recipe->configuration, "columns", 4)};
+    const bool is_direct = is_in_words(node, product, &size), is_grouped = product->groups > 1;
+    const acl_cl_buffer a =
+        is_direct ? acl_cl_operand(node, ACL_LOWP_A) : pack_a(recipe, product, &size);
+    const packed_b b = pack_b(recipe, product, &size);
+    const extents passed = {
+        .column_tiles = acl_cl_divisor_of(acl_divide_up(product->columns, each.columns)),
+        .row_tiles = acl_cl_divisor_of(acl_divide_up(size.rows, each.rows)),
+        .tiles = (int32_t)tile_count(product, &size, each),
+        .slices = acl_cl_option(recipe->configuration, "slices", 1),
+        .rows = (int32_t)size.rows,
+        .columns = (int32_t)product->columns,
+        .words = (int32_t)size.words,
+        .a_pitch = (int32_t)(product->groups * size.words),
+        .b_pitch = (int32_t)(size.b_pitch / 4),
+        .y_pitch = (int32_t)(product->groups * product->columns),
+        .y_matrix_step = (int32_t)(product->columns * (is_grouped ? 1 : size.rows)),
+        .column_matrix_step = is_grouped ? (int32_t)product->columns : 0,
+        .storage = acl_cl_lowp_storage(node, ACL_LOWP_A),
+        .flip = is_direct && acl_node_input(node, ACL_LOWP_A)->type == ACL_U8 ? 0x80808080U : 0,
+    };
+
+    /* A processor takes long to compile each variant, and gains little from most. */
+    const bool is_cpu = recipe->gpu->is_cpu;
+    const bool has_long_steps = size.words % 4 == 0 && !(is_cpu && each.columns == 4);
+    const bool is_symmetric =
+        acl_node_lowp(node)->b_is_symmetric && acl_node_input(node, ACL_LOWP_B)->type != ACL_U8;
+    acl_cl_launch *launch =
+        acl_cl_add_launch(recipe, "walk pixels taps rounding lowp_words lowp_stage lowp_product",
+                          "multiply", ACL_F32);
+    acl_cl_define(launch, "WIDE", size.is_wide);
+    acl_cl_define(launch, "ROWS", each.rows);
+    acl_cl_define(launch, "LANES", 4);
+    acl_cl_define(launch, "FOURS", each.columns / 4);
+    acl_cl_define(launch, "STEP", has_long_steps ? 4 : 1);
+    acl_cl_define(launch, "SLICED", passed.slices > 1);
+    acl_cl_define(launch, "ROW_SUMS", !is_symmetric || is_cpu);
+    acl_cl_roll_on_processors(recipe, launch);
+    acl_cl_pass_buffer(launch, a);
+    acl_cl_pass_buffer(launch, acl_cl_lowp_zero_points(recipe, ACL_LOWP_A));
+    acl_cl_pass_buffer(launch, b.words);
+    acl_cl_pass_buffer(launch, b.terms);
+    acl_cl_pass_walk(launch, matrices_of(product, ACL_LOWP_A, size.words, size.rows * size.words));
+    acl_cl_pass_walk(launch, matrices_of(product, ACL_LOWP_B, 1, 1));
+    acl_cl_pass_bytes(launch, &passed, sizeof passed);
+    acl_cl_pass_window_axes(launch, &product->window);
+    acl_cl_pass_lowp_stage(recipe, launch);
+    acl_cl_spread(recipe, launch, (int64_t)passed.tiles * passed.slices, 1, 1);
+}

@@ -1,0 +1,31 @@
+/* Copies of any type in which the source of an element is a sum of offsets, one for its index on
+ * each axis: padding, nearest resizing and the like. */
+
+#ifndef ACL_BACKENDS_OPENCL_MOVEMENT_REMAP_H
+#define ACL_BACKENDS_OPENCL_MOVEMENT_REMAP_H
+
+#include "backends/opencl/runtime/launch_plan.h"
+#include "ops/common/movement.h"
+
+typedef struct acl_cl_remap_axis {
+    int64_t extent, step;
+    int32_t *offsets; /* in elements, with -1 for the filler; or NULL, to move by `step` */
+} acl_cl_remap_axis;
+
+/* The result is written densely. If the last axis has no offsets and a step of 1, all other steps
+ * and offsets are multiples of its extent. */
+typedef struct acl_cl_remap {
+    int rank;
+    acl_cl_remap_axis axes[ACL_MAX_RANK];
+    acl_filler filler;
+    acl_cl_buffer late_filler; /* if it is there, it holds the filler instead */
+} acl_cl_remap;
+
+/* Adds an axis after those that it has. */
+void acl_cl_remap_step(acl_cl_remap *remap, int64_t extent, int64_t step);
+/* The same, and returns the offsets for the caller to fill in. */
+int32_t *acl_cl_remap_list(acl_cl_launch_plan *recipe, acl_cl_remap *remap, int64_t extent);
+/* From the node's first operand. */
+void acl_cl_add_remap(acl_cl_launch_plan *recipe, const acl_cl_remap *remap, acl_cl_buffer to);
+
+#endif

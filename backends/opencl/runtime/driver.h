@@ -1,0 +1,61 @@
+/* The insides of the OpenCL driver, and the parts into which it is split. */
+
+#ifndef ACL_BACKENDS_OPENCL_RUNTIME_DRIVER_H
+#define ACL_BACKENDS_OPENCL_RUNTIME_DRIVER_H
+
+#include "backends/opencl/opencl.h"
+#include "backends/opencl/runtime/api.h"
+#include "base/map.h"
+
+struct acl_device {
+    acl_arena *arena;
+    acl_gpu gpu;
+    cl_device_id id;
+    bool divides_exactly;   /* if it is asked to; OpenCL allows an error of 2.5 ulp */
+    const char *dot_option; /* tells kernels/lowp_words.cl which dot product of bytes there is */
+    cl_context context;
+    cl_command_queue set_up_queue;
+    acl_map programs;    /* by their sources and defines */
+    acl_map unbuildable; /* likewise: why each failed */
+    acl_map tuned;       /* configurations by signature */
+};
+
+/* A recipe on a device: a kernel's `state`. */
+typedef struct acl_cl_installed {
+    size_t launch_count;
+    acl_cl_launch *launches; /* without the set-up ones */
+    cl_program *programs;    /* one for each */
+    size_t owned_count;
+    acl_cl_owned *owned;
+    cl_mem *constants;         /* for each owned buffer; NULL for a private one */
+    cl_mem *constant_operands; /* for each operand; NULL for others */
+} acl_cl_installed;
+
+/* Where the buffers of a launch are. */
+typedef struct acl_cl_places {
+    const acl_cl_installed *installed;
+    cl_mem *owned;
+    cl_mem arena, scratch;
+    const int64_t *inputs, *outputs;
+} acl_cl_places;
+
+/* devices.c */
+acl_gpus acl_cl_list(acl_arena *arena, acl_phrase *why);
+bool acl_cl_recall(acl_arena *arena, acl_gpus *gpus);
+acl_device *acl_cl_open(acl_arena *arena, const acl_gpu *gpu, const char *tuning,
+                        acl_report *report);
+
+/* programs.c */
+cl_program acl_cl_program(acl_device *device, const acl_cl_launch *launch, acl_report *report);
+
+/* install.c */
+/* With a copy of `data`, unless that is NULL. */
+cl_mem acl_cl_allocate(acl_arena *arena, const acl_device *device, uint64_t bytes, const void *data,
+                       acl_report *report);
+/* A kernel object with all its arguments set. */
+cl_kernel acl_cl_bind(acl_arena *arena, const acl_device *device, cl_program program,
+                      const acl_cl_launch *launch, const acl_cl_places *places, acl_report *report);
+bool acl_cl_enqueue(cl_command_queue queue, cl_kernel kernel, const acl_cl_launch *launch,
+                    cl_event *event, acl_report *report);
+
+#endif

@@ -1,0 +1,342 @@
+/* Puts a recipe on a device, and binds its launches to buffers. */
+
+#include <limits.h>
+#include <string.h>
+
+#include "backend/weight_cache.h"
+#include "backends/opencl/runtime/driver.h"
+
+cl_mem acl_cl_allocate(acl_arena *arena, const acl_device *device, uint64_t bytes, const void *data,
+                       acl_report *report)
+{
+    if (bytes > device->gpu.max_buffer_bytes || bytes > SIZE_MAX) {
+        acl_report_failure(
+            report, ACL_DEVICE_ERROR, ACL_NOWHERE,
+            "a buffer of %.0f bytes is needed, but %s allows %.0f; use a smaller batch",
+            (double)bytes, device->gpu.name, (double)device->gpu.max_buffer_bytes);
+        return NULL;
+    }
+    bool copy = data && bytes > 0; /* and no buffer may be empty */
+    cl_int status;
+    cl_mem memory = acl_cl_own_memory(
+        arena,
+        acl_cl.CreateBuffer(device->context, CL_MEM_READ_WRITE | (copy ? CL_MEM_COPY_HOST_PTR : 0),
+                            (size_t)ACL_MAX(bytes, 1U), copy ? (void *)data : NULL, &status));
+    /* Drivers put off allocating until a buffer is used, when a failure would come too late. */
+    unsigned char first;
+    return acl_cl_succeeded(status, "clCreateBuffer", report) &&
+                   ACL_CL_CALL(report, EnqueueReadBuffer, device->set_up_queue, memory, CL_TRUE, 0,
+                               1, &first, 0, NULL, NULL)
+               ? memory
+               : NULL;
+}
+
+static cl_mem locate(const acl_cl_places *places, acl_cl_buffer buffer, int64_t *offset)
+{
+    *offset = 0;
+    switch (buffer.kind) {
+    case ACL_CL_OPERAND:
+        if (places->installed->constant_operands[buffer.index] || !places->inputs)
+            return places->installed->constant_operands[buffer.index];
+        *offset = places->inputs[buffer.index];
+        return places->arena;
+    case ACL_CL_RESULT:
+        *offset = places->outputs ? places->outputs[buffer.index] : 0;
+        return places->arena;
+    case ACL_CL_SCRATCH:
+        *offset = (int64_t)buffer.index;
+        return places->scratch;
+    case ACL_CL_OWNED:
+        return places->owned[buffer.index];
+    default:
+        return NULL;
+    }
+}
+
+static cl_mem image_of(acl_arena *arena, const acl_device *device, cl_mem buffer,
+                       acl_cl_image_shape shape, acl_report *report)
+{
+    const cl_image_format format = {CL_RGBA, shape.type == ACL_F16 ? CL_HALF_FLOAT : CL_FLOAT};
+    const cl_image_desc desc = {
+        .image_type = CL_MEM_OBJECT_IMAGE2D,
+        .image_width = shape.width,
+        .image_height = shape.height,
+        .image_row_pitch = shape.row_bytes,
+        .buffer = buffer,
+    };
+    cl_int status;
+    cl_mem image = acl_cl_own_memory(arena, acl_cl.CreateImage(device->context, CL_MEM_READ_ONLY,
+                                                               &format, &desc, NULL, &status));
+    return acl_cl_succeeded(status, "clCreateImage", report) ? image : NULL;
+}
+
+static cl_kernel create_kernel(acl_arena *arena, cl_program program, const char *name,
+                               acl_report *report)
+{
+    cl_int status;
+    cl_kernel kernel = acl_cl_own_kernel(arena, acl_cl.CreateKernel(program, name, &status));
+    return acl_cl_succeeded(status, "clCreateKernel", report) ? kernel : NULL;
+}
+
+cl_kernel acl_cl_bind(acl_arena *arena, const acl_device *device, cl_program program,
+                      const acl_cl_launch *launch, const acl_cl_places *places, acl_report *report)
+{
+    cl_kernel kernel = create_kernel(arena, program, launch->kernel, report);
+    bool bound = kernel;
+    cl_uint next = 0;
+    for (size_t i = 0; bound && i < launch->arguments.count; i++) {
+        const acl_cl_argument *argument = &launch->arguments.items[i];
+        int64_t offset;
+        cl_mem memory = locate(places, argument->buffer, &offset);
+        cl_uint blocks = (cl_uint)(offset / ACL_ALIGNMENT);
+        if (argument->bytes) {
+            bound =
+                ACL_CL_CALL(report, SetKernelArg, kernel, next++, argument->size, argument->bytes);
+        } else if (argument->image.width) {
+            memory = image_of(arena, device, memory, argument->image, report);
+            bound =
+                memory && ACL_CL_CALL(report, SetKernelArg, kernel, next++, sizeof memory, &memory);
+        } else {
+            bound = ACL_CL_CALL(report, SetKernelArg, kernel, next, sizeof memory, &memory) &&
+                    ACL_CL_CALL(report, SetKernelArg, kernel, next + 1, sizeof blocks, &blocks);
+            next += 2;
+        }
+    }
+    return bound ? kernel : NULL;
+}
+
+bool acl_cl_enqueue(cl_command_queue queue, cl_kernel kernel, const acl_cl_launch *launch,
+                    cl_event *event, acl_report *report)
+{
+    cl_int status = acl_cl.EnqueueNDRangeKernel(queue, kernel, 3, NULL, launch->items,
+                                                launch->group, 0, NULL, event);
+    return status == CL_SUCCESS ||
+           acl_cl_succeeded(status,
+                            acl_phrase_of("clEnqueueNDRangeKernel of '%s'", launch->kernel).text,
+                            report);
+}
+
+static size_t group_size(const acl_cl_launch *launch)
+{
+    return launch->group[0] * launch->group[1] * launch->group[2];
+}
+
+static bool is_empty(const acl_cl_launch *launch)
+{
+    return launch->items[0] == 0 || launch->items[1] == 0 || launch->items[2] == 0;
+}
+
+/* What can be told before anything is built. */
+static bool may_fit(const acl_cl_launch_plan *recipe, const acl_gpu *gpu)
+{
+    bool fits = recipe->scratch_bytes <= gpu->max_buffer_bytes;
+    for (size_t i = 0; i < recipe->owned.count; i++)
+        fits &= recipe->owned.items[i].bytes <= gpu->max_buffer_bytes;
+    for (size_t i = 0; i < recipe->launches.count; i++) {
+        const acl_cl_launch *launch = recipe->launches.items[i];
+        fits &= group_size(launch) <= gpu->max_work_group;
+        for (int axis = 0; axis < 3; axis++)
+            fits &= launch->group[axis] <= gpu->max_work_items[axis];
+    }
+    return fits;
+}
+
+/* A kernel that needs many registers may allow smaller groups than the device does. */
+static acl_cl_outcome build(acl_arena *brief, acl_device *device, const acl_cl_launch *launch,
+                            cl_program *program, acl_report *report)
+{
+    *program = acl_cl_program(device, launch, report);
+    cl_kernel kernel = *program ? create_kernel(brief, *program, launch->kernel, report) : NULL;
+    size_t largest_group;
+    cl_ulong local_bytes;
+    if (!kernel ||
+        !ACL_CL_CALL(report, GetKernelWorkGroupInfo, kernel, device->id, CL_KERNEL_WORK_GROUP_SIZE,
+                     sizeof largest_group, &largest_group, NULL) ||
+        !ACL_CL_CALL(report, GetKernelWorkGroupInfo, kernel, device->id, CL_KERNEL_LOCAL_MEM_SIZE,
+                     sizeof local_bytes, &local_bytes, NULL))
+        return ACL_CL_FAILED;
+    bool fits = group_size(launch) <= largest_group && local_bytes <= device->gpu.local_bytes;
+    return fits ? ACL_CL_READY : ACL_CL_DOES_NOT_FIT;
+}
+
+typedef struct installer {
+    acl_arena *lasting, *brief;
+    acl_device *device;
+    const acl_node *node;
+    acl_cl_installed *installed;
+    acl_report *report;
+    uint64_t set_up_form;
+    bool needs_set_up; /* something that the set-up launches make is new */
+} installer;
+
+/* All that decides what the set-up launches make of the node's constants. */
+static uint64_t set_up_form(const acl_cl_launch_plan *recipe)
+{
+    uint64_t form = 0;
+    for (size_t i = 0; i < recipe->launches.count; i++) {
+        const acl_cl_launch *launch = recipe->launches.items[i];
+        if (!launch->is_set_up)
+            continue;
+        form = ACL_PACK_KEY("launch", form, launch->items[0], launch->items[1], launch->items[2]);
+        const char *const texts[] = {launch->sources, launch->kernel, launch->defines};
+        for (size_t k = 0; k < ACL_COUNT(texts); k++)
+            form = acl_hash(form, texts[k], strlen(texts[k]) + 1);
+        for (size_t k = 0; k < launch->arguments.count; k++) {
+            const acl_cl_argument *argument = &launch->arguments.items[k];
+            const acl_cl_buffer buffer = argument->buffer;
+            acl_cl_owned contents = {argument->size, argument->bytes};
+            if (buffer.kind == ACL_CL_OWNED)
+                contents = recipe->owned.items[buffer.index];
+            form = ACL_PACK_KEY("argument", form, buffer.kind, buffer.index, contents.bytes);
+            form = acl_hash(form, contents.data, contents.data ? contents.bytes : 0);
+        }
+    }
+    return form;
+}
+
+/* A constant that runs read: the original's, if it has the same. Tables are small, and often depend
+ * on extents, so they are not shared. */
+static cl_mem lasting_constant(installer *self, acl_weight_cache *packs, acl_cl_buffer buffer,
+                               acl_cl_owned wanted)
+{
+    const bool is_owned = buffer.kind == ACL_CL_OWNED, is_set_up = is_owned && !wanted.data;
+    if (is_owned && !is_set_up)
+        packs = NULL;
+    const uint64_t form = ACL_PACK_KEY("device", self->device->gpu.index, buffer.kind, buffer.index,
+                                       wanted.bytes, is_set_up ? self->set_up_form : 0);
+    cl_mem memory = acl_weight_cache_find_handle(packs, form);
+    if (memory && !ACL_CL_CALL(self->report, RetainMemObject, memory))
+        return NULL;
+    self->needs_set_up |= is_set_up && !memory;
+    memory = memory ? acl_cl_own_memory(self->lasting, memory)
+                    : acl_cl_allocate(self->lasting, self->device, wanted.bytes, wanted.data,
+                                      self->report);
+    if (memory)
+        acl_weight_cache_add_handle(packs, form, memory, wanted.bytes);
+    return memory;
+}
+
+/* Uploads the constants that launches of one kind read. Those that only set-up launches read are
+ * given back afterwards, so they go second. */
+static bool upload_for(installer *self, const acl_cl_launch_plan *recipe, bool set_up)
+{
+    for (size_t i = 0; i < recipe->launches.count; i++) {
+        const acl_cl_launch *launch = recipe->launches.items[i];
+        for (size_t k = 0; k < launch->arguments.count && launch->is_set_up == set_up; k++) {
+            acl_cl_buffer buffer = launch->arguments.items[k].buffer;
+            acl_cl_owned wanted = {0};
+            cl_mem *memory = NULL;
+            if (buffer.kind == ACL_CL_OWNED) {
+                wanted = recipe->owned.items[buffer.index];
+                memory = &self->installed->constants[buffer.index];
+            } else if (buffer.kind == ACL_CL_OPERAND) {
+                const acl_value *value = acl_node_value(self->node, buffer.index);
+                wanted = (acl_cl_owned){(size_t)acl_desc_bytes(&value->desc), value->data,
+                                        acl_value_is_constant(value)};
+                memory = &self->installed->constant_operands[buffer.index];
+            }
+            if (!wanted.is_constant || *memory)
+                continue;
+            *memory = set_up ? acl_cl_allocate(self->brief, self->device, wanted.bytes, wanted.data,
+                                               self->report)
+                             : lasting_constant(self, recipe->weight_cache, buffer, wanted);
+            if (!*memory)
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool set_up(const installer *self, const acl_cl_launch_plan *recipe,
+                   const cl_program *programs)
+{
+    const acl_cl_places places = {self->installed, self->installed->constants};
+    cl_command_queue queue = self->device->set_up_queue;
+    bool sound = true, started = false;
+    for (size_t i = 0; sound && i < recipe->launches.count; i++) {
+        const acl_cl_launch *launch = recipe->launches.items[i];
+        if (!launch->is_set_up || is_empty(launch))
+            continue;
+        cl_kernel kernel =
+            acl_cl_bind(self->brief, self->device, programs[i], launch, &places, self->report);
+        sound = kernel && acl_cl_enqueue(queue, kernel, launch, NULL, self->report);
+        started = true;
+    }
+    return (!started || ACL_CL_CALL(self->report, Finish, queue)) && sound;
+}
+
+static acl_cl_launch keep_launch(acl_arena *arena, const acl_cl_launch *launch)
+{
+    acl_cl_launch kept = *launch;
+    kept.arena = NULL;
+    kept.sources = kept.defines = NULL;
+    kept.kernel = acl_format(arena, "%s", launch->kernel);
+    kept.arguments.items = acl_duplicate(arena, launch->arguments.items, launch->arguments.count,
+                                         sizeof(acl_cl_argument));
+    for (size_t i = 0; i < kept.arguments.count; i++) {
+        acl_cl_argument *argument = &kept.arguments.items[i];
+        if (argument->bytes)
+            argument->bytes = acl_duplicate(arena, argument->bytes, argument->size, 1);
+    }
+    return kept;
+}
+
+static acl_cl_installed *create_installed(acl_arena *arena, const acl_cl_launch_plan *recipe,
+                                          const cl_program *programs, size_t operand_count)
+{
+    size_t count = recipe->launches.count;
+    acl_cl_installed *installed = ACL_NEW(arena, acl_cl_installed);
+    *installed = (acl_cl_installed){
+        .launches = ACL_NEW_ARRAY(arena, acl_cl_launch, count),
+        .programs = ACL_NEW_ARRAY(arena, cl_program, count),
+        .owned_count = recipe->owned.count,
+        .owned =
+            acl_duplicate(arena, recipe->owned.items, recipe->owned.count, sizeof(acl_cl_owned)),
+        .constants = ACL_NEW_ARRAY(arena, cl_mem, recipe->owned.count),
+        .constant_operands = ACL_NEW_ARRAY(arena, cl_mem, operand_count),
+    };
+    for (size_t i = 0; i < count; i++) {
+        const acl_cl_launch *launch = recipe->launches.items[i];
+        if (launch->is_set_up || is_empty(launch))
+            continue;
+        installed->programs[installed->launch_count] = programs[i];
+        installed->launches[installed->launch_count++] = keep_launch(arena, launch);
+    }
+    return installed;
+}
+
+acl_cl_outcome acl_cl_install(acl_arena *arena, acl_device *device,
+                              const acl_cl_launch_plan *recipe, const acl_node *node,
+                              acl_kernel *kernel, acl_report *report)
+{
+    if (!may_fit(recipe, &device->gpu))
+        return ACL_CL_DOES_NOT_FIT;
+    cl_program *programs = ACL_NEW_ARRAY(recipe->arena, cl_program, recipe->launches.count);
+    for (size_t i = 0; i < recipe->launches.count; i++) {
+        acl_cl_outcome outcome =
+            build(recipe->arena, device, recipe->launches.items[i], &programs[i], report);
+        if (outcome != ACL_CL_READY)
+            return outcome;
+    }
+
+    installer self = {arena,
+                      recipe->arena,
+                      device,
+                      node,
+                      create_installed(arena, recipe, programs, node->inputs.count),
+                      report,
+                      set_up_form(recipe)};
+    if (!upload_for(&self, recipe, false) ||
+        (self.needs_set_up &&
+         !(upload_for(&self, recipe, true) && set_up(&self, recipe, programs))))
+        return ACL_CL_FAILED;
+    *kernel = (acl_kernel){
+        .algorithm = acl_format(arena, "%s", recipe->configuration),
+        .state = self.installed,
+        .scratch_bytes = recipe->scratch_bytes,
+    };
+    for (size_t i = 0; i < ACL_MIN(node->inputs.count, sizeof(unsigned) * CHAR_BIT); i++)
+        if (acl_node_value(node, i) && acl_value_is_constant(acl_node_value(node, i)))
+            kernel->packed_operands |= 1U << i;
+    return ACL_CL_READY;
+}

@@ -1,0 +1,145 @@
+/* Recipes: how a node runs on a device, as launches of kernels and the buffers between them.
+ *
+ * An algorithm proposes configurations, such as "winograd tile=64 split=2", and composes a recipe
+ * for any of them. The first that fits the device is the default. acl-tune times them all, and the
+ * kernel checks hold each against the reference. */
+
+#ifndef ACL_BACKENDS_OPENCL_RUNTIME_LAUNCH_PLAN_H
+#define ACL_BACKENDS_OPENCL_RUNTIME_LAUNCH_PLAN_H
+
+#include "backend/backend.h"
+#include "ops/common/activation.h"
+
+typedef enum acl_cl_buffer_kind {
+    ACL_CL_ABSENT, /* a null pointer in the kernel */
+    ACL_CL_OPERAND,
+    ACL_CL_RESULT,
+    ACL_CL_SCRATCH,
+    ACL_CL_OWNED,
+} acl_cl_buffer_kind;
+
+/* Each starts at a multiple of 64 bytes, so whole vectors may be loaded through a cast pointer. */
+typedef struct acl_cl_buffer {
+    acl_cl_buffer_kind kind;
+    size_t index; /* of the operand, result or owned buffer; for scratch, its offset */
+} acl_cl_buffer;
+
+typedef struct acl_cl_owned {
+    size_t bytes;
+    const void *data; /* or NULL, if launches fill it */
+    bool is_constant; /* clones share it, and only set-up launches write to it */
+} acl_cl_owned;
+
+typedef struct acl_cl_image_shape {
+    size_t width, height, row_bytes; /* in pixels of 4 elements; a width of 0 means no image */
+    acl_type type;                   /* f32 or f16 */
+} acl_cl_image_shape;
+
+typedef struct acl_cl_argument {
+    const void *bytes; /* passed by value; or NULL, for a buffer or an image of one */
+    size_t size;
+    acl_cl_buffer buffer;
+    acl_cl_image_shape image;
+} acl_cl_argument;
+
+typedef struct acl_cl_launch {
+    acl_arena *arena;
+    const char *sources; /* files of kernels/ without their ending: "activation conv" */
+    const char *kernel;
+    const char *defines; /* with `sources`, they make a program, which takes a second to build */
+    size_t items[3];     /* work-items; they are rounded up to whole groups */
+    size_t group[3];
+    bool is_set_up; /* it runs once, while preparing, on constants alone */
+    ACL_LIST(acl_cl_argument) arguments;
+} acl_cl_launch;
+
+typedef struct acl_cl_launch_plan {
+    acl_arena *arena; /* lasts until the recipe is installed: the place for repacked weights */
+    const acl_gpu *gpu;
+    const acl_node *node;
+    const char *configuration;
+    ACL_LIST(acl_cl_launch *) launches;
+    ACL_LIST(acl_cl_owned) owned;
+    size_t scratch_bytes;
+    struct acl_weight_cache *weight_cache; /* through which its constants are shared, or NULL */
+} acl_cl_launch_plan;
+
+typedef struct acl_cl_proposals {
+    acl_arena *arena;
+    ACL_LIST(const char *) list;
+} acl_cl_proposals;
+
+enum { ACL_CL_LEAST_GROUP = 16 };
+
+typedef struct acl_cl_algorithm {
+    /* As a back end's. Tensors of 2^30 elements or more have been refused already. NULL will take
+     * every node. */
+    const char *(*refusal)(const acl_node *node, const acl_gpu *gpu);
+    /* The best guess comes first, and one of them must do with groups of ACL_CL_LEAST_GROUP and 16
+     * KiB of local memory. NULL proposes "plain" with each size of group. */
+    void (*propose)(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *proposals);
+    /* It is given only configurations that were proposed for the node. */
+    void (*compose)(acl_cl_launch_plan *recipe, const acl_node *node);
+} acl_cl_algorithm;
+
+/* ---- Configurations: a name, and then KEY=NUMBER words ---- */
+
+void acl_cl_propose(acl_cl_proposals *proposals, const char *format, ...) ACL_PRINTF(2, 3);
+/* The same with each "group=N" that the device allows, for recipes that use acl_cl_spread(). */
+void acl_cl_propose_groups(acl_cl_proposals *proposals, const acl_gpu *gpu, const char *name);
+bool acl_cl_is_named(const char *configuration, const char *name);
+int acl_cl_option(const char *configuration, const char *key, int fallback);
+
+/* ---- Buffers ---- */
+
+/* Absent if the node lacks it. A constant one is uploaded as it is. */
+acl_cl_buffer acl_cl_operand(const acl_node *node, size_t index);
+acl_cl_buffer acl_cl_result(const acl_node *node, size_t index);
+/* For this node's launches alone, within one run. */
+acl_cl_buffer acl_cl_scratch(acl_cl_launch_plan *recipe, uint64_t bytes);
+/* With a copy of `data`; or if that is NULL, for set-up launches to fill. */
+acl_cl_buffer acl_cl_constant(acl_cl_launch_plan *recipe, const void *data, uint64_t bytes);
+/* Like scratch, but it can be an image, and it starts as zeros and lasts from run to run. */
+acl_cl_buffer acl_cl_private(acl_cl_launch_plan *recipe, uint64_t bytes);
+
+/* ---- Launches ---- */
+
+/* `type` becomes the kernel's `element`; see kernels/common.cl. */
+acl_cl_launch *acl_cl_add_launch(acl_cl_launch_plan *recipe, const char *sources,
+                                 const char *kernel, acl_type type);
+void acl_cl_define(acl_cl_launch *launch, const char *name, int64_t value);
+/* For a kernel with unrolled tiles around a barrier, which a processor's compiler takes minutes
+ * over. */
+void acl_cl_roll_on_processors(const acl_cl_launch_plan *recipe, acl_cl_launch *launch);
+
+/* A kernel that needs groups of exactly this shape, and this many of them. */
+void acl_cl_tile(acl_cl_launch *launch, const size_t groups[3], const size_t group[3]);
+/* A kernel whose items are independent, and which returns at once from those past these counts. The
+ * groups have as many items as the configuration's "group" says, along the first axes. */
+void acl_cl_spread(const acl_cl_launch_plan *recipe, acl_cl_launch *launch, int64_t x, int64_t y,
+                   int64_t z);
+
+/* Arguments, in the kernel's order. A buffer is a kernel's READS() or WRITES(). */
+void acl_cl_pass_buffer(acl_cl_launch *launch, acl_cl_buffer buffer);
+void acl_cl_pass_image(acl_cl_launch *launch, acl_cl_buffer owned, acl_cl_image_shape shape);
+void acl_cl_pass_int(acl_cl_launch *launch, int64_t value);
+void acl_cl_pass_float(acl_cl_launch *launch, double value);
+/* A vector such as int8, or a structure of ints and floats. */
+void acl_cl_pass_bytes(acl_cl_launch *launch, const void *bytes, size_t size);
+/* The ACTIVATION of kernels/activation.cl. */
+void acl_cl_pass_activation(acl_cl_launch *launch, acl_activation activation);
+/* A `divisor`, by which a kernel divides with one multiplication. It is from 1 to 2^31 - 1. */
+void acl_cl_pass_divisor(acl_cl_launch *launch, int64_t value);
+
+/* The same for a table or a structure, in which it is aligned to its size. */
+typedef struct acl_cl_divisor {
+    uint32_t words[4];
+} acl_cl_divisor;
+
+acl_cl_divisor acl_cl_divisor_of(int64_t value);
+
+/* For refusals: NULL if the first `count` operands that are there, and the first result, are all
+ * f32 or all f16. */
+const char *acl_cl_unless_floats(const acl_node *node, size_t count);
+
+#endif
