@@ -169,7 +169,7 @@ Test(gemm_kernels, tiled_is_right)
 static __typeof__(&clCreateImage) create_image;
 
 /* For devices that cannot make an image of a buffer. A copy will do for a constant RHS. */
-static cl_mem copy_into_image(cl_context context, cl_mem_flags flags, const cl_image_format *format,
+static cl_mem copy_into_image(cl_context owner, cl_mem_flags flags, const cl_image_format *format,
                               const cl_image_desc *desc, void *host, cl_int *status)
 {
     const size_t pixel = format->image_channel_data_type == CL_FLOAT ? 16 : 8;
@@ -186,7 +186,7 @@ static cl_mem copy_into_image(cl_context context, cl_mem_flags flags, const cl_i
     for (size_t row = 0; row < desc->image_height; row++)
         memmove((char *)host + row * row_bytes, (char *)host + row * desc->image_row_pitch,
                 row_bytes);
-    return create_image(context, flags | CL_MEM_COPY_HOST_PTR, format, &copy, host, status);
+    return create_image(owner, flags | CL_MEM_COPY_HOST_PTR, format, &copy, host, status);
 }
 
 Test(gemm_kernels, an_rhs_in_an_image_is_right)
