@@ -22,11 +22,23 @@ typedef enum method { BY_WINOGRAD, DIRECTLY, AS_ZERO, AS_NAN } method;
 /* Under this, squares underflow, and a window without energy may not be one of zeros. */
 static const float LEAST_ENERGY = 1e-24F;
 
-/* The energy that each window needs under a peak: the peak's root may be so many times the root
- * mean square of the window's elements. */
+/* The peak's root may be so many times the root mean square of a window's elements. */
+static float most_contrast(const acl_winograd_plan *plan)
+{
+    return plan->kernels->single ? 48 : 512;
+}
+
+/* Zeros have no scale, and masks and ReLUs leave many. They count as 1.5, which lets a white byte
+ * stand beside a black one. */
+static bool dwarfs_zeros(const acl_winograd_plan *plan, float peak)
+{
+    return !(sqrtf(peak) <= 1.5F * most_contrast(plan));
+}
+
+/* The energy that each other window needs under a peak. */
 static float enough_for(const acl_winograd_plan *plan, float peak)
 {
-    const float contrast = plan->kernels->single ? 48 : 512;
+    const float contrast = most_contrast(plan);
     const size_t elements = plan->form.down.kernel * plan->form.across.kernel * plan->channels;
     return peak * ((float)elements / (contrast * contrast));
 }
@@ -127,6 +139,21 @@ static bool is_even(const block *self, const strip *at, region read, float peak)
     return least >= enough_for(plan, peak) * 1.01F; /* the exact test rounds in another way */
 }
 
+/* The second test, which sparse data passes: each pixel that was measured is zero, or is enough for
+ * a window by itself. */
+static bool is_even_but_for_zeros(const block *self, region read, float peak)
+{
+    const size_t count =
+        (read.rows.end - read.rows.begin) *
+        (size_t)acl_round_up((int64_t)(read.columns.end - read.columns.begin), ACL_WINOGRAD_CELLS);
+    const float enough = enough_for(self->plan, peak);
+    int faint = 0;
+    for (size_t i = 0; i < count; i += ACL_WINOGRAD_CELLS)
+        for (size_t k = 0; k < ACL_WINOGRAD_CELLS; k++)
+            faint |= (self->energies[i + k] > 0) & (self->energies[i + k] < enough);
+    return !faint && !dwarfs_zeros(self->plan, peak);
+}
+
 /* The energy of one of the pixels that were measured. */
 static float pixel_energy(const block *self, region read, size_t row, size_t column)
 {
@@ -172,7 +199,7 @@ static void judge_tile(const block *self, const strip *tile, region read)
             window.columns = inside(width, tile->column + column, (size_t)width->kernel);
             const float energy = energy_of(self, read, window, enough);
             is_spoilt |= energy > 0 && energy < enough;
-            if (energy > 0)
+            if (energy > 0 || !dwarfs_zeros(plan, peak))
                 continue;
             methods[row * pitch + column] = isnan(energy) ? AS_NAN : AS_ZERO;
             self->held->needs_mending = true;
@@ -192,9 +219,11 @@ void acl_winograd_find_outliers(const block *self, const strip *at, float peak)
     const region read = region_of(plan, at);
     if (peak <= LEAST_ENERGY || is_even(self, at, read, peak))
         return;
+    measure(self, at, every_pixel(read.rows), every_pixel(read.columns));
+    if (is_even_but_for_zeros(self, read, peak))
+        return;
     if (!self->held->needs_mending)
         memset(self->methods, BY_WINOGRAD, self->tiles * tile_outputs(plan));
-    measure(self, at, every_pixel(read.rows), every_pixel(read.columns));
     strip tile = {at->first, 1, at->image, at->row, at->column};
     for (; tile.first < at->first + at->tiles; tile.first++) {
         judge_tile(self, &tile, read);
