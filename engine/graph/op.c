@@ -1,8 +1,15 @@
-/* Looks things up in an operator's tables. */
+/* Looks things up in an operator's tables and traits. */
 
 #include "graph/op.h"
 
 #include <string.h>
+
+#include "graph/graph.h"
+
+bool acl_node_selects(const acl_node *node)
+{
+    return (node->op->flags & ACL_OP_SELECTS) && (!node->op->selects || node->op->selects(node));
+}
 
 int acl_op_attribute(const acl_op *op, const char *name)
 {

@@ -60,12 +60,36 @@ typedef struct acl_operand {
     const char *doc;
 } acl_operand;
 
-/* Flags of operators. */
+/* The traits of operators. Passes, importers and tools ask for these, and keep no lists of names.
+ */
 enum {
     ACL_OP_VIEW = 1 << 0,       /* the result is the first operand's bytes, so it needs no step */
     ACL_OP_SPATIAL = 1 << 1,    /* it has `layout`, and tuned back ends get it channels-last */
     ACL_OP_SHAPE_ONLY = 1 << 2, /* it reads its operands' descriptors, and never their data */
     ACL_OP_QUANTISED = 1 << 3,  /* it is about quantised numbers, even if no tensor has a scale */
+    /* A result element depends only on the operand elements at its own (broadcast) position, so a
+     * kernel may work in place. */
+    ACL_OP_ELEMENTWISE = 1 << 4,
+    /* A matrix product. With quantised operands it accumulates in i32, and then requantises. */
+    ACL_OP_GEMM = 1 << 5,
+    ACL_OP_LAYER = 1 << 6, /* a GEMM whose operands are those of ops/nn/layer.h */
+
+    /* Each result element is a copy of an element of the first operand, so the operator commutes
+     * with quantisation. Ask acl_node_selects(), since that may depend on the attributes. */
+    ACL_OP_SELECTS = 1 << 7,
+    /* Its results stay within the first operand's range, and keep its scale and zero point. */
+    ACL_OP_KEEPS_SCALE = 1 << 8,
+    ACL_OP_MOVES_DATA = ACL_OP_SELECTS | ACL_OP_KEEPS_SCALE,
+    /* Any operand may be quantised in any way, and `out` chooses the result's scale. */
+    ACL_OP_REQUANTISES = 1 << 9,
+    /* It has an int8 form, but one that loses too much to be chosen automatically: its numbers span
+     * many orders of magnitude, or one step of error in the operand makes many in the result. */
+    ACL_OP_LOSSY_IN_INT8 = 1 << 10,
+
+    /* The result holds all its operands' numbers and no others, rearranged or converted. */
+    ACL_OP_KEEPS_VALUES = 1 << 11,
+    ACL_OP_PROBABILITIES = 1 << 12, /* its results are probabilities */
+    ACL_OP_TAKES_MASK = 1 << 13,    /* minus infinity in an operand is a mask, and no fault */
 };
 
 /* The data that a node reads and writes, in the order of its operands and results. An input that
@@ -108,7 +132,17 @@ typedef struct acl_op {
      * transposed by `perm` (first widened to `rank`), it gives its results transposed by `perm`.
      * Returns false, having changed nothing, if it cannot. */
     bool (*permute)(acl_node *node, const int *perm, int rank);
+
+    /* Optional, with ACL_OP_SELECTS: whether this node does. It need not have been checked. */
+    bool (*selects)(const acl_node *node);
+
+    /* Optional. A bound on how many elements the reference code reads for one element of the
+     * result, where that is many and node->multiply_adds does not say. */
+    double (*reads_per_result)(const acl_node *node);
 } acl_op;
+
+/* See ACL_OP_SELECTS. */
+bool acl_node_selects(const acl_node *node);
 
 /* The index of an attribute in the operator's table, or -1. */
 int acl_op_attribute(const acl_op *op, const char *name);

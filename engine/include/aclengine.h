@@ -347,6 +347,7 @@ typedef struct acl_node_info {
     int64_t multiply_adds;
     const char *backend; /* NULL if it needs no step, or if nothing could be selected */
     const char *reason;  /* why it is there, or why it needs no step; NULL if not selected */
+    bool takes_mask;     /* it reads minus infinity as a mask, as softmax and attention do */
 } acl_node_info;
 
 /* One step of a run: a node, several fused nodes, or a change of layout. */

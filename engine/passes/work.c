@@ -2,41 +2,16 @@
 
 #include "passes/work.h"
 
-#include <math.h>
-
 #include "graph/check.h"
-#include "ops/image/roi_align.h"
-#include "ops/nn/pool.h"
-#include "ops/registry.h"
 #include "passes/lazy_constant.h"
-
-/* How many elements go into one element of the result, where `multiply_adds` does not say. */
-static double reads_for_each(const acl_node *node)
-{
-    const acl_op *op = node->op;
-    const acl_desc *x = acl_node_input(node, 0);
-    if (op == &acl_op_max_pool || op == &acl_op_avg_pool || op == &acl_op_lp_pool) {
-        const acl_window_axis *axes = ((const acl_pool_params *)node->params)->window.axes;
-        return (double)axes[0].kernel * (double)axes[1].kernel * (double)axes[2].kernel;
-    }
-    if (op == &acl_op_roi_align) {
-        const double samples = (double)((const acl_roi_align_params *)node->params)->samples;
-        return 4 * samples * samples + 16 * (double)acl_desc_count(x);
-    }
-    if (op == &acl_op_grid_sample)
-        return pow(4, x->rank - 2);
-    if (op == &acl_op_lrn || op == &acl_op_resize || op == &acl_op_top_k ||
-        op == &acl_op_detection_postprocess)
-        return (double)acl_desc_count(x);
-    return 0;
-}
 
 double acl_node_work(const acl_node *node)
 {
     if (node->op->flags & ACL_OP_VIEW)
         return 0;
+    const double reads = node->op->reads_per_result ? node->op->reads_per_result(node) : 0;
     double work = (double)node->multiply_adds + (double)node->scratch_bytes +
-                  reads_for_each(node) * (double)acl_desc_count(acl_node_output(node, 0));
+                  reads * (double)acl_desc_count(acl_node_output(node, 0));
     for (size_t i = 0; i < node->outputs.count; i++)
         work += (double)acl_desc_bytes(acl_node_output(node, i));
     for (size_t i = 0; i < node->inputs.count && !(node->op->flags & ACL_OP_SHAPE_ONLY); i++)
@@ -57,8 +32,8 @@ static bool can_afford(const acl_node *node, double *spent)
     return true;
 }
 
-/* An operand that is no larger than the result goes back to being a recipe. Making it again for
- * another reader then costs no more than the fold did. */
+/* An operand that is no larger than the result goes back to being a lazy constant. Making it again
+ * for another reader then costs no more than the fold did. */
 static void fold_with_data(const acl_node *node)
 {
     const size_t count = node->op->flags & ACL_OP_SHAPE_ONLY ? 0 : node->inputs.count;

@@ -41,6 +41,7 @@ static acl_node_info describe_node(acl_plan *plan, const acl_node *node, bool *c
         .results = results,
         .multiply_adds = node->multiply_adds,
         .reason = plan->graph ? why_no_step(node) : NULL,
+        .takes_mask = node->op && (node->op->flags & ACL_OP_TAKES_MASK),
     };
     for (size_t i = 0; i < node->inputs.count; i++) {
         const acl_value *value = acl_node_value(node, i);

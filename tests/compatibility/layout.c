@@ -132,6 +132,7 @@ struct first_node_info {
     int64_t multiply_adds;
     const char *backend;
     const char *reason;
+    bool takes_mask;
 };
 FIELD(node_info, name);
 FIELD(node_info, op);
@@ -144,6 +145,7 @@ FIELD(node_info, parameters);
 FIELD(node_info, multiply_adds);
 FIELD(node_info, backend);
 FIELD(node_info, reason);
+FIELD(node_info, takes_mask);
 
 struct first_step_info {
     size_t node_count;

@@ -14,35 +14,6 @@
 #define LARGEST_HALF 65504
 #define LEAST_NORMAL_HALF 0x1p-14
 
-/* clang-format off */
-static const acl_op *const movers[] = {
-    &acl_op_batch_to_space, &acl_op_channel_shuffle, &acl_op_depth_to_space, &acl_op_expand,
-    &acl_op_flatten, &acl_op_gather, &acl_op_gather_elements, &acl_op_gather_nd,
-    &acl_op_global_max_pool, &acl_op_identity, &acl_op_max_pool, &acl_op_pad, &acl_op_reduce_max,
-    &acl_op_reduce_min, &acl_op_reshape, &acl_op_resize, &acl_op_slice, &acl_op_space_to_batch,
-    &acl_op_space_to_depth, &acl_op_split, &acl_op_squeeze, &acl_op_tile, &acl_op_transpose,
-    &acl_op_unsqueeze, NULL,
-};
-
-/* Softmax, exp, log, sqrt and reciprocal have integer forms too, but their operands or results span
- * more orders of magnitude than 256 even steps can hold. */
-static const acl_op *const computers[] = {
-    &acl_op_abs, &acl_op_add, &acl_op_avg_pool, &acl_op_celu, &acl_op_clip, &acl_op_concat,
-    &acl_op_elu, &acl_op_erf, &acl_op_gelu, &acl_op_global_avg_pool, &acl_op_hard_sigmoid,
-    &acl_op_hard_swish, &acl_op_leaky_relu, &acl_op_matmul, &acl_op_max, &acl_op_min, &acl_op_mish,
-    &acl_op_mul, &acl_op_neg, &acl_op_reduce_mean, &acl_op_reduce_sum, &acl_op_relu, &acl_op_relu6,
-    &acl_op_selu, &acl_op_sigmoid, &acl_op_silu, &acl_op_softplus, &acl_op_softsign, &acl_op_sub,
-    &acl_op_tanh, NULL,
-};
-/* clang-format on */
-
-static bool is_among(const acl_op *op, const acl_op *const *list)
-{
-    while (*list && *list != op)
-        list++;
-    return *list;
-}
-
 bool quantize_converts_operand(const quantize_scheme *scheme, const acl_node *node, size_t operand)
 {
     const acl_desc *desc = acl_node_input(node, operand);
@@ -116,19 +87,21 @@ static quantize_role integer_role(const acl_node *node)
 {
     if (acl_node_output(node, 0)->type != ACL_F32 || acl_node_is_empty(node))
         return QUANTIZE_UNCHANGED;
-    if (node->op == &acl_op_conv || node->op == &acl_op_fully_connected)
+    const unsigned traits = node->op->flags;
+    if (traits & ACL_OP_LAYER)
         return is_constant(acl_node_value(node, ACL_LAYER_WEIGHT)) &&
                        is_constant(acl_node_value(node, ACL_LAYER_BIAS)) &&
                        acl_desc_count(acl_node_input(node, ACL_LAYER_WEIGHT)) > 0
                    ? QUANTIZE_LAYER
                    : QUANTIZE_UNCHANGED;
-    bool moves = is_among(node->op, movers);
+    bool moves = traits & ACL_OP_KEEPS_SCALE;
     for (size_t i = 1; i < node->inputs.count && (moves || node->op == &acl_op_clip); i++)
         if (acl_node_value(node, i) && acl_node_input(node, i)->type == ACL_F32)
             return QUANTIZE_UNCHANGED; /* a border or a bound, which is known only at run time */
     if (moves)
         return QUANTIZE_MOVES;
-    return is_among(node->op, computers) ? QUANTIZE_COMPUTES : QUANTIZE_UNCHANGED;
+    bool suits = (traits & (ACL_OP_REQUANTISES | ACL_OP_GEMM)) && !(traits & ACL_OP_LOSSY_IN_INT8);
+    return suits ? QUANTIZE_COMPUTES : QUANTIZE_UNCHANGED;
 }
 
 static quantize_role float_role(const quantize_scheme *scheme, const acl_node *node)
@@ -138,7 +111,7 @@ static quantize_role float_role(const quantize_scheme *scheme, const acl_node *n
         has_the_type |= acl_node_value(node, i) && acl_node_input(node, i)->type == scheme->from;
     if (!has_the_type)
         return QUANTIZE_UNCHANGED;
-    return is_among(node->op, movers) ? QUANTIZE_MOVES : QUANTIZE_COMPUTES;
+    return node->op->flags & ACL_OP_KEEPS_SCALE ? QUANTIZE_MOVES : QUANTIZE_COMPUTES;
 }
 
 static void want_operands(quantize_scheme *scheme, const acl_node *node)

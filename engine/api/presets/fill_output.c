@@ -9,6 +9,7 @@
 #include "formats/yaml/amend.h"
 #include "graph/result_keys.h"
 #include "graph/setting.h"
+#include "ops/registry.h"
 #include "passes/validate/trial_extents.h"
 #include "vision/results/anchors.h"
 #include "vision/results/classes.h"
@@ -63,27 +64,23 @@ static bool is_among(const char *word, const char *const *words)
     return false;
 }
 
-static bool is_one_of(const acl_node *node, const char *const *names)
+static bool made_by(const acl_value *value, unsigned trait)
 {
-    return node && is_among(node->op->name, names);
+    return value->producer && (value->producer->op->flags & trait);
 }
 
 /* The value whose numbers an output shows, before they were moved or converted. */
 static const acl_value *origin_of(const acl_graph *graph, size_t output)
 {
-    static const char *const movers[] = {"identity",  "reshape",    "flatten",    "squeeze",
-                                         "unsqueeze", "concat",     "transpose",  "cast",
-                                         "quantize",  "requantize", "dequantize", NULL};
     const acl_value *value = graph->outputs.items[output].value;
-    while (is_one_of(value->producer, movers) && acl_node_value(value->producer, 0))
+    while (made_by(value, ACL_OP_KEEPS_VALUES) && acl_node_value(value->producer, 0))
         value = acl_node_value(value->producer, 0);
     return value;
 }
 
 static bool holds_probabilities(const acl_graph *graph, size_t output)
 {
-    return is_one_of(origin_of(graph, output)->producer,
-                     (const char *[]){"softmax", "sigmoid", NULL});
+    return made_by(origin_of(graph, output), ACL_OP_PROBABILITIES);
 }
 
 /* The output that shows a result of `detection_postprocess`, or the count of outputs. */
@@ -93,8 +90,8 @@ static size_t postprocessed(const acl_graph *graph, size_t result)
     for (; i < graph->outputs.count; i++) {
         const acl_value *value = origin_of(graph, i);
         const acl_node *node = value->producer;
-        if (is_one_of(node, (const char *[]){"detection_postprocess", NULL}) &&
-            result < node->outputs.count && node->outputs.items[result] == value)
+        if (node && node->op == &acl_op_detection_postprocess && result < node->outputs.count &&
+            node->outputs.items[result] == value)
             break;
     }
     return i;

@@ -104,3 +104,8 @@ int64_t acl_capped_product(int64_t a, int64_t b)
 {
     return b != 0 && a > INT64_MAX / b ? INT64_MAX : a * b;
 }
+
+double acl_reads_whole_operand(const acl_node *node)
+{
+    return (double)acl_desc_count(acl_node_input(node, 0));
+}

@@ -39,4 +39,7 @@ int64_t acl_capped_product(int64_t a, int64_t b);
 #define ACL_SET_PARAMS(node, value)                                                                \
     ((node)->params = acl_duplicate((node)->arena, &(value), 1, sizeof(value)))
 
+/* An acl_op.reads_per_result, for a result element that may read all of the first operand. */
+double acl_reads_whole_operand(const acl_node *node);
+
 #endif

@@ -244,4 +244,5 @@ const acl_op acl_op_detection_postprocess = {
     .validate = validate,
     .infer = infer,
     .reference = reference,
+    .reads_per_result = acl_reads_whole_operand,
 };

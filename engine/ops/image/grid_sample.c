@@ -167,6 +167,12 @@ static void reference(const acl_node *node, const acl_data *data)
             sample_at(node, data, image, point);
 }
 
+/* Those of the cubic mode. */
+static double reads_per_result(const acl_node *node)
+{
+    return pow(4, acl_node_input(node, 0)->rank - 2);
+}
+
 const acl_op acl_op_grid_sample = {
     .name = "grid_sample",
     .doc = "Interpolates every channel at the points of a grid.",
@@ -175,4 +181,5 @@ const acl_op acl_op_grid_sample = {
     .validate = validate,
     .infer = infer,
     .reference = reference,
+    .reads_per_result = reads_per_result,
 };

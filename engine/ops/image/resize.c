@@ -282,13 +282,22 @@ static bool permute(acl_node *node, const int *perm, int rank)
     return true;
 }
 
+static bool selects(const acl_node *node)
+{
+    return acl_node_choice(node, "mode") == ACL_INTERPOLATE_NEAREST &&
+           acl_node_choice(node, "coordinates") != ACL_TF_CROP_AND_RESIZE;
+}
+
 const acl_op acl_op_resize = {
     .name = "resize",
     .doc = "Gives axes new extents, by nearest, linear or cubic interpolation.",
     .operands = operands,
     .attributes = attributes,
+    .flags = ACL_OP_MOVES_DATA | ACL_OP_REQUANTISES,
     .validate = validate,
     .infer = infer,
     .reference = acl_resize_reference,
     .permute = permute,
+    .reads_per_result = acl_reads_whole_operand,
+    .selects = selects,
 };

@@ -188,6 +188,12 @@ static void reference(const acl_node *node, const acl_data *data)
         pool_region(node, data, region);
 }
 
+static double reads_per_result(const acl_node *node)
+{
+    const double samples = (double)((const acl_roi_align_params *)node->params)->samples;
+    return 4 * samples * samples + 16 * acl_reads_whole_operand(node);
+}
+
 const acl_op acl_op_roi_align = {
     .name = "roi_align",
     .doc = "Pools each region of interest to a fixed size, from bilinear samples. The result is "
@@ -197,4 +203,5 @@ const acl_op acl_op_roi_align = {
     .validate = validate,
     .infer = infer,
     .reference = reference,
+    .reads_per_result = reads_per_result,
 };

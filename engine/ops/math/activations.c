@@ -69,23 +69,25 @@ bool acl_node_is_activation(const acl_node *node, acl_activation *activation)
     return true;
 }
 
-#define CURVE(word, kind, table, text)                                                             \
+#define ACTIVATION(word, kind, table, traits, text)                                                \
     const acl_op acl_op_##word = {                                                                 \
         .name = #word,                                                                             \
         .doc = (text),                                                                             \
         .operands = operands,                                                                      \
         .attributes = (table),                                                                     \
+        .flags = ACL_OP_ELEMENTWISE | ACL_OP_REQUANTISES | (traits),                               \
         .variant = &(const acl_activation_kind){kind},                                             \
         .infer = infer,                                                                            \
         .reference = reference,                                                                    \
         .permute = acl_permute_any,                                                                \
     }
 
-CURVE(leaky_relu, ACL_ACTIVATION_LEAKY_RELU, leaky_relu_attributes, "x, or alpha * x below zero.");
-CURVE(sigmoid, ACL_ACTIVATION_SIGMOID, NULL, "1 / (1 + exp(-x)).");
-CURVE(tanh, ACL_ACTIVATION_TANH, NULL, "The hyperbolic tangent.");
-CURVE(silu, ACL_ACTIVATION_SILU, NULL, "x * sigmoid(x), also called swish.");
-CURVE(hard_sigmoid, ACL_ACTIVATION_HARD_SIGMOID, hard_sigmoid_attributes,
-      "alpha * x + beta, clipped to [0, 1].");
-CURVE(hard_swish, ACL_ACTIVATION_HARD_SWISH, NULL, "x * relu6(x + 3) / 6.");
-CURVE(gelu, ACL_ACTIVATION_GELU, gelu_attributes, "x * (1 + erf(x / sqrt(2))) / 2.");
+ACTIVATION(leaky_relu, ACL_ACTIVATION_LEAKY_RELU, leaky_relu_attributes, 0,
+           "x, or alpha * x below zero.");
+ACTIVATION(sigmoid, ACL_ACTIVATION_SIGMOID, NULL, ACL_OP_PROBABILITIES, "1 / (1 + exp(-x)).");
+ACTIVATION(tanh, ACL_ACTIVATION_TANH, NULL, 0, "The hyperbolic tangent.");
+ACTIVATION(silu, ACL_ACTIVATION_SILU, NULL, 0, "x * sigmoid(x), also called swish.");
+ACTIVATION(hard_sigmoid, ACL_ACTIVATION_HARD_SIGMOID, hard_sigmoid_attributes, 0,
+           "alpha * x + beta, clipped to [0, 1].");
+ACTIVATION(hard_swish, ACL_ACTIVATION_HARD_SWISH, NULL, 0, "x * relu6(x + 3) / 6.");
+ACTIVATION(gelu, ACL_ACTIVATION_GELU, gelu_attributes, 0, "x * (1 + erf(x / sqrt(2))) / 2.");

@@ -48,8 +48,8 @@ static bool validate(const acl_node *node, acl_report *report)
 }
 
 #define ARITHMETIC(word, kind, text)                                                               \
-    ACL_BINARY_OPERATOR(word, kind, text, .operands = scaled_operands, .attributes = attributes,   \
-                        .validate = validate)
+    ACL_BINARY_OPERATOR(word, kind, ACL_OP_REQUANTISES, text, .operands = scaled_operands,         \
+                        .attributes = attributes, .validate = validate)
 
 ARITHMETIC(add, ACL_BINARY_ADD, "a + b. Integers wrap around.");
 ARITHMETIC(sub, ACL_BINARY_SUB, "a - b. Integers wrap around.");
@@ -57,13 +57,13 @@ ARITHMETIC(mul, ACL_BINARY_MUL, "a * b. Integers wrap around.");
 ARITHMETIC(min, ACL_BINARY_MIN, "The smaller of a and b, or NaN if either is.");
 ARITHMETIC(max, ACL_BINARY_MAX, "The larger of a and b, or NaN if either is.");
 
-ACL_BINARY_OPERATOR(div, ACL_BINARY_DIV,
+ACL_BINARY_OPERATOR(div, ACL_BINARY_DIV, 0,
                     "a / b. Integers round towards zero, and a b of 0 is an error.",
                     .operands = operands, .attributes = attributes, .validate = validate);
-ACL_BINARY_OPERATOR(pow, ACL_BINARY_POW,
+ACL_BINARY_OPERATOR(pow, ACL_BINARY_POW, 0,
                     "a to the power of b. An integer result is rounded towards zero.",
                     .operands = pow_operands);
-ACL_BINARY_OPERATOR(mod, ACL_BINARY_MOD,
+ACL_BINARY_OPERATOR(mod, ACL_BINARY_MOD, 0,
                     "The remainder of a / b. For integers, a b of 0 is an error.",
                     .operands = operands, .attributes = mod_attributes,
                     .validate = acl_binary_validate);

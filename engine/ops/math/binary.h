@@ -72,10 +72,11 @@ static inline bool acl_binary_is_quantised(const acl_node *node)
 }
 
 /* Defines a member. What follows its text sets further fields of acl_op. */
-#define ACL_BINARY_OPERATOR(word, kind, text, ...)                                                 \
+#define ACL_BINARY_OPERATOR(word, kind, traits, text, ...)                                         \
     const acl_op acl_op_##word = {                                                                 \
         .name = #word,                                                                             \
         .doc = (text),                                                                             \
+        .flags = ACL_OP_ELEMENTWISE | (traits),                                                    \
         .variant = &(const acl_binary_kind){kind},                                                 \
         .infer = acl_binary_infer,                                                                 \
         .reference = acl_binary_reference,                                                         \

@@ -62,6 +62,7 @@ const acl_op acl_op_cast = {
            "gives 0, and integers wrap around. A bool is whether x is not zero.",
     .operands = operands,
     .attributes = attributes,
+    .flags = ACL_OP_ELEMENTWISE | ACL_OP_KEEPS_VALUES,
     .validate = validate,
     .infer = infer,
     .reference = reference,

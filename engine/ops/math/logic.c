@@ -21,7 +21,7 @@ static const acl_operand bit_operands[] = {
 };
 
 #define COMPARISON(word, kind, text)                                                               \
-    ACL_BINARY_OPERATOR(word, kind, "Whether " text ", as bool. It is false if either is NaN.",    \
+    ACL_BINARY_OPERATOR(word, kind, 0, "Whether " text ", as bool. It is false if either is NaN.", \
                         .operands = compared_operands, .validate = acl_binary_validate)
 
 COMPARISON(equal, ACL_BINARY_EQUAL, "a = b");
@@ -31,7 +31,7 @@ COMPARISON(greater, ACL_BINARY_GREATER, "a > b");
 COMPARISON(greater_equal, ACL_BINARY_GREATER_EQUAL, "a >= b");
 
 #define LOGIC(word, kind, text)                                                                    \
-    ACL_BINARY_OPERATOR(word, kind, text ": of bools, or of each bit of integers.",                \
+    ACL_BINARY_OPERATOR(word, kind, 0, text ": of bools, or of each bit of integers.",             \
                         .operands = bit_operands, .validate = acl_binary_validate)
 
 LOGIC(and, ACL_BINARY_AND, "Both a and b");
@@ -64,6 +64,7 @@ const acl_op acl_op_not = {
     .name = "not",
     .doc = "The opposite: of bools, or of each bit of integers.",
     .operands = not_operands,
+    .flags = ACL_OP_ELEMENTWISE,
     .infer = infer_not,
     .reference = reference_not,
     .permute = acl_permute_any,

@@ -177,6 +177,7 @@ const acl_op acl_op_matmul = {
     .doc = "The matrix product over the last two axes. The others broadcast, as in NumPy. "
            "Plain integers wrap around. Quantised ones are multiplied as by `gemm_lowp`.",
     .operands = operands,
+    .flags = ACL_OP_GEMM,
     .validate = acl_matmul_validate,
     .infer = acl_matmul_infer,
     .reference = acl_matmul_reference,

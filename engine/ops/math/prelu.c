@@ -51,5 +51,6 @@ static bool validate(const acl_node *node, acl_report *report)
     return acl_binary_validate(node, report);
 }
 
-ACL_BINARY_OPERATOR(prelu, ACL_BINARY_PRELU, "x, or weight * x below zero.", .operands = operands,
-                    .attributes = attributes, .imply = imply, .validate = validate);
+ACL_BINARY_OPERATOR(prelu, ACL_BINARY_PRELU, 0, "x, or weight * x below zero.",
+                    .operands = operands, .attributes = attributes, .imply = imply,
+                    .validate = validate);

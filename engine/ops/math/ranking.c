@@ -230,4 +230,5 @@ const acl_op acl_op_top_k = {
     .infer = infer_top_k,
     .reference = reference_top_k,
     .permute = acl_permute_axis,
+    .reads_per_result = acl_reads_whole_operand,
 };

@@ -215,12 +215,16 @@ static bool permute(acl_node *node, const int *perm, int rank)
     return true;
 }
 
-#define REDUCTION(id, kind, takes, text)                                                           \
+/* Not ACL_OP_SELECTS: the extremum of no elements is none of them. */
+#define EXTREMUM (ACL_OP_KEEPS_SCALE | ACL_OP_REQUANTISES)
+
+#define REDUCTION(id, kind, takes, traits, text)                                                   \
     const acl_op acl_op_##id = {                                                                   \
         .name = #id,                                                                               \
         .doc = (text),                                                                             \
         .operands = (takes),                                                                       \
         .attributes = attributes,                                                                  \
+        .flags = (traits),                                                                         \
         .variant = &(const acl_reduce_kind){kind},                                                 \
         .validate = validate,                                                                      \
         .infer = infer,                                                                            \
@@ -228,18 +232,20 @@ static bool permute(acl_node *node, const int *perm, int rank)
         .permute = permute,                                                                        \
     }
 
-REDUCTION(reduce_sum, ACL_REDUCE_SUM, summands, "The sum over some axes. Integers wrap around.");
-REDUCTION(reduce_mean, ACL_REDUCE_MEAN, summands,
+REDUCTION(reduce_sum, ACL_REDUCE_SUM, summands, ACL_OP_REQUANTISES,
+          "The sum over some axes. Integers wrap around.");
+REDUCTION(reduce_mean, ACL_REDUCE_MEAN, summands, ACL_OP_REQUANTISES,
           "The mean over some axes. That of integers is rounded toward zero.");
-REDUCTION(reduce_max, ACL_REDUCE_MAX, numbers_or_bools,
+REDUCTION(reduce_max, ACL_REDUCE_MAX, numbers_or_bools, EXTREMUM,
           "The maximum over some axes, or NaN if there is one. That of nothing is the type's "
           "lowest value.");
-REDUCTION(reduce_min, ACL_REDUCE_MIN, numbers_or_bools,
+REDUCTION(reduce_min, ACL_REDUCE_MIN, numbers_or_bools, EXTREMUM,
           "The minimum over some axes, or NaN if there is one. That of nothing is the type's "
           "highest value.");
-REDUCTION(reduce_prod, ACL_REDUCE_PROD, numbers,
+REDUCTION(reduce_prod, ACL_REDUCE_PROD, numbers, 0,
           "The product over some axes. Integers wrap around.");
-REDUCTION(reduce_l1, ACL_REDUCE_L1, numbers, "The sum of the magnitudes over some axes.");
-REDUCTION(reduce_l2, ACL_REDUCE_L2, numbers, "The root of the sum of the squares over some axes.");
-REDUCTION(reduce_sum_square, ACL_REDUCE_SUM_SQUARE, numbers,
+REDUCTION(reduce_l1, ACL_REDUCE_L1, numbers, 0, "The sum of the magnitudes over some axes.");
+REDUCTION(reduce_l2, ACL_REDUCE_L2, numbers, 0,
+          "The root of the sum of the squares over some axes.");
+REDUCTION(reduce_sum_square, ACL_REDUCE_SUM_SQUARE, numbers, 0,
           "The sum of the squares over some axes.");

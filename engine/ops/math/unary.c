@@ -123,35 +123,38 @@ static int64_t unchanged(int64_t x)
     return x;
 }
 
-#define UNARY(word, types, table, text, ...)                                                       \
+#define LOSSY ACL_OP_LOSSY_IN_INT8
+#define UNARY(word, types, table, traits, text, ...)                                               \
     const acl_op acl_op_##word = {                                                                 \
         .name = #word,                                                                             \
         .doc = (text),                                                                             \
         .operands = (types),                                                                       \
         .attributes = (table),                                                                     \
+        .flags = ACL_OP_ELEMENTWISE | ACL_OP_REQUANTISES | (traits),                               \
         .variant = &(const member){__VA_ARGS__},                                                   \
         .infer = infer,                                                                            \
         .reference = reference,                                                                    \
         .permute = acl_permute_any,                                                                \
     }
 
-UNARY(abs, numbers, NULL, "|x|. Integers wrap around.", ACL_UNARY_ABS, fabs, whole_magnitude);
-UNARY(neg, numbers, NULL, "-x. Integers wrap around.", ACL_UNARY_NEG, negative, whole_negative);
-UNARY(sign, numbers, NULL, "-1, 0 or 1. NaN stays NaN.", ACL_UNARY_SIGN, sign, whole_sign);
-UNARY(floor, numbers, NULL, "x, rounded down.", ACL_UNARY_FLOOR, floor, unchanged);
-UNARY(ceil, numbers, NULL, "x, rounded up.", ACL_UNARY_CEIL, ceil, unchanged);
-UNARY(round, numbers, NULL, "x, rounded with ties to even.", ACL_UNARY_ROUND, rint, unchanged);
-UNARY(sqrt, floats, NULL, "The square root.", ACL_UNARY_SQRT, sqrt);
-UNARY(reciprocal, floats, NULL, "1 / x.", ACL_UNARY_RECIPROCAL, reciprocal);
-UNARY(exp, floats, NULL, "e to the power of x.", ACL_UNARY_EXP, exp);
-UNARY(log, floats, NULL, "The natural logarithm.", ACL_UNARY_LOG, log);
-UNARY(sin, floats, NULL, "The sine of x radians.", ACL_UNARY_SIN, sin);
-UNARY(cos, floats, NULL, "The cosine of x radians.", ACL_UNARY_COS, cos);
-UNARY(erf, floats, NULL, "The error function.", ACL_UNARY_ERF, erf);
-UNARY(softplus, floats, NULL, "log(1 + exp(x)).", ACL_UNARY_SOFTPLUS, softplus);
-UNARY(softsign, floats, NULL, "x / (1 + |x|).", ACL_UNARY_SOFTSIGN, softsign);
-UNARY(mish, floats, NULL, "x * tanh(softplus(x)).", ACL_UNARY_MISH, mish);
-UNARY(elu, floats, elu_attributes, "x, or alpha * (exp(x) - 1) below zero.", ACL_UNARY_ELU);
-UNARY(celu, floats, elu_attributes, "x, or alpha * (exp(x / alpha) - 1) below zero.",
+UNARY(abs, numbers, NULL, 0, "|x|. Integers wrap around.", ACL_UNARY_ABS, fabs, whole_magnitude);
+UNARY(neg, numbers, NULL, 0, "-x. Integers wrap around.", ACL_UNARY_NEG, negative, whole_negative);
+UNARY(sign, numbers, NULL, LOSSY, "-1, 0 or 1. NaN stays NaN.", ACL_UNARY_SIGN, sign, whole_sign);
+UNARY(floor, numbers, NULL, LOSSY, "x, rounded down.", ACL_UNARY_FLOOR, floor, unchanged);
+UNARY(ceil, numbers, NULL, LOSSY, "x, rounded up.", ACL_UNARY_CEIL, ceil, unchanged);
+UNARY(round, numbers, NULL, LOSSY, "x, rounded with ties to even.", ACL_UNARY_ROUND, rint,
+      unchanged);
+UNARY(sqrt, floats, NULL, LOSSY, "The square root.", ACL_UNARY_SQRT, sqrt);
+UNARY(reciprocal, floats, NULL, LOSSY, "1 / x.", ACL_UNARY_RECIPROCAL, reciprocal);
+UNARY(exp, floats, NULL, LOSSY, "e to the power of x.", ACL_UNARY_EXP, exp);
+UNARY(log, floats, NULL, LOSSY, "The natural logarithm.", ACL_UNARY_LOG, log);
+UNARY(sin, floats, NULL, LOSSY, "The sine of x radians.", ACL_UNARY_SIN, sin);
+UNARY(cos, floats, NULL, LOSSY, "The cosine of x radians.", ACL_UNARY_COS, cos);
+UNARY(erf, floats, NULL, 0, "The error function.", ACL_UNARY_ERF, erf);
+UNARY(softplus, floats, NULL, 0, "log(1 + exp(x)).", ACL_UNARY_SOFTPLUS, softplus);
+UNARY(softsign, floats, NULL, 0, "x / (1 + |x|).", ACL_UNARY_SOFTSIGN, softsign);
+UNARY(mish, floats, NULL, 0, "x * tanh(softplus(x)).", ACL_UNARY_MISH, mish);
+UNARY(elu, floats, elu_attributes, 0, "x, or alpha * (exp(x) - 1) below zero.", ACL_UNARY_ELU);
+UNARY(celu, floats, elu_attributes, 0, "x, or alpha * (exp(x / alpha) - 1) below zero.",
       ACL_UNARY_ELU);
-UNARY(selu, floats, selu_attributes, "gamma * elu(x).", ACL_UNARY_ELU);
+UNARY(selu, floats, selu_attributes, 0, "gamma * elu(x).", ACL_UNARY_ELU);

@@ -50,6 +50,7 @@ const acl_op acl_op_where = {
     .name = "where",
     .doc = "a where the condition holds, and b elsewhere.",
     .operands = operands,
+    .flags = ACL_OP_ELEMENTWISE,
     .validate = validate,
     .infer = infer,
     .reference = reference,

@@ -287,6 +287,7 @@ const acl_op acl_op_attention = {
            "the query.",
     .operands = operands,
     .attributes = attributes,
+    .flags = ACL_OP_TAKES_MASK,
     .validate = validate,
     .infer = infer,
     .reference = reference,

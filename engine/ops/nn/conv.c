@@ -213,7 +213,7 @@ const acl_op acl_op_conv = {
         "activation(conv(x, weight) + bias + residual). Integers are multiplied as by `gemm_lowp`.",
     .operands = operands,
     .attributes = attributes,
-    .flags = ACL_OP_SPATIAL,
+    .flags = ACL_OP_SPATIAL | ACL_OP_GEMM | ACL_OP_LAYER,
     .imply = imply,
     .validate = validate,
     .infer = infer,

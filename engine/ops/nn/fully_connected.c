@@ -150,6 +150,7 @@ const acl_op acl_op_fully_connected = {
            "tensors are multiplied as by `gemm_lowp`.",
     .operands = operands,
     .attributes = attributes,
+    .flags = ACL_OP_GEMM | ACL_OP_LAYER,
     .imply = imply,
     .validate = validate,
     .infer = infer,

@@ -79,4 +79,5 @@ const acl_op acl_op_lrn = {
     .infer = infer,
     .reference = reference,
     .permute = acl_permute_spatial,
+    .reads_per_result = acl_reads_whole_operand,
 };

@@ -274,6 +274,17 @@ static void reference_norm(const acl_node *node, const acl_data *data)
     for_each_cell(node, data, store_norm);
 }
 
+static double window_size(const acl_node *node)
+{
+    const acl_window_axis *axes = ((const acl_pool_params *)node->params)->window.axes;
+    return (double)axes[0].kernel * (double)axes[1].kernel * (double)axes[2].kernel;
+}
+
+static bool has_no_indices(const acl_node *node)
+{
+    return node->outputs.count == 1;
+}
+
 const acl_op acl_op_max_pool = {
     .name = "max_pool",
     .doc = "The largest element of each window. A second result, of i64, says where the first such "
@@ -281,11 +292,13 @@ const acl_op acl_op_max_pool = {
     .operands = max_operands,
     .attributes = max_attributes,
     .results = 2,
-    .flags = ACL_OP_SPATIAL,
+    .flags = ACL_OP_SPATIAL | ACL_OP_MOVES_DATA,
     .validate = acl_window_validate,
     .infer = infer_max,
     .reference = reference_max,
     .permute = acl_permute_spatial,
+    .reads_per_result = window_size,
+    .selects = has_no_indices,
 };
 
 const acl_op acl_op_avg_pool = {
@@ -293,11 +306,12 @@ const acl_op acl_op_avg_pool = {
     .doc = "The mean of each window.",
     .operands = average_operands,
     .attributes = average_attributes,
-    .flags = ACL_OP_SPATIAL,
+    .flags = ACL_OP_SPATIAL | ACL_OP_REQUANTISES,
     .validate = acl_window_validate,
     .infer = infer_average,
     .reference = reference_average,
     .permute = acl_permute_spatial,
+    .reads_per_result = window_size,
 };
 
 const acl_op acl_op_lp_pool = {
@@ -310,6 +324,7 @@ const acl_op acl_op_lp_pool = {
     .infer = infer_norm,
     .reference = reference_norm,
     .permute = acl_permute_spatial,
+    .reads_per_result = window_size,
 };
 
 const acl_op acl_op_global_max_pool = {
@@ -317,7 +332,7 @@ const acl_op acl_op_global_max_pool = {
     .doc = "The largest element of each channel. The spatial axes stay, with extents of 1.",
     .operands = global_operands,
     .attributes = global_attributes,
-    .flags = ACL_OP_SPATIAL,
+    .flags = ACL_OP_SPATIAL | ACL_OP_MOVES_DATA,
     .infer = infer_global,
     .reference = reference_max,
     .permute = acl_permute_spatial,
@@ -328,7 +343,7 @@ const acl_op acl_op_global_avg_pool = {
     .doc = "The mean of each channel. The spatial axes stay, with extents of 1.",
     .operands = global_operands,
     .attributes = global_attributes,
-    .flags = ACL_OP_SPATIAL,
+    .flags = ACL_OP_SPATIAL | ACL_OP_REQUANTISES,
     .infer = infer_global,
     .reference = reference_average,
     .permute = acl_permute_spatial,

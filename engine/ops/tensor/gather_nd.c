@@ -265,6 +265,7 @@ const acl_op acl_op_gather_nd = {
     .doc = "The slices that tuples of indices name.",
     .operands = gather_operands,
     .attributes = gather_attributes,
+    .flags = ACL_OP_MOVES_DATA,
     .infer = infer_gather,
     .reference = gather,
 };

@@ -188,13 +188,21 @@ static bool permute(acl_node *node, const int *perm, int rank)
     return read_axes(node, &axes, NULL) && acl_permute_listed_axes(node, &axes, perm, rank);
 }
 
+/* The default border, 0, is in every quantised range, but a `value` may not be. */
+static bool selects(const acl_node *node)
+{
+    return node->inputs.count == 1;
+}
+
 const acl_op acl_op_pad = {
     .name = "pad",
     .doc = "The operand with a border around it, or with a margin cut from it.",
     .operands = operands,
     .attributes = attributes,
+    .flags = ACL_OP_MOVES_DATA,
     .validate = validate,
     .infer = infer,
     .reference = reference,
     .permute = permute,
+    .selects = selects,
 };

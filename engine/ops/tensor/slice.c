@@ -125,6 +125,7 @@ const acl_op acl_op_slice = {
     .doc = "Evenly spaced indices along some axes, forwards or backwards.",
     .operands = operands,
     .attributes = attributes,
+    .flags = ACL_OP_MOVES_DATA,
     .validate = validate,
     .infer = infer,
     .reference = acl_strided_reference,

@@ -104,6 +104,7 @@ const acl_op acl_op_transpose = {
     .doc = "The same elements, with the axes in another order.",
     .operands = operands,
     .attributes = attributes,
+    .flags = ACL_OP_MOVES_DATA | ACL_OP_KEEPS_VALUES,
     .infer = infer,
     .reference = reference,
 };

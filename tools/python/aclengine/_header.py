@@ -90,6 +90,7 @@ class NodeInfo(Structure):
         ("multiply_adds", c_int64),
         ("backend", c_char_p),
         ("reason", c_char_p),
+        ("takes_mask", c_bool),
     )
 
 

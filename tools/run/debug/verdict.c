@@ -56,8 +56,7 @@ static void follow_masks(run_verdict *verdict, const run_fault *seen, bool is_ma
     if (is_masked && verdict->mask.kind == RUN_SOUND) {
         verdict->mask = *seen;
         verdict->mask.kind = RUN_INFINITE;
-    } else if (!is_masked && node &&
-               (strstr(node->op, "softmax") || strstr(node->op, "attention"))) {
+    } else if (!is_masked && node && node->takes_mask) {
         verdict->mask.kind = RUN_SOUND;
     }
 }
