@@ -23,10 +23,15 @@ dist_doc_DATA = CHANGELOG.md LICENSE README.md
 EXTRA_DIST = bootstrap scripts/build.sh scripts/packages.sh \
 	.clang-format .clang-tidy .shellcheckrc pyproject.toml
 
+# engine/base alone, for the tools that link the shared library, which hides it.
+noinst_LTLIBRARIES = libbase.la
+libbase_la_SOURCES =
+libbase_la_LIBADD = -lm
+
 # The whole engine with its internals visible, for the tests and for tools that need them.
-noinst_LTLIBRARIES = libengine.la
+noinst_LTLIBRARIES += libengine.la
 libengine_la_SOURCES =
-libengine_la_LIBADD = $(YAML_LIBS) $(JANSSON_LIBS) -lm
+libengine_la_LIBADD = libbase.la $(YAML_LIBS) $(JANSSON_LIBS)
 
 # The installed library, which exports only what aclengine.h marks ACL_API.
 lib_LTLIBRARIES = libaclengine.la
