@@ -295,7 +295,7 @@ static bool prepare(const acl_prepare_context *context, const acl_node *node, ac
         return true;
     }
     acl_cpu_kernels *kernels = ACL_NEW(context->arena, acl_cpu_kernels);
-    *kernels = acl_cpu_kernels_for(context->target->isas);
+    *kernels = acl_cpu_kernels_for(context->target->features);
     const bool is_half = acl_cpu_runs_in_half(node, context->target);
     *kernel = support_for(node->op)->prepare(
         context, is_half ? acl_cpu_half_kernels(context->arena, kernels) : kernels, node);

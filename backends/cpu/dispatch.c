@@ -15,11 +15,11 @@ static const struct {
 #endif
 };
 
-acl_cpu_kernels acl_cpu_kernels_for(acl_isas isas)
+acl_cpu_kernels acl_cpu_kernels_for(acl_features features)
 {
     acl_cpu_kernels kernels = {0};
     for (size_t i = 0; i < ACL_COUNT(layers); i++)
-        if (isas & ACL_ISA_BIT(layers[i].isa))
+        if (acl_has_isa(features, layers[i].isa))
             layers[i].install(&kernels);
     return kernels;
 }

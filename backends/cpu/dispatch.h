@@ -146,7 +146,7 @@ typedef struct acl_cpu_kernels {
 } acl_cpu_kernels;
 
 /* The best kernels that this build has for the instruction sets. */
-acl_cpu_kernels acl_cpu_kernels_for(acl_isas isas);
+acl_cpu_kernels acl_cpu_kernels_for(acl_features features);
 
 /* Each overwrites the entries that its instruction set improves on. */
 void acl_cpu_install_portable(acl_cpu_kernels *kernels);

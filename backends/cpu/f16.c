@@ -50,7 +50,7 @@ static bool is_long_depthwise(const acl_node *node)
 
 bool acl_cpu_runs_in_half(const acl_node *node, const acl_target *target)
 {
-    return (target->isas & ACL_ISA_BIT(ACL_ISA_DOTPROD)) && is_all_half(node) && has_kernel(node) &&
+    return (target->features & ACL_FEATURE_FP16) && is_all_half(node) && has_kernel(node) &&
            !is_long_depthwise(node);
 }
 

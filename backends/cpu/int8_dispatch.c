@@ -19,7 +19,7 @@ const acl_byte_kernels *acl_cpu_byte_kernels(const acl_prepare_context *context)
         {ACL_ISA_PORTABLE, &acl_cpu_bytes_portable},
     };
     for (size_t i = 0; i < ACL_COUNT(layers); i++)
-        if (context->target->isas & ACL_ISA_BIT(layers[i].isa))
+        if (acl_has_isa(context->target->features, layers[i].isa))
             return layers[i].kernels;
     return &acl_cpu_bytes_portable;
 }

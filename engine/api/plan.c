@@ -66,7 +66,7 @@ uint64_t acl_plan_peak_bytes(const acl_plan *plan)
 
 const char *acl_plan_isa(const acl_plan *plan)
 {
-    return plan ? acl_isa_name(acl_isas_best(plan->target.isas)) : NULL;
+    return plan ? acl_isa_name(acl_best_isa(plan->target.features)) : NULL;
 }
 
 int acl_plan_thread_count(const acl_plan *plan)

@@ -22,14 +22,14 @@ const char *acl_backend_name(size_t index)
 
 static bool cap_isas(acl_target *target, acl_isa most, acl_report *report)
 {
-    acl_isas allowed = target->isas & acl_isas_up_to(most);
-    acl_isa best = acl_isas_best(target->isas);
+    acl_features allowed = target->features & acl_isa_mask(most);
+    acl_isa best = acl_best_isa(target->features);
     if (most != ACL_ISA_PORTABLE && best != ACL_ISA_PORTABLE &&
-        acl_isas_best(allowed) == ACL_ISA_PORTABLE)
+        acl_best_isa(allowed) == ACL_ISA_PORTABLE)
         return acl_report_failure(report, ACL_UNSUPPORTED, ACL_NOWHERE,
                                   "%s is for another kind of processor; the most that %s has is %s",
                                   acl_isa_name(most), target->name, acl_isa_name(best));
-    target->isas = allowed;
+    target->features = allowed;
     return true;
 }
 

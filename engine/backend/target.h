@@ -3,8 +3,10 @@
 #ifndef ACL_BACKEND_TARGET_H
 #define ACL_BACKEND_TARGET_H
 
+#include <stddef.h>
 #include <stdint.h>
 
+#include "base/os/cpu_features.h"
 #include "base/os/host.h"
 
 typedef enum acl_vendor {
@@ -41,7 +43,7 @@ typedef struct acl_gpu {
 
 typedef struct acl_target {
     const char *name;
-    acl_isas isas;
+    acl_features features;
     bool is_32_bit;
     int threads;
     double core_flops;       /* one core's f32 operations a second, roughly */

@@ -73,7 +73,7 @@ acl_reservation acl_weight_cache_reserve(const acl_prepare_context *context, uin
     acl_weight_cache *packs = context->weight_cache;
     if (!packs)
         return (acl_reservation){acl_allocate_buffer(context->arena, bytes), true};
-    form = ACL_PACK_KEY("host", form, packs->part, bytes, context->target->isas);
+    form = ACL_PACK_KEY("host", form, packs->part, bytes, context->target->features);
     const acl_weight_entry *found = find(packs, form);
     acl_block *block = found ? found->block : create_block(packs->home, bytes);
     if (found) {

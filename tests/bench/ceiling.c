@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/arena.h"
+#include "base/os/cpu_features.h"
 #include "base/os/host.h"
 
 /* More independent chains than any core's units times their latency, within 16 registers. */
@@ -54,7 +55,7 @@ static const struct {
 int main(void)
 {
     size_t widest = 0;
-    while (!(acl_host_isas() & ACL_ISA_BIT(spins[widest].isa)))
+    while (!acl_has_isa(acl_host_features(), spins[widest].isa))
         widest++;
     if (!spins[widest].spin) {
         fputs("ceiling: this processor has neither AVX2 nor NEON\n", stderr);

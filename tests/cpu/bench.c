@@ -136,7 +136,7 @@ bool bench_case(const char *text, const harness_options *options)
     const test_node *test = case_build(arena, text, &(acl_random){options->seed});
     acl_target target = acl_target_host();
     target.threads = options->threads;
-    target.isas &= acl_isas_up_to(acl_isas_best(options->isas));
+    target.features &= acl_isa_mask(highest_isa(options->isas));
 
     trial run;
     const bool is_ready = test && trial_prepare(&run, arena, test->node, &target, FENCE_BEFORE);

@@ -119,15 +119,15 @@ static bool repeats(const acl_node *node, acl_isa isa, acl_isa lower)
     if (case_is_quantised(node) || acl_node_output(node, 0)->type != ACL_F32 ||
         (acl_node_input(node, 0) && acl_node_input(node, 0)->type != ACL_F32))
         return false;
-    const acl_cpu_kernels these = acl_cpu_kernels_for(acl_isas_up_to(isa));
-    const acl_cpu_kernels those = acl_cpu_kernels_for(acl_isas_up_to(lower));
+    const acl_cpu_kernels these = acl_cpu_kernels_for(acl_isa_mask(isa));
+    const acl_cpu_kernels those = acl_cpu_kernels_for(acl_isa_mask(lower));
     return memcmp(&these, &those, sizeof these) == 0;
 }
 
 /* Arm cores without half arithmetic must refuse an f16 result; there, that is what is checked. */
 static bool is_rightly_refused(const acl_node *node, acl_isa isa)
 {
-    const acl_target target = {.isas = acl_isas_up_to(isa)};
+    const acl_target target = {.features = acl_isa_mask(isa)};
     return isa == ACL_ISA_NEON && acl_node_lowp(node) &&
            acl_node_output(node, 0)->type == ACL_F16 && acl_backend_cpu.refusal(node, &target);
 }
@@ -147,7 +147,7 @@ static void check_case(const case_family *family, const harness_options *options
     unsigned reached_on_lower = 0;
     bool passed_on_lower = false;
     for (acl_isa isa = 0, lower = 0; test && isa < ACL_ISA_COUNT; isa++) {
-        if (!(options->isas & ACL_ISA_BIT(isa)) || is_rightly_refused(test->node, isa))
+        if (!(options->isas & ISA_BIT(isa)) || is_rightly_refused(test->node, isa))
             continue;
         if (passed_on_lower && repeats(test->node, isa, lower)) {
             reached[isa] |= reached_on_lower;
@@ -156,7 +156,7 @@ static void check_case(const case_family *family, const harness_options *options
         lower = isa;
         snprintf(running, sizeof running, "%s on %s: %s\n", family->name, acl_isa_name(isa),
                  text.text);
-        target.isas = acl_isas_up_to(isa) & acl_host_isas();
+        target.features = acl_isa_mask(isa) & acl_host_features();
         acl_arena *inner = acl_arena_child(arena);
         const char *algorithm = check_on(family, inner, test->node, target);
         passed_on_lower = algorithm != NULL;
@@ -186,11 +186,11 @@ static int count_unreached(const case_family *family, acl_isa isa, unsigned reac
     return count;
 }
 
-static bool reaches_all(const case_family *family, acl_isas isas, const coverage reached)
+static bool reaches_all(const case_family *family, isa_set isas, const coverage reached)
 {
     for (acl_isa isa = 0; isa < ACL_ISA_COUNT; isa++)
         for (size_t i = 0; i < ACL_COUNT(family->algorithms) && family->algorithms[i]; i++)
-            if (isas & ACL_ISA_BIT(isa) && !(reached[isa] >> i & 1))
+            if (isas & ISA_BIT(isa) && !(reached[isa] >> i & 1))
                 return false;
     return true;
 }
@@ -209,7 +209,7 @@ void check_family(const case_family *family, const harness_options *options, tal
         check_case(family, options, &random, &count, reached);
     }
     for (acl_isa isa = 0; isa < ACL_ISA_COUNT; isa++)
-        if (options->isas & ACL_ISA_BIT(isa))
+        if (options->isas & ISA_BIT(isa))
             count.failed += count_unreached(family, isa, reached[isa]);
 
     printf("  %-16s %5d %s\n", family->name, count.passed + count.failed,

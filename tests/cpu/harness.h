@@ -81,10 +81,18 @@ bool trial_prepare(trial *self, acl_arena *arena, const acl_node *node, const ac
 void trial_run(const trial *self);
 bool trial_guards_hold(const trial *self, fence side);
 
+typedef unsigned isa_set;
+#define ISA_BIT(isa) (1U << (isa))
+
+static inline acl_isa highest_isa(isa_set isas)
+{
+    return (acl_isa)(31 - __builtin_clz(isas));
+}
+
 typedef struct harness_options {
     uint64_t seed;
-    acl_isas isas; /* each is run in turn */
-    int threads;   /* for timing */
+    isa_set isas; /* each is run in turn */
+    int threads;  /* for timing */
     const char *filter;
 } harness_options;
 

@@ -212,5 +212,5 @@ Test(joints, in_half_precision_stay_near_single_precision)
             far += !(fabsf(actual[k] - expected[k]) <= 0.02F * (1 + fabsf(expected[k])));
         cr_expect_eq(far, 0, "%zu elements are off in\n%s", far, graph);
     }
-    cr_expect_eq(half_joints > 0, (acl_host_isas() & ACL_ISA_BIT(ACL_ISA_DOTPROD)) != 0);
+    cr_expect_eq(half_joints > 0, (acl_host_features() & ACL_FEATURE_FP16) != 0);
 }

@@ -19,10 +19,19 @@ static const char usage[] =
 
 typedef struct command {
     harness_options options;
-    acl_isas expected;
+    isa_set expected;
     bool benches;
     int status;
 } command;
+
+static isa_set host_isas(void)
+{
+    isa_set isas = 0;
+    for (acl_isa isa = 0; isa < ACL_ISA_COUNT; isa++)
+        if (acl_has_isa(acl_host_features(), isa))
+            isas |= ISA_BIT(isa);
+    return isas;
+}
 
 static bool parse_option(command *self, int option, const char *argument)
 {
@@ -36,9 +45,9 @@ static bool parse_option(command *self, int option, const char *argument)
                number <= ACL_MAX_THREADS) {
         self->options.threads = (int)number;
     } else if ((option == 'i' || option == 'e') && acl_isa_parse(argument, &isa)) {
-        self->expected |= ACL_ISA_BIT(isa);
+        self->expected |= ISA_BIT(isa);
         if (option == 'i')
-            self->options.isas = ACL_ISA_BIT(isa);
+            self->options.isas = ISA_BIT(isa);
     } else {
         if (option != '?')
             fprintf(stderr, "check-kernels: '%s' is not a value for that option\n", argument);
@@ -47,33 +56,35 @@ static bool parse_option(command *self, int option, const char *argument)
     return true;
 }
 
-static void print_isas(const char *heading, acl_isas isas)
+static void print_isas(const char *heading, isa_set isas)
 {
     if (!isas)
         return;
     printf("%s:", heading);
     for (acl_isa isa = 0; isa < ACL_ISA_COUNT; isa++)
-        if (isas & ACL_ISA_BIT(isa))
+        if (isas & ISA_BIT(isa))
             printf(" %s", acl_isa_name(isa));
     printf("\n");
 }
 
 static void check_halves(harness_options options, tally *total)
 {
-    options.isas &= ACL_ISA_BIT(ACL_ISA_DOTPROD) | ACL_ISA_BIT(ACL_ISA_I8MM);
+    for (acl_isa isa = 0; isa < ACL_ISA_COUNT; isa++)
+        if (!(acl_isa_mask(isa) & acl_host_features() & ACL_FEATURE_FP16))
+            options.isas &= ~ISA_BIT(isa);
     for (const case_family *family = half_families; family->name; family++) {
         if (!strstr(family->name, options.filter))
             continue;
         if (options.isas)
             check_family(family, &options, total);
         else
-            printf("  %-16s skipped, as half arithmetic needs dotprod\n", family->name);
+            printf("  %-16s skipped, as f16 arithmetic needs fp16\n", family->name);
     }
 }
 
 static tally check(const harness_options *options)
 {
-    const acl_isas host = acl_host_isas(), all = ACL_ISA_BIT(ACL_ISA_COUNT) - 1;
+    const isa_set host = host_isas(), all = ISA_BIT(ACL_ISA_COUNT) - 1;
     printf("seed: %" PRIu64 "\n", options->seed);
     print_isas("running", options->isas);
     print_isas("skipped, as not asked for", host & ~options->isas);
@@ -92,7 +103,7 @@ static tally check(const harness_options *options)
 static tally bench(const harness_options *options)
 {
     const char *const own[] = {options->filter, NULL};
-    print_isas("timing", ACL_ISA_BIT(acl_isas_best(options->isas)));
+    print_isas("timing", ISA_BIT(highest_isa(options->isas)));
     tally total = {0};
     for (const char *const *text = strchr(own[0], '|') ? own : bench_cases; *text; text++) {
         if (!strstr(*text, options->filter))
@@ -126,7 +137,7 @@ int main(int argc, char **argv)
         {0},
     };
     setvbuf(stdout, NULL, _IOLBF, 0);
-    command self = {.options = {.seed = 1, .isas = acl_host_isas(), .threads = 1}, .status = 1};
+    command self = {.options = {.seed = 1, .isas = host_isas(), .threads = 1}, .status = 1};
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         if (option == 'h' || !parse_option(&self, option, optarg)) {
             fputs(usage, option == 'h' ? stdout : stderr);
@@ -139,8 +150,8 @@ int main(int argc, char **argv)
     }
     self.options.filter = optind < argc ? argv[optind] : "";
 
-    if (self.expected & ~acl_host_isas()) {
-        print_isas("FAILED, as this processor lacks", self.expected & ~acl_host_isas());
+    if (self.expected & ~host_isas()) {
+        print_isas("FAILED, as this processor lacks", self.expected & ~host_isas());
         return 1;
     }
     if (!acl_guard(run, &self))

@@ -46,7 +46,7 @@ static acl_options *options_for(const struct variant *variant)
     acl_options_set_low_memory(options, variant->has_low_memory);
     if (variant->isa) {
         acl_options_set_isa(options, variant->isa);
-        options->has_isa = acl_target_host().isas >> options->isa & 1;
+        options->has_isa = acl_has_isa(acl_host_features(), options->isa);
     }
     return options;
 }

@@ -30,7 +30,8 @@ bool acl_cpu_quantised_depthwise_suits(const acl_node *node)
 }
 
 /* The best that take this input, and whose block the filters fill. */
-static const acl_depthwise_kernels *choose_kernels(const acl_depthwise_plan *plan, acl_isas isas)
+static const acl_depthwise_kernels *choose_kernels(const acl_depthwise_plan *plan,
+                                                   acl_features features)
 {
     static const struct {
         acl_isa isa;
@@ -51,7 +52,7 @@ static const acl_depthwise_kernels *choose_kernels(const acl_depthwise_plan *pla
     };
     const acl_depthwise_kernels *best = layers[0].kernels;
     for (size_t i = 1; i < ACL_COUNT(layers); i++)
-        if (isas & ACL_ISA_BIT(layers[i].isa) && layers[i].kernels->block <= plan->filters &&
+        if (acl_has_isa(features, layers[i].isa) && layers[i].kernels->block <= plan->filters &&
             layers[i].kernels->element_bytes >= plan->x_bytes)
             best = layers[i].kernels;
     return best;
@@ -204,7 +205,7 @@ static void plan_outputs(const acl_prepare_context *context, acl_depthwise_plan 
     plan->outputs = outputs;
     const acl_desc *bias = acl_node_input(plan->node, ACL_LOWP_BIAS);
     if (acl_node_output(plan->node, 0)->type != ACL_F16 && !(bias && bias->type == ACL_I64))
-        plan->finish = acl_cpu_lowp_kernels_for(context->target->isas, SIZE_MAX)->finish;
+        plan->finish = acl_cpu_lowp_kernels_for(context->target->features, SIZE_MAX)->finish;
 }
 
 static void lay_out_cells(acl_depthwise_plan *plan)
@@ -297,7 +298,7 @@ void acl_cpu_depthwise_plan(const acl_prepare_context *context, const acl_node *
     plan->filters = (size_t)plan->params->filters;
     plan->multiplier = plan->filters / (size_t)plan->params->groups;
     plan->x_bytes = acl_type_size(acl_node_input(node, ACL_LOWP_A)->type);
-    plan->kernels = choose_kernels(plan, context->target->isas);
+    plan->kernels = choose_kernels(plan, context->target->features);
     plan->gathers = plan->multiplier > 1 || plan->filters < plan->kernels->block;
     plan->blocks = acl_pieces(plan->filters, plan->kernels->block);
     plan_outputs(context, plan, constants);

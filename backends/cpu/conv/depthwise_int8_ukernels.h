@@ -9,7 +9,7 @@
 #define ACL_BACKENDS_CPU_CONV_DEPTHWISE_INT8_UKERNELS_H
 
 #include "backends/cpu/work.h"
-#include "base/os/host.h"
+#include "base/os/cpu_features.h"
 
 enum { ACL_DEPTHWISE_MAX_BLOCK = 32 };
 

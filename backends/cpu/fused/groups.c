@@ -156,11 +156,11 @@ static size_t find_gated_projection(const finder *self, const acl_node *first,
 
 /* Even filling a table runs its instructions, so plans for other hardware have this one's tiles.
  * Asking the processor is slow in a virtual machine. */
-static acl_isas isas_at_hand(void)
+static acl_features features_at_hand(void)
 {
-    static _Atomic acl_isas known;
+    static _Atomic acl_features known;
     if (!known)
-        known = acl_host_isas();
+        known = acl_host_features();
     return known;
 }
 
@@ -171,7 +171,7 @@ size_t acl_cpu_find_group(const acl_node *first, const acl_readers *readers,
     if ((first->op != &acl_op_conv && first->op != &acl_op_mul) ||
         (type != ACL_F32 && !acl_cpu_runs_in_half(first, target)))
         return 0;
-    const acl_cpu_kernels single = acl_cpu_kernels_for(target->isas & isas_at_hand());
+    const acl_cpu_kernels single = acl_cpu_kernels_for(target->features & features_at_hand());
     const acl_cpu_kernels half = acl_cpu_half_table(&single);
     const finder self = {readers, target, type == ACL_F32 ? &single : &half, type};
     if (self.kernels->lanes == 0) /* this build only makes plans for the target */
@@ -185,7 +185,7 @@ acl_kernel acl_cpu_fused_group(const acl_prepare_context *context, const acl_nod
     const acl_fused_group *joint = node->params;
     const bool is_half = acl_node_output(node, 0)->type == ACL_F16;
     acl_cpu_kernels *single = ACL_NEW(context->arena, acl_cpu_kernels);
-    *single = acl_cpu_kernels_for(context->target->isas);
+    *single = acl_cpu_kernels_for(context->target->features);
     acl_cpu_algorithm *prepare =
         joint->members[0]->op == &acl_op_mul ? acl_cpu_gated_projection : acl_cpu_block;
     acl_kernel kernel =

@@ -149,7 +149,7 @@ static void plan_scratch(acl_lowp_plan *plan, int threads)
 /* The kernels for a single row keep B in bytes, where an instruction set has a choice. */
 static const acl_lowp_kernels *kernels_for(const acl_target *target, const acl_product *product)
 {
-    return acl_cpu_lowp_kernels_for(target->isas, target->low_memory ? 1 : product->gemm.rows);
+    return acl_cpu_lowp_kernels_for(target->features, target->low_memory ? 1 : product->gemm.rows);
 }
 
 /* To save memory, weights that would be packed as words are packed anew in each run. */
@@ -167,7 +167,7 @@ static acl_lowp_plan *plan_product(const acl_prepare_context *context, const acl
     *plan = (acl_lowp_plan){
         .product = *product,
         .kernels = kernels,
-        .from_f32 = acl_cpu_kernels_for(context->target->isas).from_f32,
+        .from_f32 = acl_cpu_kernels_for(context->target->features).from_f32,
         .padded_depth = padded_depth,
         .y_size = acl_type_size(product->y_type),
         .gathers = product->gemm.taps || product->gemm.groups > 1 ||

@@ -20,10 +20,10 @@ static const struct {
     {ACL_ISA_PORTABLE, &acl_cpu_lowp_portable},
 };
 
-const acl_lowp_kernels *acl_cpu_lowp_kernels_for(acl_isas isas, size_t rows)
+const acl_lowp_kernels *acl_cpu_lowp_kernels_for(acl_features features, size_t rows)
 {
     size_t i = 0;
-    while (i + 1 < ACL_COUNT(choices) && !(isas & ACL_ISA_BIT(choices[i].isa)))
+    while (i + 1 < ACL_COUNT(choices) && !(acl_has_isa(features, choices[i].isa)))
         i++;
 #if defined(ACL_CPU_HAS_X86)
     enum { FEW_ROWS = 4 };

@@ -99,7 +99,7 @@ typedef struct acl_lowp_kernels {
 } acl_lowp_kernels;
 
 /* The best kernels that this build has for the instruction sets, and for so many rows of A. */
-const acl_lowp_kernels *acl_cpu_lowp_kernels_for(acl_isas isas, size_t rows);
+const acl_lowp_kernels *acl_cpu_lowp_kernels_for(acl_features features, size_t rows);
 
 extern const acl_lowp_kernels acl_cpu_lowp_portable;
 extern const acl_lowp_kernels acl_cpu_lowp_avx2, acl_cpu_lowp_avx2_thin, acl_cpu_lowp_avxvnni;

@@ -6,8 +6,8 @@
 
 static const char *refusal(const acl_node *node, const acl_target *target)
 {
-    const bool lacks_fp16 = (target->isas & ACL_ISA_BIT(ACL_ISA_NEON)) &&
-                            !(target->isas & ACL_ISA_BIT(ACL_ISA_DOTPROD));
+    const bool lacks_fp16 =
+        (target->features & ACL_FEATURE_NEON) && !(target->features & ACL_FEATURE_FP16);
     if (acl_node_output(node, 0)->type == ACL_F16 && lacks_fp16)
         return "an f16 result needs a processor with fp16";
     return NULL;

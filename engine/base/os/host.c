@@ -1,4 +1,4 @@
-/* Asks the processor and the system what they offer. */
+/* Asks the system what it offers. */
 
 #include "base/os/host.h"
 
@@ -10,105 +10,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#if defined(__x86_64__)
-#include <cpuid.h>
-#elif defined(__aarch64__) || defined(__arm__)
-#include <sys/auxv.h>
-#endif
-
 #include "aclengine.h"
 #include "base/os/cores.h"
 #include "base/text.h"
-
-static const char *const isa_names[ACL_ISA_COUNT] = {
-    "portable", "avx2", "avxvnni", "avx512", "avx512vnni", "neon", "dotprod", "i8mm",
-};
-
-const char *acl_isa_name(size_t index)
-{
-    return index < ACL_ISA_COUNT ? isa_names[index] : NULL;
-}
-
-bool acl_isa_parse(const char *name, acl_isa *isa)
-{
-    for (int i = 0; i < ACL_ISA_COUNT; i++) {
-        if (acl_same_word(name, isa_names[i])) {
-            *isa = (acl_isa)i;
-            return true;
-        }
-    }
-    return false;
-}
-
-acl_isas acl_isas_up_to(acl_isa most)
-{
-    acl_isas isas = ACL_ISA_BIT(ACL_ISA_PORTABLE);
-    for (int isa = most >= ACL_ISA_NEON ? ACL_ISA_NEON : ACL_ISA_AVX2; isa <= (int)most; isa++)
-        isas |= ACL_ISA_BIT(isa);
-    return isas;
-}
-
-acl_isa acl_isas_best(acl_isas isas)
-{
-    int best = ACL_ISA_COUNT - 1;
-    while (best > ACL_ISA_PORTABLE && !(isas & ACL_ISA_BIT(best)))
-        best--;
-    return (acl_isa)best;
-}
-
-#if defined(__x86_64__)
-
-/* __builtin_cpu_supports also asks whether the system saves the registers. */
-acl_isas acl_host_isas(void)
-{
-    enum { F16C_IN_ECX = 1 << 29, AVXVNNI_IN_EAX = 1 << 4 };
-    unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
-    __builtin_cpu_init();
-    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
-        !__get_cpuid(1, &eax, &ebx, &ecx, &edx) || !(ecx & F16C_IN_ECX))
-        return ACL_ISA_BIT(ACL_ISA_PORTABLE);
-
-    acl_isas isas = acl_isas_up_to(ACL_ISA_AVX2);
-    if (__get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) && (eax & AVXVNNI_IN_EAX))
-        isas |= ACL_ISA_BIT(ACL_ISA_AVXVNNI);
-    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
-        isas |= ACL_ISA_BIT(ACL_ISA_AVX512);
-        if (__builtin_cpu_supports("avx512vnni"))
-            isas |= ACL_ISA_BIT(ACL_ISA_AVX512VNNI);
-    }
-    return isas;
-}
-
-#elif defined(__aarch64__)
-
-acl_isas acl_host_isas(void)
-{
-    /* Linux's bits; older C libraries lack their names. */
-    enum { HALF_ARITHMETIC = 1 << 10, DOT_PRODUCT = 1 << 20, I8MM_IN_HWCAP2 = 1 << 13 };
-    unsigned long features = getauxval(AT_HWCAP);
-    if (!(features & HALF_ARITHMETIC) || !(features & DOT_PRODUCT))
-        return acl_isas_up_to(ACL_ISA_NEON);
-    return acl_isas_up_to(getauxval(AT_HWCAP2) & I8MM_IN_HWCAP2 ? ACL_ISA_I8MM : ACL_ISA_DOTPROD);
-}
-
-#elif defined(__arm__)
-
-acl_isas acl_host_isas(void)
-{
-    /* Linux's bit. The kernels use nothing of VFPv4, which the Cortex-A8 and A9 lack. */
-    enum { NEON = 1 << 12 };
-    return acl_isas_up_to(getauxval(AT_HWCAP) & NEON ? ACL_ISA_NEON : ACL_ISA_PORTABLE);
-}
-
-#else
-
-acl_isas acl_host_isas(void)
-{
-    return ACL_ISA_BIT(ACL_ISA_PORTABLE);
-}
-
-#endif
 
 /* The first line of a small system file; empty if there is none. */
 static acl_phrase first_line(const char *folder, const char *name)

@@ -155,7 +155,7 @@ static bool wants_half(const halving *self, const acl_node *node)
     if (node->backend->on_device)
         return asked || was_written_in_half(node);
     if (!asked || node->backend != self->selection->cpu ||
-        !(self->selection->target->isas & ACL_ISA_BIT(ACL_ISA_DOTPROD)))
+        !(self->selection->target->features & ACL_FEATURE_FP16))
         return false;
     return node->multiply_adds > 0 || reads_a_half(self, node);
 }

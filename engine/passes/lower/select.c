@@ -16,7 +16,7 @@ static const acl_backend *find(const acl_selection *selection, const char *name,
         return selection->target->gpu.name[0] ? selection->device : NULL;
     }
     *why = "the processor has no NEON; say 'cpu', which is NEON on Arm";
-    bool has_neon = selection->target->isas & ACL_ISA_BIT(ACL_ISA_NEON);
+    bool has_neon = selection->target->features & ACL_FEATURE_NEON;
     return has_neon || !acl_same_word(name, "neon") ? selection->cpu : NULL;
 }
 

@@ -125,7 +125,7 @@ void acl_widen(acl_editor *editor, const acl_selection *selection)
     acl_graph *graph = editor->graph;
     widening self = {editor, selection, *selection->target,
                      ACL_NEW_ARRAY(graph->arena, acl_precisions, graph->values.count)};
-    self.plain.isas = ACL_ISA_BIT(ACL_ISA_PORTABLE);
+    self.plain.features = 0;
     const acl_node_list nodes = graph->nodes;
     graph->nodes = (acl_node_list){0};
     for (size_t i = 0; i < nodes.count; i++) {
