@@ -8,14 +8,14 @@
 #include "backends/cpu/int8_operators.h"
 #include "graph/check.h"
 #include "ops/image/resize.h"
-#include "ops/math/ranking.h"
+#include "ops/math/reduce.h"
 #include "ops/nn/attention.h"
 #include "ops/nn/conv.h"
 #include "ops/nn/norm.h"
 #include "ops/nn/pool.h"
 #include "ops/nn/recurrent.h"
 #include "ops/registry.h"
-#include "ops/tensor/zip.h"
+#include "ops/tensor/concat.h"
 
 static const char *unless_f32(const acl_node *node)
 {

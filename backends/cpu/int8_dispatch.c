@@ -2,7 +2,7 @@
 
 #include "backends/cpu/int8_dispatch.h"
 
-#include "ops/quant/rescale.h"
+#include "ops/quant/quantised.h"
 
 const acl_byte_kernels *acl_cpu_byte_kernels(const acl_prepare_context *context)
 {

@@ -1,6 +1,6 @@
 /* The dense layer. */
 
-#include "ops/nn/fully_connected.h"
+#include "ops/nn/layer.h"
 #include "tests/ops/expect.h"
 
 TestSuite(op_fully_connected, .fini = release_nodes);

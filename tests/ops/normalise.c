@@ -1,6 +1,6 @@
 /* batch_norm and softmax. */
 
-#include "ops/nn/batch_norm.h"
+#include "ops/nn/norm.h"
 #include "tests/ops/expect.h"
 
 TestSuite(op_normalise, .fini = release_nodes);

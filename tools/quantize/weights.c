@@ -7,7 +7,6 @@
 
 #include "base/element.h"
 #include "ops/nn/conv.h"
-#include "ops/nn/fully_connected.h"
 #include "ops/nn/layer.h"
 #include "ops/registry.h"
 

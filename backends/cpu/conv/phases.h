@@ -7,7 +7,7 @@
 #define ACL_BACKENDS_CPU_CONV_PHASES_H
 
 #include "backends/cpu/work.h"
-#include "ops/nn/conv_transpose.h"
+#include "ops/nn/conv.h"
 
 /* Neighbouring phases that one convolution makes, with a set of filters for each. */
 typedef struct acl_phases {

@@ -6,8 +6,8 @@
 #include <math.h>
 
 #include "backends/cpu/algorithms.h"
-#include "ops/math/where.h"
-#include "ops/nn/batch_norm.h"
+#include "ops/math/binary.h"
+#include "ops/nn/norm.h"
 
 /* A piece of this many elements is still in L1 for a second pass. */
 enum { PIECE = 2048, MOST_LANES = 16, VECTORS_IN_SHORT_ROW = 4 };

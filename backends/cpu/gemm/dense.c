@@ -3,7 +3,7 @@
 #include "backends/cpu/algorithms.h"
 #include "backends/cpu/gemm/gemm.h"
 #include "ops/math/matmul.h"
-#include "ops/nn/fully_connected.h"
+#include "ops/nn/layer.h"
 
 acl_gemm acl_gemm_of_fully_connected(const acl_node *node)
 {

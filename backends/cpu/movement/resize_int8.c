@@ -8,7 +8,7 @@
 #include "backends/cpu/int8_dispatch.h"
 #include "backends/cpu/int8_operators.h"
 #include "backends/cpu/movement/resize_tables.h"
-#include "ops/quant/rescale.h"
+#include "ops/quant/quantised.h"
 #include "ops/quant/table.h"
 
 /* A lone axis is taken as the height if each of its positions holds this many elements. */

@@ -3,7 +3,7 @@
  * Vectors of 16 bytes keep up with the L2 cache, and every instruction set zips them in two steps.
  */
 
-#include "ops/tensor/zip.h"
+#include "ops/tensor/concat.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
  * and a long row is folded into a matrix whose columns each put up a candidate. */
 
 #include "backends/cpu/algorithms.h"
-#include "ops/math/ranking.h"
+#include "ops/math/reduce.h"
 
 enum { STRIP = 16, LONGEST_TRANSPOSED = 256, WORK = 2 };
 

@@ -4,7 +4,6 @@
 
 #include "backends/cpu/algorithms.h"
 #include "ops/nn/norm.h"
-#include "ops/nn/softmax.h"
 
 enum { STRIP = 64, WORK = 4 };
 

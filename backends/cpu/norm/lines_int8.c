@@ -2,8 +2,8 @@
 
 #include "backends/cpu/int8_dispatch.h"
 #include "backends/cpu/int8_operators.h"
-#include "ops/math/ranking.h"
-#include "ops/nn/softmax.h"
+#include "ops/math/reduce.h"
+#include "ops/nn/norm.h"
 
 /* Lines are searched, and a long line's results are rounded, so many at a time. */
 enum { BATCH = 256 };

@@ -1,6 +1,6 @@
 /* Softmax: along the vectors if its axis is the last, and otherwise across them. */
 
-#include "ops/nn/softmax.h"
+#include "ops/nn/norm.h"
 
 #include "backends/cpu/algorithms.h"
 

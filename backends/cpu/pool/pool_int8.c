@@ -3,7 +3,7 @@
 #include "backends/cpu/int8_dispatch.h"
 #include "backends/cpu/int8_operators.h"
 #include "ops/math/reduce.h"
-#include "ops/quant/rescale.h"
+#include "ops/quant/quantised.h"
 #include "ops/quant/table.h"
 #include "ops/registry.h"
 

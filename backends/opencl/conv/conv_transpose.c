@@ -1,6 +1,6 @@
 /* Transposed convolution, phase by phase. */
 
-#include "ops/nn/conv_transpose.h"
+#include "ops/nn/conv.h"
 
 #include "backends/opencl/movement/cells.h"
 #include "backends/opencl/pool/pixels.h"

@@ -4,8 +4,7 @@
 #include "backends/opencl/elementwise/walk.h"
 #include "ops/math/binary.h"
 #include "ops/math/unary.h"
-#include "ops/math/where.h"
-#include "ops/nn/batch_norm.h"
+#include "ops/nn/norm.h"
 
 _Static_assert(ACL_UNARY_ELU == 16, "kernels/elementwise.cl lists the functions");
 _Static_assert(ACL_BINARY_XOR == 17, "kernels/binary.cl lists the kinds");

@@ -4,7 +4,7 @@
 #define ACL_BACKENDS_OPENCL_ELEMENTWISE_STEPS_H
 
 #include "backends/opencl/runtime/launch_plan.h"
-#include "ops/quant/rescale.h"
+#include "ops/quant/quantised.h"
 
 /* What a program needs before a file that uses steps.cl. */
 #define ACL_CL_STEPS "walk types rounding divide steps "

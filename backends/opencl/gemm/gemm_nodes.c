@@ -5,9 +5,9 @@
 #include "backends/opencl/gemm/gemm.h"
 #include "graph/check.h"
 #include "ops/math/matmul.h"
-#include "ops/nn/fully_connected.h"
+#include "ops/nn/layer.h"
 #include "ops/registry.h"
-#include "ops/tensor/transpose_1xw.h"
+#include "ops/tensor/transpose.h"
 
 static const acl_broadcast one_product = {.rank = 1, .count = 1, .shape = {1}};
 

@@ -4,7 +4,7 @@
 #include "graph/check.h"
 #include "ops/math/matmul.h"
 #include "ops/nn/conv.h"
-#include "ops/nn/fully_connected.h"
+#include "ops/nn/layer.h"
 #include "ops/registry.h"
 
 static const acl_broadcast one_product = {.rank = 1, .count = 1, .shape = {1}};

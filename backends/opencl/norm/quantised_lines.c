@@ -2,10 +2,9 @@
 
 #include "backends/opencl/elementwise/steps.h"
 #include "backends/opencl/norm/team.h"
-#include "ops/math/ranking.h"
 #include "ops/math/reduce.h"
+#include "ops/nn/norm.h"
 #include "ops/nn/pool.h"
-#include "ops/nn/softmax.h"
 #include "ops/registry.h"
 
 typedef struct reduction {

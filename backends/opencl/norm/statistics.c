@@ -2,7 +2,6 @@
  * arg_max. */
 
 #include "backends/opencl/norm/team.h"
-#include "ops/math/ranking.h"
 #include "ops/math/reduce.h"
 #include "ops/nn/norm.h"
 #include "ops/registry.h"

@@ -2,7 +2,7 @@
 
 #include "backends/opencl/norm/team.h"
 
-#include "ops/math/ranking.h"
+#include "ops/math/reduce.h"
 
 enum {
     LARGEST_GROUP = 256,   /* as in kernels/team.cl */

@@ -67,4 +67,10 @@ static inline double acl_clamp(double x, double low, double high)
     return raised > high ? high : raised;
 }
 
+/* The operands of relu, relu6 and clip. */
+enum { ACL_CLAMP_X, ACL_CLAMP_MIN, ACL_CLAMP_MAX };
+
+/* The bounds of one of those three, if they are known before running; false for any other node. */
+bool acl_clamp_bounds(const acl_node *node, acl_activation *activation);
+
 #endif

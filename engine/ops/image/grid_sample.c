@@ -1,13 +1,30 @@
 /* Grid sample: interpolates the input at points that another tensor gives. */
 
-#include "ops/image/grid_sample.h"
-
 #include <math.h>
 
 #include "base/element.h"
 #include "ops/common/activation.h"
 #include "ops/common/rules.h"
+#include "ops/image/resize.h"
 #include "ops/registry.h"
+
+enum { ACL_GRID_X, ACL_GRID_POINTS };
+
+/* The choices of `padding`. */
+typedef enum acl_grid_padding {
+    ACL_GRID_ZEROS,
+    ACL_GRID_BORDER,
+    ACL_GRID_REFLECTION,
+} acl_grid_padding;
+
+/* Padding applies to each element that is read, not to the point. */
+typedef struct acl_grid_sample_params {
+    int spatial_rank;
+    int64_t batch, channels, inputs, points; /* the last two in one image */
+    acl_interpolation mode;
+    acl_grid_padding padding;
+    bool align_corners;
+} acl_grid_sample_params;
 
 static const char *const padding_words[] = {"zeros", "border", "reflection", NULL};
 

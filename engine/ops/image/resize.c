@@ -8,7 +8,7 @@
 
 #include "base/element.h"
 #include "ops/common/rules.h"
-#include "ops/quant/rescale.h"
+#include "ops/quant/quantised.h"
 #include "ops/registry.h"
 
 const char *const acl_interpolation_words[] = {"nearest", "linear", "cubic", NULL};

@@ -5,7 +5,7 @@
 
 #include "base/element.h"
 #include "ops/image/resize.h"
-#include "ops/quant/rescale.h"
+#include "ops/quant/quantised.h"
 
 /* The sources of one element of the result, along every axis. */
 typedef struct stencil {

@@ -1,16 +1,24 @@
 /* RoI align: cuts each region into bins, and pools bilinear samples within each. */
 
-#include "ops/image/roi_align.h"
-
 #include <inttypes.h>
 #include <math.h>
 
 #include "base/element.h"
 #include "graph/domain.h"
+#include "graph/setting.h"
 #include "ops/common/activation.h"
 #include "ops/common/rules.h"
 #include "ops/image/resize.h"
 #include "ops/registry.h"
+
+enum { ACL_ROI_X, ACL_ROI_BOXES, ACL_ROI_IMAGES };
+
+typedef struct acl_roi_align_params {
+    int64_t size[2]; /* the bins of a region: down, and across */
+    int64_t samples; /* along each axis of a bin; 0 for its length, rounded up */
+    double scale;
+    bool is_max, half_pixel;
+} acl_roi_align_params;
 
 enum { MOST_SAMPLES = 1024 };
 enum { AVERAGE, MAXIMUM };

@@ -1,10 +1,10 @@
 /* The activations that are more than a clamp, as operators. Their `params` is an acl_activation. */
 
 #include "base/element.h"
+#include "ops/common/activation.h"
 #include "ops/common/permute.h"
 #include "ops/common/rules.h"
-#include "ops/math/clamp.h"
-#include "ops/quant/rescale.h"
+#include "ops/quant/quantised.h"
 #include "ops/registry.h"
 
 enum { EXACT, BY_TANH };

@@ -84,4 +84,7 @@ static inline bool acl_binary_is_quantised(const acl_node *node)
         __VA_ARGS__,                                                                               \
     }
 
+/* The operands of `where`. Its `params` is their acl_broadcast. */
+enum { ACL_WHERE_CONDITION, ACL_WHERE_A, ACL_WHERE_B };
+
 #endif

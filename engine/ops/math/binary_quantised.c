@@ -3,7 +3,7 @@
 #include "base/element.h"
 #include "ops/common/rules.h"
 #include "ops/math/binary.h"
-#include "ops/quant/rescale.h"
+#include "ops/quant/quantised.h"
 
 static bool is_number(const acl_value *value)
 {

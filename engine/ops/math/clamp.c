@@ -1,13 +1,13 @@
 /* relu, relu6 and clip: each element is kept within bounds. Integers stay exact. */
 
-#include "ops/math/clamp.h"
+#include "ops/common/activation.h"
 
 #include <math.h>
 
 #include "base/element.h"
 #include "ops/common/permute.h"
 #include "ops/common/rules.h"
-#include "ops/quant/rescale.h"
+#include "ops/quant/quantised.h"
 #include "ops/registry.h"
 
 /* `params` holds the bounds that the attributes give; an operand takes the place of either. */

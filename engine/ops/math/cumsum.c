@@ -1,11 +1,15 @@
 /* cumsum: the running sum along an axis. */
 
-#include "ops/math/cumsum.h"
-
 #include "base/element.h"
+#include "ops/common/lines.h"
 #include "ops/common/permute.h"
 #include "ops/common/rules.h"
 #include "ops/registry.h"
+
+typedef struct acl_cumsum_params {
+    acl_lines lines;
+    bool exclusive, reverse;
+} acl_cumsum_params;
 
 static const acl_operand operands[] = {
     {"x", ACL_NUMBER_TYPES, ACL_LAID_OUT, "The terms."},

@@ -1,6 +1,6 @@
 /* arg_max, arg_min and top_k: the largest or smallest elements along an axis. */
 
-#include "ops/math/ranking.h"
+#include "ops/math/reduce.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -7,7 +7,7 @@
 
 #include "base/element.h"
 #include "ops/common/rules.h"
-#include "ops/quant/rescale.h"
+#include "ops/quant/quantised.h"
 #include "ops/registry.h"
 
 static const acl_operand numbers[] = {

@@ -1,9 +1,10 @@
-/* The reductions, as back ends see them. */
+/* The reductions, arg_max, arg_min and top_k, as back ends see them. */
 
 #ifndef ACL_OPS_MATH_REDUCE_H
 #define ACL_OPS_MATH_REDUCE_H
 
 #include "base/desc.h"
+#include "ops/common/lines.h"
 
 typedef enum acl_reduce_kind {
     ACL_REDUCE_SUM,
@@ -41,5 +42,21 @@ static inline int64_t acl_reduce_offset(const acl_reduce_axes *axes, int64_t ind
     }
     return offset + index * axes->strides[0];
 }
+
+/* arg_max and arg_min give an index for each line. NaN beats every number, in both directions. */
+typedef struct acl_arg_max_params {
+    acl_lines lines;
+    bool largest;
+    bool last; /* which of equal elements wins */
+} acl_arg_max_params;
+
+enum { ACL_TOP_K_VALUES, ACL_TOP_K_INDICES };
+
+/* In top_k, NaN is larger than every number, and the first of equal elements comes first. */
+typedef struct acl_top_k_params {
+    acl_lines lines;
+    int64_t k;
+    bool largest;
+} acl_top_k_params;
 
 #endif

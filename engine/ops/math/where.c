@@ -1,7 +1,5 @@
 /* where: each element comes from one of two tensors, as a third says. */
 
-#include "ops/math/where.h"
-
 #include <string.h>
 
 #include "ops/common/permute.h"

@@ -1,6 +1,6 @@
 /* Batch normalisation with the statistics that training left: a scale and a shift per channel. */
 
-#include "ops/nn/batch_norm.h"
+#include "ops/nn/norm.h"
 
 #include <math.h>
 

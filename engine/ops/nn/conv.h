@@ -32,4 +32,14 @@ static inline size_t acl_conv_result_stride(const acl_conv_params *params)
     return (size_t)(params->spaced_stride ? params->spaced_stride : params->filters);
 }
 
+/* conv_transpose has the same operands and `params`, with two differences:
+ *
+ * - On each axis of the window, input position i and tap k add to output position
+ *   i * stride + k * dilation - pad_begin. `pad_end` is negative where the result runs on past the
+ *   last tap.
+ * - The weights' strides take a channel among all the channels, and a filter within its group. */
+
+/* The taps of an axis that reach one output position are this far apart. */
+int64_t acl_transposed_period(const acl_window_axis *axis);
+
 #endif

@@ -1,6 +1,6 @@
 /* Transposed convolution over one to three axes: each input pixel adds a kernel to the result. */
 
-#include "ops/nn/conv_transpose.h"
+#include "ops/nn/conv.h"
 
 #include <inttypes.h>
 

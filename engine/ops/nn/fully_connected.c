@@ -1,7 +1,5 @@
 /* The dense layer: each unit is a weighted sum along the last axis. */
 
-#include "ops/nn/fully_connected.h"
-
 #include <inttypes.h>
 
 #include "ops/common/rules.h"

@@ -61,4 +61,16 @@ double acl_layer_dot(const acl_node *node, const acl_data *data, const double *i
 void acl_layer_finish(const acl_node *node, const acl_data *data, acl_activation activation,
                       int64_t channel, int64_t index, double sum);
 
+/* The operands of fully_connected, in the same places. */
+enum { ACL_DENSE_X, ACL_DENSE_WEIGHT, ACL_DENSE_BIAS, ACL_DENSE_RESIDUAL };
+
+typedef struct acl_fully_connected_params {
+    int64_t rows, depth, units; /* [rows, depth] to [rows, units] */
+    /* The weight of unit u and input k is at u * unit_stride + k * depth_stride. */
+    int64_t unit_stride, depth_stride;
+    int unit_axis; /* of the weights */
+    acl_activation activation;
+    const acl_lowp *lowp; /* NULL for floats */
+} acl_fully_connected_params;
+
 #endif

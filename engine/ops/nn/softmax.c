@@ -1,13 +1,13 @@
 /* softmax and log_softmax: scores to probabilities, along one axis. */
 
-#include "ops/nn/softmax.h"
+#include "ops/nn/norm.h"
 
 #include <math.h>
 
 #include "base/element.h"
 #include "ops/common/permute.h"
 #include "ops/common/rules.h"
-#include "ops/quant/rescale.h"
+#include "ops/quant/quantised.h"
 #include "ops/registry.h"
 
 static const acl_operand operands[] = {

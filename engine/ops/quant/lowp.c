@@ -5,7 +5,7 @@
 #include "base/element.h"
 #include "ops/math/matmul.h"
 #include "ops/nn/conv.h"
-#include "ops/nn/fully_connected.h"
+#include "ops/nn/layer.h"
 #include "ops/registry.h"
 
 const acl_lowp *acl_node_lowp(const acl_node *node)

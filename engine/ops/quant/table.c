@@ -3,7 +3,7 @@
 #include "ops/quant/table.h"
 
 #include "base/element.h"
-#include "ops/quant/rescale.h"
+#include "ops/quant/quantised.h"
 
 size_t acl_table_operand(const acl_node *node)
 {

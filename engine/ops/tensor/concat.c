@@ -8,7 +8,7 @@
 #include "base/element.h"
 #include "ops/common/permute.h"
 #include "ops/common/rules.h"
-#include "ops/quant/rescale.h"
+#include "ops/quant/quantised.h"
 #include "ops/registry.h"
 
 static const acl_operand concat_operands[] = {
@@ -307,3 +307,6 @@ const acl_op acl_op_split = {
     .reference = reference_split,
     .permute = acl_permute_axis,
 };
+
+/* It has no rules and no reference code: the nodes that it stands for have them. */
+const acl_op acl_op_zip = {.name = "zip"};

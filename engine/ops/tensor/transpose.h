@@ -15,4 +15,12 @@ typedef struct acl_transpose_params {
     int64_t strides[ACL_MAX_RANK]; /* of the operand along each of those axes, in elements */
 } acl_transpose_params;
 
+/* The block of transpose_1xw, in bytes and in elements. */
+enum { ACL_1XW_BYTES = 16 };
+
+static inline int acl_1xw_block(acl_type type)
+{
+    return ACL_1XW_BYTES / (int)acl_type_size(type);
+}
+
 #endif

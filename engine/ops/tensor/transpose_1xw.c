@@ -1,6 +1,6 @@
 /* The 1xW transposition: a matrix is transposed in blocks of 16 bytes, as a GEMM reads its RHS. */
 
-#include "ops/tensor/transpose_1xw.h"
+#include "ops/tensor/transpose.h"
 
 #include <string.h>
 

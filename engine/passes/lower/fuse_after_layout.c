@@ -8,7 +8,6 @@
 #include "ops/common/window.h"
 #include "ops/registry.h"
 #include "ops/tensor/concat.h"
-#include "ops/tensor/zip.h"
 #include "passes/rewrite/simplify.h"
 
 void acl_fuse_after_layout(acl_graph *graph, bool dry, acl_report *report)

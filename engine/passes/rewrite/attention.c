@@ -6,7 +6,7 @@
 
 #include "ops/nn/attention.h"
 
-#include "ops/nn/softmax.h"
+#include "ops/nn/norm.h"
 #include "passes/rewrite/match.h"
 #include "passes/rewrite/trace.h"
 

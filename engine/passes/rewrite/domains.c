@@ -6,7 +6,7 @@
 #include "base/element.h"
 #include "graph/check.h"
 #include "graph/domain.h"
-#include "ops/math/where.h"
+#include "ops/math/binary.h"
 #include "ops/registry.h"
 #include "passes/lazy_constant.h"
 

@@ -5,7 +5,7 @@
 #include "backend/backend.h"
 #include "base/element.h"
 #include "ops/nn/conv.h"
-#include "ops/nn/fully_connected.h"
+#include "ops/nn/layer.h"
 #include "ops/registry.h"
 #include "ops/tensor/pad.h"
 #include "passes/lazy_constant.h"

@@ -1,6 +1,6 @@
 /* Rules for quantised tensors. None of them changes a bit of any result. */
 
-#include "ops/math/clamp.h"
+#include "ops/common/activation.h"
 #include "ops/quant/quantize.h"
 #include "ops/registry.h"
 #include "passes/rewrite/rules.h"
