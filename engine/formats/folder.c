@@ -2,22 +2,9 @@
 
 #include "formats/folder.h"
 
-#include <errno.h>
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-
-/* With every link and `..` resolved; NULL if there is no such file. */
-static const char *real_path(acl_arena *arena, const char *path)
-{
-    char resolved[PATH_MAX];
-    if (realpath(path, resolved))
-        return acl_copy_string(arena, resolved, strlen(resolved));
-    if (errno == ENOMEM)
-        acl_out_of_memory();
-    return NULL;
-}
 
 /* The last folder that exists on the way to a file. */
 static const char *last_folder(acl_arena *arena, const char *path)
@@ -25,16 +12,16 @@ static const char *last_folder(acl_arena *arena, const char *path)
     char *folder = acl_copy_string(arena, path, strnlen(path, PATH_MAX));
     for (char *slash; (slash = strrchr(folder, '/'));) {
         *slash = '\0';
-        const char *resolved = real_path(arena, slash == folder ? "/" : folder);
+        const char *resolved = acl_real_path(arena, slash == folder ? "/" : folder);
         if (resolved)
             return resolved;
     }
-    return real_path(arena, ".");
+    return acl_real_path(arena, ".");
 }
 
 static bool lies_in(acl_arena *arena, const char *resolved, const char *folder)
 {
-    folder = real_path(arena, folder);
+    folder = acl_real_path(arena, folder);
     if (!folder)
         return false;
     size_t length = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
@@ -47,7 +34,7 @@ static bool is_allowed(acl_arena *arena, const acl_model_folder *folder, const c
     if (lies_in(arena, resolved, acl_path_beside(arena, folder->model, ".")))
         return true;
     /* A download cache makes each file a link into one store, which is the model's folder too. */
-    const char *target = real_path(arena, folder->model);
+    const char *target = acl_real_path(arena, folder->model);
     if (target && lies_in(arena, resolved, acl_path_beside(arena, target, ".")))
         return true;
     for (size_t i = 0; i < folder->allowed_count; i++)
@@ -60,7 +47,7 @@ bool acl_folder_find(acl_arena *arena, const acl_model_folder *folder, const cha
                      const char *name, acl_location where, acl_named_file *file, acl_report *report)
 {
     file->path = acl_path_beside(arena, folder->model, name);
-    file->resolved = real_path(arena, file->path);
+    file->resolved = acl_real_path(arena, file->path);
     const char *place = file->resolved ? file->resolved : last_folder(arena, file->path);
     if (place && !is_allowed(arena, folder, place))
         return acl_report_error(report, where,

@@ -1,5 +1,6 @@
 """Saving over a model that is in use never mixes two models, and never kills the process."""
 
+import contextlib
 import json
 import os
 import pickle
@@ -7,6 +8,7 @@ import resource
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -111,6 +113,23 @@ class Saved:
     def link(self):
         self.weights.with_name("twin").hardlink_to(self.weights)
 
+    def keep_the_mode(self):
+        self.weights.chmod(self.weights.stat().st_mode)
+
+    def link_and_unlink(self):
+        self.link()
+        self.weights.with_name("twin").unlink()
+
+    def move_and_return(self):
+        self.move()
+        self.weights.with_name("moved").rename(self.weights)
+
+    def annotate(self):
+        try:
+            os.setxattr(self.weights, "user.note", b"1")
+        except OSError:
+            pytest.skip("this file system has no extended attributes")
+
 
 @pytest.fixture(params=["yaml", "onnx", "external", "tflite"])
 def saved(request, tmp_path):
@@ -159,6 +178,66 @@ def test_what_leaves_the_bytes_alone_does_no_harm(saved, change):
     change(saved)
     assert result(model.executor()) == answer(1)
     assert result(pickle.loads(pickle.dumps(model)).executor()) == answer(1)
+
+
+@pytest.mark.parametrize(
+    "change", [Saved.keep_the_mode, Saved.link_and_unlink, Saved.move_and_return, Saved.annotate]
+)
+def test_what_moves_only_the_time_of_the_inode_does_no_harm(saved, change):
+    model = aclengine.Model(saved.path)
+    change(saved)
+    assert result(model.executor()) == answer(1)
+
+
+def leave_the_folder(saved):
+    os.chdir(saved.path.parent.parent)
+
+
+@pytest.mark.parametrize("rows", [ROWS, 20_000], ids=["digested", "sampled"])
+@pytest.mark.parametrize("disguise", [leave_the_folder, Saved.protect, Saved.move, Saved.link])
+def test_a_harmless_change_does_not_hide_a_rewrite(tmp_path, monkeypatch, rows, disguise):
+    monkeypatch.setitem(globals(), "ROWS", rows)
+    monkeypatch.chdir(tmp_path)
+    saved = Saved(tmp_path, "onnx")
+    model = aclengine.Model(saved.path.name)
+    saved.rewrite_with_the_old_time()
+    disguise(saved)
+    with pytest.raises(aclengine.FileError, match="has changed"):
+        model.executor()
+
+
+@pytest.mark.parametrize("rows", [ROWS, 20_000], ids=["digested", "sampled"])
+def test_one_changed_weight_is_noticed_from_another_folder(tmp_path, monkeypatch, rows):
+    monkeypatch.setitem(globals(), "ROWS", rows)
+    monkeypatch.chdir(tmp_path)
+    saved = Saved(tmp_path, "external")
+    model = aclengine.Model(saved.path.name)
+    saved.new = saved.old[:50_000] + np.float32(-1).tobytes() + saved.old[50_004:]
+    saved.rewrite_with_the_old_time()
+    leave_the_folder(saved)
+    with pytest.raises(aclengine.FileError, match="has changed"):
+        model.executor()
+    with pytest.raises(pickle.PicklingError) if rows > 2000 else contextlib.nullcontext():
+        pickle.dumps(model)  # a small file was read ahead
+
+
+@pytest.mark.parametrize("change", [Saved.replace, Saved.move, Saved.protect, Saved.link])
+def test_a_large_file_may_be_replaced_moved_protected_or_linked(tmp_path, monkeypatch, change):
+    monkeypatch.setitem(globals(), "ROWS", 20_000)
+    saved = Saved(tmp_path, "onnx")
+    model = aclengine.Model(saved.path)
+    change(saved)
+    assert result(model.executor()) == answer(1)
+
+
+def test_a_file_of_small_tensors_is_closed_once_it_is_loaded(tmp_path, monkeypatch):
+    monkeypatch.setitem(globals(), "ROWS", 2)
+    monkeypatch.setitem(globals(), "WIDTH", 2)
+    saved = Saved(tmp_path, "onnx")
+    model = aclengine.Model(saved.path)
+    assert saved.path not in {each.resolve() for each in Path("/proc/self/fd").iterdir()}
+    saved.rewrite()
+    np.testing.assert_array_equal(model.executor().run(np.int32([1]))["y"], [[answer(1)] * 2])
 
 
 @pytest.mark.parametrize("change", IN_PLACE)

@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdint.h>
@@ -20,6 +21,8 @@
 #include <unistd.h>
 
 #include "base/diagnostics/file_error.h"
+#include "base/map.h"
+#include "base/random.h"
 
 /* A stream has no size to check beforehand, and may never end. */
 enum { LONGEST_STREAM = 128 * 1024 * 1024 };
@@ -27,14 +30,19 @@ enum { LONGEST_STREAM = 128 * 1024 * 1024 };
 /* Copying this much takes a few milliseconds. */
 enum { SMALL_FILE = 16 * 1024 * 1024 };
 
+/* Hashing this much takes under a millisecond. */
+enum { LARGEST_DIGESTED = 4 * 1024 * 1024 };
+
 enum { CHANGED = -1 }; /* beside errno's codes */
 
 struct acl_file {
     const char *path;
-    int descriptor;     /* -1 once it is closed */
-    struct stat status; /* from before it was read */
-    atomic_int failure; /* of any read or check so far */
-    bool is_leased, is_kept;
+    const char *real_path; /* NULL if unknown; unlike `path`, it outlasts a chdir() */
+    int descriptor;        /* -1 once it is closed */
+    struct stat status;    /* from before it was read */
+    atomic_int failure;    /* of any read or check so far */
+    uint64_t digest;       /* likewise from before it was read, if it stays open */
+    bool has_digest, is_leased, is_kept;
 
     void *bytes;
     size_t size;
@@ -92,20 +100,61 @@ static bool is_same_inode(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-/* `cp -p` puts the time of writing back, but not that of the inode's last change. That one also
- * moves when the file is renamed, linked, replaced or given other rights, which does no harm. */
-static bool has_changed(const acl_file *file)
+/* Whether something other than a write can be seen to have moved the inode's time stamp. */
+static bool was_moved_or_relabelled(const acl_file *file)
 {
     const struct stat *then = &file->status;
-    struct stat now, named;
+    struct stat now;
+    if (!file->real_path)
+        return false;
+    if (stat(file->real_path, &now) != 0)
+        return errno == ENOENT || errno == ENOTDIR;
+    return !is_same_inode(then, &now) || now.st_nlink != then->st_nlink ||
+           now.st_mode != then->st_mode || now.st_uid != then->st_uid || now.st_gid != then->st_gid;
+}
+
+static bool is_digested_whole(const acl_file *file)
+{
+    return file->status.st_size <= LARGEST_DIGESTED;
+}
+
+/* A hash of the whole file or, where that would slow loading, of samples spread evenly over it. */
+static uint64_t digest_of(acl_file *file)
+{
+    enum { LANES = 4, SAMPLES = 64 }; /* lanes hide the latency of multiplying */
+    uint64_t piece[2048], lanes[LANES] = {0};
+    const size_t size = (size_t)file->status.st_size;
+    const size_t length = is_digested_whole(file) ? sizeof piece : sizeof piece / 4;
+    const size_t stride = is_digested_whole(file) ? length : (size - length) / (SAMPLES - 1);
+    for (size_t offset = 0; offset < size; offset += stride) {
+        if (size - offset < length)
+            memset(piece, 0, length);
+        acl_file_copy(file, offset, ACL_MIN(length, size - offset), piece);
+        for (size_t i = 0; i < length / sizeof *piece; i += LANES) {
+#pragma GCC unroll 4
+            for (size_t lane = 0; lane < LANES; lane++)
+                lanes[lane] = acl_random_bits(&(acl_random){lanes[lane] ^ piece[i + lane]});
+        }
+    }
+    return acl_hash(ACL_HASH_SEED, lanes, sizeof lanes);
+}
+
+/* `cp -p` puts the time of writing back, but not that of the inode's last change. That one also
+ * moves when the file is renamed, linked, replaced or given other rights, which does no harm. Only
+ * the contents can tell the two apart, and where they cannot for certain, a harmless cause must be
+ * visible as well. */
+static bool has_changed(acl_file *file)
+{
+    const struct stat *then = &file->status;
+    struct stat now;
     if (fstat(file->descriptor, &now) != 0 || !is_same_inode(then, &now) ||
         now.st_size != then->st_size || seconds_between(then->st_mtim, now.st_mtim) != 0)
         return true;
-    /* The path comes first, since a rename may be under way. */
-    return seconds_between(then->st_ctim, now.st_ctim) != 0 && stat(file->path, &named) == 0 &&
-           is_same_inode(then, &named) && named.st_nlink == then->st_nlink &&
-           named.st_mode == then->st_mode && named.st_uid == then->st_uid &&
-           named.st_gid == then->st_gid;
+    if (seconds_between(then->st_ctim, now.st_ctim) == 0)
+        return false;
+    if (file->has_digest && digest_of(file) != file->digest)
+        return true;
+    return !(file->has_digest && is_digested_whole(file)) && !was_moved_or_relabelled(file);
 }
 
 /* ---- Reading -------------------------------------------------------------------------------- */
@@ -205,11 +254,15 @@ static int get_contents(acl_arena *arena, acl_file *file, bool stays_open)
         return read_stream(file);
     if (status->st_size > PTRDIFF_MAX)
         return EFBIG;
+    file->real_path = acl_real_path(arena, file->path);
     if (stays_open ? !may_stay_open(file) : status->st_size <= SMALL_FILE) {
         const int code = copy_whole(arena, file);
         close_file(file);
         return code;
     }
+    file->has_digest = stays_open;
+    if (stays_open)
+        file->digest = digest_of(file);
     if (!take_lease(file) && status->st_size <= (errno == EAGAIN ? LONGEST_STREAM : SMALL_FILE))
         return copy_whole(arena, file);
     return has_changed(file) ? CHANGED : map_whole(arena, file);
@@ -347,6 +400,16 @@ bool acl_files_are_unchanged(const acl_arena *arena, acl_report *report)
 bool acl_file_exists(const char *path)
 {
     return access(path, F_OK) == 0 || (errno != ENOENT && errno != ENOTDIR);
+}
+
+const char *acl_real_path(acl_arena *arena, const char *path)
+{
+    char resolved[PATH_MAX];
+    if (realpath(path, resolved))
+        return acl_copy_string(arena, resolved, strlen(resolved));
+    if (errno == ENOMEM)
+        acl_out_of_memory();
+    return NULL;
 }
 
 const char *acl_path_beside(acl_arena *arena, const char *file, const char *name)

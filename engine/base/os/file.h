@@ -46,6 +46,8 @@ bool acl_files_are_unchanged(const acl_arena *arena, acl_report *report);
 bool acl_file_write(acl_arena *arena, const char *path, const acl_bytes *pieces, size_t count,
                     acl_report *report);
 
+/* Absolute, with every link and `..` resolved; NULL if there is no such file. */
+const char *acl_real_path(acl_arena *arena, const char *path);
 /* The path of `name`, which is relative to the folder that holds `file` unless it is absolute. */
 const char *acl_path_beside(acl_arena *arena, const char *file, const char *name);
 

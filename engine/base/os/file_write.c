@@ -41,18 +41,6 @@ static const char *hidden_name(acl_arena *arena, const char *target)
     return acl_path_beside(arena, target, name.text);
 }
 
-/* Writing goes through a link, as it would with fopen(). */
-static const char *follow_links(acl_arena *arena, const char *path)
-{
-    char *real = realpath(path, NULL);
-    if (!real && errno == ENOMEM)
-        acl_out_of_memory();
-    if (!real)
-        return path;
-    acl_arena_defer(arena, free, real);
-    return real;
-}
-
 /* Renaming heeds only the folder's permissions, and would replace a link that was not followed. */
 static int check_target(const char *target)
 {
@@ -71,8 +59,10 @@ static draft plan_draft(acl_arena *arena, const acl_file_contents *contents)
     draft self = {contents, contents->path, .nameless = -1};
     if (stat(contents->path, &old) == 0)
         self.old_mode = old.st_mode;
-    if (S_ISREG(self.old_mode))
-        self.target = follow_links(arena, contents->path);
+    /* Writing goes through a link, as it would with fopen(). */
+    const char *real = S_ISREG(self.old_mode) ? acl_real_path(arena, contents->path) : NULL;
+    if (real)
+        self.target = real;
     self.folder = acl_path_beside(arena, self.target, ".");
     self.hidden = hidden_name(arena, self.target);
     self.backup = hidden_name(arena, self.target);

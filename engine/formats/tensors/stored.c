@@ -257,12 +257,12 @@ static void detach(acl_arena *arena, acl_file_list files, copies *made, acl_stor
         const size_t offset = address - (uintptr_t)contents.data;
         if (offset >= contents.size)
             continue;
-        acl_file_keep_open(files.items[i]);
         if (!recipe && !may_wait(tensor.desc->type, count_of(tensor))) {
             *tensor.data = copy_of(arena, files.items[i], &made[i], offset,
                                    (size_t)acl_desc_bytes(tensor.desc));
             return;
         }
+        acl_file_keep_open(files.items[i]);
         if (!recipe)
             *tensor.lazy = acl_stored_set_lazy(arena, &types[tensor.desc->type], NULL);
         recipe = (stored_recipe *)*tensor.lazy;

@@ -22,6 +22,7 @@ class HeldFile:
 
     def __init__(self, path: str, loading_began_ns: int) -> None:
         self.path = path
+        self._real_path = Path(os.path.realpath(path))  # which outlasts a chdir()
         self._contents: bytes | None = None
         self._descriptor: int | None = None
         try:
@@ -39,12 +40,12 @@ class HeldFile:
                 close()
 
     def _has_changed(self, now: os.stat_result) -> bool:
-        """By the library's rule: the inode's time counts unless something harmless moved it."""
+        """The inode's time counts unless something harmless can be seen to have moved it."""
         then = self._status
         if self._is_stale or (now.st_size, now.st_mtime_ns) != (then.st_size, then.st_mtime_ns):
             return True
         try:
-            named = Path(self.path).stat()
+            named = self._real_path.stat()
         except OSError:
             return False
         return now.st_ctime_ns != then.st_ctime_ns and _inode(named) == _inode(then)
