@@ -1,7 +1,7 @@
 /* Inputs and outputs in the caller's memory. */
 
 #include "api/handles.h"
-#include "runtime/addresses.h"
+#include "runtime/runner.h"
 
 static acl_status move(acl_runner *runner, const char *kind, acl_tensor *tensor, void *data,
                        size_t bytes, acl_report *report)

@@ -5,7 +5,7 @@
 #include "api/planning.h"
 #include "api/presets/overrides.h"
 #include "base/diagnostics/own_report.h"
-#include "runtime/summary.h"
+#include "runtime/plan.h"
 
 typedef struct loading {
     acl_model_files files;
@@ -57,7 +57,7 @@ static void check_what_is_known(const acl_graph *source, bool random_weights, ac
 {
     acl_arena *brief = acl_arena_child(source->arena);
     static const acl_bindings none;
-    acl_validation validation = {ACL_FOR_LOADING, &none, random_weights, acl_backend_names, true};
+    acl_validation validation = {ACL_FOR_LOADING, &none, random_weights, &acl_api_hooks, true};
     acl_report *found = try_validation(brief, source, &validation);
     if (acl_report_errors(found) > 0 && acl_report_errors(report) == 0) {
         validation.bindings = NULL;

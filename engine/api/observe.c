@@ -1,7 +1,7 @@
 /* Running an executor under an observer. */
 
 #include "api/handles.h"
-#include "runtime/observation.h"
+#include "runtime/runner.h"
 
 typedef struct observing {
     acl_runner *runner;

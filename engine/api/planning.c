@@ -8,7 +8,9 @@
 #include "backends/cpu/cpu.h"
 #include "backends/opencl/opencl.h"
 #include "backends/reference/reference.h"
-#include "passes/lower/partition.h"
+#include "vision/preprocess.h"
+#include "vision/results/decoder.h"
+#include "vision/units.h"
 
 const char *const acl_backend_names[] = {"auto", "cpu", "neon", "opencl", "reference", NULL};
 const acl_backend *const acl_backends[] = {&acl_backend_cpu, &acl_backend_opencl,
@@ -19,6 +21,23 @@ const char *acl_backend_name(size_t index)
 {
     return index < ACL_COUNT(acl_backend_names) ? acl_backend_names[index] : NULL;
 }
+
+static void check_image(const acl_input *input, bool warns, acl_report *report)
+{
+    if (acl_image_spec_validate(input->image, input->value, report) && warns)
+        acl_image_spec_check_units(input->image, input->value, report);
+}
+
+static void check_presentation(acl_graph *checked, size_t index, const acl_value *anchors,
+                               bool warns, acl_report *report)
+{
+    acl_output *output = &checked->outputs.items[index];
+    if (output->presentation.spec)
+        output->presentation.decoder = acl_decoder_create(checked, index, anchors, report);
+    acl_check_labels(output, warns ? report : NULL);
+}
+
+const acl_validation_hooks acl_api_hooks = {acl_backend_names, check_image, check_presentation};
 
 static bool cap_isas(acl_target *target, acl_isa most, acl_report *report)
 {
@@ -61,7 +80,7 @@ acl_plan *acl_plan_with_options(acl_arena *arena, const acl_graph *source,
     bool checking = purpose == ACL_FOR_CHECKING, elsewhere = checking && options->target;
     acl_target target = elsewhere ? *options->target : acl_target_host();
     acl_planning planning = {
-        .validation = {purpose, &options->bindings, random_weights, acl_backend_names, true},
+        .validation = {purpose, &options->bindings, random_weights, &acl_api_hooks, true},
         .selection = {&acl_backend_cpu, &acl_backend_opencl, &acl_backend_reference,
                       options->backend, !options->no_fallback, &target, "it has no OpenCL device"},
         .simplify = !options->no_simplify,

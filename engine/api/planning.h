@@ -8,6 +8,8 @@
 
 /* What a node's `backend` may say; ends in NULL. */
 extern const char *const acl_backend_names[];
+/* Those names, and the checks of engine/vision. */
+extern const acl_validation_hooks acl_api_hooks;
 /* Ends in NULL, after the reference. */
 extern const acl_backend *const acl_backends[];
 extern const acl_driver *const acl_device_driver;

@@ -158,6 +158,30 @@ bool acl_node_check(acl_node *node, acl_report *report)
     return sound;
 }
 
+acl_node *acl_node_retyped(acl_graph *graph, const acl_node *node, acl_type from,
+                           const acl_desc *to, const acl_declaration *out)
+{
+    acl_node *trial = acl_node_copy(graph, node);
+    trial->out = out;
+    for (size_t i = 0; i < node->inputs.count; i++) {
+        acl_value *operand = acl_node_value(node, i);
+        if (operand && operand->desc.type == from) {
+            operand = acl_duplicate(graph->arena, operand, 1, sizeof *operand);
+            operand->desc.type = to->type;
+            operand->desc.quant = to->quant;
+            operand->data = NULL;
+            operand->lazy = NULL;
+        }
+        acl_node_add_input(trial, operand);
+    }
+    for (size_t i = 0; i < node->outputs.count; i++)
+        acl_node_add_result(graph, trial, node->outputs.items[i]->name);
+    bool works = acl_node_check(trial, NULL);
+    for (size_t i = 0; works && i < node->outputs.count; i++)
+        works = acl_same_shape(acl_node_output(trial, i), acl_node_output(node, i));
+    return works ? trial : NULL;
+}
+
 bool acl_node_is_empty(const acl_node *node)
 {
     for (size_t i = 0; i < node->outputs.count; i++)

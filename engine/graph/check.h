@@ -15,6 +15,12 @@ bool acl_node_check_types(const acl_node *node, acl_report *report);
  * and inference. On success its results are known. */
 bool acl_node_check(acl_node *node, acl_report *report);
 
+/* Tries a checked node on another type. The copy has `out`, and its operands of type `from` have
+ * the type and quantisation of `to`, and no data. Its results are new values of `graph`, but it is
+ * not appended. NULL if the operator refuses that, or gives results of other shapes. */
+acl_node *acl_node_retyped(acl_graph *graph, const acl_node *node, acl_type from,
+                           const acl_desc *to, const acl_declaration *out);
+
 /* Whether every result of a checked node has no elements. */
 bool acl_node_is_empty(const acl_node *node);
 /* Runs the reference code on the operands' data, and gives the results theirs. */

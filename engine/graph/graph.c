@@ -102,6 +102,12 @@ acl_value *acl_node_add_result(acl_graph *graph, acl_node *node, const char *nam
     return value;
 }
 
+bool acl_same_placement(const acl_node *a, const acl_node *b)
+{
+    return a->backend == b->backend &&
+           (a->pin && b->pin ? acl_same_word(a->pin, b->pin) : a->pin == b->pin);
+}
+
 static acl_location written_at(const acl_node *node, const char *key)
 {
     if (strcmp(key, "out") == 0 && node->out)

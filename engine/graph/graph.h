@@ -55,7 +55,7 @@ typedef struct acl_value {
     acl_arena *storage; /* holds nothing but `data`, which a pass made for this value alone */
 } acl_value;
 
-/* An entry of a node's `in`. */
+/* An entry of a node's `in`. For the other kinds of use, see uses.h. */
 typedef struct acl_use {
     acl_value *value; /* NULL for an optional operand that is skipped */
     acl_location where;
@@ -159,7 +159,7 @@ acl_value *acl_graph_declare_constant(acl_graph *graph, const char *name,
 /* A constant whose descriptor is settled, in a graph of either kind. */
 acl_value *acl_graph_add_constant(acl_graph *graph, const char *name, const acl_desc *desc,
                                   const void *data);
-/* Stands in for a name that could not be resolved, once that is reported. */
+/* A placeholder for a name that could not be resolved, once that is reported. */
 acl_value *acl_graph_add_broken(acl_graph *graph, const char *name);
 acl_value *acl_graph_add_value(acl_graph *graph, acl_value_kind kind, const char *name,
                                acl_location where);
@@ -173,10 +173,18 @@ void acl_graph_append(acl_graph *graph, acl_node *node);
 /* `value` may be NULL, to skip an optional operand. */
 void acl_node_add_input(acl_node *node, acl_value *value);
 acl_value *acl_node_add_result(acl_graph *graph, acl_node *node, const char *name);
+/* Whether two nodes have the same back end and the same pin, so that they may be fused. */
+bool acl_same_placement(const acl_node *a, const acl_node *b);
 
 static inline bool acl_value_is_constant(const acl_value *value)
 {
     return value->kind == ACL_CONSTANT;
+}
+
+/* Whether it has its data, or is a lazy constant that can make it. */
+static inline bool acl_has_contents(const acl_value *value)
+{
+    return value->data || value->lazy;
 }
 
 /* NULL if the operand is absent. */

@@ -4,6 +4,7 @@
 #ifndef ACL_GRAPH_PRESENTATION_H
 #define ACL_GRAPH_PRESENTATION_H
 
+#include "base/desc.h"
 #include "base/diagnostics/report.h"
 
 typedef enum acl_fit { ACL_FIT_STRETCH, ACL_FIT_CROP, ACL_FIT_LETTERBOX } acl_fit;
@@ -54,6 +55,22 @@ static inline bool acl_image_is_declared(const acl_image_spec *spec)
 {
     return spec && (!spec->range_is_unknown || spec->has_other_keys);
 }
+
+bool acl_image_takes_channels(const acl_image_spec *spec, int64_t channels);
+
+/* -1 where there is no such axis. */
+typedef struct acl_image_axes {
+    int batch_axis, channel_axis, height_axis, width_axis;
+} acl_image_axes;
+
+/* Whether a tensor can hold pictures, and how. Extents may be ACL_FREE_EXTENT, and `spec` may be
+ * NULL for the defaults. */
+bool acl_image_find_axes(const acl_image_spec *spec, const acl_desc *desc, acl_image_axes *axes);
+/* The same for a valid input. The axes follow its declaration where it has one, so that a free
+ * extent does not become the channels by being bound to 3. */
+struct acl_value;
+bool acl_image_input_axes(const acl_image_spec *spec, const struct acl_value *input,
+                          acl_image_axes *axes);
 
 /* The keys of an output, beside `from`. */
 typedef struct acl_presentation {

@@ -55,6 +55,16 @@ int acl_node_choice(const acl_node *node, const char *name)
     return read_setting(node, name)->choice;
 }
 
+static int choice_of(const acl_node *node, const char *name, const char *word)
+{
+    return acl_attribute_choice(&node->op->attributes[acl_op_attribute(node->op, name)], word);
+}
+
+bool acl_node_says(const acl_node *node, const char *name, const char *word)
+{
+    return acl_node_choice(node, name) == choice_of(node, name, word);
+}
+
 static acl_setting *start_setting(acl_node *node, const char *name)
 {
     acl_setting *setting = &node->settings[acl_op_attribute(node->op, name)];
@@ -94,6 +104,11 @@ void acl_node_set_flag(acl_node *node, const char *name, bool value)
 void acl_node_set_choice(acl_node *node, const char *name, int choice)
 {
     start_setting(node, name)->choice = choice;
+}
+
+void acl_node_set_word(acl_node *node, const char *name, const char *word)
+{
+    acl_node_set_choice(node, name, choice_of(node, name, word));
 }
 
 void acl_node_set_from(acl_node *node, const char *name, acl_value *value)

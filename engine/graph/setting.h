@@ -43,6 +43,8 @@ double acl_node_float(const acl_node *node, const char *name);
 acl_floats acl_node_floats(const acl_node *node, const char *name);
 bool acl_node_flag(const acl_node *node, const char *name);
 int acl_node_choice(const acl_node *node, const char *name);
+/* Whether a choice is this word. */
+bool acl_node_says(const acl_node *node, const char *name, const char *word);
 acl_setting *acl_node_setting(const acl_node *node, const char *name);
 
 /* These copy what they are given, and keep the setting's location. */
@@ -52,6 +54,7 @@ void acl_node_set_float(acl_node *node, const char *name, double value);
 void acl_node_set_floats(acl_node *node, const char *name, const double *items, size_t count);
 void acl_node_set_flag(acl_node *node, const char *name, bool value);
 void acl_node_set_choice(acl_node *node, const char *name, int choice);
+void acl_node_set_word(acl_node *node, const char *name, const char *word);
 void acl_node_set_from(acl_node *node, const char *name, acl_value *value);
 /* Back to the default: by name, and by the attribute's index. */
 void acl_node_unset(acl_node *node, const char *name);

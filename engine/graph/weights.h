@@ -11,19 +11,19 @@
 
 typedef struct acl_lazy_constant acl_lazy_constant;
 
-/* How to make a large constant's data; see passes/lazy_constant.h. A recipe always gives the same,
- * and what it reads lasts as long as the graph. */
+/* How to make a large constant's data; see passes/lazy_constant.h. It always gives the same, and
+ * what it reads lasts as long as the graph. */
 struct acl_lazy_constant {
     /* Writes `count` elements, from `first` on. It may be called on any thread. */
     void (*write)(const acl_lazy_constant *self, size_t first, size_t count, void *to);
     acl_type type;
-    int depth; /* how many recipes lie under it */
+    int depth; /* how many lazy constants lie under it */
 };
 
 typedef struct acl_named_tensor {
     const char *name;
     acl_desc desc;    /* within the limits */
-    const void *data; /* aligned to its type; NULL only if it is deferred */
+    const void *data; /* aligned to its type; NULL only if it is lazy */
     const acl_lazy_constant *lazy;
 } acl_named_tensor;
 

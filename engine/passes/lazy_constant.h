@@ -22,11 +22,6 @@ void acl_set_lazy_converted(const acl_graph *graph, acl_value *constant, const a
 void acl_set_lazy_scaled(const acl_graph *graph, acl_value *constant, const acl_value *from,
                          int axis, const double *gains);
 
-static inline bool acl_has_contents(const acl_value *value)
-{
-    return value->data || value->lazy;
-}
-
 /* Follows a constant's recipe into `to`. The pool may be NULL. */
 void acl_materialise(const acl_value *constant, acl_pool *pool, void *to);
 /* The data of a value, which is made now, in a child of the arena, if it was deferred. */

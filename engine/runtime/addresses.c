@@ -3,7 +3,7 @@
  * A caller's buffer becomes the home of a whole root, so that its views, and the parts that were
  * placed inside it, move with it. An output that is not the whole of a computed root is copied. */
 
-#include "runtime/addresses.h"
+#include "runtime/runner.h"
 
 static const acl_place *place_of(const acl_runner *runner, const acl_value *value)
 {

@@ -7,6 +7,7 @@
 
 #include "base/os/pages.h"
 #include "formats/tensors/stored.h"
+#include "graph/uses.h"
 #include "passes/lazy_constant.h"
 
 /* Where a deferred constant is written. */
@@ -35,15 +36,12 @@ acl_constants *acl_constants_open(const acl_graph *graph, acl_arena *kept, acl_p
     acl_constants *self = ACL_NEW(graph->arena, acl_constants);
     usage *usages = ACL_NEW_ARRAY(graph->arena, usage, graph->values.count);
     *self = (acl_constants){graph, kept, pool, usages};
-    for (size_t i = 0; i < graph->nodes.count; i++)
-        for (size_t k = 0; k < graph->nodes.items[i]->inputs.count; k++)
-            if (acl_node_value(graph->nodes.items[i], k))
-                usages[acl_node_value(graph->nodes.items[i], k)->id].readers++;
-    for (size_t i = 0; i < graph->outputs.count; i++)
-        usages[graph->outputs.items[i].value->id].readers++;
-    for (size_t i = 0; i < graph->values.count; i++)
-        if (usages[i].readers == 0)
+    const size_t *uses = acl_count_uses(graph->arena, graph);
+    for (size_t i = 0; i < graph->values.count; i++) {
+        usages[i].readers = uses[i];
+        if (uses[i] == 0)
             acl_release_constant(graph->values.items[i]);
+    }
     return self;
 }
 

@@ -1,9 +1,7 @@
 /* Takes the steps one at a time, and turns their results back into the values that were written. */
 
-#include "runtime/observation.h"
-
 #include "base/element.h"
-#include "runtime/addresses.h"
+#include "runtime/runner.h"
 
 typedef ACL_LIST(const acl_value *) value_list;
 

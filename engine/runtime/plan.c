@@ -3,16 +3,10 @@
 #include "runtime/plan.h"
 
 #include "graph/check.h"
-#include "passes/lower/fuse_after_layout.h"
-#include "passes/lower/fuse_groups.h"
-#include "passes/lower/layout.h"
-#include "passes/lower/precision.h"
+#include "passes/lower/lower.h"
 #include "passes/lower/transfer.h"
-#include "passes/rewrite/domains.h"
-#include "passes/rewrite/simplify.h"
-#include "passes/rewrite/widen.h"
-#include "passes/validate/added_outputs.h"
-#include "runtime/summary.h"
+#include "passes/rewrite/rules.h"
+#include "passes/validate/validate.h"
 
 /* What prepares and runs a graph counts in size_t and ptrdiff_t. A check allocates nothing, so it
  * answers alike on every machine. */

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "passes/lower/transfer.h"
-#include "runtime/addresses.h"
 
 typedef struct builder {
     acl_arena *arena;

@@ -59,4 +59,25 @@ acl_status acl_runner_run(acl_runner *runner, acl_report *report);
 acl_status acl_runner_take_step(acl_runner *runner, size_t index, acl_report *report);
 void acl_runner_copy_outputs(const acl_runner *runner);
 
+/* ---- Where values lie on the host: in the runner's memory, or in the caller's buffers -------- */
+
+/* The runner's own memory for an input or an output, whether or not it is in use. */
+void *acl_own_input(const acl_runner *runner, size_t input);
+void *acl_own_output(const acl_runner *runner, size_t output);
+
+/* Gives the steps their addresses, if an input or an output has moved. It allocates nothing, and
+ * fails if an output overlaps another, or an input. */
+bool acl_settle_addresses(acl_runner *runner, acl_report *report);
+
+/* Of a value on the host, once they are settled. */
+void *acl_address_of(const acl_runner *runner, const acl_value *value);
+
+/* ---- observation.c --------------------------------------------------------------------------- */
+
+/* A run that stops after each step, to show what it made. A value that lies on the host just as it
+ * was written is shown in place, so later steps read what the observer leaves in it. The run does
+ * not count towards the steps' times. */
+bool acl_observe(acl_arena *arena, acl_runner *runner, acl_observer *observer, void *context,
+                 acl_report *report);
+
 #endif

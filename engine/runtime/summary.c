@@ -1,6 +1,6 @@
 /* Fills in a plan's inputs, node infos and step infos. */
 
-#include "runtime/summary.h"
+#include "runtime/plan.h"
 
 #include "graph/check.h"
 #include "ops/registry.h"

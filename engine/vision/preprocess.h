@@ -6,24 +6,12 @@
 #include "graph/graph.h"
 #include "vision/image.h"
 
-/* -1 where there is no such axis. */
-typedef struct acl_image_axes {
-    int batch_axis, channel_axis, height_axis, width_axis;
-} acl_image_axes;
-
 /* In all of these, `spec` may be NULL for the defaults. */
-
-/* Whether a tensor can hold pictures, and how. Extents may be ACL_FREE_EXTENT. */
-bool acl_image_find_axes(const acl_image_spec *spec, const acl_desc *desc, acl_image_axes *axes);
 
 /* Reports every independent error. It reads the input's name, location and `desc`, whose extents
  * may be free. Any input may have `{range: unknown}` alone. */
 bool acl_image_spec_validate(const acl_image_spec *spec, const acl_value *input,
                              acl_report *report);
-
-/* The axes of a valid input. They follow its declaration where it has one, so that a free extent
- * does not become the channels by being bound to 3. */
-bool acl_image_input_axes(const acl_image_spec *spec, const acl_value *input, acl_image_axes *axes);
 
 /* Writes one item of the batch at `data`, the start of the whole input. Floats run from 0 to 1 by
  * default. Plain integers and quantised bytes take the bytes (i8: less 128) unless `range`,

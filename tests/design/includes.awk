@@ -1,7 +1,7 @@
 # Reads lines of FILE:#include NAME, and prints those that run the wrong way, with the rule.
 
 BEGIN {
-    count = split("base graph backend ops vision formats passes runtime api", layers)
+    count = split("base graph backend ops formats passes runtime vision api", layers)
     for (i = 1; i <= count; i++)
         height[layers[i]] = i
 }

@@ -23,7 +23,9 @@ while read -r file name; do
         fail "$file would be allowed to include $name"
 done <<'END'
 engine/base/a.c "graph/graph.h"
-engine/vision/codecs/a.c <formats/tensors/npy.h>
+engine/formats/tensors/a.c <vision/image.h>
+engine/passes/validate/a.c "vision/preprocess.h"
+engine/formats/onnx/a.c "passes/rewrite/editor.h"
 engine/include/aclengine.h "base/arena.h"
 engine/unlisted/a.c "base/arena.h"
 engine/ops/a.c "../passes/validate/validate.h"

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/planning.h"
 #include "formats/tflite/flat.h"
 #include "formats/tflite/read.h"
-#include "passes/validate/validate.h"
 #include "tests/support/tflite.h"
 
 static acl_arena *arena;
@@ -102,7 +102,7 @@ Test(tflite, names_what_is_wrong)
 static void expect_a_checked_graph_or_an_error(void)
 {
     const acl_graph *graph = read_model(4 * sample.used);
-    const acl_validation validation = {ACL_FOR_RUNNING};
+    const acl_validation validation = {ACL_FOR_RUNNING, .hooks = &acl_api_hooks};
     if (graph)
         graph = acl_validate(arena, graph, &validation, report);
     cr_assert(acl_report_errors(report) > 0 || (graph && acl_graph_is_known(graph)));

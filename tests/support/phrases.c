@@ -5,9 +5,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "api/planning.h"
 #include "base/random.h"
 #include "formats/yaml/read.h"
-#include "passes/validate/validate.h"
 #include "tests/support/share.h"
 
 enum { PHRASES_IN_A_GRAPH = 8, LARGEST_VALUE = 20000, MANY_GRAPHS = 150 };
@@ -180,9 +180,9 @@ static bool validates(const writer *self, named *last)
     const acl_graph *source = acl_yaml_read(
         self->arena, "random", (acl_bytes){(const void *)text, strlen(text)}, files_report);
     cr_assert(source && acl_report_errors(files_report) == 0, "%s\n%s", text, files_messages());
-    const acl_graph *checked =
-        acl_validate(self->arena, source,
-                     &(acl_validation){ACL_FOR_LOADING, .random_weights = true}, files_report);
+    const acl_graph *checked = acl_validate(
+        self->arena, source,
+        &(acl_validation){ACL_FOR_LOADING, .random_weights = true, &acl_api_hooks}, files_report);
     last->desc = checked->outputs.items[0].value->desc;
     bool valid = acl_report_errors(files_report) == 0;
     acl_report_clear(files_report);

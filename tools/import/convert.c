@@ -5,7 +5,7 @@
 #include "api/planning.h"
 #include "base/diagnostics/own_report.h"
 #include "formats/yaml/read.h"
-#include "passes/validate/trial_extents.h"
+#include "passes/validate/validate.h"
 #include "tools/common/program.h"
 
 static const acl_bindings nothing_given;
@@ -19,8 +19,7 @@ typedef struct trial {
 static trial validate_at(acl_arena *arena, const acl_graph *graph, int64_t size)
 {
     acl_bindings bindings = acl_bind_free_extents(arena, graph, &nothing_given, size);
-    acl_validation validation = {ACL_FOR_LOADING, size ? &bindings : NULL, false,
-                                 acl_backend_names};
+    acl_validation validation = {ACL_FOR_LOADING, size ? &bindings : NULL, false, &acl_api_hooks};
     acl_report *report = acl_report_in(arena);
     return (trial){acl_validate(arena, graph, &validation, report), report};
 }
@@ -61,8 +60,7 @@ bool import_convert(acl_arena *arena, const acl_graph *source, acl_yaml_naming n
                     const import_target *target, import_result *result, acl_report *report)
 {
     int64_t size = acl_find_trial_size(
-        arena, source,
-        &(acl_validation){.bindings = &nothing_given, .backend_names = acl_backend_names});
+        arena, source, &(acl_validation){.bindings = &nothing_given, .hooks = &acl_api_hooks});
     trial original = validate_at(arena, source, size);
     acl_report_merge(report, original.report);
     if (acl_report_errors(report) > 0)

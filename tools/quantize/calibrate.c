@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "graph/uses.h"
 #include "ops/registry.h"
 #include "tools/quantize/histogram.h"
 #include "tools/quantize/rewrite.h"
@@ -17,8 +18,8 @@
 typedef struct record {
     size_t tap;                    /* its index among the follower's outputs */
     quantize_histogram *histogram; /* NULL if it needs no scale */
-    size_t readers;
-    const acl_node *last_reader;
+    size_t readers;                /* of its data */
+    const acl_node *last_reader;   /* NULL for an output */
 
     struct record *leader; /* NULL for itself */
     quantize_range range;  /* of the group that it leads */
@@ -44,19 +45,13 @@ struct quantize_calibration {
 
 /* ---- Observing ------------------------------------------------------------------------------ */
 
-static void count_readers(const quantize_calibration *self)
+static void note_reader(void *records, const acl_value *value, const acl_node *user)
 {
-    for (size_t n = 0; n < self->graph->nodes.count; n++) {
-        const acl_node *node = self->graph->nodes.items[n];
-        for (size_t i = 0; i < node->inputs.count && !(node->op->flags & ACL_OP_SHAPE_ONLY); i++) {
-            if (!acl_node_value(node, i))
-                continue;
-            self->records[acl_node_value(node, i)->id].readers++;
-            self->records[acl_node_value(node, i)->id].last_reader = node;
-        }
-    }
-    for (size_t i = 0; i < self->graph->outputs.count; i++)
-        self->records[self->graph->outputs.items[i].value->id].readers++;
+    if (user && user->op->flags & ACL_OP_SHAPE_ONLY)
+        return;
+    record *read = (record *)records + value->id;
+    read->readers++;
+    read->last_reader = user;
 }
 
 quantize_calibration *quantize_calibration_create(acl_arena *arena, quantize_scheme *scheme)
@@ -70,7 +65,7 @@ quantize_calibration *quantize_calibration_create(acl_arena *arena, quantize_sch
                                    graph,
                                    ACL_NEW_ARRAY(own, record, graph->values.count),
                                    ACL_NEW_ARRAY(own, channel_sums, graph->nodes.count)};
-    count_readers(self);
+    acl_visit_uses(graph, note_reader, self->records);
     for (size_t i = 0; i < graph->values.count; i++) {
         const acl_value *value = graph->values.items[i];
         if (!scheme->values[i].wanted || value->kind == ACL_CONSTANT)

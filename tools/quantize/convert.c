@@ -2,7 +2,7 @@
 
 #include "tools/import/convert.h"
 #include "api/planning.h"
-#include "passes/validate/trial_extents.h"
+#include "passes/validate/validate.h"
 #include "tools/quantize/calibrate.h"
 #include "tools/quantize/job.h"
 #include "tools/quantize/rewrite.h"
@@ -82,7 +82,7 @@ static cli_status draw_up_scheme(conversion *self)
     acl_options *options = quantize_options(&job->samples.session);
     acl_arena_defer(self->arena, destroy_options, options);
     self->validation = (acl_validation){ACL_FOR_RUNNING, &options->bindings,
-                                        options->random_weights, acl_backend_names};
+                                        options->random_weights, &acl_api_hooks};
     self->bindings = acl_trial_extents(self->arena, self->source, &self->validation);
     self->validation.bindings = &self->bindings;
 

@@ -4,7 +4,7 @@
 #include "ops/nn/layer.h"
 #include "ops/registry.h"
 #include "ops/tensor/pad.h"
-#include "passes/rewrite/simplify.h"
+#include "passes/rewrite/rules.h"
 #include "tools/quantize/builder.h"
 #include "tools/quantize/network.h"
 

@@ -48,28 +48,16 @@ static bool can_convert_constants(const quantize_scheme *scheme, const acl_node 
     return true;
 }
 
-/* Asks the operator, with stand-ins for the operands. */
+/* Asks the operator. */
 static bool takes_converted(acl_graph *trials, const quantize_scheme *scheme, const acl_node *node)
 {
     static const float scale = 1;
     static const int32_t zero_point = 0;
     acl_desc encoding = {scheme->to, .quant = {scheme->to == ACL_I8, &scale, &zero_point}};
-    acl_node *trial = acl_node_copy(trials, node);
-    for (size_t i = 0; i < node->inputs.count; i++) {
-        acl_value *operand = acl_node_value(node, i);
-        if (quantize_converts_operand(scheme, node, i)) {
-            operand = acl_duplicate(trials->arena, operand, 1, sizeof *operand);
-            operand->desc.type = encoding.type;
-            operand->desc.quant = encoding.quant;
-            operand->data = NULL;
-        }
-        acl_node_add_input(trial, operand);
-    }
-    for (size_t i = 0; i < node->outputs.count; i++)
-        acl_node_add_result(trials, trial, node->name);
-    trial->out =
-        scheme->to == ACL_I8 ? &(acl_declaration){.has_type = true, .desc = encoding} : NULL;
-    if (!acl_node_check(trial, NULL))
+    const acl_declaration out = {.has_type = true, .desc = encoding};
+    const acl_node *trial =
+        acl_node_retyped(trials, node, scheme->from, &encoding, scheme->to == ACL_I8 ? &out : NULL);
+    if (!trial)
         return false;
     for (size_t i = 0; i < node->outputs.count && node->op != &acl_op_cast; i++)
         if (acl_node_output(node, i)->type == scheme->from &&

@@ -10,7 +10,7 @@
 #include "graph/result_keys.h"
 #include "graph/setting.h"
 #include "ops/registry.h"
-#include "passes/validate/trial_extents.h"
+#include "passes/validate/validate.h"
 #include "vision/results/anchors.h"
 #include "vision/results/classes.h"
 
@@ -378,7 +378,7 @@ bool acl_fill_output(acl_filling *filling)
 
     self.scratch = acl_arena_child(arena);
     self.validation = (acl_validation){ACL_FOR_LOADING, &options->bindings, options->random_weights,
-                                       acl_backend_names, .defers = true};
+                                       &acl_api_hooks, .defers = true};
     const acl_bindings sizes = acl_trial_extents(self.scratch, self.graph, &self.validation);
     self.validation.bindings = &sizes;
     bool filled = fill(&self, kind);

@@ -4,7 +4,7 @@
  * that order does, and hands it on; a written transpose only changes the note of it. Data moves
  * when a node, or an output, needs another order than the one held. */
 
-#include "passes/lower/layout.h"
+#include "passes/lower/lower.h"
 
 #include <string.h>
 

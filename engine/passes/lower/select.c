@@ -1,10 +1,77 @@
 /* Gives each node to a back end: by its pin, by the caller's wish, or by cost. */
 
-#include "passes/lower/select.h"
-
 #include <math.h>
 
-#include "passes/lower/partition.h"
+#include "graph/uses.h"
+#include "passes/lower/lower.h"
+
+/* ---- Partitioning between the host and a device ---------------------------------------------- */
+
+enum { HOST_SIDE, DEVICE_SIDE, SIDES };
+
+/* Seconds on each side; INFINITY where the node may not run, which is never both. */
+typedef struct node_costs {
+    double seconds[SIDES];
+} node_costs;
+
+/* Costs are rough, and a device takes time to open and power to run, so it must win clearly. */
+#define DEVICE_HANDICAP 1.25
+
+/* At index i, the bytes that are live just before node i; at the last, the outputs. */
+static double *live_bytes(acl_arena *arena, const acl_graph *graph)
+{
+    size_t count = graph->nodes.count;
+    const size_t *until = acl_live_until(arena, graph);
+
+    double *live = ACL_NEW_ARRAY(arena, double, count + 2); /* first, the changes */
+    for (size_t i = 0; i < graph->values.count; i++) {
+        const acl_value *value = graph->values.items[i];
+        if (until[i] == 0 || acl_value_is_constant(value))
+            continue;
+        live[value->producer ? value->producer->id + 1 : 0] += (double)acl_desc_bytes(&value->desc);
+        live[until[i]] -= (double)acl_desc_bytes(&value->desc);
+    }
+    for (size_t i = 1; i <= count; i++)
+        live[i] += live[i - 1];
+    return live;
+}
+
+static double crossing(const acl_gpu *gpu, double bytes)
+{
+    return (gpu->wait_seconds + ACL_LEAST_SAVING_SECONDS) / 2 + bytes / gpu->copy_bandwidth;
+}
+
+/* For each node, whether it goes to the device. This is the cheapest path through the nodes in
+ * running order, with a state for each side. Changing sides costs a wait, and a copy of all that is
+ * live at that point, which is an upper bound. */
+static const bool *partition(acl_arena *arena, const acl_graph *graph, const node_costs *costs,
+                             const acl_gpu *gpu)
+{
+    size_t count = graph->nodes.count;
+    const double *live = live_bytes(arena, graph);
+    /* Whether the best way to have node i on a side comes from the other. */
+    bool(*crossed)[SIDES] = acl_allocate(arena, count, sizeof *crossed);
+    double best[SIDES] = {0, INFINITY};
+    for (size_t i = 0; i < count; i++) {
+        const double before[SIDES] = {best[HOST_SIDE], best[DEVICE_SIDE]};
+        for (int side = 0; side < SIDES; side++) {
+            double across = before[1 - side] + crossing(gpu, live[i]);
+            crossed[i][side] = across < before[side];
+            best[side] = fmin(across, before[side]) +
+                         costs[i].seconds[side] * (side == DEVICE_SIDE ? DEVICE_HANDICAP : 1);
+        }
+    }
+
+    bool *on_device = ACL_NEW_ARRAY(arena, bool, count);
+    int side = best[DEVICE_SIDE] + crossing(gpu, live[count]) < best[HOST_SIDE];
+    for (size_t i = count; i-- > 0;) {
+        on_device[i] = side == DEVICE_SIDE;
+        side = crossed[i][side] ? 1 - side : side;
+    }
+    return on_device;
+}
+
+/* ---- Selection ------------------------------------------------------------------------------- */
 
 /* The back end that a name stands for on the target; or NULL, and why there is none. */
 static const acl_backend *find(const acl_selection *selection, const char *name, const char **why)
@@ -78,23 +145,23 @@ static const char *why_not_device(const acl_node *node, const acl_selection *sel
 }
 
 /* For a node that has its place on the host, or its pin. One that is free has no reason yet. */
-static acl_costs costs_of(const acl_node *node, const acl_selection *selection, bool is_free)
+static node_costs costs_of(const acl_node *node, const acl_selection *selection, bool is_free)
 {
-    acl_costs costs = {{INFINITY, INFINITY}};
+    node_costs costs = {{INFINITY, INFINITY}};
     if (!node->backend)
-        return (acl_costs){{0, 0}};
+        return (node_costs){{0, 0}};
     costs.seconds[node->backend->on_device] = node->backend->cost(node, selection->target);
     if (is_free) {
-        costs.seconds[ACL_DEVICE_SIDE] = selection->device->cost(node, selection->target);
+        costs.seconds[DEVICE_SIDE] = selection->device->cost(node, selection->target);
         if (node->backend == selection->reference && !selection->fallback)
-            costs.seconds[ACL_HOST_SIDE] = INFINITY;
+            costs.seconds[HOST_SIDE] = INFINITY;
     }
     return costs;
 }
 
-static void settle(acl_node *node, const acl_selection *selection, acl_costs costs, bool on_device)
+static void settle(acl_node *node, const acl_selection *selection, node_costs costs, bool on_device)
 {
-    double host = costs.seconds[ACL_HOST_SIDE] * 1e3, device = costs.seconds[ACL_DEVICE_SIDE] * 1e3;
+    double host = costs.seconds[HOST_SIDE] * 1e3, device = costs.seconds[DEVICE_SIDE] * 1e3;
     const acl_backend *other = on_device ? node->backend : selection->device;
     const char *aside = "";
     if (on_device && device > host)
@@ -122,10 +189,10 @@ bool acl_is_left_to_reference(const acl_node *node, const acl_selection *selecti
 }
 
 /* Moves nodes from the host to the device where that saves time. */
-static void weigh(acl_graph *graph, const acl_selection *selection)
+static void offload(acl_graph *graph, const acl_selection *selection)
 {
     size_t count = graph->nodes.count, free_count = 0;
-    acl_costs *costs = ACL_NEW_ARRAY(graph->arena, acl_costs, count);
+    node_costs *costs = ACL_NEW_ARRAY(graph->arena, node_costs, count);
     bool *is_free = ACL_NEW_ARRAY(graph->arena, bool, count);
     for (size_t i = 0; i < count; i++) {
         acl_node *node = graph->nodes.items[i];
@@ -139,7 +206,7 @@ static void weigh(acl_graph *graph, const acl_selection *selection)
     }
     if (free_count == 0)
         return;
-    const bool *on_device = acl_partition(graph->arena, graph, costs, &selection->target->gpu);
+    const bool *on_device = partition(graph->arena, graph, costs, &selection->target->gpu);
     for (size_t i = 0; i < count; i++)
         if (is_free[i])
             settle(graph->nodes.items[i], selection, costs[i], on_device[i]);
@@ -181,7 +248,7 @@ bool acl_select(acl_graph *graph, const acl_selection *selection, acl_report *re
             place_on_host(node, selection, NULL);
     }
     if (!named)
-        weigh(graph, selection);
+        offload(graph, selection);
     return (selection->fallback || forbid_fallback(graph, named, selection, report)) && placed;
 }
 

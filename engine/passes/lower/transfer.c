@@ -1,4 +1,4 @@
-/* Adds transfers. */
+/* Adds a transfer wherever a value is read on the other side from the one that made it. */
 
 #include "passes/lower/transfer.h"
 

@@ -1,7 +1,7 @@
 /* Finds the conditions under which each node's results are used, and checks its domain only then.
  */
 
-#include "passes/rewrite/domains.h"
+#include "passes/rewrite/rules.h"
 
 #include "base/element.h"
 #include "graph/check.h"

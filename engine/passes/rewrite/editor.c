@@ -1,4 +1,4 @@
-/* Copies a checked graph, and edits it while keeping count of each value's readers. */
+/* Copies a checked graph, and edits it while keeping each value's use count up to date. */
 
 #include "passes/rewrite/editor.h"
 
@@ -6,24 +6,23 @@
 
 #include "graph/check.h"
 #include "graph/setting.h"
+#include "graph/uses.h"
 #include "ops/registry.h"
-#include "passes/lazy_constant.h"
 
-static size_t *readers_of(acl_editor *editor, const acl_value *value)
+static size_t *use_count(acl_editor *editor, const acl_value *value)
 {
-    while (editor->readers.count <= value->id)
-        ACL_PUSH(editor->graph->arena, editor->readers, 0);
-    return &editor->readers.items[value->id];
+    while (editor->uses.count <= value->id)
+        ACL_PUSH(editor->graph->arena, editor->uses, 0);
+    return &editor->uses.items[value->id];
 }
 
-size_t acl_editor_readers(const acl_editor *editor, const acl_value *value)
+size_t acl_editor_uses(const acl_editor *editor, const acl_value *value)
 {
-    return value->id < editor->readers.count ? editor->readers.items[value->id] : 0;
+    return value->id < editor->uses.count ? editor->uses.items[value->id] : 0;
 }
 
-static void copy_node(acl_editor *editor, const acl_node *original)
+static void copy_node(acl_graph *graph, const acl_node *original)
 {
-    acl_graph *graph = editor->graph;
     acl_node *node = acl_node_copy(graph, original);
     ACL_PUSH(graph->arena, node->origins, original);
     if (node->out) { /* the shape has been checked, and layouts will change it */
@@ -33,7 +32,7 @@ static void copy_node(acl_editor *editor, const acl_node *original)
     }
     for (size_t i = 0; i < original->inputs.count; i++) {
         const acl_value *value = acl_node_value(original, i);
-        acl_editor_set_operand(editor, node, i, value ? graph->values.items[value->id] : NULL);
+        acl_node_add_input(node, value ? graph->values.items[value->id] : NULL);
     }
     for (size_t i = 0; i < original->outputs.count; i++) {
         acl_value *result = graph->values.items[original->outputs.items[i]->id];
@@ -47,7 +46,6 @@ acl_editor acl_editor_open(acl_arena *arena, const acl_graph *checked, bool dry,
 {
     acl_graph *graph = acl_graph_create(arena, checked->source);
     graph->files_arena = checked->files_arena;
-    acl_editor editor = {.graph = graph, .dry = dry, .report = report};
     for (size_t i = 0; i < checked->values.count; i++) {
         acl_value *value = acl_duplicate(arena, checked->values.items[i], 1, sizeof *value);
         value->producer = NULL;
@@ -62,24 +60,20 @@ acl_editor acl_editor_open(acl_arena *arena, const acl_graph *checked, bool dry,
     }
     for (size_t i = 0; i < checked->nodes.count; i++)
         if (!acl_has_contents(checked->nodes.items[i]->outputs.items[0]))
-            copy_node(&editor, checked->nodes.items[i]);
+            copy_node(graph, checked->nodes.items[i]);
     for (size_t i = 0; i < checked->outputs.count; i++) {
         ACL_PUSH(arena, graph->outputs, checked->outputs.items[i]);
         graph->outputs.items[i].value = graph->values.items[checked->outputs.items[i].value->id];
-        ++*readers_of(&editor, graph->outputs.items[i].value);
     }
-    return editor;
+    return acl_editor_resume(graph, dry, report);
 }
 
 acl_editor acl_editor_resume(acl_graph *graph, bool dry, acl_report *report)
 {
+    const size_t count = graph->values.count;
     acl_editor editor = {.graph = graph, .dry = dry, .report = report};
-    for (size_t i = 0; i < graph->nodes.count; i++)
-        for (size_t k = 0; k < graph->nodes.items[i]->inputs.count; k++)
-            if (acl_node_value(graph->nodes.items[i], k))
-                ++*readers_of(&editor, acl_node_value(graph->nodes.items[i], k));
-    for (size_t i = 0; i < graph->outputs.count; i++)
-        ++*readers_of(&editor, graph->outputs.items[i].value);
+    editor.uses.items = acl_count_uses(graph->arena, graph);
+    editor.uses.count = editor.uses.capacity = count;
     return editor;
 }
 
@@ -94,23 +88,18 @@ acl_graph *acl_editor_close(acl_editor *editor)
     return graph;
 }
 
-static bool same_pin(const acl_node *a, const acl_node *b)
-{
-    return a->pin && b->pin ? acl_same_word(a->pin, b->pin) : a->pin == b->pin;
-}
-
 acl_node *acl_editor_source(const acl_node *node, size_t operand)
 {
     const acl_value *value = acl_node_value(node, operand);
     acl_node *source = value ? value->producer : NULL;
-    return source && same_pin(source, node) && source->backend == node->backend ? source : NULL;
+    return source && acl_same_placement(source, node) ? source : NULL;
 }
 
 acl_node *acl_editor_sole_source(const acl_editor *editor, const acl_node *node, size_t operand)
 {
     acl_node *source = acl_editor_source(node, operand);
     const bool is_sole = source && source->outputs.count == 1 &&
-                         acl_editor_readers(editor, source->outputs.items[0]) == 1;
+                         acl_editor_uses(editor, source->outputs.items[0]) == 1;
     return is_sole ? source : NULL;
 }
 
@@ -121,38 +110,45 @@ void acl_editor_set_operand(acl_editor *editor, acl_node *node, size_t operand, 
     acl_value *old = node->inputs.items[operand].value;
     node->inputs.items[operand].value = value;
     if (value)
-        ++*readers_of(editor, value);
+        ++*use_count(editor, value);
     if (old)
-        --*readers_of(editor, old);
+        --*use_count(editor, old);
 }
 
 void acl_editor_set_output(acl_editor *editor, size_t output, acl_value *value)
 {
     acl_value **shown = &editor->graph->outputs.items[output].value;
-    --*readers_of(editor, *shown);
-    ++*readers_of(editor, value);
+    --*use_count(editor, *shown);
+    ++*use_count(editor, value);
     *shown = value;
+}
+
+static void drop_use(void *editor, const acl_value *value, const acl_node *user)
+{
+    (void)user;
+    --*use_count(editor, value);
 }
 
 void acl_editor_remove(acl_editor *editor, acl_node *node)
 {
+    acl_visit_node_uses(node, drop_use, editor);
     for (size_t i = 0; i < node->inputs.count; i++)
-        acl_editor_set_operand(editor, node, i, NULL);
+        node->inputs.items[i].value = NULL;
     editor->graph->nodes.items[node->id] = NULL;
 }
 
 /* From a node that is gone. The shorter list joins the longer, or a chain of fusions would copy
  * its origins again at each. */
-static void inherit_origins(acl_node *heir, acl_node *gone)
+static void inherit_origins(acl_node *successor, acl_node *gone)
 {
-    if (gone->origins.count <= heir->origins.count) {
-        acl_editor_credit(heir, gone);
+    if (gone->origins.count <= successor->origins.count) {
+        acl_editor_credit(successor, gone);
         return;
     }
-    const acl_node before = *heir;
-    heir->origins = gone->origins;
+    const acl_node before = *successor;
+    successor->origins = gone->origins;
     gone->origins = before.origins;
-    acl_editor_credit(heir, &before);
+    acl_editor_credit(successor, &before);
 }
 
 static void take_place(acl_editor *editor, acl_node *node, acl_node *old)
@@ -182,25 +178,33 @@ acl_node *acl_editor_replace(acl_editor *editor, acl_node *old, const acl_op *op
     return node;
 }
 
-static bool is_needless(const acl_editor *editor, const acl_node *node)
+static bool is_dead(const acl_editor *editor, const acl_node *node)
 {
     for (size_t i = 0; i < node->outputs.count; i++)
-        if (acl_editor_readers(editor, node->outputs.items[i]) > 0)
+        if (acl_editor_uses(editor, node->outputs.items[i]) > 0)
             return false;
     return editor->graph->nodes.items[node->id] == node;
 }
 
-void acl_editor_release(acl_editor *editor, const acl_value *value, acl_node *heir)
+void acl_editor_remove_dead_nodes(acl_editor *editor)
+{
+    const acl_node_list *nodes = &editor->graph->nodes;
+    for (size_t i = nodes->count; i-- > 0;)
+        if (nodes->items[i] && is_dead(editor, nodes->items[i]))
+            acl_editor_remove(editor, nodes->items[i]);
+}
+
+void acl_editor_release(acl_editor *editor, const acl_value *value, acl_node *successor)
 {
     acl_node *node = value ? value->producer : NULL;
-    if (!node || !is_needless(editor, node))
+    if (!node || !is_dead(editor, node))
         return;
     editor->graph->nodes.items[node->id] = NULL;
-    inherit_origins(heir, node);
+    inherit_origins(successor, node);
     for (size_t i = 0; i < node->inputs.count; i++) {
         const acl_value *operand = acl_node_value(node, i);
         acl_editor_set_operand(editor, node, i, NULL);
-        acl_editor_release(editor, operand, heir);
+        acl_editor_release(editor, operand, successor);
     }
 }
 

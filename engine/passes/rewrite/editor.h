@@ -6,9 +6,8 @@
 #include "graph/graph.h"
 
 typedef struct acl_editor {
-    acl_graph *graph; /* a node that was removed leaves NULL in its place */
-    /* For each value, by id: how many operands and outputs read it. */
-    ACL_LIST(size_t) readers;
+    acl_graph *graph;      /* a node that was removed leaves NULL in its place */
+    ACL_LIST(size_t) uses; /* the use count of each value, by id */
     bool dry;    /* only the shape of the outcome matters, so large constants get no data */
     double work; /* spent on folding in a dry run */
     acl_report *report;
@@ -18,12 +17,12 @@ typedef struct acl_editor {
  * constants, and their nodes are left out. */
 acl_editor acl_editor_open(acl_arena *arena, const acl_graph *checked, bool dry,
                            acl_report *report);
-/* Edits a graph that an earlier pass made, where it is. */
+/* Edits a graph in place: one that an earlier pass made, or a source graph. */
 acl_editor acl_editor_resume(acl_graph *graph, bool dry, acl_report *report);
 /* Closes the gaps that removed nodes left. */
 acl_graph *acl_editor_close(acl_editor *editor);
 
-size_t acl_editor_readers(const acl_editor *editor, const acl_value *value);
+size_t acl_editor_uses(const acl_editor *editor, const acl_value *value);
 /* The node that gives an operand, if both have the same pin and back end; or NULL. */
 acl_node *acl_editor_source(const acl_node *node, size_t operand);
 /* The same, if it has no other result and nothing else reads this one. */
@@ -33,6 +32,8 @@ acl_node *acl_editor_sole_source(const acl_editor *editor, const acl_node *node,
 void acl_editor_set_operand(acl_editor *editor, acl_node *node, size_t operand, acl_value *value);
 void acl_editor_set_output(acl_editor *editor, size_t output, acl_value *value);
 void acl_editor_remove(acl_editor *editor, acl_node *node);
+/* Removes every node that no output depends on. */
+void acl_editor_remove_dead_nodes(acl_editor *editor);
 /* `survivor`, whose result only `follower` reads, takes over its results, origins and place. */
 void acl_editor_absorb(acl_editor *editor, acl_node *survivor, acl_node *follower);
 /* A node of another operator takes the place, name, pin, origins and results of `old`. The caller
@@ -41,8 +42,9 @@ acl_node *acl_editor_replace(acl_editor *editor, acl_node *old, const acl_op *op
 /* The same with these operands. What led up to `old` and is no longer read becomes part of it. */
 acl_node *acl_editor_collapse(acl_editor *editor, acl_node *old, const acl_op *op,
                               acl_value *const *operands, size_t count);
-/* Removes the nodes that led up to a value, as far as nothing reads them, and credits `heir`. */
-void acl_editor_release(acl_editor *editor, const acl_value *value, acl_node *heir);
+/* Removes the nodes that led up to a value, as far as nothing reads them, and credits `successor`.
+ */
+void acl_editor_release(acl_editor *editor, const acl_value *value, acl_node *successor);
 /* A node with one result, just before `next`, whose name, pin and origins it shares. The caller
  * gives it settings, and then calls acl_editor_check(). */
 acl_node *acl_editor_insert(acl_editor *editor, acl_node *next, const acl_op *op,

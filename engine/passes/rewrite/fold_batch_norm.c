@@ -95,7 +95,7 @@ static bool fold(acl_editor *editor, acl_node *layer, acl_node *follower, affine
         if (map.gains)
             acl_set_lazy_scaled(editor->graph, scaled, weight, channels.of_weights, map.gains);
         acl_editor_set_operand(editor, layer, ACL_CONV_WEIGHT, scaled);
-        if (acl_editor_readers(editor, weight) == 0)
+        if (acl_editor_uses(editor, weight) == 0)
             acl_release_constant(weight);
     }
 

@@ -1,4 +1,4 @@
-/* Rules that let one node do the work of the next. */
+/* Fusion rules: each lets one node do the work of its neighbour too. */
 
 #include <math.h>
 
@@ -6,6 +6,7 @@
 #include "base/element.h"
 #include "ops/nn/conv.h"
 #include "ops/nn/layer.h"
+#include "ops/quant/quantize.h"
 #include "ops/registry.h"
 #include "ops/tensor/pad.h"
 #include "passes/lazy_constant.h"
@@ -159,7 +160,8 @@ bool acl_fuse_residual(acl_editor *editor, acl_node *node)
     return true;
 }
 
-bool acl_absorb_activation(acl_editor *editor, acl_node *node, acl_activation activation)
+/* Has the node before `node`, which applies `activation`, end in that instead, if it can. */
+static bool absorb_activation(acl_editor *editor, acl_node *node, acl_activation activation)
 {
     acl_node *source = acl_editor_sole_source(editor, node, 0);
     if (!source || acl_op_attribute(source->op, "activation") < 0 || has_activation(source) ||
@@ -174,6 +176,51 @@ bool acl_absorb_activation(acl_editor *editor, acl_node *node, acl_activation ac
 bool acl_fuse_activation(acl_editor *editor, acl_node *node)
 {
     acl_activation activation;
-    return acl_node_is_activation(node, &activation) &&
-           acl_absorb_activation(editor, node, activation);
+    return acl_node_is_activation(node, &activation) && absorb_activation(editor, node, activation);
+}
+
+/* ---- Quantised tensors: no rule changes a bit of any result ---------------------------------- */
+
+/* Whether going to f32 and back gives each stored integer again. */
+static bool survives_f32(const acl_desc *desc)
+{
+    for (size_t i = 0; i < desc->quant.count; i++)
+        if (desc->quant.scales[i] < 0x1p-100F || desc->quant.scales[i] > 0x1p100F)
+            return false;
+    return acl_type_size(desc->type) <= 2;
+}
+
+bool acl_fuse_quantise_pair(acl_editor *editor, acl_node *node)
+{
+    if (node->op != &acl_op_quantize || !acl_is_quantised(acl_node_output(node, 0)))
+        return false;
+    acl_value *real = acl_node_value(node, ACL_QUANTIZE_X);
+    acl_node *source = real->producer;
+    if (!source || source->op != &acl_op_dequantize || real->desc.type != ACL_F32 ||
+        !acl_is_quantised(acl_node_input(source, ACL_QUANTIZE_X)) || source->pin || node->pin)
+        return false;
+
+    acl_value *x = acl_node_value(source, ACL_QUANTIZE_X);
+    const bool cancels =
+        acl_same_encoding(&x->desc, acl_node_output(node, 0)) && survives_f32(&x->desc);
+    acl_node *whole =
+        acl_editor_replace(editor, node, cancels ? &acl_op_identity : &acl_op_requantize);
+    acl_editor_set_operand(editor, whole, 0, x);
+    if (acl_editor_uses(editor, real) == 0) {
+        acl_editor_credit(whole, source);
+        acl_editor_remove(editor, source);
+    }
+    acl_editor_check(editor, whole);
+    return true;
+}
+
+/* Quantising keeps order, so a clamp under the same scale is a clamp of the stored integers. */
+bool acl_fuse_quantised_clamp(acl_editor *editor, acl_node *node)
+{
+    const acl_desc *result = acl_node_output(node, 0);
+    acl_activation clamp;
+    if (!acl_is_quantised(result) || !acl_clamp_bounds(node, &clamp) ||
+        !acl_same_encoding(acl_node_input(node, ACL_CLAMP_X), result) || !survives_f32(result))
+        return false;
+    return absorb_activation(editor, node, clamp);
 }

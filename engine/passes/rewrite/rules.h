@@ -1,5 +1,4 @@
-/* The simplifying rules. Each looks at one node and at what leads up to it. If it applies, it
- * leaves the nodes that now give those results from the same place on, and returns true. */
+/* Rewriting: the same results from fewer steps, whatever the back end. */
 
 #ifndef ACL_PASSES_REWRITE_RULES_H
 #define ACL_PASSES_REWRITE_RULES_H
@@ -7,9 +6,25 @@
 #include "ops/common/activation.h"
 #include "passes/rewrite/editor.h"
 
+/* A rule looks at one node and at what leads up to it. If it applies, it leaves the nodes that now
+ * give those results from the same place on, and returns true. */
 typedef bool acl_rule(acl_editor *editor, acl_node *node);
 
-/* fold.c: into the weights and bias of a convolution or dense layer. */
+/* Folds constants, applies the rules below, and drops what no output needs. */
+void acl_simplify(acl_editor *editor);
+/* The same with a choice of rules, in the order in which they are tried. */
+void acl_simplify_by(acl_editor *editor, acl_rule *const *chosen, size_t count);
+
+/* domains.c: when the domains of operands are checked; see graph/domain.h. */
+
+/* Keeps a node from failing a run that has no use for its results: because nothing reads them, or
+ * because a `where` with one condition takes its other arm. Unless `enabled`, no node fails one. */
+void acl_predicate_domains(acl_editor *editor, bool enabled);
+
+/* Checks the domain of a node, if it has one for an operand that is a constant. */
+bool acl_check_constant_domain(const acl_node *node, acl_report *report);
+
+/* fold_batch_norm.c: into the weights and bias of a convolution or dense layer. */
 acl_rule acl_fold_batch_norm;
 acl_rule acl_fold_channel_arithmetic; /* a constant for each channel, added or multiplied */
 
@@ -19,12 +34,10 @@ acl_rule acl_fuse_padding;    /* zeros around a convolution's input */
 acl_rule acl_invert_constant; /* sub and div after a layer become add and mul, which fold */
 acl_rule acl_fuse_residual;
 acl_rule acl_fuse_activation;
-
-/* fuse_quantised.c */
 acl_rule acl_fuse_quantise_pair; /* dequantize, then quantize */
 acl_rule acl_fuse_quantised_clamp;
 
-/* curves.c */
+/* activations.c */
 acl_rule acl_recognise_gate, acl_recognise_gelu;
 
 /* idioms.c */
@@ -37,7 +50,4 @@ acl_rule acl_recognise_attention;
 /* A float convolution or dense layer that gives an operand to this node alone, and has neither a
  * residual nor an activation yet; or NULL. */
 acl_node *acl_open_layer(const acl_editor *editor, const acl_node *node, size_t operand);
-/* Has the node before `node`, which applies `activation`, end in that instead, if it can. */
-bool acl_absorb_activation(acl_editor *editor, acl_node *node, acl_activation activation);
-
 #endif

@@ -1,10 +1,9 @@
 /* Takes each node in order through the simplifying rules. */
 
-#include "passes/rewrite/simplify.h"
+#include "passes/rewrite/rules.h"
 
 #include "ops/registry.h"
 #include "passes/lazy_constant.h"
-#include "passes/rewrite/domains.h"
 #include "passes/work.h"
 
 /* Idioms come first, before another rule takes one of their parts. */
@@ -16,18 +15,6 @@ static acl_rule *const rules[] = {
     acl_fuse_residual,        acl_fuse_activation,     acl_fuse_quantise_pair,
     acl_fuse_quantised_clamp,
 };
-
-static void drop_dead_nodes(acl_editor *editor)
-{
-    for (size_t i = editor->graph->nodes.count; i-- > 0;) {
-        acl_node *node = editor->graph->nodes.items[i];
-        size_t readers = 0;
-        for (size_t r = 0; node && r < node->outputs.count; r++)
-            readers += acl_editor_readers(editor, node->outputs.items[r]);
-        if (node && readers == 0)
-            acl_editor_remove(editor, node);
-    }
-}
 
 static bool changes_nothing(const acl_node *node)
 {
@@ -45,7 +32,7 @@ static void look_past_identities(acl_editor *editor, acl_node *node)
         if (!source || !changes_nothing(source))
             continue;
         acl_editor_set_operand(editor, node, i, acl_node_value(source, 0));
-        if (acl_editor_readers(editor, value) == 0)
+        if (acl_editor_uses(editor, value) == 0)
             acl_editor_remove(editor, source);
     }
 }
@@ -72,7 +59,7 @@ static void fold_constant(acl_editor *editor, acl_node *node)
     acl_editor_remove(editor, node);
 
     /* What was made takes the place in memory of what it was made from. */
-    if (first && acl_editor_readers(editor, first) == 0)
+    if (first && acl_editor_uses(editor, first) == 0)
         acl_release_constant(first);
 }
 
@@ -92,7 +79,7 @@ void acl_simplify(acl_editor *editor)
 void acl_simplify_by(acl_editor *editor, acl_rule *const *chosen, size_t count)
 {
     acl_node_list *nodes = &editor->graph->nodes;
-    drop_dead_nodes(editor);
+    acl_editor_remove_dead_nodes(editor);
     for (size_t i = 0; i < nodes->count; i++) {
         acl_node *node = nodes->items[i];
         if (node && node->outputs.items[0]->fixed) {
@@ -103,5 +90,5 @@ void acl_simplify_by(acl_editor *editor, acl_rule *const *chosen, size_t count)
                 continue;
         }
     }
-    drop_dead_nodes(editor);
+    acl_editor_remove_dead_nodes(editor);
 }

@@ -1,6 +1,6 @@
 /* Finds a value by its name, and makes an output of it. */
 
-#include "passes/validate/added_outputs.h"
+#include "passes/validate/validate.h"
 
 #include <string.h>
 

@@ -27,6 +27,17 @@ typedef struct acl_checker {
     size_t names_compared; /* for suggestions */
 } acl_checker;
 
+/* extents.c */
+
+/* Fills `extents` with an acl_dim for each name that can be bound: by the caller's dims and shapes,
+ * then by the graph's defaults, then by the caller's pictures; a batch that is still free is 1.
+ * Returns the set of names that one of its errors may have left without a size. */
+acl_map acl_bind_extents(acl_arena *arena, const acl_graph *source, const acl_bindings *bindings,
+                         acl_map *extents, acl_report *report);
+
+/* What `extents` binds an axis to; NULL if it has no name, or no size yet. */
+const acl_dim *acl_extent_of(const acl_map *extents, const acl_declaration *declared, int axis);
+
 /* declarations.c */
 
 /* The checked value for a source value. Inputs and constants are checked when first asked for. */
@@ -40,6 +51,9 @@ bool acl_resolve_declaration(acl_checker *checker, const acl_declaration *declar
                              const char *subject, acl_desc *desc);
 
 /* weights.c */
+
+/* The scale of a quantised tensor whose weights are random. */
+#define ACL_RANDOM_WEIGHT_SCALE 0.01F
 
 /* Gives a constant, which has its name and descriptor, its data from the weights file. `node` is
  * the one that implied it, or NULL. */
@@ -62,5 +76,11 @@ bool acl_evaluate_for(acl_checker *checker, const acl_node *node, const char *wh
 bool acl_resolve_settings(acl_checker *checker, acl_node *node);
 /* Gives literals that named no type that of the operand beside them. */
 bool acl_adapt_literals(acl_checker *checker, acl_node *node);
+
+/* operand_order.c */
+
+/* If exchanging two of the first `given` operands would make the node valid, adds that to the
+ * report's last error. The node's settings must be resolved, and those operands known. */
+void acl_suggest_operand_order(const acl_node *node, size_t given, acl_report *report);
 
 #endif

@@ -7,7 +7,6 @@
 #include "formats/model.h"
 #include "passes/lazy_constant.h"
 #include "passes/validate/checker.h"
-#include "passes/validate/random_weights.h"
 
 bool acl_may_look_at(acl_checker *checker, acl_location where, int64_t indices, int64_t scales)
 {

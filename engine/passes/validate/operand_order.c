@@ -1,7 +1,7 @@
 /* Checks a refused node again with each pair of its operands exchanged, so that no operator needs a
  * rule of its own for that mistake. */
 
-#include "passes/validate/operand_order.h"
+#include "passes/validate/checker.h"
 
 #include <string.h>
 

@@ -3,25 +3,20 @@
 #include "base/diagnostics/own_report.h"
 #include "base/element.h"
 #include "graph/check.h"
+#include "graph/result_keys.h"
 #include "graph/setting.h"
 #include "ops/registry.h"
 #include "passes/lazy_constant.h"
 #include "passes/validate/checker.h"
-#include "passes/validate/operand_order.h"
-#include "vision/preprocess.h"
-#include "vision/results/decoder.h"
-#include "vision/units.h"
-
 static void check_inputs(acl_checker *checker)
 {
     for (size_t i = 0; i < checker->source->inputs.count; i++) {
         acl_input input = checker->source->inputs.items[i];
         input.value = acl_checked_value(checker, input.value);
         ACL_PUSH(checker->graph->arena, checker->graph->inputs, input);
-        if (input.image && input.value->declared &&
-            acl_image_spec_validate(input.image, input.value, checker->report) &&
-            checker->validation->purpose != ACL_FOR_RUNNING)
-            acl_image_spec_check_units(input.image, input.value, checker->report);
+        if (input.image && input.value->declared)
+            checker->validation->hooks->check_image(
+                &input, checker->validation->purpose != ACL_FOR_RUNNING, checker->report);
     }
 }
 
@@ -34,7 +29,7 @@ static void check_constants(acl_checker *checker)
 
 static void check_pin(const acl_checker *checker, const acl_node *node)
 {
-    const char *const *names = checker->validation->backend_names;
+    const char *const *names = checker->validation->hooks->backend_names;
     acl_speller speller = {node->pin};
     for (size_t i = 0; names[i]; i++) {
         if (acl_same_word(names[i], node->pin))
@@ -162,17 +157,13 @@ static void check_outputs(acl_checker *checker)
 
 static void check_presentation(acl_checker *checker, size_t index)
 {
-    acl_output *output = &checker->graph->outputs.items[index];
-    const acl_result_spec *spec = output->presentation.spec;
-    if (spec) {
-        const acl_value *named = spec->keys[ACL_KEY_ANCHORS].constant;
-        acl_value *anchors = named ? acl_checked_value(checker, named) : NULL;
-        if (anchors && anchors->known)
-            acl_constant_data(checker->graph->arena, anchors);
-        output->presentation.decoder =
-            acl_decoder_create(checker->graph, index, anchors, checker->report);
-    }
-    acl_check_labels(output, checker->has_news ? checker->report : NULL);
+    const acl_result_spec *spec = checker->graph->outputs.items[index].presentation.spec;
+    const acl_value *named = spec ? spec->keys[ACL_KEY_ANCHORS].constant : NULL;
+    acl_value *anchors = named ? acl_checked_value(checker, named) : NULL;
+    if (anchors && anchors->known)
+        acl_constant_data(checker->graph->arena, anchors);
+    checker->validation->hooks->check_presentation(checker->graph, index, anchors,
+                                                   checker->has_news, checker->report);
 }
 
 static size_t count_unchecked(const acl_graph *graph)

@@ -1,12 +1,64 @@
-/* Finds constants in the weights file, by the names that a graph gives or implies. */
+/* Finds constants in the weights file, by the names that a graph gives or implies. A graph that has
+ * no weights can get seeded random ones, so that it can be timed. */
 
 #include <inttypes.h>
+#include <math.h>
+#include <string.h>
 
+#include "base/element.h"
+#include "base/random.h"
 #include "graph/check.h"
 #include "graph/setting.h"
 #include "passes/lazy_constant.h"
 #include "passes/validate/checker.h"
-#include "passes/validate/random_weights.h"
+
+typedef struct random_weights {
+    acl_lazy_constant recipe;
+    acl_random random;
+    float low, high;
+} random_weights;
+
+static void write_random(const acl_lazy_constant *recipe, size_t first, size_t count, void *to)
+{
+    const random_weights self = *(const random_weights *)recipe;
+    const acl_type type = recipe->type;
+    acl_random random = acl_random_after(self.random, first);
+    for (size_t i = 0; i < count; i++) {
+        if (type == ACL_F32)
+            ((float *)to)[i] = acl_random_float(&random, self.low, self.high);
+        else if (type == ACL_F16)
+            ((uint16_t *)to)[i] = acl_float_to_half(acl_random_float(&random, self.low, self.high));
+        else
+            acl_store_integer(type, to, (int64_t)i, acl_random_int(&random, 0, 127));
+    }
+}
+
+/* The same for the same name and descriptor, and of a size that keeps activations near 1: neither
+ * infinities nor denormals, which would change the timings. */
+static void give_random_weights(const acl_graph *graph, acl_value *constant)
+{
+    const char *name = constant->name;
+    const acl_desc *desc = &constant->desc;
+    if (!acl_type_is_float(desc->type) && desc->quant.count == 0) {
+        /* Plain integers may be indices, and 0 is always one. */
+        void *zeros = acl_allocate_buffer(graph->arena, (uint64_t)acl_desc_bytes(desc));
+        constant->data = memset(zeros, 0, (size_t)acl_desc_bytes(desc));
+        return;
+    }
+
+    /* A vector is a variance or a gain, or else a bias. A matrix keeps the variance of its input.
+     */
+    float middle = 0, reach = 0.1F;
+    if (desc->rank > 1)
+        reach = sqrtf(3.0F / (float)ACL_MAX(acl_desc_span(desc, 1, desc->rank), 1));
+    else if (!acl_ends_with(name, "bias") && !acl_ends_with(name, "mean"))
+        middle = 1;
+    const random_weights self = {{write_random, desc->type},
+                                 {acl_hash(ACL_HASH_SEED, name, strlen(name))},
+                                 middle - reach,
+                                 middle + reach};
+    acl_set_lazy(graph, constant, acl_duplicate(graph->arena, &self, 1, sizeof self));
+}
 
 /* For all the suggestions of one validation. */
 enum { MOST_NAMES_COMPARED = 200000 };
@@ -65,7 +117,7 @@ static void do_without(acl_checker *checker, acl_value *constant)
         if (checker->missing_count++ == 0)
             checker->first_missing = constant;
     } else if (needs_data(checker, constant)) {
-        acl_random_weights(checker->graph, constant);
+        give_random_weights(checker->graph, constant);
     }
 }
 

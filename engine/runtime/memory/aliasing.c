@@ -3,18 +3,19 @@
  * result.
  */
 
-#include "runtime/memory/aliasing.h"
+#include "runtime/memory/memory.h"
 
 #include "backend/backend.h"
 #include "backend/driver.h"
 #include "graph/check.h"
+#include "graph/uses.h"
 #include "ops/common/strided.h"
 #include "ops/registry.h"
 #include "ops/tensor/concat.h"
 
 typedef struct sharing {
     acl_place *places;
-    size_t *readers; /* by a value's id: how many operands and outputs read it */
+    const size_t *uses; /* by a value's id */
 } sharing;
 
 static bool is_view(const acl_node *node)
@@ -77,7 +78,7 @@ static acl_value *sole_origin(const sharing *self, const acl_node *concat, size_
 {
     for (acl_value *value = acl_node_value(concat, part);;
          value = acl_node_value(value->producer, 0)) {
-        if (value->kind != ACL_RESULT || self->readers[value->id] != 1)
+        if (value->kind != ACL_RESULT || self->uses[value->id] != 1)
             return NULL;
         if (!is_view(value->producer))
             return value->producer->backend && value->producer->op != &acl_op_concat ? value : NULL;
@@ -135,22 +136,10 @@ static void share_concat(sharing *self, acl_node *node)
         node->backend = NULL;
 }
 
-static size_t *count_readers(acl_arena *arena, const acl_graph *graph)
-{
-    size_t *readers = ACL_NEW_ARRAY(arena, size_t, graph->values.count);
-    for (size_t i = 0; i < graph->nodes.count; i++)
-        for (size_t k = 0; k < graph->nodes.items[i]->inputs.count; k++)
-            if (acl_node_value(graph->nodes.items[i], k))
-                readers[acl_node_value(graph->nodes.items[i], k)->id]++;
-    for (size_t i = 0; i < graph->outputs.count; i++)
-        readers[graph->outputs.items[i].value->id]++;
-    return readers;
-}
-
 acl_place *acl_alias_values(acl_arena *arena, const acl_graph *graph)
 {
     sharing self = {ACL_NEW_ARRAY(arena, acl_place, graph->values.count),
-                    count_readers(arena, graph)};
+                    acl_count_uses(arena, graph)};
     for (size_t i = 0; i < graph->values.count; i++)
         self.places[i].root = graph->values.items[i];
     for (size_t i = 0; i < graph->nodes.count; i++) {

@@ -4,7 +4,7 @@
 
 #include "backend/backend.h"
 #include "backend/driver.h"
-#include "runtime/memory/aliasing.h"
+#include "graph/uses.h"
 #include "runtime/memory/free_list.h"
 
 typedef struct space {
@@ -54,19 +54,6 @@ static void give_back(planner *self, const acl_value *root)
 static const acl_value *root_of(const planner *self, const acl_value *value)
 {
     return self->memory.places[value->id].root;
-}
-
-/* An output counts as a read that never comes. */
-static void count_readers(planner *self, const acl_graph *graph)
-{
-    for (size_t i = 0; i < graph->nodes.count; i++) {
-        const acl_node *node = graph->nodes.items[i];
-        for (size_t k = 0; k < node->inputs.count; k++)
-            if (acl_node_value(node, k))
-                self->roots[root_of(self, acl_node_value(node, k))->id].readers++;
-    }
-    for (size_t i = 0; i < graph->outputs.count; i++)
-        self->roots[root_of(self, graph->outputs.items[i].value)->id].readers++;
 }
 
 /* The root of an operand that dies at this node, and whose bytes its result can take; or NULL. */
@@ -139,7 +126,9 @@ acl_memory acl_plan_memory(acl_arena *arena, const acl_graph *graph)
         .roots = ACL_NEW_ARRAY(arena, tenancy, graph->values.count),
     };
     acl_place *places = self.memory.places;
-    count_readers(&self, graph);
+    const size_t *uses = acl_count_uses(self.arena, graph); /* an output's use never comes */
+    for (size_t i = 0; i < graph->values.count; i++)
+        self.roots[places[i].root->id].readers += uses[i];
     for (size_t i = 0; i < graph->inputs.count; i++) {
         const acl_value *input = graph->inputs.items[i].value;
         self.roots[input->id].offset = take(&self, space_of(&self, input), input);

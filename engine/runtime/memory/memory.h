@@ -23,4 +23,9 @@ typedef struct acl_memory {
 /* Inputs are never reused, so they keep their contents from run to run. */
 acl_memory acl_plan_memory(acl_arena *arena, const acl_graph *graph);
 
+/* Aliasing: values that lie inside others need no step to copy them. Gives each value its root, and
+ * its offset within that. A concat, split or slice that is left with nothing to move loses its back
+ * end, as a view has none. */
+acl_place *acl_alias_values(acl_arena *arena, const acl_graph *graph);
+
 #endif

@@ -8,39 +8,20 @@
 #include "base/diagnostics/own_report.h"
 #include "formats/yaml/write/writer.h"
 #include "graph/result_keys.h"
+#include "graph/uses.h"
 
 typedef struct drafter {
     acl_yaml_writer *writer;
     acl_graph *copies;
+    size_t *uses;        /* by the values' ids */
     acl_map checked;     /* nodes, by the name of their first result */
     acl_report *ignored; /* takes the complaints about wrong guesses */
 } drafter;
 
 static void mention(acl_yaml_writer *writer, const acl_value *value)
 {
-    if (value) {
-        writer->notes[value->id].uses++;
+    if (value)
         writer->notes[value->id].mentioned = true;
-    }
-}
-
-static void count_uses(acl_yaml_writer *writer, const acl_node_list *nodes)
-{
-    for (size_t n = 0; n < nodes->count; n++) {
-        const acl_node *node = nodes->items[n];
-        for (size_t i = 0; i < node->inputs.count; i++)
-            if (acl_node_value(node, i))
-                writer->notes[acl_node_value(node, i)->id].uses++;
-        for (size_t i = 0; i < acl_op_attribute_count(node->op); i++) {
-            const acl_branch *branch = node->settings[i].branch;
-            mention(writer, node->settings[i].from);
-            if (!branch)
-                continue;
-            count_uses(writer, &branch->nodes);
-            for (size_t r = 0; r < branch->results.count; r++)
-                mention(writer, branch->results.items[r]);
-        }
-    }
 }
 
 static bool is_weight(const acl_op *op, size_t operand)
@@ -130,7 +111,7 @@ static bool is_own_weight(const drafter *self, const acl_node *node, size_t oper
 {
     const acl_value *value = acl_node_value(node, operand);
     return value && is_weight(node->op, operand) && value->kind == ACL_CONSTANT &&
-           !node->inputs.items[operand].adapts && self->writer->notes[value->id].uses == 1 &&
+           !node->inputs.items[operand].adapts && self->uses[value->id] == 1 &&
            acl_yaml_contents(self->writer->graph, value).data;
 }
 
@@ -195,9 +176,14 @@ static void draft_nodes(const drafter *self, const acl_node_list *nodes, const a
         for (size_t i = draft->follows; i < node->inputs.count; i++)
             if (i < draft->listed || i >= acl_op_listed_operands(node->op))
                 mention(writer, acl_node_value(node, i));
-        for (size_t i = 0; i < acl_op_attribute_count(node->op); i++)
-            if (node->settings[i].branch)
-                draft_nodes(self, &node->settings[i].branch->nodes, NULL);
+        for (size_t i = 0; i < acl_op_attribute_count(node->op); i++) {
+            const acl_branch *branch = node->settings[i].branch;
+            mention(writer, node->settings[i].from);
+            if (branch)
+                draft_nodes(self, &branch->nodes, NULL);
+            for (size_t r = 0; branch && r < branch->results.count; r++)
+                mention(writer, branch->results.items[r]);
+        }
         previous = node->outputs.count == 1 ? result : NULL;
     }
 }
@@ -205,7 +191,8 @@ static void draft_nodes(const drafter *self, const acl_node_list *nodes, const a
 void acl_yaml_draft_graph(acl_yaml_writer *writer, const acl_graph *checked)
 {
     const acl_graph *graph = writer->graph;
-    drafter self = {writer, acl_graph_create(writer->arena, graph->source)};
+    drafter self = {writer, acl_graph_create(writer->arena, graph->source),
+                    acl_count_uses(writer->arena, graph)};
     self.ignored = acl_report_in(writer->arena);
     for (size_t i = 0; checked && i < checked->nodes.count; i++) {
         acl_node *node = checked->nodes.items[i];
@@ -216,11 +203,13 @@ void acl_yaml_draft_graph(acl_yaml_writer *writer, const acl_graph *checked)
     for (size_t i = graph->outputs.count; i-- > 0;) {
         const acl_output *output = &graph->outputs.items[i];
         mention(writer, output->value);
-        if (output->presentation.spec)
-            mention(writer, output->presentation.spec->keys[ACL_KEY_ANCHORS].constant);
+        const acl_result_spec *spec = output->presentation.spec;
+        const acl_value *anchors = spec ? spec->keys[ACL_KEY_ANCHORS].constant : NULL;
+        mention(writer, anchors);
+        if (anchors)
+            self.uses[anchors->id]++;
         writer->notes[output->value->id].output = output->name;
     }
-    count_uses(writer, &graph->nodes);
     draft_nodes(&self, &graph->nodes,
                 graph->inputs.count == 1 ? graph->inputs.items[0].value : NULL);
 }

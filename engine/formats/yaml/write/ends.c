@@ -6,7 +6,6 @@
 #include "formats/yaml/image.h"
 #include "formats/yaml/write/writer.h"
 #include "graph/result_keys.h"
-#include "vision/preprocess.h"
 
 /* A height or a width below this is more likely something else. */
 #define SMALLEST_PICTURE 8

@@ -25,7 +25,6 @@ typedef struct acl_yaml_draft {
 
 /* What is known about a value of the source. */
 typedef struct acl_yaml_note {
-    size_t uses;
     bool mentioned;        /* something refers to it by name */
     const char *name;      /* NULL if it has none, or is a constant that is not declared yet */
     const char *output;    /* the first output that shows it, or NULL */

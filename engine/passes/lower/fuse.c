@@ -1,14 +1,15 @@
-/* Edits a graph whose nodes have their back ends and their layouts. */
-
-#include "passes/lower/fuse_after_layout.h"
+/* Fusion after layout: what can be seen only once nodes have their back ends and their layouts. */
 
 #include "backend/backend.h"
+#include "backend/fused_group.h"
 #include "graph/check.h"
 #include "ops/common/strided.h"
 #include "ops/common/window.h"
 #include "ops/registry.h"
 #include "ops/tensor/concat.h"
-#include "passes/rewrite/simplify.h"
+#include "passes/lower/lower.h"
+#include "passes/rewrite/editor.h"
+#include "passes/rewrite/rules.h"
 
 void acl_fuse_after_layout(acl_graph *graph, bool dry, acl_report *report)
 {
@@ -18,6 +19,8 @@ void acl_fuse_after_layout(acl_graph *graph, bool dry, acl_report *report)
     acl_simplify_by(&editor, rules, ACL_COUNT(rules));
     acl_editor_close(&editor);
 }
+
+/* ---- Channel shuffles ------------------------------------------------------------------------ */
 
 /* How many nodes past a shuffle are searched for its readers. */
 enum { FARTHEST_READER = 64 };
@@ -79,7 +82,7 @@ static acl_node_list find_cutters(const acl_editor *editor, const acl_node *shuf
             first_channel_cut(node) >= 0)
             ACL_PUSH(editor->graph->arena, found, node);
     }
-    return found.count == acl_editor_readers(editor, shuffled) ? found : (acl_node_list){0};
+    return found.count == acl_editor_uses(editor, shuffled) ? found : (acl_node_list){0};
 }
 
 static void make_zip(acl_editor *editor, acl_node *concat, acl_node *shuffle)
@@ -123,4 +126,78 @@ void acl_zip_shuffles(acl_graph *graph, acl_report *report)
             make_zip(&editor, concat, node);
     }
     acl_editor_close(&editor);
+}
+
+/* ---- Fused groups ---------------------------------------------------------------------------- */
+
+static bool is_member(const acl_fused_group *group, const acl_node *node)
+{
+    for (size_t i = 0; i < group->count; i++)
+        if (group->members[i] == node)
+            return true;
+    return false;
+}
+
+/* The last member's result always counts, so that a group has one even if nothing reads it. */
+static bool is_seen_outside(const acl_fused_group *group, const acl_readers *readers, size_t member)
+{
+    const acl_users *list = &readers->of[group->members[member]->outputs.items[0]->id];
+    for (size_t i = 0; i < list->count; i++)
+        if (!is_member(group, list->items[i]))
+            return true;
+    return member + 1 == group->count;
+}
+
+static void take_operands(acl_node *node, acl_fused_group *group)
+{
+    for (size_t i = 0; i < group->count; i++) {
+        const acl_node *member = group->members[i];
+        group->first_operands[i] = node->inputs.count;
+        for (size_t k = 0; k < member->inputs.count; k++) {
+            acl_value *value = acl_node_value(member, k);
+            acl_node_add_input(node, value && !is_member(group, value->producer) ? value : NULL);
+        }
+    }
+}
+
+/* Leaves NULL in the places of the other members. */
+static void make_group(acl_graph *graph, acl_fused_group *group, const acl_readers *readers)
+{
+    const acl_node *first = group->members[0];
+    acl_node *node = acl_node_create(graph, &acl_op_fused_group, first->name, first->where);
+    node->params = group;
+    node->backend = first->backend;
+    node->reason = first->reason;
+    take_operands(node, group);
+    for (size_t i = 0; i < group->count; i++) {
+        const acl_node *member = group->members[i];
+        acl_editor_credit(node, member);
+        node->multiply_adds += ACL_MIN(member->multiply_adds, INT64_MAX - node->multiply_adds);
+        readers->is_taken[member->id] = true;
+        graph->nodes.items[member->id] = NULL;
+        if (!is_seen_outside(group, readers, i))
+            continue;
+        if (node->outputs.count == 0)
+            graph->nodes.items[member->id] = node;
+        member->outputs.items[0]->producer = node;
+        ACL_PUSH(graph->arena, node->outputs, member->outputs.items[0]);
+    }
+}
+
+void acl_fuse_groups(acl_graph *graph, const acl_target *target)
+{
+    acl_arena *scratch = acl_arena_child(graph->arena);
+    const acl_readers readers = {acl_list_users(scratch, graph),
+                                 ACL_NEW_ARRAY(scratch, bool, graph->nodes.count)};
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        const acl_node *node = graph->nodes.items[i];
+        if (readers.is_taken[i] || !node->backend || !node->backend->find_group)
+            continue;
+        acl_fused_group group = {0};
+        group.count = node->backend->find_group(node, &readers, target, group.members);
+        if (group.count > 1)
+            make_group(graph, acl_duplicate(graph->arena, &group, 1, sizeof group), &readers);
+    }
+    acl_arena_destroy(scratch);
+    acl_editor_close(&(acl_editor){.graph = graph});
 }
