@@ -75,3 +75,22 @@ def test_a_wrong_keyword_is_named(means, keywords, words):
 def test_a_check_takes_them_too(means):
     assert aclengine.check(means, preset="imagenet").plan.inputs[0].shape == (1, 3, 224, 224)
     assert not aclengine.check(means, preset="yolov5")
+
+
+@pytest.mark.parametrize(
+    ("shape", "keys"),
+    [
+        ("1,64", {"fit": "stretch"}),
+        ("1,64", {"input": "x"}),
+        ("1,2,8,8", {"alpha": "keep"}),
+        ("1,4,8,8", {"alpha": "keep"}),
+        ("1,8,8,4", {"alpha": "keep"}),
+    ],
+)
+def test_nor_is_it_where_only_a_key_makes_room_for_a_picture(shape, keys, tmp_path):
+    text = f"""<ir_version: 8, opset_import: ["": 17]>
+        largest (float[{shape}] x) => (float y) {{ y = ReduceMax<keepdims=0>(x) }}"""
+    onnx.save(onnx.parser.parse_model(text), path := tmp_path / "m.onnx")
+    with pytest.raises(aclengine.ArgumentError, match=r"preset.*range"):
+        aclengine.Model(path, image=keys).executor().run(WHITE)
+    assert aclengine.Model(path, image=keys | {"range": (0, 7)}).executor().run(WHITE)["y"] == 7

@@ -65,6 +65,23 @@ Test(preprocessing, the_range_of_an_imported_float_input_is_not_guessed)
     cr_expect_str_eq(strchr(messages, '\n'), "\n", "%s", messages);
 }
 
+Test(preprocessing, nor_is_it_where_only_an_option_makes_a_vector_a_picture)
+{
+    tool_write("row.onnx", "\x08\x09\x3a\x2c" /* y = Identity(x), of shape [1,2] */
+                           "\x0a\x10\x0a\x01x\x12\x01y\x22\x08Identity"
+                           "\x5a\x13\x0a\x01x\x12\x0e\x0a\x0c\x08\x01\x12\x08"
+                           "\x0a\x02\x08\x01\x0a\x02\x08\x02"
+                           "\x62\x03\x0a\x01y\x42\x02\x10\x11");
+    cr_assert_eq(ACL_IMPORT("row.onnx", "-o", "row.yaml")->status, 0);
+    expect_file_holds("row.yaml", "\n    image: {range: unknown}\n");
+    const char *const models[] = {"row.onnx", "row.yaml"};
+    for (size_t i = 0; i < 2; i++) {
+        EXPECT_NO_GUESS(ACL_RUN(models[i], "white.pgm", "--fit=stretch"));
+        EXPECT_NO_GUESS(ACL_RUN(models[i], "white.pgm", "--input=x"));
+        EXPECT_WHITE_IS(7, models[i], "--range=0,7");
+    }
+}
+
 Test(preprocessing, options_give_the_range)
 {
     EXPECT_WHITE_IS(255, "m.onnx", "--range=0,255");

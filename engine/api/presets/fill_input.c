@@ -117,6 +117,8 @@ static bool apply_keys(const picture_input *self)
     acl_arena *arena = filling->graph->arena;
     if (!self->input->image && !amend(self, "--input", ""))
         return false;
+    if (given(filling, "input")) /* it says that the input is meant for pictures, as a key does */
+        own_spec(self)->has_other_keys = true;
     const acl_overrides *keys = &filling->options->image_keys;
     for (size_t i = 0; i < keys->count; i++) {
         const acl_override *key = &keys->items[i];

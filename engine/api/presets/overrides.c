@@ -42,13 +42,21 @@ static bool needs_a_range(const acl_desc *desc)
            (desc->quant.count > 0 && acl_type_size(desc->type) > 1);
 }
 
+/* Under any `image` keys, and at any shape that it may be given later: options may add either. */
+static bool could_take_a_picture(const acl_declaration *declared)
+{
+    const acl_image_spec opaque = {0}, with_alpha = {.alpha = ACL_ALPHA_KEEP};
+    acl_image_axes axes;
+    return !declared->has_shape || acl_image_find_axes(&opaque, &declared->desc, &axes) ||
+           acl_image_find_axes(&with_alpha, &declared->desc, &axes);
+}
+
 static void mark_unknown_ranges(acl_graph *graph)
 {
     for (size_t i = 0; i < graph->inputs.count; i++) {
         acl_input *input = &graph->inputs.items[i];
-        const acl_desc *desc = &input->value->declared->desc;
-        acl_image_axes axes;
-        if (!needs_a_range(desc) || !acl_image_find_axes(NULL, desc, &axes))
+        const acl_declaration *declared = input->value->declared;
+        if (!needs_a_range(&declared->desc) || !could_take_a_picture(declared))
             continue;
         acl_image_spec *spec = ACL_NEW(graph->arena, acl_image_spec);
         *spec = (acl_image_spec){.where.source = graph->source, .range_is_unknown = true};
