@@ -16,10 +16,14 @@ static double largest(const acl_channel_numbers *numbers)
     return found;
 }
 
-bool acl_image_is_normalised_as_fractions(const acl_image_spec *spec)
+bool acl_image_implies_unit_range(const acl_image_spec *spec)
 {
-    return spec->mean.count + spec->std.count > 0 && fabs(largest(&spec->mean)) <= PLAINLY_BYTES &&
-           fabs(largest(&spec->std)) <= PLAINLY_BYTES;
+    bool implies = spec->std.count > 0;
+    for (size_t i = 0; i < spec->std.count; i++)
+        implies &= spec->std.items[i] > 0 && spec->std.items[i] < 1;
+    for (size_t i = 0; i < spec->mean.count; i++)
+        implies &= spec->mean.items[i] >= 0 && spec->mean.items[i] <= 1;
+    return implies;
 }
 
 void acl_image_spec_check_units(const acl_image_spec *spec, const acl_value *input,

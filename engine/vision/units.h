@@ -5,8 +5,9 @@
 
 #include "graph/graph.h"
 
-/* Whether there is a `mean` or a `std`, and neither is plainly in bytes. */
-bool acl_image_is_normalised_as_fractions(const acl_image_spec *spec);
+/* Whether `mean` and `std` can only be meant for a range of 0 to 1: every deviation is below 1, and
+ * every mean from 0 to 1. A mean of 0 and a deviation of 1 suit any range. */
+bool acl_image_implies_unit_range(const acl_image_spec *spec);
 
 /* For a valid spec. It warns, because such a graph runs, and only gives wrong answers. */
 void acl_image_spec_check_units(const acl_image_spec *spec, const acl_value *input,

@@ -82,6 +82,16 @@ Test(preprocessing, nor_is_it_where_only_an_option_makes_a_vector_a_picture)
     }
 }
 
+Test(preprocessing, a_mean_and_a_deviation_that_suit_other_ranges_too_give_none)
+{
+    EXPECT_NO_GUESS(ACL_RUN("m.onnx", "white.pgm", "--mean=0", "--std=1"));
+    EXPECT_NO_GUESS(ACL_RUN("m.onnx", "white.pgm", "--std=1"));
+    EXPECT_NO_GUESS(ACL_RUN("m.onnx", "white.pgm", "--mean=0.5"));
+    EXPECT_NO_GUESS(ACL_RUN("m.onnx", "white.pgm", "--mean=-0.5", "--std=0.5"));
+    EXPECT_NO_GUESS(ACL_RUN("m.onnx", "white.pgm", "--mean=2", "--std=0.5"));
+    EXPECT_WHITE_IS(2, "m.onnx", "--std=0.5");
+}
+
 Test(preprocessing, options_give_the_range)
 {
     EXPECT_WHITE_IS(255, "m.onnx", "--range=0,255");

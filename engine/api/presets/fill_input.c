@@ -111,6 +111,16 @@ static bool apply_preset(const picture_input *self, const acl_preset *preset)
     return true;
 }
 
+/* An imported input of quantised bytes takes a picture's bytes as they are, but a `mean` or a `std`
+ * applies to real numbers, whose range its file does not give. */
+static bool lacks_a_range(const picture_input *self)
+{
+    const acl_image_spec *spec = self->input->image;
+    const bool is_imported = !self->filling->graph->source->text;
+    return spec->range_is_unknown ||
+           (is_imported && spec->range.count == 0 && self->declared->desc.quant.count > 0);
+}
+
 static bool apply_keys(const picture_input *self)
 {
     acl_filling *filling = self->filling;
@@ -128,8 +138,8 @@ static bool apply_keys(const picture_input *self)
             filling->misused = true;
     }
     if (!given(filling, "range") && (given(filling, "mean") || given(filling, "std")) &&
-        acl_image_is_normalised_as_fractions(self->input->image))
-        own_spec(self)->range_is_unknown = false;
+        lacks_a_range(self))
+        own_spec(self)->range_is_unknown = !acl_image_implies_unit_range(self->input->image);
     if (given(filling, "resize") && !given(filling, "fit"))
         own_spec(self)->fit = ACL_FIT_CROP;
     else if (!given(filling, "resize") && self->input->image->fit != ACL_FIT_CROP)
