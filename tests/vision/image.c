@@ -176,3 +176,70 @@ Test(image, a_png_that_was_damaged_before_its_chunks_were_summed_is_refused)
         EXPECT_REFUSAL(decode((acl_bytes){flipped, file.size}), "damaged");
     }
 }
+
+static unsigned char *put_chunk(unsigned char *at, const char *type, const void *data, size_t size)
+{
+    for (int i = 0; i < 4; i++)
+        at[i] = (unsigned char)(size >> (24 - 8 * i));
+    memcpy(at + 4, type, 4);
+    memcpy(at + 8, data, size);
+    mend_checksum(at);
+    return at + size + 12;
+}
+
+/* A gray picture of 250 x 4 pixels, with at most `piece` bytes of the data in each IDAT chunk. */
+static acl_bytes png_around(const unsigned char *data, size_t size, size_t piece)
+{
+    unsigned char *file = acl_allocate(files_arena, size + 4, 16);
+    memcpy(file, "\x89PNG\r\n\x1a\n", HEADER_AT);
+    unsigned char *end = put_chunk(file + HEADER_AT, "IHDR", "\0\0\0\xfa\0\0\0\4\10\0\0\0\0", 13);
+    for (size_t at = 0; at < size; at += piece)
+        end = put_chunk(end, "IDAT", data + at, ACL_MIN(piece, size - at));
+    return (acl_bytes){file, (size_t)(put_chunk(end, "IEND", "", 0) - file)};
+}
+
+/* The last two rows repeat the first two, from 502 bytes back. */
+static uint8_t gray_levels[4][250];
+
+static size_t compress_gray_levels(unsigned char *data, uLongf room)
+{
+    unsigned char rows[4][251] = {0};
+    for (int y = 0; y < 4; y++)
+        for (int x = 0; x < 250; x++)
+            rows[y][1 + x] = gray_levels[y][x] = (uint8_t)(y % 2 ? 255 - x : x);
+    cr_assert_eq(compress(data, &room, rows[0], sizeof rows), Z_OK);
+    return room;
+}
+
+static void expect_gray_levels(acl_bytes file)
+{
+    expect_pixels(file, 250, 1, (acl_bytes){gray_levels[0], sizeof gray_levels});
+}
+
+Test(image, a_png_whose_zlib_header_understates_its_window_is_read)
+{
+    unsigned char data[2048];
+    const size_t size = compress_gray_levels(data, sizeof data);
+    data[0] = 0x08; /* 256 bytes */
+    data[1] = 0x1d;
+    expect_gray_levels(png_around(data, size, size));
+}
+
+Test(image, the_adler_checksum_of_a_png_is_right_or_absent_however_it_is_split)
+{
+    unsigned char data[2048];
+    const size_t size = compress_gray_levels(data, sizeof data);
+    const size_t pieces[] = {1, 2, 3, 7, size - 4, size - 1, size};
+    for (size_t i = 0; i < ACL_COUNT(pieces); i++) {
+        expect_gray_levels(png_around(data, size, pieces[i]));
+        expect_gray_levels(png_around(data, size - 4, pieces[i]));
+        data[size - 1] ^= 1;
+        cr_expect_null(decode(png_around(data, size, pieces[i])), "%zu", pieces[i]);
+        data[size - 1] ^= 1;
+        for (size_t lost = 5; lost < 12; lost++)
+            cr_expect_null(decode(png_around(data, size - lost, pieces[i])), "%zu", lost);
+    }
+    const acl_bytes unsummed = png_around(data, size - 4, size);
+    ((unsigned char *)unsummed.data)[unsummed.size - 1] ^= 1;
+    cr_expect_null(decode(unsummed));
+}

@@ -15,7 +15,35 @@ typedef struct reading {
     acl_bytes rest; /* of the file */
     bool ran_out;   /* of memory */
     acl_phrase cause;
+    int64_t pixels_left;
+    size_t unread_at_last_row; /* bytes of the file */
 } reading;
+
+/* A chunk is its length, its type, its data and a CRC. */
+enum { SIGNATURE_BYTES = 8, FRAME_BYTES = 12 };
+
+typedef struct png_chunk {
+    const unsigned char *type;
+    acl_bytes data;
+} png_chunk;
+
+static bool has_type(png_chunk chunk, const char *type)
+{
+    return memcmp(chunk.type, type, 4) == 0;
+}
+
+/* Moves `at` past a chunk. False if the file ends before that does. */
+static bool next_chunk(acl_bytes file, size_t *at, png_chunk *chunk)
+{
+    if (file.size - *at < FRAME_BYTES)
+        return false;
+    const unsigned char *start = file.data + *at;
+    *chunk = (png_chunk){start + 4, {start + 8, acl_unsigned_at(start, 4, true)}};
+    if (chunk->data.size > file.size - *at - FRAME_BYTES)
+        return false;
+    *at += FRAME_BYTES + chunk->data.size;
+    return true;
+}
 
 static _Noreturn void escape(png_structp png, const char *cause)
 {
@@ -48,6 +76,15 @@ static void give(png_structp png, unsigned char *buffer, size_t size)
     *rest = (acl_bytes){rest->data + size, rest->size - size};
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): the type is libpng's */
+static void count_row(png_structp png, png_row_infop row, png_bytep pixels)
+{
+    (void)pixels;
+    reading *self = png_get_error_ptr(png);
+    self->pixels_left -= row->width;
+    self->unread_at_last_row = self->rest.size;
+}
+
 static void release(void *resource)
 {
     reading *self = resource;
@@ -65,12 +102,15 @@ static bool decompress(reading *self, acl_image *image)
     png_set_crc_action(png, PNG_CRC_ERROR_QUIT, PNG_CRC_ERROR_QUIT);
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1); /* all but the pixels' */
     png_set_check_for_invalid_index(png, 0); /* it costs a pass, and only warns */
+    png_set_option(png, PNG_MAXIMUM_INFLATE_WINDOW, PNG_OPTION_ON); /* some headers understate it */
     png_read_info(png, self->info);
     if (png_get_image_width(png, self->info) != (png_uint_32)image->width ||
         png_get_image_height(png, self->info) != (png_uint_32)image->height)
         escape(png, "its header is wrong");
     png_set_expand(png);
     png_set_strip_16(png);
+    png_set_read_user_transform_fn(png, count_row);
+    self->pixels_left = (int64_t)image->width * image->height;
     const int passes = png_set_interlace_handling(png);
     png_read_update_info(png, self->info);
 
@@ -85,7 +125,50 @@ static bool decompress(reading *self, acl_image *image)
     return true;
 }
 
-static bool decode_pixels(const acl_decoder *decoder, acl_arena *scratch)
+static int inflate_and_discard(z_stream *stream, acl_bytes compressed)
+{
+    unsigned char discarded[4096];
+    stream->next_in = (unsigned char *)compressed.data;
+    stream->avail_in = (uInt)compressed.size;
+    int status;
+    do {
+        stream->next_out = discarded;
+        stream->avail_out = sizeof discarded;
+        status = inflate(stream, Z_NO_FLUSH);
+    } while (status == Z_OK);
+    return status;
+}
+
+/* What is wrong with the checksums, or NULL. The Adler-32 may be absent from compressed data that
+ * is otherwise whole, as the CRCs have covered every byte of it. */
+static const char *find_checksum_fault(acl_bytes file)
+{
+    z_stream stream = {0};
+    if (inflateInit2(&stream, MAX_WBITS) != Z_OK)
+        acl_out_of_memory();
+    int status = Z_BUF_ERROR; /* it needs more input */
+    bool crcs_agree = true;
+    png_chunk chunk;
+    for (size_t at = SIGNATURE_BYTES; next_chunk(file, &at, &chunk);) {
+        crcs_agree &= crc32_z(0, chunk.type, 4 + chunk.data.size) ==
+                      acl_unsigned_at(chunk.data.data + chunk.data.size, 4, true);
+        if (status == Z_BUF_ERROR && has_type(chunk, "IDAT"))
+            status = inflate_and_discard(&stream, chunk.data);
+        if (has_type(chunk, "IEND"))
+            break;
+    }
+    unsigned char adler[4];
+    png_save_uint_32(adler, (png_uint_32)stream.adler);
+    if (status == Z_BUF_ERROR)
+        status = inflate_and_discard(&stream, (acl_bytes){adler, sizeof adler});
+    inflateEnd(&stream);
+    if (status == Z_MEM_ERROR)
+        acl_out_of_memory();
+    return !crcs_agree ? "CRC error" : status != Z_STREAM_END ? "IDAT: incorrect data check" : NULL;
+}
+
+/* `after_data` is how many bytes of the file follow the last of the compressed data. */
+static bool decode_pixels(const acl_decoder *decoder, size_t after_data, acl_arena *scratch)
 {
     reading *self = ACL_NEW(scratch, reading);
     self->rest = decoder->contents;
@@ -96,7 +179,16 @@ static bool decode_pixels(const acl_decoder *decoder, acl_arena *scratch)
     const bool decoded = self->info && decompress(self, decoder->image);
     if (self->ran_out || !self->info)
         acl_out_of_memory();
-    return decoded || acl_decoder_damaged(decoder, self->cause.text);
+
+    /* After the last row libpng reads once more for the Adler-32. It fails if there is nothing to
+     * read, and gives up in silence if that is not enough. Only then is the file inflated again. */
+    const bool is_unsettled =
+        decoded ? self->unread_at_last_row > after_data
+                : self->pixels_left == 0 && strcmp(self->cause.text, "Not enough image data") == 0;
+    const char *fault = is_unsettled ? find_checksum_fault(decoder->contents)
+                        : decoded    ? NULL
+                                     : self->cause.text;
+    return !fault || acl_decoder_damaged(decoder, fault);
 }
 
 typedef struct text {
@@ -175,10 +267,10 @@ static int orientation_of(acl_arena *scratch, const metadata *found)
     return acl_orientation_of(exif, inflated(scratch, found->xmp));
 }
 
-static bool decode(const acl_decoder *decoder, const metadata *found)
+static bool decode(const acl_decoder *decoder, size_t after_data, const metadata *found)
 {
     acl_arena *scratch = acl_arena_child(decoder->image->arena);
-    const bool decoded = decode_pixels(decoder, scratch);
+    const bool decoded = decode_pixels(decoder, after_data, scratch);
     if (decoded)
         decoder->image->orientation = orientation_of(scratch, found);
     acl_arena_destroy(scratch);
@@ -187,8 +279,6 @@ static bool decode(const acl_decoder *decoder, const metadata *found)
 
 bool acl_png_decode(const acl_decoder *decoder)
 {
-    /* A chunk is its length, its type, its data and a checksum. */
-    enum { SIGNATURE_BYTES = 8, FRAME_BYTES = 12 };
     const unsigned char *bytes = decoder->contents.data;
     size_t size = decoder->contents.size;
     if (size < SIGNATURE_BYTES)
@@ -197,25 +287,22 @@ bool acl_png_decode(const acl_decoder *decoder)
         return acl_decoder_damaged(decoder, "it was copied as text, and its line endings changed");
 
     metadata found = {0};
-    for (size_t at = SIGNATURE_BYTES; size - at >= FRAME_BYTES;) {
-        const unsigned char *type = bytes + at + 4;
-        acl_bytes chunk = {type + 4, acl_unsigned_at(bytes + at, 4, true)};
-        if (chunk.size > size - at - FRAME_BYTES)
-            break;
-        if (memcmp(type, "IHDR", 4) == 0 && chunk.size >= 8 &&
-            !acl_decoder_set_size(decoder, acl_unsigned_at(chunk.data, 4, true),
-                                  acl_unsigned_at(chunk.data + 4, 4, true)))
+    png_chunk chunk;
+    for (size_t at = SIGNATURE_BYTES, after_data = 0; next_chunk(decoder->contents, &at, &chunk);) {
+        if (has_type(chunk, "IHDR") && chunk.data.size >= 8 &&
+            !acl_decoder_set_size(decoder, acl_unsigned_at(chunk.data.data, 4, true),
+                                  acl_unsigned_at(chunk.data.data + 4, 4, true)))
             return false;
-        if (memcmp(type, "CgBI", 4) == 0)
+        if (has_type(chunk, "CgBI"))
             return acl_decoder_unsupported(decoder, "Apple's CgBI encoding");
-        if (memcmp(type, "eXIf", 4) == 0)
-            found.exif = (text){chunk};
-        if (memcmp(type, "tEXt", 4) == 0 || memcmp(type, "zTXt", 4) == 0 ||
-            memcmp(type, "iTXt", 4) == 0)
-            note_text(type, chunk, &found);
-        if (memcmp(type, "IEND", 4) == 0)
-            return decode(decoder, &found);
-        at += FRAME_BYTES + chunk.size;
+        if (has_type(chunk, "IDAT") && chunk.data.size > 0)
+            after_data = size - at + 4;
+        if (has_type(chunk, "eXIf"))
+            found.exif = (text){chunk.data};
+        if (has_type(chunk, "tEXt") || has_type(chunk, "zTXt") || has_type(chunk, "iTXt"))
+            note_text(chunk.type, chunk.data, &found);
+        if (has_type(chunk, "IEND"))
+            return decode(decoder, after_data, &found);
     }
     return acl_decoder_cut_off(decoder);
 }
