@@ -3,6 +3,8 @@
 import gc
 import io
 import pickle
+import struct
+import zlib
 
 import numpy as np
 import PIL.Image
@@ -76,6 +78,37 @@ def test_a_pillow_image_gives_the_pixels_of_its_file(mode, kind, options):
         want = aclengine.Image(file).to_array("rgba")
         assert got.shape == want.shape
         assert np.abs(got.astype(int) - want).max() <= (4 if kind == "JPEG" else 0)
+
+
+@pytest.mark.parametrize(
+    ("depth", "color_type", "row", "key"),
+    [
+        (2, 0, b"\x60", [2]),
+        (4, 0, b"\x1f", [15]),
+        (8, 0, b"\xff\x0f", [15]),
+        (
+            16,
+            2,
+            struct.pack(">6H", 0x3400, 0x7800, 0x100, 0x1234, 0x5678, 0x9A01),
+            [0x1234, 0x5678, 0x9A01],
+        ),
+    ],
+)
+def test_a_transparent_level_is_found_at_any_depth(depth, color_type, row, key):
+    """Of two pixels, the second has it."""
+    chunks = {
+        b"IHDR": struct.pack(">2I2B3x", 2, 1, depth, color_type),
+        b"tRNS": struct.pack(f">{len(key)}H", *key),
+        b"IDAT": zlib.compress(b"\0" + row),
+        b"IEND": b"",
+    }
+    file = b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+        for kind, data in chunks.items()
+    )
+    opened = PIL.Image.open(io.BytesIO(file))
+    for source in (file, opened, opened):  # which the first use has loaded
+        assert aclengine.Image(source).to_array("rgba")[0, :, 3].tolist() == [255, 0]
 
 
 def test_a_pillow_image_is_turned_once_and_only_if_the_graph_asks(tmp_path):

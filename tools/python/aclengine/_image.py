@@ -73,7 +73,22 @@ def _load(data: bytes) -> Handle:
     return create(lib.acl_image_load_memory, lib.acl_image_destroy, data, len(data))
 
 
-def _pillow_pixels(source: Any) -> Pixels:
+def _transparent_levels(source: Any, raw_mode: str | None) -> Any:
+    """Pillow scales a PNG's samples to 8 bits, but not the gray or colour that is transparent.
+
+    `raw_mode` has the file's depth. Pillow forgets it on loading, and then only the levels tell.
+    """
+    key = np.asarray(source.info["transparency"])
+    if source.mode == "RGB":
+        return key >> 8 if raw_mode == "RGB;16B" or key.max() > 255 else key
+    for mode, step in (("L;2", 85), ("L;4", 17)):
+        fits = not raw_mode and key * step <= 255 and not (np.asarray(source) % step).any()
+        if raw_mode == mode or fits:
+            return key * step
+    return key
+
+
+def _pillow_pixels(source: Any, raw_mode: str | None) -> Pixels:
     """Gray, RGB or RGBA, with the levels that the library reads from such a file."""
     mode, format = source.mode, source.format
     if mode == "I" and format == "PPM":
@@ -90,6 +105,11 @@ def _pillow_pixels(source: Any) -> Pixels:
             f"a Pillow image of mode {mode} does not say which level is white; "
             "scale it to an array of uint8"
         )
+    if mode in ("L", "RGB") and "transparency" in source.info:
+        colors = np.atleast_3d(source)
+        is_opaque = (colors != _transparent_levels(source, raw_mode)).any(axis=2)
+        colors = np.broadcast_to(colors, (*is_opaque.shape, 3))
+        return np.dstack([colors, is_opaque * np.uint8(255)])
     if mode == "La":  # Pillow converts it to nothing else
         source = source.convert("LA")
     if mode in ("LA", "La", "P", "PA", "RGBA", "RGBa") or "transparency" in source.info:
@@ -118,8 +138,9 @@ def _as_png(pixels: Pixels, orientation: int) -> bytes:
 
 def _from_pillow(source: Any) -> Handle:
     """Only a file carries an orientation, which the graph's `exif` then applies or ignores."""
+    raw_mode = source.tile[0][3] if source.format == "PNG" and source.tile else None
     source.load()  # which turns a TIFF, and drops its tag
-    pixels = _rows(_pillow_pixels(source))
+    pixels = _rows(_pillow_pixels(source, raw_mode))
     orientation = source.getexif().get(ORIENTATION_TAG)
     if orientation in range(2, 9):
         return _load(_as_png(pixels, int(orientation)))
