@@ -3,7 +3,7 @@
 #ifndef TUNE_CONTEST_H
 #define TUNE_CONTEST_H
 
-#include "tools/tune/job.h"
+#include "tools/tune/tune.h"
 
 /* Finds and times the default, which is the first configuration that fits. False after an error. */
 bool tune_time_default(const tune_job *job, tune_step *step);

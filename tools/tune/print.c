@@ -5,8 +5,8 @@
 #include "tools/common/json.h"
 #include "tools/common/table.h"
 #include "tools/common/text.h"
-#include "tools/tune/job.h"
 #include "tools/tune/progress.h"
+#include "tools/tune/tune.h"
 
 static const cli_column columns[] = {
     {"name"},           {"op"},         {"result"},      {"uses", true},    {"before ms", true},

@@ -3,7 +3,7 @@
 #ifndef TUNE_PROGRESS_H
 #define TUNE_PROGRESS_H
 
-#include "tools/tune/job.h"
+#include "tools/tune/tune.h"
 
 /* From here on, SIGINT and SIGTERM only ask tuning to stop. */
 void tune_catch_signals(void);

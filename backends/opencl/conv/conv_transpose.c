@@ -2,7 +2,7 @@
 
 #include "ops/nn/conv.h"
 
-#include "backends/opencl/movement/cells.h"
+#include "backends/opencl/movement/copy.h"
 #include "backends/opencl/pool/pixels.h"
 
 static const char *refusal(const acl_node *node, const acl_gpu *gpu)
@@ -46,7 +46,7 @@ static void compose(acl_cl_launch_plan *recipe, const acl_node *node)
         acl_desc_count(acl_node_output(node, 0)) / lanes / width->output * phases * tiles;
 
     const acl_cl_buffer weights = weights_by_tap(recipe, params);
-    acl_cl_launch *launch = acl_cl_add_pixel_launch(recipe, "activation pixels conv_transpose",
+    acl_cl_launch *launch = acl_cl_add_pixel_launch(recipe, "activation window conv_transpose",
                                                     "conv_transpose", lanes);
     acl_cl_define(launch, "PIXELS", pixels);
     acl_cl_define(launch, "RUN", group_channels % 4 == 0 ? 4 : 1);

@@ -1,6 +1,6 @@
 /* Depthwise convolution: each filter reads one channel. */
 
-#include "backends/opencl/movement/cells.h"
+#include "backends/opencl/movement/copy.h"
 #include "backends/opencl/pool/pixels.h"
 #include "ops/nn/conv.h"
 
@@ -93,7 +93,7 @@ static void compose(acl_cl_launch_plan *recipe, const acl_node *node)
                        acl_cl_option(recipe->configuration, "columns", 1)};
     const int lanes = lanes_of(params);
     acl_cl_launch *launch =
-        acl_cl_add_pixel_launch(recipe, "activation pixels depthwise",
+        acl_cl_add_pixel_launch(recipe, "activation window depthwise",
                                 is_tiled ? "depthwise_tiles" : "depthwise_windows", lanes);
     acl_cl_pass_buffer(launch, acl_cl_operand(node, ACL_CONV_X));
     acl_cl_pass_buffer(launch, weights);

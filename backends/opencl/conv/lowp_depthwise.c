@@ -1,7 +1,7 @@
 /* Depthwise convolution of bytes, with sums of 32 bits. */
 
-#include "backends/opencl/gemm/lowp.h"
-#include "backends/opencl/movement/cells.h"
+#include "backends/opencl/gemm/int8_gemm.h"
+#include "backends/opencl/movement/copy.h"
 #include "backends/opencl/pool/pixels.h"
 #include "ops/nn/conv.h"
 
@@ -40,7 +40,7 @@ static void compose(acl_cl_launch_plan *recipe, const acl_node *node)
 
     const int rows = acl_cl_option(recipe->configuration, "rows", 1);
     acl_cl_launch *launch = acl_cl_add_launch(
-        recipe, "pixels taps rounding lowp_words lowp_stage lowp_depthwise", "depthwise", ACL_F32);
+        recipe, "window taps rounding int8_common lowp_stage int8_depthwise", "depthwise", ACL_F32);
     acl_cl_define(launch, "ROWS", rows);
     acl_cl_define(launch, "LANES", 4);
     acl_cl_define(launch, "IN_FOURS", params->filters == params->groups && params->groups % 4 == 0);

@@ -1,7 +1,7 @@
 /* Operators that make each element from those in its place: the activations and other functions,
  * arithmetic, comparisons, logic, casts, `where` and batch_norm. */
 
-#include "backends/opencl/elementwise/walk.h"
+#include "backends/opencl/common/arguments.h"
 #include "ops/math/binary.h"
 #include "ops/math/unary.h"
 #include "ops/nn/norm.h"

@@ -1,8 +1,8 @@
 /* Operators that make each quantised element from those in its place: tables, arithmetic, and a
  * concat whose parts differ in scale. */
 
+#include "backends/opencl/common/arguments.h"
 #include "backends/opencl/elementwise/steps.h"
-#include "backends/opencl/elementwise/walk.h"
 #include "ops/math/binary.h"
 #include "ops/quant/table.h"
 #include "ops/tensor/concat.h"
@@ -11,7 +11,7 @@ extern const acl_cl_algorithm acl_cl_algorithm_concat;
 
 static acl_cl_launch *add_launch(acl_cl_launch_plan *recipe, const char *kernel)
 {
-    return acl_cl_add_launch(recipe, ACL_CL_STEPS "binary quantised_each", kernel, ACL_F32);
+    return acl_cl_add_launch(recipe, ACL_CL_STEPS "binary quantised_elementwise", kernel, ACL_F32);
 }
 
 static const char *unless_table(const acl_node *node, const acl_gpu *gpu)

@@ -7,7 +7,7 @@
 #include "ops/quant/quantised.h"
 
 /* What a program needs before a file that uses steps.cl. */
-#define ACL_CL_STEPS "walk types rounding divide steps "
+#define ACL_CL_STEPS "walk types rounding divide quantised "
 
 typedef struct acl_cl_rounding {
     int32_t zero_point;

@@ -1,6 +1,6 @@
 /* The operators that are low-precision products: conv, fully_connected, matmul and gemm_lowp. */
 
-#include "backends/opencl/gemm/lowp.h"
+#include "backends/opencl/gemm/int8_gemm.h"
 #include "graph/check.h"
 #include "ops/math/matmul.h"
 #include "ops/nn/conv.h"

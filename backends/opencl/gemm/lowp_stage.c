@@ -1,7 +1,7 @@
 /* Hands the zero points and the output stage of a low-precision product to its kernels. */
 
 #include "backends/opencl/elementwise/steps.h"
-#include "backends/opencl/gemm/lowp.h"
+#include "backends/opencl/gemm/int8_gemm.h"
 #include "base/element.h"
 
 _Static_assert(ACL_LOWP_DEQUANTISE == 2, "kernels/lowp_stage.cl lists the stages");

@@ -2,7 +2,7 @@
 
 #include "ops/tensor/concat.h"
 
-#include "backends/opencl/movement/cells.h"
+#include "backends/opencl/movement/copy.h"
 #include "ops/registry.h"
 
 /* As in kernels/concat.cl. */

@@ -2,7 +2,7 @@
 
 #include "ops/tensor/gather.h"
 
-#include "backends/opencl/movement/cells.h"
+#include "backends/opencl/movement/copy.h"
 
 static void compose(acl_cl_launch_plan *recipe, const acl_node *node)
 {

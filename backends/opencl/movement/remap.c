@@ -2,7 +2,7 @@
 
 #include "backends/opencl/movement/remap.h"
 
-#include "backends/opencl/movement/cells.h"
+#include "backends/opencl/movement/copy.h"
 
 typedef struct table_axis {
     acl_cl_divisor extent;

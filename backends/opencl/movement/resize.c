@@ -95,7 +95,7 @@ static void add_blend(acl_cl_launch_plan *recipe, acl_cl_buffer from, acl_cl_buf
 {
     const int64_t inner = acl_desc_span(result, columns + 1, result->rank);
     const int lanes = acl_cl_lanes_for(inner);
-    acl_cl_launch *launch = acl_cl_add_pixel_launch(recipe, "pixels resize", "blend", lanes);
+    acl_cl_launch *launch = acl_cl_add_pixel_launch(recipe, "window resize", "blend", lanes);
     acl_cl_pass_buffer(launch, from);
     acl_cl_pass_buffer(launch, to);
     acl_cl_pass_int(launch, acl_desc_count(result) / lanes);

@@ -4,7 +4,7 @@
 
 #include "ops/tensor/space_batch.h"
 
-#include "backends/opencl/movement/cells.h"
+#include "backends/opencl/movement/copy.h"
 #include "backends/opencl/movement/remap.h"
 
 static int64_t inner_of(const acl_space_batch_params *params)

@@ -15,7 +15,8 @@ typedef struct reduction {
 
 static acl_cl_launch *add_launch(acl_cl_launch_plan *recipe, const char *kernel)
 {
-    return acl_cl_add_launch(recipe, ACL_CL_STEPS "team quantised_lines", kernel, ACL_F32);
+    return acl_cl_add_launch(recipe, ACL_CL_STEPS "group_reduce quantised_reductions", kernel,
+                             ACL_F32);
 }
 
 static reduction reduction_of(const acl_node *node)

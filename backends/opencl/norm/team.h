@@ -3,7 +3,7 @@
 #ifndef ACL_BACKENDS_OPENCL_NORM_TEAM_H
 #define ACL_BACKENDS_OPENCL_NORM_TEAM_H
 
-#include "backends/opencl/elementwise/walk.h"
+#include "backends/opencl/common/arguments.h"
 #include "ops/common/lines.h"
 #include "ops/math/reduce.h"
 

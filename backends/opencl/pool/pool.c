@@ -25,7 +25,7 @@ static acl_cl_launch *add_pool(acl_cl_launch_plan *recipe, const char *kernel, i
                                acl_cl_buffer from, acl_cl_buffer to)
 {
     const acl_op *op = recipe->node->op;
-    acl_cl_launch *launch = acl_cl_add_pixel_launch(recipe, "pixels pool", kernel, lanes);
+    acl_cl_launch *launch = acl_cl_add_pixel_launch(recipe, "window pool", kernel, lanes);
     acl_cl_define(launch, "IS_MAX", op == &acl_op_max_pool || op == &acl_op_global_max_pool);
     acl_cl_pass_buffer(launch, from);
     acl_cl_pass_buffer(launch, to);

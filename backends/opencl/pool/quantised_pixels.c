@@ -19,7 +19,7 @@ static acl_cl_launch *add_launch(acl_cl_launch_plan *recipe, const char *kernel,
     const int64_t fours = acl_divide_up(channels, 4);
     const int64_t items = acl_desc_count(result) / channels * fours;
     acl_cl_launch *launch =
-        acl_cl_add_launch(recipe, ACL_CL_STEPS "pixels quantised_pixels", kernel, ACL_F32);
+        acl_cl_add_launch(recipe, ACL_CL_STEPS "window quantised_pool", kernel, ACL_F32);
     acl_cl_define(launch, "LANES", 4);
     acl_cl_pass_ends(launch, recipe->node, 0, from, to);
     acl_cl_pass_int(launch, items);

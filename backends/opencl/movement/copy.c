@@ -1,6 +1,6 @@
 /* Transposition and the other strided copies, of any type. */
 
-#include "backends/opencl/movement/cells.h"
+#include "backends/opencl/movement/copy.h"
 #include "ops/registry.h"
 #include "ops/tensor/transpose.h"
 
@@ -65,8 +65,7 @@ static acl_cl_launch *add_copy(acl_cl_launch_plan *recipe, const char *kernel, a
         table[row] = (table_axis){acl_cl_divisor_of(copy->shape[i]), (int32_t)copy->strides[i],
                                   (int32_t)y_step};
     }
-    acl_cl_launch *launch =
-        acl_cl_add_cell_launch(recipe, "cell strided", kernel, cells->cell_bytes);
+    acl_cl_launch *launch = acl_cl_add_cell_launch(recipe, "cell copy", kernel, cells->cell_bytes);
     acl_cl_pass_buffer(launch, from);
     acl_cl_pass_buffer(launch, to);
     acl_cl_pass_buffer(launch, acl_cl_constant(recipe, table, (size_t)copy->rank * sizeof *table));

@@ -1,7 +1,7 @@
 /* The tuning of one model: its distinct steps, and what is known of each. */
 
-#ifndef TUNE_JOB_H
-#define TUNE_JOB_H
+#ifndef TUNE_TUNE_H
+#define TUNE_TUNE_H
 
 #include "backends/opencl/opencl.h"
 

@@ -1,9 +1,9 @@
 /* The low-precision product on a device: what its nodes, its kernels and depthwise share. */
 
-#ifndef ACL_BACKENDS_OPENCL_GEMM_LOWP_H
-#define ACL_BACKENDS_OPENCL_GEMM_LOWP_H
+#ifndef ACL_BACKENDS_OPENCL_GEMM_INT8_GEMM_H
+#define ACL_BACKENDS_OPENCL_GEMM_INT8_GEMM_H
 
-#include "backends/opencl/elementwise/walk.h"
+#include "backends/opencl/common/arguments.h"
 #include "ops/common/window.h"
 #include "ops/quant/lowp.h"
 

@@ -1,7 +1,7 @@
 /* Moving data of any type in cells: runs of up to 16 bytes that stay together. */
 
-#ifndef ACL_BACKENDS_OPENCL_MOVEMENT_CELLS_H
-#define ACL_BACKENDS_OPENCL_MOVEMENT_CELLS_H
+#ifndef ACL_BACKENDS_OPENCL_MOVEMENT_COPY_H
+#define ACL_BACKENDS_OPENCL_MOVEMENT_COPY_H
 
 #include "backends/opencl/runtime/launch_plan.h"
 #include "ops/common/strided.h"

@@ -1,6 +1,6 @@
 /* Simplifies walks, and hands them to kernels. */
 
-#include "backends/opencl/elementwise/walk.h"
+#include "backends/opencl/common/arguments.h"
 
 /* The `walk` of kernels/walk.cl. */
 typedef struct kernel_walk {

@@ -10,7 +10,7 @@ _Static_assert(ACL_REDUCE_SUM_SQUARE == 7, "kernels/team.cl lists the reductions
 
 static acl_cl_launch *add_launch(acl_cl_launch_plan *recipe, const char *kernel)
 {
-    return acl_cl_add_launch(recipe, "walk team statistics", kernel,
+    return acl_cl_add_launch(recipe, "walk group_reduce reductions", kernel,
                              acl_node_input(recipe->node, 0)->type);
 }
 

@@ -1,8 +1,8 @@
 /* Walks, by which a kernel finds the element of a tensor that belongs to an index; see
  * kernels/walk.cl. */
 
-#ifndef ACL_BACKENDS_OPENCL_ELEMENTWISE_WALK_H
-#define ACL_BACKENDS_OPENCL_ELEMENTWISE_WALK_H
+#ifndef ACL_BACKENDS_OPENCL_COMMON_ARGUMENTS_H
+#define ACL_BACKENDS_OPENCL_COMMON_ARGUMENTS_H
 
 #include "backends/opencl/runtime/launch_plan.h"
 #include "ops/common/broadcast.h"

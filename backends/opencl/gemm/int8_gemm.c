@@ -1,6 +1,6 @@
 /* The low-precision product: its tiles, the packing of its operands, and its launch. */
 
-#include "backends/opencl/gemm/lowp.h"
+#include "backends/opencl/gemm/int8_gemm.h"
 #include "backends/opencl/pool/pixels.h"
 #include "graph/check.h"
 
@@ -136,7 +136,7 @@ void acl_cl_lowp_propose(const acl_node *node, const acl_cl_lowp *product, const
 static acl_cl_launch *add_packing(acl_cl_launch_plan *recipe, const layout *size,
                                   const char *kernel, int64_t items)
 {
-    acl_cl_launch *launch = acl_cl_add_launch(recipe, "lowp_words lowp_pack", kernel, ACL_U8);
+    acl_cl_launch *launch = acl_cl_add_launch(recipe, "int8_common int8_pack", kernel, ACL_U8);
     acl_cl_define(launch, "WIDE", size->is_wide);
     /* One size of group will do, and some drivers compile again for each. */
     acl_cl_launch_plan plain = *recipe;
@@ -266,9 +266,8 @@ void acl_cl_lowp_compose(acl_cl_launch_plan *recipe, const acl_cl_lowp *product)
     const bool has_long_steps = size.words % 4 == 0 && !(is_cpu && each.columns == 4);
     const bool is_symmetric =
         acl_node_lowp(node)->b_is_symmetric && acl_node_input(node, ACL_LOWP_B)->type != ACL_U8;
-    acl_cl_launch *launch =
-        acl_cl_add_launch(recipe, "walk pixels taps rounding lowp_words lowp_stage lowp_product",
-                          "multiply", ACL_F32);
+    acl_cl_launch *launch = acl_cl_add_launch(
+        recipe, "walk window taps rounding int8_common lowp_stage int8_gemm", "multiply", ACL_F32);
     acl_cl_define(launch, "WIDE", size.is_wide);
     acl_cl_define(launch, "ROWS", each.rows);
     acl_cl_define(launch, "LANES", 4);
