@@ -10,33 +10,37 @@
 #include "ops/quant/lowp.h"
 #include "ops/registry.h"
 
-#define ACL_CL(name, algorithm) extern const acl_cl_algorithm acl_cl_algorithm_##algorithm;
+#define ACL_CL_FAMILY ACL_CL
+#define ACL_CL(name, plain, quantised)                                                             \
+    extern const acl_cl_algorithm acl_cl_algorithm_##plain, acl_cl_algorithm_##quantised;
 #include "backends/opencl/algorithms.def"
-#include "backends/opencl/quantised_algorithms.def"
 #undef ACL_CL
+#undef ACL_CL_FAMILY
 
-typedef struct pairing {
+const acl_cl_algorithm acl_cl_algorithm_none = {0};
+
+static const struct row {
     const acl_op *op;
-    const acl_cl_algorithm *algorithm;
-} pairing;
-
-#define ACL_CL(name, algorithm) {&acl_op_##name, &acl_cl_algorithm_##algorithm},
-static const pairing plain_algorithms[] = {
+    const acl_cl_algorithm *plain, *quantised;
+    bool serves_family;
+} rows[] = {
+#define ACL_CL(name, plain, quantised)                                                             \
+    {&acl_op_##name, &acl_cl_algorithm_##plain, &acl_cl_algorithm_##quantised, false},
+#define ACL_CL_FAMILY(name, plain, quantised)                                                      \
+    {&acl_op_##name, &acl_cl_algorithm_##plain, &acl_cl_algorithm_##quantised, true},
 #include "backends/opencl/algorithms.def"
-    {0},
 };
 
-static const pairing quantised_algorithms[] = {
-#include "backends/opencl/quantised_algorithms.def"
-    {0},
-};
-#undef ACL_CL
-
-static const acl_cl_algorithm *find(const pairing *pairings, const acl_op *op)
+static struct row row_for(const acl_op *op)
 {
-    while (pairings->op && pairings->op != op)
-        pairings++;
-    return pairings->algorithm;
+    struct row found = {op, &acl_cl_algorithm_none, &acl_cl_algorithm_none};
+    for (size_t i = 0; i < ACL_COUNT(rows); i++) {
+        if (rows[i].op == op)
+            return rows[i];
+        if (rows[i].serves_family && rows[i].op->infer == op->infer)
+            found = rows[i];
+    }
+    return found;
 }
 
 static bool is_quantised(const acl_node *node)
@@ -47,10 +51,10 @@ static bool is_quantised(const acl_node *node)
     return (node->op->flags & ACL_OP_QUANTISED) || acl_node_lowp(node);
 }
 
-/* NULL if there is none. */
 static const acl_cl_algorithm *algorithm_for(const acl_node *node)
 {
-    return find(is_quantised(node) ? quantised_algorithms : plain_algorithms, node->op);
+    const struct row row = row_for(node->op);
+    return is_quantised(node) ? row.quantised : row.plain;
 }
 
 static bool is_too_large(const acl_desc *desc, const acl_gpu *gpu)
@@ -65,8 +69,8 @@ static const char *refusal(const acl_node *node, const acl_target *target)
     const acl_cl_algorithm *algorithm = algorithm_for(node);
     if (!gpu->name[0])
         return "there is no OpenCL device";
-    if (!algorithm)
-        return find(plain_algorithms, node->op) ? "it has no quantised kernel for this operator"
+    if (!algorithm->compose)
+        return row_for(node->op).plain->compose ? "it has no quantised kernel for this operator"
                                                 : "it has no kernel for this operator";
     if (gpu->rounds_to_zero && is_quantised(node))
         return "the device rounds toward zero, so quantised results would differ";
@@ -74,7 +78,7 @@ static const char *refusal(const acl_node *node, const acl_target *target)
         if (is_too_large(acl_node_input(node, i), gpu) ||
             is_too_large(acl_node_output(node, i), gpu))
             return "a tensor is too large for the device";
-    return algorithm->refusal ? algorithm->refusal(node, gpu) : NULL;
+    return algorithm->refusal ? algorithm->refusal(node) : NULL;
 }
 
 /* The roofline, at the shares of the peaks that kernels of real sizes reach, after a launch. */
@@ -97,7 +101,7 @@ acl_cl_proposals acl_cl_proposals_for(acl_arena *arena, const acl_node *node, co
     return proposals;
 }
 
-static void add_domain_check(acl_cl_launch_plan *recipe, const acl_node *node)
+static void add_domain_check(acl_cl_launch_plan *plan, const acl_node *node)
 {
     const acl_domain *domain = acl_device_domain(node);
     if (!domain)
@@ -111,41 +115,28 @@ static void add_domain_check(acl_cl_launch_plan *recipe, const acl_node *node)
         ranges.highest[i] = (int32_t)domain->highest[i];
     }
     const acl_desc *operand = acl_node_input(node, domain->operand);
-    acl_cl_launch *launch = acl_cl_add_launch(recipe, "types domain", "check_domain", ACL_F32);
+    acl_cl_launch *launch = acl_cl_add_launch(plan, "types domain", "check_domain", ACL_F32);
     acl_cl_pass_buffer(launch, acl_cl_operand(node, domain->operand));
     acl_cl_pass_int(launch, operand->type);
     acl_cl_pass_bytes(launch, &ranges, sizeof ranges);
     acl_cl_pass_buffer(launch, (acl_cl_buffer){ACL_CL_RESULT, node->outputs.count});
     acl_cl_pass_int(launch, acl_desc_count(operand));
-    acl_cl_spread(recipe, launch, acl_desc_count(operand), 1, 1);
+    acl_cl_spread(plan, launch, acl_desc_count(operand), 1, 1);
 }
 
 acl_cl_outcome acl_cl_prepare_as(const acl_prepare_context *context, const acl_node *node,
                                  const char *configuration, acl_kernel *kernel)
 {
-    acl_cl_launch_plan recipe = {acl_arena_child(context->arena), &context->target->gpu, node,
-                                 configuration, .weight_cache = context->weight_cache};
+    acl_cl_launch_plan plan = {acl_arena_child(context->arena), &context->target->gpu, node,
+                               configuration, .weight_cache = context->weight_cache};
     if (!acl_node_is_empty(node)) {
-        add_domain_check(&recipe, node);
-        algorithm_for(node)->compose(&recipe, node);
+        add_domain_check(&plan, node);
+        algorithm_for(node)->compose(&plan, node);
     }
     acl_cl_outcome outcome =
-        acl_cl_install(context->arena, context->device, &recipe, node, kernel, context->report);
-    acl_arena_destroy(recipe.arena);
+        acl_cl_install(context->arena, context->device, &plan, node, kernel, context->report);
+    acl_arena_destroy(plan.arena);
     return outcome;
-}
-
-/* A tuning file may be stale or edited, so it only picks among what is proposed. */
-static void put_tuned_first(acl_cl_proposals *proposals, const char *tuned)
-{
-    const char **items = proposals->list.items;
-    for (size_t i = 1; tuned && i < proposals->list.count; i++) {
-        if (strcmp(items[i], tuned) == 0) {
-            memmove(items + 1, items, i * sizeof *items);
-            items[0] = tuned;
-            return;
-        }
-    }
 }
 
 /* The search for a configuration that works. */
@@ -170,7 +161,8 @@ static bool prepare_first(search *self, acl_arena *brief, acl_kernel *kernel)
 {
     const acl_prepare_context *context = &self->context;
     acl_cl_proposals proposals = acl_cl_proposals_for(brief, self->node, &context->target->gpu);
-    put_tuned_first(&proposals, acl_cl_tuned(context->device, self->node));
+    /* A tuning file may be stale or edited, so it only picks among what is proposed. */
+    acl_cl_prefer(&proposals, 0, acl_cl_tuned(context->device, self->node));
     for (size_t i = 0; i < proposals.list.count; i++) {
         const char *configuration = proposals.list.items[i];
         if (is_given_up(self, configuration))

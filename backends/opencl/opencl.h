@@ -25,9 +25,8 @@ acl_cl_outcome acl_cl_prepare_as(const acl_prepare_context *context, const acl_n
 
 /* What the driver does for that: builds a recipe's programs, uploads its constants and runs its
  * set-up launches. `node` holds the constant operands. The recipe is not needed afterwards. */
-acl_cl_outcome acl_cl_install(acl_arena *arena, acl_device *device,
-                              const acl_cl_launch_plan *recipe, const acl_node *node,
-                              acl_kernel *kernel, acl_report *report);
+acl_cl_outcome acl_cl_install(acl_arena *arena, acl_device *device, const acl_cl_launch_plan *plan,
+                              const acl_node *node, acl_kernel *kernel, acl_report *report);
 /* The back end's `share_device`. */
 acl_device *acl_cl_share_device(acl_arena *arena, const acl_device *original, const char *tuning,
                                 acl_report *report);

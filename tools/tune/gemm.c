@@ -1,17 +1,262 @@
-/* The command line of acl-tune gemm. */
-
-#include "tools/tune/gemm.h"
-
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
+/* acl-tune gemm: checks and times one GEMM, in a given configuration or in the best that it finds.
+ */
 
 #include "api/devices.h"
 #include "api/handles.h"
 #include "ops/common/rules.h"
-#include "tools/common/engine_flags.h"
+#include "tools/common/json.h"
 #include "tools/common/text.h"
-#include "tools/tune/gemm_print.h"
+#include "tools/tune/gemm_trial.h"
+#include "tools/tune/tune.h"
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* ---- The search: what the back end proposes, then hill climbing from the fastest ---- */
+
+typedef struct gemm_timing {
+    const char *configuration;
+    double milliseconds;
+    size_t tried;                /* configurations that a search timed */
+    double default_milliseconds; /* of the one that is used without tuning */
+} gemm_timing;
+
+enum { LEADERS = 3, QUICK_ROUNDS = 3, CAREFUL_ROUNDS = 9, ROUND_MILLISECONDS = 10 };
+/* The share of the budget after which climbing takes over from the proposals. */
+#define PROPOSALS_SHARE 0.6
+
+typedef struct entry {
+    const char *configuration;
+    double milliseconds; /* infinite if it does not fit the device */
+    bool is_climbed;
+} entry;
+
+typedef struct search {
+    const acl_prepare_context *context;
+    const tune_product *product;
+    const acl_node *operands;
+    double start, deadline;
+    ACL_LIST(entry) entries; /* the fastest first */
+    size_t timed;
+    const char *first; /* that fits: the default */
+    bool failed;
+} search;
+
+static double measure(search *self, const char *configuration, int rounds)
+{
+    acl_prepare_context context = *self->context;
+    context.arena = acl_arena_child(context.arena);
+    acl_cl_trial trial;
+    const acl_cl_outcome outcome =
+        tune_gemm_run(&trial, &context, self->product, self->operands, configuration);
+    const double milliseconds =
+        outcome == ACL_CL_READY
+            ? acl_cl_trial_time(&trial, rounds, ROUND_MILLISECONDS, context.report)
+            : INFINITY;
+    self->failed |= outcome == ACL_CL_FAILED || milliseconds < 0;
+    acl_arena_destroy(context.arena);
+    return milliseconds;
+}
+
+static bool time_one(const acl_prepare_context *context, const tune_product *product,
+                     const char *configuration, gemm_timing *timing)
+{
+    search self = {context, product, tune_gemm_operands(context->arena, product)};
+    *timing = (gemm_timing){configuration, measure(&self, configuration, CAREFUL_ROUNDS)};
+    if (!self.failed && isinf(timing->milliseconds))
+        return acl_report_error(context->report, ACL_NOWHERE,
+                                "'%s' needs more registers or memory than %s has; use a smaller "
+                                "block or group",
+                                configuration, context->target->gpu.name);
+    return !self.failed;
+}
+
+static bool must_stop(const search *self)
+{
+    return self->failed ||
+           (self->first && (tune_signal() || acl_host_milliseconds() > self->deadline));
+}
+
+static void try_out(search *self, const char *configuration)
+{
+    for (size_t i = 0; i < self->entries.count; i++)
+        if (strcmp(self->entries.items[i].configuration, configuration) == 0)
+            return;
+    const entry tried = {configuration, measure(self, configuration, QUICK_ROUNDS)};
+    ACL_PUSH(self->context->arena, self->entries, tried);
+    size_t at = self->entries.count - 1;
+    for (; at > 0 && self->entries.items[at - 1].milliseconds > tried.milliseconds; at--)
+        self->entries.items[at] = self->entries.items[at - 1];
+    self->entries.items[at] = tried;
+    if (self->failed || isinf(tried.milliseconds))
+        return;
+    self->first = self->first ? self->first : configuration;
+    fprintf(stderr, "%4zu %5.0f s %11.4f ms  %s%s\n", ++self->timed,
+            (acl_host_milliseconds() - self->start) / 1e3, tried.milliseconds, configuration,
+            at == 0 ? "  (the best so far)" : "");
+}
+
+static void try_if_valid(search *self, const acl_cl_gemm_config *config)
+{
+    const acl_cl_gemm gemm = tune_gemm_of(self->product);
+    if (!must_stop(self) && !acl_cl_gemm_rule_on(config, &gemm, &self->context->target->gpu))
+        try_out(self, acl_cl_gemm_text(self->context->arena, config));
+}
+
+/* The validator weeds out the changes that mean nothing to this kernel. */
+static void climb_from(search *self, const char *configuration)
+{
+    const acl_cl_gemm_config from = acl_cl_gemm_parse(configuration);
+    acl_cl_gemm_config next = from;
+    int *const numbers[] = {&next.k0, &next.v0,    &next.h0,   &next.m0,
+                            &next.n0, &next.split, &next.group};
+    for (size_t i = 0; i < ACL_COUNT(numbers); i++) {
+        const int now = *numbers[i];
+        const int others[] = {now * 2, now / 2, numbers[i] == &next.m0 ? now + 1 : now};
+        for (size_t other = 0; other < ACL_COUNT(others); other++) {
+            *numbers[i] = others[other];
+            try_if_valid(self, &next);
+        }
+        next = from;
+    }
+    bool *const flags[] = {&next.export_image, &next.lhs_interleave, &next.rhs_interleave,
+                           &next.rhs_transpose};
+    for (size_t i = 0; i < ACL_COUNT(flags); i++) {
+        *flags[i] = !*flags[i];
+        next.lhs_transpose = next.kernel == ACL_CL_GEMM_RESHAPED && !next.rhs_transpose;
+        try_if_valid(self, &next);
+        next = from;
+    }
+}
+
+static entry *next_leader(const search *self)
+{
+    for (size_t i = 0; i < ACL_MIN(self->timed, (size_t)LEADERS); i++)
+        if (!self->entries.items[i].is_climbed)
+            return &self->entries.items[i];
+    return NULL;
+}
+
+/* The least of many quick timings is partly luck, so the leaders and the default meet again. */
+static gemm_timing hold_final(search *self)
+{
+    const double usual = measure(self, self->first, CAREFUL_ROUNDS);
+    gemm_timing best = {self->first, usual, self->timed, usual};
+    for (size_t i = 0; i < ACL_MIN(self->timed, (size_t)LEADERS) && !self->failed; i++) {
+        const char *configuration = self->entries.items[i].configuration;
+        const double milliseconds =
+            configuration == self->first ? usual : measure(self, configuration, CAREFUL_ROUNDS);
+        if (milliseconds < best.milliseconds)
+            best = (gemm_timing){configuration, milliseconds, self->timed, usual};
+    }
+    return best;
+}
+
+/* It starts nothing new after `seconds`, and shows its progress on standard error. */
+static bool find_fastest(const acl_prepare_context *context, const tune_product *product,
+                         int seconds, gemm_timing *timing)
+{
+    const acl_cl_gemm gemm = tune_gemm_of(product);
+    acl_cl_proposals proposals = {context->arena};
+    acl_cl_gemm_propose(&gemm, &context->target->gpu, &proposals);
+    search self = {context, product, tune_gemm_operands(context->arena, product),
+                   acl_host_milliseconds()};
+    tune_catch_signals();
+
+    self.deadline = self.start + PROPOSALS_SHARE * 1e3 * seconds;
+    for (size_t i = 0; i < proposals.list.count && !must_stop(&self); i++)
+        try_out(&self, proposals.list.items[i]);
+    self.deadline = self.start + 1e3 * seconds;
+    for (entry *leader; !must_stop(&self) && (leader = next_leader(&self));) {
+        leader->is_climbed = true;
+        climb_from(&self, leader->configuration);
+    }
+    if (self.failed)
+        return false;
+    if (!self.first)
+        return acl_report_error(context->report, ACL_NOWHERE, "no configuration fits %s",
+                                context->target->gpu.name);
+    *timing = hold_final(&self);
+    return !self.failed;
+}
+
+/* ---- The result, for people or as JSON ---- */
+
+typedef struct gemm_result {
+    const acl_gpu *gpu;
+    const tune_product *product;
+    gemm_timing timing;
+    double fma_rate;
+} gemm_result;
+
+static double rate_of(const gemm_result *result)
+{
+    const tune_product *product = result->product;
+    return 2e3 * (double)(product->batches * product->m * product->n) * (double)product->k /
+           result->timing.milliseconds;
+}
+
+static void print_text(const gemm_result *result)
+{
+    const tune_product *product = result->product;
+    const gemm_timing *timing = &result->timing;
+    cli_print_line("device:         %s", result->gpu->name);
+    cli_print_line("parameters:     M=%" PRId64 " N=%" PRId64 " K=%" PRId64 " B=%" PRId64
+                   " %s alpha=%g beta=%g%s",
+                   product->m, product->n, product->k, product->batches,
+                   acl_type_name(product->type), product->alpha, product->beta,
+                   product->rhs_is_constant ? " constant RHS" : "");
+    cli_print_line("configuration:  %s", timing->configuration);
+    cli_print_line("time:           %.4f ms, with a correct result", timing->milliseconds);
+    cli_print_line("rate:           %.1f GFLOP/s, %.1f%% of the measured FMA rate of %.1f GFLOP/s",
+                   rate_of(result) / 1e9, 100 * rate_of(result) / result->fma_rate,
+                   result->fma_rate / 1e9);
+    if (timing->tried)
+        cli_print_line("search:         the best of %zu; the default takes %.4f ms", timing->tried,
+                       timing->default_milliseconds);
+}
+
+static json_t *product_json(const tune_product *product)
+{
+    return json_pack("{sIsIsIsIsssfsfsb}", "m", (json_int_t)product->m, "n", (json_int_t)product->n,
+                     "k", (json_int_t)product->k, "batch", (json_int_t)product->batches,
+                     "precision", acl_type_name(product->type), "alpha", product->alpha, "beta",
+                     product->beta, "constant_rhs", product->rhs_is_constant);
+}
+
+static json_t *configuration_json(const char *text)
+{
+    const acl_cl_gemm_config config = acl_cl_gemm_parse(text);
+    return json_pack("{sssisisisisisbsbsbsbsbsisi}", "kernel",
+                     acl_cl_gemm_kernel_names[config.kernel], "m0", config.m0, "n0", config.n0,
+                     "k0", config.k0, "v0", config.v0, "h0", config.h0, "lhs_interleave",
+                     config.lhs_interleave, "lhs_transpose", config.lhs_transpose, "rhs_interleave",
+                     config.rhs_interleave, "rhs_transpose", config.rhs_transpose, "export_image",
+                     config.export_image, "split", config.split, "group",
+                     config.group ? config.group : config.v0 * config.h0);
+}
+
+static void print_json(const gemm_result *result)
+{
+    const gemm_timing *timing = &result->timing;
+    json_t *root = cli_need(json_object());
+    cli_json_set(root, "device", cli_json_text(result->gpu->name));
+    cli_json_set(root, "product", cli_need(product_json(result->product)));
+    cli_json_set(root, "configuration", cli_need(configuration_json(timing->configuration)));
+    cli_json_set(root, "ms", cli_json_number(timing->milliseconds));
+    cli_json_set(root, "gflops", cli_json_number(rate_of(result) / 1e9));
+    cli_json_set(root, "fma_gflops", cli_json_number(result->fma_rate / 1e9));
+    cli_json_set(root, "fma_share", cli_json_number(rate_of(result) / result->fma_rate));
+    if (timing->tried) {
+        cli_json_set(root, "tried", cli_need(json_integer((json_int_t)timing->tried)));
+        cli_json_set(root, "default_ms", cli_json_number(timing->default_milliseconds));
+    }
+    cli_json_print(root);
+}
+
+/* ---- The command line ---- */
 
 enum { NOT_GIVEN = -1, MOST_ELEMENTS = INT32_MAX / 2 - 1 };
 
@@ -186,16 +431,15 @@ static bool tune(acl_arena *arena, const request *self, acl_report *report)
 
     const acl_prepare_context context = {arena, &target, NULL, report,
                                          acl_driver_opencl.open(arena, &target.gpu, NULL, report)};
-    tune_gemm_result result = {&target.gpu, &self->product};
-    const bool timed =
-        context.device &&
-        (self->is_configured
-             ? tune_gemm_time(&context, &self->product, acl_cl_gemm_text(arena, &self->config),
-                              &result.timing)
-             : tune_gemm_search(&context, &self->product, self->budget, &result.timing));
+    gemm_result result = {&target.gpu, &self->product};
+    const bool timed = context.device &&
+                       (self->is_configured
+                            ? time_one(&context, &self->product,
+                                       acl_cl_gemm_text(arena, &self->config), &result.timing)
+                            : find_fastest(&context, &self->product, self->budget, &result.timing));
     if (!timed || (result.fma_rate = tune_fma_rate(&context)) < 0)
         return false;
-    (self->json ? tune_gemm_print_json : tune_gemm_print_text)(&result);
+    (self->json ? print_json : print_text)(&result);
     return true;
 }
 
@@ -205,7 +449,7 @@ static bool call_tune(acl_arena *arena, void *arguments, acl_report *report)
     return false; /* nothing keeps the arena */
 }
 
-int tune_gemm(int argc, char **argv)
+cli_status tune_gemm(int argc, char **argv)
 {
     request self = {
         .engine.backend = acl_backend_opencl.name,
@@ -221,7 +465,7 @@ int tune_gemm(int argc, char **argv)
     };
     cli_status status;
     if (!parse_flags(argc, argv, &self, &status))
-        return (int)status;
+        return status;
     complete_configuration(&self);
     if (self.engine.precision && strcmp(self.engine.precision, "f16") == 0)
         self.product.type = ACL_F16;
@@ -232,5 +476,5 @@ int tune_gemm(int argc, char **argv)
         status = cli_settle(acl_call(call_tune, &self, report), report, NULL);
     acl_options_destroy(self.options);
     acl_report_destroy(report);
-    return (int)status;
+    return status;
 }

@@ -122,13 +122,13 @@ static bool check(const acl_cl_trial *trial, const tune_product *product, const 
 }
 
 static acl_cl_outcome install_and_run(acl_cl_trial *trial, const acl_prepare_context *context,
-                                      const acl_cl_launch_plan *recipe)
+                                      const acl_cl_launch_plan *plan)
 {
     acl_kernel kernel;
-    acl_cl_outcome outcome = acl_cl_install(context->arena, context->device, recipe, recipe->node,
-                                            &kernel, context->report);
+    acl_cl_outcome outcome =
+        acl_cl_install(context->arena, context->device, plan, plan->node, &kernel, context->report);
     if (outcome == ACL_CL_READY)
-        outcome = acl_cl_trial_of(trial, context, recipe->node, kernel);
+        outcome = acl_cl_trial_of(trial, context, plan->node, kernel);
     if (outcome == ACL_CL_READY && !acl_cl_trial_run(trial, context->report))
         outcome = ACL_CL_FAILED;
     return outcome;
@@ -139,9 +139,9 @@ acl_cl_outcome tune_gemm_run(acl_cl_trial *trial, const acl_prepare_context *con
                              const char *configuration)
 {
     const acl_cl_gemm gemm = tune_gemm_of(product);
-    acl_cl_launch_plan recipe = {context->arena, &context->target->gpu, operands, configuration};
-    acl_cl_gemm_compose(&recipe, &gemm);
-    const acl_cl_outcome outcome = install_and_run(trial, context, &recipe);
+    acl_cl_launch_plan plan = {context->arena, &context->target->gpu, operands, configuration};
+    acl_cl_gemm_compose(&plan, &gemm);
+    const acl_cl_outcome outcome = install_and_run(trial, context, &plan);
     return outcome == ACL_CL_READY && !check(trial, product, configuration, context->report)
                ? ACL_CL_FAILED
                : outcome;
@@ -154,17 +154,17 @@ static double fma_rate_in(const acl_prepare_context *context, const char *config
     const double flops_a_round = 2.0 * 256 * (double)items;
     /* A few milliseconds, going by the device's record: long beside a launch. */
     const int64_t rounds = (int64_t)fmin(4e-3 * gpu->flops / flops_a_round, 4096) / 4 * 4 + 16;
-    acl_cl_launch_plan recipe = {context->arena, gpu,
-                                 node_with_result(context->arena, ACL_F32, items), configuration};
-    acl_cl_launch *launch = acl_cl_add_launch(&recipe, "fma_rate", "fma_rate", ACL_F32);
-    acl_cl_pass_buffer(launch, acl_cl_result(recipe.node, 0));
+    acl_cl_launch_plan plan = {context->arena, gpu,
+                               node_with_result(context->arena, ACL_F32, items), configuration};
+    acl_cl_launch *launch = acl_cl_add_launch(&plan, "fma_rate", "fma_rate", ACL_F32);
+    acl_cl_pass_buffer(launch, acl_cl_result(plan.node, 0));
     acl_cl_pass_int(launch, rounds);
     acl_cl_pass_float(launch, -0.9997);
     acl_cl_pass_float(launch, 0.3);
-    acl_cl_spread(&recipe, launch, items, 1, 1);
+    acl_cl_spread(&plan, launch, items, 1, 1);
 
     acl_cl_trial trial;
-    const acl_cl_outcome outcome = install_and_run(&trial, context, &recipe);
+    const acl_cl_outcome outcome = install_and_run(&trial, context, &plan);
     if (outcome != ACL_CL_READY)
         return outcome == ACL_CL_FAILED ? -1 : 0;
     const double milliseconds = acl_cl_trial_time(&trial, 5, 20, context->report);

@@ -1,9 +1,10 @@
-/* The tuning of one model: its distinct steps, and what is known of each. */
+/* What acl-tune's files share: a model's distinct steps, and what is known of each. */
 
 #ifndef TUNE_TUNE_H
 #define TUNE_TUNE_H
 
 #include "backends/opencl/opencl.h"
+#include "tools/common/engine_flags.h"
 
 typedef struct tune_step {
     const char *signature;
@@ -26,17 +27,16 @@ typedef struct tune_job {
     double start_ms, deadline_ms;
 } tune_job;
 
-static inline bool tune_step_is_done(const tune_step *step)
-{
-    return step->tried == step->proposals.list.count;
-}
-
 /* Finds the steps of a plan's graph that run on the device. */
 void tune_collect_steps(tune_job *job, const acl_node_list *nodes);
 /* Shares the budget among the steps, and saves each as it goes. False after an error. */
 bool tune_search(tune_job *job);
 
-void tune_print_table(const tune_job *job);
-void tune_print_json(const tune_job *job);
+/* From here on, SIGINT and SIGTERM only ask tuning to stop. */
+void tune_catch_signals(void);
+int tune_signal(void); /* the one that came, or 0 */
+
+/* acl-tune gemm, with "gemm" as argv[0]. Call it after cli_start(). */
+cli_status tune_gemm(int argc, char **argv);
 
 #endif

@@ -26,9 +26,8 @@ static const struct tiling {
     int height, rows;
 } tilings[] = {{8, 4}, {16, 2}, {16, 1}, {8, 2}, {4, 4}};
 
-static const char *refusal(const acl_node *node, const acl_gpu *gpu)
+static const char *refusal(const acl_node *node)
 {
-    (void)gpu;
     const acl_attention_params *params = node->params;
     const acl_desc *mask = acl_node_input(node, ACL_ATTENTION_MASK);
     if (params->keys == 0 || params->size == 0)
@@ -104,14 +103,13 @@ static problem problem_of(const acl_node *node)
     };
 }
 
-static acl_cl_launch *add_launch(acl_cl_launch_plan *recipe, const char *sources,
-                                 const char *kernel)
+static acl_cl_launch *add_launch(acl_cl_launch_plan *plan, const char *sources, const char *kernel)
 {
-    const acl_node *node = recipe->node;
+    const acl_node *node = plan->node;
     const acl_attention_params *params = node->params;
     const problem whole = problem_of(node);
     acl_cl_launch *launch =
-        acl_cl_add_launch(recipe, sources, kernel, acl_node_output(node, 0)->type);
+        acl_cl_add_launch(plan, sources, kernel, acl_node_output(node, 0)->type);
     acl_cl_pass_buffer(launch, acl_cl_operand(node, params->query.operand));
     acl_cl_pass_buffer(launch, acl_cl_operand(node, params->key.operand));
     acl_cl_pass_buffer(launch, acl_cl_operand(node, params->value.operand));
@@ -121,25 +119,24 @@ static acl_cl_launch *add_launch(acl_cl_launch_plan *recipe, const char *sources
     return launch;
 }
 
-static void compose(acl_cl_launch_plan *recipe, const acl_node *node)
+static void compose(acl_cl_launch_plan *plan, const acl_node *node)
 {
     const acl_attention_params *params = node->params;
     const int64_t heads = params->batch * params->heads;
-    if (acl_cl_is_named(recipe->configuration, "plain")) {
-        acl_cl_launch *launch = add_launch(recipe, "attention attention_plain", "attend_plainly");
+    if (acl_cl_is_named(plan->configuration, "plain")) {
+        acl_cl_launch *launch = add_launch(plan, "attention attention_plain", "attend_plainly");
         acl_cl_pass_int(launch, heads);
-        acl_cl_spread(recipe, launch, params->queries,
-                      acl_divide_up(params->value_size, PLAIN_SPAN), heads);
+        acl_cl_spread(plan, launch, params->queries, acl_divide_up(params->value_size, PLAIN_SPAN),
+                      heads);
         return;
     }
-    const int64_t height = acl_cl_option(recipe->configuration, "height", 1);
-    const int64_t rows = acl_cl_option(recipe->configuration, "rows", 1);
-    acl_cl_launch *launch = add_launch(recipe, "attention attention_tiled", "attend_in_tiles");
+    const int64_t height = acl_cl_option(plan->configuration, "height", 1);
+    const int64_t rows = acl_cl_option(plan->configuration, "rows", 1);
+    acl_cl_launch *launch = add_launch(plan, "attention attention_tiled", "attend_in_tiles");
     acl_cl_define(launch, "HEIGHT", height);
     acl_cl_define(launch, "ROWS", rows);
-    const size_t groups[] = {(size_t)acl_divide_up(params->queries, height * rows),
-                             (size_t)acl_divide_up(params->value_size, SIDE), (size_t)heads};
-    acl_cl_tile(launch, groups, (const size_t[]){LANES, (size_t)height, 1});
+    acl_cl_tile(launch, LANES, height, acl_divide_up(params->queries, height * rows),
+                acl_divide_up(params->value_size, SIDE), heads);
 }
 
 const acl_cl_algorithm acl_cl_algorithm_attention = {refusal, propose, compose};

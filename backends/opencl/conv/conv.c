@@ -1,8 +1,309 @@
-/* Convolution: what is taken, and which algorithm a configuration names. */
+/* Chooses a convolution's algorithm: depthwise, implicit GEMM, Winograd, or the int8 forms. */
 
 #include "backends/opencl/conv/conv.h"
+#include "backends/opencl/gemm/int8_gemm.h"
+#include "graph/check.h"
+#include <math.h>
+#include <stdlib.h>
 
-extern const acl_cl_algorithm acl_cl_algorithm_depthwise;
+/* ---- The cost model ----
+ *
+ * It serves only to rank configurations. Its figures, and the efficiencies of the tilings below,
+ * are fitted to `check-opencl --bench` on an NVIDIA H200, over the layers of ResNet, ResNeXt and
+ * MobileNetV2 at batches from 1 to 32. */
+
+/* What a compute unit has to hold groups in: registers, and local memory as a multiple of the most
+ * that one group may have. */
+#define REGISTERS 65536.0
+#define LOCAL_SHARES 4.5
+
+/* The seconds that a group takes however idle its compute unit is: to start and finish, to wait for
+ * the operands of a step (four terms, without local memory), and for an item's multiply-add. */
+#define GROUP_LATENCY 0.8e-6
+#define STEP_LATENCY 0.18e-6
+#define DIRECT_STEP_LATENCY 0.26e-6
+#define MULTIPLY_ADD_LATENCY 0.6e-9
+
+/* The work before and after an item's sums, in terms. */
+#define OVERHEAD_TERMS 10
+/* How much of a product's traffic and of a pass's gets past the caches. */
+#define PRODUCT_TRAFFIC 0.67
+#define PASS_TRAFFIC 0.5
+/* The share of the time to enqueue a launch that the device also spends on it. */
+#define LAUNCH_ON_DEVICE 0.3
+
+enum { DIRECT_ITEMS = 128 };
+
+typedef struct launch_cost {
+    int launches;
+    double device_seconds;
+} launch_cost;
+
+/* These three count the elements that a GEMM writes and reads, with their padding. */
+static double result_count(const acl_cl_product *product)
+{
+    return (double)acl_cl_product_rows(product) * (double)product->groups *
+           (double)acl_round_up(product->filters, 4);
+}
+
+static double input_count(const acl_cl_product *product)
+{
+    const acl_window *window = &product->window;
+    const double reached = (double)acl_window_outputs(window) * (double)acl_window_taps(window);
+    return (double)window->batch * fmin((double)acl_window_inputs(window), reached) *
+           (double)(product->groups * product->channels);
+}
+
+static double weight_count(const acl_cl_product *product, acl_cl_conv_tiling tiling)
+{
+    return (double)acl_cl_packed_terms(product, tiling) * (double)product->groups *
+           (double)acl_cl_packed_filters(product, tiling);
+}
+
+/* Adds a launch that only moves data. */
+static void add_pass_cost(launch_cost *cost, const acl_gpu *gpu, double bytes)
+{
+    cost->launches++;
+    cost->device_seconds += PASS_TRAFFIC * bytes / gpu->bandwidth;
+}
+
+static double group_count(const acl_cl_product *product, acl_cl_conv_tiling t)
+{
+    const double across = (double)(acl_divide_up(product->filters, t.n) * product->groups);
+    const double down = (double)acl_divide_up(acl_cl_product_rows(product), t.m ? t.m : t.m0);
+    return t.m ? across * down * t.split : ceil(across * down / DIRECT_ITEMS);
+}
+
+/* The busiest compute unit runs its groups in waves of as many as it can hold. A wave is bound by
+ * arithmetic or by latency, and hypot() is a maximum that allows for their poor overlap. */
+static double arithmetic_seconds(const acl_gpu *gpu, const acl_cl_product *product,
+                                 acl_cl_conv_tiling t, double efficiency)
+{
+    const double items = t.m ? acl_cl_tiling_items(t) : DIRECT_ITEMS, sums = t.m0 * t.n0;
+    const double steps = ceil((double)acl_cl_packed_terms(product, t) / t.k / t.split);
+    const double terms = steps * t.k / t.slices, units = ACL_MAX(gpu->compute_units, 1);
+    const double busy =
+        2 * items * sums * (terms + OVERHEAD_TERMS) * units / (gpu->flops * efficiency);
+    const double latency = GROUP_LATENCY + terms * sums * MULTIPLY_ADD_LATENCY +
+                           steps * (t.m ? STEP_LATENCY : DIRECT_STEP_LATENCY / 4);
+
+    double held = REGISTERS / (items * (40 + 1.75 * sums));
+    if (t.m)
+        held = fmin(held,
+                    LOCAL_SHARES * (double)gpu->local_bytes / (double)acl_cl_tiling_local_bytes(t));
+    held = fmax(floor(held), 1);
+    const double groups = ceil(group_count(product, t) / units), rest = fmod(groups, held);
+    return floor(groups / held) * hypot(held * busy, latency) +
+           (rest > 0 ? hypot(rest * busy, latency) : 0);
+}
+
+/* Adds the launches of a GEMM whose inner loop reaches `efficiency` of the device's peak. */
+static void add_gemm_cost(launch_cost *cost, const acl_gpu *gpu, const acl_cl_product *product,
+                          acl_cl_conv_tiling tiling, double efficiency)
+{
+    const double size = (double)acl_type_size(product->type);
+    const double results = result_count(product);
+    double bytes = size * (input_count(product) + weight_count(product, tiling));
+    if (acl_cl_product_is_reduced(product, tiling)) {
+        const double partial_bytes = results * tiling.split * sizeof(float);
+        add_pass_cost(cost, gpu, partial_bytes + size * results);
+        bytes += partial_bytes;
+    } else {
+        bytes += size * results * (product->residual.kind == ACL_CL_ABSENT ? 1 : 2);
+    }
+    cost->launches++;
+    cost->device_seconds += hypot(arithmetic_seconds(gpu, product, tiling, efficiency),
+                                  PRODUCT_TRAFFIC * bytes / gpu->bandwidth);
+}
+
+/* The host enqueues while the device works. Time that the device saves is still worth a little when
+ * the host is the slower, since other nodes may use it. */
+static double seconds_of(launch_cost cost, const acl_gpu *gpu)
+{
+    const double host = cost.launches * gpu->launch_seconds;
+    const double device = cost.device_seconds + LAUNCH_ON_DEVICE * host;
+    return fmax(host, device) + 0.1 * device;
+}
+
+/* ---- Ranking implicit GEMM and Winograd ---- */
+
+/* A tiling, and the share of the device's peak that its inner loop reaches. */
+typedef struct rated_tiling {
+    acl_cl_conv_tiling tiling;
+    double efficiency;
+} rated_tiling;
+
+/* These fit any device, so they are always proposed. */
+static const rated_tiling direct_tilings[] = {
+    {{.m0 = 4, .n0 = 4, .n = 4, .k = 1, .slices = 1, .split = 1}, 0.29},
+    {{.m0 = 2, .n0 = 4, .n = 4, .k = 1, .slices = 1, .split = 1}, 0.27},
+    {{.m0 = 4, .n0 = 8, .n = 8, .k = 1, .slices = 1, .split = 1}, 0.26},
+};
+
+/* The kernel needs powers of two, no more items than m k / 4, and (slices - 1) n at most 2 k. */
+static const rated_tiling local_tilings[] = {
+    {{.m0 = 8, .n0 = 8, .m = 128, .n = 128, .k = 16, .slices = 1}, 0.63},
+    {{.m0 = 8, .n0 = 8, .m = 64, .n = 128, .k = 16, .slices = 1}, 0.72},
+    {{.m0 = 8, .n0 = 8, .m = 64, .n = 64, .k = 16, .slices = 1}, 0.667},
+    {{.m0 = 8, .n0 = 4, .m = 64, .n = 64, .k = 16, .slices = 1}, 0.646},
+    {{.m0 = 8, .n0 = 4, .m = 128, .n = 32, .k = 16, .slices = 1}, 0.605},
+    {{.m0 = 8, .n0 = 4, .m = 128, .n = 32, .k = 8, .slices = 1}, 0.52},
+    {{.m0 = 8, .n0 = 4, .m = 64, .n = 32, .k = 32, .slices = 2}, 0.6},
+    {{.m0 = 8, .n0 = 4, .m = 32, .n = 32, .k = 64, .slices = 4}, 0.524},
+    {{.m0 = 4, .n0 = 4, .m = 32, .n = 64, .k = 16, .slices = 1}, 0.557},
+    {{.m0 = 4, .n0 = 4, .m = 128, .n = 16, .k = 16, .slices = 1}, 0.44},
+    {{.m0 = 4, .n0 = 4, .m = 32, .n = 32, .k = 32, .slices = 2}, 0.524},
+    {{.m0 = 4, .n0 = 4, .m = 16, .n = 32, .k = 64, .slices = 4}, 0.443},
+    {{.m0 = 4, .n0 = 4, .m = 16, .n = 16, .k = 128, .slices = 16}, 0.3},
+};
+
+static const int splits[] = {1, 2, 3, 4, 6, 8, 12, 16, 24, 32};
+
+/* Splitting stops when each compute unit has this many items, or a part this few terms. */
+enum { PLENTY_OF_ITEMS = 1024, FEWEST_TERMS = 32 };
+
+/* On a device like the modelled one, what is this many times slower than the best is left out. */
+#define HOPELESS 3.5
+
+typedef struct candidate {
+    const char *configuration;
+    double seconds;
+    size_t order;
+} candidate;
+
+typedef struct ranking {
+    acl_arena *arena;
+    const acl_gpu *gpu;
+    bool packs_each_run;
+    ACL_LIST(candidate) candidates;
+} ranking;
+
+/* An algorithm: its product, and what it costs besides. */
+typedef struct method {
+    const char *direct_name, *tiled_name;
+    acl_cl_product product;
+    launch_cost transforms;
+} method;
+
+static bool is_desktop(const acl_gpu *gpu)
+{
+    return gpu->local_is_fast &&
+           (gpu->vendor == ACL_VENDOR_NVIDIA || gpu->vendor == ACL_VENDOR_AMD);
+}
+
+/* Other GPUs have too few registers for 8 by 8 sums, and some no local memory of their own. */
+static double efficiency_on(const acl_gpu *gpu, rated_tiling rated)
+{
+    if (rated.tiling.m && !gpu->local_is_fast)
+        return rated.efficiency / 8;
+    const bool spills = rated.tiling.m0 * rated.tiling.n0 > 32 && !is_desktop(gpu);
+    return spills ? rated.efficiency / 2 : rated.efficiency;
+}
+
+static void add(ranking *self, const method *way, rated_tiling rated, const char *configuration)
+{
+    const acl_cl_product *product = &way->product;
+    const double weights = weight_count(product, rated.tiling);
+    const double partial_sums = acl_cl_product_is_reduced(product, rated.tiling)
+                                    ? result_count(product) * rated.tiling.split
+                                    : 0;
+    if (weights >= ACL_CL_CONV_LIMIT || 2 * partial_sums >= ACL_CL_CONV_LIMIT)
+        return;
+    launch_cost cost = way->transforms;
+    if (self->packs_each_run)
+        add_pass_cost(&cost, self->gpu, 2 * weights * (double)acl_type_size(product->type));
+    add_gemm_cost(&cost, self->gpu, product, rated.tiling, efficiency_on(self->gpu, rated));
+    const candidate added = {configuration, seconds_of(cost, self->gpu), self->candidates.count};
+    ACL_PUSH(self->arena, self->candidates, added);
+}
+
+static void add_direct(ranking *self, const method *way, rated_tiling rated)
+{
+    const acl_phrase name =
+        acl_phrase_of("%s m0=%d n0=%d", way->direct_name, rated.tiling.m0, rated.tiling.n0);
+    acl_cl_proposals sized = {self->arena};
+    acl_cl_propose_groups(&sized, self->gpu, name.text);
+    for (size_t i = 0; i < sized.list.count; i++)
+        add(self, way, rated, sized.list.items[i]);
+}
+
+/* Whether every part has terms, and the device has room for more groups. */
+static bool split_is_useful(const acl_gpu *gpu, const acl_cl_product *product, acl_cl_conv_tiling t)
+{
+    const int64_t steps = acl_cl_packed_terms(product, t) / t.k;
+    const int64_t steps_in_part = acl_divide_up(steps, t.split);
+    const double items = result_count(product) / (t.m0 * t.n0) * t.slices * (t.split - 1);
+    return steps_in_part * (t.split - 1) < steps && steps_in_part * t.k >= FEWEST_TERMS &&
+           items < (double)gpu->compute_units * PLENTY_OF_ITEMS;
+}
+
+static void add_tiled(ranking *self, const method *way, rated_tiling rated)
+{
+    acl_cl_conv_tiling *t = &rated.tiling;
+    if (!acl_cl_product_can_be_tiled(&way->product) ||
+        (size_t)acl_cl_tiling_items(*t) > self->gpu->max_work_group ||
+        acl_cl_tiling_local_bytes(*t) > self->gpu->local_bytes)
+        return;
+    for (size_t i = 0; i < ACL_COUNT(splits); i++) {
+        t->split = splits[i];
+        if (t->split == 1 || split_is_useful(self->gpu, &way->product, *t))
+            add(self, way, rated,
+                acl_format(self->arena, "%s m=%d n=%d k=%d m0=%d n0=%d slices=%d split=%d",
+                           way->tiled_name, t->m, t->n, t->k, t->m0, t->n0, t->slices, t->split));
+    }
+}
+
+static void add_method(ranking *self, const method *way)
+{
+    for (size_t i = 0; i < ACL_COUNT(direct_tilings); i++)
+        add_direct(self, way, direct_tilings[i]);
+    for (size_t i = 0; i < ACL_COUNT(local_tilings); i++)
+        add_tiled(self, way, local_tilings[i]);
+}
+
+static void add_winograd(ranking *self, const acl_conv_params *params, int tile)
+{
+    const acl_phrase name = acl_phrase_of("winograd tile=%d", tile);
+    method way = {name.text, name.text, acl_cl_winograd_product(params, tile)};
+    const double inputs = input_count(&way.product);
+    const double results = result_count(&way.product);
+    if (2 * (inputs + results) >= ACL_CL_CONV_LIMIT)
+        return;
+    const double bytes_a_point = sizeof(float) * (1 + tile * tile / (double)way.product.groups);
+    add_pass_cost(&way.transforms, self->gpu, inputs * bytes_a_point);
+    add_pass_cost(&way.transforms, self->gpu, results * bytes_a_point);
+    add_method(self, &way);
+}
+
+static int by_time(const void *left, const void *right)
+{
+    const candidate *a = left, *b = right;
+    if (a->seconds != b->seconds)
+        return a->seconds < b->seconds ? -1 : 1;
+    return (a->order > b->order) - (a->order < b->order);
+}
+
+/* Winograd is chosen here: its configurations are ranked with the others, the cheapest first. */
+static void propose_by_cost(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *proposals)
+{
+    ranking self = {proposals->arena, gpu,
+                    !acl_value_is_constant(acl_node_value(node, ACL_CONV_WEIGHT))};
+    add_method(&self, &(method){"direct", "tiled", acl_cl_conv_product(node)});
+    for (int tile = 2; tile <= 4 && acl_cl_winograd_suits(node->params); tile += 2)
+        add_winograd(&self, node->params, tile);
+
+    candidate *candidates = self.candidates.items;
+    if (self.candidates.count > 1)
+        qsort(candidates, self.candidates.count, sizeof *candidates, by_time);
+    for (size_t i = 0; i < self.candidates.count; i++) {
+        const candidate *next = &candidates[i];
+        if (!is_desktop(gpu) || next->seconds <= HOPELESS * candidates[0].seconds ||
+            acl_cl_is_named(next->configuration, "direct"))
+            acl_cl_propose(proposals, "%s", next->configuration);
+    }
+}
+
+/* ---- Floats ---- */
 
 /* With one channel in all, the filters share their input, which suits a product better. */
 static bool is_depthwise(const acl_node *node)
@@ -11,31 +312,10 @@ static bool is_depthwise(const acl_node *node)
     return params->groups > 1 && params->groups == params->window.channels;
 }
 
-acl_cl_product acl_cl_conv_product(const acl_node *node)
-{
-    const acl_conv_params *params = node->params;
-    const int64_t channels = params->window.channels / params->groups;
-    const int64_t filters = params->filters / params->groups;
-    return (acl_cl_product){
-        .type = acl_node_output(node, 0)->type,
-        .window = params->window,
-        .groups = params->groups,
-        .channels = channels,
-        .filters = filters,
-        .x_steps = {params->window.channels, channels},
-        .y_steps = {params->filters, filters},
-        .activation = params->activation,
-        .x = acl_cl_operand(node, ACL_CONV_X),
-        .bias = acl_cl_operand(node, ACL_CONV_BIAS),
-        .residual = acl_cl_operand(node, ACL_CONV_RESIDUAL),
-        .y = acl_cl_result(node, 0),
-    };
-}
-
-static const char *refusal(const acl_node *node, const acl_gpu *gpu)
+static const char *refusal(const acl_node *node)
 {
     if (is_depthwise(node))
-        return acl_cl_algorithm_depthwise.refusal(node, gpu);
+        return acl_cl_unless_float_window(node);
     const acl_cl_product product = acl_cl_conv_product(node);
     for (int i = 0; i < ACL_WINDOW_AXES; i++) {
         const acl_window_axis *axis = &product.window.axes[i];
@@ -53,40 +333,63 @@ static const char *refusal(const acl_node *node, const acl_gpu *gpu)
 static void propose(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *proposals)
 {
     if (is_depthwise(node))
-        acl_cl_algorithm_depthwise.propose(node, gpu, proposals);
+        acl_cl_propose_depthwise(node, gpu, proposals);
     else
-        acl_cl_propose_conv(node, gpu, proposals);
+        propose_by_cost(node, gpu, proposals);
 }
 
-static void compose_product(acl_cl_launch_plan *recipe, const acl_node *node)
-{
-    acl_cl_product product = acl_cl_conv_product(node);
-    const acl_cl_conv_tiling tiling = acl_cl_conv_tiling_of(recipe->configuration);
-    const int64_t pitch = acl_cl_packed_filters(&product, tiling);
-    const int64_t count = acl_cl_packed_terms(&product, tiling) * product.groups * pitch;
-
-    acl_cl_launch *pack =
-        acl_cl_add_packing(recipe, "activation conv_common conv_passes", "conv_pack", &product);
-    acl_cl_pass_int(pack, count);
-    acl_cl_pass_int(pack, acl_cl_product_terms(&product));
-    acl_cl_pass_int(pack, product.filters);
-    acl_cl_pass_weight_strides(pack, node->params);
-    acl_cl_pass_divisor(pack, pitch);
-    acl_cl_pass_divisor(pack, product.groups);
-    acl_cl_pass_divisor(pack, product.channels);
-    acl_cl_spread(recipe, pack, count, 1, 1);
-
-    acl_cl_add_product(recipe, &product);
-}
-
-static void compose(acl_cl_launch_plan *recipe, const acl_node *node)
+static void compose(acl_cl_launch_plan *plan, const acl_node *node)
 {
     if (is_depthwise(node))
-        acl_cl_algorithm_depthwise.compose(recipe, node);
-    else if (acl_cl_is_named(recipe->configuration, "winograd"))
-        acl_cl_compose_winograd(recipe, node);
+        acl_cl_compose_depthwise(plan, node);
+    else if (acl_cl_is_named(plan->configuration, "winograd"))
+        acl_cl_compose_winograd(plan, node);
     else
-        compose_product(recipe, node);
+        acl_cl_compose_conv_gemm(plan, node);
 }
 
 const acl_cl_algorithm acl_cl_algorithm_conv = {refusal, propose, compose};
+
+/* ---- int8 ---- */
+
+static acl_cl_lowp int8_gemm_of(const acl_conv_params *params)
+{
+    const int64_t filters = params->filters / params->groups;
+    return (acl_cl_lowp){
+        .window = params->window,
+        .channels = params->window.channels / params->groups,
+        .columns = filters,
+        .groups = params->groups,
+        .batch = ACL_CL_NO_BATCH,
+        .b_steps = {filters * params->filter_stride, params->tap_stride, params->channel_stride,
+                    params->filter_stride},
+    };
+}
+
+static const char *int8_refusal(const acl_node *node)
+{
+    return acl_cl_lowp_refusal(node, int8_gemm_of(node->params));
+}
+
+static bool is_int8_depthwise(const acl_node *node)
+{
+    return !acl_node_is_empty(node) && is_depthwise(node) && !acl_cl_lowp_is_wide(node);
+}
+
+static void propose_int8(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *proposals)
+{
+    if (is_int8_depthwise(node))
+        acl_cl_propose_int8_depthwise(node, gpu, proposals);
+    else
+        acl_cl_lowp_propose(node, int8_gemm_of(node->params), gpu, proposals);
+}
+
+static void compose_int8(acl_cl_launch_plan *plan, const acl_node *node)
+{
+    if (is_int8_depthwise(node))
+        acl_cl_compose_int8_depthwise(plan, node);
+    else
+        acl_cl_lowp_compose(plan, int8_gemm_of(node->params));
+}
+
+const acl_cl_algorithm acl_cl_algorithm_int8_conv = {int8_refusal, propose_int8, compose_int8};

@@ -1,21 +1,34 @@
-/* Convolution as a matrix product for each group: its rows are the output pixels, its columns the
- * filters, and its terms the channels of each tap in turn. The input is read where it lies. The
- * weights are packed on the device as [term][group][filter], padded with zeros to whole tiles. */
+/* What the convolution's files share. Calls run one way: conv.c chooses the algorithm; depthwise.c
+ * and winograd.c compose two of them; conv_gemm.c packs weights and launches the GEMM, for conv.c
+ * and for Winograd. */
 
 #ifndef ACL_BACKENDS_OPENCL_CONV_CONV_H
 #define ACL_BACKENDS_OPENCL_CONV_CONV_H
 
-#include "backends/opencl/runtime/launch_plan.h"
+#include "backends/opencl/common/arguments.h"
 #include "ops/nn/conv.h"
 
 /* The most elements of a buffer, so that kernels can index it with an int. */
 #define ACL_CL_CONV_LIMIT (INT32_MAX / 2)
+
+/* For the kernels that take vectors of channels, depthwise and transposed. */
+static inline const char *acl_cl_unless_float_window(const acl_node *node)
+{
+    const acl_conv_params *params = node->params;
+    const char *why = acl_cl_unless_floats(node, ACL_CONV_RESIDUAL + 1);
+    return why ? why : acl_cl_unless_window_fits(&params->window);
+}
+
+/* ---- conv_gemm.c ---- */
 
 /* The distances, in elements, from one pixel to the next and from one group to the next. */
 typedef struct acl_cl_conv_steps {
     int64_t pixel, group;
 } acl_cl_conv_steps;
 
+/* Convolution as an implicit GEMM for each group: M is the output pixels (rows), N the filters, and
+ * K the channels of each tap in turn (terms). The input is read in place, with no im2col. The
+ * weights are packed on the device as [term][group][filter], padded with zeros to whole tiles. */
 typedef struct acl_cl_product {
     acl_type type;
     acl_window window;
@@ -60,44 +73,35 @@ int64_t acl_cl_packed_terms(const acl_cl_product *product, acl_cl_conv_tiling ti
 int64_t acl_cl_packed_filters(const acl_cl_product *product, acl_cl_conv_tiling tiling);
 /* Makes a buffer for them, and starts the launch that fills it from the node's weights: once, if
  * those are constant. The two buffers are its first arguments. */
-acl_cl_launch *acl_cl_add_packing(acl_cl_launch_plan *recipe, const char *sources,
-                                  const char *kernel, acl_cl_product *product);
+acl_cl_launch *acl_cl_add_packing(acl_cl_launch_plan *plan, const char *sources, const char *kernel,
+                                  acl_cl_product *product);
 /* The strides of the node's weights, as an int4. */
 void acl_cl_pass_weight_strides(acl_cl_launch *launch, const acl_conv_params *params);
 
 bool acl_cl_product_can_be_tiled(const acl_cl_product *product);
 /* Whether a tiled product leaves partial sums for a second launch to finish. */
 bool acl_cl_product_is_reduced(const acl_cl_product *product, acl_cl_conv_tiling tiling);
-void acl_cl_add_product(acl_cl_launch_plan *recipe, const acl_cl_product *product);
+void acl_cl_add_product(acl_cl_launch_plan *plan, const acl_cl_product *product);
 
 /* The node's own product, without its packed weights. */
 acl_cl_product acl_cl_conv_product(const acl_node *node);
+/* Packs the weights, and runs that GEMM. */
+void acl_cl_compose_conv_gemm(acl_cl_launch_plan *plan, const acl_node *node);
+
+/* ---- winograd.c ---- */
 
 bool acl_cl_winograd_suits(const acl_conv_params *params);
 /* The product between the transforms of F(tile, 3), without its buffers. */
 acl_cl_product acl_cl_winograd_product(const acl_conv_params *params, int tile);
-void acl_cl_compose_winograd(acl_cl_launch_plan *recipe, const acl_node *node);
+void acl_cl_compose_winograd(acl_cl_launch_plan *plan, const acl_node *node);
 
-/* ---- Choosing ---- */
+/* ---- depthwise.c ---- */
 
-/* The elements that a product reads and writes, with their padding. */
-double acl_cl_product_inputs(const acl_cl_product *product);
-double acl_cl_product_weights(const acl_cl_product *product, acl_cl_conv_tiling tiling);
-double acl_cl_product_results(const acl_cl_product *product);
-
-typedef struct acl_cl_conv_cost {
-    int launches;
-    double device_seconds;
-} acl_cl_conv_cost;
-
-/* These add to a cost: a launch that only moves data, and the launches of a product whose inner
- * loop reaches `efficiency` of the device's peak. */
-void acl_cl_cost_pass(acl_cl_conv_cost *cost, const acl_gpu *gpu, double bytes);
-void acl_cl_cost_product(acl_cl_conv_cost *cost, const acl_gpu *gpu, const acl_cl_product *product,
-                         acl_cl_conv_tiling tiling, double efficiency);
-double acl_cl_conv_seconds(acl_cl_conv_cost cost, const acl_gpu *gpu);
-
-/* The configurations worth trying, the cheapest first. */
-void acl_cl_propose_conv(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *proposals);
+void acl_cl_propose_depthwise(const acl_node *node, const acl_gpu *gpu,
+                              acl_cl_proposals *proposals);
+void acl_cl_compose_depthwise(acl_cl_launch_plan *plan, const acl_node *node);
+void acl_cl_propose_int8_depthwise(const acl_node *node, const acl_gpu *gpu,
+                                   acl_cl_proposals *proposals);
+void acl_cl_compose_int8_depthwise(acl_cl_launch_plan *plan, const acl_node *node);
 
 #endif

@@ -1,4 +1,5 @@
-/* The launches of a convolution's product: direct, or tiled and perhaps reduced. */
+/* Convolution as an implicit GEMM: the packing of its weights, and its launches, direct or tiled in
+ * local memory. */
 
 #include "backends/opencl/conv/conv.h"
 
@@ -34,61 +35,48 @@ int64_t acl_cl_packed_filters(const acl_cl_product *product, acl_cl_conv_tiling 
     return acl_round_up(product->filters, tiling.n);
 }
 
-acl_cl_launch *acl_cl_add_packing(acl_cl_launch_plan *recipe, const char *sources,
-                                  const char *kernel, acl_cl_product *product)
+acl_cl_launch *acl_cl_add_packing(acl_cl_launch_plan *plan, const char *sources, const char *kernel,
+                                  acl_cl_product *product)
 {
-    const acl_value *weights = acl_node_value(recipe->node, ACL_CONV_WEIGHT);
-    const acl_cl_conv_tiling tiling = acl_cl_conv_tiling_of(recipe->configuration);
+    const acl_value *weights = acl_node_value(plan->node, ACL_CONV_WEIGHT);
+    const acl_cl_conv_tiling tiling = acl_cl_conv_tiling_of(plan->configuration);
     const int64_t count = acl_cl_packed_terms(product, tiling) * product->groups *
                           acl_cl_packed_filters(product, tiling);
     const int64_t bytes = ACL_MAX(count, 1) * (int64_t)acl_type_size(product->type);
 
-    acl_cl_launch *launch = acl_cl_add_launch(recipe, sources, kernel, weights->desc.type);
+    acl_cl_launch *launch = acl_cl_add_launch(plan, sources, kernel, weights->desc.type);
     launch->is_set_up = acl_value_is_constant(weights);
-    product->weights =
-        launch->is_set_up ? acl_cl_constant(recipe, NULL, bytes) : acl_cl_scratch(recipe, bytes);
-    acl_cl_pass_buffer(launch, acl_cl_operand(recipe->node, ACL_CONV_WEIGHT));
+    product->weights = acl_cl_packed(plan, launch->is_set_up, bytes);
+    acl_cl_pass_buffer(launch, acl_cl_operand(plan->node, ACL_CONV_WEIGHT));
     acl_cl_pass_buffer(launch, product->weights);
     return launch;
 }
 
-static void pass_int4(acl_cl_launch *launch, int64_t x, int64_t y, int64_t z)
-{
-    const int32_t vector[4] = {(int32_t)x, (int32_t)y, (int32_t)z};
-    acl_cl_pass_bytes(launch, vector, sizeof vector);
-}
-
-static void pass_steps(acl_cl_launch *launch, acl_cl_conv_steps steps)
-{
-    const int32_t vector[2] = {(int32_t)steps.pixel, (int32_t)steps.group};
-    acl_cl_pass_bytes(launch, vector, sizeof vector);
-}
-
 void acl_cl_pass_weight_strides(acl_cl_launch *launch, const acl_conv_params *params)
 {
-    pass_int4(launch, params->filter_stride, params->channel_stride, params->tap_stride);
+    ACL_CL_PASS_INTS(launch, params->filter_stride, params->channel_stride, params->tap_stride, 0);
 }
 
 static void pass_window(acl_cl_launch *launch, const acl_window *window)
 {
     const acl_window_axis *x = &window->axes[ACL_WIDTH], *y = &window->axes[ACL_HEIGHT];
     const acl_window_axis *z = &window->axes[ACL_DEPTH];
-    pass_int4(launch, x->input, y->input, z->input);
-    pass_int4(launch, x->kernel, y->kernel, window->channels ? z->kernel : 0);
-    pass_int4(launch, x->stride, y->stride, z->stride);
-    pass_int4(launch, x->dilation, y->dilation, z->dilation);
-    pass_int4(launch, x->pad_begin, y->pad_begin, z->pad_begin);
+    ACL_CL_PASS_INTS(launch, x->input, y->input, z->input, 0);
+    ACL_CL_PASS_INTS(launch, x->kernel, y->kernel, window->channels ? z->kernel : 0, 0);
+    ACL_CL_PASS_INTS(launch, x->stride, y->stride, z->stride, 0);
+    ACL_CL_PASS_INTS(launch, x->dilation, y->dilation, z->dilation, 0);
+    ACL_CL_PASS_INTS(launch, x->pad_begin, y->pad_begin, z->pad_begin, 0);
     acl_cl_pass_divisor(launch, x->output);
     acl_cl_pass_divisor(launch, y->output);
     acl_cl_pass_divisor(launch, z->output);
 }
 
 /* With the arguments that both kernels start with. */
-static acl_cl_launch *start_launch(acl_cl_launch_plan *recipe, const char *kernel,
+static acl_cl_launch *start_launch(acl_cl_launch_plan *plan, const char *kernel,
                                    const acl_cl_product *product, acl_cl_conv_tiling tiling)
 {
-    const char *sources = acl_format(recipe->arena, "activation conv_common %s", kernel);
-    acl_cl_launch *launch = acl_cl_add_launch(recipe, sources, kernel, product->type);
+    const char *sources = acl_format(plan->arena, "activation conv_common %s", kernel);
+    acl_cl_launch *launch = acl_cl_add_launch(plan, sources, kernel, product->type);
     acl_cl_define(launch, "M0", tiling.m0);
     acl_cl_define(launch, "N0", tiling.n0);
     acl_cl_pass_buffer(launch, product->x);
@@ -100,14 +88,14 @@ static acl_cl_launch *start_launch(acl_cl_launch_plan *recipe, const char *kerne
     acl_cl_pass_int(launch, acl_cl_product_rows(product));
     acl_cl_pass_int(launch, product->channels);
     acl_cl_pass_int(launch, acl_round_up(product->filters, tiling.m ? 4 : 1));
-    pass_steps(launch, product->x_steps);
-    pass_steps(launch, product->y_steps);
+    ACL_CL_PASS_INTS(launch, product->x_steps.pixel, product->x_steps.group);
+    ACL_CL_PASS_INTS(launch, product->y_steps.pixel, product->y_steps.group);
     acl_cl_pass_int(launch, product->groups * acl_cl_packed_filters(product, tiling));
     acl_cl_pass_activation(launch, product->activation);
     return launch;
 }
 
-static void add_direct(acl_cl_launch_plan *recipe, const acl_cl_product *product,
+static void add_direct(acl_cl_launch_plan *plan, const acl_cl_product *product,
                        acl_cl_conv_tiling tiling)
 {
     const int64_t strips_in_group = acl_divide_up(product->filters, tiling.n0);
@@ -115,11 +103,11 @@ static void add_direct(acl_cl_launch_plan *recipe, const acl_cl_product *product
     const int64_t panels = acl_divide_up(strips, WIDEST_PANEL);
     const int64_t panel = acl_divide_up(strips, panels);
     const int64_t blocks = acl_divide_up(acl_cl_product_rows(product), tiling.m0);
-    acl_cl_launch *launch = start_launch(recipe, "conv_direct", product, tiling);
+    acl_cl_launch *launch = start_launch(plan, "conv_direct", product, tiling);
     acl_cl_pass_divisor(launch, panel);
     acl_cl_pass_divisor(launch, blocks);
     acl_cl_pass_divisor(launch, strips_in_group);
-    acl_cl_spread(recipe, launch, panels * blocks * panel, 1, 1);
+    acl_cl_spread(plan, launch, panels * blocks * panel, 1, 1);
 }
 
 bool acl_cl_product_can_be_tiled(const acl_cl_product *product)
@@ -171,17 +159,17 @@ static reach reach_of_term(const acl_cl_product *product, int64_t term)
 }
 
 /* It runs on for a step after the last, as the kernel looks ahead. */
-static acl_cl_buffer table_of_terms(acl_cl_launch_plan *recipe, const acl_cl_product *product,
+static acl_cl_buffer table_of_terms(acl_cl_launch_plan *plan, const acl_cl_product *product,
                                     acl_cl_conv_tiling tiling)
 {
     if (gather_of(product) == POINTWISE)
         return (acl_cl_buffer){ACL_CL_ABSENT};
     const int64_t each = gather_of(product) == QUADS_IN_WINDOW ? 4 : 1;
     const size_t count = (size_t)((acl_cl_packed_terms(product, tiling) + tiling.k) / each);
-    reach *table = ACL_NEW_ARRAY(recipe->arena, reach, count);
+    reach *table = ACL_NEW_ARRAY(plan->arena, reach, count);
     for (size_t i = 0; i < count; i++)
         table[i] = reach_of_term(product, (int64_t)i * each);
-    return acl_cl_constant(recipe, table, count * sizeof *table);
+    return acl_cl_constant(plan, table, count * sizeof *table);
 }
 
 static int64_t quads_of_result(const acl_cl_product *product)
@@ -189,11 +177,11 @@ static int64_t quads_of_result(const acl_cl_product *product)
     return acl_cl_product_rows(product) * product->groups * acl_divide_up(product->filters, 4);
 }
 
-static void add_reduction(acl_cl_launch_plan *recipe, const acl_cl_product *product,
+static void add_reduction(acl_cl_launch_plan *plan, const acl_cl_product *product,
                           acl_cl_buffer partial, int parts)
 {
-    acl_cl_launch *launch = acl_cl_add_launch(recipe, "activation conv_common conv_passes",
-                                              "conv_reduce", product->type);
+    acl_cl_launch *launch =
+        acl_cl_add_launch(plan, "activation conv_common conv_passes", "conv_reduce", product->type);
     acl_cl_pass_buffer(launch, partial);
     acl_cl_pass_buffer(launch, product->bias);
     acl_cl_pass_buffer(launch, product->residual);
@@ -201,14 +189,14 @@ static void add_reduction(acl_cl_launch_plan *recipe, const acl_cl_product *prod
     acl_cl_pass_int(launch, quads_of_result(product));
     acl_cl_pass_int(launch, parts);
     acl_cl_pass_int(launch, product->filters);
-    pass_steps(launch, product->y_steps);
+    ACL_CL_PASS_INTS(launch, product->y_steps.pixel, product->y_steps.group);
     acl_cl_pass_divisor(launch, acl_divide_up(product->filters, 4));
     acl_cl_pass_divisor(launch, product->groups);
     acl_cl_pass_activation(launch, product->activation);
-    acl_cl_spread(recipe, launch, quads_of_result(product), 1, 1);
+    acl_cl_spread(plan, launch, quads_of_result(product), 1, 1);
 }
 
-static void add_tiled(acl_cl_launch_plan *recipe, const acl_cl_product *product,
+static void add_tiled(acl_cl_launch_plan *plan, const acl_cl_product *product,
                       acl_cl_conv_tiling tiling)
 {
     const int64_t steps = acl_cl_packed_terms(product, tiling) / tiling.k;
@@ -216,17 +204,16 @@ static void add_tiled(acl_cl_launch_plan *recipe, const acl_cl_product *product,
     const int64_t down = acl_divide_up(acl_cl_product_rows(product), tiling.m);
     acl_cl_buffer partial = {ACL_CL_ABSENT};
     if (acl_cl_product_is_reduced(product, tiling))
-        partial =
-            acl_cl_scratch(recipe, tiling.split * quads_of_result(product) * 4 * sizeof(float));
+        partial = acl_cl_scratch(plan, tiling.split * quads_of_result(product) * 4 * sizeof(float));
 
-    acl_cl_launch *launch = start_launch(recipe, "conv_tiled", product, tiling);
-    acl_cl_roll_on_processors(recipe, launch);
+    acl_cl_launch *launch = start_launch(plan, "conv_tiled", product, tiling);
+    acl_cl_roll_on_processors(plan, launch);
     acl_cl_define(launch, "M", tiling.m);
     acl_cl_define(launch, "N", tiling.n);
     acl_cl_define(launch, "K", tiling.k);
     acl_cl_define(launch, "SLICES", tiling.slices);
     acl_cl_define(launch, "GATHER", gather_of(product));
-    acl_cl_pass_buffer(launch, table_of_terms(recipe, product, tiling));
+    acl_cl_pass_buffer(launch, table_of_terms(plan, product, tiling));
     acl_cl_pass_buffer(launch, partial);
     acl_cl_pass_int(launch, steps);
     acl_cl_pass_int(launch, acl_divide_up(steps, tiling.split));
@@ -234,18 +221,59 @@ static void add_tiled(acl_cl_launch_plan *recipe, const acl_cl_product *product,
     acl_cl_pass_divisor(launch, down);
     acl_cl_pass_divisor(launch, product->groups);
     const int64_t tiles = across * down * product->groups * tiling.split;
-    const int items = acl_cl_tiling_items(tiling);
-    acl_cl_tile(launch, (size_t[]){(size_t)tiles, 1, 1}, (size_t[]){(size_t)items, 1, 1});
+    acl_cl_tile(launch, acl_cl_tiling_items(tiling), 1, tiles, 1, 1);
 
     if (partial.kind != ACL_CL_ABSENT)
-        add_reduction(recipe, product, partial, tiling.split);
+        add_reduction(plan, product, partial, tiling.split);
 }
 
-void acl_cl_add_product(acl_cl_launch_plan *recipe, const acl_cl_product *product)
+void acl_cl_add_product(acl_cl_launch_plan *plan, const acl_cl_product *product)
 {
-    const acl_cl_conv_tiling tiling = acl_cl_conv_tiling_of(recipe->configuration);
+    const acl_cl_conv_tiling tiling = acl_cl_conv_tiling_of(plan->configuration);
     if (tiling.m)
-        add_tiled(recipe, product, tiling);
+        add_tiled(plan, product, tiling);
     else
-        add_direct(recipe, product, tiling);
+        add_direct(plan, product, tiling);
+}
+
+acl_cl_product acl_cl_conv_product(const acl_node *node)
+{
+    const acl_conv_params *params = node->params;
+    const int64_t channels = params->window.channels / params->groups;
+    const int64_t filters = params->filters / params->groups;
+    return (acl_cl_product){
+        .type = acl_node_output(node, 0)->type,
+        .window = params->window,
+        .groups = params->groups,
+        .channels = channels,
+        .filters = filters,
+        .x_steps = {params->window.channels, channels},
+        .y_steps = {params->filters, filters},
+        .activation = params->activation,
+        .x = acl_cl_operand(node, ACL_CONV_X),
+        .bias = acl_cl_operand(node, ACL_CONV_BIAS),
+        .residual = acl_cl_operand(node, ACL_CONV_RESIDUAL),
+        .y = acl_cl_result(node, 0),
+    };
+}
+
+void acl_cl_compose_conv_gemm(acl_cl_launch_plan *plan, const acl_node *node)
+{
+    acl_cl_product product = acl_cl_conv_product(node);
+    const acl_cl_conv_tiling tiling = acl_cl_conv_tiling_of(plan->configuration);
+    const int64_t pitch = acl_cl_packed_filters(&product, tiling);
+    const int64_t count = acl_cl_packed_terms(&product, tiling) * product.groups * pitch;
+
+    acl_cl_launch *pack =
+        acl_cl_add_packing(plan, "activation conv_common conv_passes", "conv_pack", &product);
+    acl_cl_pass_int(pack, count);
+    acl_cl_pass_int(pack, acl_cl_product_terms(&product));
+    acl_cl_pass_int(pack, product.filters);
+    acl_cl_pass_weight_strides(pack, node->params);
+    acl_cl_pass_divisor(pack, pitch);
+    acl_cl_pass_divisor(pack, product.groups);
+    acl_cl_pass_divisor(pack, product.channels);
+    acl_cl_spread(plan, pack, count, 1, 1);
+
+    acl_cl_add_product(plan, &product);
 }

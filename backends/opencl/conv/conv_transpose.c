@@ -2,16 +2,8 @@
 
 #include "ops/nn/conv.h"
 
+#include "backends/opencl/conv/conv.h"
 #include "backends/opencl/movement/copy.h"
-#include "backends/opencl/pool/pixels.h"
-
-static const char *refusal(const acl_node *node, const acl_gpu *gpu)
-{
-    (void)gpu;
-    const acl_conv_params *params = node->params;
-    const char *why = acl_cl_unless_floats(node, ACL_CONV_RESIDUAL + 1);
-    return why ? why : acl_cl_unless_window_fits(&params->window);
-}
 
 static void propose(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *proposals)
 {
@@ -20,7 +12,7 @@ static void propose(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *
     acl_cl_propose_groups(proposals, gpu, "phases pixels=8");
 }
 
-static acl_cl_buffer weights_by_tap(acl_cl_launch_plan *recipe, const acl_conv_params *params)
+static acl_cl_buffer weights_by_tap(acl_cl_launch_plan *plan, const acl_conv_params *params)
 {
     const int64_t channels = params->window.channels / params->groups;
     acl_strided_params order = {0};
@@ -28,10 +20,10 @@ static acl_cl_buffer weights_by_tap(acl_cl_launch_plan *recipe, const acl_conv_p
     acl_strided_add(&order, channels, params->channel_stride);
     acl_strided_add(&order, params->groups, channels * params->channel_stride);
     acl_strided_add(&order, params->filters / params->groups, params->filter_stride);
-    return acl_cl_rearranged(recipe, ACL_CONV_WEIGHT, &order);
+    return acl_cl_rearranged(plan, ACL_CONV_WEIGHT, &order);
 }
 
-static void compose(acl_cl_launch_plan *recipe, const acl_node *node)
+static void compose(acl_cl_launch_plan *plan, const acl_node *node)
 {
     const acl_conv_params *params = node->params;
     const acl_window *window = &params->window;
@@ -39,15 +31,15 @@ static void compose(acl_cl_launch_plan *recipe, const acl_node *node)
     const int64_t group_channels = window->channels / params->groups;
     const int64_t group_filters = params->filters / params->groups;
     const int lanes = acl_cl_lanes_for(group_filters);
-    const int pixels = acl_cl_option(recipe->configuration, "pixels", 1);
+    const int pixels = acl_cl_option(plan->configuration, "pixels", 1);
     const int64_t phases = ACL_MIN(width->stride, width->output);
     const int64_t tiles = acl_divide_up(width->output, width->stride * pixels);
     const int64_t count =
         acl_desc_count(acl_node_output(node, 0)) / lanes / width->output * phases * tiles;
 
-    const acl_cl_buffer weights = weights_by_tap(recipe, params);
-    acl_cl_launch *launch = acl_cl_add_pixel_launch(recipe, "activation window conv_transpose",
-                                                    "conv_transpose", lanes);
+    const acl_cl_buffer weights = weights_by_tap(plan, params);
+    acl_cl_launch *launch =
+        acl_cl_add_pixel_launch(plan, "activation window conv_transpose", "conv_transpose", lanes);
     acl_cl_define(launch, "PIXELS", pixels);
     acl_cl_define(launch, "RUN", group_channels % 4 == 0 ? 4 : 1);
     acl_cl_pass_buffer(launch, acl_cl_operand(node, ACL_CONV_X));
@@ -64,7 +56,8 @@ static void compose(acl_cl_launch_plan *recipe, const acl_node *node)
     acl_cl_pass_int(launch, group_channels);
     acl_cl_pass_int(launch, window->channels);
     acl_cl_pass_activation(launch, params->activation);
-    acl_cl_spread(recipe, launch, count, 1, 1);
+    acl_cl_spread(plan, launch, count, 1, 1);
 }
 
-const acl_cl_algorithm acl_cl_algorithm_conv_transpose = {refusal, propose, compose};
+const acl_cl_algorithm acl_cl_algorithm_conv_transpose = {acl_cl_unless_float_window, propose,
+                                                          compose};

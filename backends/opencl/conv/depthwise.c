@@ -1,11 +1,12 @@
-/* Depthwise convolution: each filter reads one channel. */
+/* Depthwise convolution, in which each filter reads one channel: of floats, and of int8. */
 
+#include "backends/opencl/conv/conv.h"
+#include "backends/opencl/gemm/int8_gemm.h"
 #include "backends/opencl/movement/copy.h"
-#include "backends/opencl/pool/pixels.h"
-#include "ops/nn/conv.h"
 
 enum {
     LARGEST_SIDE = 7,
+    TALL = 4,             /* int8 pixels to a work-item, where there are enough */
     ITEMS_PER_UNIT = 512, /* with fewer, a smaller tile hides more of the memory's latency */
 };
 
@@ -13,14 +14,6 @@ enum {
 typedef struct tile {
     int rows, columns;
 } tile;
-
-static const char *refusal(const acl_node *node, const acl_gpu *gpu)
-{
-    (void)gpu;
-    const acl_conv_params *params = node->params;
-    const char *why = acl_cl_unless_floats(node, ACL_CONV_RESIDUAL + 1);
-    return why ? why : acl_cl_unless_window_fits(&params->window);
-}
 
 static int lanes_of(const acl_conv_params *params)
 {
@@ -65,7 +58,7 @@ static void propose_tile(tile each, const acl_gpu *gpu, acl_cl_proposals *propos
         acl_phrase_of("depthwise rows=%d columns=%d", each.rows, each.columns).text);
 }
 
-static void propose(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *proposals)
+void acl_cl_propose_depthwise(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *proposals)
 {
     static const tile tiles[] = {{2, 2}, {4, 2}, {2, 4}, {4, 1}, {2, 1}, {1, 1}};
     const acl_conv_params *params = node->params;
@@ -79,21 +72,27 @@ static void propose(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *
     acl_cl_propose_groups(proposals, gpu, "depthwise");
 }
 
-static void compose(acl_cl_launch_plan *recipe, const acl_node *node)
+/* Packs the weights as [tap][filter]. */
+static acl_cl_buffer weights_by_tap(acl_cl_launch_plan *plan, const acl_conv_params *params)
+{
+    acl_strided_params by_tap = {0};
+    acl_strided_add(&by_tap, acl_window_taps(&params->window), params->tap_stride);
+    acl_strided_add(&by_tap, params->filters, params->filter_stride);
+    return acl_cl_rearranged(plan, ACL_CONV_WEIGHT, &by_tap);
+}
+
+void acl_cl_compose_depthwise(acl_cl_launch_plan *plan, const acl_node *node)
 {
     const acl_conv_params *params = node->params;
     const acl_window *window = &params->window;
-    acl_strided_params by_tap = {0};
-    acl_strided_add(&by_tap, acl_window_taps(window), params->tap_stride);
-    acl_strided_add(&by_tap, params->filters, params->filter_stride);
-    const acl_cl_buffer weights = acl_cl_rearranged(recipe, ACL_CONV_WEIGHT, &by_tap);
+    const acl_cl_buffer weights = weights_by_tap(plan, params);
 
-    const bool is_tiled = acl_cl_option(recipe->configuration, "rows", 0) > 0;
-    const tile each = {acl_cl_option(recipe->configuration, "rows", 1),
-                       acl_cl_option(recipe->configuration, "columns", 1)};
+    const bool is_tiled = acl_cl_option(plan->configuration, "rows", 0) > 0;
+    const tile each = {acl_cl_option(plan->configuration, "rows", 1),
+                       acl_cl_option(plan->configuration, "columns", 1)};
     const int lanes = lanes_of(params);
     acl_cl_launch *launch =
-        acl_cl_add_pixel_launch(recipe, "activation window depthwise",
+        acl_cl_add_pixel_launch(plan, "activation window depthwise",
                                 is_tiled ? "depthwise_tiles" : "depthwise_windows", lanes);
     acl_cl_pass_buffer(launch, acl_cl_operand(node, ACL_CONV_X));
     acl_cl_pass_buffer(launch, weights);
@@ -114,7 +113,58 @@ static void compose(acl_cl_launch_plan *recipe, const acl_node *node)
     } else {
         acl_cl_pass_divisor(launch, params->filters / params->groups);
     }
-    acl_cl_spread(recipe, launch, item_count(params, each), 1, 1);
+    acl_cl_spread(plan, launch, item_count(params, each), 1, 1);
 }
 
-const acl_cl_algorithm acl_cl_algorithm_depthwise = {refusal, propose, compose};
+/* ---- int8, with sums of 32 bits ---- */
+
+static int64_t pixels_of(const acl_conv_params *params)
+{
+    return params->window.batch * acl_window_outputs(&params->window);
+}
+
+static int64_t int8_item_count(const acl_conv_params *params, int rows)
+{
+    return acl_divide_up(pixels_of(params), rows) * acl_divide_up(params->filters, 4);
+}
+
+void acl_cl_propose_int8_depthwise(const acl_node *node, const acl_gpu *gpu,
+                                   acl_cl_proposals *proposals)
+{
+    const bool is_large = !gpu->is_cpu && int8_item_count(node->params, TALL) >=
+                                              (int64_t)gpu->compute_units * ITEMS_PER_UNIT;
+    const int rows[] = {is_large ? TALL : 1, is_large ? 1 : TALL};
+    for (size_t i = 0; i < ACL_COUNT(rows); i++)
+        acl_cl_lowp_propose_groups(proposals, gpu,
+                                   acl_phrase_of("depthwise rows=%d", rows[i]).text);
+}
+
+void acl_cl_compose_int8_depthwise(acl_cl_launch_plan *plan, const acl_node *node)
+{
+    const acl_conv_params *params = node->params;
+    const acl_cl_buffer weights = weights_by_tap(plan, params);
+
+    const int rows = acl_cl_option(plan->configuration, "rows", 1);
+    acl_cl_launch *launch = acl_cl_add_launch(
+        plan, "types quantised window int8_common int8_depthwise", "depthwise", ACL_F32);
+    acl_cl_define(launch, "ROWS", rows);
+    acl_cl_define(launch, "LANES", 4);
+    acl_cl_define(launch, "IN_FOURS", params->filters == params->groups && params->groups % 4 == 0);
+    acl_cl_roll_on_processors(plan, launch);
+    acl_cl_pass_buffer(launch, acl_cl_operand(node, ACL_LOWP_A));
+    acl_cl_pass_buffer(launch, acl_cl_lowp_zero_points(plan, ACL_LOWP_A));
+    acl_cl_pass_int(launch, acl_cl_lowp_storage(node, ACL_LOWP_A));
+    acl_cl_pass_buffer(launch, weights);
+    acl_cl_pass_buffer(launch, acl_cl_lowp_zero_points(plan, ACL_LOWP_B));
+    acl_cl_pass_int(launch, acl_cl_lowp_storage(node, ACL_LOWP_B));
+    acl_cl_pass_int(launch, acl_cl_lowp_zero_point_step(node));
+    acl_cl_pass_int(launch, int8_item_count(params, rows));
+    acl_cl_pass_int(launch, pixels_of(params));
+    acl_cl_pass_int(launch, params->groups);
+    acl_cl_pass_int(launch, params->filters);
+    acl_cl_pass_divisor(launch, acl_divide_up(params->filters, 4));
+    acl_cl_pass_divisor(launch, params->filters / params->groups);
+    acl_cl_pass_window_axes(launch, &params->window);
+    acl_cl_pass_lowp_stage(plan, launch);
+    acl_cl_spread(plan, launch, int8_item_count(params, rows), 1, 1);
+}

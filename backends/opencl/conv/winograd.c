@@ -33,10 +33,9 @@ acl_cl_product acl_cl_winograd_product(const acl_conv_params *params, int tile)
                           tiles_along(params, ACL_WIDTH, tile);
     const int64_t channels = acl_round_up(params->window.channels, 4);
     const int64_t filters = acl_round_up(params->filters, 4), points = tile + 2;
-    const acl_window_axis unit = {.input = 1, .output = 1, .kernel = 1, .stride = 1, .dilation = 1};
     return (acl_cl_product){
         .type = ACL_F32,
-        .window = {.batch = tiles, .channels = channels, .axes = {unit, unit, unit}},
+        .window = acl_cl_matrix_window(tiles, channels),
         .groups = points * points,
         .channels = channels,
         .filters = filters,
@@ -46,33 +45,33 @@ acl_cl_product acl_cl_winograd_product(const acl_conv_params *params, int tile)
     };
 }
 
-static void add_weight_transform(acl_cl_launch_plan *recipe, acl_cl_product *product, int tile)
+static void add_weight_transform(acl_cl_launch_plan *plan, acl_cl_product *product, int tile)
 {
-    const acl_conv_params *params = recipe->node->params;
-    const acl_cl_conv_tiling tiling = acl_cl_conv_tiling_of(recipe->configuration);
+    const acl_conv_params *params = plan->node->params;
+    const acl_cl_conv_tiling tiling = acl_cl_conv_tiling_of(plan->configuration);
     const int64_t pitch = acl_cl_packed_filters(product, tiling);
     const int64_t count = acl_cl_packed_terms(product, tiling) * pitch;
-    acl_cl_launch *launch = acl_cl_add_packing(recipe, sources, "winograd_weights", product);
+    acl_cl_launch *launch = acl_cl_add_packing(plan, sources, "winograd_weights", product);
     acl_cl_define(launch, "TILE", tile);
     acl_cl_pass_int(launch, count);
     acl_cl_pass_int(launch, params->window.channels);
     acl_cl_pass_int(launch, params->filters);
     acl_cl_pass_weight_strides(launch, params);
     acl_cl_pass_divisor(launch, pitch);
-    acl_cl_spread(recipe, launch, count, 1, 1);
+    acl_cl_spread(plan, launch, count, 1, 1);
 }
 
 /* With the arguments that the input's and the output's transforms both start with. */
-static acl_cl_launch *start_transform(acl_cl_launch_plan *recipe, const acl_cl_product *product,
+static acl_cl_launch *start_transform(acl_cl_launch_plan *plan, const acl_cl_product *product,
                                       int tile, acl_cl_buffer blanks, bool of_input)
 {
-    const acl_node *node = recipe->node;
+    const acl_node *node = plan->node;
     const acl_conv_params *params = node->params;
     const acl_window_axis *x = &params->window.axes[ACL_WIDTH];
     const acl_window_axis *y = &params->window.axes[ACL_HEIGHT];
     const acl_cl_conv_steps steps = of_input ? product->x_steps : product->y_steps;
     acl_cl_launch *launch =
-        acl_cl_add_launch(recipe, sources, of_input ? "winograd_input" : "winograd_output",
+        acl_cl_add_launch(plan, sources, of_input ? "winograd_input" : "winograd_output",
                           acl_node_output(node, 0)->type);
     acl_cl_define(launch, "TILE", tile);
     acl_cl_pass_buffer(launch, of_input ? acl_cl_operand(node, ACL_CONV_X) : product->y);
@@ -83,11 +82,9 @@ static acl_cl_launch *start_transform(acl_cl_launch_plan *recipe, const acl_cl_p
     acl_cl_pass_divisor(launch, tiles_along(params, ACL_WIDTH, tile));
     acl_cl_pass_divisor(launch, tiles_along(params, ACL_HEIGHT, tile));
     acl_cl_pass_int(launch, params->window.channels);
-    acl_cl_pass_bytes(launch, (int32_t[]){(int32_t)x->input, (int32_t)y->input},
-                      2 * sizeof(int32_t));
-    acl_cl_pass_bytes(launch, (int32_t[]){(int32_t)x->pad_begin, (int32_t)y->pad_begin},
-                      2 * sizeof(int32_t));
-    acl_cl_spread(recipe, launch, steps.group, 1, 1);
+    ACL_CL_PASS_INTS(launch, x->input, y->input);
+    ACL_CL_PASS_INTS(launch, x->pad_begin, y->pad_begin);
+    acl_cl_spread(plan, launch, steps.group, 1, 1);
     return launch;
 }
 
@@ -99,22 +96,22 @@ static bool has_empty_windows(const acl_window *window)
            ACL_MAX(y->pad_begin, y->pad_end) >= y->kernel;
 }
 
-void acl_cl_compose_winograd(acl_cl_launch_plan *recipe, const acl_node *node)
+void acl_cl_compose_winograd(acl_cl_launch_plan *plan, const acl_node *node)
 {
     const acl_conv_params *params = node->params;
-    const int tile = acl_cl_option(recipe->configuration, "tile", 2);
+    const int tile = acl_cl_option(plan->configuration, "tile", 2);
     acl_cl_product product = acl_cl_winograd_product(params, tile);
     const int64_t point_bytes = product.groups * (int64_t)sizeof(float);
-    product.x = acl_cl_scratch(recipe, product.x_steps.group * point_bytes);
-    product.y = acl_cl_scratch(recipe, product.y_steps.group * point_bytes);
+    product.x = acl_cl_scratch(plan, product.x_steps.group * point_bytes);
+    product.y = acl_cl_scratch(plan, product.y_steps.group * point_bytes);
     const acl_cl_buffer blanks =
-        acl_cl_scratch(recipe, product.window.batch * (int64_t)sizeof(uint32_t));
-    add_weight_transform(recipe, &product, tile);
-    acl_cl_pass_int(start_transform(recipe, &product, tile, blanks, true),
+        acl_cl_scratch(plan, product.window.batch * (int64_t)sizeof(uint32_t));
+    add_weight_transform(plan, &product, tile);
+    acl_cl_pass_int(start_transform(plan, &product, tile, blanks, true),
                     has_empty_windows(&params->window));
-    acl_cl_add_product(recipe, &product);
+    acl_cl_add_product(plan, &product);
 
-    acl_cl_launch *output = start_transform(recipe, &product, tile, blanks, false);
+    acl_cl_launch *output = start_transform(plan, &product, tile, blanks, false);
     acl_cl_pass_int(output, params->filters);
     acl_cl_pass_int(output, params->window.axes[ACL_WIDTH].output);
     acl_cl_pass_int(output, params->window.axes[ACL_HEIGHT].output);

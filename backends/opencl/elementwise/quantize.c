@@ -2,7 +2,7 @@
 
 #include "ops/quant/quantize.h"
 
-#include "backends/opencl/runtime/launch_plan.h"
+#include "backends/opencl/common/arguments.h"
 
 enum { RANGE_SHARE = 64 }; /* the elements that an item searches for their range */
 
@@ -19,14 +19,14 @@ typedef struct side {
     acl_quantize_params layout;
 } side;
 
-static acl_cl_launch *add_launch(acl_cl_launch_plan *recipe, const char *kernel)
+static acl_cl_launch *add_launch(acl_cl_launch_plan *plan, const char *kernel)
 {
-    return acl_cl_add_launch(recipe, "types divide quantize", kernel, ACL_F32);
+    return acl_cl_add_launch(plan, "types quantised quantize", kernel, ACL_F32);
 }
 
-static side side_of(acl_cl_launch_plan *recipe, const acl_desc *desc)
+static side side_of(acl_cl_launch_plan *plan, const acl_desc *desc)
 {
-    const acl_node *node = recipe->node;
+    const acl_node *node = plan->node;
     const acl_quantisation *quant = &desc->quant;
     if (acl_type_is_float(desc->type))
         return (side){desc->type};
@@ -34,8 +34,8 @@ static side side_of(acl_cl_launch_plan *recipe, const acl_desc *desc)
         return (side){desc->type,
                       ACL_F32,
                       ACL_I32,
-                      acl_cl_constant(recipe, quant->scales, quant->count * sizeof(float)),
-                      acl_cl_constant(recipe, quant->zero_points, quant->count * sizeof(int32_t)),
+                      acl_cl_constant(plan, quant->scales, quant->count * sizeof(float)),
+                      acl_cl_constant(plan, quant->zero_points, quant->count * sizeof(int32_t)),
                       acl_scales_of(desc)};
     return (side){desc->type,
                   acl_node_input(node, ACL_QUANTIZE_SCALE)->type,
@@ -63,57 +63,54 @@ static void pass_side(acl_cl_launch *launch, const side *end)
     acl_cl_pass_bytes(launch, &passed, sizeof passed);
 }
 
-static void add_conversion(acl_cl_launch_plan *recipe, side from, side to)
+static void add_conversion(acl_cl_launch_plan *plan, side from, side to)
 {
-    const int64_t count = acl_desc_count(acl_node_output(recipe->node, 0));
-    const int64_t lowest = acl_type_is_float(to.type) ? 0 : acl_type_lowest(to.type);
-    const int64_t highest = acl_type_is_float(to.type) ? 0 : acl_type_highest(to.type);
-    acl_cl_launch *launch = add_launch(recipe, "convert");
-    acl_cl_pass_buffer(launch, acl_cl_operand(recipe->node, ACL_QUANTIZE_X));
+    const int64_t count = acl_desc_count(acl_node_output(plan->node, 0));
+    acl_cl_launch *launch = add_launch(plan, "convert");
+    acl_cl_pass_buffer(launch, acl_cl_operand(plan->node, ACL_QUANTIZE_X));
     pass_side(launch, &from);
     pass_side(launch, &to);
-    acl_cl_pass_bytes(launch, &lowest, sizeof lowest);
-    acl_cl_pass_bytes(launch, &highest, sizeof highest);
-    acl_cl_pass_buffer(launch, acl_cl_result(recipe->node, 0));
+    acl_cl_pass_range(launch, to.type);
+    acl_cl_pass_buffer(launch, acl_cl_result(plan->node, 0));
     acl_cl_pass_int(launch, count);
-    acl_cl_spread(recipe, launch, count, 1, 1);
+    acl_cl_spread(plan, launch, count, 1, 1);
 }
 
-static void compose(acl_cl_launch_plan *recipe, const acl_node *node)
+static void compose(acl_cl_launch_plan *plan, const acl_node *node)
 {
-    const side from = side_of(recipe, acl_node_input(node, ACL_QUANTIZE_X));
-    add_conversion(recipe, from, side_of(recipe, acl_node_output(node, 0)));
+    const side from = side_of(plan, acl_node_input(node, ACL_QUANTIZE_X));
+    add_conversion(plan, from, side_of(plan, acl_node_output(node, 0)));
 }
 
-static acl_cl_buffer result_or_scratch(acl_cl_launch_plan *recipe, size_t result)
+static acl_cl_buffer result_or_scratch(acl_cl_launch_plan *plan, size_t result)
 {
-    return acl_node_output(recipe->node, result) ? acl_cl_result(recipe->node, result)
-                                                 : acl_cl_scratch(recipe, sizeof(float));
+    return acl_node_output(plan->node, result) ? acl_cl_result(plan->node, result)
+                                               : acl_cl_scratch(plan, sizeof(float));
 }
 
-static void compose_dynamic(acl_cl_launch_plan *recipe, const acl_node *node)
+static void compose_dynamic(acl_cl_launch_plan *plan, const acl_node *node)
 {
     side to = {ACL_U8, ACL_F32, ACL_U8};
-    to.scales = result_or_scratch(recipe, ACL_DYNAMIC_SCALE);
-    to.zero_points = result_or_scratch(recipe, ACL_DYNAMIC_ZERO_POINT);
+    to.scales = result_or_scratch(plan, ACL_DYNAMIC_SCALE);
+    to.zero_points = result_or_scratch(plan, ACL_DYNAMIC_ZERO_POINT);
     acl_cl_buffer searched = acl_cl_operand(node, 0);
     int64_t count = acl_desc_count(acl_node_input(node, 0));
     for (bool is_last = false; !is_last;) {
         const int64_t items = ACL_MAX(acl_divide_up(count, RANGE_SHARE), 1);
         is_last = items == 1;
         const acl_cl_buffer found =
-            is_last ? to.scales : acl_cl_scratch(recipe, items * 2 * sizeof(float));
-        acl_cl_launch *launch = add_launch(recipe, "find_range");
+            is_last ? to.scales : acl_cl_scratch(plan, items * 2 * sizeof(float));
+        acl_cl_launch *launch = add_launch(plan, "find_range");
         acl_cl_pass_buffer(launch, searched);
         acl_cl_pass_int(launch, count);
         acl_cl_pass_int(launch, items);
         acl_cl_pass_buffer(launch, found);
         acl_cl_pass_buffer(launch, to.zero_points);
-        acl_cl_spread(recipe, launch, items, 1, 1);
+        acl_cl_spread(plan, launch, items, 1, 1);
         searched = found;
         count = 2 * items;
     }
-    add_conversion(recipe, (side){ACL_F32}, to);
+    add_conversion(plan, (side){ACL_F32}, to);
 }
 
 const acl_cl_algorithm acl_cl_algorithm_quantize = {NULL, NULL, compose};

@@ -1,8 +1,6 @@
 /* quantize, dequantize, requantize and dynamic_quantize, as engine/ops/quant/quantize.h has them.
  */
 
-#pragma OPENCL FP_CONTRACT OFF
-
 /* One end of a conversion: floats, or integers with the way in which their scales lie. */
 typedef struct side {
     divisor inner, extent, block;

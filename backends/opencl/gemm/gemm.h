@@ -82,11 +82,11 @@ acl_cl_blocking acl_cl_tiled_blocking(const acl_cl_gemm *gemm);
 /* The vector kernel reads [n, k] faster, so a constant [k, n] is turned round for it. */
 bool acl_cl_vector_transposes(const acl_cl_gemm *gemm);
 acl_cl_reshaped acl_cl_reshaped_of(acl_cl_side side, acl_cl_blocking blocking);
-acl_cl_launch *acl_cl_add_reshape(acl_cl_launch_plan *recipe, acl_type type, acl_cl_side side,
+acl_cl_launch *acl_cl_add_reshape(acl_cl_launch_plan *plan, acl_type type, acl_cl_side side,
                                   acl_cl_blocking blocking, acl_cl_buffer from, acl_cl_buffer to);
 
 /* As acl_cl_spread(), but in groups that are `width` wide and one deep, to share both sides. */
-void acl_cl_gemm_spread(const acl_cl_launch_plan *recipe, acl_cl_launch *launch, size_t width,
+void acl_cl_gemm_spread(const acl_cl_launch_plan *plan, acl_cl_launch *launch, int64_t width,
                         int64_t x, int64_t y, int64_t z);
 
 /* ---- Validators: pure functions that give the first broken rule in words, or NULL ---- */
@@ -104,6 +104,6 @@ const char *acl_cl_gemm_rule_on(const acl_cl_gemm_config *config, const acl_cl_g
 /* Valid configurations, the best guess first. */
 void acl_cl_gemm_propose(const acl_cl_gemm *gemm, const acl_gpu *gpu, acl_cl_proposals *proposals);
 /* In the recipe's configuration, which is valid. */
-void acl_cl_gemm_compose(acl_cl_launch_plan *recipe, const acl_cl_gemm *gemm);
+void acl_cl_gemm_compose(acl_cl_launch_plan *plan, const acl_cl_gemm *gemm);
 
 #endif

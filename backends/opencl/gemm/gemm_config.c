@@ -142,8 +142,7 @@ static const char *relevance_rule(const acl_cl_gemm_config *config)
         return "only the reshaped kernel interleaves or transposes the LHS";
     if (!reshapes_rhs && (config->rhs_interleave || config->rhs_transpose || config->export_image))
         return "only the reshaped and reshaped_only_rhs kernels interleave, transpose or export "
-               "the "
-               "RHS";
+               "the RHS";
     if (!has_own_group(config) && !reshapes_lhs && config->v0 != 1)
         return "v0 must be 1 when the LHS is not reshaped";
     if (!has_own_group(config) && !reshapes_rhs && config->h0 != 1)

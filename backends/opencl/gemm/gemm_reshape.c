@@ -70,12 +70,10 @@ acl_cl_reshaped acl_cl_reshaped_of(acl_cl_side side, acl_cl_blocking blocking)
 /* The kernel wants what lies along its vectors first. */
 static void pass_pair(acl_cl_launch *launch, bool along_depth, int64_t of_lines, int64_t of_depth)
 {
-    const int32_t pair[] = {(int32_t)(along_depth ? of_depth : of_lines),
-                            (int32_t)(along_depth ? of_lines : of_depth)};
-    acl_cl_pass_bytes(launch, pair, sizeof pair);
+    ACL_CL_PASS_INTS(launch, along_depth ? of_depth : of_lines, along_depth ? of_lines : of_depth);
 }
 
-acl_cl_launch *acl_cl_add_reshape(acl_cl_launch_plan *recipe, acl_type type, acl_cl_side side,
+acl_cl_launch *acl_cl_add_reshape(acl_cl_launch_plan *plan, acl_type type, acl_cl_side side,
                                   acl_cl_blocking blocking, acl_cl_buffer from, acl_cl_buffer to)
 {
     const acl_cl_reshaped reshaped = acl_cl_reshaped_of(side, blocking);
@@ -86,13 +84,13 @@ acl_cl_launch *acl_cl_add_reshape(acl_cl_launch_plan *recipe, acl_type type, acl
     const int64_t along = along_depth ? depth_blocks : line_blocks;
     const int64_t across = (along_depth ? line_blocks : depth_blocks) * vectors;
 
-    acl_cl_launch *launch = acl_cl_add_launch(recipe, "gemm_reshape", "gemm_reshape", type);
+    acl_cl_launch *launch = acl_cl_add_launch(plan, "gemm_reshape", "gemm_reshape", type);
     acl_cl_pass_buffer(launch, from);
     acl_cl_pass_buffer(launch, to);
     pass_pair(launch, along_depth, side.lines, side.depth);
     pass_pair(launch, along_depth, side.along_depth ? side.depth : 1,
               side.along_depth ? 1 : side.lines);
-    pass_pair(launch, false, along, across);
+    ACL_CL_PASS_INTS(launch, along, across);
     acl_cl_pass_int(launch, side.matrices);
     acl_cl_pass_int(launch, along_depth);
     acl_cl_pass_int(launch, width_of(blocking));
@@ -103,18 +101,16 @@ acl_cl_launch *acl_cl_add_reshape(acl_cl_launch_plan *recipe, acl_type type, acl
     acl_cl_pass_int(launch, reshaped.depth_step);
     acl_cl_pass_int(launch, reshaped.block_step);
     acl_cl_pass_int(launch, reshaped.vector_step);
-    acl_cl_gemm_spread(recipe, launch, 8, along, across, side.matrices);
+    acl_cl_gemm_spread(plan, launch, 8, along, across, side.matrices);
     return launch;
 }
 
-void acl_cl_gemm_spread(const acl_cl_launch_plan *recipe, acl_cl_launch *launch, size_t width,
+void acl_cl_gemm_spread(const acl_cl_launch_plan *plan, acl_cl_launch *launch, int64_t width,
                         int64_t x, int64_t y, int64_t z)
 {
-    size_t items = (size_t)acl_cl_option(recipe->configuration, "group", 64);
-    items = ACL_MIN(items, recipe->gpu->max_work_group);
+    const int64_t items = ACL_MIN(acl_cl_option(plan->configuration, "group", 64),
+                                  (int64_t)plan->gpu->max_work_group);
     width = y == 1 ? items : ACL_MIN(width, items);
-    const size_t group[] = {width, items / width, 1};
-    const size_t groups[] = {(size_t)acl_divide_up(x, (int64_t)group[0]),
-                             (size_t)acl_divide_up(y, (int64_t)group[1]), (size_t)z};
-    acl_cl_tile(launch, groups, group);
+    const int64_t height = items / width;
+    acl_cl_tile(launch, width, height, acl_divide_up(x, width), acl_divide_up(y, height), z);
 }

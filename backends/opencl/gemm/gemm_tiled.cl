@@ -95,7 +95,7 @@ INLINE int2 seat_of(int item)
 }
 
 /* Groups count tiles in x, parts of the depth in y, and products in z. With several parts the sums
- * go to `partial`, as [part][row of the batch][n rounded up to 4], for gemm_join. */
+ * go to `partial`, as [part][row of the batch][n rounded up to 4], for gemm_reduce. */
 __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 gemm_tiled(PRODUCT, READS(lhs), READS(rhs), int rhs_stride, int rhs_step, int part_depth,
            WRITES(partial))
@@ -150,4 +150,19 @@ gemm_tiled(PRODUCT, READS(lhs), READS(rhs), int rhs_stride, int rhs_step, int pa
                 finish4(&end, z * m + row, column, sums[i][j], 4);
         }
     }
+}
+
+/* Split-K: adds up the partial sums, four to a work-item. */
+__kernel void gemm_reduce(PRODUCT, READS(partial), int parts, int fours, divisor fours_in_row)
+{
+    int at = get_global_id(0);
+    if (at >= fours)
+        return;
+    INPUT(float4, partial);
+    float4 sums = 0;
+    for (int part = 0; part < parts; part++)
+        sums += partial[part * fours + at];
+    EPILOGUE(end);
+    const int column = take_digit(&at, fours_in_row) * 4;
+    finish4(&end, at, column, sums, 4);
 }

@@ -1,8 +1,80 @@
-/* The low-precision product: its tiles, the packing of its operands, and its launch. */
+/* The int8 GEMM, which also takes int16: its tiles, the packing of its operands, and its output
+ * stage. */
 
 #include "backends/opencl/gemm/int8_gemm.h"
-#include "backends/opencl/pool/pixels.h"
+#include "base/element.h"
 #include "graph/check.h"
+
+/* ---- Zero points and the output stage ---- */
+
+_Static_assert(ACL_LOWP_DEQUANTISE == 2, "kernels/lowp_stage.cl lists the stages");
+
+enum { SIGNED_BYTES, UNSIGNED_BYTES, SHORTS };
+
+typedef struct output_stage {
+    int32_t kind, result_bytes, bias_bytes;
+    acl_cl_rounding rule;
+} output_stage;
+
+int acl_cl_lowp_storage(const acl_node *node, size_t operand)
+{
+    const acl_type type = acl_node_input(node, operand)->type;
+    return type == ACL_I8 ? SIGNED_BYTES : type == ACL_U8 ? UNSIGNED_BYTES : SHORTS;
+}
+
+bool acl_cl_lowp_is_wide(const acl_node *node)
+{
+    const acl_lowp *lowp = acl_node_lowp(node);
+    return acl_cl_lowp_storage(node, ACL_LOWP_A) == SHORTS ||
+           (lowp->stage != ACL_LOWP_SUMS && lowp->largest_sum > INT32_MAX);
+}
+
+acl_cl_buffer acl_cl_lowp_zero_points(acl_cl_launch_plan *plan, size_t operand)
+{
+    const acl_node *node = plan->node;
+    const bool is_a = operand == ACL_LOWP_A;
+    const size_t keyed = is_a ? ACL_LOWP_A_ZERO_POINT : ACL_LOWP_B_ZERO_POINT;
+    if (acl_node_value(node, keyed))
+        return acl_cl_operand(node, keyed);
+    const acl_lowp *lowp = acl_node_lowp(node);
+    const acl_type type = acl_node_input(node, operand)->type;
+    const int64_t count = is_a ? 1 : lowp->columns;
+    void *stored = acl_allocate(plan->arena, (size_t)count, acl_type_size(type));
+    for (int64_t i = 0; i < count; i++)
+        acl_store_integer(type, stored, i, is_a ? lowp->a_zero_point : lowp->b_zero_points[i]);
+    return acl_cl_constant(plan, stored, (size_t)count * acl_type_size(type));
+}
+
+int acl_cl_lowp_zero_point_step(const acl_node *node)
+{
+    const acl_desc *given = acl_node_input(node, ACL_LOWP_B_ZERO_POINT);
+    return !given || acl_desc_count(given) > 1;
+}
+
+void acl_cl_pass_lowp_stage(acl_cl_launch_plan *plan, acl_cl_launch *launch)
+{
+    const acl_node *node = plan->node;
+    const acl_lowp *lowp = acl_node_lowp(node);
+    const acl_desc *bias = acl_node_input(node, ACL_LOWP_BIAS);
+    const output_stage stage = {
+        .kind = lowp->stage,
+        .result_bytes = (int32_t)acl_type_size(acl_node_output(node, 0)->type),
+        .bias_bytes = bias ? (int32_t)acl_type_size(bias->type) : 0,
+        .rule = lowp->stage == ACL_LOWP_REQUANTISE ? acl_cl_rounding_of(lowp->rounding)
+                                                   : (acl_cl_rounding){0, lowp->low, lowp->high},
+    };
+    acl_cl_buffer multipliers = {ACL_CL_ABSENT};
+    if (lowp->stage != ACL_LOWP_SUMS)
+        multipliers =
+            acl_cl_constant(plan, lowp->multipliers, (size_t)lowp->columns * sizeof(float));
+    acl_cl_pass_buffer(launch, multipliers);
+    acl_cl_pass_buffer(launch, acl_cl_operand(node, ACL_LOWP_BIAS));
+    acl_cl_pass_buffer(launch, acl_cl_operand(node, ACL_LOWP_ADDEND));
+    acl_cl_pass_buffer(launch, acl_cl_result(node, 0));
+    acl_cl_pass_bytes(launch, &stage, sizeof stage);
+}
+
+/* ---- Tiles and launches ---- */
 
 enum {
     MOST_WORDS = 1 << 28, /* of a packed operand */
@@ -45,43 +117,43 @@ typedef struct layout {
     int64_t a_runs; /* of `channels` elements, in all of a */
 } layout;
 
-static layout layout_of(const acl_node *node, const acl_cl_lowp *product)
+static layout layout_of(const acl_node *node, acl_cl_lowp product)
 {
-    const acl_window *window = &product->window;
+    const acl_window *window = &product.window;
     const bool is_wide = acl_cl_lowp_is_wide(node);
-    int64_t a_matrices = 1, b_matrices = product->groups;
-    for (int axis = 0; axis < product->batch.rank; axis++) {
-        a_matrices *= product->batch.strides[ACL_LOWP_A][axis] ? product->batch.shape[axis] : 1;
-        b_matrices *= product->batch.strides[ACL_LOWP_B][axis] ? product->batch.shape[axis] : 1;
+    int64_t a_matrices = 1, b_matrices = product.groups;
+    for (int axis = 0; axis < product.batch.rank; axis++) {
+        a_matrices *= product.batch.strides[ACL_LOWP_A][axis] ? product.batch.shape[axis] : 1;
+        b_matrices *= product.batch.strides[ACL_LOWP_B][axis] ? product.batch.shape[axis] : 1;
     }
     return (layout){
         .is_wide = is_wide,
         .rows = window->batch * acl_window_outputs(window),
         .taps = acl_window_taps(window),
-        .words = acl_divide_up(product->channels, is_wide ? 2 : 4),
-        .matrices = product->groups * product->batch.count,
+        .words = acl_divide_up(product.channels, is_wide ? 2 : 4),
+        .matrices = product.groups * product.batch.count,
         .b_matrices = b_matrices,
-        .b_pitch = acl_round_up(product->columns, COLUMN_BLOCK),
-        .a_runs = a_matrices * window->batch * acl_window_inputs(window) * product->groups,
+        .b_pitch = acl_round_up(product.columns, COLUMN_BLOCK),
+        .a_runs = a_matrices * window->batch * acl_window_inputs(window) * product.groups,
     };
 }
 
-const char *acl_cl_lowp_refusal(const acl_node *node, const acl_cl_lowp *product)
+const char *acl_cl_lowp_refusal(const acl_node *node, acl_cl_lowp product)
 {
     const layout size = layout_of(node, product);
     const double b_words = (double)size.b_matrices * (double)size.taps *
                            (double)ACL_MAX(size.words, 1) * (double)size.b_pitch;
     if (b_words >= MOST_WORDS || size.a_runs * size.words >= MOST_WORDS)
         return "its packed operands would be too large for the device";
-    if (product->channels > 0 && acl_window_inputs(&product->window) == 0)
+    if (product.channels > 0 && acl_window_inputs(&product.window) == 0)
         return "it does not convolve an image without pixels";
-    return acl_cl_unless_window_fits(&product->window);
+    return acl_cl_unless_window_fits(&product.window);
 }
 
-static int64_t tile_count(const acl_cl_lowp *product, const layout *size, tile each)
+static int64_t tile_count(acl_cl_lowp product, const layout *size, tile each)
 {
     return size->matrices * acl_divide_up(size->rows, each.rows) *
-           acl_divide_up(product->columns, each.columns);
+           acl_divide_up(product.columns, each.columns);
 }
 
 void acl_cl_lowp_propose_groups(acl_cl_proposals *proposals, const acl_gpu *gpu, const char *name)
@@ -100,7 +172,7 @@ static void propose_tile(acl_cl_proposals *proposals, const acl_gpu *gpu, tile e
 }
 
 /* The largest that fills the device. Phones have few registers, and wide sums take two each. */
-static size_t best_tile(const acl_cl_lowp *product, const layout *size, const acl_gpu *gpu)
+static size_t best_tile(acl_cl_lowp product, const layout *size, const acl_gpu *gpu)
 {
     const bool has_registers =
         !size->is_wide && (gpu->vendor == ACL_VENDOR_NVIDIA || gpu->vendor == ACL_VENDOR_AMD);
@@ -112,9 +184,13 @@ static size_t best_tile(const acl_cl_lowp *product, const layout *size, const ac
     return best;
 }
 
-void acl_cl_lowp_propose(const acl_node *node, const acl_cl_lowp *product, const acl_gpu *gpu,
+void acl_cl_lowp_propose(const acl_node *node, acl_cl_lowp product, const acl_gpu *gpu,
                          acl_cl_proposals *proposals)
 {
+    if (acl_node_is_empty(node)) {
+        acl_cl_propose(proposals, "empty");
+        return;
+    }
     const layout size = layout_of(node, product);
     const size_t best = best_tile(product, &size, gpu), last = ACL_COUNT(tiles) - 1;
     const int64_t enough = 2 * (int64_t)gpu->compute_units * ITEMS_PER_UNIT;
@@ -133,35 +209,35 @@ void acl_cl_lowp_propose(const acl_node *node, const acl_cl_lowp *product, const
             propose_tile(proposals, gpu, tiles[last], other);
 }
 
-static acl_cl_launch *add_packing(acl_cl_launch_plan *recipe, const layout *size,
-                                  const char *kernel, int64_t items)
+static acl_cl_launch *add_packing(acl_cl_launch_plan *plan, const layout *size, const char *kernel,
+                                  int64_t items)
 {
-    acl_cl_launch *launch = acl_cl_add_launch(recipe, "int8_common int8_pack", kernel, ACL_U8);
+    acl_cl_launch *launch =
+        acl_cl_add_launch(plan, "types quantised int8_common int8_pack", kernel, ACL_U8);
     acl_cl_define(launch, "WIDE", size->is_wide);
     /* One size of group will do, and some drivers compile again for each. */
-    acl_cl_launch_plan plain = *recipe;
+    acl_cl_launch_plan plain = *plan;
     plain.configuration = "plain group=64";
     acl_cl_spread(&plain, launch, items, 1, 1);
     return launch;
 }
 
-static bool is_in_words(const acl_node *node, const acl_cl_lowp *product, const layout *size)
+static bool is_in_words(const acl_node *node, acl_cl_lowp product, const layout *size)
 {
     const int64_t bytes = (int64_t)acl_type_size(acl_node_input(node, ACL_LOWP_A)->type);
-    return bytes == (size->is_wide ? 2 : 1) && product->channels * bytes == size->words * 4;
+    return bytes == (size->is_wide ? 2 : 1) && product.channels * bytes == size->words * 4;
 }
 
-static acl_cl_buffer pack_a(acl_cl_launch_plan *recipe, const acl_cl_lowp *product,
-                            const layout *size)
+static acl_cl_buffer pack_a(acl_cl_launch_plan *plan, acl_cl_lowp product, const layout *size)
 {
     const int64_t count = size->a_runs * size->words;
-    const acl_cl_buffer packed = acl_cl_scratch(recipe, count * sizeof(uint32_t));
-    acl_cl_launch *launch = add_packing(recipe, size, "pack_rows", count);
-    acl_cl_pass_buffer(launch, acl_cl_operand(recipe->node, ACL_LOWP_A));
+    const acl_cl_buffer packed = acl_cl_scratch(plan, count * sizeof(uint32_t));
+    acl_cl_launch *launch = add_packing(plan, size, "pack_rows", count);
+    acl_cl_pass_buffer(launch, acl_cl_operand(plan->node, ACL_LOWP_A));
     acl_cl_pass_buffer(launch, packed);
     acl_cl_pass_int(launch, count);
-    acl_cl_pass_int(launch, acl_cl_lowp_storage(recipe->node, ACL_LOWP_A));
-    acl_cl_pass_int(launch, product->channels);
+    acl_cl_pass_int(launch, acl_cl_lowp_storage(plan->node, ACL_LOWP_A));
+    acl_cl_pass_int(launch, product.channels);
     acl_cl_pass_divisor(launch, size->words);
     return packed;
 }
@@ -170,36 +246,31 @@ typedef struct packed_b {
     acl_cl_buffer words, terms;
 } packed_b;
 
-static acl_cl_buffer room_for(acl_cl_launch_plan *recipe, bool is_constant, int64_t bytes)
-{
-    return is_constant ? acl_cl_constant(recipe, NULL, bytes) : acl_cl_scratch(recipe, bytes);
-}
-
 /* Once, if b and its zero points are constant, and otherwise on each run. */
-static packed_b pack_b(acl_cl_launch_plan *recipe, const acl_cl_lowp *product, const layout *size)
+static packed_b pack_b(acl_cl_launch_plan *plan, acl_cl_lowp product, const layout *size)
 {
-    const acl_node *node = recipe->node;
+    const acl_node *node = plan->node;
     const acl_value *keyed = acl_node_value(node, ACL_LOWP_B_ZERO_POINT);
     const bool is_constant = acl_value_is_constant(acl_node_value(node, ACL_LOWP_B)) &&
                              (!keyed || acl_value_is_constant(keyed));
     const int64_t columns = size->b_matrices * size->b_pitch, depth = size->taps * size->words;
-    const packed_b packed = {room_for(recipe, is_constant, columns * depth * 4),
-                             room_for(recipe, is_constant, columns * (size->is_wide ? 16 : 8))};
-    const acl_cl_buffer zero_points = acl_cl_lowp_zero_points(recipe, ACL_LOWP_B);
+    const packed_b packed = {acl_cl_packed(plan, is_constant, columns * depth * 4),
+                             acl_cl_packed(plan, is_constant, columns * (size->is_wide ? 16 : 8))};
+    const acl_cl_buffer zero_points = acl_cl_lowp_zero_points(plan, ACL_LOWP_B);
     const int step = acl_cl_lowp_zero_point_step(node);
     const source from = {
         .storage = acl_cl_lowp_storage(node, ACL_LOWP_B),
-        .channels = (int32_t)product->channels,
-        .columns = (int32_t)product->columns,
-        .matrix_step = (int32_t)product->b_steps.matrix,
-        .tap_step = (int32_t)product->b_steps.tap,
-        .channel_step = (int32_t)product->b_steps.channel,
-        .column_step = (int32_t)product->b_steps.column,
-        .zero_matrix_step = product->groups > 1 ? (int32_t)product->columns * step : 0,
+        .channels = (int32_t)product.channels,
+        .columns = (int32_t)product.columns,
+        .matrix_step = (int32_t)product.b_steps.matrix,
+        .tap_step = (int32_t)product.b_steps.tap,
+        .channel_step = (int32_t)product.b_steps.channel,
+        .column_step = (int32_t)product.b_steps.column,
+        .zero_matrix_step = product.groups > 1 ? (int32_t)product.columns * step : 0,
         .zero_column_step = step,
     };
 
-    acl_cl_launch *launch = add_packing(recipe, size, "pack_columns", columns * depth);
+    acl_cl_launch *launch = add_packing(plan, size, "pack_columns", columns * depth);
     launch->is_set_up = is_constant;
     acl_cl_pass_buffer(launch, acl_cl_operand(node, ACL_LOWP_B));
     acl_cl_pass_buffer(launch, zero_points);
@@ -210,7 +281,7 @@ static packed_b pack_b(acl_cl_launch_plan *recipe, const acl_cl_lowp *product, c
     acl_cl_pass_divisor(launch, size->words);
     acl_cl_pass_divisor(launch, size->taps);
 
-    launch = add_packing(recipe, size, "sum_columns", columns / 4);
+    launch = add_packing(plan, size, "sum_columns", columns / 4);
     launch->is_set_up = is_constant;
     acl_cl_pass_buffer(launch, packed.words);
     acl_cl_pass_buffer(launch, zero_points);
@@ -223,51 +294,51 @@ static packed_b pack_b(acl_cl_launch_plan *recipe, const acl_cl_lowp *product, c
 }
 
 /* Where an operand's matrices start, if groups are `group_step` apart and a batch `batch_step`. */
-static acl_cl_walk matrices_of(const acl_cl_lowp *product, size_t operand, int64_t group_step,
+static acl_cl_walk matrices_of(acl_cl_lowp product, size_t operand, int64_t group_step,
                                int64_t batch_step)
 {
-    if (product->groups > 1)
-        return acl_cl_walk_of(1, &product->groups, &group_step);
+    if (product.groups > 1)
+        return acl_cl_walk_of(1, &product.groups, &group_step);
     int64_t strides[ACL_MAX_RANK];
-    for (int axis = 0; axis < product->batch.rank; axis++)
-        strides[axis] = product->batch.strides[operand][axis] * batch_step;
-    return acl_cl_walk_of(product->batch.rank, product->batch.shape, strides);
+    for (int axis = 0; axis < product.batch.rank; axis++)
+        strides[axis] = product.batch.strides[operand][axis] * batch_step;
+    return acl_cl_walk_of(product.batch.rank, product.batch.shape, strides);
 }
 
-void acl_cl_lowp_compose(acl_cl_launch_plan *recipe, const acl_cl_lowp *product)
+void acl_cl_lowp_compose(acl_cl_launch_plan *plan, acl_cl_lowp product)
 {
-    const acl_node *node = recipe->node;
+    const acl_node *node = plan->node;
     const layout size = layout_of(node, product);
-    const tile each = {acl_cl_option(recipe->configuration, "rows", 1),
-                       acl_cl_option(recipe->configuration, "columns", 4)};
-    const bool is_direct = is_in_words(node, product, &size), is_grouped = product->groups > 1;
+    const tile each = {acl_cl_option(plan->configuration, "rows", 1),
+                       acl_cl_option(plan->configuration, "columns", 4)};
+    const bool is_direct = is_in_words(node, product, &size), is_grouped = product.groups > 1;
     const acl_cl_buffer a =
-        is_direct ? acl_cl_operand(node, ACL_LOWP_A) : pack_a(recipe, product, &size);
-    const packed_b b = pack_b(recipe, product, &size);
+        is_direct ? acl_cl_operand(node, ACL_LOWP_A) : pack_a(plan, product, &size);
+    const packed_b b = pack_b(plan, product, &size);
     const extents passed = {
-        .column_tiles = acl_cl_divisor_of(acl_divide_up(product->columns, each.columns)),
+        .column_tiles = acl_cl_divisor_of(acl_divide_up(product.columns, each.columns)),
         .row_tiles = acl_cl_divisor_of(acl_divide_up(size.rows, each.rows)),
         .tiles = (int32_t)tile_count(product, &size, each),
-        .slices = acl_cl_option(recipe->configuration, "slices", 1),
+        .slices = acl_cl_option(plan->configuration, "slices", 1),
         .rows = (int32_t)size.rows,
-        .columns = (int32_t)product->columns,
+        .columns = (int32_t)product.columns,
         .words = (int32_t)size.words,
-        .a_pitch = (int32_t)(product->groups * size.words),
+        .a_pitch = (int32_t)(product.groups * size.words),
         .b_pitch = (int32_t)(size.b_pitch / 4),
-        .y_pitch = (int32_t)(product->groups * product->columns),
-        .y_matrix_step = (int32_t)(product->columns * (is_grouped ? 1 : size.rows)),
-        .column_matrix_step = is_grouped ? (int32_t)product->columns : 0,
+        .y_pitch = (int32_t)(product.groups * product.columns),
+        .y_matrix_step = (int32_t)(product.columns * (is_grouped ? 1 : size.rows)),
+        .column_matrix_step = is_grouped ? (int32_t)product.columns : 0,
         .storage = acl_cl_lowp_storage(node, ACL_LOWP_A),
         .flip = is_direct && acl_node_input(node, ACL_LOWP_A)->type == ACL_U8 ? 0x80808080U : 0,
     };
 
     /* A processor takes long to compile each variant, and gains little from most. */
-    const bool is_cpu = recipe->gpu->is_cpu;
+    const bool is_cpu = plan->gpu->is_cpu;
     const bool has_long_steps = size.words % 4 == 0 && !(is_cpu && each.columns == 4);
     const bool is_symmetric =
         acl_node_lowp(node)->b_is_symmetric && acl_node_input(node, ACL_LOWP_B)->type != ACL_U8;
-    acl_cl_launch *launch = acl_cl_add_launch(
-        recipe, "walk window taps rounding int8_common lowp_stage int8_gemm", "multiply", ACL_F32);
+    acl_cl_launch *launch =
+        acl_cl_add_launch(plan, ACL_CL_STEPS "window int8_common int8_gemm", "int8_gemm", ACL_F32);
     acl_cl_define(launch, "WIDE", size.is_wide);
     acl_cl_define(launch, "ROWS", each.rows);
     acl_cl_define(launch, "LANES", 4);
@@ -275,15 +346,15 @@ void acl_cl_lowp_compose(acl_cl_launch_plan *recipe, const acl_cl_lowp *product)
     acl_cl_define(launch, "STEP", has_long_steps ? 4 : 1);
     acl_cl_define(launch, "SLICED", passed.slices > 1);
     acl_cl_define(launch, "ROW_SUMS", !is_symmetric || is_cpu);
-    acl_cl_roll_on_processors(recipe, launch);
+    acl_cl_roll_on_processors(plan, launch);
     acl_cl_pass_buffer(launch, a);
-    acl_cl_pass_buffer(launch, acl_cl_lowp_zero_points(recipe, ACL_LOWP_A));
+    acl_cl_pass_buffer(launch, acl_cl_lowp_zero_points(plan, ACL_LOWP_A));
     acl_cl_pass_buffer(launch, b.words);
     acl_cl_pass_buffer(launch, b.terms);
     acl_cl_pass_walk(launch, matrices_of(product, ACL_LOWP_A, size.words, size.rows * size.words));
     acl_cl_pass_walk(launch, matrices_of(product, ACL_LOWP_B, 1, 1));
     acl_cl_pass_bytes(launch, &passed, sizeof passed);
-    acl_cl_pass_window_axes(launch, &product->window);
-    acl_cl_pass_lowp_stage(recipe, launch);
-    acl_cl_spread(recipe, launch, (int64_t)passed.tiles * passed.slices, 1, 1);
+    acl_cl_pass_window_axes(launch, &product.window);
+    acl_cl_pass_lowp_stage(plan, launch);
+    acl_cl_spread(plan, launch, (int64_t)passed.tiles * passed.slices, 1, 1);
 }

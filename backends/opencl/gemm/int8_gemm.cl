@@ -24,8 +24,8 @@ typedef struct extents {
     uint flip; /* makes a's words signed */
 } extents;
 
-__kernel void multiply(READS(a), READS(a_zero), READS(b), READS(b_terms), walk a_matrices,
-                       walk b_matrices, extents size, WINDOW_AXES, STAGE)
+__kernel void int8_gemm(READS(a), READS(a_zero), READS(b), READS(b_terms), walk a_matrices,
+                        walk b_matrices, extents size, WINDOW_AXES, STAGE)
 {
     INPUT(uint, a);
     INPUT(uchar, a_zero);

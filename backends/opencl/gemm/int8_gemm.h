@@ -1,10 +1,10 @@
-/* The low-precision product on a device: what its nodes, its kernels and depthwise share. */
+/* The int8 GEMM, as convolution and matmul call it. */
 
 #ifndef ACL_BACKENDS_OPENCL_GEMM_INT8_GEMM_H
 #define ACL_BACKENDS_OPENCL_GEMM_INT8_GEMM_H
 
 #include "backends/opencl/common/arguments.h"
-#include "ops/common/window.h"
+
 #include "ops/quant/lowp.h"
 
 /* Matrices that are each a window's pixels by some columns. They are the groups of a convolution,
@@ -24,20 +24,18 @@ bool acl_cl_lowp_is_wide(const acl_node *node);
 /* As kernels/lowp_words.cl numbers the ways in which an operand is stored. */
 int acl_cl_lowp_storage(const acl_node *node, size_t operand);
 /* Those of ACL_LOWP_A or ACL_LOWP_B, in its type, whether they are an operand or not. */
-acl_cl_buffer acl_cl_lowp_zero_points(acl_cl_launch_plan *recipe, size_t operand);
+acl_cl_buffer acl_cl_lowp_zero_points(acl_cl_launch_plan *plan, size_t operand);
 /* 1 if b has a zero point for each column there, and 0 if they share one. */
 int acl_cl_lowp_zero_point_step(const acl_node *node);
 /* The STAGE of kernels/lowp_stage.cl. */
-void acl_cl_pass_lowp_stage(acl_cl_launch_plan *recipe, acl_cl_launch *launch);
+void acl_cl_pass_lowp_stage(acl_cl_launch_plan *plan, acl_cl_launch *launch);
 
 /* As acl_cl_propose_groups(), but with one size for a processor, which compiles again for each. */
 void acl_cl_lowp_propose_groups(acl_cl_proposals *proposals, const acl_gpu *gpu, const char *name);
 
-const char *acl_cl_lowp_refusal(const acl_node *node, const acl_cl_lowp *product);
-void acl_cl_lowp_propose(const acl_node *node, const acl_cl_lowp *product, const acl_gpu *gpu,
+const char *acl_cl_lowp_refusal(const acl_node *node, acl_cl_lowp product);
+void acl_cl_lowp_propose(const acl_node *node, acl_cl_lowp product, const acl_gpu *gpu,
                          acl_cl_proposals *proposals);
-void acl_cl_lowp_compose(acl_cl_launch_plan *recipe, const acl_cl_lowp *product);
-
-extern const acl_cl_algorithm acl_cl_algorithm_lowp_depthwise;
+void acl_cl_lowp_compose(acl_cl_launch_plan *plan, acl_cl_lowp product);
 
 #endif

@@ -1,25 +1,29 @@
-/* The operators that the GEMM family serves: fully_connected, matmul and transpose_1xw. */
+/* fully_connected, matmul and gemm_lowp as float or int8 GEMMs, and transpose_1xw. */
 
-#include <math.h>
-
-#include "backends/opencl/gemm/gemm.h"
-#include "graph/check.h"
 #include "ops/math/matmul.h"
+#include "backends/opencl/gemm/gemm.h"
+#include "backends/opencl/gemm/int8_gemm.h"
+#include "graph/check.h"
 #include "ops/nn/layer.h"
 #include "ops/registry.h"
 #include "ops/tensor/transpose.h"
+#include <math.h>
 
-static const acl_broadcast one_product = {.rank = 1, .count = 1, .shape = {1}};
+/* With one RHS for the whole batch, the batch is only more rows. */
+static bool shares_rhs(const acl_matmul_params *params)
+{
+    return params->batch.rank == 1 && params->batch.strides[ACL_MATMUL_B][0] == 0;
+}
 
 /* Both operators start with their two sides. */
-static acl_cl_gemm product_of(const acl_node *node, int64_t m, int64_t n, int64_t k)
+static acl_cl_gemm plain_gemm(const acl_node *node, int64_t m, int64_t n, int64_t k)
 {
     return (acl_cl_gemm){
         .type = acl_node_output(node, 0)->type,
         .m = m,
         .n = n,
         .k = k,
-        .batch = one_product,
+        .batch = ACL_CL_NO_BATCH,
         .lhs = acl_cl_operand(node, 0),
         .rhs = acl_cl_operand(node, 1),
         .result = acl_cl_result(node, 0),
@@ -34,7 +38,7 @@ static acl_cl_gemm product_of(const acl_node *node, int64_t m, int64_t n, int64_
 static acl_cl_gemm of_fully_connected(const acl_node *node)
 {
     const acl_fully_connected_params *params = node->params;
-    acl_cl_gemm gemm = product_of(node, params->rows, params->units, params->depth);
+    acl_cl_gemm gemm = plain_gemm(node, params->rows, params->units, params->depth);
     gemm.rhs_is_n_by_k = params->unit_axis == 0;
     gemm.bias = acl_cl_operand(node, ACL_DENSE_BIAS);
     gemm.residual = acl_cl_operand(node, ACL_DENSE_RESIDUAL);
@@ -45,10 +49,10 @@ static acl_cl_gemm of_fully_connected(const acl_node *node)
 static acl_cl_gemm of_matmul(const acl_node *node)
 {
     const acl_matmul_params *params = node->params;
-    acl_cl_gemm gemm = product_of(node, params->rows, params->columns, params->depth);
+    acl_cl_gemm gemm = plain_gemm(node, params->rows, params->columns, params->depth);
     gemm.rhs_is_n_by_k = gemm.n == 1; /* a column is a row too, and is read faster as one */
-    if (params->batch.rank == 1 && params->batch.strides[ACL_MATMUL_B][0] == 0)
-        gemm.m *= params->batch.count; /* one RHS for all: the batch is only more rows */
+    if (shares_rhs(params))
+        gemm.m *= params->batch.count;
     else
         gemm.batch = params->batch;
     return gemm;
@@ -57,12 +61,6 @@ static acl_cl_gemm of_matmul(const acl_node *node)
 static acl_cl_gemm gemm_of(const acl_node *node)
 {
     return node->op == &acl_op_matmul ? of_matmul(node) : of_fully_connected(node);
-}
-
-static const char *refusal(const acl_node *node, const acl_gpu *gpu)
-{
-    (void)gpu;
-    return acl_cl_unless_floats(node, node->inputs.count);
 }
 
 static void propose(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *proposals)
@@ -75,22 +73,73 @@ static void propose(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *
     acl_cl_gemm_propose(&gemm, gpu, proposals);
 }
 
-static void compose(acl_cl_launch_plan *recipe, const acl_node *node)
+static void compose(acl_cl_launch_plan *plan, const acl_node *node)
 {
     const acl_cl_gemm gemm = gemm_of(node);
-    acl_cl_gemm_compose(recipe, &gemm);
+    acl_cl_gemm_compose(plan, &gemm);
 }
 
-const acl_cl_algorithm acl_cl_algorithm_gemm = {refusal, propose, compose};
+const acl_cl_algorithm acl_cl_algorithm_matmul = {acl_cl_unless_all_floats, propose, compose};
+
+/* ---- int8 ---- */
+
+static acl_cl_lowp int8_matrices(int64_t rows, int64_t depth, int64_t columns)
+{
+    return (acl_cl_lowp){
+        .window = acl_cl_matrix_window(rows, depth),
+        .channels = depth,
+        .columns = columns,
+        .groups = 1,
+        .batch = ACL_CL_NO_BATCH,
+        .b_steps = {.matrix = depth * columns, .channel = columns, .column = 1},
+    };
+}
+
+static acl_cl_lowp int8_gemm_of(const acl_node *node)
+{
+    if (node->op == &acl_op_fully_connected) {
+        const acl_fully_connected_params *params = node->params;
+        acl_cl_lowp gemm = int8_matrices(params->rows, params->depth, params->units);
+        gemm.b_steps.channel = params->depth_stride;
+        gemm.b_steps.column = params->unit_stride;
+        return gemm;
+    }
+    const acl_matmul_params *params = node->params;
+    acl_cl_lowp gemm = int8_matrices(params->rows, params->depth, params->columns);
+    if (shares_rhs(params))
+        gemm.window.batch *= params->batch.count;
+    else
+        gemm.batch = params->batch;
+    return gemm;
+}
+
+static const char *int8_refusal(const acl_node *node)
+{
+    return acl_cl_lowp_refusal(node, int8_gemm_of(node));
+}
+
+static void propose_int8(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *proposals)
+{
+    acl_cl_lowp_propose(node, int8_gemm_of(node), gpu, proposals);
+}
+
+static void compose_int8(acl_cl_launch_plan *plan, const acl_node *node)
+{
+    acl_cl_lowp_compose(plan, int8_gemm_of(node));
+}
+
+const acl_cl_algorithm acl_cl_algorithm_int8_matmul = {int8_refusal, propose_int8, compose_int8};
+
+/* ---- transpose_1xw ---- */
 
 /* The RHS reshape, with blocks one deep and one to a strip. */
-static void compose_1xw(acl_cl_launch_plan *recipe, const acl_node *node)
+static void compose_1xw(acl_cl_launch_plan *plan, const acl_node *node)
 {
     const acl_desc *x = acl_node_input(node, 0);
     const acl_cl_side side = {.matrices = 1, .lines = x->shape[1], .depth = x->shape[0]};
     const acl_cl_blocking blocking = {
         .lines = acl_1xw_block(x->type), .k0 = 1, .blocks_in_strip = 1};
-    acl_cl_add_reshape(recipe, x->type, side, blocking, acl_cl_operand(node, 0),
+    acl_cl_add_reshape(plan, x->type, side, blocking, acl_cl_operand(node, 0),
                        acl_cl_result(node, 0));
 }
 

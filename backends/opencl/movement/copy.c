@@ -1,8 +1,32 @@
-/* Transposition and the other strided copies, of any type. */
+/* Operators that only move data, of any type. Their kernels move cells: runs of up to 16 bytes that
+ * stay together. */
 
 #include "backends/opencl/movement/copy.h"
 #include "ops/registry.h"
+#include "ops/tensor/concat.h"
+#include "ops/tensor/gather.h"
+#include "ops/tensor/pad.h"
+#include "ops/tensor/space_batch.h"
 #include "ops/tensor/transpose.h"
+
+enum { WIDEST_CELL = 16 };
+
+/* The widest cell, of at most `cell` bytes, into which `bytes` divide. */
+static int64_t cell_within(int64_t cell, int64_t bytes)
+{
+    while (bytes % cell != 0)
+        cell /= 2;
+    return cell;
+}
+
+static acl_cl_launch *add_launch(acl_cl_launch_plan *plan, const char *kernel, int64_t cell_bytes)
+{
+    acl_cl_launch *launch = acl_cl_add_launch(plan, "copy", kernel, ACL_U8);
+    acl_cl_define(launch, "CELL_BYTES", cell_bytes);
+    return launch;
+}
+
+/* ---- Transposition and the other strided copies ---- */
 
 /* As in kernels/strided.cl. */
 enum { CELLS_PER_ITEM = 4, TILE_SIDE = 32 };
@@ -21,11 +45,11 @@ static cell_copy in_cells(const acl_strided_params *copy, acl_type type)
 {
     const int64_t size = (int64_t)acl_type_size(type);
     const int last = copy->rank - 1;
-    int64_t cell = copy->strides[last] == 1 ? ACL_CL_WIDEST_CELL : size;
-    cell = acl_cl_cell_within(cell, copy->start * size);
-    cell = acl_cl_cell_within(cell, copy->shape[last] * size);
+    int64_t cell = copy->strides[last] == 1 ? WIDEST_CELL : size;
+    cell = cell_within(cell, copy->start * size);
+    cell = cell_within(cell, copy->shape[last] * size);
     for (int i = 0; i < last; i++)
-        cell = acl_cl_cell_within(cell, copy->strides[i] * size);
+        cell = cell_within(cell, copy->strides[i] * size);
 
     const int64_t elements = cell / size;
     cell_copy cells = {cell, 1, {.start = copy->start / elements}};
@@ -44,7 +68,7 @@ static int turning_axis(const cell_copy *cells)
 {
     const acl_strided_params *copy = &cells->copy;
     const int last = copy->rank - 1;
-    if (cells->cell_bytes == ACL_CL_WIDEST_CELL || copy->strides[last] <= 1 ||
+    if (cells->cell_bytes == WIDEST_CELL || copy->strides[last] <= 1 ||
         copy->shape[last] < TILE_SIDE / 2)
         return -1;
     for (int i = 0; i < last; i++)
@@ -54,48 +78,47 @@ static int turning_axis(const cell_copy *cells)
 }
 
 /* The table has the axes from the last to the first, but with `second` in its second row. */
-static acl_cl_launch *add_copy(acl_cl_launch_plan *recipe, const char *kernel, acl_cl_buffer from,
+static acl_cl_launch *add_copy(acl_cl_launch_plan *plan, const char *kernel, acl_cl_buffer from,
                                acl_cl_buffer to, const cell_copy *cells, int second)
 {
     const acl_strided_params *copy = &cells->copy;
-    table_axis *table = ACL_NEW_ARRAY(recipe->arena, table_axis, (size_t)copy->rank);
+    table_axis *table = ACL_NEW_ARRAY(plan->arena, table_axis, (size_t)copy->rank);
     int64_t y_step = 1;
     for (int i = copy->rank - 1, next = 2; i >= 0; y_step *= copy->shape[i--]) {
         const int row = i == copy->rank - 1 ? 0 : i == second ? 1 : next++;
         table[row] = (table_axis){acl_cl_divisor_of(copy->shape[i]), (int32_t)copy->strides[i],
                                   (int32_t)y_step};
     }
-    acl_cl_launch *launch = acl_cl_add_cell_launch(recipe, "cell copy", kernel, cells->cell_bytes);
+    acl_cl_launch *launch = add_launch(plan, kernel, cells->cell_bytes);
     acl_cl_pass_buffer(launch, from);
     acl_cl_pass_buffer(launch, to);
-    acl_cl_pass_buffer(launch, acl_cl_constant(recipe, table, (size_t)copy->rank * sizeof *table));
+    acl_cl_pass_buffer(launch, acl_cl_constant(plan, table, (size_t)copy->rank * sizeof *table));
     acl_cl_pass_int(launch, copy->rank);
     acl_cl_pass_int(launch, copy->start);
     return launch;
 }
 
-acl_cl_launch *acl_cl_copy_strided(acl_cl_launch_plan *recipe, acl_cl_buffer from, acl_cl_buffer to,
+static acl_cl_launch *copy_strided(acl_cl_launch_plan *plan, acl_cl_buffer from, acl_cl_buffer to,
                                    acl_type type, const acl_strided_params *copy)
 {
     const cell_copy cells = in_cells(copy, type);
-    acl_cl_launch *launch = add_copy(recipe, "copy_strided", from, to, &cells, cells.copy.rank - 2);
+    acl_cl_launch *launch = add_copy(plan, "copy_strided", from, to, &cells, cells.copy.rank - 2);
     acl_cl_pass_int(launch, cells.count);
-    acl_cl_spread(recipe, launch, acl_divide_up(cells.count, CELLS_PER_ITEM), 1, 1);
+    acl_cl_spread(plan, launch, acl_divide_up(cells.count, CELLS_PER_ITEM), 1, 1);
     return launch;
 }
 
-acl_cl_buffer acl_cl_rearranged(acl_cl_launch_plan *recipe, size_t operand,
+acl_cl_buffer acl_cl_rearranged(acl_cl_launch_plan *plan, size_t operand,
                                 const acl_strided_params *copy)
 {
-    const acl_value *value = acl_node_value(recipe->node, operand);
+    const acl_value *value = acl_node_value(plan->node, operand);
     const int64_t bytes = acl_desc_bytes(&value->desc);
-    const acl_cl_buffer from = acl_cl_operand(recipe->node, operand);
+    const acl_cl_buffer from = acl_cl_operand(plan->node, operand);
     if (bytes == 0)
         return from;
     const bool is_constant = acl_value_is_constant(value);
-    const acl_cl_buffer to =
-        is_constant ? acl_cl_constant(recipe, NULL, bytes) : acl_cl_scratch(recipe, bytes);
-    acl_cl_copy_strided(recipe, from, to, value->desc.type, copy)->is_set_up = is_constant;
+    const acl_cl_buffer to = acl_cl_packed(plan, is_constant, bytes);
+    copy_strided(plan, from, to, value->desc.type, copy)->is_set_up = is_constant;
     return to;
 }
 
@@ -119,7 +142,7 @@ static void propose_turns(const acl_gpu *gpu, acl_cl_proposals *proposals)
             acl_cl_propose(proposals, "turned group=%zu", group);
 }
 
-static void propose(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *proposals)
+static void propose_strided(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *proposals)
 {
     const acl_strided_params copy = copy_of(node);
     const cell_copy cells = in_cells(&copy, acl_node_output(node, 0)->type);
@@ -131,13 +154,13 @@ static void propose(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *
         propose_turns(gpu, proposals);
 }
 
-static void compose(acl_cl_launch_plan *recipe, const acl_node *node)
+static void compose_strided(acl_cl_launch_plan *plan, const acl_node *node)
 {
     const acl_strided_params copy = copy_of(node);
     const acl_type type = acl_node_output(node, 0)->type;
     const acl_cl_buffer from = acl_cl_operand(node, 0), to = acl_cl_result(node, 0);
-    if (!acl_cl_is_named(recipe->configuration, "turned")) {
-        acl_cl_copy_strided(recipe, from, to, type, &copy);
+    if (!acl_cl_is_named(plan->configuration, "turned")) {
+        copy_strided(plan, from, to, type, &copy);
         return;
     }
     const cell_copy cells = in_cells(&copy, type);
@@ -145,12 +168,274 @@ static void compose(acl_cl_launch_plan *recipe, const acl_node *node)
     const int64_t rows = cells.copy.shape[cells.copy.rank - 1], columns = cells.copy.shape[dense];
     const int64_t row_tiles = acl_divide_up(rows, TILE_SIDE);
     const int64_t column_tiles = acl_divide_up(columns, TILE_SIDE);
-    const size_t tiles = (size_t)(cells.count / (rows * columns) * row_tiles * column_tiles);
-    const size_t group = (size_t)acl_cl_option(recipe->configuration, "group", TILE_SIDE);
-    acl_cl_launch *launch = add_copy(recipe, "copy_turned", from, to, &cells, dense);
+    const int64_t tiles = cells.count / (rows * columns) * row_tiles * column_tiles;
+    acl_cl_launch *launch = add_copy(plan, "copy_turned", from, to, &cells, dense);
     acl_cl_pass_divisor(launch, row_tiles);
     acl_cl_pass_divisor(launch, column_tiles);
-    acl_cl_tile(launch, (size_t[]){tiles, 1, 1}, (size_t[]){group, 1, 1});
+    acl_cl_tile(launch, acl_cl_option(plan->configuration, "group", TILE_SIDE), 1, tiles, 1, 1);
 }
 
-const acl_cl_algorithm acl_cl_algorithm_strided = {NULL, propose, compose};
+const acl_cl_algorithm acl_cl_algorithm_strided = {NULL, propose_strided, compose_strided};
+
+/* ---- concat and split, with a launch for every eight parts ---- */
+
+/* As in kernels/concat.cl. */
+enum { PARTS = 8 };
+
+typedef struct layout {
+    acl_cl_divisor columns;
+    int32_t ends[PARTS];
+    int32_t count, row_cells, first, unused;
+} layout;
+
+/* For the parts from `first` on, which start at byte `start` of a row. Returns where they end. */
+static int64_t add_parts(acl_cl_launch_plan *plan, const acl_node *node, size_t first,
+                         int64_t start)
+{
+    const acl_concat_params *params = node->params;
+    const size_t count = ACL_MIN((size_t)PARTS, params->parts - first);
+    int64_t cell = cell_within(WIDEST_CELL, params->row_bytes);
+    cell = cell_within(cell, start);
+    for (size_t i = 0; i < count; i++)
+        cell = cell_within(cell, params->part_bytes[first + i]);
+
+    const bool joins = node->op == &acl_op_concat;
+    acl_cl_launch *launch = add_launch(plan, joins ? "join_parts" : "split_parts", cell);
+    acl_cl_pass_buffer(launch, joins ? acl_cl_result(node, 0) : acl_cl_operand(node, 0));
+    layout parts = {.row_cells = (int32_t)(params->row_bytes / cell),
+                    .first = (int32_t)(start / cell)};
+    int64_t columns = 0;
+    for (size_t i = 0; i < PARTS; i++) {
+        acl_cl_buffer part = {ACL_CL_ABSENT};
+        if (i < count && params->part_bytes[first + i] > 0) {
+            part = joins ? acl_cl_operand(node, first + i) : acl_cl_result(node, first + i);
+            columns += params->part_bytes[first + i] / cell;
+        }
+        acl_cl_pass_buffer(launch, part);
+        parts.ends[i] = (int32_t)columns;
+    }
+    parts.columns = acl_cl_divisor_of(columns);
+    parts.count = (int32_t)(params->rows * columns);
+    acl_cl_pass_bytes(launch, &parts, sizeof parts);
+    acl_cl_spread(plan, launch, parts.count, 1, 1);
+    return start + columns * cell;
+}
+
+static void compose_concat(acl_cl_launch_plan *plan, const acl_node *node)
+{
+    const acl_concat_params *params = node->params;
+    int64_t start = 0;
+    for (size_t first = 0; first < params->parts; first += PARTS)
+        start = add_parts(plan, node, first, start);
+}
+
+const acl_cl_algorithm acl_cl_algorithm_concat = {NULL, NULL, compose_concat};
+
+/* ---- gather ---- */
+
+static void compose_gather(acl_cl_launch_plan *plan, const acl_node *node)
+{
+    const acl_gather_params *params = node->params;
+    const acl_desc *result = acl_node_output(node, 0);
+    const int64_t inner_bytes = params->inner * (int64_t)acl_type_size(result->type);
+    const int64_t cell = cell_within(WIDEST_CELL, inner_bytes);
+    const int64_t count = acl_desc_bytes(result) / cell;
+    acl_cl_launch *launch = add_launch(plan, "gather", cell);
+    acl_cl_pass_buffer(launch, acl_cl_operand(node, ACL_GATHER_X));
+    acl_cl_pass_buffer(launch, acl_cl_operand(node, ACL_GATHER_INDICES));
+    acl_cl_pass_buffer(launch, acl_cl_result(node, 0));
+    acl_cl_pass_int(launch, count);
+    acl_cl_pass_divisor(launch, inner_bytes / cell);
+    acl_cl_pass_divisor(launch, params->picks);
+    acl_cl_pass_int(launch, params->extent);
+    acl_cl_pass_int(launch, acl_node_input(node, ACL_GATHER_INDICES)->type == ACL_I64);
+    acl_cl_spread(plan, launch, count, 1, 1);
+}
+
+const acl_cl_algorithm acl_cl_algorithm_gather = {NULL, NULL, compose_gather};
+
+/* ---- Remapping, and padding with any border ---- */
+
+typedef struct remap_axis {
+    acl_cl_divisor extent;
+    int32_t step, list, unused[2];
+} remap_axis;
+
+void acl_cl_remap_step(acl_cl_remap *remap, int64_t extent, int64_t step)
+{
+    const acl_cl_remap_axis *last = remap->rank > 0 ? &remap->axes[remap->rank - 1] : NULL;
+    if (last && !last->offsets && last->step == extent * step)
+        extent *= remap->axes[--remap->rank].extent;
+    remap->axes[remap->rank++] = (acl_cl_remap_axis){extent, step};
+}
+
+int32_t *acl_cl_remap_list(acl_cl_launch_plan *plan, acl_cl_remap *remap, int64_t extent)
+{
+    int32_t *offsets = ACL_NEW_ARRAY(plan->arena, int32_t, (size_t)extent);
+    remap->axes[remap->rank++] = (acl_cl_remap_axis){extent, 0, offsets};
+    return offsets;
+}
+
+static acl_cl_buffer filler_cell(acl_cl_launch_plan *plan, const acl_cl_remap *remap, size_t size)
+{
+    if (remap->late_filler.kind != ACL_CL_ABSENT)
+        return remap->late_filler;
+    unsigned char *cell = ACL_NEW_ARRAY(plan->arena, unsigned char, WIDEST_CELL);
+    for (size_t i = 0; i < WIDEST_CELL; i++)
+        cell[i] = remap->filler.bytes[i % size];
+    return acl_cl_constant(plan, cell, WIDEST_CELL);
+}
+
+static int64_t elements_per_cell(const acl_cl_remap *remap, int64_t size)
+{
+    const acl_cl_remap_axis *last = &remap->axes[remap->rank - 1];
+    if (last->offsets || last->step != 1 || remap->late_filler.kind != ACL_CL_ABSENT)
+        return 1;
+    return cell_within(WIDEST_CELL, last->extent * size) / size;
+}
+
+void acl_cl_add_remap(acl_cl_launch_plan *plan, const acl_cl_remap *remap, acl_cl_buffer to)
+{
+    const size_t size = acl_type_size(acl_node_input(plan->node, 0)->type);
+    const int64_t elements = elements_per_cell(remap, (int64_t)size);
+    remap_axis *table = ACL_NEW_ARRAY(plan->arena, remap_axis, (size_t)remap->rank);
+    ACL_LIST(int32_t) lists = {0};
+    int64_t count = 1;
+    for (int row = 0; row < remap->rank; row++) {
+        const acl_cl_remap_axis *axis = &remap->axes[remap->rank - 1 - row];
+        const int64_t extent = row == 0 ? axis->extent / elements : axis->extent;
+        const int64_t step = row == 0 ? axis->step : axis->step / elements;
+        table[row] = (remap_axis){acl_cl_divisor_of(extent), (int32_t)step,
+                                  axis->offsets ? (int32_t)lists.count : -1};
+        for (int64_t i = 0; axis->offsets && i < extent; i++)
+            ACL_PUSH(plan->arena, lists,
+                     axis->offsets[i] < 0 ? -1 : axis->offsets[i] / (int32_t)elements);
+        count *= extent;
+    }
+
+    acl_cl_launch *launch = add_launch(plan, "remap", elements * (int64_t)size);
+    acl_cl_pass_buffer(launch, acl_cl_operand(plan->node, 0));
+    acl_cl_pass_buffer(launch, to);
+    acl_cl_pass_buffer(launch, filler_cell(plan, remap, size));
+    acl_cl_pass_buffer(launch, acl_cl_constant(plan, table, (size_t)remap->rank * sizeof *table));
+    acl_cl_pass_buffer(launch, acl_cl_constant(plan, lists.items, lists.count * sizeof(int32_t)));
+    acl_cl_pass_int(launch, remap->rank);
+    acl_cl_pass_int(launch, count);
+    acl_cl_spread(plan, launch, count, 1, 1);
+}
+
+static void compose_pad(acl_cl_launch_plan *plan, const acl_node *node)
+{
+    const acl_pad_params *params = node->params;
+    acl_cl_remap remap = {.filler = params->zero};
+    const acl_value *value = acl_node_value(node, ACL_PAD_VALUE);
+    if (value && acl_value_is_constant(value))
+        memcpy(remap.filler.bytes, value->data, acl_type_size(value->desc.type));
+    else
+        remap.late_filler = acl_cl_operand(node, ACL_PAD_VALUE);
+
+    for (int i = 0; i < params->rank; i++) {
+        const acl_pad_axis *axis = &params->axes[i];
+        int64_t step = 1;
+        for (int later = i + 1; later < params->rank; later++)
+            step *= params->axes[later].input;
+        if (acl_pad_leaves_alone(axis)) {
+            acl_cl_remap_step(&remap, axis->output, step);
+            continue;
+        }
+        int32_t *offsets = acl_cl_remap_list(plan, &remap, axis->output);
+        for (int64_t index = 0; index < axis->output; index++) {
+            const int64_t source = acl_pad_source(axis, params->border, index);
+            offsets[index] = source < 0 ? -1 : (int32_t)(source * step);
+        }
+    }
+    acl_cl_add_remap(plan, &remap, acl_cl_result(node, 0));
+}
+
+const acl_cl_algorithm acl_cl_algorithm_pad = {NULL, NULL, compose_pad};
+
+/* ---- space_to_batch and batch_to_space ----
+ *
+ * In either layout the wide tensor is taken as [planes][positions...][inner], and the batched one
+ * as [phases...][planes][positions...][inner]. */
+
+static int64_t inner_of(const acl_space_batch_params *params)
+{
+    return params->channels_last ? params->channels : 1;
+}
+
+static int64_t planes_of(const acl_space_batch_params *params)
+{
+    return params->images * (params->channels_last ? 1 : params->channels);
+}
+
+/* The wide tensor with its margins, which is as large as the batched one. */
+static acl_cl_buffer padded(acl_cl_launch_plan *plan, const acl_node *node)
+{
+    const acl_space_batch_params *params = node->params;
+    const acl_desc *x = acl_node_input(node, 0), *result = acl_node_output(node, 0);
+    if (acl_desc_count(x) == acl_desc_count(result))
+        return acl_cl_operand(node, 0);
+
+    const int first = params->channels_last ? 1 : 2;
+    acl_cl_remap remap = {.filler = params->zero};
+    acl_cl_remap_step(&remap, planes_of(params), acl_desc_span(x, first, x->rank));
+    for (int i = 0; i < params->rank; i++) {
+        const acl_phase_axis *axis = &params->axes[i];
+        const int64_t extent = axis->batched * axis->block;
+        const int64_t step = acl_desc_span(x, first + i + 1, x->rank);
+        int32_t *offsets = acl_cl_remap_list(plan, &remap, extent);
+        for (int64_t index = 0; index < extent; index++) {
+            const int64_t source = index - axis->before;
+            offsets[index] = source < 0 || source >= axis->wide ? -1 : (int32_t)(source * step);
+        }
+    }
+    acl_cl_remap_step(&remap, inner_of(params), 1);
+    const acl_cl_buffer buffer = acl_cl_scratch(plan, acl_desc_bytes(result));
+    acl_cl_add_remap(plan, &remap, buffer);
+    return buffer;
+}
+
+static void compose_to_batch(acl_cl_launch_plan *plan, const acl_node *node)
+{
+    const acl_space_batch_params *params = node->params;
+    int64_t steps[ACL_MAX_RANK], plane_step = inner_of(params);
+    for (int i = params->rank - 1; i >= 0; i--) {
+        steps[i] = plane_step;
+        plane_step *= params->axes[i].batched * params->axes[i].block;
+    }
+    acl_strided_params copy = {0};
+    for (int i = 0; i < params->rank; i++)
+        acl_strided_add(&copy, params->axes[i].block, steps[i]);
+    acl_strided_add(&copy, planes_of(params), plane_step);
+    for (int i = 0; i < params->rank; i++)
+        acl_strided_add(&copy, params->axes[i].batched, steps[i] * params->axes[i].block);
+    acl_strided_add(&copy, inner_of(params), 1);
+    copy_strided(plan, padded(plan, node), acl_cl_result(node, 0), acl_node_output(node, 0)->type,
+                 &copy);
+}
+
+static void compose_to_space(acl_cl_launch_plan *plan, const acl_node *node)
+{
+    const acl_space_batch_params *params = node->params;
+    const acl_desc *x = acl_node_input(node, 0);
+    int64_t step = acl_desc_span(x, params->channels_last ? 1 : 2, x->rank);
+    int64_t phase_step = acl_desc_count(x);
+    acl_cl_remap remap = {0};
+    acl_cl_remap_step(&remap, planes_of(params), step);
+    for (int i = 0; i < params->rank; i++) {
+        const acl_phase_axis *axis = &params->axes[i];
+        step /= axis->batched;
+        phase_step /= axis->block;
+        int32_t *offsets = acl_cl_remap_list(plan, &remap, axis->wide);
+        for (int64_t index = 0; index < axis->wide; index++) {
+            const int64_t at = index + axis->before;
+            offsets[index] = (int32_t)(at % axis->block * phase_step + at / axis->block * step);
+        }
+    }
+    acl_cl_remap_step(&remap, inner_of(params), 1);
+    acl_cl_add_remap(plan, &remap, acl_cl_result(node, 0));
+}
+
+const acl_cl_algorithm acl_cl_algorithm_space_to_batch = {NULL, NULL, compose_to_batch};
+const acl_cl_algorithm acl_cl_algorithm_batch_to_space = {NULL, NULL, compose_to_space};

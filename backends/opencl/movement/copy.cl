@@ -1,4 +1,18 @@
-/* Strided copies, into a result that is dense. */
+/* Kernels that only move data. A `cell` is what one moves at once, whatever its elements are. */
+
+#if CELL_BYTES == 1
+typedef uchar cell;
+#elif CELL_BYTES == 2
+typedef ushort cell;
+#elif CELL_BYTES == 4
+typedef uint cell;
+#elif CELL_BYTES == 8
+typedef uint2 cell;
+#else
+typedef uint4 cell;
+#endif
+
+/* ---- Strided copies, into a dense result ---- */
 
 enum { CELLS_PER_ITEM = 4, TILE_SIDE = 32 };
 
@@ -72,4 +86,118 @@ __kernel void copy_turned(READS(x), WRITES(y), READS(axes), int rank, int start,
     if (along < rows)
         for (int column = first; column < min(columns, (int)TILE_SIDE); column += lines)
             y[target + column * y_step + along] = tile[along][column];
+}
+
+/* ---- Concatenating and splitting up to eight parts, with a work-item to each cell ---- */
+
+#define EACH_PART(what) what(a), what(b), what(c), what(d), what(e), what(f), what(g), what(h)
+#define ADDRESS(name) name##_base + (size_t)name##_offset * 64
+
+enum { PARTS = 8 };
+
+/* A row of the whole has `row_cells`, and these parts take `columns` of them from `first` on. Part
+ * k ends at column `ends[k]` of those. */
+typedef struct layout {
+    divisor columns;
+    int ends[PARTS];
+    int count, row_cells, first, unused;
+} layout;
+
+typedef struct place {
+    int part, in_part, in_whole;
+} place;
+
+static inline place place_of(int index, layout parts)
+{
+    int row = index, part = 0, begin = 0, end = parts.ends[0];
+    const int column = take_digit(&row, parts.columns);
+#pragma unroll
+    for (int k = 1; k < PARTS; k++) {
+        if (column >= end) {
+            part = k;
+            begin = end;
+            end = parts.ends[k];
+        }
+    }
+    const place found = {part, row * (end - begin) + column - begin,
+                         row * parts.row_cells + parts.first + column};
+    return found;
+}
+
+/* Indexing the array by a variable would put it in memory on most GPUs. */
+#define CHOOSE(array, k)                                                                           \
+    ((k) < 4 ? ((k) < 2 ? ((k) < 1 ? array[0] : array[1]) : ((k) < 3 ? array[2] : array[3]))       \
+             : ((k) < 6 ? ((k) < 5 ? array[4] : array[5]) : ((k) < 7 ? array[6] : array[7])))
+
+__kernel void join_parts(WRITES(whole), EACH_PART(READS), layout parts)
+{
+    OUTPUT(cell, whole);
+    __global const uchar *const starts[PARTS] = {EACH_PART(ADDRESS)};
+    const int index = get_global_id(0);
+    if (index >= parts.count)
+        return;
+    const place at = place_of(index, parts);
+    whole[at.in_whole] = ((__global const cell *)CHOOSE(starts, at.part))[at.in_part];
+}
+
+__kernel void split_parts(READS(whole), EACH_PART(WRITES), layout parts)
+{
+    INPUT(cell, whole);
+    __global uchar *const starts[PARTS] = {EACH_PART(ADDRESS)};
+    const int index = get_global_id(0);
+    if (index >= parts.count)
+        return;
+    const place at = place_of(index, parts);
+    ((__global cell *)CHOOSE(starts, at.part))[at.in_part] = whole[at.in_whole];
+}
+
+/* ---- Gathering ---- */
+
+/* From [outer][extent][cells] to [outer][picks][cells], with a work-item to each cell. */
+__kernel void gather(READS(x), READS(indices), WRITES(y), int count, divisor cells, divisor picks,
+                     int extent, int indices_are_long)
+{
+    INPUT(cell, x);
+    INPUT(int, indices);
+    OUTPUT(cell, y);
+    const int target = get_global_id(0);
+    if (target >= count)
+        return;
+    int rest = target;
+    const int within = take_digit(&rest, cells), pick = take_digit(&rest, picks);
+    const long index = indices_are_long ? ((__global const long *)indices)[pick] : indices[pick];
+    /* A negative index counts from the end, and one out of range is taken as the nearer end. */
+    const int place = (int)clamp(index < 0 ? index + extent : index, 0L, (long)extent - 1);
+    y[target] = x[(rest * extent + place) * (int)cells.x + within];
+}
+
+/* ---- Remapping: the source of a cell is a sum of offsets, one for each axis ---- */
+
+/* The table has the last axis first. An axis whose `list` is negative moves by its `step`; any
+ * other has its offsets from that place in the lists, and a negative offset asks for the filler. */
+typedef struct remap_axis {
+    divisor extent;
+    int step, list, unused[2];
+} remap_axis;
+
+__kernel void remap(READS(x), WRITES(y), READS(filler), READS(axes), READS(lists), int rank,
+                    int count)
+{
+    INPUT(cell, x);
+    OUTPUT(cell, y);
+    INPUT(cell, filler);
+    INPUT(remap_axis, axes);
+    INPUT(int, lists);
+    const int target = get_global_id(0);
+    if (target >= count)
+        return;
+    int rest = target, source = 0;
+    bool is_filled = false;
+    for (int k = 0; k < rank; k++) {
+        const int index = take_digit(&rest, axes[k].extent);
+        const int offset = axes[k].list < 0 ? index * axes[k].step : lists[axes[k].list + index];
+        is_filled |= offset < 0;
+        source += offset;
+    }
+    y[target] = is_filled ? *filler : x[source];
 }

@@ -1,8 +1,7 @@
-/* Pooling over windows, and over whole images. */
+/* Pooling over windows, of floats and quantised tensors, and global pooling of floats. */
 
 #include "ops/nn/pool.h"
-
-#include "backends/opencl/pool/pixels.h"
+#include "backends/opencl/common/arguments.h"
 #include "ops/registry.h"
 
 enum {
@@ -11,39 +10,61 @@ enum {
     GROUPS_PER_UNIT = 8, /* so many keep a compute unit busy */
 };
 
-static const char *refusal(const acl_node *node, const acl_gpu *gpu)
+static const char *unless_sum_fits(const acl_node *node)
 {
-    (void)gpu;
+    const acl_pool_params *params = node->params;
+    const acl_type type = acl_node_input(node, 0)->type;
+    const int64_t most_taps = INT32_MAX / (acl_type_highest(type) - acl_type_lowest(type));
+    return node->op == &acl_op_avg_pool && acl_window_taps(&params->window) > most_taps
+               ? "the sum of so large a window needs more than 32 bits"
+               : NULL;
+}
+
+static const char *refusal(const acl_node *node)
+{
     const acl_pool_params *params = node->params;
     if (acl_node_output(node, ACL_POOL_INDICES))
         return "it does not give the indices of maxima";
-    const char *why = acl_cl_unless_floats(node, 1);
+    const char *why = acl_is_quantised(acl_node_input(node, 0)) ? unless_sum_fits(node)
+                                                                : acl_cl_unless_floats(node, 1);
     return why ? why : acl_cl_unless_window_fits(&params->window);
 }
 
-static acl_cl_launch *add_pool(acl_cl_launch_plan *recipe, const char *kernel, int lanes,
+static acl_cl_launch *add_pool(acl_cl_launch_plan *plan, const char *kernel, int lanes,
                                acl_cl_buffer from, acl_cl_buffer to)
 {
-    const acl_op *op = recipe->node->op;
-    acl_cl_launch *launch = acl_cl_add_pixel_launch(recipe, "window pool", kernel, lanes);
+    const acl_op *op = plan->node->op;
+    acl_cl_launch *launch = acl_cl_add_pixel_launch(plan, "window pool", kernel, lanes);
     acl_cl_define(launch, "IS_MAX", op == &acl_op_max_pool || op == &acl_op_global_max_pool);
     acl_cl_pass_buffer(launch, from);
     acl_cl_pass_buffer(launch, to);
     return launch;
 }
 
-static void compose_windows(acl_cl_launch_plan *recipe, const acl_node *node)
+static void compose_windows(acl_cl_launch_plan *plan, const acl_node *node)
 {
     const acl_pool_params *params = node->params;
     const int lanes = acl_cl_lanes_for(params->window.channels);
     const int64_t count = acl_desc_count(acl_node_output(node, 0)) / lanes;
     acl_cl_launch *launch =
-        add_pool(recipe, "pool_windows", lanes, acl_cl_operand(node, 0), acl_cl_result(node, 0));
+        add_pool(plan, "pool_windows", lanes, acl_cl_operand(node, 0), acl_cl_result(node, 0));
     acl_cl_pass_int(launch, count);
     acl_cl_pass_divisor(launch, params->window.channels / lanes);
     acl_cl_pass_window_axes(launch, &params->window);
     acl_cl_pass_int(launch, params->count_include_pad);
-    acl_cl_spread(recipe, launch, count, 1, 1);
+    acl_cl_spread(plan, launch, count, 1, 1);
+}
+
+static void compose_quantised(acl_cl_launch_plan *plan, const acl_node *node)
+{
+    const acl_pool_params *params = node->params;
+    acl_cl_launch *launch = acl_cl_add_quantised_pixel_launch(
+        plan, ACL_CL_STEPS "window quantised_pool", "pool_steps", acl_cl_operand(node, 0),
+        acl_cl_result(node, 0), acl_node_output(node, 0), params->window.channels);
+    acl_cl_pass_window_axes(launch, &params->window);
+    acl_cl_pass_int(launch, node->op == &acl_op_max_pool);
+    acl_cl_pass_int(launch, acl_cl_lowest_steps(acl_node_input(node, 0)));
+    acl_cl_pass_int(launch, params->count_include_pad);
 }
 
 /* How the groups of a global pool divide the channels. */
@@ -52,10 +73,10 @@ typedef struct banding {
     int64_t vectors, bands, group;
 } banding;
 
-static banding banding_of(const acl_cl_launch_plan *recipe, const acl_window *window)
+static banding banding_of(const acl_cl_launch_plan *plan, const acl_window *window)
 {
     banding made = {.lanes = acl_cl_lanes_for(window->channels),
-                    .group = acl_cl_option(recipe->configuration, "group", 1)};
+                    .group = acl_cl_option(plan->configuration, "group", 1)};
     made.vectors = window->channels / made.lanes;
     while (made.shift < BAND_SHIFT && 1 << made.shift < ACL_MIN(made.vectors, made.group))
         made.shift++;
@@ -63,11 +84,11 @@ static banding banding_of(const acl_cl_launch_plan *recipe, const acl_window *wi
     return made;
 }
 
-static void add_image_pass(acl_cl_launch_plan *recipe, const acl_window *window, acl_cl_buffer from,
+static void add_image_pass(acl_cl_launch_plan *plan, const acl_window *window, acl_cl_buffer from,
                            int64_t pixels, acl_cl_buffer to, int64_t slices)
 {
-    const banding split = banding_of(recipe, window);
-    acl_cl_launch *launch = add_pool(recipe, "pool_images", split.lanes, from, to);
+    const banding split = banding_of(plan, window);
+    acl_cl_launch *launch = add_pool(plan, "pool_images", split.lanes, from, to);
     acl_cl_pass_int(launch, pixels);
     acl_cl_pass_int(launch, split.vectors);
     acl_cl_pass_int(launch, split.shift);
@@ -75,28 +96,28 @@ static void add_image_pass(acl_cl_launch_plan *recipe, const acl_window *window,
     acl_cl_pass_divisor(launch, slices);
     acl_cl_pass_int(launch, from.kind == ACL_CL_SCRATCH);
     acl_cl_pass_float(launch, (double)acl_window_inputs(window));
-    acl_cl_tile(launch, (size_t[]){(size_t)(window->batch * slices * split.bands), 1, 1},
-                (size_t[]){(size_t)split.group, 1, 1});
+    acl_cl_tile(launch, split.group, 1, window->batch * slices * split.bands, 1, 1);
 }
 
-static void compose_images(acl_cl_launch_plan *recipe, const acl_node *node)
+static void compose_images(acl_cl_launch_plan *plan, const acl_node *node)
 {
     const acl_window *window = &((const acl_pool_params *)node->params)->window;
-    const banding split = banding_of(recipe, window);
+    const banding split = banding_of(plan, window);
     const int64_t pixels = acl_window_inputs(window);
-    const int64_t wanted = (int64_t)recipe->gpu->compute_units * GROUPS_PER_UNIT;
+    const int64_t wanted = (int64_t)plan->gpu->compute_units * GROUPS_PER_UNIT;
     const int64_t slices = ACL_MIN(wanted / (window->batch * split.bands),
                                    pixels / (PIXELS_PER_ITEM * (split.group >> split.shift)));
     const acl_cl_buffer x = acl_cl_operand(node, 0), y = acl_cl_result(node, 0);
     if (slices <= 2) {
-        add_image_pass(recipe, window, x, pixels, y, 1);
+        add_image_pass(plan, window, x, pixels, y, 1);
         return;
     }
     const acl_cl_buffer totals =
-        acl_cl_scratch(recipe, window->batch * slices * window->channels * sizeof(float));
-    add_image_pass(recipe, window, x, pixels, totals, slices);
-    add_image_pass(recipe, window, totals, slices, y, 1);
+        acl_cl_scratch(plan, window->batch * slices * window->channels * sizeof(float));
+    add_image_pass(plan, window, x, pixels, totals, slices);
+    add_image_pass(plan, window, totals, slices, y, 1);
 }
 
 const acl_cl_algorithm acl_cl_algorithm_pool = {refusal, NULL, compose_windows};
 const acl_cl_algorithm acl_cl_algorithm_global_pool = {refusal, NULL, compose_images};
+const acl_cl_algorithm acl_cl_algorithm_quantised_pool = {refusal, NULL, compose_quantised};

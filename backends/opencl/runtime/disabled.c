@@ -19,11 +19,10 @@ static bool recall(acl_arena *arena, acl_gpus *gpus)
 
 const acl_driver acl_driver_opencl = {.list = list, .recall = recall};
 
-acl_cl_outcome acl_cl_install(acl_arena *arena, acl_device *device,
-                              const acl_cl_launch_plan *recipe, const acl_node *node,
-                              acl_kernel *kernel, acl_report *report)
+acl_cl_outcome acl_cl_install(acl_arena *arena, acl_device *device, const acl_cl_launch_plan *plan,
+                              const acl_node *node, acl_kernel *kernel, acl_report *report)
 {
-    (void)arena, (void)device, (void)recipe, (void)node, (void)kernel, (void)report;
+    (void)arena, (void)device, (void)plan, (void)node, (void)kernel, (void)report;
     return ACL_CL_DOES_NOT_FIT;
 }
 

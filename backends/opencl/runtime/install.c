@@ -127,13 +127,13 @@ static bool is_empty(const acl_cl_launch *launch)
 }
 
 /* What can be told before anything is built. */
-static bool may_fit(const acl_cl_launch_plan *recipe, const acl_gpu *gpu)
+static bool may_fit(const acl_cl_launch_plan *plan, const acl_gpu *gpu)
 {
-    bool fits = recipe->scratch_bytes <= gpu->max_buffer_bytes;
-    for (size_t i = 0; i < recipe->owned.count; i++)
-        fits &= recipe->owned.items[i].bytes <= gpu->max_buffer_bytes;
-    for (size_t i = 0; i < recipe->launches.count; i++) {
-        const acl_cl_launch *launch = recipe->launches.items[i];
+    bool fits = plan->scratch_bytes <= gpu->max_buffer_bytes;
+    for (size_t i = 0; i < plan->owned.count; i++)
+        fits &= plan->owned.items[i].bytes <= gpu->max_buffer_bytes;
+    for (size_t i = 0; i < plan->launches.count; i++) {
+        const acl_cl_launch *launch = plan->launches.items[i];
         fits &= group_size(launch) <= gpu->max_work_group;
         for (int axis = 0; axis < 3; axis++)
             fits &= launch->group[axis] <= gpu->max_work_items[axis];
@@ -170,11 +170,11 @@ typedef struct installer {
 } installer;
 
 /* All that decides what the set-up launches make of the node's constants. */
-static uint64_t set_up_form(const acl_cl_launch_plan *recipe)
+static uint64_t set_up_form(const acl_cl_launch_plan *plan)
 {
     uint64_t form = 0;
-    for (size_t i = 0; i < recipe->launches.count; i++) {
-        const acl_cl_launch *launch = recipe->launches.items[i];
+    for (size_t i = 0; i < plan->launches.count; i++) {
+        const acl_cl_launch *launch = plan->launches.items[i];
         if (!launch->is_set_up)
             continue;
         form = ACL_PACK_KEY("launch", form, launch->items[0], launch->items[1], launch->items[2]);
@@ -186,7 +186,7 @@ static uint64_t set_up_form(const acl_cl_launch_plan *recipe)
             const acl_cl_buffer buffer = argument->buffer;
             acl_cl_owned contents = {argument->size, argument->bytes};
             if (buffer.kind == ACL_CL_OWNED)
-                contents = recipe->owned.items[buffer.index];
+                contents = plan->owned.items[buffer.index];
             form = ACL_PACK_KEY("argument", form, buffer.kind, buffer.index, contents.bytes);
             form = acl_hash(form, contents.data, contents.data ? contents.bytes : 0);
         }
@@ -218,16 +218,16 @@ static cl_mem lasting_constant(installer *self, acl_weight_cache *packs, acl_cl_
 
 /* Uploads the constants that launches of one kind read. Those that only set-up launches read are
  * given back afterwards, so they go second. */
-static bool upload_for(installer *self, const acl_cl_launch_plan *recipe, bool set_up)
+static bool upload_for(installer *self, const acl_cl_launch_plan *plan, bool set_up)
 {
-    for (size_t i = 0; i < recipe->launches.count; i++) {
-        const acl_cl_launch *launch = recipe->launches.items[i];
+    for (size_t i = 0; i < plan->launches.count; i++) {
+        const acl_cl_launch *launch = plan->launches.items[i];
         for (size_t k = 0; k < launch->arguments.count && launch->is_set_up == set_up; k++) {
             acl_cl_buffer buffer = launch->arguments.items[k].buffer;
             acl_cl_owned wanted = {0};
             cl_mem *memory = NULL;
             if (buffer.kind == ACL_CL_OWNED) {
-                wanted = recipe->owned.items[buffer.index];
+                wanted = plan->owned.items[buffer.index];
                 memory = &self->installed->constants[buffer.index];
             } else if (buffer.kind == ACL_CL_OPERAND) {
                 const acl_value *value = acl_node_value(self->node, buffer.index);
@@ -239,7 +239,7 @@ static bool upload_for(installer *self, const acl_cl_launch_plan *recipe, bool s
                 continue;
             *memory = set_up ? acl_cl_allocate(self->brief, self->device, wanted.bytes, wanted.data,
                                                self->report)
-                             : lasting_constant(self, recipe->weight_cache, buffer, wanted);
+                             : lasting_constant(self, plan->weight_cache, buffer, wanted);
             if (!*memory)
                 return false;
         }
@@ -247,14 +247,14 @@ static bool upload_for(installer *self, const acl_cl_launch_plan *recipe, bool s
     return true;
 }
 
-static bool set_up(const installer *self, const acl_cl_launch_plan *recipe,
+static bool set_up(const installer *self, const acl_cl_launch_plan *plan,
                    const cl_program *programs)
 {
     const acl_cl_places places = {self->installed, self->installed->constants};
     cl_command_queue queue = self->device->set_up_queue;
     bool sound = true, started = false;
-    for (size_t i = 0; sound && i < recipe->launches.count; i++) {
-        const acl_cl_launch *launch = recipe->launches.items[i];
+    for (size_t i = 0; sound && i < plan->launches.count; i++) {
+        const acl_cl_launch *launch = plan->launches.items[i];
         if (!launch->is_set_up || is_empty(launch))
             continue;
         cl_kernel kernel =
@@ -281,22 +281,21 @@ static acl_cl_launch keep_launch(acl_arena *arena, const acl_cl_launch *launch)
     return kept;
 }
 
-static acl_cl_installed *create_installed(acl_arena *arena, const acl_cl_launch_plan *recipe,
+static acl_cl_installed *create_installed(acl_arena *arena, const acl_cl_launch_plan *plan,
                                           const cl_program *programs, size_t operand_count)
 {
-    size_t count = recipe->launches.count;
+    size_t count = plan->launches.count;
     acl_cl_installed *installed = ACL_NEW(arena, acl_cl_installed);
     *installed = (acl_cl_installed){
         .launches = ACL_NEW_ARRAY(arena, acl_cl_launch, count),
         .programs = ACL_NEW_ARRAY(arena, cl_program, count),
-        .owned_count = recipe->owned.count,
-        .owned =
-            acl_duplicate(arena, recipe->owned.items, recipe->owned.count, sizeof(acl_cl_owned)),
-        .constants = ACL_NEW_ARRAY(arena, cl_mem, recipe->owned.count),
+        .owned_count = plan->owned.count,
+        .owned = acl_duplicate(arena, plan->owned.items, plan->owned.count, sizeof(acl_cl_owned)),
+        .constants = ACL_NEW_ARRAY(arena, cl_mem, plan->owned.count),
         .constant_operands = ACL_NEW_ARRAY(arena, cl_mem, operand_count),
     };
     for (size_t i = 0; i < count; i++) {
-        const acl_cl_launch *launch = recipe->launches.items[i];
+        const acl_cl_launch *launch = plan->launches.items[i];
         if (launch->is_set_up || is_empty(launch))
             continue;
         installed->programs[installed->launch_count] = programs[i];
@@ -305,35 +304,33 @@ static acl_cl_installed *create_installed(acl_arena *arena, const acl_cl_launch_
     return installed;
 }
 
-acl_cl_outcome acl_cl_install(acl_arena *arena, acl_device *device,
-                              const acl_cl_launch_plan *recipe, const acl_node *node,
-                              acl_kernel *kernel, acl_report *report)
+acl_cl_outcome acl_cl_install(acl_arena *arena, acl_device *device, const acl_cl_launch_plan *plan,
+                              const acl_node *node, acl_kernel *kernel, acl_report *report)
 {
-    if (!may_fit(recipe, &device->gpu))
+    if (!may_fit(plan, &device->gpu))
         return ACL_CL_DOES_NOT_FIT;
-    cl_program *programs = ACL_NEW_ARRAY(recipe->arena, cl_program, recipe->launches.count);
-    for (size_t i = 0; i < recipe->launches.count; i++) {
+    cl_program *programs = ACL_NEW_ARRAY(plan->arena, cl_program, plan->launches.count);
+    for (size_t i = 0; i < plan->launches.count; i++) {
         acl_cl_outcome outcome =
-            build(recipe->arena, device, recipe->launches.items[i], &programs[i], report);
+            build(plan->arena, device, plan->launches.items[i], &programs[i], report);
         if (outcome != ACL_CL_READY)
             return outcome;
     }
 
     installer self = {arena,
-                      recipe->arena,
+                      plan->arena,
                       device,
                       node,
-                      create_installed(arena, recipe, programs, node->inputs.count),
+                      create_installed(arena, plan, programs, node->inputs.count),
                       report,
-                      set_up_form(recipe)};
-    if (!upload_for(&self, recipe, false) ||
-        (self.needs_set_up &&
-         !(upload_for(&self, recipe, true) && set_up(&self, recipe, programs))))
+                      set_up_form(plan)};
+    if (!upload_for(&self, plan, false) ||
+        (self.needs_set_up && !(upload_for(&self, plan, true) && set_up(&self, plan, programs))))
         return ACL_CL_FAILED;
     *kernel = (acl_kernel){
-        .algorithm = acl_format(arena, "%s", recipe->configuration),
+        .algorithm = acl_format(arena, "%s", plan->configuration),
         .state = self.installed,
-        .scratch_bytes = recipe->scratch_bytes,
+        .scratch_bytes = plan->scratch_bytes,
     };
     for (size_t i = 0; i < ACL_MIN(node->inputs.count, sizeof(unsigned) * CHAR_BIT); i++)
         if (acl_node_value(node, i) && acl_value_is_constant(acl_node_value(node, i)))

@@ -29,6 +29,19 @@ void acl_cl_propose_groups(acl_cl_proposals *proposals, const acl_gpu *gpu, cons
         acl_cl_propose(proposals, "%s group=1", name);
 }
 
+void acl_cl_prefer(acl_cl_proposals *proposals, size_t first, const char *configuration)
+{
+    const char **items = proposals->list.items;
+    for (size_t i = first; configuration && i < proposals->list.count; i++) {
+        const char *found = items[i];
+        if (strcmp(found, configuration) == 0) {
+            memmove(items + first + 1, items + first, (i - first) * sizeof *items);
+            items[first] = found;
+            return;
+        }
+    }
+}
+
 bool acl_cl_is_named(const char *configuration, const char *name)
 {
     size_t length = strlen(name);
@@ -58,37 +71,42 @@ static size_t saturated(uint64_t bytes)
     return (size_t)ACL_MIN(bytes, SIZE_MAX);
 }
 
-acl_cl_buffer acl_cl_scratch(acl_cl_launch_plan *recipe, uint64_t bytes)
+acl_cl_buffer acl_cl_scratch(acl_cl_launch_plan *plan, uint64_t bytes)
 {
-    acl_cl_buffer buffer = {ACL_CL_SCRATCH, recipe->scratch_bytes};
-    recipe->scratch_bytes = saturated(recipe->scratch_bytes +
-                                      (uint64_t)acl_round_up((int64_t)bytes, ACL_DEVICE_ALIGNMENT));
+    acl_cl_buffer buffer = {ACL_CL_SCRATCH, plan->scratch_bytes};
+    plan->scratch_bytes = saturated(plan->scratch_bytes +
+                                    (uint64_t)acl_round_up((int64_t)bytes, ACL_DEVICE_ALIGNMENT));
     return buffer;
 }
 
-static acl_cl_buffer own(acl_cl_launch_plan *recipe, acl_cl_owned owned)
+static acl_cl_buffer own(acl_cl_launch_plan *plan, acl_cl_owned owned)
 {
-    ACL_PUSH(recipe->arena, recipe->owned, owned);
-    return (acl_cl_buffer){ACL_CL_OWNED, recipe->owned.count - 1};
+    ACL_PUSH(plan->arena, plan->owned, owned);
+    return (acl_cl_buffer){ACL_CL_OWNED, plan->owned.count - 1};
 }
 
-acl_cl_buffer acl_cl_constant(acl_cl_launch_plan *recipe, const void *data, uint64_t bytes)
+acl_cl_buffer acl_cl_constant(acl_cl_launch_plan *plan, const void *data, uint64_t bytes)
 {
-    return own(recipe, (acl_cl_owned){saturated(bytes), data, true});
+    return own(plan, (acl_cl_owned){saturated(bytes), data, true});
 }
 
-acl_cl_buffer acl_cl_private(acl_cl_launch_plan *recipe, uint64_t bytes)
+acl_cl_buffer acl_cl_packed(acl_cl_launch_plan *plan, bool is_constant, uint64_t bytes)
 {
-    return own(recipe, (acl_cl_owned){saturated(bytes), NULL, false});
+    return is_constant ? acl_cl_constant(plan, NULL, bytes) : acl_cl_scratch(plan, bytes);
 }
 
-acl_cl_launch *acl_cl_add_launch(acl_cl_launch_plan *recipe, const char *sources,
-                                 const char *kernel, acl_type type)
+acl_cl_buffer acl_cl_private(acl_cl_launch_plan *plan, uint64_t bytes)
 {
-    acl_cl_launch *launch = ACL_NEW(recipe->arena, acl_cl_launch);
-    *launch = (acl_cl_launch){recipe->arena, sources, kernel, ""};
+    return own(plan, (acl_cl_owned){saturated(bytes), NULL, false});
+}
+
+acl_cl_launch *acl_cl_add_launch(acl_cl_launch_plan *plan, const char *sources, const char *kernel,
+                                 acl_type type)
+{
+    acl_cl_launch *launch = ACL_NEW(plan->arena, acl_cl_launch);
+    *launch = (acl_cl_launch){plan->arena, sources, kernel, ""};
     acl_cl_define(launch, "ELEMENT_BYTES", (int64_t)acl_type_size(type));
-    ACL_PUSH(recipe->arena, recipe->launches, launch);
+    ACL_PUSH(plan->arena, plan->launches, launch);
     return launch;
 }
 
@@ -97,28 +115,30 @@ void acl_cl_define(acl_cl_launch *launch, const char *name, int64_t value)
     launch->defines = acl_format(launch->arena, "%s -D%s=%" PRId64, launch->defines, name, value);
 }
 
-void acl_cl_roll_on_processors(const acl_cl_launch_plan *recipe, acl_cl_launch *launch)
+void acl_cl_roll_on_processors(const acl_cl_launch_plan *plan, acl_cl_launch *launch)
 {
-    acl_cl_define(launch, "ROLLED", recipe->gpu->is_cpu);
+    acl_cl_define(launch, "ROLLED", plan->gpu->is_cpu);
 }
 
-void acl_cl_tile(acl_cl_launch *launch, const size_t groups[3], const size_t group[3])
+void acl_cl_tile(acl_cl_launch *launch, int64_t width, int64_t height, int64_t x, int64_t y,
+                 int64_t z)
 {
+    const int64_t group[] = {width, height, 1}, counts[] = {x, y, z};
     for (int axis = 0; axis < 3; axis++) {
-        launch->items[axis] = groups[axis] * group[axis];
-        launch->group[axis] = group[axis];
+        launch->items[axis] = (size_t)(counts[axis] * group[axis]);
+        launch->group[axis] = (size_t)group[axis];
     }
 }
 
-void acl_cl_spread(const acl_cl_launch_plan *recipe, acl_cl_launch *launch, int64_t x, int64_t y,
+void acl_cl_spread(const acl_cl_launch_plan *plan, acl_cl_launch *launch, int64_t x, int64_t y,
                    int64_t z)
 {
     const int64_t counts[] = {x, y, z};
-    size_t left = (size_t)acl_cl_option(recipe->configuration, "group", USUAL_GROUP);
-    left = ACL_MIN(left, recipe->gpu->max_work_group);
+    size_t left = (size_t)acl_cl_option(plan->configuration, "group", USUAL_GROUP);
+    left = ACL_MIN(left, plan->gpu->max_work_group);
     for (int axis = 0; axis < 3; axis++) {
         /* A lone axis keeps the whole group: some drivers compile again for each shape of group. */
-        size_t extent = 1, most = ACL_MIN(left, recipe->gpu->max_work_items[axis]);
+        size_t extent = 1, most = ACL_MIN(left, plan->gpu->max_work_items[axis]);
         while (extent * 2 <= most && ((int64_t)extent < counts[axis] || (axis == 0 && y * z == 1)))
             extent *= 2;
         left /= extent;
@@ -143,9 +163,17 @@ void acl_cl_pass_bytes(acl_cl_launch *launch, const void *bytes, size_t size)
     ACL_PUSH(launch->arena, launch->arguments, (acl_cl_argument){copy, size});
 }
 
+void acl_cl_pass_ints(acl_cl_launch *launch, const int64_t *values, size_t count)
+{
+    int32_t *ints = ACL_NEW_ARRAY(launch->arena, int32_t, count);
+    for (size_t i = 0; i < count; i++)
+        ints[i] = (int32_t)values[i];
+    ACL_PUSH(launch->arena, launch->arguments, (acl_cl_argument){ints, count * sizeof *ints});
+}
+
 void acl_cl_pass_int(acl_cl_launch *launch, int64_t value)
 {
-    acl_cl_pass_bytes(launch, &(int32_t){(int32_t)value}, sizeof(int32_t));
+    acl_cl_pass_ints(launch, &value, 1);
 }
 
 void acl_cl_pass_float(acl_cl_launch *launch, double value)
@@ -187,4 +215,9 @@ const char *acl_cl_unless_floats(const acl_node *node, size_t count)
         if (acl_node_value(node, i) && acl_node_input(node, i)->type != result->type)
             return "it needs the operands and the result to be of one float type";
     return NULL;
+}
+
+const char *acl_cl_unless_all_floats(const acl_node *node)
+{
+    return acl_cl_unless_floats(node, node->inputs.count);
 }

@@ -74,12 +74,12 @@ enum { ACL_CL_LEAST_GROUP = 16 };
 typedef struct acl_cl_algorithm {
     /* As a back end's. Tensors of 2^30 elements or more have been refused already. NULL will take
      * every node. */
-    const char *(*refusal)(const acl_node *node, const acl_gpu *gpu);
+    const char *(*refusal)(const acl_node *node);
     /* The best guess comes first, and one of them must do with groups of ACL_CL_LEAST_GROUP and 16
      * KiB of local memory. NULL proposes "plain" with each size of group. */
     void (*propose)(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *proposals);
     /* It is given only configurations that were proposed for the node. */
-    void (*compose)(acl_cl_launch_plan *recipe, const acl_node *node);
+    void (*compose)(acl_cl_launch_plan *plan, const acl_node *node);
 } acl_cl_algorithm;
 
 /* ---- Configurations: a name, and then KEY=NUMBER words ---- */
@@ -87,6 +87,9 @@ typedef struct acl_cl_algorithm {
 void acl_cl_propose(acl_cl_proposals *proposals, const char *format, ...) ACL_PRINTF(2, 3);
 /* The same with each "group=N" that the device allows, for recipes that use acl_cl_spread(). */
 void acl_cl_propose_groups(acl_cl_proposals *proposals, const acl_gpu *gpu, const char *name);
+/* Moves a configuration, which may be NULL, to place `first`, if it is among those from there on.
+ */
+void acl_cl_prefer(acl_cl_proposals *proposals, size_t first, const char *configuration);
 bool acl_cl_is_named(const char *configuration, const char *name);
 int acl_cl_option(const char *configuration, const char *key, int fallback);
 
@@ -96,27 +99,30 @@ int acl_cl_option(const char *configuration, const char *key, int fallback);
 acl_cl_buffer acl_cl_operand(const acl_node *node, size_t index);
 acl_cl_buffer acl_cl_result(const acl_node *node, size_t index);
 /* For this node's launches alone, within one run. */
-acl_cl_buffer acl_cl_scratch(acl_cl_launch_plan *recipe, uint64_t bytes);
+acl_cl_buffer acl_cl_scratch(acl_cl_launch_plan *plan, uint64_t bytes);
 /* With a copy of `data`; or if that is NULL, for set-up launches to fill. */
-acl_cl_buffer acl_cl_constant(acl_cl_launch_plan *recipe, const void *data, uint64_t bytes);
+acl_cl_buffer acl_cl_constant(acl_cl_launch_plan *plan, const void *data, uint64_t bytes);
+/* For an operand in another layout: a constant if the operand is one, and otherwise scratch. */
+acl_cl_buffer acl_cl_packed(acl_cl_launch_plan *plan, bool is_constant, uint64_t bytes);
 /* Like scratch, but it can be an image, and it starts as zeros and lasts from run to run. */
-acl_cl_buffer acl_cl_private(acl_cl_launch_plan *recipe, uint64_t bytes);
+acl_cl_buffer acl_cl_private(acl_cl_launch_plan *plan, uint64_t bytes);
 
 /* ---- Launches ---- */
 
 /* `type` becomes the kernel's `element`; see kernels/common.cl. */
-acl_cl_launch *acl_cl_add_launch(acl_cl_launch_plan *recipe, const char *sources,
-                                 const char *kernel, acl_type type);
+acl_cl_launch *acl_cl_add_launch(acl_cl_launch_plan *plan, const char *sources, const char *kernel,
+                                 acl_type type);
 void acl_cl_define(acl_cl_launch *launch, const char *name, int64_t value);
 /* For a kernel with unrolled tiles around a barrier, which a processor's compiler takes minutes
  * over. */
-void acl_cl_roll_on_processors(const acl_cl_launch_plan *recipe, acl_cl_launch *launch);
+void acl_cl_roll_on_processors(const acl_cl_launch_plan *plan, acl_cl_launch *launch);
 
-/* A kernel that needs groups of exactly this shape, and this many of them. */
-void acl_cl_tile(acl_cl_launch *launch, const size_t groups[3], const size_t group[3]);
+/* A kernel that needs work-groups of exactly `width` by `height` items, and x by y by z of them. */
+void acl_cl_tile(acl_cl_launch *launch, int64_t width, int64_t height, int64_t x, int64_t y,
+                 int64_t z);
 /* A kernel whose items are independent, and which returns at once from those past these counts. The
  * groups have as many items as the configuration's "group" says, along the first axes. */
-void acl_cl_spread(const acl_cl_launch_plan *recipe, acl_cl_launch *launch, int64_t x, int64_t y,
+void acl_cl_spread(const acl_cl_launch_plan *plan, acl_cl_launch *launch, int64_t x, int64_t y,
                    int64_t z);
 
 /* Arguments, in the kernel's order. A buffer is a kernel's READS() or WRITES(). */
@@ -124,7 +130,12 @@ void acl_cl_pass_buffer(acl_cl_launch *launch, acl_cl_buffer buffer);
 void acl_cl_pass_image(acl_cl_launch *launch, acl_cl_buffer owned, acl_cl_image_shape shape);
 void acl_cl_pass_int(acl_cl_launch *launch, int64_t value);
 void acl_cl_pass_float(acl_cl_launch *launch, double value);
-/* A vector such as int8, or a structure of ints and floats. */
+/* One argument made of ints, such as an int4. */
+#define ACL_CL_PASS_INTS(launch, ...)                                                              \
+    acl_cl_pass_ints(launch, (const int64_t[]){__VA_ARGS__},                                       \
+                     ACL_COUNT(((const int64_t[]){__VA_ARGS__})))
+void acl_cl_pass_ints(acl_cl_launch *launch, const int64_t *values, size_t count);
+/* Any other vector, or a structure of ints and floats. */
 void acl_cl_pass_bytes(acl_cl_launch *launch, const void *bytes, size_t size);
 /* The ACTIVATION of kernels/activation.cl. */
 void acl_cl_pass_activation(acl_cl_launch *launch, acl_activation activation);
@@ -141,5 +152,7 @@ acl_cl_divisor acl_cl_divisor_of(int64_t value);
 /* For refusals: NULL if the first `count` operands that are there, and the first result, are all
  * f32 or all f16. */
 const char *acl_cl_unless_floats(const acl_node *node, size_t count);
+/* The same for all the operands. */
+const char *acl_cl_unless_all_floats(const acl_node *node);
 
 #endif
