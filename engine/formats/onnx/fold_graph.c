@@ -1,6 +1,6 @@
 /* The fold's bookkeeping: counts readers, makes nodes and values, and sweeps away the unread. */
 
-#include "formats/onnx/fold.h"
+#include "passes/rewrite/qdq.h"
 
 acl_onnx_note *acl_onnx_note_of(acl_onnx_folder *folder, const acl_value *value)
 {

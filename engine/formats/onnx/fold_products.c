@@ -3,7 +3,7 @@
 #include <float.h>
 
 #include "base/element.h"
-#include "formats/onnx/fold.h"
+#include "passes/rewrite/qdq.h"
 #include "ops/quant/lowp.h"
 #include "ops/registry.h"
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/element.h"
-#include "formats/onnx/fold.h"
+#include "passes/rewrite/qdq.h"
 #include "ops/common/activation.h"
 #include "ops/registry.h"
 

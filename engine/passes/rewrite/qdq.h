@@ -5,8 +5,8 @@
  * same numbers. No value changes its meaning, so whatever cannot use a twin reads the value itself.
  * What nothing reads in the end is swept away. */
 
-#ifndef ACL_FORMATS_ONNX_FOLD_H
-#define ACL_FORMATS_ONNX_FOLD_H
+#ifndef ACL_PASSES_REWRITE_QDQ_H
+#define ACL_PASSES_REWRITE_QDQ_H
 
 #include "formats/onnx/reader.h"
 

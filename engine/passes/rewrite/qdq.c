@@ -1,6 +1,6 @@
 /* The fold's walk: twins start at quantize and dequantize, and follow whatever only moves data. */
 
-#include "formats/onnx/fold.h"
+#include "passes/rewrite/qdq.h"
 
 #include <string.h>
 
