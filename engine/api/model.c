@@ -5,6 +5,7 @@
 #include "api/planning.h"
 #include "api/presets/overrides.h"
 #include "base/diagnostics/own_report.h"
+#include "passes/rewrite/qdq.h"
 #include "runtime/plan.h"
 
 typedef struct loading {
@@ -30,7 +31,7 @@ static loading loading_of(const char *path, const acl_options *options)
 
 static const acl_graph *read_source(acl_arena *arena, loading *self, acl_report *report)
 {
-    acl_graph *source = acl_model_read(arena, &self->files, report);
+    acl_graph *source = acl_model_read(arena, &self->files, acl_fuse_qdq, report);
     if (source)
         self->of_overrides = acl_apply_overrides(source, self->options, report);
     return self->of_overrides == ACL_OK ? source : NULL;

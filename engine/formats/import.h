@@ -16,6 +16,10 @@ bool acl_names_reserve(acl_arena *arena, acl_names *names, const char *name);
 /* Takes `wish`, or else the first of wish_2, wish_3... that is free. */
 const char *acl_names_take(acl_arena *arena, acl_names *names, const char *wish);
 
+/* The pass that fuses dequantize, operator, quantize in a source graph, which takes new names from
+ * `names`. It lies above the readers, so their caller lends it; see passes/rewrite/qdq.h. */
+typedef void acl_qdq_fusion(acl_graph *source, acl_names *names);
+
 /* Whether it is short, starts with a letter, and has only letters, digits, `_` and `.`. */
 bool acl_name_is_plain(const char *name);
 /* Letters, digits and `_`, with no digit first; empty if `text` has no letter. */

@@ -130,14 +130,14 @@ static void open_labels(acl_graph *graph, const acl_model_files *files, acl_map 
 
 /* The format is told by the contents, never by the file's name. */
 static acl_graph *read_graph(acl_arena *arena, const acl_model_files *files, acl_bytes contents,
-                             acl_report *report)
+                             acl_qdq_fusion *fuse_qdq, acl_report *report)
 {
     const char *path = files->path;
     const acl_model_folder folder = folder_of(files);
     if (acl_tflite_recognise(contents))
         return acl_tflite_read(arena, path, contents, report);
     if (acl_onnx_recognise(contents))
-        return acl_onnx_read(arena, path ? &folder : NULL, contents, report);
+        return acl_onnx_read(arena, path ? &folder : NULL, contents, fuse_qdq, report);
     return acl_yaml_read(arena, path ? path : "<memory>", contents, report);
 }
 
@@ -165,12 +165,13 @@ void acl_model_settle(const acl_graph *source)
     acl_arena_destroy(brief);
 }
 
-acl_graph *acl_model_read(acl_arena *arena, const acl_model_files *files, acl_report *report)
+acl_graph *acl_model_read(acl_arena *arena, const acl_model_files *files, acl_qdq_fusion *fuse_qdq,
+                          acl_report *report)
 {
     acl_bytes contents = files->contents;
     if (files->path && !acl_file_open(arena, files->path, ACL_NOWHERE, &contents, report))
         return NULL;
-    acl_graph *graph = read_graph(arena, files, contents, report);
+    acl_graph *graph = read_graph(arena, files, contents, fuse_qdq, report);
     if (!graph) {
         acl_stored_detach(arena, NULL, 0, report);
         return NULL;

@@ -4,7 +4,7 @@
 #define ACL_FORMATS_MODEL_H
 
 #include "base/os/file.h"
-#include "graph/graph.h"
+#include "formats/import.h"
 
 typedef struct acl_model_files {
     const char *path;   /* NULL for a model in memory, which opens no file that it names */
@@ -24,7 +24,8 @@ typedef struct acl_model_files {
 
 /* A source graph, even after errors that leave something to validate; otherwise NULL. Its large
  * constants stay in their files, which the arena keeps open, and have recipes in place of data. */
-acl_graph *acl_model_read(acl_arena *arena, const acl_model_files *files, acl_report *report);
+acl_graph *acl_model_read(acl_arena *arena, const acl_model_files *files, acl_qdq_fusion *fuse_qdq,
+                          acl_report *report);
 /* Gives them data too, which counts only if acl_files_are_unchanged() holds afterwards. No other
  * thread may be using the graph. */
 void acl_model_settle(const acl_graph *source);

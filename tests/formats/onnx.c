@@ -6,6 +6,7 @@
 
 #include "formats/import.h"
 #include "formats/onnx/read.h"
+#include "passes/rewrite/qdq.h"
 #include "tests/support/onnx.h"
 
 static const char whole[] = ONNX_SAMPLE(ONNX_EXTENT_N);
@@ -35,7 +36,7 @@ static acl_graph *read_bytes(const char *bytes, size_t size)
     unsigned char *copy = memcpy(malloc(size), bytes, size);
     acl_arena_defer(arena, free, copy);
     acl_report_clear(report);
-    return acl_onnx_read(arena, NULL, (acl_bytes){copy, size}, report);
+    return acl_onnx_read(arena, NULL, (acl_bytes){copy, size}, acl_fuse_qdq, report);
 }
 
 static bool reported(const char *words)

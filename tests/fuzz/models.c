@@ -9,6 +9,7 @@
 #include "formats/model.h"
 #include "formats/onnx/read.h"
 #include "formats/tflite/read.h"
+#include "passes/rewrite/qdq.h"
 #include "passes/work.h"
 #include "tests/fuzz/compare.h"
 #include "tests/fuzz/targets.h"
@@ -81,7 +82,7 @@ static bool check(acl_arena *arena, void *arguments, acl_report *report)
 {
     checking *self = arguments;
     const acl_model_files files = {.contents = self->contents, .without_weights = true};
-    const acl_graph *source = acl_model_read(arena, &files, report);
+    const acl_graph *source = acl_model_read(arena, &files, acl_fuse_qdq, report);
     if (!source)
         return false;
     const acl_plan *plan =

@@ -1,4 +1,4 @@
-"""Quantised ONNX against ONNX Runtime: networks from its quantiser, and the fold's corners."""
+"""Quantised ONNX against ONNX Runtime: networks from its quantiser, and QDQ fusion's corners."""
 
 import subprocess
 

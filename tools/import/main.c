@@ -5,6 +5,7 @@
 #include "api/call.h"
 #include "api/presets/overrides.h"
 #include "formats/model.h"
+#include "passes/rewrite/qdq.h"
 #include "tools/common/engine_flags.h"
 #include "tools/common/text.h"
 #include "tools/import/convert.h"
@@ -121,7 +122,7 @@ static bool import(acl_arena *arena, void *arguments, acl_report *report)
     const acl_model_files files = {.path = job->model,
                                    .allowed_folders = job->flags.allowed_folders.items,
                                    .allowed_folder_count = job->flags.allowed_folders.count};
-    acl_graph *source = acl_model_read(arena, &files, report);
+    acl_graph *source = acl_model_read(arena, &files, acl_fuse_qdq, report);
     acl_status overridden =
         source ? acl_apply_overrides(source, job->options, report) : ACL_INVALID;
     job->misused = overridden == ACL_BAD_ARGUMENT;

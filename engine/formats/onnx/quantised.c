@@ -1,5 +1,5 @@
 /* QuantizeLinear, DequantizeLinear and the QLinear operators. Those are written as they are
- * defined, as a float operator between the two, and the fold makes integer operators of them. */
+ * defined, as a float operator between the two, and QDQ fusion makes integer operators of them. */
 
 #include "base/element.h"
 #include "formats/onnx/table.h"
@@ -128,7 +128,7 @@ static acl_onnx_item *zero_like(acl_onnx_call *call, size_t first)
 }
 
 /* Follows call->node with a quantize, by the scale at input `index` and the zero point after it.
- * The operator gets the call's name, since that is the node which outlives the fold. */
+ * The operator gets the call's name, since that is the node which outlives QDQ fusion. */
 static void then_quantize(acl_onnx_call *call, size_t index)
 {
     acl_onnx_item *real = acl_onnx_end_named_step(call, "quantize");

@@ -161,7 +161,7 @@ static void list_aliases(acl_graph *graph, const acl_map *items)
 }
 
 acl_graph *acl_onnx_read(acl_arena *arena, const acl_model_folder *folder, acl_bytes contents,
-                         acl_report *report)
+                         acl_qdq_fusion *fuse_qdq, acl_report *report)
 {
     acl_graph *graph = acl_import_graph(arena, folder ? folder->model : NULL);
     acl_onnx_reader reader = {
@@ -190,6 +190,6 @@ acl_graph *acl_onnx_read(acl_arena *arena, const acl_model_folder *folder, acl_b
     read_outputs(&reader, &scope);
     list_aliases(reader.graph, &scope.items);
     if (reader.has_scales && acl_report_errors(report) == errors_before)
-        acl_onnx_fold(&reader);
+        fuse_qdq(graph, &reader.names);
     return reader.stopped ? NULL : reader.graph;
 }

@@ -4,7 +4,7 @@
 #define ACL_FORMATS_ONNX_READ_H
 
 #include "formats/folder.h"
-#include "graph/graph.h"
+#include "formats/import.h"
 
 /* Whether the contents start as an ONNX file does, and as no text can. */
 bool acl_onnx_recognise(acl_bytes contents);
@@ -15,6 +15,6 @@ bool acl_onnx_recognise(acl_bytes contents);
  * It is NULL only if the file cannot be parsed or is past a limit. Otherwise all that cannot be
  * imported is reported and marked as broken, so that validation can go on with the rest. */
 acl_graph *acl_onnx_read(acl_arena *arena, const acl_model_folder *folder, acl_bytes contents,
-                         acl_report *report);
+                         acl_qdq_fusion *fuse_qdq, acl_report *report);
 
 #endif

@@ -22,7 +22,7 @@ typedef struct acl_onnx_reader {
     uint64_t file_bytes;    /* of the model, and of the data files that are open */
     uint64_t decoded_bytes; /* of the constants that were read from them */
     bool stopped;           /* at a limit */
-    bool has_scales;        /* there is a quantize or a dequantize to fold */
+    bool has_scales;        /* there is a quantize or a dequantize to fuse */
 } acl_onnx_reader;
 
 /* What an ONNX name stands for. A constant is decoded when it is first looked at, and joins the
@@ -31,7 +31,7 @@ typedef struct acl_onnx_item {
     const char *name;
     const acl_onnx_tensor *tensor; /* until it is decoded */
     acl_desc desc;
-    const void *data;                  /* of a constant */
+    const void *data;              /* of a constant */
     const acl_lazy_constant *lazy; /* in its place, for a large matrix of bf16 or f64 */
     acl_value *value;
     bool widens; /* it holds 4-bit weights, which are decoded into bytes */
@@ -134,11 +134,6 @@ acl_onnx_item *acl_onnx_constant(acl_onnx_call *call, acl_desc desc, const void 
 void acl_onnx_give(acl_onnx_call *call, size_t output, acl_onnx_item *item);
 /* Ends call->node, if there is one, with the outputs as its results. */
 void acl_onnx_finish(acl_onnx_call *call);
-
-/* fold.c */
-
-/* Makes integer operators of the float ones between a dequantize and a quantize; see fold.h. */
-void acl_onnx_fold(acl_onnx_reader *reader);
 
 /* mapping.c */
 

@@ -1,34 +1,28 @@
-/* The fold's walk: twins start at quantize and dequantize, and follow whatever only moves data. */
+/* The walk of QDQ fusion: twins start at quantize and dequantize, and follow whatever only selects
+ * elements. Afterwards the nodes and values that nothing needs are removed. */
 
 #include "passes/rewrite/qdq.h"
 
 #include <string.h>
 
 #include "base/element.h"
+#include "graph/uses.h"
 #include "ops/quant/quantised.h"
 #include "ops/registry.h"
+#include "passes/rewrite/editor.h"
 
 enum { X, SCALE, ZERO_POINT };
 
-acl_value *acl_onnx_byte_twin(acl_onnx_folder *folder, const acl_value *value)
-{
-    const acl_onnx_note *note = value ? acl_onnx_note_of(folder, value) : NULL;
-    bool suits =
-        note && note->is_real && acl_is_quantised_byte(acl_onnx_encoding(folder, note->twin));
-    return suits ? note->twin : NULL;
-}
-
 /* Gives `value` its twin, and a node that makes it from that. */
-static void set_twin(acl_onnx_folder *folder, acl_value *value, acl_value *twin, bool is_real,
+static void set_twin(acl_qdq *self, acl_value *value, acl_value *twin, bool is_real,
                      acl_type real_type)
 {
-    acl_onnx_note *note = acl_onnx_note_of(folder, value);
+    acl_qdq_note *note = acl_qdq_note_of(self, value);
     note->twin = twin;
     note->is_real = is_real;
     note->real_type = real_type;
-    acl_node *node =
-        acl_onnx_emit(folder, is_real ? &acl_op_dequantize : &acl_op_reinterpret, twin);
-    acl_type type = is_real ? real_type : acl_onnx_encoding(folder, twin)->type;
+    acl_node *node = acl_qdq_emit(self, is_real ? &acl_op_dequantize : &acl_op_reinterpret, twin);
+    acl_type type = is_real ? real_type : acl_qdq_encoding(self, twin)->type;
     if (type != ACL_F32)
         acl_import_out(node, &(acl_desc){.type = type});
     ACL_PUSH(node->arena, node->outputs, value);
@@ -102,30 +96,30 @@ static bool read_encoding(acl_arena *arena, const acl_node *node, const acl_valu
     return true;
 }
 
-static bool fold_quantize(acl_onnx_folder *folder, const acl_node *node)
+static bool fuse_quantize(acl_qdq *self, const acl_node *node)
 {
     acl_value *x = acl_node_value(node, X);
     acl_desc desc = {.type = node->out ? node->out->desc.type : ACL_U8};
-    if (!read_encoding(folder->reader->arena, node, x, &desc) || acl_type_size(desc.type) > 2)
+    if (!read_encoding(self->graph->arena, node, x, &desc) || acl_type_size(desc.type) > 2)
         return false;
-    set_twin(folder, node->outputs.items[0], acl_onnx_quantised(folder, x, &desc), false, ACL_F32);
+    set_twin(self, node->outputs.items[0], acl_qdq_quantised(self, x, &desc, 0), false, ACL_F32);
     return true;
 }
 
-static bool fold_dequantize(acl_onnx_folder *folder, const acl_node *node)
+static bool fuse_dequantize(acl_qdq *self, const acl_node *node)
 {
     acl_value *x = acl_node_value(node, X);
-    acl_onnx_note *note = acl_onnx_note_of(folder, x);
+    acl_qdq_note *note = acl_qdq_note_of(self, x);
     if (note->is_real)
         return false;
     acl_value *stored = note->twin ? note->twin : x;
     /* The type of a result is unknown, unless it has a twin; then the zero point must tell. */
     bool typed = note->twin || x->declared;
-    acl_type type = note->twin ? acl_onnx_encoding(folder, stored)->type
+    acl_type type = note->twin ? acl_qdq_encoding(self, stored)->type
                     : typed    ? x->desc.type
                                : ACL_F32;
     acl_desc desc = {.type = type};
-    if (!read_encoding(folder->reader->arena, node, stored, &desc) || (typed && desc.type != type))
+    if (!read_encoding(self->graph->arena, node, stored, &desc) || (typed && desc.type != type))
         return false;
 
     /* Floats must hold every step, or else quantising them again would not give the twin. */
@@ -135,66 +129,21 @@ static bool fold_dequantize(acl_onnx_folder *folder, const acl_node *node)
         return false;
 
     acl_value *twin = note->twin;
-    if (!twin || !acl_same_encoding(acl_onnx_encoding(folder, twin), &desc))
-        twin = stored->data
-                   ? acl_onnx_new_constant(folder, &desc, stored->data, x)
-                   : acl_onnx_encoded_result(
-                         folder, acl_onnx_emit(folder, &acl_op_reinterpret, stored), &desc, x);
+    if (!twin || !acl_same_encoding(acl_qdq_encoding(self, twin), &desc))
+        twin = stored->data ? acl_qdq_new_constant(self, &desc, stored->data, x)
+                            : acl_qdq_encoded_result(
+                                  self, acl_qdq_emit(self, &acl_op_reinterpret, stored), &desc, x);
     if (!note->twin)
         note->twin = twin;
-    set_twin(folder, node->outputs.items[0], twin, true, real_type);
+    set_twin(self, node->outputs.items[0], twin, true, real_type);
     return true;
 }
 
-static bool has_word(const acl_node *node, const char *key, const char *word)
-{
-    const acl_attribute *attribute = &node->op->attributes[acl_op_attribute(node->op, key)];
-    return acl_node_choice(node, key) == acl_attribute_choice(attribute, word);
-}
-
-bool acl_onnx_is_mover(const acl_node *node)
-{
-    static const acl_op *const movers[] = {
-        &acl_op_depth_to_space,
-        &acl_op_expand,
-        &acl_op_flatten,
-        &acl_op_gather,
-        &acl_op_gather_elements,
-        &acl_op_gather_nd,
-        &acl_op_identity,
-        &acl_op_reshape,
-        &acl_op_slice,
-        &acl_op_space_to_depth,
-        &acl_op_split,
-        &acl_op_squeeze,
-        &acl_op_tile,
-        &acl_op_transpose,
-        &acl_op_unsqueeze,
-        &acl_op_global_max_pool,
-    };
-    for (size_t i = 0; i < ACL_COUNT(movers); i++)
-        if (node->op == movers[i])
-            return true;
-    if (node->op == &acl_op_resize)
-        return has_word(node, "mode", "nearest") &&
-               !has_word(node, "coordinates", "tf_crop_and_resize");
-    return (node->op == &acl_op_max_pool && node->outputs.count == 1) ||
-           (node->op == &acl_op_pad && node->inputs.count == 1);
-}
-
-acl_node *acl_onnx_emit_mover(acl_onnx_folder *folder, const acl_node *mover, acl_value *x)
-{
-    acl_node *node = acl_onnx_emit_like(folder, mover, x);
-    for (size_t i = 1; i < mover->inputs.count && mover->op != &acl_op_pad; i++)
-        acl_node_add_input(node, acl_node_value(mover, i));
-    return node;
-}
-
-/* Padding of stored integers is a mover only if it is with the zero point. */
+/* Padding of stored integers can use their twin only if it is with the zero point. */
 static bool pads_with(const acl_node *pad, int32_t zero_point)
 {
     const acl_value *filler = acl_node_value(pad, 1);
-    if (!has_word(pad, "mode", "constant"))
+    if (!acl_node_says(pad, "mode", "constant"))
         return true;
     if (!filler)
         return zero_point == 0;
@@ -202,75 +151,155 @@ static bool pads_with(const acl_node *pad, int32_t zero_point)
            acl_load(&filler->desc, filler->data, 0) == zero_point;
 }
 
-static bool parts_are_alike(acl_onnx_folder *folder, const acl_node *concat)
+static bool parts_are_alike(acl_qdq *self, const acl_node *concat)
 {
-    const acl_onnx_note *first = acl_onnx_note_of(folder, acl_node_value(concat, 0));
+    const acl_qdq_note *first = acl_qdq_note_of(self, acl_node_value(concat, 0));
     for (size_t i = 1; i < concat->inputs.count; i++) {
-        const acl_onnx_note *note = acl_onnx_note_of(folder, acl_node_value(concat, i));
+        const acl_qdq_note *note = acl_qdq_note_of(self, acl_node_value(concat, i));
         if (!note->twin || note->is_real != first->is_real || note->real_type != first->real_type ||
-            !acl_same_encoding(acl_onnx_encoding(folder, note->twin),
-                               acl_onnx_encoding(folder, first->twin)))
+            !acl_same_encoding(acl_qdq_encoding(self, note->twin),
+                               acl_qdq_encoding(self, first->twin)))
             return false;
     }
     return true;
 }
 
-static bool fold_mover(acl_onnx_folder *folder, acl_node *node)
+static bool fuse_selection(acl_qdq *self, acl_node *node)
 {
     const acl_value *x = acl_node_value(node, X);
-    const acl_onnx_note *note = x ? acl_onnx_note_of(folder, x) : NULL;
+    const acl_qdq_note *note = x ? acl_qdq_note_of(self, x) : NULL;
     if (!note || !note->twin)
         return false;
     if (node->op == &acl_op_shape || node->op == &acl_op_size) {
         node->inputs.items[X].value = note->twin;
         return false;
     }
-    const acl_desc *encoding = acl_onnx_encoding(folder, note->twin);
+    const acl_desc *encoding = acl_qdq_encoding(self, note->twin);
     if (node->op == &acl_op_cast && !note->is_real && cast_target(node) == encoding->type) {
-        set_twin(folder, node->outputs.items[0], note->twin, false, ACL_F32);
+        set_twin(self, node->outputs.items[0], note->twin, false, ACL_F32);
         return true;
     }
     if (encoding->quant.count != 1 || acl_type_size(encoding->type) > 2)
         return false;
 
     acl_node *moved;
-    if (node->op == &acl_op_concat && parts_are_alike(folder, node)) {
-        moved = acl_onnx_emit_like(folder, node, note->twin);
+    if (node->op == &acl_op_concat && parts_are_alike(self, node)) {
+        moved = acl_qdq_emit_like(self, node, note->twin);
         for (size_t i = 1; i < node->inputs.count; i++)
-            acl_node_add_input(moved, acl_onnx_note_of(folder, acl_node_value(node, i))->twin);
+            acl_node_add_input(moved, acl_qdq_note_of(self, acl_node_value(node, i))->twin);
     } else if (node->op == &acl_op_pad && !note->is_real
                    ? pads_with(node, encoding->quant.zero_points[0])
-                   : acl_onnx_is_mover(node)) {
-        moved = acl_onnx_emit_mover(folder, node, note->twin);
+                   : acl_node_selects(node)) {
+        moved = acl_qdq_emit_selection(self, node, note->twin);
     } else {
         return false;
     }
     for (size_t i = 0; i < node->outputs.count; i++) {
         acl_value *result = node->outputs.items[i];
-        set_twin(folder, result, acl_onnx_new_result(folder, moved, encoding, result),
-                 note->is_real, note->real_type);
+        set_twin(self, result, acl_qdq_new_result(self, moved, encoding, result), note->is_real,
+                 note->real_type);
     }
     return true;
 }
 
 /* Whether new nodes have taken its place. */
-static bool fold_node(acl_onnx_folder *folder, acl_node *node)
+static bool fuse_node(acl_qdq *self, acl_node *node)
 {
     if (node->op == &acl_op_quantize)
-        return fold_quantize(folder, node);
+        return fuse_quantize(self, node);
     if (node->op == &acl_op_dequantize)
-        return fold_dequantize(folder, node);
-    return fold_mover(folder, node) || acl_onnx_fold_product(folder, node);
+        return fuse_dequantize(self, node);
+    return fuse_selection(self, node) || acl_qdq_fuse_gemm(self, node);
 }
 
-void acl_onnx_fold(acl_onnx_reader *reader)
+/* ---- Cleaning up ----------------------------------------------------------------------------- */
+
+/* Of inputs and results, even those that nothing uses stay in the graph. */
+static void keep_results(acl_qdq *self, const acl_node_list *nodes)
 {
-    const acl_node_list *nodes = &reader->graph->nodes;
-    acl_onnx_folder folder = {.reader = reader, .scratch = acl_arena_child(reader->arena)};
-    acl_onnx_count_readers(&folder);
-    for (size_t i = 0; i < nodes->count; i++)
-        if (!fold_node(&folder, nodes->items[i]))
-            ACL_PUSH(folder.scratch, folder.nodes, nodes->items[i]);
-    acl_onnx_sweep(&folder);
-    acl_arena_destroy(folder.scratch);
+    for (size_t n = 0; n < nodes->count; n++) {
+        acl_node *node = nodes->items[n];
+        for (size_t i = 0; i < node->outputs.count; i++) {
+            acl_qdq_note_of(self, node->outputs.items[i])->live = true;
+            node->outputs.items[i]->producer = node;
+        }
+        for (size_t i = 0, count = acl_op_attribute_count(node->op); i < count; i++)
+            if (node->settings[i].branch)
+                keep_results(self, &node->settings[i].branch->nodes);
+    }
+}
+
+static void remove_dead_nodes(acl_qdq *self)
+{
+    acl_editor editor = acl_editor_resume(self->graph, false, NULL);
+    acl_editor_remove_dead_nodes(&editor);
+    const acl_graph *graph = acl_editor_close(&editor);
+    for (size_t i = 0; i < graph->values.count; i++) {
+        const acl_value *value = graph->values.items[i];
+        acl_qdq_note_of(self, value)->live =
+            value->kind == ACL_INPUT || acl_editor_uses(&editor, value) > 0;
+    }
+    keep_results(self, &graph->nodes);
+}
+
+static const char *name_for(acl_qdq *self, acl_names *names, const acl_qdq_note *note)
+{
+    acl_arena *arena = self->graph->arena;
+    acl_qdq_note *owner = acl_qdq_note_of(self, note->namesake);
+    if (!note->part && !owner->live && !owner->name_is_taken) {
+        owner->name_is_taken = true;
+        return note->namesake->name;
+    }
+    const char *part = note->part ? note->part : acl_type_name(note->encoding.type);
+    return acl_names_take(arena, names, acl_format(arena, "%s.%s", note->namesake->name, part));
+}
+
+/* What stands for a value after the fusion, or NULL. Only stored integers are the same as their
+ * twin: floats are of another type, or were never rounded. */
+static const acl_value *survivor(acl_qdq *self, const acl_value *value)
+{
+    const acl_qdq_note *note = acl_qdq_note_of(self, value);
+    if (note->live)
+        return value;
+    bool twin_survives = note->twin && !note->is_real && acl_qdq_note_of(self, note->twin)->live;
+    return twin_survives ? note->twin : NULL;
+}
+
+static void remove_dead_values(acl_qdq *self, acl_names *names)
+{
+    acl_graph *graph = self->graph;
+    for (size_t i = 0; i < graph->aliases.count; i++)
+        if (graph->aliases.items[i].value)
+            graph->aliases.items[i].value = survivor(self, graph->aliases.items[i].value);
+    size_t kept = 0;
+    for (size_t i = 0; i < graph->values.count; i++) {
+        acl_value *value = graph->values.items[i];
+        const acl_qdq_note *note = acl_qdq_note_of(self, value);
+        if (!note->live)
+            continue;
+        if (note->namesake)
+            value->name = name_for(self, names, note);
+        graph->values.items[kept++] = value;
+    }
+    graph->values.count = kept;
+    for (size_t i = 0; i < kept; i++) /* last, because notes are found by the old ids */
+        graph->values.items[i]->id = i;
+    for (size_t i = 0; i < graph->nodes.count; i++)
+        graph->nodes.items[i]->name = graph->nodes.items[i]->outputs.items[0]->name;
+}
+
+void acl_fuse_qdq(acl_graph *source, acl_names *names)
+{
+    acl_qdq self = {source, acl_arena_child(source->arena)};
+    const size_t *uses = acl_count_uses(self.scratch, source);
+    for (size_t i = 0; i < source->values.count; i++)
+        acl_qdq_note_of(&self, source->values.items[i])->readers = uses[i];
+    const acl_node_list nodes = source->nodes;
+    source->nodes = (acl_node_list){0};
+    for (size_t i = 0; i < nodes.count; i++)
+        if (!fuse_node(&self, nodes.items[i]))
+            acl_graph_append(source, nodes.items[i]);
+    remove_dead_nodes(&self);
+    remove_dead_values(&self, names);
+    acl_arena_destroy(self.scratch);
 }
