@@ -1,6 +1,6 @@
 /* acl-check: validates models without running them, and shows what they hold. */
 
-#include "tools/check/check.h"
+#include "tools/check/print.h"
 #include "tools/common/engine_flags.h"
 #include "tools/common/text.h"
 

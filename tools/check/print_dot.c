@@ -1,6 +1,6 @@
 /* A checked model as a Graphviz drawing. Vertices are numbered; names appear only in labels. */
 
-#include "tools/check/check.h"
+#include "tools/check/print.h"
 #include "tools/check/summary.h"
 #include "tools/common/text.h"
 

@@ -1,6 +1,6 @@
 /* A checked model as one line of JSON. */
 
-#include "tools/check/check.h"
+#include "tools/check/print.h"
 #include "tools/check/summary.h"
 #include "tools/common/json.h"
 

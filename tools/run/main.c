@@ -5,8 +5,8 @@
 #include "tools/run/devices.h"
 #include "tools/run/evaluate.h"
 #include "tools/run/flags.h"
-#include "tools/run/show/save.h"
-#include "tools/run/show/show.h"
+#include "tools/run/save.h"
+#include "tools/run/show.h"
 #include "tools/run/stream/stream.h"
 
 #include <stdlib.h>

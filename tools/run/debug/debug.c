@@ -3,7 +3,7 @@
 #include "tools/run/debug/debug.h"
 
 #include "tools/run/debug/trace.h"
-#include "tools/run/debug/verify.h"
+#include "tools/run/verify.h"
 
 cli_status run_check_debug_flags(run_flags *flags)
 {

@@ -3,7 +3,7 @@
 #ifndef RUN_DEBUG_H
 #define RUN_DEBUG_H
 
-#include "tools/run/debug/timing.h"
+#include "tools/run/timing.h"
 #include "tools/run/stream/stream.h"
 
 /* Refuses flags that do not go together, and turns on those that others imply. */

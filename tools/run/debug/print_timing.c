@@ -2,8 +2,8 @@
 
 #include "tools/common/table.h"
 #include "tools/common/text.h"
-#include "tools/run/debug/names.h"
-#include "tools/run/debug/timing.h"
+#include "tools/run/names.h"
+#include "tools/run/timing.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 
 #include "tools/common/files.h"
 #include "tools/common/text.h"
-#include "tools/run/debug/names.h"
+#include "tools/run/names.h"
 
 #include <errno.h>
 #include <libgen.h>

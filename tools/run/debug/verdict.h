@@ -3,7 +3,7 @@
 #ifndef RUN_VERDICT_H
 #define RUN_VERDICT_H
 
-#include "tools/run/debug/names.h"
+#include "tools/run/names.h"
 #include "tools/run/flags.h"
 
 typedef enum run_fault_kind { RUN_SOUND, RUN_DIVERGES, RUN_NAN, RUN_INFINITE } run_fault_kind;

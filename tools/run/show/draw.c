@@ -4,7 +4,7 @@
 
 #include "tools/common/files.h"
 #include "tools/common/text.h"
-#include "tools/run/show/save.h"
+#include "tools/run/save.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -3,7 +3,7 @@
 #ifndef RUN_DRAW_H
 #define RUN_DRAW_H
 
-#include "tools/run/show/result.h"
+#include "tools/run/result.h"
 
 /* Whether --save names a .png file or a FOLDER/. */
 bool run_draws(const run_flags *flags);

@@ -1,7 +1,7 @@
 /* A result's classes, boxes and segments as rows of CSV. */
 
 #include "tools/common/text.h"
-#include "tools/run/show/result.h"
+#include "tools/run/result.h"
 
 #include <inttypes.h>
 #include <stdio.h>

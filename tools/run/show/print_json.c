@@ -1,7 +1,7 @@
 /* A result as one line of JSON. */
 
 #include "tools/common/json.h"
-#include "tools/run/show/result.h"
+#include "tools/run/result.h"
 
 #include <stdlib.h>
 

@@ -3,7 +3,7 @@
 #ifndef RUN_INTAKE_H
 #define RUN_INTAKE_H
 
-#include "tools/run/stream/crew.h"
+#include "tools/run/stream/worker_pool.h"
 #include "tools/run/stream/sources.h"
 
 enum { RUN_MOST_READINGS = 32 };

@@ -10,7 +10,7 @@
 
 #include "tools/run/stream/blame.h"
 #include "tools/run/stream/intake.h"
-#include "tools/run/stream/lanes.h"
+#include "tools/run/stream/executor_ring.h"
 #include "tools/run/stream/progress.h"
 #include "tools/run/stream/random_input.h"
 

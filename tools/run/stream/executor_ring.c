@@ -1,6 +1,6 @@
 /* A ring of executors, and how many of them pay. */
 
-#include "tools/run/stream/lanes.h"
+#include "tools/run/stream/executor_ring.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #ifndef RUN_SHOW_H
 #define RUN_SHOW_H
 
-#include "tools/run/debug/timing.h"
+#include "tools/run/timing.h"
 #include "tools/run/stream/stream.h"
 
 enum { RUN_DEFAULT_TOP = 5 };

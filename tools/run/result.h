@@ -3,7 +3,7 @@
 #ifndef RUN_RESULT_H
 #define RUN_RESULT_H
 
-#include "tools/run/debug/timing.h"
+#include "tools/run/timing.h"
 #include "tools/run/stream/stream.h"
 
 /* A result's part of one output. */

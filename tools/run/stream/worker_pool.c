@@ -1,6 +1,6 @@
 /* A queue of tasks, and the threads that empty it. */
 
-#include "tools/run/stream/crew.h"
+#include "tools/run/stream/worker_pool.h"
 
 #include "tools/common/program.h"
 

@@ -1,6 +1,6 @@
 /* A checked model as a table for people. */
 
-#include "tools/check/check.h"
+#include "tools/check/print.h"
 #include "tools/check/summary.h"
 #include "tools/common/table.h"
 #include "tools/common/text.h"

@@ -1,10 +1,10 @@
 /* Saves and prints what a run gave, and objects to the flags that do not suit it. */
 
-#include "tools/run/show/show.h"
+#include "tools/run/show.h"
 
 #include "tools/common/text.h"
 #include "tools/run/show/draw.h"
-#include "tools/run/show/save.h"
+#include "tools/run/save.h"
 
 cli_status run_check_show_flags(const run_flags *flags)
 {

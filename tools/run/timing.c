@@ -1,6 +1,6 @@
 /* Warms up, repeats runs and sums up their times. */
 
-#include "tools/run/debug/timing.h"
+#include "tools/run/timing.h"
 
 #include <stdio.h>
 #include <stdlib.h>

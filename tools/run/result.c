@@ -1,6 +1,6 @@
 /* Cuts one picture's share out of the outputs of a batch, and decodes it. */
 
-#include "tools/run/show/result.h"
+#include "tools/run/result.h"
 
 #include <stdlib.h>
 #include <string.h>

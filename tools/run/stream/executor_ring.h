@@ -6,7 +6,7 @@
 #ifndef RUN_LANES_H
 #define RUN_LANES_H
 
-#include "tools/run/stream/crew.h"
+#include "tools/run/stream/worker_pool.h"
 #include "tools/run/stream/stream.h"
 
 enum { RUN_MOST_WORKERS = 16, RUN_MOST_LANES = 2 * RUN_MOST_WORKERS };

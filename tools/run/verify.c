@@ -1,6 +1,6 @@
 /* Records the values of a run, and holds them against the reference back end or against a file. */
 
-#include "tools/run/debug/verify.h"
+#include "tools/run/verify.h"
 
 #include "tools/common/text.h"
 #include "tools/run/debug/verdict.h"

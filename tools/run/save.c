@@ -1,6 +1,6 @@
 /* Refuses a --save that could not work or would destroy something. */
 
-#include "tools/run/show/save.h"
+#include "tools/run/save.h"
 
 #include "tools/common/files.h"
 #include "tools/common/text.h"

@@ -1,6 +1,6 @@
 /* Indexes a plan by name, with JSON objects for hash tables. */
 
-#include "tools/run/debug/names.h"
+#include "tools/run/names.h"
 
 #include "tools/common/program.h"
 

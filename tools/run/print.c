@@ -1,7 +1,7 @@
 /* A result's outputs as text for people. */
 
 #include "tools/common/text.h"
-#include "tools/run/show/result.h"
+#include "tools/run/result.h"
 
 #include <inttypes.h>
 #include <math.h>
