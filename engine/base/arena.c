@@ -53,6 +53,7 @@ struct acl_arena {
 };
 
 static _Thread_local jmp_buf *innermost_guard;
+static void (*last_resort)(void) = abort;
 
 bool acl_guard(void (*body)(void *context), void *context)
 {
@@ -70,7 +71,14 @@ bool acl_guard(void (*body)(void *context), void *context)
 
 void acl_out_of_memory(void)
 {
+    if (!innermost_guard)
+        last_resort();
     longjmp(*innermost_guard, 1);
+}
+
+void acl_set_last_resort(void (*give_up)(void))
+{
+    last_resort = give_up;
 }
 
 acl_arena *acl_arena_create(void)

@@ -26,6 +26,8 @@ typedef struct acl_arena acl_arena;
 bool acl_guard(void (*body)(void *context), void *context);
 /* Leaves for the innermost guard: for when a library reports that it ran out of memory. */
 _Noreturn void acl_out_of_memory(void);
+/* For a program that uses arenas outside any guard: what is called instead. It must not return. */
+void acl_set_last_resort(void (*give_up)(void));
 
 /* An arena of its own, or NULL if memory ran out. */
 acl_arena *acl_arena_create(void);

@@ -19,8 +19,8 @@ function broken_rule(file, name,    from, to) {
     if (from[1] == "samples")
         return "the samples use the public header alone"
     if (from[1] == "tools" && from[2] ~ /^(run|check|common|python)$/)
-        return to[1] == "tools" && (to[2] == from[2] || to[2] == "common") ? "" : \
-            "tools/" from[2] " uses the public header and tools/common alone"
+        return to[1] == "base" || (to[1] == "tools" && (to[2] == from[2] || to[2] == "common")) ? \
+            "" : "tools/" from[2] " uses the public header, engine/base and tools/common alone"
     if (from[1] == "tools")
         return ""
 

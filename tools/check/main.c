@@ -5,7 +5,6 @@
 #include "tools/common/text.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 typedef struct {
     cli_engine_flags engine;
@@ -42,7 +41,7 @@ static bool parse_flags(int argc, char **argv, check_flags *flags, cli_status *s
         {"target", "NAME", "show the plan for other hardware", .text = &engine->target,
          .choice = acl_target_name},
     };
-    const cli_command command = {"MODEL...", description, examples, options, CLI_COUNT(options)};
+    const cli_command command = {"MODEL...", description, examples, options, ACL_COUNT(options)};
     if (!cli_parse(&command, argc, argv, &flags->models, status))
         return false;
     if (!flags->models.count)
@@ -88,6 +87,7 @@ static bool check_model(const check_flags *flags, const acl_options *options, co
 
     acl_plan_destroy(plan);
     acl_report_destroy(report);
+    cli_clear_scratch();
     return ok;
 }
 
@@ -111,7 +111,5 @@ int main(int argc, char **argv)
         flags.plan |= flags.engine.target != NULL;
         status = check_models(&flags);
     }
-    free(flags.models.items);
-    cli_engine_flags_free(&flags.engine);
     return cli_finish(status);
 }

@@ -1,7 +1,7 @@
 /* The verdict on one model, and the ways in which acl-check shows it. */
 
-#ifndef CHECK_CHECK_H
-#define CHECK_CHECK_H
+#ifndef CHECK_PRINT_H
+#define CHECK_PRINT_H
 
 #include <aclengine.h>
 

@@ -32,7 +32,7 @@ cli_option cli_device_option(cli_engine_flags *flags)
 static const char *precision_name(size_t index)
 {
     static const char *const names[] = {"f32", "f16"};
-    return index < CLI_COUNT(names) ? names[index] : NULL;
+    return index < ACL_COUNT(names) ? names[index] : NULL;
 }
 
 cli_option cli_precision_option(cli_engine_flags *flags)
@@ -76,6 +76,121 @@ cli_option cli_threads_option(cli_engine_flags *flags)
                         .number = &flags->threads};
 }
 
+/* ---- Pictures and results -------------------------------------------------------------------- */
+
+static const char *kind_name(size_t index)
+{
+    static const char *const names[] = {"classes", "boxes", "mask", "picture"};
+    return index < ACL_COUNT(names) ? names[index] : NULL;
+}
+
+/* Each sets the key of its own name. */
+static const cli_option image_keys[CLI_IMAGE_KEYS] = {
+    {"size", "WxH", "its width and height, where the model leaves them free"},
+    {"fit", "HOW", "how a picture fills the input: stretch, crop or letterbox"},
+    {"resize", "N", "the shorter side before a crop"},
+    {"align", "WHERE", "where a letterbox puts the picture: center or top_left"},
+    {"fill", "BYTES", "the colour of a letterbox's border"},
+    {"filter", "NAME", "bilinear, bicubic or nearest"},
+    {"like", "LIBRARY", "whose resizing to match: pillow or opencv"},
+    {"color", "ORDER", "rgb, bgr or gray"},
+    {"layout", "ORDER", "of the input, where its shape leaves a doubt: nchw or nhwc"},
+    {"range", "LOW,HIGH", "what bytes 0 and 255 become"},
+    {"mean", "R,G,B", "what is then subtracted: one number, or one for each channel"},
+    {"std", "R,G,B", "what that is divided by"},
+};
+
+static const cli_option result_keys[CLI_RESULT_KEYS] = {
+    {"from", "NAME", "the output that holds the result, of several"},
+    {"kind", "KIND", "what it holds", .choice = kind_name},
+    {"decode", "HOW",
+     "how boxes are written: corners, centers, yolov5, yolov8, yolox, ssd or mediapipe"},
+    {"scores", "NAME", "the output that holds the boxes' scores"},
+    {"threshold", "SCORE", "the least score of a box, or of a mask's one channel"},
+    {"iou", "SHARE", "the most that two boxes of a class may overlap"},
+};
+
+typedef ACL_LIST(cli_option) option_table;
+
+static void add(option_table *table, cli_option option)
+{
+    for (size_t i = 0; i < table->count; i++)
+        if (strcmp(table->items[i].name, option.name) == 0)
+            return;
+    ACL_PUSH(cli_scratch(), *table, option);
+}
+
+static void add_keys(option_table *table, const cli_option *keys, const char **values, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        cli_option option = keys[i];
+        option.text = &values[i];
+        add(table, option);
+    }
+}
+
+bool cli_parse_with_pictures(const cli_command *command, cli_picture_flags *flags, int argc,
+                             char **argv, cli_words *operands, cli_status *status)
+{
+    option_table table = {0};
+    for (size_t i = 0; i < command->option_count; i++)
+        add(&table, command->options[i]);
+    add(&table, (cli_option){"preset", "NAME", "a family's preprocessing and kind of output",
+                             .text = &flags->preset, .choice = acl_preset_name});
+    add(&table, (cli_option){"input", "NAME",
+                             "the input that takes the picture, of several; may be repeated",
+                             .list = &flags->inputs});
+    add_keys(&table, image_keys, flags->image, CLI_IMAGE_KEYS);
+    add_keys(&table, result_keys, flags->result, CLI_RESULT_KEYS);
+    add(&table, (cli_option){"with", "KEY=VALUE",
+                             "any other key of the boxes, the mask or the picture; may be repeated",
+                             .list = &flags->with});
+    add(&table, (cli_option){"labels", "FILE", "the names of the classes, one on each line",
+                             .text = &flags->labels});
+    add(&table, (cli_option){"softmax", NULL, "show a classifier's scores as probabilities",
+                             .flag = &flags->softmax});
+
+    cli_command whole = *command;
+    whole.options = table.items;
+    whole.option_count = table.count;
+    return cli_parse(&whole, argc, argv, operands, status);
+}
+
+/* Keys are judged when the model is loaded, so a setter can only run out of memory. */
+static void require(acl_status status)
+{
+    if (status != ACL_OK)
+        cli_need(NULL);
+}
+
+static cli_status set_picture_options(const cli_picture_flags *flags, acl_options *options)
+{
+    if (flags->preset)
+        require(acl_options_set_preset(options, flags->preset));
+    if (flags->labels)
+        require(acl_options_set_labels(options, flags->labels));
+    if (flags->softmax)
+        require(acl_options_set_result_key(options, "softmax", "true"));
+    for (size_t i = 0; i < flags->inputs.count; i++)
+        require(acl_options_set_image_key(options, "input", flags->inputs.items[i]));
+    for (size_t i = 0; i < CLI_IMAGE_KEYS; i++)
+        if (flags->image[i])
+            require(acl_options_set_image_key(options, image_keys[i].name, flags->image[i]));
+    for (size_t i = 0; i < CLI_RESULT_KEYS; i++)
+        if (flags->result[i])
+            require(acl_options_set_result_key(options, result_keys[i].name, flags->result[i]));
+    for (size_t i = 0; i < flags->with.count; i++) {
+        const char *pair = flags->with.items[i], *equals = strchr(pair, '=');
+        if (!equals)
+            return cli_usage_error("--with takes KEY=VALUE, as in --with strides=8,16");
+        char *key = acl_copy_string(cli_scratch(), pair, (size_t)(equals - pair));
+        require(acl_options_set_result_key(options, key, equals + 1));
+    }
+    return CLI_DONE;
+}
+
+/* ---- The library's options ------------------------------------------------------------------- */
+
 /* The outcome of a setter. */
 static cli_status accepted(acl_status status, const char *option)
 {
@@ -93,10 +208,8 @@ static cli_status set_dim(acl_options *options, const char *binding)
     if (!equals || equals == binding || !cli_parse_number(equals + 1, 0, INT64_MAX, &extent))
         return cli_usage_error("--dim takes a name and a whole number, as in batch=4, not '%s'",
                                binding);
-    char *name = cli_need(strndup(binding, (size_t)(equals - binding)));
-    acl_status status = acl_options_set_dim(options, name, extent);
-    free(name);
-    return accepted(status, "dim");
+    char *name = acl_copy_string(cli_scratch(), binding, (size_t)(equals - binding));
+    return accepted(acl_options_set_dim(options, name, extent), "dim");
 }
 
 static cli_status set_all(acl_options *options, const cli_engine_flags *flags)
@@ -123,7 +236,7 @@ static cli_status set_all(acl_options *options, const cli_engine_flags *flags)
     acl_options_set_low_memory(options, flags->low_memory);
     acl_options_set_profile(options, flags->profile);
     cli_status status = accepted(acl_options_set_threads(options, flags->threads), "threads");
-    for (size_t i = 0; i < CLI_COUNT(texts) && status == CLI_DONE; i++)
+    for (size_t i = 0; i < ACL_COUNT(texts) && status == CLI_DONE; i++)
         if (texts[i].value)
             status = accepted(texts[i].set(options, texts[i].value), texts[i].option);
     for (size_t i = 0; i < flags->dims.count && status == CLI_DONE; i++)
@@ -133,7 +246,7 @@ static cli_status set_all(acl_options *options, const cli_engine_flags *flags)
     for (size_t i = 0; i < flags->allowed_folders.count && status == CLI_DONE; i++)
         status = accepted(acl_options_allow_folder(options, flags->allowed_folders.items[i]),
                           "allow-folder");
-    return status == CLI_DONE ? cli_set_picture_options(&flags->pictures, options) : status;
+    return status == CLI_DONE ? set_picture_options(&flags->pictures, options) : status;
 }
 
 cli_status cli_engine_options(const cli_engine_flags *flags, acl_options **options)
@@ -145,12 +258,4 @@ cli_status cli_engine_options(const cli_engine_flags *flags, acl_options **optio
         *options = NULL;
     }
     return status;
-}
-
-void cli_engine_flags_free(cli_engine_flags *flags)
-{
-    free(flags->dims.items);
-    free(flags->dumps.items);
-    free(flags->allowed_folders.items);
-    cli_picture_flags_free(&flags->pictures);
 }

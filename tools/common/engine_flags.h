@@ -3,7 +3,17 @@
 #ifndef CLI_ENGINE_FLAGS_H
 #define CLI_ENGINE_FLAGS_H
 
-#include "tools/common/picture_flags.h"
+#include "tools/common/options.h"
+
+enum { CLI_IMAGE_KEYS = 12, CLI_RESULT_KEYS = 6 };
+
+/* How a model takes a picture, and what it gives. Zeroed, none is given. */
+typedef struct cli_picture_flags {
+    const char *preset, *labels;
+    cli_words inputs, with;
+    bool softmax;
+    const char *image[CLI_IMAGE_KEYS], *result[CLI_RESULT_KEYS];
+} cli_picture_flags;
 
 /* Zeroed, it holds the library's defaults. */
 typedef struct cli_engine_flags {
@@ -27,8 +37,12 @@ cli_option cli_allow_folder_option(cli_words *folders);
 cli_option cli_low_memory_option(cli_engine_flags *flags);
 cli_option cli_threads_option(cli_engine_flags *flags);
 
+/* As cli_parse, with the picture flags after the command's own. Where both have one of a name, the
+ * command's stands. */
+bool cli_parse_with_pictures(const cli_command *command, cli_picture_flags *flags, int argc,
+                             char **argv, cli_words *operands, cli_status *status);
+
 /* Makes the library's options, or leaves NULL and says which flag is wrong. */
 cli_status cli_engine_options(const cli_engine_flags *flags, acl_options **options);
-void cli_engine_flags_free(cli_engine_flags *flags);
 
 #endif

@@ -1,4 +1,4 @@
-/* Files that a tool writes by itself, and the test that keeps it from replacing its inputs. */
+/* Checks that a tool can write a file, and that doing so would replace none of its inputs. */
 
 #ifndef CLI_FILES_H
 #define CLI_FILES_H
@@ -13,10 +13,7 @@ cli_status cli_spare(const char *flag, const char *path, const char *input);
 /* The same for all the files of a model. */
 cli_status cli_spare_model(const char *flag, const char *path, const acl_model *model);
 
-/* An existing file is replaced only by a whole one, and a link stays a link. */
-cli_status cli_write_file(const char *path, const char *text);
-
-/* Gives a file another name, unless something has it. Returns 0 or an errno, such as EEXIST. */
-int cli_name_file(const char *draft, const char *path);
+/* Why no file can be created in the folder of `path`, as "folder NAME: CAUSE"; or NULL. */
+const char *cli_folder_fault(const char *path);
 
 #endif

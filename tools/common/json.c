@@ -6,16 +6,10 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 json_t *cli_json_text(const char *text)
 {
-    if (!text)
-        return json_null();
-    char *valid = cli_valid_utf8(text);
-    json_t *string = json_string(valid);
-    free(valid);
-    return string;
+    return text ? json_string(cli_valid_utf8(text)) : json_null();
 }
 
 json_t *cli_json_texts(const char *const *texts, size_t count)
@@ -37,9 +31,7 @@ json_t *cli_json_number(double number)
 
 void cli_json_set(json_t *object, const char *key, json_t *value)
 {
-    char *valid = cli_valid_utf8(key);
-    json_object_set_new(object, valid, value);
-    free(valid);
+    json_object_set_new(object, cli_valid_utf8(key), value);
 }
 
 static json_t *shape_of(const acl_tensor *tensor)

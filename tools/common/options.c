@@ -13,12 +13,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void add_word(cli_words *words, const char *word)
-{
-    words->items = cli_grow(words->items, words->count, sizeof *words->items);
-    words->items[words->count++] = word;
-}
-
 /* `spelling` is "--name" or "-n". */
 static const cli_option *find_option(const cli_command *command, const char *spelling)
 {
@@ -37,7 +31,7 @@ static cli_status refuse_unknown(const cli_command *command, const char *spellin
         return cli_usage_error("--help takes man, bash or no value");
     if (strcmp(spelling, "--version") == 0)
         return cli_usage_error("--version takes no value");
-    cli_suggestion suggestion = {spelling + strspn(spelling, "-")};
+    acl_speller suggestion = {spelling + strspn(spelling, "-")};
     for (size_t i = 0; cli_listed_option(command, i); i++)
         cli_consider(&suggestion, cli_listed_option(command, i)->name);
     if (!suggestion.best)
@@ -47,19 +41,14 @@ static cli_status refuse_unknown(const cli_command *command, const char *spellin
 
 static cli_status check_choice(const cli_option *option, const char *value)
 {
-    cli_suggestion suggestion = {value};
+    acl_speller suggestion = {value};
     for (size_t i = 0; option->choice(i); i++) {
         if (strcmp(value, option->choice(i)) == 0)
             return CLI_DONE;
         cli_consider(&suggestion, option->choice(i));
     }
-    char *text = cli_choices_text(option);
-    cli_append(&text, ", not '%s'", value);
-    if (suggestion.best)
-        cli_append(&text, "; did you mean '%s'?", suggestion.best);
-    cli_status status = cli_usage_error("--%s takes %s", option->name, text);
-    free(text);
-    return status;
+    return cli_usage_error("--%s takes %s, not '%s'%s", option->name, cli_choices_text(option),
+                           value, acl_speller_hint(&suggestion).text);
 }
 
 static cli_status store(const cli_option *option, const char *value)
@@ -77,7 +66,7 @@ static cli_status store(const cli_option *option, const char *value)
             return cli_usage_error("--%s takes a number of 0 or more, not '%s'", option->name,
                                    value);
     } else if (option->list) {
-        add_word(option->list, value);
+        ACL_PUSH(cli_arena(), *option->list, value);
     } else {
         *option->text = value;
     }
@@ -89,12 +78,10 @@ static cli_status take_option(const cli_command *command, char ***cursor)
 {
     const char *word = **cursor;
     const char *equals = strchr(word, '=');
-    char *spelling = cli_need(strndup(word, strcspn(word, "=")));
+    char *spelling = acl_copy_string(cli_scratch(), word, strcspn(word, "="));
     const cli_option *option = find_option(command, spelling);
-    cli_status status = option ? CLI_DONE : refuse_unknown(command, spelling);
-    free(spelling);
     if (!option)
-        return status;
+        return refuse_unknown(command, spelling);
 
     if (option->flag) {
         *option->flag = true;
@@ -125,7 +112,7 @@ static bool answer_question(const cli_command *command, char **words)
         {"--version", print_version},
     };
     for (; *words && strcmp(*words, "--") != 0; words++) {
-        for (size_t i = 0; i < CLI_COUNT(questions); i++) {
+        for (size_t i = 0; i < ACL_COUNT(questions); i++) {
             if (strcmp(*words, questions[i].spelling) == 0) {
                 questions[i].answer(command);
                 return true;
@@ -147,7 +134,7 @@ bool cli_parse(const cli_command *command, int argc, char **argv, cli_words *ope
     for (; *words; words++) {
         const char *word = *words;
         if (options_ended || word[0] != '-' || !word[1])
-            add_word(operands, word);
+            ACL_PUSH(cli_arena(), *operands, word);
         else if (strcmp(word, "--") == 0)
             options_ended = true;
         else

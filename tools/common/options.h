@@ -5,11 +5,8 @@
 
 #include "tools/common/program.h"
 
-/* Words of the command line. The array is its owner's to free. */
-typedef struct cli_words {
-    const char **items;
-    size_t count;
-} cli_words;
+/* Words of the command line. */
+typedef ACL_LIST(const char *) cli_words;
 
 typedef struct cli_option {
     const char *name;     /* without its dashes */

@@ -14,17 +14,15 @@ typedef struct cli_column {
 typedef struct cli_table {
     const cli_column *columns;
     size_t column_count;
-    char **cells;
-    size_t cell_count;
+    ACL_LIST(const char *) cells; /* in cli_scratch() */
 } cli_table;
 
-/* Each adds the next cell, row by row, made safe for a terminal. cli_table_take frees `text`. */
-void cli_table_add(cli_table *table, const char *format, ...) CLI_PRINTF(2);
-void cli_table_take(cli_table *table, char *text);
+/* Adds the next cell, row by row, made safe for a terminal. */
+void cli_table_add(cli_table *table, const char *format, ...) ACL_PRINTF(2, 3);
 /* Leaves the rest of a row that was begun empty. */
 void cli_table_end_row(cli_table *table);
 
-/* Prints the titles and the rows, and frees the cells. */
+/* Prints the titles and the rows, and empties the table. */
 void cli_table_print(cli_table *table);
 
 #endif

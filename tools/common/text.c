@@ -1,4 +1,4 @@
-/* Formatting, escaping and comparing text. */
+/* Formats, escapes and measures text. */
 
 #include "tools/common/text.h"
 
@@ -10,41 +10,40 @@
 #include <string.h>
 #include <strings.h>
 
-char *cli_format_list(const char *format, va_list arguments)
-{
-    char *text = NULL;
-    return cli_need(vasprintf(&text, format, arguments) < 0 ? NULL : text);
-}
+#include "base/unicode.h"
 
-char *cli_format(const char *format, ...)
+const char *cli_format(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    char *text = cli_format_list(format, arguments);
+    const char *text = acl_vformat(cli_scratch(), format, arguments);
     va_end(arguments);
     return text;
 }
 
-void cli_append(char **text, const char *format, ...)
+char *cli_copy(const char *text)
+{
+    return acl_copy_string(cli_scratch(), text, strlen(text));
+}
+
+void cli_append(cli_text *text, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    char *tail = cli_format_list(format, arguments);
+    const char *tail = acl_vformat(cli_scratch(), format, arguments);
     va_end(arguments);
-
-    size_t length = *text ? strlen(*text) : 0;
-    size_t added = strlen(tail) + 1;
-    *text = cli_need(realloc(*text, length + added));
-    memcpy(*text + length, tail, added);
-    free(tail);
+    do
+        ACL_PUSH(cli_scratch(), *text, *tail);
+    while (*tail++);
+    text->count--; /* so that the next text overwrites the NUL */
 }
 
-char *cli_join(const char *const *words, size_t count, const char *separator)
+const char *cli_join(const char *const *words, size_t count, const char *separator)
 {
-    char *text = cli_allocate(1, 1);
+    cli_text text = {0};
     for (size_t i = 0; i < count; i++)
         cli_append(&text, "%s%s", i ? separator : "", words[i]);
-    return text;
+    return count ? text.items : "";
 }
 
 /* ---- Unicode -------------------------------------------------------------------------------- */
@@ -53,9 +52,6 @@ typedef struct {
     uint32_t first, last;
 } character_range;
 
-/* Control codes, line separators, and the marks that reverse the direction of writing. */
-static const character_range steering[] = {
-    {0x00, 0x1f}, {0x7f, 0x9f}, {0x2028, 0x202e}, {0x2066, 0x2069}};
 static const character_range combining[] = {{0x300, 0x36f}, {0x200b, 0x200f}, {0xfe00, 0xfe0f}};
 static const character_range wide[] = {{0x1100, 0x115f},  {0x2e80, 0xa4cf}, {0xac00, 0xd7a3},
                                        {0xf900, 0xfaff},  {0xff00, 0xff60}, {0x1f300, 0x1faff},
@@ -69,37 +65,15 @@ static bool within(uint32_t character, const character_range *ranges, size_t cou
     return false;
 }
 
-/* The length of the character that `text` starts with, or 0 if it is not UTF-8. */
-static size_t decode(const char *text, uint32_t *character)
-{
-    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-    const unsigned char *bytes = (const unsigned char *)text;
-    *character = bytes[0];
-    if (bytes[0] < 0x80)
-        return 1;
-    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
-        return 0;
-
-    size_t length = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
-    *character &= 0x7fU >> length;
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        *character = *character << 6 | (bytes[i] & 0x3fU);
-    }
-    bool surrogate = *character >= 0xd800 && *character <= 0xdfff;
-    return *character < smallest[length] || *character > 0x10ffff || surrogate ? 0 : length;
-}
-
-static char *escape(const char *text, const character_range *unwanted, size_t unwanted_count)
+static const char *escape(const char *text, bool for_terminal)
 {
     enum { ESCAPE_LENGTH = 4 };
-    char *escaped = cli_allocate(strlen(text) + 1, ESCAPE_LENGTH);
+    char *escaped = acl_allocate(cli_scratch(), strlen(text) + 1, ESCAPE_LENGTH);
     char *end = escaped;
     while (*text) {
         uint32_t character;
-        size_t length = decode(text, &character);
-        if (length && !within(character, unwanted, unwanted_count)) {
+        size_t length = acl_utf8_decode(text, strnlen(text, 4), &character);
+        if (length && !(for_terminal && acl_steers_terminal(character))) {
             memcpy(end, text, length);
             end += length;
             text += length;
@@ -110,27 +84,23 @@ static char *escape(const char *text, const character_range *unwanted, size_t un
     return escaped;
 }
 
-char *cli_valid_utf8(const char *text)
+const char *cli_valid_utf8(const char *text)
 {
-    return escape(text, NULL, 0);
+    const size_t length = strlen(text);
+    return acl_utf8_valid_length(text, length) == length ? text : escape(text, false);
 }
 
-char *cli_printable(const char *text)
+const char *cli_printable(const char *text)
 {
-    return escape(text, steering, CLI_COUNT(steering));
+    return escape(text, true);
 }
 
 void cli_print_line(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    char *line = cli_format_list(format, arguments);
+    puts(cli_printable(acl_vformat(cli_scratch(), format, arguments)));
     va_end(arguments);
-
-    char *safe = cli_printable(line);
-    puts(safe);
-    free(safe);
-    free(line);
 }
 
 size_t cli_width(const char *text)
@@ -138,15 +108,15 @@ size_t cli_width(const char *text)
     size_t width = 0;
     while (*text) {
         uint32_t character;
-        size_t length = decode(text, &character);
+        size_t length = acl_utf8_decode(text, strnlen(text, 4), &character);
         text += length ? length : 1;
-        if (!within(character, combining, CLI_COUNT(combining)))
-            width += within(character, wide, CLI_COUNT(wide)) ? 2 : 1;
+        if (!within(character, combining, ACL_COUNT(combining)))
+            width += within(character, wide, ACL_COUNT(wide)) ? 2 : 1;
     }
     return width;
 }
 
-/* ---- Numbers and tensors -------------------------------------------------------------------- */
+/* ---- Numbers, tensors and names ------------------------------------------------------------- */
 
 bool cli_parse_number(const char *text, int64_t minimum, int64_t maximum, int64_t *number)
 {
@@ -158,32 +128,31 @@ bool cli_parse_number(const char *text, int64_t minimum, int64_t maximum, int64_
     return errno == 0 && !*end && *number >= minimum && *number <= maximum;
 }
 
-char *cli_count_text(int64_t count)
+const char *cli_count_text(int64_t count)
 {
     if (count < 1000)
         return cli_format("%" PRId64, count);
-    char *text = cli_count_text(count / 1000);
-    cli_append(&text, ",%03d", (int)(count % 1000));
-    return text;
+    return cli_format("%s,%03d", cli_count_text(count / 1000), (int)(count % 1000));
 }
 
-char *cli_bytes_text(uint64_t bytes)
+const char *cli_bytes_text(uint64_t bytes)
 {
     static const char *const units[] = {"KiB", "MiB", "GiB", "TiB"};
     if (bytes < 1024)
         return cli_format("%" PRIu64 " B", bytes);
     double amount = (double)bytes / 1024;
     size_t unit = 0;
-    for (; amount >= 1024 && unit + 1 < CLI_COUNT(units); unit++)
+    for (; amount >= 1024 && unit + 1 < ACL_COUNT(units); unit++)
         amount /= 1024;
     return cli_format("%.1f %s", amount, units[unit]);
 }
 
-char *cli_tensor_text(const acl_tensor *tensor)
+const char *cli_tensor_text(const acl_tensor *tensor)
 {
     if (!tensor)
-        return cli_format("?");
-    char *text = cli_format("%s[", acl_type_name(tensor->type));
+        return "?";
+    cli_text text = {0};
+    cli_append(&text, "%s[", acl_type_name(tensor->type));
     for (int axis = 0; axis < tensor->rank; axis++) {
         const char *comma = axis ? "," : "";
         const char *name = tensor->extent_names[axis];
@@ -193,58 +162,14 @@ char *cli_tensor_text(const acl_tensor *tensor)
             cli_append(&text, "%s%" PRId64, comma, tensor->shape[axis]);
     }
     cli_append(&text, "]");
-    return text;
+    return text.items;
 }
 
-/* ---- Comparing ------------------------------------------------------------------------------ */
-
-bool cli_ends_with(const char *text, const char *ending)
+void cli_consider(acl_speller *speller, const char *candidate)
 {
-    size_t length = strlen(text);
-    return length >= strlen(ending) && strcasecmp(text + length - strlen(ending), ending) == 0;
-}
-
-static size_t least(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
-/* Insertions, deletions, replacements and swaps of neighbours; letter case is free. */
-static size_t edit_distance(const char *a, const char *b)
-{
-    enum { LONGEST = 48 };
-    size_t rows = strlen(a);
-    size_t columns = strlen(b);
-    if (rows > LONGEST || columns > LONGEST)
-        return SIZE_MAX;
-
-    size_t cost[LONGEST + 1][LONGEST + 1] = {{0}};
-    for (size_t i = 0; i <= rows; i++) {
-        for (size_t j = 0; j <= columns; j++) {
-            if (i == 0 || j == 0) {
-                cost[i][j] = i + j;
-                continue;
-            }
-            bool differ = tolower((unsigned char)a[i - 1]) != tolower((unsigned char)b[j - 1]);
-            cost[i][j] =
-                least(cost[i - 1][j - 1] + differ, 1 + least(cost[i - 1][j], cost[i][j - 1]));
-            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-                cost[i][j] = least(cost[i][j], cost[i - 2][j - 2] + 1);
-        }
-    }
-    return cost[rows][columns];
-}
-
-void cli_consider(cli_suggestion *suggestion, const char *candidate)
-{
-    size_t length = strlen(suggestion->word);
-    size_t limit = (length + 1) / 3;
-    size_t distance = edit_distance(suggestion->word, candidate);
-    bool shortened = length >= 3 && strncasecmp(suggestion->word, candidate, length) == 0;
-    if (shortened)
-        distance = least(distance, limit);
-    if (distance <= limit && (!suggestion->best || distance < suggestion->distance)) {
-        suggestion->best = candidate;
-        suggestion->distance = distance;
-    }
+    acl_speller_offer(speller, candidate);
+    const size_t length = strlen(speller->word), distance = (length + 1) / 3;
+    if (length >= 3 && strncasecmp(speller->word, candidate, length) == 0 &&
+        (!speller->best || distance < speller->distance))
+        *speller = (acl_speller){speller->word, candidate, distance};
 }

@@ -1,7 +1,5 @@
 /* acl-import: writes a model of any format as a graph file and its weights. */
 
-#include <stdlib.h>
-
 #include "api/call.h"
 #include "api/presets/overrides.h"
 #include "formats/model.h"
@@ -40,12 +38,11 @@ static bool parse_flags(int argc, char **argv, import_job *job, cli_status *stat
         cli_allow_folder_option(&job->flags.allowed_folders),
     };
     const cli_command command = {"MODEL -o OUT.yaml", description, examples, options,
-                                 CLI_COUNT(options)};
+                                 ACL_COUNT(options)};
     cli_words models = {0};
     bool goes_on =
         cli_parse_with_pictures(&command, &job->flags.pictures, argc, argv, &models, status);
     job->model = models.count ? models.items[0] : NULL;
-    free(models.items);
     if (!goes_on)
         return false;
 
@@ -80,12 +77,10 @@ static void print_summary(const import_job *job, const import_result *result)
     uint64_t bytes = 0;
     for (size_t i = 0; i < document->weights.count; i++)
         bytes += (uint64_t)acl_desc_bytes(&document->weights.tensors[i].desc);
-    char *size = cli_bytes_text(bytes);
     cli_print_line("Wrote %s (%zu node%s) and %s (%zu tensor%s, %s).", job->target.graph_path,
                    document->node_count, document->node_count == 1 ? "" : "s",
                    job->target.weights_path, document->weights.count,
-                   document->weights.count == 1 ? "" : "s", size);
-    free(size);
+                   document->weights.count == 1 ? "" : "s", cli_bytes_text(bytes));
 
     if (!result->checked)
         cli_print_line("Next: acl-check --dim NAME=N %s, as it took none of the sizes tried for "
@@ -147,7 +142,5 @@ int main(int argc, char **argv)
         acl_report_destroy(report);
     }
     acl_options_destroy(job.options);
-    cli_engine_flags_free(&job.flags);
-    free(job.target.weights_path);
     return cli_finish(status);
 }

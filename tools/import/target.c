@@ -3,7 +3,6 @@
 #include "tools/import/target.h"
 
 #include <errno.h>
-#include <libgen.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -35,16 +34,16 @@ cli_status import_name_target(import_target *target)
 {
     const char *path = target->graph_path ? target->graph_path : "";
     const char *name = file_name(path);
-    if (!*name || strcmp(name, "-") == 0 || cli_ends_with(name, ".safetensors") ||
-        cli_ends_with(name, ".onnx") || cli_ends_with(name, ".tflite"))
+    if (!*name || strcmp(name, "-") == 0 || acl_ends_with(name, ".safetensors") ||
+        acl_ends_with(name, ".onnx") || acl_ends_with(name, ".tflite"))
         return cli_usage_error("name the graph file to write, as in -o net.yaml");
     if (acl_utf8_valid_length(name, strlen(name)) != strlen(name))
         return cli_usage_error("the name after -o must be UTF-8, because the graph holds it");
 
     size_t stem = strlen(path);
-    if (cli_ends_with(path, ".yaml") || cli_ends_with(path, ".yml"))
+    if (acl_ends_with(path, ".yaml") || acl_ends_with(path, ".yml"))
         stem = (size_t)(strrchr(path, '.') - path);
-    target->weights_path = cli_format("%.*s.safetensors", (int)stem, path);
+    target->weights_path = acl_format(cli_arena(), "%.*s.safetensors", (int)stem, path);
     target->weights_name = file_name(target->weights_path);
     return CLI_DONE;
 }
@@ -60,12 +59,11 @@ bool import_spares(const import_target *target, const char *path, const char *ro
                             role);
 }
 
-static bool may_write(acl_arena *arena, const char *path, acl_report *report)
+static bool may_write(const char *path, acl_report *report)
 {
-    const char *folder = dirname(acl_copy_string(arena, path, strlen(path)));
-    if (access(folder, W_OK | X_OK) != 0)
-        return acl_report_error(report, ACL_NOWHERE, "cannot write %s: folder %s: %s", path, folder,
-                                strerror(errno));
+    const char *fault = cli_folder_fault(path);
+    if (fault)
+        return acl_report_error(report, ACL_NOWHERE, "cannot write %s: %s", path, fault);
     struct stat file;
     if (stat(path, &file) != 0)
         return true;
@@ -104,8 +102,7 @@ bool import_may_write(acl_arena *arena, const import_target *target, const acl_g
     if (cli_is_same_file(target->graph_path, target->weights_path))
         return acl_report_error(report, ACL_NOWHERE, "%s and %s are one file; give -o another name",
                                 target->graph_path, target->weights_path);
-    bool may = may_write(arena, target->graph_path, report) &&
-               may_write(arena, target->weights_path, report);
+    bool may = may_write(target->graph_path, report) && may_write(target->weights_path, report);
     for (size_t i = 0; may && i < model->files.count; i++)
         may = import_spares(target, model->files.items[i], "part of the model", report);
     return may && may_replace_weights(arena, target, report);

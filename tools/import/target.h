@@ -7,8 +7,8 @@
 #include "tools/common/options.h"
 
 typedef struct import_target {
-    const char *graph_path;   /* what follows -o, or NULL */
-    char *weights_path;       /* for the owner to free */
+    const char *graph_path; /* what follows -o, or NULL */
+    const char *weights_path;
     const char *weights_name; /* the same without its folder */
     bool force;               /* replace weights that these tools did not write */
 } import_target;

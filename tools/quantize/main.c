@@ -1,7 +1,5 @@
 /* acl-quantize: writes a float model as one that computes in 8-bit integers, or in halves. */
 
-#include <stdlib.h>
-
 #include "tools/quantize/job.h"
 
 static const char description[] =
@@ -24,7 +22,7 @@ static const char examples[] =
 static const char *type_name(size_t index)
 {
     static const char *const names[] = {"i8", "f16"};
-    return index < CLI_COUNT(names) ? names[index] : NULL;
+    return index < ACL_COUNT(names) ? names[index] : NULL;
 }
 
 static bool parse_flags(int argc, char **argv, quantize_job *job, cli_words *operands,
@@ -50,7 +48,7 @@ static bool parse_flags(int argc, char **argv, quantize_job *job, cli_words *ope
         cli_threads_option(engine),
     };
     const cli_command command = {"MODEL PICTURES... -o OUT.yaml", description, examples, options,
-                                 CLI_COUNT(options)};
+                                 ACL_COUNT(options)};
     if (!cli_parse_with_pictures(&command, &engine->pictures, argc, argv, operands, status))
         return false;
     acl_type_parse(type, &job->type);
@@ -101,7 +99,6 @@ static cli_status quantize(quantize_job *job)
             self.status = cli_settle(status, session->report, NULL);
     }
     run_session_close(session);
-    run_free_sources(&job->samples.sources);
     return self.status;
 }
 
@@ -114,9 +111,5 @@ int main(int argc, char **argv)
     cli_status status;
     if (parse_flags(argc, argv, &job, &operands, &status))
         status = quantize(&job);
-    free(operands.items);
-    free(job.kept.items);
-    cli_engine_flags_free(&job.flags.engine);
-    free(job.target.weights_path);
     return cli_finish(status);
 }

@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "tools/common/json.h"
 #include "tools/common/table.h"
@@ -34,7 +33,7 @@ static const char *plural(size_t count)
 static void print_nodes(const quantize_job *job)
 {
     const acl_node_list *nodes = &job->network.checked->nodes;
-    char *names = NULL;
+    cli_text names = {0};
     size_t count = 0;
     for (size_t n = 0; n < nodes->count; n++) {
         if (!stays_float(job, nodes->items[n]))
@@ -44,8 +43,7 @@ static void print_nodes(const quantize_job *job)
     }
     cli_append(&names, "%s", count > FLOAT_NODES_SHOWN ? ", ...)" : count ? ")" : "");
     cli_print_line("Nodes: %zu in %s, %zu left in float%s", count_converted(job),
-                   acl_type_name(job->type), count, names);
-    free(names);
+                   acl_type_name(job->type), count, names.items);
 }
 
 static void add_decibels(cli_table *table, quantize_error error)
@@ -61,10 +59,10 @@ static void print_outputs(const quantize_comparison *comparison)
 {
     static const cli_column columns[] = {
         {"output"}, {"signal to noise", true}, {"same top class", true}};
-    cli_table table = {columns, CLI_COUNT(columns) - 1};
+    cli_table table = {columns, ACL_COUNT(columns) - 1};
     for (size_t i = 0; i < comparison->outputs.count; i++)
         if (comparison->outputs.items[i].items > 0)
-            table.column_count = CLI_COUNT(columns);
+            table.column_count = ACL_COUNT(columns);
     printf("\nAgreement with the float model, on %zu sample%s:\n", comparison->samples,
            plural(comparison->samples));
     for (size_t i = 0; i < comparison->outputs.count; i++) {
@@ -82,7 +80,7 @@ static void print_outputs(const quantize_comparison *comparison)
 static void print_losses(const quantize_comparison *comparison)
 {
     static const cli_column columns[] = {{"node"}, {"operator"}, {"signal to noise", true}};
-    cli_table table = {columns, CLI_COUNT(columns)};
+    cli_table table = {columns, ACL_COUNT(columns)};
     printf("\nThe nodes that lose most, each by itself (--keep-float NAME leaves one in float):\n");
     for (size_t n = 0; n < ACL_MIN(comparison->nodes.count, WORST_NODES_SHOWN); n++) {
         const quantize_loss *loss = &comparison->nodes.items[n];
@@ -95,11 +93,10 @@ static void print_losses(const quantize_comparison *comparison)
 
 void quantize_print_text(const quantize_job *job)
 {
-    char *before = cli_bytes_text(job->bytes_before), *after = cli_bytes_text(job->bytes_after);
+    const char *before = cli_bytes_text(job->bytes_before),
+               *after = cli_bytes_text(job->bytes_after);
     cli_print_line("Wrote %s and %s.", job->target.graph_path, job->target.weights_path);
     cli_print_line("Size of the weights: %s before, %s after", before, after);
-    free(before);
-    free(after);
     print_nodes(job);
     if (job->comparison.samples > 0)
         print_outputs(&job->comparison);

@@ -8,7 +8,8 @@ static bool each_file_is_a_sample(const quantize_samples *samples)
 {
     const run_sources *sources = &samples->sources;
     for (size_t i = 0; i < sources->count; i++)
-        if (sources->items[i].kind != RUN_NAMED_TENSORS || sources->items[i].input != RUN_NO_INPUT)
+        if (sources->items[i].kind != ACL_FILE_SAFETENSORS ||
+            sources->items[i].input != RUN_NO_INPUT)
             return false;
     return samples->session.input_count > 1 && sources->count > 1;
 }

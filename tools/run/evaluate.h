@@ -3,13 +3,12 @@
 #ifndef RUN_EVALUATE_H
 #define RUN_EVALUATE_H
 
+#include "base/map.h"
 #include "tools/run/stream/stream.h"
-
-#include <jansson.h>
 
 typedef struct run_score {
     size_t pictures, top_1, top_5;
-    char *label; /* of a class that has pictures; or NULL */
+    const char *label; /* of a class that has pictures; or NULL */
 } run_score;
 
 /* Start it as {sources}. */
@@ -17,7 +16,7 @@ typedef struct run_evaluation {
     const run_sources *sources;
     size_t output, class_count;
     run_score *scores; /* for each class */
-    json_t *folders;   /* the class of each name */
+    acl_map folders;   /* the class of each name, or SIZE_MAX */
 } run_evaluation;
 
 cli_status run_check_evaluation_flags(const run_flags *flags);
@@ -25,6 +24,5 @@ cli_status run_check_evaluation_flags(const run_flags *flags);
 /* For a batch that has been run. */
 cli_status run_evaluate(run_evaluation *self, const run_batch *batch);
 cli_status run_print_evaluation(const run_evaluation *self, bool json);
-void run_free_evaluation(run_evaluation *self);
 
 #endif

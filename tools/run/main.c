@@ -1,16 +1,15 @@
 /* acl-run: runs a model on pictures or tensors, and shows, saves or times the result. */
 
+#include <string.h>
+
 #include "tools/common/files.h"
-#include "tools/run/debug/debug.h"
-#include "tools/run/devices.h"
+#include "tools/common/json.h"
+#include "tools/common/table.h"
+#include "tools/common/text.h"
 #include "tools/run/evaluate.h"
-#include "tools/run/flags.h"
 #include "tools/run/save.h"
 #include "tools/run/show.h"
-#include "tools/run/stream/stream.h"
-
-#include <stdlib.h>
-#include <string.h>
+#include "tools/run/verify.h"
 
 static const char description[] =
     "Runs MODEL and prints its outputs. An INPUT is a picture (PNG, JPEG, BMP, PNM),\n"
@@ -29,6 +28,17 @@ static const char examples[] =
     "  acl-run net.yaml left=a.npy right=b.npy --save out.safetensors\n"
     "  acl-run resnet18.yaml --random-weights --bench 100 --threads 1 --profile\n"
     "  acl-run resnet18.yaml parrot.jpg --backend opencl --device mali --precision f16\n";
+
+/* Refuses flags that do not go together, and turns on those that others imply. */
+static cli_status check_debug_flags(run_flags *flags)
+{
+    flags->verify |= flags->expected != NULL;
+    flags->engine.profile |= flags->trace != NULL;
+    flags->engine.no_range_checks = !flags->inputs.count && !flags->list; /* it is made up */
+    if (flags->tolerance >= 0 && !flags->verify)
+        return cli_usage_error("--tolerance needs --verify or --expected");
+    return flags->trace ? run_check_trace(flags->trace) : CLI_DONE;
+}
 
 static bool parse_flags(int argc, char **argv, run_flags *flags, cli_words *operands,
                         cli_status *status)
@@ -85,7 +95,7 @@ static bool parse_flags(int argc, char **argv, run_flags *flags, cli_words *oper
          .real = &flags->tolerance},
     };
     const cli_command command = {"MODEL [INPUT...]", description, examples, options,
-                                 CLI_COUNT(options)};
+                                 ACL_COUNT(options)};
     if (!cli_parse_with_pictures(&command, &engine->pictures, argc, argv, operands, status))
         return false;
     if (flags->list_devices)
@@ -96,12 +106,86 @@ static bool parse_flags(int argc, char **argv, run_flags *flags, cli_words *oper
     }
     flags->model = operands->items[0];
     flags->inputs = (cli_words){operands->items + 1, operands->count - 1};
-    *status = run_check_debug_flags(flags); /* first, as it sets the flags that others imply */
+    *status = check_debug_flags(flags); /* first, as it sets the flags that others imply */
     if (*status == CLI_DONE)
         *status = run_check_show_flags(flags);
     if (*status == CLI_DONE)
         *status = run_check_evaluation_flags(flags);
     return *status == CLI_DONE;
+}
+
+/* ---- --list-devices -------------------------------------------------------------------------- */
+
+static const cli_column columns[] = {
+    {"index", true},  {"name"},     {"kind"},   {"compute units", true},
+    {"memory", true}, {"platform"}, {"driver"},
+};
+
+static const char *kind_of(const acl_device_info *device)
+{
+    return device->is_cpu ? "cpu" : "gpu";
+}
+
+static void print_table(const acl_device_list *list)
+{
+    cli_table table = {columns, ACL_COUNT(columns)};
+    for (size_t i = 0; i < acl_device_list_count(list); i++) {
+        const acl_device_info *device = acl_device_list_device(list, i);
+        cli_table_add(&table, "%zu", i);
+        cli_table_add(&table, "%s", device->name);
+        cli_table_add(&table, "%s", kind_of(device));
+        cli_table_add(&table, "%d", device->compute_units);
+        cli_table_add(&table, "%s", cli_bytes_text(device->memory_bytes));
+        cli_table_add(&table, "%s", device->platform);
+        cli_table_add(&table, "%s", device->driver);
+    }
+    if (acl_device_list_count(list))
+        cli_table_print(&table);
+    else
+        cli_print_line("no OpenCL devices");
+}
+
+static void print_json(const acl_device_list *list)
+{
+    json_t *devices = json_array();
+    for (size_t i = 0; i < acl_device_list_count(list); i++) {
+        const acl_device_info *device = acl_device_list_device(list, i);
+        json_t *entry = json_object();
+        cli_json_set(entry, "index", json_integer((json_int_t)i));
+        cli_json_set(entry, "name", cli_json_text(device->name));
+        cli_json_set(entry, "kind", json_string(kind_of(device)));
+        cli_json_set(entry, "compute_units", json_integer(device->compute_units));
+        cli_json_set(entry, "memory_bytes", json_integer((json_int_t)device->memory_bytes));
+        cli_json_set(entry, "platform", cli_json_text(device->platform));
+        cli_json_set(entry, "driver", cli_json_text(device->driver));
+        json_array_append_new(devices, entry);
+    }
+    cli_json_print(json_pack("{so}", "devices", devices));
+}
+
+/* Having none is no failure: a warning then says what to install. */
+static cli_status list_devices(bool json)
+{
+    acl_report *report = cli_need(acl_report_create());
+    acl_device_list *list = NULL;
+    cli_status status = cli_settle(acl_device_list_create(&list, report), report, NULL);
+    if (status == CLI_DONE)
+        (json ? print_json : print_table)(list);
+    acl_device_list_destroy(list);
+    acl_report_destroy(report);
+    return status;
+}
+
+/* ---- Running --------------------------------------------------------------------------------- */
+
+/* For a batch that has been run and shown. */
+static cli_status report_debugging(const run_batch *batch, const run_timing *timing)
+{
+    const run_flags *flags = batch->session->flags;
+    if (!flags->json)
+        run_print_timing(batch->session, timing);
+    const cli_status status = flags->trace ? run_write_trace(batch->session) : CLI_DONE;
+    return status == CLI_DONE && flags->verify ? run_verify(batch->session) : status;
 }
 
 /* Runs a batch, unless a worker has. */
@@ -119,7 +203,6 @@ static cli_status run_and_score(void *evaluation, const run_batch *batch)
 {
     run_timing timing;
     cli_status status = finish_run(batch, &timing);
-    run_free_timing(&timing);
     return status == CLI_DONE ? run_evaluate(evaluation, batch) : status;
 }
 
@@ -131,8 +214,7 @@ static cli_status run_and_show(void *context, const run_batch *batch)
     if (status == CLI_DONE)
         status = run_show(batch, &timing);
     if (status == CLI_DONE)
-        status = run_debug(batch, &timing);
-    run_free_timing(&timing);
+        status = report_debugging(batch, &timing);
     return cli_flush() ? status : CLI_REFUSED;
 }
 
@@ -169,9 +251,7 @@ static cli_status run(const run_flags *flags)
         status = run_print_evaluation(&evaluation, flags->json);
     if (status == CLI_DONE)
         status = run_report_skipped(&sources);
-    run_free_evaluation(&evaluation);
     run_session_close(&session);
-    run_free_sources(&sources);
     return status;
 }
 
@@ -182,8 +262,6 @@ int main(int argc, char **argv)
     cli_words operands = {0};
     cli_status status;
     if (parse_flags(argc, argv, &flags, &operands, &status))
-        status = flags.list_devices ? run_list_devices(flags.json) : run(&flags);
-    free(operands.items);
-    cli_engine_flags_free(&flags.engine);
+        status = flags.list_devices ? list_devices(flags.json) : run(&flags);
     return cli_finish(status);
 }

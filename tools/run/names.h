@@ -3,19 +3,16 @@
 #ifndef RUN_NAMES_H
 #define RUN_NAMES_H
 
-#include "tools/common/json.h"
-
-/* A table from names to indices: json_object() makes one. Finding gives SIZE_MAX for none. */
-void run_index_put(json_t *table, const char *name, size_t index);
-size_t run_index_find(const json_t *table, const char *name);
+#include "base/map.h"
+#include "tools/common/program.h"
 
 typedef struct run_names {
     const acl_plan *plan;
-    json_t *nodes, *producers; /* indices of nodes, by their own names and by their results' */
+    acl_map nodes, producers; /* nodes, by their own names and by their results' */
 } run_names;
 
+/* It lies in cli_scratch(). */
 run_names run_names_of(const acl_plan *plan);
-void run_free_names(run_names *names);
 
 /* These give NULL if there is none. */
 const acl_node_info *run_node_named(const run_names *names, const char *name);

@@ -2,8 +2,9 @@
 
 #include "tools/run/result.h"
 
-#include <stdlib.h>
 #include <string.h>
+
+#include "base/element.h"
 
 static const acl_tensor *whole_of(const run_result *result, size_t index)
 {
@@ -86,7 +87,7 @@ static cli_status decode(const run_result *result, run_output *output)
     if (flags->iou >= 0 && status == ACL_OK)
         status = acl_options_set_iou(options, flags->iou);
 
-    output->decoded = cli_allocate(output->item_count, sizeof(acl_result *));
+    output->decoded = ACL_NEW_ARRAY(cli_scratch(), acl_result *, output->item_count);
     for (size_t i = 0; i < output->item_count && status == ACL_OK; i++)
         status = acl_result_decode(session->executor, output->index, output->first_item + i,
                                    i == 0 ? result->image : NULL, options, &output->decoded[i],
@@ -105,7 +106,7 @@ cli_status run_result_of(run_result *result, const run_batch *batch, size_t item
                            .image = image_of(batch, item),
                            .batch_size = batch->capacity,
                            .timing = timing,
-                           .outputs = cli_allocate(count, sizeof(run_output)),
+                           .outputs = ACL_NEW_ARRAY(cli_scratch(), run_output, count),
                            .output_count = count};
     cli_status status = CLI_DONE;
     for (size_t i = 0; i < count && status == CLI_DONE; i++) {
@@ -122,10 +123,7 @@ void run_free_result(run_result *result)
         run_output *output = &result->outputs[i];
         for (size_t item = 0; output->decoded && item < output->item_count; item++)
             acl_result_destroy(output->decoded[item]);
-        free(output->decoded);
     }
-    free(result->outputs);
-    free(result->drawing);
 }
 
 double run_output_element(const run_result *result, const run_output *output, size_t index)
@@ -137,12 +135,9 @@ bool run_output_integer(const run_result *result, const run_output *output, size
                         int64_t *integer)
 {
     const acl_tensor *whole = whole_of(result, output->index);
-    if (whole->type == ACL_F32 || whole->type == ACL_F16 || whole->scale_count)
+    if (acl_type_is_float(whole->type) || whole->scale_count)
         return false;
-    if (whole->type == ACL_I64) /* too wide for a double */
-        *integer = ((const int64_t *)whole->data)[output->first_element + index];
-    else
-        *integer = (int64_t)run_output_element(result, output, index);
+    *integer = acl_load_integer(whole->type, whole->data, (int64_t)(output->first_element + index));
     return true;
 }
 
@@ -150,8 +145,8 @@ acl_class *run_output_classes(const run_result *result, const run_output *output
                               size_t *count)
 {
     size_t top = (size_t)result->session->flags->top;
-    size_t capacity = top < output->part.count ? top : output->part.count;
-    acl_class *classes = cli_allocate(capacity, sizeof *classes);
+    size_t capacity = ACL_MIN(top, output->part.count);
+    acl_class *classes = ACL_NEW_ARRAY(cli_scratch(), acl_class, capacity);
     *count = acl_executor_top_classes(result->session->executor, output->index,
                                       output->first_item + item, classes, capacity);
     return classes;

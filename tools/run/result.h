@@ -3,8 +3,8 @@
 #ifndef RUN_RESULT_H
 #define RUN_RESULT_H
 
-#include "tools/run/timing.h"
 #include "tools/run/stream/stream.h"
+#include "tools/run/timing.h"
 
 /* A result's part of one output. */
 typedef struct run_output {
@@ -25,7 +25,7 @@ typedef struct run_result {
     const run_timing *timing;
     run_output *outputs;
     size_t output_count;
-    char *drawing; /* the path of the PNG file that was saved for it, or NULL */
+    const char *drawing; /* the path of the PNG file that was saved for it, or NULL */
 } run_result;
 
 /* What an output is shown as. One that --dump added is just numbers, whatever its shape. */
@@ -43,7 +43,7 @@ double run_output_element(const run_result *result, const run_output *output, si
 /* The element itself, exactly, if the output holds plain integers or booleans. */
 bool run_output_integer(const run_result *result, const run_output *output, size_t index,
                         int64_t *integer);
-/* The --top classes of one of the part's items, for the caller to free. */
+/* The --top classes of one of the part's items. */
 acl_class *run_output_classes(const run_result *result, const run_output *output, size_t item,
                               size_t *count);
 /* The part of the picture that a segment covers, from 0 to 1. */

@@ -1,10 +1,9 @@
-/* What can be known about --save before anything runs. */
+/* --save: what can be known before anything runs, and drawing results as PNG files. */
 
 #ifndef RUN_SAVE_H
 #define RUN_SAVE_H
 
-#include "tools/run/flags.h"
-#include "tools/run/stream/sources.h"
+#include "tools/run/result.h"
 
 /* Whether --save names a folder, which takes a picture for each input and so any number of runs. */
 bool run_saves_each(const run_flags *flags);
@@ -20,7 +19,13 @@ cli_status run_check_save(const run_flags *flags, const acl_model *model,
 cli_status run_spare_inputs(const char *flag, const char *path, const run_flags *flags,
                             const acl_model *model, const run_sources *sources);
 
-/* For what only shows once there is an executor. */
-cli_status run_refuse_one_drawing(const char *path, size_t count);
+/* Whether --save names a .png file or a FOLDER/. */
+bool run_draws(const run_flags *flags);
+
+/* Refuses a batch that has nothing to draw, or more than --save can hold. */
+cli_status run_check_drawing(const run_batch *batch);
+
+/* Sets the result's `drawing`. */
+cli_status run_draw(run_result *result);
 
 #endif

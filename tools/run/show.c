@@ -3,7 +3,6 @@
 #include "tools/run/show.h"
 
 #include "tools/common/text.h"
-#include "tools/run/show/draw.h"
 #include "tools/run/save.h"
 
 cli_status run_check_show_flags(const run_flags *flags)
@@ -80,7 +79,7 @@ static void warn_of_idle_flags(const run_result *result)
          "a PNG file holds the boxes and masks, or else the first picture; a .safetensors file "
          "holds every output"},
     };
-    for (size_t i = 0; i < CLI_COUNT(warnings); i++)
+    for (size_t i = 0; i < ACL_COUNT(warnings); i++)
         if (warnings[i].applies)
             cli_warn(warnings[i].message);
 }

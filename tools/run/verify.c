@@ -3,9 +3,8 @@
 #include "tools/run/verify.h"
 
 #include "tools/common/text.h"
-#include "tools/run/debug/verdict.h"
+#include "tools/run/verdict.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct record {
@@ -17,21 +16,20 @@ typedef struct record {
 typedef struct verifier {
     const run_session *session;
     run_verdict verdict;
-    record *records;
-    size_t record_count;
-    json_t *recorded;     /* their indices, by name */
+    ACL_LIST(record *) records;
+    acl_map recorded;     /* the same, by name */
     acl_executor *second; /* the reference, or one that shows what the run does not keep */
 } verifier;
 
 static void keep(verifier *self, const char *name, const acl_tensor *value,
                  const acl_step_info *step)
 {
-    record kept = {*value, step};
-    kept.value.name = name;
-    kept.value.data = memcpy(cli_allocate(value->bytes + 1, 1), value->data, value->bytes);
-    run_index_put(self->recorded, name, self->record_count);
-    self->records = cli_grow(self->records, self->record_count, sizeof kept);
-    self->records[self->record_count++] = kept;
+    acl_arena *arena = cli_scratch();
+    record *kept = acl_duplicate(arena, &(record){*value, step}, 1, sizeof *kept);
+    kept->value.name = name;
+    kept->value.data = acl_duplicate(arena, value->data, value->bytes, 1);
+    acl_map_put(arena, &self->recorded, name, kept);
+    ACL_PUSH(arena, self->records, kept);
 }
 
 static void keep_observed(void *context, size_t step, const acl_tensor *value)
@@ -43,8 +41,7 @@ static void keep_observed(void *context, size_t step, const acl_tensor *value)
 
 static record *find_record(const verifier *self, const char *name)
 {
-    const size_t index = run_index_find(self->recorded, name);
-    return index < self->record_count ? &self->records[index] : NULL;
+    return acl_map_get(&self->recorded, name);
 }
 
 static cli_status settle(const verifier *self, acl_status status)
@@ -154,17 +151,16 @@ static void keep_outputs(verifier *self, const acl_executor *executor)
 static cli_status keep_hidden_values(verifier *self, const acl_tensor_file *file)
 {
     cli_engine_flags flags = self->session->flags->engine;
-    flags.dumps = (cli_words){cli_allocate(acl_tensor_file_count(file), sizeof(char *))};
+    flags.dumps = (cli_words){0};
     for (size_t i = 0; i < acl_tensor_file_count(file); i++) {
         const char *name = acl_tensor_file_tensor(file, i)->name;
         if (!value_shown(self->session->executor, name))
-            flags.dumps.items[flags.dumps.count++] = (char *)name;
+            ACL_PUSH(cli_scratch(), flags.dumps, name);
     }
     cli_status status = flags.dumps.count ? create_second(self, &flags) : CLI_DONE;
     bool lacks_some = false;
     for (size_t i = 0; i < flags.dumps.count && status == CLI_DONE; i++)
         lacks_some |= !find_record(self, value_meant(self, flags.dumps.items[i]));
-    free(flags.dumps.items);
     if (lacks_some)
         status = settle(self, acl_executor_run(self->second, self->session->report));
     if (lacks_some && status == CLI_DONE)
@@ -193,14 +189,10 @@ static cli_status pair_up(verifier *self, const acl_tensor_file *file, expectati
         const char *value = value_meant(self, tensor->name);
         const char *name = *tensor->name ? tensor->name : value;
         record *got = find_record(self, value);
-        if (!have_same_shape(&got->value, tensor)) {
-            char *theirs = cli_tensor_text(tensor), *ours = cli_tensor_text(&got->value);
-            cli_error("%s holds %s for '%s', which is %s in the graph",
-                      self->session->flags->expected, theirs, name, ours);
-            free(theirs);
-            free(ours);
-            return CLI_REFUSED;
-        }
+        if (!have_same_shape(&got->value, tensor))
+            return cli_error("%s holds %s for '%s', which is %s in the graph",
+                             self->session->flags->expected, cli_tensor_text(tensor), name,
+                             cli_tensor_text(&got->value));
         /* Integers of the value's own type are taken as they are stored, under its scales. */
         all[i] = (expectation){tensor->type == got->value.type ? got->value : *tensor, got->wanted};
         all[i].tensor.data = tensor->data;
@@ -221,9 +213,9 @@ static void judge_record(verifier *self, const record *got)
 static void judge_in_order(verifier *self)
 {
     const run_names *names = &self->verdict.names;
-    for (size_t i = 0; i < self->record_count; i++)
-        if (!run_producer_of(names, self->records[i].value.name))
-            judge_record(self, &self->records[i]);
+    for (size_t i = 0; i < self->records.count; i++)
+        if (!run_producer_of(names, self->records.items[i]->value.name))
+            judge_record(self, self->records.items[i]);
     for (size_t i = 0; i < acl_plan_node_count(names->plan); i++) {
         const acl_node_info *node = acl_plan_node(names->plan, i);
         for (size_t k = 0; k < node->result_count; k++)
@@ -253,21 +245,18 @@ static cli_status verify_by_file(verifier *self, const acl_tensor_file *file)
         memcpy(kept->value.data, output->data, output->bytes);
     }
     cli_status status = keep_hidden_values(self, file);
-    expectation *wanted = cli_allocate(acl_tensor_file_count(file), sizeof *wanted);
+    expectation *wanted = ACL_NEW_ARRAY(cli_scratch(), expectation, acl_tensor_file_count(file));
     if (status == CLI_DONE)
         status = pair_up(self, file, wanted);
     if (status == CLI_DONE)
         judge_in_order(self);
-    free(wanted);
     return status;
 }
 
 cli_status run_verify(const run_session *session)
 {
     const char *path = session->flags->expected;
-    verifier self = {session,
-                     {session->flags, run_names_of(acl_executor_plan(session->executor))},
-                     .recorded = json_object()};
+    verifier self = {session, {session->flags, run_names_of(acl_executor_plan(session->executor))}};
     acl_tensor_file *file = NULL;
     cli_status status = settle(
         &self, acl_executor_observe(session->executor, keep_observed, &self, session->report));
@@ -279,11 +268,6 @@ cli_status run_verify(const run_session *session)
     if (status == CLI_DONE)
         status = run_print_verdict(&self.verdict);
 
-    for (size_t i = 0; i < self.record_count; i++)
-        free(self.records[i].value.data);
-    free(self.records);
-    json_decref(self.recorded);
-    run_free_names(&self.verdict.names);
     acl_tensor_file_destroy(file);
     acl_executor_destroy(self.second);
     return status;

@@ -381,13 +381,12 @@ static bool parse_flags(int argc, char **argv, request *self, cli_status *status
          .number = &config->group},
     };
     const cli_command command = {"gemm M N K [B]", description, examples, options,
-                                 CLI_COUNT(options)};
+                                 ACL_COUNT(options)};
     cli_words sizes = {0};
     bool goes_on = cli_parse(&command, argc, argv, &sizes, status);
     goes_on = goes_on && (*status = read_sizes(&sizes, &self->product)) == CLI_DONE &&
               (*status = read_factor("alpha", self->alpha, &self->product.alpha)) == CLI_DONE &&
               (*status = read_factor("beta", self->beta, &self->product.beta)) == CLI_DONE;
-    free(sizes.items);
     return goes_on;
 }
 

@@ -10,7 +10,6 @@
 #include "tools/common/text.h"
 #include "tools/tune/tune.h"
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* ---- The times before and after tuning, as a table or as JSON ---- */
@@ -70,7 +69,7 @@ static void add_figures(cli_table *table, totals figures)
 
 static void print_table(const tune_job *job)
 {
-    cli_table table = {columns, CLI_COUNT(columns)};
+    cli_table table = {columns, ACL_COUNT(columns)};
     for (size_t i = 0; i < job->steps.count; i++) {
         const tune_step *step = job->steps.items[i];
         cli_table_add(&table, "%s", name_of(step));
@@ -172,7 +171,7 @@ static bool parse_flags(int argc, char **argv, request *self, cli_status *status
         {"random-weights", NULL, "make up the weights, to tune a graph that has none",
          .flag = &engine->random_weights},
     };
-    const cli_command command = {"MODEL", description, examples, options, CLI_COUNT(options)};
+    const cli_command command = {"MODEL", description, examples, options, ACL_COUNT(options)};
     cli_words models = {0};
     const bool goes_on = cli_parse(&command, argc, argv, &models, status);
     if (goes_on && models.count == 0)
@@ -182,7 +181,6 @@ static bool parse_flags(int argc, char **argv, request *self, cli_status *status
             cli_usage_error("give 1 model, not %zu; a file to write follows -o", models.count);
     else if (goes_on)
         self->model_path = models.items[0];
-    free(models.items);
     return self->model_path;
 }
 
@@ -259,7 +257,6 @@ int main(int argc, char **argv)
         status = tune_gemm(argc - 1, argv + 1);
     else if (parse_flags(argc, argv, &self, &status))
         status = run(&self);
-    cli_engine_flags_free(&self.engine);
     const int code = cli_finish(status);
     return tune_signal() ? KILLED_BY + tune_signal() : code;
 }

@@ -3,7 +3,6 @@
 #include "backends/opencl/tuning/tuning.h"
 #include "base/diagnostics/own_report.h"
 #include "passes/lower/transfer.h"
-#include "tools/common/bar.h"
 #include "tools/common/text.h"
 #include "tools/tune/sample.h"
 #include "tools/tune/tune.h"
@@ -49,13 +48,13 @@ static void show_progress(const tune_job *job, const char *activity, const tune_
         proposed += job->steps.items[i]->proposals.list.count;
     }
     const double seconds = (acl_host_milliseconds() - job->start_ms) / 1000;
-    char *text = cli_format("%.0f of %d s, %zu of %zu tried: %s %s", seconds, job->budget, tried,
-                            proposed, activity, step->signature);
+    const char *text = cli_format("%.0f of %d s, %zu of %zu tried: %s %s", seconds, job->budget,
+                                  tried, proposed, activity, step->signature);
     if (cli_can_draw_bar())
         cli_draw_bar(ACL_MAX(seconds / job->budget, (double)tried / (double)proposed), text);
     else if (is_new)
         fprintf(stderr, "%s\n", text);
-    free(text);
+    cli_clear_scratch();
 }
 
 static bool is_done(const tune_step *step)

@@ -1,4 +1,4 @@
-/* Names a file that is not what was asked for, with a remedy that suits what was. */
+/* Tells files by their signatures, and gives a remedy for one that is not what was asked for. */
 
 #include "base/diagnostics/sniff.h"
 
@@ -48,10 +48,12 @@ static const struct {
     signature start;
     const char *what;
     const char *const *remedies;
+    acl_file_kind kind;
 } kinds[] = {
     /* First, because the length that it starts with may be any other signature. */
-    {AT(4, "\0\0\0\0{"), "a safetensors file, which holds only tensors", tensors},
-    {AT(0, "\x93NUMPY"), "a .npy file, which holds one tensor", tensors},
+    {AT(4, "\0\0\0\0{"), "a safetensors file, which holds only tensors", tensors,
+     ACL_FILE_SAFETENSORS},
+    {AT(0, "\x93NUMPY"), "a .npy file, which holds one tensor", tensors, ACL_FILE_NPY},
     {AT(0, "PK\3\4"), "a zip archive, as pickle checkpoints and .npz are", checkpoint},
     {AT(0, "\x80\x02"), "a Python pickle", checkpoint},
     {AT(0, "\x80\x03"), "a Python pickle", checkpoint},
@@ -59,8 +61,8 @@ static const struct {
     {AT(0, "\x80\x05"), "a Python pickle", checkpoint},
     {AT(0, "\x89HDF"), "an HDF5 file, as Keras writes", keras},
     {AT(0, "\x1f\x8b\x08"), "compressed with gzip", packed},
-    {AT(0, "\x89PNG"), "a PNG picture", picture},
-    {AT(0, "\xff\xd8\xff"), "a JPEG picture", picture},
+    {AT(0, "\x89PNG"), "a PNG picture", picture, ACL_FILE_PICTURE},
+    {AT(0, "\xff\xd8\xff"), "a JPEG picture", picture, ACL_FILE_PICTURE},
     {AT(8, "WEBP"), "a WebP picture", other_picture},
     {AT(4, "ftyphe"), "a HEIC picture", other_picture},
     {AT(4, "ftypmif1"), "a HEIC picture", other_picture},
@@ -75,6 +77,23 @@ static bool has(acl_bytes contents, signature wanted)
 {
     return contents.size >= wanted.offset + wanted.size &&
            memcmp(contents.data + wanted.offset, wanted.bytes, wanted.size) == 0;
+}
+
+acl_file_kind acl_sniff_kind(acl_bytes contents)
+{
+    for (size_t i = 0; i < ACL_COUNT(kinds); i++)
+        if (has(contents, kinds[i].start))
+            return kinds[i].kind;
+    /* Two letters are too little to go by. BMP's are followed by the size of a header, which is a
+     * small number, and PNM's by a blank and then a comment or a number. */
+    char head[ACL_SNIFFED_BYTES] = "";
+    if (contents.size)
+        memcpy(head, contents.data, ACL_MIN(contents.size, sizeof head));
+    const bool is_bmp = head[0] == 'B' && head[1] == 'M' && head[14] && !head[15];
+    const bool is_pnm = head[0] == 'P' && head[1] >= '1' && head[1] <= '6' && head[2] &&
+                        strchr(" \t\r\n", head[2]) && head[3] &&
+                        strchr(" \t\r\n#0123456789", head[3]);
+    return is_bmp || is_pnm ? ACL_FILE_PICTURE : ACL_FILE_UNKNOWN;
 }
 
 /* The pages of code hosts start with some empty lines. */

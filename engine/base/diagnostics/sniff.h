@@ -1,10 +1,22 @@
-/* The files that people give by mistake, told by their first bytes. */
+/* Tells files by their first bytes: those that the engine reads, and those given by mistake. */
 
 #ifndef ACL_BASE_DIAGNOSTICS_SNIFF_H
 #define ACL_BASE_DIAGNOSTICS_SNIFF_H
 
 #include "base/os/file.h"
 #include "base/text.h"
+
+typedef enum acl_file_kind {
+    ACL_FILE_UNKNOWN,
+    ACL_FILE_PICTURE, /* PNG, JPEG, BMP or PNM */
+    ACL_FILE_NPY,
+    ACL_FILE_SAFETENSORS,
+} acl_file_kind;
+
+enum { ACL_SNIFFED_BYTES = 16 };
+
+/* It needs no more of the file than its first ACL_SNIFFED_BYTES. */
+acl_file_kind acl_sniff_kind(acl_bytes contents);
 
 typedef enum acl_file_role {
     ACL_ROLE_MODEL,

@@ -2,7 +2,9 @@
 
 #include "base/os/pages.h"
 
-#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -43,4 +45,19 @@ void acl_pages_discard(void *memory, size_t bytes)
     const size_t page = whole_pages(1), skipped = -(uintptr_t)memory % page;
     if (bytes >= skipped + page)
         madvise((char *)memory + skipped, (bytes - skipped) / page * page, MADV_DONTNEED);
+}
+
+/* getrusage() would count what the parent process held before this program began. */
+uint64_t acl_peak_resident_bytes(void)
+{
+    static const char key[] = "VmHWM:";
+    FILE *status = fopen("/proc/self/status", "re");
+    if (!status)
+        return 0;
+    uint64_t kibibytes = 0;
+    for (char line[256]; fgets(line, sizeof line, status);)
+        if (strncmp(line, key, strlen(key)) == 0)
+            kibibytes = strtoull(line + strlen(key), NULL, 10);
+    fclose(status);
+    return kibibytes * 1024;
 }

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 enum { ACL_HUGE_PAGE_BYTES = 2 * 1024 * 1024 };
 
@@ -25,5 +26,8 @@ bool acl_pages_map(acl_pages *pages, size_t bytes);
 void acl_pages_shrink(acl_pages *pages, size_t bytes);
 /* Gives back the whole pages within some private memory, which stays mapped but loses its bytes. */
 void acl_pages_discard(void *memory, size_t bytes);
+
+/* The most that this process has had resident; 0 if the system does not say. */
+uint64_t acl_peak_resident_bytes(void);
 
 #endif

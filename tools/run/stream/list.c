@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -19,10 +18,15 @@ struct run_list {
     const char *fault;
     int error; /* of the system */
     size_t lines, paths;
-    char *found;       /* the next path, once it is whole */
+    bool has_path;     /* the next path is whole */
     size_t start, end; /* of what is unread in the buffer */
-    char buffer[BUFFER_BYTES];
+    char buffer[BUFFER_BYTES], path[BUFFER_BYTES];
 };
+
+static void close_list(void *list)
+{
+    close(((run_list *)list)->file);
+}
 
 cli_status run_list_open(const char *path, run_list **list)
 {
@@ -30,19 +34,11 @@ cli_status run_list_open(const char *path, run_list **list)
     int file = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return cli_error("cannot read the list %s: %s", path, strerror(errno));
-    *list = cli_allocate(1, sizeof **list);
+    *list = ACL_NEW(cli_arena(), run_list);
     (*list)->name = standard ? "on standard input" : path;
     (*list)->file = file;
+    acl_arena_defer(cli_arena(), close_list, *list);
     return CLI_DONE;
-}
-
-void run_list_close(run_list *list)
-{
-    if (!list)
-        return;
-    close(list->file);
-    free(list->found);
-    free(list);
 }
 
 /* False if nothing came in time. */
@@ -62,15 +58,13 @@ static bool read_more(run_list *list, int timeout)
 }
 
 /* Blanks after a path are dropped, unless a file really has them in its name. */
-static char *path_on(const char *line, size_t length)
+static bool copy_path(char *path, const char *line, size_t length)
 {
-    char *path = cli_need(strndup(line, length));
+    memcpy(path, line, length);
+    path[length] = '\0';
     while (length && isblank((unsigned char)path[length - 1]) && access(path, F_OK) != 0)
         path[--length] = '\0';
-    if (length)
-        return path;
-    free(path);
-    return NULL;
+    return length > 0;
 }
 
 static void take_line(run_list *list, size_t length)
@@ -85,13 +79,14 @@ static void take_line(run_list *list, size_t length)
         return;
     const bool has_mark =
         list->lines++ == 0 && length >= 3 && memcmp(line, byte_order_mark, 3) == 0;
-    list->found = has_mark ? path_on(line + 3, length - 3) : path_on(line, length);
+    const size_t skipped = has_mark ? 3 : 0;
+    list->has_path = copy_path(list->path, line + skipped, length - skipped);
 }
 
 /* False if it is not yet known what comes next. */
 static bool look_ahead(run_list *list, int timeout)
 {
-    while (!list->found && !list->fault && !list->error) {
+    while (!list->has_path && !list->fault && !list->error) {
         const char *line = list->buffer + list->start;
         size_t unread = list->end - list->start;
         size_t length = 0;
@@ -116,11 +111,11 @@ bool run_list_is_ready(run_list *list)
     return look_ahead(list, NO_WAIT);
 }
 
-char *run_list_next(run_list *list)
+const char *run_list_next(run_list *list)
 {
     look_ahead(list, FOR_EVER);
-    char *path = list->found;
-    list->found = NULL;
+    const char *path = list->has_path ? list->path : NULL;
+    list->has_path = false;
     list->paths += path != NULL;
     return path;
 }

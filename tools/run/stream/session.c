@@ -1,17 +1,93 @@
-/* Loads a model and keeps an executor for it. */
+/* Loads a model, reads the files for its inputs, and keeps an executor that suits their shapes. */
 
 #include "tools/run/stream/session.h"
 
-#include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
-double run_now_ms(void)
+#include "base/element.h"
+#include "base/os/host.h"
+#include "base/random.h"
+
+/* ---- Feeds ----------------------------------------------------------------------------------- */
+
+static cli_status check_vacant(const run_feed *feeds, const acl_model *model, size_t input,
+                               const char *path)
 {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec * 1e3 + (double)time.tv_nsec / 1e6;
+    if (!feeds[input].path)
+        return CLI_DONE;
+    return cli_error("input '%s' is given twice, by %s and by %s",
+                     acl_model_input(model, input)->name, feeds[input].path, path);
 }
+
+/* Gives every tensor of `file` to the input of its name. On success `*file` may become NULL. */
+static cli_status share_out(run_feed *feeds, const acl_model *model, const char *path,
+                            acl_tensor_file **file)
+{
+    const acl_tensor_file *tensors = *file;
+    for (size_t i = 0; i < acl_tensor_file_count(tensors); i++) {
+        const char *name = acl_tensor_file_tensor(tensors, i)->name;
+        size_t input = run_find_input(model, name, strlen(name));
+        if (input == RUN_NO_INPUT)
+            return run_unknown_input(model, path, name);
+        if (check_vacant(feeds, model, input, path) != CLI_DONE)
+            return CLI_REFUSED;
+    }
+    for (size_t i = 0; i < acl_tensor_file_count(tensors); i++) {
+        const acl_tensor *tensor = acl_tensor_file_tensor(tensors, i);
+        size_t input = run_find_input(model, tensor->name, strlen(tensor->name));
+        feeds[input] = (run_feed){path, NULL, tensor, *file};
+        *file = NULL;
+    }
+    return CLI_DONE;
+}
+
+/* Takes the tensor that is called `name`, or else the only one. On success `*file` becomes NULL. */
+static cli_status pick(run_feed *feed, const char *name, const char *path, acl_tensor_file **file)
+{
+    size_t count = acl_tensor_file_count(*file);
+    for (size_t i = 0; i < count; i++) {
+        const acl_tensor *tensor = acl_tensor_file_tensor(*file, i);
+        if (count == 1 || strcmp(tensor->name, name) == 0) {
+            *feed = (run_feed){path, NULL, tensor, *file};
+            *file = NULL;
+            return CLI_DONE;
+        }
+    }
+    return cli_error("%s holds %zu tensors, and none is called '%s'", path, count, name);
+}
+
+cli_status run_load_feed(run_feed *feeds, const acl_model *model, const run_source *source,
+                         size_t input, acl_report *report)
+{
+    const char *path = source->path;
+    bool names_inputs = source->kind == ACL_FILE_SAFETENSORS && source->input == RUN_NO_INPUT;
+    if (!names_inputs && check_vacant(feeds, model, input, path) != CLI_DONE)
+        return CLI_REFUSED;
+
+    if (!run_holds_tensors(source->kind)) {
+        acl_status loaded = acl_image_load(path, &feeds[input].image, report);
+        feeds[input].path = loaded == ACL_OK ? path : NULL;
+        return cli_settle(loaded, report, path);
+    }
+
+    acl_tensor_file *file = NULL;
+    cli_status status = cli_settle(acl_tensor_file_load(path, &file, report), report, path);
+    if (status == CLI_DONE && names_inputs)
+        status = share_out(feeds, model, path, &file);
+    else if (status == CLI_DONE)
+        status = pick(&feeds[input], acl_model_input(model, input)->name, path, &file);
+    acl_tensor_file_destroy(file);
+    return status;
+}
+
+void run_clear_feed(run_feed *feed)
+{
+    acl_image_destroy(feed->image);
+    acl_tensor_file_destroy(feed->file);
+    *feed = (run_feed){0};
+}
+
+/* ---- The session ----------------------------------------------------------------------------- */
 
 /* The name of the extent that --batch binds at an input, or NULL. */
 static const char *free_batch_of(const run_session *session, size_t index)
@@ -46,14 +122,14 @@ cli_status run_session_open(run_session *session, const run_flags *flags)
     if (status != CLI_DONE)
         return status;
 
-    double start = run_now_ms();
+    double start = acl_host_milliseconds();
     acl_status loaded = acl_model_load(flags->model, options, &session->model, session->report);
-    session->model_ms = run_now_ms() - start;
+    session->model_ms = acl_host_milliseconds() - start;
     acl_options_destroy(options);
     if (loaded == ACL_OK) {
         session->input_count = acl_model_input_count(session->model);
-        session->feeds = cli_allocate(session->input_count, sizeof *session->feeds);
-        session->bindings = cli_allocate(session->input_count, sizeof *session->bindings);
+        session->feeds = ACL_NEW_ARRAY(cli_arena(), run_feed, session->input_count);
+        session->bindings = ACL_NEW_ARRAY(cli_arena(), run_binding, session->input_count);
     }
     status = cli_settle(loaded, session->report, flags->model);
     if (loaded == ACL_BAD_ARGUMENT)
@@ -65,8 +141,6 @@ void run_session_close(run_session *session)
 {
     for (size_t i = 0; i < session->input_count; i++)
         run_clear_feed(&session->feeds[i]);
-    free(session->feeds);
-    free(session->bindings);
     acl_executor_destroy(session->executor);
     acl_model_destroy(session->model);
     acl_report_destroy(session->report);
@@ -77,22 +151,19 @@ run_session *run_session_clone(const run_session *original)
     acl_executor *executor;
     if (acl_executor_clone(original->executor, &executor, NULL) != ACL_OK)
         return NULL;
-    run_session *clone = cli_allocate(1, sizeof *clone);
-    *clone = *original;
+    run_session *clone = acl_duplicate(cli_arena(), original, 1, sizeof *clone);
     clone->report = cli_need(acl_report_create());
     clone->executor = executor;
     clone->run_count = 0;
-    clone->bindings = cli_allocate(clone->input_count, sizeof *clone->bindings);
-    memcpy(clone->bindings, original->bindings, clone->input_count * sizeof *clone->bindings);
+    clone->bindings =
+        acl_duplicate(cli_arena(), original->bindings, clone->input_count, sizeof(run_binding));
     return clone;
 }
 
 void run_session_destroy_clone(run_session *clone)
 {
-    free(clone->bindings);
     acl_executor_destroy(clone->executor);
     acl_report_destroy(clone->report);
-    free(clone);
 }
 
 int run_session_threads(const run_session *session)
@@ -156,12 +227,12 @@ static acl_status create_executor(run_session *session, const acl_executor *prev
         session->bindings[i] = binding_of(session, i);
     acl_options *options;
     acl_status status = make_options(session, RUN_NO_INPUT, &options);
-    double start = run_now_ms();
+    double start = acl_host_milliseconds();
     if (status == ACL_OK && previous)
         status = acl_executor_derive(previous, options, &session->executor, session->report);
     else if (status == ACL_OK)
         status = acl_executor_create(session->model, options, &session->executor, session->report);
-    session->executor_ms = run_now_ms() - start;
+    session->executor_ms = acl_host_milliseconds() - start;
     acl_options_destroy(options);
     return status;
 }
@@ -219,11 +290,26 @@ cli_status run_session_fill(run_session *session, size_t input, size_t item)
     return cli_settle(status, session->report, feed->path);
 }
 
+void run_session_fill_randomly(const run_session *session)
+{
+    acl_random random = {1};
+    for (size_t i = 0; i < session->input_count; i++) {
+        const acl_tensor *input = acl_executor_input(session->executor, i);
+        const acl_desc desc = acl_desc_of(input);
+        const int64_t highest = input->scale_count ? 0xffffff : 1; /* storing wraps around */
+        for (int64_t k = 0; k < (int64_t)input->count; k++)
+            if (acl_type_is_float(desc.type))
+                acl_store(&desc, input->data, k, acl_random_float(&random, -1, 1));
+            else
+                acl_store_integer(desc.type, input->data, k, acl_random_int(&random, 0, highest));
+    }
+}
+
 acl_status run_session_run_quietly(run_session *session, double *milliseconds)
 {
-    double start = run_now_ms();
+    double start = acl_host_milliseconds();
     acl_status status = acl_executor_run(session->executor, session->report);
-    *milliseconds = run_now_ms() - start;
+    *milliseconds = acl_host_milliseconds() - start;
     session->run_count++;
     session->refused_its_input = status == ACL_INVALID;
     return status;

@@ -4,7 +4,21 @@
 #define RUN_SESSION_H
 
 #include "tools/run/flags.h"
-#include "tools/run/stream/feed.h"
+#include "tools/run/stream/sources.h"
+
+/* What one of a model's inputs is given: a picture or a tensor, read from a file. */
+typedef struct run_feed {
+    const char *path; /* NULL while the input has nothing */
+    acl_image *image;
+    const acl_tensor *tensor;
+    acl_tensor_file *file; /* of the inputs that share a file, one owns it */
+} run_feed;
+
+/* Reads a source into `feeds`, which has an entry for each input of the model. It goes to `input`,
+ * unless it is a .safetensors file that was given without a name: that names its own inputs. */
+cli_status run_load_feed(run_feed *feeds, const acl_model *model, const run_source *source,
+                         size_t input, acl_report *report);
+void run_clear_feed(run_feed *feed);
 
 /* What an executor was made for, at one input. */
 typedef struct run_binding {
@@ -51,12 +65,13 @@ acl_status run_session_prepare(run_session *session);
 acl_report *run_session_try_without(const run_session *session, size_t input);
 /* Copies a feed into the executor; a picture goes to one item of the batch. */
 cli_status run_session_fill(run_session *session, size_t input, size_t item);
+/* Fills every input, alike each time: floats from -1 to 1, quantised types over their whole range,
+ * and other integers with 0 and 1, which are safe as indices. */
+void run_session_fill_randomly(const run_session *session);
 
 /* Runs once, and gives the time that it took. */
 cli_status run_session_run(run_session *session, double *milliseconds);
 /* The same for any thread: it leaves the report to be settled. */
 acl_status run_session_run_quietly(run_session *session, double *milliseconds);
-
-double run_now_ms(void);
 
 #endif

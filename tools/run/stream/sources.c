@@ -1,15 +1,94 @@
-/* Expands the INPUT operands into a list of files. */
+/* Expands the INPUT operands into files, each with its kind and the model's input that it is for.
+ */
 
 #include "tools/run/stream/sources.h"
 
-#include "tools/common/text.h"
-
 #include <dirent.h>
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "tools/common/text.h"
+
+/* ---- The model's inputs ---------------------------------------------------------------------- */
+
+size_t run_find_input(const acl_model *model, const char *name, size_t length)
+{
+    for (size_t i = 0; i < acl_model_input_count(model); i++) {
+        const char *candidate = acl_model_input(model, i)->name;
+        if (strlen(candidate) == length && memcmp(candidate, name, length) == 0)
+            return i;
+    }
+    return RUN_NO_INPUT;
+}
+
+cli_status run_input_error(const acl_model *model, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *cause = acl_vformat(cli_scratch(), format, arguments);
+    va_end(arguments);
+
+    const size_t count = acl_model_input_count(model);
+    cli_text message = {0};
+    cli_append(&message, "%s; the model takes%s", cause, count ? "" : " no inputs");
+    for (size_t i = 0; i < count; i++) {
+        const acl_tensor *input = acl_model_input(model, i);
+        cli_append(&message, "%s '%s' (%s)", i ? "," : "", input->name, cli_tensor_text(input));
+    }
+    return cli_error("%s", message.items);
+}
+
+cli_status run_unknown_input(const acl_model *model, const char *origin, const char *name)
+{
+    acl_speller suggestion = {name};
+    for (size_t i = 0; i < acl_model_input_count(model); i++)
+        cli_consider(&suggestion, acl_model_input(model, i)->name);
+    if (!suggestion.best)
+        return run_input_error(model, "%s: there is no input '%s'", origin, name);
+    return run_input_error(model, "%s: there is no input '%s' (did you mean '%s'?)", origin, name,
+                           suggestion.best);
+}
+
+/* ---- Kinds of file --------------------------------------------------------------------------- */
+
+/* Pictures that cannot be read count too, so that one in a folder is not passed over in silence. */
+static const char *const picture_endings[] = {".png",  ".jpg",  ".jpeg", ".bmp",  ".pnm",
+                                              ".pbm",  ".pgm",  ".ppm",  ".webp", ".heic",
+                                              ".heif", ".avif", ".gif",  ".tif",  ".tiff"};
+
+static acl_file_kind kind_of_content(const char *path)
+{
+    /* A pipe can be read only once, and that is left to the reader. */
+    struct stat file_status;
+    if (stat(path, &file_status) != 0 || !S_ISREG(file_status.st_mode))
+        return ACL_FILE_UNKNOWN;
+    FILE *file = fopen(path, "rb");
+    if (!file)
+        return ACL_FILE_UNKNOWN;
+    unsigned char head[ACL_SNIFFED_BYTES];
+    const size_t size = fread(head, 1, sizeof head, file);
+    fclose(file);
+    return acl_sniff_kind((acl_bytes){head, size});
+}
+
+acl_file_kind run_identify(const char *path)
+{
+    const acl_file_kind kind = kind_of_content(path);
+    if (kind != ACL_FILE_UNKNOWN)
+        return kind;
+    for (size_t i = 0; i < ACL_COUNT(picture_endings); i++)
+        if (acl_ends_with(path, picture_endings[i]))
+            return ACL_FILE_PICTURE;
+    return acl_ends_with(path, ".npy")           ? ACL_FILE_NPY
+           : acl_ends_with(path, ".safetensors") ? ACL_FILE_SAFETENSORS
+                                                 : ACL_FILE_UNKNOWN;
+}
+
+/* ---- Operands and folders -------------------------------------------------------------------- */
 
 static bool exists(const char *path)
 {
@@ -29,19 +108,10 @@ static bool is_special(const char *path)
     return stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
 }
 
-static void warn_of_special(const char *path)
+static void add_source(run_sources *sources, const char *path, acl_file_kind kind, size_t input)
 {
-    char *message = cli_format(
-        "%s is passed over, as it is a pipe, a socket or a device; to read it, name it by itself",
-        path);
-    cli_warn(message);
-    free(message);
-}
-
-static void add_source(run_sources *sources, const char *path, run_file_kind kind, size_t input)
-{
-    sources->items = cli_grow(sources->items, sources->count, sizeof *sources->items);
-    sources->items[sources->count++] = (run_source){cli_need(strdup(path)), input, kind};
+    ACL_PUSH(cli_arena(), *sources,
+             (run_source){acl_copy_string(cli_arena(), path, strlen(path)), input, kind});
 }
 
 static int is_visible(const struct dirent *entry)
@@ -59,23 +129,25 @@ static cli_status add_entries(run_sources *sources, const char *folder, size_t i
     if (count < 0)
         return cli_error("cannot read the folder %s: %s", folder, strerror(errno));
 
-    const char *slash = cli_ends_with(folder, "/") ? "" : "/";
+    const char *slash = acl_ends_with(folder, "/") ? "" : "/";
     cli_status status = CLI_DONE;
     for (int i = 0; i < count; i++) {
-        char *path = cli_format("%s%s%s", folder, slash, entries[i]->d_name);
+        const char *path = cli_format("%s%s%s", folder, slash, entries[i]->d_name);
         free(entries[i]);
         if (is_folder(path)) {
             if (wanted == CLASS_FOLDERS && status == CLI_DONE)
                 status = add_entries(sources, path, input, PICTURES);
         } else if (wanted != CLASS_FOLDERS) {
-            run_file_kind kind = run_identify(path);
-            bool is_wanted = wanted == PICTURES ? kind == RUN_PICTURE : run_holds_tensors(kind);
+            acl_file_kind kind = run_identify(path);
+            bool is_wanted =
+                wanted == PICTURES ? kind == ACL_FILE_PICTURE : run_holds_tensors(kind);
             if (is_wanted && is_special(path))
-                warn_of_special(path);
+                cli_warn(cli_format("%s is passed over, as it is a pipe, a socket or a device; to "
+                                    "read it, name it by itself",
+                                    path));
             else if (is_wanted)
                 add_source(sources, path, kind, input);
         }
-        free(path);
     }
     free(entries);
     return status;
@@ -129,10 +201,7 @@ static cli_status add_operand(run_sources *sources, const acl_model *model, cons
     if (input != RUN_NO_INPUT || !stray)
         return add_path(sources, path, input);
 
-    char *name = cli_need(strndup(operand, (size_t)(stray - operand)));
-    cli_status status = run_unknown_input(model, operand, name);
-    free(name);
-    return status;
+    return run_unknown_input(model, operand, cli_format("%.*s", (int)(stray - operand), operand));
 }
 
 cli_status run_find_sources(run_sources *sources, const acl_model *model, cli_words operands)
@@ -145,10 +214,9 @@ cli_status run_find_sources(run_sources *sources, const acl_model *model, cli_wo
 
 cli_status run_gather_list(run_sources *sources)
 {
-    for (char *path; (path = run_list_next(sources->list)); free(path))
+    for (const char *path; (path = run_list_next(sources->list));)
         add_source(sources, path, run_identify(path), RUN_NO_INPUT);
     cli_status status = run_list_settle(sources->list);
-    run_list_close(sources->list);
     sources->list = NULL;
     return status;
 }
@@ -168,12 +236,4 @@ cli_status run_report_skipped(const run_sources *sources)
     if (skipped && total > 1)
         cli_error("skipped %zu of %zu input files", skipped, total);
     return skipped ? CLI_REFUSED : CLI_DONE;
-}
-
-void run_free_sources(run_sources *sources)
-{
-    for (size_t i = 0; i < sources->count; i++)
-        free(sources->items[i].path);
-    free(sources->items);
-    run_list_close(sources->list);
 }

@@ -8,11 +8,129 @@
 
 #include "tools/run/stream/stream.h"
 
-#include "tools/run/stream/blame.h"
-#include "tools/run/stream/intake.h"
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/os/host.h"
+#include "tools/common/text.h"
 #include "tools/run/stream/executor_ring.h"
-#include "tools/run/stream/progress.h"
-#include "tools/run/stream/random_input.h"
+
+/* ---- The files in their order, with the next few pictures decoded ahead ---------------------- */
+
+enum { MOST_READS = 32 };
+
+typedef struct file_read {
+    run_task task;
+    run_source *source;
+    run_source listed; /* the source, if it is a line of the list */
+    char *listed_path; /* from malloc, as a list may have no end */
+
+    /* Of a picture. Tensors are read in their turn. */
+    acl_image *image; /* to be taken */
+    acl_status status;
+    acl_report *report;
+} file_read;
+
+/* Start it as {sources}. */
+typedef struct prefetcher {
+    run_sources *sources;
+    bool named_too; /* files that name their inputs come through as well */
+    run_worker_pool *pool;
+    size_t ahead; /* how many files are read before their turn; under MOST_READS */
+
+    size_t next_source;
+    bool ended;
+    size_t begun, taken;
+    file_read reads[MOST_READS]; /* a ring */
+} prefetcher;
+
+/* Whether a source is one of those that come through. */
+static bool is_streamed(const prefetcher *prefetch, const run_source *source)
+{
+    return prefetch->named_too ||
+           (source->input == RUN_NO_INPUT && source->kind != ACL_FILE_SAFETENSORS);
+}
+
+static void decode(run_task *task)
+{
+    file_read *read = (file_read *)task;
+    read->status = acl_image_load(read->source->path, &read->image, read->report);
+}
+
+static run_source *next_source(prefetcher *prefetch, file_read *read)
+{
+    run_sources *sources = prefetch->sources;
+    while (prefetch->next_source < sources->count) {
+        run_source *source = &sources->items[prefetch->next_source++];
+        if (!source->skipped && is_streamed(prefetch, source))
+            return source;
+    }
+    const char *path = sources->list ? run_list_next(sources->list) : NULL;
+    free(read->listed_path);
+    read->listed_path = path ? cli_need(strdup(path)) : NULL;
+    if (!path)
+        return NULL;
+    read->listed = (run_source){read->listed_path, RUN_NO_INPUT, run_identify(path)};
+    sources->listed++;
+    return &read->listed;
+}
+
+static void begin_read(prefetcher *prefetch)
+{
+    file_read *read = &prefetch->reads[prefetch->begun % MOST_READS];
+    read->source = next_source(prefetch, read);
+    prefetch->ended = !read->source;
+    if (prefetch->ended)
+        return;
+    prefetch->begun++;
+    if (run_holds_tensors(read->source->kind))
+        return;
+    if (!read->report)
+        read->report = cli_need(acl_report_create());
+    read->task.work = decode;
+    run_pool_submit(prefetch->pool, &read->task);
+}
+
+static bool can_begin(prefetcher *prefetch)
+{
+    run_sources *sources = prefetch->sources;
+    for (; prefetch->next_source < sources->count; prefetch->next_source++)
+        if (is_streamed(prefetch, &sources->items[prefetch->next_source]))
+            return true;
+    return !sources->list || run_list_is_ready(sources->list);
+}
+
+/* Whether take_read() would answer without waiting for a list to be written. */
+static bool is_ready(prefetcher *prefetch)
+{
+    return prefetch->ended || prefetch->begun > prefetch->taken || can_begin(prefetch);
+}
+
+/* It lasts until the next call. NULL after the last. */
+static file_read *take_read(prefetcher *prefetch)
+{
+    while (!prefetch->ended &&
+           (prefetch->begun == prefetch->taken ||
+            (prefetch->begun - prefetch->taken <= prefetch->ahead && can_begin(prefetch))))
+        begin_read(prefetch);
+    if (prefetch->begun == prefetch->taken)
+        return NULL;
+    file_read *read = &prefetch->reads[prefetch->taken++ % MOST_READS];
+    run_pool_await(prefetch->pool, &read->task);
+    return read;
+}
+
+/* Once the worker pool has gone. */
+static void close_prefetcher(prefetcher *prefetch)
+{
+    for (size_t i = 0; i < MOST_READS; i++) {
+        free(prefetch->reads[i].listed_path);
+        acl_image_destroy(prefetch->reads[i].image);
+        acl_report_destroy(prefetch->reads[i].report);
+    }
+}
+
+/* ---- The stream ------------------------------------------------------------------------------ */
 
 typedef struct {
     run_session *session;
@@ -22,11 +140,14 @@ typedef struct {
     size_t queued;          /* the files for it, but for those of a list */
     const char *first_path; /* of them, for messages */
 
-    run_intake intake;
-    run_lanes lanes;
+    prefetcher prefetch;
+    run_executor_ring ring;
     bool has_run_pictures, has_chosen_workers;
-    run_progress progress;
-    run_blame blame;
+    acl_report *faults_without_file; /* of making an executor, once they were sought */
+
+    bool shows_progress, bar_is_visible;
+    size_t done; /* files */
+    double start_ms;
 } stream;
 
 /* ---- The inputs that stay the same ---------------------------------------------------------- */
@@ -38,7 +159,7 @@ static cli_status sort_sources(stream *flow)
     cli_status status = CLI_DONE;
     for (size_t i = 0; i < flow->sources->count && status == CLI_DONE; i++) {
         const run_source *source = &flow->sources->items[i];
-        if (!run_intake_holds(&flow->intake, source))
+        if (!is_streamed(&flow->prefetch, source))
             status = run_load_feed(session->feeds, session->model, source, source->input,
                                    session->report);
         else if (flow->queued++ == 0)
@@ -88,12 +209,111 @@ static cli_status run_once(stream *flow)
                                                  session->flags->model) != CLI_DONE)
         return CLI_REFUSED;
     const run_source *first = flow->sources->count ? &flow->sources->items[0] : NULL;
-    cli_status status = first ? fill_constant_inputs(flow, session) : run_fill_randomly(session);
+    if (!first)
+        run_session_fill_randomly(session);
+    cli_status status = first ? fill_constant_inputs(flow, session) : CLI_DONE;
     const char *path = first ? first->path : NULL;
     const acl_image *image =
         first && first->input != RUN_NO_INPUT ? session->feeds[first->input].image : NULL;
     run_batch batch = {session, RUN_NO_INPUT, &path, 1, 1, &image};
     return status == CLI_DONE ? flow->sink->consume(flow->sink->context, &batch) : status;
+}
+
+/* ---- Progress -------------------------------------------------------------------------------- */
+
+static void advance_progress(stream *flow, size_t files)
+{
+    if (!flow->shows_progress)
+        return;
+    flow->done += files;
+    const double share = (double)flow->done / (double)ACL_MAX(flow->queued, 1);
+    const double rate = (double)flow->done * 1000 / (acl_host_milliseconds() - flow->start_ms);
+    if (flow->sources->list)
+        cli_draw_bar(CLI_UNKNOWN_SHARE, cli_format("%zu files, %.1f a second", flow->done, rate));
+    else
+        cli_draw_bar(share,
+                     cli_format("%zu of %zu files, %.1f a second, %.0f s left", flow->done,
+                                flow->queued, rate, (double)(flow->queued - flow->done) / rate));
+    flow->bar_is_visible = true;
+}
+
+/* Before anything is printed. */
+static void hide_progress(stream *flow)
+{
+    if (flow->bar_is_visible)
+        cli_clear_bar();
+    flow->bar_is_visible = false;
+}
+
+/* ---- Why no executor could be made ----------------------------------------------------------- */
+
+static bool holds(const acl_report *report, const acl_diagnostic *wanted)
+{
+    for (size_t i = 0; i < acl_report_count(report); i++)
+        if (strcmp(acl_report_diagnostic(report, i)->text, wanted->text) == 0)
+            return true;
+    return false;
+}
+
+/* The faults of the model and of the options are there without the file too. */
+static bool is_fault_of_file(stream *flow, const run_session *session, size_t input,
+                             acl_status prepared)
+{
+    bool is_tensor = session->feeds[input].tensor != NULL;
+    if (prepared == ACL_UNSUPPORTED || prepared == ACL_FILE_ERROR ||
+        !(is_tensor || session->sized_by_pictures))
+        return false;
+    if (!flow->faults_without_file)
+        flow->faults_without_file = run_session_try_without(session, input);
+    const char *tuning = session->flags->engine.tuning;
+    for (size_t i = 0; i < acl_report_count(session->report); i++) {
+        const acl_diagnostic *fault = acl_report_diagnostic(session->report, i);
+        /* A tensor overrides the default extents, so another may suit a node that they do not. */
+        if (fault->severity != ACL_SEVERITY_ERROR || (is_tensor && fault->node))
+            continue;
+        if (holds(flow->faults_without_file, fault) ||
+            (tuning && fault->file && strcmp(fault->file, tuning) == 0))
+            return false;
+    }
+    return true;
+}
+
+static bool has_fault_at_node(const acl_report *report)
+{
+    for (size_t i = 0; i < acl_report_count(report); i++) {
+        const acl_diagnostic *fault = acl_report_diagnostic(report, i);
+        if (fault->severity == ACL_SEVERITY_ERROR && fault->node)
+            return true;
+    }
+    return false;
+}
+
+static void refuse_size(const run_feed *feed, const acl_tensor *input)
+{
+    cli_text dims = {0};
+    for (int axis = input->rank > 3; axis < input->rank; axis++)
+        if (input->extent_names[axis])
+            cli_append(&dims, " --dim %s=N", input->extent_names[axis]);
+    cli_error("the model cannot be run on %s, of %d x %d pixels; to have pictures resized, give a "
+              "size that it takes with%s, or with --size",
+              feed->path, acl_image_width(feed->image), acl_image_height(feed->image),
+              dims.count ? dims.items : " --dim");
+}
+
+/* Settles what run_session_prepare() gave. A fault of the file at hand is reported as that, and
+ * gives CLI_DONE; one that any other file would meet too gives CLI_REFUSED. */
+static cli_status settle_preparation(stream *flow, run_session *session, acl_status prepared)
+{
+    const size_t input = flow->input;
+    const run_feed *feed = &session->feeds[input];
+    bool is_of_file = prepared != ACL_OK && is_fault_of_file(flow, session, input, prepared);
+    bool is_of_size = is_of_file && feed->image && has_fault_at_node(session->report);
+    cli_status status = cli_settle(prepared, session->report, session->flags->model);
+    if (is_of_size)
+        refuse_size(feed, acl_model_input(session->model, input));
+    else if (is_of_file)
+        cli_error("the model cannot be run on %s", feed->path);
+    return is_of_file ? CLI_DONE : status;
 }
 
 /* ---- The input that changes ----------------------------------------------------------------- */
@@ -102,7 +322,7 @@ static cli_status consume(void *context, const run_batch *batch)
 {
     stream *flow = context;
     flow->has_run_pictures |= batch->images[0] != NULL;
-    run_progress_hide(&flow->progress);
+    hide_progress(flow);
     cli_status status = flow->sink->consume(flow->sink->context, batch);
     if (status != CLI_DONE && batch->session->refused_its_input) {
         for (size_t i = 0; i < batch->count; i++)
@@ -111,7 +331,8 @@ static cli_status consume(void *context, const run_batch *batch)
         status = CLI_DONE;
     }
     if (status == CLI_DONE)
-        run_progress_advance(&flow->progress, batch->count);
+        advance_progress(flow, batch->count);
+    cli_clear_scratch();
     return status;
 }
 
@@ -119,10 +340,10 @@ static cli_status consume(void *context, const run_batch *batch)
 static cli_status make_way(stream *flow)
 {
     bool may_cut_batch = flow->sink->may_run_ahead && !flow->sink->takes_one_run;
-    cli_status status = may_cut_batch ? run_lanes_send(&flow->lanes) : CLI_DONE;
+    cli_status status = may_cut_batch ? run_ring_send(&flow->ring) : CLI_DONE;
     if (status == CLI_DONE)
-        status = run_lanes_drain(&flow->lanes);
-    run_progress_hide(&flow->progress);
+        status = run_ring_drain(&flow->ring);
+    hide_progress(flow);
     return status;
 }
 
@@ -133,25 +354,25 @@ static cli_status refuse_to_save(const stream *flow)
                            flow->queued);
 }
 
-/* Makes the current lane's executor for the file at hand. It leaves none if the file is at fault.
+/* Makes the current slot's executor for the file at hand. It leaves none if the file is at fault.
  */
 static cli_status prepare(stream *flow, run_source *source)
 {
-    run_lane *lane = run_lanes_current(&flow->lanes);
-    run_session *session = lane->session;
+    run_slot *slot = run_ring_current(&flow->ring);
+    run_session *session = slot->session;
     const run_feed *feed = &session->feeds[flow->input];
     acl_status prepared = run_session_prepare(session);
     if (prepared != ACL_OK && make_way(flow) != CLI_DONE)
         return CLI_REFUSED;
-    cli_status settled = run_settle_blame(&flow->blame, session, flow->input, prepared);
+    cli_status settled = settle_preparation(flow, session, prepared);
     if (settled != CLI_DONE || prepared != ACL_OK) {
         source->skipped = settled == CLI_DONE;
         return settled;
     }
     const acl_tensor *input = acl_executor_input(session->executor, flow->input);
     bool batched = feed->image && input->rank == 4 && input->shape[0] > 1;
-    lane->capacity = batched ? (size_t)input->shape[0] : 1;
-    if (flow->sink->takes_one_run && flow->queued > lane->capacity)
+    slot->capacity = batched ? (size_t)input->shape[0] : 1;
+    if (flow->sink->takes_one_run && flow->queued > slot->capacity)
         return refuse_to_save(flow);
     return fill_constant_inputs(flow, session);
 }
@@ -161,8 +382,8 @@ static cli_status choose_workers(stream *flow, run_source *source)
 {
     flow->has_chosen_workers = true;
     run_session *session = flow->session;
-    size_t left = flow->sources->list ? SIZE_MAX : flow->queued - flow->intake.taken + 1;
-    size_t workers = run_lanes_advise(&flow->lanes, left);
+    size_t left = flow->sources->list ? SIZE_MAX : flow->queued - flow->prefetch.taken + 1;
+    size_t workers = run_ring_advise(&flow->ring, left);
     if (workers == 1)
         return CLI_DONE;
     session->all_threads = run_session_threads(session);
@@ -170,21 +391,21 @@ static cli_status choose_workers(stream *flow, run_source *source)
     cli_status status = prepare(flow, source);
     if (status != CLI_DONE || source->skipped)
         return status;
-    run_lanes_widen(&flow->lanes, workers);
-    for (size_t i = 1; i < flow->lanes.count && status == CLI_DONE; i++)
-        status = fill_constant_inputs(flow, flow->lanes.ring[i].session);
-    flow->intake.crew = flow->lanes.crew;
-    flow->intake.ahead = workers;
+    run_ring_widen(&flow->ring, workers);
+    for (size_t i = 1; i < flow->ring.count && status == CLI_DONE; i++)
+        status = fill_constant_inputs(flow, flow->ring.slots[i].session);
+    flow->prefetch.pool = flow->ring.pool;
+    flow->prefetch.ahead = workers;
     return status;
 }
 
 /* Moves a file's contents to the feed of the input that changes. */
-static cli_status load_feed(stream *flow, run_reading *reading)
+static cli_status load_feed(stream *flow, file_read *read)
 {
     run_session *session = flow->session;
-    run_source *source = reading->source;
+    run_source *source = read->source;
     run_feed *feed = &session->feeds[flow->input];
-    cli_status status = reading->image ? CLI_DONE : make_way(flow);
+    cli_status status = read->image ? CLI_DONE : make_way(flow);
     if (status != CLI_DONE)
         return status;
     if (run_holds_tensors(source->kind)) {
@@ -193,94 +414,95 @@ static cli_status load_feed(stream *flow, run_reading *reading)
         if (status == CLI_DONE && !feed->path)
             status = run_input_error(session->model, "%s holds no tensors", source->path);
     } else {
-        *feed = (run_feed){source->path, reading->image};
-        reading->image = NULL;
-        status = cli_settle(reading->status, reading->report, source->path);
+        *feed = (run_feed){source->path, read->image};
+        read->image = NULL;
+        status = cli_settle(read->status, read->report, source->path);
     }
     source->skipped = status != CLI_DONE;
     return CLI_DONE;
 }
 
-/* Sees that the current lane has an executor for the feed. */
-static cli_status find_lane(stream *flow, run_source *source)
+/* Sees that the current slot has an executor for the feed. */
+static cli_status find_slot(stream *flow, run_source *source)
 {
-    run_lane *lane = run_lanes_current(&flow->lanes);
+    run_slot *slot = run_ring_current(&flow->ring);
     cli_status status = CLI_DONE;
-    if (lane->count && !run_session_fits(lane->session)) {
-        status = flow->sink->takes_one_run ? refuse_to_save(flow) : run_lanes_send(&flow->lanes);
-        lane = run_lanes_current(&flow->lanes);
+    if (slot->count && !run_session_fits(slot->session)) {
+        status = flow->sink->takes_one_run ? refuse_to_save(flow) : run_ring_send(&flow->ring);
+        slot = run_ring_current(&flow->ring);
     }
-    if (status == CLI_DONE && (!lane->capacity || !run_session_fits(lane->session)))
+    if (status == CLI_DONE && (!slot->capacity || !run_session_fits(slot->session)))
         status = prepare(flow, source);
     if (status == CLI_DONE && !source->skipped && flow->sink->may_run_ahead &&
-        flow->has_run_pictures && !flow->has_chosen_workers && !lane->count)
+        flow->has_run_pictures && !flow->has_chosen_workers && !slot->count)
         status = choose_workers(flow, source);
     return status;
 }
 
 /* A fault of this one file is reported and noted. Only one that ends the stream is returned. */
-static cli_status take_file(stream *flow, run_reading *reading)
+static cli_status take_file(stream *flow, file_read *read)
 {
-    run_source *source = reading->source;
-    cli_status status = load_feed(flow, reading);
+    run_source *source = read->source;
+    cli_status status = load_feed(flow, read);
     if (status == CLI_DONE && !source->skipped)
-        status = find_lane(flow, source);
+        status = find_slot(flow, source);
     if (status != CLI_DONE || source->skipped)
         return status;
 
-    run_lane *lane = run_lanes_current(&flow->lanes);
+    run_slot *slot = run_ring_current(&flow->ring);
     run_feed *feed = &flow->session->feeds[flow->input];
-    bool is_for_the_crew = feed->image && flow->lanes.crew;
-    if (!is_for_the_crew && run_session_fill(lane->session, flow->input, lane->count) != CLI_DONE) {
+    bool is_for_a_worker = feed->image && flow->ring.pool;
+    if (!is_for_a_worker && run_session_fill(slot->session, flow->input, slot->count) != CLI_DONE) {
         source->skipped = true;
-        return lane->session->refuses_pictures ? CLI_REFUSED : CLI_DONE;
+        return slot->session->refuses_pictures ? CLI_REFUSED : CLI_DONE;
     }
-    run_lane_add(lane, source->path, feed->image);
+    run_slot_add(slot, source->path, feed->image);
     feed->image = NULL;
-    return lane->count == lane->capacity ? run_lanes_send(&flow->lanes) : CLI_DONE;
+    return slot->count == slot->capacity ? run_ring_send(&flow->ring) : CLI_DONE;
 }
 
 static cli_status take_files(stream *flow)
 {
     for (;;) {
         /* Whoever writes a list may be waiting for the results of its lines so far. */
-        cli_status status =
-            run_intake_is_ready(&flow->intake) ? CLI_DONE : run_lanes_drain(&flow->lanes);
-        run_reading *reading = status == CLI_DONE ? run_intake_take(&flow->intake) : NULL;
-        if (!reading)
+        cli_status status = is_ready(&flow->prefetch) ? CLI_DONE : run_ring_drain(&flow->ring);
+        file_read *read = status == CLI_DONE ? take_read(&flow->prefetch) : NULL;
+        if (!read)
             return status;
-        status = take_file(flow, reading);
+        status = take_file(flow, read);
         run_clear_feed(&flow->session->feeds[flow->input]);
+        cli_clear_scratch();
         if (status != CLI_DONE)
             return status;
-        flow->sources->listed_skipped += reading->listed.skipped;
-        if (reading->source->skipped)
-            run_progress_advance(&flow->progress, 1);
+        flow->sources->listed_skipped += read->listed.skipped;
+        if (read->source->skipped)
+            advance_progress(flow, 1);
     }
 }
 
 static cli_status run_files(stream *flow)
 {
     run_list *list = flow->sources->list;
-    if (flow->sink->may_run_ahead && (list || flow->queued > 1))
-        run_progress_start(&flow->progress, list ? 0 : flow->queued);
-    run_lanes_open(&flow->lanes, flow->session, flow->input, consume, flow);
+    flow->shows_progress =
+        flow->sink->may_run_ahead && (list || flow->queued > 1) && cli_can_draw_bar();
+    flow->start_ms = acl_host_milliseconds();
+    run_ring_open(&flow->ring, flow->session, flow->input, consume, flow);
     cli_status status = take_files(flow);
     if (status == CLI_DONE)
-        status = run_lanes_send(&flow->lanes);
+        status = run_ring_send(&flow->ring);
     if (status == CLI_DONE)
-        status = run_lanes_drain(&flow->lanes);
-    run_progress_hide(&flow->progress);
-    run_lanes_close(&flow->lanes);
-    run_intake_close(&flow->intake);
-    acl_report_destroy(flow->blame.without_file);
+        status = run_ring_drain(&flow->ring);
+    hide_progress(flow);
+    run_ring_close(&flow->ring);
+    close_prefetcher(&flow->prefetch);
+    acl_report_destroy(flow->faults_without_file);
     return status == CLI_DONE && list ? run_list_settle(list) : status;
 }
 
 cli_status run_stream(run_session *session, run_sources *sources, const run_sink *sink)
 {
     stream flow = {session, sources, sink, RUN_NO_INPUT,
-                   .intake = {sources, .named_too = session->input_count == 1}};
+                   .prefetch = {sources, .named_too = session->input_count == 1}};
     bool random = run_is_debugging(session->flags) && !sources->count && !sources->list;
 
     cli_status status = sort_sources(&flow);

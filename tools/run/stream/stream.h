@@ -18,7 +18,7 @@ typedef struct run_batch {
     double milliseconds; /* of that run */
 } run_batch;
 
-/* Any status but CLI_DONE ends the stream. */
+/* Any status but CLI_DONE ends the stream. cli_scratch() is cleared after each batch. */
 typedef cli_status run_consumer(void *context, const run_batch *batch);
 
 /* Where batches go: one at a time, in order, and on the caller's thread. */

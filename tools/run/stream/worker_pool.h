@@ -1,7 +1,7 @@
-/* Threads that do tasks in the order in which they were given. */
+/* A worker pool: threads that start tasks in the order in which they were submitted. */
 
-#ifndef RUN_CREW_H
-#define RUN_CREW_H
+#ifndef RUN_WORKER_POOL_H
+#define RUN_WORKER_POOL_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -14,15 +14,15 @@ typedef struct run_task {
     bool pending;
 } run_task;
 
-typedef struct run_crew run_crew;
+typedef struct run_worker_pool run_worker_pool;
 
 /* It has fewer threads if the system allows no more, and is NULL if it allows none. */
-run_crew *run_crew_create(size_t threads);
+run_worker_pool *run_pool_create(size_t threads);
 /* Finishes its tasks first. */
-void run_crew_destroy(run_crew *crew);
+void run_pool_destroy(run_worker_pool *pool);
 
-/* With no crew, the caller does the task at once. */
-void run_crew_give(run_crew *crew, run_task *task);
-void run_crew_await(run_crew *crew, const run_task *task);
+/* With no pool, the caller does the task at once. */
+void run_pool_submit(run_worker_pool *pool, run_task *task);
+void run_pool_await(run_worker_pool *pool, const run_task *task);
 
 #endif

@@ -3,8 +3,8 @@
 #ifndef RUN_VERDICT_H
 #define RUN_VERDICT_H
 
-#include "tools/run/names.h"
 #include "tools/run/flags.h"
+#include "tools/run/names.h"
 
 typedef enum run_fault_kind { RUN_SOUND, RUN_DIVERGES, RUN_NAN, RUN_INFINITE } run_fault_kind;
 
@@ -34,8 +34,6 @@ typedef struct run_verdict {
  */
 void run_judge(run_verdict *verdict, const char *name, const acl_tensor *got,
                const acl_tensor *wanted, const acl_step_info *step);
-/* The first fault once all are judged, or NULL. */
-const run_fault *run_first_fault(const run_verdict *verdict);
 
 /* As text or JSON. A fault is an error, and gives CLI_REFUSED. */
 cli_status run_print_verdict(const run_verdict *verdict);
