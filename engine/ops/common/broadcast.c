@@ -23,6 +23,13 @@ bool acl_broadcast_shape(acl_desc *result, const acl_desc *operand, int64_t clas
     return true;
 }
 
+bool acl_broadcasts_to(const acl_desc *operand, const acl_desc *whole)
+{
+    acl_desc both = *whole;
+    int64_t clash[2];
+    return acl_broadcast_shape(&both, operand, clash) && acl_same_shape(&both, whole);
+}
+
 static int64_t widened_stride(const acl_desc *desc, int rank, int axis)
 {
     if (widened_extent(desc, rank, axis) == 1)

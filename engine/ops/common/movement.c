@@ -6,6 +6,16 @@
 
 #include "base/element.h"
 
+const acl_operand acl_moved_operands[] = {
+    {"x", ACL_ALL_TYPES, ACL_LAID_OUT, "The result keeps its type and its quantisation."},
+    {0},
+};
+
+void acl_view_reference(const acl_node *node, const acl_data *data)
+{
+    memcpy(data->outputs[0], data->inputs[0], (size_t)acl_desc_bytes(acl_node_output(node, 0)));
+}
+
 bool acl_list_axes(const acl_node *node, int rank, int fallback, acl_listed_axes *axes,
                    acl_report *report)
 {

@@ -7,6 +7,12 @@
 
 #include "ops/common/rules.h"
 
+/* The operands of most: one tensor of any type. */
+extern const acl_operand acl_moved_operands[];
+
+/* The reference code of a view, for where its result needs a buffer of its own. */
+void acl_view_reference(const acl_node *node, const acl_data *data);
+
 /* The axes that a node's lists of numbers are for, counted from the front. */
 typedef struct acl_listed_axes {
     int count;

@@ -1,9 +1,12 @@
-/* Rules that many operators share. */
+/* The checks, and the stock `infer` and `permute` functions, that many operators share. */
 
 #include "ops/common/rules.h"
 
 #include <inttypes.h>
 #include <math.h>
+
+#include "base/element.h"
+#include "ops/common/window.h"
 
 bool acl_reject_operand(acl_report *report, const acl_node *node, size_t operand,
                         const char *format, ...)
@@ -62,6 +65,15 @@ bool acl_require_vector(const acl_node *node, size_t operand, int64_t length, co
         acl_operand_phrase(node, owner).text, acl_operand_phrase(node, operand).text);
 }
 
+bool acl_require_flag_for(const acl_node *node, size_t operand, const char *flag,
+                          acl_report *report)
+{
+    return !acl_node_value(node, operand) || acl_node_flag(node, flag) ||
+           acl_reject(report, node, flag,
+                      "`%s` is false, but %s is given as the %s; remove one of them", flag,
+                      acl_operand_phrase(node, operand).text, node->op->operands[operand].name);
+}
+
 bool acl_read_finite(const acl_node *node, const char *key, float *number, acl_report *report)
 {
     if (acl_op_attribute(node->op, key) < 0)
@@ -105,7 +117,59 @@ int64_t acl_capped_product(int64_t a, int64_t b)
     return b != 0 && a > INT64_MAX / b ? INT64_MAX : a * b;
 }
 
+bool acl_infer_same(acl_node *node, acl_report *report)
+{
+    (void)report;
+    *acl_node_output(node, 0) = *acl_node_input(node, 0);
+    return true;
+}
+
+double acl_load_operand(const acl_node *node, const acl_data *data, size_t operand, int64_t index,
+                        double absent)
+{
+    const acl_desc *desc = acl_node_input(node, operand);
+    return desc ? acl_load(desc, data->inputs[operand], index) : absent;
+}
+
 double acl_reads_whole_operand(const acl_node *node)
 {
     return (double)acl_desc_count(acl_node_input(node, 0));
+}
+
+bool acl_permute_any(acl_node *node, const int *perm, int rank)
+{
+    (void)node;
+    (void)perm;
+    (void)rank;
+    return true;
+}
+
+bool acl_permute_axis(acl_node *node, const int *perm, int rank)
+{
+    int added_axes = rank - acl_node_input(node, 0)->rank;
+    if (added_axes < 0)
+        return false;
+    int axis = added_axes + acl_node_axis(node);
+    for (int i = 0; i < rank; i++) {
+        if (perm[i] == axis) {
+            acl_node_set_int(node, "axis", i);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool acl_permute_spatial(acl_node *node, const int *perm, int rank)
+{
+    if (rank < 3 || rank != acl_node_input(node, 0)->rank || perm[0] != 0)
+        return false;
+
+    /* All axes but the batch rotate by one place: to the right if the channels are last. */
+    bool channels_last = acl_node_channels_last(node);
+    int turn = channels_last ? rank - 2 : 1;
+    for (int i = 1; i < rank; i++)
+        if (perm[i] != 1 + (i - 1 + turn) % (rank - 1))
+            return false;
+    acl_node_set_choice(node, "layout", channels_last ? ACL_NCHW : ACL_NHWC);
+    return true;
 }

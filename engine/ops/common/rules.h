@@ -22,6 +22,9 @@ bool acl_require_same_type(const acl_node *node, size_t operand, size_t model, a
  */
 bool acl_require_vector(const acl_node *node, size_t operand, int64_t length, const char *noun,
                         size_t owner, acl_report *report);
+/* That the optional `operand` is absent if the attribute `flag` is false. */
+bool acl_require_flag_for(const acl_node *node, size_t operand, const char *flag,
+                          acl_report *report);
 /* Reads an attribute that must be a finite f32. Leaves `number` alone if the operator has none. */
 bool acl_read_finite(const acl_node *node, const char *key, float *number, acl_report *report);
 /* That a result is within the limits, for inference that goes on to multiply its extents. */
@@ -39,7 +42,21 @@ int64_t acl_capped_product(int64_t a, int64_t b);
 #define ACL_SET_PARAMS(node, value)                                                                \
     ((node)->params = acl_duplicate((node)->arena, &(value), 1, sizeof(value)))
 
+/* An acl_op.infer, for a result that is described as the first operand is. */
+bool acl_infer_same(acl_node *node, acl_report *report);
+
+/* For reference code: an element of an operand, or `absent` if the node has no such operand. */
+double acl_load_operand(const acl_node *node, const acl_data *data, size_t operand, int64_t index,
+                        double absent);
+
 /* An acl_op.reads_per_result, for a result element that may read all of the first operand. */
 double acl_reads_whole_operand(const acl_node *node);
+
+/* Stock functions for acl_op.permute. This is for an operator that treats all elements alike. */
+bool acl_permute_any(acl_node *node, const int *perm, int rank);
+/* For one that works along `axis`, and treats the other axes alike. */
+bool acl_permute_axis(acl_node *node, const int *perm, int rank);
+/* For one with `layout`: it follows from channels-first to channels-last, and back. */
+bool acl_permute_spatial(acl_node *node, const int *perm, int rank);
 
 #endif

@@ -2,20 +2,26 @@
 
 #include "ops/common/strided.h"
 
+#include "ops/common/broadcast.h"
 #include "ops/common/movement.h"
+
+int acl_coalesce_axis(int rank, int64_t *shape, int64_t *strides, int64_t extent, int64_t stride)
+{
+    if (extent == 1)
+        return rank;
+    if (rank > 0 && strides[rank - 1] == extent * stride)
+        extent *= shape[--rank];
+    shape[rank] = extent;
+    strides[rank] = stride;
+    return rank + 1;
+}
 
 static acl_strided_params simplest(const acl_strided_params *copy)
 {
     acl_strided_params simple = {.start = copy->start};
-    for (int axis = 0; axis < copy->rank; axis++) {
-        int64_t extent = copy->shape[axis];
-        int64_t stride = copy->strides[axis];
-        if (extent == 1)
-            continue;
-        if (simple.rank > 0 && simple.strides[simple.rank - 1] == extent * stride)
-            extent *= simple.shape[--simple.rank];
-        acl_strided_add(&simple, extent, stride);
-    }
+    for (int axis = 0; axis < copy->rank; axis++)
+        simple.rank = acl_coalesce_axis(simple.rank, simple.shape, simple.strides,
+                                        copy->shape[axis], copy->strides[axis]);
     if (simple.rank == 0)
         acl_strided_add(&simple, 1, 1);
     return simple;
@@ -40,14 +46,8 @@ void acl_strided_reference(const acl_node *node, const acl_data *data)
     const acl_desc *result = acl_node_output(node, 0);
     size_t size = acl_type_size(result->type);
     int64_t count = acl_desc_count(result);
-
-    for (int64_t i = 0; i < count; i++) {
-        int64_t source = copy->start;
-        int64_t rest = i;
-        for (int axis = copy->rank - 1; axis >= 0; axis--) {
-            source += rest % copy->shape[axis] * copy->strides[axis];
-            rest /= copy->shape[axis];
-        }
-        acl_move_element(data->outputs[0], i, data->inputs[0], source, size);
-    }
+    for (int64_t i = 0; i < count; i++)
+        acl_move_element(
+            data->outputs[0], i, data->inputs[0],
+            copy->start + acl_strided_offset(copy->rank, copy->shape, copy->strides, i), size);
 }

@@ -26,6 +26,10 @@ static inline void acl_strided_add(acl_strided_params *copy, int64_t extent, int
     copy->strides[copy->rank++] = stride;
 }
 
+/* Appends an axis to a walk of `rank` axes, and returns the new rank. An axis of extent 1 is
+ * dropped, and one that continues the axis before it is coalesced with that. */
+int acl_coalesce_axis(int rank, int64_t *shape, int64_t *strides, int64_t extent, int64_t stride);
+
 /* Ends inference: checks and sets the result, and makes the simplest form of `copy` the params. */
 bool acl_strided_infer(acl_node *node, const acl_desc *result, const acl_strided_params *copy,
                        acl_report *report);

@@ -19,13 +19,16 @@ extern const char *const acl_pad_words[];
     {"layout", ACL_CHOICE, 0, "nchw",                                                              \
      "Whether the channels come straight after the batch, or last.", acl_layout_words}
 
+#define ACL_DILATION_ATTRIBUTE                                                                     \
+    {"dilation", ACL_INTS, ACL_POSITIVE, "1",                                                      \
+     "The distance between taps: one number, or one for each axis."}
+
 #define ACL_WINDOW_ATTRIBUTES                                                                      \
     {"pad", ACL_INTS_OR_CHOICE, ACL_NOT_NEGATIVE, "0",                                             \
      "One number, one for each axis, or all the begins and then all the ends. `same` and "         \
      "`same_lower` pad to ceil(extent / stride) results, with the odd one at the end or at the "   \
      "beginning; `half` puts half the dilated kernel on each side; `valid` is 0.", acl_pad_words}, \
-    {"dilation", ACL_INTS, ACL_POSITIVE, "1",                                                      \
-     "The distance between taps: one number, or one for each axis."},                              \
+    ACL_DILATION_ATTRIBUTE,                                                                        \
     ACL_LAYOUT_ATTRIBUTE
 /* clang-format on */
 

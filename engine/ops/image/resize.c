@@ -1,4 +1,4 @@
-/* Resize: any axes of a tensor take new extents, by interpolation. */
+/* resize: any axes of a tensor take new extents, by interpolation. */
 
 #include "ops/image/resize.h"
 
@@ -7,9 +7,254 @@
 #include <math.h>
 
 #include "base/element.h"
-#include "ops/common/rules.h"
+#include "ops/common/activation.h"
+#include "ops/common/movement.h"
 #include "ops/quant/quantised.h"
 #include "ops/registry.h"
+
+/* ---- Where each output position comes from: the coordinate rules and the filters ------------- */
+
+double acl_interpolation_weight(acl_interpolation mode, double cubic_a, double distance)
+{
+    double x = fabs(distance);
+    if (mode == ACL_INTERPOLATE_LINEAR)
+        return fmax(1 - x, 0);
+    if (x <= 1)
+        return ((cubic_a + 2) * x - (cubic_a + 3)) * x * x + 1;
+    return x < 2 ? cubic_a * (x - 1) * (x - 2) * (x - 2) : 0;
+}
+
+/* How many times wider than usual the filter is. */
+static double widening(const acl_resize_params *params, const acl_resize_axis *axis)
+{
+    return params->antialias && axis->from > axis->to ? axis->from / axis->to : 1;
+}
+
+static int64_t taps_of(const acl_resize_params *params, const acl_resize_axis *axis)
+{
+    if (!axis->changes || axis->output == 0 || params->mode == ACL_INTERPOLATE_NEAREST)
+        return 1;
+    double radius = params->mode == ACL_INTERPOLATE_LINEAR ? 1 : 2;
+    return 2 * (int64_t)ceil(radius * widening(params, axis));
+}
+
+/* x steps of from / to. */
+static double stepped(const acl_resize_params *params, double x, double from, double to)
+{
+    switch (params->arithmetic) {
+    case ACL_RESIZE_EXACT:
+        break;
+    case ACL_RESIZE_F32:
+        return (float)(x * (float)(from / to));
+    case ACL_RESIZE_FIXED_POINT:
+        return x * (floor(from * 0x1p16 / to) + 1) * 0x1p-16;
+    }
+    return x * from / to;
+}
+
+/* A distance in the output, as one in the input. `scales` are f32, so 3 / 0.6 must be rounded to
+ * f32 to be 5. That matters only to the nearest mode, and only while f32 can tell halves apart. */
+static double unscaled(const acl_resize_params *params, const acl_resize_axis *axis, double x)
+{
+    double quotient = stepped(params, x, axis->from, axis->to);
+    bool rounds =
+        params->has_scales && params->mode == ACL_INTERPOLATE_NEAREST && quotient < 0x1p20;
+    return rounds ? (float)quotient : quotient;
+}
+
+/* The point in the input that an output position stands for. Element i is at point i. */
+static double point_of(const acl_resize_params *params, const acl_resize_axis *axis, double x)
+{
+    double last_input = (double)(axis->input - 1), last_output = (double)(axis->output - 1);
+    double centred = unscaled(params, axis, x + 0.5) - 0.5;
+    double crop = (axis->roi_end - axis->roi_begin) * last_input;
+    switch (params->coordinates) {
+    case ACL_HALF_PIXEL:
+        break;
+    case ACL_HALF_PIXEL_SYMMETRIC:
+        return centred + ((double)axis->input - unscaled(params, axis, (double)axis->output)) / 2;
+    case ACL_PYTORCH_HALF_PIXEL:
+        return axis->output > 1 ? centred : 0;
+    case ACL_ALIGN_CORNERS:
+        return axis->output > 1 ? stepped(params, x, last_input, last_output) : 0;
+    case ACL_TF_HALF_PIXEL_CORNERS:
+        return axis->output > 1 ? stepped(params, x + 0.5, last_input, last_output) : centred + 0.5;
+    case ACL_ASYMMETRIC:
+        return unscaled(params, axis, x);
+    case ACL_TF_HALF_PIXEL_FOR_NN:
+        return centred + 0.5;
+    case ACL_TF_CROP_AND_RESIZE:
+        return axis->roi_begin * last_input +
+               (axis->output > 1 ? x * crop / last_output : crop / 2);
+    }
+    return centred;
+}
+
+static double nearest(acl_nearest_rounding rounding, double point)
+{
+    switch (rounding) {
+    case ACL_NEAREST_PREFER_FLOOR:
+        return ceil(point - 0.5);
+    case ACL_NEAREST_PREFER_CEIL:
+        return floor(point + 0.5);
+    case ACL_NEAREST_FLOOR:
+        return floor(point);
+    case ACL_NEAREST_CEIL:
+        break;
+    }
+    return ceil(point);
+}
+
+static void filter(const acl_resize_params *params, const acl_resize_axis *axis, double point,
+                   acl_resize_source *sources)
+{
+    int64_t first = (int64_t)floor(point) + 1 - axis->taps / 2;
+    double width = widening(params, axis), total = 0;
+    for (int64_t tap = 0; tap < axis->taps; tap++) {
+        int64_t position = first + tap, inside = ACL_MAX(ACL_MIN(position, axis->input - 1), 0);
+        double weight = acl_interpolation_weight(params->mode, params->cubic_a,
+                                                 ((double)position - point) / width);
+        if (params->exclude_outside && position != inside)
+            weight = 0;
+        sources[tap] = (acl_resize_source){inside, weight};
+        total += weight;
+    }
+    for (int64_t tap = 0; tap < axis->taps && total != 0; tap++)
+        sources[tap].weight /= total;
+}
+
+bool acl_resize_sources(const acl_resize_params *params, int axis, int64_t position,
+                        acl_resize_source *sources)
+{
+    const acl_resize_axis *along = &params->axes[axis];
+    if (!along->changes) {
+        *sources = (acl_resize_source){position, 1};
+        return true;
+    }
+    double point = point_of(params, along, (double)position), last = (double)(along->input - 1);
+    if (params->coordinates == ACL_TF_CROP_AND_RESIZE && !(point >= 0 && point <= last))
+        return false;
+    if (params->mode == ACL_INTERPOLATE_NEAREST)
+        *sources =
+            (acl_resize_source){(int64_t)acl_clamp(nearest(params->rounding, point), 0, last), 1};
+    else
+        filter(params, along, point, sources);
+    return true;
+}
+
+/* ---- Reference code, which works out one element at a time ----------------------------------- */
+
+/* The sources of one element of the result, along every axis. */
+typedef struct stencil {
+    acl_resize_source *sources[ACL_MAX_RANK];
+    bool extrapolates[ACL_MAX_RANK];
+} stencil;
+
+/* The input's index for one choice of a tap on each axis. Multiplies their weights into `weight`.
+ */
+static int64_t index_of(const acl_resize_params *params, const stencil *at, const int64_t *taps,
+                        double *weight)
+{
+    int64_t index = 0;
+    for (int axis = 0; axis < params->rank; axis++) {
+        const acl_resize_source *source = &at->sources[axis][taps[axis]];
+        index = index * params->axes[axis].input + source->position;
+        *weight *= source->weight;
+    }
+    return index;
+}
+
+static double interpolate(const acl_node *node, const void *x, const stencil *at)
+{
+    const acl_resize_params *params = node->params;
+    int64_t taps[ACL_MAX_RANK] = {0};
+    double sum = 0;
+    for (int axis = 0; axis >= 0;) {
+        double weight = 1;
+        int64_t index = index_of(params, at, taps, &weight);
+        sum += weight * acl_load(acl_node_input(node, 0), x, index);
+        for (axis = params->rank - 1; axis >= 0 && ++taps[axis] == params->axes[axis].taps; axis--)
+            taps[axis] = 0;
+    }
+    return sum;
+}
+
+/* Sums over `axis` and those after it. `outer` is the input's index on the axes before. */
+static float interpolate_steps(const acl_node *node, const void *x, const stencil *at, int axis,
+                               int64_t outer)
+{
+    const acl_resize_params *params = node->params;
+    if (axis >= params->rank)
+        return (float)acl_load_steps(acl_node_input(node, 0), x, outer);
+    float sum = 0;
+    for (int64_t tap = 0; tap < params->axes[axis].taps; tap++) {
+        const acl_resize_source *source = &at->sources[axis][tap];
+        const int64_t index = outer * params->axes[axis].input + source->position;
+        sum += (float)source->weight * interpolate_steps(node, x, at, axis + 1, index);
+    }
+    return sum;
+}
+
+static void store_quantised(const acl_node *node, const acl_data *data, const stencil *at,
+                            bool copies, int64_t index)
+{
+    const acl_desc *x = acl_node_input(node, 0), *result = acl_node_output(node, 0);
+    const float steps = interpolate_steps(node, data->inputs[0], at, 0, 0);
+    if (copies)
+        acl_store_recoded(x, (int64_t)steps + x->quant.zero_points[0], result, data->outputs[0],
+                          index);
+    else
+        acl_store_steps(result, data->outputs[0], index,
+                        isnan(steps) ? 0 : steps * acl_step_ratio(x, result));
+}
+
+static void store_element(const acl_node *node, const acl_data *data, const stencil *at,
+                          int64_t index)
+{
+    const acl_resize_params *params = node->params;
+    const acl_desc *result = acl_node_output(node, 0);
+    bool extrapolates = false, copies = true;
+    for (int axis = 0; axis < params->rank; axis++) {
+        extrapolates |= at->extrapolates[axis];
+        copies &= params->axes[axis].taps == 1;
+    }
+
+    if (acl_is_quantised(result) && !extrapolates) {
+        store_quantised(node, data, at, copies, index);
+        return;
+    }
+    if (copies && !extrapolates) { /* a double would not hold every i64 */
+        double weight = 1;
+        int64_t source = index_of(params, at, (const int64_t[ACL_MAX_RANK]){0}, &weight);
+        acl_move_element(data->outputs[0], index, data->inputs[0], source,
+                         acl_type_size(result->type));
+        return;
+    }
+    double value = extrapolates ? params->extrapolation : interpolate(node, data->inputs[0], at);
+    bool is_whole = acl_desc_is(result, ACL_INTEGER_TYPES | ACL_TYPE_BIT(ACL_BOOL));
+    acl_store(result, data->outputs[0], index, is_whole ? nearbyint(value) : value);
+}
+
+static void reference(const acl_node *node, const acl_data *data)
+{
+    const acl_resize_params *params = node->params;
+    stencil at = {.sources = {data->scratch}};
+    for (int axis = 1; axis < params->rank; axis++)
+        at.sources[axis] = at.sources[axis - 1] + params->axes[axis - 1].taps;
+
+    int64_t place[ACL_MAX_RANK] = {0}, index = 0;
+    for (int moved = 0; moved >= 0; index++) { /* the outermost axis whose place is new */
+        for (int axis = moved; axis < params->rank; axis++)
+            at.extrapolates[axis] =
+                !acl_resize_sources(params, axis, place[axis], at.sources[axis]);
+        store_element(node, data, &at, index);
+        for (moved = params->rank - 1; moved >= 0 && ++place[moved] == params->axes[moved].output;
+             moved--)
+            place[moved] = 0;
+    }
+}
+
+/* ---- Tables, validation and inference -------------------------------------------------------- */
 
 const char *const acl_interpolation_words[] = {"nearest", "linear", "cubic", NULL};
 
@@ -56,25 +301,19 @@ static const acl_attribute attributes[] = {
     {"arithmetic", ACL_CHOICE, 0, "exact",
      "How positions are worked out, which decides what `nearest` takes at a boundary. LiteRT "
      "rounds the step and its multiples to `f32`; for bytes it may take the `fixed_point` step, "
-     "the "
-     "next multiple of 1/65536.",
+     "the next multiple of 1/65536.",
      arithmetic_words},
     {0},
 };
 
-/* The axes that the lists speak of, counted from the front. */
-typedef struct axis_list {
-    int items[ACL_MAX_RANK];
-    size_t count;
-} axis_list;
-
-static axis_list axes_of(const acl_node *node)
+/* An empty `axes` means all. */
+static acl_listed_axes axes_of(const acl_node *node)
 {
     int rank = acl_node_input(node, 0)->rank;
     acl_ints given = acl_node_ints(node, "axes");
-    axis_list axes = {.count = given.count > 0 ? given.count : (size_t)rank};
-    for (size_t i = 0; i < axes.count; i++)
-        axes.items[i] = given.count > 0 ? (int)(given.items[i] + rank) % rank : (int)i;
+    acl_listed_axes axes = {.count = given.count > 0 ? (int)given.count : rank};
+    for (int i = 0; i < axes.count; i++)
+        axes.items[i] = given.count > 0 ? (int)(given.items[i] + rank) % rank : i;
     return axes;
 }
 
@@ -99,7 +338,7 @@ static bool validate_axes(const acl_node *node, acl_report *report)
 
 static bool validate_count(const acl_node *node, const char *key, size_t each, acl_report *report)
 {
-    size_t count = acl_node_setting(node, key)->count, axes = axes_of(node).count;
+    size_t count = acl_node_setting(node, key)->count, axes = (size_t)axes_of(node).count;
     if (count == 0 || count == each * axes)
         return true;
     bool has_axes = acl_node_ints(node, "axes").count > 0;
@@ -147,9 +386,9 @@ static int64_t extent_of(double length)
     return (int64_t)fmin(length, 2.0 * (double)ACL_MAX_TENSOR_BYTES);
 }
 
-static void apply_scales(acl_floats scales, const axis_list *listed, acl_resize_axis *axes)
+static void apply_scales(acl_floats scales, const acl_listed_axes *listed, acl_resize_axis *axes)
 {
-    for (size_t i = 0; i < listed->count; i++) {
+    for (int i = 0; i < listed->count; i++) {
         acl_resize_axis *axis = &axes[listed->items[i]];
         axis->to = (float)scales.items[i];
         /* Rounded to f32, as the scale was, so that 0.7 of 10 is 7. */
@@ -158,10 +397,11 @@ static void apply_scales(acl_floats scales, const axis_list *listed, acl_resize_
     }
 }
 
-static void apply_sizes(acl_ints sizes, int aspect, const axis_list *listed, acl_resize_axis *axes)
+static void apply_sizes(acl_ints sizes, int aspect, const acl_listed_axes *listed,
+                        acl_resize_axis *axes)
 {
     double to = 1, from = 0; /* the scale that `aspect` picks */
-    for (size_t i = 0; i < listed->count; i++) {
+    for (int i = 0; i < listed->count; i++) {
         acl_resize_axis *axis = &axes[listed->items[i]];
         axis->output = sizes.items[i];
         axis->to = (double)axis->output;
@@ -172,7 +412,7 @@ static void apply_sizes(acl_ints sizes, int aspect, const axis_list *listed, acl
             from = axis->from;
         }
     }
-    for (size_t i = 0; i < listed->count && aspect != STRETCH && from > 0; i++) {
+    for (int i = 0; i < listed->count && aspect != STRETCH && from > 0; i++) {
         acl_resize_axis *axis = &axes[listed->items[i]];
         axis->to = to;
         axis->from = from;
@@ -187,7 +427,7 @@ static void lay_out_axes(const acl_node *node, acl_resize_params *params)
         params->axes[i] =
             (acl_resize_axis){.input = extent, .output = extent, .to = 1, .from = 1, .roi_end = 1};
     }
-    axis_list listed = axes_of(node);
+    acl_listed_axes listed = axes_of(node);
     if (params->has_scales)
         apply_scales(acl_node_floats(node, "scales"), &listed, params->axes);
     else
@@ -195,7 +435,7 @@ static void lay_out_axes(const acl_node *node, acl_resize_params *params)
                     params->axes);
 
     acl_floats roi = acl_node_floats(node, "roi");
-    for (size_t i = 0; i < listed.count; i++) {
+    for (int i = 0; i < listed.count; i++) {
         acl_resize_axis *axis = &params->axes[listed.items[i]];
         if (is_cropping(node) && roi.count > 0) {
             axis->roi_begin = roi.items[i];
@@ -229,7 +469,7 @@ static bool infer(acl_node *node, acl_report *report)
             return acl_reject(report, node, "sizes",
                               "axis %d of %s is empty, so it cannot be resized to %" PRId64, i,
                               acl_operand_phrase(node, 0).text, axis->output);
-        axis->taps = acl_resize_taps(&params, axis);
+        axis->taps = taps_of(&params, axis);
         node->scratch_bytes += axis->taps * (int64_t)sizeof(acl_resize_source);
         result.shape[i] = axis->output;
     }
@@ -273,13 +513,8 @@ static bool permute(acl_node *node, const int *perm, int rank)
     if (acl_is_quantised(acl_node_input(node, 0)) &&
         !(keeps_order(node->params, perm) && keeps_neighbours(node->params, perm)))
         return false;
-    axis_list listed = axes_of(node);
-    int64_t moved[ACL_MAX_RANK] = {0};
-    for (size_t i = 0; i < listed.count; i++)
-        while (perm[moved[i]] != listed.items[i])
-            moved[i]++;
-    acl_node_set_ints(node, "axes", moved, listed.count);
-    return true;
+    acl_listed_axes listed = axes_of(node);
+    return acl_permute_listed_axes(node, &listed, perm, rank);
 }
 
 static bool selects(const acl_node *node)
@@ -296,7 +531,7 @@ const acl_op acl_op_resize = {
     .flags = ACL_OP_MOVES_DATA | ACL_OP_REQUANTISES,
     .validate = validate,
     .infer = infer,
-    .reference = acl_resize_reference,
+    .reference = reference,
     .permute = permute,
     .reads_per_result = acl_reads_whole_operand,
     .selects = selects,

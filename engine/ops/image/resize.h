@@ -77,9 +77,6 @@ typedef struct acl_resize_source {
     double weight;
 } acl_resize_source;
 
-/* What `taps` is for an axis that has all else. */
-int64_t acl_resize_taps(const acl_resize_params *params, const acl_resize_axis *axis);
-
 /* Writes the axis's `taps` sources of an output position, in rising order. Returns false, having
  * written nothing, if the position is extrapolated; only ACL_TF_CROP_AND_RESIZE has such. */
 bool acl_resize_sources(const acl_resize_params *params, int axis, int64_t position,
@@ -87,7 +84,5 @@ bool acl_resize_sources(const acl_resize_params *params, int axis, int64_t posit
 
 /* The weight of an element at some distance from a point, for the linear and cubic modes. */
 double acl_interpolation_weight(acl_interpolation mode, double cubic_a, double distance);
-
-void acl_resize_reference(const acl_node *node, const acl_data *data);
 
 #endif

@@ -11,14 +11,14 @@
 #include "ops/image/resize.h"
 #include "ops/registry.h"
 
-enum { ACL_ROI_X, ACL_ROI_BOXES, ACL_ROI_IMAGES };
+enum { ROI_X, ROI_BOXES, ROI_IMAGES };
 
-typedef struct acl_roi_align_params {
+typedef struct roi_align_params {
     int64_t size[2]; /* the bins of a region: down, and across */
     int64_t samples; /* along each axis of a bin; 0 for its length, rounded up */
     double scale;
     bool is_max, half_pixel;
-} acl_roi_align_params;
+} roi_align_params;
 
 enum { MOST_SAMPLES = 1024 };
 enum { AVERAGE, MAXIMUM };
@@ -48,28 +48,27 @@ static const acl_attribute attributes[] = {
 
 static bool validate(const acl_node *node, acl_report *report)
 {
-    if (!acl_require_rank(node, ACL_ROI_X, 4, 4, report))
+    if (!acl_require_rank(node, ROI_X, 4, 4, report))
         return false;
-    const acl_desc *boxes = acl_node_input(node, ACL_ROI_BOXES);
+    const acl_desc *boxes = acl_node_input(node, ROI_BOXES);
     if (boxes->rank != 2 || boxes->shape[1] != 4)
-        return acl_reject_operand(report, node, ACL_ROI_BOXES,
+        return acl_reject_operand(report, node, ROI_BOXES,
                                   "`rois` must have shape [regions, 4], but is %s",
-                                  acl_operand_phrase(node, ACL_ROI_BOXES).text);
+                                  acl_operand_phrase(node, ROI_BOXES).text);
     size_t count = acl_node_ints(node, "size").count;
     if (count != 1 && count != 2)
         return acl_reject(report, node, "size", "`size` has %zu numbers; give 1 or 2", count);
     if (acl_node_int(node, "samples") > MOST_SAMPLES)
         return acl_reject(report, node, "samples", "`samples` is %" PRId64 ", over the limit of %d",
                           acl_node_int(node, "samples"), MOST_SAMPLES);
-    return acl_require_vector(node, ACL_ROI_IMAGES, boxes->shape[0], "region", ACL_ROI_BOXES,
-                              report);
+    return acl_require_vector(node, ROI_IMAGES, boxes->shape[0], "region", ROI_BOXES, report);
 }
 
 static bool infer(acl_node *node, acl_report *report)
 {
     (void)report;
     acl_ints size = acl_node_ints(node, "size");
-    acl_roi_align_params params = {
+    roi_align_params params = {
         .size = {size.items[0], size.items[size.count - 1]},
         .samples = acl_node_int(node, "samples"),
         .scale = (float)acl_node_float(node, "scale"),
@@ -78,9 +77,9 @@ static bool infer(acl_node *node, acl_report *report)
     };
     ACL_SET_PARAMS(node, params);
 
-    const acl_desc *x = acl_node_input(node, ACL_ROI_X);
-    acl_node_set_domain(node, &(acl_domain){ACL_ROI_IMAGES, "index", 1, 0, {0}, {x->shape[0] - 1}});
-    int64_t regions = acl_node_input(node, ACL_ROI_BOXES)->shape[0];
+    const acl_desc *x = acl_node_input(node, ROI_X);
+    acl_node_set_domain(node, &(acl_domain){ROI_IMAGES, "index", 1, 0, {0}, {x->shape[0] - 1}});
+    int64_t regions = acl_node_input(node, ROI_BOXES)->shape[0];
     *acl_node_output(node, 0) =
         (acl_desc){x->type, 4, {regions, x->shape[1], params.size[0], params.size[1]}};
     return true;
@@ -97,10 +96,10 @@ typedef struct sampling {
 static sampling sampling_of(const acl_node *node, const acl_data *data, int64_t region, int axis,
                             int64_t bin)
 {
-    const acl_roi_align_params *params = node->params;
-    const acl_desc *boxes = acl_node_input(node, ACL_ROI_BOXES);
-    const void *corners = data->inputs[ACL_ROI_BOXES];
-    double extent = (double)acl_node_input(node, ACL_ROI_X)->shape[2 + axis];
+    const roi_align_params *params = node->params;
+    const acl_desc *boxes = acl_node_input(node, ROI_BOXES);
+    const void *corners = data->inputs[ROI_BOXES];
+    double extent = (double)acl_node_input(node, ROI_X)->shape[2 + axis];
     double begin = acl_load(boxes, corners, region * 4 + 1 - axis) * params->scale;
     double length = acl_load(boxes, corners, region * 4 + 3 - axis) * params->scale - begin;
     if (!(fabs(length) < 0x1p100) || extent == 0)
@@ -143,8 +142,8 @@ static bool locate(const sampling *along, int64_t sample, int64_t extent, acl_re
 static double pool_bin(const acl_node *node, const void *x, int64_t plane, const sampling *down,
                        const sampling *across)
 {
-    const acl_roi_align_params *params = node->params;
-    const acl_desc *desc = acl_node_input(node, ACL_ROI_X);
+    const roi_align_params *params = node->params;
+    const acl_desc *desc = acl_node_input(node, ROI_X);
     int64_t height = desc->shape[2], width = desc->shape[3], inside = 0;
     double sum = 0, largest = -INFINITY, count = down->count * across->count;
     for (int64_t i = 0; i < down->visited; i++) {
@@ -171,18 +170,18 @@ static double pool_bin(const acl_node *node, const void *x, int64_t plane, const
 
 static void pool_region(const acl_node *node, const acl_data *data, int64_t region)
 {
-    const acl_roi_align_params *params = node->params;
-    const acl_desc *x = acl_node_input(node, ACL_ROI_X);
+    const roi_align_params *params = node->params;
+    const acl_desc *x = acl_node_input(node, ROI_X);
     int64_t channels = x->shape[1], bins = params->size[0] * params->size[1];
-    int64_t image = acl_load_integer(acl_node_input(node, ACL_ROI_IMAGES)->type,
-                                     data->inputs[ACL_ROI_IMAGES], region);
+    int64_t image =
+        acl_load_integer(acl_node_input(node, ROI_IMAGES)->type, data->inputs[ROI_IMAGES], region);
     bool exists = image >= 0 && image < x->shape[0];
     for (int64_t bin = 0; bin < bins; bin++) {
         sampling down = sampling_of(node, data, region, 0, bin / params->size[1]);
         sampling across = sampling_of(node, data, region, 1, bin % params->size[1]);
         for (int64_t channel = 0; channel < channels; channel++) {
-            double value = exists ? pool_bin(node, data->inputs[ACL_ROI_X],
-                                             image * channels + channel, &down, &across)
+            double value = exists ? pool_bin(node, data->inputs[ROI_X], image * channels + channel,
+                                             &down, &across)
                                   : 0;
             acl_store(acl_node_output(node, 0), data->outputs[0],
                       (region * channels + channel) * bins + bin, value);
@@ -198,7 +197,7 @@ static void reference(const acl_node *node, const acl_data *data)
 
 static double reads_per_result(const acl_node *node)
 {
-    const double samples = (double)((const acl_roi_align_params *)node->params)->samples;
+    const double samples = (double)((const roi_align_params *)node->params)->samples;
     return 4 * samples * samples + 16 * acl_reads_whole_operand(node);
 }
 

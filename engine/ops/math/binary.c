@@ -1,4 +1,4 @@
-/* What each kind of binary operator computes, and the inference that they share. */
+/* Elementwise operators that broadcast: arithmetic, comparisons, logic, prelu, where. */
 
 #include "ops/math/binary.h"
 
@@ -7,7 +7,94 @@
 
 #include "base/element.h"
 #include "graph/domain.h"
+#include "ops/common/movement.h"
 #include "ops/common/rules.h"
+#include "ops/quant/quantised.h"
+#include "ops/registry.h"
+
+/* ---- Arithmetic on quantised tensors, as binary.h states it ---------------------------------- */
+
+static bool has_quantised_operand(const acl_node *node)
+{
+    return acl_is_quantised(acl_node_input(node, ACL_BINARY_A)) ||
+           acl_is_quantised(acl_node_input(node, ACL_BINARY_B));
+}
+
+static bool is_number(const acl_value *value)
+{
+    return value->kind == ACL_CONSTANT && acl_type_is_float(value->desc.type) &&
+           acl_desc_count(&value->desc) == 1;
+}
+
+static bool validate_quantised(const acl_node *node, acl_report *report)
+{
+    for (size_t i = ACL_BINARY_A; i <= ACL_BINARY_B; i++) {
+        if (!acl_is_quantised(acl_node_input(node, i)) && !is_number(acl_node_value(node, i)))
+            return acl_reject_operand(report, node, i,
+                                      "%s is quantised, but %s is not; `dequantize` the one, or "
+                                      "`quantize` the other",
+                                      acl_operand_phrase(node, 1 - i).text,
+                                      acl_operand_phrase(node, i).text);
+        if (!acl_require_one_scale(node, i, report))
+            return false;
+    }
+    return acl_require_clamp(node, report);
+}
+
+static bool infer_quantised(acl_node *node, acl_binary_params *params, acl_report *report)
+{
+    const acl_desc *a = acl_node_input(node, ACL_BINARY_A), *b = acl_node_input(node, ACL_BINARY_B);
+    acl_desc *result = acl_node_output(node, 0);
+    if (!acl_choose_encoding(node, acl_is_quantised(a) ? a : b, result, report))
+        return false;
+    params->has_number = !acl_is_quantised(a) || !acl_is_quantised(b);
+    if (params->has_number)
+        return true;
+
+    params->rounding = acl_rounding_of(result, params->activation);
+    for (size_t i = ACL_BINARY_A; i <= ACL_BINARY_B; i++) {
+        params->zero_points[i] = acl_node_input(node, i)->quant.zero_points[0];
+        params->multipliers[i] = acl_step_ratio(acl_node_input(node, i), result);
+    }
+    if (params->kind == ACL_BINARY_MUL)
+        params->multipliers[0] =
+            acl_multiplier(a->quant.scales[0] * b->quant.scales[0], result->quant.scales[0]);
+    return true;
+}
+
+static float steps_of(const acl_binary_params *params, float a, float b)
+{
+    if (params->kind == ACL_BINARY_MUL)
+        return a * b * params->multipliers[0];
+    const float left = a * params->multipliers[ACL_BINARY_A];
+    const float right = b * params->multipliers[ACL_BINARY_B];
+    switch (params->kind) {
+    case ACL_BINARY_SUB:
+        return left - right;
+    case ACL_BINARY_MIN:
+        return fminf(left, right);
+    case ACL_BINARY_MAX:
+        return fmaxf(left, right);
+    default:
+        return left + right;
+    }
+}
+
+static void reference_quantised(const acl_node *node, const acl_data *data)
+{
+    const acl_binary_params *params = node->params;
+    for (int64_t i = 0; i < params->broadcast.count; i++) {
+        float operands[2];
+        for (size_t k = ACL_BINARY_A; k <= ACL_BINARY_B; k++)
+            operands[k] = (float)acl_load_steps(acl_node_input(node, k), data->inputs[k],
+                                                acl_broadcast_offset(&params->broadcast, k, i));
+        const float steps = steps_of(params, operands[ACL_BINARY_A], operands[ACL_BINARY_B]);
+        acl_store_integer(acl_node_output(node, 0)->type, data->outputs[0], i,
+                          acl_round_steps(params->rounding, steps));
+    }
+}
+
+/* ---- What all share -------------------------------------------------------------------------- */
 
 /* Names the first earlier operand with which `operand` clashes. */
 static bool reject_clash(const acl_node *node, size_t operand, acl_report *report)
@@ -28,7 +115,8 @@ static bool reject_clash(const acl_node *node, size_t operand, acl_report *repor
                               acl_operand_phrase(node, operand).text, clash[0], clash[1]);
 }
 
-bool acl_infer_broadcast(acl_node *node, acl_type type, acl_broadcast *walk, acl_report *report)
+/* Gives the result `type` and the shape to which all operands broadcast, and finds its walk. */
+static bool infer_broadcast(acl_node *node, acl_type type, acl_broadcast *walk, acl_report *report)
 {
     const size_t count = acl_op_operand_count(node->op);
     const acl_desc *operands[ACL_BROADCAST_OPERANDS];
@@ -46,12 +134,12 @@ bool acl_infer_broadcast(acl_node *node, acl_type type, acl_broadcast *walk, acl
     return true;
 }
 
-bool acl_binary_validate(const acl_node *node, acl_report *report)
+static bool require_one_type(const acl_node *node, acl_report *report)
 {
     return acl_require_same_type(node, ACL_BINARY_B, ACL_BINARY_A, report);
 }
 
-bool acl_binary_infer(acl_node *node, acl_report *report)
+static bool infer(acl_node *node, acl_report *report)
 {
     acl_binary_params params = {
         .kind = *(const acl_binary_kind *)node->op->variant,
@@ -64,9 +152,9 @@ bool acl_binary_infer(acl_node *node, acl_report *report)
 
     acl_type type =
         acl_binary_compares(params.kind) ? ACL_BOOL : acl_node_input(node, ACL_BINARY_A)->type;
-    if (!acl_infer_broadcast(node, type, &params.broadcast, report))
+    if (!infer_broadcast(node, type, &params.broadcast, report))
         return false;
-    if (acl_binary_is_quantised(node) && !acl_quantised_binary_infer(node, &params, report))
+    if (has_quantised_operand(node) && !infer_quantised(node, &params, report))
         return false;
     const bool divides = params.kind == ACL_BINARY_DIV || params.kind == ACL_BINARY_MOD ||
                          params.kind == ACL_BINARY_FMOD;
@@ -136,14 +224,14 @@ static int64_t quotient(int64_t a, int64_t b)
     return b == 0 || b == -1 ? wrapping_product(a, b) : a / b;
 }
 
-static int64_t truncated_rest(int64_t a, int64_t b)
+static int64_t truncated_modulo(int64_t a, int64_t b)
 {
     return b == 0 || b == -1 ? 0 : a % b;
 }
 
-static int64_t floored_rest(int64_t a, int64_t b)
+static int64_t floored_modulo(int64_t a, int64_t b)
 {
-    int64_t rest = truncated_rest(a, b);
+    int64_t rest = truncated_modulo(a, b);
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
@@ -181,9 +269,9 @@ static int64_t on_integers(acl_binary_kind kind, int64_t a, int64_t b)
     case ACL_BINARY_PRELU:
         return a < 0 ? wrapping_product(a, b) : a;
     case ACL_BINARY_MOD:
-        return floored_rest(a, b);
+        return floored_modulo(a, b);
     case ACL_BINARY_FMOD:
-        return truncated_rest(a, b);
+        return truncated_modulo(a, b);
     case ACL_BINARY_EQUAL:
         return a == b;
     case ACL_BINARY_LESS:
@@ -204,7 +292,7 @@ static int64_t on_integers(acl_binary_kind kind, int64_t a, int64_t b)
     return 0;
 }
 
-void acl_binary_reference(const acl_node *node, const acl_data *data)
+static void reference(const acl_node *node, const acl_data *data)
 {
     const acl_binary_params *params = node->params;
     const acl_desc *a = acl_node_input(node, ACL_BINARY_A), *b = acl_node_input(node, ACL_BINARY_B);
@@ -212,7 +300,7 @@ void acl_binary_reference(const acl_node *node, const acl_data *data)
     const void *a_data = data->inputs[ACL_BINARY_A], *b_data = data->inputs[ACL_BINARY_B];
     const bool has_floats = acl_type_is_float(a->type) || acl_type_is_float(b->type);
     if (acl_is_quantised(result) && !params->has_number) {
-        acl_quantised_binary_reference(node, data);
+        reference_quantised(node, data);
         return;
     }
 
@@ -230,3 +318,209 @@ void acl_binary_reference(const acl_node *node, const acl_data *data)
         }
     }
 }
+
+/* What follows the text sets further fields of acl_op. */
+#define BINARY(word, kind, traits, text, ...)                                                      \
+    const acl_op acl_op_##word = {                                                                 \
+        .name = #word,                                                                             \
+        .doc = (text),                                                                             \
+        .flags = ACL_OP_ELEMENTWISE | (traits),                                                    \
+        .variant = &(const acl_binary_kind){kind},                                                 \
+        .infer = infer,                                                                            \
+        .reference = reference,                                                                    \
+        .permute = acl_permute_any,                                                                \
+        __VA_ARGS__,                                                                               \
+    }
+
+/* ---- Arithmetic ------------------------------------------------------------------------------ */
+
+static const acl_operand operands[] = {
+    {"a", ACL_NUMBER_TYPES, ACL_LAID_OUT, "The left operand."},
+    {"b", ACL_NUMBER_TYPES, ACL_LAID_OUT, "Of the same type. The two broadcast as in NumPy."},
+    {0},
+};
+
+static const acl_operand scaled_operands[] = {
+    {"a", ACL_NUMBER_TYPES | ACL_QUANTISED_TYPES, ACL_LAID_OUT, "The left operand."},
+    {"b", ACL_NUMBER_TYPES | ACL_QUANTISED_TYPES, ACL_LAID_OUT,
+     "Of the same type. The two broadcast as in NumPy. Beside a quantised operand, the other is "
+     "quantised in any way, or is one constant float."},
+    {0},
+};
+
+static const acl_operand pow_operands[] = {
+    {"a", ACL_NUMBER_TYPES, ACL_LAID_OUT, "The base. The result has its type."},
+    {"b", ACL_NUMBER_TYPES, ACL_LAID_OUT, "The exponent. The two broadcast as in NumPy."},
+    {0},
+};
+
+static const acl_attribute activation_attributes[] = {ACL_ACTIVATION_ATTRIBUTES, {0}};
+
+static const acl_attribute mod_attributes[] = {
+    {"fmod", ACL_FLAG, 0, "false", "Whether the result has the sign of a, as in C, not that of b."},
+    {0},
+};
+
+static bool validate_arithmetic(const acl_node *node, acl_report *report)
+{
+    if (has_quantised_operand(node))
+        return acl_activation_validate(node, report) && validate_quantised(node, report);
+    if (!require_one_type(node, report) || !acl_activation_validate(node, report))
+        return false;
+    if (acl_node_choice(node, "activation") != ACL_ACTIVATION_NONE &&
+        !acl_type_is_float(acl_node_input(node, ACL_BINARY_A)->type))
+        return acl_reject(report, node, "activation",
+                          "`activation` is for floats, but %s holds integers; "
+                          "follow the node with a `relu` or a `clip`",
+                          acl_operand_phrase(node, ACL_BINARY_A).text);
+    return true;
+}
+
+#define ARITHMETIC(word, kind, text)                                                               \
+    BINARY(word, kind, ACL_OP_REQUANTISES, text, .operands = scaled_operands,                      \
+           .attributes = activation_attributes, .validate = validate_arithmetic)
+
+ARITHMETIC(add, ACL_BINARY_ADD, "a + b. Integers wrap around.");
+ARITHMETIC(sub, ACL_BINARY_SUB, "a - b. Integers wrap around.");
+ARITHMETIC(mul, ACL_BINARY_MUL, "a * b. Integers wrap around.");
+ARITHMETIC(min, ACL_BINARY_MIN, "The smaller of a and b, or NaN if either is.");
+ARITHMETIC(max, ACL_BINARY_MAX, "The larger of a and b, or NaN if either is.");
+
+BINARY(div, ACL_BINARY_DIV, 0, "a / b. Integers round towards zero, and a b of 0 is an error.",
+       .operands = operands, .attributes = activation_attributes, .validate = validate_arithmetic);
+BINARY(pow, ACL_BINARY_POW, 0, "a to the power of b. An integer result is rounded towards zero.",
+       .operands = pow_operands);
+BINARY(mod, ACL_BINARY_MOD, 0, "The remainder of a / b. For integers, a b of 0 is an error.",
+       .operands = operands, .attributes = mod_attributes, .validate = require_one_type);
+
+/* ---- Comparisons and logic ------------------------------------------------------------------- */
+
+#define PLAIN_TYPES (ACL_NUMBER_TYPES | ACL_TYPE_BIT(ACL_BOOL))
+#define BIT_TYPES (ACL_INTEGER_TYPES | ACL_TYPE_BIT(ACL_BOOL))
+
+static const acl_operand compared_operands[] = {
+    {"a", PLAIN_TYPES, ACL_LAID_OUT, "The left operand."},
+    {"b", PLAIN_TYPES, ACL_LAID_OUT, "Of the same type. The two broadcast as in NumPy."},
+    {0},
+};
+
+static const acl_operand bit_operands[] = {
+    {"a", BIT_TYPES, ACL_LAID_OUT, "The left operand."},
+    {"b", BIT_TYPES, ACL_LAID_OUT, "Of the same type. The two broadcast as in NumPy."},
+    {0},
+};
+
+#define COMPARISON(word, kind, text)                                                               \
+    BINARY(word, kind, 0, "Whether " text ", as bool. It is false if either is NaN.",              \
+           .operands = compared_operands, .validate = require_one_type)
+
+COMPARISON(equal, ACL_BINARY_EQUAL, "a = b");
+COMPARISON(less, ACL_BINARY_LESS, "a < b");
+COMPARISON(less_equal, ACL_BINARY_LESS_EQUAL, "a <= b");
+COMPARISON(greater, ACL_BINARY_GREATER, "a > b");
+COMPARISON(greater_equal, ACL_BINARY_GREATER_EQUAL, "a >= b");
+
+#define LOGIC(word, kind, text)                                                                    \
+    BINARY(word, kind, 0, text ": of bools, or of each bit of integers.",                          \
+           .operands = bit_operands, .validate = require_one_type)
+
+LOGIC(and, ACL_BINARY_AND, "Both a and b");
+LOGIC(or, ACL_BINARY_OR, "Either a or b, or both");
+LOGIC(xor, ACL_BINARY_XOR, "Either a or b, but not both");
+
+/* ---- prelu: a leaky relu whose slopes were learnt -------------------------------------------- */
+
+enum { X = ACL_BINARY_A, WEIGHT = ACL_BINARY_B };
+
+static const acl_operand prelu_operands[] = {
+    {"x", ACL_NUMBER_TYPES, ACL_LAID_OUT, "Of any shape."},
+    {"weight", ACL_NUMBER_TYPES, ACL_WEIGHT | ACL_STORED_FLAT | ACL_LAID_OUT,
+     "The slopes, which broadcast to x as in NumPy. Left out, it is a vector with a slope for each "
+     "channel (axis 1), as in PyTorch."},
+    {0},
+};
+
+static const acl_attribute prelu_attributes[] = {
+    {"shared", ACL_FLAG, 0, "false", "Whether one slope serves all channels."},
+    {0},
+};
+
+/* [channels, 1, ...], which lines up with axis 1. */
+static acl_implied imply_slopes(const acl_node *node, size_t operand, acl_desc *desc,
+                                acl_report *report)
+{
+    (void)operand;
+    (void)report;
+    const acl_desc *x = acl_node_input(node, X);
+    *desc = (acl_desc){.type = x->type, .rank = x->rank > 1 ? x->rank - 1 : x->rank};
+    for (int axis = 0; axis < desc->rank; axis++)
+        desc->shape[axis] = 1;
+    if (x->rank > 1 && !acl_node_flag(node, "shared"))
+        desc->shape[0] = x->shape[1];
+    return ACL_IMPLIED;
+}
+
+static bool validate_prelu(const acl_node *node, acl_report *report)
+{
+    const acl_desc *x = acl_node_input(node, X), *weight = acl_node_input(node, WEIGHT);
+    if (acl_node_flag(node, "shared") && acl_desc_count(weight) != 1)
+        return acl_reject(report, node, "shared", "`shared` means 1 slope, but `weight` is %s",
+                          acl_operand_phrase(node, WEIGHT).text);
+    if (!acl_broadcasts_to(weight, x))
+        return acl_reject_operand(report, node, WEIGHT,
+                                  "%s does not broadcast to %s: lined up from the last axis, its "
+                                  "extents must be equal or 1, as in [channels, 1, 1] for images",
+                                  acl_operand_phrase(node, WEIGHT).text,
+                                  acl_operand_phrase(node, X).text);
+    return require_one_type(node, report);
+}
+
+BINARY(prelu, ACL_BINARY_PRELU, 0, "x, or weight * x below zero.", .operands = prelu_operands,
+       .attributes = prelu_attributes, .imply = imply_slopes, .validate = validate_prelu);
+
+/* ---- where ----------------------------------------------------------------------------------- */
+
+static const acl_operand where_operands[] = {
+    {"condition", ACL_TYPE_BIT(ACL_BOOL), ACL_LAID_OUT, "All three broadcast as in NumPy."},
+    {"a", PLAIN_TYPES, ACL_LAID_OUT, "Taken where the condition holds."},
+    {"b", PLAIN_TYPES, ACL_LAID_OUT, "Taken elsewhere. It has the type of a."},
+    {0},
+};
+
+static bool validate_where(const acl_node *node, acl_report *report)
+{
+    return acl_require_same_type(node, ACL_WHERE_B, ACL_WHERE_A, report);
+}
+
+static bool infer_where(acl_node *node, acl_report *report)
+{
+    acl_broadcast walk;
+    if (!infer_broadcast(node, acl_node_input(node, ACL_WHERE_A)->type, &walk, report))
+        return false;
+    ACL_SET_PARAMS(node, walk);
+    return true;
+}
+
+static void reference_where(const acl_node *node, const acl_data *data)
+{
+    const acl_broadcast *walk = node->params;
+    const size_t size = acl_type_size(acl_node_output(node, 0)->type);
+    const uint8_t *conditions = data->inputs[ACL_WHERE_CONDITION];
+    for (int64_t i = 0; i < walk->count; i++) {
+        bool holds = conditions[acl_broadcast_offset(walk, ACL_WHERE_CONDITION, i)];
+        size_t chosen = holds ? ACL_WHERE_A : ACL_WHERE_B;
+        acl_move_element(data->outputs[0], i, data->inputs[chosen],
+                         acl_broadcast_offset(walk, chosen, i), size);
+    }
+}
+
+const acl_op acl_op_where = {
+    .name = "where",
+    .doc = "a where the condition holds, and b elsewhere.",
+    .operands = where_operands,
+    .flags = ACL_OP_ELEMENTWISE,
+    .validate = validate_where,
+    .infer = infer_where,
+    .reference = reference_where,
+    .permute = acl_permute_any,
+};

@@ -52,38 +52,6 @@ static inline bool acl_binary_compares(acl_binary_kind kind)
     return kind >= ACL_BINARY_EQUAL && kind <= ACL_BINARY_GREATER_EQUAL;
 }
 
-/* Gives the result `type` and the shape to which all operands broadcast, and finds its walk. */
-bool acl_infer_broadcast(acl_node *node, acl_type type, acl_broadcast *walk, acl_report *report);
-
-/* What the members of the family share. The first checks that a and b have one type. */
-bool acl_binary_validate(const acl_node *node, acl_report *report);
-bool acl_binary_infer(acl_node *node, acl_report *report);
-void acl_binary_reference(const acl_node *node, const acl_data *data);
-
-/* Their parts for a node with a quantised operand. */
-bool acl_quantised_binary_validate(const acl_node *node, acl_report *report);
-bool acl_quantised_binary_infer(acl_node *node, acl_binary_params *params, acl_report *report);
-void acl_quantised_binary_reference(const acl_node *node, const acl_data *data);
-
-static inline bool acl_binary_is_quantised(const acl_node *node)
-{
-    return acl_is_quantised(acl_node_input(node, ACL_BINARY_A)) ||
-           acl_is_quantised(acl_node_input(node, ACL_BINARY_B));
-}
-
-/* Defines a member. What follows its text sets further fields of acl_op. */
-#define ACL_BINARY_OPERATOR(word, kind, traits, text, ...)                                         \
-    const acl_op acl_op_##word = {                                                                 \
-        .name = #word,                                                                             \
-        .doc = (text),                                                                             \
-        .flags = ACL_OP_ELEMENTWISE | (traits),                                                    \
-        .variant = &(const acl_binary_kind){kind},                                                 \
-        .infer = acl_binary_infer,                                                                 \
-        .reference = acl_binary_reference,                                                         \
-        .permute = acl_permute_any,                                                                \
-        __VA_ARGS__,                                                                               \
-    }
-
 /* The operands of `where`. Its `params` is their acl_broadcast. */
 enum { ACL_WHERE_CONDITION, ACL_WHERE_A, ACL_WHERE_B };
 

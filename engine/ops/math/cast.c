@@ -1,7 +1,6 @@
 /* cast: the same numbers in another type. */
 
 #include "base/element.h"
-#include "ops/common/permute.h"
 #include "ops/common/rules.h"
 #include "ops/registry.h"
 

@@ -1,4 +1,4 @@
-/* The matrix product, as NumPy's matmul: over the last two axes, with the others broadcast. */
+/* matmul and gemm_lowp: the GEMM over the last two axes, with the others broadcast. */
 
 #include "ops/math/matmul.h"
 
@@ -62,7 +62,7 @@ static bool validate_types(const acl_node *node, acl_report *report)
                : acl_lowp_validate(node, -1, 1, "column", report);
 }
 
-bool acl_matmul_validate(const acl_node *node, acl_report *report)
+static bool validate(const acl_node *node, acl_report *report)
 {
     if (!acl_require_rank(node, ACL_MATMUL_A, 1, ACL_MAX_RANK, report) ||
         !acl_require_rank(node, ACL_MATMUL_B, 1, ACL_MAX_RANK, report) ||
@@ -81,7 +81,7 @@ bool acl_matmul_validate(const acl_node *node, acl_report *report)
     return true;
 }
 
-bool acl_matmul_infer(acl_node *node, acl_report *report)
+static bool infer(acl_node *node, acl_report *report)
 {
     const acl_desc *a = acl_node_input(node, ACL_MATMUL_A);
     const acl_desc *b = acl_node_input(node, ACL_MATMUL_B);
@@ -159,7 +159,7 @@ static void store_row(const acl_node *node, const acl_data *data, int64_t index,
                         acl_lowp_dot(node, data, a, column, matrix + column, params->columns));
 }
 
-void acl_matmul_reference(const acl_node *node, const acl_data *data)
+static void reference(const acl_node *node, const acl_data *data)
 {
     const acl_matmul_params *params = node->params;
     for (int64_t i = 0; i < params->batch.count; i++) {
@@ -178,7 +178,87 @@ const acl_op acl_op_matmul = {
            "Plain integers wrap around. Quantised ones are multiplied as by `gemm_lowp`.",
     .operands = operands,
     .flags = ACL_OP_GEMM,
-    .validate = acl_matmul_validate,
-    .infer = acl_matmul_infer,
-    .reference = acl_matmul_reference,
+    .validate = validate,
+    .infer = infer,
+    .reference = reference,
+};
+
+/* ---- gemm_lowp: the GEMM of 8-bit integers, with its output stage ---------------------------- */
+
+static const acl_operand lowp_operands[] = {
+    {"a", ACL_BYTE_TYPES | ACL_QUANTISED_TYPES, 0,
+     "[..., rows, depth]: u8 or i8, with one scale or none."},
+    {"b", ACL_BYTE_TYPES | ACL_QUANTISED_TYPES, 0,
+     "[..., depth, columns]: likewise; or i8 with a scale for each column and zero points of 0."},
+    {"bias", ACL_NUMBER_TYPES | ACL_QUANTISED_TYPES, ACL_OPTIONAL,
+     "One for each column: i32 for a u8 or i8 result, and f32 for an f32 one."},
+    {"accumulate", ACL_TYPE_BIT(ACL_I32), ACL_OPTIONAL | ACL_KEYED,
+     "Added to an i32 result, whose shape it has."},
+    ACL_LOWP_ZERO_POINT_OPERANDS("a", "b", "column"),
+    {0},
+};
+
+#define PACKED_DOC "Refused if true: the engine packs its own operands."
+
+/* The first PACKING_FLAGS are about packing. */
+enum { PACKING_FLAGS = 4 };
+static const acl_attribute lowp_attributes[] = {
+    {"a_reshaped", ACL_FLAG, 0, "false", PACKED_DOC},
+    {"b_reshaped", ACL_FLAG, 0, "false", PACKED_DOC},
+    {"pretranspose_a", ACL_FLAG, 0, "false", PACKED_DOC},
+    {"pretranspose_b", ACL_FLAG, 0, "false", PACKED_DOC},
+    ACL_ACTIVATION_ATTRIBUTES,
+    {0},
+};
+
+static bool validate_packing(const acl_node *node, acl_report *report)
+{
+    bool valid = true;
+    for (size_t i = 0; i < PACKING_FLAGS; i++)
+        if (acl_node_flag(node, lowp_attributes[i].name))
+            valid = acl_reject(report, node, lowp_attributes[i].name,
+                               "`%s` is not supported: the engine packs its own operands, so give "
+                               "the plain matrix and remove the key",
+                               lowp_attributes[i].name);
+    return valid;
+}
+
+static bool validate_lowp_types(const acl_node *node, acl_report *report)
+{
+    for (size_t i = ACL_LOWP_A; i <= ACL_LOWP_B; i++)
+        if (acl_type_size(acl_node_input(node, i)->type) != 1)
+            return acl_reject_operand(
+                report, node, i, "%s must be u8 or i8; `matmul` and `fully_connected` take i16",
+                acl_operand_phrase(node, i).text);
+
+    const acl_desc *a = acl_node_input(node, ACL_LOWP_A), *b = acl_node_input(node, ACL_LOWP_B);
+    if (b->quant.count > 1 && !acl_is_symmetric(b))
+        return acl_reject_operand(report, node, ACL_LOWP_B,
+                                  "%s has a scale per channel, so it must be symmetric: i8 with "
+                                  "zero points of 0",
+                                  acl_operand_phrase(node, ACL_LOWP_B).text);
+    if (acl_lowp_stage_of(node) == ACL_LOWP_DEQUANTISE && a->type == ACL_I8 && b->type != ACL_I8)
+        return acl_reject_operand(
+            report, node, ACL_LOWP_B, "an i8 a with an %s result needs an i8 b, but %s is u8",
+            acl_type_name(node->out->desc.type), acl_operand_phrase(node, ACL_LOWP_B).text);
+    return true;
+}
+
+static bool validate_lowp(const acl_node *node, acl_report *report)
+{
+    const bool is_unpacked = validate_packing(node, report);
+    return validate_lowp_types(node, report) && acl_activation_validate(node, report) &&
+           validate(node, report) && is_unpacked;
+}
+
+const acl_op acl_op_gemm_lowp = {
+    .name = "gemm_lowp",
+    .doc = "The matrix product of 8-bit integers less their zero points, batched as `matmul` is. "
+           "`out` chooses the result: i32 sums (the default), u8 or i8 with a scale (requantised), "
+           "or f32 or f16 (dequantised; an i8 a then needs an i8 b).",
+    .operands = lowp_operands,
+    .attributes = lowp_attributes,
+    .validate = validate_lowp,
+    .infer = infer,
+    .reference = reference,
 };

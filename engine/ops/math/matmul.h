@@ -15,9 +15,4 @@ typedef struct acl_matmul_params {
     const acl_lowp *lowp; /* NULL for floats, and for the plain integers of matmul */
 } acl_matmul_params;
 
-/* What matmul and gemm_lowp share. */
-bool acl_matmul_validate(const acl_node *node, acl_report *report);
-bool acl_matmul_infer(acl_node *node, acl_report *report);
-void acl_matmul_reference(const acl_node *node, const acl_data *data);
-
 #endif

@@ -4,11 +4,9 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 #include "base/element.h"
-#include "ops/common/permute.h"
-#include "ops/common/rules.h"
+#include "ops/common/movement.h"
 #include "ops/quant/quantised.h"
 #include "ops/registry.h"
 
@@ -23,15 +21,15 @@ static const acl_operand scaled_operands[] = {
 };
 
 /* One line of the operand, and the order in which its elements rank. */
-typedef struct contest {
+typedef struct ranked_line {
     const acl_desc *desc;
     const void *x;
     int64_t first, step;
     bool largest, nan_wins, last_wins;
-} contest;
+} ranked_line;
 
 /* Whether the element at position a ranks before the one at b. */
-static bool beats(const contest *line, int64_t a, int64_t b)
+static bool beats(const ranked_line *line, int64_t a, int64_t b)
 {
     int64_t i = line->first + a * line->step, j = line->first + b * line->step;
     if (acl_type_is_float(line->desc->type)) {
@@ -85,7 +83,7 @@ static bool infer_arg_max(acl_node *node, acl_report *report)
 static void reference_arg_max(const acl_node *node, const acl_data *data)
 {
     const acl_arg_max_params *params = node->params;
-    contest line = {
+    ranked_line line = {
         .desc = acl_node_input(node, 0),
         .x = data->inputs[0],
         .step = params->lines.inner,
@@ -108,29 +106,21 @@ static bool permute_arg_max(acl_node *node, const int *perm, int rank)
     return acl_node_flag(node, "keep_dims") && acl_permute_axis(node, perm, rank);
 }
 
-const acl_op acl_op_arg_max = {
-    .name = "arg_max",
-    .doc = "The index of the largest element along an axis, or of a NaN. It is i64, or i32 if "
-           "`out` says so.",
-    .operands = scaled_operands,
-    .attributes = arg_max_attributes,
-    .validate = acl_require_axis,
-    .infer = infer_arg_max,
-    .reference = reference_arg_max,
-    .permute = permute_arg_max,
-};
+#define ARG_EXTREMUM(word, adjective)                                                              \
+    const acl_op acl_op_##word = {                                                                 \
+        .name = #word,                                                                             \
+        .doc = "The index of the " adjective                                                       \
+               " element along an axis, or of a NaN. It is i64, or i32 if `out` says so.",         \
+        .operands = scaled_operands,                                                               \
+        .attributes = arg_max_attributes,                                                          \
+        .validate = acl_require_axis,                                                              \
+        .infer = infer_arg_max,                                                                    \
+        .reference = reference_arg_max,                                                            \
+        .permute = permute_arg_max,                                                                \
+    }
 
-const acl_op acl_op_arg_min = {
-    .name = "arg_min",
-    .doc = "The index of the smallest element along an axis, or of a NaN. It is i64, or i32 if "
-           "`out` says so.",
-    .operands = scaled_operands,
-    .attributes = arg_max_attributes,
-    .validate = acl_require_axis,
-    .infer = infer_arg_max,
-    .reference = reference_arg_max,
-    .permute = permute_arg_max,
-};
+ARG_EXTREMUM(arg_max, "largest");
+ARG_EXTREMUM(arg_min, "smallest");
 
 static const acl_attribute top_k_attributes[] = {
     {"k", ACL_INT, ACL_REQUIRED | ACL_NOT_NEGATIVE, NULL, "How many elements to take."},
@@ -163,7 +153,8 @@ static bool infer_top_k(acl_node *node, acl_report *report)
 
 /* In a heap of positions, each is beaten by its children. Fills the hole with `position`, or with a
  * descendant that ranks after it. */
-static void sift(const contest *line, int64_t *heap, int64_t size, int64_t hole, int64_t position)
+static void sift(const ranked_line *line, int64_t *heap, int64_t size, int64_t hole,
+                 int64_t position)
 {
     for (int64_t child = 2 * hole + 1; child < size; child = 2 * hole + 1) {
         if (child + 1 < size && beats(line, heap[child], heap[child + 1]))
@@ -177,7 +168,7 @@ static void sift(const contest *line, int64_t *heap, int64_t size, int64_t hole,
 }
 
 /* The positions of the k best, best first. */
-static void find_best(const contest *line, int64_t extent, int64_t k, int64_t *heap)
+static void find_best(const ranked_line *line, int64_t extent, int64_t k, int64_t *heap)
 {
     for (int64_t i = k - 1; i >= 0; i--)
         sift(line, heap, k, i, i);
@@ -195,7 +186,7 @@ static void reference_top_k(const acl_node *node, const acl_data *data)
 {
     const acl_top_k_params *params = node->params;
     const acl_lines results = {params->lines.outer, params->k, params->lines.inner};
-    contest line = {
+    ranked_line line = {
         .desc = &node->inputs.items[0].value->desc,
         .x = data->inputs[0],
         .step = params->lines.inner,
@@ -209,10 +200,9 @@ static void reference_top_k(const acl_node *node, const acl_data *data)
         line.first = acl_line_element(&params->lines, i, 0);
         find_best(&line, params->lines.extent, params->k, best);
         for (int64_t place = 0; place < params->k; place++) {
-            size_t from = (size_t)acl_line_element(&params->lines, i, best[place]);
-            size_t to = (size_t)acl_line_element(&results, i, place);
-            memcpy((char *)data->outputs[ACL_TOP_K_VALUES] + to * size,
-                   (const char *)line.x + from * size, size);
+            int64_t to = acl_line_element(&results, i, place);
+            acl_move_element(data->outputs[ACL_TOP_K_VALUES], to, line.x,
+                             acl_line_element(&params->lines, i, best[place]), size);
             if (acl_node_output(node, ACL_TOP_K_INDICES))
                 ((int64_t *)data->outputs[ACL_TOP_K_INDICES])[to] = best[place];
         }

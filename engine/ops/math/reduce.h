@@ -3,7 +3,7 @@
 #ifndef ACL_OPS_MATH_REDUCE_H
 #define ACL_OPS_MATH_REDUCE_H
 
-#include "base/desc.h"
+#include "ops/common/broadcast.h"
 #include "ops/common/lines.h"
 
 typedef enum acl_reduce_kind {
@@ -35,12 +35,7 @@ typedef struct acl_reduce_params {
 
 static inline int64_t acl_reduce_offset(const acl_reduce_axes *axes, int64_t index)
 {
-    int64_t offset = 0;
-    for (int axis = axes->rank - 1; axis > 0; axis--) {
-        offset += index % axes->shape[axis] * axes->strides[axis];
-        index /= axes->shape[axis];
-    }
-    return offset + index * axes->strides[0];
+    return acl_strided_offset(axes->rank, axes->shape, axes->strides, index);
 }
 
 /* arg_max and arg_min give an index for each line. NaN beats every number, in both directions. */

@@ -5,7 +5,6 @@
 #include <math.h>
 
 #include "base/element.h"
-#include "ops/common/permute.h"
 #include "ops/common/rules.h"
 #include "ops/quant/quantised.h"
 #include "ops/registry.h"
@@ -158,3 +157,28 @@ UNARY(elu, floats, elu_attributes, 0, "x, or alpha * (exp(x) - 1) below zero.", 
 UNARY(celu, floats, elu_attributes, 0, "x, or alpha * (exp(x / alpha) - 1) below zero.",
       ACL_UNARY_ELU);
 UNARY(selu, floats, selu_attributes, 0, "gamma * elu(x).", ACL_UNARY_ELU);
+
+static const acl_operand not_operands[] = {
+    {"x", ACL_INTEGER_TYPES | ACL_TYPE_BIT(ACL_BOOL), ACL_LAID_OUT, "Of any shape."},
+    {0},
+};
+
+static void reference_not(const acl_node *node, const acl_data *data)
+{
+    const acl_desc *desc = acl_node_input(node, 0);
+    const int64_t count = acl_desc_count(desc);
+    for (int64_t i = 0; i < count; i++) {
+        int64_t x = acl_load_integer(desc->type, data->inputs[0], i);
+        acl_store_integer(desc->type, data->outputs[0], i, desc->type == ACL_BOOL ? !x : ~x);
+    }
+}
+
+const acl_op acl_op_not = {
+    .name = "not",
+    .doc = "The opposite: of bools, or of each bit of integers.",
+    .operands = not_operands,
+    .flags = ACL_OP_ELEMENTWISE,
+    .infer = acl_infer_same,
+    .reference = reference_not,
+    .permute = acl_permute_any,
+};

@@ -152,9 +152,7 @@ static bool place_mask(const acl_node *node, acl_attention_params *params, acl_r
         return true;
     const acl_desc scores = {
         .rank = 4, .shape = {params->batch, params->heads, params->queries, params->keys}};
-    acl_desc joint = scores;
-    int64_t clash[2];
-    if (!acl_broadcast_shape(&joint, mask, clash) || !acl_same_shape(&joint, &scores))
+    if (!acl_broadcasts_to(mask, &scores))
         return acl_reject_operand(report, node, ACL_ATTENTION_MASK,
                                   "the mask %s does not broadcast to the scores, %s",
                                   acl_operand_phrase(node, ACL_ATTENTION_MASK).text,
@@ -204,12 +202,6 @@ static bool infer(acl_node *node, acl_report *report)
     return true;
 }
 
-static double load(const acl_node *node, const acl_data *data, const acl_head_layout *layout,
-                   int64_t index)
-{
-    return acl_load(acl_node_input(node, layout->operand), data->inputs[layout->operand], index);
-}
-
 /* What the mask adds to a score. */
 static double mask_of(const acl_node *node, const acl_data *data, int64_t item, int64_t head,
                       int64_t token, int64_t seen)
@@ -218,9 +210,9 @@ static double mask_of(const acl_node *node, const acl_data *data, int64_t item, 
     const acl_desc *mask = acl_node_input(node, ACL_ATTENTION_MASK);
     if (!mask)
         return 0;
-    double entry =
-        load(node, data, &params->mask,
-             acl_head_token(&params->mask, item, head, token) + seen * params->mask_key_stride);
+    double entry = acl_load_operand(
+        node, data, params->mask.operand,
+        acl_head_token(&params->mask, item, head, token) + seen * params->mask_key_stride, 0);
     if (mask->type == ACL_BOOL)
         return entry != 0 ? 0 : -INFINITY;
     return entry;
@@ -234,8 +226,8 @@ static double score_of(const acl_node *node, const acl_data *data, int64_t item,
     int64_t key = acl_head_token(&params->key, item, head / params->sharing, seen);
     double score = 0;
     for (int64_t i = 0; i < params->size; i++)
-        score +=
-            load(node, data, &params->query, query + i) * load(node, data, &params->key, key + i);
+        score += acl_load_operand(node, data, params->query.operand, query + i, 0) *
+                 acl_load_operand(node, data, params->key.operand, key + i, 0);
 
     const acl_desc *mask = acl_node_input(node, ACL_ATTENTION_MASK);
     double added = mask_of(node, data, item, head, token, seen);
@@ -265,8 +257,8 @@ static void attend(const acl_node *node, const acl_data *data, int64_t item, int
     for (int64_t i = 0; i < params->value_size; i++) {
         double sum = 0;
         for (int64_t k = 0; k < keys; k++)
-            sum += weights[k] *
-                   load(node, data, &params->value, value + k * params->value.token_stride + i);
+            sum += weights[k] * acl_load_operand(node, data, params->value.operand,
+                                                 value + k * params->value.token_stride + i, 0);
         acl_store(acl_node_output(node, 0), data->outputs[0], result + i,
                   gives_zeros ? 0 : sum / total);
     }

@@ -5,7 +5,6 @@
 #include <math.h>
 
 #include "base/element.h"
-#include "ops/common/permute.h"
 #include "ops/common/rules.h"
 #include "ops/common/window.h"
 #include "ops/registry.h"
@@ -63,17 +62,10 @@ static bool validate(const acl_node *node, acl_report *report)
 
 static bool infer(acl_node *node, acl_report *report)
 {
-    (void)report;
     acl_batch_norm_params params = params_of(node);
     params.activation = acl_node_activation(node);
     ACL_SET_PARAMS(node, params);
-    *acl_node_output(node, 0) = *acl_node_input(node, ACL_NORM_X);
-    return true;
-}
-
-static double load(const acl_node *node, const acl_data *data, size_t operand, int64_t index)
-{
-    return acl_load(acl_node_input(node, operand), data->inputs[operand], index);
+    return acl_infer_same(node, report);
 }
 
 static void reference(const acl_node *node, const acl_data *data)
@@ -81,14 +73,16 @@ static void reference(const acl_node *node, const acl_data *data)
     const acl_batch_norm_params *params = node->params;
     for (int64_t run = 0; run < params->outer * params->channels; run++) {
         int64_t channel = run % params->channels;
-        double deviation = sqrt(load(node, data, ACL_NORM_VARIANCE, channel) + params->epsilon);
-        double scale = load(node, data, ACL_NORM_WEIGHT, channel) / deviation;
-        double mean = load(node, data, ACL_NORM_MEAN, channel);
-        double bias = load(node, data, ACL_NORM_BIAS, channel);
+        double deviation =
+            sqrt(acl_load_operand(node, data, ACL_NORM_VARIANCE, channel, 0) + params->epsilon);
+        double scale = acl_load_operand(node, data, ACL_NORM_WEIGHT, channel, 0) / deviation;
+        double mean = acl_load_operand(node, data, ACL_NORM_MEAN, channel, 0);
+        double bias = acl_load_operand(node, data, ACL_NORM_BIAS, channel, 0);
         for (int64_t i = run * params->inner; i < (run + 1) * params->inner; i++)
             acl_store(acl_node_output(node, 0), data->outputs[0], i,
                       acl_activate(params->activation,
-                                   (load(node, data, ACL_NORM_X, i) - mean) * scale + bias));
+                                   (acl_load_operand(node, data, ACL_NORM_X, i, 0) - mean) * scale +
+                                       bias));
     }
 }
 

@@ -51,11 +51,8 @@ static bool validate_float_operands(const acl_node *node, acl_report *report)
 bool acl_layer_validate(const acl_node *node, int axis, int64_t channels, const char *noun,
                         acl_report *report)
 {
-    if (acl_node_value(node, ACL_LAYER_BIAS) && !acl_node_flag(node, "bias"))
-        return acl_reject(report, node, "bias",
-                          "`bias` is false, but %s is given as the bias; remove one of them",
-                          acl_operand_phrase(node, ACL_LAYER_BIAS).text);
-
+    if (!acl_require_flag_for(node, ACL_LAYER_BIAS, "bias", report))
+        return false;
     if (acl_layer_is_lowp(node))
         return acl_activation_validate(node, report) &&
                acl_lowp_validate(node, axis, channels, noun, report);

@@ -5,7 +5,6 @@
 #include <math.h>
 
 #include "base/element.h"
-#include "ops/common/permute.h"
 #include "ops/common/rules.h"
 #include "ops/quant/quantised.h"
 #include "ops/registry.h"
@@ -285,66 +284,30 @@ static bool has_no_indices(const acl_node *node)
     return node->outputs.count == 1;
 }
 
-const acl_op acl_op_max_pool = {
-    .name = "max_pool",
-    .doc = "The largest element of each window. A second result, of i64, says where the first such "
-           "element is in the flattened input, taken channels-first whatever `layout` is.",
-    .operands = max_operands,
-    .attributes = max_attributes,
-    .results = 2,
-    .flags = ACL_OP_SPATIAL | ACL_OP_MOVES_DATA,
-    .validate = acl_window_validate,
-    .infer = infer_max,
-    .reference = reference_max,
-    .permute = acl_permute_spatial,
-    .reads_per_result = window_size,
-    .selects = has_no_indices,
-};
+#define POOL(word, traits, text, ...)                                                              \
+    const acl_op acl_op_##word = {                                                                 \
+        .name = #word,                                                                             \
+        .doc = (text),                                                                             \
+        .flags = ACL_OP_SPATIAL | (traits),                                                        \
+        .permute = acl_permute_spatial,                                                            \
+        __VA_ARGS__,                                                                               \
+    }
+#define SLIDING .validate = acl_window_validate, .reads_per_result = window_size
+#define GLOBAL .operands = global_operands, .attributes = global_attributes, .infer = infer_global
 
-const acl_op acl_op_avg_pool = {
-    .name = "avg_pool",
-    .doc = "The mean of each window.",
-    .operands = average_operands,
-    .attributes = average_attributes,
-    .flags = ACL_OP_SPATIAL | ACL_OP_REQUANTISES,
-    .validate = acl_window_validate,
-    .infer = infer_average,
-    .reference = reference_average,
-    .permute = acl_permute_spatial,
-    .reads_per_result = window_size,
-};
-
-const acl_op acl_op_lp_pool = {
-    .name = "lp_pool",
-    .doc = "The p-norm of each window.",
-    .operands = norm_operands,
-    .attributes = norm_attributes,
-    .flags = ACL_OP_SPATIAL,
-    .validate = acl_window_validate,
-    .infer = infer_norm,
-    .reference = reference_norm,
-    .permute = acl_permute_spatial,
-    .reads_per_result = window_size,
-};
-
-const acl_op acl_op_global_max_pool = {
-    .name = "global_max_pool",
-    .doc = "The largest element of each channel. The spatial axes stay, with extents of 1.",
-    .operands = global_operands,
-    .attributes = global_attributes,
-    .flags = ACL_OP_SPATIAL | ACL_OP_MOVES_DATA,
-    .infer = infer_global,
-    .reference = reference_max,
-    .permute = acl_permute_spatial,
-};
-
-const acl_op acl_op_global_avg_pool = {
-    .name = "global_avg_pool",
-    .doc = "The mean of each channel. The spatial axes stay, with extents of 1.",
-    .operands = global_operands,
-    .attributes = global_attributes,
-    .flags = ACL_OP_SPATIAL | ACL_OP_REQUANTISES,
-    .infer = infer_global,
-    .reference = reference_average,
-    .permute = acl_permute_spatial,
-};
+POOL(max_pool, ACL_OP_MOVES_DATA,
+     "The largest element of each window. A second result, of i64, says where the first such "
+     "element is in the flattened input, taken channels-first whatever `layout` is.",
+     SLIDING, .operands = max_operands, .attributes = max_attributes, .results = 2,
+     .infer = infer_max, .reference = reference_max, .selects = has_no_indices);
+POOL(avg_pool, ACL_OP_REQUANTISES, "The mean of each window.", SLIDING,
+     .operands = average_operands, .attributes = average_attributes, .infer = infer_average,
+     .reference = reference_average);
+POOL(lp_pool, 0, "The p-norm of each window.", SLIDING, .operands = norm_operands,
+     .attributes = norm_attributes, .infer = infer_norm, .reference = reference_norm);
+POOL(global_max_pool, ACL_OP_MOVES_DATA,
+     "The largest element of each channel. The spatial axes stay, with extents of 1.", GLOBAL,
+     .reference = reference_max);
+POOL(global_avg_pool, ACL_OP_REQUANTISES,
+     "The mean of each channel. The spatial axes stay, with extents of 1.", GLOBAL,
+     .reference = reference_average);

@@ -71,8 +71,4 @@ static inline int64_t acl_track_state(const acl_recurrent_params *params, const 
                                : track->direction * params->batch + track->item;
 }
 
-/* The reference code of all three, and its scratch in doubles for each unit. */
-void acl_recurrent_reference(const acl_node *node, const acl_data *data);
-enum { ACL_RECURRENT_SCRATCH = 7 };
-
 #endif

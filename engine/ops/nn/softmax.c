@@ -5,7 +5,6 @@
 #include <math.h>
 
 #include "base/element.h"
-#include "ops/common/permute.h"
 #include "ops/common/rules.h"
 #include "ops/quant/quantised.h"
 #include "ops/registry.h"

@@ -1,10 +1,9 @@
-/* quantize, dequantize and requantize: between real numbers and the integers that stand for them.
- */
+/* The operators that convert between real numbers and the integers that stand for them. */
 
 #include "ops/quant/quantize.h"
 
 #include "base/element.h"
-#include "ops/common/permute.h"
+#include "ops/common/movement.h"
 #include "ops/common/rules.h"
 #include "ops/registry.h"
 
@@ -118,7 +117,8 @@ static void set_params(acl_node *node, const acl_desc *integers)
     ACL_SET_PARAMS(node, params);
 }
 
-bool acl_take_out_encoding(acl_node *node, acl_report *report)
+/* Gives the result, which has its shape, the type and any scales of `out`. */
+static bool take_out_encoding(acl_node *node, acl_report *report)
 {
     acl_desc *result = acl_node_output(node, 0);
     const acl_quantisation *quant = &node->out->desc.quant;
@@ -139,7 +139,7 @@ static bool infer_from_out(acl_node *node, acl_report *report)
         return acl_choose_encoding(node, NULL, result, report); /* which asks for one */
     if (node->out->desc.type == ACL_I64)
         return acl_reject(report, node, "out", "a quantised result has at most 32 bits, not i64");
-    return acl_take_out_encoding(node, report);
+    return take_out_encoding(node, report);
 }
 
 static bool infer_quantize(acl_node *node, acl_report *report)
@@ -237,7 +237,8 @@ static void reference(const acl_node *node, const acl_data *data)
     }
 }
 
-bool acl_permute_out(acl_node *node, const int *perm, int rank)
+/* Moves the axis of `out`'s scales along with a transposition. */
+static bool permute_out(acl_node *node, const int *perm, int rank)
 {
     if (node->out && node->out->desc.quant.count > 1) {
         acl_declaration *out = acl_duplicate(node->arena, node->out, 1, sizeof *out);
@@ -253,7 +254,7 @@ static bool permute(acl_node *node, const int *perm, int rank)
 {
     if (acl_node_value(node, SCALE) && !has_one_scale(node))
         return acl_node_int(node, "block_size") == 0 && acl_permute_axis(node, perm, rank);
-    return acl_permute_out(node, perm, rank);
+    return permute_out(node, perm, rank);
 }
 
 const acl_op acl_op_quantize = {
@@ -291,4 +292,95 @@ const acl_op acl_op_requantize = {
     .infer = infer_from_out,
     .reference = reference,
     .permute = permute,
+};
+
+/* ---- dynamic_quantize: to u8, with a scale that is taken from the data in each run ----------- */
+
+static const acl_operand dynamic_operands[] = {
+    {"x", ACL_TYPE_BIT(ACL_F32), 0, "Of any shape."},
+    {0},
+};
+
+float acl_dynamic_scale(float least, float greatest, int32_t *zero_point)
+{
+    const float step = (greatest - least) / 255, scale = step > 0 ? step : 1;
+    *zero_point = (int32_t)acl_quantize(-least, scale, 0, ACL_U8);
+    return scale;
+}
+
+static bool infer_dynamic(acl_node *node, acl_report *report)
+{
+    (void)report;
+    acl_desc results[] = {*acl_node_input(node, 0), {.type = ACL_F32}, {.type = ACL_U8}};
+    results[ACL_DYNAMIC_Y].type = ACL_U8;
+    for (size_t i = 0; i < ACL_MIN(node->outputs.count, ACL_COUNT(results)); i++)
+        *acl_node_output(node, i) = results[i];
+    return true;
+}
+
+static void reference_dynamic(const acl_node *node, const acl_data *data)
+{
+    const float *x = data->inputs[0];
+    const int64_t count = acl_desc_count(acl_node_input(node, 0));
+    float least = 0, greatest = 0;
+    for (int64_t i = 0; i < count; i++) {
+        least = fminf(least, x[i]);
+        greatest = fmaxf(greatest, x[i]);
+    }
+    int32_t zero_point;
+    const float scale = acl_dynamic_scale(least, greatest, &zero_point);
+    for (int64_t i = 0; i < count; i++)
+        acl_store_integer(ACL_U8, data->outputs[ACL_DYNAMIC_Y], i,
+                          acl_quantize(x[i], scale, zero_point, ACL_U8));
+    if (acl_node_output(node, ACL_DYNAMIC_SCALE))
+        *(float *)data->outputs[ACL_DYNAMIC_SCALE] = scale;
+    if (acl_node_output(node, ACL_DYNAMIC_ZERO_POINT))
+        acl_store_integer(ACL_U8, data->outputs[ACL_DYNAMIC_ZERO_POINT], 0, zero_point);
+}
+
+const acl_op acl_op_dynamic_quantize = {
+    .name = "dynamic_quantize",
+    .doc = "x as plain u8, over the range that holds 0 and all its elements. The second and third "
+           "results are the scale and the zero point.",
+    .operands = dynamic_operands,
+    .results = 3,
+    .flags = ACL_OP_QUANTISED,
+    .infer = infer_dynamic,
+    .reference = reference_dynamic,
+};
+
+/* ---- reinterpret: the same stored integers, under another scale or under none ---------------- */
+
+static const acl_operand reinterpret_operands[] = {
+    {"x", ACL_INTEGER_TYPES | ACL_QUANTISED_TYPES, ACL_LAID_OUT, "Of any shape."},
+    {0},
+};
+
+static bool validate_reinterpret(const acl_node *node, acl_report *report)
+{
+    const acl_type type = acl_node_input(node, 0)->type;
+    if (node->out && node->out->has_type && node->out->desc.type == type)
+        return true;
+    return acl_reject(report, node, "out",
+                      "it needs `out` with the type of %s, and any scale, as in "
+                      "`out: {type: %s, scale: 0.05}`",
+                      acl_operand_phrase(node, 0).text, acl_type_name(type));
+}
+
+static bool infer_reinterpret(acl_node *node, acl_report *report)
+{
+    *acl_node_output(node, 0) = *acl_node_input(node, 0);
+    return take_out_encoding(node, report);
+}
+
+const acl_op acl_op_reinterpret = {
+    .name = "reinterpret",
+    .doc = "The same stored integers, under the scale and zero point of `out`; or plain, if it has "
+           "none. It moves no data.",
+    .operands = reinterpret_operands,
+    .flags = ACL_OP_VIEW,
+    .validate = validate_reinterpret,
+    .infer = infer_reinterpret,
+    .reference = acl_view_reference,
+    .permute = permute_out,
 };

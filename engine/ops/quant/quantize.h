@@ -44,9 +44,4 @@ static inline float acl_dequantize(int64_t stored, float scale, int64_t zero_poi
  * elements and 0: (greatest - least) / 255 in f32, or 1 if that is 0; and -least, quantised. */
 float acl_dynamic_scale(float least, float greatest, int32_t *zero_point);
 
-/* For the operators. Gives the result, which has its shape, the type and any scales of `out`. */
-bool acl_take_out_encoding(acl_node *node, acl_report *report);
-/* Moves the axis of `out`'s scales along with a transposition. */
-bool acl_permute_out(acl_node *node, const int *perm, int rank);
-
 #endif

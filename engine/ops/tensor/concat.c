@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "base/element.h"
-#include "ops/common/permute.h"
 #include "ops/common/rules.h"
 #include "ops/quant/quantised.h"
 #include "ops/registry.h"

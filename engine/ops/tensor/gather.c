@@ -1,12 +1,21 @@
-/* gather and gather_elements: what indices pick along one axis. */
+/* The operators that read or write by index: gather, gather_elements, gather_nd and scatter_nd. */
 
 #include "ops/tensor/gather.h"
+
+#include <inttypes.h>
+#include <math.h>
 
 #include "base/element.h"
 #include "graph/domain.h"
 #include "ops/common/movement.h"
-#include "ops/common/permute.h"
+#include "ops/common/rules.h"
 #include "ops/registry.h"
+
+#define NEGATIVE_INDICES_ATTRIBUTE                                                                 \
+    {                                                                                              \
+        "negative_indices", ACL_FLAG, 0, "true",                                                   \
+            "Whether a negative index counts from the end. Otherwise it is out of range."          \
+    }
 
 static const acl_operand operands[] = {
     {"x", ACL_ALL_TYPES, ACL_LAID_OUT, "The result keeps its type and its quantisation."},
@@ -16,11 +25,13 @@ static const acl_operand operands[] = {
 
 static const acl_attribute attributes[] = {
     {"axis", ACL_INT, 0, "0", "The axis that the indices are for; -1 is the last."},
-    ACL_NEGATIVE_INDICES_ATTRIBUTE,
+    NEGATIVE_INDICES_ATTRIBUTE,
     {0},
 };
 
-bool acl_require_indices(acl_node *node, int axis, int depth, acl_report *report)
+/* Sets the domain of the indices, which are for `depth` axes of x from `axis` on in turn, and
+ * checks it as far as can be told before running. */
+static bool require_indices(acl_node *node, int axis, int depth, acl_report *report)
 {
     const acl_desc *x = acl_node_input(node, ACL_GATHER_X);
     const acl_value *indices = acl_node_value(node, ACL_GATHER_INDICES);
@@ -41,8 +52,10 @@ bool acl_require_indices(acl_node *node, int axis, int depth, acl_report *report
     return !is_settled || node->unchecked || acl_require_domain(node, report);
 }
 
-bool acl_gathered_desc(const acl_node *node, int first, int end, int taken, acl_desc *result,
-                       acl_report *report)
+/* The shape of x, with the first `taken` extents of the indices in place of its axes from `first`
+ * up to `end`. */
+static bool gathered_desc(const acl_node *node, int first, int end, int taken, acl_desc *result,
+                          acl_report *report)
 {
     const acl_desc *x = acl_node_input(node, ACL_GATHER_X);
     const acl_desc *indices = acl_node_input(node, ACL_GATHER_INDICES);
@@ -81,9 +94,8 @@ static bool infer_gather(acl_node *node, acl_report *report)
         .inner = acl_desc_span(x, axis + 1, x->rank),
     };
     ACL_SET_PARAMS(node, params);
-    return acl_gathered_desc(node, axis, axis + 1, indices->rank, acl_node_output(node, 0),
-                             report) &&
-           acl_require_indices(node, axis, 1, report);
+    return gathered_desc(node, axis, axis + 1, indices->rank, acl_node_output(node, 0), report) &&
+           require_indices(node, axis, 1, report);
 }
 
 static int64_t place_of(const acl_node *node, const acl_data *data, int64_t pick, int64_t extent)
@@ -135,7 +147,7 @@ static bool infer_elements(acl_node *node, acl_report *report)
     }
     ACL_SET_PARAMS(node, params);
     *acl_node_output(node, 0) = result;
-    return acl_require_indices(node, params.axis, 1, report);
+    return require_indices(node, params.axis, 1, report);
 }
 
 static void gather_elements(const acl_node *node, const acl_data *data)
@@ -182,4 +194,278 @@ const acl_op acl_op_gather_elements = {
     .validate = acl_require_axis,
     .infer = infer_elements,
     .reference = gather_elements,
+};
+
+/* ---- gather_nd and scatter_nd: the slices that tuples of indices name ------------------------ */
+
+static const acl_operand gather_nd_operands[] = {
+    {"x", ACL_ALL_TYPES, 0, "The result keeps its type and its quantisation."},
+    {"indices", ACL_INDEX_TYPES, 0,
+     "Tuples, along the last axis. An index out of range is an error."},
+    {0},
+};
+
+static const acl_attribute gather_nd_attributes[] = {
+    {"batch_dims", ACL_INT, ACL_NOT_NEGATIVE, "0",
+     "How many leading axes x and the indices share. A tuple is for the axes after them."},
+    NEGATIVE_INDICES_ATTRIBUTE,
+    {0},
+};
+
+static const acl_operand scatter_operands[] = {
+    {"x", ACL_ALL_TYPES, 0, "The result keeps its shape, its type and its quantisation."},
+    {"indices", ACL_INDEX_TYPES, 0,
+     "Tuples, along the last axis. An index out of range is an error."},
+    {"updates", ACL_ALL_TYPES, 0, "A slice for each tuple, of x's type and quantisation."},
+    {0},
+};
+
+static const char *const reduction_words[] = {"none", "add", "mul", "max", "min", "mean", NULL};
+
+static const acl_attribute scatter_attributes[] = {
+    {"reduction", ACL_CHOICE, 0, "none",
+     "How an update joins what is there; `none` replaces it. Updates are made in order. "
+     "`mean` counts what was there, and rounds integers down.",
+     reduction_words},
+    NEGATIVE_INDICES_ATTRIBUTE,
+    {0},
+};
+
+static bool validate_tuples(const acl_node *node, int64_t batch_axes, acl_report *report)
+{
+    if (!acl_require_rank(node, ACL_GATHER_X, 1, ACL_MAX_RANK, report) ||
+        !acl_require_rank(node, ACL_GATHER_INDICES, 1, ACL_MAX_RANK, report))
+        return false;
+    const acl_desc *x = acl_node_input(node, ACL_GATHER_X);
+    const acl_desc *indices = acl_node_input(node, ACL_GATHER_INDICES);
+    acl_phrase x_phrase = acl_operand_phrase(node, ACL_GATHER_X);
+    acl_phrase indices_phrase = acl_operand_phrase(node, ACL_GATHER_INDICES);
+
+    if (batch_axes >= ACL_MIN(x->rank, indices->rank))
+        return acl_reject(report, node, "batch_dims",
+                          "`batch_dims` is %" PRId64 ", but must be below the ranks of %s and %s",
+                          batch_axes, x_phrase.text, indices_phrase.text);
+    for (int axis = 0; axis < batch_axes; axis++)
+        if (x->shape[axis] != indices->shape[axis])
+            return acl_reject(report, node, "batch_dims",
+                              "%s and %s must agree on axis %d, which is a batch axis",
+                              x_phrase.text, indices_phrase.text, axis);
+    int64_t depth = indices->shape[indices->rank - 1];
+    if (depth > x->rank - batch_axes)
+        return acl_reject_operand(report, node, ACL_GATHER_INDICES,
+                                  "%s holds tuples of %" PRId64
+                                  ", but those for %s may have at most %" PRId64,
+                                  indices_phrase.text, depth, x_phrase.text, x->rank - batch_axes);
+    return true;
+}
+
+/* Sets the params, and `slices` to the descriptor of all that the tuples name. */
+static bool infer_tuples(acl_node *node, int batch_axes, acl_scatter_reduction reduction,
+                         acl_desc *slices, acl_report *report)
+{
+    if (!validate_tuples(node, batch_axes, report))
+        return false;
+    const acl_desc *x = acl_node_input(node, ACL_GATHER_X);
+    const acl_desc *indices = acl_node_input(node, ACL_GATHER_INDICES);
+    int depth = (int)indices->shape[indices->rank - 1];
+    acl_tuple_params params = {
+        .batches = acl_desc_span(x, 0, batch_axes),
+        .picks = acl_desc_span(indices, batch_axes, indices->rank - 1),
+        .inner = acl_desc_span(x, batch_axes + depth, x->rank),
+        .depth = depth,
+        .reduction = reduction,
+    };
+    for (int i = 0; i < depth; i++)
+        params.extents[i] = x->shape[batch_axes + i];
+    ACL_SET_PARAMS(node, params);
+    return gathered_desc(node, 0, batch_axes + depth, indices->rank - 1, slices, report) &&
+           require_indices(node, batch_axes, depth, report);
+}
+
+static bool infer_gather_nd(acl_node *node, acl_report *report)
+{
+    return infer_tuples(node, (int)acl_node_int(node, "batch_dims"), ACL_SCATTER_NONE,
+                        acl_node_output(node, 0), report);
+}
+
+/* The terms of one element's mean. Integers are divided term by term, so no sum overflows. */
+typedef struct tally {
+    int64_t updates;
+    double sum;
+    uint64_t quotients, remainders;
+} tally;
+
+static bool infer_scatter(acl_node *node, acl_report *report)
+{
+    acl_desc slices;
+    if (!infer_tuples(node, 0, (acl_scatter_reduction)acl_node_choice(node, "reduction"), &slices,
+                      report))
+        return false;
+    const acl_desc *updates = acl_node_input(node, ACL_SCATTER_UPDATES);
+    if (!acl_same_shape(updates, &slices) || updates->type != slices.type)
+        return acl_reject_operand(
+            report, node, ACL_SCATTER_UPDATES, "`updates` must be %s, for %s and %s, but is %s",
+            acl_desc_phrase(&slices).text, acl_operand_phrase(node, ACL_GATHER_X).text,
+            acl_operand_phrase(node, ACL_GATHER_INDICES).text,
+            acl_operand_phrase(node, ACL_SCATTER_UPDATES).text);
+    if (!acl_same_encoding(updates, &slices))
+        return acl_reject_operand(report, node, ACL_SCATTER_UPDATES,
+                                  "`updates` must be quantised as x is, but they are %s and %s",
+                                  acl_encoding_phrase(updates).text,
+                                  acl_encoding_phrase(&slices).text);
+    *acl_node_output(node, 0) = *acl_node_input(node, ACL_GATHER_X);
+    if (acl_node_choice(node, "reduction") == ACL_SCATTER_MEAN)
+        node->scratch_bytes = acl_desc_count(acl_node_output(node, 0)) * (int64_t)sizeof(tally);
+    return true;
+}
+
+typedef struct place {
+    int64_t slice; /* counted through all of x */
+    bool in_range;
+} place;
+
+static place place_of_tuple(const acl_node *node, const acl_data *data, int64_t tuple)
+{
+    const acl_tuple_params *params = node->params;
+    acl_type type = acl_node_input(node, ACL_GATHER_INDICES)->type;
+    place found = {tuple / params->picks, true};
+    for (int i = 0; i < params->depth; i++) {
+        int64_t extent = params->extents[i];
+        int64_t index =
+            acl_load_integer(type, data->inputs[ACL_GATHER_INDICES], tuple * params->depth + i);
+        found.slice = found.slice * extent + acl_index_place(index, extent);
+        found.in_range &= index >= -extent && index < extent;
+    }
+    return found;
+}
+
+static void gather_nd(const acl_node *node, const acl_data *data)
+{
+    const acl_tuple_params *params = node->params;
+    size_t bytes = (size_t)params->inner * acl_type_size(acl_node_output(node, 0)->type);
+    for (int64_t tuple = 0; tuple < params->batches * params->picks; tuple++)
+        acl_move_element(data->outputs[0], tuple, data->inputs[ACL_GATHER_X],
+                         place_of_tuple(node, data, tuple).slice, bytes);
+}
+
+static int64_t combine_integers(acl_scatter_reduction reduction, int64_t a, int64_t b)
+{
+    if (reduction == ACL_SCATTER_ADD)
+        return (int64_t)((uint64_t)a + (uint64_t)b);
+    if (reduction == ACL_SCATTER_MUL)
+        return (int64_t)((uint64_t)a * (uint64_t)b);
+    return reduction == ACL_SCATTER_MAX ? ACL_MAX(a, b) : ACL_MIN(a, b);
+}
+
+static double combine_reals(acl_scatter_reduction reduction, double a, double b)
+{
+    if (reduction == ACL_SCATTER_ADD || isnan(a) || isnan(b))
+        return a + b;
+    if (reduction == ACL_SCATTER_MUL)
+        return a * b;
+    return reduction == ACL_SCATTER_MAX ? ACL_MAX(a, b) : ACL_MIN(a, b);
+}
+
+static void update(const acl_node *node, const acl_data *data, int64_t to, int64_t from)
+{
+    acl_scatter_reduction reduction = ((const acl_tuple_params *)node->params)->reduction;
+    const acl_desc *desc = acl_node_output(node, 0);
+    const void *updates = data->inputs[ACL_SCATTER_UPDATES];
+    void *y = data->outputs[0];
+    if (reduction == ACL_SCATTER_NONE)
+        acl_move_element(y, to, updates, from, acl_type_size(desc->type));
+    else if (acl_desc_is(desc, ACL_INTEGER_TYPES))
+        acl_store_integer(desc->type, y, to,
+                          combine_integers(reduction, acl_load_integer(desc->type, y, to),
+                                           acl_load_integer(desc->type, updates, from)));
+    else
+        acl_store(
+            desc, y, to,
+            combine_reals(reduction, acl_load(desc, y, to),
+                          acl_load(acl_node_input(node, ACL_SCATTER_UPDATES), updates, from)));
+}
+
+static void for_each_update(const acl_node *node, const acl_data *data,
+                            void (*visit)(const acl_node *, const acl_data *, int64_t, int64_t))
+{
+    const acl_tuple_params *params = node->params;
+    for (int64_t tuple = 0; tuple < params->picks; tuple++) {
+        place target = place_of_tuple(node, data, tuple);
+        for (int64_t i = 0; target.in_range && i < params->inner; i++)
+            visit(node, data, target.slice * params->inner + i, tuple * params->inner + i);
+    }
+}
+
+static void add_term(tally *total, const acl_desc *desc, const void *terms, int64_t index)
+{
+    if (!acl_desc_is(desc, ACL_INTEGER_TYPES)) {
+        total->sum += acl_load(desc, terms, index);
+        return;
+    }
+    int64_t term = acl_load_integer(desc->type, terms, index);
+    int64_t count = total->updates + 1;
+    int64_t remainder = term % count;
+    total->quotients += (uint64_t)(term / count - (remainder < 0));
+    total->remainders += (uint64_t)(remainder < 0 ? remainder + count : remainder);
+}
+
+static void count_update(const acl_node *node, const acl_data *data, int64_t to, int64_t from)
+{
+    (void)node;
+    (void)from;
+    ((tally *)data->scratch)[to].updates++;
+}
+
+static void tally_update(const acl_node *node, const acl_data *data, int64_t to, int64_t from)
+{
+    add_term((tally *)data->scratch + to, acl_node_input(node, ACL_SCATTER_UPDATES),
+             data->inputs[ACL_SCATTER_UPDATES], from);
+}
+
+static void scatter_means(const acl_node *node, const acl_data *data)
+{
+    const acl_desc *desc = acl_node_output(node, 0);
+    memset(data->scratch, 0, (size_t)node->scratch_bytes);
+    for_each_update(node, data, count_update);
+    for_each_update(node, data, tally_update);
+    for (int64_t i = 0; i < acl_desc_count(desc); i++) {
+        tally *total = (tally *)data->scratch + i;
+        uint64_t count = (uint64_t)total->updates + 1;
+        add_term(total, desc, data->inputs[ACL_GATHER_X], i);
+        if (acl_desc_is(desc, ACL_INTEGER_TYPES))
+            acl_store_integer(desc->type, data->outputs[0], i,
+                              (int64_t)(total->quotients + total->remainders / count));
+        else
+            acl_store(desc, data->outputs[0], i, total->sum / (double)count);
+    }
+}
+
+static void scatter(const acl_node *node, const acl_data *data)
+{
+    if (((const acl_tuple_params *)node->params)->reduction == ACL_SCATTER_MEAN) {
+        scatter_means(node, data);
+        return;
+    }
+    memcpy(data->outputs[0], data->inputs[ACL_GATHER_X],
+           (size_t)acl_desc_bytes(acl_node_output(node, 0)));
+    for_each_update(node, data, update);
+}
+
+const acl_op acl_op_gather_nd = {
+    .name = "gather_nd",
+    .doc = "The slices that tuples of indices name.",
+    .operands = gather_nd_operands,
+    .attributes = gather_nd_attributes,
+    .flags = ACL_OP_MOVES_DATA,
+    .infer = infer_gather_nd,
+    .reference = gather_nd,
+};
+
+const acl_op acl_op_scatter_nd = {
+    .name = "scatter_nd",
+    .doc = "The operand, with updates in the slices that tuples of indices name.",
+    .operands = scatter_operands,
+    .attributes = scatter_attributes,
+    .infer = infer_scatter,
+    .reference = scatter,
 };

@@ -31,26 +31,11 @@ typedef struct acl_tuple_params {
     acl_scatter_reduction reduction;
 } acl_tuple_params;
 
-#define ACL_NEGATIVE_INDICES_ATTRIBUTE                                                             \
-    {                                                                                              \
-        "negative_indices", ACL_FLAG, 0, "true",                                                   \
-            "Whether a negative index counts from the end. Otherwise it is out of range."          \
-    }
-
 /* A negative index counts from the end. One that is out of range, which only a run without checks
  * lets through, is taken as the nearer end. */
 static inline int64_t acl_index_place(int64_t index, int64_t extent)
 {
     return index < 0 ? ACL_MAX(index + extent, 0) : ACL_MIN(index, extent - 1);
 }
-
-/* Sets the domain of the indices, which are for `depth` axes of x from `axis` on in turn, and
- * checks it as far as can be told before running. */
-bool acl_require_indices(acl_node *node, int axis, int depth, acl_report *report);
-
-/* The shape of x, with the first `taken` extents of the indices in place of its axes from `first`
- * up to `end`. */
-bool acl_gathered_desc(const acl_node *node, int first, int end, int taken, acl_desc *result,
-                       acl_report *report);
 
 #endif

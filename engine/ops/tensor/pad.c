@@ -191,7 +191,7 @@ static bool permute(acl_node *node, const int *perm, int rank)
 /* The default border, 0, is in every quantised range, but a `value` may not be. */
 static bool selects(const acl_node *node)
 {
-    return node->inputs.count == 1;
+    return !acl_node_value(node, ACL_PAD_VALUE);
 }
 
 const acl_op acl_op_pad = {

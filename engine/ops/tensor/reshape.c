@@ -1,17 +1,9 @@
 /* The views: the same elements in the same order, under another shape. */
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "ops/common/movement.h"
-#include "ops/common/permute.h"
-#include "ops/common/rules.h"
 #include "ops/registry.h"
-
-static const acl_operand operands[] = {
-    {"x", ACL_ALL_TYPES, ACL_LAID_OUT, "The result keeps its type and its quantisation."},
-    {0},
-};
 
 static const acl_attribute reshape_attributes[] = {
     {"shape", ACL_INTS, ACL_REQUIRED, NULL,
@@ -192,66 +184,23 @@ static bool infer_unsqueeze(acl_node *node, acl_report *report)
     return set_result(node, result, "axes", report);
 }
 
-static bool infer_identity(acl_node *node, acl_report *report)
-{
-    (void)report;
-    *acl_node_output(node, 0) = *acl_node_input(node, 0);
-    return true;
-}
+#define VIEW(word, text, ...)                                                                      \
+    const acl_op acl_op_##word = {                                                                 \
+        .name = #word,                                                                             \
+        .doc = (text),                                                                             \
+        .operands = acl_moved_operands,                                                            \
+        .flags = ACL_OP_VIEW | ACL_OP_MOVES_DATA | ACL_OP_KEEPS_VALUES,                            \
+        .reference = acl_view_reference,                                                           \
+        __VA_ARGS__,                                                                               \
+    }
 
-static void copy_bytes(const acl_node *node, const acl_data *data)
-{
-    memcpy(data->outputs[0], data->inputs[0], (size_t)acl_desc_bytes(acl_node_output(node, 0)));
-}
-
-const acl_op acl_op_reshape = {
-    .name = "reshape",
-    .doc = "The same elements in the same order, under another shape.",
-    .operands = operands,
-    .attributes = reshape_attributes,
-    .flags = ACL_OP_VIEW | ACL_OP_MOVES_DATA | ACL_OP_KEEPS_VALUES,
-    .validate = validate_reshape,
-    .infer = infer_reshape,
-    .reference = copy_bytes,
-};
-
-const acl_op acl_op_flatten = {
-    .name = "flatten",
-    .doc = "A matrix whose rows are the axes before `axis`, and whose columns are the rest.",
-    .operands = operands,
-    .attributes = flatten_attributes,
-    .flags = ACL_OP_VIEW | ACL_OP_MOVES_DATA | ACL_OP_KEEPS_VALUES,
-    .validate = validate_flatten,
-    .infer = infer_flatten,
-    .reference = copy_bytes,
-};
-
-const acl_op acl_op_squeeze = {
-    .name = "squeeze",
-    .doc = "The operand, without some axes of extent 1.",
-    .operands = operands,
-    .attributes = squeeze_attributes,
-    .flags = ACL_OP_VIEW | ACL_OP_MOVES_DATA | ACL_OP_KEEPS_VALUES,
-    .infer = infer_squeeze,
-    .reference = copy_bytes,
-};
-
-const acl_op acl_op_unsqueeze = {
-    .name = "unsqueeze",
-    .doc = "The operand, with more axes of extent 1.",
-    .operands = operands,
-    .attributes = unsqueeze_attributes,
-    .flags = ACL_OP_VIEW | ACL_OP_MOVES_DATA | ACL_OP_KEEPS_VALUES,
-    .infer = infer_unsqueeze,
-    .reference = copy_bytes,
-};
-
-const acl_op acl_op_identity = {
-    .name = "identity",
-    .doc = "The operand, under another name.",
-    .operands = operands,
-    .flags = ACL_OP_VIEW | ACL_OP_MOVES_DATA | ACL_OP_KEEPS_VALUES,
-    .infer = infer_identity,
-    .reference = copy_bytes,
-    .permute = acl_permute_any,
-};
+VIEW(reshape, "The same elements in the same order, under another shape.",
+     .attributes = reshape_attributes, .validate = validate_reshape, .infer = infer_reshape);
+VIEW(flatten, "A matrix whose rows are the axes before `axis`, and whose columns are the rest.",
+     .attributes = flatten_attributes, .validate = validate_flatten, .infer = infer_flatten);
+VIEW(squeeze, "The operand, without some axes of extent 1.", .attributes = squeeze_attributes,
+     .infer = infer_squeeze);
+VIEW(unsqueeze, "The operand, with more axes of extent 1.", .attributes = unsqueeze_attributes,
+     .infer = infer_unsqueeze);
+VIEW(identity, "The operand, under another name.", .infer = acl_infer_same,
+     .permute = acl_permute_any);

@@ -1,20 +1,15 @@
-/* depth_to_space, space_to_depth and channel_shuffle: the channels, dealt out anew. */
+/* depth_to_space, space_to_depth and channel_shuffle: rearrangements of the channels. */
 
 #include <inttypes.h>
 
 #include "ops/common/movement.h"
-#include "ops/common/permute.h"
+#include "ops/common/rules.h"
 #include "ops/common/strided.h"
 #include "ops/common/window.h"
 #include "ops/registry.h"
 
 enum { DCR, CRD };
 static const char *const mode_words[] = {"dcr", "crd", NULL};
-
-static const acl_operand operands[] = {
-    {"x", ACL_ALL_TYPES, ACL_LAID_OUT, "The result keeps its type and its quantisation."},
-    {0},
-};
 
 static const acl_attribute block_attributes[] = {
     {"block", ACL_INT, ACL_REQUIRED | ACL_POSITIVE, NULL, "The side of a square of pixels."},
@@ -154,38 +149,21 @@ static bool infer_channel_shuffle(acl_node *node, acl_report *report)
 }
 
 /* None is ACL_OP_SPATIAL: a copy runs in either layout, so it takes the one that it is given. */
+#define SHUFFLE(word, text, ...)                                                                   \
+    const acl_op acl_op_##word = {                                                                 \
+        .name = #word,                                                                             \
+        .doc = (text),                                                                             \
+        .operands = acl_moved_operands,                                                            \
+        .flags = ACL_OP_MOVES_DATA,                                                                \
+        .reference = acl_strided_reference,                                                        \
+        .permute = acl_permute_spatial,                                                            \
+        __VA_ARGS__,                                                                               \
+    }
 
-const acl_op acl_op_depth_to_space = {
-    .name = "depth_to_space",
-    .doc = "Spreads each pixel's channels over a square of pixels: PyTorch's pixel shuffle.",
-    .operands = operands,
-    .attributes = block_attributes,
-    .flags = ACL_OP_MOVES_DATA,
-    .validate = validate_blocks,
-    .infer = infer_depth_to_space,
-    .reference = acl_strided_reference,
-    .permute = acl_permute_spatial,
-};
-
-const acl_op acl_op_space_to_depth = {
-    .name = "space_to_depth",
-    .doc = "Gathers each square of pixels into the channels of one.",
-    .operands = operands,
-    .attributes = block_attributes,
-    .flags = ACL_OP_MOVES_DATA,
-    .validate = validate_blocks,
-    .infer = infer_space_to_depth,
-    .reference = acl_strided_reference,
-    .permute = acl_permute_spatial,
-};
-
-const acl_op acl_op_channel_shuffle = {
-    .name = "channel_shuffle",
-    .doc = "Interleaves groups of channels, as in ShuffleNet.",
-    .operands = operands,
-    .attributes = shuffle_attributes,
-    .flags = ACL_OP_MOVES_DATA,
-    .infer = infer_channel_shuffle,
-    .reference = acl_strided_reference,
-    .permute = acl_permute_spatial,
-};
+SHUFFLE(depth_to_space,
+        "Spreads each pixel's channels over a square of pixels: PyTorch's pixel shuffle.",
+        .attributes = block_attributes, .validate = validate_blocks, .infer = infer_depth_to_space);
+SHUFFLE(space_to_depth, "Gathers each square of pixels into the channels of one.",
+        .attributes = block_attributes, .validate = validate_blocks, .infer = infer_space_to_depth);
+SHUFFLE(channel_shuffle, "Interleaves groups of channels, as in ShuffleNet.",
+        .attributes = shuffle_attributes, .infer = infer_channel_shuffle);

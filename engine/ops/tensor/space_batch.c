@@ -4,14 +4,9 @@
 
 #include <inttypes.h>
 
-#include "ops/common/permute.h"
+#include "ops/common/rules.h"
 #include "ops/common/window.h"
 #include "ops/registry.h"
-
-static const acl_operand operands[] = {
-    {"x", ACL_ALL_TYPES, ACL_LAID_OUT, "The result keeps its type and its quantisation."},
-    {0},
-};
 
 /* clang-format off */
 #define BLOCK_ATTRIBUTE                                                                            \
@@ -197,7 +192,7 @@ static void to_space(const acl_node *node, const acl_data *data)
 const acl_op acl_op_space_to_batch = {
     .name = "space_to_batch",
     .doc = "Makes an image of each phase of a grid, as in TensorFlow. The phase varies slowest.",
-    .operands = operands,
+    .operands = acl_moved_operands,
     .attributes = to_batch_attributes,
     .flags = ACL_OP_SPATIAL | ACL_OP_MOVES_DATA,
     .validate = validate,
@@ -209,7 +204,7 @@ const acl_op acl_op_space_to_batch = {
 const acl_op acl_op_batch_to_space = {
     .name = "batch_to_space",
     .doc = "Interleaves images as the phases of a grid: the inverse of space_to_batch.",
-    .operands = operands,
+    .operands = acl_moved_operands,
     .attributes = to_space_attributes,
     .flags = ACL_OP_SPATIAL | ACL_OP_MOVES_DATA,
     .validate = validate,
