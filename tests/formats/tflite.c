@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "api/planning.h"
-#include "formats/tflite/flat.h"
+#include "formats/tflite/flatbuffer.h"
 #include "formats/tflite/read.h"
 #include "tests/support/tflite.h"
 

@@ -4,7 +4,7 @@
 #define ACL_FORMATS_TFLITE_READER_H
 
 #include "formats/import.h"
-#include "formats/tflite/flat.h"
+#include "formats/tflite/flatbuffer.h"
 
 typedef struct acl_tflite_reader {
     acl_arena *arena;

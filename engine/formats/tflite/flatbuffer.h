@@ -3,8 +3,8 @@
  * Nothing here fails. What is absent reads as its default or as empty. So does what lies outside
  * the file, which is then marked as damaged. */
 
-#ifndef ACL_FORMATS_TFLITE_FLAT_H
-#define ACL_FORMATS_TFLITE_FLAT_H
+#ifndef ACL_FORMATS_TFLITE_FLATBUFFER_H
+#define ACL_FORMATS_TFLITE_FLATBUFFER_H
 
 #include "base/os/file.h"
 

@@ -1,6 +1,6 @@
 /* Bounds-checked access to flatbuffers, and to flexbuffers that are maps of numbers. */
 
-#include "formats/tflite/flat.h"
+#include "formats/tflite/flatbuffer.h"
 
 #include <string.h>
 
