@@ -1,4 +1,4 @@
-/* The low-precision product: each of gemm_lowp's rules, and the arithmetic of all four operators.
+/* The low-precision GEMM: each of gemm_lowp's rules, and the arithmetic of all four operators.
  */
 
 #include "tests/support/graphs.h"

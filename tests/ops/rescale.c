@@ -1,4 +1,4 @@
-/* The quantised operators other than the products, on numbers that can be worked out on paper. */
+/* The quantised operators other than the GEMMs, on numbers that can be worked out on paper. */
 
 #include "tests/support/graphs.h"
 
@@ -129,9 +129,9 @@ Test(op_rescale, a_chain_of_them_runs_tuned_and_is_not_fused_as_floats_are)
                      "- {name: big, op: resize, in: x, axes: [2, 3], sizes: [9, 9], mode: linear}\n"
                      "- {name: mean, op: global_avg_pool, in: big, out: {type: i8, scale: 0.01}}\n"
                      "- {name: gated, op: mul, in: [big, mean], out: {type: i8, scale: 0.02}}\n"
-                     "- {name: curve, op: tanh, in: gated, out: {type: i8, scale: 0.01}}\n"
-                     "- {name: y, op: max_pool, in: curve, kernel: 2, out: {type: u8, scale: "
+                     "- {name: squashed, op: tanh, in: gated, out: {type: i8, scale: 0.01}}\n"
+                     "- {name: y, op: max_pool, in: squashed, kernel: 2, out: {type: u8, scale: "
                      "0.005, shape: [1, 5, 4, 4]}}\n"
                      "outputs: [y]\n");
-    cr_expect(strstr(steps, "gated | curve"), "%s", steps);
+    cr_expect(strstr(steps, "gated | squashed"), "%s", steps);
 }

@@ -18,10 +18,10 @@ Test(op_unary, signs_work_on_floats_and_integers)
 
 Test(op_unary, rounding_goes_down_up_or_to_even)
 {
-#define HALVES "f32[5] = -1.5 0.5 2.5 2.75 inf"
-    gives("floor", "", HALVES, "f32[5] = -2 0 2 2 inf");
-    gives("ceil", "", HALVES, "f32[5] = -1 1 3 3 inf");
-    gives("round", "", HALVES, "f32[5] = -2 0 2 3 inf");
+#define TIES "f32[5] = -1.5 0.5 2.5 2.75 inf"
+    gives("floor", "", TIES, "f32[5] = -2 0 2 2 inf");
+    gives("ceil", "", TIES, "f32[5] = -1 1 3 3 inf");
+    gives("round", "", TIES, "f32[5] = -2 0 2 3 inf");
     gives("floor", "", "i64[] = 9007199254740993", "i64[] = 9007199254740993");
 }
 

@@ -192,8 +192,8 @@ acl_tflite_tensor *acl_tflite_quantize(acl_tflite_call *call)
 {
     acl_tflite_tensor *x = call->in[0];
     acl_desc wanted = call->out[0]->desc;
-    if (call->out[0]->steps.count > 0)
-        wanted.quant = call->out[0]->steps;
+    if (call->out[0]->wide_quant.count > 0)
+        wanted.quant = call->out[0]->wide_quant;
     if (acl_type_is_float(wanted.type))
         return acl_tflite_cast(call, x, wanted.type);
     if (wanted.quant.count == 0)
@@ -201,7 +201,7 @@ acl_tflite_tensor *acl_tflite_quantize(acl_tflite_call *call)
     const char *op = acl_type_is_float(x->desc.type) ? "quantize" : "requantize";
     acl_tflite_tensor *y =
         acl_tflite_with_encoding(ACL_TFLITE_OP(call, op, acl_tflite_scaled(call, x)), &wanted);
-    if (call->out[0]->steps.count == 0)
+    if (call->out[0]->wide_quant.count == 0)
         return y;
     return acl_tflite_with_encoding(ACL_TFLITE_OP(call, "reinterpret", y), &call->out[0]->desc);
 }
@@ -219,8 +219,8 @@ acl_tflite_tensor *acl_tflite_dequantize(acl_tflite_call *call)
 /* floor(2x) - floor(x). Unlike floor(x + 0.5), it is exact just below a tie. */
 static acl_tflite_tensor *round_ties_up(acl_tflite_call *call, acl_tflite_tensor *x)
 {
-    acl_tflite_tensor *halves = ACL_TFLITE_OP(call, "floor", ACL_TFLITE_OP(call, "add", x, x));
-    return ACL_TFLITE_OP(call, "sub", halves, ACL_TFLITE_OP(call, "floor", x));
+    acl_tflite_tensor *twice = ACL_TFLITE_OP(call, "floor", ACL_TFLITE_OP(call, "add", x, x));
+    return ACL_TFLITE_OP(call, "sub", twice, ACL_TFLITE_OP(call, "floor", x));
 }
 
 /* Rounds to the levels between two bounds, which are first moved so that zero is a level. Each

@@ -130,8 +130,8 @@ static bool is_few_integers(const acl_desc *desc)
 }
 
 /* Arithmetic on shapes, axes and pads is written once, as nodes. Where it starts from constants,
- * this turns it into a constant, and so into a plain attribute. */
-static bool work_out(acl_tflite_call *call, acl_tflite_tensor *tensor)
+ * constant folding turns it into a constant, and so into a plain attribute. */
+static bool fold_constant(acl_tflite_call *call, acl_tflite_tensor *tensor)
 {
     acl_arena *arena = call->reader->arena;
     const acl_op *op = tensor->node->op;
@@ -162,7 +162,7 @@ static bool work_out(acl_tflite_call *call, acl_tflite_tensor *tensor)
 
 void acl_tflite_settle(acl_tflite_call *call, acl_tflite_tensor *tensor)
 {
-    if (tensor->node && !work_out(call, tensor))
+    if (tensor->node && !fold_constant(call, tensor))
         acl_tflite_results(call, tensor, 1, false);
 }
 
@@ -200,13 +200,13 @@ acl_tflite_tensor *acl_tflite_cast(acl_tflite_call *call, acl_tflite_tensor *x, 
 
 acl_tflite_tensor *acl_tflite_scaled(acl_tflite_call *call, acl_tflite_tensor *x)
 {
-    if (x->steps.count == 0)
+    if (x->wide_quant.count == 0)
         return x;
-    acl_desc scaled = {.type = x->desc.type, .quant = x->steps};
+    acl_desc scaled = {.type = x->desc.type, .quant = x->wide_quant};
     if (!x->data)
         return acl_tflite_with_encoding(ACL_TFLITE_OP(call, "reinterpret", x), &scaled);
     scaled = x->desc;
-    scaled.quant = x->steps;
+    scaled.quant = x->wide_quant;
     return acl_tflite_constant(call, scaled, x->data);
 }
 
@@ -215,7 +215,7 @@ acl_tflite_tensor *acl_tflite_real(acl_tflite_call *call, acl_tflite_tensor *x)
     if (!x || x->desc.quant.count == 0)
         return x;
     acl_tflite_tensor *real = ACL_TFLITE_OP(call, "dequantize", x);
-    real->stood_for = x;
+    real->quantised = x;
     real->desc = x->desc;
     real->desc.type = ACL_F32;
     real->desc.quant = (acl_quantisation){0};

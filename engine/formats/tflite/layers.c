@@ -1,4 +1,4 @@
-/* TFLite's layers: convolutions, products, pools and resizing. Weights are used as they lie. */
+/* TFLite's convolutions, GEMMs, pools, resizing and detection. Weights are used in place. */
 
 #include <float.h>
 #include <math.h>
@@ -48,7 +48,7 @@ static double scale_at(const acl_quantisation *quant, int64_t index)
 /* The quantisation of a tensor as the file has it, before it was dequantised. */
 static const acl_quantisation *stored_scales(const acl_tflite_tensor *tensor)
 {
-    return tensor->stood_for ? &tensor->stood_for->desc.quant : &tensor->desc.quant;
+    return tensor->quantised ? &tensor->quantised->desc.quant : &tensor->desc.quant;
 }
 
 /* An integer bias as the layer needs it: in steps of the input's scale times the weights', or in
@@ -68,7 +68,7 @@ static acl_tflite_tensor *suit_bias(acl_tflite_call *call, const acl_tflite_tens
     bool differs = !call->on_integers;
     for (int64_t i = 0; i < count; i++) {
         double wanted = scale_at(stored_scales(x), 0) * scale_at(stored_scales(weight), i);
-        double given = bias->steps.count ? scale_at(&bias->steps, i) : wanted;
+        double given = bias->wide_quant.count ? scale_at(&bias->wide_quant, i) : wanted;
         double stored = (double)acl_load_integer(bias->desc.type, bias->data, i);
         bool same = fabs(given - wanted) <= 1e-4 * wanted || given <= FLT_MIN;
         differs |= !same;
@@ -117,8 +117,8 @@ acl_tflite_tensor *acl_tflite_conv_3d(acl_tflite_call *call)
 }
 
 /* The result's shape is an input. Whatever it cuts off is shared as `same` shares it. */
-static acl_tflite_tensor *spread(acl_tflite_call *call, const char *weight_layout,
-                                 const window_fields *fields)
+static acl_tflite_tensor *convolve_transposed(acl_tflite_call *call, const char *weight_layout,
+                                              const window_fields *fields)
 {
     enum { SHAPE, WEIGHT, X, BIAS };
     acl_tflite_tensor **in = call->in;
@@ -131,12 +131,12 @@ static acl_tflite_tensor *spread(acl_tflite_call *call, const char *weight_layou
 
 acl_tflite_tensor *acl_tflite_transpose_conv(acl_tflite_call *call)
 {
-    return spread(call, "ohwi", &undilated_fields);
+    return convolve_transposed(call, "ohwi", &undilated_fields);
 }
 
 acl_tflite_tensor *acl_tflite_transpose_conv_3d(acl_tflite_call *call)
 {
-    return spread(call, "hwoi", &conv_3d_fields);
+    return convolve_transposed(call, "hwoi", &conv_3d_fields);
 }
 
 /* MediaPipe's. Its options are three i32: the padding (1 is `same`), and the strides across and
@@ -214,7 +214,7 @@ acl_tflite_tensor *acl_tflite_l2_pool(acl_tflite_call *call)
 acl_tflite_tensor *acl_tflite_l2_norm(acl_tflite_call *call)
 {
     acl_tflite_tensor *y = acl_tflite_plain(call);
-    if (!call->in[0]->stood_for)
+    if (!call->in[0]->quantised)
         acl_import_float(y->node, "epsilon", 1e-6F);
     return y;
 }
@@ -278,4 +278,46 @@ acl_tflite_tensor *acl_tflite_nearest(acl_tflite_call *call)
     acl_import_word(y->node, "arithmetic",
                     floors && acl_type_size(call->out[0]->desc.type) == 1 ? "fixed_point" : "f32");
     return y;
+}
+
+/* ---- TFLite_Detection_PostProcess, whose options are a flexbuffer ---------------------------- */
+
+static double required(acl_tflite_call *call, const char *key)
+{
+    double number = 0;
+    if (!acl_flex_number(call->custom_options, key, &number))
+        acl_tflite_refuse(call, "its options lack the number '%s'", key);
+    return number;
+}
+
+static void copy_count(acl_tflite_call *call, acl_tflite_tensor *y, const char *ours,
+                       const char *theirs)
+{
+    double number = required(call, theirs);
+    if (!(number >= 1 && number <= INT32_MAX))
+        acl_tflite_refuse(call, "its option '%s' is %g, but must be a count", theirs, number);
+    else
+        acl_tflite_with(y, ours, (int64_t)number);
+}
+
+acl_tflite_tensor *acl_tflite_detection(acl_tflite_call *call)
+{
+    acl_tflite_tensor *y = acl_tflite_plain(call);
+    double regular = 0, unused;
+    acl_flex_number(call->custom_options, "use_regular_nms", &regular);
+    acl_tflite_with(y, "per_class", regular != 0);
+    copy_count(call, y, "max_detections", "max_detections");
+    copy_count(call, y, "classes", "num_classes");
+    copy_count(call, y, "classes_per_detection", "max_classes_per_detection");
+    if (regular != 0 && acl_flex_number(call->custom_options, "detections_per_class", &unused))
+        copy_count(call, y, "detections_per_class", "detections_per_class");
+    acl_import_float(y->node, "threshold", (float)required(call, "nms_score_threshold"));
+    acl_import_float(y->node, "iou", (float)required(call, "nms_iou_threshold"));
+
+    static const char *const keys[] = {"y_scale", "x_scale", "h_scale", "w_scale"};
+    double scales[ACL_COUNT(keys)];
+    for (size_t i = 0; i < ACL_COUNT(keys); i++)
+        scales[i] = (float)required(call, keys[i]);
+    acl_node_set_floats(y->node, "scales", scales, ACL_COUNT(scales));
+    return call->refused ? NULL : acl_tflite_give_all(call, y);
 }

@@ -1,4 +1,4 @@
-/* TFLite's operators that give elements other places: shapes, joins, cuts and borders. */
+/* TFLite's data movement: reshapes, transposes, concats, splits, slices and padding. */
 
 #include "base/element.h"
 #include "formats/tflite/table.h"
@@ -47,25 +47,10 @@ acl_tflite_tensor *acl_tflite_drop_axes(acl_tflite_call *call)
     return acl_tflite_with_from(call, acl_tflite_plain(call), "axes", option_vector(call));
 }
 
-static acl_tflite_tensor *from_second(acl_tflite_call *call, const char *key)
+acl_tflite_tensor *acl_tflite_with_attribute(acl_tflite_call *call)
 {
-    return acl_tflite_with_from(call, ACL_TFLITE_OP(call, call->row->op, call->in[0]), key,
-                                call->in[1]);
-}
-
-acl_tflite_tensor *acl_tflite_expand_dims(acl_tflite_call *call)
-{
-    return from_second(call, "axes");
-}
-
-acl_tflite_tensor *acl_tflite_tile(acl_tflite_call *call)
-{
-    return from_second(call, "repeats");
-}
-
-acl_tflite_tensor *acl_tflite_broadcast_to(acl_tflite_call *call)
-{
-    return from_second(call, "shape");
+    return acl_tflite_with_from(call, ACL_TFLITE_OP(call, call->row->op, call->in[0]),
+                                call->row->attribute, call->in[1]);
 }
 
 /* A negative axis counts from the end. */
@@ -76,7 +61,7 @@ acl_tflite_tensor *acl_tflite_permute(acl_tflite_call *call)
         acl_tflite_scalar(call, perm->desc.type, (double)acl_desc_count(&perm->desc));
     if (perm->data)
         call->in[1] = ACL_TFLITE_OP(call, "mod", perm, rank);
-    return from_second(call, "perm");
+    return acl_tflite_with_attribute(call);
 }
 
 acl_tflite_tensor *acl_tflite_concat(acl_tflite_call *call)
@@ -161,7 +146,7 @@ acl_tflite_tensor *acl_tflite_space_depth(acl_tflite_call *call)
 
 acl_tflite_tensor *acl_tflite_space_batch(acl_tflite_call *call)
 {
-    acl_tflite_tensor *y = from_second(call, "block");
+    acl_tflite_tensor *y = acl_tflite_with_attribute(call);
     acl_import_word(y->node, "layout", "nhwc");
     const char *key = acl_op_attribute(y->node->op, "pad") >= 0 ? "pad" : "crop";
     return with_margins(call, y, key, call->in[2]);
@@ -174,7 +159,7 @@ acl_tflite_tensor *acl_tflite_reverse(acl_tflite_call *call)
         int64_t number;
     } backwards[] = {{"starts", -1}, {"ends", INT32_MIN}, {"steps", -1}};
     size_t count = (size_t)ACL_MIN(acl_desc_count(&call->in[1]->desc), ACL_MAX_RANK);
-    acl_tflite_tensor *y = from_second(call, "axes");
+    acl_tflite_tensor *y = acl_tflite_with_attribute(call);
     for (size_t i = 0; i < ACL_COUNT(backwards); i++) {
         int64_t numbers[ACL_MAX_RANK];
         for (size_t k = 0; k < count; k++)

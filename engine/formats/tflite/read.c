@@ -1,11 +1,11 @@
-/* Reads a TFLite model: its subgraphs, its inputs with their free extents, and its outputs. */
+/* Reads a TFLite model: its inputs with their free extents, its outputs and its subgraphs. */
 
 #include "formats/tflite/read.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#include "formats/tflite/reader.h"
+#include "formats/tflite/table.h"
 
 enum { MODEL_VERSION, MODEL_CODES, MODEL_SUBGRAPHS, MODEL_BUFFERS = 4 };
 enum { SUBGRAPH_TENSORS, SUBGRAPH_INPUTS, SUBGRAPH_OUTPUTS, SUBGRAPH_OPERATORS };
@@ -99,8 +99,10 @@ static bool check_output(acl_tflite_reader *reader, acl_tflite_tensor *output)
     return false;
 }
 
-acl_tflite_tensor **acl_tflite_inline(acl_tflite_call *call, int32_t subgraph, size_t first,
-                                      acl_branch *branch)
+/* Reads a subgraph on the call's inputs from `first` on, into a branch if there is one. It gives a
+ * result for each of the call's outputs; or NULL, once the call is refused. */
+static acl_tflite_tensor **inline_subgraph(acl_tflite_call *call, int32_t subgraph, size_t first,
+                                           acl_branch *branch)
 {
     acl_tflite_reader *reader = call->reader;
     if (call->scope->depth >= MOST_DEPTH)
@@ -258,4 +260,76 @@ acl_graph *acl_tflite_read(acl_arena *arena, const char *path, acl_bytes content
                          "bytes; fetch or convert it again",
                          contents.size);
     return may_go_on(&reader) ? reader.graph : NULL;
+}
+
+/* ---- The operators that call other subgraphs ------------------------------------------------- */
+
+enum { THEN, ELSE };
+
+/* A condition that is known once the extents are bound chooses the nodes that run. */
+static void choose_early(acl_tflite_call *call)
+{
+    static const char *const keys[] = {[THEN] = "then", [ELSE] = "else"};
+    acl_tflite_reader *reader = call->reader;
+    acl_tflite_tensor *choice = ACL_TFLITE_OP(call, "if", call->in[0]);
+    for (int arm = THEN; arm <= ELSE; arm++) {
+        acl_branch *branch = ACL_NEW(reader->arena, acl_branch);
+        branch->name = acl_names_take(reader->arena, &reader->names,
+                                      acl_format(reader->arena, "%s_%s", call->name, keys[arm]));
+        acl_tflite_tensor **results =
+            inline_subgraph(call, acl_flat_int(call->options, arm, 0), 1, branch);
+        if (!results)
+            return;
+        for (size_t i = 0; i < call->output_count; i++) {
+            ACL_PUSH(reader->arena, branch->results,
+                     acl_tflite_value(reader, results[i], "constant"));
+            choice->varies |= results[i]->varies;
+        }
+        *acl_node_setting(choice->node, keys[arm]) = (acl_setting){.given = true, .branch = branch};
+    }
+    acl_tflite_give_all(call, choice);
+}
+
+/* One that depends on data chooses among the results of both arms. */
+static void choose_late(acl_tflite_call *call)
+{
+    acl_tflite_tensor **yes = inline_subgraph(call, acl_flat_int(call->options, THEN, 0), 1, NULL);
+    acl_tflite_tensor **no = inline_subgraph(call, acl_flat_int(call->options, ELSE, 0), 1, NULL);
+    if (!yes || !no)
+        return;
+    acl_tflite_tensor *condition = ACL_TFLITE_OP(call, "squeeze", call->in[0]);
+    call->on_integers = false;
+    for (size_t i = 0; i < call->output_count; i++) {
+        if (!acl_same_shape(&yes[i]->desc, &no[i]->desc)) {
+            acl_tflite_refuse(call,
+                              "its condition depends on data, so its arms must give one "
+                              "shape, but they give %s and %s",
+                              acl_desc_phrase(&yes[i]->desc).text,
+                              acl_desc_phrase(&no[i]->desc).text);
+            return;
+        }
+        acl_tflite_give(call, i,
+                        ACL_TFLITE_OP(call, "where", condition, acl_tflite_real(call, yes[i]),
+                                      acl_tflite_real(call, no[i])));
+    }
+}
+
+acl_tflite_tensor *acl_tflite_if(acl_tflite_call *call)
+{
+    if (call->in[0]->varies)
+        choose_late(call);
+    else
+        choose_early(call);
+    return NULL;
+}
+
+/* A named operator, with a subgraph that says what it does. */
+acl_tflite_tensor *acl_tflite_composite(acl_tflite_call *call)
+{
+    enum { DECOMPOSITION = 1 };
+    acl_tflite_tensor **results =
+        inline_subgraph(call, acl_flat_int(call->options, DECOMPOSITION, 0), 0, NULL);
+    for (size_t i = 0; results && i < call->output_count; i++)
+        acl_tflite_give(call, i, results[i]);
+    return NULL;
 }

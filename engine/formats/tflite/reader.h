@@ -23,20 +23,20 @@ typedef struct acl_tflite_reader {
 typedef struct acl_tflite_tensor acl_tflite_tensor;
 typedef ACL_LIST(acl_tflite_tensor *) acl_tflite_tensors;
 
-/* A tensor of the file, or one on the way between two of them.
+/* A tensor of the file, or an intermediate one between two of them.
  *
  * A constant joins the graph only once it is an operand, so those that turn into attributes leave
  * no trace. A node joins it once its result is used; until then its attributes can be set. */
 struct acl_tflite_tensor {
     const char *name;
-    /* As the file says, where a free extent has some size. Of a result on the way it is unknown. */
+    /* As the file says, where a free extent has some size. Of an intermediate one it is unknown. */
     acl_desc desc;
-    acl_quantisation steps; /* of an i32 or i64 bias, whose `desc` is plain */
-    const void *data;       /* of a constant */
+    acl_quantisation wide_quant; /* of i32 or i64, such as a bias, whose `desc` is plain */
+    const void *data;            /* of a constant */
     acl_value *value;
     acl_node *node; /* which is still to join the graph, with these operands */
     acl_tflite_tensors operands;
-    acl_tflite_tensor *stood_for; /* the quantised tensor that this is in f32 */
+    acl_tflite_tensor *quantised; /* the quantised tensor that this is in f32 */
     acl_tflite_tensor *as_signed; /* these bytes as a hybrid layer reads them, once one has */
     bool varies;                  /* it depends on the data of an input */
     bool is_state;                /* a variable, which starts at zero */
@@ -65,7 +65,7 @@ enum {
     ACL_TFLITE_TANH
 };
 
-/* One TFLite operator, on its way to becoming our nodes. */
+/* One TFLite operator, while it is imported. */
 typedef struct acl_tflite_call {
     acl_tflite_reader *reader;
     acl_tflite_scope *scope;
@@ -85,21 +85,14 @@ typedef struct acl_tflite_call {
 
 /* Reports what is wrong with the file, unless it is damaged, which says it all. Returns false. */
 bool acl_tflite_error(acl_tflite_reader *reader, const char *format, ...) ACL_PRINTF(2, 3);
-/* Reads a subgraph on the call's inputs from `first` on, into a branch if there is one. It gives a
- * result for each of the call's outputs; or NULL, once the call is refused. */
-acl_tflite_tensor **acl_tflite_inline(acl_tflite_call *call, int32_t subgraph, size_t first,
-                                      acl_branch *branch);
 
-/* tensor.c and sparse.c */
+/* tensor.c */
 
 /* It is broken, once that is reported, if there is no such tensor or the engine cannot hold it. */
 acl_tflite_tensor *acl_tflite_tensor_at(acl_tflite_reader *reader, acl_tflite_scope *scope,
                                         int64_t index);
 /* Whether the file leaves that extent of a tensor free. */
 bool acl_tflite_is_free(const acl_tflite_scope *scope, int64_t index, int axis);
-/* The elements of a sparse tensor, from the `count` that are stored; NULL if they do not fit. */
-const void *acl_tflite_densify(acl_tflite_reader *reader, acl_flat_table sparsity,
-                               const acl_desc *desc, const void *stored, size_t count);
 
 /* call.c */
 
@@ -108,11 +101,6 @@ void acl_tflite_read_operator(acl_tflite_reader *reader, acl_tflite_scope *scope
 /* Reports why the operator cannot be imported, and returns NULL. */
 acl_tflite_tensor *acl_tflite_refuse(acl_tflite_call *call, const char *format, ...)
     ACL_PRINTF(2, 3);
-
-/* encode.c */
-
-/* Decides whether it works on integers, and otherwise makes floats of its inputs. */
-void acl_tflite_take_inputs(acl_tflite_call *call);
 /* Makes `result` an output, after the fused activation and in the output's encoding. */
 void acl_tflite_give(acl_tflite_call *call, size_t output, acl_tflite_tensor *result);
 
@@ -140,7 +128,7 @@ acl_tflite_tensor *acl_tflite_with_encoding(acl_tflite_tensor *result, const acl
  * named as the call's outputs. */
 acl_tflite_tensor **acl_tflite_results(acl_tflite_call *call, acl_tflite_tensor *first,
                                        size_t count, bool are_outputs);
-/* Adds the node that makes the tensor, if it has one; or works it out, if it is a few integers. */
+/* Adds the node that makes the tensor, if it has one; or folds it, if it is a few integers. */
 void acl_tflite_settle(acl_tflite_call *call, acl_tflite_tensor *tensor);
 /* The value of a settled tensor. A constant that has none yet gets a name like `wish`. */
 acl_value *acl_tflite_value(acl_tflite_reader *reader, acl_tflite_tensor *tensor, const char *wish);

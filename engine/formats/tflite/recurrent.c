@@ -20,7 +20,7 @@ static bool take_states(acl_tflite_call *call, size_t first, size_t count)
     for (size_t i = first; i < first + count; i++) {
         if (!call->in[i])
             continue;
-        acl_tflite_tensor *state = call->in[i]->stood_for ? call->in[i]->stood_for : call->in[i];
+        acl_tflite_tensor *state = call->in[i]->quantised ? call->in[i]->quantised : call->in[i];
         if (!state->is_state || state->value)
             return acl_tflite_refuse(call, "its state '%s' must be a variable of its own",
                                      state->name);
@@ -43,7 +43,7 @@ static bool lacks(acl_tflite_call *call, acl_tflite_tensor *const *inputs, size_
 
 static acl_tflite_tensor *real(acl_tflite_call *call, acl_tflite_tensor *x)
 {
-    return x->steps.count ? ACL_TFLITE_OP(call, "dequantize", acl_tflite_scaled(call, x)) : x;
+    return x->wide_quant.count ? ACL_TFLITE_OP(call, "dequantize", acl_tflite_scaled(call, x)) : x;
 }
 
 /* TFLite has no bias of the recurrence. */

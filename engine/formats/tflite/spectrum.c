@@ -1,4 +1,4 @@
-/* The Fourier transform that audio models start with, as products with tables.
+/* The Fourier transform that audio models start with, as GEMMs with tables of twiddle factors.
  *
  * A complex tensor is two real ones: it stands for its real part, and holds the other. */
 

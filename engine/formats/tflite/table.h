@@ -6,13 +6,13 @@
 #include "formats/tflite/reader.h"
 
 /* What an operator does with quantised tensors. Where it cannot, it is ACL_TFLITE_IN_FLOAT. */
-typedef enum acl_tflite_manner {
-    ACL_TFLITE_IN_FLOAT, /* its inputs are dequantised, and its results quantised */
-    ACL_TFLITE_RESCALES, /* its last node gives the output's encoding */
-    ACL_TFLITE_PRODUCT,  /* likewise, and its weights may have a scale for each channel */
-    ACL_TFLITE_MOVES,    /* the stored integers stay as they are, whatever the output's scale */
-    ACL_TFLITE_AS_GIVEN, /* its builder sees to them */
-} acl_tflite_manner;
+typedef enum acl_tflite_quant_mode {
+    ACL_TFLITE_IN_FLOAT,    /* its inputs are dequantised, and its results quantised */
+    ACL_TFLITE_REQUANTISES, /* its last node gives the output's encoding */
+    ACL_TFLITE_GEMM,        /* likewise, and its weights may have a scale for each channel */
+    ACL_TFLITE_MOVES,       /* the stored integers stay as they are, whatever the output's scale */
+    ACL_TFLITE_AS_GIVEN,    /* its builder sees to them */
+} acl_tflite_quant_mode;
 
 /* Gives the result for the first output. It gives NULL if it has refused the call, or has given
  * the outputs itself. */
@@ -23,11 +23,12 @@ typedef struct acl_tflite_row {
     acl_tflite_builder *build; /* NULL if the operator is refused */
     const char *op;            /* ours, for builders that serve several; or a remedy, if refused */
     size_t inputs;             /* how many must be there */
-    acl_tflite_manner manner;
-    int activation;     /* 1 more than the field of its options that has the fused one, or 0 */
-    bool hybrid;        /* with a float result, it takes UINT8 weights as signed */
-    bool has_state;     /* it takes variables, which it starts at zero */
-    bool knows_complex; /* of the others, only those that move data take complex tensors */
+    acl_tflite_quant_mode quant_mode;
+    int activation;        /* 1 more than the field of its options that has the fused one, or 0 */
+    bool hybrid;           /* with a float result, it takes UINT8 weights as signed */
+    bool has_state;        /* it takes variables, which it starts at zero */
+    bool knows_complex;    /* of the others, only those that move data take complex tensors */
+    const char *attribute; /* ours, that its second input sets in acl_tflite_with_attribute() */
 } acl_tflite_row;
 
 enum { ACL_TFLITE_CUSTOM = 32 };
@@ -40,7 +41,8 @@ const acl_tflite_row *acl_tflite_custom(const char *name);
 acl_tflite_builder acl_tflite_conv, acl_tflite_depthwise, acl_tflite_conv_3d,
     acl_tflite_transpose_conv, acl_tflite_transpose_conv_3d, acl_tflite_transpose_conv_bias,
     acl_tflite_fully_connected, acl_tflite_matmul, acl_tflite_pool, acl_tflite_l2_pool,
-    acl_tflite_l2_norm, acl_tflite_lrn, acl_tflite_softmax, acl_tflite_bilinear, acl_tflite_nearest;
+    acl_tflite_l2_norm, acl_tflite_lrn, acl_tflite_softmax, acl_tflite_bilinear, acl_tflite_nearest,
+    acl_tflite_detection;
 
 /* arithmetic.c */
 acl_tflite_builder acl_tflite_plain, acl_tflite_chain, acl_tflite_square,
@@ -52,10 +54,10 @@ acl_tflite_builder acl_tflite_plain, acl_tflite_chain, acl_tflite_square,
 
 /* movers.c */
 acl_tflite_builder acl_tflite_same, acl_tflite_new_shape, acl_tflite_drop_axes,
-    acl_tflite_expand_dims, acl_tflite_permute, acl_tflite_concat, acl_tflite_pack,
+    acl_tflite_with_attribute, acl_tflite_permute, acl_tflite_concat, acl_tflite_pack,
     acl_tflite_unpack, acl_tflite_split, acl_tflite_split_v, acl_tflite_pad, acl_tflite_mirror_pad,
-    acl_tflite_slice, acl_tflite_strided_slice, acl_tflite_reverse, acl_tflite_tile,
-    acl_tflite_broadcast_to, acl_tflite_space_depth, acl_tflite_space_batch;
+    acl_tflite_slice, acl_tflite_strided_slice, acl_tflite_reverse, acl_tflite_space_depth,
+    acl_tflite_space_batch;
 
 /* indexing.c */
 acl_tflite_builder acl_tflite_shape, acl_tflite_rank, acl_tflite_broadcast_args, acl_tflite_fill,
@@ -71,10 +73,7 @@ acl_tflite_builder acl_tflite_rnn, acl_tflite_sequence_rnn, acl_tflite_bidirecti
 /* spectrum.c */
 acl_tflite_builder acl_tflite_rfft, acl_tflite_imaginary, acl_tflite_magnitude;
 
-/* detection.c */
-acl_tflite_builder acl_tflite_detection;
-
-/* subgraphs.c */
+/* read.c */
 acl_tflite_builder acl_tflite_if, acl_tflite_composite;
 
 #endif

@@ -1,4 +1,4 @@
-/* Activations: functions of one element that a convolution or a matrix product can end in.
+/* Activations: functions of one element that a convolution or a GEMM can end in.
  *
  * Each is also an operator of its own, which the simplifier fuses into the node before it. */
 

@@ -46,14 +46,14 @@ acl_broadcast acl_broadcast_of(const acl_desc *result, const acl_desc *const *op
         if (extent == 1)
             continue;
 
-        /* An axis joins the one before if a step along that is a whole sweep along this. */
+        /* An axis merges with the last if a step along that is a whole sweep along this. */
         int64_t strides[ACL_BROADCAST_OPERANDS];
-        bool joins = walk.rank > 0;
+        bool merges = walk.rank > 0;
         for (size_t i = 0; i < count; i++) {
             strides[i] = widened_stride(operands[i], result->rank, axis);
-            joins = joins && walk.strides[i][walk.rank - 1] == strides[i] * extent;
+            merges = merges && walk.strides[i][walk.rank - 1] == strides[i] * extent;
         }
-        if (joins)
+        if (merges)
             walk.shape[walk.rank - 1] *= extent;
         else
             walk.shape[walk.rank++] = extent;

@@ -7,7 +7,7 @@
 
 #define ACL_BROADCAST_OPERANDS 3
 
-/* A walk through a dense result. Axes of extent 1 are dropped, and neighbours are joined wherever
+/* A walk through a dense result. Axes of extent 1 are dropped, and neighbours are merged wherever
  * every operand allows: operands of one shape have one axis, and a bias on channels-last has two.
  */
 typedef struct acl_broadcast {

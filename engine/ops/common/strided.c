@@ -5,7 +5,7 @@
 #include "ops/common/broadcast.h"
 #include "ops/common/movement.h"
 
-int acl_coalesce_axis(int rank, int64_t *shape, int64_t *strides, int64_t extent, int64_t stride)
+int acl_append_axis(int rank, int64_t *shape, int64_t *strides, int64_t extent, int64_t stride)
 {
     if (extent == 1)
         return rank;
@@ -20,8 +20,8 @@ static acl_strided_params simplest(const acl_strided_params *copy)
 {
     acl_strided_params simple = {.start = copy->start};
     for (int axis = 0; axis < copy->rank; axis++)
-        simple.rank = acl_coalesce_axis(simple.rank, simple.shape, simple.strides,
-                                        copy->shape[axis], copy->strides[axis]);
+        simple.rank = acl_append_axis(simple.rank, simple.shape, simple.strides, copy->shape[axis],
+                                      copy->strides[axis]);
     if (simple.rank == 0)
         acl_strided_add(&simple, 1, 1);
     return simple;

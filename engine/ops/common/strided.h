@@ -11,7 +11,7 @@
 
 /* The result is written densely, as if it had `shape`. Its element (i, j, ...) is element
  * start + i * strides[0] + j * strides[1] + ... of the first operand. Axes of extent 1 are dropped,
- * and neighbours are joined wherever they can be. */
+ * and neighbours are merged wherever they can be. */
 typedef struct acl_strided_params {
     int rank; /* at least 1 */
     int64_t start;
@@ -27,8 +27,8 @@ static inline void acl_strided_add(acl_strided_params *copy, int64_t extent, int
 }
 
 /* Appends an axis to a walk of `rank` axes, and returns the new rank. An axis of extent 1 is
- * dropped, and one that continues the axis before it is coalesced with that. */
-int acl_coalesce_axis(int rank, int64_t *shape, int64_t *strides, int64_t extent, int64_t stride);
+ * dropped, and one that continues the axis before it is merged with that. */
+int acl_append_axis(int rank, int64_t *shape, int64_t *strides, int64_t extent, int64_t stride);
 
 /* Ends inference: checks and sets the result, and makes the simplest form of `copy` the params. */
 bool acl_strided_infer(acl_node *node, const acl_desc *result, const acl_strided_params *copy,

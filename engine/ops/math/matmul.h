@@ -1,4 +1,4 @@
-/* The batched matrix product, matmul or gemm_lowp, as back ends see it. */
+/* The batched GEMM, matmul or gemm_lowp, as back ends see it. */
 
 #ifndef ACL_OPS_MATH_MATMUL_H
 #define ACL_OPS_MATH_MATMUL_H

@@ -78,8 +78,8 @@ static bool infer(acl_node *node, acl_report *report)
     for (int axis = 0; axis < x->rank; axis++) {
         bool reduced = set >> axis & 1;
         acl_reduce_axes *axes = reduced ? &params.reduced : &params.kept;
-        axes->rank = acl_coalesce_axis(axes->rank, axes->shape, axes->strides, x->shape[axis],
-                                       acl_desc_span(x, axis + 1, x->rank));
+        axes->rank = acl_append_axis(axes->rank, axes->shape, axes->strides, x->shape[axis],
+                                     acl_desc_span(x, axis + 1, x->rank));
         axes->count *= x->shape[axis];
         if (!reduced || acl_node_flag(node, "keep_dims"))
             result.shape[result.rank++] = reduced ? 1 : x->shape[axis];

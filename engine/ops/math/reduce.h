@@ -18,7 +18,7 @@ typedef enum acl_reduce_kind {
 } acl_reduce_kind;
 
 /* Some of the operand's axes, outermost first. Those of extent 1 are dropped, and neighbours are
- * joined, so there may be none. */
+ * merged, so there may be none. */
 typedef struct acl_reduce_axes {
     int rank;
     int64_t count; /* the product of `shape` */

@@ -14,7 +14,7 @@ enum { ACL_LAYER_X, ACL_LAYER_WEIGHT, ACL_LAYER_BIAS, ACL_LAYER_RESIDUAL };
     {"residual", residual_types, ACL_OPTIONAL | ACL_LAID_OUT,                                      \
      "Added before the activation. It has the result's shape."}
 
-/* The same for a layer that may be a low-precision product, whose rules then say more. */
+/* The same for a layer that may be a low-precision GEMM, whose rules then say more. */
 #define ACL_LOWP_LAYER_OPERANDS                                                                    \
     ACL_LAYER_OPERANDS(ACL_FLOAT_TYPES | ACL_INDEX_TYPES | ACL_QUANTISED_TYPES,                    \
                        ACL_FLOAT_TYPES | ACL_TYPE_BIT(ACL_I32) | ACL_QUANTISED_TYPES)

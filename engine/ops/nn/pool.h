@@ -15,7 +15,7 @@ enum { ACL_POOL_VALUES, ACL_POOL_INDICES };
  * Quantised maxima are those of the stored integers (of none, x's lowest), through
  * acl_store_recoded(). Quantised averages follow acl_mean_multiplier(), and padding adds nothing.
  *
- * A global pool has one window, as large as the input. Its spatial axes are joined into the width,
+ * A global pool has one window, as large as the input. Its spatial axes are merged into the width,
  * so that there may be any number of them. */
 typedef struct acl_pool_params {
     acl_window window;

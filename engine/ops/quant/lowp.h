@@ -1,4 +1,4 @@
-/* The low-precision product: what gemm_lowp, and matmul, fully_connected and conv on quantised
+/* The low-precision GEMM: what gemm_lowp, and matmul, fully_connected and conv on quantised
  * tensors, all compute. For each element of the result, in column j,
  *
  *     sum = the exact sum over the depth of (a - a's zero point) * (b - zero point j of b)
@@ -43,7 +43,7 @@ typedef struct acl_lowp {
     int64_t largest_sum;
 } acl_lowp;
 
-/* NULL unless the checked node is a low-precision product. */
+/* NULL unless the checked node is a low-precision GEMM. */
 const acl_lowp *acl_node_lowp(const acl_node *node);
 
 /* Whether 32 bits hold each sum together with this bias. */

@@ -25,7 +25,7 @@ typedef struct acl_pad_axis {
 typedef struct acl_pad_params {
     acl_border border;
     acl_filler zero; /* the constant, if the node has no `value` */
-    int rank;        /* at least 1; neighbouring axes that are left alone are joined */
+    int rank;        /* at least 1; neighbouring axes that are left alone are merged */
     acl_pad_axis axes[ACL_MAX_RANK];
 } acl_pad_params;
 

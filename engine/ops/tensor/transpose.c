@@ -58,8 +58,8 @@ static void plan_copy(const acl_desc *x, acl_transpose_params *params)
     int rank = 0;
     params->shape[0] = params->strides[0] = 1;
     for (int i = 0; i < x->rank; i++)
-        rank = acl_coalesce_axis(rank, params->shape, params->strides, x->shape[params->perm[i]],
-                                 strides[params->perm[i]]);
+        rank = acl_append_axis(rank, params->shape, params->strides, x->shape[params->perm[i]],
+                               strides[params->perm[i]]);
     params->rank = ACL_MAX(rank, 1);
 }
 

@@ -8,7 +8,7 @@
 typedef struct acl_transpose_params {
     int perm[ACL_MAX_RANK]; /* axis i of the result is axis perm[i] of the operand */
 
-    /* The copy, with axes of extent 1 dropped and those that stay neighbours joined. Channels-first
+    /* The copy, with axes of extent 1 dropped and those that stay neighbours merged. Channels-first
      * to channels-last has rank 2 for one picture, and rank 1 means that no element moves. */
     int rank;
     int64_t shape[ACL_MAX_RANK];   /* of the result, which is written densely */
