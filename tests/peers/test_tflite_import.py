@@ -139,6 +139,30 @@ def test_free_extents_stay_free_through_shape_arithmetic(tmp_path):
     assert y.shape == (3, 20)
 
 
+@pytest.mark.parametrize("constant", [True, False])
+@pytest.mark.parametrize(
+    "name", ["GATHER", "batched", "GATHER_ND", "EMBEDDING_LOOKUP", "SCATTER_ND"]
+)
+def test_no_index_counts_from_the_end(tmp_path, name, constant):
+    def model(index):
+        flat, tuples = ints([0, index], constant=constant), ints([[0], [index]], constant=constant)
+        kind, inputs, settings = {
+            "GATHER": (name, [fed(4, 2), flat], options("Gather")),
+            "batched": ("GATHER", [fed(2, 4), tuples], options("Gather", axis=1, batchDims=1)),
+            "GATHER_ND": (name, [fed(4, 2), tuples], None),
+            "EMBEDDING_LOOKUP": (name, [flat, fed(4, 2)], None),
+            "SCATTER_ND": (name, [tuples, fed(2, 3), ints([4, 3])], None),
+        }[name]
+        return Model(Operator(kind, inputs, [Tensor()], settings))
+
+    compare(tmp_path, model(3))
+    with pytest.raises(RuntimeError):
+        ask_litert(model(-1))
+    (error,) = errors(tmp_path, model(-1))
+    assert "index" in error
+    assert "-1" in error
+
+
 def add_arm(model, name):
     a, y = Tensor(shape=(2, 3)), Tensor(shape=(2, 3))
     model.add_subgraph([Operator(name, [a, stored(3)], [y])], [a], [y])

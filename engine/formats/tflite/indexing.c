@@ -78,17 +78,15 @@ static acl_tflite_tensor *rotate(acl_tflite_call *call, acl_tflite_tensor *x, in
     return acl_tflite_transpose(call, x, perm, (size_t)rank);
 }
 
-/* In TFLite no index counts from the end. */
-static acl_tflite_tensor *from_zero(acl_tflite_tensor *result, const acl_tflite_tensor *indices)
+/* In TFLite no index of the model's counts from the end. */
+static acl_tflite_tensor *from_zero(acl_tflite_tensor *result)
 {
-    if (indices->varies)
-        acl_node_set_flag(result->node, "negative_indices", false);
-    return result;
+    return acl_tflite_with(result, "negative_indices", false);
 }
 
 acl_tflite_tensor *acl_tflite_gather_nd(acl_tflite_call *call)
 {
-    return from_zero(acl_tflite_plain(call), call->in[1]);
+    return from_zero(acl_tflite_plain(call));
 }
 
 acl_tflite_tensor *acl_tflite_gather(acl_tflite_call *call)
@@ -102,8 +100,7 @@ acl_tflite_tensor *acl_tflite_gather(acl_tflite_call *call)
         indices = acl_tflite_cast(call, indices, ACL_I32);
     shared += shared < 0 ? index_rank : 0;
     if (shared == 0)
-        return acl_tflite_with(from_zero(ACL_TFLITE_OP(call, "gather", x, indices), call->in[1]),
-                               "axis", axis);
+        return acl_tflite_with(from_zero(ACL_TFLITE_OP(call, "gather", x, indices)), "axis", axis);
 
     axis += axis < 0 ? rank : 0;
     if (shared < 0 || shared > index_rank || axis < shared || axis >= rank ||
@@ -113,14 +110,14 @@ acl_tflite_tensor *acl_tflite_gather(acl_tflite_call *call)
     x = rotate(call, x, rank, shared, axis, axis + 1);
     acl_tflite_tensor *y =
         ACL_TFLITE_OP(call, "gather_nd", x, acl_tflite_unsqueeze(call, indices, -1));
-    acl_tflite_with(from_zero(y, call->in[1]), "batch_dims", shared);
+    acl_tflite_with(from_zero(y), "batch_dims", shared);
     return rotate(call, y, rank - 1 + index_rank - shared, shared, index_rank,
                   index_rank + axis - shared);
 }
 
 acl_tflite_tensor *acl_tflite_embedding(acl_tflite_call *call)
 {
-    return from_zero(ACL_TFLITE_OP(call, "gather", call->in[1], call->in[0]), call->in[0]);
+    return from_zero(ACL_TFLITE_OP(call, "gather", call->in[1], call->in[0]));
 }
 
 static acl_tflite_tensor *scatter(acl_tflite_call *call, acl_tflite_tensor *x,
@@ -129,7 +126,7 @@ static acl_tflite_tensor *scatter(acl_tflite_call *call, acl_tflite_tensor *x,
 {
     acl_tflite_tensor *y = ACL_TFLITE_OP(call, "scatter_nd", x, indices, updates);
     acl_import_word(y->node, "reduction", reduction);
-    return from_zero(y, indices);
+    return from_zero(y);
 }
 
 acl_tflite_tensor *acl_tflite_scatter_nd(acl_tflite_call *call)
