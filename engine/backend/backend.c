@@ -22,7 +22,7 @@ double acl_node_traffic(const acl_node *node)
     return bytes;
 }
 
-const acl_op acl_op_fused_group = {.name = "joint"};
+const acl_op acl_op_fused_group = {.name = "fused_group"};
 
 const acl_node *acl_fusable_reader(const acl_readers *readers, const acl_node *node, size_t index)
 {

@@ -1,11 +1,12 @@
-/* The recipes that copy, convert and scale constants, a piece at a time. */
+/* Lazy constants that copy, convert and scale another, a piece at a time. */
 
 #include "passes/lazy_constant.h"
 
 #include "base/element.h"
 #include "formats/tensors/stored.h"
 
-/* A piece goes through all of a recipe while it is in L1. Deeper recipes would strain the stack. */
+/* A piece goes through a whole chain of them while it is in L1. Deeper chains would strain the
+ * stack. */
 enum { PIECE = 2048, PIECES_PER_TASK = 8, DEEPEST = 4 };
 
 static const acl_lazy_constant *stored_at(acl_arena *arena, acl_type type, const void *bytes)
@@ -14,17 +15,17 @@ static const acl_lazy_constant *stored_at(acl_arena *arena, acl_type type, const
 }
 
 typedef struct converted {
-    acl_lazy_constant recipe;
+    acl_lazy_constant lazy;
     const acl_lazy_constant *source;
 } converted;
 
-static void write_converted(const acl_lazy_constant *recipe, size_t first, size_t count, void *to)
+static void write_converted(const acl_lazy_constant *lazy, size_t first, size_t count, void *to)
 {
-    const acl_lazy_constant *source = ((const converted *)recipe)->source;
+    const acl_lazy_constant *source = ((const converted *)lazy)->source;
     float piece[PIECE];
     source->write(source, first, count, piece);
     acl_convert(&(acl_desc){source->type, 1, {(int64_t)count}}, piece,
-                &(acl_desc){recipe->type, 1, {(int64_t)count}}, to);
+                &(acl_desc){lazy->type, 1, {(int64_t)count}}, to);
 }
 
 static const acl_lazy_constant *converted_to(acl_arena *arena, acl_type type,
@@ -37,7 +38,7 @@ static const acl_lazy_constant *converted_to(acl_arena *arena, acl_type type,
 }
 
 typedef struct scaled {
-    acl_lazy_constant recipe;
+    acl_lazy_constant lazy;
     const acl_lazy_constant *source;
     const double *gains;
     size_t channels, run; /* a run of elements shares a gain */
@@ -53,9 +54,9 @@ static void scale(float *x, size_t count, float gain)
         x[i] *= gain;
 }
 
-static void write_scaled(const acl_lazy_constant *recipe, size_t first, size_t count, void *to)
+static void write_scaled(const acl_lazy_constant *lazy, size_t first, size_t count, void *to)
 {
-    const scaled *self = (const scaled *)recipe;
+    const scaled *self = (const scaled *)lazy;
     self->source->write(self->source, first, count, to);
     size_t channel = first / self->run % self->channels, left = self->run - first % self->run;
     for (size_t done = 0; done < count; done += left, left = self->run) {
@@ -65,7 +66,7 @@ static void write_scaled(const acl_lazy_constant *recipe, size_t first, size_t c
 }
 
 typedef struct writing {
-    const acl_lazy_constant *recipe;
+    const acl_lazy_constant *lazy;
     size_t count;
     unsigned char *to;
 } writing;
@@ -74,11 +75,11 @@ static void write_pieces(const void *context, size_t task, int thread)
 {
     (void)thread;
     const writing *job = context;
-    const size_t size = acl_type_size(job->recipe->type), start = task * PIECES_PER_TASK * PIECE;
+    const size_t size = acl_type_size(job->lazy->type), start = task * PIECES_PER_TASK * PIECE;
     const size_t end = ACL_MIN(start + (size_t)PIECES_PER_TASK * PIECE, job->count);
-    const size_t piece = job->recipe->depth > 0 ? PIECE : end - start;
+    const size_t piece = job->lazy->depth > 0 ? PIECE : end - start;
     for (size_t first = start; first < end; first += piece)
-        job->recipe->write(job->recipe, first, ACL_MIN(piece, end - first), job->to + first * size);
+        job->lazy->write(job->lazy, first, ACL_MIN(piece, end - first), job->to + first * size);
 }
 
 void acl_materialise(const acl_value *constant, acl_pool *pool, void *to)
@@ -92,18 +93,13 @@ void acl_materialise(const acl_value *constant, acl_pool *pool, void *to)
             write_pieces(&job, task, 0);
 }
 
-static void make_in(acl_arena *arena, acl_value *constant)
-{
-    void *data = acl_allocate_buffer(arena, (uint64_t)acl_desc_bytes(&constant->desc));
-    acl_materialise(constant, NULL, data);
-    constant->data = data;
-}
-
 const void *acl_constant_data(acl_arena *arena, acl_value *value)
 {
     if (!value->data && value->lazy) {
         value->storage = acl_arena_child(arena);
-        make_in(value->storage, value);
+        void *data = acl_allocate_buffer(value->storage, (uint64_t)acl_desc_bytes(&value->desc));
+        acl_materialise(value, NULL, data);
+        value->data = data;
     }
     return value->data;
 }
@@ -117,19 +113,19 @@ void acl_release_constant(acl_value *value)
     value->data = NULL;
 }
 
-static void settle(acl_arena *arena, acl_value *constant)
+static void make_eager(acl_arena *arena, acl_value *constant)
 {
     acl_constant_data(arena, constant);
     constant->lazy = NULL;
 }
 
-void acl_set_lazy(const acl_graph *graph, acl_value *constant, const acl_lazy_constant *recipe)
+void acl_set_lazy(const acl_graph *graph, acl_value *constant, const acl_lazy_constant *lazy)
 {
     constant->data = NULL;
-    constant->lazy = recipe;
+    constant->lazy = lazy;
     if (!graph->files_arena || acl_desc_count(&constant->desc) <= ACL_SMALL_TENSOR ||
-        recipe->depth >= DEEPEST)
-        settle(graph->arena, constant);
+        lazy->depth >= DEEPEST)
+        make_eager(graph->arena, constant);
 }
 
 void acl_take_stored(const acl_graph *graph, acl_value *constant, const acl_named_tensor *stored)
@@ -145,34 +141,34 @@ void acl_take_stored(const acl_graph *graph, acl_value *constant, const acl_name
     acl_set_lazy(graph, constant, converted_to(graph->arena, constant->desc.type, source));
 }
 
-static const acl_lazy_constant *recipe_of(acl_arena *arena, const acl_value *value)
+static const acl_lazy_constant *lazy_of(acl_arena *arena, const acl_value *value)
 {
     return value->lazy ? value->lazy : stored_at(arena, value->desc.type, value->data);
 }
 
-/* Data that a pass made is freed once no node reads it, so no recipe may wait on it. */
-static void defer_on(const acl_graph *graph, acl_value *constant, const acl_value *from,
-                     const acl_lazy_constant *recipe)
+/* Data that a pass made is freed once no node reads it, so no lazy constant may wait on it. */
+static void derive_from(const acl_graph *graph, acl_value *constant, const acl_value *from,
+                        const acl_lazy_constant *lazy)
 {
-    acl_set_lazy(graph, constant, recipe);
+    acl_set_lazy(graph, constant, lazy);
     if (from->storage && !from->lazy)
-        settle(graph->arena, constant);
+        make_eager(graph->arena, constant);
 }
 
 void acl_set_lazy_converted(const acl_graph *graph, acl_value *constant, const acl_value *from)
 {
-    defer_on(graph, constant, from,
-             converted_to(graph->arena, constant->desc.type, recipe_of(graph->arena, from)));
+    derive_from(graph, constant, from,
+                converted_to(graph->arena, constant->desc.type, lazy_of(graph->arena, from)));
 }
 
 void acl_set_lazy_scaled(const acl_graph *graph, acl_value *constant, const acl_value *from,
                          int axis, const double *gains)
 {
-    const acl_lazy_constant *source = recipe_of(graph->arena, from);
+    const acl_lazy_constant *source = lazy_of(graph->arena, from);
     const scaled self = {{write_scaled, ACL_F32, source->depth + 1},
                          source,
                          gains,
                          (size_t)from->desc.shape[axis],
                          (size_t)acl_desc_span(&from->desc, axis + 1, from->desc.rank)};
-    defer_on(graph, constant, from, acl_duplicate(graph->arena, &self, 1, sizeof self));
+    derive_from(graph, constant, from, acl_duplicate(graph->arena, &self, 1, sizeof self));
 }

@@ -1,5 +1,5 @@
-/* Large constants whose data is made only while their layer is packed, so that no second copy of a
- * network's weights is ever held. Until then they have a recipe, `deferred`, and no `data`.
+/* Lazy constants: large ones whose data is made only while their layer is packed, so that no second
+ * copy of a network's weights is ever held. Until then they have `lazy`, and no `data`.
  *
  * A pass that must read such a constant calls acl_constant_data(). */
 
@@ -9,9 +9,9 @@
 #include "base/os/pool.h"
 #include "graph/graph.h"
 
-/* Gives a constant its recipe. Its data is made at once if it is small, or if the graph does not
- * come from a validation that `defers`. */
-void acl_set_lazy(const acl_graph *graph, acl_value *constant, const acl_lazy_constant *recipe);
+/* Makes a constant lazy. Its data is made at once if it is small, or if the graph does not
+ * come from a validation that `allows_lazy`. */
+void acl_set_lazy(const acl_graph *graph, acl_value *constant, const acl_lazy_constant *lazy);
 
 /* Its elements are those of a source graph's tensor, which needs no alignment and may be of the
  * other float type. */
@@ -22,9 +22,9 @@ void acl_set_lazy_converted(const acl_graph *graph, acl_value *constant, const a
 void acl_set_lazy_scaled(const acl_graph *graph, acl_value *constant, const acl_value *from,
                          int axis, const double *gains);
 
-/* Follows a constant's recipe into `to`. The pool may be NULL. */
+/* Writes a lazy constant's data into `to`. The pool may be NULL. */
 void acl_materialise(const acl_value *constant, acl_pool *pool, void *to);
-/* The data of a value, which is made now, in a child of the arena, if it was deferred. */
+/* The data of a value, which is made now, in a child of the arena, if it is lazy. */
 const void *acl_constant_data(acl_arena *arena, acl_value *value);
 /* Frees the data that a pass made for this value alone, if there is any. */
 void acl_release_constant(acl_value *value);

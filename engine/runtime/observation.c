@@ -15,19 +15,19 @@ typedef struct observation {
     size_t *last_writer; /* by the id of a root: one more than the step's index, or 0 for none */
 } observation;
 
-/* Where the elements of a written value lie in its holder. */
+/* Where the elements of a written value lie in the value that it is mapped to. */
 typedef struct spread {
     int64_t strides[ACL_MAX_RANK]; /* along the written axes, in elements */
     bool is_dense;
 } spread;
 
-static spread spread_of(const acl_desc *written, const acl_mapped_value *holder, int64_t row_stride)
+static spread spread_of(const acl_desc *written, const acl_mapped_value *mapped, int64_t row_stride)
 {
     spread result = {.is_dense = true};
     int64_t dense[ACL_MAX_RANK], stride = 1;
     acl_desc_strides(written, dense);
     for (int i = written->rank - 1; i >= 0; i--) {
-        const int axis = holder->axes[i];
+        const int axis = mapped->axes[i];
         result.strides[axis] = stride;
         result.is_dense &= written->shape[axis] == 1 || stride == dense[axis];
         stride *= row_stride && i == written->rank - 1 ? row_stride : written->shape[axis];
@@ -57,11 +57,11 @@ static void show(const observation *self, acl_arena *brief, size_t step, const a
                  void *data)
 {
     const acl_plan *plan = &self->runner->plan;
-    const acl_mapped_value *holder = &plan->value_map.of[written->id];
+    const acl_mapped_value *mapped = &plan->value_map.of[written->id];
     const spread where =
-        spread_of(&written->desc, holder, plan->memory.places[holder->value->id].row_stride);
+        spread_of(&written->desc, mapped, plan->memory.places[mapped->value->id].row_stride);
     acl_desc stored = written->desc;
-    stored.type = holder->value->desc.type;
+    stored.type = mapped->value->desc.type;
     if (!where.is_dense)
         data = gather(brief, &stored, &where, data);
     if (stored.type != written->desc.type) {

@@ -27,7 +27,7 @@ struct acl_plan {
     acl_memory memory;
     acl_value_map value_map;
 
-    /* The same for the public; see acl_plan_summarise(). */
+    /* The same in the public header's terms, under the names that the user wrote. */
     acl_tensor *inputs;
     acl_node_info *node_infos;
     acl_step_info *step_infos;
@@ -37,9 +37,6 @@ struct acl_plan {
 /* There is always a plan, with as much as could be worked out. */
 acl_plan *acl_plan_build(acl_arena *arena, const acl_graph *source, const acl_planning *planning,
                          acl_report *report);
-
-/* Describes a plan in the public header's terms, under the names that the user wrote. */
-void acl_plan_summarise(acl_plan *plan);
 
 /* An input of a source or checked graph, with the names of the extents that are still free. */
 acl_tensor acl_describe_input(const acl_value *input);

@@ -1,14 +1,161 @@
-/* Has each step's back end prepare it, in the order that needs the least memory. */
+/* Has each step's back end prepare it, which packs its weights, in the order that needs the least
+ * memory. A lazy constant is made just before it is packed, and dropped just after. */
 
 #include "runtime/program.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/os/file.h"
+#include "base/os/pages.h"
+#include "formats/tensors/stored.h"
+#include "graph/uses.h"
 #include "passes/lazy_constant.h"
 #include "passes/lower/transfer.h"
-#include "runtime/constants.h"
+
+/* ---- Constants ------------------------------------------------------------------------------- */
+
+/* Where a lazy constant is written. */
+typedef struct stage {
+    acl_arena *arena;
+    void *data;
+    uint64_t bytes;
+} stage;
+
+typedef struct usage {
+    size_t readers; /* operands and outputs, less those that have been packed */
+    bool is_kept;
+    stage stage;
+} usage;
+
+/* The constants of a plan while it is prepared. Each is in memory only while a step needs it. */
+typedef struct constant_store {
+    const acl_graph *graph;
+    acl_arena *kept;
+    acl_pool *pool;
+    usage *usages; /* by the id of a value */
+    stage spare;   /* its pages have been faulted in, which is most of the cost of a stage */
+} constant_store;
+
+/* Frees what no node reads. `kept` is where the constants go that runs read as they are. */
+static constant_store open_constants(const acl_graph *graph, acl_arena *kept, acl_pool *pool)
+{
+    usage *usages = ACL_NEW_ARRAY(graph->arena, usage, graph->values.count);
+    const size_t *uses = acl_count_uses(graph->arena, graph);
+    for (size_t i = 0; i < graph->values.count; i++) {
+        usages[i].readers = uses[i];
+        if (uses[i] == 0)
+            acl_release_constant(graph->values.items[i]);
+    }
+    return (constant_store){graph, kept, pool, usages};
+}
+
+static uint64_t bytes_of(const acl_value *value)
+{
+    return (uint64_t)acl_desc_bytes(&value->desc);
+}
+
+static void set_spare(constant_store *self, stage spare)
+{
+    acl_arena_destroy(self->spare.arena);
+    self->spare = spare;
+}
+
+static stage take_stage(constant_store *self, uint64_t bytes)
+{
+    stage taken = self->spare;
+    if (bytes <= taken.bytes && bytes > taken.bytes / 3) {
+        self->spare = (stage){0};
+        return taken;
+    }
+    set_spare(self, (stage){0});
+    taken = (stage){acl_arena_child(self->graph->arena), NULL, bytes};
+    taken.data = acl_allocate_buffer(taken.arena, bytes);
+    return taken;
+}
+
+static void fetch(constant_store *self, acl_value *value)
+{
+    if (!value->data)
+        value->data = acl_stored_resident(value->lazy);
+    if (value->data || !value->lazy)
+        return;
+    const stage taken = self->usages[value->id].stage = take_stage(self, bytes_of(value));
+    acl_materialise(value, self->pool, taken.data);
+    value->data = taken.data;
+}
+
+static void fetch_constants(constant_store *self, const acl_node *step)
+{
+    for (size_t i = 0; i < step->inputs.count; i++)
+        if (acl_node_value(step, i))
+            fetch(self, acl_node_value(step, i));
+}
+
+static void release(constant_store *self, acl_value *value)
+{
+    const stage used = self->usages[value->id].stage;
+    if (used.arena) {
+        set_spare(self, used);
+        value->data = NULL;
+    }
+    acl_release_constant(value);
+}
+
+/* Runs find small constants together, and aligned as the vector kernels like them. */
+static void keep_if_small(constant_store *self, acl_value *value)
+{
+    enum { SMALL_BYTES = 64 * 1024 };
+    usage *use = &self->usages[value->id];
+    if (use->is_kept || bytes_of(value) == 0 || bytes_of(value) >= SMALL_BYTES)
+        return;
+    void *copy = acl_allocate_buffer(self->kept, bytes_of(value));
+    value->data = memcpy(copy, value->data, (size_t)bytes_of(value));
+    use->is_kept = true;
+}
+
+/* Frees those that the kernel has packed, unless something else reads them. */
+static void retire_constants(constant_store *self, const acl_node *step, const acl_kernel *kernel)
+{
+    for (size_t i = 0; i < step->inputs.count; i++) {
+        acl_value *value = acl_node_value(step, i);
+        if (!value || !acl_value_is_constant(value) || !value->data)
+            continue;
+        if (i >= sizeof(unsigned) * CHAR_BIT || !(kernel->packed_operands >> i & 1))
+            keep_if_small(self, value);
+        else if (--self->usages[value->id].readers == 0)
+            release(self, value);
+    }
+}
+
+/* A tensor that runs read as the file has it, such as a table of embeddings, goes to the model, so
+ * that all its executors share one copy. */
+static void keep_stage(const acl_value *value, stage used)
+{
+    if (!used.arena)
+        return;
+    acl_pages_discard((char *)used.data + bytes_of(value), (size_t)(used.bytes - bytes_of(value)));
+    acl_stored_offer(value->lazy, used.arena, used.data);
+}
+
+/* Gives data to all that runs will read. Returns the size of those that are not in `kept`. */
+static uint64_t close_constants(constant_store *self)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < self->graph->values.count; i++) {
+        acl_value *value = self->graph->values.items[i];
+        if (!acl_value_is_constant(value) || self->usages[i].readers == 0)
+            continue;
+        fetch(self, value);
+        keep_stage(value, self->usages[i].stage);
+        bytes += self->usages[i].is_kept ? 0 : bytes_of(value);
+    }
+    set_spare(self, (stage){0});
+    return bytes;
+}
+
+/* ---- Steps ----------------------------------------------------------------------------------- */
 
 /* Steps with fewer bytes of weights keep their order, which is roughly that of the file. */
 enum { LEAST_SORTED_BYTES = 256 * 1024 };
@@ -90,26 +237,26 @@ const acl_program *acl_program_prepare(acl_plan *plan, const acl_program *origin
 
     acl_arena *kept = acl_arena_child(plan->arena);
     /* Packing pads weights, and may transform them. What is never touched costs nothing. */
-    acl_weight_cache packs = acl_weight_cache_open(plan->arena, plan->weight_bytes * 2);
+    acl_weight_cache cache = acl_weight_cache_open(plan->arena, plan->weight_bytes * 2);
     const acl_prepare_context context = {kept,   &plan->target,   pool,
-                                         report, program->device, &packs};
-    const acl_estate inherited = original ? original->estate : (acl_estate){0};
-    acl_constants *constants = acl_constants_open(plan->graph, kept, pool);
+                                         report, program->device, &cache};
+    const acl_packed_steps reusable = original ? original->packed_steps : (acl_packed_steps){0};
+    constant_store constants = open_constants(plan->graph, kept, pool);
     const turn *turns = order_steps(plan);
     for (size_t i = 0; i < plan->steps.count; i++) {
         const acl_node *step = plan->steps.items[turns[i].step];
         acl_kernel *kernel = &program->kernels[turns[i].step];
-        acl_constants_fetch(constants, step);
-        acl_heir *heir = acl_heir_create(plan->arena, step, acl_materialise);
-        acl_weight_cache_begin_step(&packs, acl_heir_inherit(heir, &inherited, pool));
+        fetch_constants(&constants, step);
+        acl_packed_step *packed = acl_packed_step_create(plan->arena, step, acl_materialise);
+        acl_weight_cache_begin_step(&cache, acl_find_reusable_entries(packed, &reusable, pool));
         if (!prepare_step(program, &context, step, kernel))
             return NULL;
-        acl_estate_add(&program->estate, heir, packs.made, pool);
-        acl_constants_retire(constants, step, kernel);
+        acl_packed_steps_add(&program->packed_steps, packed, cache.made, pool);
+        retire_constants(&constants, step, kernel);
         plan->step_infos[turns[i].step].algorithm = kernel->algorithm;
     }
-    program->weight_bytes = acl_constants_close(constants) + acl_arena_bytes(kept) + packs.bytes;
-    program->reused_bytes = packs.reused_bytes;
-    acl_weight_cache_close(&packs);
+    program->weight_bytes = close_constants(&constants) + acl_arena_bytes(kept) + cache.bytes;
+    program->reused_bytes = cache.reused_bytes;
+    acl_weight_cache_close(&cache);
     return acl_files_are_unchanged(plan->graph->files_arena, report) ? program : NULL;
 }

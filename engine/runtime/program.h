@@ -14,7 +14,7 @@ typedef struct acl_program {
     uint64_t weight_bytes;                           /* on the host: packed, or read as they are */
     const acl_driver *driver;
     acl_device *device; /* NULL if no step runs on one */
-    acl_estate estate;
+    acl_packed_steps packed_steps;
     uint64_t reused_bytes; /* of packed weights, on either side, that were the original's */
 } acl_program;
 

@@ -7,35 +7,127 @@
 
 #include "passes/lower/transfer.h"
 
-typedef struct builder {
-    acl_arena *arena;
-    const acl_program *program;
-    acl_runner *runner;
-    acl_report *report;
-} builder;
+/* ---- Addresses ------------------------------------------------------------------------------- */
 
-static int64_t offset_of(const builder *self, const acl_value *value)
+/* Every operand is resolved to an address ahead of the runs. A caller's buffer becomes the home of
+ * a whole root, so that its views, and the values that alias it, move with it. An output that is
+ * not the whole of a computed root is copied. */
+
+static const acl_place *place_of(const acl_runner *runner, const acl_value *value)
 {
-    return value ? self->program->plan->memory.places[value->id].offset : 0;
+    return &runner->plan.memory.places[value->id];
 }
 
-static acl_step host_step(const builder *self, const acl_node *node, const acl_kernel *kernel)
+void *acl_own_input(const acl_runner *runner, size_t input)
 {
-    return (acl_step){kernel->run, kernel->state,
-                      ACL_NEW_ARRAY(self->arena, const void *, node->inputs.count),
-                      ACL_NEW_ARRAY(self->arena, void *, node->outputs.count)};
+    return runner->memory + place_of(runner, runner->plan.graph->inputs.items[input].value)->offset;
 }
+
+void *acl_own_output(const acl_runner *runner, size_t output)
+{
+    return runner->memory + runner->plan.memory.output_offsets[output];
+}
+
+void *acl_address_of(const acl_runner *runner, const acl_value *value)
+{
+    const acl_place *place = place_of(runner, value);
+    if (acl_value_is_constant(place->root))
+        return (void *)place->root->data;
+    unsigned char *home = runner->homes[place->root->id];
+    return home ? home + (place->offset - place_of(runner, place->root)->offset)
+                : runner->memory + place->offset;
+}
+
+static bool is_apart(const acl_tensor *output, const char *kind, const acl_tensor *other,
+                     acl_report *report)
+{
+    const uintptr_t a = (uintptr_t)output->data, b = (uintptr_t)other->data;
+    return output == other || ACL_MAX(a, b) >= ACL_MIN(a + output->bytes, b + other->bytes) ||
+           acl_report_failure(report, ACL_BAD_ARGUMENT, ACL_NOWHERE,
+                              "the buffer of output '%s' overlaps that of %s '%s'; give each "
+                              "output memory of its own",
+                              output->name, kind, other->name);
+}
+
+/* This waits for a run, because buffers that change places overlap in the meantime. */
+static bool outputs_are_apart(const acl_runner *runner, acl_report *report)
+{
+    const acl_graph *graph = runner->plan.graph;
+    for (size_t i = 0; i < graph->outputs.count; i++) {
+        const acl_tensor *output = &runner->outputs[i];
+        for (size_t k = 0; k < graph->inputs.count; k++)
+            if (!is_apart(output, "input", &runner->inputs[k], report))
+                return false;
+        for (size_t k = 0; output->data != acl_own_output(runner, i) && k < graph->outputs.count;
+             k++)
+            if (!is_apart(output, "output", &runner->outputs[k], report))
+                return false;
+    }
+    return true;
+}
+
+static void choose_homes(acl_runner *runner)
+{
+    const acl_graph *graph = runner->plan.graph;
+    for (size_t i = 0; i < graph->outputs.count; i++)
+        runner->homes[place_of(runner, graph->outputs.items[i].value)->root->id] = NULL;
+    for (size_t i = 0; i < graph->inputs.count; i++)
+        runner->homes[graph->inputs.items[i].value->id] = runner->inputs[i].data;
+    for (size_t i = 0; i < graph->outputs.count; i++) {
+        const acl_value *root = place_of(runner, graph->outputs.items[i].value)->root;
+        const acl_tensor *output = &runner->outputs[i];
+        if (output->data != acl_own_output(runner, i) && root->kind == ACL_RESULT &&
+            acl_desc_bytes(&root->desc) == (int64_t)output->bytes)
+            runner->homes[root->id] = output->data;
+    }
+}
+
+static void aim_host_step(const acl_runner *runner, const acl_node *node, const acl_step *step)
+{
+    for (size_t i = 0; i < node->inputs.count; i++)
+        if (acl_node_value(node, i))
+            step->inputs[i] = acl_address_of(runner, acl_node_value(node, i));
+    for (size_t i = 0; i < node->outputs.count; i++)
+        step->outputs[i] = acl_address_of(runner, node->outputs.items[i]);
+}
+
+static void aim_transfer(const acl_runner *runner, const acl_node *node, const acl_step *step)
+{
+    const acl_value *from = acl_node_value(node, 0), *to = node->outputs.items[0];
+    runner->driver->aim_copy(step->command, acl_address_of(runner, to->on_device ? from : to),
+                             place_of(runner, to->on_device ? to : from)->offset,
+                             (size_t)acl_desc_bytes(&to->desc));
+}
+
+bool acl_settle_addresses(acl_runner *runner, acl_report *report)
+{
+    if (!runner->has_moved)
+        return true;
+    if (!outputs_are_apart(runner, report))
+        return false;
+    choose_homes(runner);
+    const acl_plan *plan = &runner->plan;
+    for (size_t i = 0; i < plan->steps.count; i++) {
+        const acl_step *step = &runner->steps[i];
+        if (step->is_transfer)
+            aim_transfer(runner, plan->steps.items[i], step);
+        else if (!step->command)
+            aim_host_step(runner, plan->steps.items[i], step);
+    }
+    for (size_t i = 0; i < plan->graph->outputs.count; i++) {
+        const void *source = acl_address_of(runner, plan->graph->outputs.items[i].value);
+        runner->output_sources[i] = source != runner->outputs[i].data ? source : NULL;
+    }
+    runner->has_moved = false;
+    return true;
+}
+
+/* ---- Setting up ------------------------------------------------------------------------------ */
 
 /* It is aimed later. */
 static acl_command *create_copy(const acl_runner *runner, bool to_device)
 {
     return runner->driver->record_copy(runner->queue, NULL, 0, 0, to_device);
-}
-
-static acl_step transfer_step(const builder *self, const acl_node *node)
-{
-    return (acl_step){.command = create_copy(self->runner, node->outputs.items[0]->on_device),
-                      .is_transfer = true};
 }
 
 static int64_t violation_offset(const acl_plan *plan, size_t check)
@@ -44,37 +136,39 @@ static int64_t violation_offset(const acl_plan *plan, size_t check)
            (int64_t)check * ACL_ALIGNMENT;
 }
 
-static acl_step device_step(const builder *self, const acl_node *node, const acl_kernel *kernel,
-                            size_t check)
+static acl_command *record_step(acl_arena *arena, const acl_runner *runner, const acl_node *node,
+                                const acl_kernel *kernel, size_t check, acl_report *report)
 {
-    int64_t *inputs = ACL_NEW_ARRAY(self->arena, int64_t, node->inputs.count);
-    int64_t *outputs = ACL_NEW_ARRAY(self->arena, int64_t, node->outputs.count + 1);
-    outputs[node->outputs.count] = violation_offset(self->program->plan, check);
+    int64_t *inputs = ACL_NEW_ARRAY(arena, int64_t, node->inputs.count);
+    int64_t *outputs = ACL_NEW_ARRAY(arena, int64_t, node->outputs.count + 1);
+    outputs[node->outputs.count] = violation_offset(&runner->plan, check);
     for (size_t i = 0; i < node->inputs.count; i++)
-        inputs[i] = offset_of(self, acl_node_value(node, i));
+        inputs[i] = acl_node_value(node, i) ? place_of(runner, acl_node_value(node, i))->offset : 0;
     for (size_t i = 0; i < node->outputs.count; i++)
-        outputs[i] = offset_of(self, node->outputs.items[i]);
-    return (acl_step){.command = self->program->driver->record(self->runner->queue, kernel, inputs,
-                                                               outputs, self->report)};
+        outputs[i] = place_of(runner, node->outputs.items[i])->offset;
+    return runner->driver->record(runner->queue, kernel, inputs, outputs, report);
 }
 
-static bool add_steps(const builder *self)
+static bool add_steps(acl_arena *arena, acl_runner *runner, const acl_kernel *kernels,
+                      acl_report *report)
 {
-    const acl_node_list *nodes = &self->program->plan->steps;
-    acl_step *steps = ACL_NEW_ARRAY(self->arena, acl_step, nodes->count);
-    self->runner->steps = steps;
+    const acl_node_list *nodes = &runner->plan.steps;
+    runner->steps = ACL_NEW_ARRAY(arena, acl_step, nodes->count);
     for (size_t i = 0, check = 0; i < nodes->count; i++) {
         const acl_node *node = nodes->items[i];
-        const acl_kernel *kernel = &self->program->kernels[i];
+        acl_step *step = &runner->steps[i];
         if (!node->backend->on_device)
-            steps[i] = host_step(self, node, kernel);
+            *step = (acl_step){kernels[i].run, kernels[i].state,
+                               ACL_NEW_ARRAY(arena, const void *, node->inputs.count),
+                               ACL_NEW_ARRAY(arena, void *, node->outputs.count)};
         else if (node->op == &acl_op_transfer)
-            steps[i] = transfer_step(self, node);
+            step->command = create_copy(runner, node->outputs.items[0]->on_device);
         else
-            steps[i] = device_step(self, node, kernel, check);
-        steps[i].has_domain = acl_run_time_domain(node);
+            step->command = record_step(arena, runner, node, &kernels[i], check, report);
+        step->is_transfer = node->op == &acl_op_transfer;
+        step->has_domain = acl_run_time_domain(node);
         check += acl_device_domain(node) != NULL;
-        if (!steps[i].run && !steps[i].command)
+        if (!step->run && !step->command)
             return false;
     }
     return true;
@@ -168,11 +262,13 @@ acl_runner *acl_runner_create(acl_arena *arena, const acl_program *program, acl_
     if (program->device && !open_queue(arena, runner, program, report))
         return NULL;
     place_ends(arena, runner);
-    const builder self = {arena, program, runner, report};
-    const bool is_ready = add_steps(&self) && acl_settle_addresses(runner, report) &&
+    const bool is_ready = add_steps(arena, runner, program->kernels, report) &&
+                          acl_settle_addresses(runner, report) &&
                           (!runner->queue || time_transfers(runner, report));
     return is_ready ? runner : NULL;
 }
+
+/* ---- Running --------------------------------------------------------------------------------- */
 
 static void note_time(acl_runner *runner, size_t step, double milliseconds)
 {

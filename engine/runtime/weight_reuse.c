@@ -1,7 +1,8 @@
 /* Compares constants by their contents, since extents and options decide what is folded into them.
  *
  * Most programs are never derived from, so a constant's digest is made only when it is asked for,
- * from the file or the recipe. Only what could not be made again is digested while it is at hand.
+ * from the file or the lazy constant. Only what could not be made again is digested while it is at
+ * hand.
  */
 
 #include "runtime/weight_reuse.h"
@@ -11,13 +12,13 @@
 
 enum { UNKNOWN = 0, TASK_BYTES = 256 * 1024, LANES = 4 };
 
-struct acl_heir {
+struct acl_packed_step {
     acl_arena *arena;
     const acl_node *step;
     acl_constant_writer *write;
     _Atomic uint64_t *digests; /* for each operand */
-    acl_weight_entries packs;
-    const acl_heir *namesake; /* an earlier step under the same name */
+    acl_weight_entries entries;
+    const acl_packed_step *namesake; /* an earlier step under the same name */
 };
 
 /* No two states give the same result for a word, and the shift brings high bits back down. */
@@ -53,24 +54,25 @@ static void digest_part(const void *context, size_t task, int thread)
     atomic_fetch_add(job->sum, digest);
 }
 
-static uint64_t digest_of(const acl_heir *heir, size_t operand, acl_arena *arena, acl_pool *pool)
+static uint64_t digest_of(const acl_packed_step *packed, size_t operand, acl_arena *arena,
+                          acl_pool *pool)
 {
-    if (atomic_load(&heir->digests[operand]) != UNKNOWN)
-        return atomic_load(&heir->digests[operand]);
-    const acl_value *value = acl_node_value(heir->step, operand);
+    if (atomic_load(&packed->digests[operand]) != UNKNOWN)
+        return atomic_load(&packed->digests[operand]);
+    const acl_value *value = acl_node_value(packed->step, operand);
     _Atomic uint64_t sum = 0;
     digesting job = {value->data, (size_t)acl_desc_bytes(&value->desc), &sum};
     acl_arena *brief = acl_arena_child(arena);
     if (!job.bytes && job.size > 0) {
         void *made = acl_allocate_buffer(brief, job.size);
-        heir->write(value, pool, made);
+        packed->write(value, pool, made);
         job.bytes = made;
     }
     if (job.size > 0)
         acl_pool_run(pool, (job.size - 1) / TASK_BYTES + 1, digest_part, &job);
     acl_arena_destroy(brief);
     const uint64_t digest = ACL_MAX(atomic_load(&sum), UNKNOWN + 1U);
-    atomic_store(&heir->digests[operand], digest);
+    atomic_store(&packed->digests[operand], digest);
     return digest;
 }
 
@@ -80,10 +82,10 @@ static const acl_value *constant_at(const acl_node *step, size_t operand)
     return value && acl_value_is_constant(value) ? value : NULL;
 }
 
-static bool is_same_operand(const acl_heir *heir, const acl_heir *old, size_t operand,
-                            acl_pool *pool)
+static bool is_same_operand(const acl_packed_step *packed, const acl_packed_step *old,
+                            size_t operand, acl_pool *pool)
 {
-    const acl_value *own = constant_at(heir->step, operand);
+    const acl_value *own = constant_at(packed->step, operand);
     const acl_value *other = constant_at(old->step, operand);
     if (!own || !other)
         return own == other;
@@ -91,8 +93,8 @@ static bool is_same_operand(const acl_heir *heir, const acl_heir *old, size_t op
         return false;
     if (own->lazy && own->lazy == other->lazy)
         return true;
-    return own->data == other->data || digest_of(heir, operand, heir->arena, pool) ==
-                                           digest_of(old, operand, heir->arena, pool);
+    return own->data == other->data || digest_of(packed, operand, packed->arena, pool) ==
+                                           digest_of(old, operand, packed->arena, pool);
 }
 
 static const char *name_of(const acl_node *step)
@@ -101,39 +103,42 @@ static const char *name_of(const acl_node *step)
     return name ? name : "";
 }
 
-acl_heir *acl_heir_create(acl_arena *arena, const acl_node *step, acl_constant_writer *write)
+acl_packed_step *acl_packed_step_create(acl_arena *arena, const acl_node *step,
+                                        acl_constant_writer *write)
 {
-    acl_heir *heir = ACL_NEW(arena, acl_heir);
-    *heir = (acl_heir){arena, step, write,
-                       acl_allocate(arena, step->inputs.count, sizeof *heir->digests)};
-    return heir;
+    acl_packed_step *packed = ACL_NEW(arena, acl_packed_step);
+    *packed = (acl_packed_step){arena, step, write,
+                                acl_allocate(arena, step->inputs.count, sizeof *packed->digests)};
+    return packed;
 }
 
-acl_weight_entries acl_heir_inherit(acl_heir *heir, const acl_estate *original, acl_pool *pool)
+acl_weight_entries acl_find_reusable_entries(acl_packed_step *packed,
+                                             const acl_packed_steps *original, acl_pool *pool)
 {
-    const acl_node *step = heir->step;
-    const acl_heir *old = acl_map_get(&original->steps, name_of(step));
+    const acl_node *step = packed->step;
+    const acl_packed_step *old = acl_map_get(&original->steps, name_of(step));
     for (; old; old = old->namesake) {
         bool same = old->step->op == step->op && old->step->backend == step->backend &&
                     old->step->inputs.count == step->inputs.count;
         for (size_t i = 0; same && i < step->inputs.count; i++)
-            same = is_same_operand(heir, old, i, pool);
+            same = is_same_operand(packed, old, i, pool);
         if (same)
-            return old->packs;
+            return old->entries;
     }
     return (acl_weight_entries){0};
 }
 
-void acl_estate_add(acl_estate *estate, acl_heir *heir, acl_weight_entries packs, acl_pool *pool)
+void acl_packed_steps_add(acl_packed_steps *packed_steps, acl_packed_step *packed,
+                          acl_weight_entries entries, acl_pool *pool)
 {
-    if (packs.count == 0)
+    if (entries.count == 0)
         return;
-    for (size_t i = 0; i < heir->step->inputs.count; i++) {
-        const acl_value *value = constant_at(heir->step, i);
+    for (size_t i = 0; i < packed->step->inputs.count; i++) {
+        const acl_value *value = constant_at(packed->step, i);
         if (value && value->storage)
-            digest_of(heir, i, heir->arena, pool);
+            digest_of(packed, i, packed->arena, pool);
     }
-    heir->packs = packs;
-    heir->namesake = acl_map_get(&estate->steps, name_of(heir->step));
-    acl_map_put(heir->arena, &estate->steps, name_of(heir->step), heir);
+    packed->entries = entries;
+    packed->namesake = acl_map_get(&packed_steps->steps, name_of(packed->step));
+    acl_map_put(packed->arena, &packed_steps->steps, name_of(packed->step), packed);
 }

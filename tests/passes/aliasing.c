@@ -2,7 +2,7 @@
 
 #include "tests/support/graphs.h"
 
-TestSuite(sharing, .init = graphs_begin, .fini = graphs_end);
+TestSuite(aliasing, .init = graphs_begin, .fini = graphs_end);
 
 static const char *graph_of(const char *shape, const char *nodes, const char *outputs)
 {
@@ -21,7 +21,7 @@ static void expect_steps(const char *shape, const char *nodes, const char *outpu
 
 #define POOL "{name: p, op: avg_pool, kernel: 2}"
 
-Test(sharing, every_algorithm_of_convolution_writes_into_a_concat)
+Test(aliasing, every_algorithm_of_convolution_writes_into_a_concat)
 {
     static const char *const shapes[] = {"2, 3, 21, 20", "1, 32, 24, 25", "1, 64, 7, 7",
                                          "1, 300, 4, 5"};
@@ -34,7 +34,7 @@ Test(sharing, every_algorithm_of_convolution_writes_into_a_concat)
                      "j", "~a | a | b | c | ~j");
 }
 
-Test(sharing, a_part_that_something_else_reads_is_copied)
+Test(aliasing, a_part_that_something_else_reads_is_copied)
 {
 #define TWO                                                                                        \
     "{name: a, op: conv, filters: 5, kernel: 1}, {name: b, op: conv, filters: 3, kernel: 1},"
@@ -47,14 +47,14 @@ static const char cut_and_joined[] =
     "{name: s, op: slice, in: b, starts: 1, ends: 2, axes: 1}, {name: d, op: sigmoid},"
     "{name: j, op: concat, in: [d, c], axis: 1}";
 
-Test(sharing, parts_in_one_stretch_need_no_step)
+Test(aliasing, contiguous_parts_need_no_step)
 {
     expect_steps("2, 3, 7", cut_and_joined, "j", "t | c | d");
     expect_steps("2, 3, 7", cut_and_joined, "j, b, t, a", "t | c | d");
     expect_steps("2, 3, 7", cut_and_joined, "j, c", "t | c | d | j");
 }
 
-Test(sharing, parts_on_a_device_share_only_if_they_are_aligned)
+Test(aliasing, parts_on_a_device_alias_only_if_they_are_aligned)
 {
     graphs_need_opencl();
     const char *aligned = graphs_agree(graph_of("2, 3, 64", cut_and_joined, "j"));
@@ -63,7 +63,7 @@ Test(sharing, parts_on_a_device_share_only_if_they_are_aligned)
     cr_expect(strstr(odd, "| t | a | c | s | d | j |"), "%s", odd);
 }
 
-Test(sharing, a_batch_norm_takes_its_activation_on_a_device_too)
+Test(aliasing, a_batch_norm_takes_its_activation_on_a_device_too)
 {
     graphs_need_opencl();
     cr_expect(strstr(
@@ -71,7 +71,7 @@ Test(sharing, a_batch_norm_takes_its_activation_on_a_device_too)
         "n+r"));
 }
 
-Test(sharing, a_step_overwrites_an_operand_only_if_that_dies)
+Test(aliasing, a_step_overwrites_an_operand_only_if_that_dies)
 {
     const char *chain =
         "{name: a, op: tanh}, {name: b, op: sigmoid}, {name: c, op: add, in: [b, x]}";
@@ -81,7 +81,7 @@ Test(sharing, a_step_overwrites_an_operand_only_if_that_dies)
     cr_expect_eq(acl_plan_peak_bytes(graphs_check(graph_of("1024", chain, "a, c"))), 3 * each);
 }
 
-Test(sharing, a_concat_its_shuffle_and_the_cuts_of_that_are_one_step)
+Test(aliasing, a_concat_its_shuffle_and_the_cuts_of_that_are_one_step)
 {
 #define SHUFFLED                                                                                   \
     "{name: c, op: conv, filters: 14, kernel: 1}, {name: j, op: concat, in: [x, c], axis: 1},"     \
@@ -98,7 +98,7 @@ Test(sharing, a_concat_its_shuffle_and_the_cuts_of_that_are_one_step)
                  "~c | c | j+s | a | b | m | ~m");
 }
 
-Test(sharing, a_zip_moves_elements_of_every_size)
+Test(aliasing, a_zip_moves_elements_of_every_size)
 {
     static const char *const types[] = {"u8", "i16", "i32"};
     for (size_t i = 0; i < ACL_COUNT(types); i++)
@@ -113,7 +113,7 @@ Test(sharing, a_zip_moves_elements_of_every_size)
             "j+s");
 }
 
-Test(sharing, a_reduction_that_drops_axes_needs_no_transpose)
+Test(aliasing, a_reduction_that_drops_axes_needs_no_transpose)
 {
     expect_steps("2, 4, 5, 6",
                  "{name: c, op: conv, filters: 7, kernel: 1},"
@@ -121,7 +121,7 @@ Test(sharing, a_reduction_that_drops_axes_needs_no_transpose)
                  "m", "~c | c | m");
 }
 
-Test(sharing, a_layer_takes_in_what_follows_a_transpose_that_cancels)
+Test(aliasing, a_layer_takes_in_what_follows_a_transpose_that_cancels)
 {
     expect_steps(
         "2, 4, 5, 6",
@@ -132,7 +132,7 @@ Test(sharing, a_layer_takes_in_what_follows_a_transpose_that_cancels)
         "a", "~c | c | f+m+a | ~a");
 }
 
-Test(sharing, a_layer_takes_in_a_difference_and_a_quotient)
+Test(aliasing, a_layer_takes_in_a_difference_and_a_quotient)
 {
     expect_steps(
         "2, 4, 5, 6",

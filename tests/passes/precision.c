@@ -99,7 +99,7 @@ Test(precision, a_shape_that_depends_on_the_type_is_kept)
     const acl_executor *executor =
         graphs_run("inputs: {x: {shape: [7, 8], type: f16}}\n"
                    "nodes: [{op: tanh}, {name: y, op: transpose_1xw}]\noutputs: [y]\n");
-    cr_expect_eq(acl_executor_output(executor, 0)->shape[0], 1); /* 8 halves are 16 bytes */
+    cr_expect_eq(acl_executor_output(executor, 0)->shape[0], 1); /* 8 f16 numbers are 16 bytes */
 }
 
 Test(precision, a_shape_that_depends_on_the_type_is_kept_on_a_device)

@@ -7,7 +7,7 @@ TestSuite(constants, .init = graphs_begin, .fini = graphs_end);
 /* 64 filters of 3 x 3 x 37, which end in the middle of every piece and task. */
 #define CONV "inputs: {x: {shape: [1, 37, 20, 20]}}\nnodes: [{op: conv, filters: 64, kernel: 3}"
 
-Test(constants, gains_reach_deferred_weights_however_many_are_folded)
+Test(constants, gains_reach_lazy_weights_however_many_are_folded)
 {
     acl_options_set_threads(graphs_options, 3);
     const char *graph = CONV;

@@ -76,14 +76,6 @@ acl_node *quantize_add_step(quantize_builder *builder, const acl_op *op, acl_val
     return node;
 }
 
-void quantize_set_encoding(acl_node *node, const acl_desc *encoding)
-{
-    acl_declaration *out = ACL_NEW(node->arena, acl_declaration);
-    *out = (acl_declaration){node->where, .has_type = true,
-                             .desc = {encoding->type, .quant = encoding->quant}};
-    node->out = out;
-}
-
 /* A spec names its anchors in the graph that it was read from, so it needs them in this one. */
 static void carry_anchors(quantize_builder *builder, acl_presentation *presentation)
 {

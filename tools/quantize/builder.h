@@ -29,9 +29,6 @@ acl_node *quantize_add_copy(quantize_builder *builder, const acl_node *checked,
 /* Appends a node of one operand. Its result is called after that, with `ending` added. */
 acl_node *quantize_add_step(quantize_builder *builder, const acl_op *op, acl_value *operand,
                             const char *ending);
-/* Sets a node's `out`. */
-void quantize_set_encoding(acl_node *node, const acl_desc *encoding);
-
 /* `like` gives the name and presentation; without it, the output is called after the value. */
 void quantize_add_output(quantize_builder *builder, acl_value *value, const acl_output *like);
 

@@ -1,14 +1,13 @@
 /* Gathers histograms and means from the float network, and turns them into encodings. */
 
-#include "tools/quantize/calibrate.h"
+#include "tools/quantize/job.h"
 
 #include <math.h>
 
 #include "graph/uses.h"
 #include "ops/registry.h"
 #include "tools/quantize/histogram.h"
-#include "tools/quantize/rewrite.h"
-#include "tools/quantize/weights.h"
+#include "tools/quantize/scheme.h"
 
 /* An operand of a concat shares the result's scale unless that costs it more than one bit. */
 #define MOST_WIDENING 2
@@ -16,7 +15,7 @@
 /* What is known about a value. Those that share an encoding are a group, which one of them leads.
  */
 typedef struct record {
-    size_t tap;                    /* its index among the follower's outputs */
+    size_t probe;                  /* its index among the follower's outputs */
     quantize_histogram *histogram; /* NULL if it needs no scale */
     size_t readers;                /* of its data */
     const acl_node *last_reader;   /* NULL for an output */
@@ -39,7 +38,7 @@ struct quantize_calibration {
     const acl_graph *graph;
     record *records;      /* by the values' ids */
     channel_sums *inputs; /* by the nodes' ids */
-    ACL_LIST(const acl_value *) taps;
+    ACL_LIST(const acl_value *) probes;
     quantize_follower *follower;
 };
 
@@ -70,17 +69,17 @@ quantize_calibration *quantize_calibration_create(acl_arena *arena, quantize_sch
         const acl_value *value = graph->values.items[i];
         if (!scheme->values[i].wanted || value->kind == ACL_CONSTANT)
             continue;
-        self->records[i].tap = self->taps.count;
+        self->records[i].probe = self->probes.count;
         self->records[i].histogram = ACL_NEW(own, quantize_histogram);
-        ACL_PUSH(own, self->taps, value);
+        ACL_PUSH(own, self->probes, value);
     }
     for (size_t i = 0; i < graph->outputs.count; i++) {
         const acl_value *value = graph->outputs.items[i].value;
         if (value->desc.type == ACL_F32 && !self->records[value->id].histogram)
-            ACL_PUSH(own, self->taps, value);
+            ACL_PUSH(own, self->probes, value);
     }
     self->follower = quantize_follower_create(
-        own, quantize_tap(own, scheme->network, self->taps.items, self->taps.count));
+        own, quantize_probe(own, scheme->network, self->probes.items, self->probes.count));
     return self;
 }
 
@@ -99,11 +98,11 @@ static cli_status reject_non_finite(const quantize_calibration *self, const acl_
                      batch->paths[0], name, isnan(number) ? "NaN" : "infinity", remedy);
 }
 
-static cli_status count_elements(const quantize_calibration *self, size_t tap,
+static cli_status count_elements(const quantize_calibration *self, size_t probe,
                                  const run_batch *batch)
 {
-    const acl_value *value = self->taps.items[tap];
-    const acl_tensor *tensor = acl_executor_output(self->follower->executor, tap);
+    const acl_value *value = self->probes.items[probe];
+    const acl_tensor *tensor = acl_executor_output(self->follower->executor, probe);
     const float *numbers = tensor->data;
     quantize_histogram *histogram = self->records[value->id].histogram;
     if (histogram && !quantize_histogram_add(histogram, numbers, tensor->count))
@@ -117,8 +116,8 @@ static cli_status count_elements(const quantize_calibration *self, size_t tap,
 
 static void sum_channels(const quantize_calibration *self, const acl_node *layer)
 {
-    size_t tap = self->records[acl_node_value(layer, 0)->id].tap;
-    const acl_tensor *tensor = acl_executor_output(self->follower->executor, tap);
+    size_t probe = self->records[acl_node_value(layer, 0)->id].probe;
+    const acl_tensor *tensor = acl_executor_output(self->follower->executor, probe);
     const acl_desc desc = acl_desc_of(tensor);
     const int axis = quantize_input_channel_axis(layer);
     const int64_t outer = acl_desc_span(&desc, 0, axis), channels = desc.shape[axis];
@@ -142,8 +141,8 @@ static void sum_channels(const quantize_calibration *self, const acl_node *layer
 cli_status quantize_observe(quantize_calibration *self, const run_batch *batch)
 {
     cli_status status = quantize_follow(self->follower, batch);
-    for (size_t tap = 0; tap < self->taps.count && status == CLI_DONE; tap++)
-        status = count_elements(self, tap, batch);
+    for (size_t probe = 0; probe < self->probes.count && status == CLI_DONE; probe++)
+        status = count_elements(self, probe, batch);
     for (size_t n = 0; n < self->graph->nodes.count && status == CLI_DONE; n++)
         if (self->scheme->nodes[n].role == QUANTIZE_LAYER)
             sum_channels(self, self->graph->nodes.items[n]);
@@ -160,7 +159,7 @@ static record *group_of(const quantize_calibration *self, const acl_value *value
     return found;
 }
 
-static void join(record *group, record *other)
+static void merge_groups(record *group, record *other)
 {
     if (group == other)
         return;
@@ -183,27 +182,28 @@ static void form_groups(const quantize_calibration *self)
         const acl_node *node = self->graph->nodes.items[n];
         quantize_role role = self->scheme->nodes[n].role;
         for (size_t i = 0; i < node->outputs.count && role == QUANTIZE_MOVES; i++)
-            join(group_of(self, acl_node_value(node, 0)), group_of(self, node->outputs.items[i]));
+            merge_groups(group_of(self, acl_node_value(node, 0)),
+                         group_of(self, node->outputs.items[i]));
         if (node->op != &acl_op_concat || role == QUANTIZE_UNCHANGED)
             continue;
         for (size_t i = 0; i < node->inputs.count; i++) {
             record *part = group_of(self, acl_node_value(node, i));
             record *whole = group_of(self, node->outputs.items[0]);
             if (part->histogram && is_about_as_wide(part, whole))
-                join(whole, part);
+                merge_groups(whole, part);
         }
     }
 }
 
 /* The activation that is all that becomes of a value, or NULL. Where that is flat, clipping is
  * free. */
-static const acl_activation *curve_after(const quantize_calibration *self, const record *value)
+static const acl_activation *activation_after(const quantize_calibration *self, const record *value)
 {
-    acl_activation curve;
+    acl_activation activation;
     if (value->readers != 1 || !value->last_reader ||
-        !acl_node_is_activation(value->last_reader, &curve))
+        !acl_node_is_activation(value->last_reader, &activation))
         return NULL;
-    return acl_duplicate(self->arena, &curve, 1, sizeof curve);
+    return acl_duplicate(self->arena, &activation, 1, sizeof activation);
 }
 
 static void encode_constant(const quantize_calibration *self, const acl_value *constant)
@@ -226,9 +226,9 @@ static void encode_groups(const quantize_calibration *self)
         if (values[i].wanted && self->graph->values.items[i]->kind == ACL_CONSTANT) {
             encode_constant(self, self->graph->values.items[i]);
         } else if (group->members.count > 0) {
-            values[i].curve = group->members.count == 1 ? curve_after(self, group) : NULL;
+            values[i].activation = group->members.count == 1 ? activation_after(self, group) : NULL;
             quantize_range range = quantize_best_range(self->own, group->members.items,
-                                                       group->members.count, values[i].curve);
+                                                       group->members.count, values[i].activation);
             group->quant = quantize_encode_range(self->arena, range);
         }
     }

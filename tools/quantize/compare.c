@@ -1,12 +1,12 @@
 /* Runs both models on the samples, and each converted node beside its original. */
 
-#include "tools/quantize/compare.h"
+#include "tools/quantize/job.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/element.h"
-#include "tools/quantize/rewrite.h"
+#include "tools/quantize/scheme.h"
 
 /* Enough to rank the nodes, which costs several runs a sample. */
 enum { MOST_SAMPLES_FOR_NODES = 32 };
@@ -24,9 +24,9 @@ double quantize_decibels(quantize_error error)
     return error.noise == 0 ? INFINITY : 10 * log10(error.signal / error.noise);
 }
 
-/* After `curve` if there is one. */
+/* After `activation` if there is one. */
 static void add_error(quantize_error *error, const acl_tensor *exact, const acl_tensor *rough,
-                      const acl_activation *curve)
+                      const acl_activation *activation)
 {
     const acl_desc exact_desc = acl_desc_of(exact), rough_desc = acl_desc_of(rough);
     for (int64_t i = 0; i < (int64_t)ACL_MIN(exact->count, rough->count); i++) {
@@ -34,9 +34,9 @@ static void add_error(quantize_error *error, const acl_tensor *exact, const acl_
         double got = acl_load(&rough_desc, rough->data, i);
         if (!isfinite(wanted))
             continue;
-        if (curve) {
-            wanted = acl_activate(*curve, wanted);
-            got = acl_activate(*curve, got);
+        if (activation) {
+            wanted = acl_activate(*activation, wanted);
+            got = acl_activate(*activation, got);
         }
         error->signal += wanted * wanted;
         error->noise += (got - wanted) * (got - wanted);
@@ -70,7 +70,7 @@ static cli_status compare_nodes(const comparer *self, const run_batch *batch)
         quantize_loss *loss = &self->comparison->nodes.items[n];
         const acl_tensor *exact = acl_executor_output(self->isolated->executor, 2 * n);
         add_error(&loss->error, exact, acl_executor_output(self->isolated->executor, 2 * n + 1),
-                  self->scheme->values[loss->node->outputs.items[0]->id].curve);
+                  self->scheme->values[loss->node->outputs.items[0]->id].activation);
     }
     return status;
 }

@@ -3,9 +3,8 @@
 #include "tools/import/convert.h"
 #include "api/planning.h"
 #include "passes/validate/validate.h"
-#include "tools/quantize/calibrate.h"
 #include "tools/quantize/job.h"
-#include "tools/quantize/rewrite.h"
+#include "tools/quantize/scheme.h"
 
 typedef struct conversion {
     acl_arena *arena;
@@ -49,7 +48,7 @@ static bool require_floats(const conversion *self, const acl_graph *checked)
     return true;
 }
 
-static bool has_halves(const acl_graph *checked)
+static bool has_f16(const acl_graph *checked)
 {
     for (size_t i = 0; i < checked->values.count; i++)
         if (checked->values.items[i]->desc.type == ACL_F16)
@@ -58,15 +57,15 @@ static bool has_halves(const acl_graph *checked)
 }
 
 /* Folding and integers both start from f32. */
-static bool widen_halves(const conversion *self, quantize_network *network)
+static bool widen_f16(const conversion *self, quantize_network *network)
 {
-    if (!has_halves(network->checked))
+    if (!has_f16(network->checked))
         return true;
     quantize_scheme widening = quantize_choose_roles(self->arena, network, ACL_F16, ACL_F32);
     network->source = quantize_rewrite(self->arena, &widening);
     network->checked = acl_validate(self->arena, network->source, &self->validation, self->report);
     return acl_report_errors(self->report) == 0 &&
-           quantize_fold(self->arena, network, true, &self->validation, self->report);
+           quantize_simplify(self->arena, network, true, &self->validation, self->report);
 }
 
 static void destroy_options(void *options)
@@ -94,8 +93,8 @@ static cli_status draw_up_scheme(conversion *self)
     bool for_integers = job->type == ACL_I8;
     if (require_floats(self, network->checked) &&
         quantize_name_nodes(self->arena, network, job->kept, self->report) &&
-        quantize_fold(self->arena, network, for_integers, &self->validation, self->report) &&
-        (!for_integers || widen_halves(self, network)))
+        quantize_simplify(self->arena, network, for_integers, &self->validation, self->report) &&
+        (!for_integers || widen_f16(self, network)))
         job->scheme = quantize_choose_roles(self->arena, network, ACL_F32, job->type);
     return settle(self);
 }

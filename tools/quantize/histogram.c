@@ -22,12 +22,12 @@ enum {
 /* A bin that is not empty. */
 typedef struct mass {
     double at, share;
-    double result, squared_slope; /* of the curve there */
+    double result, squared_slope; /* of the activation there */
 } mass;
 
 typedef struct distribution {
     ACL_LIST(mass) masses;
-    const acl_activation *curve;
+    const acl_activation *activation;
 } distribution;
 
 const float *quantize_find_non_finite(const float *numbers, size_t count)
@@ -68,28 +68,30 @@ bool quantize_histogram_add(quantize_histogram *histogram, const float *numbers,
     return true;
 }
 
-static double through(const acl_activation *curve, double x)
+static double through(const acl_activation *activation, double x)
 {
-    return curve ? acl_activate(*curve, x) : x;
+    return activation ? acl_activate(*activation, x) : x;
 }
 
 static mass mass_of(uint32_t bin, double share, quantize_range extremes,
-                    const acl_activation *curve)
+                    const acl_activation *activation)
 {
     uint32_t bits = bin << DROPPED_BITS | 1U << (DROPPED_BITS - 1);
     float middle;
     memcpy(&middle, &bits, sizeof middle);
     double at = acl_clamp(middle, extremes.low, extremes.high);
     double reach = fabs(at) / 64 + 1e-9;
-    double slope = (through(curve, at + reach) - through(curve, at - reach)) / (2 * reach);
-    return (mass){at, share, through(curve, at), slope * slope};
+    double slope =
+        (through(activation, at + reach) - through(activation, at - reach)) / (2 * reach);
+    return (mass){at, share, through(activation, at), slope * slope};
 }
 
 /* Rounding spreads its error evenly over a step, but takes what is near zero to zero. */
 static double squared_error(const distribution *seen, quantize_range range)
 {
     double step = ((double)range.high - range.low) / STEPS, rounding = step * step / 12;
-    double lowest = through(seen->curve, range.low), highest = through(seen->curve, range.high);
+    double lowest = through(seen->activation, range.low),
+           highest = through(seen->activation, range.high);
     double sum = 0;
     for (size_t i = 0; i < seen->masses.count; i++) {
         const mass *bin = &seen->masses.items[i];
@@ -119,21 +121,21 @@ static void settle_end(const distribution *seen, const quantize_range *range, fl
 }
 
 quantize_range quantize_best_range(acl_arena *arena, const quantize_histogram *const *histograms,
-                                   size_t count, const acl_activation *curve)
+                                   size_t count, const acl_activation *activation)
 {
     quantize_range extremes = {0, 0};
     for (size_t i = 0; i < count; i++)
         extremes = quantize_range_of_both(extremes, histograms[i]->range);
 
     acl_arena *brief = acl_arena_child(arena);
-    distribution seen = {.curve = curve};
+    distribution seen = {.activation = activation};
     for (uint32_t bin = 0; bin < QUANTIZE_BINS; bin++) {
         double share = 0;
         for (size_t i = 0; i < count; i++)
             if (histograms[i]->counts[bin])
                 share += (double)histograms[i]->counts[bin] / (double)histograms[i]->total;
         if (share > 0)
-            ACL_PUSH(brief, seen.masses, mass_of(bin, share, extremes, curve));
+            ACL_PUSH(brief, seen.masses, mass_of(bin, share, extremes, activation));
     }
     quantize_range range = extremes;
     for (int round = 0; round < ROUNDS; round++) {

@@ -29,10 +29,11 @@ quantize_range quantize_range_of_both(quantize_range a, quantize_range b);
 /* False if a number is not finite; then the histogram is of no more use. */
 bool quantize_histogram_add(quantize_histogram *histogram, const float *numbers, size_t count);
 
-/* The range whose 256 steps give the least squared error, of rounding and clipping together. Each
- * histogram counts alike. With a `curve`, it is the error of the curve's results that counts. */
+/* The range whose 256 quantisation steps give the least squared error, of rounding and clipping
+ * together. Each histogram counts alike. With an `activation`, it is the error of the activation's
+ * results that counts. */
 quantize_range quantize_best_range(acl_arena *arena, const quantize_histogram *const *histograms,
-                                   size_t count, const acl_activation *curve);
+                                   size_t count, const acl_activation *activation);
 
 /* For i8. Zero is exact. */
 acl_quantisation quantize_encode_range(acl_arena *arena, quantize_range range);

@@ -1,4 +1,4 @@
-/* acl-quantize: writes a float model as one that computes in 8-bit integers, or in halves. */
+/* acl-quantize: writes a float model as one that computes in int8, or in f16. */
 
 #include "tools/quantize/job.h"
 

@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "tools/quantize/network.h"
+#include "tools/quantize/scheme.h"
 
 /* By the name itself, by a block that holds it, or by a shell pattern. */
 static bool matches(const char *pattern, const char *name)

@@ -1,19 +1,18 @@
-/* Copies a network node by node, and converts values where the two forms meet. */
+/* Copies a network node by node, and converts values where the two types meet. */
 
-#include "tools/quantize/rewrite.h"
+#include "tools/quantize/scheme.h"
 
 #include "base/element.h"
 #include "ops/nn/layer.h"
 #include "ops/registry.h"
 #include "tools/quantize/builder.h"
-#include "tools/quantize/weights.h"
 
 typedef struct rewriter {
     acl_arena *arena;
     const quantize_network *network;
     const quantize_scheme *scheme; /* NULL if nothing is converted */
-    quantize_builder builder;      /* its values are the forms that the network has */
-    acl_value **converted;         /* the other forms, by the same ids */
+    quantize_builder builder;      /* its values have the network's own types */
+    acl_value **converted;         /* the converted values, by the same ids */
 } rewriter;
 
 static rewriter open_rewriter(acl_arena *arena, const quantize_network *network,
@@ -35,7 +34,7 @@ static acl_value *add_cast(rewriter *self, acl_value *value, acl_type type)
     return cast->outputs.items[0];
 }
 
-static acl_value *original_form(rewriter *self, const acl_value *value)
+static acl_value *original_value(rewriter *self, const acl_value *value)
 {
     if (!value || quantize_carry(&self->builder, value))
         return quantize_carry(&self->builder, value);
@@ -66,18 +65,18 @@ static acl_value *convert(rewriter *self, const acl_value *value)
         return add_cast(self, original, self->scheme->to);
     acl_node *node = quantize_add_step(&self->builder, &acl_op_quantize, original, "i8");
     const acl_desc encoding = encoding_of(self, value);
-    quantize_set_encoding(node, &encoding);
+    acl_import_out(node, &encoding);
     return node->outputs.items[0];
 }
 
-static acl_value *converted_form(rewriter *self, const acl_value *value)
+static acl_value *converted_value(rewriter *self, const acl_value *value)
 {
     if (!self->converted[value->id])
         self->converted[value->id] = convert(self, value);
     return self->converted[value->id];
 }
 
-/* An operand in the form that a node reads. Shapes and casts take whichever there is. */
+/* An operand in the type that a node reads. Shapes and casts take whichever there is. */
 static acl_value *fetch(rewriter *self, const acl_node *node, size_t operand, bool converts)
 {
     const acl_value *value = acl_node_value(node, operand);
@@ -89,7 +88,7 @@ static acl_value *fetch(rewriter *self, const acl_node *node, size_t operand, bo
         converts = !self->builder.values[value->id];
     else
         converts = converts && quantize_converts_operand(self->scheme, node, operand);
-    return converts ? converted_form(self, value) : original_form(self, value);
+    return converts ? converted_value(self, value) : original_value(self, value);
 }
 
 /* A copy with its results, and the first `count` operands. Their conversions come before it. */
@@ -135,7 +134,7 @@ static acl_node *add_layer(rewriter *self, const acl_node *checked)
     add_weight(self, layer, &weights.bias);
     acl_node_unset(layer, "bias");
     const acl_desc encoding = requantises ? encoding_of(self, result) : (acl_desc){ACL_F32};
-    quantize_set_encoding(layer, &encoding);
+    acl_import_out(layer, &encoding);
     return layer;
 }
 
@@ -151,7 +150,7 @@ static acl_node *add_converted(rewriter *self, const acl_node *checked)
         acl_node_set_choice(node, "to", (int)scheme->to);
     if (scheme->to == ACL_I8 && role == QUANTIZE_COMPUTES) {
         const acl_desc encoding = encoding_of(self, checked->outputs.items[0]);
-        quantize_set_encoding(node, &encoding);
+        acl_import_out(node, &encoding);
     }
     return node;
 }
@@ -178,7 +177,7 @@ acl_graph *quantize_rewrite(acl_arena *arena, const quantize_scheme *scheme)
     }
     for (size_t i = 0; i < graph->outputs.count; i++) {
         const acl_output *output = &graph->outputs.items[i];
-        quantize_add_output(&self.builder, original_form(&self, output->value), output);
+        quantize_add_output(&self.builder, original_value(&self, output->value), output);
     }
     return self.builder.graph;
 }
@@ -191,12 +190,12 @@ static rewriter copy_network(acl_arena *arena, const quantize_network *network)
     return self;
 }
 
-acl_graph *quantize_tap(acl_arena *arena, const quantize_network *network,
-                        const acl_value *const *taps, size_t count)
+acl_graph *quantize_probe(acl_arena *arena, const quantize_network *network,
+                          const acl_value *const *probes, size_t count)
 {
     rewriter self = copy_network(arena, network);
     for (size_t i = 0; i < count; i++)
-        quantize_add_output(&self.builder, quantize_carry(&self.builder, taps[i]), NULL);
+        quantize_add_output(&self.builder, quantize_carry(&self.builder, probes[i]), NULL);
     return self.builder.graph;
 }
 

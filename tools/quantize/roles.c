@@ -3,16 +3,12 @@
  * Integers pay in the layers. Any other node takes them only on the way from one layer to another,
  * where that saves two conversions: elsewhere it would lose accuracy and gain little. */
 
-#include <math.h>
-
-#include "base/element.h"
 #include "graph/check.h"
 #include "ops/nn/layer.h"
 #include "ops/registry.h"
+#include "passes/lower/lower.h"
+#include "tools/quantize/histogram.h"
 #include "tools/quantize/scheme.h"
-
-#define LARGEST_HALF 65504
-#define LEAST_NORMAL_HALF 0x1p-14
 
 bool quantize_converts_operand(const quantize_scheme *scheme, const acl_node *node, size_t operand)
 {
@@ -22,19 +18,12 @@ bool quantize_converts_operand(const quantize_scheme *scheme, const acl_node *no
            (role != QUANTIZE_LAYER || operand == ACL_LAYER_X);
 }
 
-/* In halves, a mask of -1e9 would become infinity and an epsilon of 1e-12 zero. */
 static bool can_convert_constant(const acl_value *constant, acl_type to)
 {
-    int64_t count = acl_desc_count(&constant->desc);
-    for (int64_t i = 0; i < count; i++) {
-        double size = fabs(acl_load(&constant->desc, constant->data, i));
-        if (to == ACL_I8 && !isfinite(size))
-            return false;
-        if (to == ACL_F16 && isfinite(size) &&
-            (size > LARGEST_HALF || (count == 1 && size > 0 && size < LEAST_NORMAL_HALF)))
-            return false;
-    }
-    return true;
+    const size_t count = (size_t)acl_desc_count(&constant->desc);
+    if (to == ACL_I8)
+        return !quantize_find_non_finite(constant->data, count);
+    return to != ACL_F16 || acl_fits_in_f16(constant);
 }
 
 static bool can_convert_constants(const quantize_scheme *scheme, const acl_node *node)
@@ -109,8 +98,8 @@ static void want_operands(quantize_scheme *scheme, const acl_node *node)
             scheme->values[acl_node_value(node, i)->id].wanted = true;
 }
 
-/* Whether its operands are integers whatever it does. Padding joins its layer when the model is
- * loaded, so it counts as part of that. */
+/* Whether its operands are integers whatever it does. Padding is fused into its layer when the
+ * model is loaded, so it counts as part of that. */
 static bool follows_integers(const quantize_scheme *scheme, const acl_node *node)
 {
     for (size_t i = 0; i < node->inputs.count && node->op != &acl_op_pad; i++) {

@@ -6,7 +6,7 @@
 #include "ops/tensor/pad.h"
 #include "passes/rewrite/rules.h"
 #include "tools/quantize/builder.h"
-#include "tools/quantize/network.h"
+#include "tools/quantize/scheme.h"
 
 /* An `if` whose condition depends on free extents. */
 typedef struct choice {
@@ -15,7 +15,7 @@ typedef struct choice {
     bool held;
 } choice;
 
-typedef struct folding {
+typedef struct simplifier {
     acl_arena *arena;
     const quantize_network *before;
     quantize_network after;
@@ -25,11 +25,11 @@ typedef struct folding {
     ACL_LIST(choice) choices;
     quantize_builder builder;
     bool for_integers;
-} folding;
+} simplifier;
 
 /* ---- What depends on free extents ----------------------------------------------------------- */
 
-static void index_nodes(folding *self, const acl_node_list *nodes)
+static void index_nodes(simplifier *self, const acl_node_list *nodes)
 {
     for (size_t n = 0; n < nodes->count; n++) {
         acl_node *node = nodes->items[n];
@@ -41,7 +41,7 @@ static void index_nodes(folding *self, const acl_node_list *nodes)
     }
 }
 
-static const acl_node *written_as(const folding *self, const acl_node *checked)
+static const acl_node *written_as(const simplifier *self, const acl_node *checked)
 {
     return acl_map_get(&self->written, checked->outputs.items[0]->name);
 }
@@ -55,13 +55,13 @@ static bool has_free_extents(const acl_graph *source)
     return false;
 }
 
-static acl_value *if_varying(const folding *self, const acl_value *value)
+static acl_value *if_varying(const simplifier *self, const acl_value *value)
 {
     return value && value->kind == ACL_RESULT ? acl_map_get(&self->varying, value->name) : NULL;
 }
 
 /* Also makes each value that a setting comes from an output, so that it survives. */
-static bool settings_vary(const folding *self, const acl_node *written)
+static bool settings_vary(const simplifier *self, const acl_node *written)
 {
     bool vary = false;
     for (size_t i = 0; i < acl_op_attribute_count(written->op); i++) {
@@ -75,7 +75,7 @@ static bool settings_vary(const folding *self, const acl_node *written)
 
 /* Only the branch that was taken is left. If other extents could take the other, the condition is
  * made an output, so that it survives to refuse them. */
-static void note_choice(folding *self, const acl_node *written, acl_report *report)
+static void note_choice(simplifier *self, const acl_node *written, acl_report *report)
 {
     acl_value *condition = if_varying(self, acl_node_value(written, 0));
     if (!condition)
@@ -92,7 +92,7 @@ static void note_choice(folding *self, const acl_node *written, acl_report *repo
 }
 
 /* Validation has worked out such values for one set of extents. They must be worked out anew. */
-static void unfix_what_varies(folding *self, acl_report *report)
+static void unfix_what_varies(simplifier *self, acl_report *report)
 {
     const acl_node_list *nodes = &self->before->checked->nodes;
     for (size_t n = 0; n < nodes->count; n++) {
@@ -151,31 +151,31 @@ static acl_rule *const rules[] = {
 
 /* ---- Back to a source graph ----------------------------------------------------------------- */
 
-static acl_node *add_curve(quantize_builder *builder, acl_value *x, acl_activation curve)
+static acl_node *add_activation(quantize_builder *builder, acl_value *x, acl_activation activation)
 {
-    bool by_tanh = curve.kind == ACL_ACTIVATION_GELU_TANH;
-    const acl_op *op = by_tanh ? &acl_op_gelu : acl_op_find(acl_activation_words[curve.kind]);
+    bool by_tanh = activation.kind == ACL_ACTIVATION_GELU_TANH;
+    const acl_op *op = by_tanh ? &acl_op_gelu : acl_op_find(acl_activation_words[activation.kind]);
     acl_node *node = quantize_add_step(builder, op, x, op->name);
     if (by_tanh)
         acl_import_word(node, "approximate", "tanh");
     if (acl_op_attribute(op, "alpha") >= 0)
-        acl_node_set_float(node, "alpha", curve.alpha);
+        acl_node_set_float(node, "alpha", activation.alpha);
     if (acl_op_attribute(op, "beta") >= 0)
-        acl_node_set_float(node, "beta", curve.beta);
+        acl_node_set_float(node, "beta", activation.beta);
     return node;
 }
 
-static void note_origin(folding *self, const acl_node *node, quantize_origin origin)
+static void note_origin(simplifier *self, const acl_node *node, quantize_origin origin)
 {
     acl_map_put(self->arena, &self->after.origins, node->outputs.items[0]->name,
                 acl_duplicate(self->arena, &origin, 1, sizeof origin));
 }
 
 /* Integer nodes have no residual, and end in nothing but a clamp. Returns the last part. */
-static acl_node *split_up(folding *self, acl_node *node, quantize_origin origin)
+static acl_node *split_up(simplifier *self, acl_node *node, quantize_origin origin)
 {
     const acl_activation activation = acl_node_activation(node);
-    bool is_layer = node->op == &acl_op_conv || node->op == &acl_op_fully_connected;
+    bool is_layer = node->op->flags & ACL_OP_LAYER;
     acl_value *residual = is_layer ? acl_node_value(node, ACL_LAYER_RESIDUAL) : NULL;
     if (residual || !acl_activation_is_clamp(activation)) {
         acl_node_unset(node, "activation");
@@ -190,13 +190,13 @@ static acl_node *split_up(folding *self, acl_node *node, quantize_origin origin)
         note_origin(self, node, origin);
     }
     if (!acl_activation_is_clamp(activation)) {
-        node = add_curve(&self->builder, node->outputs.items[0], activation);
+        node = add_activation(&self->builder, node->outputs.items[0], activation);
         note_origin(self, node, origin);
     }
     return node;
 }
 
-static void add_node(folding *self, const acl_node *simplified)
+static void add_node(simplifier *self, const acl_node *simplified)
 {
     quantize_builder *builder = &self->builder;
     quantize_origin origin = {simplified->name};
@@ -227,7 +227,7 @@ static void add_node(folding *self, const acl_node *simplified)
 }
 
 /* Picks from a list of one by whether the condition has changed, which validation then refuses. */
-static void add_guard(folding *self, const choice *made, const acl_value *condition)
+static void add_guard(simplifier *self, const choice *made, const acl_value *condition)
 {
     static const int32_t zero = 0;
     quantize_builder *builder = &self->builder;
@@ -250,10 +250,10 @@ static void add_guard(folding *self, const choice *made, const acl_value *condit
     note_origin(self, guard, origin);
 }
 
-bool quantize_fold(acl_arena *arena, quantize_network *network, bool for_integers,
-                   const acl_validation *validation, acl_report *report)
+bool quantize_simplify(acl_arena *arena, quantize_network *network, bool for_integers,
+                       const acl_validation *validation, acl_report *report)
 {
-    folding self = {arena, network, .for_integers = for_integers};
+    simplifier self = {arena, network, .for_integers = for_integers};
     index_nodes(&self, &network->source->nodes);
     if (has_free_extents(network->source))
         unfix_what_varies(&self, report);

@@ -1,6 +1,6 @@
 /* Rounds a layer's weights, one output channel at a time, and corrects its bias. */
 
-#include "tools/quantize/weights.h"
+#include "tools/quantize/scheme.h"
 
 #include <float.h>
 #include <math.h>

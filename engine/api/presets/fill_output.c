@@ -378,7 +378,7 @@ bool acl_fill_output(acl_filling *filling)
 
     self.scratch = acl_arena_child(arena);
     self.validation = (acl_validation){ACL_FOR_LOADING, &options->bindings, options->random_weights,
-                                       &acl_api_hooks, .defers = true};
+                                       &acl_api_hooks, .allows_lazy = true};
     const acl_bindings sizes = acl_trial_extents(self.scratch, self.graph, &self.validation);
     self.validation.bindings = &sizes;
     bool filled = fill(&self, kind);

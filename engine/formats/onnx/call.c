@@ -1,9 +1,12 @@
-/* Hands out an ONNX node's inputs and attributes, and refuses the node if any is left over. */
+/* Converts one ONNX node: hands out its inputs and attributes, and builds and names our nodes. */
 
 #include <inttypes.h>
 #include <string.h>
 
 #include "formats/onnx/reader.h"
+#include "ops/registry.h"
+
+/* ---- Taking what the ONNX node has ----------------------------------------------------------- */
 
 ACL_PRINTF(3, 0)
 static void tell(acl_onnx_call *call, bool refusal, const char *format, va_list arguments)
@@ -119,4 +122,207 @@ bool acl_onnx_is_needed(const acl_onnx_call *call, size_t output)
 {
     return output < call->source->outputs.count &&
            acl_map_get(&call->scope->graph->needed, call->source->outputs.items[output]);
+}
+
+/* ---- Making our nodes ------------------------------------------------------------------------ */
+
+/* "layer1.0.conv1", if the second input is "layer1.0.conv1.weight"; or else nothing. */
+static const char *name_from_weight(const acl_onnx_call *call)
+{
+    const acl_onnx_strings *inputs = &call->source->inputs;
+    if (inputs->count < 2 || !acl_ends_with(inputs->items[1], ".weight"))
+        return "";
+    acl_arena *arena = call->reader->arena;
+    size_t length = strlen(inputs->items[1]) - strlen(".weight");
+    return acl_name_from_path(arena, acl_copy_string(arena, inputs->items[1], length));
+}
+
+/* PyTorch and TensorFlow name a node by the path of its module, and then by its operator. That is
+ * left out where the module is nothing but this node. */
+static const char *name_from_node(const acl_onnx_call *call)
+{
+    acl_arena *arena = call->reader->arena;
+    const char *written = call->source->name;
+    if (strncmp(written, "node_", strlen("node_")) == 0)
+        written += strlen("node_");
+    char *path = acl_name_in_lower_case(arena, written);
+    char *last = strrchr(path, '/');
+    if (last && last != path) {
+        const acl_op *op = call->node ? call->node->op : NULL;
+        bool has_weights = op && acl_op_operand_count(op) > 1 && op->operands[1].flags & ACL_WEIGHT;
+        *last = '\0';
+        const char *module = strrchr(path, '/') ? strrchr(path, '/') : path;
+        if (!has_weights && !strstr(module, acl_name_in_lower_case(arena, call->source->op_type)))
+            *last = '/';
+    }
+    return acl_name_from_path(arena, path);
+}
+
+const char *acl_onnx_name(acl_onnx_call *call)
+{
+    acl_onnx_reader *reader = call->reader;
+    if (call->name)
+        return call->name;
+    const char *wish = name_from_weight(call);
+    if (!*wish)
+        wish = name_from_node(call);
+    if (!*wish)
+        wish = call->node ? call->node->op->name : "value";
+    call->name = acl_names_take(reader->arena, &reader->names, wish);
+    return call->name;
+}
+
+static const char *part_name(acl_onnx_call *call, const char *part)
+{
+    return acl_format(call->reader->arena, "%s.%s", acl_onnx_name(call), part);
+}
+
+static const char *take_part_name(acl_onnx_call *call, const char *part)
+{
+    return acl_names_take(call->reader->arena, &call->reader->names, part_name(call, part));
+}
+
+void acl_onnx_begin(acl_onnx_call *call, const char *op)
+{
+    call->node = acl_node_create(call->reader->graph, acl_op_find(op), NULL, call->reader->where);
+}
+
+void acl_onnx_begin_on(acl_onnx_call *call, const char *op, acl_onnx_item *x)
+{
+    acl_onnx_begin(call, op);
+    acl_onnx_add_operand(call, x);
+}
+
+static void append(acl_onnx_call *call)
+{
+    acl_node *node = call->node;
+    node->name = node->outputs.items[0]->name;
+    node->broken = call->refused;
+    while (node->inputs.count > 0 && !node->inputs.items[node->inputs.count - 1].value)
+        node->inputs.count--;
+    acl_import_append(call->reader->graph, call->scope->branch, node);
+    call->node = NULL;
+}
+
+static acl_onnx_item *new_result(acl_onnx_call *call, acl_node *node, const char *name)
+{
+    acl_onnx_item *item = ACL_NEW(call->reader->arena, acl_onnx_item);
+    item->name = name;
+    item->value = acl_node_add_result(call->reader->graph, node, name);
+    return item;
+}
+
+acl_onnx_item *acl_onnx_add_step_result(acl_onnx_call *call, acl_node *step, const char *part)
+{
+    return new_result(call, step, take_part_name(call, part));
+}
+
+acl_onnx_item *acl_onnx_end_step(acl_onnx_call *call)
+{
+    acl_onnx_item *item = acl_onnx_add_step_result(call, call->node, call->node->op->name);
+    append(call);
+    return item;
+}
+
+acl_onnx_item *acl_onnx_end_named_step(acl_onnx_call *call, const char *rest)
+{
+    acl_onnx_item *item = new_result(call, call->node, acl_onnx_name(call));
+    append(call);
+    call->name = take_part_name(call, rest);
+    return item;
+}
+
+acl_onnx_item *acl_onnx_cast_step(acl_onnx_call *call, acl_onnx_item *x, acl_type type)
+{
+    acl_onnx_begin_on(call, "cast", x);
+    acl_import_word(call->node, "to", acl_type_name(type));
+    return acl_onnx_end_step(call);
+}
+
+acl_onnx_item *acl_onnx_step(acl_onnx_call *call, const char *op, acl_onnx_item *a,
+                             acl_onnx_item *b)
+{
+    acl_onnx_begin_on(call, op, a);
+    acl_onnx_add_operand(call, b);
+    return acl_onnx_end_step(call);
+}
+
+void acl_onnx_then(acl_onnx_call *call, const char *op)
+{
+    acl_onnx_begin_on(call, op, acl_onnx_end_step(call));
+}
+
+void acl_onnx_add_operand(acl_onnx_call *call, acl_onnx_item *item)
+{
+    const acl_operand *operand = acl_op_operand(call->node->op, call->node->inputs.count);
+    bool is_weight = operand && operand->flags & ACL_WEIGHT;
+    if (!item) {
+        if (operand && !(operand->flags & ACL_OPTIONAL))
+            acl_onnx_refuse(call, "it lacks the input that is the `%s` of %s", operand->name,
+                            call->node->op->name);
+        acl_node_add_input(call->node, NULL);
+        return;
+    }
+    const char *wish = item->name;
+    if (!item->value && operand && (is_weight || !acl_name_is_plain(wish)))
+        wish = part_name(call, operand->name);
+    acl_node_add_input(call->node, acl_onnx_value(call->reader, item, wish));
+}
+
+void acl_onnx_add_literal(acl_onnx_call *call, double number)
+{
+    acl_import_literal(call->reader->graph, call->node, take_part_name(call, "value"),
+                       (float)number);
+}
+
+acl_onnx_item *acl_onnx_constant(acl_onnx_call *call, acl_desc desc, const void *data)
+{
+    acl_onnx_item item = {.name = "", .desc = desc, .data = data};
+    return acl_duplicate(call->reader->arena, &item, 1, sizeof item);
+}
+
+static const char *exact_name(const acl_onnx_call *call, size_t output)
+{
+    return acl_map_get(&call->scope->exact_names, call->source->outputs.items[output]);
+}
+
+static void add_result(acl_onnx_call *call, size_t output)
+{
+    const char *name = exact_name(call, output);
+    if (!name)
+        name = output == 0 ? acl_onnx_name(call)
+                           : take_part_name(call, acl_phrase_of("out%zu", output).text);
+    acl_value *value = acl_node_add_result(call->reader->graph, call->node, name);
+    acl_onnx_define(call->reader, call->scope, call->source->outputs.items[output],
+                    (acl_onnx_item){.value = value});
+}
+
+void acl_onnx_give(acl_onnx_call *call, size_t output, acl_onnx_item *item)
+{
+    if (!acl_onnx_is_needed(call, output))
+        return;
+    if (item && !exact_name(call, output)) {
+        acl_map_put(call->reader->arena, &call->scope->items, call->source->outputs.items[output],
+                    item);
+        return;
+    }
+    acl_onnx_begin_on(call, "identity", item);
+    add_result(call, output);
+    append(call);
+}
+
+void acl_onnx_finish(acl_onnx_call *call)
+{
+    if (!call->node)
+        return;
+    int most = call->node->op->results;
+    size_t count = call->source->outputs.count;
+    if (most != ACL_ANY_RESULTS) {
+        count = ACL_MIN(count, (size_t)ACL_MAX(most, 1));
+        while (count > 1 && !acl_onnx_is_needed(call, count - 1))
+            count--;
+    }
+    for (size_t i = 0; i < count; i++)
+        add_result(call, i);
+    append(call);
 }

@@ -4,19 +4,10 @@
 
 #include "formats/onnx/table.h"
 
-static acl_onnx_item *step(acl_onnx_call *call, const char *op, acl_onnx_item *a, acl_onnx_item *b)
-{
-    acl_onnx_begin(call, op);
-    acl_onnx_add_operand(call, a);
-    acl_onnx_add_operand(call, b);
-    return acl_onnx_end_step(call);
-}
-
 /* x where the condition holds, and 0 elsewhere. */
 static void begin_masking(acl_onnx_call *call, acl_onnx_item *condition, acl_onnx_item *x)
 {
-    acl_onnx_begin(call, "where");
-    acl_onnx_add_operand(call, condition);
+    acl_onnx_begin_on(call, "where", condition);
     acl_onnx_add_operand(call, x);
     acl_onnx_add_literal(call, 0);
 }
@@ -49,18 +40,16 @@ void acl_onnx_is_inf(acl_onnx_call *call)
     bool positive = acl_onnx_take_int(call, "detect_positive", 1) != 0;
     acl_onnx_item *x = acl_onnx_take_input(call, 0);
     if (negative && positive)
-        x = step(call, "abs", x, NULL);
-    acl_onnx_begin(call, negative || positive ? "equal" : "less");
-    acl_onnx_add_operand(call, x);
+        x = acl_onnx_step(call, "abs", x, NULL);
+    acl_onnx_begin_on(call, negative || positive ? "equal" : "less", x);
     acl_onnx_add_literal(call, positive ? INFINITY : -INFINITY);
 }
 
 void acl_onnx_tan(acl_onnx_call *call)
 {
     acl_onnx_item *sine = acl_onnx_end_step(call);
-    acl_onnx_item *cosine = step(call, "cos", acl_onnx_take_input(call, 0), NULL);
-    acl_onnx_begin(call, "div");
-    acl_onnx_add_operand(call, sine);
+    acl_onnx_item *cosine = acl_onnx_step(call, "cos", acl_onnx_take_input(call, 0), NULL);
+    acl_onnx_begin_on(call, "div", sine);
     acl_onnx_add_operand(call, cosine);
 }
 
@@ -73,21 +62,17 @@ void acl_onnx_thresholded_relu(acl_onnx_call *call)
 /* A sum may be too large for f16 where its logarithm is not. */
 static acl_onnx_item *input_as_f32(acl_onnx_call *call)
 {
-    acl_onnx_begin(call, "cast");
-    acl_onnx_add_operand(call, acl_onnx_take_input(call, 0));
-    acl_onnx_set_word(call, "to", "to", "f32");
-    return acl_onnx_end_step(call);
+    return acl_onnx_cast_step(call, acl_onnx_take_input(call, 0), ACL_F32);
 }
 
 static void give_in_type_of_input(acl_onnx_call *call, acl_onnx_item *result)
 {
-    acl_onnx_give(call, 0, step(call, "cast", result, acl_onnx_take_input(call, 0)));
+    acl_onnx_give(call, 0, acl_onnx_step(call, "cast", result, acl_onnx_take_input(call, 0)));
 }
 
 static acl_onnx_item *reduced(acl_onnx_call *call, const char *op, acl_onnx_item *x, bool keep_dims)
 {
-    acl_onnx_begin(call, op);
-    acl_onnx_add_operand(call, x);
+    acl_onnx_begin_on(call, op, x);
     acl_onnx_apply_rules(call);
     if (keep_dims)
         acl_node_set_flag(call->node, "keep_dims", true);
@@ -96,7 +81,7 @@ static acl_onnx_item *reduced(acl_onnx_call *call, const char *op, acl_onnx_item
 
 static acl_onnx_item *log_of_sum(acl_onnx_call *call, acl_onnx_item *x)
 {
-    return step(call, "log", reduced(call, "reduce_sum", x, false), NULL);
+    return acl_onnx_step(call, "log", reduced(call, "reduce_sum", x, false), NULL);
 }
 
 void acl_onnx_log_of_sum(acl_onnx_call *call)
@@ -109,10 +94,12 @@ void acl_onnx_log_sum_exp(acl_onnx_call *call)
 {
     acl_onnx_item *x = input_as_f32(call);
     acl_onnx_item *largest = reduced(call, "reduce_max", x, true);
-    acl_onnx_item *zero_or_nan = step(call, "sub", largest, largest);
-    begin_masking(call, step(call, "equal", zero_or_nan, zero_or_nan), largest);
+    acl_onnx_item *zero_or_nan = acl_onnx_step(call, "sub", largest, largest);
+    begin_masking(call, acl_onnx_step(call, "equal", zero_or_nan, zero_or_nan), largest);
     acl_onnx_item *shift = acl_onnx_end_step(call);
 
-    acl_onnx_item *rest = log_of_sum(call, step(call, "exp", step(call, "sub", x, shift), NULL));
-    give_in_type_of_input(call, step(call, "add", rest, reduced(call, "reduce_max", shift, false)));
+    acl_onnx_item *rest =
+        log_of_sum(call, acl_onnx_step(call, "exp", acl_onnx_step(call, "sub", x, shift), NULL));
+    give_in_type_of_input(
+        call, acl_onnx_step(call, "add", rest, reduced(call, "reduce_max", shift, false)));
 }

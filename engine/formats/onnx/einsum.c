@@ -1,5 +1,4 @@
-/* Einsum, as batched products between transposes. A term is a string with a letter for each axis.
- */
+/* Einsum, as batched matmuls between transposes. A term is a string with a letter for each axis. */
 
 #include <string.h>
 
@@ -50,8 +49,7 @@ static void apply_to_extra(acl_onnx_call *call, factor *x, const char *op, const
             axes[count++] = i;
     if (count == 0)
         return;
-    acl_onnx_begin(call, op);
-    acl_onnx_add_operand(call, x->item);
+    acl_onnx_begin_on(call, op, x->item);
     acl_import_ints(call->node, "axes", (acl_ints){axes, count});
     if (strcmp(op, "reduce_sum") == 0)
         acl_import_int(call->node, "keep_dims", false);
@@ -79,8 +77,7 @@ static acl_onnx_item *arranged(acl_onnx_call *call, factor x, const term *wanted
         if (has(&x.term, *letter))
             perm[rank++] = strchr(x.term.axes, *letter) - x.term.axes;
     if (rank > 0) { /* even if nothing moves, since it checks the rank */
-        acl_onnx_begin(call, "transpose");
-        acl_onnx_add_operand(call, x.item);
+        acl_onnx_begin_on(call, "transpose", x.item);
         acl_import_ints(call->node, "perm", (acl_ints){perm, rank});
         x.item = acl_onnx_end_step(call);
     }
@@ -108,10 +105,8 @@ static factor multiplied(acl_onnx_call *call, factor a, factor b, const term *ne
     term left = joined(outer, &(term){{rows, depth}});
     term right = joined(outer, &(term){{depth, columns}});
     acl_onnx_item *first = arranged(call, a, &left), *second = arranged(call, b, &right);
-    acl_onnx_begin(call, "matmul");
-    acl_onnx_add_operand(call, first);
-    acl_onnx_add_operand(call, second);
-    factor product = {acl_onnx_end_step(call), joined(outer, &(term){{rows, columns}})};
+    factor product = {acl_onnx_step(call, "matmul", first, second),
+                      joined(outer, &(term){{rows, columns}})};
     drop(call, &product, "squeeze", &all);
     drop(call, &product, "reduce_sum", needed);
     return product;

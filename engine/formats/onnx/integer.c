@@ -1,4 +1,5 @@
-/* The products of plain integers, whose zero points may be known only at run time. */
+/* ConvInteger, MatMulInteger and their kin: GEMMs of plain integers, whose zero points may be known
+ * only at run time. */
 
 #include "base/element.h"
 #include "formats/onnx/table.h"
@@ -38,11 +39,11 @@ static acl_onnx_item *centred(acl_onnx_call *call, acl_onnx_item *x, acl_onnx_it
     x = acl_onnx_cast_step(call, x, ACL_I32);
     if (!zero_point)
         return x;
-    return acl_onnx_binary_step(call, "sub", x, acl_onnx_cast_step(call, zero_point, ACL_I32));
+    return acl_onnx_step(call, "sub", x, acl_onnx_cast_step(call, zero_point, ACL_I32));
 }
 
 /* Starts the node that gives the sums. gemm_lowp has no zero points for each row or for each
- * matrix of a batch, so with those it is a product of i32. */
+ * matrix of a batch, so with those it is a matmul of i32. */
 static void begin_sums(acl_onnx_call *call, acl_onnx_item *a, acl_onnx_item *b,
                        acl_onnx_item *a_zero_point, acl_onnx_item *b_zero_point)
 {
@@ -51,8 +52,7 @@ static void begin_sums(acl_onnx_call *call, acl_onnx_item *a, acl_onnx_item *b,
     bool per_row = rows && (rows->rank > 1 || (rows->rank == 1 && rows->shape[0] != 1));
     bool general = per_row || (columns && columns->rank > 1);
     if (per_row && rows->rank == 1) {
-        acl_onnx_begin(call, "unsqueeze");
-        acl_onnx_add_operand(call, a_zero_point);
+        acl_onnx_begin_on(call, "unsqueeze", a_zero_point);
         acl_import_int(call->node, "axes", 1);
         a_zero_point = acl_onnx_end_step(call);
     }
@@ -60,8 +60,7 @@ static void begin_sums(acl_onnx_call *call, acl_onnx_item *a, acl_onnx_item *b,
         a = centred(call, a, a_zero_point);
         b = centred(call, b, b_zero_point);
     }
-    acl_onnx_begin(call, general ? "matmul" : "gemm_lowp");
-    acl_onnx_add_operand(call, a);
+    acl_onnx_begin_on(call, general ? "matmul" : "gemm_lowp", a);
     acl_onnx_add_operand(call, b);
     if (!general)
         add_zero_points(call, a_zero_point, b_zero_point);
@@ -79,16 +78,15 @@ static void then_scale(acl_onnx_call *call, acl_onnx_item *a_scale, acl_onnx_ite
 {
     acl_onnx_item *sums = acl_onnx_cast_step(call, acl_onnx_end_step(call), ACL_F32);
     const acl_desc *desc = acl_onnx_known_desc(call->reader, b_scale);
-    bool half = desc && desc->type == ACL_F16;
-    if (half) {
+    bool is_f16 = desc && desc->type == ACL_F16;
+    if (is_f16) {
         a_scale = acl_onnx_cast_step(call, a_scale, ACL_F32);
         b_scale = acl_onnx_cast_step(call, b_scale, ACL_F32);
     }
-    acl_onnx_item *scale = acl_onnx_binary_step(call, "mul", a_scale, b_scale);
-    acl_onnx_begin(call, "mul");
-    acl_onnx_add_operand(call, sums);
+    acl_onnx_item *scale = acl_onnx_step(call, "mul", a_scale, b_scale);
+    acl_onnx_begin_on(call, "mul", sums);
     acl_onnx_add_operand(call, scale);
-    if (half) {
+    if (is_f16) {
         acl_onnx_then(call, "cast");
         acl_import_word(call->node, "to", "f16");
     }

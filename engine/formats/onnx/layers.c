@@ -33,7 +33,7 @@ static void read_window(acl_onnx_call *call)
                       strcmp(automatic, "SAME_UPPER") == 0 ? "same" : automatic);
 }
 
-static void note_bias(acl_onnx_call *call)
+void acl_onnx_note_bias(acl_onnx_call *call)
 {
     acl_import_int(call->node, "bias", acl_node_value(call->node, BIAS) != NULL);
 }
@@ -41,7 +41,7 @@ static void note_bias(acl_onnx_call *call)
 void acl_onnx_conv(acl_onnx_call *call)
 {
     read_window(call);
-    note_bias(call);
+    acl_onnx_note_bias(call);
 }
 
 void acl_onnx_conv_transpose(acl_onnx_call *call)
@@ -92,14 +92,12 @@ enum { MEAN = BIAS + 1, VARIANCE };
 /* With statistics for each element of an image, not for each channel. */
 static void normalise_each_element(acl_onnx_call *call, double epsilon)
 {
-    acl_onnx_begin(call, "add");
-    acl_onnx_add_operand(call, acl_onnx_take_input(call, VARIANCE));
+    acl_onnx_begin_on(call, "add", acl_onnx_take_input(call, VARIANCE));
     acl_onnx_add_literal(call, epsilon);
     acl_onnx_then(call, "sqrt");
     acl_onnx_item *deviation = acl_onnx_end_step(call);
 
-    acl_onnx_begin(call, "sub");
-    acl_onnx_add_operand(call, acl_onnx_take_input(call, X));
+    acl_onnx_begin_on(call, "sub", acl_onnx_take_input(call, X));
     acl_onnx_add_operand(call, acl_onnx_take_input(call, MEAN));
     acl_onnx_then(call, "div");
     acl_onnx_add_operand(call, deviation);
@@ -133,11 +131,6 @@ void acl_onnx_batch_norm(acl_onnx_call *call)
     acl_import_float(call->node, "epsilon", epsilon);
 }
 
-void acl_onnx_layer_norm(acl_onnx_call *call)
-{
-    note_bias(call);
-}
-
 void acl_onnx_recurrent(acl_onnx_call *call)
 {
     static const char *const all_keys[] = {"gate_activation", "cell_activation",
@@ -167,16 +160,10 @@ void acl_onnx_recurrent(acl_onnx_call *call)
     }
 }
 
-static bool is_nearest(const acl_node *node)
-{
-    const acl_attribute *mode = &node->op->attributes[acl_op_attribute(node->op, "mode")];
-    return acl_node_choice(node, "mode") == acl_attribute_choice(mode, "nearest");
-}
-
 void acl_onnx_upsample(acl_onnx_call *call)
 {
     acl_import_word(call->node, "coordinates", "asymmetric");
-    if (is_nearest(call->node))
+    if (acl_node_says(call->node, "mode", "nearest"))
         acl_import_word(call->node, "rounding", "floor");
 }
 
@@ -184,8 +171,7 @@ void acl_onnx_upsample(acl_onnx_call *call)
 static acl_onnx_item *bounded(acl_onnx_call *call, acl_onnx_item *scales, const char *bound)
 {
     acl_node *waiting = call->node;
-    acl_onnx_begin(call, "clip");
-    acl_onnx_add_operand(call, scales);
+    acl_onnx_begin_on(call, "clip", scales);
     acl_import_float(call->node, bound, 1);
     acl_onnx_item *result = acl_onnx_end_step(call);
     call->node = waiting;
@@ -198,7 +184,7 @@ static void resize_as_in_opset_10(acl_onnx_call *call, acl_onnx_item *scales)
 {
     acl_onnx_upsample(call);
     acl_onnx_set_from(call, "scales", scales);
-    if (!scales || !is_nearest(call->node))
+    if (!scales || !acl_node_says(call->node, "mode", "nearest"))
         return;
     acl_floats known = acl_node_floats(call->node, "scales");
     bool grows = known.count == 0;

@@ -1,6 +1,6 @@
-/* Counts what an ONNX file holds, and what its functions expand to. */
+/* Holds an ONNX file against the limits: what it contains, and what its functions expand to. */
 
-#include "formats/onnx/measure.h"
+#include "formats/onnx/proto.h"
 
 enum { MOST_ENTRIES = 20000000 };
 

@@ -8,18 +8,10 @@ static bool is_weight_matrix(acl_onnx_call *call, acl_onnx_item *item)
            acl_type_is_float(item->desc.type) && acl_desc_count(&item->desc) > 0;
 }
 
-static acl_onnx_item *transposed(acl_onnx_call *call, acl_onnx_item *matrix)
-{
-    acl_onnx_begin(call, "transpose");
-    acl_onnx_add_operand(call, matrix);
-    return acl_onnx_end_step(call);
-}
-
 static acl_onnx_item *sliced(acl_onnx_call *call, acl_onnx_item *list, int64_t start, int64_t end,
                              int64_t step)
 {
-    acl_onnx_begin(call, "slice");
-    acl_onnx_add_operand(call, list);
+    acl_onnx_begin_on(call, "slice", list);
     acl_import_int(call->node, "starts", start);
     acl_import_int(call->node, "ends", end);
     acl_import_int(call->node, "steps", step);
@@ -29,12 +21,10 @@ static acl_onnx_item *sliced(acl_onnx_call *call, acl_onnx_item *list, int64_t s
 /* The rank is not known here, so validation works out the permutation. */
 static acl_onnx_item *with_last_axes_swapped(acl_onnx_call *call, acl_onnx_item *x)
 {
-    acl_onnx_begin(call, "shape");
-    acl_onnx_add_operand(call, x);
+    acl_onnx_begin_on(call, "shape", x);
     acl_onnx_then(call, "size");
     acl_onnx_item *rank = acl_onnx_end_step(call);
-    acl_onnx_begin(call, "range");
-    acl_onnx_add_operand(call, rank);
+    acl_onnx_begin_on(call, "range", rank);
     acl_import_float(call->node, "start", 0);
     acl_import_float(call->node, "delta", 1);
     acl_onnx_set_from(call, "limit", rank);
@@ -42,26 +32,23 @@ static acl_onnx_item *with_last_axes_swapped(acl_onnx_call *call, acl_onnx_item 
 
     acl_onnx_item *leading = sliced(call, axes, 0, -2, 1);
     acl_onnx_item *swapped = sliced(call, axes, -1, -3, -1);
-    acl_onnx_begin(call, "concat");
-    acl_onnx_add_operand(call, leading);
+    acl_onnx_begin_on(call, "concat", leading);
     acl_onnx_add_operand(call, swapped);
     acl_import_int(call->node, "axis", 0);
     acl_onnx_item *perm = acl_onnx_end_step(call);
 
-    acl_onnx_begin(call, "transpose");
-    acl_onnx_add_operand(call, x);
+    acl_onnx_begin_on(call, "transpose", x);
     acl_onnx_set_from(call, "perm", perm);
     return acl_onnx_end_step(call);
 }
 
 /* With constant weights it is a layer, whose weights a back end can pack beforehand. */
-static void begin_product(acl_onnx_call *call, acl_onnx_item *a, acl_onnx_item *b, bool transpose_b)
+static void begin_matmul(acl_onnx_call *call, acl_onnx_item *a, acl_onnx_item *b, bool transpose_b)
 {
     bool layer = is_weight_matrix(call, b);
     if (!layer && transpose_b)
-        b = transposed(call, b);
-    acl_onnx_begin(call, layer ? "fully_connected" : "matmul");
-    acl_onnx_add_operand(call, a);
+        b = acl_onnx_step(call, "transpose", b, NULL);
+    acl_onnx_begin_on(call, layer ? "fully_connected" : "matmul", a);
     acl_onnx_add_operand(call, b);
     if (layer) {
         acl_import_int(call->node, "transposed", !transpose_b);
@@ -71,7 +58,7 @@ static void begin_product(acl_onnx_call *call, acl_onnx_item *a, acl_onnx_item *
 
 void acl_onnx_matmul(acl_onnx_call *call)
 {
-    begin_product(call, acl_onnx_take_input(call, 0), acl_onnx_take_input(call, 1), false);
+    begin_matmul(call, acl_onnx_take_input(call, 0), acl_onnx_take_input(call, 1), false);
 }
 
 /* `c` as a vector, if it is a constant row with a number for each unit; or else NULL. */
@@ -96,17 +83,17 @@ void acl_onnx_gemm(acl_onnx_call *call)
         acl_onnx_take(call, "broadcast");
 
     if (acl_onnx_take_int(call, "transA", 0)) /* from opset 29 on, A may have any rank */
-        a = call->opset < 29 ? transposed(call, a) : with_last_axes_swapped(call, a);
+        a = call->opset < 29 ? acl_onnx_step(call, "transpose", a, NULL)
+                             : with_last_axes_swapped(call, a);
     if (beta == 0)
         c = NULL;
     if (c && beta != 1) {
-        acl_onnx_begin(call, "mul");
-        acl_onnx_add_operand(call, c);
+        acl_onnx_begin_on(call, "mul", c);
         acl_onnx_add_literal(call, beta);
         c = acl_onnx_end_step(call);
     }
 
-    begin_product(call, a, b, transpose_b);
+    begin_matmul(call, a, b, transpose_b);
     bool layer = alpha == 1 && is_weight_matrix(call, b);
     acl_onnx_item *bias = layer ? as_bias(call, c, b->desc.shape[transpose_b ? 0 : 1]) : NULL;
     if (bias) {

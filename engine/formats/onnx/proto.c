@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-#include "formats/onnx/measure.h"
-
 static const acl_onnx_graph *parse_graph(acl_arena *arena, acl_wire wire);
 
 static void parse_integers(acl_arena *arena, const acl_wire_field *field, acl_onnx_integers *list)

@@ -88,6 +88,17 @@ bool acl_onnx_parse(acl_arena *arena, acl_bytes contents, acl_location where, ac
 const char *acl_onnx_function_key(acl_arena *arena, const char *domain, const char *name,
                                   const char *overload);
 
+/* limits.c: a model is held against the limits before it is built, so that a refusal costs little.
+ */
+
+/* The file as it is written. It allocates nothing, and leaves damage for the parser to report. */
+bool acl_onnx_file_fits(acl_bytes contents, acl_location where, acl_report *report);
+/* The parsed model, as it will be once its functions are inlined. */
+bool acl_onnx_calls_fit(acl_arena *arena, const acl_onnx_model *model, acl_location where,
+                        acl_report *report);
+
+/* order.c */
+
 /* Drops the nodes that no output needs, and moves each of the others after those that it reads,
  * as far as cycles allow. The graphs within it must be in order already. */
 void acl_onnx_order(acl_arena *arena, acl_onnx_graph *graph);

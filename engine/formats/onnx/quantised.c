@@ -82,8 +82,7 @@ static acl_onnx_item *dequantize_step(acl_onnx_call *call, acl_onnx_item *x, acl
                                       acl_onnx_item *zero_point, int axis)
 {
     call->reader->has_scales = true;
-    acl_onnx_begin(call, "dequantize");
-    acl_onnx_add_operand(call, x);
+    acl_onnx_begin_on(call, "dequantize", x);
     acl_onnx_add_operand(call, scale);
     acl_onnx_add_operand(call, zero_point);
     acl_import_int(call->node, "axis", axis);
@@ -104,8 +103,8 @@ static acl_onnx_item *dequantised(acl_onnx_call *call, size_t first, int axis)
     if (desc && desc->rank > 1) {
         x = acl_onnx_cast_step(call, x, ACL_F32);
         if (zero_point)
-            x = acl_onnx_binary_step(call, "sub", x, as_f32(call, zero_point));
-        x = acl_onnx_binary_step(call, "mul", x, scale);
+            x = acl_onnx_step(call, "sub", x, as_f32(call, zero_point));
+        x = acl_onnx_step(call, "mul", x, scale);
     } else {
         x = dequantize_step(call, x, scale, zero_point, axis);
     }
@@ -121,10 +120,8 @@ static acl_onnx_item *zero_like(acl_onnx_call *call, size_t first)
         acl_onnx_known_desc(call->reader, acl_onnx_take_input(call, first + ZERO_POINT));
     if (desc)
         return acl_onnx_constant(call, (acl_desc){.type = desc->type}, &zero);
-    acl_onnx_begin(call, "cast");
-    acl_onnx_add_operand(call, acl_onnx_constant(call, (acl_desc){.type = ACL_I64}, &zero));
-    acl_onnx_add_operand(call, acl_onnx_take_input(call, first));
-    return acl_onnx_end_step(call);
+    return acl_onnx_step(call, "cast", acl_onnx_constant(call, (acl_desc){.type = ACL_I64}, &zero),
+                         acl_onnx_take_input(call, first));
 }
 
 /* Follows call->node with a quantize, by the scale at input `index` and the zero point after it.
@@ -136,8 +133,7 @@ static void then_quantize(acl_onnx_call *call, size_t index)
     acl_onnx_item *zero_point = acl_onnx_take_input(call, index + 1);
     if (!zero_point)
         zero_point = zero_like(call, index == 0 ? FIRST_PART_OF_CONCAT : 0);
-    acl_onnx_begin(call, "quantize");
-    acl_onnx_add_operand(call, real);
+    acl_onnx_begin_on(call, "quantize", real);
     acl_onnx_add_operand(call, scale);
     acl_onnx_add_operand(call, zero_point);
 }
@@ -161,8 +157,8 @@ static acl_onnx_item *dequantised_bias(acl_onnx_call *call, size_t index)
             scales[i] = *(const float *)a->data * ((const float *)b->data)[i];
         bias = dequantize_step(call, bias, acl_onnx_constant(call, b->desc, scales), NULL, 0);
     } else {
-        acl_onnx_item *scale = acl_onnx_binary_step(call, "mul", a, b);
-        bias = acl_onnx_binary_step(call, "mul", as_f32(call, bias), scale);
+        acl_onnx_item *scale = acl_onnx_step(call, "mul", a, b);
+        bias = acl_onnx_step(call, "mul", as_f32(call, bias), scale);
     }
     call->node = waiting;
     return bias;
@@ -179,7 +175,7 @@ void acl_onnx_qlinear_conv(acl_onnx_call *call)
     then_quantize(call, RESULT_SCALE);
 }
 
-/* A product's factors may have a scale for each row and for each column. */
+/* A matmul's factors may have a scale for each row and for each column. */
 void acl_onnx_qlinear_binary(acl_onnx_call *call)
 {
     acl_onnx_add_operand(call, dequantised(call, 0, -2));
@@ -224,14 +220,12 @@ void acl_onnx_qgemm(acl_onnx_call *call)
     enum { BIAS = 2 * TRIPLE, Y_SCALE };
     const bool transposes[] = {acl_onnx_take_int(call, "transA", 0) != 0,
                                acl_onnx_take_int(call, "transB", 0) != 0};
-    acl_node *product = call->node;
+    acl_node *matmul = call->node;
     for (size_t i = 0; i < ACL_COUNT(transposes); i++) {
         acl_onnx_item *factor = dequantised(call, i * TRIPLE, transposes[i] ? 0 : 1);
         if (transposes[i]) {
-            acl_onnx_begin(call, "transpose");
-            acl_onnx_add_operand(call, factor);
-            factor = acl_onnx_end_step(call);
-            call->node = product;
+            factor = acl_onnx_step(call, "transpose", factor, NULL);
+            call->node = matmul;
         }
         acl_onnx_add_operand(call, factor);
     }

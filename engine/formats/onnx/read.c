@@ -31,7 +31,7 @@ static bool says_nothing(acl_arena *arena, const char *name)
     return false;
 }
 
-/* So that no name which is made up takes one that the file uses. */
+/* So that no generated name takes one that the file uses. */
 static void reserve_extent_names(acl_arena *arena, const acl_onnx_input *input, extent_names *known)
 {
     for (size_t axis = 0; axis < input->shape.count; axis++) {

@@ -25,7 +25,7 @@ typedef struct acl_onnx_reader {
     bool has_scales;        /* there is a quantize or a dequantize to fuse */
 } acl_onnx_reader;
 
-/* What an ONNX name stands for. A constant is decoded when it is first looked at, and joins the
+/* What an ONNX name stands for. A constant is decoded when it is first looked at, and enters the
  * graph only once it is an operand, so those that turn into attributes leave no trace. */
 typedef struct acl_onnx_item {
     const char *name;
@@ -76,12 +76,6 @@ void acl_onnx_allow_widening(acl_onnx_item *item);
 /* The item's value. A constant that has none yet gets a name like `wish`. */
 acl_value *acl_onnx_value(acl_onnx_reader *reader, acl_onnx_item *item, const char *wish);
 
-/* external.c */
-
-/* The `size` bytes of a tensor that lies in another file; or NULL, once that is reported. */
-const unsigned char *acl_onnx_external(acl_onnx_reader *reader, const acl_onnx_tensor *tensor,
-                                       int64_t size);
-
 /* scope.c */
 
 acl_onnx_item *acl_onnx_define(acl_onnx_reader *reader, acl_onnx_scope *scope, const char *name,
@@ -107,22 +101,24 @@ void acl_onnx_refuse_the_untaken(acl_onnx_call *call);
 /* Whether anything reads that output. */
 bool acl_onnx_is_needed(const acl_onnx_call *call, size_t output);
 
-/* build.c: making our nodes. */
+/* call.c: making our nodes. */
 
 /* The short unique name of the call's result, from which those of its parts are made. */
 const char *acl_onnx_name(acl_onnx_call *call);
 /* Starts call->node. */
 void acl_onnx_begin(acl_onnx_call *call, const char *op);
+/* The same, with `x` as its first operand. */
+void acl_onnx_begin_on(acl_onnx_call *call, const char *op, acl_onnx_item *x);
 /* Ends call->node as a step on the way, and gives its result. */
 acl_onnx_item *acl_onnx_end_step(acl_onnx_call *call);
 /* The same for the step that takes the call's name; what follows is named NAME.rest. */
 acl_onnx_item *acl_onnx_end_named_step(acl_onnx_call *call, const char *rest);
 /* Gives one more result of a step. */
 acl_onnx_item *acl_onnx_add_step_result(acl_onnx_call *call, acl_node *step, const char *part);
-/* Whole steps. */
+/* Whole steps. `b` is NULL for an operator with one operand. */
 acl_onnx_item *acl_onnx_cast_step(acl_onnx_call *call, acl_onnx_item *x, acl_type type);
-acl_onnx_item *acl_onnx_binary_step(acl_onnx_call *call, const char *op, acl_onnx_item *a,
-                                    acl_onnx_item *b);
+acl_onnx_item *acl_onnx_step(acl_onnx_call *call, const char *op, acl_onnx_item *a,
+                             acl_onnx_item *b);
 /* Ends call->node as a step, and starts another with that as its first operand. */
 void acl_onnx_then(acl_onnx_call *call, const char *op);
 /* `item` may be NULL, to skip an optional operand. */

@@ -101,11 +101,8 @@ static bool is_absent_or_zero(acl_onnx_call *call, acl_onnx_item *item)
 static acl_onnx_item *mask_of_all(acl_onnx_call *call, acl_onnx_item *x)
 {
     static const bool kept = true;
-    acl_onnx_begin(call, "shape");
-    acl_onnx_add_operand(call, x);
-    acl_onnx_item *shape = acl_onnx_end_step(call);
-    acl_onnx_begin(call, "expand");
-    acl_onnx_add_operand(call, acl_onnx_constant(call, (acl_desc){.type = ACL_BOOL}, &kept));
+    acl_onnx_item *shape = acl_onnx_step(call, "shape", x, NULL);
+    acl_onnx_begin_on(call, "expand", acl_onnx_constant(call, (acl_desc){.type = ACL_BOOL}, &kept));
     acl_onnx_set_from(call, "shape", shape);
     if (call->opset < 10) {
         acl_onnx_then(call, "cast");
@@ -202,8 +199,7 @@ void acl_onnx_swish(acl_onnx_call *call)
 {
     acl_onnx_item *x = acl_onnx_take_input(call, 0);
     double alpha = acl_onnx_take_float(call, "alpha", 1);
-    acl_onnx_begin(call, alpha == 1 ? "silu" : "mul");
-    acl_onnx_add_operand(call, x);
+    acl_onnx_begin_on(call, alpha == 1 ? "silu" : "mul", x);
     if (alpha == 1)
         return;
     acl_onnx_add_literal(call, alpha);
@@ -217,8 +213,7 @@ void acl_onnx_chain(acl_onnx_call *call)
 {
     size_t count = call->source->inputs.count;
     if (count < 2)
-        acl_onnx_begin(call, "identity");
-    acl_onnx_add_operand(call, acl_onnx_take_input(call, 0));
+        acl_onnx_begin_on(call, "identity", acl_onnx_take_input(call, 0));
     for (size_t i = 1; i < count; i++) {
         if (i > 1)
             acl_onnx_then(call, call->node->op->name);

@@ -92,7 +92,7 @@ static const acl_onnx_row rows[] = {
     {"LRN", "lrn", 1, RULES(SAME("size"), SAME("alpha"), SAME("beta"), SAME("bias"))},
     {"LSTM", "lstm", 8, RULES(RECURRENT, {"input_forget", "couple_gates"}), acl_onnx_recurrent},
     {"LayerNormalization", "layer_norm", 3, RULES(SAME("axis"), SAME("epsilon"), STASH_TYPE),
-     acl_onnx_layer_norm},
+     acl_onnx_note_bias},
     {"LeakyRelu", "leaky_relu", 1, RULES(SAME("alpha"))},
     {"Less", "less", 2},
     {"LessOrEqual", "less_equal", 2},

@@ -55,13 +55,13 @@ void acl_onnx_conv_transpose(acl_onnx_call *call);
 void acl_onnx_pool(acl_onnx_call *call);
 void acl_onnx_average_pool(acl_onnx_call *call);
 void acl_onnx_batch_norm(acl_onnx_call *call);
-void acl_onnx_layer_norm(acl_onnx_call *call);
+void acl_onnx_note_bias(acl_onnx_call *call);
 void acl_onnx_recurrent(acl_onnx_call *call);
 void acl_onnx_resize(acl_onnx_call *call);
 void acl_onnx_upsample(acl_onnx_call *call);
 void acl_onnx_roi_align(acl_onnx_call *call);
 
-/* products.c */
+/* matmul.c */
 void acl_onnx_gemm(acl_onnx_call *call);
 void acl_onnx_matmul(acl_onnx_call *call);
 
@@ -76,7 +76,7 @@ void acl_onnx_qlinear_softmax(acl_onnx_call *call);
 void acl_onnx_qlinear_concat(acl_onnx_call *call);
 void acl_onnx_qgemm(acl_onnx_call *call);
 
-/* values.c */
+/* simple.c */
 void acl_onnx_constant_node(acl_onnx_call *call);
 void acl_onnx_constant_of_shape(acl_onnx_call *call);
 void acl_onnx_identity(acl_onnx_call *call);

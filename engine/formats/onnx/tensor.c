@@ -1,11 +1,87 @@
-/* Decodes ONNX's tensors into constants. */
+/* Decodes ONNX's tensors into constants, from the model's own file or from its data files. */
 
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/diagnostics/sniff.h"
 #include "formats/onnx/reader.h"
 
-/* TensorProto's typed fields. Integers of up to 32 bits, and the bits of halves, share one. */
+/* ---- External data --------------------------------------------------------------------------- */
+
+static bool open_data_file(acl_onnx_reader *reader, const char *location, acl_bytes *contents)
+{
+    acl_arena *arena = reader->arena;
+    if (!reader->folder)
+        return acl_report_failure(reader->report, ACL_BAD_ARGUMENT, reader->where,
+                                  "a model in memory opens no files, but this one keeps data in "
+                                  "'%s'; load it from its path, or save it as one file",
+                                  location);
+    acl_named_file file;
+    if (!acl_folder_find(arena, reader->folder, "data", location, reader->where, &file,
+                         reader->report))
+        return false;
+    if (!file.resolved)
+        return acl_report_failure(reader->report, ACL_FILE_ERROR, reader->where,
+                                  "the model's data file '%s' is absent; copy it along with the "
+                                  "model",
+                                  file.path);
+    ACL_PUSH(arena, reader->graph->files, file.path);
+    if (!acl_file_open(arena, file.path, reader->where, contents, reader->report))
+        return false;
+    reader->file_bytes += contents->size;
+    if (!contents->data)
+        contents->data = (const unsigned char *)"";
+    /* The file has no header, so a pointer that is long enough would pass for the numbers. */
+    const char *failure = acl_failed_download(*contents);
+    return !failure || acl_report_error(reader->report, reader->where,
+                                        "cannot use the data file '%s': %s", file.path, failure);
+}
+
+static acl_bytes *data_file(acl_onnx_reader *reader, const char *location)
+{
+    acl_bytes *contents = acl_map_get(&reader->data_files, location);
+    if (!contents) {
+        contents = ACL_NEW(reader->arena, acl_bytes);
+        acl_map_put(reader->arena, &reader->data_files, location, contents);
+        if (!open_data_file(reader, location, contents))
+            contents->data = NULL;
+    }
+    return contents;
+}
+
+/* The `size` bytes of a tensor that lies in another file; or NULL, once that is reported. */
+static const unsigned char *external_bytes(acl_onnx_reader *reader, const acl_onnx_tensor *tensor,
+                                           int64_t size)
+{
+    int64_t offset = 0;
+    int64_t length = size;
+    if (!tensor->location || (tensor->offset && !acl_parse_int(tensor->offset, &offset)) ||
+        (tensor->length && !acl_parse_int(tensor->length, &length)) || offset < 0 ||
+        (length != size && length != 0)) {
+        acl_report_error(reader->report, reader->where,
+                         "tensor '%s' is external, but its location, offset and length do not "
+                         "describe its %" PRId64 " bytes; export the model again",
+                         tensor->name, size);
+        return NULL;
+    }
+    acl_bytes *file = data_file(reader, tensor->location);
+    if (!file->data)
+        return NULL;
+    if ((uint64_t)offset + (uint64_t)size <= file->size)
+        return file->data + offset;
+
+    const acl_phrase sniffed = acl_sniff_phrase(*file, ACL_ROLE_TENSORS);
+    acl_report_error(reader->report, reader->where,
+                     "the data file '%s' ends after %zu bytes, before the end of tensor '%s': %s",
+                     tensor->location, file->size, tensor->name,
+                     *sniffed.text ? sniffed.text : "it is cut off; download or export it again");
+    file->data = NULL; /* one message is enough */
+    return NULL;
+}
+
+/* ---- Decoding -------------------------------------------------------------------------------- */
+
+/* TensorProto's typed fields. Integers of up to 32 bits, and the bits of f16, share one. */
 enum { FLOAT_DATA = 4, INT32_DATA = 5, INT64_DATA = 7, DOUBLE_DATA = 10, UINT64_DATA = 11 };
 
 enum { UINT8 = 2, INT8 = 3, UINT4 = 21, INT4 = 22 };
@@ -99,7 +175,7 @@ static const unsigned char *find_bytes(acl_onnx_reader *reader, const acl_onnx_i
     if (item->widens)
         size = acl_divide_up(size, 2);
     if (tensor->external)
-        return acl_onnx_external(reader, tensor, size);
+        return external_bytes(reader, tensor, size);
 
     bool raw = tensor->raw.size > 0;
     int64_t held = raw ? (int64_t)tensor->raw.size : unpack(tensor, stored->size, NULL);
@@ -123,8 +199,8 @@ static const void *widened(acl_arena *arena, const acl_desc *desc, const unsigne
     int64_t count = acl_desc_count(desc);
     int8_t *elements = acl_allocate_buffer(arena, (uint64_t)count);
     for (int64_t i = 0; i < count; i++) {
-        int half = bytes[i / 2] >> (i % 2 * 4) & 15;
-        elements[i] = (int8_t)(desc->type == ACL_I8 && half > 7 ? half - 16 : half);
+        int nibble = bytes[i / 2] >> (i % 2 * 4) & 15;
+        elements[i] = (int8_t)(desc->type == ACL_I8 && nibble > 7 ? nibble - 16 : nibble);
     }
     return elements;
 }

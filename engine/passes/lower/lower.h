@@ -62,6 +62,10 @@ void acl_lay_out(acl_graph *graph, const acl_selection *selection, bool dry,
  * neighbours. */
 void acl_widen(acl_editor *editor, const acl_selection *selection);
 
+/* For an f32 constant with data. A mask's -1e9 would become infinity, and an epsilon of 1e-12 zero.
+ */
+bool acl_fits_in_f16(const acl_value *constant);
+
 /* Keeps tensors in f16 between the nodes that gain by it, in a graph that is laid out. Inputs and
  * outputs keep their types, and a node stays as it is if its back end refuses it in f16, or if f16
  * cannot hold one of its small constants. Unless f16 is `asked` for, only what was written in f16

@@ -51,7 +51,7 @@ static acl_node *append_cast(acl_graph *graph, acl_value *value, acl_type type,
 typedef struct widening {
     acl_editor *editor;
     const acl_selection *selection;
-    acl_target plain;     /* without half arithmetic, which only the caller's wish brings in */
+    acl_target plain;     /* without f16 arithmetic, which only the caller's wish brings in */
     precisions *versions; /* of the values that were written as f16, by id */
 } widening;
 
@@ -211,7 +211,7 @@ static acl_value *narrowing_cast(const narrowing *self, acl_value *value, acl_ty
     return node->outputs.items[0];
 }
 
-static acl_value *fetch_narrowed(const narrowing *self, acl_value *value, bool half,
+static acl_value *fetch_narrowed(const narrowing *self, acl_value *value, bool narrow,
                                  const acl_node *reader)
 {
     if (!value)
@@ -221,19 +221,18 @@ static acl_value *fetch_narrowed(const narrowing *self, acl_value *value, bool h
         return both->f16 ? both->f16 : value;
     if (!both->f32 && !both->f16)
         both->f32 = value;
-    if (half && !both->f16)
+    if (narrow && !both->f16)
         both->f16 = narrowing_cast(self, value, ACL_F16, reader);
-    if (!half && !both->f32)
+    if (!narrow && !both->f32)
         both->f32 = narrowing_cast(self, both->f16, ACL_F32, reader);
-    return half ? both->f16 : both->f32;
+    return narrow ? both->f16 : both->f32;
 }
 
-/* Scalars such as a mask's -1e9 or an epsilon of 1e-12 would become infinity or zero. */
-static bool fits_in_f16(const acl_value *value)
+bool acl_fits_in_f16(const acl_value *constant)
 {
-    int64_t count = acl_desc_count(&value->desc);
-    for (int64_t i = 0; value->data && count <= ACL_SMALL_TENSOR && i < count; i++) {
-        float size = fabsf(((const float *)value->data)[i]);
+    const int64_t count = acl_desc_count(&constant->desc);
+    for (int64_t i = 0; i < count; i++) {
+        float size = fabsf(((const float *)constant->data)[i]);
         if ((size > 65504 && isfinite(size)) || (count == 1 && size > 0 && size < 0x1p-14F))
             return false;
     }
@@ -246,7 +245,8 @@ static acl_node *try_in_f16(const narrowing *self, const acl_node *node)
     bool gains = false;
     for (size_t i = 0; i < node->inputs.count; i++) {
         const acl_value *operand = acl_node_value(node, i);
-        if (is_f32(operand) && !fits_in_f16(operand))
+        if (is_f32(operand) && operand->data &&
+            acl_desc_count(&operand->desc) <= ACL_SMALL_TENSOR && !acl_fits_in_f16(operand))
             return NULL;
         gains |= is_f32(operand) && !acl_value_is_constant(operand);
     }
@@ -323,31 +323,31 @@ static bool skip_cast(const narrowing *self, const acl_node *node)
 {
     if (node->op != &acl_op_cast || !node->serves)
         return false;
-    acl_value *x = acl_node_value(node, 0), *half = self->versions[x->id].f16;
-    if (!half && x->desc.type == ACL_F16)
-        half = x;
-    self->versions[node->outputs.items[0]->id].f16 = half;
-    return half != NULL;
+    acl_value *x = acl_node_value(node, 0), *narrow = self->versions[x->id].f16;
+    if (!narrow && x->desc.type == ACL_F16)
+        narrow = x;
+    self->versions[node->outputs.items[0]->id].f16 = narrow;
+    return narrow != NULL;
 }
 
 static void narrow_node(const narrowing *self, acl_node *node)
 {
-    acl_node *half = wants_f16(self, node) ? try_in_f16(self, node) : NULL;
-    acl_node *kept = half ? half : node;
+    acl_node *narrow = wants_f16(self, node) ? try_in_f16(self, node) : NULL;
+    acl_node *kept = narrow ? narrow : node;
     for (size_t i = 0; i < node->inputs.count; i++)
-        kept->inputs.items[i].value = fetch_narrowed(self, acl_node_value(node, i), half, node);
+        kept->inputs.items[i].value = fetch_narrowed(self, acl_node_value(node, i), narrow, node);
     acl_graph_append(self->graph, kept);
-    if (!half)
+    if (!narrow)
         return;
     for (size_t i = 0; i < node->outputs.count; i++) {
         acl_value *written = node->outputs.items[i];
-        if (is_f32(written) && acl_node_output(half, i)->type == ACL_F16)
-            self->versions[written->id].f16 = half->outputs.items[i];
+        if (is_f32(written) && acl_node_output(narrow, i)->type == ACL_F16)
+            self->versions[written->id].f16 = narrow->outputs.items[i];
         else
-            half->outputs.items[i] = written;
-        written->producer = half;
+            narrow->outputs.items[i] = written;
+        written->producer = narrow;
     }
-    acl_node_check(half, self->report);
+    acl_node_check(narrow, self->report);
 }
 
 static bool has_f16_on_device(const acl_graph *graph)

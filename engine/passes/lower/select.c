@@ -109,7 +109,7 @@ static const char *refusal_of(const acl_backend *backend, const acl_node *node,
     return why ? acl_format(node->arena, "unsupported on %s: %s", backend->name, why) : NULL;
 }
 
-static const char *joined(const acl_node *node, const char *first, const char *second)
+static const char *both_reasons(const acl_node *node, const char *first, const char *second)
 {
     return first && second ? acl_format(node->arena, "%s; %s", first, second)
            : first         ? first
@@ -121,7 +121,7 @@ static void place_on_host(acl_node *node, const acl_selection *selection, const 
 {
     const char *refusal = refusal_of(selection->cpu, node, selection);
     node->backend = refusal ? selection->reference : selection->cpu;
-    node->reason = joined(node, passed_over, refusal);
+    node->reason = both_reasons(node, passed_over, refusal);
 }
 
 static void place_named(acl_node *node, const acl_backend *named, const acl_selection *selection)
@@ -159,7 +159,8 @@ static node_costs costs_of(const acl_node *node, const acl_selection *selection,
     return costs;
 }
 
-static void settle(acl_node *node, const acl_selection *selection, node_costs costs, bool on_device)
+static void place_by_cost(acl_node *node, const acl_selection *selection, node_costs costs,
+                          bool on_device)
 {
     double host = costs.seconds[HOST_SIDE] * 1e3, device = costs.seconds[DEVICE_SIDE] * 1e3;
     const acl_backend *other = on_device ? node->backend : selection->device;
@@ -169,10 +170,10 @@ static void settle(acl_node *node, const acl_selection *selection, node_costs co
     else if (!on_device && device < host)
         aside = ", which would not pay for the transfers";
     if (isfinite(host))
-        node->reason = joined(node, node->reason,
-                              acl_format(node->arena, "modelled at %.2g ms, against %.2g on %s%s",
-                                         on_device ? device : host, on_device ? host : device,
-                                         other->name, aside));
+        node->reason = both_reasons(
+            node, node->reason,
+            acl_format(node->arena, "modelled at %.2g ms, against %.2g on %s%s",
+                       on_device ? device : host, on_device ? host : device, other->name, aside));
     if (on_device)
         node->backend = selection->device;
 }
@@ -198,7 +199,7 @@ static void offload(acl_graph *graph, const acl_selection *selection)
         acl_node *node = graph->nodes.items[i];
         if (node->backend && !is_pinned(node)) {
             const char *why_not = why_not_device(node, selection);
-            node->reason = joined(node, node->reason, why_not);
+            node->reason = both_reasons(node, node->reason, why_not);
             is_free[i] = !why_not;
             free_count += is_free[i];
         }
@@ -209,7 +210,7 @@ static void offload(acl_graph *graph, const acl_selection *selection)
     const bool *on_device = partition(graph->arena, graph, costs, &selection->target->gpu);
     for (size_t i = 0; i < count; i++)
         if (is_free[i])
-            settle(graph->nodes.items[i], selection, costs[i], on_device[i]);
+            place_by_cost(graph->nodes.items[i], selection, costs[i], on_device[i]);
 }
 
 static bool forbid_fallback(const acl_graph *graph, const acl_backend *named,

@@ -103,18 +103,18 @@ static bool same_polynomial(polynomial found, polynomial wanted)
 
 /* The activation that gives an operand, as a node or as the end of one, and what it is applied to.
  */
-static acl_activation curve_of(operand at, const acl_value *x, polynomial *argument)
+static acl_activation activation_of(operand at, const acl_value *x, polynomial *argument)
 {
     const acl_node *source = acl_editor_source(at.node, at.index);
-    acl_activation curve = acl_activation_of(ACL_ACTIVATION_NONE);
+    acl_activation activation = acl_activation_of(ACL_ACTIVATION_NONE);
     *argument = no_polynomial;
-    if (source && acl_node_is_activation(source, &curve)) {
+    if (source && acl_node_is_activation(source, &activation)) {
         *argument = polynomial_of((operand){source, 0}, x, 0);
     } else if (source && acl_op_attribute(source->op, "activation") >= 0) {
-        curve = acl_node_activation(source);
+        activation = acl_node_activation(source);
         *argument = arithmetic_of(source, x, 0);
     }
-    return curve;
+    return activation;
 }
 
 /* Which activation x * gate * number is, if any. */
@@ -123,16 +123,16 @@ typedef acl_activation_kind gate_test(operand gate, const acl_value *x, double n
 static acl_activation_kind test_swishes(operand gate, const acl_value *x, double number)
 {
     polynomial argument;
-    const acl_activation curve = curve_of(gate, x, &argument);
-    if (acl_activation_is_clamp(curve) && curve.alpha == 0 && curve.beta == 6 &&
+    const acl_activation activation = activation_of(gate, x, &argument);
+    if (acl_activation_is_clamp(activation) && activation.alpha == 0 && activation.beta == 6 &&
         same_polynomial(argument, (polynomial){{3, 1}}) && acl_is_close(number, 1.0 / 6))
         return ACL_ACTIVATION_HARD_SWISH;
     if (number != 1 || !same_polynomial(argument, (polynomial){{0, 1}}))
         return ACL_ACTIVATION_NONE;
-    if (curve.kind == ACL_ACTIVATION_HARD_SIGMOID && acl_is_close(curve.alpha, 1.0 / 6) &&
-        acl_is_close(curve.beta, 0.5))
+    if (activation.kind == ACL_ACTIVATION_HARD_SIGMOID && acl_is_close(activation.alpha, 1.0 / 6) &&
+        acl_is_close(activation.beta, 0.5))
         return ACL_ACTIVATION_HARD_SWISH;
-    return curve.kind == ACL_ACTIVATION_SIGMOID ? ACL_ACTIVATION_SILU : ACL_ACTIVATION_NONE;
+    return activation.kind == ACL_ACTIVATION_SIGMOID ? ACL_ACTIVATION_SILU : ACL_ACTIVATION_NONE;
 }
 
 static acl_activation_kind test_gelus(operand gate, const acl_value *x, double number)
@@ -148,7 +148,7 @@ static acl_activation_kind test_gelus(operand gate, const acl_value *x, double n
     const double slope = M_2_SQRTPI * M_SQRT1_2;
     polynomial argument;
     const bool by_tanh =
-        curve_of((operand){sum, (size_t)side}, x, &argument).kind == ACL_ACTIVATION_TANH &&
+        activation_of((operand){sum, (size_t)side}, x, &argument).kind == ACL_ACTIVATION_TANH &&
         same_polynomial(argument, (polynomial){{0, slope, 0, slope * 0.044715}});
     return by_tanh ? ACL_ACTIVATION_GELU_TANH : ACL_ACTIVATION_NONE;
 }
@@ -169,9 +169,7 @@ static bool recognise(acl_editor *editor, acl_node *node, gate_test *test)
         const acl_op *op = by_tanh ? &acl_op_gelu : acl_op_find(acl_activation_words[kind]);
         acl_node *whole = acl_editor_collapse(editor, node, op, &x, 1);
         if (by_tanh)
-            acl_node_set_choice(
-                whole, "approximate",
-                acl_attribute_choice(&op->attributes[acl_op_attribute(op, "approximate")], "tanh"));
+            acl_node_set_word(whole, "approximate", "tanh");
         acl_editor_check(editor, whole);
         return true;
     }

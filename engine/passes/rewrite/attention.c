@@ -1,69 +1,187 @@
 /* The rule that recognises attention: softmax(query * key' * scale + mask) * value.
  *
  * The heads are traced back to where they lie side by side, or packed in one tensor, so that the
- * nodes which dealt them out die. The result is then transposed to the shape that was written, and
- * the layout pass cancels that against the transpose which usually follows. */
+ * nodes which split them up become dead. The result is then transposed to the shape that was
+ * written, and the layout pass cancels that against the transpose which usually follows. */
 
+#include <string.h>
+
+#include "backend/backend.h"
+#include "base/element.h"
+#include "ops/common/strided.h"
 #include "ops/nn/attention.h"
-
 #include "ops/nn/norm.h"
+#include "ops/registry.h"
+#include "ops/tensor/concat.h"
+#include "ops/tensor/gather.h"
+#include "ops/tensor/transpose.h"
+#include "passes/rewrite/editor.h"
 #include "passes/rewrite/match.h"
-#include "passes/rewrite/trace.h"
+
+/* ---- Tracing elements ------------------------------------------------------------------------ */
+
+/* A trace follows the elements of a tensor back through the nodes that only move them, so that the
+ * rule need not know which reshapes, transposes, splits and slices an exporter chose. It sees each
+ * such node as a strided copy, and composes strides with it. */
+
+#define TRACE_RANK 4
+
+/* Element (i, j, ...) is element start + i * strides[0] + j * strides[1] + ... of an operand. */
+typedef struct element_trace {
+    const acl_node *reader;
+    size_t operand;
+    int64_t start, shape[TRACE_RANK], strides[TRACE_RANK];
+} element_trace;
+
+static acl_value *traced_value(const element_trace *trace)
+{
+    return acl_node_value(trace->reader, trace->operand);
+}
+
+static void copy_of_split(const acl_node *node, const acl_value *result, acl_strided_params *copy)
+{
+    const acl_concat_params *params = node->params;
+    const int64_t size = (int64_t)acl_type_size(result->desc.type);
+    size_t part = 0;
+    for (; node->outputs.items[part] != result; part++)
+        copy->start += params->part_bytes[part] / size;
+    acl_strided_add(copy, params->rows, params->row_bytes / size);
+    acl_strided_add(copy, params->part_bytes[part] / size, 1);
+}
+
+static bool copy_of_gather(const acl_node *node, acl_strided_params *copy)
+{
+    const acl_gather_params *params = node->params;
+    const acl_value *indices = acl_node_value(node, ACL_GATHER_INDICES);
+    if (params->picks != 1 || !acl_value_is_constant(indices) || !indices->data)
+        return false;
+    const int64_t index = acl_load_integer(indices->desc.type, indices->data, 0);
+    copy->start = acl_index_place(index, params->extent) * params->inner;
+    acl_strided_add(copy, params->outer, params->extent * params->inner);
+    acl_strided_add(copy, params->inner, 1);
+    return true;
+}
+
+static bool copy_of(const acl_node *node, const acl_value *result, acl_strided_params *copy)
+{
+    const acl_transpose_params *transpose = node->params;
+    if (node->op->flags & ACL_OP_VIEW)
+        acl_strided_add(copy, acl_desc_count(&result->desc), 1);
+    else if (node->op == &acl_op_transpose)
+        for (int axis = 0; axis < transpose->rank; axis++)
+            acl_strided_add(copy, transpose->shape[axis], transpose->strides[axis]);
+    else if (node->op == &acl_op_slice)
+        *copy = *(const acl_strided_params *)node->params;
+    else if (node->op == &acl_op_split)
+        copy_of_split(node, result, copy);
+    else
+        return node->op == &acl_op_gather && copy_of_gather(node, copy);
+    return true;
+}
+
+/* Writes an offset within the copy's result as a place on each of its axes, and returns the same
+ * offset within its operand. `reach` grows by so many times those places. */
+static int64_t carry_over(const acl_strided_params *copy, int64_t offset, int64_t times,
+                          int64_t *reach)
+{
+    int64_t result = 0;
+    for (int axis = copy->rank - 1; axis >= 0; offset /= copy->shape[axis--]) {
+        reach[axis] += offset % copy->shape[axis] * times;
+        result += offset % copy->shape[axis] * copy->strides[axis];
+    }
+    return result;
+}
+
+/* Goes back by one node, if that only moves elements and strides can still find them. No extent may
+ * be 0. */
+static bool trace_back(element_trace *trace)
+{
+    const acl_value *value = traced_value(trace);
+    const acl_node *source = acl_editor_source(trace->reader, trace->operand);
+    acl_strided_params copy = {0};
+    if (!source || !copy_of(source, value, &copy) ||
+        !acl_same_encoding(acl_node_input(source, 0), &value->desc))
+        return false;
+
+    int64_t reach[ACL_STRIDED_RANK] = {0};
+    element_trace earlier = {source, 0, copy.start + carry_over(&copy, trace->start, 1, reach)};
+    memcpy(earlier.shape, trace->shape, sizeof earlier.shape);
+    for (int axis = 0; axis < TRACE_RANK; axis++)
+        if (trace->shape[axis] > 1)
+            earlier.strides[axis] =
+                carry_over(&copy, trace->strides[axis], trace->shape[axis] - 1, reach);
+    /* Strides add up only while no axis of the copy overflows into the next. */
+    for (int axis = 0; axis < copy.rank; axis++)
+        if (reach[axis] >= copy.shape[axis] || copy.strides[axis] < 0)
+            return false;
+    *trace = earlier;
+    return true;
+}
+
+/* Axes of extent 1 may have any stride. */
+static bool trace_is(const element_trace *trace, int64_t start, const int64_t strides[TRACE_RANK])
+{
+    for (int axis = 0; axis < TRACE_RANK; axis++)
+        if (trace->shape[axis] > 1 && trace->strides[axis] != strides[axis])
+            return false;
+    return trace->start == start;
+}
+
+/* ---- The rule -------------------------------------------------------------------------------- */
 
 enum { BATCH, HEAD, TOKEN, ELEMENT };
 enum { ROLES = ACL_ATTENTION_VALUE + 1, LONGEST_TRACE = 24 };
 
 /* How the heads may lie, from the least to the most wanted. */
-typedef enum form { ON_AN_AXIS, SIDE_BY_SIDE, PACKED, FORMS } form;
+typedef enum head_layout { ON_AN_AXIS, SIDE_BY_SIDE, PACKED, HEAD_LAYOUTS } head_layout;
 
-/* The query, the key or the value: the earliest tensor that holds it in each form, and the factor
+/* The query, the key or the value: the earliest tensor that holds it in each layout, and the factor
  * by which it is multiplied on the way from there. */
-typedef struct holders {
-    int64_t shape[ACL_TRACE_RANK];
-    acl_value *values[FORMS];
-    double factors[FORMS];
-} holders;
+typedef struct role_sources {
+    int64_t shape[TRACE_RANK];
+    acl_value *values[HEAD_LAYOUTS];
+    double factors[HEAD_LAYOUTS];
+} role_sources;
 
 typedef struct match {
-    const acl_node *product; /* of the query and the key */
+    const acl_node *matmul; /* of the query and the key */
     double scale;
     acl_value *mask;
-    holders roles[ROLES];
+    role_sources roles[ROLES];
 } match;
 
-static bool has_form(const acl_trace *trace, form wanted, int role)
+static bool has_layout(const element_trace *trace, head_layout wanted, int role)
 {
     const int64_t *shape = trace->shape, size = shape[ELEMENT], width = shape[HEAD] * size;
     const int64_t token = wanted == PACKED ? ROLES * width : width, item = shape[TOKEN] * token;
-    const acl_value *value = acl_traced_value(trace);
+    const acl_value *value = traced_value(trace);
     if (acl_value_is_constant(value) || acl_desc_count(&value->desc) != shape[BATCH] * item)
         return false;
     if (wanted == ON_AN_AXIS)
-        return acl_trace_is(trace, 0, (int64_t[]){item, shape[TOKEN] * size, size, 1});
-    return acl_trace_is(trace, wanted == PACKED ? role * width : 0,
-                        (int64_t[]){item, size, token, 1});
+        return trace_is(trace, 0, (int64_t[]){item, shape[TOKEN] * size, size, 1});
+    return trace_is(trace, wanted == PACKED ? role * width : 0, (int64_t[]){item, size, token, 1});
 }
 
 /* A matrix product of rank 3 has its heads on the first axis. The key comes transposed. */
-static holders find_holders(const acl_node *reader, size_t operand, int role)
+static role_sources find_sources(const acl_node *reader, size_t operand, int role)
 {
     const acl_desc *desc = acl_node_input(reader, operand);
     const int64_t *last = &desc->shape[desc->rank - 3], matrix = last[1] * last[2];
     const bool is_key = role == ACL_ATTENTION_KEY;
-    acl_trace trace = {
+    element_trace trace = {
         .reader = reader,
         .operand = operand,
         .shape = {desc->rank == 4 ? desc->shape[0] : 1, last[0], last[1 + is_key],
                   last[2 - is_key]},
         .strides = {last[0] * matrix, matrix, is_key ? 1 : last[2], is_key ? last[2] : 1},
     };
-    holders found = {
+    role_sources found = {
         {trace.shape[BATCH], trace.shape[HEAD], trace.shape[TOKEN], trace.shape[ELEMENT]}};
     double factor = 1;
     for (int step = 0; step < LONGEST_TRACE; step++) {
-        for (form each = ON_AN_AXIS; each < FORMS; each++) {
-            if (has_form(&trace, each, role)) {
-                found.values[each] = acl_traced_value(&trace);
+        for (head_layout each = ON_AN_AXIS; each < HEAD_LAYOUTS; each++) {
+            if (has_layout(&trace, each, role)) {
+                found.values[each] = traced_value(&trace);
                 found.factors[each] = factor;
             }
         }
@@ -72,16 +190,16 @@ static holders find_holders(const acl_node *reader, size_t operand, int role)
         if (scaled >= 0) {
             trace.reader = source;
             trace.operand = (size_t)scaled;
-        } else if (!acl_trace_back(&trace)) {
+        } else if (!trace_back(&trace)) {
             break;
         }
     }
     return found;
 }
 
-static bool has_heads(const acl_node *product)
+static bool has_heads(const acl_node *matmul)
 {
-    const acl_desc *a = acl_node_input(product, 0), *b = acl_node_input(product, 1);
+    const acl_desc *a = acl_node_input(matmul, 0), *b = acl_node_input(matmul, 1);
     if (a->rank != b->rank || a->rank < 3 || a->rank > 4 || a->type != b->type ||
         acl_desc_count(a) == 0 || acl_desc_count(b) == 0)
         return false;
@@ -90,15 +208,15 @@ static bool has_heads(const acl_node *product)
 }
 
 /* The matrix product that gives an operand, by way of a scale or not. */
-static bool match_product(const acl_editor *editor, const acl_node *reader, size_t operand,
-                          match *found)
+static bool match_matmul(const acl_editor *editor, const acl_node *reader, size_t operand,
+                         match *found)
 {
     const acl_node *source = acl_editor_sole_source(editor, reader, operand);
     found->scale = 1;
     const int scaled = acl_scaled_operand(source, &found->scale);
     if (scaled >= 0)
         source = acl_editor_sole_source(editor, source, (size_t)scaled);
-    found->product = source;
+    found->matmul = source;
     return acl_is_plain(source, &acl_op_matmul) && has_heads(source) &&
            acl_same_shape(acl_node_output(source, 0), acl_node_output(reader, 0));
 }
@@ -109,7 +227,7 @@ static bool match_scores(const acl_editor *editor, const acl_node *softmax, matc
     const acl_node *sum = acl_sole_source_of(editor, softmax, 0, &acl_op_add);
     for (size_t side = 0; side < 2 && sum; side++) {
         found->mask = acl_node_value(sum, 1 - side);
-        if (match_product(editor, sum, side, found))
+        if (match_matmul(editor, sum, side, found))
             return true;
     }
     const acl_node *choice = acl_sole_source_of(editor, softmax, 0, &acl_op_where);
@@ -119,15 +237,15 @@ static bool match_scores(const acl_editor *editor, const acl_node *softmax, matc
         return acl_value_is_constant(hidden) && hidden->data &&
                acl_desc_count(&hidden->desc) == 1 &&
                acl_load(&hidden->desc, hidden->data, 0) == -INFINITY &&
-               match_product(editor, choice, 1, found);
+               match_matmul(editor, choice, 1, found);
     }
     found->mask = NULL;
-    return match_product(editor, softmax, 0, found);
+    return match_matmul(editor, softmax, 0, found);
 }
 
-static form best_form(const holders roles[ROLES])
+static head_layout best_layout(const role_sources roles[ROLES])
 {
-    const holders *query = &roles[ACL_ATTENTION_QUERY];
+    const role_sources *query = &roles[ACL_ATTENTION_QUERY];
     bool is_packed = query->values[PACKED], side_by_side = true;
     for (int role = 0; role < ROLES; role++) {
         is_packed &= roles[role].values[PACKED] == query->values[PACKED] &&
@@ -141,15 +259,15 @@ static form best_form(const holders roles[ROLES])
 /* For a key that was never anything but transposed. */
 static void transpose_key(acl_editor *editor, acl_node *node, match *found)
 {
-    acl_value *key = acl_node_value(found->product, 1);
+    acl_value *key = acl_node_value(found->matmul, 1);
     const int64_t *perm = key->desc.rank == 4 ? (int64_t[]){0, 1, 3, 2} : (int64_t[]){0, 2, 1};
-    holders *role = &found->roles[ACL_ATTENTION_KEY];
+    role_sources *role = &found->roles[ACL_ATTENTION_KEY];
     role->values[ON_AN_AXIS] = acl_editor_transposed(editor, node, key, perm);
     role->factors[ON_AN_AXIS] = 1;
 }
 
 static acl_node *insert_attention(acl_editor *editor, acl_node *node, const match *found,
-                                  form chosen)
+                                  head_layout chosen)
 {
     acl_value *operands[ROLES + 1] = {[ACL_ATTENTION_MASK] = found->mask};
     double scale = found->scale;
@@ -157,12 +275,12 @@ static acl_node *insert_attention(acl_editor *editor, acl_node *node, const matc
         const int64_t *shape = found->roles[role].shape;
         const int64_t width = shape[HEAD] * shape[ELEMENT] * (chosen == PACKED ? ROLES : 1);
         const int64_t flat[] = {shape[BATCH], shape[TOKEN], width};
-        acl_value *holder = found->roles[role].values[chosen];
+        acl_value *source = found->roles[role].values[chosen];
         scale *= found->roles[role].factors[chosen];
         if (chosen == ON_AN_AXIS)
-            operands[role] = acl_editor_reshaped(editor, node, holder, shape, ACL_TRACE_RANK);
+            operands[role] = acl_editor_reshaped(editor, node, source, shape, TRACE_RANK);
         else if (chosen == SIDE_BY_SIDE || role == ACL_ATTENTION_QUERY)
-            operands[role] = acl_editor_reshaped(editor, node, holder, flat, ACL_COUNT(flat));
+            operands[role] = acl_editor_reshaped(editor, node, source, flat, ACL_COUNT(flat));
     }
     acl_node *attention =
         acl_editor_insert(editor, node, &acl_op_attention, operands, ACL_COUNT(operands));
@@ -173,7 +291,7 @@ static acl_node *insert_attention(acl_editor *editor, acl_node *node, const matc
     return attention;
 }
 
-/* `node`, the second product, becomes what gives the attention's result its shape. */
+/* `node`, the second matmul, becomes what gives the attention's result its shape. */
 static void restore_shape(acl_editor *editor, acl_node *node, acl_node *attention)
 {
     const acl_desc written = *acl_node_output(node, 0);
@@ -181,7 +299,7 @@ static void restore_shape(acl_editor *editor, acl_node *node, acl_node *attentio
     acl_value *result = attention->outputs.items[0];
     acl_value *needless[] = {acl_node_value(node, 0), acl_node_value(node, 1)};
     const bool swaps = result->desc.rank == 3;
-    int64_t perm[ACL_TRACE_RANK], shape[ACL_TRACE_RANK];
+    int64_t perm[TRACE_RANK], shape[TRACE_RANK];
     for (size_t axis = 0; axis < rank; axis++) {
         perm[axis] = (int64_t)(axis + 3 == rank ? axis + 1 : axis + 2 == rank ? axis - 1 : axis);
         shape[axis] = written.shape[swaps ? (size_t)perm[axis] : axis];
@@ -209,14 +327,14 @@ bool acl_recognise_attention(acl_editor *editor, acl_node *node)
     if (lines->inner != 1 || lines->extent != scores->shape[scores->rank - 1])
         return false;
 
-    found.roles[ACL_ATTENTION_QUERY] = find_holders(found.product, 0, ACL_ATTENTION_QUERY);
-    found.roles[ACL_ATTENTION_KEY] = find_holders(found.product, 1, ACL_ATTENTION_KEY);
-    found.roles[ACL_ATTENTION_VALUE] = find_holders(node, 1, ACL_ATTENTION_VALUE);
+    found.roles[ACL_ATTENTION_QUERY] = find_sources(found.matmul, 0, ACL_ATTENTION_QUERY);
+    found.roles[ACL_ATTENTION_KEY] = find_sources(found.matmul, 1, ACL_ATTENTION_KEY);
+    found.roles[ACL_ATTENTION_VALUE] = find_sources(node, 1, ACL_ATTENTION_VALUE);
     if (!found.roles[ACL_ATTENTION_QUERY].values[ON_AN_AXIS] ||
         !found.roles[ACL_ATTENTION_VALUE].values[ON_AN_AXIS] ||
-        acl_value_is_constant(acl_node_value(found.product, 1)))
+        acl_value_is_constant(acl_node_value(found.matmul, 1)))
         return false;
-    const form chosen = best_form(found.roles);
+    const head_layout chosen = best_layout(found.roles);
     if (!found.roles[ACL_ATTENTION_KEY].values[chosen])
         transpose_key(editor, node, &found);
     restore_shape(editor, node, insert_attention(editor, node, &found, chosen));

@@ -139,7 +139,7 @@ void acl_editor_remove(acl_editor *editor, acl_node *node)
 
 /* From a node that is gone. The shorter list joins the longer, or a chain of fusions would copy
  * its origins again at each. */
-static void inherit_origins(acl_node *successor, acl_node *gone)
+static void take_origins(acl_node *successor, acl_node *gone)
 {
     if (gone->origins.count <= successor->origins.count) {
         acl_editor_credit(successor, gone);
@@ -159,7 +159,7 @@ static void take_place(acl_editor *editor, acl_node *node, acl_node *old)
     node->outputs = old->outputs;
     for (size_t i = 0; i < node->outputs.count; i++)
         node->outputs.items[i]->producer = node;
-    inherit_origins(node, old);
+    take_origins(node, old);
 }
 
 void acl_editor_absorb(acl_editor *editor, acl_node *survivor, acl_node *follower)
@@ -200,7 +200,7 @@ void acl_editor_release(acl_editor *editor, const acl_value *value, acl_node *su
     if (!node || !is_dead(editor, node))
         return;
     editor->graph->nodes.items[node->id] = NULL;
-    inherit_origins(successor, node);
+    take_origins(successor, node);
     for (size_t i = 0; i < node->inputs.count; i++) {
         const acl_value *operand = acl_node_value(node, i);
         acl_editor_set_operand(editor, node, i, NULL);
@@ -298,10 +298,10 @@ static bool has_origin(const acl_node *node, const acl_node *origin)
 }
 
 /* Origins stay in the order in which they were written. */
-void acl_editor_credit(acl_node *node, const acl_node *needless)
+void acl_editor_credit(acl_node *node, const acl_node *replaced)
 {
-    for (size_t i = 0; i < needless->origins.count; i++) {
-        const acl_node *origin = needless->origins.items[i];
+    for (size_t i = 0; i < replaced->origins.count; i++) {
+        const acl_node *origin = replaced->origins.items[i];
         if (has_origin(node, origin))
             continue;
         size_t at = node->origins.count;

@@ -19,7 +19,7 @@ acl_editor acl_editor_open(acl_arena *arena, const acl_graph *checked, bool dry,
                            acl_report *report);
 /* Edits a graph in place: one that an earlier pass made, or a source graph. */
 acl_editor acl_editor_resume(acl_graph *graph, bool dry, acl_report *report);
-/* Closes the gaps that removed nodes left. */
+/* Compacts the node list, closing the gaps that removed nodes left. */
 acl_graph *acl_editor_close(acl_editor *editor);
 
 size_t acl_editor_uses(const acl_editor *editor, const acl_value *value);
@@ -54,8 +54,8 @@ acl_value *acl_editor_reshaped(acl_editor *editor, acl_node *next, acl_value *va
                                const int64_t *shape, size_t rank);
 acl_value *acl_editor_transposed(acl_editor *editor, acl_node *next, acl_value *value,
                                  const int64_t *perm);
-/* Adds the origins of a node that `node` has made needless. */
-void acl_editor_credit(acl_node *node, const acl_node *needless);
+/* Adds the origins of a node that `node` now stands for. */
+void acl_editor_credit(acl_node *node, const acl_node *replaced);
 /* Checks a node again after an edit, which renews its params. */
 void acl_editor_check(const acl_editor *editor, acl_node *node);
 

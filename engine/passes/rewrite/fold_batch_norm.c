@@ -36,7 +36,7 @@ static channel_axes channels_of(const acl_node *layer)
     return (channel_axes){dense->units, last, dense->unit_axis};
 }
 
-/* Whether the operands from `first` up to `end` are f32 constants, or absent. Half precision is
+/* Whether the operands from `first` up to `end` are f32 constants, or absent. f16 is
  * left alone, because folded weights would be rounded to it again. */
 static bool are_constants(const acl_node *node, size_t first, size_t end, bool *have_data)
 {

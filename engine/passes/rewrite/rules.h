@@ -29,7 +29,7 @@ acl_rule acl_fold_batch_norm;
 acl_rule acl_fold_channel_arithmetic; /* a constant for each channel, added or multiplied */
 
 /* fuse.c */
-acl_rule acl_matmul_as_layer; /* a product with a constant matrix is a dense layer */
+acl_rule acl_matmul_as_layer; /* a matmul with a constant matrix is a dense layer */
 acl_rule acl_fuse_padding;    /* zeros around a convolution's input */
 acl_rule acl_invert_constant; /* sub and div after a layer become add and mul, which fold */
 acl_rule acl_fuse_residual;

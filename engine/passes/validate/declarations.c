@@ -51,21 +51,21 @@ static bool check_size(const acl_checker *checker, const acl_declaration *declar
 
 /* The numbers of the constant that holds scales or zero points, as `type`; or NULL. */
 static const void *fetch_numbers(acl_checker *checker, const acl_declaration *declared,
-                                 const char *subject, const acl_value *holder, acl_type type,
+                                 const char *subject, const acl_value *constant, acl_type type,
                                  size_t *count)
 {
-    if (holder->broken)
+    if (constant->broken)
         return NULL;
-    const acl_declaration *own = holder->declared;
-    bool plain = holder->kind == ACL_CONSTANT && !(own && (own->scales || own->zero_points));
-    acl_value *value = plain ? acl_checked_value(checker, holder) : NULL;
+    const acl_declaration *own = constant->declared;
+    bool plain = constant->kind == ACL_CONSTANT && !(own && (own->scales || own->zero_points));
+    acl_value *value = plain ? acl_checked_value(checker, constant) : NULL;
     if (value && !value->known)
         return NULL;
     if (!value || value->desc.rank > 1 || acl_desc_count(&value->desc) == 0 ||
         !acl_desc_is(&value->desc, type == ACL_F32 ? ACL_FLOAT_TYPES : ACL_INTEGER_TYPES)) {
         acl_report_error(checker->report, declared->where,
                          "%s takes its %s from '%s', which must be a constant list of %s", subject,
-                         type == ACL_F32 ? "scales" : "zero points", holder->name,
+                         type == ACL_F32 ? "scales" : "zero points", constant->name,
                          type == ACL_F32 ? "floats" : "integers");
         return NULL;
     }
@@ -151,10 +151,11 @@ bool acl_resolve_declaration(acl_checker *checker, const acl_declaration *declar
            check_quantisation(checker, declared, subject, desc);
 }
 
-/* Before the first value. A tool that does not defer goes on to read the source's constants too. */
+/* Before the first value. A tool that wants no lazy constants goes on to read the source's
+ * constants too. */
 static void begin_reading(const acl_checker *checker)
 {
-    if (!checker->validation->defers)
+    if (!checker->validation->allows_lazy)
         acl_model_settle(checker->source);
     acl_files_are_unchanged(checker->source->arena, checker->report);
 }

@@ -236,7 +236,7 @@ acl_graph *acl_validate(acl_arena *arena, const acl_graph *source, const acl_val
         .values = ACL_NEW_ARRAY(arena, acl_value *, source->values.count),
         .weights_used = ACL_NEW_ARRAY(arena, bool, source->weights ? source->weights->count : 0),
     };
-    checker.graph->files_arena = validation->defers ? source->arena : NULL;
+    checker.graph->files_arena = validation->allows_lazy ? source->arena : NULL;
     checker.graph->aliases = source->aliases;
     if (validation->bindings)
         checker.explained =

@@ -48,7 +48,7 @@ typedef struct acl_validation {
     const acl_bindings *bindings; /* NULL leaves every named extent free */
     bool random_weights;          /* in place of those that are not at hand */
     const acl_validation_hooks *hooks;
-    bool defers; /* large constants may stay lazy; see passes/lazy_constant.h */
+    bool allows_lazy; /* large constants may stay lazy; see passes/lazy_constant.h */
 } acl_validation;
 
 /* There is always a graph. It is fit for the later passes if no error was reported and

@@ -13,15 +13,15 @@
 #include "passes/validate/checker.h"
 
 typedef struct random_weights {
-    acl_lazy_constant recipe;
+    acl_lazy_constant lazy;
     acl_random random;
     float low, high;
 } random_weights;
 
-static void write_random(const acl_lazy_constant *recipe, size_t first, size_t count, void *to)
+static void write_random(const acl_lazy_constant *lazy, size_t first, size_t count, void *to)
 {
-    const random_weights self = *(const random_weights *)recipe;
-    const acl_type type = recipe->type;
+    const random_weights self = *(const random_weights *)lazy;
+    const acl_type type = lazy->type;
     acl_random random = acl_random_after(self.random, first);
     for (size_t i = 0; i < count; i++) {
         if (type == ACL_F32)
@@ -122,7 +122,7 @@ static void do_without(acl_checker *checker, acl_value *constant)
 }
 
 /* What the file should hold for a constant, which `node`, if there is one, implied. */
-static acl_desc stored_form(const acl_value *constant, const acl_node *node)
+static acl_desc stored_desc(const acl_value *constant, const acl_node *node)
 {
     for (size_t i = 0; node && i < node->inputs.count; i++)
         if (acl_node_value(node, i) == constant &&
@@ -143,7 +143,7 @@ bool acl_find_weights(acl_checker *checker, acl_value *constant, const acl_node 
         return reject_missing(checker, constant, node);
     checker->weights_used[stored - weights->tensors] = true;
 
-    const acl_desc wanted = stored_form(constant, node), *desc = &wanted;
+    const acl_desc wanted = stored_desc(constant, node), *desc = &wanted;
     bool both_float = acl_type_is_float(desc->type) && acl_type_is_float(stored->desc.type);
     if (!acl_same_shape(desc, &stored->desc) || (desc->type != stored->desc.type && !both_float))
         return reject(checker, constant, node,

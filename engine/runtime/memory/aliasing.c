@@ -1,7 +1,6 @@
-/* Finds the values that can lie inside others: views, the pieces of a split or slice that are in
- * one stretch, and the operands of a concat, which their producers then write straight into its
- * result.
- */
+/* Aliases values into others, so that no step copies them: views, the contiguous pieces of a split
+ * or slice, and the operands of a concat, which their producers then write straight into its
+ * result. */
 
 #include "runtime/memory/memory.h"
 
@@ -13,10 +12,10 @@
 #include "ops/registry.h"
 #include "ops/tensor/concat.h"
 
-typedef struct sharing {
+typedef struct aliasing {
     acl_place *places;
     const size_t *uses; /* by a value's id */
-} sharing;
+} aliasing;
 
 static bool is_view(const acl_node *node)
 {
@@ -34,26 +33,26 @@ static bool may_start_at(const acl_node *node, int64_t offset)
     return !node->backend->on_device || offset % ACL_DEVICE_ALIGNMENT == 0;
 }
 
-static void place_within(sharing *self, const acl_value *part, const acl_value *whole,
+static void place_within(aliasing *self, const acl_value *part, const acl_value *whole,
                          int64_t offset)
 {
     const acl_place *outer = &self->places[whole->id];
     self->places[part->id] = (acl_place){outer->root, outer->offset + offset};
 }
 
-static bool is_computed(const sharing *self, const acl_value *value)
+static bool is_computed(const aliasing *self, const acl_value *value)
 {
     return !acl_value_is_constant(self->places[value->id].root);
 }
 
-static void share_split(sharing *self, acl_node *node)
+static void alias_split(aliasing *self, acl_node *node)
 {
     const acl_concat_params *params = node->params;
     const acl_value *whole = acl_node_value(node, 0);
-    bool shares = params->rows == 1 && is_computed(self, whole);
+    bool aliases = params->rows == 1 && is_computed(self, whole);
     for (size_t i = 0; i + 1 < node->outputs.count; i++)
-        shares &= may_start_at(node, params->part_bytes[i]);
-    if (!shares)
+        aliases &= may_start_at(node, params->part_bytes[i]);
+    if (!aliases)
         return;
     int64_t offset = 0;
     for (size_t i = 0; i < node->outputs.count; offset += params->part_bytes[i++])
@@ -61,7 +60,7 @@ static void share_split(sharing *self, acl_node *node)
     node->backend = NULL;
 }
 
-static void share_slice(sharing *self, acl_node *node)
+static void alias_slice(aliasing *self, acl_node *node)
 {
     const acl_strided_params *copy = node->params;
     const acl_value *whole = acl_node_value(node, 0);
@@ -74,7 +73,7 @@ static void share_slice(sharing *self, acl_node *node)
 }
 
 /* The result whose bytes reach an operand of a concat and nothing else, or NULL. */
-static acl_value *sole_origin(const sharing *self, const acl_node *concat, size_t part)
+static acl_value *sole_origin(const aliasing *self, const acl_node *concat, size_t part)
 {
     for (acl_value *value = acl_node_value(concat, part);;
          value = acl_node_value(value->producer, 0)) {
@@ -87,7 +86,7 @@ static acl_value *sole_origin(const sharing *self, const acl_node *concat, size_
 
 /* Whether the producer of an operand can write it into the concat's result. If that takes a stride,
  * it will from now on. */
-static bool write_in_place(const sharing *self, const acl_node *concat, size_t part)
+static bool write_in_place(const aliasing *self, const acl_node *concat, size_t part)
 {
     const acl_concat_params *params = concat->params;
     const acl_value *origin = sole_origin(self, concat, part);
@@ -99,7 +98,7 @@ static bool write_in_place(const sharing *self, const acl_node *concat, size_t p
            backend->space_rows && backend->space_rows(origin->producer, whole->shape[params->axis]);
 }
 
-static bool can_hold_all(const sharing *self, const acl_node *concat)
+static bool can_hold_all(const aliasing *self, const acl_node *concat)
 {
     const acl_concat_params *params = concat->params;
     for (size_t i = 0; i < params->parts; i++)
@@ -109,7 +108,7 @@ static bool can_hold_all(const sharing *self, const acl_node *concat)
     return params->rows == 1;
 }
 
-static void share_concat(sharing *self, acl_node *node)
+static void alias_concat(aliasing *self, acl_node *node)
 {
     const acl_concat_params *params = node->params;
     const bool moves_all_or_none =
@@ -138,8 +137,8 @@ static void share_concat(sharing *self, acl_node *node)
 
 acl_place *acl_alias_values(acl_arena *arena, const acl_graph *graph)
 {
-    sharing self = {ACL_NEW_ARRAY(arena, acl_place, graph->values.count),
-                    acl_count_uses(arena, graph)};
+    aliasing self = {ACL_NEW_ARRAY(arena, acl_place, graph->values.count),
+                     acl_count_uses(arena, graph)};
     for (size_t i = 0; i < graph->values.count; i++)
         self.places[i].root = graph->values.items[i];
     for (size_t i = 0; i < graph->nodes.count; i++) {
@@ -147,11 +146,11 @@ acl_place *acl_alias_values(acl_arena *arena, const acl_graph *graph)
         if (is_view(node))
             place_within(&self, node->outputs.items[0], acl_node_value(node, 0), 0);
         else if (node->op == &acl_op_concat && is_tuned(node))
-            share_concat(&self, node);
+            alias_concat(&self, node);
         else if (node->op == &acl_op_split && is_tuned(node))
-            share_split(&self, node);
+            alias_split(&self, node);
         else if (node->op == &acl_op_slice && is_tuned(node))
-            share_slice(&self, node);
+            alias_slice(&self, node);
     }
     return self.places;
 }

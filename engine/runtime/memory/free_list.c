@@ -1,4 +1,4 @@
-/* Keeps each gap in two treaps: one for the best fit, and one for its neighbours. */
+/* Keeps each free block in two treaps: one for the best fit, and one for its neighbours. */
 
 #include "runtime/memory/free_list.h"
 
@@ -7,7 +7,7 @@
 /* A tree is in the order of `key` and then `offset`, and is a heap by `priority`. */
 typedef struct acl_free_block {
     struct acl_free_block *before, *after;
-    int64_t key; /* the gap's size, or its end */
+    int64_t key; /* the block's size, or its end */
     int64_t offset, bytes;
     uint64_t priority;
 } acl_free_block;
@@ -28,14 +28,14 @@ static const acl_free_block *first_from(const acl_free_block *tree, int64_t key)
     return found;
 }
 
-static void insert(acl_free_block **place, acl_free_block *gap)
+static void insert(acl_free_block **place, acl_free_block *block)
 {
-    while (*place && (*place)->priority > gap->priority)
-        place = precedes(gap, *place) ? &(*place)->before : &(*place)->after;
-    acl_free_block *rest = *place, **before = &gap->before, **after = &gap->after;
-    *place = gap;
+    while (*place && (*place)->priority > block->priority)
+        place = precedes(block, *place) ? &(*place)->before : &(*place)->after;
+    acl_free_block *rest = *place, **before = &block->before, **after = &block->after;
+    *place = block;
     while (rest) {
-        if (precedes(rest, gap)) {
+        if (precedes(rest, block)) {
             *before = rest;
             before = &rest->after;
             rest = rest->after;
@@ -69,7 +69,7 @@ static void erase(acl_free_block **place, const acl_free_block *like)
     *place = before ? before : after;
 }
 
-static void add_gap(acl_arena *arena, acl_free_list *gaps, int64_t offset, int64_t bytes)
+static void add_block(acl_arena *arena, acl_free_list *list, int64_t offset, int64_t bytes)
 {
     if (bytes == 0)
         return;
@@ -80,42 +80,43 @@ static void add_gap(acl_arena *arena, acl_free_list *gaps, int64_t offset, int64
                          .bytes = bytes,
                          .priority = acl_hash(ACL_HASH_SEED, &offset, sizeof offset)};
     pair[1].key += offset;
-    insert(&gaps->by_size, &pair[0]);
-    insert(&gaps->by_end, &pair[1]);
+    insert(&list->by_size, &pair[0]);
+    insert(&list->by_end, &pair[1]);
 }
 
-static void remove_gap(acl_free_list *gaps, const acl_free_block *gap)
+static void remove_block(acl_free_list *list, const acl_free_block *block)
 {
-    erase(&gaps->by_size, &(acl_free_block){.key = gap->bytes, .offset = gap->offset});
-    erase(&gaps->by_end, &(acl_free_block){.key = gap->offset + gap->bytes, .offset = gap->offset});
+    erase(&list->by_size, &(acl_free_block){.key = block->bytes, .offset = block->offset});
+    erase(&list->by_end,
+          &(acl_free_block){.key = block->offset + block->bytes, .offset = block->offset});
 }
 
-int64_t acl_free_list_take(acl_arena *arena, acl_free_list *gaps, int64_t bytes)
+int64_t acl_free_list_take(acl_arena *arena, acl_free_list *list, int64_t bytes)
 {
-    const acl_free_block *gap = first_from(gaps->by_size, bytes);
-    if (!gap)
-        gap = first_from(gaps->by_end, gaps->bytes);
-    const int64_t offset = gap ? gap->offset : gaps->bytes;
-    if (gap) {
-        remove_gap(gaps, gap);
-        add_gap(arena, gaps, offset + bytes, ACL_MAX(gap->bytes - bytes, 0));
+    const acl_free_block *block = first_from(list->by_size, bytes);
+    if (!block)
+        block = first_from(list->by_end, list->bytes);
+    const int64_t offset = block ? block->offset : list->bytes;
+    if (block) {
+        remove_block(list, block);
+        add_block(arena, list, offset + bytes, ACL_MAX(block->bytes - bytes, 0));
     }
-    gaps->bytes = ACL_MAX(gaps->bytes, offset + bytes);
+    list->bytes = ACL_MAX(list->bytes, offset + bytes);
     return offset;
 }
 
-void acl_free_list_release(acl_arena *arena, acl_free_list *gaps, int64_t offset, int64_t bytes)
+void acl_free_list_release(acl_arena *arena, acl_free_list *list, int64_t offset, int64_t bytes)
 {
     int64_t end = offset + bytes;
-    const acl_free_block *previous = first_from(gaps->by_end, offset);
-    const acl_free_block *next = first_from(gaps->by_end, end);
+    const acl_free_block *previous = first_from(list->by_end, offset);
+    const acl_free_block *next = first_from(list->by_end, end);
     if (previous && previous->key == offset) {
         offset = previous->offset;
-        remove_gap(gaps, previous);
+        remove_block(list, previous);
     }
     if (next && next->offset == end) {
         end = next->key;
-        remove_gap(gaps, next);
+        remove_block(list, next);
     }
-    add_gap(arena, gaps, offset, end - offset);
+    add_block(arena, list, offset, end - offset);
 }

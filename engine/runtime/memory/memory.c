@@ -9,21 +9,21 @@
 
 typedef struct space {
     int64_t alignment;
-    acl_free_list gaps;
+    acl_free_list free_list;
 } space;
 
 /* Of a root. */
-typedef struct tenancy {
+typedef struct allocation {
     int64_t offset;
     size_t readers; /* how many reads are still to come */
     bool is_live;   /* it holds bytes that are to be given back */
-} tenancy;
+} allocation;
 
 typedef struct planner {
     acl_arena *arena;
     acl_memory memory;
     space host, device;
-    tenancy *roots; /* by id */
+    allocation *roots; /* by id */
 } planner;
 
 static space *space_of(planner *self, const acl_value *value)
@@ -38,17 +38,17 @@ static int64_t size_in(const space *self, const acl_value *value)
 
 static int64_t take(const planner *self, space *side, const acl_value *value)
 {
-    return acl_free_list_take(self->arena, &side->gaps, size_in(side, value));
+    return acl_free_list_take(self->arena, &side->free_list, size_in(side, value));
 }
 
-static void give_back(planner *self, const acl_value *root)
+static void release(planner *self, const acl_value *root)
 {
     space *side = space_of(self, root);
-    tenancy *own = &self->roots[root->id];
+    allocation *own = &self->roots[root->id];
     if (!own->is_live || size_in(side, root) == 0)
         return;
     own->is_live = false;
-    acl_free_list_release(self->arena, &side->gaps, own->offset, size_in(side, root));
+    acl_free_list_release(self->arena, &side->free_list, own->offset, size_in(side, root));
 }
 
 static const acl_value *root_of(const planner *self, const acl_value *value)
@@ -78,15 +78,15 @@ static void play_node(planner *self, const acl_node *node)
 {
     const acl_value *overwritten = overwritten_by(self, node);
     if (overwritten) {
-        tenancy *old = &self->roots[overwritten->id],
-                *new = &self->roots[node->outputs.items[0]->id];
+        allocation *old = &self->roots[overwritten->id],
+                   *new = &self->roots[node->outputs.items[0]->id];
         new->offset = old->offset;
         new->is_live = true;
         old->is_live = false;
     }
     for (size_t i = 0; i < node->outputs.count; i++) {
         const acl_value *root = root_of(self, node->outputs.items[i]);
-        tenancy *own = &self->roots[root->id];
+        allocation *own = &self->roots[root->id];
         if (root->kind == ACL_RESULT && !own->is_live) {
             own->offset = take(self, space_of(self, root), root);
             own->is_live = true;
@@ -95,22 +95,22 @@ static void play_node(planner *self, const acl_node *node)
     for (size_t i = 0; i < node->inputs.count; i++) {
         const acl_value *operand = acl_node_value(node, i);
         if (operand && --self->roots[root_of(self, operand)->id].readers == 0)
-            give_back(self, root_of(self, operand));
+            release(self, root_of(self, operand));
     }
     for (size_t i = 0; i < node->outputs.count; i++)
         if (self->roots[root_of(self, node->outputs.items[i])->id].readers == 0)
-            give_back(self, root_of(self, node->outputs.items[i]));
+            release(self, root_of(self, node->outputs.items[i]));
 }
 
 static void place_outputs(planner *self, const acl_graph *graph)
 {
-    bool *claimed = ACL_NEW_ARRAY(self->arena, bool, graph->values.count);
+    bool *has_output = ACL_NEW_ARRAY(self->arena, bool, graph->values.count);
     for (size_t i = 0; i < graph->outputs.count; i++) {
         const acl_value *value = graph->outputs.items[i].value;
         const acl_place *place = &self->memory.places[value->id];
-        bool is_own = place->root->kind == ACL_RESULT && !claimed[place->root->id] &&
+        bool is_own = place->root->kind == ACL_RESULT && !has_output[place->root->id] &&
                       place->offset % ACL_ALIGNMENT == 0;
-        claimed[place->root->id] = true;
+        has_output[place->root->id] = true;
         self->memory.output_offsets[i] = is_own ? place->offset : take(self, &self->host, value);
     }
 }
@@ -123,7 +123,7 @@ acl_memory acl_plan_memory(acl_arena *arena, const acl_graph *graph)
         .memory.output_offsets = ACL_NEW_ARRAY(arena, int64_t, graph->outputs.count),
         .host.alignment = ACL_ALIGNMENT,
         .device.alignment = ACL_DEVICE_ALIGNMENT,
-        .roots = ACL_NEW_ARRAY(arena, tenancy, graph->values.count),
+        .roots = ACL_NEW_ARRAY(arena, allocation, graph->values.count),
     };
     acl_place *places = self.memory.places;
     const size_t *uses = acl_count_uses(self.arena, graph); /* an output's use never comes */
@@ -138,8 +138,8 @@ acl_memory acl_plan_memory(acl_arena *arena, const acl_graph *graph)
     for (size_t i = 0; i < graph->values.count; i++)
         places[i].offset += self.roots[places[i].root->id].offset;
     place_outputs(&self, graph);
-    self.memory.host_bytes = self.host.gaps.bytes;
-    self.memory.device_bytes = self.device.gaps.bytes;
+    self.memory.host_bytes = self.host.free_list.bytes;
+    self.memory.device_bytes = self.device.free_list.bytes;
     acl_arena_destroy(self.arena);
     return self.memory;
 }
