@@ -1,4 +1,4 @@
-/* The OpenCL back end's verdicts and costs, and its choice among configurations. */
+/* The OpenCL back end: which nodes it takes, at what cost, and in which configuration. */
 
 #include "backends/opencl/opencl.h"
 
@@ -109,7 +109,7 @@ static void add_domain_check(acl_cl_launch_plan *plan, const acl_node *node)
     struct {
         int32_t count, lowest[ACL_MAX_RANK], highest[ACL_MAX_RANK];
     } ranges = {domain->range_count};
-    _Static_assert(ACL_MAX_RANK == 8, "kernels/domain.cl has room for 8 ranges");
+    _Static_assert(ACL_MAX_RANK == 8, "domain.cl has room for 8 ranges");
     for (int i = 0; i < domain->range_count; i++) {
         ranges.lowest[i] = (int32_t)domain->lowest[i];
         ranges.highest[i] = (int32_t)domain->highest[i];
@@ -177,8 +177,8 @@ static bool prepare_first(search *self, acl_arena *brief, acl_kernel *kernel)
     return false;
 }
 
-/* A driver may allow a kernel far smaller groups than it does the device. So last of all come the
- * configurations of a device whose groups are that small. */
+/* A driver may allow a kernel far smaller work-groups than it does the device. So last of all come
+ * the configurations of a device whose work-groups are that small. */
 static bool prepare(const acl_prepare_context *context, const acl_node *node, acl_kernel *kernel)
 {
     acl_arena *brief = acl_arena_child(context->arena);

@@ -1,4 +1,4 @@
-/* The OpenCL back end. Its verdicts and recipes are plain C, compiled everywhere; only driver/
+/* The OpenCL back end. Its choices and launch plans are plain C, compiled everywhere; only runtime/
  * calls OpenCL. */
 
 #ifndef ACL_BACKENDS_OPENCL_H
@@ -23,8 +23,9 @@ typedef enum acl_cl_outcome {
 acl_cl_outcome acl_cl_prepare_as(const acl_prepare_context *context, const acl_node *node,
                                  const char *configuration, acl_kernel *kernel);
 
-/* What the driver does for that: builds a recipe's programs, uploads its constants and runs its
- * set-up launches. `node` holds the constant operands. The recipe is not needed afterwards. */
+/* What the driver does for that: builds a launch plan's programs, uploads its constants and runs
+ * its set-up launches. `node` holds the constant operands. The launch plan is not needed
+ * afterwards. */
 acl_cl_outcome acl_cl_install(acl_arena *arena, acl_device *device, const acl_cl_launch_plan *plan,
                               const acl_node *node, acl_kernel *kernel, acl_report *report);
 /* The back end's `share_device`. */

@@ -46,19 +46,19 @@ static int roll(int low, int high)
     return (int)acl_random_int(&dealer, low, high);
 }
 
-static void check(const acl_cl_gemm_config *config, const tune_product *product)
+static void check(const acl_cl_gemm_config *config, const tune_problem *problem)
 {
     acl_prepare_context brief = context;
     brief.arena = acl_arena_child(context.arena);
     const char *text = acl_cl_gemm_text(brief.arena, config);
-    const acl_cl_gemm gemm = tune_gemm_of(product);
+    const acl_cl_gemm gemm = tune_gemm_of(problem);
     const char *rule = acl_cl_gemm_rule_on(config, &gemm, &target.gpu);
     cr_assert_null(rule, "'%s': %s", text, rule);
     acl_cl_trial trial;
     const acl_cl_outcome outcome =
-        tune_gemm_run(&trial, &brief, product, tune_gemm_operands(brief.arena, product), text);
-    cr_expect_eq(outcome, ACL_CL_READY, "'%s' on %dx%dx%d: %s", text, (int)product->m,
-                 (int)product->n, (int)product->k,
+        tune_gemm_run(&trial, &brief, problem, tune_gemm_operands(brief.arena, problem), text);
+    cr_expect_eq(outcome, ACL_CL_READY, "'%s' on %dx%dx%d: %s", text, (int)problem->m,
+                 (int)problem->n, (int)problem->k,
                  acl_report_count(brief.report) ? acl_report_diagnostic(brief.report, 0)->text
                                                 : "it does not fit");
     acl_report_clear(brief.report);
@@ -70,17 +70,17 @@ static void check(const acl_cl_gemm_config *config, const tune_product *product)
 static void check_shapes(const acl_cl_gemm_config *config, int turn, bool images_are_copies)
 {
     const bool is_aligned = turn % 3 == 0;
-    tune_product product = {turn % 4 == 3 ? ACL_F16 : ACL_F32, .rhs_is_n_by_k = roll(0, 1),
+    tune_problem problem = {turn % 4 == 3 ? ACL_F16 : ACL_F32, .rhs_is_n_by_k = roll(0, 1),
                             .rhs_is_constant = roll(0, 1) || images_are_copies};
     for (int shape = 0; shape < SHAPES; shape++) {
-        product.m = shape ? roll(9, 70) : 1;
-        product.n = shape ? roll(17, 70) : 1;
-        product.k = 4 * (shape ? roll(1, 20) : 0) + (is_aligned ? 4 : roll(1, 3));
-        product.n = is_aligned ? acl_round_up(product.n, 4) : product.n;
-        product.batches = shape == 2 ? 3 : 1;
-        product.alpha = shape % 2 ? -0.75 : 1;
-        product.beta = shape > 1 ? 2.5 : 0;
-        check(config, &product);
+        problem.m = shape ? roll(9, 70) : 1;
+        problem.n = shape ? roll(17, 70) : 1;
+        problem.k = 4 * (shape ? roll(1, 20) : 0) + (is_aligned ? 4 : roll(1, 3));
+        problem.n = is_aligned ? acl_round_up(problem.n, 4) : problem.n;
+        problem.batches = shape == 2 ? 3 : 1;
+        problem.alpha = shape % 2 ? -0.75 : 1;
+        problem.beta = shape > 1 ? 2.5 : 0;
+        check(config, &problem);
     }
 }
 

@@ -36,7 +36,7 @@ static void judge(const char *text, const char *words)
 static void judge_on(const acl_gpu *gpu, int64_t n, int64_t k, const char *text, const char *words)
 {
     const acl_cl_gemm_config config = acl_cl_gemm_parse(text);
-    const acl_cl_gemm gemm = tune_gemm_of(&(tune_product){ACL_F32, 1024, n, k, 1});
+    const acl_cl_gemm gemm = tune_gemm_of(&(tune_problem){ACL_F32, 1024, n, k, 1});
     expect_rule(acl_cl_gemm_rule_on(&config, &gemm, gpu), text, words);
 }
 
@@ -163,7 +163,7 @@ Test(gemm_rules, groups_and_buffers_fit_the_device)
 static acl_cl_gemm_config default_for(const acl_gpu *gpu, int64_t m, int64_t n, int64_t k)
 {
     const acl_cl_gemm gemm = tune_gemm_of(
-        &(tune_product){ACL_F32, m, n, k, 1, .rhs_is_constant = true, .rhs_is_n_by_k = true});
+        &(tune_problem){ACL_F32, m, n, k, 1, .rhs_is_constant = true, .rhs_is_n_by_k = true});
     acl_cl_proposals proposals = {acl_arena_create()};
     acl_cl_gemm_propose(&gemm, gpu, &proposals);
     cr_assert_gt(proposals.list.count, 0);

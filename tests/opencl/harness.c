@@ -26,7 +26,7 @@ static const char usage[] =
     "  --device N    by its index (0)\n"
     "  --bench       time the cases, and hold each configuration against the first\n";
 
-/* Halves round to 11 bits: the result once, and anything that a recipe keeps in between. */
+/* Halves round to 11 bits: the result once, and anything that a launch plan keeps in between. */
 #define HALF_TOLERANCE 2e-3
 
 typedef struct command {

@@ -35,7 +35,7 @@ typedef struct entry {
 
 typedef struct search {
     const acl_prepare_context *context;
-    const tune_product *product;
+    const tune_problem *problem;
     const acl_node *operands;
     double start, deadline;
     ACL_LIST(entry) entries; /* the fastest first */
@@ -50,7 +50,7 @@ static double measure(search *self, const char *configuration, int rounds)
     context.arena = acl_arena_child(context.arena);
     acl_cl_trial trial;
     const acl_cl_outcome outcome =
-        tune_gemm_run(&trial, &context, self->product, self->operands, configuration);
+        tune_gemm_run(&trial, &context, self->problem, self->operands, configuration);
     const double milliseconds =
         outcome == ACL_CL_READY
             ? acl_cl_trial_time(&trial, rounds, ROUND_MILLISECONDS, context.report)
@@ -60,10 +60,10 @@ static double measure(search *self, const char *configuration, int rounds)
     return milliseconds;
 }
 
-static bool time_one(const acl_prepare_context *context, const tune_product *product,
+static bool time_one(const acl_prepare_context *context, const tune_problem *problem,
                      const char *configuration, gemm_timing *timing)
 {
-    search self = {context, product, tune_gemm_operands(context->arena, product)};
+    search self = {context, problem, tune_gemm_operands(context->arena, problem)};
     *timing = (gemm_timing){configuration, measure(&self, configuration, CAREFUL_ROUNDS)};
     if (!self.failed && isinf(timing->milliseconds))
         return acl_report_error(context->report, ACL_NOWHERE,
@@ -100,7 +100,7 @@ static void try_out(search *self, const char *configuration)
 
 static void try_if_valid(search *self, const acl_cl_gemm_config *config)
 {
-    const acl_cl_gemm gemm = tune_gemm_of(self->product);
+    const acl_cl_gemm gemm = tune_gemm_of(self->problem);
     if (!must_stop(self) && !acl_cl_gemm_rule_on(config, &gemm, &self->context->target->gpu))
         try_out(self, acl_cl_gemm_text(self->context->arena, config));
 }
@@ -140,7 +140,7 @@ static entry *next_leader(const search *self)
 }
 
 /* The least of many quick timings is partly luck, so the leaders and the default meet again. */
-static gemm_timing hold_final(search *self)
+static gemm_timing retime_leaders(search *self)
 {
     const double usual = measure(self, self->first, CAREFUL_ROUNDS);
     gemm_timing best = {self->first, usual, self->timed, usual};
@@ -155,13 +155,13 @@ static gemm_timing hold_final(search *self)
 }
 
 /* It starts nothing new after `seconds`, and shows its progress on standard error. */
-static bool find_fastest(const acl_prepare_context *context, const tune_product *product,
+static bool find_fastest(const acl_prepare_context *context, const tune_problem *problem,
                          int seconds, gemm_timing *timing)
 {
-    const acl_cl_gemm gemm = tune_gemm_of(product);
+    const acl_cl_gemm gemm = tune_gemm_of(problem);
     acl_cl_proposals proposals = {context->arena};
     acl_cl_gemm_propose(&gemm, &context->target->gpu, &proposals);
-    search self = {context, product, tune_gemm_operands(context->arena, product),
+    search self = {context, problem, tune_gemm_operands(context->arena, problem),
                    acl_host_milliseconds()};
     tune_catch_signals();
 
@@ -178,7 +178,7 @@ static bool find_fastest(const acl_prepare_context *context, const tune_product 
     if (!self.first)
         return acl_report_error(context->report, ACL_NOWHERE, "no configuration fits %s",
                                 context->target->gpu.name);
-    *timing = hold_final(&self);
+    *timing = retime_leaders(&self);
     return !self.failed;
 }
 
@@ -186,28 +186,28 @@ static bool find_fastest(const acl_prepare_context *context, const tune_product 
 
 typedef struct gemm_result {
     const acl_gpu *gpu;
-    const tune_product *product;
+    const tune_problem *problem;
     gemm_timing timing;
     double fma_rate;
 } gemm_result;
 
 static double rate_of(const gemm_result *result)
 {
-    const tune_product *product = result->product;
-    return 2e3 * (double)(product->batches * product->m * product->n) * (double)product->k /
+    const tune_problem *problem = result->problem;
+    return 2e3 * (double)(problem->batches * problem->m * problem->n) * (double)problem->k /
            result->timing.milliseconds;
 }
 
 static void print_text(const gemm_result *result)
 {
-    const tune_product *product = result->product;
+    const tune_problem *problem = result->problem;
     const gemm_timing *timing = &result->timing;
     cli_print_line("device:         %s", result->gpu->name);
     cli_print_line("parameters:     M=%" PRId64 " N=%" PRId64 " K=%" PRId64 " B=%" PRId64
                    " %s alpha=%g beta=%g%s",
-                   product->m, product->n, product->k, product->batches,
-                   acl_type_name(product->type), product->alpha, product->beta,
-                   product->rhs_is_constant ? " constant RHS" : "");
+                   problem->m, problem->n, problem->k, problem->batches,
+                   acl_type_name(problem->type), problem->alpha, problem->beta,
+                   problem->rhs_is_constant ? " constant RHS" : "");
     cli_print_line("configuration:  %s", timing->configuration);
     cli_print_line("time:           %.4f ms, with a correct result", timing->milliseconds);
     cli_print_line("rate:           %.1f GFLOP/s, %.1f%% of the measured FMA rate of %.1f GFLOP/s",
@@ -218,12 +218,12 @@ static void print_text(const gemm_result *result)
                        timing->default_milliseconds);
 }
 
-static json_t *product_json(const tune_product *product)
+static json_t *problem_json(const tune_problem *problem)
 {
-    return json_pack("{sIsIsIsIsssfsfsb}", "m", (json_int_t)product->m, "n", (json_int_t)product->n,
-                     "k", (json_int_t)product->k, "batch", (json_int_t)product->batches,
-                     "precision", acl_type_name(product->type), "alpha", product->alpha, "beta",
-                     product->beta, "constant_rhs", product->rhs_is_constant);
+    return json_pack("{sIsIsIsIsssfsfsb}", "m", (json_int_t)problem->m, "n", (json_int_t)problem->n,
+                     "k", (json_int_t)problem->k, "batch", (json_int_t)problem->batches,
+                     "precision", acl_type_name(problem->type), "alpha", problem->alpha, "beta",
+                     problem->beta, "constant_rhs", problem->rhs_is_constant);
 }
 
 static json_t *configuration_json(const char *text)
@@ -243,7 +243,7 @@ static void print_json(const gemm_result *result)
     const gemm_timing *timing = &result->timing;
     json_t *root = cli_need(json_object());
     cli_json_set(root, "device", cli_json_text(result->gpu->name));
-    cli_json_set(root, "product", cli_need(product_json(result->product)));
+    cli_json_set(root, "product", cli_need(problem_json(result->problem)));
     cli_json_set(root, "configuration", cli_need(configuration_json(timing->configuration)));
     cli_json_set(root, "ms", cli_json_number(timing->milliseconds));
     cli_json_set(root, "gflops", cli_json_number(rate_of(result) / 1e9));
@@ -266,7 +266,7 @@ typedef struct request {
     int budget;
     bool json, is_configured;
     acl_cl_gemm_config config;
-    tune_product product;
+    tune_problem problem;
     acl_options *options;
 } request;
 
@@ -284,9 +284,9 @@ static const char *kernel_name(size_t index)
     return acl_cl_gemm_kernel_names[index];
 }
 
-static cli_status read_sizes(const cli_words *words, tune_product *product)
+static cli_status read_sizes(const cli_words *words, tune_problem *problem)
 {
-    int64_t *const sizes[] = {&product->m, &product->n, &product->k, &product->batches};
+    int64_t *const sizes[] = {&problem->m, &problem->n, &problem->k, &problem->batches};
     if (words->count < 3 || words->count > 4)
         return cli_usage_error("give M, N and K, and perhaps B, as in: acl-tune gemm 512 512 256");
     for (size_t i = 0; i < words->count; i++)
@@ -295,7 +295,7 @@ static cli_status read_sizes(const cli_words *words, tune_product *product)
                                    words -> items[i]);
     for (size_t i = 0; i < 3; i++)
         if (acl_capped_product(acl_capped_product(*sizes[i], *sizes[(i + 1) % 3]),
-                               product->batches) > MOST_ELEMENTS)
+                               problem->batches) > MOST_ELEMENTS)
             return cli_error("each matrix, times B, must have fewer than 2^30 elements");
     return CLI_DONE;
 }
@@ -356,7 +356,7 @@ static bool parse_flags(int argc, char **argv, request *self, cli_status *status
         {"beta", "X", "the factor of a bias that is added to each row (0: none)",
          .text = &self->beta},
         {"constant-rhs", NULL, "reshape the RHS beforehand, as weights are, and do not time that",
-         .flag = &self->product.rhs_is_constant},
+         .flag = &self->problem.rhs_is_constant},
         {"budget", "SECONDS", "how long to search (60)", .number = &self->budget, .minimum = 1},
         {"json", NULL, "print one JSON object, on one line", .flag = &self->json},
         cli_device_option(&self->engine),
@@ -384,9 +384,9 @@ static bool parse_flags(int argc, char **argv, request *self, cli_status *status
                                  ACL_COUNT(options)};
     cli_words sizes = {0};
     bool goes_on = cli_parse(&command, argc, argv, &sizes, status);
-    goes_on = goes_on && (*status = read_sizes(&sizes, &self->product)) == CLI_DONE &&
-              (*status = read_factor("alpha", self->alpha, &self->product.alpha)) == CLI_DONE &&
-              (*status = read_factor("beta", self->beta, &self->product.beta)) == CLI_DONE;
+    goes_on = goes_on && (*status = read_sizes(&sizes, &self->problem)) == CLI_DONE &&
+              (*status = read_factor("alpha", self->alpha, &self->problem.alpha)) == CLI_DONE &&
+              (*status = read_factor("beta", self->beta, &self->problem.beta)) == CLI_DONE;
     return goes_on;
 }
 
@@ -406,10 +406,10 @@ static bool find_device(acl_arena *arena, const request *self, acl_gpu *gpu, acl
 }
 
 /* Before the host is asked for as much. */
-static bool fits_device(const tune_product *product, const acl_gpu *gpu, acl_report *report)
+static bool fits_device(const tune_problem *problem, const acl_gpu *gpu, acl_report *report)
 {
-    const int64_t count = product->m * product->k + (product->m + product->k) * product->n;
-    const uint64_t bytes = (uint64_t)(count * product->batches) * acl_type_size(product->type);
+    const int64_t count = problem->m * problem->k + (problem->m + problem->k) * problem->n;
+    const uint64_t bytes = (uint64_t)(count * problem->batches) * acl_type_size(problem->type);
     return bytes <= ACL_MIN(gpu->max_buffer_bytes, SIZE_MAX / 4) ||
            acl_report_error(report, ACL_NOWHERE,
                             "the matrices take %.0f bytes, which is more than a buffer of %s can "
@@ -419,23 +419,23 @@ static bool fits_device(const tune_product *product, const acl_gpu *gpu, acl_rep
 
 static bool tune(acl_arena *arena, const request *self, acl_report *report)
 {
-    const acl_cl_gemm gemm = tune_gemm_of(&self->product);
+    const acl_cl_gemm gemm = tune_gemm_of(&self->problem);
     acl_target target = acl_target_host();
     if ((self->is_configured && !keeps(acl_cl_gemm_rule(&self->config), report)) ||
         !find_device(arena, self, &target.gpu, report) ||
-        !fits_device(&self->product, &target.gpu, report) ||
+        !fits_device(&self->problem, &target.gpu, report) ||
         (self->is_configured &&
          !keeps(acl_cl_gemm_rule_on(&self->config, &gemm, &target.gpu), report)))
         return false;
 
     const acl_prepare_context context = {arena, &target, NULL, report,
                                          acl_driver_opencl.open(arena, &target.gpu, NULL, report)};
-    gemm_result result = {&target.gpu, &self->product};
+    gemm_result result = {&target.gpu, &self->problem};
     const bool timed = context.device &&
                        (self->is_configured
-                            ? time_one(&context, &self->product,
+                            ? time_one(&context, &self->problem,
                                        acl_cl_gemm_text(arena, &self->config), &result.timing)
-                            : find_fastest(&context, &self->product, self->budget, &result.timing));
+                            : find_fastest(&context, &self->problem, self->budget, &result.timing));
     if (!timed || (result.fma_rate = tune_fma_rate(&context)) < 0)
         return false;
     (self->json ? print_json : print_text)(&result);
@@ -460,14 +460,14 @@ cli_status tune_gemm(int argc, char **argv)
                    .h0 = NOT_GIVEN,
                    .split = NOT_GIVEN,
                    .group = NOT_GIVEN},
-        .product = {.type = ACL_F32, .batches = 1, .alpha = 1},
+        .problem = {.type = ACL_F32, .batches = 1, .alpha = 1},
     };
     cli_status status;
     if (!parse_flags(argc, argv, &self, &status))
         return status;
     complete_configuration(&self);
     if (self.engine.precision && strcmp(self.engine.precision, "f16") == 0)
-        self.product.type = ACL_F16;
+        self.problem.type = ACL_F16;
 
     acl_report *report = cli_need(acl_report_create());
     status = cli_engine_options(&self.engine, &self.options);

@@ -12,22 +12,22 @@ enum { LHS, RHS, BIAS };
 /* A check works out every element, or as many as this many multiply-adds allow. */
 enum { CHECKED_WORK = 1 << 23, LEAST_CHECKED = 64 };
 
-acl_cl_gemm tune_gemm_of(const tune_product *product)
+acl_cl_gemm tune_gemm_of(const tune_problem *problem)
 {
     return (acl_cl_gemm){
-        .type = product->type,
-        .m = product->m,
-        .n = product->n,
-        .k = product->k,
-        .batch = {1, product->batches, {product->batches}, {{1}, {1}}},
+        .type = problem->type,
+        .m = problem->m,
+        .n = problem->n,
+        .k = problem->k,
+        .batch = {1, problem->batches, {problem->batches}, {{1}, {1}}},
         .lhs = {ACL_CL_OPERAND, LHS},
         .rhs = {ACL_CL_OPERAND, RHS},
-        .bias = {product->beta != 0 ? ACL_CL_OPERAND : ACL_CL_ABSENT, BIAS},
+        .bias = {problem->beta != 0 ? ACL_CL_OPERAND : ACL_CL_ABSENT, BIAS},
         .result = {ACL_CL_RESULT, 0},
-        .rhs_is_n_by_k = product->rhs_is_n_by_k,
-        .rhs_is_constant = product->rhs_is_constant,
-        .alpha = product->alpha,
-        .beta = product->beta,
+        .rhs_is_n_by_k = problem->rhs_is_n_by_k,
+        .rhs_is_constant = problem->rhs_is_constant,
+        .alpha = problem->alpha,
+        .beta = problem->beta,
         .activation = {ACL_ACTIVATION_NONE, -INFINITY, INFINITY},
     };
 }
@@ -48,20 +48,20 @@ static acl_node *node_with_result(acl_arena *arena, acl_type type, int64_t count
     return node;
 }
 
-const acl_node *tune_gemm_operands(acl_arena *arena, const tune_product *product)
+const acl_node *tune_gemm_operands(acl_arena *arena, const tune_problem *problem)
 {
-    const int64_t rows = product->batches * product->m;
-    const int64_t counts[] = {rows * product->k, product->batches * product->k * product->n,
-                              product->n};
-    acl_node *node = node_with_result(arena, product->type, rows * product->n);
+    const int64_t rows = problem->batches * problem->m;
+    const int64_t counts[] = {rows * problem->k, problem->batches * problem->k * problem->n,
+                              problem->n};
+    acl_node *node = node_with_result(arena, problem->type, rows * problem->n);
     acl_random random = {1};
     for (size_t i = 0; i < ACL_COUNT(counts); i++) {
-        acl_value *value = value_of(arena, product->type, counts[i]);
+        acl_value *value = value_of(arena, problem->type, counts[i]);
         void *data = acl_allocate_buffer(arena, (uint64_t)acl_desc_bytes(&value->desc));
         for (int64_t at = 0; at < counts[i]; at++)
             acl_store(&value->desc, data, at, acl_random_float(&random, -1, 1));
         value->data = data;
-        if (i == RHS && product->rhs_is_constant)
+        if (i == RHS && problem->rhs_is_constant)
             value->kind = ACL_CONSTANT;
         ACL_PUSH(arena, node->inputs, (acl_use){.value = value});
     }
@@ -74,23 +74,23 @@ static double operand_at(const acl_node *operands, size_t operand, int64_t index
     return acl_load(&value->desc, value->data, index);
 }
 
-static double expected_at(const tune_product *product, const acl_node *operands, int64_t index)
+static double expected_at(const tune_problem *problem, const acl_node *operands, int64_t index)
 {
-    const int64_t n = product->n, k = product->k, row = index / n, column = index % n;
-    const int64_t rhs = row / product->m * k * n + column * (product->rhs_is_n_by_k ? k : 1);
+    const int64_t n = problem->n, k = problem->k, row = index / n, column = index % n;
+    const int64_t rhs = row / problem->m * k * n + column * (problem->rhs_is_n_by_k ? k : 1);
     double sum = 0;
     for (int64_t depth = 0; depth < k; depth++)
         sum += operand_at(operands, LHS, row * k + depth) *
-               operand_at(operands, RHS, rhs + depth * (product->rhs_is_n_by_k ? 1 : n));
-    return product->alpha * sum + product->beta * operand_at(operands, BIAS, column);
+               operand_at(operands, RHS, rhs + depth * (problem->rhs_is_n_by_k ? 1 : n));
+    return problem->alpha * sum + problem->beta * operand_at(operands, BIAS, column);
 }
 
 /* Rounding errors grow as the root of the depth, and so do the sums that they are a share of. */
-static bool is_right(const tune_product *product, double got, double expected)
+static bool is_right(const tune_problem *problem, double got, double expected)
 {
-    const bool is_half = product->type == ACL_F16;
-    const double depth = (double)product->k;
-    const double scale = fabs(product->alpha) * sqrt(depth) + fabs(product->beta);
+    const bool is_half = problem->type == ACL_F16;
+    const double depth = (double)problem->k;
+    const double scale = fabs(problem->alpha) * sqrt(depth) + fabs(problem->beta);
     if (isinf(got))
         return got * expected > 0 && fabs(expected) > (is_half ? 65000 : 3.4e38);
     return fabs(got - expected) <= 2e-7 * (8 + sqrt(depth)) * scale +
@@ -98,21 +98,21 @@ static bool is_right(const tune_product *product, double got, double expected)
 }
 
 /* Results start as NaN, so an element that was never written is found wherever it is. */
-static bool check(const acl_cl_trial *trial, const tune_product *product, const char *configuration,
+static bool check(const acl_cl_trial *trial, const tune_problem *problem, const char *configuration,
                   acl_report *report)
 {
     const acl_desc *desc = acl_node_output(trial->node, 0);
     const void *result = acl_cl_trial_result(trial, 0);
     const int64_t count = acl_desc_count(desc);
-    const int64_t gap = count / ACL_MAX(CHECKED_WORK / (product->k + 1), LEAST_CHECKED);
+    const int64_t gap = count / ACL_MAX(CHECKED_WORK / (problem->k + 1), LEAST_CHECKED);
     acl_random random = {2};
     for (int64_t i = 0, next = 0; i < count; i++) {
         const double got = acl_load(desc, result, i);
         if (i < next && i < count - 1 && !isnan(got))
             continue;
         next = i + 1 + acl_random_int(&random, 0, 2 * gap);
-        const double expected = expected_at(product, trial->node, i);
-        if (!is_right(product, got, expected))
+        const double expected = expected_at(problem, trial->node, i);
+        if (!is_right(problem, got, expected))
             return acl_report_failure(report, ACL_DEVICE_ERROR, ACL_NOWHERE,
                                       "'%s' gives a wrong result: element %" PRId64
                                       " is %.9g, not %.9g",
@@ -135,14 +135,14 @@ static acl_cl_outcome install_and_run(acl_cl_trial *trial, const acl_prepare_con
 }
 
 acl_cl_outcome tune_gemm_run(acl_cl_trial *trial, const acl_prepare_context *context,
-                             const tune_product *product, const acl_node *operands,
+                             const tune_problem *problem, const acl_node *operands,
                              const char *configuration)
 {
-    const acl_cl_gemm gemm = tune_gemm_of(product);
+    const acl_cl_gemm gemm = tune_gemm_of(problem);
     acl_cl_launch_plan plan = {context->arena, &context->target->gpu, operands, configuration};
     acl_cl_gemm_compose(&plan, &gemm);
     const acl_cl_outcome outcome = install_and_run(trial, context, &plan);
-    return outcome == ACL_CL_READY && !check(trial, product, configuration, context->report)
+    return outcome == ACL_CL_READY && !check(trial, problem, configuration, context->report)
                ? ACL_CL_FAILED
                : outcome;
 }

@@ -1,4 +1,4 @@
-/* Makes up operands for a step, and judges the results that a device gives for them. */
+/* Seeds random operands for a step, and checks the results that a device gives for them. */
 
 #include "tools/tune/sample.h"
 
@@ -72,20 +72,19 @@ const acl_node *tune_sample_of(acl_arena *arena, const acl_node *node)
 /* The same node with f32 for f16, in which the cpu is fast. NULL if the operator refuses that. */
 static acl_node *widened(acl_arena *arena, const acl_node *sample)
 {
-    acl_node *wide = copy_of(arena, sample);
-    bool changed = false;
-    for (size_t i = 0; i < wide->inputs.count; i++) {
+    const acl_declaration *out = acl_node_input(sample, 0)->type == ACL_F16 ? NULL : sample->out;
+    acl_node *wide = acl_node_retyped(acl_graph_create(arena, NULL), sample, ACL_F16,
+                                      &(acl_desc){.type = ACL_F32}, out);
+    for (size_t i = 0; wide && i < wide->inputs.count; i++) {
         acl_value *operand = acl_node_value(wide, i);
-        if (!operand || operand->desc.type != ACL_F16)
+        if (!operand || operand->data)
             continue;
-        operand->desc.type = ACL_F32;
         void *data = allocate_for(arena, &operand->desc);
-        acl_convert(acl_node_input(sample, i), operand->data, &operand->desc, data);
+        acl_convert(acl_node_input(sample, i), acl_node_value(sample, i)->data, &operand->desc,
+                    data);
         operand->data = data;
-        wide->out = NULL;
-        changed = true;
     }
-    return !changed || acl_node_check(wide, NULL) ? wide : NULL;
+    return wide;
 }
 
 static bool run_on_cpu(const acl_prepare_context *context, const acl_node *node)

@@ -68,46 +68,46 @@ static bool is_done(const tune_step *step)
  * the slow. The rest are timed in turns with the default and the best so far, so that a change of
  * clock speed or of load falls on all of them. */
 
-/* A challenger may lose one round. By chance alone, an equal would pass 1 duel in 50 at most. */
-enum { FIRST_ROUNDS = 3, DUEL_ROUNDS = 9, MOST_LOSSES = 1 };
+/* A candidate may lose one round. By chance alone, an equal would pass 1 time in 50 at most. */
+enum { FIRST_ROUNDS = 3, PAIRED_ROUNDS = 9, MOST_LOSSES = 1 };
 #define ROUND_MS 2.0
 #define MARGIN 0.98 /* it wins a round by taking less than this share of each rival's time */
 #define WAIT_MS 0.2 /* a lone run's time includes a wait for the device, of up to this */
 
-typedef struct entrant {
+typedef struct candidate {
     const char *configuration;
     acl_arena *arena; /* NULL while it is not on the device */
     acl_cl_trial trial;
-    double rounds[DUEL_ROUNDS];
-} entrant;
+    double rounds[PAIRED_ROUNDS];
+} candidate;
 
-typedef struct contest {
+typedef struct benchmark {
     const tune_job *job;
     tune_step *step;
-    acl_prepare_context context; /* with an arena that lasts as long as the contest */
+    acl_prepare_context context; /* with an arena that lasts as long as the benchmark */
     const acl_node *sample, *answer;
-    entrant usual, leader; /* the leader is absent while the default leads */
-} contest;
+    candidate usual, leader; /* the leader is absent while the default leads */
+} benchmark;
 
-static contest open_contest(const tune_job *job, tune_step *step)
+static benchmark open_benchmark(const tune_job *job, tune_step *step)
 {
-    contest self = {job, step, job->context};
+    benchmark self = {job, step, job->context};
     self.context.arena = acl_arena_child(job->context.arena);
     self.sample = tune_sample_of(self.context.arena, step->node);
     return self;
 }
 
-static void withdraw(entrant *who)
+static void unload(candidate *who)
 {
     acl_arena_destroy(who->arena);
     who->arena = NULL;
 }
 
 /* Prepares a configuration and runs it once. */
-static acl_cl_outcome enter(const contest *self, const char *configuration, entrant *who,
-                            acl_report *report)
+static acl_cl_outcome load(const benchmark *self, const char *configuration, candidate *who,
+                           acl_report *report)
 {
-    *who = (entrant){configuration, acl_arena_child(self->context.arena)};
+    *who = (candidate){configuration, acl_arena_child(self->context.arena)};
     acl_prepare_context context = self->context;
     context.arena = who->arena;
     context.report = report;
@@ -116,18 +116,18 @@ static acl_cl_outcome enter(const contest *self, const char *configuration, entr
     if (outcome == ACL_CL_READY && !acl_cl_trial_run(&who->trial, report))
         outcome = ACL_CL_FAILED;
     if (outcome != ACL_CL_READY)
-        withdraw(who);
+        unload(who);
     return outcome;
 }
 
 /* Finds and times the default, which is the first configuration that fits. False after an error. */
 static bool time_default(const tune_job *job, tune_step *step)
 {
-    contest self = open_contest(job, step);
+    benchmark self = open_benchmark(job, step);
     acl_report *report = job->context.report;
     acl_cl_outcome outcome = ACL_CL_DOES_NOT_FIT;
     while (outcome == ACL_CL_DOES_NOT_FIT && !is_done(step))
-        outcome = enter(&self, step->proposals.list.items[step->tried++], &self.usual, report);
+        outcome = load(&self, step->proposals.list.items[step->tried++], &self.usual, report);
     if (outcome == ACL_CL_DOES_NOT_FIT)
         acl_reject_at(report, ACL_DEVICE_ERROR, step->node, step->node->where,
                       "none of its kernels fits the limits of %s; pin it with `backend: cpu`",
@@ -140,7 +140,7 @@ static bool time_default(const tune_job *job, tune_step *step)
     return step->usual;
 }
 
-static void drop(const contest *self, const char *configuration, const char *why)
+static void drop(const benchmark *self, const char *configuration, const char *why)
 {
     const acl_node *node = self->step->node;
     ACL_PUSH(self->job->context.arena, self->step->dropped, configuration);
@@ -148,7 +148,7 @@ static void drop(const contest *self, const char *configuration, const char *why
                   configuration, why);
 }
 
-static bool is_right(const contest *self, const entrant *who)
+static bool is_right(const benchmark *self, const candidate *who)
 {
     acl_phrase why;
     const bool right = tune_trial_is_right(&who->trial, self->answer, &why);
@@ -163,19 +163,19 @@ static int compare_times(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-static double median_round(entrant *who)
+static double median_round(candidate *who)
 {
-    qsort(who->rounds, DUEL_ROUNDS, sizeof *who->rounds, compare_times);
-    return who->rounds[DUEL_ROUNDS / 2];
+    qsort(who->rounds, PAIRED_ROUNDS, sizeof *who->rounds, compare_times);
+    return who->rounds[PAIRED_ROUNDS / 2];
 }
 
-static bool wins_duel(contest *self, entrant *challenger, acl_report *faults)
+static bool wins_paired_rounds(benchmark *self, candidate *next, acl_report *faults)
 {
-    entrant *const rivals[] = {&self->usual, &self->leader};
+    candidate *const rivals[] = {&self->usual, &self->leader};
     int losses = 0;
-    for (int round = 0; round < DUEL_ROUNDS; round++) {
-        const double time = acl_cl_trial_time(&challenger->trial, 1, ROUND_MS, faults);
-        challenger->rounds[round] = time;
+    for (int round = 0; round < PAIRED_ROUNDS; round++) {
+        const double time = acl_cl_trial_time(&next->trial, 1, ROUND_MS, faults);
+        next->rounds[round] = time;
         bool wins = true;
         for (size_t i = 0; i < ACL_COUNT(rivals); i++) {
             if (!rivals[i]->arena)
@@ -190,34 +190,34 @@ static bool wins_duel(contest *self, entrant *challenger, acl_report *faults)
     return true;
 }
 
-static bool looks_faster(const contest *self, const entrant *challenger, acl_report *faults)
+static bool looks_faster(const benchmark *self, const candidate *next, acl_report *faults)
 {
     const double to_beat = self->step->best_ms;
     if (!self->step->best)
         return true;
-    const double once = acl_cl_trial_time(&challenger->trial, 0, 0, faults);
+    const double once = acl_cl_trial_time(&next->trial, 0, 0, faults);
     if (once < 0 || once > 2 * to_beat + WAIT_MS)
         return false;
-    const double time = acl_cl_trial_time(&challenger->trial, FIRST_ROUNDS, ROUND_MS, faults);
+    const double time = acl_cl_trial_time(&next->trial, FIRST_ROUNDS, ROUND_MS, faults);
     return time >= 0 && time < MARGIN * to_beat;
 }
 
-static void try_configuration(contest *self, const char *configuration, acl_report *faults)
+static void try_configuration(benchmark *self, const char *configuration, acl_report *faults)
 {
     tune_step *step = self->step;
-    entrant challenger;
-    if (enter(self, configuration, &challenger, faults) == ACL_CL_READY &&
-        looks_faster(self, &challenger, faults) && is_right(self, &challenger) &&
-        wins_duel(self, &challenger, faults)) {
-        withdraw(&self->leader);
-        self->leader = challenger;
+    candidate next;
+    if (load(self, configuration, &next, faults) == ACL_CL_READY &&
+        looks_faster(self, &next, faults) && is_right(self, &next) &&
+        wins_paired_rounds(self, &next, faults)) {
+        unload(&self->leader);
+        self->leader = next;
         step->best = configuration;
-        step->best_ms = median_round(&challenger);
+        step->best_ms = median_round(&next);
         if (self->usual.arena)
             step->usual_ms = median_round(&self->usual);
         return;
     }
-    withdraw(&challenger);
+    unload(&next);
     /* Ctrl-C reaches a driver's compiler too, which is no fault of the configuration. */
     if (acl_report_count(faults) > 0 && !tune_signal())
         drop(self, configuration, acl_report_diagnostic(faults, 0)->message);
@@ -233,16 +233,16 @@ static bool was_dropped(const tune_step *step, const char *configuration)
 }
 
 /* Puts the default and the leader on the device. A default that is wrong takes no part. */
-static bool enter_rivals(contest *self)
+static bool load_rivals(benchmark *self)
 {
     tune_step *step = self->step;
     acl_report *report = self->context.report;
     if (step->best && step->best != step->usual &&
-        enter(self, step->best, &self->leader, report) != ACL_CL_READY)
+        load(self, step->best, &self->leader, report) != ACL_CL_READY)
         return false;
     if (was_dropped(step, step->usual))
         return true;
-    if (enter(self, step->usual, &self->usual, report) != ACL_CL_READY)
+    if (load(self, step->usual, &self->usual, report) != ACL_CL_READY)
         return false;
     if (step->best)
         return true;
@@ -250,7 +250,7 @@ static bool enter_rivals(contest *self)
         step->best = step->usual;
         step->best_ms = step->usual_ms;
     } else {
-        withdraw(&self->usual);
+        unload(&self->usual);
     }
     return true;
 }
@@ -259,11 +259,11 @@ static bool enter_rivals(contest *self)
  * must stop. The step has its default. False after an error. */
 static bool try_candidates(const tune_job *job, tune_step *step, double until_ms)
 {
-    contest self = open_contest(job, step);
+    benchmark self = open_benchmark(job, step);
     acl_report *faults = acl_report_in(self.context.arena);
 
     self.answer = tune_answer_for(&self.context, self.sample);
-    const bool ready = self.answer && enter_rivals(&self);
+    const bool ready = self.answer && load_rivals(&self);
     while (ready && !is_done(step) && !must_stop(job)) {
         try_configuration(&self, step->proposals.list.items[step->tried], faults);
         step->tried += !tune_signal();

@@ -1,13 +1,13 @@
-/* Attention: in tiles where local memory is fast, and otherwise with an item to each query. */
+/* Attention: in tiles where local memory is fast, and otherwise with a work-item to each query. */
 
 #include "ops/nn/attention.h"
 
 #include "backends/opencl/runtime/launch_plan.h"
 
-/* As in kernels/attention_tiled.cl and kernels/attention_plain.cl. */
+/* As in attention_tiled.cl and attention_plain.cl. */
 enum { LANES = 16, SIDE = 64, PLAIN_SPAN = 32 };
 
-/* These three are as in kernels/attention.cl. */
+/* These three are as in attention.cl. */
 enum { NO_MASK, MASK_OF_NUMBERS, MASK_OF_BOOLS };
 
 typedef struct head_layout {
@@ -21,7 +21,8 @@ typedef struct problem {
     float scale;
 } problem;
 
-/* A group is `height` items high, and each item has `rows` queries. The largest comes first. */
+/* A work-group is `height` work-items high, and each work-item has `rows` queries. The largest
+ * comes first. */
 static const struct tiling {
     int height, rows;
 } tilings[] = {{8, 4}, {16, 2}, {16, 1}, {8, 2}, {4, 4}};
@@ -44,7 +45,7 @@ static bool fits(struct tiling tiling, const acl_gpu *gpu)
            floats * sizeof(float) <= gpu->local_bytes;
 }
 
-/* Tall tiles read the keys fewer times, but may leave compute units without a group. */
+/* Tall tiles read the keys fewer times, but may leave compute units without a work-group. */
 static bool suits(struct tiling tiling, const acl_attention_params *params, const acl_gpu *gpu)
 {
     const int64_t queries = (int64_t)tiling.height * tiling.rows;

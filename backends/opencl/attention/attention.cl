@@ -1,5 +1,6 @@
-/* Attention in one pass over the keys. A query keeps the largest score so far, and scales its sums
- * down whenever that grows, so the scores are never stored. */
+/* What the attention kernels share. They make one pass over the keys, with an online softmax: a
+ * query keeps the largest score so far, and scales its sums down whenever that grows, so the scores
+ * are never stored. */
 
 typedef struct head_layout {
     int start, batch_stride, head_stride, token_stride;

@@ -2,7 +2,7 @@
 
 #define PARTS 8
 
-/* An item makes 32 elements of one token of the result, in as many registers. */
+/* A work-item makes 32 elements of one token of the result, in as many registers. */
 __kernel void attend_plainly(OPERANDS, int all_heads)
 {
     const int token = get_global_id(0), first = get_global_id(1) * PARTS * 4;

@@ -1,5 +1,6 @@
-/* Attention in local memory. A group of 16 by HEIGHT items makes 64 elements of HEIGHT * ROWS
- * tokens of the result, from 64 keys at a time. An item holds ROWS by 4 scores and as many sums. */
+/* Attention in local memory. A work-group of 16 by HEIGHT work-items makes 64 elements of HEIGHT *
+ * ROWS tokens of the result, from 64 keys at a time. A work-item holds ROWS by 4 scores and as many
+ * sums. */
 
 #define LANES 16
 #define SIDE 64
@@ -28,7 +29,7 @@ static inline float add_products(float sum, float4 a, float4 b)
     return sum + a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w;
 }
 
-/* The item's keys are 16 apart. */
+/* The work-item's keys are 16 apart. */
 static inline void multiply(float4 *products, __local const float4 *queries,
                             __local const float4 *keys, int fours)
 {

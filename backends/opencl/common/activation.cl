@@ -15,7 +15,7 @@ static inline float bounded(float x, float low, float high)
 }
 
 /* Kept out of line: a kernel's epilogue calls it for each of dozens of sums. */
-__attribute__((noinline)) float activate_curve(float x, int kind, float alpha, float beta)
+__attribute__((noinline)) float activate_nonlinear(float x, int kind, float alpha, float beta)
 {
     switch (kind) {
     case LEAKY_RELU:
@@ -39,7 +39,7 @@ __attribute__((noinline)) float activate_curve(float x, int kind, float alpha, f
 
 static inline float activate(float x, int kind, float alpha, float beta)
 {
-    return kind <= LAST_CLAMP ? bounded(x, alpha, beta) : activate_curve(x, kind, alpha, beta);
+    return kind <= LAST_CLAMP ? bounded(x, alpha, beta) : activate_nonlinear(x, kind, alpha, beta);
 }
 
 static inline float4 activate4(float4 x, int kind, float alpha, float beta)
@@ -47,6 +47,8 @@ static inline float4 activate4(float4 x, int kind, float alpha, float beta)
     if (kind <= LAST_CLAMP)
         return (float4)(bounded(x.x, alpha, beta), bounded(x.y, alpha, beta),
                         bounded(x.z, alpha, beta), bounded(x.w, alpha, beta));
-    return (float4)(activate_curve(x.x, kind, alpha, beta), activate_curve(x.y, kind, alpha, beta),
-                    activate_curve(x.z, kind, alpha, beta), activate_curve(x.w, kind, alpha, beta));
+    return (float4)(activate_nonlinear(x.x, kind, alpha, beta),
+                    activate_nonlinear(x.y, kind, alpha, beta),
+                    activate_nonlinear(x.z, kind, alpha, beta),
+                    activate_nonlinear(x.w, kind, alpha, beta));
 }

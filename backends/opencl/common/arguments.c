@@ -4,16 +4,16 @@
 
 /* ---- Walks ---- */
 
-/* The `walk` of kernels/walk.cl. */
+/* The `walk` of walk.cl. */
 typedef struct kernel_walk {
     int32_t inner_axes, outer_stride, step, in_fours;
     acl_cl_divisor extents[ACL_MAX_RANK - 1];
     int32_t strides[ACL_MAX_RANK];
 } kernel_walk;
 
-_Static_assert(ACL_MAX_RANK == 8, "kernels/walk.cl has room for 7 inner axes");
+_Static_assert(ACL_MAX_RANK == 8, "walk.cl has room for 7 inner axes");
 
-/* Axes of extent 1 are dropped and neighbours are joined, since each costs a division. */
+/* Axes of extent 1 are dropped and neighbours are merged, since each costs a division. */
 acl_cl_walk acl_cl_walk_of(int rank, const int64_t *shape, const int64_t *strides)
 {
     acl_cl_walk walk = {.shape = {1}};
@@ -64,12 +64,12 @@ void acl_cl_spread_fours(const acl_cl_launch_plan *plan, acl_cl_launch *launch)
 
 /* ---- Quantised tensors ---- */
 
-typedef struct outcome {
+typedef struct requantisation {
     acl_cl_rounding rule;
     int32_t bytes;
     float scale;
     int32_t recodes;
-} outcome;
+} requantisation;
 
 acl_cl_rounding acl_cl_rounding_of(acl_rounding rounding)
 {
@@ -83,21 +83,22 @@ void acl_cl_pass_encoding(acl_cl_launch *launch, const acl_desc *desc)
     acl_cl_pass_bytes(launch, &passed, sizeof passed);
 }
 
-void acl_cl_pass_outcome(acl_cl_launch *launch, const acl_desc *x, const acl_desc *result,
-                         acl_rounding rounding)
+void acl_cl_pass_requantisation(acl_cl_launch *launch, const acl_desc *x, const acl_desc *result,
+                                acl_rounding rounding)
 {
-    const outcome passed = {acl_cl_rounding_of(rounding), (int32_t)acl_type_size(result->type),
-                            result->quant.scales[0], !acl_same_encoding(x, result)};
+    const requantisation passed = {acl_cl_rounding_of(rounding),
+                                   (int32_t)acl_type_size(result->type), result->quant.scales[0],
+                                   !acl_same_encoding(x, result)};
     acl_cl_pass_bytes(launch, &passed, sizeof passed);
 }
 
-void acl_cl_pass_ends(acl_cl_launch *launch, const acl_node *node, size_t operand,
-                      acl_cl_buffer from, acl_cl_buffer to)
+void acl_cl_pass_quantised_io(acl_cl_launch *launch, const acl_node *node, size_t operand,
+                              acl_cl_buffer from, acl_cl_buffer to)
 {
     const acl_desc *x = acl_node_input(node, operand), *result = acl_node_output(node, 0);
     acl_cl_pass_buffer(launch, from);
     acl_cl_pass_encoding(launch, x);
-    acl_cl_pass_outcome(launch, x, result, acl_plain_rounding(result));
+    acl_cl_pass_requantisation(launch, x, result, acl_plain_rounding(result));
     acl_cl_pass_buffer(launch, to);
 }
 
@@ -164,7 +165,7 @@ acl_cl_launch *acl_cl_add_quantised_pixel_launch(acl_cl_launch_plan *plan, const
     const int64_t items = acl_desc_count(result) / channels * fours;
     acl_cl_launch *launch = acl_cl_add_launch(plan, sources, kernel, ACL_F32);
     acl_cl_define(launch, "LANES", 4);
-    acl_cl_pass_ends(launch, plan->node, 0, from, to);
+    acl_cl_pass_quantised_io(launch, plan->node, 0, from, to);
     acl_cl_pass_int(launch, items);
     acl_cl_pass_divisor(launch, fours);
     acl_cl_pass_int(launch, channels);

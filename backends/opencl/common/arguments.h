@@ -23,7 +23,7 @@ void acl_cl_pass_walk(acl_cl_launch *launch, acl_cl_walk walk);
 void acl_cl_pass_broadcast(acl_cl_launch *launch, const acl_node *node,
                            const acl_broadcast *broadcast, size_t operand);
 
-/* Passes the first result and its count, and gives each item four of its elements. */
+/* Passes the first result and its count, and gives each work-item four of its elements. */
 void acl_cl_spread_fours(const acl_cl_launch_plan *plan, acl_cl_launch *launch);
 
 /* The batch of a GEMM that has only one. */
@@ -32,7 +32,7 @@ void acl_cl_spread_fours(const acl_cl_launch_plan *plan, acl_cl_launch *launch);
 /* ---- Quantised tensors: quantised.cl ---- */
 
 /* What a program needs before a file that uses steps.cl. */
-#define ACL_CL_STEPS "walk types quantised "
+#define ACL_CL_QUANTISED "walk types quantised "
 
 typedef struct acl_cl_rounding {
     int32_t zero_point;
@@ -47,15 +47,15 @@ typedef struct acl_cl_encoding {
 acl_cl_rounding acl_cl_rounding_of(acl_rounding rounding);
 
 void acl_cl_pass_encoding(acl_cl_launch *launch, const acl_desc *desc);
-/* The `outcome` of a result that is made from x. */
-void acl_cl_pass_outcome(acl_cl_launch *launch, const acl_desc *x, const acl_desc *result,
-                         acl_rounding rounding);
+/* The `requantisation` of a result that is made from x. */
+void acl_cl_pass_requantisation(acl_cl_launch *launch, const acl_desc *x, const acl_desc *result,
+                                acl_rounding rounding);
 /* The four arguments with which most kernels start: a buffer with an operand's encoding, and the
- * outcome of the first result, without an activation, and its buffer. */
-void acl_cl_pass_ends(acl_cl_launch *launch, const acl_node *node, size_t operand,
-                      acl_cl_buffer from, acl_cl_buffer to);
+ * requantisation of the first result, without an activation, and its buffer. */
+void acl_cl_pass_quantised_io(acl_cl_launch *launch, const acl_node *node, size_t operand,
+                              acl_cl_buffer from, acl_cl_buffer to);
 
-/* The least integer of a tensor's type, in steps from its zero point. */
+/* The least integer of a tensor's type, in quantisation steps from its zero point. */
 static inline int64_t acl_cl_lowest_steps(const acl_desc *desc)
 {
     return acl_type_lowest(desc->type) - desc->quant.zero_points[0];
@@ -72,7 +72,7 @@ static inline int acl_cl_lanes_for(int64_t channels)
     return channels % 4 == 0 ? 4 : channels % 2 == 0 ? 2 : 1;
 }
 
-/* Of a kernel whose sources have kernels/pixels.cl, on elements of the result's type. */
+/* Of a kernel whose sources have window.cl, on elements of the result's type. */
 acl_cl_launch *acl_cl_add_pixel_launch(acl_cl_launch_plan *plan, const char *sources,
                                        const char *kernel, int lanes);
 /* Three arguments: the `window_axis` of depth, height and width. */
@@ -81,7 +81,8 @@ void acl_cl_pass_window_axes(acl_cl_launch *launch, const acl_window *window);
 const char *acl_cl_unless_window_fits(const acl_window *window);
 
 /* The same on quantised tensors, with a work-item to each four channels of `result`. It passes the
- * arguments of acl_cl_pass_ends(), the count of items, the fours in a pixel, and the channels. */
+ * arguments of acl_cl_pass_quantised_io(), the count of work-items, the fours in a pixel, and the
+ * channels. */
 acl_cl_launch *acl_cl_add_quantised_pixel_launch(acl_cl_launch_plan *plan, const char *sources,
                                                  const char *kernel, acl_cl_buffer from,
                                                  acl_cl_buffer to, const acl_desc *result,

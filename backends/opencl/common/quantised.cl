@@ -117,12 +117,12 @@ typedef struct encoding {
     float scale;
 } encoding;
 
-typedef struct outcome {
+typedef struct requantisation {
     rounding rule;
     int bytes;
     float scale;
     int recodes; /* the operand has another encoding */
-} outcome;
+} requantisation;
 
 static inline int load_steps(encoding from, __global const uchar *x, int i)
 {
@@ -149,14 +149,14 @@ static inline int4 load_four_steps(encoding from, __global const uchar *x, int i
 }
 
 /* As acl_store_recoded(). */
-static inline int recoded(encoding from, outcome to, int steps)
+static inline int recoded(encoding from, requantisation to, int steps)
 {
     if (!to.recodes)
         return steps + from.zero_point;
     return round_steps(to.rule, divide((float)steps * from.scale, to.scale));
 }
 
-static inline int4 recoded_four(encoding from, outcome to, int4 steps)
+static inline int4 recoded_four(encoding from, requantisation to, int4 steps)
 {
     if (!to.recodes)
         return steps + from.zero_point;
@@ -166,7 +166,7 @@ static inline int4 recoded_four(encoding from, outcome to, int4 steps)
     return steps;
 }
 
-static inline void store_one(outcome to, __global uchar *y, int i, int stored)
+static inline void store_one(requantisation to, __global uchar *y, int i, int stored)
 {
     if (to.bytes == 1)
         y[i] = (uchar)stored;

@@ -1,4 +1,4 @@
-/* Single elements whose type is an argument. */
+/* Loads and stores single elements whose type is an argument. */
 
 /* In the order of acl_type. */
 enum { F32, F16, I8, U8, I16, U16, I32, U32, I64, BOOL };

@@ -1,4 +1,4 @@
-/* Finds the elements of strided and broadcast tensors, one or four at a time. */
+/* Strided and broadcast indexing: finds the elements of a tensor, one or four at a time. */
 
 #define MOST_INNER_AXES 7
 

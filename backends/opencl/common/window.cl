@@ -55,6 +55,13 @@ static inline int tap_position(window_axis axis, reach taps, int tap)
     return taps.origin + tap * axis.dilation;
 }
 
+/* The taps that a mean divides by. */
+static inline int counted_taps(window_axis axis, reach taps, int counts_pad)
+{
+    return counts_pad ? taps_before(axis, taps.origin, axis.input + axis.pad_end)
+                      : taps.end - taps.first;
+}
+
 /* ---- Every tap of a window, those in the padding too. A place is (x, y, z, image) ---- */
 
 /* Where the first tap is, for a pixel of the result. */

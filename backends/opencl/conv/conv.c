@@ -12,22 +12,23 @@
  * are fitted to `check-opencl --bench` on an NVIDIA H200, over the layers of ResNet, ResNeXt and
  * MobileNetV2 at batches from 1 to 32. */
 
-/* What a compute unit has to hold groups in: registers, and local memory as a multiple of the most
- * that one group may have. */
+/* What a compute unit has to hold work-groups in: registers, and local memory as a multiple of the
+ * most that one work-group may have. */
 #define REGISTERS 65536.0
 #define LOCAL_SHARES 4.5
 
-/* The seconds that a group takes however idle its compute unit is: to start and finish, to wait for
- * the operands of a step (four terms, without local memory), and for an item's multiply-add. */
+/* The seconds that a work-group takes however idle its compute unit is: to start and finish, to
+ * wait for the operands of a step (four terms, without local memory), and for a work-item's
+ * multiply-add. */
 #define GROUP_LATENCY 0.8e-6
 #define STEP_LATENCY 0.18e-6
 #define DIRECT_STEP_LATENCY 0.26e-6
 #define MULTIPLY_ADD_LATENCY 0.6e-9
 
-/* The work before and after an item's sums, in terms. */
+/* The work before and after a work-item's sums, in terms. */
 #define OVERHEAD_TERMS 10
-/* How much of a product's traffic and of a pass's gets past the caches. */
-#define PRODUCT_TRAFFIC 0.67
+/* How much of a GEMM's traffic and of a pass's gets past the caches. */
+#define GEMM_TRAFFIC 0.67
 #define PASS_TRAFFIC 0.5
 /* The share of the time to enqueue a launch that the device also spends on it. */
 #define LAUNCH_ON_DEVICE 0.3
@@ -40,24 +41,24 @@ typedef struct launch_cost {
 } launch_cost;
 
 /* These three count the elements that a GEMM writes and reads, with their padding. */
-static double result_count(const acl_cl_product *product)
+static double result_count(const acl_cl_conv_gemm *gemm)
 {
-    return (double)acl_cl_product_rows(product) * (double)product->groups *
-           (double)acl_round_up(product->filters, 4);
+    return (double)acl_cl_conv_rows(gemm) * (double)gemm->groups *
+           (double)acl_round_up(gemm->filters, 4);
 }
 
-static double input_count(const acl_cl_product *product)
+static double input_count(const acl_cl_conv_gemm *gemm)
 {
-    const acl_window *window = &product->window;
+    const acl_window *window = &gemm->window;
     const double reached = (double)acl_window_outputs(window) * (double)acl_window_taps(window);
     return (double)window->batch * fmin((double)acl_window_inputs(window), reached) *
-           (double)(product->groups * product->channels);
+           (double)(gemm->groups * gemm->channels);
 }
 
-static double weight_count(const acl_cl_product *product, acl_cl_conv_tiling tiling)
+static double weight_count(const acl_cl_conv_gemm *gemm, acl_cl_conv_tiling tiling)
 {
-    return (double)acl_cl_packed_terms(product, tiling) * (double)product->groups *
-           (double)acl_cl_packed_filters(product, tiling);
+    return (double)acl_cl_packed_terms(gemm, tiling) * (double)gemm->groups *
+           (double)acl_cl_packed_filters(gemm, tiling);
 }
 
 /* Adds a launch that only moves data. */
@@ -67,20 +68,20 @@ static void add_pass_cost(launch_cost *cost, const acl_gpu *gpu, double bytes)
     cost->device_seconds += PASS_TRAFFIC * bytes / gpu->bandwidth;
 }
 
-static double group_count(const acl_cl_product *product, acl_cl_conv_tiling t)
+static double group_count(const acl_cl_conv_gemm *gemm, acl_cl_conv_tiling t)
 {
-    const double across = (double)(acl_divide_up(product->filters, t.n) * product->groups);
-    const double down = (double)acl_divide_up(acl_cl_product_rows(product), t.m ? t.m : t.m0);
+    const double across = (double)(acl_divide_up(gemm->filters, t.n) * gemm->groups);
+    const double down = (double)acl_divide_up(acl_cl_conv_rows(gemm), t.m ? t.m : t.m0);
     return t.m ? across * down * t.split : ceil(across * down / DIRECT_ITEMS);
 }
 
-/* The busiest compute unit runs its groups in waves of as many as it can hold. A wave is bound by
- * arithmetic or by latency, and hypot() is a maximum that allows for their poor overlap. */
-static double arithmetic_seconds(const acl_gpu *gpu, const acl_cl_product *product,
+/* The busiest compute unit runs its work-groups in waves of as many as it can hold. A wave is bound
+ * by arithmetic or by latency, and hypot() is a maximum that allows for their poor overlap. */
+static double arithmetic_seconds(const acl_gpu *gpu, const acl_cl_conv_gemm *gemm,
                                  acl_cl_conv_tiling t, double efficiency)
 {
     const double items = t.m ? acl_cl_tiling_items(t) : DIRECT_ITEMS, sums = t.m0 * t.n0;
-    const double steps = ceil((double)acl_cl_packed_terms(product, t) / t.k / t.split);
+    const double steps = ceil((double)acl_cl_packed_terms(gemm, t) / t.k / t.split);
     const double terms = steps * t.k / t.slices, units = ACL_MAX(gpu->compute_units, 1);
     const double busy =
         2 * items * sums * (terms + OVERHEAD_TERMS) * units / (gpu->flops * efficiency);
@@ -92,28 +93,28 @@ static double arithmetic_seconds(const acl_gpu *gpu, const acl_cl_product *produ
         held = fmin(held,
                     LOCAL_SHARES * (double)gpu->local_bytes / (double)acl_cl_tiling_local_bytes(t));
     held = fmax(floor(held), 1);
-    const double groups = ceil(group_count(product, t) / units), rest = fmod(groups, held);
+    const double groups = ceil(group_count(gemm, t) / units), rest = fmod(groups, held);
     return floor(groups / held) * hypot(held * busy, latency) +
            (rest > 0 ? hypot(rest * busy, latency) : 0);
 }
 
 /* Adds the launches of a GEMM whose inner loop reaches `efficiency` of the device's peak. */
-static void add_gemm_cost(launch_cost *cost, const acl_gpu *gpu, const acl_cl_product *product,
+static void add_gemm_cost(launch_cost *cost, const acl_gpu *gpu, const acl_cl_conv_gemm *gemm,
                           acl_cl_conv_tiling tiling, double efficiency)
 {
-    const double size = (double)acl_type_size(product->type);
-    const double results = result_count(product);
-    double bytes = size * (input_count(product) + weight_count(product, tiling));
-    if (acl_cl_product_is_reduced(product, tiling)) {
+    const double size = (double)acl_type_size(gemm->type);
+    const double results = result_count(gemm);
+    double bytes = size * (input_count(gemm) + weight_count(gemm, tiling));
+    if (acl_cl_conv_is_reduced(gemm, tiling)) {
         const double partial_bytes = results * tiling.split * sizeof(float);
         add_pass_cost(cost, gpu, partial_bytes + size * results);
         bytes += partial_bytes;
     } else {
-        bytes += size * results * (product->residual.kind == ACL_CL_ABSENT ? 1 : 2);
+        bytes += size * results * (gemm->residual.kind == ACL_CL_ABSENT ? 1 : 2);
     }
     cost->launches++;
-    cost->device_seconds += hypot(arithmetic_seconds(gpu, product, tiling, efficiency),
-                                  PRODUCT_TRAFFIC * bytes / gpu->bandwidth);
+    cost->device_seconds += hypot(arithmetic_seconds(gpu, gemm, tiling, efficiency),
+                                  GEMM_TRAFFIC * bytes / gpu->bandwidth);
 }
 
 /* The host enqueues while the device works. Time that the device saves is still worth a little when
@@ -140,7 +141,7 @@ static const rated_tiling direct_tilings[] = {
     {{.m0 = 4, .n0 = 8, .n = 8, .k = 1, .slices = 1, .split = 1}, 0.26},
 };
 
-/* The kernel needs powers of two, no more items than m k / 4, and (slices - 1) n at most 2 k. */
+/* The kernel needs powers of two, at most m k / 4 work-items, and (slices - 1) n at most 2 k. */
 static const rated_tiling local_tilings[] = {
     {{.m0 = 8, .n0 = 8, .m = 128, .n = 128, .k = 16, .slices = 1}, 0.63},
     {{.m0 = 8, .n0 = 8, .m = 64, .n = 128, .k = 16, .slices = 1}, 0.72},
@@ -159,7 +160,7 @@ static const rated_tiling local_tilings[] = {
 
 static const int splits[] = {1, 2, 3, 4, 6, 8, 12, 16, 24, 32};
 
-/* Splitting stops when each compute unit has this many items, or a part this few terms. */
+/* Splitting stops when each compute unit has this many work-items, or a part this few terms. */
 enum { PLENTY_OF_ITEMS = 1024, FEWEST_TERMS = 32 };
 
 /* On a device like the modelled one, what is this many times slower than the best is left out. */
@@ -178,10 +179,10 @@ typedef struct ranking {
     ACL_LIST(candidate) candidates;
 } ranking;
 
-/* An algorithm: its product, and what it costs besides. */
+/* An algorithm: its GEMM, and what it costs besides. */
 typedef struct method {
     const char *direct_name, *tiled_name;
-    acl_cl_product product;
+    acl_cl_conv_gemm gemm;
     launch_cost transforms;
 } method;
 
@@ -202,17 +203,16 @@ static double efficiency_on(const acl_gpu *gpu, rated_tiling rated)
 
 static void add(ranking *self, const method *way, rated_tiling rated, const char *configuration)
 {
-    const acl_cl_product *product = &way->product;
-    const double weights = weight_count(product, rated.tiling);
-    const double partial_sums = acl_cl_product_is_reduced(product, rated.tiling)
-                                    ? result_count(product) * rated.tiling.split
-                                    : 0;
+    const acl_cl_conv_gemm *gemm = &way->gemm;
+    const double weights = weight_count(gemm, rated.tiling);
+    const double partial_sums =
+        acl_cl_conv_is_reduced(gemm, rated.tiling) ? result_count(gemm) * rated.tiling.split : 0;
     if (weights >= ACL_CL_CONV_LIMIT || 2 * partial_sums >= ACL_CL_CONV_LIMIT)
         return;
     launch_cost cost = way->transforms;
     if (self->packs_each_run)
-        add_pass_cost(&cost, self->gpu, 2 * weights * (double)acl_type_size(product->type));
-    add_gemm_cost(&cost, self->gpu, product, rated.tiling, efficiency_on(self->gpu, rated));
+        add_pass_cost(&cost, self->gpu, 2 * weights * (double)acl_type_size(gemm->type));
+    add_gemm_cost(&cost, self->gpu, gemm, rated.tiling, efficiency_on(self->gpu, rated));
     const candidate added = {configuration, seconds_of(cost, self->gpu), self->candidates.count};
     ACL_PUSH(self->arena, self->candidates, added);
 }
@@ -227,12 +227,12 @@ static void add_direct(ranking *self, const method *way, rated_tiling rated)
         add(self, way, rated, sized.list.items[i]);
 }
 
-/* Whether every part has terms, and the device has room for more groups. */
-static bool split_is_useful(const acl_gpu *gpu, const acl_cl_product *product, acl_cl_conv_tiling t)
+/* Whether every part has terms, and the device has room for more work-groups. */
+static bool split_is_useful(const acl_gpu *gpu, const acl_cl_conv_gemm *gemm, acl_cl_conv_tiling t)
 {
-    const int64_t steps = acl_cl_packed_terms(product, t) / t.k;
+    const int64_t steps = acl_cl_packed_terms(gemm, t) / t.k;
     const int64_t steps_in_part = acl_divide_up(steps, t.split);
-    const double items = result_count(product) / (t.m0 * t.n0) * t.slices * (t.split - 1);
+    const double items = result_count(gemm) / (t.m0 * t.n0) * t.slices * (t.split - 1);
     return steps_in_part * (t.split - 1) < steps && steps_in_part * t.k >= FEWEST_TERMS &&
            items < (double)gpu->compute_units * PLENTY_OF_ITEMS;
 }
@@ -240,13 +240,13 @@ static bool split_is_useful(const acl_gpu *gpu, const acl_cl_product *product, a
 static void add_tiled(ranking *self, const method *way, rated_tiling rated)
 {
     acl_cl_conv_tiling *t = &rated.tiling;
-    if (!acl_cl_product_can_be_tiled(&way->product) ||
+    if (!acl_cl_conv_can_be_tiled(&way->gemm) ||
         (size_t)acl_cl_tiling_items(*t) > self->gpu->max_work_group ||
         acl_cl_tiling_local_bytes(*t) > self->gpu->local_bytes)
         return;
     for (size_t i = 0; i < ACL_COUNT(splits); i++) {
         t->split = splits[i];
-        if (t->split == 1 || split_is_useful(self->gpu, &way->product, *t))
+        if (t->split == 1 || split_is_useful(self->gpu, &way->gemm, *t))
             add(self, way, rated,
                 acl_format(self->arena, "%s m=%d n=%d k=%d m0=%d n0=%d slices=%d split=%d",
                            way->tiled_name, t->m, t->n, t->k, t->m0, t->n0, t->slices, t->split));
@@ -264,12 +264,12 @@ static void add_method(ranking *self, const method *way)
 static void add_winograd(ranking *self, const acl_conv_params *params, int tile)
 {
     const acl_phrase name = acl_phrase_of("winograd tile=%d", tile);
-    method way = {name.text, name.text, acl_cl_winograd_product(params, tile)};
-    const double inputs = input_count(&way.product);
-    const double results = result_count(&way.product);
+    method way = {name.text, name.text, acl_cl_winograd_gemm(params, tile)};
+    const double inputs = input_count(&way.gemm);
+    const double results = result_count(&way.gemm);
     if (2 * (inputs + results) >= ACL_CL_CONV_LIMIT)
         return;
-    const double bytes_a_point = sizeof(float) * (1 + tile * tile / (double)way.product.groups);
+    const double bytes_a_point = sizeof(float) * (1 + tile * tile / (double)way.gemm.groups);
     add_pass_cost(&way.transforms, self->gpu, inputs * bytes_a_point);
     add_pass_cost(&way.transforms, self->gpu, results * bytes_a_point);
     add_method(self, &way);
@@ -288,7 +288,7 @@ static void propose_by_cost(const acl_node *node, const acl_gpu *gpu, acl_cl_pro
 {
     ranking self = {proposals->arena, gpu,
                     !acl_value_is_constant(acl_node_value(node, ACL_CONV_WEIGHT))};
-    add_method(&self, &(method){"direct", "tiled", acl_cl_conv_product(node)});
+    add_method(&self, &(method){"direct", "tiled", acl_cl_conv_gemm_of(node)});
     for (int tile = 2; tile <= 4 && acl_cl_winograd_suits(node->params); tile += 2)
         add_winograd(&self, node->params, tile);
 
@@ -305,7 +305,7 @@ static void propose_by_cost(const acl_node *node, const acl_gpu *gpu, acl_cl_pro
 
 /* ---- Floats ---- */
 
-/* With one channel in all, the filters share their input, which suits a product better. */
+/* With one channel in all, the filters share their input, which suits a GEMM better. */
 static bool is_depthwise(const acl_node *node)
 {
     const acl_conv_params *params = node->params;
@@ -316,15 +316,15 @@ static const char *refusal(const acl_node *node)
 {
     if (is_depthwise(node))
         return acl_cl_unless_float_window(node);
-    const acl_cl_product product = acl_cl_conv_product(node);
+    const acl_cl_conv_gemm gemm = acl_cl_conv_gemm_of(node);
     for (int i = 0; i < ACL_WINDOW_AXES; i++) {
-        const acl_window_axis *axis = &product.window.axes[i];
+        const acl_window_axis *axis = &gemm.window.axes[i];
         const int64_t padded = axis->pad_begin + axis->input + axis->pad_end;
         if (ACL_MAX(padded, ACL_MAX(axis->stride, axis->dilation)) >= ACL_CL_CONV_LIMIT)
             return "its window is too large for the device";
     }
-    const double packed = (double)acl_cl_product_terms(&product) * (double)product.groups *
-                          (double)acl_round_up(product.filters, 4);
+    const double packed = (double)acl_cl_conv_terms(&gemm) * (double)gemm.groups *
+                          (double)acl_round_up(gemm.filters, 4);
     if (packed >= ACL_CL_CONV_LIMIT)
         return "its weights are too large for the device";
     return acl_cl_unless_floats(node, ACL_CONV_RESIDUAL + 1);
@@ -352,28 +352,28 @@ const acl_cl_algorithm acl_cl_algorithm_conv = {refusal, propose, compose};
 
 /* ---- int8 ---- */
 
-static acl_cl_lowp int8_gemm_of(const acl_conv_params *params)
+static acl_cl_int8_gemm int8_gemm_of(const acl_conv_params *params)
 {
     const int64_t filters = params->filters / params->groups;
-    return (acl_cl_lowp){
+    return (acl_cl_int8_gemm){
         .window = params->window,
         .channels = params->window.channels / params->groups,
         .columns = filters,
         .groups = params->groups,
         .batch = ACL_CL_NO_BATCH,
-        .b_steps = {filters * params->filter_stride, params->tap_stride, params->channel_stride,
-                    params->filter_stride},
+        .b_strides = {filters * params->filter_stride, params->tap_stride, params->channel_stride,
+                      params->filter_stride},
     };
 }
 
 static const char *int8_refusal(const acl_node *node)
 {
-    return acl_cl_lowp_refusal(node, int8_gemm_of(node->params));
+    return acl_cl_int8_gemm_refusal(node, int8_gemm_of(node->params));
 }
 
 static bool is_int8_depthwise(const acl_node *node)
 {
-    return !acl_node_is_empty(node) && is_depthwise(node) && !acl_cl_lowp_is_wide(node);
+    return !acl_node_is_empty(node) && is_depthwise(node) && !acl_cl_int8_is_wide(node);
 }
 
 static void propose_int8(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *proposals)
@@ -381,7 +381,7 @@ static void propose_int8(const acl_node *node, const acl_gpu *gpu, acl_cl_propos
     if (is_int8_depthwise(node))
         acl_cl_propose_int8_depthwise(node, gpu, proposals);
     else
-        acl_cl_lowp_propose(node, int8_gemm_of(node->params), gpu, proposals);
+        acl_cl_int8_gemm_propose(node, int8_gemm_of(node->params), gpu, proposals);
 }
 
 static void compose_int8(acl_cl_launch_plan *plan, const acl_node *node)
@@ -389,7 +389,7 @@ static void compose_int8(acl_cl_launch_plan *plan, const acl_node *node)
     if (is_int8_depthwise(node))
         acl_cl_compose_int8_depthwise(plan, node);
     else
-        acl_cl_lowp_compose(plan, int8_gemm_of(node->params));
+        acl_cl_int8_gemm_compose(plan, int8_gemm_of(node->params));
 }
 
 const acl_cl_algorithm acl_cl_algorithm_int8_conv = {int8_refusal, propose_int8, compose_int8};

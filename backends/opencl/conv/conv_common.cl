@@ -1,8 +1,8 @@
 /* What the kernels of a convolution share: quads of elements, the window, and the end of a sum. See
  * conv.h. */
 
-/* Four elements as they are in memory. Halves move as one vector and are converted in registers,
- * since NVIDIA's vloada_half4 and vstorea_half4 move them one at a time. */
+/* Four elements as they are in memory. f16 values move as one vector and are converted in
+ * registers, since NVIDIA's vloada_half4 and vstorea_half4 move them one at a time. */
 #if ELEMENT_BYTES == 2
 #define fetched uint2
 

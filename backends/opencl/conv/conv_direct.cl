@@ -1,11 +1,11 @@
-/* Convolution without local memory. An item holds M0 pixels by a strip of N0 filters, and with four
- * channels of input and weights needs M0 N0 + 4 M0 + 4 N0 registers. Items that are neighbours take
- * `panel` strips of the same pixels, and then those strips of the next pixels. */
+/* Convolution without local memory. A work-item holds M0 pixels by a strip of N0 filters, and with
+ * four channels of input and weights needs M0 N0 + 4 M0 + 4 N0 registers. Work-items that are
+ * neighbours take `panel` strips of the same pixels, and then those strips of the next pixels. */
 
 #define QUADS (N0 / 4)
 
 __kernel void conv_direct(READS(x), READS(weights), READS(bias), READS(residual), WRITES(y), WINDOW,
-                          int rows, int channels, int filters, int2 x_steps, int2 y_steps,
+                          int rows, int channels, int filters, int2 x_strides, int2 y_strides,
                           int weight_pitch, ACTIVATION, divisor panel, divisor blocks,
                           divisor strips_in_group)
 {
@@ -21,7 +21,7 @@ __kernel void conv_direct(READS(x), READS(weights), READS(bias), READS(residual)
         return;
     int group = strip;
     const int first_filter = take_digit(&group, strips_in_group) * N0;
-    x += group * x_steps.y;
+    x += group * x_strides.y;
 
     int4 corners[M0];
     float4 sums[M0][QUADS];
@@ -42,7 +42,7 @@ __kernel void conv_direct(READS(x), READS(weights), READS(bias), READS(residual)
             const bool meets = is_within(corners[i].x + shift.x, extent.x) &
                                is_within(corners[i].y + shift.y, extent.y) &
                                is_within(corners[i].z + shift.z, extent.z);
-            at[i] = meets ? (int)(as_uint(corners[i].w) + distance) * x_steps.x : -1;
+            at[i] = meets ? (int)(as_uint(corners[i].w) + distance) * x_strides.x : -1;
         }
 
         int c = 0;
@@ -82,7 +82,7 @@ __kernel void conv_direct(READS(x), READS(weights), READS(bias), READS(residual)
             const int filter = first_filter + 4 * j;
             if (first_row + i < rows && filter < filters)
                 FINISH(sums[i][j], filters - filter, filters % 4 == 0, group * filters + filter,
-                       (first_row + i) * y_steps.x + group * y_steps.y + filter);
+                       (first_row + i) * y_strides.x + group * y_strides.y + filter);
         }
     }
 }

@@ -1,4 +1,4 @@
-/* The passes before and after a convolution's product. */
+/* The passes around a convolution's GEMM: weight packing, and the reduction after a split-K. */
 
 /* Lays weights out as conv.h says. `strides` are those of a filter, a channel and a tap. */
 __kernel void conv_pack(READS(weights), WRITES(packed), int count, int depth, int filters,
@@ -21,7 +21,7 @@ __kernel void conv_pack(READS(weights), WRITES(packed), int count, int depth, in
 
 /* Adds up partial sums, [part][row][group][quad], always in the same order. */
 __kernel void conv_reduce(READS(partial), READS(bias), READS(residual), WRITES(y), int count,
-                          int parts, int filters, int2 y_steps, divisor quads, divisor groups,
+                          int parts, int filters, int2 y_strides, divisor quads, divisor groups,
                           ACTIVATION)
 {
     INPUT(float4, partial);
@@ -37,5 +37,5 @@ __kernel void conv_reduce(READS(partial), READS(bias), READS(residual), WRITES(y
         sums += partial[part * count + row];
     const int filter = 4 * take_digit(&row, quads), group = take_digit(&row, groups);
     FINISH(sums, filters - filter, filters % 4 == 0, group * filters + filter,
-           row * y_steps.x + group * y_steps.y + filter);
+           row * y_strides.x + group * y_strides.y + filter);
 }

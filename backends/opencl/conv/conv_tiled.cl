@@ -1,7 +1,7 @@
-/* Convolution as a matrix product in local memory. A group computes M pixels by N filters, K terms
- * at a step, and fetches the next step's operands into registers while it does. An item holds M0 by
- * N0 sums as 4 by 4 blocks spread over the tile; 8 by 8 takes about 128 registers. Where there are
- * few tiles, SLICES sets of items share out the terms of each step.
+/* Implicit-GEMM convolution in local memory. A work-group computes M pixels by N filters, K terms
+ * at a step, and fetches the next step's operands into registers while it does. A work-item holds
+ * M0 by N0 sums as 4 by 4 blocks spread over the tile; 8 by 8 takes about 128 registers. Where
+ * there are few tiles, SLICES sets of work-items share out the terms of each step.
  *
  * GATHER says how the input is read. With a window, a table gives each term its distance from the
  * first tap and a bit for its tap on each axis, and each pixel has the bits of the taps that meet
@@ -96,7 +96,7 @@ static inline void multiply(SUMS, __local const float4 *inputs, __local const fl
     }
 }
 
-/* An item's sums are numbered, and each is of four filters. */
+/* A work-item's sums are numbered, and each is of four filters. */
 #define SUM_COUNT (M0 * N0 / 4)
 #define SUM(s) sums[(s) % M0][(s) / M0]
 #define ROW(s) (first_row + 4 * down + (s) % M0 / 4 * (4 * M / M0) + (s) % 4)
@@ -114,7 +114,7 @@ static inline void join_slices(SUMS, __local float4 *room, int slice)
             SUM(s % SUM_COUNT) += room[s * SLICE_ITEMS];
 }
 
-/* The kind is tested once, and the curves that whole networks are made of are not calls. */
+/* The kind is tested once, and the activations that whole networks are made of are not calls. */
 static inline void activate_sums(SUMS, ACTIVATION)
 {
     if (activation_kind == SILU) {
@@ -139,7 +139,7 @@ static inline void activate_sums(SUMS, ACTIVATION)
 /* `filters` is a multiple of 4. With `partial`, the bare sums go there, for conv_reduce. */
 __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void
 conv_tiled(READS(x), READS(weights), READS(bias), READS(residual), WRITES(y), WINDOW, int rows,
-           int channels, int filters, int2 x_steps, int2 y_steps, int weight_pitch, ACTIVATION,
+           int channels, int filters, int2 x_strides, int2 y_strides, int weight_pitch, ACTIVATION,
            READS(table), WRITES(partial), int steps, int steps_in_part, divisor tiles_across,
            divisor tiles_down, divisor groups)
 {
@@ -165,7 +165,7 @@ conv_tiled(READS(x), READS(weights), READS(bias), READS(residual), WRITES(y), WI
     UNROLLED (int i = 0; i < X_LOADS; i++) {
         const int row = min(first_row + my_row + i * (M / X_LOADS), rows - 1);
         pixels[i] = is_dense ? (reach)(row, 0) : reach_of(CORNER_OF(row), extent, taps, dilation);
-        pixels[i].x = pixels[i].x * x_steps.x + group * x_steps.y;
+        pixels[i].x = pixels[i].x * x_strides.x + group * x_strides.y;
     }
     weights += item / (N / 4) * weight_pitch + group * tiles_across.x * N + first_filter +
                item % (N / 4) * 4;
@@ -174,7 +174,7 @@ conv_tiled(READS(x), READS(weights), READS(bias), READS(residual), WRITES(y), WI
     UNROLLED (int s = 0; s < SUM_COUNT; s++)
         SUM(s) = 0;
 
-    /* Each turn fetches one step's operands, and multiplies those of the step before. They are
+    /* Each iteration fetches one step's operands, and multiplies those of the step before. They are
      * widened only after that: to widen them is to wait for them. */
     for (int step = first_step; step <= end; step++) {
         const int filling = step & 1, full = filling ^ 1;
@@ -234,14 +234,14 @@ conv_tiled(READS(x), READS(weights), READS(bias), READS(residual), WRITES(y), WI
         UNROLLED (int s = 0; s < SUM_COUNT; s++)
             SUM(s) += load_quad(bias + group * filters + min(FILTER(s), filters - 4));
     if (residual) {
-        residual += group * y_steps.y;
+        residual += group * y_strides.y;
         UNROLLED (int s = 0; s < SUM_COUNT; s++)
-            SUM(s) += load_quad(residual +
-                                (min(ROW(s), rows - 1) * y_steps.x + min(FILTER(s), filters - 4)));
+            SUM(s) += load_quad(
+                residual + (min(ROW(s), rows - 1) * y_strides.x + min(FILTER(s), filters - 4)));
     }
     activate_sums(sums, activation_kind, activation_alpha, activation_beta);
-    y += group * y_steps.y;
+    y += group * y_strides.y;
     UNROLLED (int s = 0; s < SUM_COUNT; s++)
         if (ROW(s) < rows && FILTER(s) < filters)
-            store_quad(y + (ROW(s) * y_steps.x + FILTER(s)), SUM(s));
+            store_quad(y + (ROW(s) * y_strides.x + FILTER(s)), SUM(s));
 }

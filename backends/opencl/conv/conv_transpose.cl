@@ -1,6 +1,6 @@
-/* Transposed convolution. An item keeps a vector of filters for PIXELS outputs of one row. They are
- * a stride apart, so the same taps reach them all, from neighbouring inputs, and no inserted zero
- * is multiplied. It takes RUN channels at a time. The weights are [tap][channel of a
+/* Transposed convolution. A work-item keeps a vector of filters for PIXELS outputs of one row. They
+ * are a stride apart, so the same taps reach them all, from neighbouring inputs, and no inserted
+ * zero is multiplied. It takes RUN channels at a time. The weights are [tap][channel of a
  * group][filter]. */
 
 /* Whether a tap lands on `output` from any whole position, inside the input or not, and which. */

@@ -10,7 +10,7 @@ enum {
     ITEMS_PER_UNIT = 512, /* with fewer, a smaller tile hides more of the memory's latency */
 };
 
-/* The output pixels of one item. */
+/* The output pixels of one work-item. */
 typedef struct tile {
     int rows, columns;
 } tile;
@@ -39,8 +39,8 @@ static int64_t item_count(const acl_conv_params *params, tile each)
            (params->filters / lanes_of(params));
 }
 
-/* Tall tiles reread the fewest rows, since a group shares its columns through the cache. Wide ones
- * keep fewer weights in registers, which a large window needs. Phones have few registers. */
+/* Tall tiles reread the fewest rows, since a work-group shares its columns through the cache. Wide
+ * ones keep fewer weights in registers, which a large window needs. Phones have few registers. */
 static tile best_tile(const acl_conv_params *params, const acl_gpu *gpu)
 {
     const acl_window_axis *width = &params->window.axes[ACL_WIDTH];
@@ -135,7 +135,7 @@ void acl_cl_propose_int8_depthwise(const acl_node *node, const acl_gpu *gpu,
                                               (int64_t)gpu->compute_units * ITEMS_PER_UNIT;
     const int rows[] = {is_large ? TALL : 1, is_large ? 1 : TALL};
     for (size_t i = 0; i < ACL_COUNT(rows); i++)
-        acl_cl_lowp_propose_groups(proposals, gpu,
+        acl_cl_int8_propose_groups(proposals, gpu,
                                    acl_phrase_of("depthwise rows=%d", rows[i]).text);
 }
 
@@ -152,12 +152,12 @@ void acl_cl_compose_int8_depthwise(acl_cl_launch_plan *plan, const acl_node *nod
     acl_cl_define(launch, "IN_FOURS", params->filters == params->groups && params->groups % 4 == 0);
     acl_cl_roll_on_processors(plan, launch);
     acl_cl_pass_buffer(launch, acl_cl_operand(node, ACL_LOWP_A));
-    acl_cl_pass_buffer(launch, acl_cl_lowp_zero_points(plan, ACL_LOWP_A));
-    acl_cl_pass_int(launch, acl_cl_lowp_storage(node, ACL_LOWP_A));
+    acl_cl_pass_buffer(launch, acl_cl_int8_zero_points(plan, ACL_LOWP_A));
+    acl_cl_pass_int(launch, acl_cl_int8_storage(node, ACL_LOWP_A));
     acl_cl_pass_buffer(launch, weights);
-    acl_cl_pass_buffer(launch, acl_cl_lowp_zero_points(plan, ACL_LOWP_B));
-    acl_cl_pass_int(launch, acl_cl_lowp_storage(node, ACL_LOWP_B));
-    acl_cl_pass_int(launch, acl_cl_lowp_zero_point_step(node));
+    acl_cl_pass_buffer(launch, acl_cl_int8_zero_points(plan, ACL_LOWP_B));
+    acl_cl_pass_int(launch, acl_cl_int8_storage(node, ACL_LOWP_B));
+    acl_cl_pass_int(launch, acl_cl_int8_zero_point_step(node));
     acl_cl_pass_int(launch, int8_item_count(params, rows));
     acl_cl_pass_int(launch, pixels_of(params));
     acl_cl_pass_int(launch, params->groups);
@@ -165,6 +165,6 @@ void acl_cl_compose_int8_depthwise(acl_cl_launch_plan *plan, const acl_node *nod
     acl_cl_pass_divisor(launch, acl_divide_up(params->filters, 4));
     acl_cl_pass_divisor(launch, params->filters / params->groups);
     acl_cl_pass_window_axes(launch, &params->window);
-    acl_cl_pass_lowp_stage(plan, launch);
+    acl_cl_pass_output_stage(plan, launch);
     acl_cl_spread(plan, launch, int8_item_count(params, rows), 1, 1);
 }

@@ -1,5 +1,5 @@
-/* Depthwise convolution. The weights are [tap][filter], and neighbouring items take neighbouring
- * vectors of filters, so every access of a group is dense. */
+/* Depthwise convolution. The weights are [tap][filter], and neighbouring work-items take
+ * neighbouring vectors of filters, so every access of a work-group is dense. */
 
 #define TENSORS READS(x), READS(weights), READS(bias), READS(residual), WRITES(y)
 #define OPEN_TENSORS                                                                               \
@@ -13,8 +13,8 @@
 
 enum { INPUT_ROWS = (ROWS - 1) * STRIDE + SIDE, INPUT_COLUMNS = (COLUMNS - 1) * STRIDE + SIDE };
 
-/* A square window of SIDE taps. An item keeps ROWS by COLUMNS sums, and loads each input under them
- * once, row by row; up to ROWS rows of weights are live at a time. */
+/* A square window of SIDE taps. A work-item keeps ROWS by COLUMNS sums, and loads each input under
+ * them once, row by row; up to ROWS rows of weights are live at a time. */
 __kernel void depthwise_tiles(TENSORS, int count, divisor vectors, WINDOW_AXES, ACTIVATION,
                               divisor tiles_across, divisor tiles_down)
 {
@@ -76,7 +76,7 @@ __kernel void depthwise_tiles(TENSORS, int count, divisor vectors, WINDOW_AXES, 
 
 #else
 
-/* Any window, with an item to each vector of the result. LANES is 1 unless the multiplier is. */
+/* Any window, with a work-item to each output vector. LANES is 1 unless the multiplier is. */
 __kernel void depthwise_windows(TENSORS, int count, divisor vectors, WINDOW_AXES, ACTIVATION,
                                 divisor multiplier)
 {

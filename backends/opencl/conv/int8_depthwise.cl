@@ -1,9 +1,9 @@
-/* Depthwise convolution of bytes. An item has four filters at ROWS neighbouring pixels, which share
- * the weights. These are [taps][filters]. */
+/* Depthwise convolution of int8. A work-item has four filters at ROWS neighbouring pixels, which
+ * share the weights. These are [taps][filters]. */
 
-/* Four bytes as unsigned numbers: `flip` adds 128 to signed ones. */
-static inline int4 load_bytes(__global const uchar *x, int first, int4 lanes, bool is_aligned,
-                              uchar flip)
+/* Four 8-bit values as unsigned numbers: `flip` adds 128 to signed ones. */
+static inline int4 load_four_u8(__global const uchar *x, int first, int4 lanes, bool is_aligned,
+                                uchar flip)
 {
     x += first;
     const uchar4 loaded = is_aligned ? *(__global const uchar4 *)(x + lanes.x)
@@ -29,10 +29,10 @@ __kernel void depthwise(READS(x), READS(x_zero), int x_storage, READS(weights), 
         IN_FOURS ? filter
                  : (int4)(quotient(filter.x, multiplier), quotient(filter.y, multiplier),
                           quotient(filter.z, multiplier), quotient(filter.w, multiplier));
-    const uchar x_flip = x_storage == SIGNED_BYTES ? 128 : 0;
-    const uchar weight_flip = weight_storage == SIGNED_BYTES ? 128 : 0;
+    const uchar x_flip = x_storage == STORED_I8 ? 128 : 0;
+    const uchar weight_flip = weight_storage == STORED_I8 ? 128 : 0;
     const int zero_point = x_zero[0] ^ x_flip;
-    const int4 zero_points = load_bytes(weight_zeros, 0, filter * zero_step, false, weight_flip);
+    const int4 zero_points = load_four_u8(weight_zeros, 0, filter * zero_step, false, weight_flip);
 
     int4 origins[ROWS];
     uint4 sums[ROWS];
@@ -44,12 +44,12 @@ __kernel void depthwise(READS(x), READS(x_zero), int x_storage, READS(weights), 
     int4 tap = 0;
     for (int t = 0; t < taps; t++, tap = next_tap(tap, depth, height, width)) {
         const int4 weight =
-            load_bytes(weights, t * filters, filter, IN_FOURS, weight_flip) - zero_points;
+            load_four_u8(weights, t * filters, filter, IN_FOURS, weight_flip) - zero_points;
         UNROLLED (int r = 0; r < ROWS; r++) {
             const int pixel = pixel_at(origins[r] + tap, depth, height, width);
             if (pixel >= 0)
                 sums[r] += as_uint4(
-                    mul24(load_bytes(x, pixel * channels, channel, IN_FOURS, x_flip) - zero_point,
+                    mul24(load_four_u8(x, pixel * channels, channel, IN_FOURS, x_flip) - zero_point,
                           weight));
         }
     }

@@ -1,12 +1,12 @@
-/* The transforms of Winograd's F(TILE, 3). An item takes one channel of one tile, POINTS squared
- * values, and what is between the transforms is f32, as [point][tile][channel]. Each transform
- * works on a line in place, first down the columns and then along the rows.
+/* The transforms of Winograd's F(TILE, 3). A work-item takes one channel of one tile, POINTS
+ * squared values, and what is between the transforms is f32, as [point][tile][channel]. Each
+ * transform works on a line in place, first down the columns and then along the rows.
  *
  * The transforms give each output the rounding error of its tile's largest input, and its NaN or
- * infinity. So an item whose input dwarfs a whole window writes a NaN, which the product takes to
- * every filter, and an item whose outputs are not all finite convolves its tile directly. Windows
- * of zeros, which are common, are only noted: `blanks` has a word for each tile, and in it a bit
- * for each output. */
+ * infinity. So a work-item whose input dwarfs a whole window writes a NaN, which the GEMM takes to
+ * every filter, and a work-item whose outputs are not all finite convolves its tile directly.
+ * Windows of zeros, which are common, are only noted: `blanks` has a word for each tile, and in it
+ * a bit for each output. */
 
 #define POINTS (TILE + 2)
 #define V(i) line[(i)*step]
@@ -91,7 +91,7 @@ static inline float load_if(bool wanted, __global const element *from, uint at)
 #endif
 }
 
-/* Into the packed weights of a product that has a group for each point. */
+/* Into the packed weights of a GEMM that has a group for each point. */
 __kernel void winograd_weights(READS(weights), WRITES(packed), int count, int channels, int filters,
                                int4 strides, divisor group_pitch)
 {
@@ -115,7 +115,7 @@ __kernel void winograd_weights(READS(weights), WRITES(packed), int count, int ch
         packed[(channel * POINTS * POINTS + point) * pitch + filter] = values[point];
 }
 
-/* How the items of a transform count through channels or filters, and tiles. */
+/* How the work-items of a transform count through channels or filters, and tiles. */
 #define TILES int count, divisor pitch, divisor tiles_across, divisor tiles_down
 
 /* A tile's place in the input. */

@@ -1,4 +1,4 @@
-/* Elementwise operators whose types are arguments, so that one program serves them all. An item
+/* Elementwise operators whose types are arguments, so that one program serves them all. A work-item
  * makes four elements, and integers are worked on as 64 bits. */
 
 static inline long saturated(float x, long lowest, long highest)

@@ -9,9 +9,9 @@
 #include "ops/quant/table.h"
 #include "ops/tensor/concat.h"
 
-_Static_assert(ACL_UNARY_ELU == 16, "kernels/elementwise.cl lists the functions");
-_Static_assert(ACL_BINARY_XOR == 17, "kernels/binary.cl lists the kinds");
-_Static_assert(ACL_TYPE_COUNT == 10, "kernels/types.cl lists the types");
+_Static_assert(ACL_UNARY_ELU == 16, "elementwise.cl lists the functions");
+_Static_assert(ACL_BINARY_XOR == 17, "binary.cl lists the kinds");
+_Static_assert(ACL_TYPE_COUNT == 10, "types.cl lists the types");
 
 static acl_cl_launch *on_floats(acl_cl_launch_plan *plan, const char *kernel, acl_type type)
 {
@@ -151,7 +151,8 @@ const acl_cl_algorithm acl_cl_algorithm_batch_norm = {acl_cl_unless_all_floats, 
 
 static acl_cl_launch *on_quantised(acl_cl_launch_plan *plan, const char *kernel)
 {
-    return acl_cl_add_launch(plan, ACL_CL_STEPS "binary quantised_elementwise", kernel, ACL_F32);
+    return acl_cl_add_launch(plan, ACL_CL_QUANTISED "binary quantised_elementwise", kernel,
+                             ACL_F32);
 }
 
 static void compose_table(acl_cl_launch_plan *plan, const acl_node *node)
@@ -184,15 +185,15 @@ static void compose_arithmetic(acl_cl_launch_plan *plan, const acl_node *node)
         compose_table(plan, node);
         return;
     }
-    acl_cl_launch *launch = on_quantised(plan, "combine_steps");
+    acl_cl_launch *launch = on_quantised(plan, "combine_quantised");
     for (size_t operand = ACL_BINARY_A; operand <= ACL_BINARY_B; operand++) {
         acl_cl_pass_broadcast(launch, node, &params->broadcast, operand);
         acl_cl_pass_encoding(launch, acl_node_input(node, operand));
     }
     acl_cl_pass_int(launch, params->kind);
     acl_cl_pass_bytes(launch, params->multipliers, sizeof params->multipliers);
-    acl_cl_pass_outcome(launch, acl_node_input(node, 0), acl_node_output(node, 0),
-                        params->rounding);
+    acl_cl_pass_requantisation(launch, acl_node_input(node, 0), acl_node_output(node, 0),
+                               params->rounding);
     acl_cl_spread_fours(plan, launch);
 }
 
@@ -208,8 +209,8 @@ static void compose_concat(acl_cl_launch_plan *plan, const acl_node *node)
     for (size_t i = 0; i < params->parts; i++) {
         const int64_t width = acl_desc_span(acl_node_input(node, i), params->axis, whole->rank);
         const int64_t fours = acl_divide_up(width, 4);
-        acl_cl_launch *launch = on_quantised(plan, "recode_part");
-        acl_cl_pass_ends(launch, node, i, acl_cl_operand(node, i), acl_cl_result(node, 0));
+        acl_cl_launch *launch = on_quantised(plan, "requantise_part");
+        acl_cl_pass_quantised_io(launch, node, i, acl_cl_operand(node, i), acl_cl_result(node, 0));
         acl_cl_pass_int(launch, params->rows * fours);
         acl_cl_pass_divisor(launch, fours);
         acl_cl_pass_int(launch, width);

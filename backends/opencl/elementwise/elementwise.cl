@@ -1,4 +1,4 @@
-/* Operators on floats that make each element from those in its place, four to an item. */
+/* Elementwise operators on floats, four elements to a work-item. */
 
 __kernel void activate_each(READS(x), ACTIVATION, WRITES(y), int count)
 {
@@ -186,7 +186,7 @@ __kernel void batch_norm(READS(x), READS(weight), READS(bias), READS(mean), READ
     store_four(y, i, count, ACTIVATE4(shifted));
 }
 
-/* Casts between the float types. Both are built with halves as their `element`. */
+/* Casts between the float types. Both are built with f16 as their `element`. */
 
 __kernel void widen(READS(x), WRITES(y), int count)
 {

@@ -1,4 +1,4 @@
-/* Operators that make each quantised element from those in its place, four to an item. */
+/* Elementwise operators on quantised tensors, four elements to a work-item. */
 
 /* `from` makes the operand's bits an index. */
 __kernel void look_up(READS(x), encoding from, READS(table), encoding entries, int bytes, WRITES(y),
@@ -26,9 +26,9 @@ broadcast_steps(encoding from, __global const uchar *x, walk w, int i, int count
     return convert_float4(gather_steps(from, x, at));
 }
 
-__kernel void combine_steps(READS(a), walk a_walk, encoding a_from, READS(b), walk b_walk,
-                            encoding b_from, int kind, float2 multipliers, outcome to, WRITES(y),
-                            int count)
+__kernel void combine_quantised(READS(a), walk a_walk, encoding a_from, READS(b), walk b_walk,
+                                encoding b_from, int kind, float2 multipliers, requantisation to,
+                                WRITES(y), int count)
 {
     INPUT(uchar, a);
     INPUT(uchar, b);
@@ -48,8 +48,8 @@ __kernel void combine_steps(READS(a), walk a_walk, encoding a_from, READS(b), wa
 }
 
 /* One part of a concat, whose rows of `width` start at `first` in rows of `pitch`. */
-__kernel void recode_part(READS(x), encoding from, outcome to, WRITES(y), int items, divisor fours,
-                          int width, int first, int pitch)
+__kernel void requantise_part(READS(x), encoding from, requantisation to, WRITES(y), int items,
+                              divisor fours, int width, int first, int pitch)
 {
     INPUT(uchar, x);
     OUTPUT(uchar, y);

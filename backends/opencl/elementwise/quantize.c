@@ -4,9 +4,9 @@
 
 #include "backends/opencl/common/arguments.h"
 
-enum { RANGE_SHARE = 64 }; /* the elements that an item searches for their range */
+enum { RANGE_SHARE = 64 }; /* the elements that a work-item searches for their range */
 
-/* As in kernels/quantize.cl. */
+/* As in quantize.cl. */
 typedef struct kernel_side {
     acl_cl_divisor inner, extent, block;
     int32_t type, scale_type, zero_point_type, blocks;

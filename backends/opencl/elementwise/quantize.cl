@@ -1,5 +1,4 @@
-/* quantize, dequantize, requantize and dynamic_quantize, as engine/ops/quant/quantize.h has them.
- */
+/* quantize, dequantize, requantize and dynamic_quantize, as the reference defines them. */
 
 /* One end of a conversion: floats, or integers with the way in which their scales lie. */
 typedef struct side {

@@ -1,4 +1,4 @@
-/* The GEMM family's recipes. */
+/* Composes the launches of a float GEMM in a given configuration. */
 
 #include "backends/opencl/gemm/gemm.h"
 
@@ -14,9 +14,9 @@ static acl_cl_buffer pairs_of(acl_cl_launch_plan *plan, const acl_broadcast *bat
     return acl_cl_constant(plan, pairs, count * sizeof *pairs);
 }
 
-/* With the PRODUCT of kernels/gemm_common.cl. */
-static acl_cl_launch *add_product(acl_cl_launch_plan *plan, const acl_cl_gemm *gemm,
-                                  const char *file, const char *kernel)
+/* With the GEMM_PARAMETERS of gemm_common.cl. */
+static acl_cl_launch *add_launch(acl_cl_launch_plan *plan, const acl_cl_gemm *gemm,
+                                 const char *file, const char *kernel)
 {
     acl_cl_launch *launch = acl_cl_add_launch(
         plan, acl_format(plan->arena, "activation gemm_common %s", file), kernel, gemm->type);
@@ -110,7 +110,7 @@ static void compose_blocks(acl_cl_launch_plan *plan, const acl_cl_gemm *gemm,
                              ? reshape(plan, gemm, true, acl_cl_rhs_blocking(config, plan->gpu))
                              : as_given(gemm->rhs, gemm->rhs_is_n_by_k);
 
-    acl_cl_launch *launch = add_product(plan, gemm, "gemm_blocks", "gemm_blocks");
+    acl_cl_launch *launch = add_launch(plan, gemm, "gemm_blocks", "gemm_blocks");
     define_block(launch, config, reshapes_lhs || rows_are_aligned(gemm, !reshapes_rhs));
     acl_cl_define(launch, "LHS_RESHAPED", reshapes_lhs);
     acl_cl_define(launch, "RHS_RESHAPED", reshapes_rhs);
@@ -143,7 +143,7 @@ static void compose_vector(acl_cl_launch_plan *plan, const acl_cl_gemm *gemm,
 {
     const bool transposes = acl_cl_vector_transposes(gemm);
     const acl_cl_buffer rhs = transposes ? transposed_rhs(plan, gemm) : gemm->rhs;
-    acl_cl_launch *launch = add_product(plan, gemm, "gemm_blocks", "gemm_vector");
+    acl_cl_launch *launch = add_launch(plan, gemm, "gemm_blocks", "gemm_vector");
     define_block(launch, config, rows_are_aligned(gemm, !transposes));
     define_group(launch, config, acl_divide_up(gemm->n, (int64_t)config->n0 * config->h0),
                  acl_divide_up(gemm->m, config->m0), gemm->batch.count);
@@ -168,7 +168,7 @@ static void compose_tiled(acl_cl_launch_plan *plan, const acl_cl_gemm *gemm,
                                       ? acl_cl_scratch(plan, parts * fours * 4 * sizeof(float))
                                       : (acl_cl_buffer){ACL_CL_ABSENT};
 
-    acl_cl_launch *launch = add_product(plan, gemm, "gemm_tiled", "gemm_tiled");
+    acl_cl_launch *launch = add_launch(plan, gemm, "gemm_tiled", "gemm_tiled");
     define_block(launch, config, rows_are_aligned(gemm, !reshapes));
     acl_cl_roll_on_processors(plan, launch);
     define_group(launch, config,
@@ -185,7 +185,7 @@ static void compose_tiled(acl_cl_launch_plan *plan, const acl_cl_gemm *gemm,
         return;
 
     const char *defines = launch->defines; /* so that one program has both kernels */
-    launch = add_product(plan, gemm, "gemm_tiled", "gemm_reduce");
+    launch = add_launch(plan, gemm, "gemm_tiled", "gemm_reduce");
     launch->defines = defines;
     acl_cl_pass_buffer(launch, partial);
     acl_cl_pass_int(launch, parts);

@@ -1,4 +1,4 @@
-/* The GEMM family: its configurations, their rules, and recipes for them. See docs/gemm.md. */
+/* The GEMM family: its configurations, their rules, and launch plans for them. See docs/gemm.md. */
 
 #ifndef ACL_BACKENDS_OPENCL_GEMM_GEMM_H
 #define ACL_BACKENDS_OPENCL_GEMM_GEMM_H
@@ -6,7 +6,7 @@
 #include "backends/opencl/runtime/launch_plan.h"
 #include "ops/common/broadcast.h"
 
-/* result = activation(alpha * lhs * rhs + beta * bias + residual), for each product of a batch. No
+/* result = activation(alpha * lhs * rhs + beta * bias + residual), for each GEMM of a batch. No
  * tensor has 2^30 elements, and only k may be 0. */
 typedef struct acl_cl_gemm {
     acl_type type;
@@ -35,15 +35,15 @@ extern const char *const acl_cl_gemm_kernel_names[];
 
 typedef struct acl_cl_gemm_config {
     acl_cl_gemm_kernel kernel;
-    int m0, n0, k0; /* an item makes m0 x n0 of the result, k0 of the depth at a step */
-    /* The blocks to a strip of the reshaped LHS and RHS; for tiled and vector, a group's shape. */
+    int m0, n0, k0; /* a work-item makes m0 x n0 of the result, k0 of the depth at a step */
+    /* Blocks to a strip of the reshaped LHS and RHS; for tiled and vector, a work-group's shape. */
     int v0, h0;
     bool lhs_interleave, lhs_transpose, rhs_interleave, rhs_transpose, export_image;
     int split; /* tiled: the parts into which the depth is cut */
-    int group; /* native and the reshaped kinds: the items in a group */
+    int group; /* native and the reshaped kinds: the work-items in a work-group */
 } acl_cl_gemm_config;
 
-/* As a recipe's configuration: "tiled m0=8 n0=8 k0=16 v0=16 h0=16". */
+/* As a launch plan's configuration: "tiled m0=8 n0=8 k0=16 v0=16 h0=16". */
 const char *acl_cl_gemm_text(acl_arena *arena, const acl_cl_gemm_config *config);
 acl_cl_gemm_config acl_cl_gemm_parse(const char *text);
 
@@ -79,13 +79,13 @@ acl_cl_blocking acl_cl_rhs_blocking(const acl_cl_gemm_config *config, const acl_
 /* The tiled kernel reads [k, n], and faster if n is padded to a multiple of 4. */
 bool acl_cl_tiled_reshapes(const acl_cl_gemm *gemm);
 acl_cl_blocking acl_cl_tiled_blocking(const acl_cl_gemm *gemm);
-/* The vector kernel reads [n, k] faster, so a constant [k, n] is turned round for it. */
+/* The vector kernel reads [n, k] faster, so a constant [k, n] is transposed for it. */
 bool acl_cl_vector_transposes(const acl_cl_gemm *gemm);
 acl_cl_reshaped acl_cl_reshaped_of(acl_cl_side side, acl_cl_blocking blocking);
 acl_cl_launch *acl_cl_add_reshape(acl_cl_launch_plan *plan, acl_type type, acl_cl_side side,
                                   acl_cl_blocking blocking, acl_cl_buffer from, acl_cl_buffer to);
 
-/* As acl_cl_spread(), but in groups that are `width` wide and one deep, to share both sides. */
+/* As acl_cl_spread(), but in work-groups `width` wide and one deep, to share both sides. */
 void acl_cl_gemm_spread(const acl_cl_launch_plan *plan, acl_cl_launch *launch, int64_t width,
                         int64_t x, int64_t y, int64_t z);
 
@@ -99,11 +99,11 @@ const char *acl_cl_gemm_rule(const acl_cl_gemm_config *config);
 const char *acl_cl_gemm_rule_on(const acl_cl_gemm_config *config, const acl_cl_gemm *gemm,
                                 const acl_gpu *gpu);
 
-/* ---- Recipes ---- */
+/* ---- Launch plans ---- */
 
 /* Valid configurations, the best guess first. */
 void acl_cl_gemm_propose(const acl_cl_gemm *gemm, const acl_gpu *gpu, acl_cl_proposals *proposals);
-/* In the recipe's configuration, which is valid. */
+/* In the launch plan's configuration, which is valid. */
 void acl_cl_gemm_compose(acl_cl_launch_plan *plan, const acl_cl_gemm *gemm);
 
 #endif

@@ -1,5 +1,5 @@
-/* The GEMMs that work from registers: an item keeps M0 x N0 sums, and each step adds the product of
- * a block of each side, K0 deep.
+/* The GEMMs that work from registers: a work-item keeps M0 x N0 sums, and each step adds the
+ * product of a block of each side, K0 deep.
  *
  * Both sides are seen alike, as lines that run along the depth: the rows of the LHS and the columns
  * of the RHS. In memory a block is a few vectors, which lie either along the depth or across the
@@ -85,9 +85,9 @@ INLINE int2 start_of(reshaped side, int matrix, int block)
                   block % side.blocks_in_strip * side.block_step);
 }
 
-/* Native, reshaped and reshaped-only-RHS, according to which sides are reshaped. Items are
- * independent: x counts blocks of columns, y blocks of rows, and z products. */
-__kernel void gemm_blocks(PRODUCT, READS(lhs), RHS_PARAMETER, reshaped left, reshaped right)
+/* Native, reshaped and reshaped-only-RHS, according to which sides are reshaped. Work-items are
+ * independent: x counts blocks of columns, y blocks of rows, and z GEMMs. */
+__kernel void gemm_blocks(GEMM_PARAMETERS, READS(lhs), RHS_PARAMETER, reshaped left, reshaped right)
 {
     const int column = get_global_id(0) * N0, row = get_global_id(1) * M0, z = get_global_id(2);
     if (column >= n || row >= m)
@@ -137,10 +137,10 @@ __kernel void gemm_blocks(PRODUCT, READS(lhs), RHS_PARAMETER, reshaped left, res
 #define GROUP_SUMS (M0 * N0 * H0)
 
 /* For few rows, where the RHS is read once and there are too few sums to keep a device busy. V0
- * items share out the depth of each of a group's H0 blocks, with neighbours reading neighbouring
- * memory, and their sums meet in local memory. */
-__kernel __attribute__((reqd_work_group_size(V0 * H0, 1, 1))) void gemm_vector(PRODUCT, READS(lhs),
-                                                                               READS(rhs))
+ * work-items share out the depth of each of a work-group's H0 blocks, with neighbours reading
+ * neighbouring memory, and their sums meet in local memory. */
+__kernel __attribute__((reqd_work_group_size(V0 * H0, 1, 1))) void
+gemm_vector(GEMM_PARAMETERS, READS(lhs), READS(rhs))
 {
     __local float shares[V0][GROUP_SUMS + 1];
     const int item = get_local_id(0), z = get_group_id(2);

@@ -4,7 +4,7 @@
 
 #include "backends/opencl/gemm/gemm.h"
 
-/* Up to this many rows, a product takes as long as reading its RHS. */
+/* Up to this many rows, a GEMM takes as long as reading its RHS. */
 enum { FEW_ROWS = 8 };
 
 typedef struct chooser {
@@ -32,7 +32,7 @@ static int rows_up_to(const acl_cl_gemm *gemm, int most)
 
 static void offer_vectors(const chooser *self)
 {
-    /* By whether the RHS is read along the depth. The later ones have fewer items to a sum. */
+    /* By whether the RHS is read along the depth. The later ones have fewer work-items to a sum. */
     static const struct {
         int n0, v0, h0;
     } shapes[2][7] = {
@@ -42,8 +42,8 @@ static void offer_vectors(const chooser *self)
     const acl_cl_gemm *gemm = self->gemm;
     const size_t count = ACL_COUNT(shapes[0]);
     const size_t order = gemm->rhs_is_n_by_k || acl_cl_vector_transposes(gemm);
-    /* Without fast local memory few items should share a sum, and so too with little depth. More
-     * rows want wider blocks, to read the LHS less often. */
+    /* Without fast local memory few work-items should share a sum, and so too with little depth.
+     * More rows want wider blocks, to read the LHS less often. */
     const size_t first = !self->gpu->local_is_fast || gemm->k < 128 ? 5
                          : gemm->k < 256                            ? 3
                                                                     : gemm->m > 2;
@@ -72,7 +72,7 @@ typedef struct estimate {
     double seconds;
 } estimate;
 
-/* The time of the busiest compute unit, which needs a few hundred items to hide its waits. */
+/* The time of the busiest compute unit, which needs a few hundred work-items to hide its waits. */
 static double tiled_seconds(const chooser *self, const struct tile *tile, int split)
 {
     const acl_cl_gemm *gemm = self->gemm;
@@ -113,7 +113,7 @@ static void offer_tiles(const chooser *self)
         offer(self, all[i].config);
 }
 
-/* ---- Mobile GPUs, whose items have about 64 registers and no use for local memory ---- */
+/* ---- Mobile GPUs, whose work-items have about 64 registers and no use for local memory ---- */
 
 static void offer_reshaped_only_rhs(const chooser *self, bool export_image)
 {
@@ -181,7 +181,7 @@ void acl_cl_gemm_propose(const acl_cl_gemm *gemm, const acl_gpu *gpu, acl_cl_pro
     const chooser self = {gemm, gpu, proposals};
     const bool is_desktop = gpu->local_is_fast && !gpu->is_cpu && gpu->vendor != ACL_VENDOR_ARM &&
                             gpu->vendor != ACL_VENDOR_QUALCOMM;
-    /* Too few sums to fill a desktop GPU with tiles, unless a second launch joins their parts. */
+    /* Too few sums to fill a desktop GPU with tiles, unless a second launch adds up their parts. */
     const double sums = (double)(gemm->batch.count * gemm->m * gemm->n);
     const bool is_thin = gemm->m <= FEW_ROWS || gemm->n <= 4;
     const bool is_small = is_desktop && sums <= 256.0 * gpu->compute_units;

@@ -1,10 +1,10 @@
-/* What the GEMM kernels share: where a batch's matrices are, and what becomes of a finished sum. */
+/* What the float GEMM kernels share: where a batch's matrices are, and the epilogue. */
 
 #define INLINE static inline __attribute__((always_inline))
 
-/* The first parameters of each. Product z multiplies the matrices that `pairs[z]` names, or without
+/* The first parameters of each. GEMM z multiplies the matrices that `pairs[z]` names, or without
  * that table, z * `pair_steps`. */
-#define PRODUCT                                                                                    \
+#define GEMM_PARAMETERS                                                                            \
     int m, int n, int k, READS(pairs), int2 pair_steps, READS(bias), READS(residual), WRITES(y),   \
         float alpha, float beta, ACTIVATION
 

@@ -1,4 +1,4 @@
-/* The reshaping of a GEMM's sides: their layouts, and the launch that makes them. */
+/* Packs ("reshapes") a GEMM's LHS and RHS: their layouts, and the launch that makes them. */
 
 #include "backends/opencl/gemm/gemm.h"
 #include "ops/common/rules.h"

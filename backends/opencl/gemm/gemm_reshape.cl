@@ -1,4 +1,4 @@
-/* Reshapes either side of a GEMM, so that a multiplying item reads memory in order.
+/* Reshapes either side of a GEMM, so that a multiplying work-item reads memory in order.
  *
  * A side is lines (rows of the LHS, columns of the RHS) by depth. It is cut into blocks, filled up
  * with zeros. A few neighbouring blocks of lines make a strip, which is one row of the result:
@@ -10,7 +10,7 @@
 
 #define bits4 JOIN(bits, 4)
 
-/* An item writes a vector: x counts them end to end, y side by side, and z counts matrices. The
+/* A work-item writes a vector: x counts them end to end, y side by side, and z counts matrices. The
  * int2s of the source are in that order too. */
 __kernel void gemm_reshape(READS(x), WRITES(y), int2 extents, int2 strides, int2 items,
                            int matrices, int along_depth, int width, divisor vectors_in_block,

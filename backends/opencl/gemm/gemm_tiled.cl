@@ -1,14 +1,14 @@
 /* The GEMM for devices with fast local memory.
  *
- * A group of V0 x H0 items makes a tile of the result, and each item M0 x N0 of it, in squares of
- * 4 x 4 that are spread over the tile. Slabs of both sides, K0 deep, pass through local memory.
- * There are two of each, so that the next is fetched while this one is multiplied, with one barrier
- * a step. An item of 8 x 8 needs about 128 registers. */
+ * A work-group of V0 x H0 work-items makes a tile of the result, and each work-item M0 x N0 of it,
+ * in squares of 4 x 4 that are spread over the tile. Slabs of both sides, K0 deep, pass through
+ * local memory. There are two of each, so that the next is fetched while this one is multiplied,
+ * with one barrier a step. A work-item of 8 x 8 needs about 128 registers. */
 
 #define GROUP (V0 * H0)
 #define TILE_M (M0 * V0)
 #define TILE_N (N0 * H0)
-/* The float4s in a slab, and an item's share of them. */
+/* The float4s in a slab, and a work-item's share of them. */
 #define LHS_FOURS (TILE_M * K0 / 4)
 #define RHS_FOURS (TILE_N * K0 / 4)
 #define LHS_SHARE ((LHS_FOURS + GROUP - 1) / GROUP)
@@ -16,7 +16,8 @@
 /* Tiles are taken down bands of this many, so that those which run together share the cache. */
 #define BAND 8
 
-/* Both are [depth][line]. The LHS is turned on its way in, and padded to spread that over banks. */
+/* Both are [depth][line]. The LHS is transposed on its way in, and padded to spread that over
+ * banks. */
 typedef struct slab {
     float4 lhs[K0][TILE_M / 4 + 1], rhs[K0][TILE_N / 4];
 } slab;
@@ -25,7 +26,7 @@ typedef struct fetched {
     float4 lhs[LHS_SHARE], rhs[RHS_SHARE];
 } fetched;
 
-/* Where an item fetches from next. Past the last row or column it takes others, or zeros. */
+/* Where a work-item fetches from next. Past the last row or column it takes others, or zeros. */
 typedef struct sources {
     __global const element *lhs[LHS_SHARE], *rhs[RHS_SHARE];
     int columns_left[RHS_SHARE];
@@ -82,8 +83,8 @@ INLINE void multiply(float4 sums[M0][N0 / 4], __local const slab *from, int2 sea
     }
 }
 
-/* An item's column and row in the group. Where they can, 32 neighbours sit 8 by 4 and in squares of
- * four, as then their reads of local memory merge. */
+/* A work-item's column and row in the work-group. Where they can, 32 neighbours sit 8 by 4 and in
+ * squares of four, as then their reads of local memory merge. */
 INLINE int2 seat_of(int item)
 {
 #if H0 % 8 != 0 || V0 % 4 != 0
@@ -94,10 +95,10 @@ INLINE int2 seat_of(int item)
 #endif
 }
 
-/* Groups count tiles in x, parts of the depth in y, and products in z. With several parts the sums
- * go to `partial`, as [part][row of the batch][n rounded up to 4], for gemm_reduce. */
+/* Work-groups count tiles in x, parts of the depth in y, and GEMMs in z. With several parts the
+ * sums go to `partial`, as [part][row of the batch][n rounded up to 4], for gemm_reduce. */
 __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
-gemm_tiled(PRODUCT, READS(lhs), READS(rhs), int rhs_stride, int rhs_step, int part_depth,
+gemm_tiled(GEMM_PARAMETERS, READS(lhs), READS(rhs), int rhs_stride, int rhs_step, int part_depth,
            WRITES(partial))
 {
     __local slab slabs[2];
@@ -153,7 +154,8 @@ gemm_tiled(PRODUCT, READS(lhs), READS(rhs), int rhs_stride, int rhs_step, int pa
 }
 
 /* Split-K: adds up the partial sums, four to a work-item. */
-__kernel void gemm_reduce(PRODUCT, READS(partial), int parts, int fours, divisor fours_in_row)
+__kernel void gemm_reduce(GEMM_PARAMETERS, READS(partial), int parts, int fours,
+                          divisor fours_in_row)
 {
     int at = get_global_id(0);
     if (at >= fours)

@@ -1,8 +1,8 @@
-/* The operands of a low-precision product as words of 32 bits, and the dot products of words.
+/* The operands of an int8 GEMM as words of 32 bits, and the dot products of words.
  *
- * A word holds four signed bytes that follow each other in depth, and sums wrap around at 32 bits;
- * or if the product is WIDE, two shorts, and sums have 64 bits. A u8 and its zero point both lose
- * 128 on the way, which leaves their difference as it was. */
+ * A word holds four int8s that follow each other in depth, and sums wrap around at 32 bits; or if
+ * the GEMM is WIDE, two int16s, and sums have 64 bits. A u8 and its zero point both lose 128 on the
+ * way, which leaves their difference as it was. */
 
 #if WIDE
 #define PER_WORD 2
@@ -21,13 +21,13 @@ typedef uint4 total4;
 #define LANE_BITS (32 / PER_WORD)
 
 /* How the elements of an operand are stored. */
-enum { SIGNED_BYTES, UNSIGNED_BYTES, SHORTS };
+enum { STORED_I8, STORED_U8, STORED_I16 };
 
 static inline int load_signed(__global const uchar *x, int index, int storage)
 {
-    if (storage == SHORTS)
+    if (storage == STORED_I16)
         return ((__global const short *)x)[index];
-    return storage == UNSIGNED_BYTES ? x[index] - 128 : as_char(x[index]);
+    return storage == STORED_U8 ? x[index] - 128 : as_char(x[index]);
 }
 
 static inline uint in_lane(int value, int lane)

@@ -7,29 +7,29 @@
 
 /* ---- Zero points and the output stage ---- */
 
-_Static_assert(ACL_LOWP_DEQUANTISE == 2, "kernels/lowp_stage.cl lists the stages");
+_Static_assert(ACL_LOWP_DEQUANTISE == 2, "lowp_stage.cl lists the stages");
 
-enum { SIGNED_BYTES, UNSIGNED_BYTES, SHORTS };
+enum { STORED_I8, STORED_U8, STORED_I16 };
 
 typedef struct output_stage {
     int32_t kind, result_bytes, bias_bytes;
     acl_cl_rounding rule;
 } output_stage;
 
-int acl_cl_lowp_storage(const acl_node *node, size_t operand)
+int acl_cl_int8_storage(const acl_node *node, size_t operand)
 {
     const acl_type type = acl_node_input(node, operand)->type;
-    return type == ACL_I8 ? SIGNED_BYTES : type == ACL_U8 ? UNSIGNED_BYTES : SHORTS;
+    return type == ACL_I8 ? STORED_I8 : type == ACL_U8 ? STORED_U8 : STORED_I16;
 }
 
-bool acl_cl_lowp_is_wide(const acl_node *node)
+bool acl_cl_int8_is_wide(const acl_node *node)
 {
     const acl_lowp *lowp = acl_node_lowp(node);
-    return acl_cl_lowp_storage(node, ACL_LOWP_A) == SHORTS ||
+    return acl_cl_int8_storage(node, ACL_LOWP_A) == STORED_I16 ||
            (lowp->stage != ACL_LOWP_SUMS && lowp->largest_sum > INT32_MAX);
 }
 
-acl_cl_buffer acl_cl_lowp_zero_points(acl_cl_launch_plan *plan, size_t operand)
+acl_cl_buffer acl_cl_int8_zero_points(acl_cl_launch_plan *plan, size_t operand)
 {
     const acl_node *node = plan->node;
     const bool is_a = operand == ACL_LOWP_A;
@@ -45,13 +45,13 @@ acl_cl_buffer acl_cl_lowp_zero_points(acl_cl_launch_plan *plan, size_t operand)
     return acl_cl_constant(plan, stored, (size_t)count * acl_type_size(type));
 }
 
-int acl_cl_lowp_zero_point_step(const acl_node *node)
+int acl_cl_int8_zero_point_step(const acl_node *node)
 {
     const acl_desc *given = acl_node_input(node, ACL_LOWP_B_ZERO_POINT);
     return !given || acl_desc_count(given) > 1;
 }
 
-void acl_cl_pass_lowp_stage(acl_cl_launch_plan *plan, acl_cl_launch *launch)
+void acl_cl_pass_output_stage(acl_cl_launch_plan *plan, acl_cl_launch *launch)
 {
     const acl_node *node = plan->node;
     const acl_lowp *lowp = acl_node_lowp(node);
@@ -81,17 +81,17 @@ enum {
     COLUMN_BLOCK = 8,     /* b's columns are padded to the widest tile */
     ITEMS_PER_UNIT = 256, /* with fewer, a smaller tile hides more of the memory's latency */
     MOST_SLICES = 16,
-    WORDS_PER_SLICE = 8, /* with fewer, joining the slices costs more than they save */
+    WORDS_PER_SLICE = 8, /* with fewer, adding up the slices costs more than they save */
 };
 
-/* As in kernels/lowp_pack.cl. */
+/* As in int8_pack.cl. */
 typedef struct source {
     int32_t storage, channels, columns;
     int32_t matrix_step, tap_step, channel_step, column_step;
     int32_t zero_matrix_step, zero_column_step;
 } source;
 
-/* As in kernels/lowp_product.cl. */
+/* As in int8_gemm.cl. */
 typedef struct extents {
     acl_cl_divisor column_tiles, row_tiles;
     int32_t tiles, slices;
@@ -109,7 +109,7 @@ typedef struct tile {
 /* The largest first. */
 static const tile tiles[] = {{4, 8}, {4, 4}, {1, 4}};
 
-/* A product in words. */
+/* The sizes of a GEMM, with its depth in 32-bit words. */
 typedef struct layout {
     bool is_wide;
     int64_t rows, taps, words; /* the words are those of one tap */
@@ -117,46 +117,46 @@ typedef struct layout {
     int64_t a_runs; /* of `channels` elements, in all of a */
 } layout;
 
-static layout layout_of(const acl_node *node, acl_cl_lowp product)
+static layout layout_of(const acl_node *node, acl_cl_int8_gemm gemm)
 {
-    const acl_window *window = &product.window;
-    const bool is_wide = acl_cl_lowp_is_wide(node);
-    int64_t a_matrices = 1, b_matrices = product.groups;
-    for (int axis = 0; axis < product.batch.rank; axis++) {
-        a_matrices *= product.batch.strides[ACL_LOWP_A][axis] ? product.batch.shape[axis] : 1;
-        b_matrices *= product.batch.strides[ACL_LOWP_B][axis] ? product.batch.shape[axis] : 1;
+    const acl_window *window = &gemm.window;
+    const bool is_wide = acl_cl_int8_is_wide(node);
+    int64_t a_matrices = 1, b_matrices = gemm.groups;
+    for (int axis = 0; axis < gemm.batch.rank; axis++) {
+        a_matrices *= gemm.batch.strides[ACL_LOWP_A][axis] ? gemm.batch.shape[axis] : 1;
+        b_matrices *= gemm.batch.strides[ACL_LOWP_B][axis] ? gemm.batch.shape[axis] : 1;
     }
     return (layout){
         .is_wide = is_wide,
         .rows = window->batch * acl_window_outputs(window),
         .taps = acl_window_taps(window),
-        .words = acl_divide_up(product.channels, is_wide ? 2 : 4),
-        .matrices = product.groups * product.batch.count,
+        .words = acl_divide_up(gemm.channels, is_wide ? 2 : 4),
+        .matrices = gemm.groups * gemm.batch.count,
         .b_matrices = b_matrices,
-        .b_pitch = acl_round_up(product.columns, COLUMN_BLOCK),
-        .a_runs = a_matrices * window->batch * acl_window_inputs(window) * product.groups,
+        .b_pitch = acl_round_up(gemm.columns, COLUMN_BLOCK),
+        .a_runs = a_matrices * window->batch * acl_window_inputs(window) * gemm.groups,
     };
 }
 
-const char *acl_cl_lowp_refusal(const acl_node *node, acl_cl_lowp product)
+const char *acl_cl_int8_gemm_refusal(const acl_node *node, acl_cl_int8_gemm gemm)
 {
-    const layout size = layout_of(node, product);
+    const layout size = layout_of(node, gemm);
     const double b_words = (double)size.b_matrices * (double)size.taps *
                            (double)ACL_MAX(size.words, 1) * (double)size.b_pitch;
     if (b_words >= MOST_WORDS || size.a_runs * size.words >= MOST_WORDS)
         return "its packed operands would be too large for the device";
-    if (product.channels > 0 && acl_window_inputs(&product.window) == 0)
+    if (gemm.channels > 0 && acl_window_inputs(&gemm.window) == 0)
         return "it does not convolve an image without pixels";
-    return acl_cl_unless_window_fits(&product.window);
+    return acl_cl_unless_window_fits(&gemm.window);
 }
 
-static int64_t tile_count(acl_cl_lowp product, const layout *size, tile each)
+static int64_t tile_count(acl_cl_int8_gemm gemm, const layout *size, tile each)
 {
     return size->matrices * acl_divide_up(size->rows, each.rows) *
-           acl_divide_up(product.columns, each.columns);
+           acl_divide_up(gemm.columns, each.columns);
 }
 
-void acl_cl_lowp_propose_groups(acl_cl_proposals *proposals, const acl_gpu *gpu, const char *name)
+void acl_cl_int8_propose_groups(acl_cl_proposals *proposals, const acl_gpu *gpu, const char *name)
 {
     if (gpu->is_cpu && gpu->max_work_group >= 64)
         acl_cl_propose(proposals, "%s group=64", name);
@@ -166,39 +166,39 @@ void acl_cl_lowp_propose_groups(acl_cl_proposals *proposals, const acl_gpu *gpu,
 
 static void propose_tile(acl_cl_proposals *proposals, const acl_gpu *gpu, tile each, int slices)
 {
-    acl_cl_lowp_propose_groups(
+    acl_cl_int8_propose_groups(
         proposals, gpu,
         acl_phrase_of("dots rows=%d columns=%d slices=%d", each.rows, each.columns, slices).text);
 }
 
 /* The largest that fills the device. Phones have few registers, and wide sums take two each. */
-static size_t best_tile(acl_cl_lowp product, const layout *size, const acl_gpu *gpu)
+static size_t best_tile(acl_cl_int8_gemm gemm, const layout *size, const acl_gpu *gpu)
 {
     const bool has_registers =
         !size->is_wide && (gpu->vendor == ACL_VENDOR_NVIDIA || gpu->vendor == ACL_VENDOR_AMD);
     const int64_t enough = (int64_t)gpu->compute_units * ITEMS_PER_UNIT;
     size_t best = has_registers && !gpu->is_cpu ? 0 : 1;
     while (!gpu->is_cpu && best + 1 < ACL_COUNT(tiles) &&
-           (tile_count(product, size, tiles[best]) < enough || tiles[best].rows > size->rows))
+           (tile_count(gemm, size, tiles[best]) < enough || tiles[best].rows > size->rows))
         best++;
     return best;
 }
 
-void acl_cl_lowp_propose(const acl_node *node, acl_cl_lowp product, const acl_gpu *gpu,
-                         acl_cl_proposals *proposals)
+void acl_cl_int8_gemm_propose(const acl_node *node, acl_cl_int8_gemm gemm, const acl_gpu *gpu,
+                              acl_cl_proposals *proposals)
 {
     if (acl_node_is_empty(node)) {
         acl_cl_propose(proposals, "empty");
         return;
     }
-    const layout size = layout_of(node, product);
-    const size_t best = best_tile(product, &size, gpu), last = ACL_COUNT(tiles) - 1;
+    const layout size = layout_of(node, gemm);
+    const size_t best = best_tile(gemm, &size, gpu), last = ACL_COUNT(tiles) - 1;
     const int64_t enough = 2 * (int64_t)gpu->compute_units * ITEMS_PER_UNIT;
     const int64_t most =
         ACL_MIN(gpu->max_work_group < 16 ? 1 : MOST_SLICES, size.words / WORDS_PER_SLICE);
     int slices = 1;
     while (best == last && slices * 2 <= most &&
-           tile_count(product, &size, tiles[last]) * slices < enough)
+           tile_count(gemm, &size, tiles[last]) * slices < enough)
         slices *= 2;
     propose_tile(proposals, gpu, tiles[best], slices);
     for (size_t i = size.is_wide ? 1 : 0; i < ACL_COUNT(tiles); i++)
@@ -222,13 +222,13 @@ static acl_cl_launch *add_packing(acl_cl_launch_plan *plan, const layout *size, 
     return launch;
 }
 
-static bool is_in_words(const acl_node *node, acl_cl_lowp product, const layout *size)
+static bool is_in_words(const acl_node *node, acl_cl_int8_gemm gemm, const layout *size)
 {
     const int64_t bytes = (int64_t)acl_type_size(acl_node_input(node, ACL_LOWP_A)->type);
-    return bytes == (size->is_wide ? 2 : 1) && product.channels * bytes == size->words * 4;
+    return bytes == (size->is_wide ? 2 : 1) && gemm.channels * bytes == size->words * 4;
 }
 
-static acl_cl_buffer pack_a(acl_cl_launch_plan *plan, acl_cl_lowp product, const layout *size)
+static acl_cl_buffer pack_a(acl_cl_launch_plan *plan, acl_cl_int8_gemm gemm, const layout *size)
 {
     const int64_t count = size->a_runs * size->words;
     const acl_cl_buffer packed = acl_cl_scratch(plan, count * sizeof(uint32_t));
@@ -236,8 +236,8 @@ static acl_cl_buffer pack_a(acl_cl_launch_plan *plan, acl_cl_lowp product, const
     acl_cl_pass_buffer(launch, acl_cl_operand(plan->node, ACL_LOWP_A));
     acl_cl_pass_buffer(launch, packed);
     acl_cl_pass_int(launch, count);
-    acl_cl_pass_int(launch, acl_cl_lowp_storage(plan->node, ACL_LOWP_A));
-    acl_cl_pass_int(launch, product.channels);
+    acl_cl_pass_int(launch, acl_cl_int8_storage(plan->node, ACL_LOWP_A));
+    acl_cl_pass_int(launch, gemm.channels);
     acl_cl_pass_divisor(launch, size->words);
     return packed;
 }
@@ -247,7 +247,7 @@ typedef struct packed_b {
 } packed_b;
 
 /* Once, if b and its zero points are constant, and otherwise on each run. */
-static packed_b pack_b(acl_cl_launch_plan *plan, acl_cl_lowp product, const layout *size)
+static packed_b pack_b(acl_cl_launch_plan *plan, acl_cl_int8_gemm gemm, const layout *size)
 {
     const acl_node *node = plan->node;
     const acl_value *keyed = acl_node_value(node, ACL_LOWP_B_ZERO_POINT);
@@ -256,17 +256,17 @@ static packed_b pack_b(acl_cl_launch_plan *plan, acl_cl_lowp product, const layo
     const int64_t columns = size->b_matrices * size->b_pitch, depth = size->taps * size->words;
     const packed_b packed = {acl_cl_packed(plan, is_constant, columns * depth * 4),
                              acl_cl_packed(plan, is_constant, columns * (size->is_wide ? 16 : 8))};
-    const acl_cl_buffer zero_points = acl_cl_lowp_zero_points(plan, ACL_LOWP_B);
-    const int step = acl_cl_lowp_zero_point_step(node);
+    const acl_cl_buffer zero_points = acl_cl_int8_zero_points(plan, ACL_LOWP_B);
+    const int step = acl_cl_int8_zero_point_step(node);
     const source from = {
-        .storage = acl_cl_lowp_storage(node, ACL_LOWP_B),
-        .channels = (int32_t)product.channels,
-        .columns = (int32_t)product.columns,
-        .matrix_step = (int32_t)product.b_steps.matrix,
-        .tap_step = (int32_t)product.b_steps.tap,
-        .channel_step = (int32_t)product.b_steps.channel,
-        .column_step = (int32_t)product.b_steps.column,
-        .zero_matrix_step = product.groups > 1 ? (int32_t)product.columns * step : 0,
+        .storage = acl_cl_int8_storage(node, ACL_LOWP_B),
+        .channels = (int32_t)gemm.channels,
+        .columns = (int32_t)gemm.columns,
+        .matrix_step = (int32_t)gemm.b_strides.matrix,
+        .tap_step = (int32_t)gemm.b_strides.tap,
+        .channel_step = (int32_t)gemm.b_strides.channel,
+        .column_step = (int32_t)gemm.b_strides.column,
+        .zero_matrix_step = gemm.groups > 1 ? (int32_t)gemm.columns * step : 0,
         .zero_column_step = step,
     };
 
@@ -294,41 +294,41 @@ static packed_b pack_b(acl_cl_launch_plan *plan, acl_cl_lowp product, const layo
 }
 
 /* Where an operand's matrices start, if groups are `group_step` apart and a batch `batch_step`. */
-static acl_cl_walk matrices_of(acl_cl_lowp product, size_t operand, int64_t group_step,
+static acl_cl_walk matrices_of(acl_cl_int8_gemm gemm, size_t operand, int64_t group_step,
                                int64_t batch_step)
 {
-    if (product.groups > 1)
-        return acl_cl_walk_of(1, &product.groups, &group_step);
+    if (gemm.groups > 1)
+        return acl_cl_walk_of(1, &gemm.groups, &group_step);
     int64_t strides[ACL_MAX_RANK];
-    for (int axis = 0; axis < product.batch.rank; axis++)
-        strides[axis] = product.batch.strides[operand][axis] * batch_step;
-    return acl_cl_walk_of(product.batch.rank, product.batch.shape, strides);
+    for (int axis = 0; axis < gemm.batch.rank; axis++)
+        strides[axis] = gemm.batch.strides[operand][axis] * batch_step;
+    return acl_cl_walk_of(gemm.batch.rank, gemm.batch.shape, strides);
 }
 
-void acl_cl_lowp_compose(acl_cl_launch_plan *plan, acl_cl_lowp product)
+void acl_cl_int8_gemm_compose(acl_cl_launch_plan *plan, acl_cl_int8_gemm gemm)
 {
     const acl_node *node = plan->node;
-    const layout size = layout_of(node, product);
+    const layout size = layout_of(node, gemm);
     const tile each = {acl_cl_option(plan->configuration, "rows", 1),
                        acl_cl_option(plan->configuration, "columns", 4)};
-    const bool is_direct = is_in_words(node, product, &size), is_grouped = product.groups > 1;
+    const bool is_direct = is_in_words(node, gemm, &size), is_grouped = gemm.groups > 1;
     const acl_cl_buffer a =
-        is_direct ? acl_cl_operand(node, ACL_LOWP_A) : pack_a(plan, product, &size);
-    const packed_b b = pack_b(plan, product, &size);
+        is_direct ? acl_cl_operand(node, ACL_LOWP_A) : pack_a(plan, gemm, &size);
+    const packed_b b = pack_b(plan, gemm, &size);
     const extents passed = {
-        .column_tiles = acl_cl_divisor_of(acl_divide_up(product.columns, each.columns)),
+        .column_tiles = acl_cl_divisor_of(acl_divide_up(gemm.columns, each.columns)),
         .row_tiles = acl_cl_divisor_of(acl_divide_up(size.rows, each.rows)),
-        .tiles = (int32_t)tile_count(product, &size, each),
+        .tiles = (int32_t)tile_count(gemm, &size, each),
         .slices = acl_cl_option(plan->configuration, "slices", 1),
         .rows = (int32_t)size.rows,
-        .columns = (int32_t)product.columns,
+        .columns = (int32_t)gemm.columns,
         .words = (int32_t)size.words,
-        .a_pitch = (int32_t)(product.groups * size.words),
+        .a_pitch = (int32_t)(gemm.groups * size.words),
         .b_pitch = (int32_t)(size.b_pitch / 4),
-        .y_pitch = (int32_t)(product.groups * product.columns),
-        .y_matrix_step = (int32_t)(product.columns * (is_grouped ? 1 : size.rows)),
-        .column_matrix_step = is_grouped ? (int32_t)product.columns : 0,
-        .storage = acl_cl_lowp_storage(node, ACL_LOWP_A),
+        .y_pitch = (int32_t)(gemm.groups * gemm.columns),
+        .y_matrix_step = (int32_t)(gemm.columns * (is_grouped ? 1 : size.rows)),
+        .column_matrix_step = is_grouped ? (int32_t)gemm.columns : 0,
+        .storage = acl_cl_int8_storage(node, ACL_LOWP_A),
         .flip = is_direct && acl_node_input(node, ACL_LOWP_A)->type == ACL_U8 ? 0x80808080U : 0,
     };
 
@@ -337,8 +337,8 @@ void acl_cl_lowp_compose(acl_cl_launch_plan *plan, acl_cl_lowp product)
     const bool has_long_steps = size.words % 4 == 0 && !(is_cpu && each.columns == 4);
     const bool is_symmetric =
         acl_node_lowp(node)->b_is_symmetric && acl_node_input(node, ACL_LOWP_B)->type != ACL_U8;
-    acl_cl_launch *launch =
-        acl_cl_add_launch(plan, ACL_CL_STEPS "window int8_common int8_gemm", "int8_gemm", ACL_F32);
+    acl_cl_launch *launch = acl_cl_add_launch(plan, ACL_CL_QUANTISED "window int8_common int8_gemm",
+                                              "int8_gemm", ACL_F32);
     acl_cl_define(launch, "WIDE", size.is_wide);
     acl_cl_define(launch, "ROWS", each.rows);
     acl_cl_define(launch, "LANES", 4);
@@ -348,13 +348,13 @@ void acl_cl_lowp_compose(acl_cl_launch_plan *plan, acl_cl_lowp product)
     acl_cl_define(launch, "ROW_SUMS", !is_symmetric || is_cpu);
     acl_cl_roll_on_processors(plan, launch);
     acl_cl_pass_buffer(launch, a);
-    acl_cl_pass_buffer(launch, acl_cl_lowp_zero_points(plan, ACL_LOWP_A));
+    acl_cl_pass_buffer(launch, acl_cl_int8_zero_points(plan, ACL_LOWP_A));
     acl_cl_pass_buffer(launch, b.words);
     acl_cl_pass_buffer(launch, b.terms);
-    acl_cl_pass_walk(launch, matrices_of(product, ACL_LOWP_A, size.words, size.rows * size.words));
-    acl_cl_pass_walk(launch, matrices_of(product, ACL_LOWP_B, 1, 1));
+    acl_cl_pass_walk(launch, matrices_of(gemm, ACL_LOWP_A, size.words, size.rows * size.words));
+    acl_cl_pass_walk(launch, matrices_of(gemm, ACL_LOWP_B, 1, 1));
     acl_cl_pass_bytes(launch, &passed, sizeof passed);
-    acl_cl_pass_window_axes(launch, &product.window);
-    acl_cl_pass_lowp_stage(plan, launch);
+    acl_cl_pass_window_axes(launch, &gemm.window);
+    acl_cl_pass_output_stage(plan, launch);
     acl_cl_spread(plan, launch, (int64_t)passed.tiles * passed.slices, 1, 1);
 }

@@ -1,8 +1,8 @@
-/* The low-precision product, as a convolution: the rows of a matrix are pixels with one tap.
+/* The int8 GEMM, as a convolution: the rows of a matrix are pixels with one tap.
  *
- * An item keeps ROWS by 4 * FOURS sums in registers, and takes STEP words of each row at a time.
- * Neighbouring items have neighbouring columns. If it is SLICED, several items of a group share
- * one tile, and each takes a part of the depth. With zero points p and q,
+ * A work-item keeps ROWS by 4 * FOURS sums in registers, and takes STEP words of each row at a
+ * time. Neighbouring work-items have neighbouring columns. If it is SLICED, several work-items of a
+ * work-group share one tile, and each takes a part of the depth. With zero points p and q,
  *
  *     sum((a - p) (b - q)) = sum(a b) - q sum(a) - p sum(b - q). */
 
@@ -33,10 +33,10 @@ __kernel void int8_gemm(READS(a), READS(a_zero), READS(b), READS(b_terms), walk 
     INPUT(total4, b_terms);
     OPEN_STAGE();
 #if SLICED
-    __local total4 board[LARGEST_GROUP];
-    const int slices = size.slices, seats = get_local_size(0) / slices;
-    const int slice = get_local_id(0) / seats;
-    const int tile = get_group_id(0) * seats + get_local_id(0) % seats;
+    __local total4 partials[LARGEST_GROUP];
+    const int slices = size.slices, tiles_in_group = get_local_size(0) / slices;
+    const int slice = get_local_id(0) / tiles_in_group;
+    const int tile = get_group_id(0) * tiles_in_group + get_local_id(0) % tiles_in_group;
 #else
     const int slices = 1, slice = 0, tile = get_global_id(0);
     if (tile >= size.tiles)
@@ -91,12 +91,12 @@ __kernel void int8_gemm(READS(a), READS(a_zero), READS(b), READS(b_terms), walk 
             sums[r][f] -= row_sums[r] * b_terms[2 * f + 1];
 
 #if SLICED /* its tile is one vector */
-    board[get_local_id(0)] = sums[0][0];
+    partials[get_local_id(0)] = sums[0][0];
     barrier(CLK_LOCAL_MEM_FENCE);
     if (slice > 0 || tile >= size.tiles)
         return;
     for (int other = 1; other < slices; other++)
-        sums[0][0] += board[get_local_id(0) + other * seats];
+        sums[0][0] += partials[get_local_id(0) + other * tiles_in_group];
 #endif
 
     UNROLLED (int f = 0; f < FOURS; f++) {

@@ -9,33 +9,33 @@
 
 /* Matrices that are each a window's pixels by some columns. They are the groups of a convolution,
  * which lie side by side in a and in the result, or a batch, which lie one after another. */
-typedef struct acl_cl_lowp {
+typedef struct acl_cl_int8_gemm {
     acl_window window;
     int64_t channels, columns; /* of one matrix */
     int64_t groups;
     acl_broadcast batch;
     struct {
         int64_t matrix, tap, channel, column;
-    } b_steps;
-} acl_cl_lowp;
+    } b_strides;
+} acl_cl_int8_gemm;
 
 /* Whether the node's sums need 64 bits, or its operands 16. */
-bool acl_cl_lowp_is_wide(const acl_node *node);
-/* As kernels/lowp_words.cl numbers the ways in which an operand is stored. */
-int acl_cl_lowp_storage(const acl_node *node, size_t operand);
+bool acl_cl_int8_is_wide(const acl_node *node);
+/* As int8_common.cl numbers the ways in which an operand is stored. */
+int acl_cl_int8_storage(const acl_node *node, size_t operand);
 /* Those of ACL_LOWP_A or ACL_LOWP_B, in its type, whether they are an operand or not. */
-acl_cl_buffer acl_cl_lowp_zero_points(acl_cl_launch_plan *plan, size_t operand);
+acl_cl_buffer acl_cl_int8_zero_points(acl_cl_launch_plan *plan, size_t operand);
 /* 1 if b has a zero point for each column there, and 0 if they share one. */
-int acl_cl_lowp_zero_point_step(const acl_node *node);
-/* The STAGE of kernels/lowp_stage.cl. */
-void acl_cl_pass_lowp_stage(acl_cl_launch_plan *plan, acl_cl_launch *launch);
+int acl_cl_int8_zero_point_step(const acl_node *node);
+/* The STAGE of int8_common.cl. */
+void acl_cl_pass_output_stage(acl_cl_launch_plan *plan, acl_cl_launch *launch);
 
 /* As acl_cl_propose_groups(), but with one size for a processor, which compiles again for each. */
-void acl_cl_lowp_propose_groups(acl_cl_proposals *proposals, const acl_gpu *gpu, const char *name);
+void acl_cl_int8_propose_groups(acl_cl_proposals *proposals, const acl_gpu *gpu, const char *name);
 
-const char *acl_cl_lowp_refusal(const acl_node *node, acl_cl_lowp product);
-void acl_cl_lowp_propose(const acl_node *node, acl_cl_lowp product, const acl_gpu *gpu,
-                         acl_cl_proposals *proposals);
-void acl_cl_lowp_compose(acl_cl_launch_plan *plan, acl_cl_lowp product);
+const char *acl_cl_int8_gemm_refusal(const acl_node *node, acl_cl_int8_gemm gemm);
+void acl_cl_int8_gemm_propose(const acl_node *node, acl_cl_int8_gemm gemm, const acl_gpu *gpu,
+                              acl_cl_proposals *proposals);
+void acl_cl_int8_gemm_compose(acl_cl_launch_plan *plan, acl_cl_int8_gemm gemm);
 
 #endif

@@ -1,4 +1,4 @@
-/* Makes the words of a low-precision product's operands. */
+/* Packs an int8 GEMM's operands into 32-bit words, and sums b's columns for the zero points. */
 
 /* From runs of `channels` elements to runs of whole words. */
 __kernel void pack_rows(READS(a), WRITES(packed), int count, int storage, int channels,

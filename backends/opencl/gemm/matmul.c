@@ -83,29 +83,29 @@ const acl_cl_algorithm acl_cl_algorithm_matmul = {acl_cl_unless_all_floats, prop
 
 /* ---- int8 ---- */
 
-static acl_cl_lowp int8_matrices(int64_t rows, int64_t depth, int64_t columns)
+static acl_cl_int8_gemm int8_matrices(int64_t rows, int64_t depth, int64_t columns)
 {
-    return (acl_cl_lowp){
+    return (acl_cl_int8_gemm){
         .window = acl_cl_matrix_window(rows, depth),
         .channels = depth,
         .columns = columns,
         .groups = 1,
         .batch = ACL_CL_NO_BATCH,
-        .b_steps = {.matrix = depth * columns, .channel = columns, .column = 1},
+        .b_strides = {.matrix = depth * columns, .channel = columns, .column = 1},
     };
 }
 
-static acl_cl_lowp int8_gemm_of(const acl_node *node)
+static acl_cl_int8_gemm int8_gemm_of(const acl_node *node)
 {
     if (node->op == &acl_op_fully_connected) {
         const acl_fully_connected_params *params = node->params;
-        acl_cl_lowp gemm = int8_matrices(params->rows, params->depth, params->units);
-        gemm.b_steps.channel = params->depth_stride;
-        gemm.b_steps.column = params->unit_stride;
+        acl_cl_int8_gemm gemm = int8_matrices(params->rows, params->depth, params->units);
+        gemm.b_strides.channel = params->depth_stride;
+        gemm.b_strides.column = params->unit_stride;
         return gemm;
     }
     const acl_matmul_params *params = node->params;
-    acl_cl_lowp gemm = int8_matrices(params->rows, params->depth, params->columns);
+    acl_cl_int8_gemm gemm = int8_matrices(params->rows, params->depth, params->columns);
     if (shares_rhs(params))
         gemm.window.batch *= params->batch.count;
     else
@@ -115,17 +115,17 @@ static acl_cl_lowp int8_gemm_of(const acl_node *node)
 
 static const char *int8_refusal(const acl_node *node)
 {
-    return acl_cl_lowp_refusal(node, int8_gemm_of(node));
+    return acl_cl_int8_gemm_refusal(node, int8_gemm_of(node));
 }
 
 static void propose_int8(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *proposals)
 {
-    acl_cl_lowp_propose(node, int8_gemm_of(node), gpu, proposals);
+    acl_cl_int8_gemm_propose(node, int8_gemm_of(node), gpu, proposals);
 }
 
 static void compose_int8(acl_cl_launch_plan *plan, const acl_node *node)
 {
-    acl_cl_lowp_compose(plan, int8_gemm_of(node));
+    acl_cl_int8_gemm_compose(plan, int8_gemm_of(node));
 }
 
 const acl_cl_algorithm acl_cl_algorithm_int8_matmul = {int8_refusal, propose_int8, compose_int8};

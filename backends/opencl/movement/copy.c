@@ -28,7 +28,7 @@ static acl_cl_launch *add_launch(acl_cl_launch_plan *plan, const char *kernel, i
 
 /* ---- Transposition and the other strided copies ---- */
 
-/* As in kernels/strided.cl. */
+/* As in copy.cl. */
 enum { CELLS_PER_ITEM = 4, TILE_SIDE = 32 };
 
 typedef struct table_axis {
@@ -62,9 +62,9 @@ static cell_copy in_cells(const acl_strided_params *copy, acl_type type)
     return cells;
 }
 
-/* The axis along which the operand is dense, if tiles of it and the last are worth turning over;
- * or else -1. */
-static int turning_axis(const cell_copy *cells)
+/* The axis along which the operand is dense, if tiles of it and the last are worth transposing; or
+ * else -1. */
+static int transposing_axis(const cell_copy *cells)
 {
     const acl_strided_params *copy = &cells->copy;
     const int last = copy->rank - 1;
@@ -135,7 +135,7 @@ static acl_strided_params copy_of(const acl_node *node)
     return copy;
 }
 
-static void propose_turns(const acl_gpu *gpu, acl_cl_proposals *proposals)
+static void propose_transposed(const acl_gpu *gpu, acl_cl_proposals *proposals)
 {
     for (size_t group = 256; group >= 64; group /= 2)
         if (group <= gpu->max_work_group)
@@ -146,12 +146,12 @@ static void propose_strided(const acl_node *node, const acl_gpu *gpu, acl_cl_pro
 {
     const acl_strided_params copy = copy_of(node);
     const cell_copy cells = in_cells(&copy, acl_node_output(node, 0)->type);
-    const bool turns = turning_axis(&cells) >= 0;
+    const bool turns = transposing_axis(&cells) >= 0;
     if (turns && gpu->local_is_fast)
-        propose_turns(gpu, proposals);
+        propose_transposed(gpu, proposals);
     acl_cl_propose_groups(proposals, gpu, "strided");
     if (turns && !gpu->local_is_fast)
-        propose_turns(gpu, proposals);
+        propose_transposed(gpu, proposals);
 }
 
 static void compose_strided(acl_cl_launch_plan *plan, const acl_node *node)
@@ -164,12 +164,12 @@ static void compose_strided(acl_cl_launch_plan *plan, const acl_node *node)
         return;
     }
     const cell_copy cells = in_cells(&copy, type);
-    const int dense = turning_axis(&cells);
+    const int dense = transposing_axis(&cells);
     const int64_t rows = cells.copy.shape[cells.copy.rank - 1], columns = cells.copy.shape[dense];
     const int64_t row_tiles = acl_divide_up(rows, TILE_SIDE);
     const int64_t column_tiles = acl_divide_up(columns, TILE_SIDE);
     const int64_t tiles = cells.count / (rows * columns) * row_tiles * column_tiles;
-    acl_cl_launch *launch = add_copy(plan, "copy_turned", from, to, &cells, dense);
+    acl_cl_launch *launch = add_copy(plan, "copy_transposed", from, to, &cells, dense);
     acl_cl_pass_divisor(launch, row_tiles);
     acl_cl_pass_divisor(launch, column_tiles);
     acl_cl_tile(launch, acl_cl_option(plan->configuration, "group", TILE_SIDE), 1, tiles, 1, 1);
@@ -179,7 +179,7 @@ const acl_cl_algorithm acl_cl_algorithm_strided = {NULL, propose_strided, compos
 
 /* ---- concat and split, with a launch for every eight parts ---- */
 
-/* As in kernels/concat.cl. */
+/* As in copy.cl. */
 enum { PARTS = 8 };
 
 typedef struct layout {
@@ -200,7 +200,7 @@ static int64_t add_parts(acl_cl_launch_plan *plan, const acl_node *node, size_t 
         cell = cell_within(cell, params->part_bytes[first + i]);
 
     const bool joins = node->op == &acl_op_concat;
-    acl_cl_launch *launch = add_launch(plan, joins ? "join_parts" : "split_parts", cell);
+    acl_cl_launch *launch = add_launch(plan, joins ? "concat_parts" : "split_parts", cell);
     acl_cl_pass_buffer(launch, joins ? acl_cl_result(node, 0) : acl_cl_operand(node, 0));
     layout parts = {.row_cells = (int32_t)(params->row_bytes / cell),
                     .first = (int32_t)(start / cell)};

@@ -22,7 +22,8 @@ typedef struct axis {
     int x_step, y_step, unused[2];
 } axis;
 
-/* An item's cells are a group apart, so that neighbouring items write neighbouring cells. */
+/* A work-item's cells are a work-group apart, so that neighbouring work-items write neighbouring
+ * cells. */
 __kernel void copy_strided(READS(x), WRITES(y), READS(axes), int rank, int start, int count)
 {
     INPUT(cell, x);
@@ -55,10 +56,10 @@ __kernel void copy_strided(READS(x), WRITES(y), READS(axes), int rank, int start
             y[first + i * spacing] = cells[i];
 }
 
-/* A group turns a tile over in local memory, so that its reads are as dense as its writes. The
+/* A work-group transposes a tile in local memory, so that its reads are as dense as its writes. The
  * result is dense along the first axis of the table, and the operand along the second. */
-__kernel void copy_turned(READS(x), WRITES(y), READS(axes), int rank, int start, divisor row_tiles,
-                          divisor column_tiles)
+__kernel void copy_transposed(READS(x), WRITES(y), READS(axes), int rank, int start,
+                              divisor row_tiles, divisor column_tiles)
 {
     INPUT(cell, x);
     OUTPUT(cell, y);
@@ -129,7 +130,7 @@ static inline place place_of(int index, layout parts)
     ((k) < 4 ? ((k) < 2 ? ((k) < 1 ? array[0] : array[1]) : ((k) < 3 ? array[2] : array[3]))       \
              : ((k) < 6 ? ((k) < 5 ? array[4] : array[5]) : ((k) < 7 ? array[6] : array[7])))
 
-__kernel void join_parts(WRITES(whole), EACH_PART(READS), layout parts)
+__kernel void concat_parts(WRITES(whole), EACH_PART(READS), layout parts)
 {
     OUTPUT(cell, whole);
     __global const uchar *const starts[PARTS] = {EACH_PART(ADDRESS)};

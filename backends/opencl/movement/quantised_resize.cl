@@ -10,10 +10,11 @@ enum { KEEP_FLOATS, ROUND, RECODE };
 
 /* Two axes of [outer][rows][middle][columns][channels], the columns first. Between passes, steps
  * are floats. */
-__kernel void blend_steps(READS(x), encoding from, outcome to, WRITES(y), int items, divisor fours,
-                          int channels, divisor middle, READS(row_terms), int row_taps, int x_rows,
-                          divisor rows, READS(column_terms), int column_taps, int x_columns,
-                          divisor columns, int reads_floats, int ending, float ratio)
+__kernel void interpolate_quantised(READS(x), encoding from, requantisation to, WRITES(y),
+                                    int items, divisor fours, int channels, divisor middle,
+                                    READS(row_terms), int row_taps, int x_rows, divisor rows,
+                                    READS(column_terms), int column_taps, int x_columns,
+                                    divisor columns, int reads_floats, int ending, float ratio)
 {
     INPUT(uchar, x);
     OUTPUT(uchar, y);

@@ -103,12 +103,12 @@ static void pass_axes(acl_cl_launch_plan *plan, acl_cl_launch *launch, const acl
     pass_axis(plan, launch, columns);
 }
 
-static void add_blend(acl_cl_launch_plan *plan, acl_cl_buffer from, acl_cl_buffer to,
-                      const acl_desc *result, int rows, int columns)
+static void add_interpolation(acl_cl_launch_plan *plan, acl_cl_buffer from, acl_cl_buffer to,
+                              const acl_desc *result, int rows, int columns)
 {
     const int64_t inner = acl_desc_span(result, columns + 1, result->rank);
     const int lanes = acl_cl_lanes_for(inner);
-    acl_cl_launch *launch = acl_cl_add_pixel_launch(plan, "window resize", "blend", lanes);
+    acl_cl_launch *launch = acl_cl_add_pixel_launch(plan, "window resize", "interpolate", lanes);
     acl_cl_pass_buffer(launch, from);
     acl_cl_pass_buffer(launch, to);
     acl_cl_pass_int(launch, acl_desc_count(result) / lanes);
@@ -129,7 +129,7 @@ static int list_changing_axes(const acl_resize_params *params, int axes[ACL_MAX_
     return count;
 }
 
-static void compose_blends(acl_cl_launch_plan *plan, const acl_node *node)
+static void compose_interpolation(acl_cl_launch_plan *plan, const acl_node *node)
 {
     const acl_resize_params *params = node->params;
     int axes[ACL_MAX_RANK];
@@ -147,7 +147,7 @@ static void compose_blends(acl_cl_launch_plan *plan, const acl_node *node)
         }
         const acl_cl_buffer to =
             next == count ? acl_cl_result(node, 0) : acl_cl_scratch(plan, acl_desc_bytes(&desc));
-        add_blend(plan, from, to, &desc, ACL_MIN(one, other), ACL_MAX(one, other));
+        add_interpolation(plan, from, to, &desc, ACL_MIN(one, other), ACL_MAX(one, other));
         from = to;
     }
 }
@@ -157,7 +157,7 @@ static void compose(acl_cl_launch_plan *plan, const acl_node *node)
     if (only_copies(node->params))
         compose_copies(plan, node);
     else
-        compose_blends(plan, node);
+        compose_interpolation(plan, node);
 }
 
 const acl_cl_algorithm acl_cl_algorithm_resize = {refusal, NULL, compose};
@@ -216,8 +216,8 @@ static void compose_quantised(acl_cl_launch_plan *plan, const acl_node *node)
                                      ? acl_cl_result(node, 0)
                                      : acl_cl_scratch(plan, acl_desc_count(&made) * sizeof(float));
         acl_cl_launch *launch = acl_cl_add_quantised_pixel_launch(
-            plan, ACL_CL_STEPS "window quantised_resize", "blend_steps", from, to, &made,
-            acl_desc_span(&made, columns + 1, made.rank));
+            plan, ACL_CL_QUANTISED "window quantised_resize", "interpolate_quantised", from, to,
+            &made, acl_desc_span(&made, columns + 1, made.rank));
         pass_axes(plan, launch, &made, rows, columns);
         acl_cl_pass_int(launch, from.kind == ACL_CL_SCRATCH);
         acl_cl_pass_int(launch, !is_last ? KEEP_FLOATS : copies ? RECODE : ROUND);

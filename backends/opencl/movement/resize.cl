@@ -6,9 +6,9 @@ typedef struct term {
 } term;
 
 /* Each output position on an axis has that axis's number of taps in its table of terms. */
-__kernel void blend(READS(x), WRITES(y), int count, divisor vectors, divisor middle,
-                    READS(row_terms), int row_taps, int x_rows, divisor rows, READS(column_terms),
-                    int column_taps, int x_columns, divisor columns)
+__kernel void interpolate(READS(x), WRITES(y), int count, divisor vectors, divisor middle,
+                          READS(row_terms), int row_taps, int x_rows, divisor rows,
+                          READS(column_terms), int column_taps, int x_columns, divisor columns)
 {
     INPUT(element, x);
     OUTPUT(element, y);

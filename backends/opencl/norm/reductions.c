@@ -1,5 +1,5 @@
 /* Operators that reduce along lines of a tensor: softmax, the normalisations, the reductions and
- * arg_max. The items of a work-group share each line; see group_reduce.cl. */
+ * arg_max. The work-items of a work-group share each line; see group_reduce.cl. */
 
 #include "backends/opencl/common/arguments.h"
 #include "ops/common/lines.h"
@@ -11,11 +11,11 @@
 /* ---- How many work-items share a line ---- */
 
 enum {
-    LARGEST_GROUP = 256,   /* as in kernels/team.cl */
+    LARGEST_GROUP = 256,   /* as in group_reduce.cl */
     ITEMS_PER_UNIT = 1024, /* enough to hide the latency of memory */
-    WHOLE_READ = 32,       /* items whose neighbouring loads merge into one */
-    LEAST_COLUMNS = 8,     /* in a group: 32 bytes, the least that memory delivers */
-    LONG_SHARE = 128,      /* elements to an item, past which a sum in f32 starts to drift */
+    WHOLE_READ = 32,       /* work-items whose neighbouring loads merge into one */
+    LEAST_COLUMNS = 8,     /* in a work-group: 32 bytes, the least that memory delivers */
+    LONG_SHARE = 128,      /* elements to a work-item, past which a sum in f32 starts to drift */
     MOST_PARTS = 1024,
 };
 
@@ -72,7 +72,7 @@ static int64_t lanes_for(const acl_gpu *gpu, const line_walks *lines, int64_t gr
     return lanes;
 }
 
-/* A second launch pays only where the items' shares are long. */
+/* A second launch pays only where the work-items' shares are long. */
 static int64_t parts_for(const acl_gpu *gpu, const line_walks *lines, int64_t lanes)
 {
     const int64_t share = count_of(&lines->along) / lanes;
@@ -82,8 +82,8 @@ static int64_t parts_for(const acl_gpu *gpu, const line_walks *lines, int64_t la
     return ACL_MIN(ACL_MAX(ACL_MIN(to_fill, share / 8), share / LONG_SHARE), MOST_PARTS);
 }
 
-/* "teams group=G lanes=L parts=P": in work-groups of G items, L share each line. Unless a line
- * `may_be_cut` among groups, P is 1. */
+/* "teams group=G lanes=L parts=P": in work-groups of G work-items, L share each line. Unless a line
+ * `may_be_cut` among work-groups, P is 1. */
 static void propose_lanes(acl_cl_proposals *proposals, const acl_gpu *gpu, const line_walks *lines,
                           bool may_be_cut)
 {
@@ -122,7 +122,7 @@ static void spread_lines(acl_cl_launch *launch, const char *configuration, const
 
 /* ---- Floats ---- */
 
-_Static_assert(ACL_REDUCE_SUM_SQUARE == 7, "kernels/team.cl lists the reductions");
+_Static_assert(ACL_REDUCE_SUM_SQUARE == 7, "team.cl lists the reductions");
 
 static acl_cl_launch *add_launch(acl_cl_launch_plan *plan, const char *kernel)
 {
@@ -203,7 +203,7 @@ static void propose_norm(const acl_node *node, const acl_gpu *gpu, acl_cl_propos
 static void compose_norm(acl_cl_launch_plan *plan, const acl_node *node)
 {
     const norm self = norm_of(node);
-    acl_cl_launch *launch = add_launch(plan, "standardise");
+    acl_cl_launch *launch = add_launch(plan, "normalise");
     acl_cl_pass_buffer(launch, acl_cl_operand(node, ACL_AFFINE_X));
     acl_cl_pass_buffer(launch, acl_cl_operand(node, ACL_AFFINE_WEIGHT));
     acl_cl_pass_walk(launch, self.weight);
@@ -301,7 +301,7 @@ typedef struct reduction {
 
 static acl_cl_launch *add_quantised_launch(acl_cl_launch_plan *plan, const char *kernel)
 {
-    return acl_cl_add_launch(plan, ACL_CL_STEPS "group_reduce quantised_reductions", kernel,
+    return acl_cl_add_launch(plan, ACL_CL_QUANTISED "group_reduce quantised_reductions", kernel,
                              ACL_F32);
 }
 
@@ -330,8 +330,8 @@ static void compose_quantised_reduce(acl_cl_launch_plan *plan, const acl_node *n
     const acl_desc *x = acl_node_input(node, 0);
     const int64_t highest = acl_type_highest(x->type) - x->quant.zero_points[0];
     const double count = self.kind == ACL_REDUCE_MEAN ? (double)self.extent : 1;
-    acl_cl_launch *launch = add_quantised_launch(plan, "reduce_steps");
-    acl_cl_pass_ends(launch, node, 0, acl_cl_operand(node, 0), acl_cl_result(node, 0));
+    acl_cl_launch *launch = add_quantised_launch(plan, "reduce_quantised");
+    acl_cl_pass_quantised_io(launch, node, 0, acl_cl_operand(node, 0), acl_cl_result(node, 0));
     acl_cl_pass_int(launch, self.kind);
     acl_cl_pass_int(launch, self.kind == ACL_REDUCE_MAX   ? acl_cl_lowest_steps(x)
                             : self.kind == ACL_REDUCE_MIN ? highest
@@ -357,8 +357,8 @@ static void compose_quantised_softmax(acl_cl_launch_plan *plan, const acl_node *
     int32_t *powers = ACL_NEW_ARRAY(plan->arena, int32_t, distances);
     for (size_t i = 0; i < distances; i++)
         powers[i] = acl_softmax_power(x->quant.scales[0], (int32_t)i);
-    acl_cl_launch *launch = add_quantised_launch(plan, "softmax_steps");
-    acl_cl_pass_ends(launch, node, 0, acl_cl_operand(node, 0), acl_cl_result(node, 0));
+    acl_cl_launch *launch = add_quantised_launch(plan, "softmax_quantised");
+    acl_cl_pass_quantised_io(launch, node, 0, acl_cl_operand(node, 0), acl_cl_result(node, 0));
     acl_cl_pass_buffer(launch, acl_cl_constant(plan, powers, distances * sizeof *powers));
     acl_cl_pass_float(launch, params->multiplier);
     spread_lines(launch, plan->configuration, &lines);
@@ -368,7 +368,7 @@ static void compose_quantised_arg_max(acl_cl_launch_plan *plan, const acl_node *
 {
     const acl_arg_max_params *params = node->params;
     const line_walks lines = lines_of(&params->lines);
-    acl_cl_launch *launch = add_quantised_launch(plan, "arg_max_steps");
+    acl_cl_launch *launch = add_quantised_launch(plan, "arg_max_quantised");
     acl_cl_pass_buffer(launch, acl_cl_operand(node, 0));
     acl_cl_pass_encoding(launch, acl_node_input(node, 0));
     acl_cl_pass_buffer(launch, acl_cl_result(node, 0));

@@ -5,8 +5,8 @@
 #include "ops/registry.h"
 
 enum {
-    BAND_SHIFT = 3,      /* a group of a global pool reads 8 vectors of a pixel: a cache line */
-    PIXELS_PER_ITEM = 8, /* with fewer, more slices do not repay the launch that joins them */
+    BAND_SHIFT = 3, /* a work-group of a global pool reads 8 vectors of a pixel: a cache line */
+    PIXELS_PER_ITEM = 8, /* with fewer, more slices do not repay the launch that combines them */
     GROUPS_PER_UNIT = 8, /* so many keep a compute unit busy */
 };
 
@@ -59,7 +59,7 @@ static void compose_quantised(acl_cl_launch_plan *plan, const acl_node *node)
 {
     const acl_pool_params *params = node->params;
     acl_cl_launch *launch = acl_cl_add_quantised_pixel_launch(
-        plan, ACL_CL_STEPS "window quantised_pool", "pool_steps", acl_cl_operand(node, 0),
+        plan, ACL_CL_QUANTISED "window quantised_pool", "pool_quantised", acl_cl_operand(node, 0),
         acl_cl_result(node, 0), acl_node_output(node, 0), params->window.channels);
     acl_cl_pass_window_axes(launch, &params->window);
     acl_cl_pass_int(launch, node->op == &acl_op_max_pool);
@@ -67,7 +67,7 @@ static void compose_quantised(acl_cl_launch_plan *plan, const acl_node *node)
     acl_cl_pass_int(launch, params->count_include_pad);
 }
 
-/* How the groups of a global pool divide the channels. */
+/* How the work-groups of a global pool divide the channels. */
 typedef struct banding {
     int lanes, shift;
     int64_t vectors, bands, group;

@@ -22,13 +22,7 @@ static inline lanes finished(lanes total, float count)
     return IS_MAX ? total : total / fmax(count, 1);
 }
 
-static inline float counted_taps(window_axis axis, reach taps, int counts_pad)
-{
-    return counts_pad ? taps_before(axis, taps.origin, axis.input + axis.pad_end)
-                      : taps.end - taps.first;
-}
-
-/* An item to each vector of the result. */
+/* A work-item to each vector of the result. */
 __kernel void pool_windows(READS(x), WRITES(y), int count, divisor vectors, WINDOW_AXES,
                            int counts_pad)
 {
@@ -60,13 +54,13 @@ __kernel void pool_windows(READS(x), WRITES(y), int count, divisor vectors, WIND
             }
         }
     }
-    const float taps = counted_taps(depth, planes, counts_pad) *
+    const float taps = (float)counted_taps(depth, planes, counts_pad) *
                        counted_taps(height, rows, counts_pad) *
                        counted_taps(width, columns, counts_pad);
     STORE_LANES(y, index, finished(total, taps));
 }
 
-/* Global pooling of [images][pixels][vectors]. A group, whose size is a power of two, takes
+/* Global pooling of [images][pixels][vectors]. A work-group, whose size is a power of two, takes
  * 2^shift vectors through one of the `slices` of an image's pixels. With several slices the result
  * is their totals in f32, as [images][slices][vectors], which a second launch takes as its input.
  */

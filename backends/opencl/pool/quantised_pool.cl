@@ -1,8 +1,9 @@
 /* Pooling of quantised tensors. A work-item makes four neighbouring channels. */
 
-/* `lowest` is the maximum of no elements, in steps. */
-__kernel void pool_steps(READS(x), encoding from, outcome to, WRITES(y), int items, divisor fours,
-                         int channels, WINDOW_AXES, int is_max, int lowest, int counts_padding)
+/* `lowest` is the maximum of no elements, in quantisation steps. */
+__kernel void pool_quantised(READS(x), encoding from, requantisation to, WRITES(y), int items,
+                             divisor fours, int channels, WINDOW_AXES, int is_max, int lowest,
+                             int counts_padding)
 {
     INPUT(uchar, x);
     OUTPUT(uchar, y);
@@ -29,10 +30,9 @@ __kernel void pool_steps(READS(x), encoding from, outcome to, WRITES(y), int ite
     if (is_max) {
         total = recoded_four(from, to, total);
     } else {
-#define TAPS(axis, taps)                                                                           \
-    (counts_padding ? taps_before(axis, taps.origin, axis.input + axis.pad_end)                    \
-                    : taps.end - taps.first)
-        const int taps = TAPS(depth, deep) * TAPS(height, down) * TAPS(width, across);
+        const int taps = counted_taps(depth, deep, counts_padding) *
+                         counted_taps(height, down, counts_padding) *
+                         counted_taps(width, across, counts_padding);
         const float multiplier = divide(from.scale, to.scale * (float)taps);
         total = round_four(to.rule, convert_float4(total) * clamp(multiplier, 0x1p-100f, 0x1p60f));
     }

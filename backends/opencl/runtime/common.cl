@@ -26,8 +26,8 @@
 #define bits ulong
 #endif
 
-/* An `element` is a float in memory. Halves are only loaded and stored, which every device can do;
- * arithmetic is in f32. LOAD_N takes 2, 3, 4, 8 or 16 elements from any address, and the
+/* An `element` is a float in memory. f16 values are only loaded and stored, which every device can
+ * do; arithmetic is in f32. LOAD_N takes 2, 3, 4, 8 or 16 elements from any address, and the
  * _ALIGNED forms 2, 4, 8 or 16 from a multiple of that many, which is much faster on some devices.
  */
 #if ELEMENT_BYTES == 2

@@ -1,11 +1,11 @@
-/* Checks an operand's domain, with an item to each element; see engine/graph/domain.h. */
+/* Checks an operand's domain, with a work-item to each element; see engine/graph/domain.h. */
 
 typedef struct ranges {
     int count; /* 0 allows every number but 0 */
     int lowest[8], highest[8];
 } ranges;
 
-/* `violation` starts as zeros, and the first item to find one writes it. */
+/* `violation` starts as zeros, and the first work-item to find one writes it. */
 __kernel void check_domain(READS(x), int type, ranges allowed, WRITES(violation), int count)
 {
     INPUT(uchar, x);

@@ -12,7 +12,7 @@ struct acl_device {
     acl_gpu gpu;
     cl_device_id id;
     bool divides_exactly;   /* if it is asked to; OpenCL allows an error of 2.5 ulp */
-    const char *dot_option; /* tells kernels/lowp_words.cl which dot product of bytes there is */
+    const char *dot_option; /* tells int8_common.cl which int8 dot product there is */
     cl_context context;
     cl_command_queue set_up_queue;
     acl_map programs;    /* by their sources and defines */
@@ -20,7 +20,7 @@ struct acl_device {
     acl_map tuned;       /* configurations by signature */
 };
 
-/* A recipe on a device: a kernel's `state`. */
+/* A launch plan on a device: a kernel's `state`. */
 typedef struct acl_cl_installed {
     size_t launch_count;
     acl_cl_launch *launches; /* without the set-up ones */

@@ -1,4 +1,5 @@
-/* Puts a recipe on a device, and binds its launches to buffers. */
+/* Puts a launch plan on a device: builds its programs, uploads and packs its constants through the
+ * weight cache, and binds its launches to buffers. */
 
 #include <limits.h>
 #include <string.h>
@@ -141,7 +142,7 @@ static bool may_fit(const acl_cl_launch_plan *plan, const acl_gpu *gpu)
     return fits;
 }
 
-/* A kernel that needs many registers may allow smaller groups than the device does. */
+/* A kernel that needs many registers may allow smaller work-groups than the device does. */
 static acl_cl_outcome build(acl_arena *brief, acl_device *device, const acl_cl_launch *launch,
                             cl_program *program, acl_report *report)
 {
@@ -165,46 +166,46 @@ typedef struct installer {
     const acl_node *node;
     acl_cl_installed *installed;
     acl_report *report;
-    uint64_t set_up_form;
+    uint64_t set_up_key;
     bool needs_set_up; /* something that the set-up launches make is new */
 } installer;
 
 /* All that decides what the set-up launches make of the node's constants. */
-static uint64_t set_up_form(const acl_cl_launch_plan *plan)
+static uint64_t set_up_key(const acl_cl_launch_plan *plan)
 {
-    uint64_t form = 0;
+    uint64_t key = 0;
     for (size_t i = 0; i < plan->launches.count; i++) {
         const acl_cl_launch *launch = plan->launches.items[i];
         if (!launch->is_set_up)
             continue;
-        form = ACL_PACK_KEY("launch", form, launch->items[0], launch->items[1], launch->items[2]);
+        key = ACL_PACK_KEY("launch", key, launch->items[0], launch->items[1], launch->items[2]);
         const char *const texts[] = {launch->sources, launch->kernel, launch->defines};
         for (size_t k = 0; k < ACL_COUNT(texts); k++)
-            form = acl_hash(form, texts[k], strlen(texts[k]) + 1);
+            key = acl_hash(key, texts[k], strlen(texts[k]) + 1);
         for (size_t k = 0; k < launch->arguments.count; k++) {
             const acl_cl_argument *argument = &launch->arguments.items[k];
             const acl_cl_buffer buffer = argument->buffer;
             acl_cl_owned contents = {argument->size, argument->bytes};
             if (buffer.kind == ACL_CL_OWNED)
                 contents = plan->owned.items[buffer.index];
-            form = ACL_PACK_KEY("argument", form, buffer.kind, buffer.index, contents.bytes);
-            form = acl_hash(form, contents.data, contents.data ? contents.bytes : 0);
+            key = ACL_PACK_KEY("argument", key, buffer.kind, buffer.index, contents.bytes);
+            key = acl_hash(key, contents.data, contents.data ? contents.bytes : 0);
         }
     }
-    return form;
+    return key;
 }
 
 /* A constant that runs read: the original's, if it has the same. Tables are small, and often depend
  * on extents, so they are not shared. */
-static cl_mem lasting_constant(installer *self, acl_weight_cache *packs, acl_cl_buffer buffer,
+static cl_mem lasting_constant(installer *self, acl_weight_cache *cache, acl_cl_buffer buffer,
                                acl_cl_owned wanted)
 {
     const bool is_owned = buffer.kind == ACL_CL_OWNED, is_set_up = is_owned && !wanted.data;
     if (is_owned && !is_set_up)
-        packs = NULL;
-    const uint64_t form = ACL_PACK_KEY("device", self->device->gpu.index, buffer.kind, buffer.index,
-                                       wanted.bytes, is_set_up ? self->set_up_form : 0);
-    cl_mem memory = acl_weight_cache_find_handle(packs, form);
+        cache = NULL;
+    const uint64_t key = ACL_PACK_KEY("device", self->device->gpu.index, buffer.kind, buffer.index,
+                                      wanted.bytes, is_set_up ? self->set_up_key : 0);
+    cl_mem memory = acl_weight_cache_find_handle(cache, key);
     if (memory && !ACL_CL_CALL(self->report, RetainMemObject, memory))
         return NULL;
     self->needs_set_up |= is_set_up && !memory;
@@ -212,7 +213,7 @@ static cl_mem lasting_constant(installer *self, acl_weight_cache *packs, acl_cl_
                     : acl_cl_allocate(self->lasting, self->device, wanted.bytes, wanted.data,
                                       self->report);
     if (memory)
-        acl_weight_cache_add_handle(packs, form, memory, wanted.bytes);
+        acl_weight_cache_add_handle(cache, key, memory, wanted.bytes);
     return memory;
 }
 
@@ -323,7 +324,7 @@ acl_cl_outcome acl_cl_install(acl_arena *arena, acl_device *device, const acl_cl
                       node,
                       create_installed(arena, plan, programs, node->inputs.count),
                       report,
-                      set_up_form(plan)};
+                      set_up_key(plan)};
     if (!upload_for(&self, plan, false) ||
         (self.needs_set_up && !(upload_for(&self, plan, true) && set_up(&self, plan, programs))))
         return ACL_CL_FAILED;

@@ -1,4 +1,4 @@
-/* Writes recipes. */
+/* Builds launch plans: configurations, buffers, launches and their arguments. */
 
 #include "backends/opencl/runtime/launch_plan.h"
 
@@ -137,7 +137,8 @@ void acl_cl_spread(const acl_cl_launch_plan *plan, acl_cl_launch *launch, int64_
     size_t left = (size_t)acl_cl_option(plan->configuration, "group", USUAL_GROUP);
     left = ACL_MIN(left, plan->gpu->max_work_group);
     for (int axis = 0; axis < 3; axis++) {
-        /* A lone axis keeps the whole group: some drivers compile again for each shape of group. */
+        /* A lone axis keeps the whole work-group: some drivers compile again for each shape of
+         * work-group. */
         size_t extent = 1, most = ACL_MIN(left, plan->gpu->max_work_items[axis]);
         while (extent * 2 <= most && ((int64_t)extent < counts[axis] || (axis == 0 && y * z == 1)))
             extent *= 2;

@@ -1,8 +1,8 @@
-/* Recipes: how a node runs on a device, as launches of kernels and the buffers between them.
+/* Launch plans: how a node runs on a device, as launches of kernels and the buffers between them.
  *
- * An algorithm proposes configurations, such as "winograd tile=64 split=2", and composes a recipe
- * for any of them. The first that fits the device is the default. acl-tune times them all, and the
- * kernel checks hold each against the reference. */
+ * An algorithm proposes configurations, such as "winograd tile=64 split=2", and composes a launch
+ * plan for any of them. The first that fits the device is the default. acl-tune times them all, and
+ * the kernel checks hold each against the reference. */
 
 #ifndef ACL_BACKENDS_OPENCL_RUNTIME_LAUNCH_PLAN_H
 #define ACL_BACKENDS_OPENCL_RUNTIME_LAUNCH_PLAN_H
@@ -44,17 +44,17 @@ typedef struct acl_cl_argument {
 
 typedef struct acl_cl_launch {
     acl_arena *arena;
-    const char *sources; /* files of kernels/ without their ending: "activation conv" */
+    const char *sources; /* names of .cl files, without their ending: "activation conv" */
     const char *kernel;
     const char *defines; /* with `sources`, they make a program, which takes a second to build */
-    size_t items[3];     /* work-items; they are rounded up to whole groups */
+    size_t items[3];     /* work-items; they are rounded up to whole work-groups */
     size_t group[3];
     bool is_set_up; /* it runs once, while preparing, on constants alone */
     ACL_LIST(acl_cl_argument) arguments;
 } acl_cl_launch;
 
 typedef struct acl_cl_launch_plan {
-    acl_arena *arena; /* lasts until the recipe is installed: the place for repacked weights */
+    acl_arena *arena; /* lasts until the launch plan is installed: the place for repacked weights */
     const acl_gpu *gpu;
     const acl_node *node;
     const char *configuration;
@@ -75,8 +75,8 @@ typedef struct acl_cl_algorithm {
     /* As a back end's. Tensors of 2^30 elements or more have been refused already. NULL will take
      * every node. */
     const char *(*refusal)(const acl_node *node);
-    /* The best guess comes first, and one of them must do with groups of ACL_CL_LEAST_GROUP and 16
-     * KiB of local memory. NULL proposes "plain" with each size of group. */
+    /* The best guess comes first, and one of them must do with work-groups of ACL_CL_LEAST_GROUP
+     * and 16 KiB of local memory. NULL proposes "plain" with each size of work-group. */
     void (*propose)(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *proposals);
     /* It is given only configurations that were proposed for the node. */
     void (*compose)(acl_cl_launch_plan *plan, const acl_node *node);
@@ -85,7 +85,7 @@ typedef struct acl_cl_algorithm {
 /* ---- Configurations: a name, and then KEY=NUMBER words ---- */
 
 void acl_cl_propose(acl_cl_proposals *proposals, const char *format, ...) ACL_PRINTF(2, 3);
-/* The same with each "group=N" that the device allows, for recipes that use acl_cl_spread(). */
+/* The same with each "group=N" that the device allows, for plans that use acl_cl_spread(). */
 void acl_cl_propose_groups(acl_cl_proposals *proposals, const acl_gpu *gpu, const char *name);
 /* Moves a configuration, which may be NULL, to place `first`, if it is among those from there on.
  */
@@ -109,7 +109,7 @@ acl_cl_buffer acl_cl_private(acl_cl_launch_plan *plan, uint64_t bytes);
 
 /* ---- Launches ---- */
 
-/* `type` becomes the kernel's `element`; see kernels/common.cl. */
+/* `type` becomes the kernel's `element`; see common.cl. */
 acl_cl_launch *acl_cl_add_launch(acl_cl_launch_plan *plan, const char *sources, const char *kernel,
                                  acl_type type);
 void acl_cl_define(acl_cl_launch *launch, const char *name, int64_t value);
@@ -117,11 +117,13 @@ void acl_cl_define(acl_cl_launch *launch, const char *name, int64_t value);
  * over. */
 void acl_cl_roll_on_processors(const acl_cl_launch_plan *plan, acl_cl_launch *launch);
 
-/* A kernel that needs work-groups of exactly `width` by `height` items, and x by y by z of them. */
+/* A kernel that needs work-groups of exactly `width` by `height` work-items, and x by y by z of
+ * them. */
 void acl_cl_tile(acl_cl_launch *launch, int64_t width, int64_t height, int64_t x, int64_t y,
                  int64_t z);
-/* A kernel whose items are independent, and which returns at once from those past these counts. The
- * groups have as many items as the configuration's "group" says, along the first axes. */
+/* A kernel whose work-items are independent, and which returns at once from those past these
+ * counts. The work-groups have as many work-items as the configuration's "group" says, along the
+ * first axes. */
 void acl_cl_spread(const acl_cl_launch_plan *plan, acl_cl_launch *launch, int64_t x, int64_t y,
                    int64_t z);
 
@@ -137,7 +139,7 @@ void acl_cl_pass_float(acl_cl_launch *launch, double value);
 void acl_cl_pass_ints(acl_cl_launch *launch, const int64_t *values, size_t count);
 /* Any other vector, or a structure of ints and floats. */
 void acl_cl_pass_bytes(acl_cl_launch *launch, const void *bytes, size_t size);
-/* The ACTIVATION of kernels/activation.cl. */
+/* The ACTIVATION of activation.cl. */
 void acl_cl_pass_activation(acl_cl_launch *launch, acl_activation activation);
 /* A `divisor`, by which a kernel divides with one multiplication. It is from 1 to 2^31 - 1. */
 void acl_cl_pass_divisor(acl_cl_launch *launch, int64_t value);

@@ -46,7 +46,7 @@ static acl_queue *create_queue(acl_arena *arena, acl_device *device, int64_t are
     return queue->scratch ? queue : NULL;
 }
 
-/* The recipe's constants, with buffers of this queue's own in place of the private ones. */
+/* The launch plan's constants, with buffers of this queue's own in place of the private ones. */
 static cl_mem *own_buffers(acl_queue *queue, const acl_cl_installed *installed, acl_report *report)
 {
     cl_mem *owned =
