@@ -213,7 +213,8 @@ void acl_onnx_chain(acl_onnx_call *call)
 {
     size_t count = call->source->inputs.count;
     if (count < 2)
-        acl_onnx_begin_on(call, "identity", acl_onnx_take_input(call, 0));
+        acl_onnx_begin(call, "identity");
+    acl_onnx_add_operand(call, acl_onnx_take_input(call, 0));
     for (size_t i = 1; i < count; i++) {
         if (i > 1)
             acl_onnx_then(call, call->node->op->name);
