@@ -247,7 +247,7 @@ const acl_program *acl_program_prepare(acl_plan *plan, const acl_program *origin
         const acl_node *step = plan->steps.items[turns[i].step];
         acl_kernel *kernel = &program->kernels[turns[i].step];
         fetch_constants(&constants, step);
-        acl_packed_step *packed = acl_packed_step_create(plan->arena, step, acl_materialise);
+        acl_packed_step *packed = acl_packed_step_create(plan->arena, step);
         acl_weight_cache_begin_step(&cache, acl_find_reusable_entries(packed, &reusable, pool));
         if (!prepare_step(program, &context, step, kernel))
             return NULL;

@@ -10,12 +10,13 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "passes/lazy_constant.h"
+
 enum { UNKNOWN = 0, TASK_BYTES = 256 * 1024, LANES = 4 };
 
 struct acl_packed_step {
     acl_arena *arena;
     const acl_node *step;
-    acl_constant_writer *write;
     _Atomic uint64_t *digests; /* for each operand */
     acl_weight_entries entries;
     const acl_packed_step *namesake; /* an earlier step under the same name */
@@ -65,7 +66,7 @@ static uint64_t digest_of(const acl_packed_step *packed, size_t operand, acl_are
     acl_arena *brief = acl_arena_child(arena);
     if (!job.bytes && job.size > 0) {
         void *made = acl_allocate_buffer(brief, job.size);
-        packed->write(value, pool, made);
+        acl_materialise(value, pool, made);
         job.bytes = made;
     }
     if (job.size > 0)
@@ -103,11 +104,10 @@ static const char *name_of(const acl_node *step)
     return name ? name : "";
 }
 
-acl_packed_step *acl_packed_step_create(acl_arena *arena, const acl_node *step,
-                                        acl_constant_writer *write)
+acl_packed_step *acl_packed_step_create(acl_arena *arena, const acl_node *step)
 {
     acl_packed_step *packed = ACL_NEW(arena, acl_packed_step);
-    *packed = (acl_packed_step){arena, step, write,
+    *packed = (acl_packed_step){arena, step,
                                 acl_allocate(arena, step->inputs.count, sizeof *packed->digests)};
     return packed;
 }

@@ -14,12 +14,8 @@ typedef struct acl_packed_steps {
 /* A step, with the digests of its constants and its entries in the weight cache. */
 typedef struct acl_packed_step acl_packed_step;
 
-/* Makes the data of a lazy constant again. */
-typedef void acl_constant_writer(const acl_value *constant, acl_pool *pool, void *to);
-
 /* For a step whose constants have their data. */
-acl_packed_step *acl_packed_step_create(acl_arena *arena, const acl_node *step,
-                                        acl_constant_writer *write);
+acl_packed_step *acl_packed_step_create(acl_arena *arena, const acl_node *step);
 /* The entries of the original's step with the same constants; none, if there is no such step.
  * Several threads may ask one original. */
 acl_weight_entries acl_find_reusable_entries(acl_packed_step *packed,

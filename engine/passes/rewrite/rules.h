@@ -50,4 +50,5 @@ acl_rule acl_recognise_attention;
 /* A float convolution or dense layer that gives an operand to this node alone, and has neither a
  * residual nor an activation yet; or NULL. */
 acl_node *acl_open_layer(const acl_editor *editor, const acl_node *node, size_t operand);
+
 #endif
