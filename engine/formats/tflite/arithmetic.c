@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/element.h"
-#include "formats/tflite/table.h"
+#include "formats/tflite/reader.h"
 
 acl_tflite_tensor *acl_tflite_plain(acl_tflite_call *call)
 {

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "formats/tflite/table.h"
+#include "formats/tflite/reader.h"
 
 /* ---- Quantisation of inputs and outputs, and the fused activation ---------------------------- */
 

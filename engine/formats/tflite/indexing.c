@@ -3,7 +3,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "formats/tflite/table.h"
+#include "formats/tflite/reader.h"
 
 static acl_tflite_tensor *in_output_type(acl_tflite_call *call, acl_tflite_tensor *extents)
 {

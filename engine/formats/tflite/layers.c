@@ -5,7 +5,7 @@
 
 #include "base/element.h"
 #include "formats/tensors/stored.h"
-#include "formats/tflite/table.h"
+#include "formats/tflite/reader.h"
 
 enum { PADDING }; /* the first field of all options with a window */
 enum { SAME, VALID };

@@ -1,7 +1,7 @@
 /* TFLite's data movement: reshapes, transposes, concats, splits, slices and padding. */
 
 #include "base/element.h"
-#include "formats/tflite/table.h"
+#include "formats/tflite/reader.h"
 
 /* REAL; and DENSIFY, whose input was filled in when it was read. */
 acl_tflite_tensor *acl_tflite_same(acl_tflite_call *call)

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "formats/tflite/table.h"
+#include "formats/tflite/reader.h"
 
 enum { MODEL_VERSION, MODEL_CODES, MODEL_SUBGRAPHS, MODEL_BUFFERS = 4 };
 enum { SUBGRAPH_TENSORS, SUBGRAPH_INPUTS, SUBGRAPH_OUTPUTS, SUBGRAPH_OPERATORS };

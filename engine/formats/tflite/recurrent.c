@@ -1,6 +1,6 @@
 /* TFLite's fused LSTM and RNN layers. Each direction becomes a node, in f32. */
 
-#include "formats/tflite/table.h"
+#include "formats/tflite/reader.h"
 
 enum { RELU = 1, TANH = 4 };
 

@@ -6,7 +6,7 @@
 #include <math.h>
 
 #include "base/element.h"
-#include "formats/tflite/table.h"
+#include "formats/tflite/reader.h"
 #include "ops/common/rules.h"
 
 enum { MOST_TABLE_ELEMENTS = 1 << 25 }; /* in all the tables of a model */

@@ -1,8 +1,8 @@
 /* Every builtin operator of TFLite, by its code, and the custom operators that the engine has. */
 
-#include "formats/tflite/table.h"
-
 #include <string.h>
+
+#include "formats/tflite/reader.h"
 
 #define IN_FLOAT ACL_TFLITE_IN_FLOAT
 #define REQUANTISES ACL_TFLITE_REQUANTISES

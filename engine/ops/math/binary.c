@@ -172,7 +172,7 @@ static double floored_remainder(double a, double b)
     return (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
-static double on_floats(acl_binary_kind kind, double a, double b)
+double acl_binary_on_floats(acl_binary_kind kind, double a, double b)
 {
     switch (kind) {
     case ACL_BINARY_ADD:
@@ -249,7 +249,7 @@ static int64_t whole_power(int64_t base, int64_t exponent)
     return power;
 }
 
-static int64_t on_integers(acl_binary_kind kind, int64_t a, int64_t b)
+int64_t acl_binary_on_integers(acl_binary_kind kind, int64_t a, int64_t b)
 {
     switch (kind) {
     case ACL_BINARY_ADD:
@@ -308,12 +308,13 @@ static void reference(const acl_node *node, const acl_data *data)
         int64_t in_a = acl_broadcast_offset(&params->broadcast, ACL_BINARY_A, i);
         int64_t in_b = acl_broadcast_offset(&params->broadcast, ACL_BINARY_B, i);
         if (has_floats) {
-            double value =
-                on_floats(params->kind, acl_load(a, a_data, in_a), acl_load(b, b_data, in_b));
+            double value = acl_binary_on_floats(params->kind, acl_load(a, a_data, in_a),
+                                                acl_load(b, b_data, in_b));
             acl_store(result, data->outputs[0], i, acl_activate(params->activation, value));
         } else {
-            int64_t value = on_integers(params->kind, acl_load_integer(a->type, a_data, in_a),
-                                        acl_load_integer(b->type, b_data, in_b));
+            int64_t value =
+                acl_binary_on_integers(params->kind, acl_load_integer(a->type, a_data, in_a),
+                                       acl_load_integer(b->type, b_data, in_b));
             acl_store_integer(result->type, data->outputs[0], i, value);
         }
     }

@@ -52,6 +52,10 @@ static inline bool acl_binary_compares(acl_binary_kind kind)
     return kind >= ACL_BINARY_EQUAL && kind <= ACL_BINARY_GREATER_EQUAL;
 }
 
+/* a OP b, for reference code. Integers wrap around. */
+double acl_binary_on_floats(acl_binary_kind kind, double a, double b);
+int64_t acl_binary_on_integers(acl_binary_kind kind, int64_t a, int64_t b);
+
 /* The operands of `where`. Its `params` is their acl_broadcast. */
 enum { ACL_WHERE_CONDITION, ACL_WHERE_A, ACL_WHERE_B };
 

@@ -9,6 +9,7 @@
 #include "ops/common/lines.h"
 #include "ops/common/rules.h"
 #include "ops/common/strided.h"
+#include "ops/math/binary.h"
 #include "ops/quant/quantised.h"
 #include "ops/registry.h"
 
@@ -89,23 +90,13 @@ static bool infer(acl_node *node, acl_report *report)
     return acl_infer_encoding(node, report);
 }
 
-static double combine_reals(acl_reduce_kind kind, double so_far, double x)
+/* What takes a term into the result so far. */
+static acl_binary_kind combiner(acl_reduce_kind kind)
 {
-    switch (kind) {
-    case ACL_REDUCE_MAX:
-        return x > so_far || isnan(x) ? x : so_far;
-    case ACL_REDUCE_MIN:
-        return x < so_far || isnan(x) ? x : so_far;
-    case ACL_REDUCE_PROD:
-        return so_far * x;
-    case ACL_REDUCE_L1:
-        return so_far + fabs(x);
-    case ACL_REDUCE_L2:
-    case ACL_REDUCE_SUM_SQUARE:
-        return so_far + x * x;
-    default:
-        return so_far + x;
-    }
+    return kind == ACL_REDUCE_MAX    ? ACL_BINARY_MAX
+           : kind == ACL_REDUCE_MIN  ? ACL_BINARY_MIN
+           : kind == ACL_REDUCE_PROD ? ACL_BINARY_MUL
+                                     : ACL_BINARY_ADD;
 }
 
 static double reduce_reals(const acl_reduce_params *params, const acl_desc *desc, const void *x,
@@ -115,31 +106,15 @@ static double reduce_reals(const acl_reduce_params *params, const acl_desc *desc
     double result = kind == ACL_REDUCE_MAX   ? -INFINITY
                     : kind == ACL_REDUCE_MIN ? INFINITY
                                              : (double)(kind == ACL_REDUCE_PROD);
-    for (int64_t i = 0; i < params->reduced.count; i++)
-        result = combine_reals(kind, result,
-                               acl_load(desc, x, first + acl_reduce_offset(&params->reduced, i)));
+    for (int64_t i = 0; i < params->reduced.count; i++) {
+        double term = acl_load(desc, x, first + acl_reduce_offset(&params->reduced, i));
+        if (kind == ACL_REDUCE_L1 || kind == ACL_REDUCE_L2 || kind == ACL_REDUCE_SUM_SQUARE)
+            term = kind == ACL_REDUCE_L1 ? fabs(term) : term * term;
+        result = acl_binary_on_floats(combiner(kind), term, result);
+    }
     if (kind == ACL_REDUCE_MEAN)
         return result / (double)params->reduced.count;
     return kind == ACL_REDUCE_L2 ? sqrt(result) : result;
-}
-
-/* Unsigned arithmetic wraps around. */
-static int64_t combine_integers(acl_reduce_kind kind, int64_t so_far, int64_t x)
-{
-    switch (kind) {
-    case ACL_REDUCE_MAX:
-        return ACL_MAX(so_far, x);
-    case ACL_REDUCE_MIN:
-        return ACL_MIN(so_far, x);
-    case ACL_REDUCE_PROD:
-        return (int64_t)((uint64_t)so_far * (uint64_t)x);
-    case ACL_REDUCE_L1:
-        return (int64_t)((uint64_t)so_far + (x < 0 ? -(uint64_t)x : (uint64_t)x));
-    case ACL_REDUCE_SUM_SQUARE:
-        return (int64_t)((uint64_t)so_far + (uint64_t)x * (uint64_t)x);
-    default:
-        return (int64_t)((uint64_t)so_far + (uint64_t)x);
-    }
 }
 
 static int64_t reduce_integers(const acl_reduce_params *params, acl_type type, const void *x,
@@ -150,10 +125,12 @@ static int64_t reduce_integers(const acl_reduce_params *params, acl_type type, c
     int64_t result = kind == ACL_REDUCE_MAX   ? acl_type_lowest(type)
                      : kind == ACL_REDUCE_MIN ? acl_type_highest(type)
                                               : kind == ACL_REDUCE_PROD;
-    for (int64_t i = 0; i < count; i++)
-        result = combine_integers(
-            kind, result,
-            acl_load_integer(type, x, first + acl_reduce_offset(&params->reduced, i)));
+    for (int64_t i = 0; i < count; i++) {
+        int64_t term = acl_load_integer(type, x, first + acl_reduce_offset(&params->reduced, i));
+        if (kind == ACL_REDUCE_SUM_SQUARE || (kind == ACL_REDUCE_L1 && term < 0))
+            term = acl_binary_on_integers(ACL_BINARY_MUL, term, kind == ACL_REDUCE_L1 ? -1 : term);
+        result = acl_binary_on_integers(combiner(kind), term, result);
+    }
     return kind == ACL_REDUCE_MEAN && count > 0 ? result / count : result;
 }
 

@@ -78,8 +78,15 @@ static void pad_the_overhang(acl_window *window)
     }
 }
 
-static bool infer_sliding(acl_node *node, acl_pool_params params, acl_report *report)
+static bool infer_sliding(acl_node *node, acl_report *report)
 {
+    acl_pool_params params = {
+        .column_major =
+            node->op == &acl_op_max_pool && acl_node_choice(node, "storage_order") == COLUMN_MAJOR,
+        .count_include_pad =
+            node->op == &acl_op_avg_pool && acl_node_flag(node, "count_include_pad"),
+        .power = node->op == &acl_op_lp_pool ? (double)acl_node_int(node, "p") : 0,
+    };
     acl_ints kernel = acl_node_ints(node, "kernel");
     acl_ints stride = acl_node_has(node, "stride") ? acl_node_ints(node, "stride") : kernel;
     if (!acl_window_infer(node, kernel, stride, acl_node_flag(node, "ceil_mode"), &params.window,
@@ -94,23 +101,6 @@ static bool infer_sliding(acl_node *node, acl_pool_params params, acl_report *re
         *acl_node_output(node, i) = acl_window_result(&params.window, type, params.window.channels);
     }
     return acl_infer_encoding(node, report);
-}
-
-static bool infer_max(acl_node *node, acl_report *report)
-{
-    bool column_major = acl_node_choice(node, "storage_order") == COLUMN_MAJOR;
-    return infer_sliding(node, (acl_pool_params){.column_major = column_major}, report);
-}
-
-static bool infer_average(acl_node *node, acl_report *report)
-{
-    bool include_pad = acl_node_flag(node, "count_include_pad");
-    return infer_sliding(node, (acl_pool_params){.count_include_pad = include_pad}, report);
-}
-
-static bool infer_norm(acl_node *node, acl_report *report)
-{
-    return infer_sliding(node, (acl_pool_params){.power = (double)acl_node_int(node, "p")}, report);
 }
 
 static bool infer_global(acl_node *node, acl_report *report)
@@ -241,8 +231,11 @@ static void store_norm(const acl_node *node, const acl_data *data, const cell *a
     acl_store(acl_node_output(node, 0), data->outputs[0], at->index, pow(sum, 1 / params->power));
 }
 
-static void for_each_cell(const acl_node *node, const acl_data *data,
-                          void (*store)(const acl_node *, const acl_data *, const cell *))
+typedef struct pooling {
+    void (*store)(const acl_node *node, const acl_data *data, const cell *at);
+} pooling;
+
+static void reference(const acl_node *node, const acl_data *data)
 {
     const acl_window *window = &((const acl_pool_params *)node->params)->window;
     int64_t positions = acl_window_outputs(window);
@@ -252,25 +245,10 @@ static void for_each_cell(const acl_node *node, const acl_data *data,
             for (; at.channel < window->channels; at.channel++) {
                 at.index = acl_window_index(window, window->channels, positions, image, at.channel,
                                             position);
-                store(node, data, &at);
+                ((const pooling *)node->op->variant)->store(node, data, &at);
             }
         }
     }
-}
-
-static void reference_max(const acl_node *node, const acl_data *data)
-{
-    for_each_cell(node, data, store_maximum);
-}
-
-static void reference_average(const acl_node *node, const acl_data *data)
-{
-    for_each_cell(node, data, store_average);
-}
-
-static void reference_norm(const acl_node *node, const acl_data *data)
-{
-    for_each_cell(node, data, store_norm);
 }
 
 static double window_size(const acl_node *node)
@@ -284,30 +262,30 @@ static bool has_no_indices(const acl_node *node)
     return node->outputs.count == 1;
 }
 
-#define POOL(word, traits, text, ...)                                                              \
+#define POOL(word, store, traits, text, ...)                                                       \
     const acl_op acl_op_##word = {                                                                 \
         .name = #word,                                                                             \
         .doc = (text),                                                                             \
         .flags = ACL_OP_SPATIAL | (traits),                                                        \
+        .variant = &(const pooling){store},                                                        \
+        .reference = reference,                                                                    \
         .permute = acl_permute_spatial,                                                            \
         __VA_ARGS__,                                                                               \
     }
-#define SLIDING .validate = acl_window_validate, .reads_per_result = window_size
+#define SLIDING                                                                                    \
+    .validate = acl_window_validate, .infer = infer_sliding, .reads_per_result = window_size
 #define GLOBAL .operands = global_operands, .attributes = global_attributes, .infer = infer_global
 
-POOL(max_pool, ACL_OP_MOVES_DATA,
+POOL(max_pool, store_maximum, ACL_OP_MOVES_DATA,
      "The largest element of each window. A second result, of i64, says where the first such "
      "element is in the flattened input, taken channels-first whatever `layout` is.",
      SLIDING, .operands = max_operands, .attributes = max_attributes, .results = 2,
-     .infer = infer_max, .reference = reference_max, .selects = has_no_indices);
-POOL(avg_pool, ACL_OP_REQUANTISES, "The mean of each window.", SLIDING,
-     .operands = average_operands, .attributes = average_attributes, .infer = infer_average,
-     .reference = reference_average);
-POOL(lp_pool, 0, "The p-norm of each window.", SLIDING, .operands = norm_operands,
-     .attributes = norm_attributes, .infer = infer_norm, .reference = reference_norm);
-POOL(global_max_pool, ACL_OP_MOVES_DATA,
-     "The largest element of each channel. The spatial axes stay, with extents of 1.", GLOBAL,
-     .reference = reference_max);
-POOL(global_avg_pool, ACL_OP_REQUANTISES,
-     "The mean of each channel. The spatial axes stay, with extents of 1.", GLOBAL,
-     .reference = reference_average);
+     .selects = has_no_indices);
+POOL(avg_pool, store_average, ACL_OP_REQUANTISES, "The mean of each window.", SLIDING,
+     .operands = average_operands, .attributes = average_attributes);
+POOL(lp_pool, store_norm, 0, "The p-norm of each window.", SLIDING, .operands = norm_operands,
+     .attributes = norm_attributes);
+POOL(global_max_pool, store_maximum, ACL_OP_MOVES_DATA,
+     "The largest element of each channel. The spatial axes stay, with extents of 1.", GLOBAL);
+POOL(global_avg_pool, store_average, ACL_OP_REQUANTISES,
+     "The mean of each channel. The spatial axes stay, with extents of 1.", GLOBAL);

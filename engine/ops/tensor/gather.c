@@ -3,12 +3,12 @@
 #include "ops/tensor/gather.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 #include "base/element.h"
 #include "graph/domain.h"
 #include "ops/common/movement.h"
 #include "ops/common/rules.h"
+#include "ops/math/binary.h"
 #include "ops/registry.h"
 
 #define NEGATIVE_INDICES_ATTRIBUTE                                                                 \
@@ -348,26 +348,12 @@ static void gather_nd(const acl_node *node, const acl_data *data)
                          place_of_tuple(node, data, tuple).slice, bytes);
 }
 
-static int64_t combine_integers(acl_scatter_reduction reduction, int64_t a, int64_t b)
-{
-    if (reduction == ACL_SCATTER_ADD)
-        return (int64_t)((uint64_t)a + (uint64_t)b);
-    if (reduction == ACL_SCATTER_MUL)
-        return (int64_t)((uint64_t)a * (uint64_t)b);
-    return reduction == ACL_SCATTER_MAX ? ACL_MAX(a, b) : ACL_MIN(a, b);
-}
-
-static double combine_reals(acl_scatter_reduction reduction, double a, double b)
-{
-    if (reduction == ACL_SCATTER_ADD || isnan(a) || isnan(b))
-        return a + b;
-    if (reduction == ACL_SCATTER_MUL)
-        return a * b;
-    return reduction == ACL_SCATTER_MAX ? ACL_MAX(a, b) : ACL_MIN(a, b);
-}
-
 static void update(const acl_node *node, const acl_data *data, int64_t to, int64_t from)
 {
+    static const acl_binary_kind kinds[] = {[ACL_SCATTER_ADD] = ACL_BINARY_ADD,
+                                            [ACL_SCATTER_MUL] = ACL_BINARY_MUL,
+                                            [ACL_SCATTER_MAX] = ACL_BINARY_MAX,
+                                            [ACL_SCATTER_MIN] = ACL_BINARY_MIN};
     acl_scatter_reduction reduction = ((const acl_tuple_params *)node->params)->reduction;
     const acl_desc *desc = acl_node_output(node, 0);
     const void *updates = data->inputs[ACL_SCATTER_UPDATES];
@@ -376,13 +362,14 @@ static void update(const acl_node *node, const acl_data *data, int64_t to, int64
         acl_move_element(y, to, updates, from, acl_type_size(desc->type));
     else if (acl_desc_is(desc, ACL_INTEGER_TYPES))
         acl_store_integer(desc->type, y, to,
-                          combine_integers(reduction, acl_load_integer(desc->type, y, to),
-                                           acl_load_integer(desc->type, updates, from)));
+                          acl_binary_on_integers(kinds[reduction],
+                                                 acl_load_integer(desc->type, y, to),
+                                                 acl_load_integer(desc->type, updates, from)));
     else
-        acl_store(
-            desc, y, to,
-            combine_reals(reduction, acl_load(desc, y, to),
-                          acl_load(acl_node_input(node, ACL_SCATTER_UPDATES), updates, from)));
+        acl_store(desc, y, to,
+                  acl_binary_on_floats(
+                      kinds[reduction], acl_load(desc, y, to),
+                      acl_load(acl_node_input(node, ACL_SCATTER_UPDATES), updates, from)));
 }
 
 static void for_each_update(const acl_node *node, const acl_data *data,
