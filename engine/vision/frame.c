@@ -2,7 +2,7 @@
 
 #include "vision/frame.h"
 
-#include "vision/lanes.h"
+#include "vision/simd.h"
 
 enum { BLOCK = 16, YUV_BITS = 20 };
 

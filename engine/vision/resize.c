@@ -5,7 +5,7 @@
 
 #include "vision/resize.h"
 
-#include "vision/lanes.h"
+#include "vision/simd.h"
 #include "vision/taps.h"
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))

@@ -4,8 +4,8 @@
  * multiply 32-bit lanes, so there a sample q is the 16-bit pair (q, 256 q), a weight is its low
  * byte and the rest, and one instruction multiplies and adds the pairs. */
 
-#ifndef ACL_VISION_LANES_H
-#define ACL_VISION_LANES_H
+#ifndef ACL_VISION_SIMD_H
+#define ACL_VISION_SIMD_H
 
 #include <stdint.h>
 #include <string.h>
