@@ -41,6 +41,11 @@ acl_status acl_bad_argument(acl_report *report, const char *format, ...)
     return ACL_BAD_ARGUMENT;
 }
 
+acl_status acl_bad_index(acl_report *report, const char *kind, size_t index, size_t count)
+{
+    return acl_bad_argument(report, "there is no %s %zu: the executor has %zu", kind, index, count);
+}
+
 const char *acl_status_name(acl_status status)
 {
     static const char *const names[] = {

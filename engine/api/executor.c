@@ -1,11 +1,16 @@
-/* Creating and running executors. */
+/* Creates executors, and runs them. */
+
+#include <inttypes.h>
+#include <string.h>
 
 #include "api/devices.h"
 #include "api/handles.h"
-#include "api/notes.h"
 #include "api/planning.h"
 #include "backends/cpu/cpu.h"
+#include "backends/reference/reference.h"
+#include "base/diagnostics/log.h"
 #include "base/diagnostics/own_report.h"
+#include "passes/lower/transfer.h"
 
 typedef struct creation {
     const acl_model *model;
@@ -64,12 +69,56 @@ static bool create_somewhere(acl_arena *arena, void *arguments, acl_report *repo
     return create(arena, self, report);
 }
 
+/* Whether it runs elsewhere than it was asked to; under `auto`, on the reference. */
+static bool fell_back(const acl_node *step, const char *asked)
+{
+    if (step->pin || step->serves || step->op == &acl_op_transfer)
+        return false;
+    if (!asked)
+        return step->backend == &acl_backend_reference;
+    return strcmp(step->backend->name, strcmp(asked, "neon") ? asked : acl_backend_cpu.name) != 0;
+}
+
+/* Tells a log what was chosen. `report` is the caller's own. */
+static void note_choices(const acl_executor *executor, const acl_options *options, bool is_derived,
+                         acl_report *report)
+{
+    if (!acl_report_has_log(report))
+        return;
+    const acl_program *program = executor->program;
+    const acl_plan *plan = program->plan;
+    const acl_location model = {.source = plan->graph->source};
+    const acl_subject none = {0};
+    acl_report_note(report, model, none, "the cpu has %s, and %d thread%s", acl_plan_isa(plan),
+                    plan->target.threads, plan->target.threads == 1 ? "" : "s");
+    if (plan->uses_device)
+        acl_report_note(report, model, none, "the OpenCL device is %s", plan->target.gpu.name);
+
+    for (size_t i = 0; i < plan->steps.count; i++) {
+        const acl_node *step = plan->steps.items[i];
+        const acl_node *node = step->origins.count > 0 ? step->origins.items[0] : step;
+        if (fell_back(step, options->backend))
+            acl_report_note(report, node->where, (acl_subject){node->op->name, node->name},
+                            "it falls back to %s: %s", step->backend->name,
+                            step->reason ? step->reason : "no other back end takes it");
+    }
+
+    acl_report_note(report, model, none,
+                    "%zu steps take %" PRIu64 " bytes of weights and %" PRIu64
+                    " of arena on the host",
+                    plan->steps.count, program->weight_bytes, acl_program_arena_bytes(program));
+    if (is_derived)
+        acl_report_note(report, model, none,
+                        "%" PRIu64 " bytes of packed weights are shared with the original",
+                        program->reused_bytes);
+}
+
 static acl_status create_and_note(creation self, acl_executor **executor, acl_report *report)
 {
     self.options = acl_options_or_defaults(self.options);
     acl_status status = acl_call(create_somewhere, &self, report);
     if (self.executor)
-        acl_note_choices(self.executor, self.options, self.original, report);
+        note_choices(self.executor, self.options, self.original, report);
     *executor = self.executor;
     return status;
 }
@@ -151,4 +200,25 @@ acl_status acl_executor_run(acl_executor *executor, acl_report *report)
 double acl_executor_compute_milliseconds(const acl_executor *executor)
 {
     return executor ? executor->runner->milliseconds : 0;
+}
+
+typedef struct observing {
+    acl_runner *runner;
+    acl_observer *observer;
+    void *context;
+} observing;
+
+static bool observe(acl_arena *arena, void *arguments, acl_report *report)
+{
+    const observing *self = arguments;
+    acl_observe(arena, self->runner, self->observer, self->context, report);
+    return false;
+}
+
+acl_status acl_executor_observe(acl_executor *executor, acl_observer *observer, void *context,
+                                acl_report *report)
+{
+    if (!executor || !observer)
+        return acl_bad_argument(report, "acl_executor_observe needs an executor and an observer");
+    return acl_call(observe, &(observing){executor->runner, observer, context}, report);
 }

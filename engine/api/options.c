@@ -185,28 +185,22 @@ static void put_picture(void *context)
     PUT(self, self->options->bindings.pictures, acl_given_picture, input);
 }
 
-static void put_output(void *context)
+/* `item` is the list to add to. */
+static void add_text(void *context)
 {
     const change *self = context;
-    const char *name = own_name(self);
-    ACL_PUSH(self->options->arena, self->options->added_outputs, name);
+    const char *text = own_name(self);
+    ACL_PUSH(self->options->arena, *(acl_texts *)self->item, text);
 }
 
 acl_status acl_options_add_output(acl_options *options, const char *value)
 {
-    return apply(put_output, options, value, NULL);
-}
-
-static void put_folder(void *context)
-{
-    const change *self = context;
-    const char *folder = own_name(self);
-    ACL_PUSH(self->options->arena, self->options->allowed_folders, folder);
+    return apply(add_text, options, value, options ? &options->added_outputs : NULL);
 }
 
 acl_status acl_options_allow_folder(acl_options *options, const char *folder)
 {
-    return apply(put_folder, options, folder, NULL);
+    return apply(add_text, options, folder, options ? &options->allowed_folders : NULL);
 }
 
 typedef struct key_change {

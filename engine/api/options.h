@@ -6,18 +6,14 @@
 #include "api/presets/presets.h"
 #include "runtime/plan.h"
 
-/* Keys of a graph's input or output, in the order in which they were set. */
-typedef struct acl_override {
-    const char *key, *value;
-} acl_override;
-typedef ACL_LIST(acl_override) acl_overrides;
+typedef ACL_LIST(const char *) acl_texts;
 
 /* Zeroed, it holds the defaults. */
 struct acl_options {
     acl_arena *arena;
     const char *weights;
     bool random_weights;
-    ACL_LIST(const char *) allowed_folders;
+    acl_texts allowed_folders;
     const acl_preset *preset;
     acl_overrides image_keys, result_keys;
     const char *labels;
@@ -30,7 +26,7 @@ struct acl_options {
     int threads;
     const acl_target *target;
     acl_bindings bindings;
-    ACL_LIST(const char *) added_outputs;
+    acl_texts added_outputs;
 
     bool has_threshold, has_iou;
     double threshold, iou;

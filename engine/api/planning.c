@@ -1,4 +1,4 @@
-/* Settles the target and the device, and builds the plan. */
+/* Chooses the target and the device, and builds the plan. */
 
 #include "api/planning.h"
 
@@ -10,7 +10,6 @@
 #include "backends/reference/reference.h"
 #include "vision/preprocess.h"
 #include "vision/results/decoder.h"
-#include "vision/units.h"
 
 const char *const acl_backend_names[] = {"auto", "cpu", "neon", "opencl", "reference", NULL};
 const acl_backend *const acl_backends[] = {&acl_backend_cpu, &acl_backend_opencl,
@@ -52,8 +51,8 @@ static bool cap_isas(acl_target *target, acl_isa most, acl_report *report)
     return true;
 }
 
-/* `auto` plans from memory. It asks the drivers only to confirm a device that it took, or if it has
- * never asked and the model is slow enough for a device to pay. */
+/* `auto` plans for the devices in the cache. It asks the drivers only to confirm a device that it
+ * took, or if it has never asked and the model is slow enough for a device to pay. */
 static bool is_worth_asking(acl_arena *arena, const acl_plan *plan)
 {
     double seconds = 0;

@@ -38,8 +38,7 @@ acl_status acl_result_decode(const acl_executor *executor, size_t output, size_t
     if (!executor || !result)
         return acl_bad_argument(report, "acl_result_decode needs an executor and a handle");
     if (output >= acl_executor_output_count(executor))
-        return acl_bad_argument(report, "there is no output %zu: the executor has %zu", output,
-                                acl_executor_output_count(executor));
+        return acl_bad_index(report, "output", output, acl_executor_output_count(executor));
     const acl_output *declared = &executor->runner->plan.graph->outputs.items[output];
     const acl_decoder *decoder = declared->presentation.decoder;
     if (!decoder)

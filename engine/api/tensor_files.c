@@ -1,11 +1,10 @@
-/* Loading pictures and tensor files. */
+/* Loads .npy and safetensors files. */
 
 #include "api/call.h"
 #include "base/text.h"
 #include "formats/tensors/npy.h"
 #include "formats/tensors/safetensors.h"
 #include "formats/tensors/stored.h"
-#include "vision/image.h"
 
 struct acl_tensor_file {
     acl_arena *arena;
@@ -15,69 +14,8 @@ struct acl_tensor_file {
 
 typedef struct loading {
     const char *path;
-    acl_bytes contents;
-    acl_image *image;
     acl_tensor_file *file;
 } loading;
-
-static bool load_image(acl_arena *arena, void *arguments, acl_report *report)
-{
-    loading *self = arguments;
-    acl_arena *encoded = acl_arena_child(arena);
-    if (self->path && !acl_file_read(encoded, self->path, ACL_NOWHERE, &self->contents, report))
-        return false;
-    self->image =
-        acl_image_decode(arena, self->path ? self->path : "<memory>", self->contents, report);
-    if (!acl_files_are_unchanged(encoded, report))
-        self->image = NULL;
-    acl_arena_destroy(encoded);
-    return self->image;
-}
-
-acl_status acl_image_load(const char *path, acl_image **image, acl_report *report)
-{
-    loading self = {path};
-    acl_status status = path && image
-                            ? acl_call(load_image, &self, report)
-                            : acl_bad_argument(report, "acl_image_load needs a path and a handle");
-    if (image)
-        *image = self.image;
-    return status;
-}
-
-acl_status acl_image_load_memory(const void *bytes, size_t size, acl_image **image,
-                                 acl_report *report)
-{
-    loading self = {.contents = {bytes, size}};
-    acl_status status =
-        bytes && image ? acl_call(load_image, &self, report)
-                       : acl_bad_argument(report, "acl_image_load_memory needs bytes and a handle");
-    if (image)
-        *image = self.image;
-    return status;
-}
-
-void acl_image_destroy(acl_image *image)
-{
-    if (image)
-        acl_arena_destroy(image->arena);
-}
-
-int acl_image_width(const acl_image *image)
-{
-    int width = 0, height = 0;
-    if (image)
-        acl_image_size(image, true, &width, &height);
-    return width;
-}
-
-int acl_image_height(const acl_image *image)
-{
-    int width = 0, height = 0;
-    if (image)
-        acl_image_size(image, true, &width, &height);
-    return height;
-}
 
 /* The contents tell. Where they are neither format, the name says which to complain of. */
 static bool is_meant_as_npy(const char *path, acl_bytes contents)

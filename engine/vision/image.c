@@ -1,4 +1,4 @@
-/* Tells a picture's format by its content, and words the errors of the formats' readers. */
+/* Tells a picture's format by its content, and reports the errors of the formats' readers. */
 
 #include "vision/image.h"
 
@@ -11,7 +11,7 @@
 static const struct {
     const char *signature;
     const char *name;
-    bool (*decode)(const acl_decoder *decoder);
+    bool (*decode)(const acl_image_reader *reader);
 } formats[] = {
     {"\x89PNG", "PNG", acl_png_decode}, {"\xff\xd8\xff", "JPEG", acl_jpeg_decode},
     {"BM", "BMP", acl_bmp_decode},      {"P1", "PBM", acl_pnm_decode},
@@ -30,8 +30,8 @@ acl_image *acl_image_decode(acl_arena *arena, const char *name, acl_bytes conten
         acl_image *image = ACL_NEW(arena, acl_image);
         image->arena = arena;
         image->orientation = 1;
-        acl_decoder decoder = {name, formats[i].name, contents, image, report};
-        return formats[i].decode(&decoder) ? image : NULL;
+        acl_image_reader reader = {name, formats[i].name, contents, image, report};
+        return formats[i].decode(&reader) ? image : NULL;
     }
     const acl_phrase cause = acl_sniff_phrase(contents, ACL_ROLE_PICTURE);
     acl_report_error(report, ACL_IN_FILE(name), "this is not a PNG, JPEG, BMP or PNM picture: %s",
@@ -47,38 +47,48 @@ void acl_image_size(const acl_image *image, bool oriented, int *width, int *heig
     *height = turned ? image->width : image->height;
 }
 
-bool acl_decoder_set_size(const acl_decoder *decoder, int64_t width, int64_t height)
+uint8_t *acl_image_allocate(acl_image *image, int channels, int pixel_size)
+{
+    image->channels = channels;
+    image->pixel_size = pixel_size;
+    image->stride = (size_t)image->width * (size_t)pixel_size;
+    uint8_t *pixels = acl_allocate_buffer(image->arena, (uint64_t)image->stride * image->height);
+    image->pixels = pixels;
+    return pixels;
+}
+
+bool acl_reader_set_size(const acl_image_reader *reader, int64_t width, int64_t height)
 {
     if (width <= 0 || height <= 0)
-        return acl_decoder_damaged(decoder, "it has no pixels");
+        return acl_reader_damaged(reader, "it has no pixels");
     if (width > ACL_MAX_IMAGE_SIDE || height > ACL_MAX_IMAGE_SIDE ||
         width * height > ACL_MAX_IMAGE_PIXELS)
-        return acl_report_error(decoder->report, ACL_IN_FILE(decoder->name),
+        return acl_report_error(reader->report, ACL_IN_FILE(reader->name),
                                 "this picture has %" PRId64 " x %" PRId64 " pixels, and the limit "
                                 "is %" PRId64 " in all and %d on a side; scale it down first",
                                 width, height, ACL_MAX_IMAGE_PIXELS, ACL_MAX_IMAGE_SIDE);
-    decoder->image->width = (int)width;
-    decoder->image->height = (int)height;
+    reader->image->width = (int)width;
+    reader->image->height = (int)height;
     return true;
 }
 
-bool acl_decoder_cut_off(const acl_decoder *decoder)
+bool acl_reader_cut_off(const acl_image_reader *reader)
 {
-    return acl_report_error(decoder->report, ACL_IN_FILE(decoder->name),
+    return acl_report_error(reader->report, ACL_IN_FILE(reader->name),
                             "this %s picture is cut off after %zu bytes; download or copy it again",
-                            decoder->format, decoder->contents.size);
+                            reader->format, reader->contents.size);
 }
 
-bool acl_decoder_damaged(const acl_decoder *decoder, const char *cause)
+bool acl_reader_damaged(const acl_image_reader *reader, const char *cause)
 {
-    return acl_report_error(decoder->report, ACL_IN_FILE(decoder->name),
+    return acl_report_error(reader->report, ACL_IN_FILE(reader->name),
                             "this %s picture is damaged (%s); download or save it again",
-                            decoder->format, cause);
+                            reader->format, cause);
 }
 
-bool acl_decoder_unsupported(const acl_decoder *decoder, const char *feature)
+bool acl_reader_unsupported(const acl_image_reader *reader, const char *feature)
 {
-    return acl_report_error(decoder->report, ACL_IN_FILE(decoder->name),
+    return acl_report_error(reader->report, ACL_IN_FILE(reader->name),
                             "%s pictures with %s are not supported; convert this one to PNG",
-                            decoder->format, feature);
+                            reader->format, feature);
 }

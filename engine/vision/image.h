@@ -34,9 +34,12 @@ acl_image *acl_image_decode(acl_arena *arena, const char *name, acl_bytes conten
 /* As it is shown if `oriented`, and otherwise as it is stored. */
 void acl_image_size(const acl_image *image, bool oriented, int *width, int *height);
 
-/* Writes a tensor that is shaped like one picture of 1, 3 or 4 channels. u8 is written as it is;
- * real numbers run from 0 to 1, or to 255 if they plainly do. */
-bool acl_png_write(acl_arena *arena, const char *path, const acl_desc *desc, const void *data,
-                   acl_report *report);
+/* Gives an image whose size is set its channels, and room for its pixels with no gaps between rows.
+ * Returns them, to be filled. */
+uint8_t *acl_image_allocate(acl_image *image, int channels, int pixel_size);
+
+/* A PNG file in the image's arena, from an image within the limits whose pixels have no spare byte.
+ * It is empty if the encoder failed. */
+acl_bytes acl_png_encode(const acl_image *image);
 
 #endif

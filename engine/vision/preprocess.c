@@ -91,7 +91,7 @@ static void paint_row(const void *context, int y, uint8_t *pixels)
     if (rows->premultiplied)
         acl_unpremultiply(pixels, (size_t)across.count, rows->pixel_size);
     for (int channel = 0; channel < item->channels; channel++) {
-        bool stored = rows->offsets[channel] != ACL_OPAQUE;
+        bool stored = rows->offsets[channel] != ACL_NO_ALPHA;
         paint(item, channel, across.offset, item->placement.y.offset + y, across.count,
               stored ? pixels + rows->offsets[channel] : &opaque,
               stored ? (size_t)rows->pixel_size : 0);

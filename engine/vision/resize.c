@@ -5,8 +5,172 @@
 
 #include "vision/resize.h"
 
+#include <math.h>
+
 #include "vision/simd.h"
-#include "vision/taps.h"
+
+/* ---- Where a picture lands in an input ------------------------------------------------------- */
+
+/* To the nearest whole number, and to the even one in a tie, as Python's round() does. */
+static int64_t divide_to_even(int64_t dividend, int64_t divisor)
+{
+    int64_t quotient = dividend / divisor, twice_left = 2 * (dividend % divisor);
+    return quotient + (twice_left > divisor || (twice_left == divisor && quotient % 2 == 1));
+}
+
+static acl_span span_of(int64_t scaled, int room, bool centered)
+{
+    scaled = ACL_MAX(scaled, 1);
+    if (scaled > room)
+        return (acl_span){scaled, divide_to_even(scaled - room, 2), room, 0};
+    return (acl_span){scaled, 0, (int)scaled, centered ? (room - (int)scaled) / 2 : 0};
+}
+
+acl_placement acl_place_picture(const acl_image_spec *spec, int width, int height, int input_width,
+                                int input_height)
+{
+    int64_t across = input_width, down = input_height;
+    bool wider = width * down > height * across; /* than the input */
+    bool centered = spec->fit != ACL_FIT_LETTERBOX || spec->align == ACL_ALIGN_CENTER;
+
+    if (spec->fit == ACL_FIT_CROP && spec->resize > 0) {
+        across = spec->resize * width / ACL_MIN(width, height);
+        down = spec->resize * height / ACL_MIN(width, height);
+    } else if (spec->fit == ACL_FIT_CROP) {
+        if (wider)
+            across = down * width / height;
+        else
+            down = across * height / width;
+    } else if (spec->fit == ACL_FIT_LETTERBOX) {
+        /* YOLOv5 centres and rounds; YOLOX takes the corner and truncates. */
+        if (wider)
+            down = centered ? divide_to_even(across * height, width) : across * height / width;
+        else
+            across = centered ? divide_to_even(down * width, height) : down * width / height;
+    }
+    return (acl_placement){span_of(across, input_width, centered),
+                           span_of(down, input_height, centered)};
+}
+
+/* ---- Filters, with the positions and the rounding of each library ---------------------------- */
+
+/* The bits after the point in each library's weights. */
+enum { PILLOW_BITS = 22, OPENCV_BITS = 11 };
+
+/* Pixel i is the sum over t below `width` of weights[i * width + t] times source pixel
+ * `first + starts[i] + t`. Starts never fall. Edges are folded into the weights. */
+typedef struct filter_taps {
+    int count, width;
+    int first, length; /* the source pixels that are read at all */
+    int *starts;
+    int32_t *weights; /* NULL for the nearest pixel, which is only copied */
+} filter_taps;
+
+static int radius_of(acl_filter filter)
+{
+    return filter == ACL_FILTER_BICUBIC ? 2 : 1;
+}
+
+/* A triangle, or Keys' cubic, whose slope at 1 the two libraries choose differently. */
+static double response(acl_filter filter, acl_like like, double distance)
+{
+    double x = fabs(distance), slope = like == ACL_LIKE_PILLOW ? -0.5 : -0.75;
+    if (x >= radius_of(filter))
+        return 0;
+    if (filter == ACL_FILTER_BILINEAR)
+        return 1 - x;
+    if (x < 1)
+        return ((slope + 2) * x - (slope + 3)) * x * x + 1;
+    return (((x - 5) * x + 8) * x - 4) * slope;
+}
+
+static int clamp(double position, int most)
+{
+    return position < 0 ? 0 : position > most ? most : (int)position;
+}
+
+static void pillow_nearest(filter_taps *taps, int size, acl_span span)
+{
+    /* It steps by adding, and the rounding errors of that settle its ties. */
+    double scale = size / (double)span.scaled;
+    int64_t start = ACL_MAX(span.first - ACL_MAX_IMAGE_SIDE, 0);
+    double position = ((double)start + 0.5) * scale;
+    for (int64_t i = start - span.first; i < span.count; i++) {
+        if (i >= 0)
+            taps->starts[i] = clamp(position, size - 1);
+        position += scale;
+    }
+}
+
+static void opencv_nearest(filter_taps *taps, int size, acl_span span)
+{
+    double scale = 1 / ((double)span.scaled / size);
+    for (int i = 0; i < span.count; i++)
+        taps->starts[i] = clamp((double)(span.first + i) * scale, size - 1);
+}
+
+/* When shrinking, the filter widens with the scale. What falls outside the picture is left out. */
+static void pillow_filter(acl_arena *arena, filter_taps *taps, acl_filter filter, int size,
+                          acl_span span)
+{
+    double scale = size / (double)span.scaled, widening = ACL_MAX(scale, 1);
+    double reach = radius_of(filter) * widening, narrowing = 1 / widening;
+    taps->width = (int)ACL_MIN(ceil(2 * reach), size);
+    taps->weights = acl_allocate(arena, (size_t)span.count, (size_t)taps->width * sizeof(int32_t));
+    double *exact = ACL_NEW_ARRAY(arena, double, (size_t)taps->width);
+
+    for (int i = 0; i < span.count; i++) {
+        double center = ((double)(span.first + i) + 0.5) * scale, sum = 0;
+        int start = taps->starts[i] = clamp(center - reach + 0.5, size - taps->width);
+        for (int t = 0; t < taps->width; t++) {
+            exact[t] = response(filter, ACL_LIKE_PILLOW, (start + t - center + 0.5) * narrowing);
+            sum += exact[t];
+        }
+        int32_t *weights = taps->weights + (size_t)i * (size_t)taps->width;
+        for (int t = 0; t < taps->width; t++)
+            weights[t] = (int32_t)lround(exact[t] / sum * (1 << PILLOW_BITS));
+    }
+}
+
+/* The filter keeps its width at any scale, and the picture's edge is repeated. */
+static void opencv_filter(acl_arena *arena, filter_taps *taps, acl_filter filter, int size,
+                          acl_span span)
+{
+    double scale = 1 / ((double)span.scaled / size);
+    int radius = radius_of(filter);
+    taps->width = ACL_MIN(2 * radius, size);
+    taps->weights = acl_allocate(arena, (size_t)span.count, (size_t)taps->width * sizeof(int32_t));
+
+    for (int i = 0; i < span.count; i++) {
+        double center = ((double)(span.first + i) + 0.5) * scale - 0.5;
+        int leftmost = (int)floor(center) + 1 - radius;
+        int start = taps->starts[i] = clamp(leftmost, size - taps->width);
+        int32_t *weights = taps->weights + (size_t)i * (size_t)taps->width;
+        for (int x = leftmost; x < leftmost + 2 * radius; x++)
+            weights[clamp(x, size - 1) - start] +=
+                (int32_t)lrint(response(filter, ACL_LIKE_OPENCV, x - center) * (1 << OPENCV_BITS));
+    }
+}
+
+/* For the shown part of an axis that has `size` pixels in the source. */
+static filter_taps taps_of(acl_arena *arena, acl_filter filter, acl_like like, int size,
+                           acl_span span)
+{
+    filter_taps taps = {.count = span.count, .width = 1};
+    taps.starts = ACL_NEW_ARRAY(arena, int, (size_t)span.count);
+    if (filter == ACL_FILTER_NEAREST)
+        (like == ACL_LIKE_PILLOW ? pillow_nearest : opencv_nearest)(&taps, size, span);
+    else
+        (like == ACL_LIKE_PILLOW ? pillow_filter : opencv_filter)(arena, &taps, filter, size, span);
+
+    taps.first = taps.starts[0];
+    for (int i = 0; i < span.count; i++)
+        taps.starts[i] -= taps.first;
+    taps.length = taps.starts[span.count - 1] + taps.width;
+    return taps;
+}
+
+/* ---- The resizer ----------------------------------------------------------------------------- */
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 
@@ -17,7 +181,7 @@ enum {
 
 typedef struct resizer {
     const acl_rows *rows;
-    acl_taps across, down;
+    filter_taps across, down;
     size_t source_bytes, row_bytes; /* of a row, before and after it is filtered across */
     uint8_t *source, *row;          /* room for those */
     acl_row_sink *sink;
@@ -58,8 +222,9 @@ static void resize_nearest(const resizer *job)
 
 /* ---- Pillow --------------------------------------------------------------------------------- */
 
-/* For each pixel, what its sum starts from and then its weights, as the lanes want them. */
-static const uint32_t *pack_weights(acl_arena *arena, const acl_taps *taps)
+/* For each pixel, what its sum starts from and then its weights, in the form of acl_u32x4_weight().
+ */
+static const uint32_t *pack_weights(acl_arena *arena, const filter_taps *taps)
 {
     uint32_t *packed =
         acl_allocate(arena, (size_t)taps->count, ((size_t)taps->width + 1) * sizeof *packed);
@@ -67,10 +232,10 @@ static const uint32_t *pack_weights(acl_arena *arena, const acl_taps *taps)
     const int32_t *from = taps->weights;
     for (int i = 0; i < taps->count; i++) {
         uint32_t *start = to++;
-        *start = 1U << (ACL_PILLOW_BITS - 1);
+        *start = 1U << (PILLOW_BITS - 1);
         for (int t = 0; t < taps->width; t++, from++) {
             *start += (uint32_t)*from * ACL_SAMPLE_BIAS;
-            *to++ = acl_lanes_weight(*from);
+            *to++ = acl_u32x4_weight(*from);
         }
     }
     return packed;
@@ -81,10 +246,10 @@ static void widen_row(const uint8_t *bytes, size_t count, uint32_t *samples)
 {
     size_t done = 0;
     for (; count - done >= BLOCK; done += BLOCK)
-        acl_lanes_widen(bytes + done, samples + done);
+        acl_u32x4_widen(bytes + done, samples + done);
     uint8_t rest[BLOCK] = {0};
     memcpy(rest, bytes + done, count - done);
-    acl_lanes_widen(rest, samples + done);
+    acl_u32x4_widen(rest, samples + done);
 }
 
 /* The weighted sums of four vectors that lie `gap` apart, as 16 bytes. Each tap is `step` further
@@ -92,22 +257,22 @@ static void widen_row(const uint8_t *bytes, size_t count, uint32_t *samples)
 static ALWAYS_INLINE void filter_block(const uint32_t *samples, size_t gap, size_t step,
                                        const uint32_t *weights, int width, uint8_t *bytes)
 {
-    acl_lanes start = acl_lanes_of(weights[0]), sums[] = {start, start, start, start};
+    acl_u32x4 start = acl_u32x4_of(weights[0]), sums[] = {start, start, start, start};
     for (int t = 1; t <= width; t++, samples += step) {
-        acl_lanes weight = acl_lanes_of(weights[t]);
-        sums[0] += acl_lanes_product(acl_lanes_load(samples), weight);
-        sums[1] += acl_lanes_product(acl_lanes_load(samples + gap), weight);
-        sums[2] += acl_lanes_product(acl_lanes_load(samples + 2 * gap), weight);
-        sums[3] += acl_lanes_product(acl_lanes_load(samples + 3 * gap), weight);
+        acl_u32x4 weight = acl_u32x4_of(weights[t]);
+        sums[0] += acl_u32x4_product(acl_u32x4_load(samples), weight);
+        sums[1] += acl_u32x4_product(acl_u32x4_load(samples + gap), weight);
+        sums[2] += acl_u32x4_product(acl_u32x4_load(samples + 2 * gap), weight);
+        sums[3] += acl_u32x4_product(acl_u32x4_load(samples + 3 * gap), weight);
     }
-    acl_lanes_narrow(sums, ACL_PILLOW_BITS, bytes);
+    acl_u32x4_narrow(sums, PILLOW_BITS, bytes);
 }
 
 /* A vector is one pixel's channels. Lanes past a small pixel are overwritten by the next one. */
 static void filter_band(const resizer *job, const uint32_t *weights, const uint32_t *samples,
                         uint8_t *band)
 {
-    const acl_taps taps = job->across;
+    const filter_taps taps = job->across;
     size_t size = (size_t)job->rows->pixel_size;
     size_t gap = padded(job->source_bytes), pitch = padded(job->row_bytes);
     for (int x = 0; x < taps.count; x++, weights += taps.width + 1, band += size) {
@@ -154,7 +319,7 @@ static void resize_as_pillow(acl_arena *arena, const resizer *job)
 
 /* ---- OpenCV --------------------------------------------------------------------------------- */
 
-static ALWAYS_INLINE void interpolate_across(acl_taps taps, const uint8_t *from,
+static ALWAYS_INLINE void interpolate_across(filter_taps taps, const uint8_t *from,
                                              int32_t *restrict to, int size)
 {
     const int32_t *weights = taps.weights;
@@ -176,14 +341,14 @@ static void interpolate_down(const int32_t *const rows[4], const int32_t *weight
                              size_t count, uint8_t *to)
 {
     for (size_t x = 0; x < count; x += BLOCK) {
-        acl_lanes half = acl_lanes_of(1U << (2 * ACL_OPENCV_BITS - 1));
-        acl_lanes sums[] = {half, half, half, half};
+        acl_u32x4 half = acl_u32x4_of(1U << (2 * OPENCV_BITS - 1));
+        acl_u32x4 sums[] = {half, half, half, half};
         for (int t = 0; t < width; t++)
 #pragma GCC unroll 4
             for (size_t i = 0; i < 4; i++)
                 sums[i] +=
-                    acl_lanes_load((const uint32_t *)rows[t] + x + 4 * i) * (uint32_t)weights[t];
-        acl_lanes_narrow(sums, 2 * ACL_OPENCV_BITS, to + x);
+                    acl_u32x4_load((const uint32_t *)rows[t] + x + 4 * i) * (uint32_t)weights[t];
+        acl_u32x4_narrow(sums, 2 * OPENCV_BITS, to + x);
     }
 }
 
@@ -217,8 +382,8 @@ void acl_resize(acl_arena *scratch, const acl_rows *rows, acl_filter filter, acl
         filter = ACL_FILTER_NEAREST;
     resizer job = {
         .rows = rows,
-        .across = acl_taps_of(scratch, filter, like, rows->width, placement.x),
-        .down = acl_taps_of(scratch, filter, like, rows->height, placement.y),
+        .across = taps_of(scratch, filter, like, rows->width, placement.x),
+        .down = taps_of(scratch, filter, like, rows->height, placement.y),
         .sink = sink,
         .context = context,
     };

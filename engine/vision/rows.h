@@ -7,7 +7,7 @@
 #include "vision/image.h"
 
 /* In place of an offset, for alpha in a picture that has none. */
-#define ACL_OPAQUE (-1)
+#define ACL_NO_ALPHA (-1)
 
 /* Calls an inline function with the size of a pixel as its last argument, and as a constant. */
 #define ACL_WITH_PIXEL_SIZE(size, function, ...)                                                   \
@@ -19,7 +19,7 @@
 typedef struct acl_rows {
     int width, height;
     int pixel_size; /* of the rows that are read, in bytes */
-    int offsets[4]; /* where each of the input's channels is in such a pixel, or ACL_OPAQUE */
+    int offsets[4]; /* where each of the input's channels is in such a pixel, or ACL_NO_ALPHA */
     /* Whether colours are multiplied by alpha, which is each pixel's last byte. Pillow resizes them
      * so, and acl_unpremultiply() undoes it. */
     bool premultiplied;

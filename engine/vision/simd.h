@@ -1,6 +1,6 @@
-/* Exact products of bytes and 24-bit weights, four at a time, in every processor's baseline.
+/* SIMD: exact products of bytes and 24-bit weights, four at a time, in the baseline ISAs.
  *
- * A sample is a byte less ACL_SAMPLE_BIAS, in the form that acl_lanes_product() wants. SSE2 cannot
+ * A sample is a byte less ACL_SAMPLE_BIAS, in the form that acl_u32x4_product() wants. SSE2 cannot
  * multiply 32-bit lanes, so there a sample q is the 16-bit pair (q, 256 q), a weight is its low
  * byte and the rest, and one instruction multiplies and adds the pairs. */
 
@@ -11,18 +11,18 @@
 #include <string.h>
 
 /* Unsigned, because a partial sum may wrap around where the whole one does not. */
-typedef uint32_t acl_lanes __attribute__((vector_size(16)));
+typedef uint32_t acl_u32x4 __attribute__((vector_size(16)));
 
-static inline acl_lanes acl_lanes_load(const uint32_t *from)
+static inline acl_u32x4 acl_u32x4_load(const uint32_t *from)
 {
-    acl_lanes lanes;
+    acl_u32x4 lanes;
     memcpy(&lanes, from, sizeof lanes);
     return lanes;
 }
 
-static inline acl_lanes acl_lanes_of(uint32_t value)
+static inline acl_u32x4 acl_u32x4_of(uint32_t value)
 {
-    return (acl_lanes){value, value, value, value};
+    return (acl_u32x4){value, value, value, value};
 }
 
 #ifdef __SSE2__
@@ -31,25 +31,25 @@ static inline acl_lanes acl_lanes_of(uint32_t value)
 
 #define ACL_SAMPLE_BIAS 128
 
-static inline uint32_t acl_lanes_weight(int32_t weight)
+static inline uint32_t acl_u32x4_weight(int32_t weight)
 {
     return ((uint32_t)weight & 0xff) | (uint32_t)weight >> 8 << 16;
 }
 
-static inline acl_lanes acl_lanes_product(acl_lanes samples, acl_lanes weights)
+static inline acl_u32x4 acl_u32x4_product(acl_u32x4 samples, acl_u32x4 weights)
 {
-    return (acl_lanes)_mm_madd_epi16((__m128i)samples, (__m128i)weights);
+    return (acl_u32x4)_mm_madd_epi16((__m128i)samples, (__m128i)weights);
 }
 
 /* Of a byte in each lane. */
-static inline acl_lanes acl_lanes_samples(acl_lanes levels)
+static inline acl_u32x4 acl_u32x4_samples(acl_u32x4 levels)
 {
-    acl_lanes q = levels - ACL_SAMPLE_BIAS;
+    acl_u32x4 q = levels - ACL_SAMPLE_BIAS;
     return (q & 0xffff) | q << 24;
 }
 
 /* 16 bytes become 16 samples. */
-static inline void acl_lanes_widen(const uint8_t *bytes, uint32_t *samples)
+static inline void acl_u32x4_widen(const uint8_t *bytes, uint32_t *samples)
 {
     __m128i q = _mm_xor_si128(_mm_loadu_si128((const void *)bytes), _mm_set1_epi8(-128));
     __m128i low = _mm_unpacklo_epi8(_mm_setzero_si128(), q);
@@ -61,7 +61,7 @@ static inline void acl_lanes_widen(const uint8_t *bytes, uint32_t *samples)
 }
 
 /* 16 signed sums lose their last `bits` bits, and are clamped to bytes. */
-static inline void acl_lanes_narrow(const acl_lanes sums[4], int bits, uint8_t *bytes)
+static inline void acl_u32x4_narrow(const acl_u32x4 sums[4], int bits, uint8_t *bytes)
 {
     __m128i low = _mm_packs_epi32(_mm_srai_epi32((__m128i)sums[0], bits),
                                   _mm_srai_epi32((__m128i)sums[1], bits));
@@ -71,7 +71,7 @@ static inline void acl_lanes_narrow(const acl_lanes sums[4], int bits, uint8_t *
 }
 
 /* 16 bytes of each colour become 16 pixels of 4 bytes, whose last is to spare. */
-static inline void acl_lanes_interleave(const uint8_t *red, const uint8_t *green,
+static inline void acl_u32x4_interleave(const uint8_t *red, const uint8_t *green,
                                         const uint8_t *blue, uint8_t *pixels)
 {
     __m128i r = _mm_loadu_si128((const void *)red), g = _mm_loadu_si128((const void *)green);
@@ -88,17 +88,17 @@ static inline void acl_lanes_interleave(const uint8_t *red, const uint8_t *green
 
 #define ACL_SAMPLE_BIAS 0
 
-static inline uint32_t acl_lanes_weight(int32_t weight)
+static inline uint32_t acl_u32x4_weight(int32_t weight)
 {
     return (uint32_t)weight;
 }
 
-static inline acl_lanes acl_lanes_product(acl_lanes samples, acl_lanes weights)
+static inline acl_u32x4 acl_u32x4_product(acl_u32x4 samples, acl_u32x4 weights)
 {
     return samples * weights;
 }
 
-static inline acl_lanes acl_lanes_samples(acl_lanes levels)
+static inline acl_u32x4 acl_u32x4_samples(acl_u32x4 levels)
 {
     return levels;
 }
@@ -107,7 +107,7 @@ static inline acl_lanes acl_lanes_samples(acl_lanes levels)
 
 #include <arm_neon.h>
 
-static inline void acl_lanes_widen(const uint8_t *bytes, uint32_t *samples)
+static inline void acl_u32x4_widen(const uint8_t *bytes, uint32_t *samples)
 {
     uint16x8_t low = vmovl_u8(vld1_u8(bytes)), high = vmovl_u8(vld1_u8(bytes + 8));
     vst1q_u32(samples, vmovl_u16(vget_low_u16(low)));
@@ -116,7 +116,7 @@ static inline void acl_lanes_widen(const uint8_t *bytes, uint32_t *samples)
     vst1q_u32(samples + 12, vmovl_u16(vget_high_u16(high)));
 }
 
-static inline void acl_lanes_narrow(const acl_lanes sums[4], int bits, uint8_t *bytes)
+static inline void acl_u32x4_narrow(const acl_u32x4 sums[4], int bits, uint8_t *bytes)
 {
     uint16x8_t low = vcombine_u16(vqmovun_s32((int32x4_t)sums[0] >> bits),
                                   vqmovun_s32((int32x4_t)sums[1] >> bits));
@@ -125,7 +125,7 @@ static inline void acl_lanes_narrow(const acl_lanes sums[4], int bits, uint8_t *
     vst1q_u8(bytes, vcombine_u8(vqmovn_u16(low), vqmovn_u16(high)));
 }
 
-static inline void acl_lanes_interleave(const uint8_t *red, const uint8_t *green,
+static inline void acl_u32x4_interleave(const uint8_t *red, const uint8_t *green,
                                         const uint8_t *blue, uint8_t *pixels)
 {
     const uint8x16x4_t planes = {{vld1q_u8(red), vld1q_u8(green), vld1q_u8(blue), vld1q_u8(blue)}};
@@ -134,13 +134,13 @@ static inline void acl_lanes_interleave(const uint8_t *red, const uint8_t *green
 
 #else
 
-static inline void acl_lanes_widen(const uint8_t *bytes, uint32_t *samples)
+static inline void acl_u32x4_widen(const uint8_t *bytes, uint32_t *samples)
 {
     for (int i = 0; i < 16; i++)
         samples[i] = bytes[i];
 }
 
-static inline void acl_lanes_narrow(const acl_lanes sums[4], int bits, uint8_t *bytes)
+static inline void acl_u32x4_narrow(const acl_u32x4 sums[4], int bits, uint8_t *bytes)
 {
     for (int i = 0; i < 16; i++) {
         int32_t level = (int32_t)sums[i / 4][i % 4] >> bits;
@@ -148,7 +148,7 @@ static inline void acl_lanes_narrow(const acl_lanes sums[4], int bits, uint8_t *
     }
 }
 
-static inline void acl_lanes_interleave(const uint8_t *red, const uint8_t *green,
+static inline void acl_u32x4_interleave(const uint8_t *red, const uint8_t *green,
                                         const uint8_t *blue, uint8_t *pixels)
 {
     for (int i = 0; i < 16; i++, pixels += 4)

@@ -3,8 +3,6 @@
 #include "tests/support/graphs.h"
 #include "vision/drawing/caption.h"
 #include "vision/drawing/draw.h"
-#include "vision/drawing/font.h"
-#include "vision/drawing/palette.h"
 
 TestSuite(drawing, .init = graphs_begin, .fini = graphs_end);
 

@@ -67,7 +67,7 @@ Test(observe, shows_what_is_not_fused_as_it_was_written)
     expect_observed(1e-5);
 }
 
-Test(observe, brings_halves_back_from_a_device)
+Test(observe, brings_f16_values_back_from_a_device)
 {
     graphs_need_opencl();
     acl_options_set_precision(graphs_options, "f16");

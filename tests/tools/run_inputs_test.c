@@ -195,7 +195,7 @@ Test(run_inputs, a_branch_that_is_not_taken_reads_its_own_weights_and_no_others)
                  "1 tensor in 'w.safetensors' is unused: 'forgotten'");
 }
 
-Test(run_inputs, a_file_that_fails_the_run_is_skipped_but_made_up_input_fails_none)
+Test(run_inputs, a_file_that_fails_the_run_is_skipped_but_random_input_fails_none)
 {
     tool_write_graph("share.yaml", "inputs: {by: {shape: [2], type: i32}}\n"
                                    "nodes: [{name: less, op: sub, in: [by, {value: 1}]},\n"

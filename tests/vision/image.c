@@ -6,6 +6,7 @@
 #include "tests/support/files.h"
 #include "tests/support/node.h"
 #include "vision/codecs/codec.h"
+#include "vision/results/result.h"
 
 TestSuite(image, .init = files_begin, .fini = files_end);
 

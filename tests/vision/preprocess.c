@@ -5,8 +5,8 @@
 #include "base/random.h"
 #include "tests/support/files.h"
 #include "tests/support/node.h"
-#include "vision/placement.h"
 #include "vision/preprocess.h"
+#include "vision/resize.h"
 
 TestSuite(preprocess, .init = files_begin, .fini = files_end);
 

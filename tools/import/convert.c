@@ -1,4 +1,4 @@
-/* Validates a model, words it as a graph file, and validates that in turn. */
+/* Validates a model, writes it as the text of a graph file, and validates that in turn. */
 
 #include "tools/import/convert.h"
 

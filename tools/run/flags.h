@@ -29,7 +29,7 @@ typedef struct run_flags {
     double tolerance; /* negative for the default of each type */
 } run_flags;
 
-/* Whether the flags need one executor, with the machine to itself. Its input may be made up. */
+/* Whether the flags need one executor, with the machine to itself. Its input may be random. */
 static inline bool run_is_debugging(const run_flags *flags)
 {
     return flags->bench || flags->engine.profile || flags->trace || flags->verify;

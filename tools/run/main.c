@@ -34,7 +34,7 @@ static cli_status check_debug_flags(run_flags *flags)
 {
     flags->verify |= flags->expected != NULL;
     flags->engine.profile |= flags->trace != NULL;
-    flags->engine.no_range_checks = !flags->inputs.count && !flags->list; /* it is made up */
+    flags->engine.no_range_checks = !flags->inputs.count && !flags->list; /* random input */
     if (flags->tolerance >= 0 && !flags->verify)
         return cli_usage_error("--tolerance needs --verify or --expected");
     return flags->trace ? run_check_trace(flags->trace) : CLI_DONE;

@@ -1,4 +1,4 @@
-/* Records the values of a run, and holds them against the reference back end or against a file. */
+/* Records the values of a run, and compares them with the reference back end or with a file. */
 
 #include "tools/run/verify.h"
 

@@ -267,8 +267,9 @@ static bool activate_logits(const result_output *self, const char *origin)
            amend(self, origin, filling->preset->for_logits);
 }
 
-/* A model that ends in `detection_postprocess` has decoded and thinned its boxes itself. Where a
- * box takes several rows, the count is not of rows; those left over are empty, and so drop out. */
+/* A model that ends in `detection_postprocess` has decoded its boxes and applied non-maximum
+ * suppression itself. Where a box takes several rows, the count is not of rows; the rows left over
+ * are empty, and so drop out. */
 static bool adopt_postprocessing(const result_output *self, const char *origin)
 {
     name_output(self, ACL_KEY_CLASSES, postprocessed(self->graph, 1));

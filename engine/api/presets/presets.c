@@ -1,11 +1,8 @@
-/* The table of presets. */
+/* The table of presets, and the keys that override them, as the text of a graph file. */
 
 #include "api/presets/presets.h"
 
 #include <string.h>
-
-#include "aclengine.h"
-#include "base/arena.h"
 
 #define TORCHVISION "range: [0, 1], mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225]"
 #define SIGNED "range: [-1, 1]"
@@ -46,4 +43,32 @@ const acl_preset *acl_preset_find(const char *name)
         if (strcmp(presets[i].name, name) == 0)
             return &presets[i];
     return NULL;
+}
+
+const char *acl_override_value(const acl_overrides *overrides, const char *key)
+{
+    for (size_t i = overrides->count; i-- > 0;)
+        if (strcmp(overrides->items[i].key, key) == 0)
+            return overrides->items[i].value;
+    return NULL;
+}
+
+const char *acl_override_text(acl_arena *arena, const char *name, const char *value)
+{
+    if (value[0] == '[')
+        return acl_format(arena, "%s: %s", name, value);
+    if (strchr(value, ',') && strchr("+-.0123456789", value[0]))
+        return acl_format(arena, "%s: [%s]", name, value);
+    ACL_LIST(char) quoted = {0}; /* the name of a value may hold anything */
+    for (const char *c = value; *c; c++)
+        for (int i = 0; i < (*c == '\'' ? 2 : 1); i++)
+            ACL_PUSH(arena, quoted, *c);
+    return acl_format(arena, "%s: '%.*s'", name, (int)quoted.count,
+                      quoted.count ? quoted.items : "");
+}
+
+bool acl_misuse(acl_filling *filling, const char *message)
+{
+    filling->misused = true;
+    return acl_report_error(filling->report, ACL_NOWHERE, "%s", message);
 }

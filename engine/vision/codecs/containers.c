@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "vision/codecs/codec.h"
-#include "vision/codecs/stb.h"
 
 static acl_bytes join(acl_arena *arena, acl_bytes first, acl_bytes second)
 {
@@ -87,30 +86,31 @@ static int next_marker(acl_bytes contents, size_t *at)
     return 0;
 }
 
-static bool read_frame(const acl_decoder *decoder, int marker, acl_bytes frame, jpeg_walk *walk)
+static bool read_frame(const acl_image_reader *reader, int marker, acl_bytes frame, jpeg_walk *walk)
 {
     if (marker >= FIRST_ARITHMETIC_FRAME)
-        return acl_decoder_unsupported(decoder, "arithmetic coding");
+        return acl_reader_unsupported(reader, "arithmetic coding");
     if (marker > PROGRESSIVE_FRAME)
-        return acl_decoder_unsupported(decoder, "lossless or hierarchical coding");
+        return acl_reader_unsupported(reader, "lossless or hierarchical coding");
     if (frame.size < 6 || walk->components > 0)
-        return acl_decoder_damaged(decoder, "its frame header is wrong");
+        return acl_reader_damaged(reader, "its frame header is wrong");
     if (frame.data[0] != 8)
-        return acl_decoder_unsupported(decoder, "more than 8 bits a sample");
+        return acl_reader_unsupported(reader, "more than 8 bits a sample");
     walk->components = frame.data[5];
-    return acl_decoder_set_size(decoder, acl_unsigned_at(frame.data + 3, 2, true),
-                                acl_unsigned_at(frame.data + 1, 2, true));
+    return acl_reader_set_size(reader, acl_unsigned_at(frame.data + 3, 2, true),
+                               acl_unsigned_at(frame.data + 1, 2, true));
 }
 
-static bool read_segment(const acl_decoder *decoder, int marker, acl_bytes segment, jpeg_walk *walk)
+static bool read_segment(const acl_image_reader *reader, int marker, acl_bytes segment,
+                         jpeg_walk *walk)
 {
     if (marker == HUFFMAN_TABLES) {
         walk->has_tables |= walk->scans == 0;
     } else if (marker <= LAST_FRAME) {
-        return read_frame(decoder, marker, segment, walk);
+        return read_frame(reader, marker, segment, walk);
     } else if (marker == START_OF_SCAN) {
         if (++walk->scans > MAX_SCANS)
-            return acl_decoder_unsupported(decoder, acl_phrase_of("over %d scans", MAX_SCANS).text);
+            return acl_reader_unsupported(reader, acl_phrase_of("over %d scans", MAX_SCANS).text);
     } else if (marker == METADATA_SEGMENT) {
         static const char exif[] = "Exif\0", xmp[] = "http://ns.adobe.com/xap/1.0/";
         if (!walk->exif.data && acl_skip_prefix(&segment, exif, sizeof exif))
@@ -121,36 +121,36 @@ static bool read_segment(const acl_decoder *decoder, int marker, acl_bytes segme
     return true;
 }
 
-bool acl_jpeg_decode(const acl_decoder *decoder)
+bool acl_jpeg_decode(const acl_image_reader *reader)
 {
-    acl_bytes contents = decoder->contents;
+    acl_bytes contents = reader->contents;
     jpeg_walk walk = {0};
     size_t at = 0;
     for (int marker; (marker = next_marker(contents, &at)) != END_OF_IMAGE;) {
         if (marker == 0 || contents.size - at < 2)
-            return acl_decoder_cut_off(decoder);
+            return acl_reader_cut_off(reader);
         size_t length = acl_unsigned_at(contents.data + at, 2, true);
         if (length < 2)
-            return acl_decoder_damaged(decoder, "a segment has no length");
+            return acl_reader_damaged(reader, "a segment has no length");
         if (length > contents.size - at)
-            return acl_decoder_cut_off(decoder);
-        if (!read_segment(decoder, marker, (acl_bytes){contents.data + at + 2, length - 2}, &walk))
+            return acl_reader_cut_off(reader);
+        if (!read_segment(reader, marker, (acl_bytes){contents.data + at + 2, length - 2}, &walk))
             return false;
         at += length;
     }
     if (walk.scans == 0)
-        return acl_decoder_damaged(decoder, "it has no pixels");
+        return acl_reader_damaged(reader, "it has no pixels");
     if (walk.components == 0)
-        return acl_decoder_damaged(decoder, "it has no header");
-    decoder->image->orientation = acl_orientation_of(walk.exif, walk.xmp);
+        return acl_reader_damaged(reader, "it has no header");
+    reader->image->orientation = acl_orientation_of(walk.exif, walk.xmp);
     if (walk.has_tables)
-        return acl_jpeg_decode_pixels(decoder, walk.components);
+        return acl_jpeg_decode_pixels(reader, walk.components);
 
     enum { MARKER_BYTES = 2 };
-    acl_arena *scratch = acl_arena_child(decoder->image->arena);
+    acl_arena *scratch = acl_arena_child(reader->image->arena);
     const acl_bytes start = {(const unsigned char *)start_with_tables,
                              sizeof start_with_tables - 1};
-    acl_decoder mended = *decoder;
+    acl_image_reader mended = *reader;
     mended.contents = join(scratch, start,
                            (acl_bytes){contents.data + MARKER_BYTES, contents.size - MARKER_BYTES});
     const bool decoded = acl_jpeg_decode_pixels(&mended, walk.components);
@@ -162,17 +162,17 @@ enum { FILE_HEADER = 14, PIXELS_AT = 10 };
 
 /* stb_image takes all that lies before a BMP file's pixels for its palette. So it is given a copy
  * whose pixels are at `wanted`, just after a whole palette. */
-static bool decode_with_pixels_at(const acl_decoder *decoder, size_t start, size_t wanted)
+static bool decode_with_pixels_at(const acl_image_reader *reader, size_t start, size_t wanted)
 {
-    const acl_bytes file = decoder->contents;
+    const acl_bytes file = reader->contents;
     if (start == wanted)
-        return acl_stb_decode(decoder, 0);
-    acl_arena *scratch = acl_arena_child(decoder->image->arena);
+        return acl_stb_decode(reader, 0);
+    acl_arena *scratch = acl_arena_child(reader->image->arena);
     unsigned char *headers = acl_allocate(scratch, wanted, 1);
     memcpy(headers, file.data, ACL_MIN(start, wanted));
     for (int i = 0; i < 4; i++)
         headers[PIXELS_AT + i] = (unsigned char)(wanted >> 8 * i);
-    acl_decoder mended = *decoder;
+    acl_image_reader mended = *reader;
     mended.contents = join(scratch, (acl_bytes){headers, wanted},
                            (acl_bytes){file.data + start, file.size - start});
     const bool decoded = acl_stb_decode(&mended, 0);
@@ -180,19 +180,19 @@ static bool decode_with_pixels_at(const acl_decoder *decoder, size_t start, size
     return decoded;
 }
 
-bool acl_bmp_decode(const acl_decoder *decoder)
+bool acl_bmp_decode(const acl_image_reader *reader)
 {
     enum { LEAST_BYTES = 30, OS2_HEADER = 12, INFO_HEADER = 40, V3_HEADER = 56, BIT_FIELDS = 3 };
-    const unsigned char *bytes = decoder->contents.data;
-    size_t size = decoder->contents.size;
+    const unsigned char *bytes = reader->contents.data;
+    size_t size = reader->contents.size;
     if (size < LEAST_BYTES)
-        return acl_decoder_cut_off(decoder);
+        return acl_reader_cut_off(reader);
     uint32_t start = acl_unsigned_at(bytes + PIXELS_AT, 4, false);
     uint32_t header = acl_unsigned_at(bytes + 14, 4, false);
     if (header < OS2_HEADER || start < header)
-        return acl_decoder_damaged(decoder, "its header is wrong");
+        return acl_reader_damaged(reader, "its header is wrong");
     if (start > size || size - FILE_HEADER < header)
-        return acl_decoder_cut_off(decoder);
+        return acl_reader_cut_off(reader);
 
     /* A negative height says that the top row comes first. */
     int field = header == OS2_HEADER ? 2 : 4;
@@ -201,24 +201,24 @@ bool acl_bmp_decode(const acl_decoder *decoder)
     int64_t bits = acl_unsigned_at(bytes + 20 + 2 * field, 2, false);
     uint32_t compression = header >= 20 ? acl_unsigned_at(bytes + 30, 4, false) : 0;
     if (compression != 0 && compression != BIT_FIELDS)
-        return acl_decoder_unsupported(decoder, "compression");
+        return acl_reader_unsupported(reader, "compression");
     /* stb_image takes these two, and misreads them. */
     if (header == OS2_HEADER && bits <= 8)
-        return acl_decoder_unsupported(decoder, "an OS/2 palette");
+        return acl_reader_unsupported(reader, "an OS/2 palette");
     if (header == V3_HEADER && compression == BIT_FIELDS)
-        return acl_decoder_unsupported(decoder, "bit fields in a 56-byte header");
-    if (!acl_decoder_set_size(decoder, width, height))
+        return acl_reader_unsupported(reader, "bit fields in a 56-byte header");
+    if (!acl_reader_set_size(reader, width, height))
         return false;
 
     /* Rows are padded to 4 bytes, but some programs leave the last one short. */
     int64_t row = acl_divide_up(width * bits, 8);
     if ((uint64_t)(acl_round_up(row, 4) * (height - 1) + row) > size - start)
-        return acl_decoder_cut_off(decoder);
+        return acl_reader_cut_off(reader);
 
     const size_t masks = header == INFO_HEADER && compression == BIT_FIELDS ? 3 * 4 : 0;
     const size_t palette = bits <= 8 ? (size_t)4 << bits : 0,
                  headers = FILE_HEADER + header + masks;
     if (start < headers + (palette ? 4 : 0))
-        return acl_decoder_damaged(decoder, "its header is wrong");
-    return decode_with_pixels_at(decoder, start, headers + palette);
+        return acl_reader_damaged(reader, "its header is wrong");
+    return decode_with_pixels_at(reader, start, headers + palette);
 }

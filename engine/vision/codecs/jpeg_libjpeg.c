@@ -51,15 +51,15 @@ static void inks_to_light(uint8_t *pixel, int count)
 }
 
 /* False after a fault, which `self->errors` holds. */
-static bool decompress(decompression *self, const acl_decoder *decoder, int components,
+static bool decompress(decompression *self, const acl_image_reader *reader, int components,
                        uint8_t *pixels)
 {
     if (setjmp(self->escape))
         return false;
-    const acl_image *image = decoder->image;
+    const acl_image *image = reader->image;
     struct jpeg_decompress_struct *jpeg = &self->jpeg;
     jpeg_create_decompress(jpeg);
-    jpeg_mem_src(jpeg, decoder->contents.data, decoder->contents.size);
+    jpeg_mem_src(jpeg, reader->contents.data, reader->contents.size);
     jpeg_read_header(jpeg, TRUE);
     if (jpeg->image_width != (JDIMENSION)image->width ||
         jpeg->image_height != (JDIMENSION)image->height || jpeg->num_components != components)
@@ -77,23 +77,20 @@ static bool decompress(decompression *self, const acl_decoder *decoder, int comp
     return true;
 }
 
-bool acl_jpeg_decode_pixels(const acl_decoder *decoder, int components)
+bool acl_jpeg_decode_pixels(const acl_image_reader *reader, int components)
 {
-    acl_image *image = decoder->image;
+    acl_image *image = reader->image;
     if (image->width > JPEG_MAX_DIMENSION || image->height > JPEG_MAX_DIMENSION)
-        return acl_decoder_unsupported(decoder, "over 65,500 pixels on a side");
-    image->channels = components == GRAY ? 1 : 3;
-    image->pixel_size = components == GRAY || components == CMYK ? components : COLOR_BYTES;
-    image->stride = (size_t)image->width * (size_t)image->pixel_size;
-    uint8_t *pixels = acl_allocate_buffer(image->arena, (uint64_t)image->stride * image->height);
-    image->pixels = pixels;
+        return acl_reader_unsupported(reader, "over 65,500 pixels on a side");
+    const int pixel_size = components == GRAY || components == CMYK ? components : COLOR_BYTES;
+    uint8_t *pixels = acl_image_allocate(image, components == GRAY ? 1 : 3, pixel_size);
 
     /* No arena is used while libjpeg holds memory, so nothing can leave past its release. */
     decompression self = {0};
     self.jpeg.err = jpeg_std_error(&self.errors);
     self.errors.error_exit = escape;
     self.errors.emit_message = escape_if_pixels_are_lost;
-    bool decoded = decompress(&self, decoder, components, pixels);
+    bool decoded = decompress(&self, reader, components, pixels);
     jpeg_destroy_decompress(&self.jpeg);
     if (decoded)
         return true;
@@ -101,5 +98,5 @@ bool acl_jpeg_decode_pixels(const acl_decoder *decoder, int components)
         acl_out_of_memory();
     char cause[JMSG_LENGTH_MAX];
     self.errors.format_message((j_common_ptr)&self.jpeg, cause);
-    return acl_decoder_damaged(decoder, cause);
+    return acl_reader_damaged(reader, cause);
 }

@@ -114,10 +114,8 @@ static bool decompress(reading *self, acl_image *image)
     const int passes = png_set_interlace_handling(png);
     png_read_update_info(png, self->info);
 
-    image->channels = image->pixel_size = png_get_channels(png, self->info);
-    image->stride = png_get_rowbytes(png, self->info);
-    uint8_t *pixels = acl_allocate_buffer(image->arena, (uint64_t)image->stride * image->height);
-    image->pixels = pixels;
+    const int channels = png_get_channels(png, self->info);
+    uint8_t *pixels = acl_image_allocate(image, channels, channels);
     for (int pass = 0; pass < passes; pass++)
         for (size_t y = 0; y < (size_t)image->height; y++)
             png_read_row(png, pixels + y * image->stride, NULL);
@@ -168,15 +166,15 @@ static const char *find_checksum_fault(acl_bytes file)
 }
 
 /* `after_data` is how many bytes of the file follow the last of the compressed data. */
-static bool decode_pixels(const acl_decoder *decoder, size_t after_data, acl_arena *scratch)
+static bool decode_pixels(const acl_image_reader *reader, size_t after_data, acl_arena *scratch)
 {
     reading *self = ACL_NEW(scratch, reading);
-    self->rest = decoder->contents;
+    self->rest = reader->contents;
     acl_arena_defer(scratch, release, self);
     self->png = png_create_read_struct_2(PNG_LIBPNG_VER_STRING, self, escape,
                                          escape_if_pixels_are_wrong, self, allocate, NULL);
     self->info = png_create_info_struct(self->png);
-    const bool decoded = self->info && decompress(self, decoder->image);
+    const bool decoded = self->info && decompress(self, reader->image);
     if (self->ran_out || !self->info)
         acl_out_of_memory();
 
@@ -185,10 +183,10 @@ static bool decode_pixels(const acl_decoder *decoder, size_t after_data, acl_are
     const bool is_unsettled =
         decoded ? self->unread_at_last_row > after_data
                 : self->pixels_left == 0 && strcmp(self->cause.text, "Not enough image data") == 0;
-    const char *fault = is_unsettled ? find_checksum_fault(decoder->contents)
+    const char *fault = is_unsettled ? find_checksum_fault(reader->contents)
                         : decoded    ? NULL
                                      : self->cause.text;
-    return !fault || acl_decoder_damaged(decoder, fault);
+    return !fault || acl_reader_damaged(reader, fault);
 }
 
 typedef struct text {
@@ -267,34 +265,34 @@ static int orientation_of(acl_arena *scratch, const metadata *found)
     return acl_orientation_of(exif, inflated(scratch, found->xmp));
 }
 
-static bool decode(const acl_decoder *decoder, size_t after_data, const metadata *found)
+static bool decode(const acl_image_reader *reader, size_t after_data, const metadata *found)
 {
-    acl_arena *scratch = acl_arena_child(decoder->image->arena);
-    const bool decoded = decode_pixels(decoder, after_data, scratch);
+    acl_arena *scratch = acl_arena_child(reader->image->arena);
+    const bool decoded = decode_pixels(reader, after_data, scratch);
     if (decoded)
-        decoder->image->orientation = orientation_of(scratch, found);
+        reader->image->orientation = orientation_of(scratch, found);
     acl_arena_destroy(scratch);
     return decoded;
 }
 
-bool acl_png_decode(const acl_decoder *decoder)
+bool acl_png_decode(const acl_image_reader *reader)
 {
-    const unsigned char *bytes = decoder->contents.data;
-    size_t size = decoder->contents.size;
+    const unsigned char *bytes = reader->contents.data;
+    size_t size = reader->contents.size;
     if (size < SIGNATURE_BYTES)
-        return acl_decoder_cut_off(decoder);
+        return acl_reader_cut_off(reader);
     if (memcmp(bytes + 4, "\r\n\x1a\n", 4) != 0)
-        return acl_decoder_damaged(decoder, "it was copied as text, and its line endings changed");
+        return acl_reader_damaged(reader, "it was copied as text, and its line endings changed");
 
     metadata found = {0};
     png_chunk chunk;
-    for (size_t at = SIGNATURE_BYTES, after_data = 0; next_chunk(decoder->contents, &at, &chunk);) {
+    for (size_t at = SIGNATURE_BYTES, after_data = 0; next_chunk(reader->contents, &at, &chunk);) {
         if (has_type(chunk, "IHDR") && chunk.data.size >= 8 &&
-            !acl_decoder_set_size(decoder, acl_unsigned_at(chunk.data.data, 4, true),
-                                  acl_unsigned_at(chunk.data.data + 4, 4, true)))
+            !acl_reader_set_size(reader, acl_unsigned_at(chunk.data.data, 4, true),
+                                 acl_unsigned_at(chunk.data.data + 4, 4, true)))
             return false;
         if (has_type(chunk, "CgBI"))
-            return acl_decoder_unsupported(decoder, "Apple's CgBI encoding");
+            return acl_reader_unsupported(reader, "Apple's CgBI encoding");
         if (has_type(chunk, "IDAT") && chunk.data.size > 0)
             after_data = size - at + 4;
         if (has_type(chunk, "eXIf"))
@@ -302,7 +300,7 @@ bool acl_png_decode(const acl_decoder *decoder)
         if (has_type(chunk, "tEXt") || has_type(chunk, "zTXt") || has_type(chunk, "iTXt"))
             note_text(chunk.type, chunk.data, &found);
         if (has_type(chunk, "IEND"))
-            return decode(decoder, after_data, &found);
+            return decode(reader, after_data, &found);
     }
-    return acl_decoder_cut_off(decoder);
+    return acl_reader_cut_off(reader);
 }

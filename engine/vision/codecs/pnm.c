@@ -5,7 +5,7 @@
 enum { MAX_SAMPLE = 65535 };
 
 typedef struct scanner {
-    const acl_decoder *decoder;
+    const acl_image_reader *reader;
     const unsigned char *at, *end;
 } scanner;
 
@@ -28,11 +28,11 @@ static bool read_number(scanner *scan, bool one_digit, int64_t *number)
     for (skip_comment(scan); scan->at < scan->end && is_blank(*scan->at); skip_comment(scan))
         scan->at++;
     if (scan->at == scan->end)
-        return acl_decoder_cut_off(scan->decoder);
+        return acl_reader_cut_off(scan->reader);
     const unsigned char *start = scan->at, *end = one_digit ? start + 1 : scan->end;
     for (*number = 0; scan->at < end && *scan->at >= '0' && *scan->at <= '9'; scan->at++)
         *number = ACL_MIN(*number * 10 + (*scan->at - '0'), INT32_MAX);
-    return scan->at > start || acl_decoder_damaged(scan->decoder, "a number is missing");
+    return scan->at > start || acl_reader_damaged(scan->reader, "a number is missing");
 }
 
 /* The byte for each sample up to `most`. In a bitmap, 1 is black. */
@@ -52,7 +52,7 @@ static bool read_text(scanner *scan, bool bitmap, int64_t most, const uint8_t *l
         if (!read_number(scan, bitmap, &sample))
             return false;
         if (sample > most)
-            return acl_decoder_damaged(scan->decoder, "a sample is above the stated maximum");
+            return acl_reader_damaged(scan->reader, "a sample is above the stated maximum");
         pixels[i] = levels[sample];
     }
     return true;
@@ -69,41 +69,38 @@ static void read_row(const unsigned char *row, int bits, int64_t most, const uin
     }
 }
 
-bool acl_pnm_decode(const acl_decoder *decoder)
+bool acl_pnm_decode(const acl_image_reader *reader)
 {
-    acl_image *image = decoder->image;
-    const unsigned char *bytes = decoder->contents.data;
-    scanner scan = {decoder, bytes + 2, bytes + decoder->contents.size};
+    acl_image *image = reader->image;
+    const unsigned char *bytes = reader->contents.data;
+    scanner scan = {reader, bytes + 2, bytes + reader->contents.size};
     int kind = bytes[1] - '0';
     bool text = kind <= 3, bitmap = kind % 3 == 1;
     int64_t width = 0, height = 0, most = 1;
     if (!read_number(&scan, false, &width) || !read_number(&scan, false, &height) ||
         (!bitmap && !read_number(&scan, false, &most)) ||
-        !acl_decoder_set_size(decoder, width, height))
+        !acl_reader_set_size(reader, width, height))
         return false;
     if (most < 1 || most > MAX_SAMPLE)
-        return acl_decoder_damaged(decoder, "its maximum is not from 1 to 65535");
-    image->channels = image->pixel_size = kind % 3 == 0 ? 3 : 1;
-    image->stride = (size_t)width * (size_t)image->channels;
+        return acl_reader_damaged(reader, "its maximum is not from 1 to 65535");
+    const int channels = kind % 3 == 0 ? 3 : 1;
 
     /* One blank ends the header. As text, a sample takes at least a byte. */
     skip_comment(&scan);
     int bits = text ? 8 : bitmap ? 1 : most > 255 ? 16 : 8;
-    int64_t row_bytes = acl_divide_up((int64_t)image->stride * bits, 8);
+    int64_t row_bytes = acl_divide_up(width * channels * bits, 8);
     if (scan.end - scan.at < 1 + row_bytes * height)
-        return acl_decoder_cut_off(decoder);
+        return acl_reader_cut_off(reader);
     /* A header written in text mode ends in CR LF; the size tells that from a first pixel of 10. */
     if (scan.end - scan.at == 2 + row_bytes * height && scan.at[0] == '\r' && scan.at[1] == '\n')
         scan.at++;
     if (!is_blank(*scan.at++))
-        return acl_decoder_damaged(decoder, "no blank follows its header");
+        return acl_reader_damaged(reader, "no blank follows its header");
 
-    size_t count = image->stride * (size_t)height;
     const uint8_t *levels = make_levels(image->arena, bitmap, most);
-    uint8_t *pixels = acl_allocate_buffer(image->arena, count);
-    image->pixels = pixels;
+    uint8_t *pixels = acl_image_allocate(image, channels, channels);
     if (text)
-        return read_text(&scan, bitmap, most, levels, pixels, count);
+        return read_text(&scan, bitmap, most, levels, pixels, image->stride * (size_t)height);
     for (size_t y = 0; y < (size_t)height; y++, scan.at += row_bytes)
         read_row(scan.at, bits, most, levels, pixels + y * image->stride, image->stride);
     return true;

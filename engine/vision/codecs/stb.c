@@ -3,13 +3,13 @@
  * Every block that they allocate is on a list that an arena owns. So they can be left at any point,
  * when memory runs out or an assertion fails, and nothing leaks. */
 
-#include "vision/codecs/stb.h"
-
 #include <limits.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "vision/codecs/codec.h"
 
 typedef union block {
     struct {
@@ -125,18 +125,18 @@ static void begin(acl_arena *arena, uint64_t most_bytes)
 #include <stb_image.h>
 #include <stb_image_write.h>
 
-bool acl_stb_decode(const acl_decoder *decoder, int channels)
+bool acl_stb_decode(const acl_image_reader *reader, int channels)
 {
-    acl_image *image = decoder->image;
-    acl_bytes contents = decoder->contents;
+    acl_image *image = reader->image;
+    acl_bytes contents = reader->contents;
     if (contents.size > INT_MAX)
-        return acl_decoder_unsupported(decoder, "files of 2 GiB or more");
+        return acl_reader_unsupported(reader, "files of 2 GiB or more");
 
     /* Buffers grow by doubling, a pixel has at most 8 bytes, and JPEG rounds up to whole blocks. */
     uint64_t pixels = (uint64_t)(image->width + 32) * (uint64_t)(image->height + 32);
     begin(image->arena, 2 * (8 * pixels + contents.size) + (1 << 20));
     if (setjmp(current->escape))
-        return acl_decoder_damaged(decoder, "its data does not agree with its header");
+        return acl_reader_damaged(reader, "its data does not agree with its header");
 
     int width = 0, height = 0, stored = 0;
     image->pixels = stbi_load_from_memory(contents.data, (int)contents.size, &width, &height,
@@ -144,13 +144,13 @@ bool acl_stb_decode(const acl_decoder *decoder, int channels)
     if (!image->pixels) {
         const char *cause = stbi_failure_reason();
         if (cause && strcmp(cause, "too large") == 0)
-            return acl_report_error(decoder->report, ACL_IN_FILE(decoder->name),
+            return acl_report_error(reader->report, ACL_IN_FILE(reader->name),
                                     "this picture is too large to decode; scale it down first");
-        return acl_decoder_damaged(decoder, cause && *cause ? cause : "its data is wrong");
+        return acl_reader_damaged(reader, cause && *cause ? cause : "its data is wrong");
     }
     image->channels = image->pixel_size = channels ? channels : stored;
     image->stride = (size_t)width * (size_t)image->pixel_size;
-    return acl_decoder_set_size(decoder, width, height);
+    return acl_reader_set_size(reader, width, height);
 }
 
 typedef struct encoded {
@@ -173,7 +173,7 @@ static void choose_png_settings(void)
     stbi_write_png_compression_level = LOWEST_LEVEL;
 }
 
-acl_bytes acl_stb_encode_png(const acl_image *image)
+acl_bytes acl_png_encode(const acl_image *image)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT; /* the settings are variables of this file */
     pthread_once(&once, choose_png_settings);

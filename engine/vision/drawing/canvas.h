@@ -1,4 +1,5 @@
-/* RGB pixels to draw on. Whatever falls outside them is cut off. */
+/* RGB pixels to draw on, and the colours of classes. Whatever falls outside the pixels is cut off.
+ */
 
 #ifndef ACL_VISION_DRAWING_CANVAS_H
 #define ACL_VISION_DRAWING_CANVAS_H
@@ -30,5 +31,20 @@ void acl_canvas_blend(const acl_canvas *canvas, int x, int y, acl_rgb color, int
 void acl_canvas_fill(const acl_canvas *canvas, acl_rectangle area, acl_rgb color);
 /* The lines lie inside `area`. */
 void acl_canvas_outline(const acl_canvas *canvas, acl_rectangle area, int thickness, acl_rgb color);
+
+enum { ACL_PALETTE_SIZE = 17 };
+
+/* Start it zeroed. */
+typedef struct acl_palette {
+    bool taken[ACL_PALETTE_SIZE];
+    size_t owners[ACL_PALETTE_SIZE];
+} acl_palette;
+
+/* A class has the same colour in every picture, unless one that asked earlier has taken it: then it
+ * gets the next that is free. Classes share a colour only when none is. */
+acl_rgb acl_palette_color(acl_palette *palette, size_t class_index);
+
+/* Black or white, whichever reads better on `color`. */
+acl_rgb acl_ink_on(acl_rgb color);
 
 #endif

@@ -1,9 +1,18 @@
-/* A class's name and a figure, written on a plate of its colour. */
+/* Text on a picture: a small font, and captions of a class's name and a figure. */
 
 #ifndef ACL_VISION_DRAWING_CAPTION_H
 #define ACL_VISION_DRAWING_CAPTION_H
 
 #include "vision/drawing/canvas.h"
+
+/* The font is proportional, and has printable ASCII. Its height is in dots: capitals take the first
+ * seven rows, and the rest is for descenders. */
+enum { ACL_FONT_HEIGHT = 9 };
+
+int acl_font_width(const char *text); /* in dots */
+/* Each dot is `scale` pixels across. */
+void acl_font_write(const acl_canvas *canvas, int left, int top, int scale, const char *text,
+                    acl_rgb color);
 
 typedef struct acl_caption {
     const char *text;

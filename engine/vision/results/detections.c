@@ -1,4 +1,4 @@
-/* From a detector's tensors to the objects that it found. */
+/* Decodes a detector's boxes and scores, and applies non-maximum suppression. */
 
 #include <math.h>
 #include <stdlib.h>
@@ -180,7 +180,8 @@ static int by_class(const void *left, const void *right)
     return (a->label > b->label) - (a->label < b->label);
 }
 
-/* Leaves the survivors at the front, best first, and returns their number. */
+/* Non-maximum suppression. Leaves the survivors at the front, best first, and returns their number.
+ */
 static size_t suppress(const detector *self, float iou, size_t most)
 {
     acl_candidate *candidates = self->candidates.items;

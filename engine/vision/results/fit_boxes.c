@@ -1,11 +1,11 @@
-/* Holds an output's `boxes` against its tensors, and finds where each box's numbers lie. */
+/* Checks an output's `boxes` against its tensors, and finds where each box's numbers lie. */
 
 #include <inttypes.h>
 
 #include "base/element.h"
 #include "vision/results/anchors.h"
 
-/* A table with more numbers for each box than this, and fewer boxes, is probably on its side. */
+/* A table with more numbers for each box than this, and fewer boxes, is probably transposed. */
 #define MOST_LIKELY_FIELDS 256
 
 static const char *coding_word(const acl_decoder *decoder)

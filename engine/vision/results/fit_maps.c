@@ -1,4 +1,4 @@
-/* Holds an output's `mask` or `picture` against its tensor, and finds its height and width. */
+/* Checks an output's `mask` or `picture` against its tensor, and finds its height and width. */
 
 #include <inttypes.h>
 #include <math.h>

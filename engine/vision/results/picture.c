@@ -1,4 +1,4 @@
-/* From a tensor that holds a picture to its pixels. */
+/* From a tensor that holds a picture to its pixels, or straight to a PNG file. */
 
 #include <math.h>
 
@@ -18,6 +18,12 @@ typedef struct window {
 typedef struct range {
     double low, high;
 } range;
+
+/* NaN becomes 0. */
+static inline uint8_t to_byte(double level)
+{
+    return level > 0 ? (uint8_t)lround(ACL_MIN(level, 255)) : 0;
+}
 
 /* The first cell that shows the picture along an axis; `count` gets their number. */
 static int first_cell(const acl_scene_axis *axis, int cells, int *count)
@@ -102,23 +108,87 @@ bool acl_decode_picture(const acl_decoding *decoding, acl_result *result)
     double gain = levels.high == levels.low ? 0 : 255 / (levels.high - levels.low);
     bool swaps = is_blue_first(decoding->decoder);
     int channels = (int)self.grid->channels;
-    size_t stride = (size_t)self.width * (size_t)channels;
-    uint8_t *next = acl_allocate_buffer(result->arena, (uint64_t)stride * (uint64_t)self.height);
-    result->picture = (acl_image){.arena = result->arena,
-                                  .width = self.width,
-                                  .height = self.height,
-                                  .channels = channels,
-                                  .pixel_size = channels,
-                                  .stride = stride,
-                                  .pixels = next,
+    result->picture = (acl_image){result->arena, self.width, self.height,
                                   .orientation = decoding->scene.orientation};
+    uint8_t *next = acl_image_allocate(&result->picture, channels, channels);
     for (int y = 0; y < self.height; y++)
         for (int x = 0; x < self.width; x++)
             for (int channel = 0; channel < channels; channel++) {
                 int from = swaps && channel < 3 ? 2 - channel : channel;
-                double byte = (level_at(&self, y, x, from) - levels.low) * gain;
-                *next++ = byte > 0 ? (uint8_t)lround(ACL_MIN(byte, 255)) : 0;
+                *next++ = to_byte((level_at(&self, y, x, from) - levels.low) * gain);
             }
     acl_image_size(&result->picture, true, &result->width, &result->height);
     return true;
+}
+
+/* ---- A tensor that the graph does not describe ----------------------------------------------- */
+
+static bool find_axes(const acl_desc *desc, acl_image_axes *axes)
+{
+    const acl_image_spec opaque = {0},
+                         with_alpha = {.color = ACL_COLOR_RGB, .alpha = ACL_ALPHA_KEEP};
+    const acl_image_spec *const readings[] = {&opaque, &with_alpha};
+    for (size_t i = 0; i < ACL_COUNT(readings); i++)
+        if (acl_image_find_axes(readings[i], desc, axes) &&
+            (axes->batch_axis < 0 || desc->shape[axes->batch_axis] == 1))
+            return acl_desc_count(desc) > 0;
+    return false;
+}
+
+/* What turns an element into a level. A network that aims for [0, 1] overshoots, but not by far. */
+static double find_gain(const acl_desc *desc, const void *data)
+{
+    const double plainly_bytes = 4;
+    if (acl_desc_is(desc, ACL_INTEGER_TYPES))
+        return 1;
+    for (int64_t i = 0, count = acl_desc_count(desc); i < count; i++) {
+        double value = acl_load(desc, data, i);
+        if (value > plainly_bytes && isfinite(value))
+            return 1;
+    }
+    return 255;
+}
+
+static void gather_pixels(acl_image *image, acl_desc desc, const void *data, acl_image_axes axes)
+{
+    if (desc.type == ACL_U8)
+        desc.quant.count = 0;
+    double gain = find_gain(&desc, data);
+    int64_t strides[ACL_MAX_RANK];
+    acl_desc_strides(&desc, strides);
+    int64_t channel_stride = axes.channel_axis < 0 ? 0 : strides[axes.channel_axis];
+
+    const int channels = axes.channel_axis < 0 ? 1 : (int)desc.shape[axes.channel_axis];
+    uint8_t *next = acl_image_allocate(image, channels, channels);
+    for (int64_t y = 0; y < image->height; y++)
+        for (int64_t x = 0; x < image->width; x++)
+            for (int channel = 0; channel < image->channels; channel++) {
+                int64_t index = y * strides[axes.height_axis] + x * strides[axes.width_axis] +
+                                channel * channel_stride;
+                *next++ = to_byte(acl_load(&desc, data, index) * gain);
+            }
+}
+
+bool acl_png_write(acl_arena *arena, const char *path, const acl_desc *desc, const void *data,
+                   acl_report *report)
+{
+    acl_image_axes axes;
+    if (!find_axes(desc, &axes))
+        return acl_report_error(report, ACL_IN_FILE(path),
+                                "%s is not shaped like one picture of 1, 3 or 4 channels; save it "
+                                "as .npy or .safetensors",
+                                acl_desc_phrase(desc).text);
+    int64_t width = desc->shape[axes.width_axis], height = desc->shape[axes.height_axis];
+    acl_bytes file = {0};
+    if (ACL_MAX(width, height) <= ACL_MAX_IMAGE_SIDE &&
+        acl_desc_count(desc) <= ACL_MAX_IMAGE_PIXELS) {
+        acl_image image = {.arena = arena, .width = (int)width, .height = (int)height};
+        gather_pixels(&image, *desc, data, axes);
+        file = acl_png_encode(&image);
+    }
+    if (file.size == 0)
+        return acl_report_error(report, ACL_IN_FILE(path),
+                                "%s is too large to write as PNG; save it as .npy or .safetensors",
+                                acl_desc_phrase(desc).text);
+    return acl_file_write(arena, path, &file, 1, report);
 }

@@ -1,10 +1,12 @@
-/* Undoes a stretch, a crop or a letterbox, and any EXIF orientation that the model did not see. */
+/* Maps results back onto their picture: undoes a stretch, a crop or a letterbox, and any EXIF
+ * orientation that the model did not see. */
 
-#include "vision/results/scene.h"
+#include "vision/results/result.h"
 
 #include <math.h>
+#include <string.h>
 
-#include "vision/placement.h"
+#include "vision/resize.h"
 
 /* For each EXIF orientation, whether the shown x and y run against the stored axes they follow. */
 static const struct {
@@ -59,4 +61,10 @@ acl_box acl_scene_box(const acl_scene *scene, acl_box box)
     float top = pixel_at(&scene->y, box.top), bottom = pixel_at(&scene->y, box.bottom);
     return (acl_box){fminf(top, bottom), fminf(left, right), fmaxf(top, bottom),
                      fmaxf(left, right)};
+}
+
+const char *acl_result_label(const acl_decoding *decoding, acl_result *result, size_t index)
+{
+    const char *label = acl_class_label(decoding->presentation, index);
+    return label ? acl_copy_string(result->arena, label, strlen(label)) : NULL;
 }

@@ -3,9 +3,35 @@
 #ifndef ACL_VISION_RESULTS_RESULT_H
 #define ACL_VISION_RESULTS_RESULT_H
 
-#include <string.h>
+#include "ops/image/boxes.h"
+#include "vision/image.h"
+#include "vision/results/decoder.h"
 
-#include "vision/results/scene.h"
+/* One axis of the picture as it is shown. */
+typedef struct acl_scene_axis {
+    int size;
+    int input_size; /* of the input's axis that runs along it */
+    /* The picture was scaled to `scaled` pixels, of which the first lay at `start` in the input. */
+    double scaled, start;
+    bool reversed;
+} acl_scene_axis;
+
+/* How a model's input lies on the picture that it was made from. */
+typedef struct acl_scene {
+    acl_scene_axis x, y;
+    /* Under `exif: false` the model saw the picture as it is stored. This turns it upright. */
+    int orientation;
+    bool transposed; /* the picture's x is the input's y */
+} acl_scene;
+
+/* With no image, the scene is the input itself. */
+acl_scene acl_scene_of(const acl_decoder *decoder, const acl_image *image);
+
+/* Where the centre of one of the picture's pixels lies, as a fraction of the input. It is outside 0
+ * to 1 if a crop hid it. */
+double acl_scene_fraction(const acl_scene_axis *axis, int pixel);
+/* From fractions of the input to pixels of the picture, within its edges. */
+acl_box acl_scene_box(const acl_scene *scene, acl_box box);
 
 struct acl_result {
     acl_arena *arena; /* holds all of it */
@@ -35,11 +61,11 @@ bool acl_decode_mask(const acl_decoding *decoding, acl_result *result);
 bool acl_decode_picture(const acl_decoding *decoding, acl_result *result);
 
 /* A copy, because a result outlives its model. */
-static inline const char *acl_result_label(const acl_decoding *decoding, acl_result *result,
-                                           size_t index)
-{
-    const char *label = acl_class_label(decoding->presentation, index);
-    return label ? acl_copy_string(result->arena, label, strlen(label)) : NULL;
-}
+const char *acl_result_label(const acl_decoding *decoding, acl_result *result, size_t index);
+
+/* Writes a tensor that is shaped like one picture of 1, 3 or 4 channels. u8 is written as it is;
+ * real numbers run from 0 to 1, or to 255 if they plainly do. */
+bool acl_png_write(acl_arena *arena, const char *path, const acl_desc *desc, const void *data,
+                   acl_report *report);
 
 #endif

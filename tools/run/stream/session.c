@@ -263,7 +263,7 @@ static bool pictures_could_bind(const run_session *session)
 
 acl_status run_session_prepare(run_session *session)
 {
-    acl_executor *previous = session->executor; /* lends its packed weights */
+    acl_executor *previous = session->executor; /* shares its packed weights */
     session->executor = NULL;
     session->run_count = 0;
 
