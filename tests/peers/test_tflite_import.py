@@ -443,3 +443,16 @@ def test_all_that_the_engine_lacks_is_named_once(tmp_path):
     )
     for name, line in zip(["'MyOp'", "UNIQUE", "'FlexErf'", "SVDF"], lines, strict=True):
         assert name in line
+
+
+def test_a_mean_or_a_deviation_gives_quantised_bytes_no_range(tmp_path, tool):
+    x = fed(1, 1, 1, 1, dtype=np.uint8, scale=0.5)
+    model = Model(Operator("DEQUANTIZE", [x], [Tensor(name="y")]))
+    (tmp_path / "m.tflite").write_bytes(model.contents())
+    Image.new("L", (1, 1), 255).save(tmp_path / "white.png")
+    words = ["acl-run", "m.tflite", "white.png"]
+    refusal = subprocess.run([*words, "--std=1"], cwd=tmp_path, capture_output=True, text=True)
+    assert refusal.returncode == 1
+    assert refusal.stderr.startswith("m.tflite: error: nothing says which range")
+    for keys, white in (([], 127.5), (["--std=0.5"], 2), (["--std=1", "--range=0,7"], 7)):
+        assert tool(*words, *keys)["outputs"]["y"]["values"] == [white]
