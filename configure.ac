@@ -70,6 +70,8 @@ AS_CASE([$acl_host],
   [aarch64], [ACL_TRY_CFLAG([-march=armv8.2-a+dotprod+i8mm],
     [AC_MSG_ERROR([the i8mm kernels need GCC 10 or Clang 12; name one with CC=])])])
 
+AC_SEARCH_LIBS([iconv_open], [iconv], [],
+  [AC_MSG_ERROR([iconv was not found; it is part of glibc and musl, or else libiconv])])
 PKG_CHECK_MODULES([YAML], [yaml-0.1], [],
   [AC_MSG_ERROR([libyaml was not found; install libyaml-dev (Fedora: libyaml-devel)])])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.10], [],

@@ -1,33 +1,13 @@
-/* Text files as editors save them, turned into UTF-8. */
+/* Checks UTF-8, and converts text files to it with iconv. */
 
 #include "base/unicode.h"
 
+#include <errno.h>
+#include <iconv.h>
 #include <stdint.h>
 #include <string.h>
 
 #include "base/diagnostics/sniff.h"
-
-enum { LAST_CHARACTER = 0x10ffff, HIGH_SURROGATE = 0xd800, LOW_SURROGATE = 0xdc00 };
-
-typedef struct encoding {
-    const char *name;
-    size_t unit; /* in bytes */
-    bool big_endian;
-    const char *mark;
-    size_t mark_size;
-} encoding;
-
-/* UTF-32's little-endian mark starts with UTF-16's, so it is tried first. */
-static const encoding encodings[] = {
-    {"UTF-32", 4, false, "\xff\xfe\0\0", 4}, {"UTF-32", 4, true, "\0\0\xfe\xff", 4},
-    {"UTF-16", 2, false, "\xff\xfe", 2},     {"UTF-16", 2, true, "\xfe\xff", 2},
-    {"UTF-8", 1, false, "\xef\xbb\xbf", 3},
-};
-
-static bool is_character(uint32_t code)
-{
-    return code <= LAST_CHARACTER && (code & ~0x7ffU) != HIGH_SURROGATE;
-}
 
 size_t acl_utf8_decode(const char *text, size_t size, uint32_t *code)
 {
@@ -45,7 +25,8 @@ size_t acl_utf8_decode(const char *text, size_t size, uint32_t *code)
             return 0;
         *code = *code << 6 | (bytes[i] & 0x3f);
     }
-    return *code >= least[length] && is_character(*code) ? length : 0;
+    const bool is_surrogate = *code >= 0xd800 && *code <= 0xdfff;
+    return *code >= least[length] && *code <= 0x10ffff && !is_surrogate ? length : 0;
 }
 
 bool acl_steers_terminal(uint32_t code)
@@ -67,91 +48,10 @@ size_t acl_utf8_valid_length(const char *text, size_t size)
     return valid;
 }
 
-static size_t put_utf8(char *text, uint32_t code)
+acl_location acl_source_locate(const acl_source *source, size_t offset)
 {
-    static const unsigned char lead[] = {0, 0, 0xc0, 0xe0, 0xf0};
-    size_t length = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
-    for (size_t i = length - 1; i > 0; i--, code >>= 6)
-        text[i] = (char)(0x80 | (code & 0x3f));
-    text[0] = (char)(lead[length] | code);
-    return length;
-}
-
-static uint32_t unit_at(const encoding *form, const unsigned char *bytes)
-{
-    uint32_t unit = 0;
-    for (size_t i = 0; i < form->unit; i++)
-        unit = unit << 8 | bytes[form->big_endian ? i : form->unit - 1 - i];
-    return unit;
-}
-
-static bool starts_with_ascii(const encoding *form, acl_bytes contents)
-{
-    if (contents.size < 2 * form->unit || contents.size % form->unit != 0)
-        return false;
-    for (size_t i = 0; i < 2; i++) {
-        uint32_t unit = unit_at(form, contents.data + i * form->unit);
-        if (unit < '\t' || unit > '~')
-            return false;
-    }
-    return true;
-}
-
-/* Takes the byte-order mark off. Without one, the zeros in the first characters tell. */
-static const encoding *find_encoding(acl_bytes *contents)
-{
-    for (const encoding *form = encodings; form < encodings + ACL_COUNT(encodings); form++)
-        if (contents->size >= form->mark_size &&
-            memcmp(contents->data, form->mark, form->mark_size) == 0) {
-            contents->data += form->mark_size;
-            contents->size -= form->mark_size;
-            return form;
-        }
-    const encoding *form = encodings;
-    while (form->unit > 1 && !starts_with_ascii(form, *contents))
-        form++;
-    return form;
-}
-
-/* These two convert up to the first NUL or mistake, and return how many bytes they consumed. */
-
-static size_t from_utf8(acl_arena *arena, acl_bytes contents, acl_source *source)
-{
-    const char *text = contents.size ? (const char *)contents.data : "";
-    source->size = acl_utf8_valid_length(text, strnlen(text, contents.size));
-    source->text = acl_copy_string(arena, text, source->size);
-    return source->size;
-}
-
-static size_t from_wide(acl_arena *arena, const encoding *form, acl_bytes contents,
-                        acl_source *source)
-{
-    char *text = acl_allocate(arena, contents.size / form->unit + 1, form->unit + 1);
-    size_t used = 0;
-    while (contents.size - used >= form->unit) {
-        uint32_t code = unit_at(form, contents.data + used);
-        size_t length = form->unit;
-        if (form->unit == 2 && (code & ~0x3ffU) == HIGH_SURROGATE && contents.size - used >= 4) {
-            uint32_t low = unit_at(form, contents.data + used + 2);
-            if ((low & ~0x3ffU) != LOW_SURROGATE)
-                break;
-            code = 0x10000 + ((code & 0x3ff) << 10 | (low & 0x3ff));
-            length = 4;
-        }
-        if (code == 0 || !is_character(code))
-            break;
-        source->size += put_utf8(text + source->size, code);
-        used += length;
-    }
-    source->text = text;
-    return used;
-}
-
-static acl_location end_of(const acl_source *source)
-{
-    acl_location where = {.source = source, .line = 1, .column = 1};
-    for (size_t i = 0; i < source->size && where.line < INT32_MAX && where.column < INT32_MAX;
-         i++) {
+    acl_location where = {source, .line = 1, .column = 1, .length = 1};
+    for (size_t i = 0; i < offset && i < source->size; i++) {
         if (source->text[i] == '\n') {
             where.line++;
             where.column = 1;
@@ -162,10 +62,50 @@ static acl_location end_of(const acl_source *source)
     return where;
 }
 
-/* Whether what is left from `used` on could be the start of one. */
-static bool ends_in_a_character(acl_bytes contents, size_t used)
+typedef struct encoding {
+    const char *name;
+    const char *start; /* of a file; `?` is any byte */
+    size_t start_size, mark_size;
+} encoding;
+
+/* The table of YAML 1.2, section 5.2: a byte-order mark tells, or else the zeros of a first
+ * character that is ASCII. The first row that matches counts. */
+static const encoding encodings[] = {
+    {"UTF-32BE", "\0\0\xfe\xff", 4, 4}, {"UTF-32BE", "\0\0\0?", 4, 0},
+    {"UTF-32LE", "\xff\xfe\0\0", 4, 4}, {"UTF-32LE", "?\0\0\0", 4, 0},
+    {"UTF-16BE", "\xfe\xff", 2, 2},     {"UTF-16BE", "\0?", 2, 0},
+    {"UTF-16LE", "\xff\xfe", 2, 2},     {"UTF-16LE", "?\0", 2, 0},
+    {"UTF-8", "\xef\xbb\xbf", 3, 3},    {"UTF-8", "", 0, 0},
+};
+
+static const encoding *encoding_of(acl_bytes contents)
 {
-    return contents.size - used < 4 && contents.data[contents.size - 1] >= 0x80;
+    for (const encoding *row = encodings;; row++) {
+        bool matches = contents.size >= row->start_size;
+        for (size_t i = 0; matches && i < row->start_size; i++)
+            matches = row->start[i] == '?' || row->start[i] == (char)contents.data[i];
+        if (matches)
+            return row;
+    }
+}
+
+/* Converts up to the first invalid or incomplete character, and leaves the rest in `input`. The
+ * result ends in a NUL. NULL if iconv lacks the encoding. */
+static const char *convert(acl_arena *arena, const char *from, acl_bytes *input, size_t *size)
+{
+    const size_t capacity = input->size / 2 * 3; /* two bytes of UTF-16 become three at most */
+    char *text = acl_allocate(arena, capacity + 1, 1), *end = text, *next = (char *)input->data;
+    errno = 0;
+    iconv_t converter = iconv_open("UTF-8", from);
+    if ((intptr_t)converter == -1) {
+        if (errno == ENOMEM)
+            acl_out_of_memory();
+        return NULL;
+    }
+    iconv(converter, &next, &input->size, &end, &(size_t){capacity});
+    iconv_close(converter);
+    *size = (size_t)(end - text);
+    return text;
 }
 
 bool acl_text_decode(acl_arena *arena, const char *name, acl_bytes contents, acl_source *source,
@@ -174,30 +114,41 @@ bool acl_text_decode(acl_arena *arena, const char *name, acl_bytes contents, acl
     const char *failure = acl_failed_download(contents);
     if (failure)
         return acl_report_error(report, ACL_IN_FILE(name), "cannot use this file: %s", failure);
-    acl_bytes body = contents;
-    const encoding *form = find_encoding(&body);
-    *source = (acl_source){.name = name};
-    size_t used =
-        form->unit == 1 ? from_utf8(arena, body, source) : from_wide(arena, form, body, source);
-    if (used == body.size)
+    const encoding *row = encoding_of(contents);
+    const bool is_wide = strcmp(row->name, "UTF-8") != 0;
+    const char *text = contents.size ? (const char *)contents.data + row->mark_size : "";
+    size_t size = contents.size - row->mark_size;
+    acl_bytes unconverted = {(const unsigned char *)text, is_wide ? size : 0};
+    text = is_wide ? convert(arena, row->name, &unconverted, &size)
+                   : acl_copy_string(arena, text, size);
+    *source = (acl_source){name, text, text ? acl_utf8_valid_length(text, strlen(text)) : 0};
+    if (text && source->size == size && unconverted.size == 0)
         return true;
 
     const acl_phrase mistake = acl_sniff_phrase(contents, ACL_ROLE_TEXT);
     if (*mistake.text)
         return acl_report_error(report, ACL_IN_FILE(name), "this is not a text file: %s",
                                 mistake.text);
-    if (form->unit > 1)
-        return acl_report_error(report, end_of(source),
-                                "this %s text is damaged or cut off here; save it again, as UTF-8",
-                                form->name);
-    if (memchr(body.data + used, 0, ACL_MIN(body.size - used, 4096)))
+    if (!text)
+        return acl_report_error(report, ACL_IN_FILE(name),
+                                "this system's iconv cannot convert %s; save the file as UTF-8",
+                                row->name);
+    const acl_location where = acl_source_locate(source, source->size);
+    const size_t rest = size - source->size;
+    /* Without a mark, zeros at the start are more likely binary data, unless text does follow. */
+    if (is_wide && (row->mark_size > 0 || (source->size >= 2 && !((text[0] | text[1]) & 0x80))))
+        return acl_report_error(
+            report, where, "this %.6s text is damaged or cut off here; save it again, as UTF-8",
+            row->name);
+    if (is_wide || memchr(text + source->size, 0, ACL_MIN(rest, 4096)))
         return acl_report_error(report, ACL_IN_FILE(name),
                                 "this is not a text file: it holds binary data; check that the "
                                 "path names the file that you mean");
-    return acl_report_error(
-        report, end_of(source),
-        "byte 0x%02X is not UTF-8: the file seems to be in Latin-1 or another "
-        "legacy encoding; save it as UTF-8%s",
-        body.data[used],
-        ends_in_a_character(body, used) ? ", or if it is cut off, download or copy it again" : "");
+    const bool may_be_cut_off = rest < 4 && text[size - 1] & 0x80;
+    return acl_report_error(report, where,
+                            "byte 0x%02X is not UTF-8: the file seems to be in Latin-1 or another "
+                            "legacy encoding; save it as UTF-8%s",
+                            (unsigned char)text[source->size],
+                            may_be_cut_off ? ", or if it is cut off, download or copy it again"
+                                           : "");
 }

@@ -1,4 +1,4 @@
-/* Text files as editors save them, turned into UTF-8. */
+/* UTF-8, and the conversion of text files to it. */
 
 #ifndef ACL_BASE_UNICODE_H
 #define ACL_BASE_UNICODE_H
@@ -11,6 +11,9 @@ size_t acl_utf8_decode(const char *text, size_t size, uint32_t *code);
 bool acl_steers_terminal(uint32_t code);
 /* How many bytes from the start are valid UTF-8: `size` if all are. */
 size_t acl_utf8_valid_length(const char *text, size_t size);
+
+/* The line and column of a byte of a source's text. */
+acl_location acl_source_locate(const acl_source *source, size_t offset);
 
 /* Makes a source of a file in UTF-8, UTF-16 or UTF-32, with or without a byte-order mark. Its text
  * is a copy in the arena, ends in a NUL and holds no other; line endings are left as they are. Any

@@ -28,6 +28,10 @@ Test(labels, read_the_same_however_they_were_saved)
         BYTES("\xff\xfeo\0x\0\r\0\n\0\xe9\0\x3e\xd8\x9c\xdd"),
         BYTES("\xfe\xff\0o\0x\0\n\0\xe9\xd8\x3e\xdd\x9c"),
         BYTES("o\0x\0\n\0\xe9\0\x3e\xd8\x9c\xdd"),
+        BYTES("\0o\0x\0\n\0\xe9\xd8\x3e\xdd\x9c"),
+        BYTES("o\0\0\0x\0\0\0\n\0\0\0\xe9\0\0\0\x9c\xf9\1\0"),
+        BYTES("\0\0\0o\0\0\0x\0\0\0\n\0\0\0\xe9\0\1\xf9\x9c"),
+        BYTES("\0\0\xfe\xff\0\0\0o\0\0\0x\0\0\0\n\0\0\0\xe9\0\1\xf9\x9c"),
         BYTES("\xff\xfe\0\0o\0\0\0x\0\0\0\n\0\0\0\xe9\0\0\0\x9c\xf9\1\0"),
     };
     for (size_t i = 0; i < ACL_COUNT(files); i++)
@@ -47,12 +51,20 @@ Test(labels, in_latin_1_are_refused_at_the_character)
     cr_expect(strstr(files_messages(), "Latin-1"));
 }
 
+Test(labels, in_damaged_utf_16_are_refused_at_the_character)
+{
+    cr_assert_null(read_labels(BYTES("\xff\xfeo\0\n\0\xe9\0\x3e\xd8x\0")));
+    cr_expect_eq(acl_report_diagnostic(files_report, 0)->line, 2);
+    cr_expect_eq(acl_report_diagnostic(files_report, 0)->column, 2);
+}
+
 Test(labels, that_are_something_else_say_what)
 {
     EXPECT_REFUSAL(read_labels(BYTES("")), "empty");
     EXPECT_REFUSAL(read_labels(BYTES("\r\n\n")), "empty");
     EXPECT_REFUSAL(read_labels(BYTES("version https://git-lfs.github.com/spec/v1\n")), "Git LFS");
     EXPECT_REFUSAL(read_labels(BYTES("<!DOCTYPE html>\n")), "web page");
+    EXPECT_REFUSAL(read_labels(BYTES("\x1c\0\0\0TFL3")), "binary");
     EXPECT_REFUSAL(read_labels(BYTES("abc\0\1\2")), "binary");
     EXPECT_REFUSAL(read_labels(BYTES("\xff\xfeo\0x")), "UTF-16");
     EXPECT_REFUSAL(read_labels(BYTES("\xff\xfeo\0\x3e\xd8x\0")), "UTF-16");

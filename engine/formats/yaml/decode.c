@@ -21,20 +21,6 @@ static size_t unify_line_ends(char *text)
     return kept;
 }
 
-acl_location acl_yaml_locate(const acl_source *source, size_t offset)
-{
-    acl_location where = {source, .line = 1, .column = 1, .length = 1};
-    for (size_t i = 0; i < offset && i < source->size; i++) {
-        if (source->text[i] == '\n') {
-            where.line++;
-            where.column = 1;
-        } else if ((source->text[i] & 0xC0) != 0x80) {
-            where.column++;
-        }
-    }
-    return where;
-}
-
 const acl_source *acl_yaml_decode(acl_arena *arena, const char *name, acl_bytes contents,
                                   acl_report *report)
 {

@@ -4,6 +4,7 @@
 #include <yaml.h>
 
 #include "base/text.h"
+#include "base/unicode.h"
 #include "formats/yaml/tree.h"
 
 static const struct {
@@ -88,7 +89,7 @@ static bool report_paste_damage(const acl_source *source, int line, acl_report *
         if (!found)
             continue;
         acl_location where =
-            acl_yaml_locate(source, (size_t)(found - source->text) + damages[i].offset);
+            acl_source_locate(source, (size_t)(found - source->text) + damages[i].offset);
         if (where.line <= line && !is_in_comment(source, found + damages[i].offset)) {
             acl_report_error(report, where, "%s", damages[i].message);
             return true;
@@ -103,7 +104,7 @@ void acl_yaml_report_syntax(const yaml_parser_t *parser, const acl_source *sourc
     if (parser->error == YAML_MEMORY_ERROR || !parser->problem)
         acl_out_of_memory();
     if (parser->error == YAML_READER_ERROR) {
-        acl_report_error(report, acl_yaml_locate(source, parser->problem_offset),
+        acl_report_error(report, acl_source_locate(source, parser->problem_offset),
                          "YAML does not allow the character U+%04X; remove it",
                          (unsigned)parser->problem_value);
         return;

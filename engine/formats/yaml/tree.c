@@ -7,6 +7,7 @@
 #include <yaml.h>
 
 #include "base/map.h"
+#include "base/unicode.h"
 #include "formats/yaml/bounds.h"
 
 #define TEXT_CHUNK 16384
@@ -304,7 +305,7 @@ static bool check_no_tag_directive(const acl_source *source, acl_report *report)
     for (const char *c = strstr(text, "%TAG"); c; c = strstr(c + 1, "%TAG")) {
         /* The other line breaks of YAML end in a byte that is not ASCII. */
         if (c == text || c[-1] == '\n' || c[-1] & 0x80)
-            return acl_report_error(report, acl_yaml_locate(source, (size_t)(c - text)),
+            return acl_report_error(report, acl_source_locate(source, (size_t)(c - text)),
                                     "a graph has no tags; remove the %%TAG directive");
     }
     return true;
@@ -319,7 +320,7 @@ static bool check_punctuation(const acl_source *source, acl_report *report)
         const char c = source->text[i];
         marks += c == ',' || c == ':' || c == '[' || c == '{' || c == '\n';
         if (marks > ACL_YAML_MAX_ITEMS)
-            return refuse_items(report, acl_yaml_locate(source, i));
+            return refuse_items(report, acl_source_locate(source, i));
     }
     return true;
 }

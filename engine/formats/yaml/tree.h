@@ -41,9 +41,6 @@ struct yaml_parser_s;
 void acl_yaml_report_syntax(const struct yaml_parser_s *parser, const acl_source *source,
                             acl_report *report);
 
-/* The place of a byte of the text. */
-acl_location acl_yaml_locate(const acl_source *source, size_t offset);
-
 static inline acl_location acl_yaml_item_where(const acl_source *source, const acl_yaml_item *item)
 {
     return (acl_location){source, item->line, item->column, item->length};
