@@ -74,7 +74,7 @@ AC_SEARCH_LIBS([iconv_open], [iconv], [],
   [AC_MSG_ERROR([iconv was not found; it is part of glibc and musl, or else libiconv])])
 PKG_CHECK_MODULES([YAML], [yaml-0.1], [],
   [AC_MSG_ERROR([libyaml was not found; install libyaml-dev (Fedora: libyaml-devel)])])
-PKG_CHECK_MODULES([JANSSON], [jansson >= 2.10], [],
+PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11], [],
   [AC_MSG_ERROR([Jansson was not found; install libjansson-dev (Fedora: jansson-devel)])])
 PKG_CHECK_MODULES([PNG], [libpng >= 1.6 zlib], [],
   [AC_MSG_ERROR([libpng was not found; install libpng-dev (Fedora: libpng-devel)])])

@@ -25,7 +25,7 @@ static acl_bytes file_of(const char *entries, acl_bytes data)
 
 static acl_weights *read_file(acl_bytes file)
 {
-    return acl_safetensors_read(files_arena, "w.safetensors", file, ACL_NOWHERE, files_report);
+    return acl_safetensors_open(files_arena, "w.safetensors", file, ACL_NOWHERE, files_report);
 }
 
 Test(safetensors, are_copied_only_to_align_or_convert_them)
@@ -73,6 +73,23 @@ Test(safetensors, a_long_header_is_read_where_the_heap_cannot_grow_in_place)
     munmap(wall, page);
 }
 
+static size_t own_allocations;
+
+static void *own_malloc(size_t size)
+{
+    own_allocations++;
+    return malloc(size);
+}
+
+Test(safetensors, leave_the_programs_allocator_for_jansson_as_it_was)
+{
+    json_set_alloc_funcs(own_malloc, free);
+    cr_expect(read_file(file_of(ENTRY("a", "U8", "4", "0,4"), BYTES("1234"))));
+    EXPECT_REFUSAL(read_file(file_of("\"a\":[", BYTES(""))), "damaged");
+    json_decref(json_array());
+    cr_expect_gt(own_allocations, 0);
+}
+
 Test(safetensors, faults_in_the_header_are_named)
 {
     static const char *const cases[][2] = {
@@ -85,6 +102,8 @@ Test(safetensors, faults_in_the_header_are_named)
         {ENTRY("a", "U8", "-4", "0,4"), "valid dtype, shape"},
         {ENTRY("a", "U8", "1,1,1,1,1,1,1,1,4", "0,4"), "rank 9"},
         {ENTRY("a", "U8", "4294967296,4294967296", "0,0"), "limit"},
+        {"}{", "more follows its end"},
+        {"\"a\":{", "it ends too soon"},
         {"\"a\":7", "valid dtype, shape"},
     };
     for (size_t i = 0; i < ACL_COUNT(cases); i++)

@@ -5,6 +5,7 @@
 #include "api/call.h"
 #include "formats/tensors/npy.h"
 #include "formats/tensors/safetensors.h"
+#include "formats/tensors/stored.h"
 #include "tests/fuzz/targets.h"
 
 /* Of one file. */
@@ -56,7 +57,9 @@ static bool read_safetensors(acl_arena *arena, void *arguments, acl_report *repo
 {
     const reading *self = arguments;
     const acl_weights *weights =
-        acl_safetensors_read(arena, "fuzz.safetensors", self->contents, ACL_NOWHERE, report);
+        acl_safetensors_open(arena, "fuzz.safetensors", self->contents, ACL_NOWHERE, report);
+    for (size_t i = 0; weights && i < weights->count; i++)
+        acl_stored_settle(arena, acl_stored_tensor_of(&weights->tensors[i]));
     for (size_t i = 0; weights && i < ACL_MIN(weights->count, MOST_TENSORS_RUN); i++)
         feed(arena, &weights->tensors[(i + self->variant) % weights->count], self->variant);
     return false;

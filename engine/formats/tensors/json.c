@@ -1,107 +1,108 @@
-/* Parses JSON with Jansson, whose lexer does not notice when its buffer for a token cannot grow: it
- * drops the byte, and then gives a wrong name, reads past the buffer, or aborts.
+/* Parses JSON with Jansson, into an arena.
  *
- * So it is given `["PADDING",TEXT]`, with padding longer than any token of the text. The buffer
- * then grows only inside the padding, where a lost byte does no harm, and parsing stops there if
- * memory has run out.
+ * Jansson's lexer does not notice when an allocation fails: it drops a byte, and then gives a wrong
+ * name, reads past its buffer, or aborts. An arena never returns a failure; it leaves for a guard.
  *
- * Only errno tells of that, and malloc() may set it and still succeed, when it finds another way to
- * grow the heap. So a parse that fails with ENOMEM is tried again, in the heap that has grown. */
+ * Jansson has one allocator for the whole process. So ours is installed only for the length of a
+ * parse, and meanwhile passes the calls of other threads on to the program's own. */
 
 #include "formats/tensors/json.h"
 
-#include <errno.h>
+#include <pthread.h>
 #include <string.h>
 
 #include "base/c_locale.h"
 
-enum { PIECE_AFTER_PADDING = 2, MOST_TRIES = 16 };
+static pthread_mutex_t allocator_lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic json_malloc_t program_malloc;
+static _Atomic json_free_t program_free;
+static _Thread_local acl_arena *parsing_into;
 
-typedef struct feed {
-    acl_bytes pieces[5]; /* one without data is spaces */
-    size_t next;
-} feed;
-
-static void release(void *value)
+static void *allocate(size_t size)
 {
-    json_decref(value);
+    return parsing_into ? acl_allocate(parsing_into, size, 1) : program_malloc(size);
 }
 
-json_t *acl_json_own(acl_arena *arena, json_t *value)
+static void deallocate(void *memory)
 {
-    if (!value)
-        acl_out_of_memory();
-    acl_arena_defer(arena, release, value);
-    return value;
+    if (!parsing_into)
+        program_free(memory);
 }
 
-/* No token is longer than the stretch from one quote to the next. */
-static size_t longest_stretch(acl_bytes text)
+static void lock(void)
 {
-    size_t longest = 0, start = 0;
-    for (size_t at = 0; at < text.size; at++) {
-        if (text.data[at] == '\\') {
-            at++;
-        } else if (text.data[at] == '"') {
-            longest = ACL_MAX(longest, at - start);
-            start = at;
-        }
+    pthread_mutex_lock(&allocator_lock);
+}
+
+static void unlock(void)
+{
+    pthread_mutex_unlock(&allocator_lock);
+}
+
+/* Or a child could inherit the lock from a thread that it does not have. */
+__attribute__((constructor)) static void hold_lock_across_fork(void)
+{
+    pthread_atfork(lock, unlock, unlock);
+}
+
+/* Keys and values become C strings, so an escaped NUL is read as U+FFFD. */
+static acl_bytes replace_nuls(acl_arena *arena, acl_bytes text)
+{
+    static const char nul[] = "\\u0000", replacement[] = "\\ufffd";
+    enum { ESCAPE_BYTES = sizeof nul - 1 };
+    unsigned char *copy = NULL;
+    for (size_t at = 0; at + ESCAPE_BYTES <= text.size; at += text.data[at] == '\\' ? 2 : 1) {
+        if (memcmp(text.data + at, nul, ESCAPE_BYTES) != 0)
+            continue;
+        if (!copy)
+            copy = acl_duplicate(arena, text.data, text.size, 1);
+        memcpy(copy + at, replacement, ESCAPE_BYTES);
     }
-    return ACL_MAX(longest, text.size - start);
+    return copy ? (acl_bytes){copy, text.size} : text;
 }
 
-/* It never gives parts of two pieces at once. */
-static size_t give(void *buffer, size_t room, void *context)
+typedef struct parse {
+    acl_bytes text;
+    json_t *root;
+    json_error_t error;
+} parse;
+
+static void load(void *context)
 {
-    feed *self = context;
-    while (self->next < ACL_COUNT(self->pieces) && self->pieces[self->next].size == 0)
-        self->next++;
-    if (self->next == ACL_COUNT(self->pieces) ||
-        (self->next <= PIECE_AFTER_PADDING && errno == ENOMEM))
-        return 0;
-    acl_bytes *piece = &self->pieces[self->next];
-    const size_t size = ACL_MIN(room, piece->size);
-    piece->size -= size;
-    if (piece->data) {
-        memcpy(buffer, piece->data, size);
-        piece->data += size;
-    } else {
-        memset(buffer, ' ', size);
-    }
-    return size;
+    parse *self = context;
+    self->root = json_loadb((const char *)self->text.data, self->text.size, JSON_REJECT_DUPLICATES,
+                            &self->error);
 }
 
-static acl_bytes literal(const char *text)
+static const char *complaint(const json_error_t *error)
 {
-    return (acl_bytes){(const unsigned char *)text, strlen(text)};
+    if (json_error_code(error) == json_error_premature_end_of_input)
+        return "it ends too soon";
+    return json_error_code(error) == json_error_end_of_input_expected ? "more follows its end"
+                                                                      : error->text;
 }
 
 json_t *acl_json_parse(acl_arena *arena, acl_bytes text, acl_phrase *why)
 {
-    /* The buffer grows at powers of two, so odd padding keeps the closing quote off them. */
-    const size_t padding = (longest_stretch(text) + 2) | 1;
-    const feed whole = {{literal("[\""), {NULL, padding}, literal("\","), text, literal("]")}};
-    feed input;
-    json_error_t error;
-    json_t *pair;
-    bool ran_out;
-    int tries = 0;
+    parse self = {replace_nuls(arena, text)};
     /* Jansson aborts on a fraction where the locale's decimal point has several bytes. */
     const locale_t before = acl_enter_c_locale();
-    do {
-        input = whole;
-        errno = 0;
-        pair = json_load_callback(give, &input, JSON_REJECT_DUPLICATES, &error);
-        ran_out = !pair && (errno == ENOMEM || error.text[0] == '\0');
-    } while (ran_out && ++tries < MOST_TRIES);
+    json_malloc_t old_malloc;
+    json_free_t old_free;
+    lock();
+    json_get_alloc_funcs(&old_malloc, &old_free);
+    program_malloc = old_malloc;
+    program_free = old_free;
+    json_set_alloc_funcs(allocate, deallocate);
+    parsing_into = arena;
+    const bool had_memory = acl_guard(load, &self);
+    parsing_into = NULL;
+    json_set_alloc_funcs(old_malloc, old_free);
+    unlock();
     uselocale(before);
-    if (ran_out)
+    if (!had_memory)
         acl_out_of_memory();
-    if (pair && json_array_size(acl_json_own(arena, pair)) == 2)
-        return json_array_get(pair, 1);
-    const bool ended = input.pieces[ACL_COUNT(input.pieces) - 1].size == 0;
-    *why = acl_phrase_of("%s", pair    ? "more follows its end"
-                               : ended ? "it ends too soon"
-                                       : error.text);
-    return NULL;
+    if (!self.root)
+        *why = acl_phrase_of("%s", complaint(&self.error));
+    return self.root;
 }

@@ -1,4 +1,4 @@
-/* JSON by Jansson, made safe against running out of memory. */
+/* Parses JSON with Jansson, into an arena. */
 
 #ifndef ACL_FORMATS_TENSORS_JSON_H
 #define ACL_FORMATS_TENSORS_JSON_H
@@ -8,10 +8,8 @@
 #include "base/os/file.h"
 #include "base/text.h"
 
-/* Hands a value to an arena. NULL means that memory ran out. */
-json_t *acl_json_own(acl_arena *arena, json_t *value);
-
-/* The arena owns the result. NULL, with `why`, if the text is not JSON or repeats a key. */
+/* The result lies in the arena: never change it, or give it to json_decref(). NULL, with `why`, if
+ * the text is not JSON or repeats a key. */
 json_t *acl_json_parse(acl_arena *arena, acl_bytes text, acl_phrase *why);
 
 #endif

@@ -81,31 +81,6 @@ static bool find_header(const reader *file, acl_bytes contents, acl_bytes *heade
     return true;
 }
 
-/* Names and metadata become C strings, so an escaped NUL is read as U+FFFD. */
-static acl_bytes replace_nuls(acl_arena *scratch, acl_bytes header)
-{
-    static const char nul[] = "\\u0000", replacement[] = "\\ufffd";
-    enum { ESCAPE_BYTES = sizeof nul - 1 };
-    unsigned char *copy = NULL;
-    for (size_t at = 0; at + ESCAPE_BYTES <= header.size; at += header.data[at] == '\\' ? 2 : 1) {
-        if (memcmp(header.data + at, nul, ESCAPE_BYTES) != 0)
-            continue;
-        if (!copy)
-            copy = acl_duplicate(scratch, header.data, header.size, 1);
-        memcpy(copy + at, replacement, ESCAPE_BYTES);
-    }
-    return copy ? (acl_bytes){copy, header.size} : header;
-}
-
-static json_t *parse_header(const reader *file, acl_arena *scratch, acl_bytes header)
-{
-    acl_phrase why;
-    json_t *root = acl_json_parse(scratch, replace_nuls(scratch, header), &why);
-    if (!root)
-        refuse(file, "its header is damaged (%s); download or save it again", why.text);
-    return root;
-}
-
 /* False unless it is a list of no more than `most` whole numbers that are not negative. */
 static bool read_sizes(const json_t *list, size_t most, int64_t *sizes)
 {
@@ -209,9 +184,12 @@ static acl_weights *read_tensors(const reader *file, acl_arena *scratch, acl_byt
     acl_bytes header = {0};
     if (!find_header(file, contents, &header))
         return NULL;
-    json_t *root = parse_header(file, scratch, header);
-    if (!root)
+    acl_phrase why;
+    json_t *root = acl_json_parse(scratch, header, &why);
+    if (!root) {
+        refuse(file, "its header is damaged (%s); download or save it again", why.text);
         return NULL;
+    }
 
     acl_weights *weights = ACL_NEW(file->arena, acl_weights);
     weights->file = acl_copy_string(file->arena, file->name, strlen(file->name));
@@ -253,26 +231,15 @@ acl_weights *acl_safetensors_open(acl_arena *arena, const char *name, acl_bytes 
     return weights;
 }
 
-acl_weights *acl_safetensors_read(acl_arena *arena, const char *name, acl_bytes contents,
-                                  acl_location named_at, acl_report *report)
-{
-    acl_weights *weights = acl_safetensors_open(arena, name, contents, named_at, report);
-    for (size_t i = 0; weights && i < weights->count; i++)
-        acl_stored_settle(arena, acl_stored_tensor_of(&weights->tensors[i]));
-    return weights;
-}
-
 const char *acl_safetensors_metadata(acl_arena *arena, acl_bytes contents, const char *key)
 {
-    if (!acl_safetensors_recognise(contents))
-        return NULL;
-    const uint64_t size = acl_little_endian(contents.data, LENGTH_BYTES);
-    if (size > ACL_MIN(ACL_MAX_SAFETENSORS_HEADER, contents.size - LENGTH_BYTES))
+    acl_bytes header = {0};
+    if (!find_header(&(reader){.name = ""}, contents,
+                     &header)) /* with no report, it says nothing */
         return NULL;
     acl_arena *scratch = acl_arena_child(arena);
-    const acl_bytes header = {contents.data + LENGTH_BYTES, (size_t)size};
     acl_phrase why;
-    const json_t *root = acl_json_parse(scratch, replace_nuls(scratch, header), &why);
+    const json_t *root = acl_json_parse(scratch, header, &why);
     const char *text = json_string_value(json_object_get(json_object_get(root, metadata_key), key));
     const char *copy = text ? acl_copy_string(arena, text, strlen(text)) : NULL;
     acl_arena_destroy(scratch);
@@ -284,6 +251,11 @@ static void need(int jansson_status)
 {
     if (jansson_status != 0)
         acl_out_of_memory();
+}
+
+static void release_json(void *value)
+{
+    json_decref(value);
 }
 
 static void add_sizes(json_t *entry, const char *key, const int64_t *sizes, int count)
@@ -320,7 +292,9 @@ bool acl_safetensors_encode_with_metadata(acl_arena *arena, const acl_named_tens
                                           size_t metadata_count, acl_file_contents *file,
                                           acl_report *report)
 {
-    json_t *root = acl_json_own(arena, json_object());
+    json_t *root = json_object();
+    need(!root);
+    acl_arena_defer(arena, release_json, root);
     if (metadata_count > 0)
         need(json_object_set_new(root, metadata_key, json_object()));
     for (size_t i = 0; i < metadata_count; i++)
@@ -359,16 +333,10 @@ bool acl_safetensors_encode_with_metadata(acl_arena *arena, const acl_named_tens
     return true;
 }
 
-bool acl_safetensors_encode(acl_arena *arena, const acl_named_tensor *tensors, size_t count,
-                            acl_file_contents *file, acl_report *report)
-{
-    return acl_safetensors_encode_with_metadata(arena, tensors, count, NULL, 0, file, report);
-}
-
 bool acl_safetensors_write(acl_arena *arena, const char *path, const acl_named_tensor *tensors,
                            size_t count, acl_report *report)
 {
     acl_file_contents file = {path};
-    return acl_safetensors_encode(arena, tensors, count, &file, report) &&
+    return acl_safetensors_encode_with_metadata(arena, tensors, count, NULL, 0, &file, report) &&
            acl_files_write(arena, &file, 1, report);
 }

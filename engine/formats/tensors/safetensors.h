@@ -12,11 +12,8 @@
 bool acl_safetensors_recognise(acl_bytes contents);
 
 /* The tensors, in the order of the header. They point into `contents`, but for those that are not
- * aligned, bf16 or f64, which are converted into the arena. NULL after an error, which is reported
- * at `named_at`. */
-acl_weights *acl_safetensors_read(acl_arena *arena, const char *name, acl_bytes contents,
-                                  acl_location named_at, acl_report *report);
-/* The same, but large tensors that would be converted are deferred. */
+ * aligned, bf16 or f64: small ones are converted into the arena, and large ones are lazy constants.
+ * NULL after an error, which is reported at `named_at`. */
 acl_weights *acl_safetensors_open(acl_arena *arena, const char *name, acl_bytes contents,
                                   acl_location named_at, acl_report *report);
 
@@ -32,9 +29,7 @@ typedef struct acl_metadata {
 /* The format has no place for quantisation: such tensors are written as their integers. */
 bool acl_safetensors_write(acl_arena *arena, const char *path, const acl_named_tensor *tensors,
                            size_t count, acl_report *report);
-/* The same, but it only fills in the pieces of `file`, which has its path. */
-bool acl_safetensors_encode(acl_arena *arena, const acl_named_tensor *tensors, size_t count,
-                            acl_file_contents *file, acl_report *report);
+/* The same with metadata, but it only fills in the pieces of `file`, which has its path. */
 bool acl_safetensors_encode_with_metadata(acl_arena *arena, const acl_named_tensor *tensors,
                                           size_t count, const acl_metadata *metadata,
                                           size_t metadata_count, acl_file_contents *file,
