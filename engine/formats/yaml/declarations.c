@@ -1,8 +1,257 @@
 /* Reads what describes a tensor: an input, a constant, a literal or a node's `out`. */
 
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
+#include "base/element.h"
 #include "formats/yaml/reader.h"
+
+/* ---- The numbers of a `value`: one, a flat list, or nested lists ----------------------------- */
+
+typedef struct filling {
+    acl_yaml_reader *reader;
+    acl_desc written; /* the shape of the lists, and the type to store; never quantised */
+    void *data;
+    int64_t filled;
+} filling;
+
+/* The type for a `value` that names none: i64, bool or f32. */
+static acl_type natural_type(acl_yaml_reader *reader, acl_yaml_ref value)
+{
+    if (acl_yaml_is(value, ACL_YAML_LIST)) {
+        acl_type type = ACL_I64;
+        for (size_t i = 0; i < value.item->count && type == ACL_I64; i++)
+            type = natural_type(reader, acl_yaml_child(reader, value, i));
+        return type;
+    }
+    const char *text = acl_yaml_is(value, ACL_YAML_TEXT) ? value.item->text : "";
+    int64_t integer;
+    bool flag;
+    if (acl_parse_int(text, &integer))
+        return ACL_I64;
+    return acl_parse_bool(text, &flag) ? ACL_BOOL : ACL_F32;
+}
+
+static bool store_float(filling *f, acl_yaml_ref ref)
+{
+    double real;
+    if (!acl_yaml_float(f->reader, ref, "value", &real))
+        return false;
+    acl_store(&f->written, f->data, f->filled, real);
+    return !isfinite(real) || isfinite(acl_load(&f->written, f->data, f->filled)) ||
+           acl_yaml_error(f->reader, ref, "%.80s is too large for %s; infinity is written .inf",
+                          ref.item->text, acl_type_name(f->written.type));
+}
+
+static bool store_integer(filling *f, acl_yaml_ref ref)
+{
+    acl_type type = f->written.type;
+    int64_t integer = 0;
+    bool flag = false;
+    if (type == ACL_BOOL ? !acl_yaml_flag(f->reader, ref, "value", &flag)
+                         : !acl_yaml_int(f->reader, ref, "value", &integer))
+        return false;
+    if (integer < acl_type_lowest(type) || integer > acl_type_highest(type))
+        return acl_yaml_error(
+            f->reader, ref, "%" PRId64 " does not fit %s, which holds %" PRId64 " to %" PRId64,
+            integer, acl_type_name(type), acl_type_lowest(type), acl_type_highest(type));
+    acl_store_integer(type, f->data, f->filled, type == ACL_BOOL ? flag : integer);
+    return true;
+}
+
+static bool fill(filling *f, acl_yaml_ref ref, int axis)
+{
+    if (axis == f->written.rank) {
+        bool ok = acl_type_is_float(f->written.type) ? store_float(f, ref) : store_integer(f, ref);
+        f->filled++;
+        return ok;
+    }
+    int64_t extent = f->written.shape[axis];
+    if (!acl_yaml_is(ref, ACL_YAML_LIST) || ref.item->count != extent)
+        return acl_yaml_error(f->reader, ref,
+                              "the rows of 'value' differ in length: this should be a list of "
+                              "%" PRId64 ", as the first is",
+                              extent);
+    for (size_t i = 0; i < ref.item->count; i++)
+        if (!fill(f, acl_yaml_child(f->reader, ref, i), axis + 1))
+            return false;
+    return true;
+}
+
+/* The shape that the first element at each level suggests. */
+static bool find_written_shape(acl_yaml_reader *reader, acl_yaml_ref value, acl_desc *written)
+{
+    for (acl_yaml_ref ref = value; acl_yaml_is(ref, ACL_YAML_LIST);) {
+        if (written->rank == ACL_MAX_RANK)
+            return acl_yaml_error(reader, value, "'value' nests past the limit of rank %d",
+                                  ACL_MAX_RANK);
+        written->shape[written->rank++] = ref.item->count;
+        if (ref.item->count == 0)
+            break;
+        ref = acl_yaml_child(reader, ref, 0);
+        if (acl_yaml_is(ref, ACL_YAML_LOST))
+            return false;
+    }
+    return true;
+}
+
+static bool check_size(acl_yaml_reader *reader, acl_yaml_ref value, const acl_desc *desc)
+{
+    size_t room = ((size_t)ACL_YAML_MAX_INLINE_MB << 20) - reader->inline_bytes;
+    if (!acl_desc_fits(desc) || acl_desc_bytes(desc) > (int64_t)room)
+        return acl_yaml_error(reader, value,
+                              "%s takes the graph's own values past the limit of %d MB; large "
+                              "tensors belong in the weights file",
+                              acl_desc_phrase(desc).text, ACL_YAML_MAX_INLINE_MB);
+    reader->inline_bytes += (size_t)acl_desc_bytes(desc);
+    return true;
+}
+
+static bool check_agreement(acl_yaml_reader *reader, acl_yaml_ref value, const acl_desc *written,
+                            const acl_desc *desc)
+{
+    if (written->rank == 1 && written->shape[0] != acl_desc_count(desc))
+        return acl_yaml_error(
+            reader, value, "'value' has %" PRId64 " numbers, but the shape %s holds %" PRId64,
+            written->shape[0], acl_phrase_ints(desc->shape, (size_t)desc->rank).text,
+            acl_desc_count(desc));
+    if (written->rank > 1 && !acl_same_shape(written, desc))
+        return acl_yaml_error(reader, value, "'value' is nested as %s, but 'shape' is %s",
+                              acl_phrase_ints(written->shape, (size_t)written->rank).text,
+                              acl_phrase_ints(desc->shape, (size_t)desc->rank).text);
+    return true;
+}
+
+/* The data of a `value`, which gives the declaration its shape if it has none. */
+static const void *read_tensor(acl_yaml_reader *reader, acl_yaml_ref value,
+                               acl_declaration *declared)
+{
+    acl_desc *desc = &declared->desc;
+    filling f = {reader, {desc->type}};
+    if (!find_written_shape(reader, value, &f.written))
+        return NULL;
+    if (!declared->has_shape) {
+        desc->rank = f.written.rank;
+        memcpy(desc->shape, f.written.shape, sizeof desc->shape);
+    }
+    declared->has_shape = declared->has_type = true;
+    if (!check_size(reader, value, desc) || !check_agreement(reader, value, &f.written, desc))
+        return NULL;
+
+    size_t bytes = (size_t)acl_desc_bytes(desc);
+    size_t element = acl_type_size(desc->type);
+    char *data = f.data = acl_allocate(reader->graph->arena, ACL_MAX(bytes, element), 1);
+    if (!fill(&f, value, 0))
+        return NULL;
+    if (f.written.rank == 0)
+        for (size_t done = element; done < bytes; done *= 2)
+            memcpy(data + done, data, ACL_MIN(done, bytes - done));
+    return data;
+}
+
+/* ---- `scale`, `zero_point` and `axis` -------------------------------------------------------- */
+
+static bool read_constant_name(acl_yaml_reader *reader, const acl_yaml_scope *scope,
+                               acl_yaml_ref ref, const char *key, acl_value **constant)
+{
+    *constant = acl_yaml_use(reader, scope, ref, key).value;
+    if ((*constant)->broken)
+        return false;
+    return (*constant)->kind == ACL_CONSTANT ||
+           acl_yaml_error(reader, ref,
+                          "'%s' takes numbers or the name of a constant, and '%s' is known only at "
+                          "run time",
+                          key, ref.item->text);
+}
+
+/* Each of these fills all `count` places, from a list of as many or from one number. */
+
+static bool read_scales(acl_yaml_reader *reader, acl_yaml_ref ref, float *scales, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        acl_yaml_ref element = acl_yaml_element(reader, ref, i % acl_yaml_length(ref));
+        double scale;
+        if (!acl_yaml_float(reader, element, "scale", &scale))
+            return false;
+        scales[i] = fabs(scale) > FLT_MAX ? INFINITY : (float)scale;
+    }
+    return true;
+}
+
+static bool read_zero_points(acl_yaml_reader *reader, acl_yaml_ref ref, int32_t *zero_points,
+                             size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        acl_yaml_ref element = acl_yaml_element(reader, ref, i % acl_yaml_length(ref));
+        int64_t zero_point;
+        if (!acl_yaml_int_within(reader, element, "zero_point", INT32_MIN, INT32_MAX, &zero_point))
+            return false;
+        zero_points[i] = (int32_t)zero_point;
+    }
+    return true;
+}
+
+static bool read_axis(acl_yaml_reader *reader, acl_yaml_ref ref, acl_declaration *declared)
+{
+    int64_t axis;
+    if (!acl_yaml_int_within(reader, ref, "axis", -ACL_MAX_RANK, ACL_MAX_RANK - 1, &axis))
+        return false;
+    if (axis < 0 && axis >= -declared->desc.rank)
+        axis += declared->desc.rank;
+    declared->desc.quant.axis = (int)axis;
+    return true;
+}
+
+/* From the fields `scale`, `zero_point` and `axis`, in that order. */
+static bool read_quantisation(acl_yaml_reader *reader, const acl_yaml_scope *scope,
+                              const acl_yaml_field fields[3], acl_declaration *declared)
+{
+    const acl_yaml_field *scale = &fields[0], *zero_point = &fields[1], *axis = &fields[2];
+    bool has_zero_point = acl_yaml_given(zero_point);
+    if (!acl_yaml_given(scale)) {
+        const acl_yaml_field *stray = has_zero_point ? zero_point : axis;
+        return !acl_yaml_given(stray) ||
+               acl_yaml_error(reader, stray->key, "'%s' needs a 'scale' beside it",
+                              stray->key.item->text);
+    }
+
+    size_t scale_count = acl_yaml_length(scale->value);
+    size_t zero_count = acl_yaml_length(zero_point->value);
+    size_t count = ACL_MAX(scale_count, zero_count);
+    if (scale_count == 0 || zero_count == 0)
+        return acl_yaml_error(reader, (scale_count ? zero_point : scale)->value,
+                              "the list is empty; give one number, or one for each channel");
+    if (scale_count > 1 && zero_count > 1 && scale_count != zero_count)
+        return acl_yaml_error(reader, zero_point->value,
+                              "there are %zu zero points for %zu scales; give as many, or 1",
+                              zero_count, scale_count);
+
+    float *scales = ACL_NEW_ARRAY(reader->graph->arena, float, count);
+    int32_t *zero_points = ACL_NEW_ARRAY(reader->graph->arena, int32_t, count);
+    declared->desc.quant = (acl_quantisation){count, scales, zero_points};
+    for (size_t i = 0; i < count; i++)
+        scales[i] = 1;
+
+    bool ok = acl_yaml_is_word(scale->value)
+                  ? read_constant_name(reader, scope, scale->value, "scale", &declared->scales)
+                  : read_scales(reader, scale->value, scales, count);
+    if (acl_yaml_is_word(zero_point->value))
+        ok &= read_constant_name(reader, scope, zero_point->value, "zero_point",
+                                 &declared->zero_points);
+    else if (has_zero_point)
+        ok &= read_zero_points(reader, zero_point->value, zero_points, count);
+
+    if (acl_yaml_given(axis))
+        return read_axis(reader, axis->value, declared) && ok;
+    if (ok && count > 1)
+        return acl_yaml_error(reader, scale->key,
+                              "%zu scales need an 'axis', to say which extent they follow", count);
+    return ok;
+}
+
+/* ---- Declarations ---------------------------------------------------------------------------- */
 
 enum {
     SHAPE,
@@ -93,7 +342,7 @@ static bool read_declaration(acl_yaml_reader *reader, const acl_yaml_scope *scop
         ok &= read_shape(reader, fields[SHAPE].value, keys, declared);
     if (acl_yaml_given(&fields[TYPE]))
         ok &= read_type(reader, fields[TYPE].value, declared);
-    return acl_yaml_read_quantisation(reader, scope, &fields[SCALE], declared) && ok;
+    return read_quantisation(reader, scope, &fields[SCALE], declared) && ok;
 }
 
 static bool read_default(acl_yaml_reader *reader, acl_yaml_field pair, acl_input *input)
@@ -178,7 +427,7 @@ static void read_constant(acl_yaml_reader *reader, acl_yaml_field pair)
                                &declared);
     const void *data = NULL;
     if (ok && acl_yaml_given(&fields[VALUE])) {
-        data = acl_yaml_read_tensor(reader, fields[VALUE].value, &declared);
+        data = read_tensor(reader, fields[VALUE].value, &declared);
         ok = data != NULL;
     } else if (ok && !declared.has_shape) {
         ok = acl_yaml_error(reader, pair.key,
@@ -214,8 +463,8 @@ acl_use acl_yaml_read_literal(acl_yaml_reader *reader, const acl_yaml_scope *sco
     if (ok && acl_yaml_given(&fields[VALUE])) {
         use.adapts = !declared.has_type;
         if (use.adapts)
-            declared.desc.type = acl_yaml_natural_type(reader, fields[VALUE].value);
-        data = acl_yaml_read_tensor(reader, fields[VALUE].value, &declared);
+            declared.desc.type = natural_type(reader, fields[VALUE].value);
+        data = read_tensor(reader, fields[VALUE].value, &declared);
     } else if (ok) {
         acl_yaml_error(reader, literal, "a literal needs a 'value', as in {value: 0.5}");
     }

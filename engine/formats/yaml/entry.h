@@ -53,8 +53,4 @@ bool acl_yaml_enter_branch(acl_yaml_reader *reader, const acl_yaml_scope *scope,
                            const acl_yaml_entry *entry, size_t index, acl_yaml_scope *inner,
                            acl_yaml_ref arguments[ACL_YAML_MAX_PARAMETERS]);
 
-/* Reads the branches of a node, if it has any. `prefix` is what their names start with. */
-bool acl_yaml_read_branches(acl_yaml_reader *reader, const acl_yaml_scope *scope,
-                            const acl_yaml_entry *entry, const char *prefix, acl_node *node);
-
 #endif

@@ -1,7 +1,5 @@
 /* Reads an input's `image` key. */
 
-#include "formats/yaml/image.h"
-
 #include <math.h>
 
 #include "formats/yaml/reader.h"

@@ -6,7 +6,6 @@
 #ifndef ACL_FORMATS_YAML_READER_H
 #define ACL_FORMATS_YAML_READER_H
 
-#include "formats/yaml/bounds.h"
 #include "formats/yaml/tree.h"
 #include "graph/setting.h"
 
@@ -138,7 +137,7 @@ acl_phrase acl_yaml_hint(acl_yaml_reader *reader, const char *word, const char *
 /* Whether other frameworks need the key, and a graph does without it. */
 bool acl_yaml_is_needless_key(const char *key);
 
-/* ---- scalars.c: typing by the schema. `key` is for messages. -------------------------------- */
+/* ---- items.c: scalars, typed by the schema. `key` is for messages. --------------------------- */
 
 /* Text that is not empty; it lives in the tree. */
 bool acl_yaml_text(acl_yaml_reader *reader, acl_yaml_ref ref, const char *key, const char **text);
@@ -202,7 +201,7 @@ acl_value *acl_yaml_broken(acl_yaml_reader *reader);
 acl_use acl_yaml_use(acl_yaml_reader *reader, const acl_yaml_scope *scope, acl_yaml_ref name,
                      const char *key);
 
-/* ---- declarations.c, quantisation.c, tensor.c, image.c: what describes a tensor ------------- */
+/* ---- declarations.c, image.c: what describes a tensor ---------------------------------------- */
 
 void acl_yaml_read_inputs(acl_yaml_reader *reader, acl_yaml_ref inputs);
 void acl_yaml_read_constants(acl_yaml_reader *reader, acl_yaml_ref constants);
@@ -212,39 +211,21 @@ acl_use acl_yaml_read_literal(acl_yaml_reader *reader, const acl_yaml_scope *sco
 const acl_declaration *acl_yaml_read_out(acl_yaml_reader *reader, const acl_yaml_scope *scope,
                                          const acl_yaml_field *out);
 const acl_image_spec *acl_yaml_read_image(acl_yaml_reader *reader, const acl_yaml_field *image);
+/* For the writer: number `index` of the image keys that take a word, with NULL as the word where
+ * the spec has the default. False past the last. */
+bool acl_yaml_image_choice(const acl_image_spec *spec, int index, const char **key,
+                           const char **word);
 /* Sets the keys that the mapping gives, and leaves the others. */
 bool acl_yaml_read_image_keys(acl_yaml_reader *reader, acl_yaml_ref mapping, acl_image_spec *spec);
-/* The data of a `value`, which gives the declaration its shape if it has none. */
-const void *acl_yaml_read_tensor(acl_yaml_reader *reader, acl_yaml_ref value,
-                                 acl_declaration *declared);
-/* The type for a `value` that names none: i64, bool or f32. */
-acl_type acl_yaml_natural_type(acl_yaml_reader *reader, acl_yaml_ref value);
-/* From the fields `scale`, `zero_point` and `axis`, in that order. */
-bool acl_yaml_read_quantisation(acl_yaml_reader *reader, const acl_yaml_scope *scope,
-                                const acl_yaml_field fields[3], acl_declaration *declared);
 
-/* ---- bodies.c: what a use of a block, or a branch, expands to ------------------------------- */
-
-/* Reads the constants and nodes of a scope that is set up. Its results are the block's `outputs`,
- * or else those of its last node. */
-acl_yaml_values acl_yaml_read_body(acl_yaml_reader *reader, acl_yaml_scope *inner);
-
-/* ---- blocks.c, settings.c, nodes.c, measure.c, outputs.c, results.c ------------------------- */
+/* ---- blocks.c, nodes.c, outputs.c, entry.c --------------------------------------------------- */
 
 void acl_yaml_read_blocks(acl_yaml_reader *reader, acl_yaml_ref blocks);
 void acl_yaml_warn_of_unused_blocks(acl_yaml_reader *reader);
-/* From one field for each of the operator's attributes. */
-bool acl_yaml_read_settings(acl_yaml_reader *reader, const acl_yaml_scope *scope, acl_node *node,
-                            const acl_yaml_field *fields);
 void acl_yaml_read_nodes(acl_yaml_reader *reader, acl_yaml_scope *scope);
 void acl_yaml_read_outputs(acl_yaml_reader *reader, acl_yaml_ref outputs);
 /* Sets the keys that an output's mapping gives beside `from`, and leaves the others. */
 void acl_yaml_read_presentation(acl_yaml_reader *reader, acl_yaml_ref mapping, size_t output);
-/* `boxes`, `mask` or `picture`, on top of `base` if that is of the same kind. NULL if it is
- * `false`, or after a mistake. It may add outputs to the graph. */
-const struct acl_result_spec *acl_yaml_read_result(acl_yaml_reader *reader, acl_output_kind kind,
-                                                   const acl_yaml_field *field,
-                                                   const struct acl_result_spec *base);
 
 /* Whether the document with its aliases, and then the nodes with their blocks, expand to something
  * within the limits. Nothing is built until both hold, so a refusal takes little time or memory. */

@@ -5,6 +5,16 @@
 
 #include "base/os/file.h"
 
+/* The limits of the graph format, as docs/limits.md states them. */
+#define ACL_YAML_MAX_FILE_MB 32
+#define ACL_YAML_MAX_INLINE_MB 128 /* of all the tensors that a graph spells out or fills */
+#define ACL_YAML_MAX_NESTING 64
+#define ACL_YAML_MAX_ITEMS 3000000 /* keys, scalars, lists and mappings, as written */
+#define ACL_YAML_MAX_WORK 20000000 /* the same, with aliases, blocks and repeats expanded */
+#define ACL_YAML_MAX_BLOCK_DEPTH 32
+#define ACL_YAML_MAX_PARAMETERS 64 /* of one block; also its inputs */
+#define ACL_YAML_MAX_NAME 1024     /* bytes, with the prefixes of its blocks */
+
 typedef enum acl_yaml_kind {
     ACL_YAML_NULL, /* `~`, `null` or nothing at all; its text says which */
     ACL_YAML_TEXT,
@@ -35,11 +45,6 @@ const acl_source *acl_yaml_decode(acl_arena *arena, const char *name, acl_bytes 
 
 /* The root of the only document, or NULL after an error. */
 acl_yaml_item *acl_yaml_parse(acl_arena *arena, const acl_source *source, acl_report *report);
-
-/* Reports why libyaml stopped, in terms of what the user should change. */
-struct yaml_parser_s;
-void acl_yaml_report_syntax(const struct yaml_parser_s *parser, const acl_source *source,
-                            acl_report *report);
 
 static inline acl_location acl_yaml_item_where(const acl_source *source, const acl_yaml_item *item)
 {

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/unicode.h"
-#include "formats/yaml/bounds.h"
+#include "formats/yaml/tree.h"
 #include "formats/yaml/write/writer.h"
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"

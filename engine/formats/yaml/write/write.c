@@ -1,6 +1,224 @@
-/* Puts a graph file together from its sections. */
+/* Writes a graph file: its inputs and outputs, and the sections in their order. */
 
+#include <inttypes.h>
+#include <string.h>
+
+#include "formats/yaml/reader.h"
 #include "formats/yaml/write/writer.h"
+#include "graph/result_keys.h"
+
+/* ---- Inputs and outputs ---------------------------------------------------------------------- */
+
+/* A height or a width below this is more likely something else. */
+#define SMALLEST_PICTURE 8
+
+static void put_numbers(acl_yaml_page *page, const double *numbers, size_t count)
+{
+    acl_yaml_put(page, "%s", count > 1 ? "[" : "");
+    for (size_t i = 0; i < count; i++)
+        acl_yaml_put(page, "%s%s", i ? ", " : "", acl_yaml_double_phrase(numbers[i]).text);
+    acl_yaml_put(page, "%s", count > 1 ? "]" : "");
+}
+
+static void put_channel_numbers(acl_yaml_page *page, const char *key,
+                                const acl_channel_numbers *numbers)
+{
+    if (numbers->count == 0)
+        return;
+    acl_yaml_put_key(page, key);
+    put_numbers(page, numbers->items, numbers->count);
+}
+
+static void put_image(acl_yaml_page *page, const acl_image_spec *spec)
+{
+    acl_yaml_put(page, "\n    image: {");
+    const char *key, *word;
+    for (int i = 0; acl_yaml_image_choice(spec, i, &key, &word); i++) {
+        if (!word)
+            continue;
+        acl_yaml_put_key(page, key);
+        acl_yaml_put(page, "%s", word);
+    }
+    if (spec->resize) {
+        acl_yaml_put_key(page, "resize");
+        acl_yaml_put(page, "%" PRId64, spec->resize);
+    }
+    if (spec->ignore_orientation) {
+        acl_yaml_put_key(page, "exif");
+        acl_yaml_put(page, "false");
+    }
+    put_channel_numbers(page, "fill", &spec->fill);
+    if (spec->range_is_unknown) {
+        acl_yaml_put_key(page, "range");
+        acl_yaml_put(page, "unknown");
+    }
+    put_channel_numbers(page, "range", &spec->range);
+    put_channel_numbers(page, "mean", &spec->mean);
+    put_channel_numbers(page, "std", &spec->std);
+    acl_yaml_put(page, "}");
+}
+
+static bool may_be_a_side(int64_t extent)
+{
+    return extent == ACL_FREE_EXTENT || extent >= SMALLEST_PICTURE;
+}
+
+static bool looks_like_a_picture(const acl_desc *desc, acl_image_axes *axes)
+{
+    return desc->rank == 4 && acl_image_find_axes(NULL, desc, axes) &&
+           may_be_a_side(desc->shape[axes->height_axis]) &&
+           may_be_a_side(desc->shape[axes->width_axis]) &&
+           desc->shape[axes->channel_axis] != ACL_FREE_EXTENT;
+}
+
+/* The line holds the defaults, so that it changes nothing until it is edited. */
+static void suggest_image(acl_yaml_writer *writer, acl_yaml_page *page, const acl_desc *desc)
+{
+    acl_image_axes axes;
+    bool is_float = acl_type_is_float(desc->type);
+    if (!(is_float || desc->type == ACL_U8 || desc->type == ACL_I8) ||
+        !looks_like_a_picture(desc, &axes))
+        return;
+    int64_t channels = desc->shape[axes.channel_axis];
+    acl_yaml_put(page, "\n    # image: {fit: stretch, color: %s", channels == 1 ? "gray" : "rgb");
+    if (is_float)
+        acl_yaml_put(page, ", range: [0, 1], %s",
+                     channels == 1 ? "mean: 0, std: 1" : "mean: [0, 0, 0], std: [1, 1, 1]");
+    acl_yaml_put(page, "}");
+    writer->suggests_image = true;
+}
+
+static void put_defaults(const acl_yaml_writer *writer, acl_yaml_page *page, const acl_input *input)
+{
+    for (size_t i = 0; i < input->defaults.count; i++) {
+        const acl_dim *dim = &input->defaults.items[i];
+        acl_yaml_put(page, "%s", i ? ", " : "\n    defaults: {");
+        acl_yaml_put_name(page, acl_map_get(&writer->extents, dim->name));
+        acl_yaml_put(page, ": %" PRId64 "%s", dim->extent,
+                     i + 1 < input->defaults.count ? "" : "}");
+    }
+}
+
+static void put_inputs(acl_yaml_writer *writer, acl_yaml_page *page)
+{
+    for (size_t i = 0; i < writer->graph->inputs.count; i++) {
+        const acl_input *input = &writer->graph->inputs.items[i];
+        const acl_declaration *declared = input->value->declared;
+        acl_yaml_put(page, "  ");
+        acl_yaml_put_name(page, input->value->name);
+        acl_yaml_put(page, ":\n    shape: ");
+        acl_yaml_put_shape(writer, page, declared);
+        if (declared->desc.type != ACL_F32)
+            acl_yaml_put(page, "\n    type: %s", acl_type_name(declared->desc.type));
+        acl_yaml_put_quantisation(writer, page, declared, input->value->name, "\n    ");
+        put_defaults(writer, page, input);
+        if (declared->independent)
+            acl_yaml_put(page, "\n    independent: true");
+        acl_image_axes axes;
+        if (!input->image)
+            suggest_image(writer, page, &declared->desc);
+        else
+            put_image(page, input->image);
+        writer->lacks_range |=
+            input->image && input->image->range_is_unknown &&
+            (input->image->has_other_keys || looks_like_a_picture(&declared->desc, &axes));
+        acl_yaml_put(page, "\n");
+    }
+}
+
+static bool has_presentation(const acl_presentation *presentation)
+{
+    return presentation->labels || presentation->labels_file || presentation->softmax ||
+           presentation->spec;
+}
+
+static void put_key_value(acl_yaml_writer *writer, acl_yaml_page *page, const acl_key_row *row,
+                          const acl_key_value *value)
+{
+    if (value->count > 0)
+        put_numbers(page, value->numbers, value->count);
+    else if (row->form == ACL_FORM_OUTPUT)
+        acl_yaml_put_name(page, writer->graph->outputs.items[value->choice].name);
+    else if (row->form == ACL_FORM_CONSTANT)
+        acl_yaml_put_value(writer, page, value->constant);
+    else if (row->form == ACL_FORM_FLAG)
+        acl_yaml_put(page, "%s", value->choice ? "true" : "false");
+    else
+        acl_yaml_put(page, "%s", row->words[value->choice]);
+}
+
+static void put_result(acl_yaml_writer *writer, acl_yaml_page *page, const acl_result_spec *spec)
+{
+    bool has_keys = false;
+    acl_yaml_put_key(page, acl_result_word(spec->kind));
+    for (const acl_key_row *row = acl_result_keys(spec->kind); row->name; row++) {
+        if (!spec->keys[row->key].given)
+            continue;
+        acl_yaml_put(page, "%s%s: ", has_keys ? ", " : "{", row->name);
+        put_key_value(writer, page, row, &spec->keys[row->key]);
+        has_keys = true;
+    }
+    acl_yaml_put(page, "%s", has_keys ? "}" : "true");
+}
+
+/* Labels are listed, because their file is relative to another folder. */
+static void put_presentation(acl_yaml_writer *writer, acl_yaml_page *page,
+                             const acl_presentation *presentation)
+{
+    if (presentation->spec)
+        put_result(writer, page, presentation->spec);
+    if (presentation->softmax)
+        acl_yaml_put(page, ", softmax: true");
+    if (presentation->labels) {
+        acl_yaml_put(page, ", labels: [");
+        for (size_t i = 0; i < presentation->label_count; i++) {
+            acl_yaml_put(page, "%s", i ? ", " : "");
+            acl_yaml_put_name(page, presentation->labels[i]);
+        }
+        acl_yaml_put(page, "]");
+    } else if (presentation->labels_file) {
+        acl_yaml_put(page, ", labels: ");
+        acl_yaml_put_name(page, presentation->labels_file);
+    }
+}
+
+static bool outputs_are_only_names(const acl_yaml_writer *writer)
+{
+    for (size_t i = 0; i < writer->graph->outputs.count; i++) {
+        const acl_output *output = &writer->graph->outputs.items[i];
+        const char *name = writer->notes[output->value->id].name;
+        if (!name || strcmp(name, output->name) != 0 || has_presentation(&output->presentation))
+            return false;
+    }
+    return true;
+}
+
+static void put_outputs(acl_yaml_writer *writer, acl_yaml_page *page)
+{
+    const acl_graph *graph = writer->graph;
+    if (outputs_are_only_names(writer)) {
+        acl_yaml_put(page, "\noutputs: [");
+        for (size_t i = 0; i < graph->outputs.count; i++) {
+            acl_yaml_put(page, "%s", i ? ", " : "");
+            acl_yaml_put_name(page, graph->outputs.items[i].name);
+        }
+        acl_yaml_put(page, "]\n");
+        return;
+    }
+    acl_yaml_put(page, "\noutputs:\n");
+    for (size_t i = 0; i < graph->outputs.count; i++) {
+        const acl_output *output = &graph->outputs.items[i];
+        bool is_mapping = has_presentation(&output->presentation);
+        acl_yaml_put(page, "  ");
+        acl_yaml_put_name(page, output->name);
+        acl_yaml_put(page, ": %s", is_mapping ? "{from: " : "");
+        acl_yaml_put_value(writer, page, output->value);
+        put_presentation(writer, page, &output->presentation);
+        acl_yaml_put(page, "%s\n", is_mapping ? "}" : "");
+    }
+}
+
+/* ---- The file -------------------------------------------------------------------------------- */
 
 static void put_section(acl_yaml_page *page, const char *key, const acl_yaml_page *section)
 {
@@ -30,9 +248,9 @@ bool acl_yaml_write(acl_arena *arena, const acl_graph *source, const acl_graph *
 
     /* These fill the pages of constants and of blocks on the way. */
     acl_yaml_page inputs = {arena}, nodes = {arena}, outputs = {arena};
-    acl_yaml_put_inputs(&writer, &inputs);
+    put_inputs(&writer, &inputs);
     acl_yaml_put_nodes(&writer, &nodes, &source->nodes, "  ");
-    acl_yaml_put_outputs(&writer, &outputs);
+    put_outputs(&writer, &outputs);
 
     acl_yaml_page page = {arena};
     acl_yaml_put(&page, "format: 1\nweights: ");

@@ -51,7 +51,7 @@ static inline acl_yaml_draft *acl_yaml_draft_of(const acl_yaml_writer *writer, c
     return writer->notes[node->outputs.items[0]->id].draft;
 }
 
-/* ---- write_text.c --------------------------------------------------------------------------- */
+/* ---- text.c ---------------------------------------------------------------------------------- */
 
 void acl_yaml_put(acl_yaml_page *page, const char *format, ...) ACL_PRINTF(2, 3);
 void acl_yaml_put_page(acl_yaml_page *page, const acl_yaml_page *other);
@@ -63,7 +63,7 @@ void acl_yaml_put_key(acl_yaml_page *page, const char *key);
 acl_phrase acl_yaml_double_phrase(double value);
 acl_phrase acl_yaml_float_phrase(double value, acl_type type);
 
-/* ---- write_drafts.c, write_names.c ---------------------------------------------------------- */
+/* ---- drafts.c, names.c ----------------------------------------------------------------------- */
 
 void acl_yaml_draft_graph(acl_yaml_writer *writer, const acl_graph *checked);
 /* Names the extents, the inputs and the results. False if an input or an output cannot be named. */
@@ -71,7 +71,7 @@ bool acl_yaml_name_graph(acl_yaml_writer *writer);
 /* A short name that is not taken, and is like `wish` if that is worth keeping. */
 const char *acl_yaml_name_constant(acl_yaml_writer *writer, const char *wish);
 
-/* ---- write_tensors.c ------------------------------------------------------------------------ */
+/* ---- tensors.c ------------------------------------------------------------------------------- */
 
 /* A constant's elements, in the graph or in its weights file. `data` is NULL if they are absent. */
 acl_named_tensor acl_yaml_contents(const acl_graph *graph, const acl_value *constant);
@@ -87,11 +87,9 @@ void acl_yaml_put_quantisation(acl_yaml_writer *writer, acl_yaml_page *page,
                                const acl_declaration *declared, const char *owner,
                                const char *lead);
 
-/* ---- write_nodes.c, write_ends.c ------------------------------------------------------------ */
+/* ---- nodes.c --------------------------------------------------------------------------------- */
 
 void acl_yaml_put_nodes(acl_yaml_writer *writer, acl_yaml_page *page, const acl_node_list *nodes,
                         const char *indent);
-void acl_yaml_put_inputs(acl_yaml_writer *writer, acl_yaml_page *page);
-void acl_yaml_put_outputs(acl_yaml_writer *writer, acl_yaml_page *page);
 
 #endif
