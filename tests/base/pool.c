@@ -8,7 +8,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/os/cores.h"
 #include "base/os/host.h"
 #include "base/os/pool.h"
 #include "base/text.h"
@@ -47,7 +46,7 @@ static void meet(const void *context, size_t task, int thread)
 
 Test(pool, sleeping_workers_wake_for_a_job, .timeout = 60)
 {
-    acl_pool *pool = acl_pool_create_seated(files_arena, 3, NULL);
+    acl_pool *pool = acl_pool_create_pinned(files_arena, 3, NULL);
     usleep(50000);
     acl_pool_run(pool, 3, meet, NULL);
     cr_expect_eq(threads_seen, 7);
@@ -138,17 +137,17 @@ static cpu_set_t set_of(unsigned mask)
     return allowed;
 }
 
-static const acl_seat *seat(const char *root, unsigned mask, int threads)
+static const acl_affinity *plan(const char *root, unsigned mask, int threads)
 {
     const cpu_set_t allowed = set_of(mask);
-    return acl_seat_threads(files_arena, root, &allowed, threads);
+    return acl_plan_affinities(files_arena, root, &allowed, threads);
 }
 
-static unsigned mask_of(const acl_seat *seat)
+static unsigned mask_of(const acl_affinity *affinity)
 {
     unsigned mask = 0;
     for (int i = 0; i < 8; i++)
-        mask |= (unsigned)CPU_ISSET(i, &seat->kind) << i;
+        mask |= (unsigned)CPU_ISSET(i, &affinity->cores) << i;
     return mask;
 }
 
@@ -156,22 +155,23 @@ Test(pool, big_cores_come_first_within_the_affinity_mask)
 {
     const char *root =
         put_cores("cpu_capacity", (int[]){414, 414, 414, 414, 1024, 1024, 1002, 1002});
-    const acl_seat *seats = seat(root, 0xFF, 5);
-    cr_expect(mask_of(&seats[0]) == 0xF0 && mask_of(&seats[3]) == 0xF0);
-    cr_expect(mask_of(&seats[4]) == 0x0F && seats[4].capacity == 414);
-    seats = seat(root, 0x13, 2);
-    cr_expect(mask_of(&seats[0]) == 0x10 && mask_of(&seats[1]) == 0x03);
-    cr_expect_null(seat(root, 0xF0, 2), "those cores are alike");
-    cr_expect_null(seat(root, 0x11, 3), "there are more threads than cores");
+    const acl_affinity *affinities = plan(root, 0xFF, 5);
+    cr_expect(mask_of(&affinities[0]) == 0xF0 && mask_of(&affinities[3]) == 0xF0);
+    cr_expect(mask_of(&affinities[4]) == 0x0F && affinities[4].capacity == 414);
+    affinities = plan(root, 0x13, 2);
+    cr_expect(mask_of(&affinities[0]) == 0x10 && mask_of(&affinities[1]) == 0x03);
+    cr_expect_null(plan(root, 0xF0, 2), "those cores are alike");
+    cr_expect_null(plan(root, 0x11, 3), "there are more threads than cores");
 }
 
 Test(pool, clock_rates_stand_in_for_capacities)
 {
     const char *root = put_cores("cpufreq/cpuinfo_max_freq",
                                  (int[]){1400000, 1400000, 1800000, 1800000, 2800000, 0, 0, 0});
-    const acl_seat *seats = seat(root, 0x1F, 4);
-    cr_expect(mask_of(&seats[0]) == 0x10 && mask_of(&seats[2]) == 0x0C && mask_of(&seats[3]) == 3);
-    cr_expect_null(seat(root, 0x3F, 4), "one core does not tell");
+    const acl_affinity *affinities = plan(root, 0x1F, 4);
+    cr_expect(mask_of(&affinities[0]) == 0x10 && mask_of(&affinities[2]) == 0x0C &&
+              mask_of(&affinities[3]) == 3);
+    cr_expect_null(plan(root, 0x3F, 4), "one core does not tell");
 }
 
 static void put_caches(const char *root, int core, int l1_kibibytes, int l2_kibibytes)
@@ -207,11 +207,11 @@ Test(pool, caches_are_those_of_the_biggest_allowed_core)
 
 Test(pool, tasks_are_shared_by_capacity)
 {
-    const acl_seat seats[] = {{900}, {900}, {300}, {300}};
+    const acl_affinity affinities[] = {{900}, {900}, {300}, {300}};
     size_t shares[4];
-    acl_apportion(seats, 4, 16, shares);
+    acl_apportion(affinities, 4, 16, shares);
     cr_expect_arr_eq(shares, ((size_t[]){6, 6, 2, 2}), sizeof shares);
-    acl_apportion(seats, 4, 4, shares);
+    acl_apportion(affinities, 4, 4, shares);
     cr_expect_arr_eq(shares, ((size_t[]){2, 2, 0, 0}), sizeof shares);
 }
 
@@ -223,17 +223,17 @@ static void note_affinity(const void *context, size_t task, int thread)
         sched_yield();
 }
 
-Test(pool, workers_keep_to_their_seats_and_the_caller_stays_free, .timeout = 60)
+Test(pool, workers_are_pinned_and_the_caller_stays_free, .timeout = 60)
 {
     cpu_set_t before, seen[2];
     cr_assert_eq(sched_getaffinity(0, sizeof before, &before), 0);
-    acl_seat seats[2] = {{900}, {300}};
-    CPU_SET(sched_getcpu(), &seats[0].kind);
-    seats[1].kind = seats[0].kind;
+    acl_affinity affinities[2] = {{900}, {300}};
+    CPU_SET(sched_getcpu(), &affinities[0].cores);
+    affinities[1].cores = affinities[0].cores;
     acl_arena *brief = acl_arena_child(files_arena);
-    acl_pool_run(acl_pool_create_seated(brief, 2, seats), 8, note_affinity, seen);
+    acl_pool_run(acl_pool_create_pinned(brief, 2, affinities), 8, note_affinity, seen);
     acl_arena_destroy(brief);
-    cr_expect(CPU_EQUAL(&seen[0], &before) && CPU_EQUAL(&seen[1], &seats[1].kind));
+    cr_expect(CPU_EQUAL(&seen[0], &before) && CPU_EQUAL(&seen[1], &affinities[1].cores));
     for (size_t i = 0; i < 8; i++)
         cr_expect_eq(visits[i], 1);
 }

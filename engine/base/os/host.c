@@ -1,18 +1,17 @@
-/* Asks the system what it offers. */
+/* Asks Linux about the processors and the process, through /sys, /proc and the affinity mask. */
 
 #include "base/os/host.h"
 
 #include <limits.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "aclengine.h"
-#include "base/os/cores.h"
 #include "base/text.h"
+
+static const char cpu_folder[] = "/sys/devices/system/cpu";
 
 /* The first line of a small system file; empty if there is none. */
 static acl_phrase first_line(const char *folder, const char *name)
@@ -28,6 +27,8 @@ static acl_phrase first_line(const char *folder, const char *name)
     }
     return line;
 }
+
+/* ---- How many processors may be used --------------------------------------------------------- */
 
 /* The lower of two limits, where 0 is none. */
 static int tighter(int a, int b)
@@ -90,6 +91,100 @@ int acl_host_processors(void)
     return tighter(ACL_MAX(count, 1), acl_cgroup_processors("/proc/self/cgroup", "/sys/fs/cgroup"));
 }
 
+/* ---- Big and little cores -------------------------------------------------------------------- */
+
+typedef struct core_info {
+    int number, capacity;
+} core_info;
+
+/* 0 if the file does not hold one. */
+static int capacity_in(const char *folder, int number, const char *name)
+{
+    const acl_phrase line = first_line(acl_phrase_of("%s/cpu%d", folder, number).text, name);
+    const long long capacity = strtoll(line.text, NULL, 10);
+    return capacity > 0 && capacity <= INT32_MAX ? (int)capacity : 0;
+}
+
+static bool read_capacities(const char *folder, const char *name, const cpu_set_t *allowed,
+                            core_info *cores)
+{
+    for (int number = 0; number < CPU_SETSIZE; number++) {
+        if (!CPU_ISSET(number, allowed))
+            continue;
+        *cores = (core_info){number, capacity_in(folder, number, name)};
+        if (cores++->capacity == 0)
+            return false;
+    }
+    return true;
+}
+
+static int fastest_first(const void *a, const void *b)
+{
+    const core_info *first = a, *second = b;
+    return first->capacity != second->capacity ? second->capacity - first->capacity
+                                               : first->number - second->number;
+}
+
+/* The allowed cores, the fastest first. If they do not all tell, false, with the first's number. */
+static bool read_cores(const char *folder, const cpu_set_t *allowed, core_info *cores)
+{
+    if (!read_capacities(folder, "cpu_capacity", allowed, cores) &&
+        !read_capacities(folder, "cpufreq/cpuinfo_max_freq", allowed, cores))
+        return false;
+    qsort(cores, (size_t)CPU_COUNT(allowed), sizeof *cores, fastest_first);
+    return true;
+}
+
+int acl_fastest_core(const char *folder, const cpu_set_t *allowed)
+{
+    core_info cores[CPU_SETSIZE] = {{0}};
+    read_cores(folder, allowed, cores);
+    return cores[0].number;
+}
+
+/* Cores of one design are often clocked a few percent apart. */
+static bool is_nearly(core_info slower, core_info faster)
+{
+    return slower.capacity >= faster.capacity - faster.capacity / 10;
+}
+
+const acl_affinity *acl_plan_affinities(acl_arena *arena, const char *folder,
+                                        const cpu_set_t *allowed, int threads)
+{
+    const int count = CPU_COUNT(allowed);
+    if (threads < 2 || threads > count)
+        return NULL;
+    core_info *cores = ACL_NEW_ARRAY(arena, core_info, (size_t)count);
+    if (!read_cores(folder, allowed, cores) || is_nearly(cores[count - 1], cores[0]))
+        return NULL;
+
+    acl_affinity *affinities = ACL_NEW_ARRAY(arena, acl_affinity, (size_t)threads);
+    for (int first = 0, end = 0; first < threads; first = end) {
+        acl_affinity affinity = {cores[first].capacity};
+        for (; end < count && is_nearly(cores[end], cores[first]); end++)
+            CPU_SET(cores[end].number, &affinity.cores);
+        for (int i = first; i < ACL_MIN(end, threads); i++)
+            affinities[i] = affinity;
+    }
+    return affinities;
+}
+
+const acl_affinity *acl_host_affinities(acl_arena *arena, int threads)
+{
+#if defined(__aarch64__) || defined(__arm__)
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        return acl_plan_affinities(arena, cpu_folder, &allowed, threads);
+#endif
+    (void)arena, (void)threads;
+    return NULL;
+}
+
+void acl_affinity_apply(const acl_affinity *affinity)
+{
+    sched_setaffinity(0, sizeof affinity->cores, &affinity->cores);
+}
+
 size_t acl_cache_bytes(const char *folder, int core, int level)
 {
     for (int index = 0; index < 4; index++) {
@@ -106,11 +201,13 @@ size_t acl_cache_bytes(const char *folder, int core, int level)
 
 size_t acl_host_cache_bytes(int level)
 {
-    static const char folder[] = "/sys/devices/system/cpu";
     cpu_set_t allowed;
     const bool is_known = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
-    return acl_cache_bytes(folder, is_known ? acl_fastest_core(folder, &allowed) : 0, level);
+    return acl_cache_bytes(cpu_folder, is_known ? acl_fastest_core(cpu_folder, &allowed) : 0,
+                           level);
 }
+
+/* ---- The process ----------------------------------------------------------------------------- */
 
 double acl_host_milliseconds(void)
 {

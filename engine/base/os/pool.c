@@ -1,4 +1,4 @@
-/* The thread pool.
+/* A work-stealing thread pool.
  *
  * The caller opens a job, works on it, closes it once every task is taken, and waits only for the
  * workers that came in meanwhile. So a worker that is asleep, descheduled, or lost in a fork()
@@ -7,6 +7,7 @@
 #include "base/os/pool.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdalign.h>
@@ -14,7 +15,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/os/cores.h"
 #include "base/os/host.h"
 
 /* Long enough to bridge a layer that runs on one thread; short enough that idling costs nothing. */
@@ -40,12 +40,12 @@ struct acl_pool {
     alignas(ACL_ALIGNMENT) atomic_uint job; /* counts up; odd while a job is open */
     acl_task *task;
     const void *context;
-    atomic_int team; /* the first so many threads have shares, and the others stay out */
+    atomic_int active; /* the first so many threads have shares, and the others stay out */
     atomic_bool stopping;
 
     alignas(ACL_ALIGNMENT) int threads;
-    int started;           /* like `threads`, it counts the caller, who is worker 0 */
-    const acl_seat *seats; /* NULL if the cores are alike */
+    int started;                    /* like `threads`, it counts the caller, who is worker 0 */
+    const acl_affinity *affinities; /* NULL if the cores are alike */
     pid_t process;
     worker workers[];
 };
@@ -62,10 +62,11 @@ static void relax(void)
 /* A little core leaves a big one's tasks alone: the job would end up waiting for it. */
 static void work(acl_pool *pool, int thread)
 {
-    const int team = atomic_load_explicit(&pool->team, memory_order_relaxed);
-    for (int i = 0; i < team; i++) {
-        const int owner = (thread + i) % team;
-        if (pool->seats && pool->seats[owner].capacity > pool->seats[thread].capacity)
+    const int active = atomic_load_explicit(&pool->active, memory_order_relaxed);
+    for (int i = 0; i < active; i++) {
+        const int owner = (thread + i) % active;
+        if (pool->affinities &&
+            pool->affinities[owner].capacity > pool->affinities[thread].capacity)
             continue;
         worker *share = &pool->workers[owner];
         while (atomic_load_explicit(&share->next, memory_order_relaxed) < share->end) {
@@ -76,16 +77,16 @@ static void work(acl_pool *pool, int thread)
     }
 }
 
-static bool has_news(acl_pool *pool, unsigned last_job)
+static bool has_new_job(acl_pool *pool, unsigned last_job)
 {
     return atomic_load(&pool->job) != last_job || atomic_load(&pool->stopping);
 }
 
-static bool spin_for_news(acl_pool *pool, unsigned last_job)
+static bool spin_for_job(acl_pool *pool, unsigned last_job)
 {
     for (double start = acl_host_milliseconds();;) {
         for (int i = 0; i < SPINS_PER_LOOK; i++) {
-            if (has_news(pool, last_job))
+            if (has_new_job(pool, last_job))
                 return true;
             relax();
         }
@@ -98,10 +99,10 @@ static bool spin_for_news(acl_pool *pool, unsigned last_job)
 }
 
 /* Whoever clears `asleep` first decides: if it is the waker, a post is on its way. */
-static void sleep_for_news(worker *self, unsigned last_job)
+static void sleep_for_job(worker *self, unsigned last_job)
 {
     atomic_store(&self->asleep, true);
-    if (has_news(self->pool, last_job) && atomic_exchange(&self->asleep, false))
+    if (has_new_job(self->pool, last_job) && atomic_exchange(&self->asleep, false))
         return;
     while (sem_wait(&self->alarm) != 0)
         continue;
@@ -116,21 +117,22 @@ static void wake_sleepers(acl_pool *pool)
     }
 }
 
-static void *serve(void *argument)
+static void *worker_main(void *argument)
 {
     worker *self = argument;
     acl_pool *pool = self->pool;
     const int thread = (int)(self - pool->workers);
-    if (pool->seats) /* if this is refused, the system places the thread */
-        sched_setaffinity(0, sizeof(cpu_set_t), &pool->seats[thread].kind);
+    if (pool->affinities)
+        acl_affinity_apply(&pool->affinities[thread]);
     unsigned last_job = 0;
     while (!atomic_load(&pool->stopping)) {
-        if (!spin_for_news(pool, last_job)) {
-            sleep_for_news(self, last_job);
+        if (!spin_for_job(pool, last_job)) {
+            sleep_for_job(self, last_job);
             continue;
         }
         last_job = atomic_load(&pool->job);
-        if (last_job % 2 == 0 || thread >= atomic_load_explicit(&pool->team, memory_order_relaxed))
+        if (last_job % 2 == 0 ||
+            thread >= atomic_load_explicit(&pool->active, memory_order_relaxed))
             continue;
         atomic_store(&self->inside, true);
         if (atomic_load(&pool->job) == last_job)
@@ -140,21 +142,42 @@ static void *serve(void *argument)
     return NULL;
 }
 
+void acl_apportion(const acl_affinity *affinities, size_t threads, size_t tasks, size_t *shares)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < threads; i++)
+        total += (uint64_t)affinities[i].capacity;
+    size_t left = tasks;
+    for (size_t i = 0; i < threads; i++) {
+        const uint64_t capacity = (uint64_t)affinities[i].capacity;
+        shares[i] = (size_t)(tasks / total * capacity + tasks % total * capacity / total);
+        left -= shares[i];
+    }
+    for (; left > 0; left--) {
+        size_t soonest = 0;
+        for (size_t i = 1; i < threads; i++)
+            if ((double)(shares[i] + 1) * affinities[soonest].capacity <
+                (double)(shares[soonest] + 1) * affinities[i].capacity)
+                soonest = i;
+        shares[soonest]++;
+    }
+}
+
 /* Returns how many threads have a share. */
-static int deal(acl_pool *pool, size_t count)
+static int split_tasks(acl_pool *pool, size_t count)
 {
     const size_t threads = (size_t)pool->threads, each = count / threads, extra = count % threads;
     size_t shares[ACL_MAX_THREADS];
-    const acl_seat *seats = pool->seats;
-    if (seats)
-        acl_apportion(seats, threads, count, shares);
-    size_t team = 0;
-    for (size_t first = 0; first < count && team < threads; team++) {
-        atomic_store_explicit(&pool->workers[team].next, first, memory_order_relaxed);
-        first += seats ? shares[team] : each + (team < extra);
-        pool->workers[team].end = first;
+    const acl_affinity *affinities = pool->affinities;
+    if (affinities)
+        acl_apportion(affinities, threads, count, shares);
+    size_t active = 0;
+    for (size_t first = 0; first < count && active < threads; active++) {
+        atomic_store_explicit(&pool->workers[active].next, first, memory_order_relaxed);
+        first += affinities ? shares[active] : each + (active < extra);
+        pool->workers[active].end = first;
     }
-    return (int)team;
+    return (int)active;
 }
 
 static void wait_for(const acl_pool *pool, worker *other)
@@ -180,15 +203,15 @@ void acl_pool_run(acl_pool *pool, size_t count, acl_task *task, const void *cont
         return;
     }
 
-    const int team = deal(pool, count);
+    const int active = split_tasks(pool, count);
     pool->task = task;
     pool->context = context;
-    atomic_store_explicit(&pool->team, team, memory_order_relaxed);
+    atomic_store_explicit(&pool->active, active, memory_order_relaxed);
     atomic_fetch_add(&pool->job, 1);
     wake_sleepers(pool);
     work(pool, 0);
     atomic_fetch_add(&pool->job, 1);
-    for (int i = 1; i < team; i++)
+    for (int i = 1; i < active; i++)
         wait_for(pool, &pool->workers[i]);
 }
 
@@ -215,19 +238,20 @@ static void start_workers(acl_pool *pool)
     for (; pool->started < pool->threads; pool->started++) {
         worker *next = &pool->workers[pool->started];
         next->pool = pool;
-        if (sem_init(&next->alarm, 0, 0) != 0 || pthread_create(&next->thread, NULL, serve, next))
+        if (sem_init(&next->alarm, 0, 0) != 0 ||
+            pthread_create(&next->thread, NULL, worker_main, next))
             break;
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-acl_pool *acl_pool_create_seated(acl_arena *arena, int threads, const acl_seat *seats)
+acl_pool *acl_pool_create_pinned(acl_arena *arena, int threads, const acl_affinity *affinities)
 {
     size_t bytes = sizeof(acl_pool) + (size_t)threads * sizeof(worker);
     acl_pool *pool = memset(acl_allocate_buffer(arena, bytes), 0, bytes);
     pool->threads = threads;
     pool->started = 1;
-    pool->seats = seats;
+    pool->affinities = affinities;
     pool->process = getpid();
     acl_arena_defer(arena, stop, pool);
     start_workers(pool);
@@ -237,13 +261,7 @@ acl_pool *acl_pool_create_seated(acl_arena *arena, int threads, const acl_seat *
 acl_pool *acl_pool_create(acl_arena *arena, int threads)
 {
     threads = ACL_MAX(1, ACL_MIN(threads, ACL_MAX_THREADS));
-    const acl_seat *seats = NULL;
-#if defined(__aarch64__) || defined(__arm__)
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-        seats = acl_seat_threads(arena, "/sys/devices/system/cpu", &allowed, threads);
-#endif
-    return acl_pool_create_seated(arena, threads, seats);
+    return acl_pool_create_pinned(arena, threads, acl_host_affinities(arena, threads));
 }
 
 int acl_pool_threads(const acl_pool *pool)
