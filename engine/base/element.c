@@ -49,45 +49,45 @@ uint16_t acl_float_to_half(float value)
 
 /* The same two conversions without branches, in vectors that every processor has. They return how
  * many elements they took. */
-typedef float four_floats __attribute__((vector_size(16)));
-typedef int32_t four_words __attribute__((vector_size(16)));
-typedef int16_t four_halves __attribute__((vector_size(8)));
+typedef float f32x4 __attribute__((vector_size(16)));
+typedef int32_t i32x4 __attribute__((vector_size(16)));
+typedef int16_t i16x4 __attribute__((vector_size(8)));
 
-static four_words choose(four_words mask, four_words chosen, four_words other)
+static i32x4 choose(i32x4 mask, i32x4 chosen, i32x4 other)
 {
     return (mask & chosen) | (~mask & other);
 }
 
-static int64_t widen_fours(const char *from, float *to, int64_t count)
+static int64_t f16_to_f32_x4(const char *from, float *to, int64_t count)
 {
     const int64_t whole = count / 4 * 4;
     for (int64_t i = 0; i < whole; i += 4) {
-        four_halves halves;
+        i16x4 halves;
         memcpy(&halves, from + (size_t)i * sizeof(int16_t), sizeof halves);
-        const four_words x = __builtin_convertvector(halves, four_words), magnitude = x & 0x7FFF;
-        const four_floats tiny = __builtin_convertvector(magnitude, four_floats) * 0x1p-24F;
-        four_words bits = (magnitude << DROPPED_BITS) + REBIAS;
+        const i32x4 x = __builtin_convertvector(halves, i32x4), magnitude = x & 0x7FFF;
+        const f32x4 tiny = __builtin_convertvector(magnitude, f32x4) * 0x1p-24F;
+        i32x4 bits = (magnitude << DROPPED_BITS) + REBIAS;
         bits |= (magnitude >= HALF_INFINITY) & 0x7F800000;
-        bits = choose(magnitude < 0x400, (four_words)tiny, bits) | (x & INT32_MIN);
+        bits = choose(magnitude < 0x400, (i32x4)tiny, bits) | (x & INT32_MIN);
         memcpy(to + i, &bits, sizeof bits);
     }
     return whole;
 }
 
-static int64_t narrow_fours(const char *from, uint16_t *to, int64_t count)
+static int64_t f32_to_f16_x4(const char *from, uint16_t *to, int64_t count)
 {
     const int64_t whole = count / 4 * 4;
     for (int64_t i = 0; i < whole; i += 4) {
-        four_words x;
+        i32x4 x;
         memcpy(&x, from + (size_t)i * sizeof(float), sizeof x);
-        const four_words magnitude = x & INT32_MAX;
-        /* Added to a half, a number is rounded to a count of 2^-24 in the last bits. */
-        const four_words tiny = (four_words)((four_floats)magnitude + 0.5F) & 0x7FF;
-        four_words bits = (magnitude - REBIAS + 0xFFF + (x >> DROPPED_BITS & 1)) >> DROPPED_BITS;
+        const i32x4 magnitude = x & INT32_MAX;
+        /* Added to 0.5, a number is rounded to a count of 2^-24 in the last bits. */
+        const i32x4 tiny = (i32x4)((f32x4)magnitude + 0.5F) & 0x7FF;
+        i32x4 bits = (magnitude - REBIAS + 0xFFF + (x >> DROPPED_BITS & 1)) >> DROPPED_BITS;
         bits = choose(magnitude < (int32_t)bits_of(0x1p-14F), tiny, bits);
-        bits = choose(bits > HALF_INFINITY, (four_words){0} + HALF_INFINITY, bits);
+        bits = choose(bits > HALF_INFINITY, (i32x4){0} + HALF_INFINITY, bits);
         bits |= ((magnitude > 0x7F800000) & 0x200) | (x >> 16 & ~0x7FFF);
-        const four_halves halves = __builtin_convertvector(bits, four_halves);
+        const i16x4 halves = __builtin_convertvector(bits, i16x4);
         memcpy(to + i, &halves, sizeof halves);
     }
     return whole;
@@ -193,10 +193,10 @@ void acl_convert(const acl_desc *from, const void *source, const acl_desc *to, v
     if (count > 0 && acl_same_encoding(from, to)) {
         memcpy(target, source, (size_t)acl_desc_bytes(from));
     } else if (from->type == ACL_F32 && to->type == ACL_F16) { /* whole networks go this way */
-        for (int64_t i = narrow_fours(source, target, count); i < count; i++)
+        for (int64_t i = f32_to_f16_x4(source, target, count); i < count; i++)
             ((uint16_t *)target)[i] = acl_float_to_half((float)acl_load(from, source, i));
     } else if (from->type == ACL_F16 && to->type == ACL_F32) { /* and this way */
-        for (int64_t i = widen_fours(source, target, count); i < count; i++)
+        for (int64_t i = f16_to_f32_x4(source, target, count); i < count; i++)
             ((float *)target)[i] = (float)acl_load(from, source, i);
     } else if (acl_desc_is(from, exact) && acl_desc_is(to, exact)) {
         for (int64_t i = 0; i < count; i++)

@@ -1,4 +1,4 @@
-/* Open addressing with linear probing, never more than half full. */
+/* A hash table by open addressing with linear probing, never more than half full. */
 
 #include "base/map.h"
 
@@ -44,4 +44,11 @@ void acl_map_put(acl_arena *arena, acl_map *map, const char *key, void *value)
     acl_map_entry *entry = find(map, key);
     map->count += !entry->key;
     *entry = (acl_map_entry){key, value};
+}
+
+size_t *acl_map_counter(acl_arena *arena, acl_map *map, const char *key)
+{
+    if (!acl_map_get(map, key))
+        acl_map_put(arena, map, key, ACL_NEW(arena, size_t));
+    return acl_map_get(map, key);
 }

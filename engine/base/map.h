@@ -21,6 +21,8 @@ typedef struct acl_map {
 void *acl_map_get(const acl_map *map, const char *key);
 /* Adds or replaces. The key is not copied. */
 void acl_map_put(acl_arena *arena, acl_map *map, const char *key, void *value);
+/* In a map of counters, that of the key, which starts at 0. */
+size_t *acl_map_counter(acl_arena *arena, acl_map *map, const char *key);
 
 /* FNV-1a, continued from `hash`; start with ACL_HASH_SEED. */
 #define ACL_HASH_SEED UINT64_C(0xcbf29ce484222325)

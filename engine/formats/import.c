@@ -10,9 +10,7 @@ bool acl_names_reserve(acl_arena *arena, acl_names *names, const char *name)
 {
     if (acl_map_get(&names->taken, name))
         return false;
-    size_t *last_suffix = ACL_NEW(arena, size_t);
-    *last_suffix = 1;
-    acl_map_put(arena, &names->taken, name, last_suffix);
+    *acl_map_counter(arena, &names->taken, name) = 1; /* the last suffix that it was given */
     return true;
 }
 

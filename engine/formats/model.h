@@ -23,7 +23,7 @@ typedef struct acl_model_files {
 } acl_model_files;
 
 /* A source graph, even after errors that leave something to validate; otherwise NULL. Its large
- * constants stay in their files, which the arena keeps open, and have recipes in place of data. */
+ * constants stay in their files, which the arena keeps open, and are lazy, with no data. */
 acl_graph *acl_model_read(acl_arena *arena, const acl_model_files *files, acl_qdq_fusion *fuse_qdq,
                           acl_report *report);
 /* Gives them data too, which counts only if acl_files_are_unchanged() holds afterwards. No other

@@ -1,7 +1,7 @@
-/* Writes files so that a failure or a kill leaves the old ones whole.
+/* Writes files atomically, so that a failure or a kill leaves the old ones whole.
  *
- * A file starts as a draft in its own folder, and is renamed into place when it is whole. Where the
- * file system allows it, the draft has no name until then, so that a kill leaves nothing behind. */
+ * A file is written as a temporary one in the same folder, and renamed into place when it is whole.
+ * Where the file system has O_TMPFILE it has no name until then, so a kill leaves nothing. */
 
 #include "base/os/file_write.h"
 
@@ -17,19 +17,19 @@
 #include "base/diagnostics/file_error.h"
 #include "base/text.h"
 
-typedef struct draft {
+typedef struct pending_file {
     const acl_file_contents *contents;
     const char *target; /* the path, past its links */
     const char *folder;
-    const char *hidden; /* the draft's name on its way there */
+    const char *hidden; /* the temporary file's name on its way there */
     const char *backup; /* the old file's, while it may have to be put back */
     mode_t old_mode;    /* 0 if there is no old file */
     int nameless;       /* its descriptor while it has no name, or -1 */
     bool is_hidden, is_backed_up, is_placed;
-} draft;
+} pending_file;
 
 /* A device or a pipe cannot be replaced, so it is written as it is. */
-static bool is_stream(const draft *self)
+static bool is_stream(const pending_file *self)
 {
     return self->old_mode && !S_ISREG(self->old_mode);
 }
@@ -53,10 +53,10 @@ static int check_target(const char *target)
 }
 
 /* All that allocates is here, so that nothing later leaves for the guard with a file half done. */
-static draft plan_draft(acl_arena *arena, const acl_file_contents *contents)
+static pending_file plan_write(acl_arena *arena, const acl_file_contents *contents)
 {
     struct stat old;
-    draft self = {contents, contents->path, .nameless = -1};
+    pending_file self = {contents, contents->path, .nameless = -1};
     if (stat(contents->path, &old) == 0)
         self.old_mode = old.st_mode;
     /* Writing goes through a link, as it would with fopen(). */
@@ -70,7 +70,7 @@ static draft plan_draft(acl_arena *arena, const acl_file_contents *contents)
 }
 
 /* Like the functions below, returns 0 or an errno. */
-static int fill(const draft *self, int descriptor)
+static int fill(const pending_file *self, int descriptor)
 {
     const bool replaces = S_ISREG(self->old_mode);
     if (replaces)
@@ -88,7 +88,7 @@ static int fill(const draft *self, int descriptor)
     return replaces && fsync(descriptor) != 0 ? errno : 0; /* only then could a crash lose data */
 }
 
-static int fill_and_close(const draft *self, int descriptor)
+static int fill_and_close(const pending_file *self, int descriptor)
 {
     if (descriptor < 0)
         return errno;
@@ -96,14 +96,14 @@ static int fill_and_close(const draft *self, int descriptor)
     return close(descriptor) != 0 && code == 0 ? errno : code;
 }
 
-static int write_hidden(draft *self)
+static int write_hidden(pending_file *self)
 {
     unlink(self->hidden); /* one that a killed process with this number left behind */
     self->is_hidden = true;
     return fill_and_close(self, open(self->hidden, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
 }
 
-static int write_draft(draft *self)
+static int write_temporary(pending_file *self)
 {
     if (is_stream(self))
         return fill_and_close(self, open(self->target, O_WRONLY | O_CLOEXEC));
@@ -114,8 +114,8 @@ static int write_draft(draft *self)
     return self->nameless >= 0 ? fill(self, self->nameless) : write_hidden(self);
 }
 
-/* Without /proc, or where links are forbidden, the draft has to be written again. */
-static int name_draft(draft *self)
+/* Without /proc, or where links are forbidden, the file has to be written again. */
+static int name_temporary(pending_file *self)
 {
     if (self->nameless < 0)
         return 0;
@@ -127,7 +127,7 @@ static int name_draft(draft *self)
     return self->is_hidden ? 0 : write_hidden(self);
 }
 
-static int back_up(draft *self)
+static int back_up(pending_file *self)
 {
     if (!S_ISREG(self->old_mode))
         return 0;
@@ -136,7 +136,7 @@ static int back_up(draft *self)
     return self->is_backed_up ? 0 : errno;
 }
 
-static int place(draft *self)
+static int place(pending_file *self)
 {
     if (is_stream(self))
         return 0;
@@ -145,7 +145,7 @@ static int place(draft *self)
     return self->is_placed ? 0 : errno;
 }
 
-static void put_back(draft *self)
+static void put_back(pending_file *self)
 {
     if (self->is_backed_up && rename(self->backup, self->target) != 0)
         self->is_backed_up = false; /* it may be the only copy, so it stays */
@@ -153,7 +153,7 @@ static void put_back(draft *self)
         unlink(self->target);
 }
 
-static void clear_away(const draft *self)
+static void clear_away(const pending_file *self)
 {
     if (self->nameless >= 0)
         close(self->nameless);
@@ -169,31 +169,32 @@ typedef struct outcome {
 } outcome;
 
 /* Does nothing once there has been a failure. */
-static void for_each(int (*step)(draft *self), draft *drafts, size_t count, outcome *so_far)
+static void for_each(int (*step)(pending_file *self), pending_file *pending, size_t count,
+                     outcome *so_far)
 {
     for (size_t i = 0; i < count && so_far->code == 0; i++)
-        *so_far = (outcome){step(&drafts[i]), drafts[i].contents->path};
+        *so_far = (outcome){step(&pending[i]), pending[i].contents->path};
 }
 
 bool acl_files_write(acl_arena *arena, const acl_file_contents *files, size_t count,
                      acl_report *report)
 {
-    draft *drafts = ACL_NEW_ARRAY(arena, draft, count);
+    pending_file *pending = ACL_NEW_ARRAY(arena, pending_file, count);
     for (size_t i = 0; i < count; i++)
-        drafts[i] = plan_draft(arena, &files[i]);
+        pending[i] = plan_write(arena, &files[i]);
     outcome result = {0};
-    for_each(write_draft, drafts, count, &result);
+    for_each(write_temporary, pending, count, &result);
 
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    for_each(name_draft, drafts, count, &result);
-    for_each(back_up, drafts, count ? count - 1 : 0, &result); /* nothing fails after the last */
-    for_each(place, drafts, count, &result);
+    for_each(name_temporary, pending, count, &result);
+    for_each(back_up, pending, count ? count - 1 : 0, &result); /* nothing fails after the last */
+    for_each(place, pending, count, &result);
     for (size_t i = 0; i < count; i++) {
         if (result.code != 0)
-            put_back(&drafts[i]);
-        clear_away(&drafts[i]);
+            put_back(&pending[i]);
+        clear_away(&pending[i]);
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return result.code == 0 ||

@@ -1,4 +1,4 @@
-/* Writing files that belong together. */
+/* Atomic writing of several files that belong together. */
 
 #ifndef ACL_BASE_OS_FILE_WRITE_H
 #define ACL_BASE_OS_FILE_WRITE_H

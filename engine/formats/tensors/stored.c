@@ -112,17 +112,17 @@ const void *acl_stored_load(acl_arena *arena, const acl_stored_type *stored, boo
     return elements;
 }
 
-/* ---- Loading later -------------------------------------------------------------------------- */
+/* ---- Lazy constants -------------------------------------------------------------------------- */
 
 /* Validation looks at every index that is a constant. */
-static bool may_wait(acl_type type, size_t count)
+static bool may_be_lazy(acl_type type, size_t count)
 {
     return count > ACL_SMALL_TENSOR && type != ACL_I32 && type != ACL_I64;
 }
 
 bool acl_stored_should_wait(const acl_stored_type *stored, const void *bytes, size_t count)
 {
-    return may_wait(stored->type, count) && !is_usable_in_place(stored, bytes);
+    return may_be_lazy(stored->type, count) && !is_usable_in_place(stored, bytes);
 }
 
 typedef struct resident {
@@ -130,19 +130,19 @@ typedef struct resident {
     const void *data;
 } resident;
 
-typedef struct stored_recipe {
-    acl_lazy_constant recipe;
+typedef struct stored_lazy {
+    acl_lazy_constant lazy;
     const acl_stored_type *stored;
     const unsigned char *bytes; /* unless they are in a file */
     acl_file *file;
     size_t offset;
     bool may_be_resident;
     resident *_Atomic resident;
-} stored_recipe;
+} stored_lazy;
 
-static void write_stored(const acl_lazy_constant *recipe, size_t first, size_t count, void *to)
+static void write_stored(const acl_lazy_constant *lazy, size_t first, size_t count, void *to)
 {
-    const stored_recipe *self = (const stored_recipe *)recipe;
+    const stored_lazy *self = (const stored_lazy *)lazy;
     const size_t size = self->stored->size;
     if (!self->file) {
         convert(self->stored, self->bytes + first * size, count, to);
@@ -153,7 +153,7 @@ static void write_stored(const acl_lazy_constant *recipe, size_t first, size_t c
         for (size_t done = 0, part; done < count; done += part) {
             part = ACL_MIN(count - done, sizeof piece / size);
             acl_file_copy(self->file, self->offset + (first + done) * size, part * size, piece);
-            convert(self->stored, piece, part, (char *)to + done * acl_type_size(recipe->type));
+            convert(self->stored, piece, part, (char *)to + done * acl_type_size(lazy->type));
         }
     }
 }
@@ -161,30 +161,30 @@ static void write_stored(const acl_lazy_constant *recipe, size_t first, size_t c
 const acl_lazy_constant *acl_stored_set_lazy(acl_arena *arena, const acl_stored_type *stored,
                                              const void *bytes)
 {
-    stored_recipe *self = ACL_NEW(arena, stored_recipe);
-    self->recipe = (acl_lazy_constant){write_stored, stored->type};
+    stored_lazy *self = ACL_NEW(arena, stored_lazy);
+    self->lazy = (acl_lazy_constant){write_stored, stored->type};
     self->stored = stored;
     self->bytes = bytes;
-    return &self->recipe;
+    return &self->lazy;
 }
 
 /* NULL unless it may have a resident copy. */
-static stored_recipe *as_detached(const acl_lazy_constant *recipe)
+static stored_lazy *as_detached(const acl_lazy_constant *lazy)
 {
-    stored_recipe *self = recipe && recipe->write == write_stored ? (stored_recipe *)recipe : NULL;
+    stored_lazy *self = lazy && lazy->write == write_stored ? (stored_lazy *)lazy : NULL;
     return self && self->may_be_resident ? self : NULL;
 }
 
-const void *acl_stored_resident(const acl_lazy_constant *recipe)
+const void *acl_stored_resident(const acl_lazy_constant *lazy)
 {
-    stored_recipe *self = as_detached(recipe);
+    stored_lazy *self = as_detached(lazy);
     const resident *copy = self ? atomic_load(&self->resident) : NULL;
     return copy ? copy->data : NULL;
 }
 
-void acl_stored_offer(const acl_lazy_constant *recipe, acl_arena *storage, const void *data)
+void acl_stored_offer(const acl_lazy_constant *lazy, acl_arena *storage, const void *data)
 {
-    stored_recipe *self = as_detached(recipe);
+    stored_lazy *self = as_detached(lazy);
     if (!self)
         return;
     resident *none = NULL,
@@ -195,7 +195,7 @@ void acl_stored_offer(const acl_lazy_constant *recipe, acl_arena *storage, const
 
 static void release_resident(void *resource)
 {
-    stored_recipe *self = resource;
+    stored_lazy *self = resource;
     const resident *copy = atomic_load(&self->resident);
     if (copy)
         acl_arena_destroy(copy->storage);
@@ -208,22 +208,22 @@ static size_t count_of(acl_stored_tensor tensor)
 
 void acl_stored_settle(acl_arena *arena, acl_stored_tensor tensor)
 {
-    const acl_lazy_constant *recipe = *tensor.lazy;
-    if (*tensor.data || !recipe)
+    const acl_lazy_constant *lazy = *tensor.lazy;
+    if (*tensor.data || !lazy)
         return;
-    *tensor.data = acl_stored_resident(recipe);
+    *tensor.data = acl_stored_resident(lazy);
     if (*tensor.data)
         return;
     acl_arena *storage = acl_arena_child(arena);
-    void *data = allocate_elements(storage, count_of(tensor), acl_type_size(recipe->type));
-    recipe->write(recipe, 0, count_of(tensor), data);
-    acl_stored_offer(recipe, storage, data);
+    void *data = allocate_elements(storage, count_of(tensor), acl_type_size(lazy->type));
+    lazy->write(lazy, 0, count_of(tensor), data);
+    acl_stored_offer(lazy, storage, data);
     *tensor.data = data;
 }
 
 /* ---- Letting go of the files' contents ------------------------------------------------------ */
 
-/* What the tensors that cannot wait have taken of a file. */
+/* What the tensors that cannot be lazy have taken of a file. */
 typedef struct copies {
     uint64_t bytes;
     unsigned char *whole;
@@ -250,30 +250,30 @@ static const void *copy_of(acl_arena *arena, acl_file *file, copies *made, size_
 
 static void detach(acl_arena *arena, acl_file_list files, copies *made, acl_stored_tensor tensor)
 {
-    stored_recipe *recipe = (stored_recipe *)*tensor.lazy;
-    const uintptr_t address = (uintptr_t)(recipe ? recipe->bytes : *tensor.data);
+    stored_lazy *lazy = (stored_lazy *)*tensor.lazy;
+    const uintptr_t address = (uintptr_t)(lazy ? lazy->bytes : *tensor.data);
     for (size_t i = 0; i < files.count; i++) {
         const acl_bytes contents = acl_file_bytes(files.items[i]);
         const size_t offset = address - (uintptr_t)contents.data;
         if (offset >= contents.size)
             continue;
-        if (!recipe && !may_wait(tensor.desc->type, count_of(tensor))) {
+        if (!lazy && !may_be_lazy(tensor.desc->type, count_of(tensor))) {
             *tensor.data = copy_of(arena, files.items[i], &made[i], offset,
                                    (size_t)acl_desc_bytes(tensor.desc));
             return;
         }
         acl_file_keep_open(files.items[i]);
-        if (!recipe)
+        if (!lazy)
             *tensor.lazy = acl_stored_set_lazy(arena, &types[tensor.desc->type], NULL);
-        recipe = (stored_recipe *)*tensor.lazy;
-        recipe->bytes = *tensor.data = NULL;
-        recipe->file = files.items[i];
-        recipe->offset = offset;
+        lazy = (stored_lazy *)*tensor.lazy;
+        lazy->bytes = *tensor.data = NULL;
+        lazy->file = files.items[i];
+        lazy->offset = offset;
         break;
     }
-    if (recipe && !recipe->may_be_resident) {
-        recipe->may_be_resident = true;
-        acl_arena_defer(arena, release_resident, recipe);
+    if (lazy && !lazy->may_be_resident) {
+        lazy->may_be_resident = true;
+        acl_arena_defer(arena, release_resident, lazy);
     }
 }
 

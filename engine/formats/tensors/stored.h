@@ -24,11 +24,11 @@ const void *acl_stored_load(acl_arena *arena, const acl_stored_type *stored, boo
 /* Whether so many elements, little-endian, are better left at `bytes` than loaded: they are many,
  * and loading would copy them. */
 bool acl_stored_should_wait(const acl_stored_type *stored, const void *bytes, size_t count);
-/* A recipe that loads little-endian elements, which need no alignment. */
+/* A lazy constant that loads little-endian elements, which need no alignment. */
 const acl_lazy_constant *acl_stored_set_lazy(acl_arena *arena, const acl_stored_type *stored,
                                              const void *bytes);
 
-/* A constant as a reader left it: with data, or with a recipe from acl_stored_set_lazy(). */
+/* A constant as a reader left it: with data, or with a lazy constant from acl_stored_set_lazy(). */
 typedef struct acl_stored_tensor {
     const acl_desc *desc;
     const void **data;
@@ -41,16 +41,17 @@ static inline acl_stored_tensor acl_stored_tensor_of(acl_named_tensor *tensor)
 }
 
 /* Ends the parsing of the arena's open files, so that no tensor points into their contents. Small
- * tensors and indices are copied, and the rest get recipes that read the file. False if a file has
- * changed meanwhile, which is reported. */
+ * tensors and indices are copied, and the rest become lazy constants that read the file. False if a
+ * file has changed meanwhile, which is reported. */
 bool acl_stored_detach(acl_arena *arena, const acl_stored_tensor *tensors, size_t count,
                        acl_report *report);
 
 /* A tensor that has been through acl_stored_detach() may have one resident copy, which lasts as
- * long as that arena. These two take any recipe, on any thread. The first gives the copy, or NULL.
- * The second offers `data` as the copy; if it is taken, then so is `storage`, which holds it. */
-const void *acl_stored_resident(const acl_lazy_constant *recipe);
-void acl_stored_offer(const acl_lazy_constant *recipe, acl_arena *storage, const void *data);
+ * long as that arena. These two take any lazy constant, on any thread. The first gives the copy, or
+ * NULL. The second offers `data` as the copy; if it is taken, then so is `storage`, which holds it.
+ */
+const void *acl_stored_resident(const acl_lazy_constant *lazy);
+void acl_stored_offer(const acl_lazy_constant *lazy, acl_arena *storage, const void *data);
 /* Gives such a tensor its data, if it has none. */
 void acl_stored_settle(acl_arena *arena, acl_stored_tensor tensor);
 

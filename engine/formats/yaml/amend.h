@@ -1,4 +1,4 @@
-/* Changes what a source graph says about its ends, by a mapping written as in a graph file.
+/* Changes an input or an output of a source graph, by a mapping written as in a graph file.
  *
  * The keys that `text` gives replace those that were there, and the others stay. Messages point
  * into `text`, under the name `origin`. Both must last as long as the graph. */

@@ -4,14 +4,6 @@
 
 #include "formats/yaml/entry.h"
 
-static bool is_among(const char *const *words, const char *word)
-{
-    for (; *words; words++)
-        if (strcmp(*words, word) == 0)
-            return true;
-    return false;
-}
-
 /* Adds to a list of names that has room for ACL_YAML_MAX_PARAMETERS of them. */
 static bool add_name(acl_yaml_reader *reader, acl_yaml_ref ref, const char *key, const char **names,
                      size_t *count)
@@ -19,7 +11,7 @@ static bool add_name(acl_yaml_reader *reader, acl_yaml_ref ref, const char *key,
     const char *name;
     if (!acl_yaml_text(reader, ref, key, &name))
         return false;
-    if (is_among(names, name))
+    if (acl_yaml_index_of(names, name) >= 0)
         return acl_yaml_error(reader, ref, "'%.80s' is in '%s' twice; keep one", name, key);
     if (*count == ACL_YAML_MAX_PARAMETERS)
         return acl_yaml_error(reader, ref, "'%s' is past the limit of %d names", key,
@@ -34,7 +26,7 @@ static bool add_parameter(acl_yaml_reader *reader, acl_yaml_block *block, acl_ya
     if (!add_name(reader, name, "params", block->parameters, &block->parameter_count))
         return false;
     const char *text = name.item->text;
-    if (is_among(acl_yaml_node_keys, text))
+    if (acl_yaml_index_of(acl_yaml_node_keys, text) >= 0)
         return acl_yaml_error(reader, name,
                               "'%s' is a key of every node; give the parameter another name", text);
     if (text[0] == '$')

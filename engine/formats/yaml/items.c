@@ -136,7 +136,7 @@ bool acl_yaml_given(const acl_yaml_field *field)
     return value && !(value->kind == ACL_YAML_NULL && *value->text);
 }
 
-static int index_of(const char *const *keys, const char *key)
+int acl_yaml_index_of(const char *const *keys, const char *key)
 {
     for (int i = 0; keys[i]; i++)
         if (same_key(keys[i], key))
@@ -155,7 +155,7 @@ static void report_unknown_key(acl_yaml_reader *reader, acl_yaml_field pair,
                        key, (int)ACL_MIN(split, 80), key, key + split + 1,
                        key[split] == ':' ? "a space after the colon" : "a colon and a space");
         pair.key.item->guess =
-            (uint8_t)(index_of(keys, acl_copy_string(reader->scratch, key, split)) + 1);
+            (uint8_t)(acl_yaml_index_of(keys, acl_copy_string(reader->scratch, key, split)) + 1);
     } else if (bare && !acl_yaml_is_word(pair.key)) {
         acl_yaml_error(reader, pair.key,
                        "'%.80s' stands where a key should; several numbers go in square brackets, "
@@ -197,7 +197,7 @@ bool acl_yaml_fields(acl_yaml_reader *reader, acl_yaml_ref mapping, const char *
     bool ok = true;
     for (size_t i = 0; i < mapping.item->count / 2; i++) {
         acl_yaml_field pair = acl_yaml_pair(reader, mapping, i);
-        int index = index_of(keys, pair.key.item->text);
+        int index = acl_yaml_index_of(keys, pair.key.item->text);
         if (index < 0) {
             ok = false;
             if (would_report(reader, pair.key))

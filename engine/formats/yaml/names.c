@@ -49,13 +49,14 @@ static const acl_use *block_input(const acl_yaml_scope *scope, const char *name)
 }
 
 bool acl_yaml_is_free(acl_yaml_reader *reader, const acl_yaml_scope *scope, acl_yaml_ref name,
-                      const char *path, acl_yaml_claim claim)
+                      const char *path, acl_yaml_binding binding)
 {
     if (block_input(scope, path + strlen(scope->prefix)))
         return acl_yaml_error(reader, name, "'%s' is the block's input; choose another name",
                               name.item->text);
     acl_yaml_name *old = acl_map_get(&reader->names, path);
-    if (!old || old->claim == ACL_YAML_STAND_IN || (old->claim == claim && claim != ACL_YAML_FIRM))
+    if (!old || old->binding == ACL_YAML_PLACEHOLDER ||
+        (old->binding == binding && binding != ACL_YAML_UNIQUE))
         return true;
     if (!old->value->broken)
         old->value = acl_yaml_broken(reader);
@@ -78,15 +79,15 @@ bool acl_yaml_is_free(acl_yaml_reader *reader, const acl_yaml_scope *scope, acl_
 }
 
 bool acl_yaml_define(acl_yaml_reader *reader, const acl_yaml_scope *scope, acl_yaml_ref name,
-                     const char *path, acl_yaml_claim claim, acl_value *value)
+                     const char *path, acl_yaml_binding binding, acl_value *value)
 {
     if (!path)
         return false;
-    if (claim == ACL_YAML_STAND_IN ? acl_map_get(&reader->names, path) != NULL
-                                   : !acl_yaml_is_free(reader, scope, name, path, claim))
+    if (binding == ACL_YAML_PLACEHOLDER ? acl_map_get(&reader->names, path) != NULL
+                                        : !acl_yaml_is_free(reader, scope, name, path, binding))
         return false;
     acl_yaml_name *entry = ACL_NEW(reader->scratch, acl_yaml_name);
-    *entry = (acl_yaml_name){path, value, claim, name.item->line, reader->name_list.count};
+    *entry = (acl_yaml_name){path, value, binding, name.item->line, reader->name_list.count};
     acl_map_put(reader->scratch, &reader->names, path, entry);
     ACL_PUSH(reader->scratch, reader->name_list, entry);
     return true;
@@ -96,7 +97,7 @@ void acl_yaml_name_value(acl_yaml_reader *reader, const acl_yaml_scope *scope, a
                          int64_t index, acl_value *value)
 {
     const char *path = acl_yaml_path(reader, scope, name, index);
-    if (acl_yaml_define(reader, scope, name, path, ACL_YAML_FIRM, value)) {
+    if (acl_yaml_define(reader, scope, name, path, ACL_YAML_UNIQUE, value)) {
         value->name = path;
         return;
     }
@@ -119,11 +120,7 @@ void acl_yaml_name_the_rest(acl_yaml_reader *reader)
         const char *stem = *nameless->prefix ? acl_format(reader->scratch, "%s%s", nameless->prefix,
                                                           nameless->stem)
                                              : nameless->stem;
-        size_t *count = acl_map_get(&counts, stem);
-        if (!count) {
-            count = ACL_NEW(reader->scratch, size_t);
-            acl_map_put(reader->scratch, &counts, stem, count);
-        }
+        size_t *count = acl_map_counter(reader->scratch, &counts, stem);
         const char *name;
         do
             name = acl_format(graph->arena, "%s_%zu", stem, ++*count);

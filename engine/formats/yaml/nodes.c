@@ -346,7 +346,7 @@ static const char *block_prefix(const node_builder *b, int64_t index)
     if (!name.item)
         return acl_format(reader->scratch, "%s%" PRId64 ".", b->scope->prefix, index);
     const char *path = acl_yaml_path(reader, b->scope, name, index);
-    if (!path || !acl_yaml_is_free(reader, b->scope, name, path, ACL_YAML_FIRM))
+    if (!path || !acl_yaml_is_free(reader, b->scope, name, path, ACL_YAML_UNIQUE))
         return NULL;
     return acl_format(reader->scratch, "%s.", path);
 }
@@ -410,13 +410,13 @@ static acl_location locate(const acl_yaml_reader *reader, const acl_yaml_entry *
     return acl_yaml_where(reader, entry->mapping);
 }
 
-static void define_alias(const node_builder *b, size_t result, int64_t index, acl_yaml_claim claim,
-                         acl_value *value)
+static void define_alias(const node_builder *b, size_t result, int64_t index,
+                         acl_yaml_binding binding, acl_value *value)
 {
     acl_yaml_ref name = result_name(b, result);
     if (name.item && value)
         acl_yaml_define(b->reader, b->scope, name, acl_yaml_path(b->reader, b->scope, name, index),
-                        claim, value);
+                        binding, value);
 }
 
 /* What only a use of a block can get wrong. It leaves as many operands as the block has inputs. */
@@ -462,7 +462,7 @@ static void expand_block(node_builder *b, acl_yaml_scope *inner, int64_t index)
             value = acl_yaml_broken(b->reader);
         else if (b->result_count > 1 || inner->block->outputs)
             value = results.items[i];
-        define_alias(b, i, index, ACL_YAML_FIRM, value);
+        define_alias(b, i, index, ACL_YAML_UNIQUE, value);
         if (i == chosen)
             set_previous(b->scope, value, ok ? results : (acl_yaml_values){0});
     }
@@ -505,7 +505,7 @@ static void skip(node_builder *b)
         scope->passed = scope->previous;
     }
     for (size_t i = 0; i < b->result_count; i++)
-        define_alias(b, i, -1, ACL_YAML_STAND_IN, scope->passed);
+        define_alias(b, i, -1, ACL_YAML_PLACEHOLDER, scope->passed);
 }
 
 /* After a mistake that leaves open what the entry expands to. */
@@ -513,7 +513,7 @@ static void give_up(node_builder *b)
 {
     acl_value *broken = acl_yaml_broken(b->reader);
     for (size_t i = 0; i < b->result_count; i++)
-        define_alias(b, i, -1, ACL_YAML_STAND_IN, broken);
+        define_alias(b, i, -1, ACL_YAML_PLACEHOLDER, broken);
     set_previous(b->scope, broken, (acl_yaml_values){0});
 }
 

@@ -8,6 +8,12 @@
 #include "formats/yaml/amend.h"
 #include "formats/yaml/reader.h"
 
+static acl_yaml_reader reader_of(acl_graph *graph, acl_report *report)
+{
+    return (acl_yaml_reader){acl_arena_child(graph->arena), graph, report,
+                             .lost = {.kind = ACL_YAML_LOST, .text = "", .reported = true}};
+}
+
 /* ---- A graph file: each section in the order that names need --------------------------------- */
 
 enum { FORMAT, WEIGHTS, INPUTS, CONSTANTS, BLOCKS, NODES, OUTPUTS };
@@ -110,12 +116,7 @@ acl_graph *acl_yaml_read(acl_arena *arena, const char *name, acl_bytes contents,
     const acl_source *source = acl_yaml_decode(arena, name, contents, report);
     if (!source)
         return NULL;
-    acl_yaml_reader reader = {
-        .scratch = acl_arena_child(arena),
-        .graph = acl_graph_create(arena, source),
-        .report = report,
-        .lost = {.kind = ACL_YAML_LOST, .text = "", .reported = true},
-    };
+    acl_yaml_reader reader = reader_of(acl_graph_create(arena, source), report);
     acl_yaml_item *document = acl_yaml_parse(reader.scratch, source, report);
     bool ok = document && read_document(&reader, document);
     acl_arena_destroy(reader.scratch);
@@ -133,12 +134,7 @@ static bool amend(acl_graph *graph, amendment *apply, size_t index, const char *
     acl_bytes contents = {(const unsigned char *)text, strlen(text)};
     const acl_source *own = graph->source;
     const acl_source *source = acl_yaml_decode(graph->arena, origin, contents, report);
-    acl_yaml_reader reader = {
-        .scratch = acl_arena_child(graph->arena),
-        .graph = graph,
-        .report = report,
-        .lost = {.kind = ACL_YAML_LOST, .text = "", .reported = true},
-    };
+    acl_yaml_reader reader = reader_of(graph, report);
     acl_yaml_scope top = {.prefix = ""};
     acl_yaml_ref root = {source ? acl_yaml_parse(reader.scratch, source, report) : NULL, &top};
     graph->source = source; /* the reader's locations are in it */
@@ -165,7 +161,7 @@ static void amend_output(acl_yaml_reader *reader, acl_yaml_ref mapping, size_t i
     for (size_t i = 0; i < reader->graph->values.count; i++) {
         acl_value *value = reader->graph->values.items[i];
         if (value->name && !acl_map_get(&reader->names, value->name))
-            acl_yaml_define(reader, mapping.scope, mapping, value->name, ACL_YAML_FIRM, value);
+            acl_yaml_define(reader, mapping.scope, mapping, value->name, ACL_YAML_UNIQUE, value);
     }
     acl_yaml_read_presentation(reader, mapping, index);
 }

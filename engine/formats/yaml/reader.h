@@ -112,6 +112,8 @@ acl_yaml_field acl_yaml_find(acl_yaml_reader *reader, acl_yaml_ref mapping, cons
  * repeated keys are errors, and the fields are filled even so. */
 bool acl_yaml_fields(acl_yaml_reader *reader, acl_yaml_ref mapping, const char *const *keys,
                      acl_yaml_field *fields);
+/* In a list that ends in NULL; -1 if it is absent. */
+int acl_yaml_index_of(const char *const *keys, const char *key);
 /* Whether the key is there, and is not set to `~`. */
 bool acl_yaml_given(const acl_yaml_field *field);
 
@@ -158,16 +160,16 @@ const char *acl_yaml_keep(acl_yaml_reader *reader, const char *text);
 
 /* ---- names.c: defining and finding values --------------------------------------------------- */
 
-typedef enum acl_yaml_claim {
-    ACL_YAML_FIRM,
-    ACL_YAML_SERIES,   /* of a `repeat`, which another `repeat` may continue */
-    ACL_YAML_STAND_IN, /* of a skipped node: it gives way to any other */
-} acl_yaml_claim;
+typedef enum acl_yaml_binding {
+    ACL_YAML_UNIQUE,
+    ACL_YAML_SERIES,      /* of a `repeat`, which another `repeat` may continue */
+    ACL_YAML_PLACEHOLDER, /* of a skipped node: it gives way to any other */
+} acl_yaml_binding;
 
 typedef struct acl_yaml_name {
     const char *path;
     acl_value *value;
-    acl_yaml_claim claim;
+    acl_yaml_binding binding;
     int line;
     size_t index; /* in name_list */
     bool sealed;  /* it is in a branch that has ended */
@@ -184,9 +186,9 @@ const char *acl_yaml_path(acl_yaml_reader *reader, const acl_yaml_scope *scope, 
                           int64_t index);
 /* If the path is taken, that is reported, and it stands for a broken value from then on. */
 bool acl_yaml_is_free(acl_yaml_reader *reader, const acl_yaml_scope *scope, acl_yaml_ref name,
-                      const char *path, acl_yaml_claim claim);
+                      const char *path, acl_yaml_binding binding);
 bool acl_yaml_define(acl_yaml_reader *reader, const acl_yaml_scope *scope, acl_yaml_ref name,
-                     const char *path, acl_yaml_claim claim, acl_value *value);
+                     const char *path, acl_yaml_binding binding, acl_value *value);
 /* Gives a new value its name, or else marks it as broken. */
 void acl_yaml_name_value(acl_yaml_reader *reader, const acl_yaml_scope *scope, acl_yaml_ref name,
                          int64_t index, acl_value *value);

@@ -135,10 +135,9 @@ int acl_yaml_closest(acl_yaml_reader *reader, const char *word, const char *cons
             closest = i;
     }
     for (size_t row = 0; row < ACL_COUNT(synonyms); row++)
-        if (lists(synonyms[row].theirs, &theirs))
-            for (int i = 0; words[i]; i++)
-                if (strcmp(words[i], synonyms[row].ours) == 0)
-                    return i;
+        if (lists(synonyms[row].theirs, &theirs) &&
+            acl_yaml_index_of(words, synonyms[row].ours) >= 0)
+            return acl_yaml_index_of(words, synonyms[row].ours);
     return closest;
 }
 

@@ -97,11 +97,7 @@ static const char *choose(acl_yaml_writer *writer, const char *wish, const char 
                           const char *prefix, const acl_yaml_draft *draft)
 {
     stem = wish ? wish : stem;
-    size_t *serial = acl_map_get(&writer->serials, stem);
-    if (!serial) {
-        serial = ACL_NEW(writer->arena, size_t);
-        acl_map_put(writer->arena, &writer->serials, stem, serial);
-    }
+    size_t *serial = acl_map_counter(writer->arena, &writer->serials, stem);
     const char *name = wish;
     while (!name || acl_map_get(&writer->taken, name) || !has_room(writer, name, prefix, draft))
         name = acl_format(writer->arena, "%s_%zu", stem, ++*serial);
@@ -158,7 +154,7 @@ static void name_results(acl_yaml_writer *writer, acl_yaml_draft *draft, const c
     for (size_t i = 0; i < node->outputs.count; i++) {
         const acl_value *result = node->outputs.items[i];
         const acl_yaml_draft *owner = i == 0 ? draft : NULL;
-        acl_yaml_note *note = &writer->notes[result->id];
+        acl_yaml_value_info *note = &writer->notes[result->id];
         if (stays(writer, result->name))
             note->name = choose(writer, result->name, node->op->name, prefix, owner);
         else if (note->output && has_room(writer, note->output, prefix, owner))
@@ -239,7 +235,7 @@ bool acl_yaml_name_graph(acl_yaml_writer *writer)
     }
     for (size_t i = 0; i < graph->outputs.count; i++) {
         const acl_output *output = &graph->outputs.items[i];
-        acl_yaml_note *note = &writer->notes[output->value->id];
+        acl_yaml_value_info *note = &writer->notes[output->value->id];
         if (note->output == output->name && acl_map_get(&writer->taken, output->name))
             note->output = NULL; /* an input has that name */
         if (writer->naming == ACL_YAML_TIDY_NAMES)

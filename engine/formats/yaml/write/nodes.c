@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "formats/import.h"
 #include "formats/yaml/write/writer.h"
 
 /* Whether one number stands for every axis of the attribute. */
@@ -19,33 +20,29 @@ static bool is_per_axis(const acl_op *op, const acl_attribute *attribute)
 /* How many of the numbers say as much as all of them. */
 static size_t shortest_count(const acl_attribute *attribute, const acl_setting *setting)
 {
-    const int64_t *ints = setting->ints;
-    size_t count = setting->count;
-    if (count < 2 || setting->extent_names)
-        return count;
-    if (memcmp(ints, ints + 1, (count - 1) * sizeof *ints) == 0)
-        return 1;
-    bool has_both_sides = strcmp(attribute->name, "pad") == 0 && (count == 4 || count == 6);
-    return has_both_sides && memcmp(ints, ints + count / 2, count / 2 * sizeof *ints) == 0
-               ? count / 2
-               : count;
+    const acl_ints ints = {setting->ints, setting->count};
+    if (setting->extent_names)
+        return ints.count;
+    const bool has_both_sides =
+        strcmp(attribute->name, "pad") == 0 && (ints.count == 4 || ints.count == 6);
+    return (has_both_sides ? acl_import_shortened_pads(ints) : acl_import_shortened(ints)).count;
 }
 
-static void put_ints(const acl_yaml_writer *writer, acl_yaml_page *page, const acl_op *op,
+static void put_ints(const acl_yaml_writer *writer, acl_yaml_buffer *buffer, const acl_op *op,
                      const acl_attribute *attribute, const acl_setting *setting)
 {
     bool per_axis = is_per_axis(op, attribute);
     size_t count = per_axis ? shortest_count(attribute, setting) : setting->count;
     bool is_list = attribute->kind != ACL_INT && !(per_axis && count == 1);
-    acl_yaml_put(page, "%s", is_list ? "[" : "");
+    acl_yaml_put(buffer, "%s", is_list ? "[" : "");
     for (size_t i = 0; i < count; i++) {
-        acl_yaml_put(page, "%s", i ? ", " : "");
+        acl_yaml_put(buffer, "%s", i ? ", " : "");
         if (setting->extent_names && setting->extent_names[i])
-            acl_yaml_put_name(page, acl_map_get(&writer->extents, setting->extent_names[i]));
+            acl_yaml_put_name(buffer, acl_map_get(&writer->extents, setting->extent_names[i]));
         else
-            acl_yaml_put(page, "%" PRId64, setting->ints[i]);
+            acl_yaml_put(buffer, "%" PRId64, setting->ints[i]);
     }
-    acl_yaml_put(page, "%s", is_list ? "]" : "");
+    acl_yaml_put(buffer, "%s", is_list ? "]" : "");
 }
 
 /* Other formats hold an epsilon of 1e-5 as the nearest f32, which is written as 1e-05 again, and
@@ -60,41 +57,41 @@ static acl_phrase float_phrase(const acl_op *op, const acl_attribute *attribute,
                : acl_yaml_double_phrase(value);
 }
 
-static void put_floats(acl_yaml_page *page, const acl_op *op, const acl_attribute *attribute,
+static void put_floats(acl_yaml_buffer *buffer, const acl_op *op, const acl_attribute *attribute,
                        const acl_setting *setting)
 {
     bool is_list = attribute->kind == ACL_FLOATS;
-    acl_yaml_put(page, "%s", is_list ? "[" : "");
+    acl_yaml_put(buffer, "%s", is_list ? "[" : "");
     for (size_t i = 0; i < setting->count; i++)
-        acl_yaml_put(page, "%s%s", i ? ", " : "",
+        acl_yaml_put(buffer, "%s%s", i ? ", " : "",
                      float_phrase(op, attribute, setting->floats[i]).text);
-    acl_yaml_put(page, "%s", is_list ? "]" : "");
+    acl_yaml_put(buffer, "%s", is_list ? "]" : "");
 }
 
-static void put_setting(acl_yaml_writer *writer, acl_yaml_page *page, const acl_op *op,
+static void put_setting(acl_yaml_writer *writer, acl_yaml_buffer *buffer, const acl_op *op,
                         const acl_attribute *attribute, const acl_setting *setting)
 {
     if (setting->from) {
-        acl_yaml_put(page, "{from: ");
-        acl_yaml_put_value(writer, page, setting->from);
-        acl_yaml_put(page, "}");
+        acl_yaml_put(buffer, "{from: ");
+        acl_yaml_put_value(writer, buffer, setting->from);
+        acl_yaml_put(buffer, "}");
     } else if (attribute->words && setting->choice != ACL_NO_CHOICE) {
-        acl_yaml_put(page, "%s", attribute->words[setting->choice]);
+        acl_yaml_put(buffer, "%s", attribute->words[setting->choice]);
     } else if (attribute->kind == ACL_FLAG) {
-        acl_yaml_put(page, "%s", setting->ints[0] ? "true" : "false");
+        acl_yaml_put(buffer, "%s", setting->ints[0] ? "true" : "false");
     } else if (attribute->kind == ACL_FLOAT || attribute->kind == ACL_FLOATS) {
-        put_floats(page, op, attribute, setting);
+        put_floats(buffer, op, attribute, setting);
     } else {
-        put_ints(writer, page, op, attribute, setting);
+        put_ints(writer, buffer, op, attribute, setting);
     }
 }
 
 /* Leaves it out if it would be written as its default is. */
-static void put_attribute(acl_yaml_writer *writer, acl_yaml_page *page, acl_node *node,
+static void put_attribute(acl_yaml_writer *writer, acl_yaml_buffer *buffer, acl_node *node,
                           size_t index)
 {
     const acl_attribute *attribute = &node->op->attributes[index];
-    acl_yaml_page given = {writer->arena}, fallback = {writer->arena};
+    acl_yaml_buffer given = {writer->arena}, fallback = {writer->arena};
     put_setting(writer, &given, node->op, attribute, &node->settings[index]);
     if (attribute->fallback) {
         acl_node_reset(node, index);
@@ -103,29 +100,29 @@ static void put_attribute(acl_yaml_writer *writer, acl_yaml_page *page, acl_node
             memcmp(given.bytes.items, fallback.bytes.items, given.bytes.count) == 0)
             return;
     }
-    acl_yaml_put_key(page, attribute->name);
-    acl_yaml_put_page(page, &given);
+    acl_yaml_put_key(buffer, attribute->name);
+    acl_yaml_put_buffer(buffer, &given);
 }
 
-static void put_values(acl_yaml_writer *writer, acl_yaml_page *page, acl_value *const *values,
+static void put_values(acl_yaml_writer *writer, acl_yaml_buffer *buffer, acl_value *const *values,
                        size_t count)
 {
-    acl_yaml_put(page, "[");
+    acl_yaml_put(buffer, "[");
     for (size_t i = 0; i < count; i++) {
-        acl_yaml_put(page, "%s", i ? ", " : "");
-        acl_yaml_put_value(writer, page, values[i]);
+        acl_yaml_put(buffer, "%s", i ? ", " : "");
+        acl_yaml_put_value(writer, buffer, values[i]);
     }
-    acl_yaml_put(page, "]");
+    acl_yaml_put(buffer, "]");
 }
 
-static void put_branch(acl_yaml_writer *writer, acl_yaml_page *page, const char *owner,
+static void put_branch(acl_yaml_writer *writer, acl_yaml_buffer *buffer, const char *owner,
                        const char *key, const acl_branch *branch)
 {
     const char *name = acl_format(writer->arena, "%s_%s", owner, key);
-    acl_yaml_put_key(page, key);
-    acl_yaml_put_name(page, name);
+    acl_yaml_put_key(buffer, key);
+    acl_yaml_put_name(buffer, name);
 
-    acl_yaml_page block = {writer->arena}; /* of its own, as it may have branches too */
+    acl_yaml_buffer block = {writer->arena}; /* of its own, as it may have branches too */
     acl_yaml_put(&block, "  ");
     acl_yaml_put_name(&block, name);
     acl_yaml_put(&block, ":\n%s", branch->nodes.count ? "    nodes:\n" : "");
@@ -133,76 +130,75 @@ static void put_branch(acl_yaml_writer *writer, acl_yaml_page *page, const char 
     acl_yaml_put(&block, "    outputs: ");
     put_values(writer, &block, branch->results.items, branch->results.count);
     acl_yaml_put(&block, "\n");
-    acl_yaml_put_page(&writer->blocks, &block);
+    acl_yaml_put_buffer(&writer->blocks, &block);
 }
 
-static void put_in(acl_yaml_writer *writer, acl_yaml_page *page, const acl_yaml_draft *draft)
+static void put_in(acl_yaml_writer *writer, acl_yaml_buffer *buffer, const acl_yaml_draft *draft)
 {
     bool is_list = draft->listed != 1 || !acl_node_value(draft->source, 0);
-    acl_yaml_put(page, ", in: %s", is_list ? "[" : "");
+    acl_yaml_put(buffer, ", in: %s", is_list ? "[" : "");
     for (size_t i = 0; i < draft->listed; i++) {
-        acl_yaml_put(page, "%s", i ? ", " : "");
-        acl_yaml_put_operand(writer, page, draft, i);
+        acl_yaml_put(buffer, "%s", i ? ", " : "");
+        acl_yaml_put_operand(writer, buffer, draft, i);
     }
-    acl_yaml_put(page, "%s", is_list ? "]" : "");
+    acl_yaml_put(buffer, "%s", is_list ? "]" : "");
 }
 
-static void put_out(acl_yaml_writer *writer, acl_yaml_page *page, const acl_node *node)
+static void put_out(acl_yaml_writer *writer, acl_yaml_buffer *buffer, const acl_node *node)
 {
     const acl_declaration *out = node->out;
-    acl_yaml_put(page, ", out: {");
+    acl_yaml_put(buffer, ", out: {");
     if (out->has_type || out->desc.quant.count > 0)
-        acl_yaml_put(page, "type: %s", acl_type_name(out->desc.type));
-    acl_yaml_put_quantisation(writer, page, out, node->name, ", ");
+        acl_yaml_put(buffer, "type: %s", acl_type_name(out->desc.type));
+    acl_yaml_put_quantisation(writer, buffer, out, node->name, ", ");
     if (out->has_shape) {
-        acl_yaml_put_key(page, "shape");
-        acl_yaml_put_shape(writer, page, out);
+        acl_yaml_put_key(buffer, "shape");
+        acl_yaml_put_shape(writer, buffer, out);
     }
-    acl_yaml_put(page, "}");
+    acl_yaml_put(buffer, "}");
 }
 
-static void put_node(acl_yaml_writer *writer, acl_yaml_page *page, const acl_node *node)
+static void put_node(acl_yaml_writer *writer, acl_yaml_buffer *buffer, const acl_node *node)
 {
     const acl_yaml_draft *draft = acl_yaml_draft_of(writer, node);
     const char *name = writer->notes[node->outputs.items[0]->id].name;
     if (name)
-        acl_yaml_put_key(page, "name");
+        acl_yaml_put_key(buffer, "name");
     if (node->outputs.count > 1)
-        put_values(writer, page, node->outputs.items, node->outputs.count);
+        put_values(writer, buffer, node->outputs.items, node->outputs.count);
     else if (name)
-        acl_yaml_put_name(page, name);
-    acl_yaml_put_key(page, "op");
-    acl_yaml_put(page, "%s", node->op->name);
+        acl_yaml_put_name(buffer, name);
+    acl_yaml_put_pair(buffer, "op", node->op->name);
     if (!draft->follows && acl_op_operand_count(node->op) > 0)
-        put_in(writer, page, draft);
+        put_in(writer, buffer, draft);
     for (size_t i = acl_op_listed_operands(node->op); i < acl_op_operand_count(node->op); i++) {
         if (!acl_node_value(node, i))
             continue;
-        acl_yaml_put_key(page, node->op->operands[i].name);
-        acl_yaml_put_operand(writer, page, draft, i);
+        acl_yaml_put_key(buffer, node->op->operands[i].name);
+        acl_yaml_put_operand(writer, buffer, draft, i);
     }
 
     for (size_t i = 0; i < acl_op_attribute_count(node->op); i++) {
         const acl_setting *setting = &draft->node->settings[i];
         if (setting->branch)
-            put_branch(writer, page, name, node->op->attributes[i].name, setting->branch);
+            put_branch(writer, buffer, name, node->op->attributes[i].name, setting->branch);
         else if (setting->given)
-            put_attribute(writer, page, draft->node, i);
+            put_attribute(writer, buffer, draft->node, i);
     }
     if (node->out)
-        put_out(writer, page, node);
+        put_out(writer, buffer, node);
     if (node->pin) {
-        acl_yaml_put_key(page, "backend");
-        acl_yaml_put_name(page, node->pin);
+        acl_yaml_put_key(buffer, "backend");
+        acl_yaml_put_name(buffer, node->pin);
     }
 }
 
-void acl_yaml_put_nodes(acl_yaml_writer *writer, acl_yaml_page *page, const acl_node_list *nodes,
-                        const char *indent)
+void acl_yaml_put_nodes(acl_yaml_writer *writer, acl_yaml_buffer *buffer,
+                        const acl_node_list *nodes, const char *indent)
 {
     for (size_t i = 0; i < nodes->count; i++) {
-        acl_yaml_put(page, "%s- {", indent);
-        put_node(writer, page, nodes->items[i]);
-        acl_yaml_put(page, "}\n");
+        acl_yaml_put(buffer, "%s- {", indent);
+        put_node(writer, buffer, nodes->items[i]);
+        acl_yaml_put(buffer, "}\n");
     }
 }

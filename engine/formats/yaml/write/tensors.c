@@ -31,18 +31,18 @@ static bool is_small(const acl_value *constant)
     return constant->data && acl_desc_count(&constant->desc) <= MOST_NUMBERS;
 }
 
-void acl_yaml_put_shape(const acl_yaml_writer *writer, acl_yaml_page *page,
+void acl_yaml_put_shape(const acl_yaml_writer *writer, acl_yaml_buffer *buffer,
                         const acl_declaration *declared)
 {
-    acl_yaml_put(page, "[");
+    acl_yaml_put(buffer, "[");
     for (int axis = 0; axis < declared->desc.rank; axis++) {
-        acl_yaml_put(page, "%s", axis ? ", " : "");
+        acl_yaml_put(buffer, "%s", axis ? ", " : "");
         if (declared->extent_names[axis])
-            acl_yaml_put_name(page, acl_map_get(&writer->extents, declared->extent_names[axis]));
+            acl_yaml_put_name(buffer, acl_map_get(&writer->extents, declared->extent_names[axis]));
         else
-            acl_yaml_put(page, "%" PRId64, declared->desc.shape[axis]);
+            acl_yaml_put(buffer, "%" PRId64, declared->desc.shape[axis]);
     }
-    acl_yaml_put(page, "]");
+    acl_yaml_put(buffer, "]");
 }
 
 /* A float has a point or an exponent, because that gives a literal its type. */
@@ -58,43 +58,44 @@ static acl_phrase element_phrase(acl_type type, const void *data, int64_t index)
     return phrase;
 }
 
-static void put_elements(acl_yaml_page *page, const acl_desc *desc, const void *data)
+static void put_elements(acl_yaml_buffer *buffer, const acl_desc *desc, const void *data)
 {
-    acl_yaml_put(page, "%s", desc->rank > 0 ? "[" : "");
+    acl_yaml_put(buffer, "%s", desc->rank > 0 ? "[" : "");
     for (int64_t i = 0; i < acl_desc_count(desc); i++)
-        acl_yaml_put(page, "%s%s", i ? ", " : "", element_phrase(desc->type, data, i).text);
-    acl_yaml_put(page, "%s", desc->rank > 0 ? "]" : "");
+        acl_yaml_put(buffer, "%s%s", i ? ", " : "", element_phrase(desc->type, data, i).text);
+    acl_yaml_put(buffer, "%s", desc->rank > 0 ? "]" : "");
 }
 
-static void put_tensor(acl_yaml_writer *writer, acl_yaml_page *page, const acl_value *constant,
+static void put_tensor(acl_yaml_writer *writer, acl_yaml_buffer *buffer, const acl_value *constant,
                        const char *name, bool with_type)
 {
     acl_declaration declared = declaration_of(constant);
-    acl_yaml_put(page, "{");
+    acl_yaml_put(buffer, "{");
     if (is_small(constant)) {
-        acl_yaml_put_key(page, "value");
-        put_elements(page, &constant->desc, constant->data);
+        acl_yaml_put_key(buffer, "value");
+        put_elements(buffer, &constant->desc, constant->data);
     }
     if (!is_small(constant) || constant->desc.rank > 1) {
-        acl_yaml_put_key(page, "shape");
-        acl_yaml_put_shape(writer, page, &declared);
+        acl_yaml_put_key(buffer, "shape");
+        acl_yaml_put_shape(writer, buffer, &declared);
     }
     if (with_type)
-        acl_yaml_put(page, ", type: %s", acl_type_name(constant->desc.type));
-    acl_yaml_put_quantisation(writer, page, &declared, name, ", ");
-    acl_yaml_put(page, "}");
+        acl_yaml_put(buffer, ", type: %s", acl_type_name(constant->desc.type));
+    acl_yaml_put_quantisation(writer, buffer, &declared, name, ", ");
+    acl_yaml_put(buffer, "}");
 }
 
 static const char *declare(acl_yaml_writer *writer, const acl_value *constant)
 {
     const char *name = acl_yaml_name_constant(writer, constant->name);
-    acl_yaml_page line = {writer->arena}; /* of its own, as its scales may be declared meanwhile */
+    acl_yaml_buffer line = {
+        writer->arena}; /* of its own, as its scales may be declared meanwhile */
     acl_yaml_put(&line, "  ");
     acl_yaml_put_name(&line, name);
     acl_yaml_put(&line, ": ");
     put_tensor(writer, &line, constant, name, constant->desc.type != ACL_F32);
     acl_yaml_put(&line, "\n");
-    acl_yaml_put_page(&writer->constants, &line);
+    acl_yaml_put_buffer(&writer->constants, &line);
     if (is_small(constant))
         return name;
 
@@ -108,12 +109,12 @@ static const char *declare(acl_yaml_writer *writer, const acl_value *constant)
     return name;
 }
 
-void acl_yaml_put_value(acl_yaml_writer *writer, acl_yaml_page *page, const acl_value *value)
+void acl_yaml_put_value(acl_yaml_writer *writer, acl_yaml_buffer *buffer, const acl_value *value)
 {
-    acl_yaml_note *note = &writer->notes[value->id];
+    acl_yaml_value_info *note = &writer->notes[value->id];
     if (!note->name)
         note->name = declare(writer, value);
-    acl_yaml_put_name(page, note->name);
+    acl_yaml_put_name(buffer, note->name);
 }
 
 /* Whether a literal with no `type` would get the one that it has. */
@@ -135,28 +136,28 @@ static bool type_goes_without_saying(const acl_yaml_draft *draft, size_t operand
     return true;
 }
 
-void acl_yaml_put_operand(acl_yaml_writer *writer, acl_yaml_page *page, const acl_yaml_draft *draft,
-                          size_t operand)
+void acl_yaml_put_operand(acl_yaml_writer *writer, acl_yaml_buffer *buffer,
+                          const acl_yaml_draft *draft, size_t operand)
 {
     const acl_use *use = &draft->source->inputs.items[operand];
     const acl_value *value = use->value;
     if (!value) {
-        acl_yaml_put(page, "~");
+        acl_yaml_put(buffer, "~");
     } else if (use->adapts && !is_small(value)) { /* a declaration would fix its type */
-        acl_yaml_put(page, "{value: ");
-        put_elements(page, &value->desc, value->data);
-        acl_yaml_put_key(page, "shape");
-        acl_yaml_put_shape(writer, page, value->declared);
-        acl_yaml_put(page, "}");
+        acl_yaml_put(buffer, "{value: ");
+        put_elements(buffer, &value->desc, value->data);
+        acl_yaml_put_key(buffer, "shape");
+        acl_yaml_put_shape(writer, buffer, value->declared);
+        acl_yaml_put(buffer, "}");
     } else if (value->kind == ACL_CONSTANT && is_small(value)) {
-        put_tensor(writer, page, value, value->name, !type_goes_without_saying(draft, operand));
+        put_tensor(writer, buffer, value, value->name, !type_goes_without_saying(draft, operand));
     } else {
-        acl_yaml_put_value(writer, page, value);
+        acl_yaml_put_value(writer, buffer, value);
     }
 }
 
 /* Scales or zero points: one number if `may_shrink` and all are equal, a list, or a constant. */
-static void put_numbers(acl_yaml_writer *writer, acl_yaml_page *page, acl_value numbers,
+static void put_numbers(acl_yaml_writer *writer, acl_yaml_buffer *buffer, acl_value numbers,
                         bool may_shrink)
 {
     size_t size = acl_type_size(numbers.desc.type);
@@ -165,12 +166,12 @@ static void put_numbers(acl_yaml_writer *writer, acl_yaml_page *page, acl_value 
         (may_shrink && memcmp(numbers.data, (const char *)numbers.data + size, rest) == 0))
         numbers.desc.rank = 0;
     if (is_small(&numbers))
-        put_elements(page, &numbers.desc, numbers.data);
+        put_elements(buffer, &numbers.desc, numbers.data);
     else
-        acl_yaml_put_name(page, declare(writer, &numbers));
+        acl_yaml_put_name(buffer, declare(writer, &numbers));
 }
 
-void acl_yaml_put_quantisation(acl_yaml_writer *writer, acl_yaml_page *page,
+void acl_yaml_put_quantisation(acl_yaml_writer *writer, acl_yaml_buffer *buffer,
                                const acl_declaration *declared, const char *owner, const char *lead)
 {
     const acl_quantisation *quant = &declared->desc.quant;
@@ -182,22 +183,22 @@ void acl_yaml_put_quantisation(acl_yaml_writer *writer, acl_yaml_page *page,
     acl_value zero_points = {.name = acl_format(writer->arena, "%s.zero_points", owner),
                              .desc = {ACL_I32, 1, {(int64_t)quant->count}},
                              .data = quant->zero_points};
-    acl_yaml_put(page, "%sscale: ", lead);
+    acl_yaml_put(buffer, "%sscale: ", lead);
     if (declared->scales)
-        acl_yaml_put_value(writer, page, declared->scales);
+        acl_yaml_put_value(writer, buffer, declared->scales);
     else
-        put_numbers(writer, page, scales, false);
+        put_numbers(writer, buffer, scales, false);
 
     bool has_zero_point = declared->zero_points;
     for (size_t i = 0; i < quant->count; i++)
         has_zero_point |= quant->zero_points[i] != 0;
     if (has_zero_point)
-        acl_yaml_put(page, "%szero_point: ", lead);
+        acl_yaml_put(buffer, "%szero_point: ", lead);
     if (declared->zero_points)
-        acl_yaml_put_value(writer, page, declared->zero_points);
+        acl_yaml_put_value(writer, buffer, declared->zero_points);
     else if (has_zero_point)
-        put_numbers(writer, page, zero_points, true);
+        put_numbers(writer, buffer, zero_points, true);
 
     if (quant->count > 1 || (declared->scales && quant->axis != 0))
-        acl_yaml_put(page, "%saxis: %d", lead, quant->axis);
+        acl_yaml_put(buffer, "%saxis: %d", lead, quant->axis);
 }

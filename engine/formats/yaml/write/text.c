@@ -9,30 +9,36 @@
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_/"
 
-static void put_bytes(acl_yaml_page *page, const char *bytes, size_t size)
+static void put_bytes(acl_yaml_buffer *buffer, const char *bytes, size_t size)
 {
     for (size_t i = 0; i < size; i++)
-        ACL_PUSH(page->arena, page->bytes, bytes[i]);
+        ACL_PUSH(buffer->arena, buffer->bytes, bytes[i]);
 }
 
-void acl_yaml_put(acl_yaml_page *page, const char *format, ...)
+void acl_yaml_put(acl_yaml_buffer *buffer, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    const char *text = acl_vformat(page->arena, format, arguments);
+    const char *text = acl_vformat(buffer->arena, format, arguments);
     va_end(arguments);
-    put_bytes(page, text, strlen(text));
+    put_bytes(buffer, text, strlen(text));
 }
 
-void acl_yaml_put_page(acl_yaml_page *page, const acl_yaml_page *other)
+void acl_yaml_put_buffer(acl_yaml_buffer *buffer, const acl_yaml_buffer *other)
 {
-    put_bytes(page, other->bytes.items, other->bytes.count);
+    put_bytes(buffer, other->bytes.items, other->bytes.count);
 }
 
-void acl_yaml_put_key(acl_yaml_page *page, const char *key)
+void acl_yaml_put_key(acl_yaml_buffer *buffer, const char *key)
 {
-    bool is_first = page->bytes.count == 0 || page->bytes.items[page->bytes.count - 1] == '{';
-    acl_yaml_put(page, "%s%s: ", is_first ? "" : ", ", key);
+    bool is_first = buffer->bytes.count == 0 || buffer->bytes.items[buffer->bytes.count - 1] == '{';
+    acl_yaml_put(buffer, "%s%s: ", is_first ? "" : ", ", key);
+}
+
+void acl_yaml_put_pair(acl_yaml_buffer *buffer, const char *key, const char *text)
+{
+    acl_yaml_put_key(buffer, key);
+    put_bytes(buffer, text, strlen(text));
 }
 
 static bool is_plain(const char *name)
@@ -50,26 +56,26 @@ static bool needs_escape(uint32_t code)
            code == 0xffff || code == '%';
 }
 
-void acl_yaml_put_name(acl_yaml_page *page, const char *name)
+void acl_yaml_put_name(acl_yaml_buffer *buffer, const char *name)
 {
     if (is_plain(name)) {
-        put_bytes(page, name, strlen(name));
+        put_bytes(buffer, name, strlen(name));
         return;
     }
-    put_bytes(page, "\"", 1);
+    put_bytes(buffer, "\"", 1);
     for (const char *c = name, *end = name + strlen(name); c < end;) {
         uint32_t code;
         size_t size = acl_utf8_decode(c, (size_t)(end - c), &code);
         size += size == 0;
         if (needs_escape(code))
-            acl_yaml_put(page, "\\u%04x", (unsigned)code);
+            acl_yaml_put(buffer, "\\u%04x", (unsigned)code);
         else if (code == '"' || code == '\\')
-            acl_yaml_put(page, "\\%c", *c);
+            acl_yaml_put(buffer, "\\%c", *c);
         else
-            put_bytes(page, c, size);
+            put_bytes(buffer, c, size);
         c += size;
     }
-    put_bytes(page, "\"", 1);
+    put_bytes(buffer, "\"", 1);
 }
 
 /* `rounded_to` is NULL for a double. */

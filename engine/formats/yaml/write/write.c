@@ -12,50 +12,41 @@
 /* A height or a width below this is more likely something else. */
 #define SMALLEST_PICTURE 8
 
-static void put_numbers(acl_yaml_page *page, const double *numbers, size_t count)
+static void put_numbers(acl_yaml_buffer *buffer, const double *numbers, size_t count)
 {
-    acl_yaml_put(page, "%s", count > 1 ? "[" : "");
+    acl_yaml_put(buffer, "%s", count > 1 ? "[" : "");
     for (size_t i = 0; i < count; i++)
-        acl_yaml_put(page, "%s%s", i ? ", " : "", acl_yaml_double_phrase(numbers[i]).text);
-    acl_yaml_put(page, "%s", count > 1 ? "]" : "");
+        acl_yaml_put(buffer, "%s%s", i ? ", " : "", acl_yaml_double_phrase(numbers[i]).text);
+    acl_yaml_put(buffer, "%s", count > 1 ? "]" : "");
 }
 
-static void put_channel_numbers(acl_yaml_page *page, const char *key,
+static void put_channel_numbers(acl_yaml_buffer *buffer, const char *key,
                                 const acl_channel_numbers *numbers)
 {
     if (numbers->count == 0)
         return;
-    acl_yaml_put_key(page, key);
-    put_numbers(page, numbers->items, numbers->count);
+    acl_yaml_put_key(buffer, key);
+    put_numbers(buffer, numbers->items, numbers->count);
 }
 
-static void put_image(acl_yaml_page *page, const acl_image_spec *spec)
+static void put_image(acl_yaml_buffer *buffer, const acl_image_spec *spec)
 {
-    acl_yaml_put(page, "\n    image: {");
+    acl_yaml_put(buffer, "\n    image: {");
     const char *key, *word;
-    for (int i = 0; acl_yaml_image_choice(spec, i, &key, &word); i++) {
-        if (!word)
-            continue;
-        acl_yaml_put_key(page, key);
-        acl_yaml_put(page, "%s", word);
-    }
-    if (spec->resize) {
-        acl_yaml_put_key(page, "resize");
-        acl_yaml_put(page, "%" PRId64, spec->resize);
-    }
-    if (spec->ignore_orientation) {
-        acl_yaml_put_key(page, "exif");
-        acl_yaml_put(page, "false");
-    }
-    put_channel_numbers(page, "fill", &spec->fill);
-    if (spec->range_is_unknown) {
-        acl_yaml_put_key(page, "range");
-        acl_yaml_put(page, "unknown");
-    }
-    put_channel_numbers(page, "range", &spec->range);
-    put_channel_numbers(page, "mean", &spec->mean);
-    put_channel_numbers(page, "std", &spec->std);
-    acl_yaml_put(page, "}");
+    for (int i = 0; acl_yaml_image_choice(spec, i, &key, &word); i++)
+        if (word)
+            acl_yaml_put_pair(buffer, key, word);
+    if (spec->resize)
+        acl_yaml_put_pair(buffer, "resize", acl_phrase_of("%" PRId64, spec->resize).text);
+    if (spec->ignore_orientation)
+        acl_yaml_put_pair(buffer, "exif", "false");
+    put_channel_numbers(buffer, "fill", &spec->fill);
+    if (spec->range_is_unknown)
+        acl_yaml_put_pair(buffer, "range", "unknown");
+    put_channel_numbers(buffer, "range", &spec->range);
+    put_channel_numbers(buffer, "mean", &spec->mean);
+    put_channel_numbers(buffer, "std", &spec->std);
+    acl_yaml_put(buffer, "}");
 }
 
 static bool may_be_a_side(int64_t extent)
@@ -72,7 +63,7 @@ static bool looks_like_a_picture(const acl_desc *desc, acl_image_axes *axes)
 }
 
 /* The line holds the defaults, so that it changes nothing until it is edited. */
-static void suggest_image(acl_yaml_writer *writer, acl_yaml_page *page, const acl_desc *desc)
+static void suggest_image(acl_yaml_writer *writer, acl_yaml_buffer *buffer, const acl_desc *desc)
 {
     acl_image_axes axes;
     bool is_float = acl_type_is_float(desc->type);
@@ -80,49 +71,50 @@ static void suggest_image(acl_yaml_writer *writer, acl_yaml_page *page, const ac
         !looks_like_a_picture(desc, &axes))
         return;
     int64_t channels = desc->shape[axes.channel_axis];
-    acl_yaml_put(page, "\n    # image: {fit: stretch, color: %s", channels == 1 ? "gray" : "rgb");
+    acl_yaml_put(buffer, "\n    # image: {fit: stretch, color: %s", channels == 1 ? "gray" : "rgb");
     if (is_float)
-        acl_yaml_put(page, ", range: [0, 1], %s",
+        acl_yaml_put(buffer, ", range: [0, 1], %s",
                      channels == 1 ? "mean: 0, std: 1" : "mean: [0, 0, 0], std: [1, 1, 1]");
-    acl_yaml_put(page, "}");
+    acl_yaml_put(buffer, "}");
     writer->suggests_image = true;
 }
 
-static void put_defaults(const acl_yaml_writer *writer, acl_yaml_page *page, const acl_input *input)
+static void put_defaults(const acl_yaml_writer *writer, acl_yaml_buffer *buffer,
+                         const acl_input *input)
 {
     for (size_t i = 0; i < input->defaults.count; i++) {
         const acl_dim *dim = &input->defaults.items[i];
-        acl_yaml_put(page, "%s", i ? ", " : "\n    defaults: {");
-        acl_yaml_put_name(page, acl_map_get(&writer->extents, dim->name));
-        acl_yaml_put(page, ": %" PRId64 "%s", dim->extent,
+        acl_yaml_put(buffer, "%s", i ? ", " : "\n    defaults: {");
+        acl_yaml_put_name(buffer, acl_map_get(&writer->extents, dim->name));
+        acl_yaml_put(buffer, ": %" PRId64 "%s", dim->extent,
                      i + 1 < input->defaults.count ? "" : "}");
     }
 }
 
-static void put_inputs(acl_yaml_writer *writer, acl_yaml_page *page)
+static void put_inputs(acl_yaml_writer *writer, acl_yaml_buffer *buffer)
 {
     for (size_t i = 0; i < writer->graph->inputs.count; i++) {
         const acl_input *input = &writer->graph->inputs.items[i];
         const acl_declaration *declared = input->value->declared;
-        acl_yaml_put(page, "  ");
-        acl_yaml_put_name(page, input->value->name);
-        acl_yaml_put(page, ":\n    shape: ");
-        acl_yaml_put_shape(writer, page, declared);
+        acl_yaml_put(buffer, "  ");
+        acl_yaml_put_name(buffer, input->value->name);
+        acl_yaml_put(buffer, ":\n    shape: ");
+        acl_yaml_put_shape(writer, buffer, declared);
         if (declared->desc.type != ACL_F32)
-            acl_yaml_put(page, "\n    type: %s", acl_type_name(declared->desc.type));
-        acl_yaml_put_quantisation(writer, page, declared, input->value->name, "\n    ");
-        put_defaults(writer, page, input);
+            acl_yaml_put(buffer, "\n    type: %s", acl_type_name(declared->desc.type));
+        acl_yaml_put_quantisation(writer, buffer, declared, input->value->name, "\n    ");
+        put_defaults(writer, buffer, input);
         if (declared->independent)
-            acl_yaml_put(page, "\n    independent: true");
+            acl_yaml_put(buffer, "\n    independent: true");
         acl_image_axes axes;
         if (!input->image)
-            suggest_image(writer, page, &declared->desc);
+            suggest_image(writer, buffer, &declared->desc);
         else
-            put_image(page, input->image);
+            put_image(buffer, input->image);
         writer->lacks_range |=
             input->image && input->image->range_is_unknown &&
             (input->image->has_other_keys || looks_like_a_picture(&declared->desc, &axes));
-        acl_yaml_put(page, "\n");
+        acl_yaml_put(buffer, "\n");
     }
 }
 
@@ -132,53 +124,54 @@ static bool has_presentation(const acl_presentation *presentation)
            presentation->spec;
 }
 
-static void put_key_value(acl_yaml_writer *writer, acl_yaml_page *page, const acl_key_row *row,
+static void put_key_value(acl_yaml_writer *writer, acl_yaml_buffer *buffer, const acl_key_row *row,
                           const acl_key_value *value)
 {
     if (value->count > 0)
-        put_numbers(page, value->numbers, value->count);
+        put_numbers(buffer, value->numbers, value->count);
     else if (row->form == ACL_FORM_OUTPUT)
-        acl_yaml_put_name(page, writer->graph->outputs.items[value->choice].name);
+        acl_yaml_put_name(buffer, writer->graph->outputs.items[value->choice].name);
     else if (row->form == ACL_FORM_CONSTANT)
-        acl_yaml_put_value(writer, page, value->constant);
+        acl_yaml_put_value(writer, buffer, value->constant);
     else if (row->form == ACL_FORM_FLAG)
-        acl_yaml_put(page, "%s", value->choice ? "true" : "false");
+        acl_yaml_put(buffer, "%s", value->choice ? "true" : "false");
     else
-        acl_yaml_put(page, "%s", row->words[value->choice]);
+        acl_yaml_put(buffer, "%s", row->words[value->choice]);
 }
 
-static void put_result(acl_yaml_writer *writer, acl_yaml_page *page, const acl_result_spec *spec)
+static void put_result(acl_yaml_writer *writer, acl_yaml_buffer *buffer,
+                       const acl_result_spec *spec)
 {
     bool has_keys = false;
-    acl_yaml_put_key(page, acl_result_word(spec->kind));
+    acl_yaml_put_key(buffer, acl_result_word(spec->kind));
     for (const acl_key_row *row = acl_result_keys(spec->kind); row->name; row++) {
         if (!spec->keys[row->key].given)
             continue;
-        acl_yaml_put(page, "%s%s: ", has_keys ? ", " : "{", row->name);
-        put_key_value(writer, page, row, &spec->keys[row->key]);
+        acl_yaml_put(buffer, "%s%s: ", has_keys ? ", " : "{", row->name);
+        put_key_value(writer, buffer, row, &spec->keys[row->key]);
         has_keys = true;
     }
-    acl_yaml_put(page, "%s", has_keys ? "}" : "true");
+    acl_yaml_put(buffer, "%s", has_keys ? "}" : "true");
 }
 
 /* Labels are listed, because their file is relative to another folder. */
-static void put_presentation(acl_yaml_writer *writer, acl_yaml_page *page,
+static void put_presentation(acl_yaml_writer *writer, acl_yaml_buffer *buffer,
                              const acl_presentation *presentation)
 {
     if (presentation->spec)
-        put_result(writer, page, presentation->spec);
+        put_result(writer, buffer, presentation->spec);
     if (presentation->softmax)
-        acl_yaml_put(page, ", softmax: true");
+        acl_yaml_put(buffer, ", softmax: true");
     if (presentation->labels) {
-        acl_yaml_put(page, ", labels: [");
+        acl_yaml_put(buffer, ", labels: [");
         for (size_t i = 0; i < presentation->label_count; i++) {
-            acl_yaml_put(page, "%s", i ? ", " : "");
-            acl_yaml_put_name(page, presentation->labels[i]);
+            acl_yaml_put(buffer, "%s", i ? ", " : "");
+            acl_yaml_put_name(buffer, presentation->labels[i]);
         }
-        acl_yaml_put(page, "]");
+        acl_yaml_put(buffer, "]");
     } else if (presentation->labels_file) {
-        acl_yaml_put(page, ", labels: ");
-        acl_yaml_put_name(page, presentation->labels_file);
+        acl_yaml_put(buffer, ", labels: ");
+        acl_yaml_put_name(buffer, presentation->labels_file);
     }
 }
 
@@ -193,39 +186,39 @@ static bool outputs_are_only_names(const acl_yaml_writer *writer)
     return true;
 }
 
-static void put_outputs(acl_yaml_writer *writer, acl_yaml_page *page)
+static void put_outputs(acl_yaml_writer *writer, acl_yaml_buffer *buffer)
 {
     const acl_graph *graph = writer->graph;
     if (outputs_are_only_names(writer)) {
-        acl_yaml_put(page, "\noutputs: [");
+        acl_yaml_put(buffer, "\noutputs: [");
         for (size_t i = 0; i < graph->outputs.count; i++) {
-            acl_yaml_put(page, "%s", i ? ", " : "");
-            acl_yaml_put_name(page, graph->outputs.items[i].name);
+            acl_yaml_put(buffer, "%s", i ? ", " : "");
+            acl_yaml_put_name(buffer, graph->outputs.items[i].name);
         }
-        acl_yaml_put(page, "]\n");
+        acl_yaml_put(buffer, "]\n");
         return;
     }
-    acl_yaml_put(page, "\noutputs:\n");
+    acl_yaml_put(buffer, "\noutputs:\n");
     for (size_t i = 0; i < graph->outputs.count; i++) {
         const acl_output *output = &graph->outputs.items[i];
         bool is_mapping = has_presentation(&output->presentation);
-        acl_yaml_put(page, "  ");
-        acl_yaml_put_name(page, output->name);
-        acl_yaml_put(page, ": %s", is_mapping ? "{from: " : "");
-        acl_yaml_put_value(writer, page, output->value);
-        put_presentation(writer, page, &output->presentation);
-        acl_yaml_put(page, "%s\n", is_mapping ? "}" : "");
+        acl_yaml_put(buffer, "  ");
+        acl_yaml_put_name(buffer, output->name);
+        acl_yaml_put(buffer, ": %s", is_mapping ? "{from: " : "");
+        acl_yaml_put_value(writer, buffer, output->value);
+        put_presentation(writer, buffer, &output->presentation);
+        acl_yaml_put(buffer, "%s\n", is_mapping ? "}" : "");
     }
 }
 
 /* ---- The file -------------------------------------------------------------------------------- */
 
-static void put_section(acl_yaml_page *page, const char *key, const acl_yaml_page *section)
+static void put_section(acl_yaml_buffer *buffer, const char *key, const acl_yaml_buffer *section)
 {
     if (section->bytes.count == 0)
         return;
-    acl_yaml_put(page, "\n%s:\n", key);
-    acl_yaml_put_page(page, section);
+    acl_yaml_put(buffer, "\n%s:\n", key);
+    acl_yaml_put_buffer(buffer, section);
 }
 
 bool acl_yaml_write(acl_arena *arena, const acl_graph *source, const acl_graph *checked,
@@ -238,7 +231,7 @@ bool acl_yaml_write(acl_arena *arena, const acl_graph *source, const acl_graph *
         .graph = source,
         .naming = naming,
         .report = report,
-        .notes = ACL_NEW_ARRAY(arena, acl_yaml_note, source->values.count),
+        .notes = ACL_NEW_ARRAY(arena, acl_yaml_value_info, source->values.count),
         .constants = {arena},
         .blocks = {arena},
     };
@@ -246,24 +239,24 @@ bool acl_yaml_write(acl_arena *arena, const acl_graph *source, const acl_graph *
     if (!acl_yaml_name_graph(&writer))
         return false;
 
-    /* These fill the pages of constants and of blocks on the way. */
-    acl_yaml_page inputs = {arena}, nodes = {arena}, outputs = {arena};
+    /* These fill the buffers of constants and of blocks on the way. */
+    acl_yaml_buffer inputs = {arena}, nodes = {arena}, outputs = {arena};
     put_inputs(&writer, &inputs);
     acl_yaml_put_nodes(&writer, &nodes, &source->nodes, "  ");
     put_outputs(&writer, &outputs);
 
-    acl_yaml_page page = {arena};
-    acl_yaml_put(&page, "format: 1\nweights: ");
-    acl_yaml_put_name(&page, weights_file);
-    acl_yaml_put(&page, "\n");
-    put_section(&page, "inputs", &inputs);
-    put_section(&page, "constants", &writer.constants);
-    put_section(&page, "blocks", &writer.blocks);
-    put_section(&page, "nodes", &nodes);
-    acl_yaml_put_page(&page, &outputs);
+    acl_yaml_buffer buffer = {arena};
+    acl_yaml_put(&buffer, "format: 1\nweights: ");
+    acl_yaml_put_name(&buffer, weights_file);
+    acl_yaml_put(&buffer, "\n");
+    put_section(&buffer, "inputs", &inputs);
+    put_section(&buffer, "constants", &writer.constants);
+    put_section(&buffer, "blocks", &writer.blocks);
+    put_section(&buffer, "nodes", &nodes);
+    acl_yaml_put_buffer(&buffer, &outputs);
 
     *document = (acl_yaml_document){
-        .text = {(const unsigned char *)page.bytes.items, page.bytes.count},
+        .text = {(const unsigned char *)buffer.bytes.items, buffer.bytes.count},
         .weights = {weights_file, writer.stored.count, writer.stored.items},
         .node_count = writer.node_count,
         .suggests_image = writer.suggests_image,

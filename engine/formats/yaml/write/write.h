@@ -20,8 +20,8 @@ typedef enum acl_yaml_naming {
     ACL_YAML_KEEP_NAMES, /* they stay, wherever a graph file can hold them */
 } acl_yaml_naming;
 
-/* Words a source graph that has no errors, and whose weights are open. False if something cannot be
- * written.
+/* Writes a source graph that has no errors, and whose weights are open. False if something cannot
+ * be written.
  *
  * `checked` is that graph after validation, or NULL. Where it knows a node's operands, weights and
  * the types of literals that a reader would work out for itself are left out. */

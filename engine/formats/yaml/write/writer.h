@@ -8,10 +8,10 @@
 #include "graph/setting.h"
 
 /* Text that grows. It is empty when zeroed but for the arena. */
-typedef struct acl_yaml_page {
+typedef struct acl_yaml_buffer {
     acl_arena *arena;
     ACL_LIST(char) bytes;
-} acl_yaml_page;
+} acl_yaml_buffer;
 
 /* How a node is to be written. */
 typedef struct acl_yaml_draft {
@@ -24,23 +24,23 @@ typedef struct acl_yaml_draft {
 } acl_yaml_draft;
 
 /* What is known about a value of the source. */
-typedef struct acl_yaml_note {
+typedef struct acl_yaml_value_info {
     bool mentioned;        /* something refers to it by name */
     const char *name;      /* NULL if it has none, or is a constant that is not declared yet */
     const char *output;    /* the first output that shows it, or NULL */
     acl_yaml_draft *draft; /* of the node whose first result it is */
-} acl_yaml_note;
+} acl_yaml_value_info;
 
 typedef struct acl_yaml_writer {
     acl_arena *arena;
     const acl_graph *graph;
     acl_yaml_naming naming;
     acl_report *report;
-    acl_yaml_note *notes; /* by the values' ids */
-    acl_map taken;        /* the names of values and of stored tensors */
-    acl_map serials;      /* from a stem to the last number that was put after it */
-    acl_map extents;      /* from the source's names to those that are written */
-    acl_yaml_page constants, blocks;
+    acl_yaml_value_info *notes; /* by the values' ids */
+    acl_map taken;              /* the names of values and of stored tensors */
+    acl_map serials;            /* from a stem to the last number that was put after it */
+    acl_map extents;            /* from the source's names to those that are written */
+    acl_yaml_buffer constants, blocks;
     ACL_LIST(acl_named_tensor) stored;
     size_t node_count;
     bool suggests_image, lacks_range;
@@ -53,12 +53,14 @@ static inline acl_yaml_draft *acl_yaml_draft_of(const acl_yaml_writer *writer, c
 
 /* ---- text.c ---------------------------------------------------------------------------------- */
 
-void acl_yaml_put(acl_yaml_page *page, const char *format, ...) ACL_PRINTF(2, 3);
-void acl_yaml_put_page(acl_yaml_page *page, const acl_yaml_page *other);
+void acl_yaml_put(acl_yaml_buffer *buffer, const char *format, ...) ACL_PRINTF(2, 3);
+void acl_yaml_put_buffer(acl_yaml_buffer *buffer, const acl_yaml_buffer *other);
 /* Any UTF-8, in quotes unless every YAML reader would take it as that text. */
-void acl_yaml_put_name(acl_yaml_page *page, const char *name);
+void acl_yaml_put_name(acl_yaml_buffer *buffer, const char *name);
 /* "KEY: ", after a comma unless a flow mapping has just been opened. */
-void acl_yaml_put_key(acl_yaml_page *page, const char *key);
+void acl_yaml_put_key(acl_yaml_buffer *buffer, const char *key);
+/* A key, and then its value. */
+void acl_yaml_put_pair(acl_yaml_buffer *buffer, const char *key, const char *text);
 /* The fewest digits that read back as `value`: as a double, or once rounded to a float type. */
 acl_phrase acl_yaml_double_phrase(double value);
 acl_phrase acl_yaml_float_phrase(double value, acl_type type);
@@ -76,20 +78,20 @@ const char *acl_yaml_name_constant(acl_yaml_writer *writer, const char *wish);
 /* A constant's elements, in the graph or in its weights file. `data` is NULL if they are absent. */
 acl_named_tensor acl_yaml_contents(const acl_graph *graph, const acl_value *constant);
 /* A value's name. The first mention of a constant declares it. */
-void acl_yaml_put_value(acl_yaml_writer *writer, acl_yaml_page *page, const acl_value *value);
+void acl_yaml_put_value(acl_yaml_writer *writer, acl_yaml_buffer *buffer, const acl_value *value);
 /* An entry of `in`: a name, a literal or `~`. */
-void acl_yaml_put_operand(acl_yaml_writer *writer, acl_yaml_page *page, const acl_yaml_draft *draft,
-                          size_t operand);
-void acl_yaml_put_shape(const acl_yaml_writer *writer, acl_yaml_page *page,
+void acl_yaml_put_operand(acl_yaml_writer *writer, acl_yaml_buffer *buffer,
+                          const acl_yaml_draft *draft, size_t operand);
+void acl_yaml_put_shape(const acl_yaml_writer *writer, acl_yaml_buffer *buffer,
                         const acl_declaration *declared);
 /* Each of `scale`, `zero_point` and `axis` that applies, after `lead`. */
-void acl_yaml_put_quantisation(acl_yaml_writer *writer, acl_yaml_page *page,
+void acl_yaml_put_quantisation(acl_yaml_writer *writer, acl_yaml_buffer *buffer,
                                const acl_declaration *declared, const char *owner,
                                const char *lead);
 
 /* ---- nodes.c --------------------------------------------------------------------------------- */
 
-void acl_yaml_put_nodes(acl_yaml_writer *writer, acl_yaml_page *page, const acl_node_list *nodes,
-                        const char *indent);
+void acl_yaml_put_nodes(acl_yaml_writer *writer, acl_yaml_buffer *buffer,
+                        const acl_node_list *nodes, const char *indent);
 
 #endif
