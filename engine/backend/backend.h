@@ -4,7 +4,7 @@
 #define ACL_BACKEND_BACKEND_H
 
 #include "backend/target.h"
-#include "base/os/pool.h"
+#include "base/pool.h"
 #include "graph/domain.h"
 
 /* A node that is ready to run. It never changes, because clones of an executor share it. */

@@ -3,7 +3,7 @@
 #include "backend/target.h"
 
 #include "aclengine.h"
-#include "base/os/pool.h"
+#include "base/pool.h"
 #include "base/text.h"
 
 #define KIB ((size_t)1024)

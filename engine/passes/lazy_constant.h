@@ -6,7 +6,7 @@
 #ifndef ACL_PASSES_LAZY_CONSTANT_H
 #define ACL_PASSES_LAZY_CONSTANT_H
 
-#include "base/os/pool.h"
+#include "base/pool.h"
 #include "graph/graph.h"
 
 /* Makes a constant lazy. Its data is made at once if it is small, or if the graph does not

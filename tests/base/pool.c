@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/os/host.h"
-#include "base/os/pool.h"
+#include "base/pool.h"
 #include "base/text.h"
 #include "tests/support/files.h"
 

@@ -4,7 +4,7 @@
  * workers that came in meanwhile. So a worker that is asleep, descheduled, or lost in a fork()
  * holds nobody up. */
 
-#include "base/os/pool.h"
+#include "base/pool.h"
 
 #include <pthread.h>
 #include <sched.h>

@@ -1,7 +1,7 @@
 /* A pool of threads that spin briefly between jobs and then sleep. */
 
-#ifndef ACL_BASE_OS_POOL_H
-#define ACL_BASE_OS_POOL_H
+#ifndef ACL_BASE_POOL_H
+#define ACL_BASE_POOL_H
 
 #include "base/arena.h"
 
