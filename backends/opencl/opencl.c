@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "base/diagnostics/own_report.h"
+#include "base/diagnostics/report.h"
 #include "graph/check.h"
 #include "graph/domain.h"
 #include "ops/quant/lowp.h"

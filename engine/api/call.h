@@ -4,8 +4,8 @@
 #ifndef ACL_API_CALL_H
 #define ACL_API_CALL_H
 
+#include "base/arena.h"
 #include "base/diagnostics/report.h"
-#include "base/shared.h"
 
 /* Returns whether a handle has taken the arena over; if not, it is destroyed. The report is its
  * own, and starts empty. */

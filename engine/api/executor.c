@@ -8,8 +8,7 @@
 #include "api/planning.h"
 #include "backends/cpu/cpu.h"
 #include "backends/reference/reference.h"
-#include "base/diagnostics/log.h"
-#include "base/diagnostics/own_report.h"
+#include "base/diagnostics/report.h"
 #include "passes/lower/transfer.h"
 
 typedef struct creation {

@@ -4,7 +4,7 @@
 #include "api/handles.h"
 #include "api/planning.h"
 #include "api/presets/overrides.h"
-#include "base/diagnostics/own_report.h"
+#include "base/diagnostics/report.h"
 #include "passes/rewrite/qdq.h"
 #include "runtime/plan.h"
 

@@ -2,8 +2,8 @@
 
 #include "backend/weight_cache.h"
 
+#include "base/arena.h"
 #include "base/os/pages.h"
-#include "base/shared.h"
 
 typedef struct acl_block {
     acl_shared *storage;

@@ -1,4 +1,4 @@
-/* Arenas, and the guard that catches their running out of memory. */
+/* Arena allocation, and the guard that catches running out of memory. */
 
 #include "base/arena.h"
 
@@ -285,4 +285,39 @@ char *acl_format(acl_arena *arena, const char *format, ...)
     char *text = acl_vformat(arena, format, arguments);
     va_end(arguments);
     return text;
+}
+
+/* ---- Reference counting ---------------------------------------------------------------------- */
+
+acl_shared *acl_shared_create(acl_arena *arena)
+{
+    acl_shared *shared = ACL_NEW(arena, acl_shared);
+    shared->arena = arena;
+    atomic_init(&shared->owners, 1);
+    return shared;
+}
+
+void acl_shared_release(acl_shared *shared)
+{
+    if (atomic_fetch_sub(&shared->owners, 1) == 1)
+        acl_arena_destroy(shared->arena);
+}
+
+static void release_shared(void *shared)
+{
+    acl_shared_release(shared);
+}
+
+acl_shared *acl_shared_create_for(acl_arena *owner)
+{
+    acl_shared *shared = acl_shared_create(acl_arena_child(owner));
+    acl_arena_detach(shared->arena);
+    acl_arena_defer(owner, release_shared, shared);
+    return shared;
+}
+
+void acl_shared_hold(acl_shared *shared, acl_arena *owner)
+{
+    atomic_fetch_add(&shared->owners, 1);
+    acl_arena_defer(owner, release_shared, shared);
 }

@@ -8,6 +8,7 @@
 #define ACL_BASE_ARENA_H
 
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -81,5 +82,19 @@ char *acl_vformat(acl_arena *arena, const char *format, va_list arguments) ACL_P
     } while (0)
 
 void *acl_grow(acl_arena *arena, const void *items, size_t *capacity, size_t size);
+
+/* A reference-counted arena, which lasts until the last of its owners releases it. */
+typedef struct acl_shared {
+    acl_arena *arena;
+    atomic_size_t owners;
+} acl_shared;
+
+/* The caller is its first owner. */
+acl_shared *acl_shared_create(acl_arena *arena);
+void acl_shared_release(acl_shared *shared);
+/* A new arena, of which `owner` is the first owner. */
+acl_shared *acl_shared_create_for(acl_arena *owner);
+/* Makes `owner` one of its owners, until it is destroyed. */
+void acl_shared_hold(acl_shared *shared, acl_arena *owner);
 
 #endif

@@ -10,8 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/c_locale.h"
-
 static locale_t c_locale;
 
 static void create_c_locale(void)

@@ -3,6 +3,7 @@
 #ifndef ACL_BASE_TEXT_H
 #define ACL_BASE_TEXT_H
 
+#include <locale.h>
 #include <stdint.h>
 
 #include "base/arena.h"
@@ -42,5 +43,9 @@ typedef struct acl_speller {
 void acl_speller_offer(acl_speller *speller, const char *candidate);
 /* "; did you mean 'stride'?", or nothing if no candidate was close. */
 acl_phrase acl_speller_hint(const acl_speller *speller);
+
+/* For calls into libraries that follow the program's locale. It switches the calling thread alone,
+ * and returns the locale to give back to uselocale(). */
+locale_t acl_enter_c_locale(void);
 
 #endif

@@ -9,7 +9,7 @@
 
 #include "backends/opencl/tuning/tuning.h"
 #include "base/os/cache.h"
-#include "base/os/file_write.h"
+#include "base/os/file.h"
 #include "tests/faults/mock_disk.h"
 #include "tests/faults/sweep.h"
 

@@ -146,8 +146,7 @@ Test(safetensors, metadata_is_written_and_found)
     const acl_named_tensor tensor = {"a", test_desc("u8[]"), "1"};
     const acl_metadata metadata[] = {{"format", "pt"}, {"by", "a \"tool\""}};
     acl_file_contents written = {files_path()};
-    cr_assert(acl_safetensors_encode_with_metadata(files_arena, &tensor, 1, metadata, 2, &written,
-                                                   files_report));
+    cr_assert(acl_safetensors_encode(files_arena, &tensor, 1, metadata, 2, &written, files_report));
     cr_assert(acl_files_write(files_arena, &written, 1, files_report));
     const acl_bytes file = files_written();
     cr_expect_eq(read_file(file)->count, 1);

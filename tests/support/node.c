@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/diagnostics/own_report.h"
+#include "base/diagnostics/report.h"
 #include "ops/registry.h"
 
 static void require(bool condition, const char *problem, const char *text)

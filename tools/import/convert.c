@@ -3,7 +3,7 @@
 #include "tools/import/convert.h"
 
 #include "api/planning.h"
-#include "base/diagnostics/own_report.h"
+#include "base/diagnostics/report.h"
 #include "formats/yaml/read.h"
 #include "passes/validate/validate.h"
 #include "tools/common/program.h"

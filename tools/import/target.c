@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/os/file_write.h"
+#include "base/os/file.h"
 #include "base/unicode.h"
 #include "formats/tensors/safetensors.h"
 #include "tools/common/files.h"
@@ -115,8 +115,7 @@ bool import_write(acl_arena *arena, const import_target *target, const acl_yaml_
 {
     acl_file_contents files[] = {{target->weights_path}, {target->graph_path, &document->text, 1}};
     return may_replace_weights(arena, target, report) &&
-           acl_safetensors_encode_with_metadata(arena, document->weights.tensors,
-                                                document->weights.count, &own_mark, 1, &files[0],
-                                                report) &&
+           acl_safetensors_encode(arena, document->weights.tensors, document->weights.count,
+                                  &own_mark, 1, &files[0], report) &&
            acl_files_write(arena, files, ACL_COUNT(files), report);
 }

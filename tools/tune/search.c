@@ -1,7 +1,7 @@
 /* Searches for the fastest configuration of each of a model's steps, within a budget of time. */
 
 #include "backends/opencl/tuning/tuning.h"
-#include "base/diagnostics/own_report.h"
+#include "base/diagnostics/report.h"
 #include "passes/lower/transfer.h"
 #include "tools/common/text.h"
 #include "tools/tune/sample.h"

@@ -2,12 +2,12 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "backends/opencl/runtime/driver.h"
 #include "backends/opencl/tuning/tuning.h"
 #include "base/os/cache.h"
+#include "base/os/host.h"
 
 enum { MOST_PLATFORMS = 16, MOST_DEVICES = 64 };
 /* Questions that belong to extensions. */
@@ -228,14 +228,6 @@ static survey take_survey(acl_arena *arena)
     return self;
 }
 
-static uint64_t hash_of_file(uint64_t hash, const char *path)
-{
-    struct stat status = {0};
-    stat(path, &status);
-    const int64_t facts[] = {(int64_t)status.st_ino, status.st_size, status.st_mtime};
-    return acl_hash(hash, facts, sizeof facts);
-}
-
 /* Changes when other devices may have come or gone: with the loader's and the drivers' variables,
  * the installed drivers and libraries, the device files, and this structure. */
 static uint64_t system_key(void)
@@ -243,13 +235,9 @@ static uint64_t system_key(void)
     static const char *const prefixes[] = {"OCL_",  "OPENCL_", "POCL_",    "CUDA_",
                                            "ROCR_", "GPU_",    "RUSTICL_", "LD_"};
     uint64_t hash = acl_hash(sizeof(acl_gpu), PACKAGE_VERSION, sizeof PACKAGE_VERSION);
-    for (char **entry = environ; entry && *entry; entry++)
-        for (size_t i = 0; i < ACL_COUNT(prefixes); i++)
-            if (strncmp(*entry, prefixes[i], strlen(prefixes[i])) == 0)
-                hash ^= acl_hash(ACL_HASH_SEED, *entry, strlen(*entry));
     const char *drivers = getenv("OCL_ICD_VENDORS");
-    hash = hash_of_file(hash, drivers ? drivers : "/etc/OpenCL/vendors");
-    return hash_of_file(hash_of_file(hash, "/etc/ld.so.cache"), "/dev");
+    return acl_host_drivers_hash(hash, prefixes, ACL_COUNT(prefixes),
+                                 drivers ? drivers : "/etc/OpenCL/vendors");
 }
 
 acl_gpus acl_cl_list(acl_arena *arena, acl_phrase *why)

@@ -4,7 +4,7 @@
  * that this release does not know, so that releases can share a file. */
 
 #include "backends/opencl/tuning/tuning.h"
-#include "base/diagnostics/own_report.h"
+#include "base/diagnostics/report.h"
 #include "base/os/cache.h"
 #include "base/os/file.h"
 #include "base/text.h"

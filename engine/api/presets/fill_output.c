@@ -4,9 +4,9 @@
 
 #include "api/planning.h"
 #include "api/presets/overrides.h"
-#include "base/diagnostics/own_report.h"
+#include "base/diagnostics/report.h"
 #include "formats/labels.h"
-#include "formats/yaml/amend.h"
+#include "formats/yaml/read.h"
 #include "graph/result_keys.h"
 #include "graph/setting.h"
 #include "ops/registry.h"

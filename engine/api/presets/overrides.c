@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "formats/yaml/amend.h"
+#include "formats/yaml/read.h"
 #include "vision/preprocess.h"
 
 /* ---- Ranges that are not known --------------------------------------------------------------- */

@@ -2,11 +2,11 @@
 
 #include "base/diagnostics/report.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/diagnostics/excerpt.h"
-#include "base/diagnostics/log.h"
 #include "base/map.h"
 #include "base/text.h"
 
@@ -322,4 +322,68 @@ void acl_report_merge(acl_report *into, acl_report *from)
         into->errors += from->errors;
     }
     acl_report_clear(from);
+}
+
+/* ---- Reports that an arena owns -------------------------------------------------------------- */
+
+static void destroy_report(void *report)
+{
+    acl_report_destroy(report);
+}
+
+acl_report *acl_report_in(acl_arena *arena)
+{
+    acl_report *report = acl_report_create();
+    if (!report)
+        acl_out_of_memory();
+    acl_arena_defer(arena, destroy_report, report);
+    return report;
+}
+
+void acl_report_recovery(acl_report *report, const char *remedy, const acl_report *failures)
+{
+    const char *cause = "memory ran out";
+    for (size_t i = acl_report_count(failures); i-- > 0;)
+        if (acl_report_diagnostic(failures, i)->severity == ACL_SEVERITY_ERROR)
+            cause = acl_report_diagnostic(failures, i)->message;
+    acl_report_warning(report, ACL_NOWHERE, "%s: %s", remedy, cause);
+}
+
+/* ---- File errors ----------------------------------------------------------------------------- */
+
+/* strerror() would follow the locale. */
+static acl_phrase error_phrase(int code)
+{
+    static const struct {
+        int code;
+        const char *words;
+    } reasons[] = {
+        {ENOENT, "there is no such file or folder"},
+        {EACCES, "permission is denied"},
+        {EPERM, "permission is denied"},
+        {EISDIR, "it is a folder"},
+        {ENOTDIR, "a part of its path is not a folder"},
+        {ENOSPC, "the disk is full"},
+        {EDQUOT, "the disk quota is used up"},
+        {EROFS, "the file system is read-only"},
+        {EFBIG, "it is too large"},
+        {ENAMETOOLONG, "its name is too long"},
+        {ELOOP, "its path has a loop of links"},
+        {ENOLINK, "it is a link that leads to no file"},
+        {EMFILE, "too many files are open"},
+        {EIO, "the device gave an error"},
+    };
+    for (size_t i = 0; i < ACL_COUNT(reasons); i++)
+        if (reasons[i].code == code)
+            return acl_phrase_of("%s", reasons[i].words);
+    return acl_phrase_of("system error %d", code);
+}
+
+bool acl_file_error(acl_report *report, acl_location where, const char *verb, const char *path,
+                    int code)
+{
+    if (code == ENOMEM)
+        acl_out_of_memory();
+    return acl_report_failure(report, ACL_FILE_ERROR, where, "cannot %s '%s': %s", verb, path,
+                              error_phrase(code).text);
 }

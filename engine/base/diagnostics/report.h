@@ -59,4 +59,25 @@ acl_status acl_report_status(const acl_report *report);
 /* Moves all of `from` to the end of `into`, in the order of the source's lines. */
 void acl_report_merge(acl_report *into, acl_report *from);
 
+/* Reports "cannot VERB 'PATH'" with the cause, an errno, and returns false. If the cause is that
+ * memory ran out, it leaves for the guard instead. */
+bool acl_file_error(acl_report *report, acl_location where, const char *verb, const char *path,
+                    int code);
+
+/* A report that an arena owns, for an attempt whose errors need not reach the user. */
+acl_report *acl_report_in(acl_arena *arena);
+
+/* After a fallback: warns of the remedy, and of the first error of `failures` as its cause. */
+void acl_report_recovery(acl_report *report, const char *remedy, const acl_report *failures);
+
+/* The report may be NULL. */
+bool acl_report_has_log(const acl_report *report);
+
+/* Goes straight to the log, so it needs the caller's own report, and not that of an acl_call(). */
+void acl_report_note(acl_report *report, acl_location where, acl_subject subject,
+                     const char *format, ...) ACL_PRINTF(4, 5);
+
+/* Adds to the message of the diagnostic that was kept last, whose source must still be there. */
+void acl_report_extend(acl_report *report, const char *more);
+
 #endif

@@ -20,7 +20,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/diagnostics/file_error.h"
 #include "base/map.h"
 #include "base/random.h"
 

@@ -1,5 +1,5 @@
-/* Files: read so that saving over one does no harm, and written so that a failure leaves the old
- * one whole. */
+/* Files: read so that saving over one does no harm (file.c), and written atomically, so that a
+ * failure leaves the old one whole (file_write.c). */
 
 #ifndef ACL_BASE_OS_FILE_H
 #define ACL_BASE_OS_FILE_H
@@ -34,8 +34,7 @@ acl_bytes acl_file_bytes(const acl_file *file);
 void acl_file_keep_open(acl_file *file);
 /* Reads, on any thread. What it gives counts only if acl_files_are_unchanged() holds afterwards. */
 void acl_file_copy(acl_file *file, size_t offset, size_t size, void *to);
-/* Unmaps or frees the contents of the arena's open files, and closes all but those that are kept.
- */
+/* Unmaps or frees the contents of the arena's open files, and closes those that are not kept. */
 void acl_files_drop_contents(const acl_arena *arena);
 /* Reports each of the arena's open files that has been written to, or that could not be read. */
 bool acl_files_are_unchanged(const acl_arena *arena, acl_report *report);
@@ -45,6 +44,17 @@ bool acl_files_are_unchanged(const acl_arena *arena, acl_report *report);
 /* Writes the pieces, one after another, to a temporary file that then takes the path's place. */
 bool acl_file_write(acl_arena *arena, const char *path, const acl_bytes *pieces, size_t count,
                     acl_report *report);
+
+typedef struct acl_file_contents {
+    const char *path;
+    const acl_bytes *pieces;
+    size_t piece_count;
+} acl_file_contents;
+
+/* As acl_file_write(), but none takes its place until all are whole. They then do so in order,
+ * with signals held back, and if one cannot, those before it are put back as they were. */
+bool acl_files_write(acl_arena *arena, const acl_file_contents *files, size_t count,
+                     acl_report *report);
 
 /* Absolute, with every link and `..` resolved; NULL if there is no such file. */
 const char *acl_real_path(acl_arena *arena, const char *path);

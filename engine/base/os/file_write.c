@@ -3,7 +3,7 @@
  * A file is written as a temporary one in the same folder, and renamed into place when it is whole.
  * Where the file system has O_TMPFILE it has no name until then, so a kill leaves nothing. */
 
-#include "base/os/file_write.h"
+#include "base/os/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,7 +14,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/diagnostics/file_error.h"
 #include "base/text.h"
 
 typedef struct pending_file {

@@ -6,9 +6,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "base/map.h"
 #include "base/text.h"
 
 static const char cpu_folder[] = "/sys/devices/system/cpu";
@@ -214,4 +216,22 @@ double acl_host_milliseconds(void)
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
+}
+
+static uint64_t hash_of_file(uint64_t hash, const char *path)
+{
+    struct stat status = {0};
+    stat(path, &status);
+    const int64_t facts[] = {(int64_t)status.st_ino, status.st_size, status.st_mtime};
+    return acl_hash(hash, facts, sizeof facts);
+}
+
+uint64_t acl_host_drivers_hash(uint64_t hash, const char *const *prefixes, size_t count,
+                               const char *folder)
+{
+    for (char **entry = environ; entry && *entry; entry++)
+        for (size_t i = 0; i < count; i++)
+            if (strncmp(*entry, prefixes[i], strlen(prefixes[i])) == 0)
+                hash ^= acl_hash(ACL_HASH_SEED, *entry, strlen(*entry));
+    return hash_of_file(hash_of_file(hash_of_file(hash, folder), "/etc/ld.so.cache"), "/dev");
 }

@@ -36,6 +36,11 @@ size_t acl_cache_bytes(const char *folder, int core, int level);
 /* That of the fastest core in the affinity mask, where threads go first. */
 size_t acl_host_cache_bytes(int level);
 
+/* Continues a hash over what changes when drivers or devices come and go: the environment variables
+ * with these prefixes, the drivers' folder, the installed libraries and the device files. */
+uint64_t acl_host_drivers_hash(uint64_t hash, const char *const *prefixes, size_t count,
+                               const char *folder);
+
 /* A monotonic clock. */
 double acl_host_milliseconds(void);
 

@@ -11,8 +11,6 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "base/c_locale.h"
-
 static pthread_mutex_t allocator_lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic json_malloc_t program_malloc;
 static _Atomic json_free_t program_free;

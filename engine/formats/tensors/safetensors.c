@@ -287,10 +287,9 @@ static acl_bytes header_bytes(acl_arena *arena, const json_t *root)
     return (acl_bytes){bytes, padded};
 }
 
-bool acl_safetensors_encode_with_metadata(acl_arena *arena, const acl_named_tensor *tensors,
-                                          size_t count, const acl_metadata *metadata,
-                                          size_t metadata_count, acl_file_contents *file,
-                                          acl_report *report)
+bool acl_safetensors_encode(acl_arena *arena, const acl_named_tensor *tensors, size_t count,
+                            const acl_metadata *metadata, size_t metadata_count,
+                            acl_file_contents *file, acl_report *report)
 {
     json_t *root = json_object();
     need(!root);
@@ -337,6 +336,6 @@ bool acl_safetensors_write(acl_arena *arena, const char *path, const acl_named_t
                            size_t count, acl_report *report)
 {
     acl_file_contents file = {path};
-    return acl_safetensors_encode_with_metadata(arena, tensors, count, NULL, 0, &file, report) &&
+    return acl_safetensors_encode(arena, tensors, count, NULL, 0, &file, report) &&
            acl_files_write(arena, &file, 1, report);
 }

@@ -3,7 +3,7 @@
 #ifndef ACL_FORMATS_TENSORS_SAFETENSORS_H
 #define ACL_FORMATS_TENSORS_SAFETENSORS_H
 
-#include "base/os/file_write.h"
+#include "base/os/file.h"
 #include "graph/weights.h"
 
 /* The format's own limit. */
@@ -30,9 +30,8 @@ typedef struct acl_metadata {
 bool acl_safetensors_write(acl_arena *arena, const char *path, const acl_named_tensor *tensors,
                            size_t count, acl_report *report);
 /* The same with metadata, but it only fills in the pieces of `file`, which has its path. */
-bool acl_safetensors_encode_with_metadata(acl_arena *arena, const acl_named_tensor *tensors,
-                                          size_t count, const acl_metadata *metadata,
-                                          size_t metadata_count, acl_file_contents *file,
-                                          acl_report *report);
+bool acl_safetensors_encode(acl_arena *arena, const acl_named_tensor *tensors, size_t count,
+                            const acl_metadata *metadata, size_t metadata_count,
+                            acl_file_contents *file, acl_report *report);
 
 #endif

@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "formats/yaml/amend.h"
 #include "formats/yaml/reader.h"
 
 static acl_yaml_reader reader_of(acl_graph *graph, acl_report *report)

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/diagnostics/own_report.h"
+#include "base/diagnostics/report.h"
 #include "passes/validate/checker.h"
 
 typedef struct binder {

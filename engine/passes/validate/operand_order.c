@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-#include "base/diagnostics/log.h"
+#include "base/diagnostics/report.h"
 #include "graph/check.h"
 
 /* Only a repeated operand gives a node more, and the order of those is never the fault. */

@@ -1,6 +1,6 @@
 /* Walks a source graph in order, and checks each input, node and output. */
 
-#include "base/diagnostics/own_report.h"
+#include "base/diagnostics/report.h"
 #include "base/element.h"
 #include "graph/check.h"
 #include "graph/result_keys.h"

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-#include "base/diagnostics/own_report.h"
+#include "base/diagnostics/report.h"
 #include "formats/yaml/write/writer.h"
 #include "graph/result_keys.h"
 #include "graph/uses.h"
