@@ -37,9 +37,9 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as er
 AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AC_SUBST([WARNING_CFLAGS])
 
-dnl The shared library is kept small. Nothing unwinds through it, and -g still serves debuggers.
+dnl The shared library is kept small, but has its unwind tables: crash reporters need them.
 AS_IF([test "$enable_shared" = yes], [
-  SMALL_CFLAGS="-fno-asynchronous-unwind-tables -fno-unwind-tables -ffunction-sections -fdata-sections"
+  SMALL_CFLAGS="-ffunction-sections -fdata-sections"
   SMALL_LDFLAGS="-Wl,--gc-sections"
   AS_CASE([" $CFLAGS "], [*" -O2 "*], [COLD_CFLAGS=-Os])
   AC_MSG_CHECKING([whether relocations can be packed])
@@ -114,6 +114,11 @@ AS_CASE([$enable_opencl:$have_opencl],
   [:no], [AC_MSG_WARN([CL/cl.h was not found, so this build will have no OpenCL])],
   [*:yes], [AC_SEARCH_LIBS([dlopen], [dl])])
 AM_CONDITIONAL([HAVE_OPENCL], [test "$have_opencl" = yes])
+
+AC_ARG_ENABLE([importers],
+  [AS_HELP_STRING([--disable-importers], [build without the ONNX and TFLite readers])])
+AS_IF([test "$enable_importers" = no], [AC_DEFINE([ACL_WITHOUT_IMPORTERS])])
+AM_CONDITIONAL([HAVE_IMPORTERS], [test "$enable_importers" != no])
 
 AC_ARG_WITH([criterion],
   [AS_HELP_STRING([--with-criterion], [require Criterion for the unit tests @<:@default: if found@:>@])])

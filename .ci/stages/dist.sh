@@ -157,4 +157,15 @@ by_cmake "$scratch/usr"
 
 size=$(wc -c <stripped.so)
 echo "$size bytes when stripped"
-[ "$size" -lt 2000000 ] || fail "the stripped shared library must be under 2 MB"
+[ "$size" -lt 4000000 ] || fail "the stripped shared library must be under 4 MB"
+readelf --debug-dump=frames stripped.so >frames
+[ "$(grep -c FDE frames)" -gt 1000 ] || fail "the shared library lacks its unwind tables"
+
+echo "--- The smallest library, for aarch64"
+"$root/.ci/cross-configure" aarch64 "$root/build-small" --enable-shared --disable-opencl \
+    --disable-importers
+make_in "$root/build-small" libaclengine.la
+aarch64-linux-gnu-strip -o stripped.so "$root/build-small/.libs/libaclengine.so"
+size=$(wc -c <stripped.so)
+echo "$size bytes when stripped"
+[ "$size" -lt 1200000 ] || fail "without OpenCL and the importers, it must be under 1.2 MB"

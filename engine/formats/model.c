@@ -133,11 +133,22 @@ static acl_graph *read_graph(acl_arena *arena, const acl_model_files *files, acl
                              acl_qdq_fusion *fuse_qdq, acl_report *report)
 {
     const char *path = files->path;
+#ifdef ACL_WITHOUT_IMPORTERS
+    (void)fuse_qdq;
+    if (acl_tflite_recognise(contents) || acl_onnx_recognise(contents)) {
+        acl_report_failure(report, ACL_UNSUPPORTED, ACL_IN_FILE(path ? path : "<memory>"),
+                           "this is %s model, and this build was configured with "
+                           "--disable-importers; convert it to YAML with a full build's acl-import",
+                           acl_tflite_recognise(contents) ? "a TFLite" : "an ONNX");
+        return NULL;
+    }
+#else
     const acl_model_folder folder = folder_of(files);
     if (acl_tflite_recognise(contents))
         return acl_tflite_read(arena, path, contents, report);
     if (acl_onnx_recognise(contents))
         return acl_onnx_read(arena, path ? &folder : NULL, contents, fuse_qdq, report);
+#endif
     return acl_yaml_read(arena, path ? path : "<memory>", contents, report);
 }
 

@@ -4,6 +4,7 @@
 
 #include "tests/faults/models.h"
 #include "tests/faults/sweep.h"
+#include "tests/support/skip.h"
 
 static void begin(void)
 {
@@ -33,6 +34,7 @@ static void expect_spared(const char *program, const char *const *words, const c
 
 Test(own_inputs, acl_run_spares_all_that_it_reads)
 {
+    need_importers();
     const char *const run = "tools/acl-run";
     expect_spared(run,
                   TOOL_WORDS("net.yaml", "--list=list.txt", "--expected=pair.npy",
@@ -48,6 +50,7 @@ Test(own_inputs, acl_run_spares_all_that_it_reads)
 
 Test(own_inputs, acl_import_and_acl_quantize_spare_them_from_both_their_files)
 {
+    need_importers();
     const char *const import = "tools/acl-import", *const quantize = "tools/acl-quantize";
     expect_spared(import, TOOL_WORDS("net.yaml", "--labels=names.txt", "-o", "out.yaml"),
                   "out.yaml", TOOL_WORDS("net.safetensors", "labels.txt", "names.txt"));

@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "tests/faults/models.h"
 #include "tests/faults/sweep.h"
+#include "tests/support/skip.h"
 
 static void begin(void)
 {
@@ -85,6 +86,7 @@ Test(memory_files, yaml_is_loaded_and_checked)
 
 Test(memory_files, onnx_and_tflite_are_loaded_and_checked)
 {
+    need_importers();
     sweep_model("net.tflite", ACL_OK);
     contents = contents_of("net.tflite");
     sweep_memory("net.tflite in memory", load_model_from_memory, ACL_OK);
@@ -94,6 +96,7 @@ Test(memory_files, onnx_and_tflite_are_loaded_and_checked)
 
 Test(memory_files, a_wrong_model_is_never_taken_for_a_right_one)
 {
+    need_importers();
     tool_write_graph("syntax.yaml", "inputs: {x: {shape: [2}}\n");
     tool_write_graph("wrong.yaml", "inputs: {x: {shape: [2]}}\n"
                                    "nodes: [{op: rellu}, {name: y, op: conv, in: x, filters: 1}]\n"

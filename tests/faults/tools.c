@@ -97,6 +97,7 @@ static void sweep_tool_memory(const char *const *words)
 
 Test(failing_tools, exit_with_1_and_say_so_when_memory_runs_out)
 {
+    need_importers();
     need_preloading();
     sweep_tool_memory(TOOL_WORDS("acl-check", "net.onnx", "--json", "--plan", "--dim=n=2"));
     sweep_tool_memory(TOOL_WORDS(RUN, "net.tflite", "pair.npy", "--verify", "--trace=out/t.json"));
@@ -159,6 +160,7 @@ static void sweep_tool_disk(const char *const *words, const char *const *files)
 
 Test(failing_tools, a_full_disk_or_a_kill_leaves_the_old_files_whole_and_alone)
 {
+    need_importers();
     need_preloading();
     const char *const *pair = TOOL_WORDS("out/net.yaml", "out/net.safetensors");
     sweep_tool_disk(TOOL_WORDS("acl-import", "net.onnx", "--force", "-o", pair[0]), pair);

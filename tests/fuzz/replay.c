@@ -6,6 +6,7 @@
 #include "tests/fuzz/targets.h"
 #include "tests/support/files.h"
 #include "tests/support/onnx.h"
+#include "tests/support/skip.h"
 #include "tests/support/tflite.h"
 
 TestSuite(fuzz, .init = files_begin, .fini = files_end, .timeout = 300);
@@ -78,6 +79,7 @@ Test(fuzz, a_mutated_graph_is_refused_or_runs)
 
 Test(fuzz, a_mutated_import_is_refused_or_runs)
 {
+    need_importers();
     tflite_sample sample;
     tflite_write_sample(&sample);
     const acl_bytes onnx = BYTES(ONNX_SAMPLE(ONNX_EXTENT_2));

@@ -13,4 +13,11 @@ static inline void skip_without(const char *need)
     cr_skip_test("it needs %s", need);
 }
 
+static inline void need_importers(void)
+{
+#ifdef ACL_WITHOUT_IMPORTERS
+    skip_without("the ONNX and TFLite readers, which --disable-importers leaves out");
+#endif
+}
+
 #endif

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/unicode.h"
+#include "tests/support/skip.h"
 #include "tests/tools/opencl.h"
 
 TestSuite(names, .init = tool_enter_opencl_scratch, .fini = tool_leave_scratch);
@@ -58,6 +59,7 @@ static void write_onnx(const char *path, const char *model)
 
 Test(names, of_an_imported_model_and_of_its_file_steer_no_terminal)
 {
+    need_importers();
     const char *model = NAME("m") ".onnx";
     write_onnx(model, ONNX_MODEL("Relu"));
     EXPECT_HOLDS(plain(ACL_CHECK(model, "--plan"), 0)->out, "x" SPELT);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "tests/support/skip.h"
 #include "tests/tools/tool.h"
 
 #define ACL_IMPORT(...) RUN_TOOL("tools/acl-import", __VA_ARGS__)
@@ -55,6 +56,7 @@ static void expect_file_holds(const char *path, const char *part)
 
 Test(preprocessing, the_range_of_an_imported_float_input_is_not_guessed)
 {
+    need_importers();
     EXPECT_NO_GUESS(ACL_RUN("m.onnx", "white.pgm"));
     EXPECT_NO_GUESS(ACL_RUN("m.onnx", "white.pgm", "--fit=crop"));
     EXPECT_NO_GUESS(ACL_RUN("m.onnx", "white.pgm", "--mean=127.5"));
@@ -67,6 +69,7 @@ Test(preprocessing, the_range_of_an_imported_float_input_is_not_guessed)
 
 Test(preprocessing, nor_is_it_where_only_an_option_makes_a_vector_a_picture)
 {
+    need_importers();
     tool_write("row.onnx", "\x08\x09\x3a\x2c" /* y = Identity(x), of shape [1,2] */
                            "\x0a\x10\x0a\x01x\x12\x01y\x22\x08Identity"
                            "\x5a\x13\x0a\x01x\x12\x0e\x0a\x0c\x08\x01\x12\x08"
@@ -84,6 +87,7 @@ Test(preprocessing, nor_is_it_where_only_an_option_makes_a_vector_a_picture)
 
 Test(preprocessing, a_mean_and_a_deviation_that_suit_other_ranges_too_give_none)
 {
+    need_importers();
     EXPECT_NO_GUESS(ACL_RUN("m.onnx", "white.pgm", "--mean=0", "--std=1"));
     EXPECT_NO_GUESS(ACL_RUN("m.onnx", "white.pgm", "--std=1"));
     EXPECT_NO_GUESS(ACL_RUN("m.onnx", "white.pgm", "--mean=0.5"));
@@ -94,6 +98,7 @@ Test(preprocessing, a_mean_and_a_deviation_that_suit_other_ranges_too_give_none)
 
 Test(preprocessing, options_give_the_range)
 {
+    need_importers();
     EXPECT_WHITE_IS(255, "m.onnx", "--range=0,255");
     EXPECT_WHITE_IS(2, "m.onnx", "--mean=0.5", "--std=0.25");
     EXPECT_WHITE_IS(127, "m.onnx", "--range=0,255", "--mean=128");
@@ -102,6 +107,7 @@ Test(preprocessing, options_give_the_range)
 
 Test(preprocessing, tensors_timing_and_bytes_need_no_option)
 {
+    need_importers();
     expect_largest(ACL_RUN("m.onnx", "pair.npy", "--json"), 4);
     cr_expect_eq(ACL_RUN("m.onnx", "--bench=1")->status, 0);
     write_onnx("bytes.onnx", ONNX_U8);
@@ -110,6 +116,7 @@ Test(preprocessing, tensors_timing_and_bytes_need_no_option)
 
 Test(preprocessing, a_written_graph_knows_what_its_model_did)
 {
+    need_importers();
     cr_assert_eq(ACL_IMPORT("m.onnx", "-o", "imported.yaml")->status, 0);
     cr_assert_eq(ACL_QUANTIZE("m.onnx", "pair.npy", "-o", "i8.yaml")->status, 0);
     cr_assert_eq(ACL_IMPORT("imported.yaml", "-o", "twice.yaml")->status, 0);

@@ -5,6 +5,7 @@
 
 #include "backends/opencl/tuning/tuning.h"
 #include "tests/support/files.h"
+#include "tests/support/skip.h"
 #include "tests/tools/tool.h"
 
 #define LITERAL(text)                                                                              \
@@ -135,6 +136,7 @@ Test(wrong_files, get_a_remedy_that_suits_each_place)
 
 Test(wrong_files, a_failed_download_is_never_taken_for_external_data)
 {
+    need_importers();
     save("file", BYTES("\x80\x02\x80\x3f")); /* a number, though a pickle starts so too */
     cr_expect(loads("data.onnx"), "%s", files_messages());
     save("file", BYTES(LFS));

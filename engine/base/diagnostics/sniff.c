@@ -96,6 +96,19 @@ acl_file_kind acl_sniff_kind(acl_bytes contents)
     return is_bmp || is_pnm ? ACL_FILE_PICTURE : ACL_FILE_UNKNOWN;
 }
 
+bool acl_onnx_recognise(acl_bytes contents)
+{
+    /* The tags of the first two fields: the format's version, and the producer's name. */
+    return contents.size > 0 && (contents.data[0] == 0x08 || contents.data[0] == 0x12);
+}
+
+bool acl_tflite_recognise(acl_bytes contents)
+{
+    /* The offset of the root, whose high byte is no character, and the identifier. */
+    return contents.size >= 8 && contents.data[3] < '\t' &&
+           memcmp(contents.data + 4, "TFL3", 4) == 0;
+}
+
 /* The pages of code hosts start with some empty lines. */
 static bool is_web_page(acl_bytes contents)
 {

@@ -18,6 +18,11 @@ enum { ACL_SNIFFED_BYTES = 16 };
 /* It needs no more of the file than its first ACL_SNIFFED_BYTES. */
 acl_file_kind acl_sniff_kind(acl_bytes contents);
 
+/* Whether the contents start as an ONNX file does, and as no text can. */
+bool acl_onnx_recognise(acl_bytes contents);
+/* Whether the contents start as a TFLite file does, and as no text does. */
+bool acl_tflite_recognise(acl_bytes contents);
+
 typedef enum acl_file_role {
     ACL_ROLE_MODEL,
     ACL_ROLE_TENSORS,

@@ -7,12 +7,6 @@
 
 #include "formats/onnx/reader.h"
 
-bool acl_onnx_recognise(acl_bytes contents)
-{
-    /* The tags of the first two fields: the format's version, and the producer's name. */
-    return contents.size > 0 && (contents.data[0] == 0x08 || contents.data[0] == 0x12);
-}
-
 typedef struct extent_names {
     acl_names names;
     acl_map renamed;        /* from the file's name to ours */

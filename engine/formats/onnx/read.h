@@ -3,11 +3,9 @@
 #ifndef ACL_FORMATS_ONNX_READ_H
 #define ACL_FORMATS_ONNX_READ_H
 
+#include "base/diagnostics/sniff.h"
 #include "formats/folder.h"
 #include "formats/import.h"
-
-/* Whether the contents start as an ONNX file does, and as no text can. */
-bool acl_onnx_recognise(acl_bytes contents);
 
 /* A source graph whose constants point into `contents`, which must last as long as the arena.
  * `folder` is NULL for a model in memory, which cannot have external data.

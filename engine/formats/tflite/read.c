@@ -11,13 +11,6 @@ enum { MODEL_VERSION, MODEL_CODES, MODEL_SUBGRAPHS, MODEL_BUFFERS = 4 };
 enum { SUBGRAPH_TENSORS, SUBGRAPH_INPUTS, SUBGRAPH_OUTPUTS, SUBGRAPH_OPERATORS };
 enum { SCHEMA_VERSION = 3, MOST_DEPTH = 16, MOST_REPEATED_PARTS = 100000 };
 
-bool acl_tflite_recognise(acl_bytes contents)
-{
-    /* The offset of the root, whose high byte is no character, and the identifier. */
-    return contents.size >= 8 && contents.data[3] < '\t' &&
-           memcmp(contents.data + 4, "TFL3", 4) == 0;
-}
-
 bool acl_tflite_error(acl_tflite_reader *reader, const char *format, ...)
 {
     if (reader->file.damaged)

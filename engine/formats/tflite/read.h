@@ -3,11 +3,8 @@
 #ifndef ACL_FORMATS_TFLITE_READ_H
 #define ACL_FORMATS_TFLITE_READ_H
 
-#include "base/os/file.h"
+#include "base/diagnostics/sniff.h"
 #include "graph/graph.h"
-
-/* Whether the contents start as a TFLite file does, and as no text does. */
-bool acl_tflite_recognise(acl_bytes contents);
 
 /* A source graph whose constants point into `contents`, which must last as long as the arena.
  * `path` is NULL for a model in memory.
