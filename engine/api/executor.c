@@ -9,7 +9,7 @@
 #include "backends/cpu/cpu.h"
 #include "backends/reference/reference.h"
 #include "base/diagnostics/report.h"
-#include "passes/lower/transfer.h"
+#include "passes/lower/lower.h"
 
 typedef struct creation {
     const acl_model *model;

@@ -7,7 +7,6 @@
 #include "graph/check.h"
 #include "ops/registry.h"
 #include "passes/lower/lower.h"
-#include "passes/lower/transfer.h"
 #include "passes/rewrite/rules.h"
 #include "passes/validate/validate.h"
 

@@ -12,7 +12,7 @@
 #include "formats/tensors/stored.h"
 #include "graph/uses.h"
 #include "passes/lazy_constant.h"
-#include "passes/lower/transfer.h"
+#include "passes/lower/lower.h"
 
 /* ---- Constants ------------------------------------------------------------------------------- */
 

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "passes/lower/transfer.h"
+#include "passes/lower/lower.h"
 
 /* ---- Addresses ------------------------------------------------------------------------------- */
 

@@ -2,7 +2,7 @@
 
 #include "backends/opencl/tuning/tuning.h"
 #include "base/diagnostics/report.h"
-#include "passes/lower/transfer.h"
+#include "passes/lower/lower.h"
 #include "tools/common/text.h"
 #include "tools/tune/sample.h"
 #include "tools/tune/tune.h"

@@ -86,4 +86,13 @@ void acl_zip_shuffles(acl_graph *graph, acl_report *report);
  * backend/fused_group.h. */
 void acl_fuse_groups(acl_graph *graph, const acl_target *target);
 
+/* ---- transfer.c: copies between the host and the device -------------------------------------- */
+
+/* No graph can name it. Its result's `on_device` tells the direction, and the runtime runs it. */
+extern const acl_op acl_op_transfer;
+
+/* Sets each value's `on_device`. Inputs and outputs are on the host, and so are constants, of which
+ * a device's kernels take their own copies. Each value crosses at most once. */
+void acl_add_transfers(acl_graph *graph, const acl_backend *device);
+
 #endif

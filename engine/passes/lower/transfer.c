@@ -1,6 +1,6 @@
 /* Adds a transfer wherever a value is read on the other side from the one that made it. */
 
-#include "passes/lower/transfer.h"
+#include "passes/lower/lower.h"
 
 #include "graph/domain.h"
 #include "passes/rewrite/editor.h"

@@ -166,6 +166,7 @@ void acl_editor_absorb(acl_editor *editor, acl_node *survivor, acl_node *followe
 {
     editor->graph->nodes.items[survivor->id] = NULL;
     take_place(editor, survivor, follower);
+    acl_editor_check(editor, survivor);
 }
 
 acl_node *acl_editor_replace(acl_editor *editor, acl_node *old, const acl_op *op)

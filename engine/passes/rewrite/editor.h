@@ -34,7 +34,8 @@ void acl_editor_set_output(acl_editor *editor, size_t output, acl_value *value);
 void acl_editor_remove(acl_editor *editor, acl_node *node);
 /* Removes every node that no output depends on. */
 void acl_editor_remove_dead_nodes(acl_editor *editor);
-/* `survivor`, whose result only `follower` reads, takes over its results, origins and place. */
+/* `survivor`, whose result only `follower` reads, takes over its results, origins and place.
+ * It is then checked again. */
 void acl_editor_absorb(acl_editor *editor, acl_node *survivor, acl_node *follower);
 /* A node of another operator takes the place, name, pin, origins and results of `old`. The caller
  * gives it operands and settings, and then calls acl_editor_check(). */

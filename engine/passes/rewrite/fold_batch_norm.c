@@ -112,7 +112,6 @@ static bool fold(acl_editor *editor, acl_node *layer, acl_node *follower, affine
     if (acl_op_attribute(follower->op, "activation") >= 0)
         acl_node_set_activation(layer, acl_node_activation(follower));
     acl_editor_absorb(editor, layer, follower);
-    acl_editor_check(editor, layer);
     return true;
 }
 

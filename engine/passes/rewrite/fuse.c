@@ -48,9 +48,8 @@ bool acl_matmul_as_layer(acl_editor *editor, acl_node *node)
         acl_desc_count(&weight->desc) == 0 || !acl_type_is_float(x->desc.type) ||
         !gives_floats(node))
         return false;
-    acl_node *layer = acl_editor_replace(editor, node, &acl_op_fully_connected);
-    acl_editor_set_operand(editor, layer, ACL_DENSE_X, x);
-    acl_editor_set_operand(editor, layer, ACL_DENSE_WEIGHT, weight);
+    acl_node *layer =
+        acl_editor_collapse(editor, node, &acl_op_fully_connected, (acl_value *[]){x, weight}, 2);
     acl_node_set_flag(layer, "transposed", true);
     acl_editor_check(editor, layer);
     return true;
@@ -156,7 +155,6 @@ bool acl_fuse_residual(acl_editor *editor, acl_node *node)
     acl_editor_set_operand(editor, layer, ACL_CONV_RESIDUAL, acl_node_value(node, 1 - side));
     acl_node_set_activation(layer, acl_node_activation(node));
     acl_editor_absorb(editor, layer, node);
-    acl_editor_check(editor, layer);
     return true;
 }
 
@@ -169,7 +167,6 @@ static bool absorb_activation(acl_editor *editor, acl_node *node, acl_activation
         return false;
     acl_node_set_activation(source, activation);
     acl_editor_absorb(editor, source, node);
-    acl_editor_check(editor, source);
     return true;
 }
 
@@ -203,14 +200,8 @@ bool acl_fuse_quantise_pair(acl_editor *editor, acl_node *node)
     acl_value *x = acl_node_value(source, ACL_QUANTIZE_X);
     const bool cancels =
         acl_same_encoding(&x->desc, acl_node_output(node, 0)) && survives_f32(&x->desc);
-    acl_node *whole =
-        acl_editor_replace(editor, node, cancels ? &acl_op_identity : &acl_op_requantize);
-    acl_editor_set_operand(editor, whole, 0, x);
-    if (acl_editor_uses(editor, real) == 0) {
-        acl_editor_credit(whole, source);
-        acl_editor_remove(editor, source);
-    }
-    acl_editor_check(editor, whole);
+    const acl_op *op = cancels ? &acl_op_identity : &acl_op_requantize;
+    acl_editor_check(editor, acl_editor_collapse(editor, node, op, &x, 1));
     return true;
 }
 

@@ -139,7 +139,6 @@ bool acl_fuse_affine(acl_editor *editor, acl_node *node)
         acl_node_set_flag(norm, "affine", true);
         acl_node_set_flag(norm, "bias", true);
         acl_editor_absorb(editor, norm, node);
-        acl_editor_check(editor, norm);
         return true;
     }
     return false;
