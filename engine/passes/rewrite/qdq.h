@@ -13,7 +13,11 @@
 
 #include "formats/import.h"
 
+#ifdef ACL_WITHOUT_IMPORTERS
+#define acl_fuse_qdq NULL
+#else
 acl_qdq_fusion acl_fuse_qdq;
+#endif
 
 /* ---- What qdq.c takes from qdq_operators.c --------------------------------------------------- */
 
