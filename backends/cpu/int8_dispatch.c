@@ -1,6 +1,6 @@
 /* Chooses the micro-kernels for bytes, and describes tensors to them. */
 
-#include "backends/cpu/int8_dispatch.h"
+#include "backends/cpu/int8_ukernels.h"
 
 #include "ops/quant/quantised.h"
 

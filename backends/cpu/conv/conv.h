@@ -5,7 +5,7 @@
 #define ACL_BACKENDS_CPU_CONV_CONV_H
 
 #include "backends/cpu/algorithms.h"
-#include "backends/cpu/conv/indirection.h"
+#include "backends/cpu/gemm/indirection.h"
 #include "backends/cpu/gemm/pack.h"
 #include "ops/nn/conv.h"
 

@@ -3,8 +3,8 @@
 
 #include "backend/weight_cache.h"
 #include "backends/cpu/algorithms.h"
-#include "backends/cpu/conv/indirection.h"
 #include "backends/cpu/conv/phases.h"
+#include "backends/cpu/gemm/indirection.h"
 #include "backends/cpu/synthetic_node.h"
 #include "ops/common/rules.h"
 #include "ops/registry.h"

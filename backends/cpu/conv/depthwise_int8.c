@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "backends/cpu/conv/depthwise_int8_plan.h"
-#include "backends/cpu/conv/indirection.h"
+#include "backends/cpu/gemm/indirection.h"
 
 /* What a slot of the ring holds, if not the input row at some index. */
 enum { NOTHING = -2, PADDING = -1 };

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "backends/cpu/conv/depthwise_int8.h"
-#include "backends/cpu/gemm/int8_operands.h"
+#include "backends/cpu/gemm/gemm_int8.h"
 #include "base/element.h"
 
 enum {

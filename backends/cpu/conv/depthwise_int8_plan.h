@@ -7,7 +7,7 @@
 #define ACL_BACKENDS_CPU_CONV_DEPTHWISE_INT8_PLAN_H
 
 #include "backends/cpu/conv/depthwise_int8_ukernels.h"
-#include "backends/cpu/gemm/gemm_int8_ukernels.h"
+#include "backends/cpu/gemm/config.h"
 #include "ops/nn/conv.h"
 
 typedef enum acl_depthwise_output {

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "backends/cpu/algorithms.h"
-#include "backends/cpu/int8_dispatch.h"
 #include "backends/cpu/int8_operators.h"
+#include "backends/cpu/int8_ukernels.h"
 #include "backends/cpu/movement/cells.h"
 #include "ops/quant/table.h"
 #include "ops/tensor/concat.h"

@@ -4,8 +4,8 @@
 #include <float.h>
 #include <string.h>
 
-#include "backends/cpu/int8_dispatch.h"
 #include "backends/cpu/int8_operators.h"
+#include "backends/cpu/int8_ukernels.h"
 #include "base/element.h"
 #include "ops/quant/quantize.h"
 

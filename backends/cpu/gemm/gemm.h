@@ -4,7 +4,7 @@
 #ifndef ACL_BACKENDS_CPU_GEMM_GEMM_H
 #define ACL_BACKENDS_CPU_GEMM_GEMM_H
 
-#include "backends/cpu/conv/indirection.h"
+#include "backends/cpu/gemm/indirection.h"
 #include "backends/cpu/gemm/pack.h"
 #include "ops/common/broadcast.h"
 

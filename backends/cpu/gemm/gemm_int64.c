@@ -1,7 +1,7 @@
 /* The low-precision product in plain 64-bit arithmetic: for 16-bit tensors, and for sums that may
  * not fit 32 bits. It reads B where it lies. */
 
-#include "backends/cpu/gemm/int8_operands.h"
+#include "backends/cpu/gemm/gemm_int8.h"
 
 /* An item of work is one row by this many columns. */
 enum { STRIP = 64 };

@@ -4,9 +4,9 @@
 #ifndef ACL_BACKENDS_CPU_GEMM_GEMM_INT8_PLAN_H
 #define ACL_BACKENDS_CPU_GEMM_GEMM_INT8_PLAN_H
 
-#include "backends/cpu/gemm/gemm_int8_ukernels.h"
+#include "backends/cpu/gemm/config.h"
+#include "backends/cpu/gemm/gemm_int8.h"
 #include "backends/cpu/gemm/gemm_plan.h"
-#include "backends/cpu/gemm/int8_operands.h"
 
 typedef struct acl_lowp_plan {
     acl_product product;

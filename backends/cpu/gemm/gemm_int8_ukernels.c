@@ -1,6 +1,6 @@
 /* Chooses the micro-kernels of the 8-bit matrix product. */
 
-#include "backends/cpu/gemm/gemm_int8_ukernels.h"
+#include "backends/cpu/gemm/config.h"
 
 /* The best come first. */
 static const struct {

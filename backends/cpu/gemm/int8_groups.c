@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "backends/cpu/gemm/int8_operands.h"
+#include "backends/cpu/gemm/gemm_int8.h"
 
 enum { MOST_COLUMNS = 16, MOST_CHANNELS = 64 };
 

@@ -1,7 +1,7 @@
 /* gemm_lowp, and matmul, fully_connected and conv on quantised tensors: chooses an algorithm. */
 
 #include "backends/cpu/conv/depthwise_int8.h"
-#include "backends/cpu/gemm/int8_operands.h"
+#include "backends/cpu/gemm/gemm_int8.h"
 #include "backends/cpu/int8_operators.h"
 
 static const char *refusal(const acl_node *node, const acl_target *target)

@@ -1,6 +1,6 @@
 /* Finds the matrices of a low-precision product, and gathers the rows of A. */
 
-#include "backends/cpu/gemm/int8_operands.h"
+#include "backends/cpu/gemm/gemm_int8.h"
 
 #include <string.h>
 

@@ -5,8 +5,8 @@
 
 #include <string.h>
 
-#include "backends/cpu/int8_dispatch.h"
 #include "backends/cpu/int8_operators.h"
+#include "backends/cpu/int8_ukernels.h"
 #include "backends/cpu/movement/resize_tables.h"
 #include "ops/quant/quantised.h"
 #include "ops/quant/table.h"

@@ -7,7 +7,7 @@
 #include "ops/common/strided.h"
 
 #include "backends/cpu/algorithms.h"
-#include "backends/cpu/int8_dispatch.h"
+#include "backends/cpu/int8_ukernels.h"
 #include "backends/cpu/movement/cells.h"
 #include "ops/tensor/transpose.h"
 

@@ -1,7 +1,7 @@
 /* arg_max, arg_min and softmax, along lines of bytes. */
 
-#include "backends/cpu/int8_dispatch.h"
 #include "backends/cpu/int8_operators.h"
+#include "backends/cpu/int8_ukernels.h"
 #include "ops/math/reduce.h"
 #include "ops/nn/norm.h"
 

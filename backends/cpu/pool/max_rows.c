@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "backends/cpu/algorithms.h"
-#include "backends/cpu/conv/indirection.h"
+#include "backends/cpu/gemm/indirection.h"
 #include "ops/nn/pool.h"
 
 enum { LINE_ELEMENTS = 2048, LEAST_PIXELS = 4 };

@@ -1,7 +1,7 @@
 /* Pools and reductions of bytes. Extremes are taken as they are stored, and requantised after. */
 
-#include "backends/cpu/int8_dispatch.h"
 #include "backends/cpu/int8_operators.h"
+#include "backends/cpu/int8_ukernels.h"
 #include "ops/math/reduce.h"
 #include "ops/quant/quantised.h"
 #include "ops/quant/table.h"

@@ -2,7 +2,7 @@
 
 #include "backends/cpu/pool/windows.h"
 
-#include "backends/cpu/conv/indirection.h"
+#include "backends/cpu/gemm/indirection.h"
 
 /* Where the pixels are few, as in a global pool, the threads share slices of this many channels. */
 enum { FEW_PIXELS = 64, SLICE = 64 };

@@ -3,7 +3,7 @@
 #ifndef ACL_BACKENDS_CPU_UKERNELS_ACTIVATION_H
 #define ACL_BACKENDS_CPU_UKERNELS_ACTIVATION_H
 
-#include "backends/cpu/ukernels/exponential.h"
+#include "backends/cpu/ukernels/math.h"
 
 /* (1 + tanh u) / 2 is the logistic of 2u, and this is 2u = 2 sqrt(2 / pi) (x + 0.044715 x^3). */
 TEMPLATE vec gelu_tanh_argument(vec x)

@@ -5,7 +5,7 @@
 
 #include <float.h>
 
-#include "backends/cpu/ukernels/exponential.h"
+#include "backends/cpu/ukernels/math.h"
 
 /* |x| = fraction * 2^exponent, with the fraction from sqrt(1/2) to sqrt(2). For zero, infinity and
  * NaN, the exponent alone is the logarithm. */

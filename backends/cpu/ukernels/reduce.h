@@ -3,7 +3,7 @@
 #ifndef ACL_BACKENDS_CPU_UKERNELS_REDUCE_H
 #define ACL_BACKENDS_CPU_UKERNELS_REDUCE_H
 
-#include "backends/cpu/ukernels/exponential.h"
+#include "backends/cpu/ukernels/math.h"
 
 /* A lane takes in FOLD_RUN terms before it joins the total, so that a long sum loses few bits. */
 enum { FOLD_VECTORS = 4, FOLD_RUN = 32, FOLD_WIDTH = FOLD_VECTORS * LANES };

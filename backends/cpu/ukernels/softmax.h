@@ -3,7 +3,7 @@
 #ifndef ACL_BACKENDS_CPU_UKERNELS_SOFTMAX_H
 #define ACL_BACKENDS_CPU_UKERNELS_SOFTMAX_H
 
-#include "backends/cpu/ukernels/exponential.h"
+#include "backends/cpu/ukernels/math.h"
 
 /* The lanes past `count` hold minus infinity, which wins no maximum and adds to no sum. */
 TEMPLATE vec load_scores(const float *x, size_t count)

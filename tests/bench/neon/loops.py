@@ -28,12 +28,12 @@ class Kernel(NamedTuple):
     models: list[str] = MODELS
 
 
-F16_GEMM = Kernel("f16 GEMM", "neon_f16", "multiply", r"fmla .*\.h\[", is_gated=True)
+F16_GEMM = Kernel("f16 GEMM", "fp16", "multiply", r"fmla .*\.h\[", is_gated=True)
 KERNELS = [
     Kernel("f32 GEMM", "neon", "multiply", r"fmla .*\.s\[", is_gated=True),
     F16_GEMM,
-    Kernel("8-bit GEMM, sdot", "dotprod_lowp", "", "sdot ", is_gated=True),
-    Kernel("8-bit GEMM, smmla", "i8mm_lowp", "", "smmla ", is_gated=True, models=["neoverse-v1"]),
+    Kernel("8-bit GEMM, sdot", "dotprod", "", "sdot ", is_gated=True),
+    Kernel("8-bit GEMM, smmla", "i8mm", "", "smmla ", is_gated=True, models=["neoverse-v1"]),
     Kernel("8-bit GEMM, smlal", "neon_lowp", "", "smlal2? ", is_gated=True),
     Kernel("f32 depthwise 3x3", "neon", "slide_3_by_1", "fmla "),
     Kernel("f32 depthwise 3x3, stride 2", "neon", "slide_3_by_2", "fmla "),

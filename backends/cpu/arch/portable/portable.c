@@ -7,7 +7,7 @@
 #define TILE_VECTORS 2
 #define TILE_PREFETCHES 1
 
-#include "backends/cpu/ukernels/all.h"
+#include "backends/cpu/ukernels/f32.h"
 
 void acl_cpu_install_portable(acl_cpu_kernels *kernels)
 {

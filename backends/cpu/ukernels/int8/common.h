@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-#include "backends/cpu/int8_dispatch.h"
+#include "backends/cpu/int8_ukernels.h"
 #include "backends/cpu/ukernels/common.h"
 
 enum { BYTES = 4 * LANES, SHORTS = 2 * LANES };

@@ -16,7 +16,7 @@
 
 #include <string.h>
 
-#include "backends/cpu/gemm/gemm_int8_ukernels.h"
+#include "backends/cpu/gemm/config.h"
 #include "backends/cpu/ukernels/common.h"
 
 #if A_BITS == 16

@@ -4,7 +4,7 @@
 #ifndef ACL_BACKENDS_CPU_ARCH_ARM_NEON_BYTES_H
 #define ACL_BACKENDS_CPU_ARCH_ARM_NEON_BYTES_H
 
-#include "backends/cpu/arch/arm/neon/vector.h"
+#include "backends/cpu/arch/arm/vector.h"
 
 typedef uint8x16_t vec_bytes;
 typedef uint16x8_t vec_shorts;

@@ -57,4 +57,4 @@ TEMPLATE int32x4_t four_sums(const total sums[PARTS], size_t i)
 }
 
 #define DEPTHWISE_KERNELS acl_cpu_depthwise_dotprod
-#include "backends/cpu/arch/arm/neon/depthwise.h"
+#include "backends/cpu/arch/arm/int8.h"

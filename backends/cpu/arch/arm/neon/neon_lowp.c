@@ -6,7 +6,7 @@
 #pragma GCC optimize("no-schedule-insns")
 #endif
 
-#include "backends/cpu/arch/arm/neon/vector.h"
+#include "backends/cpu/arch/arm/vector.h"
 
 #ifdef __aarch64__
 /* 6 by 16: 24 sums, 6 rows of A and 2 vectors of B, in 32 registers. */

@@ -2,4 +2,4 @@
 
 #define DEPTHWISE_USES_VNNI
 #define DEPTHWISE_KERNELS acl_cpu_depthwise_avxvnni
-#include "backends/cpu/arch/x86/avx2/depthwise.h"
+#include "backends/cpu/arch/x86/int8.h"

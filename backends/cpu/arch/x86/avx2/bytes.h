@@ -3,7 +3,7 @@
 #ifndef ACL_BACKENDS_CPU_ARCH_X86_AVX2_BYTES_H
 #define ACL_BACKENDS_CPU_ARCH_X86_AVX2_BYTES_H
 
-#include "backends/cpu/arch/x86/avx2/vector.h"
+#include "backends/cpu/arch/x86/vector.h"
 
 typedef uint8_t vec_bytes __attribute__((vector_size(32)));
 typedef uint16_t vec_shorts __attribute__((vector_size(32)));

@@ -7,7 +7,7 @@
 #define TILE_VECTORS 4
 #define TILE_PREFETCHES 4
 
-#include "backends/cpu/ukernels/all.h"
+#include "backends/cpu/ukernels/f32.h"
 
 void acl_cpu_install_avx512(acl_cpu_kernels *kernels)
 {

@@ -1,8 +1,8 @@
 /* The primitives of quantised depthwise convolution on 256 bits. A cell holds two taps as i16,
  * whose products never saturate. */
 
-#ifndef ACL_BACKENDS_CPU_ARCH_X86_AVX2_DEPTHWISE_H
-#define ACL_BACKENDS_CPU_ARCH_X86_AVX2_DEPTHWISE_H
+#ifndef ACL_BACKENDS_CPU_ARCH_X86_INT8_H
+#define ACL_BACKENDS_CPU_ARCH_X86_INT8_H
 
 #include <immintrin.h>
 

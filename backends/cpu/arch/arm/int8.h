@@ -1,7 +1,7 @@
 /* The output stage of quantised depthwise convolution on NEON, for sums in BLOCK / 4 registers. */
 
-#ifndef ACL_BACKENDS_CPU_ARCH_ARM_NEON_DEPTHWISE_H
-#define ACL_BACKENDS_CPU_ARCH_ARM_NEON_DEPTHWISE_H
+#ifndef ACL_BACKENDS_CPU_ARCH_ARM_INT8_H
+#define ACL_BACKENDS_CPU_ARCH_ARM_INT8_H
 
 #include "backends/cpu/arch/arm/neon/rounding.h"
 

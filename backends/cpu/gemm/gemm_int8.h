@@ -1,8 +1,8 @@
 /* A low-precision product of any operator as matrices, and the two algorithms that multiply them.
  */
 
-#ifndef ACL_BACKENDS_CPU_GEMM_INT8_OPERANDS_H
-#define ACL_BACKENDS_CPU_GEMM_INT8_OPERANDS_H
+#ifndef ACL_BACKENDS_CPU_GEMM_GEMM_INT8_H
+#define ACL_BACKENDS_CPU_GEMM_GEMM_INT8_H
 
 #include "backends/cpu/gemm/gemm.h"
 #include "ops/quant/lowp.h"

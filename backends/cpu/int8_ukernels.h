@@ -3,8 +3,8 @@
  * They compute on unsigned bytes. An i8 becomes one, in the same order, when its top bit is
  * flipped; and flipping all the other bits as well reverses the order. */
 
-#ifndef ACL_BACKENDS_CPU_INT8_DISPATCH_H
-#define ACL_BACKENDS_CPU_INT8_DISPATCH_H
+#ifndef ACL_BACKENDS_CPU_INT8_UKERNELS_H
+#define ACL_BACKENDS_CPU_INT8_UKERNELS_H
 
 #include "backends/cpu/pool/windows.h"
 #include "ops/common/lines.h"

@@ -1,6 +1,6 @@
 /* The 8-bit product, compiled for AVX-VNNI. */
 
-#include "backends/cpu/arch/x86/avx2/vector.h"
+#include "backends/cpu/arch/x86/vector.h"
 
 /* 6 by 16: 12 sums, 2 vectors of B and a group of A, in 16 registers. */
 #define TILE_ROWS 6

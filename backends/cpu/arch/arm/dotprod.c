@@ -5,7 +5,7 @@
 #pragma GCC optimize("no-schedule-insns")
 #endif
 
-#include "backends/cpu/arch/arm/neon/vector.h"
+#include "backends/cpu/arch/arm/vector.h"
 
 /* 6 by 16: 24 sums, 6 rows of A and 2 vectors of B at a time, in 32 registers. */
 #define TILE_ROWS 6

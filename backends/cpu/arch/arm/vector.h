@@ -1,8 +1,8 @@
 /* The vector layer of NEON, for aarch64 and armv7. portable/vector.h says what each function does.
  */
 
-#ifndef ACL_BACKENDS_CPU_ARCH_ARM_NEON_VECTOR_H
-#define ACL_BACKENDS_CPU_ARCH_ARM_NEON_VECTOR_H
+#ifndef ACL_BACKENDS_CPU_ARCH_ARM_VECTOR_H
+#define ACL_BACKENDS_CPU_ARCH_ARM_VECTOR_H
 
 #include <arm_neon.h>
 #include <math.h>

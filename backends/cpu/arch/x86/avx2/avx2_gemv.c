@@ -1,7 +1,7 @@
 /* The 8-bit product of a few rows, compiled for AVX2. Its time goes to reading B, which therefore
  * stays in bytes. */
 
-#include "backends/cpu/arch/x86/avx2/vector.h"
+#include "backends/cpu/arch/x86/vector.h"
 
 /* 2 by 32: 8 sums, 4 vectors of B, a pair of A and a product, in 16 registers. */
 #define TILE_ROWS 2

@@ -5,8 +5,8 @@
  *
  *     sum of (a - za) * (b - zb) = sum of a * b  -  zb * sum of a  -  za * sum of (b - zb) */
 
-#ifndef ACL_BACKENDS_CPU_GEMM_GEMM_INT8_UKERNELS_H
-#define ACL_BACKENDS_CPU_GEMM_GEMM_INT8_UKERNELS_H
+#ifndef ACL_BACKENDS_CPU_GEMM_CONFIG_H
+#define ACL_BACKENDS_CPU_GEMM_CONFIG_H
 
 #include "backends/cpu/gemm/pack.h"
 #include "ops/quant/lowp.h"

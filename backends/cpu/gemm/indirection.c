@@ -1,6 +1,6 @@
 /* Finds the input under a window, as pointers: this is what takes the place of im2col. */
 
-#include "backends/cpu/conv/indirection.h"
+#include "backends/cpu/gemm/indirection.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Finds the input under a window, as pointers: this is what takes the place of im2col. */
 
-#ifndef ACL_BACKENDS_CPU_CONV_INDIRECTION_H
-#define ACL_BACKENDS_CPU_CONV_INDIRECTION_H
+#ifndef ACL_BACKENDS_CPU_GEMM_INDIRECTION_H
+#define ACL_BACKENDS_CPU_GEMM_INDIRECTION_H
 
 #include "backends/cpu/work.h"
 #include "ops/common/window.h"

@@ -5,7 +5,7 @@
 #pragma GCC optimize("no-schedule-insns")
 #endif
 
-#include "backends/cpu/arch/arm/neon/vector.h"
+#include "backends/cpu/arch/arm/vector.h"
 
 /* 6 by 16: 24 squares of sums, 3 pairs of rows and up to 5 pairs of columns, in 32 registers. */
 #define TILE_ROWS 6

@@ -1,7 +1,7 @@
 /* The vector layer of AVX2 with FMA. portable/vector.h says what each function does. */
 
-#ifndef ACL_BACKENDS_CPU_ARCH_X86_AVX2_VECTOR_H
-#define ACL_BACKENDS_CPU_ARCH_X86_AVX2_VECTOR_H
+#ifndef ACL_BACKENDS_CPU_ARCH_X86_VECTOR_H
+#define ACL_BACKENDS_CPU_ARCH_X86_VECTOR_H
 
 #include <immintrin.h>
 #include <stddef.h>

@@ -5,7 +5,7 @@
 #pragma GCC optimize("no-schedule-insns")
 #endif
 
-#include "backends/cpu/arch/arm/neon/vector.h"
+#include "backends/cpu/arch/arm/vector.h"
 
 #ifdef __aarch64__
 /* 6 by 16: 24 sums, 6 vectors of A and 2 of B at a time, in 32 registers. */
@@ -18,7 +18,7 @@
 #endif
 #define TILE_PREFETCHES 1
 
-#include "backends/cpu/ukernels/all.h"
+#include "backends/cpu/ukernels/f32.h"
 
 void acl_cpu_install_neon(acl_cpu_kernels *kernels)
 {

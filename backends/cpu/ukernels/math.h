@@ -1,8 +1,8 @@
 /* The exponential, and the functions that are built on it. Each is good to about 1e-6, reaches its
  * limits at the infinities, and keeps NaN. */
 
-#ifndef ACL_BACKENDS_CPU_UKERNELS_EXPONENTIAL_H
-#define ACL_BACKENDS_CPU_UKERNELS_EXPONENTIAL_H
+#ifndef ACL_BACKENDS_CPU_UKERNELS_MATH_H
+#define ACL_BACKENDS_CPU_UKERNELS_MATH_H
 
 #include "backends/cpu/ukernels/bits.h"
 

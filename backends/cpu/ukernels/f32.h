@@ -4,8 +4,8 @@
  *   TILE_ROWS, TILE_VECTORS   the sums that the matrix product keeps in registers
  *   TILE_PREFETCHES           cache lines of the next panels to ask for in every four steps */
 
-#ifndef ACL_BACKENDS_CPU_UKERNELS_ALL_H
-#define ACL_BACKENDS_CPU_UKERNELS_ALL_H
+#ifndef ACL_BACKENDS_CPU_UKERNELS_F32_H
+#define ACL_BACKENDS_CPU_UKERNELS_F32_H
 
 #include "backends/cpu/ukernels/activation.h"
 #include "backends/cpu/ukernels/binary.h"
