@@ -3,9 +3,8 @@
 #include "backends/cpu/cpu.h"
 
 #include "backends/cpu/algorithms.h"
-#include "backends/cpu/f16.h"
+#include "backends/cpu/conv/conv.h"
 #include "backends/cpu/fused/groups.h"
-#include "backends/cpu/int8_operators.h"
 #include "graph/check.h"
 #include "ops/image/resize.h"
 #include "ops/math/reduce.h"
@@ -16,6 +15,8 @@
 #include "ops/nn/recurrent.h"
 #include "ops/registry.h"
 #include "ops/tensor/concat.h"
+
+static const char no_kernel[] = "it has no kernel for this operator";
 
 static const char *unless_f32(const acl_node *node)
 {
@@ -80,11 +81,6 @@ static const char *unless_power_of_f32(const acl_node *node)
     return will_do ? NULL : unless_f32(node);
 }
 
-static const char *unless_comparing_f32(const acl_node *node)
-{
-    return acl_node_input(node, ACL_BINARY_A)->type == ACL_F32 ? NULL : "it compares only f32";
-}
-
 static const char *unless_four_bytes(const acl_node *node)
 {
     return acl_type_size(acl_node_output(node, 0)->type) == 4 ? NULL
@@ -139,100 +135,95 @@ static const char *unless_values_alone(const acl_node *node)
     return unless_f32(node);
 }
 
+static const char *unless_binary_kernel(const acl_node *node)
+{
+    const acl_binary_kind kind = ((const acl_binary_params *)node->params)->kind;
+    if (acl_binary_compares(kind))
+        return acl_node_input(node, ACL_BINARY_A)->type == ACL_F32 ? NULL : "it compares only f32";
+    return kind <= ACL_BINARY_PRELU ? unless_f32(node) : no_kernel;
+}
+
+static void run_serial(const void *state, const acl_data *data, acl_pool *pool)
+{
+    (void)pool;
+    const acl_node *node = state;
+    node->op->reference(node, data);
+}
+
+acl_kernel acl_cpu_serial(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
+                          const acl_node *node)
+{
+    (void)context;
+    (void)kernels;
+    size_t scratch_bytes = 0;
+    acl_cpu_reserve(&scratch_bytes, (size_t)ACL_MIN(node->scratch_bytes, (int64_t)PTRDIFF_MAX), 1);
+    return (acl_kernel){
+        .algorithm = "serial", .state = node, .scratch_bytes = scratch_bytes, .run = run_serial};
+}
+
+/* The row also serves the rest of its operator's family, which share `infer` and differ in their
+ * `variant`. Of those, only the ones with ACL_OP_REQUANTISES have the int8 form. */
+#define FAMILY true
+
 typedef struct support {
     const acl_op *op;
     const char *(*refusal)(const acl_node *node); /* NULL if every valid node will do */
-    acl_cpu_algorithm *prepare;
+    acl_cpu_algorithm *prepare;                   /* NULL if there is only the int8 form */
+    const acl_cpu_quantised *int8;                /* NULL if there is none, or it only moves data */
+    bool is_family;
 } support;
 
+static const acl_cpu_quantised int8_conv = {NULL, acl_cpu_conv}, int8_dense = {NULL, acl_cpu_dense};
+
+/* The first row that matches counts. */
 static const support operators[] = {
-    {&acl_op_abs, unless_f32, acl_cpu_unary},
-    {&acl_op_add, unless_f32, acl_cpu_binary},
-    {&acl_op_arg_max, unless_searching_f32, acl_cpu_arg_max},
-    {&acl_op_arg_min, unless_searching_f32, acl_cpu_arg_max},
+    {&acl_op_pow, unless_power_of_f32, acl_cpu_pow},
+    {&acl_op_abs, unless_f32, acl_cpu_unary, &acl_cpu_int8_table, FAMILY},
+    {&acl_op_add, unless_binary_kernel, acl_cpu_binary, &acl_cpu_int8_binary, FAMILY},
+    {&acl_op_clip, unless_activation, acl_cpu_activation, &acl_cpu_int8_table, FAMILY},
+    {&acl_op_reduce_sum, unless_f32, acl_cpu_reduce, &acl_cpu_int8_reduction, FAMILY},
+    {&acl_op_rnn, unless_plain_gates, acl_cpu_recurrent, NULL, FAMILY},
+    {&acl_op_sigmoid, unless_activation, acl_cpu_activation, &acl_cpu_int8_table, FAMILY},
+
+    {&acl_op_arg_max, unless_searching_f32, acl_cpu_arg_max, &acl_cpu_int8_arg_max},
+    {&acl_op_arg_min, unless_searching_f32, acl_cpu_arg_max, &acl_cpu_int8_arg_max},
     {&acl_op_attention, unless_attending_in_f32, acl_cpu_attention},
-    {&acl_op_avg_pool, unless_f32, acl_cpu_avg_pool},
+    {&acl_op_avg_pool, unless_f32, acl_cpu_avg_pool, &acl_cpu_int8_pool},
     {&acl_op_batch_norm, unless_f32, acl_cpu_batch_norm},
     {&acl_op_batch_to_space, NULL, acl_cpu_space_batch},
     {&acl_op_cast, unless_either_is_f32, acl_cpu_cast},
-    {&acl_op_ceil, unless_f32, acl_cpu_unary},
-    {&acl_op_celu, unless_f32, acl_cpu_unary},
     {&acl_op_channel_shuffle, NULL, acl_cpu_strided},
-    {&acl_op_clip, unless_activation, acl_cpu_activation},
-    {&acl_op_concat, NULL, acl_cpu_concat},
-    {&acl_op_conv, unless_f32, acl_cpu_conv},
+    {&acl_op_concat, NULL, acl_cpu_concat, &acl_cpu_int8_concat},
+    {&acl_op_conv, unless_f32, acl_cpu_conv, &int8_conv},
     {&acl_op_conv_transpose, unless_fixed_layer, acl_cpu_conv_transpose},
-    {&acl_op_cos, unless_f32, acl_cpu_unary},
     {&acl_op_depth_to_space, NULL, acl_cpu_strided},
+    {&acl_op_dequantize, NULL, NULL, &acl_cpu_int8_convert},
     {&acl_op_detection_postprocess, NULL, acl_cpu_serial},
-    {&acl_op_div, unless_f32, acl_cpu_binary},
-    {&acl_op_elu, unless_f32, acl_cpu_unary},
-    {&acl_op_equal, unless_comparing_f32, acl_cpu_binary},
-    {&acl_op_erf, unless_f32, acl_cpu_unary},
-    {&acl_op_exp, unless_f32, acl_cpu_unary},
+    {&acl_op_dynamic_quantize, NULL, NULL, &acl_cpu_int8_dynamic},
     {&acl_op_expand, NULL, acl_cpu_strided},
-    {&acl_op_floor, unless_f32, acl_cpu_unary},
-    {&acl_op_fully_connected, unless_f32, acl_cpu_fully_connected},
+    {&acl_op_fully_connected, unless_f32, acl_cpu_dense, &int8_dense},
     {&acl_op_gather, NULL, acl_cpu_gather},
-    {&acl_op_gelu, unless_activation, acl_cpu_activation},
-    {&acl_op_global_avg_pool, unless_f32, acl_cpu_avg_pool},
-    {&acl_op_greater, unless_comparing_f32, acl_cpu_binary},
-    {&acl_op_greater_equal, unless_comparing_f32, acl_cpu_binary},
+    {&acl_op_gemm_lowp, NULL, NULL, &int8_dense},
+    {&acl_op_global_avg_pool, unless_f32, acl_cpu_avg_pool, &acl_cpu_int8_pool},
+    {&acl_op_global_max_pool, unless_f32, acl_cpu_max_pool, &acl_cpu_int8_pool},
     {&acl_op_group_norm, unless_f32, acl_cpu_group_norm},
-    {&acl_op_global_max_pool, unless_f32, acl_cpu_max_pool},
-    {&acl_op_gru, unless_plain_gates, acl_cpu_recurrent},
-    {&acl_op_hard_sigmoid, unless_activation, acl_cpu_activation},
-    {&acl_op_hard_swish, unless_activation, acl_cpu_activation},
     {&acl_op_instance_norm, unless_f32, acl_cpu_group_norm},
     {&acl_op_layer_norm, unless_rows_weigh_alike, acl_cpu_layer_norm},
-    {&acl_op_leaky_relu, unless_activation, acl_cpu_activation},
-    {&acl_op_less, unless_comparing_f32, acl_cpu_binary},
-    {&acl_op_less_equal, unless_comparing_f32, acl_cpu_binary},
-    {&acl_op_log, unless_f32, acl_cpu_unary},
     {&acl_op_log_softmax, unless_f32, acl_cpu_log_softmax},
     {&acl_op_lp_norm, unless_f32, acl_cpu_lp_norm},
     {&acl_op_lrn, unless_f32, acl_cpu_lrn},
-    {&acl_op_lstm, unless_plain_gates, acl_cpu_recurrent},
-    {&acl_op_matmul, unless_f32, acl_cpu_matmul},
-    {&acl_op_max, unless_f32, acl_cpu_binary},
-    {&acl_op_max_pool, unless_values_alone, acl_cpu_max_pool},
-    {&acl_op_min, unless_f32, acl_cpu_binary},
-    {&acl_op_mish, unless_f32, acl_cpu_unary},
-    {&acl_op_mul, unless_f32, acl_cpu_binary},
-    {&acl_op_neg, unless_f32, acl_cpu_unary},
+    {&acl_op_matmul, unless_f32, acl_cpu_dense, &int8_dense},
+    {&acl_op_max_pool, unless_values_alone, acl_cpu_max_pool, &acl_cpu_int8_pool},
     {&acl_op_pad, NULL, acl_cpu_pad},
-    {&acl_op_pow, unless_power_of_f32, acl_cpu_pow},
-    {&acl_op_prelu, unless_f32, acl_cpu_binary},
-    {&acl_op_reciprocal, unless_f32, acl_cpu_unary},
-    {&acl_op_reduce_l1, unless_f32, acl_cpu_reduce},
-    {&acl_op_reduce_l2, unless_f32, acl_cpu_reduce},
-    {&acl_op_reduce_max, unless_f32, acl_cpu_reduce},
-    {&acl_op_reduce_mean, unless_f32, acl_cpu_reduce},
-    {&acl_op_reduce_min, unless_f32, acl_cpu_reduce},
-    {&acl_op_reduce_prod, unless_f32, acl_cpu_reduce},
-    {&acl_op_reduce_sum, unless_f32, acl_cpu_reduce},
-    {&acl_op_reduce_sum_square, unless_f32, acl_cpu_reduce},
-    {&acl_op_relu, unless_activation, acl_cpu_activation},
-    {&acl_op_relu6, unless_activation, acl_cpu_activation},
+    {&acl_op_quantize, NULL, NULL, &acl_cpu_int8_convert},
+    {&acl_op_requantize, NULL, NULL, &acl_cpu_int8_convert},
+    {&acl_op_resize, unless_uncropped, acl_cpu_resize, &acl_cpu_int8_resize},
     {&acl_op_rms_norm, unless_rows_weigh_alike, acl_cpu_layer_norm},
-    {&acl_op_resize, unless_uncropped, acl_cpu_resize},
-    {&acl_op_rnn, unless_plain_gates, acl_cpu_recurrent},
-    {&acl_op_round, unless_f32, acl_cpu_unary},
-    {&acl_op_selu, unless_f32, acl_cpu_unary},
-    {&acl_op_sigmoid, unless_activation, acl_cpu_activation},
-    {&acl_op_sign, unless_f32, acl_cpu_unary},
-    {&acl_op_silu, unless_activation, acl_cpu_activation},
-    {&acl_op_sin, unless_f32, acl_cpu_unary},
     {&acl_op_slice, NULL, acl_cpu_strided},
-    {&acl_op_softmax, unless_f32, acl_cpu_softmax},
-    {&acl_op_softplus, unless_f32, acl_cpu_unary},
-    {&acl_op_softsign, unless_f32, acl_cpu_unary},
+    {&acl_op_softmax, unless_f32, acl_cpu_softmax, &acl_cpu_int8_softmax},
     {&acl_op_space_to_batch, NULL, acl_cpu_space_batch},
     {&acl_op_space_to_depth, NULL, acl_cpu_strided},
     {&acl_op_split, NULL, acl_cpu_split},
-    {&acl_op_sqrt, unless_f32, acl_cpu_unary},
-    {&acl_op_sub, unless_f32, acl_cpu_binary},
-    {&acl_op_tanh, unless_activation, acl_cpu_activation},
     {&acl_op_tile, NULL, acl_cpu_strided},
     {&acl_op_transpose, NULL, acl_cpu_transpose},
     {&acl_op_where, unless_four_bytes, acl_cpu_where},
@@ -241,24 +232,60 @@ static const support operators[] = {
 
 static const support *support_for(const acl_op *op)
 {
-    static const support view = {NULL, NULL, acl_cpu_copy};
-    for (size_t i = 0; i < ACL_COUNT(operators); i++)
-        if (operators[i].op == op)
-            return &operators[i];
-    return op->flags & ACL_OP_VIEW ? &view : NULL;
+    static const support view = {.prepare = acl_cpu_copy}, none = {0};
+    for (const support *row = operators; row < operators + ACL_COUNT(operators); row++)
+        if (row->is_family ? row->op->infer == op->infer : row->op == op)
+            return row;
+    return op->flags & ACL_OP_VIEW ? &view : &none;
+}
+
+/* NULL unless the node computes on quantised tensors. */
+static const acl_cpu_quantised *int8_form(const support *row, const acl_node *node)
+{
+    if (!row->int8 || (row->is_family && !(node->op->flags & ACL_OP_REQUANTISES)))
+        return NULL;
+    const acl_desc *x = acl_node_input(node, 0);
+    const bool is_quantised = node->op->flags & ACL_OP_QUANTISED || acl_node_lowp(node) ||
+                              acl_is_quantised(x) || acl_is_quantised(acl_node_output(node, 0));
+    const bool will_do = row->int8->takes_plain_bytes && acl_type_size(x->type) == 1;
+    return is_quantised || will_do ? row->int8 : NULL;
+}
+
+/* The f16 micro-kernels cover GEMMs, pooling, activations and arithmetic other than powers. */
+static bool has_f16_kernel(const support *row, const acl_node *node)
+{
+    if (row->prepare == acl_cpu_binary)
+        return ((const acl_binary_params *)node->params)->kind <= ACL_BINARY_PRELU;
+    if (row->prepare == acl_cpu_conv)
+        return !acl_cpu_is_long_f16_depthwise(node->params);
+    acl_activation activation;
+    return node->op->flags & ACL_OP_GEMM || row->prepare == acl_cpu_avg_pool ||
+           row->prepare == acl_cpu_max_pool || acl_node_is_activation(node, &activation);
+}
+
+static bool runs_in_f16(const acl_node *node, const acl_target *target)
+{
+    if (!(target->features & ACL_FEATURE_FP16) || node->outputs.count != 1)
+        return false;
+    for (size_t i = 0; i < node->inputs.count; i++)
+        if (acl_node_input(node, i) && acl_node_input(node, i)->type != ACL_F16)
+            return false;
+    return acl_node_output(node, 0)->type == ACL_F16 && has_f16_kernel(support_for(node->op), node);
 }
 
 static const char *refusal(const acl_node *node, const acl_target *target)
 {
-    const acl_cpu_quantised *quantised = acl_cpu_quantised_for(node);
-    if (quantised)
-        return quantised->refusal ? quantised->refusal(node, target) : NULL;
-    if (acl_cpu_runs_in_half(node, target))
-        return NULL;
-    const support *entry = support_for(node->op);
-    if (!entry)
-        return "it has no kernel for this operator";
-    return entry->refusal ? entry->refusal(node) : NULL;
+    const support *row = support_for(node->op);
+    const acl_cpu_quantised *int8 = int8_form(row, node);
+    const bool lacks_fp16 =
+        target->features & ACL_FEATURE_NEON && !(target->features & ACL_FEATURE_FP16);
+    if (int8 && acl_node_lowp(node) && acl_node_output(node, 0)->type == ACL_F16 && lacks_fp16)
+        return "an f16 result needs a processor with fp16";
+    if (int8)
+        return int8->refusal ? int8->refusal(node) : NULL;
+    if (!row->prepare)
+        return no_kernel;
+    return row->refusal && !runs_in_f16(node, target) ? row->refusal(node) : NULL;
 }
 
 /* The roofline: arithmetic or memory, whichever takes longer. */
@@ -285,30 +312,37 @@ static bool prepare(const acl_prepare_context *context, const acl_node *node, ac
         *kernel = (acl_kernel){.algorithm = "empty", .run = do_nothing};
         return true;
     }
-    if (node->op == &acl_op_fused_group) {
-        *kernel = acl_cpu_fused_group(context, node);
-        return true;
-    }
-    const acl_cpu_quantised *quantised = acl_cpu_quantised_for(node);
-    if (quantised) {
-        *kernel = quantised->prepare(context, node);
-        return true;
-    }
+    const bool is_group = node->op == &acl_op_fused_group;
+    const bool is_f16 =
+        is_group ? acl_node_output(node, 0)->type == ACL_F16 : runs_in_f16(node, context->target);
     acl_cpu_kernels *kernels = ACL_NEW(context->arena, acl_cpu_kernels);
-    *kernels = acl_cpu_kernels_for(context->target->features);
-    const bool is_half = acl_cpu_runs_in_half(node, context->target);
-    *kernel = support_for(node->op)->prepare(
-        context, is_half ? acl_cpu_half_kernels(context->arena, kernels) : kernels, node);
-    if (is_half)
+    *kernels = acl_cpu_kernels_for(context->target->features, is_f16 ? ACL_F16 : ACL_F32);
+
+    const support *row = support_for(node->op);
+    const acl_cpu_quantised *int8 = int8_form(row, node);
+    acl_cpu_algorithm *algorithm = is_group ? acl_cpu_fused_group
+                                   : int8   ? int8->prepare
+                                            : row->prepare;
+    *kernel = algorithm(context, kernels, node);
+    if (is_f16)
         kernel->algorithm = acl_format(context->arena, "f16 %s", kernel->algorithm);
     return true;
 }
 
+static size_t find_group(const acl_node *first, const acl_readers *readers,
+                         const acl_target *target, const acl_node **members)
+{
+    const acl_type type = runs_in_f16(first, target) ? ACL_F16 : ACL_F32;
+    const acl_cpu_kernels kernels = acl_cpu_kernels_for(target->features, type);
+    return acl_cpu_find_group(&kernels, first, readers, target, members);
+}
+
 static bool works_in_place(const acl_node *node)
 {
-    const support *entry = acl_cpu_quantised_for(node) ? NULL : support_for(node->op);
-    return entry && (entry->prepare == acl_cpu_activation || entry->prepare == acl_cpu_binary ||
-                     entry->prepare == acl_cpu_batch_norm);
+    const support *row = support_for(node->op);
+    return !int8_form(row, node) &&
+           (row->prepare == acl_cpu_activation || row->prepare == acl_cpu_binary ||
+            row->prepare == acl_cpu_batch_norm);
 }
 
 /* A residual would have to be spaced as the result is. */
@@ -329,7 +363,7 @@ const acl_backend acl_backend_cpu = {
     .channels_last = true,
     .refusal = refusal,
     .cost = cost,
-    .find_group = acl_cpu_find_group,
+    .find_group = find_group,
     .prepare = prepare,
     .works_in_place = works_in_place,
     .space_rows = space_rows,

@@ -1,25 +1,54 @@
-/* Fills the table of micro-kernels, in rising order of instruction set. */
+/* Fills the dispatch table, in rising order of instruction set. */
 
 #include "backends/cpu/dispatch.h"
 
 static const struct {
-    acl_isa isa;
-    void (*install)(acl_cpu_kernels *kernels);
-} layers[] = {
-    {ACL_ISA_PORTABLE, acl_cpu_install_portable},
+    acl_features needs;
+    const acl_cpu_isa *isa;
+} isas[] = {
+    {0, &acl_cpu_portable},
 #if defined(ACL_CPU_HAS_X86)
-    {ACL_ISA_AVX2, acl_cpu_install_avx2},
-    {ACL_ISA_AVX512, acl_cpu_install_avx512},
+    {ACL_FEATURE_AVX2, &acl_cpu_avx2},
+    {ACL_FEATURE_AVX2, &acl_cpu_avx2_gemv},
+    {ACL_FEATURE_AVX2 | ACL_FEATURE_AVXVNNI, &acl_cpu_avxvnni},
+    {ACL_FEATURE_AVX2 | ACL_FEATURE_AVX512, &acl_cpu_avx512},
+    {ACL_FEATURE_AVX2 | ACL_FEATURE_AVX512, &acl_cpu_avx2_gemv},
+    {ACL_FEATURE_AVX512 | ACL_FEATURE_AVX512VNNI, &acl_cpu_avx512vnni},
 #elif defined(ACL_CPU_HAS_NEON)
-    {ACL_ISA_NEON, acl_cpu_install_neon},
+    {ACL_FEATURE_NEON, &acl_cpu_neon},
+    {ACL_FEATURE_NEON, &acl_cpu_neon_int8},
+#ifdef __aarch64__
+    {ACL_FEATURE_FP16, &acl_cpu_fp16},
+    {ACL_FEATURE_DOTPROD, &acl_cpu_dotprod},
+    {ACL_FEATURE_DOTPROD | ACL_FEATURE_I8MM, &acl_cpu_i8mm},
+#endif
 #endif
 };
 
-acl_cpu_kernels acl_cpu_kernels_for(acl_features features)
+_Static_assert(ACL_COUNT(isas) <= ACL_MOST_DEPTHWISE_KERNELS, "each may have depthwise kernels");
+
+/* It only copies pointers, so a plan for another processor runs none of that one's instructions. */
+acl_cpu_kernels acl_cpu_kernels_for(acl_features features, acl_type type)
 {
-    acl_cpu_kernels kernels = {0};
-    for (size_t i = 0; i < ACL_COUNT(layers); i++)
-        if (acl_has_isa(features, layers[i].isa))
-            layers[i].install(&kernels);
+    const acl_cpu_kernels *f32 = acl_cpu_portable.floats, *floats = NULL;
+    for (size_t i = 0; i < ACL_COUNT(isas); i++) {
+        const acl_cpu_kernels *these = isas[i].needs & ~features ? NULL : isas[i].isa->floats;
+        f32 = these && these->type == ACL_F32 ? these : f32;
+        floats = these && these->type == type ? these : floats;
+    }
+    acl_cpu_kernels kernels = floats ? *floats : *f32;
+    kernels.f32 = f32;
+    for (size_t i = 0; i < ACL_COUNT(isas); i++) {
+        const acl_cpu_isa *isa = isas[i].isa;
+        if (isas[i].needs & ~features)
+            continue;
+        if (isa->int8)
+            kernels.int8 = isa->int8;
+        if (isa->gemm_int8)
+            kernels.gemm_int8 = kernels.gemv_int8 = isa->gemm_int8;
+        if (isa->gemv_int8)
+            kernels.gemv_int8 = isa->gemv_int8;
+        kernels.depthwise_int8[i] = isa->depthwise_int8;
+    }
     return kernels;
 }

@@ -1,40 +1,30 @@
-/* The table of micro-kernels: all that the algorithms know of an instruction set.
+/* The dispatch table: all that the algorithms know of an instruction set.
  *
  * Micro-kernels hold no state, allocate nothing and start no threads. They read and write only the
  * elements that they are given. Strides count elements. Behind a pointer to void they are of the
- * table's own type: f32, or f16 in the table of half/half.h, which has only such entries. */
+ * table's `type`. */
 
 #ifndef ACL_BACKENDS_CPU_DISPATCH_H
 #define ACL_BACKENDS_CPU_DISPATCH_H
 
 #include "backend/target.h"
+#include "backends/cpu/gemm/config.h"
 #include "backends/cpu/norm/statistics.h"
 #include "ops/math/binary.h"
 #include "ops/math/unary.h"
 
-/* What follows a sum of products: clamp(sum + bias + residual). Either pointer may be NULL. The
- * residual is laid out as the result is. */
-typedef struct acl_epilogue {
-    const void *bias, *residual;
-    float low, high;
-} acl_epilogue;
+/* A micro-kernel is a TEMPLATE whose sizes are constants at each call. The compiler makes an
+ * instance for each, unrolls its UNROLLED loops, and so keeps its arrays of vectors in registers.
+ */
+#define TEMPLATE static inline __attribute__((always_inline))
 
-/* Some rows of A times some panels of B. A is never packed: each row is `runs` runs of `run_length`
- * elements, and run j of row i starts at a[i * a_stride + j] + a_offset. */
-typedef struct acl_panel_product {
-    size_t rows, columns;
-    const void *const *a;
-    size_t a_stride, a_offset, runs, run_length;
-    /* [panels][runs * run_length][tile_columns]. The last panel has the columns that are left,
-     * padded to whole vectors. */
-    const void *b;
-    const void *next_b; /* as much again, to fetch into the cache meanwhile */
-    void *c;
-    size_t c_stride;
-    bool resumes; /* the sums start from what c holds, in place of the bias; not in f16 */
-    acl_epilogue epilogue;
-    const acl_activation *curve; /* follows the epilogue, unless it is NULL; not in f16 */
-} acl_panel_product;
+#ifdef __clang__
+/* Under a sanitizer or at -O1 some loops stay rolled, which costs only speed. */
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define UNROLLED _Pragma("clang loop unroll(full)") for
+#else
+#define UNROLLED _Pragma("GCC unroll 32") for
+#endif
 
 /* Rows of the result of a depthwise convolution whose window is square, or flat. */
 typedef struct acl_sliding_rows {
@@ -82,11 +72,11 @@ typedef struct acl_lane_blend {
 } acl_lane_blend;
 
 /* The pixels under a pooling window: a box of up to three axes, outermost first. */
-typedef struct acl_box {
+typedef struct acl_pool_window {
     const void *x;
     size_t extents[3], strides[3];
     size_t channels;
-} acl_box;
+} acl_pool_window;
 
 /* An operand of an elementwise kernel, which makes a dense [rows][columns]. */
 typedef struct acl_strided {
@@ -97,14 +87,24 @@ typedef struct acl_strided {
 
 /* The sliding depthwise kernels: widths 3, 5 and 7, at strides 1 and 2. */
 enum { ACL_SLIDING_WIDTHS = 3, ACL_SLIDING_STRIDES = 2 };
+enum { ACL_MOST_DEPTHWISE_KERNELS = 8 };
+
+/* In f16: the most products that are added one after another, and the most whose short sums are
+ * added together. A longer sum is carried on in f32. */
+enum { ACL_SHORT_SUM = 64, ACL_MIDDLE_SUM = 256 };
 
 typedef struct acl_cpu_kernels {
-    /* In a table for f16, the one for f32; and otherwise NULL. */
-    const struct acl_cpu_kernels *single;
-    size_t element_bytes, lanes;
-    size_t tile_rows, tile_columns; /* of the matrix product */
+    /* The parts that acl_cpu_kernels_for() takes each from the best instruction set that has it. */
+    const struct acl_cpu_kernels *f32; /* whatever the `type` */
+    const struct acl_int8_kernels *int8;
+    const acl_gemm_config *gemm_int8, *gemv_int8;
+    /* Each instruction set's, or NULL, the best last: few channels do not fill the widest. */
+    const struct acl_depthwise_kernels *depthwise_int8[ACL_MOST_DEPTHWISE_KERNELS];
 
-    void (*multiply)(const acl_panel_product *product);
+    /* The floats. In f16 there are only the entries that take pointers to void. */
+    acl_type type;
+    size_t element_bytes, lanes;
+    const acl_gemm_config *gemm;
     void (*slide[ACL_SLIDING_WIDTHS][ACL_SLIDING_STRIDES])(const acl_sliding_rows *rows);
     void (*lanewise)(const acl_lanewise_pixels *pixels); /* for groups of 1, 4, 8 or 16 */
     const struct acl_winograd_kernels *winograd;         /* up to one of no points */
@@ -112,8 +112,8 @@ typedef struct acl_cpu_kernels {
     void (*blend_runs)(const acl_blend *blend, const float *x, float *y);
     void (*blend_lanes)(const acl_lane_blend *blend, const float *x, float *y);
 
-    void (*box_max)(const acl_box *box, void *y);
-    void (*box_mean)(const acl_box *box, float divisor, void *y);
+    void (*window_max)(const acl_pool_window *window, void *y);
+    void (*window_mean)(const acl_pool_window *window, float divisor, void *y);
 
     /* For these two, y may be an operand. The first takes arithmetic other than the remainders, and
      * the comparisons, which give 1 or 0. In f16 there are no powers, comparisons or activations
@@ -145,13 +145,23 @@ typedef struct acl_cpu_kernels {
                       size_t columns);
 } acl_cpu_kernels;
 
-/* The best kernels that this build has for the instruction sets. */
-acl_cpu_kernels acl_cpu_kernels_for(acl_features features);
+/* The best that this build has for the features, with floats of `type`. If it has none of that
+ * type, the table is that of f32. */
+acl_cpu_kernels acl_cpu_kernels_for(acl_features features, acl_type type);
 
-/* Each overwrites the entries that its instruction set improves on. */
-void acl_cpu_install_portable(acl_cpu_kernels *kernels);
-void acl_cpu_install_avx2(acl_cpu_kernels *kernels);
-void acl_cpu_install_avx512(acl_cpu_kernels *kernels);
-void acl_cpu_install_neon(acl_cpu_kernels *kernels);
+/* What one file of arch/ adds. What it leaves NULL stays as the instruction sets below have it. */
+typedef struct acl_cpu_isa {
+    const acl_cpu_kernels *floats;
+    const struct acl_int8_kernels *int8;
+    const acl_gemm_config *gemm_int8; /* it serves GEMVs too */
+    const struct acl_depthwise_kernels *depthwise_int8;
+    const acl_gemm_config *gemv_int8;
+} acl_cpu_isa;
+
+extern const acl_cpu_isa acl_cpu_portable;
+extern const acl_cpu_isa acl_cpu_avx2, acl_cpu_avx2_gemv, acl_cpu_avxvnni, acl_cpu_avx512,
+    acl_cpu_avx512vnni;
+extern const acl_cpu_isa acl_cpu_neon, acl_cpu_neon_int8, acl_cpu_fp16, acl_cpu_dotprod,
+    acl_cpu_i8mm;
 
 #endif

@@ -1,4 +1,4 @@
-/* The micro-kernels for tensors of bytes, other than the products.
+/* The int8 part of the dispatch table, other than the GEMM and depthwise convolution.
  *
  * They compute on unsigned bytes. An i8 becomes one, in the same order, when its top bit is
  * flipped; and flipping all the other bits as well reverses the order. */
@@ -9,6 +9,7 @@
 #include "backends/cpu/pool/windows.h"
 #include "ops/common/lines.h"
 #include "ops/math/binary.h"
+#include "ops/quant/quantised.h"
 
 /* The most floats that a kernel touches beyond the end of a buffer that is said to have slack. */
 #define ACL_SLACK 64
@@ -25,21 +26,30 @@ static inline uint8_t acl_flip_of(acl_type type)
     return type == ACL_I8 ? 0x80 : 0;
 }
 
-acl_coding acl_coding_with(acl_type type, acl_rounding rounding);
-/* Of u8 or i8 with one scale, over its whole range. */
-acl_coding acl_coding_of(const acl_desc *desc);
+static inline acl_coding acl_coding_with(acl_type type, acl_rounding rounding)
+{
+    const uint8_t flip = acl_flip_of(type);
+    return (acl_coding){flip, (uint8_t)(rounding.zero_point + flip), (uint8_t)(rounding.low + flip),
+                        (uint8_t)(rounding.high + flip)};
+}
 
-typedef struct acl_byte_arithmetic {
+/* Of u8 or i8 with one scale, over its whole range. */
+static inline acl_coding acl_coding_of(const acl_desc *desc)
+{
+    return acl_coding_with(desc->type, acl_plain_rounding(desc));
+}
+
+typedef struct acl_int8_arithmetic {
     acl_binary_kind kind;
     acl_coding a, b, y;
     float multipliers[2];
-} acl_byte_arithmetic;
+} acl_int8_arithmetic;
 
 /* Kernels may read anything from `x` up to `end`. */
-typedef struct acl_byte_source {
+typedef struct acl_int8_source {
     const uint8_t *x, *end;
     uint8_t flip;
-} acl_byte_source;
+} acl_int8_source;
 
 /* Scales and zero points: one of each, or one for each element and then slack. */
 typedef struct acl_scaling {
@@ -48,8 +58,8 @@ typedef struct acl_scaling {
     uint8_t flip;
 } acl_scaling;
 
-typedef struct acl_byte_kernels {
-    void (*combine)(const acl_byte_arithmetic *how, const uint8_t *a, const uint8_t *b, uint8_t *y,
+typedef struct acl_int8_kernels {
+    void (*combine)(const acl_int8_arithmetic *how, const uint8_t *a, const uint8_t *b, uint8_t *y,
                     size_t count);
     /* Takes a dense [rows][columns] through a table. `y` may be `x`. */
     void (*look_up)(const uint8_t *table, const uint8_t *x, uint8_t *y, size_t y_stride,
@@ -61,17 +71,17 @@ typedef struct acl_byte_kernels {
     /* Widens `range`, which holds 0, to take in each element that is not NaN. */
     void (*widen_range)(const float *x, size_t count, float range[2]);
 
-    /* These two start at the box's `from`. The maximum is flipped back. The sum, less `offset`, is
-     * converted and multiplied to make the result's steps. */
-    void (*box_max)(acl_byte_source source, const acl_box_place *box, uint8_t *y);
-    void (*box_sum)(acl_byte_source source, const acl_box_place *box, int32_t offset,
-                    float multiplier, acl_coding coding, uint8_t *y);
-    int32_t (*row_sum)(acl_byte_source source, size_t count);
+    /* These two start at the window's `from`. The maximum is flipped back. The sum, less `offset`,
+     * is converted and multiplied to make the result's steps. */
+    void (*window_max)(acl_int8_source source, const acl_pool_place *place, uint8_t *y);
+    void (*window_sum)(acl_int8_source source, const acl_pool_place *place, int32_t offset,
+                       float multiplier, acl_coding coding, uint8_t *y);
+    int32_t (*row_sum)(acl_int8_source source, size_t count);
     /* Where the least flipped byte is, in each of `rows` dense rows of at most INT32_MAX. */
-    void (*least_in_rows)(acl_byte_source source, size_t rows, size_t extent, bool last_wins,
+    void (*least_in_rows)(acl_int8_source source, size_t rows, size_t extent, bool last_wins,
                           int32_t *winners);
     /* The same for each of some columns, whose elements lie `stride` apart. */
-    void (*least_in_columns)(acl_byte_source source, size_t columns, size_t extent, size_t stride,
+    void (*least_in_columns)(acl_int8_source source, size_t columns, size_t extent, size_t stride,
                              bool last_wins, int32_t *winners);
 
     /* Weighted sums, tap by tap with nothing fused, of floats that have slack. The first makes
@@ -84,14 +94,6 @@ typedef struct acl_byte_kernels {
      */
     bool (*transpose)(const uint8_t *x, size_t x_stride, uint8_t *y, size_t y_stride, size_t rows,
                       size_t columns);
-} acl_byte_kernels;
-
-extern const acl_byte_kernels acl_cpu_bytes_portable, acl_cpu_bytes_avx2, acl_cpu_bytes_avx512,
-    acl_cpu_bytes_neon;
-
-const acl_byte_kernels *acl_cpu_byte_kernels(const acl_prepare_context *context);
-
-/* For a refusal: NULL if the first operand and the first result have 8 bits. */
-const char *acl_cpu_unless_bytes(const acl_node *node, const acl_target *target);
+} acl_int8_kernels;
 
 #endif

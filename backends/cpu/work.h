@@ -1,15 +1,16 @@
-/* What every algorithm needs: its share of the threads, its scratch memory and its epilogue. */
+/* What every algorithm needs: threads, scratch memory, packed weights and its epilogue. */
 
 #ifndef ACL_CPU_WORK_H
 #define ACL_CPU_WORK_H
 
-#include "backend/backend.h"
+#include "backend/weight_cache.h"
 #include "backends/cpu/dispatch.h"
 
 /* Work is counted in elements loaded or stored. This many multiply-adds take as long as one. */
 #define ACL_MULTIPLY_ADDS_PER_ELEMENT 8
-/* The work of making one element from another: by a step or two, and by way of an exponential. */
-enum { ACL_LIGHT_WORK = 2, ACL_CURVE_WORK = 5 };
+/* The work of making one element from another: by a table, by a step or two, and by way of an
+ * exponential. */
+enum { ACL_LOOK_UP_WORK = 1, ACL_LIGHT_WORK = 2, ACL_HEAVY_WORK = 5 };
 
 typedef struct acl_range {
     size_t begin, end;
@@ -42,11 +43,28 @@ void acl_cpu_share(acl_pool *pool, size_t count, double work_each, acl_range_tas
 typedef struct acl_cpu_call {
     const void *state;
     const acl_data *data;
+    void *scratch; /* in a loop, the thread's own part of the step's */
 } acl_cpu_call;
+
+/* A step that is one loop over independent items, which the threads share. */
+typedef struct acl_cpu_loop {
+    void (*task)(const acl_cpu_call *call, acl_range items);
+    const void *state;
+    size_t count;
+    double work_each;
+    size_t thread_bytes; /* of scratch, as acl_cpu_reserve() counts them */
+} acl_cpu_loop;
+
+void acl_cpu_run_loop(const acl_cpu_loop *loop, const acl_data *data, acl_pool *pool);
+acl_kernel acl_cpu_loop_kernel(const acl_prepare_context *context, const char *algorithm,
+                               acl_cpu_loop loop);
 
 /* Adds room for count * size bytes to a block of `*bytes`, and returns where it starts, which is on
  * a cache line. A size beyond the address space counts as running out of memory. */
 size_t acl_cpu_reserve(size_t *bytes, size_t count, size_t size);
+
+/* The bytes of a scratch in which each thread has so many. */
+size_t acl_cpu_thread_scratch(const acl_prepare_context *context, size_t thread_bytes);
 
 static inline void *acl_cpu_at(void *block, size_t offset)
 {
@@ -71,7 +89,22 @@ void *acl_cpu_buffer(acl_arena *arena, size_t count, size_t size);
 /* The data of an operand that is a constant, and otherwise NULL. */
 const void *acl_cpu_constant(const acl_node *node, size_t operand);
 
-/* It clamps if the activation is a clamp. Any other is left to acl_cpu_finish(). */
+/* A number of columns, padded to whole vectors. */
+static inline size_t acl_padded(const acl_cpu_kernels *kernels, size_t columns)
+{
+    return (columns + kernels->lanes - 1) & ~(kernels->lanes - 1);
+}
+
+/* Packs some columns of floats as [taps][channels][padded columns], with zeros in the padding. */
+void acl_pack_panel(const acl_cpu_kernels *kernels, const acl_weight_layout *layout,
+                    const void *weights, size_t first_column, size_t columns, void *panel);
+/* What the pack key of any panels takes in. */
+uint64_t acl_cpu_pack_key(const acl_gemm_config *config, acl_weight_layout layout, size_t columns);
+/* An entry of the weight cache, of `count` times `size` bytes. */
+acl_reservation acl_cpu_reserve_packed(const acl_prepare_context *context, uint64_t key,
+                                       size_t count, size_t size);
+
+/* It clamps if the activation is a clamp. Any other is left to acl_cpu_activate_results(). */
 acl_epilogue acl_cpu_epilogue(acl_activation activation, const void *bias, const void *residual);
 
 /* The same epilogue for the results from element `index`, which is in `channel`. */
@@ -89,7 +122,15 @@ void acl_cpu_activate(const acl_cpu_kernels *kernels, acl_activation activation,
                       void *y, size_t count);
 
 /* Applies an activation that is no clamp, to results that are still in the cache. */
-void acl_cpu_finish(const acl_cpu_kernels *kernels, acl_activation activation, void *y, size_t rows,
-                    size_t columns, size_t stride);
+void acl_cpu_activate_results(const acl_cpu_kernels *kernels, acl_activation activation, void *y,
+                              size_t rows, size_t columns, size_t stride);
+
+/* These let an algorithm have another do a part of its work, on weights that it has rearranged. The
+ * node is of f32, and has a layer's four operands, of which only the weights are a constant. It has
+ * `params`, but neither attributes nor shapes. `bias` may be NULL. */
+const acl_node *acl_cpu_synthetic_node(acl_arena *arena, const acl_op *op, const void *params,
+                                       const float *weights);
+void acl_cpu_run_synthetic(const acl_kernel *kernel, const float *x, const float *bias, void *y,
+                           void *scratch, acl_pool *pool);
 
 #endif

@@ -337,5 +337,5 @@ const case_family case_families[] = {
 const case_family *const family_lists[] = {
     movement_families,    case_families,       spatial_families,
     elementwise_families, statistics_families, lowp_families,
-    byte_families,        outlier_families,    NULL,
+    int8_families,        outlier_families,    NULL,
 };

@@ -119,9 +119,9 @@ static bool repeats(const acl_node *node, acl_isa isa, acl_isa lower)
     if (case_is_quantised(node) || acl_node_output(node, 0)->type != ACL_F32 ||
         (acl_node_input(node, 0) && acl_node_input(node, 0)->type != ACL_F32))
         return false;
-    const acl_cpu_kernels these = acl_cpu_kernels_for(acl_isa_mask(isa));
-    const acl_cpu_kernels those = acl_cpu_kernels_for(acl_isa_mask(lower));
-    return memcmp(&these, &those, sizeof these) == 0;
+    const acl_cpu_kernels these = acl_cpu_kernels_for(acl_isa_mask(isa), ACL_F32);
+    const acl_cpu_kernels those = acl_cpu_kernels_for(acl_isa_mask(lower), ACL_F32);
+    return these.f32 == those.f32;
 }
 
 /* Arm cores without half arithmetic must refuse an f16 result; there, that is what is checked. */

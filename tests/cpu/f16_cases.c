@@ -81,7 +81,7 @@ static acl_phrase outlier_3x3(acl_random *random)
                          filters);
 }
 
-const case_family half_families[] = {
+const case_family f16_families[] = {
     {"f16_conv", conv, 60, 3e-3, 1, {"f16 indirect gemm"}},
     {"f16_conv_1x1", conv_1x1, 20, 3e-3, 1, {"f16 gemm"}},
     {"f16_conv_3x3", wide_3x3, 2, 3e-3, 1, {"f16 winograd F(2,3)"}},

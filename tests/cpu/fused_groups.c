@@ -12,7 +12,7 @@ static void begin(void)
     acl_options_set_backend(graphs_options, "cpu");
 }
 
-TestSuite(joints, .init = begin, .fini = graphs_end);
+TestSuite(fused_groups, .init = begin, .fini = graphs_end);
 
 #define WIDE "- {name: wide, op: conv, filters: 96, kernel: 1, activation: relu6"
 #define DEEP "- {name: deep, op: conv, filters: 96, groups: 96, kernel: 3, pad: 1"
@@ -35,14 +35,14 @@ static void expect_step(const acl_plan *plan, const char *step)
     cr_expect(strstr(steps, acl_format(files_arena, "| %s |", step)), "%s in %s", step, steps);
 }
 
-Test(joints, name_all_their_nodes_and_keep_no_wide_tensor)
+Test(fused_groups, name_all_their_nodes_and_keep_no_wide_tensor)
 {
     const acl_plan *plan = plan_of(BLOCK "- {name: sum, op: add, in: [thin, x]}\n", "sum");
     expect_step(plan, "wide+deep+thin+sum");
     cr_expect_lt(plan->memory.host_bytes, sizeof(float) * 96 * 256 * 256 / 2);
 }
 
-Test(joints, end_at_outputs_other_readers_and_pins)
+Test(fused_groups, end_at_outputs_other_readers_and_pins)
 {
     expect_step(plan_of(BLOCK, "thin, wide"), "deep+thin");
     expect_step(plan_of(BLOCK, "thin, deep"), "wide+deep");
@@ -50,13 +50,13 @@ Test(joints, end_at_outputs_other_readers_and_pins)
     expect_step(plan_of(WIDE "}\n" DEEP "}\n" THIN ", backend: cpu}\n", "thin"), "wide+deep");
 }
 
-Test(joints, are_not_made_without_simplifying)
+Test(fused_groups, are_not_made_without_simplifying)
 {
     acl_options_set_simplify(graphs_options, false);
     expect_step(plan_of(BLOCK, "thin"), "deep");
 }
 
-Test(joints, take_in_the_mean_and_the_gate_of_a_squeeze_and_excite)
+Test(fused_groups, take_in_the_mean_and_the_gate_of_a_squeeze_and_excite)
 {
     const acl_plan *plan = plan_of(
         WIDE "}\n" DEEP "}\n- {name: mean, op: reduce_mean, axes: [2, 3], keep_dims: true}\n"
@@ -67,7 +67,7 @@ Test(joints, take_in_the_mean_and_the_gate_of_a_squeeze_and_excite)
     expect_step(plan, "gated+thin");
 }
 
-Test(joints, keep_an_activation_between_the_gate_and_the_projection)
+Test(fused_groups, keep_an_activation_between_the_gate_and_the_projection)
 {
     graphs_agree("inputs: {x: {shape: [1, 16, 9, 9]}, gate: {shape: [1, 16, 1, 1]}}\n"
                  "nodes:\n- {op: mul, in: [x, gate]}\n- {op: relu}\n"
@@ -158,22 +158,22 @@ static const char *agree_on_any_threads(const char *graph, int threads)
     return steps;
 }
 
-Test(joints, give_what_the_reference_gives_on_any_number_of_threads)
+Test(fused_groups, give_what_the_reference_gives_on_any_number_of_threads)
 {
-    static const char *const joints[] = {"wide+deep", "deep+thin", "deep+global", "+summed"};
-    int reached[ACL_COUNT(joints)] = {0};
+    static const char *const groups[] = {"wide+deep", "deep+thin", "deep+global", "+summed"};
+    int reached[ACL_COUNT(groups)] = {0};
     acl_random *random = &(acl_random){1};
     for (int i = 0; i < 60; i++) {
         const char *graph = i % 4 ? random_block(random) : random_residual_block(random);
         const char *steps = agree_on_any_threads(graph, BETWEEN(2, 5));
-        for (size_t k = 0; k < ACL_COUNT(joints); k++)
-            reached[k] += strstr(steps, joints[k]) != NULL;
+        for (size_t k = 0; k < ACL_COUNT(groups); k++)
+            reached[k] += strstr(steps, groups[k]) != NULL;
     }
-    for (size_t k = 0; k < ACL_COUNT(joints); k++)
-        cr_expect_gt(reached[k], 0, "never joined: %s", joints[k]);
+    for (size_t k = 0; k < ACL_COUNT(groups); k++)
+        cr_expect_gt(reached[k], 0, "never fused: %s", groups[k]);
 }
 
-Test(joints, give_it_through_many_bands_of_a_whole_block)
+Test(fused_groups, give_it_through_many_bands_of_a_whole_block)
 {
     const char *steps = agree_on_any_threads("inputs: {x: {shape: [1, 8, 101, 95]}}\nnodes:\n" BLOCK
                                              "- {name: sum, op: add, in: [thin, x]}\n"
@@ -182,7 +182,7 @@ Test(joints, give_it_through_many_bands_of_a_whole_block)
     cr_expect(strstr(steps, "wide+deep+thin+sum"), "%s", steps);
 }
 
-static int count_half_joints(const acl_plan *plan)
+static int count_f16_groups(const acl_plan *plan)
 {
     int count = 0;
     for (size_t i = 0; i < acl_plan_step_count(plan); i++) {
@@ -194,9 +194,9 @@ static int count_half_joints(const acl_plan *plan)
 }
 
 /* A processor without half arithmetic stays in f32. */
-Test(joints, in_half_precision_stay_near_single_precision)
+Test(fused_groups, in_half_precision_stay_near_single_precision)
 {
-    int half_joints = 0;
+    int f16_groups = 0;
     acl_random *random = &(acl_random){2};
     acl_options_set_threads(graphs_options, 2);
     for (int i = 0; i < 16; i++) {
@@ -205,12 +205,12 @@ Test(joints, in_half_precision_stay_near_single_precision)
         const acl_tensor *wanted = acl_executor_output(graphs_run(graph), 0);
         acl_options_set_precision(graphs_options, "f16");
         const acl_executor *halved = graphs_run(graph);
-        half_joints += count_half_joints(acl_executor_plan(halved));
+        f16_groups += count_f16_groups(acl_executor_plan(halved));
         const float *expected = wanted->data, *actual = acl_executor_output(halved, 0)->data;
         size_t far = 0;
         for (size_t k = 0; k < wanted->count; k++)
             far += !(fabsf(actual[k] - expected[k]) <= 0.02F * (1 + fabsf(expected[k])));
         cr_expect_eq(far, 0, "%zu elements are off in\n%s", far, graph);
     }
-    cr_expect_eq(half_joints > 0, (acl_host_features() & ACL_FEATURE_FP16) != 0);
+    cr_expect_eq(f16_groups > 0, (acl_host_features() & ACL_FEATURE_FP16) != 0);
 }

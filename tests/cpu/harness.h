@@ -43,13 +43,13 @@ typedef struct case_family {
 extern const case_family movement_families[];
 extern const case_family case_families[];
 extern const case_family lowp_families[];
-extern const case_family byte_families[];
+extern const case_family int8_families[];
 extern const case_family spatial_families[];
 extern const case_family elementwise_families[];
 extern const case_family statistics_families[];
 extern const case_family outlier_families[];
 extern const case_family *const family_lists[];
-extern const case_family half_families[]; /* only for instruction sets with half arithmetic */
+extern const case_family f16_families[]; /* only for instruction sets with f16 arithmetic */
 extern const char *const bench_cases[];
 
 /* A random case of the family of this name, which is in `family_lists`. */

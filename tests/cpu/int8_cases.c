@@ -246,7 +246,7 @@ static acl_phrase transpose(acl_random *random)
     return text;
 }
 
-const case_family byte_families[] = {
+const case_family int8_families[] = {
     {"bytes_table", table, 60, 0, 0, {"table"}},
     {"bytes_binary", binary, 150, 0, 0, {"broadcast of bytes", "table"}},
     {"bytes_concat", concat, 60, 0, 0, {"copy through tables"}},

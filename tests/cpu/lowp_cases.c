@@ -35,7 +35,7 @@ typedef struct product {
     double typical_sum;
 } product;
 
-static factor byte_factor(acl_random *random, unsigned flags, bool is_symmetric)
+static factor int8_factor(acl_random *random, unsigned flags, bool is_symmetric)
 {
     const bool is_signed = is_symmetric || ONE_IN(2);
     const int lowest = is_signed ? INT8_MIN : 0;
@@ -52,7 +52,7 @@ static factor byte_factor(acl_random *random, unsigned flags, bool is_symmetric)
     return f;
 }
 
-static factor word_factor(acl_random *random, unsigned flags)
+static factor int16_factor(acl_random *random, unsigned flags)
 {
     return (factor){flags & EXTREME ? WORD("extreme:", "-32768:") : "", "i16", 1e-4, 0, 20000};
 }
@@ -64,12 +64,12 @@ static product random_product(acl_random *random, unsigned flags, int depth)
     p.b_is_constant = is_usual || !ONE_IN(4);
     p.stage = is_usual || ONE_IN(2) ? ACL_LOWP_REQUANTISE
                                     : (acl_lowp_stage)NUMBER(ACL_LOWP_SUMS, ACL_LOWP_DEQUANTISE);
-    p.a = is_wide ? word_factor(random, flags) : byte_factor(random, flags, false);
+    p.a = is_wide ? int16_factor(random, flags) : int8_factor(random, flags, false);
     const bool is_limited =
         flags & SYMMETRIC_CHANNELS &&
         (p.per_channel || (p.stage == ACL_LOWP_DEQUANTISE && strcmp(p.a.type, "i8") == 0));
-    p.b = is_wide && ONE_IN(2) ? word_factor(random, flags)
-                               : byte_factor(random, flags, is_wide || is_limited || ONE_IN(3));
+    p.b = is_wide && ONE_IN(2) ? int16_factor(random, flags)
+                               : int8_factor(random, flags, is_wide || is_limited || ONE_IN(3));
     p.result = p.stage == ACL_LOWP_SUMS         ? "i32"
                : p.stage == ACL_LOWP_DEQUANTISE ? WORD("f32", "f32", "f16")
                : is_wide                        ? "i16"

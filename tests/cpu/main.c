@@ -67,12 +67,12 @@ static void print_isas(const char *heading, isa_set isas)
     printf("\n");
 }
 
-static void check_halves(harness_options options, tally *total)
+static void check_f16(harness_options options, tally *total)
 {
     for (acl_isa isa = 0; isa < ACL_ISA_COUNT; isa++)
         if (!(acl_isa_mask(isa) & acl_host_features() & ACL_FEATURE_FP16))
             options.isas &= ~ISA_BIT(isa);
-    for (const case_family *family = half_families; family->name; family++) {
+    for (const case_family *family = f16_families; family->name; family++) {
         if (!strstr(family->name, options.filter))
             continue;
         if (options.isas)
@@ -95,7 +95,7 @@ static tally check(const harness_options *options)
         for (const case_family *family = family_lists[i]; family->name; family++)
             if (strstr(family->name, options->filter))
                 check_family(family, options, &total);
-    check_halves(*options, &total);
+    check_f16(*options, &total);
     printf("%d passed, %d failed\n", total.passed, total.failed);
     return total;
 }

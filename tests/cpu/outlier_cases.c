@@ -26,7 +26,7 @@ static acl_phrase with_value(acl_phrase plain, const char *value)
 }
 
 /* Sums of the lowest float overflow, but not in the reference, whose result is then infinite too
- * unless a curve or a division follows. */
+ * unless an activation or a division follows. */
 static acl_phrase with_any_value(const char *name, acl_random *random)
 {
     const acl_phrase plain = case_of_family(name, random);

@@ -1,4 +1,4 @@
-/* Attention, fused: a block of queries of one head goes through both products and the softmax while
+/* Attention, fused: a block of queries of one head goes through both GEMMs and the softmax while
  * its scores are in the cache.
  *
  * The queries are read where they lie and the results are written where they belong, so no head is
@@ -10,9 +10,10 @@
 #include <string.h>
 
 #include "backends/cpu/algorithms.h"
-#include "backends/cpu/gemm/pack.h"
+#include "backends/cpu/gemm/gemm.h"
 
-/* A block has BLOCK_TILES tiles of rows. Each product takes SPAN_BYTES of keys or values at a time.
+/* A block has BLOCK_TILES tiles of rows. A micro-kernel takes SPAN_BYTES of keys or values at a
+ * time.
  */
 enum { BLOCK_TILES = 6, MOST_ROWS = 64, SPAN_BYTES = 16384, SOFTMAX_WORK = 4 };
 
@@ -22,6 +23,7 @@ typedef struct attention_plan {
     size_t keys, size, value_size;
     size_t block_rows, blocks; /* in each head */
     size_t score_stride;
+    acl_gemm_plan by_keys, by_values; /* the two GEMMs of a block */
     bool has_bool_mask;
     /* In each thread's scratch, which starts with the number of the key head that it has packed. */
     size_t packed_keys, packed_values, scores, thread_bytes;
@@ -42,62 +44,37 @@ static const float *token_at(const block *self, const acl_head_layout *layout, i
            acl_head_token(layout, self->item, head, token);
 }
 
-static void pack_matrix(const acl_cpu_kernels *kernels, acl_weight_layout layout, const float *from,
-                        size_t columns, float *panels)
-{
-    for (size_t column = 0; column < columns; column += kernels->tile_columns)
-        acl_pack_panel(kernels, &layout, from, column,
-                       ACL_MIN(kernels->tile_columns, columns - column),
-                       panels + column * layout.channels);
-}
-
 /* The keys take in the scale, as they are far fewer than the scores. */
 static void pack_head(const block *self)
 {
     const attention_plan *plan = self->plan;
     const acl_attention_params *params = plan->params;
     const int64_t head = self->head / params->sharing;
-    pack_matrix(plan->kernels,
-                (acl_weight_layout){1, plan->size, 0, 1, (size_t)params->key.token_stride},
-                token_at(self, &params->key, head, 0), plan->keys, self->keys);
+    const acl_gemm_job keys = {&plan->by_keys, .b = token_at(self, &params->key, head, 0)};
+    const acl_gemm_job values = {&plan->by_values, .b = token_at(self, &params->value, head, 0)};
+    acl_gemm_pack_panels(&keys, 0, (acl_range){0, plan->by_keys.panels}, self->keys);
     plan->kernels->statistics.rescale_row(self->keys, self->keys,
-                                          plan->size * acl_padded(plan->kernels, plan->keys),
+                                          plan->size * plan->by_keys.padded_columns,
                                           (acl_rescaling){0, (float)params->scale, 0}, NULL, NULL);
-    pack_matrix(plan->kernels,
-                (acl_weight_layout){1, plan->keys, 0, (size_t)params->value.token_stride, 1},
-                token_at(self, &params->value, head, 0), plan->value_size, self->values);
+    acl_gemm_pack_panels(&values, 0, (acl_range){0, plan->by_values.panels}, self->values);
 }
 
-/* The rows of scores have room for the padding, so every panel is whole vectors. */
+/* The block's rows of A, times the first `depth` rows of the first `panels` of B. */
+static void multiply(const block *self, const acl_gemm_plan *gemm, const float *a, const float *b,
+                     size_t depth, size_t panels, float *c)
+{
+    const void *indirection[MOST_ROWS];
+    const acl_gemm_job job = {gemm, a, .c = c, .epilogue = {.low = -INFINITY, .high = INFINITY}};
+    acl_gemm_run_block(
+        &(acl_gemm_block){&job, {0, self->rows}, {0, panels}, depth, b, indirection});
+}
+
 static void score_block(const block *self)
 {
     const attention_plan *plan = self->plan;
-    const acl_cpu_kernels *kernels = plan->kernels;
-    const void *queries[MOST_ROWS];
-    for (size_t row = 0; row < self->rows; row++)
-        queries[row] =
-            token_at(self, &plan->params->query, self->head, self->first_token + (int64_t)row);
-
-    acl_panel_product product = {
-        .rows = self->rows,
-        .a = queries,
-        .a_stride = 1,
-        .runs = 1,
-        .run_length = plan->size,
-        .c_stride = plan->score_stride,
-        .epilogue = {NULL, NULL, -INFINITY, INFINITY},
-    };
-    const size_t panel_bytes = ACL_MAX(plan->size, 1) * kernels->tile_columns * sizeof(float);
-    const size_t span = acl_pieces(SPAN_BYTES, panel_bytes) * kernels->tile_columns;
-    const size_t panels = acl_pieces(self->seen, kernels->tile_columns);
-    const size_t end = ACL_MIN(panels * kernels->tile_columns, acl_padded(kernels, plan->keys));
-    for (size_t key = 0; key < end; key += span) {
-        product.columns = ACL_MIN(span, end - key);
-        product.b = self->keys + key * plan->size;
-        product.next_b = acl_cpu_source(kernels, product.b, product.columns * plan->size);
-        product.c = self->scores + key;
-        kernels->multiply(&product);
-    }
+    const float *queries = token_at(self, &plan->params->query, self->head, self->first_token);
+    multiply(self, &plan->by_keys, queries, self->keys, plan->size,
+             acl_pieces(self->seen, plan->by_keys.config->tile_columns), self->scores);
 }
 
 /* How many keys a query sees. */
@@ -150,38 +127,10 @@ static void mask_block(const block *self)
     }
 }
 
-static void mix_values(const block *self, float *y, size_t y_stride)
+static void mix_values(const block *self, float *y)
 {
-    const attention_plan *plan = self->plan;
-    const acl_cpu_kernels *kernels = plan->kernels;
-    const void *weights[MOST_ROWS];
-    for (size_t row = 0; row < self->rows; row++)
-        weights[row] = self->scores + row * plan->score_stride;
-
-    acl_panel_product product = {
-        .rows = self->rows,
-        .a = weights,
-        .a_stride = 1,
-        .runs = 1,
-        .c_stride = y_stride,
-        .epilogue = {NULL, NULL, -INFINITY, INFINITY},
-    };
-    const size_t most = SPAN_BYTES / sizeof(float) / kernels->tile_columns;
-    const size_t runs = ACL_MAX(self->seen / most, 1);
-    for (size_t column = 0; column < plan->value_size; column += kernels->tile_columns) {
-        product.columns = ACL_MIN(kernels->tile_columns, plan->value_size - column);
-        product.c = y + column;
-        const size_t width = acl_padded(kernels, product.columns);
-        for (size_t run = 0; run < runs; run++) {
-            const acl_range keys = acl_range_part(self->seen, runs, run);
-            product.a_offset = keys.begin;
-            product.run_length = keys.end - keys.begin;
-            product.b = self->values + column * plan->keys + keys.begin * width;
-            product.next_b = acl_cpu_source(kernels, product.b, product.run_length * width);
-            product.resumes = run > 0;
-            kernels->multiply(&product);
-        }
-    }
+    const acl_gemm_plan *gemm = &self->plan->by_values;
+    multiply(self, gemm, self->scores, self->values, self->seen, gemm->panels, y);
 }
 
 /* A weight of 0 does not hide a later value that is not finite. The first query weighs all those
@@ -189,14 +138,14 @@ static void mix_values(const block *self, float *y, size_t y_stride)
 static void mix_causally(const block *self, float *y, size_t y_stride)
 {
     const attention_plan *plan = self->plan;
-    if (isfinite(plan->kernels->statistics.fold_row(ACL_FOLD_SUM, y, plan->value_size, 0)))
+    if (isfinite(plan->kernels->statistics.reduce_row(ACL_REDUCTION_SUM, y, plan->value_size, 0)))
         return;
     for (size_t row = 0; row < self->rows; row++) {
         block one = *self;
         one.rows = 1;
         one.seen = keys_for(self, self->first_token + (int64_t)row);
         one.scores += row * plan->score_stride;
-        mix_values(&one, y + row * y_stride, y_stride);
+        mix_values(&one, y + row * y_stride);
     }
 }
 
@@ -216,7 +165,7 @@ static void attend(const block *self)
     for (size_t row = 0; row < self->rows; row++)
         totals[row] = statistics->exponentiate(self->scores + row * plan->score_stride,
                                                acl_padded(plan->kernels, self->seen));
-    mix_values(self, y, y_stride);
+    mix_values(self, y);
     if (plan->params->causal)
         mix_causally(self, y, y_stride);
     for (size_t row = 0; row < self->rows; row++, y += y_stride) {
@@ -229,18 +178,13 @@ static void attend(const block *self)
     }
 }
 
-static int64_t *thread_scratch(const attention_plan *plan, const acl_data *data, int thread)
+static void attend_blocks(const acl_cpu_call *call, acl_range blocks)
 {
-    return acl_cpu_at(data->scratch, (size_t)thread * plan->thread_bytes);
-}
-
-static void attend_blocks(const void *context, acl_range blocks, int thread)
-{
-    const acl_cpu_call *call = context;
     const attention_plan *plan = call->state;
     const acl_attention_params *params = plan->params;
-    int64_t *packed_head = thread_scratch(plan, call->data, thread);
+    int64_t *packed_head = call->scratch;
 
+    acl_gemm_enter(plan->kernels->gemm);
     for (size_t index = blocks.begin; index < blocks.end; index++) {
         const int64_t head = (int64_t)(index / plan->blocks); /* counted through the batch */
         const size_t first = index % plan->blocks * plan->block_rows;
@@ -262,18 +206,32 @@ static void attend_blocks(const void *context, acl_range blocks, int thread)
         *packed_head = head / params->sharing;
         attend(&self);
     }
+    acl_gemm_leave(plan->kernels->gemm);
 }
 
 static void run(const void *state, const acl_data *data, acl_pool *pool)
 {
     const attention_plan *plan = state;
     for (int thread = 0; thread < acl_pool_threads(pool); thread++)
-        *thread_scratch(plan, data, thread) = -1;
+        *(int64_t *)acl_cpu_at(data->scratch, (size_t)thread * plan->thread_bytes) = -1;
     const double score_work =
         (double)(plan->size + plan->value_size) / ACL_MULTIPLY_ADDS_PER_ELEMENT + SOFTMAX_WORK;
-    acl_cpu_share(pool, (size_t)(plan->params->batch * plan->params->heads) * plan->blocks,
-                  score_work * (double)plan->block_rows * (double)plan->keys, attend_blocks,
-                  &(acl_cpu_call){plan, data});
+    acl_cpu_run_loop(
+        &(acl_cpu_loop){
+            attend_blocks, plan, (size_t)(plan->params->batch * plan->params->heads) * plan->blocks,
+            score_work * (double)plan->block_rows * (double)plan->keys, plan->thread_bytes},
+        data, pool);
+}
+
+static acl_gemm_plan plan_gemm(const attention_plan *plan, const acl_target *target, acl_gemm gemm)
+{
+    gemm.rows = plan->block_rows;
+    gemm.groups = 1;
+    gemm.activation = acl_activation_of(ACL_ACTIVATION_NONE);
+    gemm.span_bytes = SPAN_BYTES;
+    acl_gemm_plan blocks = {gemm, plan->kernels};
+    acl_gemm_plan_blocks(&blocks, target, false);
+    return blocks;
 }
 
 acl_kernel acl_cpu_attention(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
@@ -288,7 +246,7 @@ acl_kernel acl_cpu_attention(const acl_prepare_context *context, const acl_cpu_k
         .keys = (size_t)params->keys,
         .size = (size_t)params->size,
         .value_size = (size_t)params->value_size,
-        .block_rows = ACL_MIN(BLOCK_TILES * kernels->tile_rows, MOST_ROWS),
+        .block_rows = ACL_MIN(BLOCK_TILES * kernels->gemm->tile_rows, MOST_ROWS),
         .has_bool_mask = mask && mask->type == ACL_BOOL,
     };
     plan->block_rows = ACL_MIN(plan->block_rows, (size_t)params->queries);
@@ -297,16 +255,26 @@ acl_kernel acl_cpu_attention(const acl_prepare_context *context, const acl_cpu_k
     /* An odd number of cache lines keeps the rows of a tile out of each other's sets. */
     const size_t line = ACL_ALIGNMENT / sizeof(float);
     plan->score_stride = (acl_pieces(plan->keys, line) | 1) * line;
+    plan->by_keys =
+        plan_gemm(plan, context->target,
+                  (acl_gemm){.columns = plan->keys,
+                             .weights = {1, plan->size, 0, 1, (size_t)params->key.token_stride},
+                             .a_stride = (size_t)params->query.token_stride,
+                             .c_stride = plan->score_stride});
+    plan->by_values =
+        plan_gemm(plan, context->target,
+                  (acl_gemm){.columns = plan->value_size,
+                             .weights = {1, plan->keys, 0, (size_t)params->value.token_stride, 1},
+                             .a_stride = plan->score_stride,
+                             .c_stride = (size_t)params->result.token_stride});
 
     size_t *bytes = &plan->thread_bytes;
     acl_cpu_reserve(bytes, 1, sizeof(int64_t));
-    plan->packed_keys =
-        acl_cpu_reserve(bytes, acl_padded(kernels, plan->keys), plan->size * sizeof(float));
-    plan->packed_values =
-        acl_cpu_reserve(bytes, acl_padded(kernels, plan->value_size), plan->keys * sizeof(float));
+    plan->packed_keys = acl_cpu_reserve(bytes, 1, plan->by_keys.matrix_bytes);
+    plan->packed_values = acl_cpu_reserve(bytes, 1, plan->by_values.matrix_bytes);
     plan->scores = acl_cpu_reserve(bytes, plan->score_stride, plan->block_rows * sizeof(float));
 
     acl_kernel kernel = {.algorithm = "fused attention", .state = plan, .run = run};
-    acl_cpu_reserve(&kernel.scratch_bytes, (size_t)context->target->threads, plan->thread_bytes);
+    kernel.scratch_bytes = acl_cpu_thread_scratch(context, plan->thread_bytes);
     return kernel;
 }

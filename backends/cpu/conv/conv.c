@@ -1,19 +1,9 @@
-/* Convolution: chooses an algorithm. The general one is a matrix product whose rows are the output
- * pixels, and which reads the input where it lies. */
+/* Convolution: chooses among the depthwise kernels, Winograd's method and the GEMM, whose rows are
+ * the output pixels and which reads the input through an indirection buffer. */
 
 #include "backends/cpu/conv/conv.h"
 
-#include "backends/cpu/gemm/gemm.h"
-
-bool acl_is_pointwise(const acl_window *window)
-{
-    for (int i = 0; i < ACL_WINDOW_AXES; i++) {
-        const acl_window_axis *axis = &window->axes[i];
-        if (axis->kernel != 1 || axis->stride != 1 || axis->pad_begin != 0 || axis->pad_end != 0)
-            return false;
-    }
-    return true;
-}
+#include "backends/cpu/conv/winograd.h"
 
 acl_gemm acl_gemm_of_conv(acl_arena *arena, const acl_node *node, int64_t short_run)
 {
@@ -25,14 +15,15 @@ acl_gemm acl_gemm_of_conv(acl_arena *arena, const acl_node *node, int64_t short_
         .columns = (size_t)(params->filters / params->groups),
         .weights = acl_conv_weight_layout(params),
         .activation = params->activation,
-        .spaced_stride = (size_t)params->spaced_stride,
+        .c_stride = (size_t)params->spaced_stride,
     };
     if (!acl_is_pointwise(window) && window->channels > 0) {
         const bool joined = params->groups == 1 && window->axes[ACL_WIDTH].dilation == 1 &&
                             window->channels < short_run;
         const size_t element_bytes = acl_type_size(acl_node_input(node, ACL_CONV_X)->type);
-        const acl_cpu_taps taps = acl_cpu_taps_of(arena, window, element_bytes, joined);
-        gemm.taps = acl_duplicate(arena, &taps, 1, sizeof taps);
+        const acl_indirection indirection =
+            acl_indirection_of(arena, window, element_bytes, joined);
+        gemm.indirection = acl_duplicate(arena, &indirection, 1, sizeof indirection);
     }
     return gemm;
 }
@@ -40,10 +31,18 @@ acl_gemm acl_gemm_of_conv(acl_arena *arena, const acl_node *node, int64_t short_
 acl_kernel acl_cpu_conv(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                         const acl_node *node)
 {
+    if (acl_node_lowp(node)) {
+        if (acl_cpu_depthwise_int8_suits(node))
+            return acl_cpu_depthwise_int8(context, kernels, node);
+        /* Its rows are copied, so the longer their runs the better. */
+        const acl_gemm gemm = acl_gemm_of_conv(context->arena, node, INT64_MAX);
+        return acl_gemm_int8_prepare(context, kernels, node, &gemm);
+    }
     if (acl_cpu_depthwise_suits(kernels, node->params))
         return acl_cpu_depthwise(context, kernels, node);
-    if (acl_cpu_winograd_suits(kernels, context->target, node))
-        return acl_cpu_winograd(context, kernels, node);
+    acl_winograd_variant variant;
+    if (acl_winograd_choose(kernels, context->target, node, &variant))
+        return acl_cpu_winograd(context, kernels, node, variant);
     const acl_gemm gemm = acl_gemm_of_conv(context->arena, node, ACL_SHORT_RUN);
     return acl_gemm_prepare(context, kernels, node, &gemm);
 }

@@ -5,15 +5,14 @@
 #define ACL_BACKENDS_CPU_CONV_CONV_H
 
 #include "backends/cpu/algorithms.h"
-#include "backends/cpu/gemm/indirection.h"
-#include "backends/cpu/gemm/pack.h"
+#include "backends/cpu/gemm/gemm.h"
 #include "ops/nn/conv.h"
 
 /* With fewer channels, one tap is too short a run to be worth its pointers. */
 enum { ACL_SHORT_RUN = 32 };
 
-/* Whether each output pixel sees just the input pixel in its own place. */
-bool acl_is_pointwise(const acl_window *window);
+/* Taps are joined into runs if they have fewer channels than `short_run`. */
+acl_gemm acl_gemm_of_conv(acl_arena *arena, const acl_node *node, int64_t short_run);
 
 /* The weights, with a column for each filter. */
 static inline acl_weight_layout acl_conv_weight_layout(const acl_conv_params *params)
@@ -37,9 +36,10 @@ static inline acl_epilogue acl_conv_epilogue(const acl_conv_params *params, cons
 bool acl_cpu_depthwise_suits(const acl_cpu_kernels *kernels, const acl_conv_params *params);
 acl_cpu_algorithm acl_cpu_depthwise;
 
-/* For dense windows of one or two axes, where it is expected to beat the matrix product. */
-bool acl_cpu_winograd_suits(const acl_cpu_kernels *kernels, const acl_target *target,
-                            const acl_node *node);
-acl_cpu_algorithm acl_cpu_winograd;
+/* Whether its sums would be too long for the f16 depthwise kernels, which have none in f32. */
+bool acl_cpu_is_long_f16_depthwise(const acl_conv_params *params);
+
+bool acl_cpu_depthwise_int8_suits(const acl_node *node);
+acl_cpu_algorithm acl_cpu_depthwise_int8;
 
 #endif

@@ -1,17 +1,84 @@
-/* Transposed convolution, as an ordinary convolution for each phase of the result (see phases.h),
- * whose pixels are then spread to their places. So it has all of convolution's algorithms. */
+/* Transposed convolution, as ordinary convolutions with a stride of 1, whose pixels are then spread
+ * to their places. So it has all of convolution's algorithms.
+ *
+ * The output positions that are a stride apart key a phase. Each phase meets only its own taps,
+ * one in every `period`, so no product has an inserted zero in it. */
 
-#include "backend/weight_cache.h"
 #include "backends/cpu/algorithms.h"
-#include "backends/cpu/conv/phases.h"
 #include "backends/cpu/gemm/indirection.h"
-#include "backends/cpu/synthetic_node.h"
 #include "ops/common/rules.h"
+#include "ops/nn/conv.h"
 #include "ops/registry.h"
+
+/* Neighbouring phases that one convolution makes, with a set of filters for each. */
+typedef struct phase_set {
+    int64_t count;
+    acl_window_axis window; /* of the convolution */
+    /* Its tap j is, for phase p, the original's tap last_tap + p - j * period. */
+    int64_t last_tap, period;
+    /* Its output q is, for phase p, the original's output origin + p + q * stride, if there is one.
+     */
+    int64_t origin;
+} phase_set;
+
+typedef ACL_LIST(phase_set) phase_sets;
+
+/* How many of the positions origin + q * stride, for q below `count`, lie before `limit`. */
+static int64_t positions_before(const acl_window_axis *axis, int64_t origin, int64_t count,
+                                int64_t limit)
+{
+    const int64_t positions = acl_divide_up(ACL_MAX(limit - origin, 0), axis->stride);
+    return ACL_MIN(positions, count);
+}
+
+/* The outputs of the convolution that the original has a place for. */
+static acl_range kept_outputs(const acl_window_axis *axis, const phase_set *phases, int64_t phase)
+{
+    const int64_t origin = phases->origin + phase, count = phases->window.output;
+    return (acl_range){(size_t)positions_before(axis, origin, count, 0),
+                       (size_t)positions_before(axis, origin, count, axis->output)};
+}
+
+/* Phases that have no taps, or whose outputs are all cut off, are left out. `joins` allows counts
+ * above 1. */
+static phase_sets phases_of(acl_arena *arena, const acl_window_axis *axis, bool joins)
+{
+    const int64_t period = acl_transposed_period(axis), phases = ACL_MIN(period, axis->kernel);
+    const int64_t dilation = period * axis->dilation / axis->stride;
+    const int64_t longer = axis->kernel % period; /* so many phases have one tap more */
+    phase_sets list = {0};
+    for (int64_t first = 0, count; first < phases && axis->input > 0; first += count) {
+        count = joins && axis->dilation == 1 ? (first < longer ? longer : phases) - first : 1;
+        const int64_t taps = acl_divide_up(axis->kernel - first, period);
+        const int64_t reach = (taps - 1) * dilation, whole = axis->input + reach;
+        const int64_t origin = first * axis->dilation - axis->pad_begin;
+        int64_t begin = positions_before(axis, origin + count - 1, whole, 0);
+        int64_t end = positions_before(axis, origin, whole, axis->output);
+        if (begin >= end)
+            continue;
+
+        /* A convolution's padding is never negative. */
+        begin = ACL_MIN(begin, reach);
+        end = ACL_MAX(end, axis->input);
+        const acl_window_axis window = {
+            .input = axis->input,
+            .output = end - begin,
+            .kernel = taps,
+            .stride = 1,
+            .dilation = taps > 1 ? dilation : 1,
+            .pad_begin = reach - begin,
+            .pad_end = end - axis->input,
+        };
+        ACL_PUSH(arena, list,
+                 (phase_set){count, window, first + (taps - 1) * period, period,
+                             origin + begin * axis->stride});
+    }
+    return list;
+}
 
 /* One convolution. Its filters are [phases of depth][of height][of width][the original's]. */
 typedef struct piece {
-    acl_phases axes[ACL_WINDOW_AXES];
+    phase_set axes[ACL_WINDOW_AXES];
     acl_conv_params conv;
     const float *bias;
     acl_kernel kernel;
@@ -21,10 +88,10 @@ typedef struct transposed_plan {
     const acl_cpu_kernels *kernels;
     const acl_conv_params *params;
     ACL_LIST(const piece *) pieces;
-    const float *bias; /* zeros, if the node has none */
-    bool has_gaps;     /* pixels that no tap reaches */
-    bool finishes;     /* the residual and the activation take a pass of their own */
-    size_t scratch_at; /* the convolutions' own, after a piece's result */
+    const float *bias;  /* zeros, if the node has none */
+    bool has_unreached; /* pixels that no tap reaches */
+    bool finishes;      /* the residual and the activation take a pass of their own */
+    size_t scratch_at;  /* the convolutions' own, after a piece's result */
 } transposed_plan;
 
 typedef struct spreading {
@@ -44,11 +111,11 @@ static int64_t place_of(const spreading *job, int axis, int64_t output, int64_t 
 static void spread_line(const spreading *job, const float *from, float *to)
 {
     const acl_window_axis *width = &job->plan->params->window.axes[ACL_WIDTH];
-    const acl_phases *phases = &job->piece->axes[ACL_WIDTH];
+    const phase_set *phases = &job->piece->axes[ACL_WIDTH];
     const size_t filters = (size_t)job->plan->params->filters;
     const size_t from_stride = (size_t)job->piece->conv.filters;
     for (int64_t phase = 0; phase < phases->count; phase++) {
-        const acl_range kept = acl_phase_kept(width, phases, phase);
+        const acl_range kept = kept_outputs(width, phases, phase);
         if (kept.begin < kept.end)
             job->plan->kernels->copy_rows(
                 from + kept.begin * from_stride + (size_t)phase * filters, from_stride,
@@ -64,7 +131,7 @@ static void spread_lines(const void *context, acl_range lines, int thread)
     const spreading *job = context;
     const acl_conv_params *conv = &job->piece->conv, *params = job->plan->params;
     const acl_window_axis *axes = params->window.axes;
-    const acl_phases *phases = job->piece->axes;
+    const phase_set *phases = job->piece->axes;
     const size_t width = (size_t)conv->window.axes[ACL_WIDTH].output;
     for (size_t line = lines.begin; line < lines.end; line++) {
         const acl_pixel pixel = acl_pixel_at(&conv->window, line * width);
@@ -88,10 +155,8 @@ static void spread_lines(const void *context, acl_range lines, int thread)
     }
 }
 
-static void fill_with_bias(const void *context, acl_range pixels, int thread)
+static void fill_with_bias(const acl_cpu_call *call, acl_range pixels)
 {
-    (void)thread;
-    const acl_cpu_call *call = context;
     const transposed_plan *plan = call->state;
     const size_t filters = (size_t)plan->params->filters;
     plan->kernels->copy_rows(plan->bias, 0,
@@ -99,10 +164,8 @@ static void fill_with_bias(const void *context, acl_range pixels, int thread)
                              pixels.end - pixels.begin, filters);
 }
 
-static void finish_pixels(const void *context, acl_range pixels, int thread)
+static void finish_pixels(const acl_cpu_call *call, acl_range pixels)
 {
-    (void)thread;
-    const acl_cpu_call *call = context;
     const transposed_plan *plan = call->state;
     const size_t filters = (size_t)plan->params->filters, first = pixels.begin * filters;
     const size_t count = (pixels.end - pixels.begin) * filters;
@@ -120,8 +183,8 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
     const transposed_plan *plan = state;
     const size_t pixels = acl_output_pixels(&plan->params->window);
     const double filters = (double)plan->params->filters;
-    if (plan->has_gaps)
-        acl_cpu_share(pool, pixels, filters, fill_with_bias, &(acl_cpu_call){plan, data});
+    if (plan->has_unreached)
+        acl_cpu_run_loop(&(acl_cpu_loop){fill_with_bias, plan, pixels, filters}, data, pool);
     for (size_t i = 0; i < plan->pieces.count; i++) {
         const piece *part = plan->pieces.items[i];
         const size_t width = (size_t)part->conv.window.axes[ACL_WIDTH].output;
@@ -132,7 +195,7 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
                       &(spreading){plan, part, data});
     }
     if (plan->finishes)
-        acl_cpu_share(pool, pixels, 3 * filters, finish_pixels, &(acl_cpu_call){plan, data});
+        acl_cpu_run_loop(&(acl_cpu_loop){finish_pixels, plan, pixels, 3 * filters}, data, pool);
 }
 
 /* The original's tap for a piece's tap and phase, each counted through all three axes. */
@@ -140,7 +203,7 @@ static int64_t original_tap(const acl_window *window, const piece *part, int64_t
 {
     int64_t original = 0, step = 1;
     for (int axis = ACL_WIDTH; axis >= ACL_DEPTH; axis--) {
-        const acl_phases *along = &part->axes[axis];
+        const phase_set *along = &part->axes[axis];
         original += step * (along->last_tap + phase % along->count -
                             tap % along->window.kernel * along->period);
         step *= window->axes[axis].kernel;
@@ -173,7 +236,7 @@ static void pick_weights(const acl_conv_params *params, const piece *part, const
 }
 
 static const piece *prepare_piece(const acl_prepare_context *context, const transposed_plan *plan,
-                                  const float *weights, const acl_phases_list *lists, size_t index)
+                                  const float *weights, const phase_sets *lists, size_t index)
 {
     const acl_conv_params *params = plan->params;
     piece *part = ACL_NEW(context->arena, piece);
@@ -196,27 +259,27 @@ static const piece *prepare_piece(const acl_prepare_context *context, const tran
                              filters);
     part->bias = bias;
 
-    acl_arena *brief = acl_arena_child(context->arena);
-    float *picked = acl_cpu_buffer(brief, acl_tap_count(&conv->window) * (size_t)conv->tap_stride,
-                                   sizeof(float));
+    acl_arena *temporary = acl_arena_child(context->arena);
+    float *picked = acl_cpu_buffer(
+        temporary, acl_tap_count(&conv->window) * (size_t)conv->tap_stride, sizeof(float));
     pick_weights(params, part, weights, picked);
-    uint64_t form = 0;
-    for (const acl_phases *along = part->axes; along < part->axes + ACL_WINDOW_AXES; along++)
-        form = ACL_PACK_KEY("phases", form, along->last_tap, along->count, along->period,
-                            along->window.kernel);
-    acl_weight_cache_set_part(context->weight_cache, form);
+    uint64_t key = 0;
+    for (const phase_set *along = part->axes; along < part->axes + ACL_WINDOW_AXES; along++)
+        key = ACL_PACK_KEY("phases", key, along->last_tap, along->count, along->period,
+                           along->window.kernel);
+    acl_weight_cache_set_part(context->weight_cache, key);
     part->kernel = acl_cpu_conv(context, plan->kernels,
                                 acl_cpu_synthetic_node(context->arena, &acl_op_conv, conv, picked));
-    acl_arena_destroy(brief);
+    acl_arena_destroy(temporary);
     return part;
 }
 
-static bool leaves_gaps(const acl_window_axis *axis, const acl_phases_list *list)
+static bool leaves_unreached(const acl_window_axis *axis, const phase_sets *list)
 {
     size_t reached = 0;
     for (size_t i = 0; i < list->count; i++) {
         for (int64_t phase = 0; phase < list->items[i].count; phase++) {
-            const acl_range kept = acl_phase_kept(axis, &list->items[i], phase);
+            const acl_range kept = kept_outputs(axis, &list->items[i], phase);
             reached += kept.end - kept.begin;
         }
     }
@@ -253,18 +316,18 @@ acl_kernel acl_cpu_conv_transpose(const acl_prepare_context *context,
 
     /* Joined phases fill panels that a few filters would leave half empty. But they all make the
      * outputs that any of them needs, and make the scratch larger. */
-    const bool joins = params->groups == 1 && filters < 2 * kernels->tile_columns &&
-                       filters % kernels->tile_columns != 0;
-    acl_phases_list lists[ACL_WINDOW_AXES] = {0};
+    const bool joins = params->groups == 1 && filters < 2 * kernels->gemm->tile_columns &&
+                       filters % kernels->gemm->tile_columns != 0;
+    phase_sets lists[ACL_WINDOW_AXES] = {0};
     size_t pieces = 1;
     for (int axis = 0; axis < ACL_WINDOW_AXES; axis++) {
         if (params->window.channels > 0)
-            lists[axis] = acl_phases_of(context->arena, &params->window.axes[axis], joins);
-        plan->has_gaps |= leaves_gaps(&params->window.axes[axis], &lists[axis]);
+            lists[axis] = phases_of(context->arena, &params->window.axes[axis], joins);
+        plan->has_unreached |= leaves_unreached(&params->window.axes[axis], &lists[axis]);
         pieces *= lists[axis].count;
     }
     plan->finishes = acl_node_value(node, ACL_CONV_RESIDUAL) ||
-                     (plan->has_gaps && params->activation.kind != ACL_ACTIVATION_NONE);
+                     (plan->has_unreached && params->activation.kind != ACL_ACTIVATION_NONE);
 
     const float *weights = acl_cpu_constant(node, ACL_CONV_WEIGHT);
     for (size_t i = 0; i < pieces; i++)

@@ -1,7 +1,7 @@
 /* Depthwise and narrowly grouped convolution, with neighbouring channels in the lanes of a vector.
  *
- * Common depthwise windows slide along each row; all others go by pointers to their taps. Where a
- * channel has several filters, the input's channels are first repeated to match. */
+ * Common depthwise windows slide along each row; all others go through an indirection buffer. Where
+ * a channel has several filters, the input's channels are first repeated to match. */
 
 #include <string.h>
 
@@ -15,7 +15,7 @@ enum { BAND_ROWS = 4, SLICE_CHANNELS = 128 };
 typedef struct depthwise_plan {
     const acl_cpu_kernels *kernels;
     const acl_conv_params *params;
-    acl_cpu_taps taps; /* over an input with a channel for each filter */
+    acl_indirection indirection; /* over an input with a channel for each filter */
     size_t group, multiplier;
     acl_sliding sliding; /* zeroed, if the window cannot slide */
     const void *packed;  /* or NULL, for weights that come with each run */
@@ -39,7 +39,14 @@ bool acl_cpu_depthwise_suits(const acl_cpu_kernels *kernels, const acl_conv_para
     return channels == filters && channels >= 4 && lanes % channels == 0;
 }
 
-/* Into the layout that kernels.h gives for acl_sliding_rows, or for acl_lanewise_pixels. */
+bool acl_cpu_is_long_f16_depthwise(const acl_conv_params *params)
+{
+    static const acl_cpu_kernels eight_lanes = {.lanes = 8};
+    return acl_cpu_depthwise_suits(&eight_lanes, params) &&
+           acl_tap_count(&params->window) > ACL_SHORT_SUM;
+}
+
+/* Into the layout that dispatch.h gives for acl_sliding_rows, or for acl_lanewise_pixels. */
 static void pack(const depthwise_plan *plan, const void *weights, void *packed)
 {
     const acl_weight_layout layout = acl_conv_weight_layout(plan->params);
@@ -85,7 +92,7 @@ static void *thread_scratch(const depthwise_call *call, int thread)
 
 static size_t band_count(const depthwise_plan *plan)
 {
-    return acl_pieces((size_t)plan->taps.window.axes[ACL_HEIGHT].output, BAND_ROWS);
+    return acl_pieces((size_t)plan->indirection.window.axes[ACL_HEIGHT].output, BAND_ROWS);
 }
 
 static size_t slice_count(const depthwise_plan *plan)
@@ -100,7 +107,7 @@ static void slide_parts(const void *context, acl_range parts, int thread)
     const depthwise_call *call = context;
     const depthwise_plan *plan = call->plan;
     const acl_cpu_kernels *kernels = plan->kernels;
-    const acl_window *window = &plan->taps.window;
+    const acl_window *window = &plan->indirection.window;
     const size_t height = (size_t)window->axes[ACL_HEIGHT].output;
     const size_t channels = (size_t)window->channels;
     const size_t bands = band_count(plan), slices = slice_count(plan);
@@ -131,11 +138,11 @@ static void convolve_blocks(const void *context, acl_range blocks, int thread)
 {
     const depthwise_call *call = context;
     const depthwise_plan *plan = call->plan;
-    const size_t pixels = acl_output_pixels(&plan->taps.window);
+    const size_t pixels = acl_output_pixels(&plan->indirection.window);
     const acl_epilogue epilogue = acl_conv_epilogue(plan->params, call->data);
     const void **pointers = thread_scratch(call, thread);
     acl_lanewise_pixels job = {
-        .taps = plan->taps.runs,
+        .taps = plan->indirection.runs,
         .channels = (size_t)plan->params->filters,
         .group = plan->group,
         .x = pointers,
@@ -146,11 +153,11 @@ static void convolve_blocks(const void *context, acl_range blocks, int thread)
         job.pixels = ACL_MIN(BLOCK_PIXELS, pixels - first);
         job.y = acl_cpu_result(plan->kernels, call->data->outputs[0], first * job.channels);
         job.epilogue = acl_epilogue_at(plan->kernels, epilogue, first * job.channels, 0);
-        acl_cpu_taps_locate(&plan->taps, call->x, (acl_range){first, first + job.pixels}, pointers,
-                            NULL);
+        acl_indirection_fill(&plan->indirection, call->x, (acl_range){first, first + job.pixels},
+                             pointers, NULL);
         plan->kernels->lanewise(&job);
-        acl_cpu_finish(plan->kernels, plan->params->activation, job.y, job.pixels, job.channels,
-                       job.channels);
+        acl_cpu_activate_results(plan->kernels, plan->params->activation, job.y, job.pixels,
+                                 job.channels, job.channels);
     }
 }
 
@@ -176,7 +183,7 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
     }
 
     const size_t pixels = acl_output_pixels(window);
-    const double products = (double)plan->taps.runs * (double)plan->group;
+    const double products = (double)plan->indirection.runs * (double)plan->group;
     const double pixel_work =
         (double)plan->params->filters * (2 + products / ACL_MULTIPLY_ADDS_PER_ELEMENT);
     if (plan->sliding.slide) {
@@ -198,7 +205,8 @@ acl_kernel acl_cpu_depthwise(const acl_prepare_context *context, const acl_cpu_k
     depthwise_plan *plan = ACL_NEW(context->arena, depthwise_plan);
     plan->kernels = kernels;
     plan->params = params;
-    plan->taps = acl_cpu_taps_of(context->arena, &repeated, kernels->element_bytes, false);
+    plan->indirection =
+        acl_indirection_of(context->arena, &repeated, kernels->element_bytes, false);
     plan->group = (size_t)(params->window.channels / params->groups);
     plan->multiplier = (size_t)(params->filters / params->window.channels);
     if (acl_can_slide(kernels, params))
@@ -212,17 +220,18 @@ acl_kernel acl_cpu_depthwise(const acl_prepare_context *context, const acl_cpu_k
         .run = run,
     };
     const size_t columns = acl_padded(kernels, (size_t)params->filters);
-    const size_t column_bytes = plan->group * plan->taps.runs * plan->kernels->element_bytes;
+    const size_t column_bytes = plan->group * plan->indirection.runs * plan->kernels->element_bytes;
     const void *weights = acl_cpu_constant(node, ACL_CONV_WEIGHT);
     if (weights) {
-        const uint64_t form = ACL_PACK_KEY(
-            "depthwise",
-            acl_cpu_form(kernels, acl_conv_weight_layout(params), (size_t)params->filters),
-            plan->group, plan->sliding.slide != NULL);
-        const acl_reservation claim = acl_cpu_reserve_packed(context, form, columns, column_bytes);
-        if (claim.is_new)
-            pack(plan, weights, claim.packed);
-        plan->packed = claim.packed;
+        const uint64_t key =
+            ACL_PACK_KEY("depthwise",
+                         acl_cpu_pack_key(kernels->gemm, acl_conv_weight_layout(params),
+                                          (size_t)params->filters),
+                         plan->group, plan->sliding.slide != NULL);
+        const acl_reservation entry = acl_cpu_reserve_packed(context, key, columns, column_bytes);
+        if (entry.is_new)
+            pack(plan, weights, entry.packed);
+        plan->packed = entry.packed;
         kernel.packed_operands = 1U << ACL_CONV_WEIGHT;
     } else {
         plan->packed_at = acl_cpu_reserve(&kernel.scratch_bytes, columns, column_bytes);
@@ -230,7 +239,7 @@ acl_kernel acl_cpu_depthwise(const acl_prepare_context *context, const acl_cpu_k
     if (plan->multiplier > 1)
         plan->repeated_at = acl_cpu_reserve(&kernel.scratch_bytes, input_size(&params->window),
                                             plan->multiplier * plan->kernels->element_bytes);
-    acl_cpu_reserve(&plan->thread_bytes, plan->taps.runs,
+    acl_cpu_reserve(&plan->thread_bytes, plan->indirection.runs,
                     plan->sliding.slide ? 0 : BLOCK_PIXELS * sizeof(void *));
     plan->threads_at = acl_cpu_reserve(&kernel.scratch_bytes, (size_t)context->target->threads,
                                        plan->thread_bytes);

@@ -1,12 +1,10 @@
 /* Runs a quantised depthwise convolution: each task keeps a ring of spread rows, and the kernels
  * slide along them. */
 
-#include "backends/cpu/conv/depthwise_int8.h"
-
 #include <string.h>
 
+#include "backends/cpu/conv/conv.h"
 #include "backends/cpu/conv/depthwise_int8_plan.h"
-#include "backends/cpu/gemm/indirection.h"
 
 /* What a slot of the ring holds, if not the input row at some index. */
 enum { NOTHING = -2, PADDING = -1 };
@@ -92,7 +90,7 @@ static void spread_row(const strip *self, int64_t row, char *cells)
         job.x += pixel * (size_t)window->channels * plan->x_bytes;
         job.x = plan->gathers ? gather(self, job.x) : job.x + self->filters.begin * plan->x_bytes;
     }
-    (plan->x_bytes == 1 ? plan->kernels->spread_bytes : plan->kernels->spread_words)(&job);
+    (plan->x_bytes == 1 ? plan->kernels->spread_int8 : plan->kernels->spread_int16)(&job);
 }
 
 /* Spreads the rows under a window that the ring lacks, and lists the window's lines. The window's
@@ -167,7 +165,7 @@ static void convolve_blocks(strip *self, acl_range blocks, size_t index)
     acl_cell_window *job = &self->window;
     job->first_block = blocks.begin - self->blocks.begin;
     job->blocks.count = blocks.end - self->blocks.begin;
-    job->gives_sums = output != ACL_DEPTHWISE_BYTES;
+    job->gives_sums = output != ACL_DEPTHWISE_REQUANTISED;
     if (output != ACL_DEPTHWISE_STAGED) {
         job->y = acl_cpu_at(self->call->data->outputs[0],
                             index * (job->gives_sums ? sizeof(int32_t) : 1));
@@ -288,9 +286,10 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
     acl_cpu_share(pool, items, work / (double)items, convolve_items, &call);
 }
 
-acl_kernel acl_cpu_quantised_depthwise(const acl_prepare_context *context, const acl_node *node)
+acl_kernel acl_cpu_depthwise_int8(const acl_prepare_context *context,
+                                  const acl_cpu_kernels *kernels, const acl_node *node)
 {
     acl_kernel kernel = {.run = run};
-    acl_cpu_depthwise_plan(context, node, &kernel);
+    acl_cpu_depthwise_plan(context, kernels, node, &kernel);
     return kernel;
 }

@@ -5,12 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backends/cpu/conv/depthwise_int8.h"
+#include "backends/cpu/conv/conv.h"
 #include "backends/cpu/gemm/gemm_int8.h"
 #include "base/element.h"
 
 enum {
-    MOST_MULTIPLIER = 32, /* beyond it, a group is wide enough for the matrix product */
+    MOST_MULTIPLIER = 32, /* beyond it, a group is wide enough for the GEMM */
     MOST_SPAN = 1024,     /* of a window or a stride, across a row: it bounds the ring */
     BAND_ROWS = 14,
     LEAST_STRIP = 16,
@@ -18,7 +18,7 @@ enum {
     MOST_PASSES = 3,    /* a weight less its zero point is within 255 */
 };
 
-bool acl_cpu_quantised_depthwise_suits(const acl_node *node)
+bool acl_cpu_depthwise_int8_suits(const acl_node *node)
 {
     const acl_conv_params *params = node->params;
     const acl_window_axis *width = &params->window.axes[ACL_WIDTH];
@@ -31,30 +31,14 @@ bool acl_cpu_quantised_depthwise_suits(const acl_node *node)
 
 /* The best that take this input, and whose block the filters fill. */
 static const acl_depthwise_kernels *choose_kernels(const acl_depthwise_plan *plan,
-                                                   acl_features features)
+                                                   const acl_cpu_kernels *kernels)
 {
-    static const struct {
-        acl_isa isa;
-        const acl_depthwise_kernels *kernels;
-    } layers[] = {
-        {ACL_ISA_PORTABLE, &acl_cpu_depthwise_portable},
-#if defined(ACL_CPU_HAS_X86)
-        {ACL_ISA_AVX2, &acl_cpu_depthwise_avx2},
-        {ACL_ISA_AVXVNNI, &acl_cpu_depthwise_avxvnni},
-        {ACL_ISA_AVX512, &acl_cpu_depthwise_avx512},
-        {ACL_ISA_AVX512VNNI, &acl_cpu_depthwise_avx512vnni},
-#elif defined(ACL_CPU_HAS_NEON)
-        {ACL_ISA_NEON, &acl_cpu_depthwise_neon},
-#ifdef __aarch64__
-        {ACL_ISA_DOTPROD, &acl_cpu_depthwise_dotprod},
-#endif
-#endif
-    };
-    const acl_depthwise_kernels *best = layers[0].kernels;
-    for (size_t i = 1; i < ACL_COUNT(layers); i++)
-        if (acl_has_isa(features, layers[i].isa) && layers[i].kernels->block <= plan->filters &&
-            layers[i].kernels->element_bytes >= plan->x_bytes)
-            best = layers[i].kernels;
+    const acl_depthwise_kernels *best = kernels->depthwise_int8[0];
+    for (size_t i = 1; i < ACL_MOST_DEPTHWISE_KERNELS; i++) {
+        const acl_depthwise_kernels *these = kernels->depthwise_int8[i];
+        if (these && these->block <= plan->filters && these->element_bytes >= plan->x_bytes)
+            best = these;
+    }
     return best;
 }
 
@@ -139,7 +123,7 @@ void acl_cpu_depthwise_pack(const acl_depthwise_plan *plan, const void *const *i
     for (size_t block = 0; block < plan->blocks; block++)
         for (size_t i = 0; i < ACL_MIN(plan->kernels->block, plan->filters); i++)
             pack_filter(plan, inputs, acl_depthwise_first_filter(plan, block) + i,
-                        plan->kernels->place(i), plan->outputs[block] == ACL_DEPTHWISE_BYTES,
+                        plan->kernels->place(i), plan->outputs[block] == ACL_DEPTHWISE_REQUANTISED,
                         packed + block * plan->packed_bytes);
 }
 
@@ -191,12 +175,12 @@ static acl_depthwise_output choose_output(const acl_depthwise_plan *plan,
     if (stage == ACL_LOWP_SUMS && !acl_node_input(plan->node, ACL_LOWP_ADDEND))
         return ACL_DEPTHWISE_SUMS;
     if (stage == ACL_LOWP_REQUANTISE && kernels_can_requantise(plan, constants, block))
-        return ACL_DEPTHWISE_BYTES;
+        return ACL_DEPTHWISE_REQUANTISED;
     return ACL_DEPTHWISE_STAGED;
 }
 
-static void plan_outputs(const acl_prepare_context *context, acl_depthwise_plan *plan,
-                         const void *const *constants)
+static void plan_outputs(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
+                         acl_depthwise_plan *plan, const void *const *constants)
 {
     acl_depthwise_output *outputs =
         ACL_NEW_ARRAY(context->arena, acl_depthwise_output, plan->blocks);
@@ -205,7 +189,7 @@ static void plan_outputs(const acl_prepare_context *context, acl_depthwise_plan 
     plan->outputs = outputs;
     const acl_desc *bias = acl_node_input(plan->node, ACL_LOWP_BIAS);
     if (acl_node_output(plan->node, 0)->type != ACL_F16 && !(bias && bias->type == ACL_I64))
-        plan->finish = acl_cpu_lowp_kernels_for(context->target->features, SIZE_MAX)->finish;
+        plan->finish = kernels->gemm_int8->output_stage;
 }
 
 static void lay_out_cells(acl_depthwise_plan *plan)
@@ -275,18 +259,18 @@ static void reserve_threads(acl_depthwise_plan *plan, int threads, size_t *scrat
     plan->threads_at = acl_cpu_reserve(scratch_bytes, (size_t)threads, *bytes);
 }
 
-static uint64_t packed_form(const acl_depthwise_plan *plan)
+static uint64_t pack_key(const acl_depthwise_plan *plan)
 {
     const acl_conv_params *params = plan->params;
     return ACL_PACK_KEY("lowp depthwise", (uintptr_t)plan->kernels, plan->filters, plan->rows,
                         plan->cells, plan->cell_bytes, plan->passes, plan->base,
                         acl_hash(0, plan->outputs, plan->blocks * sizeof *plan->outputs),
                         params->filter_stride, params->tap_stride,
-                        acl_lowp_stage_form(params->lowp));
+                        acl_lowp_stage_key(params->lowp));
 }
 
-void acl_cpu_depthwise_plan(const acl_prepare_context *context, const acl_node *node,
-                            acl_kernel *kernel)
+void acl_cpu_depthwise_plan(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
+                            const acl_node *node, acl_kernel *kernel)
 {
     const void *constants[ACL_LOWP_B_ZERO_POINT + 1];
     for (size_t i = 0; i < ACL_COUNT(constants); i++)
@@ -298,10 +282,10 @@ void acl_cpu_depthwise_plan(const acl_prepare_context *context, const acl_node *
     plan->filters = (size_t)plan->params->filters;
     plan->multiplier = plan->filters / (size_t)plan->params->groups;
     plan->x_bytes = acl_type_size(acl_node_input(node, ACL_LOWP_A)->type);
-    plan->kernels = choose_kernels(plan, context->target->features);
+    plan->kernels = choose_kernels(plan, kernels);
     plan->gathers = plan->multiplier > 1 || plan->filters < plan->kernels->block;
     plan->blocks = acl_pieces(plan->filters, plan->kernels->block);
-    plan_outputs(context, plan, constants);
+    plan_outputs(context, kernels, plan, constants);
     plan->passes = count_passes(plan, constants);
     lay_out_cells(plan);
     cut_up(plan, context->target);
@@ -313,11 +297,11 @@ void acl_cpu_depthwise_plan(const acl_prepare_context *context, const acl_node *
     acl_cpu_reserve(&plan->packed_bytes, plan->rows, plan->passes * plan->cells * plan->cell_bytes);
     if (constants[ACL_LOWP_B] && is_known(node, ACL_LOWP_A_ZERO_POINT) &&
         is_known(node, ACL_LOWP_B_ZERO_POINT) && !context->target->low_memory) {
-        const acl_reservation claim =
-            acl_cpu_reserve_packed(context, packed_form(plan), plan->blocks, plan->packed_bytes);
-        if (claim.is_new)
-            acl_cpu_depthwise_pack(plan, constants, claim.packed);
-        plan->packed = claim.packed;
+        const acl_reservation entry =
+            acl_cpu_reserve_packed(context, pack_key(plan), plan->blocks, plan->packed_bytes);
+        if (entry.is_new)
+            acl_cpu_depthwise_pack(plan, constants, entry.packed);
+        plan->packed = entry.packed;
         kernel->packed_operands = 1U << ACL_LOWP_B;
     } else {
         plan->packed_at = acl_cpu_reserve(&kernel->scratch_bytes, plan->blocks, plan->packed_bytes);

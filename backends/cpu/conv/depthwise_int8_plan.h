@@ -1,18 +1,17 @@
 /* How a quantised depthwise convolution is cut up, and how its weights are packed.
  *
  * A task takes a band of rows and a group of channels. It goes down each strip of columns with a
- * ring of spread rows that stays in the level 1 cache. */
+ * ring of spread rows that stays in L1. */
 
 #ifndef ACL_BACKENDS_CPU_CONV_DEPTHWISE_INT8_PLAN_H
 #define ACL_BACKENDS_CPU_CONV_DEPTHWISE_INT8_PLAN_H
 
 #include "backends/cpu/conv/depthwise_int8_ukernels.h"
-#include "backends/cpu/gemm/config.h"
 #include "ops/nn/conv.h"
 
 typedef enum acl_depthwise_output {
-    ACL_DEPTHWISE_BYTES,  /* the kernels requantise, with the bias */
-    ACL_DEPTHWISE_SUMS,   /* their sums are the result */
+    ACL_DEPTHWISE_REQUANTISED, /* the kernels requantise, with the bias */
+    ACL_DEPTHWISE_SUMS,        /* their sums are the result */
     ACL_DEPTHWISE_STAGED, /* their sums go through the scratch, to an output stage of its own */
 } acl_depthwise_output;
 
@@ -43,8 +42,8 @@ typedef struct acl_depthwise_plan {
 } acl_depthwise_plan;
 
 /* Fills in all of `kernel` but its `run`. */
-void acl_cpu_depthwise_plan(const acl_prepare_context *context, const acl_node *node,
-                            acl_kernel *kernel);
+void acl_cpu_depthwise_plan(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
+                            const acl_node *node, acl_kernel *kernel);
 
 /* `inputs` are the node's operands. */
 int32_t acl_cpu_depthwise_zero_point(const acl_depthwise_plan *plan, const void *const *inputs);

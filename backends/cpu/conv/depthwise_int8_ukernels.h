@@ -9,7 +9,6 @@
 #define ACL_BACKENDS_CPU_CONV_DEPTHWISE_INT8_UKERNELS_H
 
 #include "backends/cpu/work.h"
-#include "base/os/cpu_features.h"
 
 enum { ACL_DEPTHWISE_MAX_BLOCK = 32 };
 
@@ -59,17 +58,12 @@ typedef struct acl_depthwise_kernels {
     size_t element_bytes; /* 1: cells are signed. 2: they hold unsigned bytes, or i16. */
     /* Where a channel of a block is, in cells, biases and multipliers. */
     size_t (*place)(size_t channel);
-    void (*spread_bytes)(const acl_spreading *job);
-    void (*spread_words)(const acl_spreading *job); /* NULL if elements have 1 byte */
+    void (*spread_int8)(const acl_spreading *job);
+    void (*spread_int16)(const acl_spreading *job); /* NULL if elements have 1 byte */
     /* For undilated windows 3 and 5 wide, at strides 1 and 2. They take a line for each row. */
     acl_cell_kernel *slide[2][2];
     acl_cell_kernel *general; /* takes a line for each cell */
 } acl_depthwise_kernels;
-
-extern const acl_depthwise_kernels acl_cpu_depthwise_portable;
-extern const acl_depthwise_kernels acl_cpu_depthwise_avx2, acl_cpu_depthwise_avxvnni;
-extern const acl_depthwise_kernels acl_cpu_depthwise_avx512, acl_cpu_depthwise_avx512vnni;
-extern const acl_depthwise_kernels acl_cpu_depthwise_neon, acl_cpu_depthwise_dotprod;
 
 /* Cells start this many pixels apart: as far as lets every window start on one. */
 static inline size_t acl_cell_step(size_t taps, size_t kernel, size_t stride, size_t dilation)

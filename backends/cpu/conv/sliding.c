@@ -135,6 +135,7 @@ void acl_slide(const acl_sliding *sliding, const acl_sliding_part *part)
             add_residual(sliding, acl_cpu_source(kernels, part->residual, corner), job.y, pixels,
                          job.channels);
         else
-            acl_cpu_finish(kernels, params->activation, job.y, pixels, job.channels, job.y_stride);
+            acl_cpu_activate_results(kernels, params->activation, job.y, pixels, job.channels,
+                                     job.y_stride);
     }
 }

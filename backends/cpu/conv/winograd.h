@@ -1,5 +1,5 @@
 /* Winograd's convolution. A block of tiles is transformed into points. For each slab of filters,
- * each point is then a matrix product, [tiles][depth] by [depth][slab], whose sums are transformed
+ * each point is then a GEMM, [tiles][depth] by [depth][slab], whose sums are transformed
  * into outputs.
  *
  * Each axis has its own F(m, r). An axis of stride s is s phases, each of which takes every s-th
@@ -8,8 +8,11 @@
  *
  * Transformed weights are several times the size of the taps. Where memory is short, or fetching
  * them would take longer than making them, only the taps are kept, and each run transforms a chunk
- * of channels at a time into the first cache: "on the fly". The taps are kept in any case,
- * for the tiles that hold an outlier; see winograd_outliers.c. */
+ * of channels at a time into L1: "on the fly". The taps are kept in any case,
+ * for the tiles that hold an outlier.
+ *
+ * conv.c asks winograd_choice.c, and then calls winograd.c. That calls winograd_pack.c and
+ * winograd_outliers.c, and both it and the latter call winograd_transforms.c. */
 
 #ifndef ACL_BACKENDS_CPU_CONV_WINOGRAD_H
 #define ACL_BACKENDS_CPU_CONV_WINOGRAD_H
@@ -27,21 +30,21 @@ typedef struct acl_winograd_axis {
 } acl_winograd_axis;
 
 /* What decides the results, and so may not depend on the threads. */
-typedef struct acl_winograd_form {
+typedef struct acl_winograd_variant {
     acl_winograd_axis down, across;
     bool on_the_fly;
-} acl_winograd_form;
+} acl_winograd_variant;
 
 typedef struct acl_winograd_plan {
     const acl_cpu_kernels *kernels;
     const acl_conv_params *params;
-    acl_winograd_form form;
+    acl_winograd_variant variant;
     size_t points, tiles, channels, depth, filters;
 
     const void *taps;        /* [panels][chunks][taps][channels][columns] */
     const void *transformed; /* [panels][points][depth][columns]; not on the fly */
     size_t panel_columns;
-    size_t chunk; /* in f16, whose sums cannot resume, it is all the channels */
+    size_t chunk; /* in f16, whose sums cannot accumulate in C, it is all the channels */
 
     /* A task is one slab of one block. A slab is one panel or, `in_place`, all of them: then each
      * point's sums overwrite the inputs of the point before it, which are still in the cache. */
@@ -51,7 +54,7 @@ typedef struct acl_winograd_plan {
     /* A thread's scratch. Inputs are [points][tiles][depth] or, on the fly, that for each chunk and
      * phase. Sums are [points][tiles][slab]. Between its two passes a transform holds a strip of
      * neighbouring tiles. */
-    size_t thread_bytes, held_at, inputs_at, sums_at, strip_at, rows_at, weights_at;
+    size_t thread_bytes, state_at, inputs_at, sums_at, strip_at, rows_at, weights_at;
     size_t energies_at, methods_at, indirection_at;
     size_t tile_stride, input_stride, sum_stride; /* the last two from point to point */
     size_t input_strip, output_strip;             /* in tiles */
@@ -60,11 +63,11 @@ typedef struct acl_winograd_plan {
 } acl_winograd_plan;
 
 /* The block whose inputs are in a thread's scratch. */
-typedef struct acl_winograd_held {
+typedef struct acl_winograd_state {
     size_t index;
-    size_t spoilt_tiles; /* of which no output is left to Winograd's method */
-    bool needs_mending;  /* otherwise its `methods` mean nothing */
-} acl_winograd_held;
+    size_t direct_tiles;    /* of which no output is left to Winograd's method */
+    bool needs_recomputing; /* otherwise its `methods` mean nothing */
+} acl_winograd_state;
 
 /* Some tiles, in the scratch of the thread that works on them. */
 typedef struct acl_winograd_block {
@@ -73,10 +76,10 @@ typedef struct acl_winograd_block {
     size_t first_tile, tiles;
     void *inputs, *sums, *strip, *weights;
     const void **rows; /* each tile's first point, among the inputs */
-    acl_winograd_held *held;
+    acl_winograd_state *state;
     float *energies;          /* of a strip's pixels */
     uint8_t *methods;         /* [tiles][outputs]: how each is made */
-    const void **indirection; /* [ACL_WINOGRAD_MENDED_PIXELS][taps] */
+    const void **indirection; /* [ACL_WINOGRAD_DIRECT_PIXELS][taps] */
 } acl_winograd_block;
 
 /* Neighbouring tiles, from the block's tile `first`, whose corner is the output at row, column. */
@@ -88,7 +91,8 @@ typedef struct acl_winograd_strip {
 static inline acl_winograd_strip acl_winograd_strip_at(const acl_winograd_block *self, size_t first,
                                                        size_t most)
 {
-    const acl_winograd_axis *down = &self->plan->form.down, *across = &self->plan->form.across;
+    const acl_winograd_axis *down = &self->plan->variant.down,
+                            *across = &self->plan->variant.across;
     const size_t line = (self->first_tile + first) / across->tiles;
     const size_t within = (self->first_tile + first) % across->tiles;
     return (acl_winograd_strip){
@@ -100,29 +104,17 @@ static inline acl_winograd_strip acl_winograd_strip_at(const acl_winograd_block 
     };
 }
 
-enum { ACL_MOST_WISHES = 96 };
-
-/* Memory to fetch into the cache while the products run: the transforms have too little arithmetic
- * to hide a wait. */
-typedef struct acl_winograd_wishes {
-    struct acl_wish {
-        const char *start;
-        size_t bytes;
-    } runs[ACL_MOST_WISHES];
-    size_t count, next, bytes;
-} acl_winograd_wishes;
-
 /* Those of the panel that starts at `filter`. */
 static inline const void *acl_winograd_panel_taps(const acl_winograd_plan *plan, size_t filter)
 {
-    const size_t taps = plan->form.down.kernel * plan->form.across.kernel;
+    const size_t taps = plan->variant.down.kernel * plan->variant.across.kernel;
     return acl_cpu_source(plan->kernels, plan->taps, filter * taps * plan->channels);
 }
 
 /* On the fly: where the inputs of a chunk's phase start. */
 static inline size_t acl_winograd_chunk(const acl_winograd_plan *plan, size_t channel, size_t phase)
 {
-    const size_t phases = plan->form.down.phases * plan->form.across.phases;
+    const size_t phases = plan->variant.down.phases * plan->variant.across.phases;
     return (channel / ACL_WINOGRAD_CHUNK * phases + phase) * plan->points * plan->input_stride;
 }
 
@@ -144,26 +136,30 @@ static inline size_t acl_winograd_stride(const acl_cpu_kernels *kernels, size_t 
     return (acl_pieces(count, line) | 1) * line;
 }
 
-/* The form that is expected to be quickest. Returns false if the plain product is. */
+/* The variant that is expected to be quickest. Returns false if the GEMM is, or none suits. */
 bool acl_winograd_choose(const acl_cpu_kernels *kernels, const acl_target *target,
-                         const acl_conv_params *params, acl_winograd_form *form);
+                         const acl_node *node, acl_winograd_variant *variant);
+acl_kernel acl_cpu_winograd(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
+                            const acl_node *node, acl_winograd_variant variant);
 
 /* The most in a block. On the fly, they share each transform of the weights. */
 enum { ACL_WINOGRAD_MOST_TILES = 54 };
 
+/* Sets the plan's `taps` and `transformed`. */
+void acl_winograd_pack(const acl_prepare_context *context, acl_winograd_plan *plan,
+                       const void *weights);
 /* One row of one phase's points, from [taps][count]. */
 void acl_winograd_weights(const acl_winograd_plan *plan, const void *taps, size_t count,
                           size_t phase, size_t row, void *to, size_t to_stride);
 
-void acl_winograd_inputs(const acl_winograd_block *self);
-/* Of the input under some tiles, as `inputs_and_peak` has it. It overwrites the block's strip. */
+/* Transforms the input under some tiles, and returns its peak. */
+float acl_winograd_inputs(const acl_winograd_block *self, const acl_winograd_strip *at);
+/* The peak alone, as `inputs_and_peak` has it. It overwrites the block's strip. */
 float acl_winograd_peak(const acl_winograd_block *self, const acl_winograd_strip *at);
 void acl_winograd_results(const acl_winograd_block *self, size_t filter, size_t filters);
-/* Adds the block's results and residuals, and the next block's input. */
-void acl_winograd_wish(const acl_winograd_block *self, acl_winograd_wishes *wishes);
 
 /* The most outputs that are convolved directly in one product. */
-enum { ACL_WINOGRAD_MENDED_PIXELS = 24 };
+enum { ACL_WINOGRAD_DIRECT_PIXELS = 24 };
 
 /* The most `energies` that a block needs. */
 size_t acl_winograd_energy_count(const acl_winograd_plan *plan);
@@ -171,8 +167,6 @@ size_t acl_winograd_energy_count(const acl_winograd_plan *plan);
 void acl_winograd_find_outliers(const acl_winograd_block *self, const acl_winograd_strip *at,
                                 float peak);
 /* Writes those outputs of the block, over what the transforms gave. */
-void acl_winograd_mend(const acl_winograd_block *self, size_t filter, size_t filters);
-
-void acl_winograd_run(const void *state, const acl_data *data, acl_pool *pool);
+void acl_winograd_recompute(const acl_winograd_block *self, size_t filter, size_t filters);
 
 #endif

@@ -1,9 +1,12 @@
-/* Chooses the form of Winograd's convolution, by the time that each would take on one core. Times
- * are counted in multiply-adds. */
+/* Chooses between the GEMM and each variant of Winograd's convolution, by the time that each would
+ * take on one core. Times are counted in multiply-adds. */
 
 #include <math.h>
 
 #include "backends/cpu/conv/winograd.h"
+
+/* Of filters, and of weights in each. It keeps the sizes of the plan far from overflowing. */
+enum { MOST_WEIGHTS = 1 << 18 };
 
 static const double START_COST = 6;      /* to start a sum and to store it */
 static const double INPUT_COST = 14;     /* to transform one element of one point */
@@ -37,15 +40,15 @@ static double products_of(const acl_winograd_axis *axis, bool on_the_fly)
 }
 
 static double cost_of(const acl_cpu_kernels *kernels, const acl_target *target,
-                      const acl_conv_params *params, const acl_winograd_form *form)
+                      const acl_conv_params *params, const acl_winograd_variant *variant)
 {
-    const acl_winograd_axis *down = &form->down, *across = &form->across;
+    const acl_winograd_axis *down = &variant->down, *across = &variant->across;
     const double channels = (double)params->window.channels;
     const double filters = (double)acl_padded(kernels, (size_t)params->filters);
     const double tiles = (double)params->window.batch * (double)down->tiles * (double)across->tiles;
     const double points = (double)(down->size->points * across->size->points);
     const double products =
-        products_of(down, form->on_the_fly) * products_of(across, form->on_the_fly);
+        products_of(down, variant->on_the_fly) * products_of(across, variant->on_the_fly);
     const double weights = products * channels * filters;
     const double rows = fmax(tiles, 4); /* a product of fewer waits on its own sums */
     const size_t run = acl_padded(kernels, across->phases * (size_t)params->window.channels);
@@ -53,7 +56,7 @@ static double cost_of(const acl_cpu_kernels *kernels, const acl_target *target,
         tiles *
         (TILE_COST + points * ((double)(down->phases * run) * INPUT_COST + filters * OUTPUT_COST));
 
-    if (!form->on_the_fly) {
+    if (!variant->on_the_fly) {
         const double fetch = weights * fetch_cost(target);
         return hypot(rows * (weights + points * filters * START_COST), fetch) + transforms +
                fetch * LOADING_SHARE;
@@ -69,10 +72,11 @@ static double cost_of(const acl_cpu_kernels *kernels, const acl_target *target,
 /* Errors grow along both axes, and with the root of the number of roundings: those of the sum, and
  * a few in the transforms. The limit keeps a result within 1e-5 of the root of its terms' number,
  * for factors of up to 1. */
-static bool is_accurate(const acl_winograd_form *form, int64_t channels)
+static bool is_accurate(const acl_winograd_variant *variant, int64_t channels)
 {
-    const double depth = (double)(form->down.phases * form->across.phases) * (double)channels;
-    return form->down.size->error_growth * form->across.size->error_growth * sqrt(depth + 16) <=
+    const double depth = (double)(variant->down.phases * variant->across.phases) * (double)channels;
+    return variant->down.size->error_growth * variant->across.size->error_growth *
+               sqrt(depth + 16) <=
            230;
 }
 
@@ -87,26 +91,33 @@ static bool fit_axis(const acl_window_axis *window, const acl_winograd_kernels *
 }
 
 bool acl_winograd_choose(const acl_cpu_kernels *kernels, const acl_target *target,
-                         const acl_conv_params *params, acl_winograd_form *form)
+                         const acl_node *node, acl_winograd_variant *variant)
 {
+    const acl_conv_params *params = node->params;
     const acl_window_axis *axes = params->window.axes;
-    /* The plain product rounds less and keeps less, so it wins a close race. */
+    const double weights = (double)acl_tap_count(&params->window) * (double)params->window.channels;
+    if (params->window.spatial_rank > 2 || params->groups > 1 || weights <= 0 ||
+        weights > MOST_WEIGHTS || params->filters > MOST_WEIGHTS ||
+        !acl_cpu_constant(node, ACL_CONV_WEIGHT))
+        return false;
+
+    /* The GEMM rounds less and keeps less, so it wins a close race. */
     const double direct = 0.9 * direct_cost(kernels, target, params);
     double least = direct;
     for (const acl_winograd_kernels *down = kernels->winograd; down->points; down++) {
         for (const acl_winograd_kernels *across = kernels->winograd; across->points; across++) {
-            acl_winograd_form tried = {0};
+            acl_winograd_variant tried = {0};
             if (!fit_axis(&axes[ACL_HEIGHT], down, &tried.down) ||
                 !fit_axis(&axes[ACL_WIDTH], across, &tried.across) ||
                 down->points * across->points == 1 || !is_accurate(&tried, params->window.channels))
                 continue;
-            /* On the fly, sums resume from chunk to chunk, which those of halves cannot. */
-            for (int fly = target->low_memory; fly <= !kernels->single; fly++) {
+            /* On the fly, sums accumulate in C from chunk to chunk. */
+            for (int fly = target->low_memory; fly <= kernels->gemm->can_accumulate; fly++) {
                 tried.on_the_fly = fly;
                 const double cost = cost_of(kernels, target, params, &tried);
                 if (cost < least) {
                     least = cost;
-                    *form = tried;
+                    *variant = tried;
                 }
             }
         }

@@ -25,7 +25,7 @@ static const float LEAST_ENERGY = 1e-24F;
 /* The peak's root may be so many times the root mean square of a window's elements. */
 static float most_contrast(const acl_winograd_plan *plan)
 {
-    return plan->kernels->single ? 48 : 512;
+    return plan->kernels->type == ACL_F16 ? 48 : 512;
 }
 
 /* Zeros have no scale, and masks and ReLUs leave many. They count as 1.5, which lets a white byte
@@ -39,14 +39,15 @@ static bool dwarfs_zeros(const acl_winograd_plan *plan, float peak)
 static float enough_for(const acl_winograd_plan *plan, float peak)
 {
     const float contrast = most_contrast(plan);
-    const size_t elements = plan->form.down.kernel * plan->form.across.kernel * plan->channels;
+    const size_t elements =
+        plan->variant.down.kernel * plan->variant.across.kernel * plan->channels;
     return peak * ((float)elements / (contrast * contrast));
 }
 
 /* Beyond this, the transforms may overflow. */
 static float most_energy(const acl_cpu_kernels *kernels)
 {
-    return kernels->single ? 0x1p26F : FLT_MAX;
+    return kernels->type == ACL_F16 ? 0x1p26F : FLT_MAX;
 }
 
 /* The part of `count` positions, from an output's first tap on, that is inside the input. */
@@ -66,8 +67,8 @@ static size_t reach_of(const acl_winograd_axis *axis, size_t tiles)
 
 size_t acl_winograd_energy_count(const acl_winograd_plan *plan)
 {
-    return reach_of(&plan->form.down, 1) *
-           (reach_of(&plan->form.across, plan->input_strip) + ACL_WINOGRAD_CELLS);
+    return reach_of(&plan->variant.down, 1) *
+           (reach_of(&plan->variant.across, plan->input_strip) + ACL_WINOGRAD_CELLS);
 }
 
 /* The pixels that a strip reads. */
@@ -78,8 +79,9 @@ typedef struct region {
 static region region_of(const acl_winograd_plan *plan, const strip *at)
 {
     const acl_window_axis *axes = plan->params->window.axes;
-    return (region){inside(&axes[ACL_HEIGHT], at->row, reach_of(&plan->form.down, 1)),
-                    inside(&axes[ACL_WIDTH], at->column, reach_of(&plan->form.across, at->tiles))};
+    return (region){
+        inside(&axes[ACL_HEIGHT], at->row, reach_of(&plan->variant.down, 1)),
+        inside(&axes[ACL_WIDTH], at->column, reach_of(&plan->variant.across, at->tiles))};
 }
 
 /* Fills the block's energies, and returns the least. */
@@ -88,7 +90,7 @@ static float measure(const block *self, const strip *at, acl_winograd_cell_axis 
 {
     const acl_winograd_plan *plan = self->plan;
     const acl_window *window = &plan->params->window;
-    return plan->form.down.size->energies(&(acl_winograd_cells){
+    return plan->variant.down.size->energies(&(acl_winograd_cells){
         .x = acl_cpu_source(plan->kernels, self->data->inputs[ACL_CONV_X],
                             acl_input_index(window, (int64_t)at->image, 0, 0, 0)),
         .row_stride = (size_t)window->axes[ACL_WIDTH].input * plan->channels,
@@ -123,7 +125,7 @@ static acl_winograd_cell_axis sample(const acl_window_axis *axis, acl_range read
 }
 
 /* The quick test, which ordinary data passes: no window has less energy than the least cell. Cells
- * of a few elements would often be near zero, and halves have little contrast to spare. */
+ * of a few elements would often be near zero, and f16 has little contrast to spare. */
 static bool is_even(const block *self, const strip *at, region read, float peak)
 {
     const acl_winograd_plan *plan = self->plan;
@@ -131,9 +133,9 @@ static bool is_even(const block *self, const strip *at, region read, float peak)
     const acl_window_axis *width = &plan->params->window.axes[ACL_WIDTH];
     if (!(peak <= most_energy(plan->kernels)) || unpadded(height) <= 0 || unpadded(width) <= 0)
         return false;
-    const size_t side = plan->channels < 6                             ? 3
-                        : plan->channels < 24 || plan->kernels->single ? 2
-                                                                       : 1;
+    const size_t side = plan->channels < 6                                      ? 3
+                        : plan->channels < 24 || plan->kernels->type == ACL_F16 ? 2
+                                                                                : 1;
     const float least =
         measure(self, at, sample(height, read.rows, side), sample(width, read.columns, side));
     return least >= enough_for(plan, peak) * 1.01F; /* the exact test rounds in another way */
@@ -174,7 +176,7 @@ static float energy_of(const block *self, region read, region window, float enou
 
 static size_t tile_outputs(const acl_winograd_plan *plan)
 {
-    return plan->form.down.size->outputs * plan->form.across.size->outputs;
+    return plan->variant.down.size->outputs * plan->variant.across.size->outputs;
 }
 
 /* Chooses the methods of one tile's outputs. */
@@ -187,30 +189,31 @@ static void judge_tile(const block *self, const strip *tile, region read)
     if (peak <= LEAST_ENERGY)
         return;
 
-    const size_t pitch = plan->form.across.size->outputs;
-    const size_t rows = ACL_MIN(plan->form.down.size->outputs, (size_t)height->output - tile->row);
+    const size_t pitch = plan->variant.across.size->outputs;
+    const size_t rows =
+        ACL_MIN(plan->variant.down.size->outputs, (size_t)height->output - tile->row);
     const size_t columns = ACL_MIN(pitch, (size_t)width->output - tile->column);
     const float enough = isnan(peak) ? INFINITY : enough_for(plan, peak);
     uint8_t *methods = self->methods + tile->first * tile_outputs(plan);
-    bool is_spoilt = !(peak <= most_energy(plan->kernels));
+    bool is_direct = !(peak <= most_energy(plan->kernels));
     for (size_t row = 0; row < rows; row++) {
         region window = {inside(height, tile->row + row, (size_t)height->kernel)};
         for (size_t column = 0; column < columns; column++) {
             window.columns = inside(width, tile->column + column, (size_t)width->kernel);
             const float energy = energy_of(self, read, window, enough);
-            is_spoilt |= energy > 0 && energy < enough;
+            is_direct |= energy > 0 && energy < enough;
             if (energy > 0 || !dwarfs_zeros(plan, peak))
                 continue;
             methods[row * pitch + column] = isnan(energy) ? AS_NAN : AS_ZERO;
-            self->held->needs_mending = true;
+            self->state->needs_recomputing = true;
         }
     }
-    if (!is_spoilt)
+    if (!is_direct)
         return;
     for (size_t i = 0; i < tile_outputs(plan); i++)
         methods[i] = methods[i] == BY_WINOGRAD ? DIRECTLY : methods[i];
-    self->held->needs_mending = true;
-    self->held->spoilt_tiles++;
+    self->state->needs_recomputing = true;
+    self->state->direct_tiles++;
 }
 
 void acl_winograd_find_outliers(const block *self, const strip *at, float peak)
@@ -222,12 +225,12 @@ void acl_winograd_find_outliers(const block *self, const strip *at, float peak)
     measure(self, at, every_pixel(read.rows), every_pixel(read.columns));
     if (is_even_but_for_zeros(self, read, peak))
         return;
-    if (!self->held->needs_mending)
+    if (!self->state->needs_recomputing)
         memset(self->methods, BY_WINOGRAD, self->tiles * tile_outputs(plan));
     strip tile = {at->first, 1, at->image, at->row, at->column};
     for (; tile.first < at->first + at->tiles; tile.first++) {
         judge_tile(self, &tile, read);
-        tile.column += plan->form.across.size->outputs;
+        tile.column += plan->variant.across.size->outputs;
     }
 }
 
@@ -260,28 +263,28 @@ static void locate_taps(const block *self, const stretch *at)
 }
 
 /* `product` comes with the result, the epilogue and the panel's first chunk of taps. */
-static void convolve_directly(const block *self, const stretch *at, acl_panel_product product)
+static void convolve_directly(const block *self, const stretch *at, acl_gemm_args args)
 {
     const acl_winograd_plan *plan = self->plan;
-    const acl_epilogue epilogue = product.epilogue;
+    const acl_epilogue epilogue = args.epilogue;
     const acl_epilogue bias_alone = {epilogue.bias, NULL, -INFINITY, INFINITY};
     locate_taps(self, at);
-    product.a = self->indirection;
-    product.a_stride = product.runs = plan->form.down.kernel * plan->form.across.kernel;
+    args.a = self->indirection;
+    args.a_stride = args.runs = plan->variant.down.kernel * plan->variant.across.kernel;
     for (size_t channel = 0; channel < plan->channels; channel += plan->chunk) {
-        product.a_offset = channel;
-        product.run_length = ACL_MIN(plan->chunk, plan->channels - channel);
-        product.resumes = channel > 0;
-        product.epilogue = channel + plan->chunk < plan->channels ? bias_alone : epilogue;
-        product.next_b = acl_cpu_source(plan->kernels, product.b,
-                                        product.runs * product.run_length *
-                                            acl_padded(plan->kernels, at->filters));
-        plan->kernels->multiply(&product);
-        product.b = product.next_b;
+        args.a_offset = channel;
+        args.run_length = ACL_MIN(plan->chunk, plan->channels - channel);
+        args.accumulates = channel > 0;
+        args.epilogue = channel + plan->chunk < plan->channels ? bias_alone : epilogue;
+        args.next_b =
+            acl_cpu_source(plan->kernels, args.b,
+                           args.runs * args.run_length * acl_padded(plan->kernels, at->filters));
+        plan->kernels->gemm->ukernel(&args);
+        args.b = args.next_b;
     }
 }
 
-static void mend_stretch(const block *self, const stretch *at, method way)
+static void recompute_stretch(const block *self, const stretch *at, method way)
 {
     static const uint32_t not_a_number = 0x7fff7fff; /* in f16 too */
     const acl_winograd_plan *plan = self->plan;
@@ -293,7 +296,7 @@ static void mend_stretch(const block *self, const stretch *at, method way)
         (line * (size_t)axes[ACL_WIDTH].output + at->column) * stride + at->filter;
     const void *term = way == AS_NAN ? &not_a_number : plan->zeros;
     const void *taps = acl_winograd_panel_taps(plan, at->filter);
-    const acl_panel_product product = {
+    const acl_gemm_args args = {
         .rows = at->pixels,
         .columns = at->filters,
         .a = &term,
@@ -307,50 +310,51 @@ static void mend_stretch(const block *self, const stretch *at, method way)
                                     at->filter),
     };
     if (way == DIRECTLY)
-        convolve_directly(self, at, product);
+        convolve_directly(self, at, args);
     else
-        kernels->multiply(&product);
-    acl_cpu_finish(kernels, plan->params->activation, product.c, at->pixels, at->filters, stride);
+        kernels->gemm->ukernel(&args);
+    acl_cpu_activate_results(kernels, plan->params->activation, args.c, at->pixels, at->filters,
+                             stride);
 }
 
 /* `row` and `column` count from the strip's corner. */
 static method method_at(const block *self, const strip *at, size_t row, size_t column)
 {
-    const size_t pitch = self->plan->form.across.size->outputs;
+    const size_t pitch = self->plan->variant.across.size->outputs;
     const size_t tile = at->first + column / pitch;
     return self->methods[tile * tile_outputs(self->plan) + row * pitch + column % pitch];
 }
 
-static void mend_strip(const block *self, const strip *at, size_t filter, size_t filters)
+static void recompute_strip(const block *self, const strip *at, size_t filter, size_t filters)
 {
-    const acl_winograd_form *form = &self->plan->form;
+    const acl_winograd_variant *variant = &self->plan->variant;
     const acl_window_axis *axes = self->plan->params->window.axes;
     const size_t rows =
-        ACL_MIN(form->down.size->outputs, (size_t)axes[ACL_HEIGHT].output - at->row);
-    const size_t columns = ACL_MIN(at->tiles * form->across.size->outputs,
+        ACL_MIN(variant->down.size->outputs, (size_t)axes[ACL_HEIGHT].output - at->row);
+    const size_t columns = ACL_MIN(at->tiles * variant->across.size->outputs,
                                    (size_t)axes[ACL_WIDTH].output - at->column);
     for (size_t row = 0; row < rows; row++) {
         for (size_t column = 0, count; column < columns; column += count) {
             const method way = method_at(self, at, row, column);
-            const size_t most = ACL_MIN(columns - column, ACL_WINOGRAD_MENDED_PIXELS);
+            const size_t most = ACL_MIN(columns - column, ACL_WINOGRAD_DIRECT_PIXELS);
             for (count = 1; count < most && method_at(self, at, row, column + count) == way;)
                 count++;
             if (way != BY_WINOGRAD)
-                mend_stretch(self,
-                             &(stretch){at->image, at->row + row, at->column + column, count,
-                                        filter, filters},
-                             way);
+                recompute_stretch(self,
+                                  &(stretch){at->image, at->row + row, at->column + column, count,
+                                             filter, filters},
+                                  way);
         }
     }
 }
 
-void acl_winograd_mend(const block *self, size_t filter, size_t filters)
+void acl_winograd_recompute(const block *self, size_t filter, size_t filters)
 {
     const size_t panel = self->plan->panel_columns;
     for (const size_t end = filter + filters; filter < end; filter += panel) {
         for (size_t first = 0; first < self->tiles;) {
             const strip at = acl_winograd_strip_at(self, first, SIZE_MAX);
-            mend_strip(self, &at, filter, ACL_MIN(panel, end - filter));
+            recompute_strip(self, &at, filter, ACL_MIN(panel, end - filter));
             first += at.tiles;
         }
     }

@@ -15,7 +15,7 @@ static float transform_inputs_down(const acl_winograd_block *self, const strip *
     const acl_cpu_kernels *kernels = plan->kernels;
     const acl_window *window = &plan->params->window;
     const acl_window_axis *height = &window->axes[ACL_HEIGHT], *width = &window->axes[ACL_WIDTH];
-    const acl_winograd_kernels *down = plan->form.down.size, *across = plan->form.across.size;
+    const acl_winograd_kernels *down = plan->variant.down.size, *across = plan->variant.across.size;
     const int64_t left = acl_tap_position(width, (int64_t)at->column, 0);
     const int64_t span = (int64_t)(at->tiles * across->outputs + across->taps - 1) * width->stride;
     const int64_t begin = ACL_MIN(ACL_MAX(-left, 0), span);
@@ -53,8 +53,8 @@ static void transform_inputs_across(const acl_winograd_block *self, const strip 
 {
     const acl_winograd_plan *plan = self->plan;
     const acl_cpu_kernels *kernels = plan->kernels;
-    const acl_winograd_kernels *across = plan->form.across.size;
-    const size_t pixel = plan->form.across.phases * plan->channels;
+    const acl_winograd_kernels *across = plan->variant.across.size;
+    const size_t pixel = plan->variant.across.phases * plan->channels;
     acl_winograd_lines lines = {
         .lines = at->tiles,
         .count = acl_padded(kernels, count),
@@ -63,7 +63,7 @@ static void transform_inputs_across(const acl_winograd_block *self, const strip 
         .to_stride = plan->input_stride,
     };
     to += at->first * plan->tile_stride;
-    for (size_t row = 0; row < plan->form.down.size->points; row++, from += plan->strip_stride) {
+    for (size_t row = 0; row < plan->variant.down.size->points; row++, from += plan->strip_stride) {
         for (size_t i = 0; i < across->points; i++)
             lines.from[i] = acl_cpu_source(kernels, self->strip, from + i * pixel);
         lines.to =
@@ -75,9 +75,9 @@ static void transform_inputs_across(const acl_winograd_block *self, const strip 
 static float transform_strip(const acl_winograd_block *self, const strip *at, size_t phase_down)
 {
     const acl_winograd_plan *plan = self->plan;
-    const size_t phases = plan->form.across.phases, channels = plan->channels;
+    const size_t phases = plan->variant.across.phases, channels = plan->channels;
     const float peak = transform_inputs_down(self, at, phase_down);
-    if (!plan->form.on_the_fly) {
+    if (!plan->variant.on_the_fly) {
         transform_inputs_across(self, at, 0, phases * channels, phase_down * phases * channels);
         return peak;
     }
@@ -89,27 +89,21 @@ static float transform_strip(const acl_winograd_block *self, const strip *at, si
     return peak;
 }
 
-float acl_winograd_peak(const acl_winograd_block *self, const strip *at)
+float acl_winograd_inputs(const acl_winograd_block *self, const strip *at)
 {
     double peak = 0;
-    for (size_t phase = 0; phase < self->plan->form.down.phases; phase++)
-        peak = acl_fold_join(ACL_FOLD_MAX, peak, transform_inputs_down(self, at, phase));
+    for (size_t phase = 0; phase < self->plan->variant.down.phases; phase++)
+        peak = acl_reduction_combine(ACL_REDUCTION_MAX, peak, transform_strip(self, at, phase));
     return (float)peak;
 }
 
-void acl_winograd_inputs(const acl_winograd_block *self)
+float acl_winograd_peak(const acl_winograd_block *self, const strip *at)
 {
-    const acl_winograd_plan *plan = self->plan;
-    for (size_t first = 0; first < self->tiles;) {
-        const strip at = acl_winograd_strip_at(self, first, plan->input_strip);
-        double peak = 0;
-        for (size_t phase = 0; phase < plan->form.down.phases; phase++)
-            peak = acl_fold_join(ACL_FOLD_MAX, peak, transform_strip(self, &at, phase));
-        acl_winograd_find_outliers(self, &at, (float)peak);
-        first += at.tiles;
-    }
-    for (size_t i = 0; i < self->tiles; i++)
-        self->rows[i] = acl_cpu_source(plan->kernels, self->inputs, i * plan->tile_stride);
+    double peak = 0;
+    for (size_t phase = 0; phase < self->plan->variant.down.phases; phase++)
+        peak =
+            acl_reduction_combine(ACL_REDUCTION_MAX, peak, transform_inputs_down(self, at, phase));
+    return (float)peak;
 }
 
 static void transform_sums(const acl_winograd_block *self, const strip *at, size_t filter,
@@ -117,7 +111,7 @@ static void transform_sums(const acl_winograd_block *self, const strip *at, size
 {
     const acl_winograd_plan *plan = self->plan;
     const acl_cpu_kernels *kernels = plan->kernels;
-    const acl_winograd_kernels *down = plan->form.down.size, *across = plan->form.across.size;
+    const acl_winograd_kernels *down = plan->variant.down.size, *across = plan->variant.across.size;
     const size_t padded = acl_padded(kernels, filters);
     const size_t stride = acl_winograd_stride(kernels, at->tiles * padded);
     acl_winograd_lines lines = {
@@ -152,9 +146,9 @@ static void transform_sums(const acl_winograd_block *self, const strip *at, size
     };
     across->finish(&outputs);
     for (size_t row = 0; row < outputs.rows; row++)
-        acl_cpu_finish(kernels, plan->params->activation,
-                       acl_cpu_result(kernels, outputs.y, row * outputs.row_stride),
-                       outputs.columns, filters, outputs.column_stride);
+        acl_cpu_activate_results(kernels, plan->params->activation,
+                                 acl_cpu_result(kernels, outputs.y, row * outputs.row_stride),
+                                 outputs.columns, filters, outputs.column_stride);
 }
 
 void acl_winograd_results(const acl_winograd_block *self, size_t filter, size_t filters)
@@ -162,63 +156,6 @@ void acl_winograd_results(const acl_winograd_block *self, size_t filter, size_t 
     for (size_t first = 0; first < self->tiles;) {
         const strip at = acl_winograd_strip_at(self, first, self->plan->output_strip);
         transform_sums(self, &at, filter, filters);
-        first += at.tiles;
-    }
-}
-
-/* Some rows and columns of one image of a tensor, less what is outside it. */
-typedef struct patch {
-    int64_t height, width, image, top, left, rows, columns;
-    size_t pixel_bytes;
-} patch;
-
-static void add_patch(acl_winograd_wishes *wishes, const void *tensor, patch at)
-{
-    const int64_t left = ACL_MAX(at.left, 0), right = ACL_MIN(at.left + at.columns, at.width);
-    const int64_t bottom = tensor && left < right ? ACL_MIN(at.top + at.rows, at.height) : 0;
-    for (int64_t row = ACL_MAX(at.top, 0); row < bottom && wishes->count < ACL_MOST_WISHES; row++) {
-        const size_t pixel = (size_t)((at.image * at.height + row) * at.width + left);
-        const size_t bytes = (size_t)(right - left) * at.pixel_bytes;
-        wishes->runs[wishes->count].start = (const char *)tensor + pixel * at.pixel_bytes;
-        wishes->runs[wishes->count++].bytes = bytes;
-        wishes->bytes += bytes;
-    }
-}
-
-void acl_winograd_wish(const acl_winograd_block *self, acl_winograd_wishes *wishes)
-{
-    const acl_winograd_plan *plan = self->plan;
-    const acl_window_axis *height = &plan->params->window.axes[ACL_HEIGHT];
-    const acl_window_axis *width = &plan->params->window.axes[ACL_WIDTH];
-    const acl_winograd_kernels *down = plan->form.down.size, *across = plan->form.across.size;
-    const size_t element = plan->kernels->element_bytes;
-    for (size_t first = 0; first < self->tiles;) {
-        const strip at = acl_winograd_strip_at(self, first, SIZE_MAX);
-        const patch result = {height->output,
-                              width->output,
-                              (int64_t)at.image,
-                              (int64_t)at.row,
-                              (int64_t)at.column,
-                              (int64_t)down->outputs,
-                              (int64_t)(at.tiles * across->outputs),
-                              acl_conv_result_stride(plan->params) * element};
-        if (acl_conv_result_stride(plan->params) <= 2 * plan->filters) /* or most is not ours */
-            add_patch(wishes, self->data->outputs[0], result);
-        add_patch(wishes, self->data->inputs[ACL_CONV_RESIDUAL], result);
-        first += at.tiles;
-    }
-    acl_winograd_block next = *self;
-    next.first_tile += self->tiles;
-    next.tiles = ACL_MIN(self->tiles, plan->tiles - next.first_tile);
-    for (size_t first = 0; first < next.tiles;) {
-        const strip at = acl_winograd_strip_at(&next, first, SIZE_MAX);
-        add_patch(wishes, self->data->inputs[ACL_CONV_X],
-                  (patch){height->input, width->input, (int64_t)at.image,
-                          acl_tap_position(height, (int64_t)at.row, 0),
-                          acl_tap_position(width, (int64_t)at.column, 0),
-                          (int64_t)down->points * height->stride,
-                          (int64_t)(at.tiles * across->outputs + across->taps - 1) * width->stride,
-                          plan->channels * element});
         first += at.tiles;
     }
 }

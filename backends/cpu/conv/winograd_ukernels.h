@@ -65,7 +65,7 @@ typedef struct acl_winograd_cell_axis {
     size_t count, first, pitch, last, extent;
 } acl_winograd_cell_axis;
 
-/* Boxes in an image, whose energies are wanted: their sums of squares. */
+/* Rectangles of an image, whose energies are wanted: their sums of squares. */
 typedef struct acl_winograd_cells {
     const void *x;
     size_t row_stride, channels;

@@ -4,13 +4,17 @@
  * operands that repeat are written out in full, and the piece becomes one long row. */
 
 #include <math.h>
+#include <string.h>
 
 #include "backends/cpu/algorithms.h"
+#include "backends/cpu/int8_ukernels.h"
+#include "backends/cpu/movement/cells.h"
 #include "ops/math/binary.h"
 #include "ops/nn/norm.h"
+#include "ops/quant/table.h"
 
 /* A piece of this many elements is still in L1 for a second pass. */
-enum { PIECE = 2048, MOST_LANES = 16, VECTORS_IN_SHORT_ROW = 4 };
+enum { PIECE = 2048, INT8_PIECE = 4096, MOST_LANES = 16, VECTORS_IN_SHORT_ROW = 4 };
 
 /* Whole rows of the walk's last two axes, or a part of one row. */
 typedef struct piece {
@@ -18,7 +22,15 @@ typedef struct piece {
     acl_strided operands[ACL_BROADCAST_OPERANDS];
 } piece;
 
-#include "backends/cpu/elementwise/pieces.h"
+static piece next_piece(const acl_broadcast *walk, size_t begin, size_t end, size_t most)
+{
+    const size_t columns = (size_t)walk->shape[walk->rank - 1], column = begin % columns;
+    const size_t room = ACL_MIN(end - begin, most);
+    if (walk->rank == 1 || column > 0 || room < columns)
+        return (piece){begin, 1, ACL_MIN(room, columns - column)};
+    const size_t rows = (size_t)walk->shape[walk->rank - 2];
+    return (piece){begin, ACL_MIN(room / columns, rows - begin / columns % rows), columns};
+}
 
 typedef struct broadcast_plan broadcast_plan;
 
@@ -77,10 +89,8 @@ static void join_rows(const broadcast_plan *plan, piece *at, written_operand *wr
     at->rows = 1;
 }
 
-static void make_elements(const void *context, acl_range elements, int thread)
+static void make_elements(const acl_cpu_call *call, acl_range elements)
 {
-    (void)thread;
-    const acl_cpu_call *call = context;
     const broadcast_plan *plan = call->state;
     _Alignas(ACL_ALIGNMENT) float conditions[PIECE];
     written_operand written[ACL_BROADCAST_OPERANDS];
@@ -90,7 +100,7 @@ static void make_elements(const void *context, acl_range elements, int thread)
     }
 
     for (size_t begin = elements.begin; begin < elements.end;) {
-        piece at = next_piece(&plan->walk, begin, elements.end);
+        piece at = next_piece(&plan->walk, begin, elements.end, PIECE);
         find_operands(plan, call->data->inputs, &at, conditions);
         if (at.rows > 1 && at.columns < VECTORS_IN_SHORT_ROW * plan->kernels->lanes)
             join_rows(plan, &at, written);
@@ -99,21 +109,15 @@ static void make_elements(const void *context, acl_range elements, int thread)
     }
 }
 
-static void run(const void *state, const acl_data *data, acl_pool *pool)
+static acl_cpu_loop loop_of(const broadcast_plan *plan)
 {
-    const broadcast_plan *plan = state;
-    acl_cpu_share(pool, (size_t)plan->walk.count, plan->work, make_elements,
-                  &(acl_cpu_call){plan, data});
+    return (acl_cpu_loop){make_elements, plan, (size_t)plan->walk.count, plan->work};
 }
 
-static acl_kernel kernel_of(const acl_prepare_context *context, const char *algorithm,
-                            broadcast_plan plan)
+static acl_kernel kernel_of(const acl_prepare_context *context, broadcast_plan plan)
 {
-    return (acl_kernel){
-        .algorithm = algorithm,
-        .state = acl_duplicate(context->arena, &plan, 1, sizeof plan),
-        .run = run,
-    };
+    return acl_cpu_loop_kernel(context, "broadcast",
+                               loop_of(acl_duplicate(context->arena, &plan, 1, sizeof plan)));
 }
 
 static void combine(const broadcast_plan *plan, const piece *at, void *result)
@@ -148,9 +152,9 @@ acl_kernel acl_cpu_binary(const acl_prepare_context *context, const acl_cpu_kern
         .params = params,
         .walk = params->broadcast,
         .operands = 2,
-        .work = 1 + (is_light ? ACL_LIGHT_WORK : ACL_CURVE_WORK),
+        .work = 1 + (is_light ? ACL_LIGHT_WORK : ACL_HEAVY_WORK),
     };
-    return kernel_of(context, "broadcast", plan);
+    return kernel_of(context, plan);
 }
 
 static void choose(const broadcast_plan *plan, const piece *at, void *result)
@@ -171,7 +175,7 @@ acl_kernel acl_cpu_where(const acl_prepare_context *context, const acl_cpu_kerne
         .work = 2 + ACL_LIGHT_WORK,
         .has_conditions = true,
     };
-    return kernel_of(context, "broadcast", plan);
+    return kernel_of(context, plan);
 }
 
 /* Batch normalisation is x * scale + shift, with both of those in the scratch. */
@@ -201,7 +205,8 @@ static void run_batch_norm(const void *state, const acl_data *data, acl_pool *po
         shifts[channel] = biases[channel] - means[channel] * scales[channel];
     }
     const void *inputs[] = {[X] = data->inputs[ACL_NORM_X], [SCALES] = scales, [SHIFTS] = shifts};
-    run(plan, &(acl_data){inputs, data->outputs}, pool);
+    const acl_cpu_loop loop = loop_of(plan);
+    acl_cpu_run_loop(&loop, &(acl_data){inputs, data->outputs}, pool);
 }
 
 acl_kernel acl_cpu_batch_norm(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
@@ -218,8 +223,95 @@ acl_kernel acl_cpu_batch_norm(const acl_prepare_context *context, const acl_cpu_
         .operands = 3,
         .work = 1 + ACL_LIGHT_WORK,
     };
-    acl_kernel kernel = kernel_of(context, "scale and shift", plan);
-    kernel.run = run_batch_norm;
+    acl_kernel kernel = {.algorithm = "scale and shift",
+                         .state = acl_duplicate(context->arena, &plan, 1, sizeof plan),
+                         .run = run_batch_norm};
     acl_cpu_reserve(&kernel.scratch_bytes, (size_t)params->channels, 2 * sizeof(float));
     return kernel;
 }
+
+/* Arithmetic in int8, and its work for each element. */
+#define INT8_WORK 1.5
+
+typedef struct int8_plan {
+    const acl_int8_kernels *kernels;
+    acl_int8_arithmetic how;
+    acl_broadcast walk;
+} int8_plan;
+
+/* An operand that repeats is written out, and may serve the next piece too. */
+typedef struct written_int8 {
+    _Alignas(ACL_ALIGNMENT) uint8_t bytes[INT8_PIECE];
+    const uint8_t *source;
+    piece shape;
+} written_int8;
+
+/* An operand's bytes for a piece, side by side. */
+static const uint8_t *dense_operand(const acl_broadcast *walk, const acl_data *data, size_t operand,
+                                    piece at, written_int8 *written)
+{
+    const uint8_t *x = (const uint8_t *)data->inputs[operand] +
+                       acl_broadcast_offset(walk, operand, (int64_t)at.begin);
+    const size_t row_stride = at.rows > 1 ? (size_t)walk->strides[operand][walk->rank - 2] : 0;
+    const bool repeats = walk->strides[operand][walk->rank - 1] == 0;
+    if (!repeats && (at.rows == 1 || row_stride == at.columns))
+        return x;
+    if (written->source == x && written->shape.columns == at.columns &&
+        written->shape.rows >= at.rows)
+        return written->bytes;
+
+    if (repeats)
+        for (size_t row = 0; row < at.rows; row++)
+            memset(written->bytes + row * at.columns, x[row * row_stride], at.columns);
+    else
+        acl_cpu_move_cells((char *)written->bytes, (ptrdiff_t)at.columns, (const char *)x,
+                           (ptrdiff_t)row_stride, at.columns, at.rows);
+    written->source = x;
+    written->shape = at;
+    return written->bytes;
+}
+
+static void combine_elements(const acl_cpu_call *call, acl_range elements)
+{
+    const int8_plan *plan = call->state;
+    written_int8 written[2];
+    written[ACL_BINARY_A].source = written[ACL_BINARY_B].source = NULL;
+    for (size_t begin = elements.begin; begin < elements.end;) {
+        const piece at = next_piece(&plan->walk, begin, elements.end, INT8_PIECE);
+        const uint8_t *operands[2];
+        for (size_t i = ACL_BINARY_A; i <= ACL_BINARY_B; i++)
+            operands[i] = dense_operand(&plan->walk, call->data, i, at, &written[i]);
+        plan->kernels->combine(&plan->how, operands[ACL_BINARY_A], operands[ACL_BINARY_B],
+                               acl_cpu_at(call->data->outputs[0], begin), at.rows * at.columns);
+        begin += at.rows * at.columns;
+    }
+}
+
+static acl_kernel prepare_int8(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
+                               const acl_node *node)
+{
+    const acl_binary_params *params = node->params;
+    if (params->has_number)
+        return acl_cpu_int8_table.prepare(context, kernels, node);
+    int8_plan *plan = ACL_NEW(context->arena, int8_plan);
+    plan->kernels = kernels->int8;
+    plan->walk = params->broadcast;
+    plan->how = (acl_int8_arithmetic){
+        .kind = params->kind,
+        .a = acl_coding_of(acl_node_input(node, ACL_BINARY_A)),
+        .b = acl_coding_of(acl_node_input(node, ACL_BINARY_B)),
+        .y = acl_coding_with(acl_node_output(node, 0)->type, params->rounding),
+        .multipliers = {params->multipliers[0], params->multipliers[1]},
+    };
+    return acl_cpu_loop_kernel(
+        context, "broadcast of bytes",
+        (acl_cpu_loop){combine_elements, plan, (size_t)plan->walk.count, INT8_WORK});
+}
+
+static const char *refuse_int8(const acl_node *node)
+{
+    const acl_binary_params *params = node->params;
+    return params->has_number ? acl_unless_table(node) : acl_cpu_unless_all_int8(node);
+}
+
+const acl_cpu_quantised acl_cpu_int8_binary = {refuse_int8, prepare_int8};

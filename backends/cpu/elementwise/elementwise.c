@@ -1,8 +1,10 @@
 /* Operators that make each element from the one in its place: the activations, the other unary
- * functions, powers with one exponent, and casts. */
+ * functions, powers with one exponent, and casts. In int8, all are look-ups in a table. */
 
 #include "backends/cpu/algorithms.h"
+#include "backends/cpu/int8_ukernels.h"
 #include "base/element.h"
+#include "ops/quant/table.h"
 
 /* Threads share blocks of this many elements, so that no two write to one cache line. */
 enum { BLOCK = 256 };
@@ -19,34 +21,25 @@ struct map_plan {
     size_t count;
     acl_activation activation;
     acl_unary_params function;
+    const uint8_t *table;
+    size_t table_operand;
     acl_type other_type; /* the exponent's, or the side of a cast that need not be f32 */
 };
 
-static void map_blocks(const void *context, acl_range blocks, int thread)
+static void map_blocks(const acl_cpu_call *call, acl_range blocks)
 {
-    (void)thread;
-    const acl_cpu_call *call = context;
     const map_plan *plan = call->state;
     const size_t begin = blocks.begin * BLOCK, end = ACL_MIN(blocks.end * BLOCK, plan->count);
     plan->map(plan, call->data, begin, end - begin);
-}
-
-static void run(const void *state, const acl_data *data, acl_pool *pool)
-{
-    const map_plan *plan = state;
-    acl_cpu_share(pool, acl_pieces(plan->count, BLOCK), BLOCK * plan->work, map_blocks,
-                  &(acl_cpu_call){plan, data});
 }
 
 static acl_kernel kernel_of(const acl_prepare_context *context, const acl_node *node,
                             const char *algorithm, map_plan plan)
 {
     plan.count = (size_t)acl_desc_count(acl_node_output(node, 0));
-    return (acl_kernel){
-        .algorithm = algorithm,
-        .state = acl_duplicate(context->arena, &plan, 1, sizeof plan),
-        .run = run,
-    };
+    const acl_cpu_loop loop = {map_blocks, acl_duplicate(context->arena, &plan, 1, sizeof plan),
+                               acl_pieces(plan.count, BLOCK), BLOCK * plan.work};
+    return acl_cpu_loop_kernel(context, algorithm, loop);
 }
 
 static const float *floats_in(const acl_data *data, size_t begin)
@@ -71,7 +64,7 @@ acl_kernel acl_cpu_activation(const acl_prepare_context *context, const acl_cpu_
 {
     map_plan plan = {kernels, activate};
     acl_node_is_activation(node, &plan.activation);
-    plan.work = acl_activation_is_clamp(plan.activation) ? ACL_LIGHT_WORK : ACL_CURVE_WORK;
+    plan.work = acl_activation_is_clamp(plan.activation) ? ACL_LIGHT_WORK : ACL_HEAVY_WORK;
     return kernel_of(context, node, "activation", plan);
 }
 
@@ -84,7 +77,7 @@ acl_kernel acl_cpu_unary(const acl_prepare_context *context, const acl_cpu_kerne
                          const acl_node *node)
 {
     const acl_unary_params *function = node->params;
-    const double work = function->kind <= ACL_UNARY_ROUND ? ACL_LIGHT_WORK : ACL_CURVE_WORK;
+    const double work = function->kind <= ACL_UNARY_ROUND ? ACL_LIGHT_WORK : ACL_HEAVY_WORK;
     return kernel_of(context, node, "function",
                      (map_plan){kernels, apply_function, work, .function = *function});
 }
@@ -103,7 +96,7 @@ acl_kernel acl_cpu_pow(const acl_prepare_context *context, const acl_cpu_kernels
     if (acl_desc_count(exponent) != 1)
         return acl_cpu_binary(context, kernels, node);
     return kernel_of(context, node, "one exponent",
-                     (map_plan){kernels, raise_all, ACL_CURVE_WORK, .other_type = exponent->type});
+                     (map_plan){kernels, raise_all, ACL_HEAVY_WORK, .other_type = exponent->type});
 }
 
 static void cast_to_f32(const map_plan *plan, const acl_data *data, size_t begin, size_t count)
@@ -126,3 +119,21 @@ acl_kernel acl_cpu_cast(const acl_prepare_context *context, const acl_cpu_kernel
                            .other_type = to == ACL_F32 ? from : to};
     return kernel_of(context, node, "conversion", plan);
 }
+
+static void look_up(const map_plan *plan, const acl_data *data, size_t begin, size_t count)
+{
+    plan->kernels->int8->look_up(plan->table,
+                                 (const uint8_t *)data->inputs[plan->table_operand] + begin,
+                                 acl_cpu_at(data->outputs[0], begin), 0, 1, count);
+}
+
+static acl_kernel prepare_table(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
+                                const acl_node *node)
+{
+    const map_plan plan = {kernels, look_up, ACL_LOOK_UP_WORK,
+                           .table = acl_node_table(context->arena, node),
+                           .table_operand = acl_table_operand(node)};
+    return kernel_of(context, node, "table", plan);
+}
+
+const acl_cpu_quantised acl_cpu_int8_table = {acl_unless_table, prepare_table};

@@ -4,7 +4,7 @@
 #include <float.h>
 #include <string.h>
 
-#include "backends/cpu/int8_operators.h"
+#include "backends/cpu/algorithms.h"
 #include "backends/cpu/int8_ukernels.h"
 #include "base/element.h"
 #include "ops/quant/quantize.h"
@@ -20,7 +20,7 @@ typedef struct side {
 } side;
 
 typedef struct convert_plan {
-    const acl_byte_kernels *kernels;
+    const acl_int8_kernels *kernels;
     side from, to;
     size_t count, piece;
     bool gives_scale, gives_zero_point; /* of dynamic_quantize */
@@ -157,10 +157,8 @@ static size_t write_some(const convert_plan *plan, void *y, acl_range elements, 
     return next.count;
 }
 
-static void convert_pieces(const void *context, acl_range pieces, int thread)
+static void convert_pieces(const acl_cpu_call *call, acl_range pieces)
 {
-    (void)thread;
-    const acl_cpu_call *call = context;
     const convert_plan *plan = call->state;
     const void *x = call->data->inputs[0];
     void *y = call->data->outputs[0];
@@ -185,8 +183,9 @@ static void convert_pieces(const void *context, acl_range pieces, int thread)
 static void run(const void *state, const acl_data *data, acl_pool *pool)
 {
     const convert_plan *plan = state;
-    acl_cpu_share(pool, acl_pieces(plan->count, plan->piece), ACL_LIGHT_WORK * (double)plan->piece,
-                  convert_pieces, &(acl_cpu_call){plan, data});
+    acl_cpu_run_loop(&(acl_cpu_loop){convert_pieces, plan, acl_pieces(plan->count, plan->piece),
+                                     ACL_LIGHT_WORK * (double)plan->piece},
+                     data, pool);
 }
 
 static void run_with_operands(const void *state, const acl_data *data, acl_pool *pool)
@@ -210,13 +209,13 @@ static side side_of(const acl_node *node, const acl_desc *desc)
     return (side){desc->type, ACL_F32, ACL_I32, .layout = {1, 1, acl_desc_count(desc)}};
 }
 
-static convert_plan *plan_conversion(const acl_prepare_context *context, const acl_node *node)
+static convert_plan *plan_conversion(const acl_prepare_context *context,
+                                     const acl_cpu_kernels *kernels, const acl_node *node)
 {
     const acl_desc *x = acl_node_input(node, 0);
     convert_plan *plan = ACL_NEW(context->arena, convert_plan);
-    *plan =
-        (convert_plan){acl_cpu_byte_kernels(context), side_of(node, x),
-                       side_of(node, acl_node_output(node, 0)), (size_t)acl_desc_count(x), PIECE};
+    *plan = (convert_plan){kernels->int8, side_of(node, x), side_of(node, acl_node_output(node, 0)),
+                           (size_t)acl_desc_count(x), PIECE};
     /* Pieces of whole periods all have the same scales. */
     const acl_quantize_params *layout =
         plan->from.layout.extent > 1 ? &plan->from.layout : &plan->to.layout;
@@ -225,32 +224,27 @@ static convert_plan *plan_conversion(const acl_prepare_context *context, const a
     return plan;
 }
 
-static acl_kernel prepare(const acl_prepare_context *context, const acl_node *node)
+static acl_kernel prepare(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
+                          const acl_node *node)
 {
     if (acl_is_quantised_byte(acl_node_input(node, 0)) &&
         acl_is_quantised_byte(acl_node_output(node, 0)))
-        return acl_cpu_quantised_table.prepare(context, node);
+        return acl_cpu_int8_table.prepare(context, kernels, node);
     return (acl_kernel){
         .algorithm = "rescale",
-        .state = plan_conversion(context, node),
+        .state = plan_conversion(context, kernels, node),
         .run = acl_node_value(node, ACL_QUANTIZE_SCALE) ? run_with_operands : run,
     };
 }
 
-const acl_cpu_quantised acl_cpu_quantised_convert = {NULL, prepare};
+const acl_cpu_quantised acl_cpu_int8_convert = {NULL, prepare};
 
 /* Each thread has a range in the scratch, on a cache line of its own. */
-static float *range_of(const acl_data *data, int thread)
+static void measure(const acl_cpu_call *call, acl_range elements)
 {
-    return acl_cpu_at(data->scratch, (size_t)thread * ACL_ALIGNMENT);
-}
-
-static void measure(const void *context, acl_range elements, int thread)
-{
-    const acl_cpu_call *call = context;
     const convert_plan *plan = call->state;
     plan->kernels->widen_range((const float *)call->data->inputs[0] + elements.begin,
-                               elements.end - elements.begin, range_of(call->data, thread));
+                               elements.end - elements.begin, call->scratch);
 }
 
 static void run_dynamic(const void *state, const acl_data *data, acl_pool *pool)
@@ -258,10 +252,11 @@ static void run_dynamic(const void *state, const acl_data *data, acl_pool *pool)
     convert_plan plan = *(const convert_plan *)state;
     const int threads = acl_pool_threads(pool);
     memset(data->scratch, 0, (size_t)threads * ACL_ALIGNMENT);
-    acl_cpu_share(pool, plan.count, 1, measure, &(acl_cpu_call){&plan, data});
+    acl_cpu_run_loop(&(acl_cpu_loop){measure, &plan, plan.count, 1, ACL_ALIGNMENT}, data, pool);
     float range[2] = {0};
     for (int thread = 0; thread < threads; thread++)
-        plan.kernels->widen_range(range_of(data, thread), 2, range);
+        plan.kernels->widen_range(acl_cpu_at(data->scratch, (size_t)thread * ACL_ALIGNMENT), 2,
+                                  range);
 
     int32_t zero_point;
     const float scale = acl_dynamic_scale(range[0], range[1], &zero_point);
@@ -274,14 +269,15 @@ static void run_dynamic(const void *state, const acl_data *data, acl_pool *pool)
         *(uint8_t *)data->outputs[ACL_DYNAMIC_ZERO_POINT] = (uint8_t)zero_point;
 }
 
-static acl_kernel prepare_dynamic(const acl_prepare_context *context, const acl_node *node)
+static acl_kernel prepare_dynamic(const acl_prepare_context *context,
+                                  const acl_cpu_kernels *kernels, const acl_node *node)
 {
-    convert_plan *plan = plan_conversion(context, node);
+    convert_plan *plan = plan_conversion(context, kernels, node);
     plan->gives_scale = acl_node_output(node, ACL_DYNAMIC_SCALE);
     plan->gives_zero_point = acl_node_output(node, ACL_DYNAMIC_ZERO_POINT);
     acl_kernel kernel = {.algorithm = "measure and rescale", .state = plan, .run = run_dynamic};
-    acl_cpu_reserve(&kernel.scratch_bytes, (size_t)context->target->threads, ACL_ALIGNMENT);
+    kernel.scratch_bytes = acl_cpu_thread_scratch(context, ACL_ALIGNMENT);
     return kernel;
 }
 
-const acl_cpu_quantised acl_cpu_quantised_dynamic = {NULL, prepare_dynamic};
+const acl_cpu_quantised acl_cpu_int8_dynamic = {NULL, prepare_dynamic};

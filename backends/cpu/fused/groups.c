@@ -2,8 +2,6 @@
 
 #include "backends/cpu/fused/groups.h"
 
-#include "backends/cpu/f16.h"
-#include "backends/cpu/fused/inverted_residual_plan.h"
 #include "ops/math/reduce.h"
 #include "ops/registry.h"
 
@@ -11,7 +9,6 @@ typedef struct finder {
     const acl_readers *readers;
     const acl_target *target;
     const acl_cpu_kernels *kernels;
-    acl_type type;
 } finder;
 
 static bool is_plain(const finder *self, const acl_node *node, const acl_op *op)
@@ -21,9 +18,9 @@ static bool is_plain(const finder *self, const acl_node *node, const acl_op *op)
         acl_desc_count(acl_node_output(node, 0)) == 0)
         return false;
     for (size_t i = 0; i < node->inputs.count; i++)
-        if (acl_node_input(node, i) && acl_node_input(node, i)->type != self->type)
+        if (acl_node_input(node, i) && acl_node_input(node, i)->type != self->kernels->type)
             return false;
-    return acl_node_output(node, 0)->type == self->type;
+    return acl_node_output(node, 0)->type == self->kernels->type;
 }
 
 /* The params of a convolution whose weights and bias are constants; or NULL. */
@@ -50,7 +47,7 @@ static bool is_projection(const finder *self, const acl_node *node)
     return params && params->groups == 1 && acl_is_pointwise(&params->window);
 }
 
-/* Fewer multiplications are worth more than any joint. */
+/* Fewer multiplications are worth more than any fusion. */
 static bool may_be_for_winograd(const finder *self, const acl_window *window)
 {
     const acl_window_axis *axes = window->axes;
@@ -58,16 +55,16 @@ static bool may_be_for_winograd(const finder *self, const acl_window *window)
            axes[ACL_WIDTH].kernel == 3 && axes[ACL_WIDTH].stride == 1;
 }
 
-/* Whether it is a matrix product that feeds a depthwise convolution alone, and is worth joining. */
+/* Whether it is a GEMM that feeds a depthwise convolution alone, and is worth fusing. */
 static bool is_expansion(const finder *self, const acl_node *node)
 {
     const acl_conv_params *params = fixed_conv(self, node);
     if (!params || params->groups != 1 || acl_node_value(node, ACL_CONV_RESIDUAL) ||
         !is_depthwise(self, acl_sole_reader(self->readers, node)))
         return false;
-    if (self->type == ACL_F32 && may_be_for_winograd(self, &params->window))
+    if (self->kernels->type == ACL_F32 && may_be_for_winograd(self, &params->window))
         return false;
-    return acl_block_gains_by_expanding(self->kernels, self->target, params);
+    return acl_expansion_is_worth_fusing(self->kernels, self->target, params);
 }
 
 static bool is_channel_mean(const finder *self, const acl_node *node)
@@ -96,7 +93,7 @@ static const acl_node *mean_of(const finder *self, const acl_node *node)
 }
 
 /* One that widens for the next depthwise convolution is left to that. */
-static const acl_node *projection_of(const finder *self, const acl_block_nodes *block)
+static const acl_node *projection_of(const finder *self, const acl_inverted_residual *block)
 {
     const acl_node *reader = acl_sole_reader(self->readers, block->depthwise);
     if (!is_projection(self, reader))
@@ -104,13 +101,14 @@ static const acl_node *projection_of(const finder *self, const acl_block_nodes *
     const acl_conv_params *params = reader->params;
     if (params->filters > params->window.channels && is_expansion(self, reader))
         return NULL;
-    return acl_block_gains_by_projecting(self->kernels, self->target, block, params) ? reader
-                                                                                     : NULL;
+    return acl_projection_is_worth_fusing(self->kernels, self->target, block, params) ? reader
+                                                                                      : NULL;
 }
 
-static size_t find_block(const finder *self, const acl_node *first, const acl_node **members)
+static size_t find_inverted_residual(const finder *self, const acl_node *first,
+                                     const acl_node **members)
 {
-    acl_block_nodes block = {.depthwise = first};
+    acl_inverted_residual block = {.depthwise = first};
     size_t count = 0;
     if (is_expansion(self, first)) {
         members[count++] = block.expansion = first;
@@ -124,24 +122,10 @@ static size_t find_block(const finder *self, const acl_node *first, const acl_no
     return members[count] ? count + 1 : count;
 }
 
-static bool is_gate(const acl_desc *gate, const acl_desc *x)
-{
-    const int last = x->rank - 1;
-    return gate->rank == x->rank && x->rank > 2 && gate->shape[0] == x->shape[0] &&
-           gate->shape[last] == x->shape[last] &&
-           acl_desc_count(gate) == x->shape[0] * x->shape[last];
-}
-
-int acl_gate_operand(const acl_node *multiplication)
-{
-    const acl_desc *a = acl_node_input(multiplication, 0), *b = acl_node_input(multiplication, 1);
-    return is_gate(b, a) ? 1 : is_gate(a, b) ? 0 : -1;
-}
-
 /* The gate goes into the weights, where those are fewer than the elements of an image, and no
  * activation stands between the two. */
-static size_t find_gated_projection(const finder *self, const acl_node *first,
-                                    const acl_node **members)
+static size_t find_squeeze_excite(const finder *self, const acl_node *first,
+                                  const acl_node **members)
 {
     const acl_node *reader = acl_sole_reader(self->readers, first);
     if (!is_plain(self, first, &acl_op_mul) || first->inputs.count != 2 ||
@@ -154,43 +138,21 @@ static size_t find_gated_projection(const finder *self, const acl_node *first,
     return acl_window_outputs(&params->window) > params->filters ? 2 : 0;
 }
 
-/* Even filling a table runs its instructions, so plans for other hardware have this one's tiles.
- * Asking the processor is slow in a virtual machine. */
-static acl_features features_at_hand(void)
+size_t acl_cpu_find_group(const acl_cpu_kernels *kernels, const acl_node *first,
+                          const acl_readers *readers, const acl_target *target,
+                          const acl_node **members)
 {
-    static _Atomic acl_features known;
-    if (!known)
-        known = acl_host_features();
-    return known;
+    const finder self = {readers, target, kernels};
+    if (first->op == &acl_op_mul)
+        return find_squeeze_excite(&self, first, members);
+    return find_inverted_residual(&self, first, members);
 }
 
-size_t acl_cpu_find_group(const acl_node *first, const acl_readers *readers,
-                          const acl_target *target, const acl_node **members)
+acl_kernel acl_cpu_fused_group(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
+                               const acl_node *node)
 {
-    const acl_type type = acl_node_output(first, 0)->type;
-    if ((first->op != &acl_op_conv && first->op != &acl_op_mul) ||
-        (type != ACL_F32 && !acl_cpu_runs_in_half(first, target)))
-        return 0;
-    const acl_cpu_kernels single = acl_cpu_kernels_for(target->features & features_at_hand());
-    const acl_cpu_kernels half = acl_cpu_half_table(&single);
-    const finder self = {readers, target, type == ACL_F32 ? &single : &half, type};
-    if (self.kernels->lanes == 0) /* this build only makes plans for the target */
-        return 0;
-    return first->op == &acl_op_mul ? find_gated_projection(&self, first, members)
-                                    : find_block(&self, first, members);
-}
-
-acl_kernel acl_cpu_fused_group(const acl_prepare_context *context, const acl_node *node)
-{
-    const acl_fused_group *joint = node->params;
-    const bool is_half = acl_node_output(node, 0)->type == ACL_F16;
-    acl_cpu_kernels *single = ACL_NEW(context->arena, acl_cpu_kernels);
-    *single = acl_cpu_kernels_for(context->target->features);
-    acl_cpu_algorithm *prepare =
-        joint->members[0]->op == &acl_op_mul ? acl_cpu_gated_projection : acl_cpu_block;
-    acl_kernel kernel =
-        prepare(context, is_half ? acl_cpu_half_kernels(context->arena, single) : single, node);
-    if (is_half)
-        kernel.algorithm = acl_format(context->arena, "f16 %s", kernel.algorithm);
-    return kernel;
+    const acl_fused_group *group = node->params;
+    if (group->members[0]->op == &acl_op_mul)
+        return acl_cpu_squeeze_excite(context, kernels, node);
+    return acl_cpu_inverted_residual(context, kernels, node);
 }

@@ -1,24 +1,40 @@
-/* The nodes that the cpu runs as one step:
+/* The fused groups of the cpu, each of which runs as one step:
  *
- *   a block              [a convolution,] a depthwise one [, a pointwise one or the channels'
- * means] a gated projection   a product with a factor for each channel, and a pointwise convolution
+ *   inverted residual    a depthwise convolution, perhaps after another convolution, and perhaps
+ *                        before a pointwise one or the means of its channels
+ *   squeeze-and-excite   its end: the product with a gate for each channel, and the pointwise
+ *                        convolution after that
  *
- * Squeeze-and-excite lies across the two. Each gives the same bits on any number of threads. */
+ * Each gives the same bits on any number of threads. */
 
 #ifndef ACL_BACKENDS_CPU_FUSED_GROUPS_H
 #define ACL_BACKENDS_CPU_FUSED_GROUPS_H
 
 #include "backend/fused_group.h"
-#include "backends/cpu/algorithms.h"
+#include "backends/cpu/conv/sliding.h"
 
-size_t acl_cpu_find_group(const acl_node *first, const acl_readers *readers,
-                          const acl_target *target, const acl_node **members);
-acl_kernel acl_cpu_fused_group(const acl_prepare_context *context, const acl_node *node);
+/* The back end's `find_group`, among nodes of the kernels' type. */
+size_t acl_cpu_find_group(const acl_cpu_kernels *kernels, const acl_node *first,
+                          const acl_readers *readers, const acl_target *target,
+                          const acl_node **members);
+acl_cpu_algorithm acl_cpu_fused_group;
 
-acl_cpu_algorithm acl_cpu_block;
-acl_cpu_algorithm acl_cpu_gated_projection;
+/* Any but the depthwise convolution may be NULL, and one of the last two is. */
+typedef struct acl_inverted_residual {
+    const acl_node *expansion, *depthwise, *projection, *mean;
+} acl_inverted_residual;
+
+/* Whether to take in the convolution before the depthwise one, and the pointwise one after it. */
+bool acl_expansion_is_worth_fusing(const acl_cpu_kernels *kernels, const acl_target *target,
+                                   const acl_conv_params *expansion);
+bool acl_projection_is_worth_fusing(const acl_cpu_kernels *kernels, const acl_target *target,
+                                    const acl_inverted_residual *nodes,
+                                    const acl_conv_params *projection);
+
+acl_cpu_algorithm acl_cpu_inverted_residual;
 
 /* Which operand of a multiplication is a gate for the other, [batch, 1.., channels]; or -1. */
 int acl_gate_operand(const acl_node *multiplication);
+acl_cpu_algorithm acl_cpu_squeeze_excite;
 
 #endif

@@ -1,5 +1,4 @@
-/* A convolution inside a joint, as a matrix product that is done a few panels and rows at a time.
- */
+/* A convolution inside a fused group, as a GEMM that is done a few panels and rows at a time. */
 
 #ifndef ACL_BACKENDS_CPU_FUSED_LAYER_H
 #define ACL_BACKENDS_CPU_FUSED_LAYER_H
@@ -7,12 +6,8 @@
 #include "backends/cpu/conv/conv.h"
 
 typedef struct acl_layer {
-    const acl_cpu_kernels *kernels;
-    const acl_cpu_taps *taps; /* NULL if it is pointwise */
-    size_t depth, runs, columns;
-    const void *packed; /* [panels][depth][the panel's columns, padded] */
-    const void *bias;   /* padded too */
-    acl_activation activation;
+    acl_gemm_plan plan;
+    const void *bias; /* padded to whole vectors */
 } acl_layer;
 
 /* Of a convolution with one group, whose weights and bias are constants. */
@@ -22,15 +17,9 @@ acl_layer acl_layer_of(const acl_prepare_context *context, const acl_cpu_kernels
 /* The operands that it takes in, for acl_kernel's `packed_operands`. */
 #define ACL_LAYER_OPERANDS (1U << ACL_CONV_WEIGHT | 1U << ACL_CONV_BIAS)
 
-/* Adds room for acl_layer_locate() to a thread's scratch, and returns where that is. */
-size_t acl_layer_reserve(const acl_layer *layer, size_t pixels, size_t *bytes);
-/* Finds the input under some pixels of the result: `runs` pointers for each. */
-const void *const *acl_layer_locate(const acl_layer *layer, const void *x, acl_range pixels,
-                                    void *room);
-
 /* A rectangle of the result. Its columns start a panel, and may end in the last one's padding. */
 typedef struct acl_layer_part {
-    const void *const *pointers;
+    const void *const *pointers; /* from acl_gemm_locate_rows() */
     size_t pixels;
     acl_range columns;
     const void *residual; /* laid out as y is, or NULL */
@@ -44,7 +33,7 @@ void acl_layer_multiply(const acl_layer *layer, const acl_layer_part *part, cons
 
 static inline const void *acl_layer_panels(const acl_layer *layer, size_t column)
 {
-    return acl_cpu_source(layer->kernels, layer->packed, column * layer->depth);
+    return (const char *)layer->plan.packed_b + column * layer->plan.column_bytes;
 }
 
 #endif

@@ -1,11 +1,11 @@
-/* fully_connected and matmul, as matrix products. */
+/* fully_connected, matmul and gemm_lowp, as GEMMs. */
 
 #include "backends/cpu/algorithms.h"
 #include "backends/cpu/gemm/gemm.h"
 #include "ops/math/matmul.h"
 #include "ops/nn/layer.h"
 
-acl_gemm acl_gemm_of_fully_connected(const acl_node *node)
+static acl_gemm gemm_of_fully_connected(const acl_node *node)
 {
     const acl_fully_connected_params *params = node->params;
     return (acl_gemm){
@@ -20,11 +20,11 @@ acl_gemm acl_gemm_of_fully_connected(const acl_node *node)
     };
 }
 
-acl_gemm acl_gemm_of_matmul(const acl_node *node)
+static acl_gemm gemm_of_matmul(const acl_node *node)
 {
     const acl_matmul_params *params = node->params;
     const acl_broadcast *batch = &params->batch;
-    /* Products that all share one B are one taller product. */
+    /* GEMMs that all share one B are one taller GEMM. */
     const bool shares_b = acl_broadcast_offset(batch, ACL_MATMUL_B, batch->count - 1) == 0;
     return (acl_gemm){
         .rows = (size_t)(shares_b ? batch->count * params->rows : params->rows),
@@ -39,16 +39,11 @@ acl_gemm acl_gemm_of_matmul(const acl_node *node)
     };
 }
 
-acl_kernel acl_cpu_fully_connected(const acl_prepare_context *context,
-                                   const acl_cpu_kernels *kernels, const acl_node *node)
+acl_kernel acl_cpu_dense(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
+                         const acl_node *node)
 {
-    const acl_gemm gemm = acl_gemm_of_fully_connected(node);
-    return acl_gemm_prepare(context, kernels, node, &gemm);
-}
-
-acl_kernel acl_cpu_matmul(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
-                          const acl_node *node)
-{
-    const acl_gemm gemm = acl_gemm_of_matmul(node);
-    return acl_gemm_prepare(context, kernels, node, &gemm);
+    const acl_gemm gemm =
+        node->op->flags & ACL_OP_LAYER ? gemm_of_fully_connected(node) : gemm_of_matmul(node);
+    return acl_node_lowp(node) ? acl_gemm_int8_prepare(context, kernels, node, &gemm)
+                               : acl_gemm_prepare(context, kernels, node, &gemm);
 }

@@ -1,4 +1,4 @@
-/* The low-precision product in plain 64-bit arithmetic: for 16-bit tensors, and for sums that may
+/* The quantised GEMM in plain 64-bit arithmetic: for 16-bit tensors, and for sums that may
  * not fit 32 bits. It reads B where it lies. */
 
 #include "backends/cpu/gemm/gemm_int8.h"
@@ -7,9 +7,8 @@
 enum { STRIP = 64 };
 
 typedef struct wide_plan {
-    acl_product product;
-    size_t strips;       /* in a row */
-    size_t thread_bytes; /* a row of A as it is stored */
+    acl_int8_gemm product;
+    size_t strips; /* in a row */
 } wide_plan;
 
 static inline int32_t element(acl_type type, const void *data, size_t index)
@@ -39,7 +38,7 @@ dot_of(acl_type a_type, acl_type b_type, const acl_weight_layout *layout, line a
     return sum;
 }
 
-/* Words by bytes that lie side by side. Compilers vectorise a stretch, whose sum fits 32 bits. */
+/* i16 by i8, where both lie side by side. Compilers vectorise a stretch, whose sum fits 32 bits. */
 static int64_t dot_in_stretches(const int16_t *a, const int8_t *b, size_t count)
 {
     enum { STRETCH = 32 };
@@ -55,7 +54,7 @@ static int64_t dot_in_stretches(const int16_t *a, const int8_t *b, size_t count)
     return sum;
 }
 
-static int64_t dot(const acl_product *product, line a, line b)
+static int64_t dot(const acl_int8_gemm *product, line a, line b)
 {
     const acl_weight_layout *layout = &product->gemm.weights;
     if (product->a_type != ACL_I16)
@@ -68,56 +67,54 @@ static int64_t dot(const acl_product *product, line a, line b)
     return dot_of(ACL_I16, ACL_I8, layout, a, b);
 }
 
-static void multiply_strips(const void *context, acl_range items, int thread)
+/* The items are counted through the batch, the groups, the rows and the strips. A thread's scratch
+ * is a row of A. */
+static void multiply_strips(const acl_cpu_call *call, acl_range items)
 {
-    const acl_cpu_call *call = context;
     const wide_plan *plan = call->state;
-    const acl_product *product = &plan->product;
+    const acl_int8_gemm *product = &plan->product;
     const acl_gemm *gemm = &product->gemm;
     const acl_data *data = call->data;
     const void *b_zero_points = acl_product_operand(product, data, ACL_LOWP_B_ZERO_POINT);
     const size_t b_size = acl_type_size(product->b_type);
-    uint8_t *gathered = acl_cpu_at(data->scratch, (size_t)thread * plan->thread_bytes);
-    const line a = {gathered,
-                    acl_product_a_zero_point(
-                        product, acl_product_operand(product, data, ACL_LOWP_A_ZERO_POINT))};
+    const line a = {call->scratch, acl_product_a_zero_point(product, data)};
 
     for (size_t item = items.begin; item < items.end; item++) {
-        const size_t first = item % plan->strips * STRIP, row = item / plan->strips % gemm->rows;
-        const acl_product_place place =
-            acl_product_place_of(product, item / plan->strips / gemm->rows);
-        const acl_product_rows rows = {data->inputs[ACL_LOWP_A], place.a,  {row, row + 1},
-                                       (uint8_t)a.zero_point,    gathered, 0};
-        acl_product_gather(product, &rows);
+        const size_t row = item / plan->strips % gemm->rows,
+                     index = item / plan->strips / gemm->rows;
+        const size_t group = index % gemm->groups, matrix = index / gemm->groups;
+        const size_t a_start =
+            acl_gemm_matrix(gemm, ACL_GEMM_A, matrix) * gemm->rows * product->depth +
+            group * gemm->weights.channels;
+        acl_product_gather(product, &(acl_product_rows){data->inputs[ACL_LOWP_A],
+                                                        a_start,
+                                                        {row, row + 1},
+                                                        (uint8_t)a.zero_point,
+                                                        call->scratch,
+                                                        0});
 
-        const size_t b_start = acl_product_b_start(product, place.b_matrix);
-        const size_t y_start = place.y + row * gemm->groups * gemm->columns;
-        for (size_t j = first; j < ACL_MIN(first + STRIP, gemm->columns); j++) {
+        const size_t b_start =
+            acl_gemm_matrix(gemm, ACL_GEMM_B, matrix) * product->depth * gemm->columns;
+        const size_t y_start = (matrix * gemm->rows + row) * gemm->groups * gemm->columns;
+        const size_t first = group * gemm->columns + item % plan->strips * STRIP;
+        for (size_t j = first; j < ACL_MIN(first + STRIP, (group + 1) * gemm->columns); j++) {
             const size_t at = product->depth ? b_start + j * gemm->weights.column_stride : 0;
             const line b = {(const char *)data->inputs[ACL_LOWP_B] + at * b_size,
-                            acl_product_b_zero_point(product, b_zero_points, place.column + j)};
-            acl_lowp_finish(product->node, data, (int64_t)(place.column + j),
-                            (int64_t)(y_start + j), dot(product, a, b));
+                            acl_product_b_zero_point(product, b_zero_points, j)};
+            acl_lowp_finish(product->node, data, (int64_t)j, (int64_t)(y_start + j),
+                            dot(product, a, b));
         }
     }
 }
 
-static void run(const void *state, const acl_data *data, acl_pool *pool)
+acl_kernel acl_gemm_int64_prepare(const acl_prepare_context *context, const acl_int8_gemm *product)
 {
-    const wide_plan *plan = state;
-    const acl_product *product = &plan->product;
-    const double work =
-        (double)(product->depth + 1) * (double)ACL_MIN(STRIP, product->gemm.columns);
-    acl_cpu_share(pool, product->count * product->gemm.rows * plan->strips, work, multiply_strips,
-                  &(acl_cpu_call){plan, data});
-}
-
-acl_kernel acl_cpu_lowp_wide(const acl_prepare_context *context, const acl_product *product)
-{
+    const acl_gemm *gemm = &product->gemm;
     wide_plan *plan = ACL_NEW(context->arena, wide_plan);
-    *plan = (wide_plan){*product, acl_pieces(product->gemm.columns, STRIP), 0};
-    acl_cpu_reserve(&plan->thread_bytes, product->depth + ACL_GATHER_OVERRUN, product->a_size);
-    acl_kernel kernel = {.algorithm = "64-bit product", .state = plan, .run = run};
-    acl_cpu_reserve(&kernel.scratch_bytes, (size_t)context->target->threads, plan->thread_bytes);
-    return kernel;
+    *plan = (wide_plan){*product, acl_pieces(gemm->columns, STRIP)};
+    acl_cpu_loop loop = {multiply_strips, plan,
+                         acl_gemm_batch_count(gemm) * gemm->groups * gemm->rows * plan->strips,
+                         (double)(product->depth + 1) * (double)ACL_MIN(STRIP, gemm->columns)};
+    acl_cpu_reserve(&loop.thread_bytes, product->depth + ACL_GATHER_OVERRUN, product->a_size);
+    return acl_cpu_loop_kernel(context, "64-bit product", loop);
 }

@@ -1,184 +1,292 @@
-/* The 8-bit matrix product. From the outside in:
- *
- *   a task        a rectangle of the result, for one thread
- *   a row block   rows of A, gathered and brought into the kernels' form, that stay in the cache
- *   a panel       one call of the micro-kernel, for all the block's rows and the whole depth */
+/* What int8 adds to the blocked GEMM of gemm.c: zero points, the gathering of A, and the output
+ * stages. */
+
+#include "backends/cpu/gemm/gemm_int8.h"
 
 #include <string.h>
 
-#include "backends/cpu/gemm/gemm_int8_plan.h"
-#include "base/text.h"
+typedef struct int8_plan {
+    acl_gemm_plan blocks; /* first, so that the stages can find the rest from it */
+    acl_int8_gemm product;
+    bool gathers;              /* the rows of A do not simply follow each other, run_length apart */
+    bool needs_row_sums;       /* a zero point may be left in packed B */
+    bool ukernel_gives_result; /* in panels whose biases fit */
+    bool biases_fit;           /* all are known to */
+    size_t gathered_at, packed_a_at, row_sums_at, sums_at; /* in each thread's scratch */
+    size_t packed_b_at; /* in the step's, if B is packed at the start of each run */
+} int8_plan;
 
-/* What all the tasks of a run share. */
-typedef struct gemm_run {
-    const acl_lowp_plan *plan;
-    const uint8_t *a;
-    uint8_t padding;
-    acl_recoding recoding;
-    const char *packed;
-    const void *bias;
+typedef struct int8_job {
+    acl_gemm_job job; /* likewise; its epilogue has only the bias */
+    int32_t a_zero_point;
+    const void *b_zero_points; /* the data of that operand, or NULL */
     const int32_t *addend;
-    void *y, *scratch;
-} gemm_run;
+} int8_job;
 
-/* Returns [rows][padded_depth] in the kernels' form. That is A itself, if it is so already. */
-static const void *rows_in_form(const gemm_run *run, size_t start, acl_range rows, void *scratch)
+static void pack_b(const acl_gemm_job *job, acl_gemm_columns columns, size_t first, void *panel)
 {
-    const acl_lowp_plan *plan = run->plan;
-    const size_t depth = plan->padded_depth, count = (rows.end - rows.begin) * depth;
-    uint8_t *gathered = acl_cpu_at(scratch, plan->gathered_at);
-    if (plan->gathers) {
-        if (depth != plan->product.depth)
-            memset(gathered, 0, count);
-        acl_product_gather(&plan->product,
-                           &(acl_product_rows){run->a, start, rows, run->padding, gathered, depth});
-    }
-    const uint8_t *bytes = plan->gathers ? gathered : run->a + start + rows.begin * depth;
-    if (plan->kernels->a_form != ACL_AS_WORDS && run->recoding.flip == run->recoding.shift)
-        return bytes;
-    void *recoded = acl_cpu_at(scratch, plan->recoded_at);
-    plan->kernels->recode(bytes, run->recoding, recoded, count);
-    return recoded;
+    const acl_int8_gemm *product = &((const int8_plan *)job->plan)->product;
+    int32_t zero_points[ACL_GEMM_MOST_TILE_COLUMNS];
+    for (size_t j = 0; j < columns.count; j++)
+        zero_points[j] =
+            acl_product_b_zero_point(product, ((const int8_job *)job)->b_zero_points, first + j);
+    columns.type = product->b_type;
+    columns.zero_points = zero_points;
+    columns.multipliers = product->lowp->multipliers ? product->lowp->multipliers + first : NULL;
+    job->plan->config->pack_b(&columns, panel);
 }
 
-/* Takes what `multiply` left in the scratch to the result, from element `corner` on. */
-static void finish_panel(const gemm_run *run, const acl_lowp_panel_product *panel, size_t column,
-                         size_t corner, bool tiles_finish)
+static void pack_a(const acl_gemm_block *block, size_t group, acl_gemm_args *args)
 {
-    const acl_lowp_plan *plan = run->plan;
-    const acl_product *product = &plan->product;
-    const size_t size = plan->y_size, stride = product->gemm.groups * product->gemm.columns;
-    char *y = acl_cpu_at(run->y, corner * size);
-    if (tiles_finish) {
-        for (size_t row = 0; row < panel->rows; row++)
-            memcpy(y + row * stride * size, acl_cpu_at(panel->y, row * panel->y_stride * size),
-                   panel->columns * size);
-        return;
+    const int8_job *run = (const int8_job *)block->job;
+    const int8_plan *plan = (const int8_plan *)run->job.plan;
+    const acl_int8_gemm *product = &plan->product;
+    const size_t start = block->a_start + group * product->gemm.weights.channels;
+    const size_t depth = args->run_length;
+    const uint8_t *a = run->job.a;
+    uint8_t *gathered = acl_cpu_at(block->scratch, plan->gathered_at);
+    if (plan->gathers) {
+        if (depth != product->depth)
+            memset(gathered, 0, args->rows * depth);
+        acl_product_gather(product,
+                           &(acl_product_rows){a, start, block->rows, (uint8_t)run->a_zero_point,
+                                               gathered, depth});
     }
+    const acl_gemm_rows rows = {
+        .a = plan->gathers ? gathered : a + start + block->rows.begin * depth,
+        .type = product->a_type,
+        .zero_point = run->a_zero_point,
+        .depth = product->depth,
+        .row_sums = plan->needs_row_sums ? acl_cpu_at(block->scratch, plan->row_sums_at) : NULL,
+        .room = acl_cpu_at(block->scratch, plan->packed_a_at),
+    };
+    plan->blocks.config->pack_a(&rows, args);
+    args->rounding = product->lowp->rounding;
+}
 
-    const bool is_half = product->y_type == ACL_F16;
-    plan->kernels->finish(&(acl_lowp_sums){
-        .rows = panel->rows,
-        .columns = panel->columns,
-        .sums = panel->y,
-        .sums_stride = panel->y_stride,
+/* Takes the sums that the micro-kernel left in the scratch to the result. */
+static void finish_sums(const int8_job *run, const acl_gemm_args *args, size_t column,
+                        size_t corner)
+{
+    const acl_gemm_plan *plan = run->job.plan;
+    const acl_int8_gemm *product = &((const int8_plan *)plan)->product;
+    char *y = acl_cpu_at(run->job.c, corner * plan->c_size);
+    const bool is_f16 = product->y_type == ACL_F16;
+    plan->config->output_stage(&(acl_lowp_sums){
+        .rows = args->rows,
+        .columns = args->columns,
+        .sums = args->c,
+        .sums_stride = args->c_stride,
         .lowp = product->lowp,
         .first_column = column,
-        .bias = run->bias,
+        .bias = run->job.epilogue.bias,
         .addend = run->addend ? run->addend + corner : NULL,
-        .y = is_half ? panel->y : y,
-        .y_stride = is_half ? panel->y_stride : stride,
-        .type = is_half ? ACL_F32 : product->y_type,
+        .y = is_f16 ? args->c : y,
+        .y_stride = is_f16 ? args->c_stride : plan->gemm.c_stride,
+        .type = is_f16 ? ACL_F32 : product->y_type,
     });
-    for (size_t row = 0; is_half && row < panel->rows; row++)
-        plan->from_f32(ACL_F16, (const float *)panel->y + row * panel->y_stride,
-                       y + row * stride * size, panel->columns);
+    for (size_t row = 0; is_f16 && row < args->rows; row++)
+        plan->kernels->from_f32(ACL_F16, (const float *)args->c + row * args->c_stride,
+                                y + row * plan->gemm.c_stride * plan->c_size, args->columns);
 }
 
-static void multiply_block(const gemm_run *run, const acl_product_place *place, acl_range rows,
-                           acl_range panels, void *scratch)
+/* Whether 32 bits hold every sum together with each of these. */
+static bool biases_fit(const acl_lowp *lowp, const int32_t *biases, size_t count)
 {
-    const acl_lowp_plan *plan = run->plan;
-    const acl_lowp_kernels *kernels = plan->kernels;
-    const acl_product *product = &plan->product;
-    const size_t stride = product->gemm.groups * product->gemm.columns;
-    acl_lowp_panel_product panel = {
-        .rows = rows.end - rows.begin,
-        .depth = plan->padded_depth,
-        .a = rows_in_form(run, place->a, rows, scratch),
-        .a_zero_point = run->recoding.zero_point,
-        .rounding = product->lowp->rounding,
-    };
-    if (plan->needs_row_sums) {
-        int32_t *row_sums = acl_cpu_at(scratch, plan->row_sums_at);
-        kernels->sum_rows(panel.a, panel.depth, panel.rows, product->depth, row_sums);
-        panel.row_sums = row_sums;
-    }
-    if (kernels->arrange) {
-        void *arranged = acl_cpu_at(scratch, plan->arranged_at);
-        kernels->arrange(panel.a, panel.rows, panel.depth, arranged);
-        panel.a = arranged;
-    }
-
-    const char *matrix = run->packed + place->b_matrix * plan->matrix_bytes;
-    for (size_t index = panels.begin; index < panels.end; index++) {
-        const size_t first = index * kernels->tile_columns, column = place->column + first;
-        const size_t corner = place->y + rows.begin * stride + first;
-        panel.columns = ACL_MIN(kernels->tile_columns, product->gemm.columns - first);
-        panel.panel = matrix + index * plan->panel_bytes;
-        const int32_t *bias = run->bias ? (const int32_t *)run->bias + column : NULL;
-        const bool tiles_finish =
-            plan->tiles_finish &&
-            (plan->biases_fit || acl_lowp_biases_fit(product->lowp, bias, panel.columns));
-        panel.bias = tiles_finish ? bias : NULL;
-        panel.type = tiles_finish ? product->y_type : ACL_I32;
-        const bool is_direct = tiles_finish && (panel.columns & (kernels->lanes - 1)) == 0;
-        panel.y = is_direct ? acl_cpu_at(run->y, corner * plan->y_size)
-                            : acl_cpu_at(scratch, plan->sums_at);
-        panel.y_stride = is_direct ? stride : kernels->tile_columns;
-        kernels->multiply(&panel);
-        if (!is_direct)
-            finish_panel(run, &panel, column, corner, tiles_finish);
-    }
+    for (size_t j = 0; j < count; j++)
+        if (!acl_lowp_fits_32_bits(lowp, biases[j]))
+            return false;
+    return true;
 }
 
-static void multiply_parts(const void *context, acl_range parts, int thread)
+/* The micro-kernel writes whole vectors, so a panel with fewer columns goes through the scratch. */
+static void ukernel(const acl_gemm_block *block, acl_gemm_args *args, size_t column, size_t corner)
 {
-    const gemm_run *run = context;
-    const acl_lowp_plan *plan = run->plan;
-    const acl_task_grid grid = plan->grid;
-    const size_t tile = plan->kernels->tile_rows, all_rows = plan->product.gemm.rows;
-    void *scratch = acl_cpu_at(run->scratch, (size_t)thread * plan->thread_bytes);
-    for (size_t part = parts.begin; part < parts.end; part++) {
-        const size_t band = part / grid.panel_parts;
-        const acl_product_place place = acl_product_place_of(&plan->product, band / grid.row_parts);
-        const acl_range tiles =
-            acl_range_part(acl_pieces(all_rows, tile), grid.row_parts, band % grid.row_parts);
-        const acl_range panels =
-            acl_range_part(plan->panels, grid.panel_parts, part % grid.panel_parts);
-        const size_t end = ACL_MIN(tiles.end * tile, all_rows);
-        for (size_t row = tiles.begin * tile; row < end; row += plan->block_rows)
-            multiply_block(run, &place, (acl_range){row, ACL_MIN(row + plan->block_rows, end)},
-                           panels, scratch);
-    }
+    const int8_plan *plan = (const int8_plan *)block->job->plan;
+    const acl_gemm_config *config = plan->blocks.config;
+    const size_t size = plan->blocks.c_size, stride = plan->blocks.gemm.c_stride;
+    const int32_t *bias = block->job->epilogue.bias;
+    bias = bias ? bias + column : NULL;
+    const bool gives_result =
+        plan->ukernel_gives_result &&
+        (plan->biases_fit || biases_fit(plan->product.lowp, bias, args->columns));
+    const bool is_direct = gives_result && (args->columns & (config->lanes - 1)) == 0;
+    char *y = acl_cpu_at(block->job->c, corner * size);
+    args->epilogue.bias = gives_result ? bias : NULL;
+    args->c_type = gives_result ? plan->product.y_type : config->c_type;
+    args->c = is_direct ? y : acl_cpu_at(block->scratch, plan->sums_at);
+    args->c_stride = is_direct ? stride : config->tile_columns;
+    config->ukernel(args);
+    if (!gives_result)
+        finish_sums((const int8_job *)block->job, args, column, corner);
+    else if (!is_direct)
+        for (size_t row = 0; row < args->rows; row++)
+            memcpy(y + row * stride * size, acl_cpu_at(args->c, row * args->c_stride * size),
+                   args->columns * size);
 }
 
 static void run(const void *state, const acl_data *data, acl_pool *pool)
 {
-    const acl_lowp_plan *plan = state;
-    const acl_product *product = &plan->product;
-    const int32_t zero_point = acl_product_a_zero_point(
-        product, acl_product_operand(product, data, ACL_LOWP_A_ZERO_POINT));
-    gemm_run job = {
-        .plan = plan,
-        .a = data->inputs[ACL_LOWP_A],
-        .padding = (uint8_t)zero_point,
-        .recoding = acl_recoding_of(product->a_type, zero_point, plan->kernels->a_form),
-        .packed = plan->packed,
-        .bias = acl_product_operand(product, data, ACL_LOWP_BIAS),
+    const int8_plan *plan = state;
+    const acl_int8_gemm *product = &plan->product;
+    int8_job self = {
+        .job = {&plan->blocks, data->inputs[ACL_LOWP_A], data->inputs[ACL_LOWP_B],
+                plan->blocks.packed_b, data->outputs[0], data->scratch},
+        .a_zero_point = acl_product_a_zero_point(product, data),
+        .b_zero_points = acl_product_operand(product, data, ACL_LOWP_B_ZERO_POINT),
         .addend = acl_product_operand(product, data, ACL_LOWP_ADDEND),
-        .y = data->outputs[0],
-        .scratch = data->scratch,
     };
-    if (!plan->packed) {
-        void *packed = acl_cpu_at(data->scratch, plan->packed_at);
-        acl_lowp_pack(plan, pool, data->inputs[ACL_LOWP_B],
-                      acl_product_operand(product, data, ACL_LOWP_B_ZERO_POINT), packed);
-        job.packed = packed;
+    self.job.epilogue.bias = acl_product_operand(product, data, ACL_LOWP_BIAS);
+    if (!self.job.packed_b) {
+        void *packed = acl_cpu_at(data->scratch, plan->packed_b_at);
+        acl_gemm_pack(&self.job, pool, packed);
+        self.job.packed_b = packed;
     }
-    const size_t parts = plan->grid.row_parts * plan->grid.panel_parts;
-    acl_cpu_share(pool, product->count * parts, plan->work / (double)parts, multiply_parts, &job);
+    acl_gemm_run(&self.job, pool);
 }
 
-acl_kernel acl_cpu_lowp_gemm(const acl_prepare_context *context, const acl_product *product)
+enum { MOST_COLUMNS = 16, MOST_CHANNELS = 64 };
+
+static size_t groups_in_bundle(const acl_gemm *gemm)
 {
-    const acl_lowp_plan *plan = acl_lowp_plan_of(context, product);
+    for (size_t size = MOST_COLUMNS / gemm->columns; size > 1; size--)
+        if (gemm->groups % size == 0 && gemm->weights.channels <= MOST_CHANNELS / size)
+            return size;
+    return 1;
+}
+
+/* Groups that are too narrow to fill a tile are bundled into wider ones, in which a filter has
+ * weights of zero for its neighbours' channels. Returns the weights: new ones in `arena`, or `b`.
+ */
+static const void *bundle_groups(acl_int8_gemm *product, acl_arena *arena, const void *b,
+                                 const void *zero_points)
+{
+    acl_gemm *gemm = &product->gemm;
+    const size_t size = groups_in_bundle(gemm);
+    if (size == 1 || product->depth == 0)
+        return b;
+
+    const acl_weight_layout from = gemm->weights;
+    const size_t filters = gemm->groups * gemm->columns;
+    const size_t channels = size * from.channels, depth = size * product->depth;
+    uint8_t *bundled = acl_cpu_buffer(arena, filters, depth);
+    for (size_t filter = 0; filter < filters; filter++) {
+        const uint8_t *weights = (const uint8_t *)b + filter * from.column_stride;
+        uint8_t *to = bundled + filter * depth;
+        memset(to, acl_product_b_zero_point(product, zero_points, filter), depth);
+        to += filter / gemm->columns % size * from.channels;
+        for (size_t tap = 0; tap < from.taps; tap++)
+            for (size_t i = 0; i < from.channels; i++)
+                to[tap * channels + i] = weights[tap * from.tap_stride + i * from.channel_stride];
+    }
+
+    gemm->weights = (acl_weight_layout){
+        .taps = from.taps,
+        .channels = channels,
+        .tap_stride = channels,
+        .channel_stride = 1,
+        .column_stride = depth,
+    };
+    gemm->groups /= size;
+    gemm->columns *= size;
+    product->depth = depth;
+    return bundled;
+}
+
+static bool needs_row_sums(const acl_int8_gemm *product, acl_type b_type)
+{
+    if (acl_node_value(product->node, ACL_LOWP_B_ZERO_POINT))
+        return b_type != ACL_I16;
+    for (int64_t j = 0; j < product->lowp->columns; j++)
+        if (acl_recoding_of(product->b_type, product->lowp->b_zero_points[j], b_type).zero_point !=
+            0)
+            return true;
+    return false;
+}
+
+static bool ukernel_gives_result(const acl_int8_gemm *product)
+{
+    const acl_lowp *lowp = product->lowp;
+    if (lowp->stage == ACL_LOWP_SUMS)
+        return !acl_node_value(product->node, ACL_LOWP_ADDEND);
+    if (product->y_type != ACL_U8 && product->y_type != ACL_I8)
+        return false;
+    for (int64_t j = 0; j < lowp->columns; j++)
+        if (lowp->multipliers[j] >= 1)
+            return false;
+    return true;
+}
+
+static bool biases_are_known_to_fit(const acl_int8_gemm *product)
+{
+    const acl_lowp *lowp = product->lowp;
+    if (lowp->stage != ACL_LOWP_REQUANTISE || !acl_node_value(product->node, ACL_LOWP_BIAS))
+        return true;
+    const int32_t *biases = acl_cpu_constant(product->node, ACL_LOWP_BIAS);
+    return biases && biases_fit(lowp, biases, (size_t)lowp->columns);
+}
+
+static int8_plan *plan_of(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
+                          const acl_gemm_config *config, const acl_int8_gemm *product)
+{
+    static const acl_gemm_stages stages = {pack_b, pack_a, ukernel};
+    int8_plan *plan = ACL_NEW(context->arena, int8_plan);
+    *plan = (int8_plan){
+        .blocks = {product->gemm, kernels, config, &stages, 1, 1, acl_type_size(product->y_type)},
+        .product = *product,
+        .needs_row_sums = needs_row_sums(product, config->b_type),
+        .ukernel_gives_result = ukernel_gives_result(product),
+        .biases_fit = biases_are_known_to_fit(product),
+    };
+    acl_gemm_plan_blocks(&plan->blocks, context->target, false);
+
+    const size_t depth = plan->blocks.run_length,
+                 rows = ACL_MIN(plan->blocks.most_block_rows, product->gemm.rows);
+    size_t *bytes = &plan->blocks.thread_bytes;
+    plan->gathers = product->gemm.indirection || product->gemm.groups > 1 ||
+                    depth != product->depth || depth == 0;
+    if (plan->gathers)
+        plan->gathered_at = acl_cpu_reserve(bytes, depth + ACL_GATHER_OVERRUN, rows);
+    plan->packed_a_at = acl_cpu_reserve(bytes, depth, rows * config->packed_a_bytes);
+    plan->row_sums_at = acl_cpu_reserve(bytes, rows, sizeof(int32_t));
+    plan->sums_at = acl_cpu_reserve(bytes, rows, config->tile_columns * sizeof(int32_t));
+    return plan;
+}
+
+acl_kernel acl_gemm_int8_prepare(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
+                                 const acl_node *node, const acl_gemm *gemm)
+{
+    enum { MOST_GEMV_ROWS = 4 };
+    acl_int8_gemm product = acl_product_of(node, gemm);
+    if (product.a_size > 1 || !acl_lowp_fits_32_bits(product.lowp, 0))
+        return acl_gemm_int64_prepare(context, &product);
+
+    /* To save memory B stays in 8 bits, as a GEMV has it, or else is packed anew in each run. */
+    const bool low_memory = context->target->low_memory;
+    const acl_gemm_config *config =
+        low_memory || gemm->rows <= MOST_GEMV_ROWS ? kernels->gemv_int8 : kernels->gemm_int8;
+    const void *b = acl_cpu_constant(node, ACL_LOWP_B);
+    const void *zero_points = acl_cpu_constant(node, ACL_LOWP_B_ZERO_POINT);
+    const bool packs_ahead = b && (zero_points || !acl_node_value(node, ACL_LOWP_B_ZERO_POINT)) &&
+                             !(low_memory && config->b_type == ACL_I16);
+    acl_arena *temporary = acl_arena_child(context->arena);
+    if (packs_ahead && !low_memory)
+        b = bundle_groups(&product, temporary, b, zero_points);
+    int8_plan *plan = plan_of(context, kernels, config, &product);
+    acl_gemm_plan *blocks = &plan->blocks;
+    size_t bytes = acl_cpu_thread_scratch(context, blocks->thread_bytes);
+    const int8_job weights = {{blocks, .b = b}, .b_zero_points = zero_points};
+    if (packs_ahead)
+        blocks->packed_b =
+            acl_gemm_pack_constant(context, &weights.job, acl_lowp_stage_key(product.lowp));
+    else
+        plan->packed_b_at = acl_cpu_reserve(&bytes, blocks->matrices, blocks->matrix_bytes);
+    acl_arena_destroy(temporary);
     return (acl_kernel){
-        .algorithm = acl_format(context->arena, "%s gemm %zux%zu", plan->kernels->name,
-                                plan->kernels->tile_rows, plan->kernels->tile_columns),
+        .algorithm = acl_gemm_name(context->arena, blocks),
         .state = plan,
-        .scratch_bytes = plan->scratch_bytes,
-        .packed_operands = plan->packed ? 1U << ACL_LOWP_B : 0,
+        .scratch_bytes = bytes,
+        .packed_operands = packs_ahead ? 1U << ACL_LOWP_B : 0,
         .run = run,
     };
 }

@@ -1,4 +1,4 @@
-/* Finds the input under a window, as pointers: this is what takes the place of im2col. */
+/* The indirection buffer: pointers to the input under a window, which take the place of im2col. */
 
 #ifndef ACL_BACKENDS_CPU_GEMM_INDIRECTION_H
 #define ACL_BACKENDS_CPU_GEMM_INDIRECTION_H
@@ -8,21 +8,21 @@
 
 /* Under each output pixel lie `runs` runs of neighbouring elements. A run is one tap's channels or,
  * if the taps are joined, those of a whole row of the window. */
-typedef struct acl_cpu_taps {
+typedef struct acl_indirection {
     acl_window window;
     size_t element_bytes, runs, taps_per_run;
     const size_t *offsets; /* of each run from the first, in a window that is inside the input */
     const void *zeros;     /* a run of padding */
     size_t spare;          /* elements that one pixel may need for runs that cross an edge */
-} acl_cpu_taps;
+} acl_indirection;
 
 /* Joining needs a width that is not dilated. */
-acl_cpu_taps acl_cpu_taps_of(acl_arena *arena, const acl_window *window, size_t element_bytes,
-                             bool joined);
+acl_indirection acl_indirection_of(acl_arena *arena, const acl_window *window, size_t element_bytes,
+                                   bool joined);
 
 /* Writes [pixels][runs] pointers. Pixels are counted through the batch and all three axes. */
-void acl_cpu_taps_locate(const acl_cpu_taps *taps, const void *x, acl_range pixels,
-                         const void **pointers, void *spare);
+void acl_indirection_fill(const acl_indirection *indirection, const void *x, acl_range pixels,
+                          const void **pointers, void *spare);
 
 /* The place of an output pixel. */
 typedef struct acl_pixel {
@@ -64,6 +64,8 @@ static inline size_t acl_input_index(const acl_window *window, int64_t image, in
     return (size_t)((line * axes[ACL_WIDTH].input + column) * window->channels);
 }
 
+/* Whether each output pixel sees just the input pixel in its own place. */
+bool acl_is_pointwise(const acl_window *window);
 size_t acl_output_pixels(const acl_window *window);
 size_t acl_tap_count(const acl_window *window);
 

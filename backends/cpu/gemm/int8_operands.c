@@ -1,4 +1,4 @@
-/* Finds the matrices of a low-precision product, and gathers the rows of A. */
+/* The operands of a quantised GEMM: their zero points, and the gathering of A (im2col). */
 
 #include "backends/cpu/gemm/gemm_int8.h"
 
@@ -6,14 +6,13 @@
 
 #include "base/element.h"
 
-acl_product acl_product_of(const acl_node *node, const acl_gemm *gemm)
+acl_int8_gemm acl_product_of(const acl_node *node, const acl_gemm *gemm)
 {
     const acl_desc *a = acl_node_input(node, ACL_LOWP_A);
-    return (acl_product){
+    return (acl_int8_gemm){
         .node = node,
         .lowp = acl_node_lowp(node),
         .gemm = *gemm,
-        .count = gemm->batch ? (size_t)gemm->batch->count : gemm->groups,
         .depth = gemm->weights.taps * gemm->weights.channels,
         .a_type = a->type,
         .b_type = acl_node_input(node, ACL_LOWP_B)->type,
@@ -23,34 +22,14 @@ acl_product acl_product_of(const acl_node *node, const acl_gemm *gemm)
     };
 }
 
-acl_product_place acl_product_place_of(const acl_product *product, size_t index)
+int32_t acl_product_a_zero_point(const acl_int8_gemm *product, const acl_data *data)
 {
-    const acl_gemm *gemm = &product->gemm;
-    if (!gemm->batch) {
-        const size_t column = index * gemm->columns;
-        return (acl_product_place){index * gemm->weights.channels, column, index, column};
-    }
-    const size_t a_matrix = (size_t)acl_broadcast_offset(gemm->batch, ACL_LOWP_A, (int64_t)index);
-    return (acl_product_place){
-        .a = a_matrix * gemm->rows * product->depth,
-        .y = index * gemm->rows * gemm->columns,
-        .b_matrix = (size_t)acl_broadcast_offset(gemm->batch, ACL_LOWP_B, (int64_t)index),
-    };
-}
-
-size_t acl_product_b_start(const acl_product *product, size_t b_matrix)
-{
-    const acl_gemm *gemm = &product->gemm;
-    return b_matrix * gemm->columns * (gemm->batch ? product->depth : gemm->weights.column_stride);
-}
-
-int32_t acl_product_a_zero_point(const acl_product *product, const void *operand)
-{
+    const void *operand = acl_product_operand(product, data, ACL_LOWP_A_ZERO_POINT);
     return operand ? (int32_t)acl_load_integer(product->a_type, operand, 0)
                    : product->lowp->a_zero_point;
 }
 
-int32_t acl_product_b_zero_point(const acl_product *product, const void *operand, size_t column)
+int32_t acl_product_b_zero_point(const acl_int8_gemm *product, const void *operand, size_t column)
 {
     if (!operand)
         return product->lowp->b_zero_points[column];
@@ -73,10 +52,10 @@ static inline void copy_run(uint8_t *to, const uint8_t *from, size_t length, boo
         memcpy(to + done, from + done, PIECE);
 }
 
-static void gather_at_edge(const acl_product *product, const acl_product_rows *job,
+static void gather_at_edge(const acl_int8_gemm *product, const acl_product_rows *job,
                            const acl_pixel *pixel, uint8_t *to)
 {
-    const acl_window *window = &product->gemm.taps->window;
+    const acl_window *window = &product->gemm.indirection->window;
     const acl_window_axis *axes = window->axes;
     const size_t size = product->a_size, length = product->gemm.weights.channels * size;
     memset(to, job->padding, product->depth * size);
@@ -97,20 +76,20 @@ static void gather_at_edge(const acl_product *product, const acl_product_rows *j
     }
 }
 
-static void gather_inside(const acl_product *product, const acl_product_rows *job,
+static void gather_inside(const acl_int8_gemm *product, const acl_product_rows *job,
                           const acl_pixel *pixel, size_t count, uint8_t *to)
 {
-    const acl_cpu_taps *taps = product->gemm.taps;
-    const acl_window_axis *axes = taps->window.axes;
+    const acl_indirection *indirection = product->gemm.indirection;
+    const acl_window_axis *axes = indirection->window.axes;
     const size_t size = product->a_size;
-    const size_t length = taps->taps_per_run * product->gemm.weights.channels * size;
-    const size_t step = (size_t)(axes[ACL_WIDTH].stride * taps->window.channels) * size;
-    const size_t corner = job->start + acl_input_index(&taps->window, pixel->image,
+    const size_t length = indirection->taps_per_run * product->gemm.weights.channels * size;
+    const size_t step = (size_t)(axes[ACL_WIDTH].stride * indirection->window.channels) * size;
+    const size_t corner = job->start + acl_input_index(&indirection->window, pixel->image,
                                                        acl_tap_position(&axes[0], pixel->at[0], 0),
                                                        acl_tap_position(&axes[1], pixel->at[1], 0),
                                                        acl_tap_position(&axes[2], pixel->at[2], 0));
-    const size_t *offsets = taps->offsets;
-    const size_t runs = taps->runs, stride = job->stride;
+    const size_t *offsets = indirection->offsets;
+    const size_t runs = indirection->runs, stride = job->stride;
     const size_t last = (corner + offsets[runs - 1]) * size + (count - 1) * step;
     const bool may_overrun = last + length + PIECE <= product->a_bytes;
     const uint8_t *from = job->a + corner * size;
@@ -129,9 +108,9 @@ static void gather_inside(const acl_product *product, const acl_product_rows *jo
                      may_overrun);
 }
 
-static void gather_windows(const acl_product *product, const acl_product_rows *job)
+static void gather_windows(const acl_int8_gemm *product, const acl_product_rows *job)
 {
-    const acl_window *window = &product->gemm.taps->window;
+    const acl_window *window = &product->gemm.indirection->window;
     acl_pixel pixel = acl_pixel_at(window, job->rows.begin);
     uint8_t *to = job->to;
     for (size_t left = job->rows.end - job->rows.begin; left > 0;) {
@@ -148,11 +127,11 @@ static void gather_windows(const acl_product *product, const acl_product_rows *j
     }
 }
 
-void acl_product_gather(const acl_product *product, const acl_product_rows *rows)
+void acl_product_gather(const acl_int8_gemm *product, const acl_product_rows *rows)
 {
     if (product->depth == 0)
         return;
-    if (product->gemm.taps) {
+    if (product->gemm.indirection) {
         gather_windows(product, rows);
         return;
     }
@@ -164,10 +143,10 @@ void acl_product_gather(const acl_product *product, const acl_product_rows *rows
     }
 }
 
-uint64_t acl_lowp_stage_form(const acl_lowp *lowp)
+uint64_t acl_lowp_stage_key(const acl_lowp *lowp)
 {
     const size_t columns = (size_t)lowp->columns;
-    uint64_t form = ACL_PACK_KEY("stage", lowp->stage, lowp->a_zero_point, columns);
-    form = acl_hash(form, lowp->b_zero_points, columns * sizeof *lowp->b_zero_points);
-    return acl_hash(form, lowp->multipliers, lowp->multipliers ? columns * sizeof(float) : 0);
+    uint64_t key = ACL_PACK_KEY("stage", lowp->stage, lowp->a_zero_point, columns);
+    key = acl_hash(key, lowp->b_zero_points, columns * sizeof *lowp->b_zero_points);
+    return acl_hash(key, lowp->multipliers, lowp->multipliers ? columns * sizeof(float) : 0);
 }

@@ -5,9 +5,7 @@
 
 #include <string.h>
 
-#include "base/arena.h"
-
-#define TEMPLATE static inline __attribute__((always_inline))
+#include "backends/cpu/dispatch.h"
 
 typedef struct walk {
     char *y;

@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-/* About as many bytes as a copy should take at a time, to find them still in the first cache. */
+/* About as many bytes as a copy should take at a time, to find them still in L1. */
 #define ACL_COPY_BYTES 16384
 
 /* The steps from one cell to the next are in bytes. `x_step` may be 0, or negative. */

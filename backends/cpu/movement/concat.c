@@ -7,6 +7,9 @@
 #include <string.h>
 
 #include "backends/cpu/algorithms.h"
+#include "backends/cpu/int8_ukernels.h"
+#include "backends/cpu/movement/cells.h"
+#include "ops/quant/table.h"
 
 /* The threads share the whole in chunks of this many bytes, however it is cut into rows. */
 enum { CHUNK = 4096 };
@@ -21,10 +24,8 @@ static size_t whole_bytes(const concat_plan *plan)
     return (size_t)(plan->params.rows * plan->params.row_bytes);
 }
 
-static void move_chunks(const void *context, acl_range chunks, int thread)
+static void move_chunks(const acl_cpu_call *call, acl_range chunks)
 {
-    (void)thread;
-    const acl_cpu_call *call = context;
     const concat_plan *plan = call->state;
     const void *const *inputs = call->data->inputs;
     void *const *outputs = call->data->outputs;
@@ -47,18 +48,15 @@ static void move_chunks(const void *context, acl_range chunks, int thread)
     }
 }
 
-static void run(const void *state, const acl_data *data, acl_pool *pool)
-{
-    acl_cpu_share(pool, acl_pieces(whole_bytes(state), CHUNK), 2.0 * CHUNK / sizeof(float),
-                  move_chunks, &(acl_cpu_call){state, data});
-}
-
 static acl_kernel prepare(const acl_prepare_context *context, const acl_concat_params *params,
                           bool splits)
 {
     concat_plan *plan = ACL_NEW(context->arena, concat_plan);
     *plan = (concat_plan){*params, splits};
-    return (acl_kernel){.algorithm = "copy", .state = plan, .run = run};
+    return acl_cpu_loop_kernel(context, "copy",
+                               (acl_cpu_loop){move_chunks, plan,
+                                              acl_pieces(whole_bytes(plan), CHUNK),
+                                              acl_copy_work(CHUNK)});
 }
 
 acl_kernel acl_cpu_concat(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
@@ -84,3 +82,73 @@ acl_kernel acl_cpu_copy(const acl_prepare_context *context, const acl_cpu_kernel
     const acl_concat_params one_part = {.rows = 1, .row_bytes = *bytes, .parts = 1, bytes};
     return prepare(context, &one_part, false);
 }
+
+/* In int8, a part that is quantised in another way than the whole goes through a table. */
+typedef struct recoding_plan {
+    const acl_int8_kernels *kernels;
+    const acl_concat_params *params;
+    const uint8_t **tables; /* NULL for a part that is copied */
+    size_t slices;          /* into which each part's rows are cut, where they are long */
+} recoding_plan;
+
+static void join_slice(const acl_cpu_call *call, size_t slice, acl_range rows)
+{
+    const recoding_plan *plan = call->state;
+    const size_t y_stride = (size_t)plan->params->row_bytes, count = rows.end - rows.begin;
+    uint8_t *whole = acl_cpu_at(call->data->outputs[0], rows.begin * y_stride);
+    for (size_t part = 0; part < plan->params->parts; part++) {
+        const size_t size = (size_t)plan->params->part_bytes[part];
+        if (size == 0)
+            continue;
+        const acl_range columns = acl_range_part(size, plan->slices, slice);
+        const uint8_t *x =
+            (const uint8_t *)call->data->inputs[part] + rows.begin * size + columns.begin;
+        uint8_t *y = whole + columns.begin;
+        if (plan->tables[part])
+            plan->kernels->look_up(plan->tables[part], x, y, y_stride, count,
+                                   columns.end - columns.begin);
+        else
+            acl_cpu_move_cells((char *)y, (ptrdiff_t)y_stride, (const char *)x, (ptrdiff_t)size,
+                               columns.end - columns.begin, count);
+        whole += size;
+    }
+}
+
+/* The items are rows, and within each the slices. */
+static void join_items(const acl_cpu_call *call, acl_range items)
+{
+    const size_t slices = ((const recoding_plan *)call->state)->slices;
+    if (slices == 1) {
+        join_slice(call, 0, items);
+        return;
+    }
+    for (size_t item = items.begin; item < items.end; item++)
+        join_slice(call, item % slices, (acl_range){item / slices, item / slices + 1});
+}
+
+static acl_kernel prepare_concat(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
+                                 const acl_node *node)
+{
+    const acl_concat_params *params = node->params;
+    if (!params->recodes)
+        return acl_cpu_concat(context, kernels, node);
+    const uint8_t **tables = ACL_NEW_ARRAY(context->arena, const uint8_t *, params->parts);
+    for (size_t i = 0; i < params->parts; i++)
+        tables[i] =
+            acl_recoding_table(context->arena, acl_node_input(node, i), acl_node_output(node, 0));
+    recoding_plan *plan = ACL_NEW(context->arena, recoding_plan);
+    *plan = (recoding_plan){kernels->int8, params, tables,
+                            acl_pieces((size_t)params->row_bytes, ACL_COPY_BYTES)};
+    return acl_cpu_loop_kernel(
+        context, "copy through tables",
+        (acl_cpu_loop){join_items, plan, (size_t)params->rows * plan->slices,
+                       ACL_LOOK_UP_WORK * (double)params->row_bytes / (double)plan->slices});
+}
+
+static const char *refuse_concat(const acl_node *node)
+{
+    const acl_concat_params *params = node->params;
+    return params->recodes ? acl_cpu_unless_all_int8(node) : NULL;
+}
+
+const acl_cpu_quantised acl_cpu_int8_concat = {refuse_concat, prepare_concat};

@@ -7,8 +7,6 @@
 #include "backends/cpu/algorithms.h"
 #include "backends/cpu/movement/cells.h"
 
-#define TEMPLATE static inline __attribute__((always_inline))
-
 typedef struct gather_plan {
     size_t outer, extent, picks, cell_bytes;
     size_t pieces; /* of a cell, which the threads share if it is long */
@@ -38,10 +36,8 @@ TEMPLATE void pick_cells(gather_plan plan, const acl_data *data, acl_range cells
     }
 }
 
-static void move_short_cells(const void *context, acl_range cells, int thread)
+static void move_short_cells(const acl_cpu_call *call, acl_range cells)
 {
-    (void)thread;
-    const acl_cpu_call *call = context;
     const gather_plan *plan = call->state;
     if (plan->cell_bytes == 1)
         pick_cells(*plan, call->data, cells, 1);
@@ -55,10 +51,8 @@ static void move_short_cells(const void *context, acl_range cells, int thread)
         pick_cells(*plan, call->data, cells, plan->cell_bytes);
 }
 
-static void move_pieces(const void *context, acl_range pieces, int thread)
+static void move_pieces(const acl_cpu_call *call, acl_range pieces)
 {
-    (void)thread;
-    const acl_cpu_call *call = context;
     const gather_plan *plan = call->state;
     const void *const *inputs = call->data->inputs;
     for (size_t piece = pieces.begin; piece < pieces.end; piece++) {
@@ -69,14 +63,6 @@ static void move_pieces(const void *context, acl_range pieces, int thread)
                (const char *)inputs[ACL_GATHER_X] + source * plan->cell_bytes + skipped,
                ACL_MIN(plan->cell_bytes - skipped, ACL_COPY_BYTES));
     }
-}
-
-static void run(const void *state, const acl_data *data, acl_pool *pool)
-{
-    const gather_plan *plan = state;
-    acl_cpu_share(pool, plan->outer * plan->picks * plan->pieces,
-                  1 + acl_copy_work(plan->cell_bytes / plan->pieces),
-                  plan->pieces > 1 ? move_pieces : move_short_cells, &(acl_cpu_call){plan, data});
 }
 
 acl_kernel acl_cpu_gather(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
@@ -94,7 +80,9 @@ acl_kernel acl_cpu_gather(const acl_prepare_context *context, const acl_cpu_kern
         .pieces = acl_pieces(cell_bytes, ACL_COPY_BYTES),
         .has_wide_indices = acl_node_input(node, ACL_GATHER_INDICES)->type == ACL_I64,
     };
-    return (acl_kernel){.algorithm = plan->pieces > 1 ? "gathered pieces" : "gathered cells",
-                        .state = plan,
-                        .run = run};
+    const acl_cpu_loop loop = {plan->pieces > 1 ? move_pieces : move_short_cells, plan,
+                               plan->outer * plan->picks * plan->pieces,
+                               1 + acl_copy_work(cell_bytes / plan->pieces)};
+    return acl_cpu_loop_kernel(context, plan->pieces > 1 ? "gathered pieces" : "gathered cells",
+                               loop);
 }

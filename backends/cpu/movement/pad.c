@@ -72,10 +72,8 @@ static void make_border(const pad_plan *plan, band rows, const void *constant, i
                            rows.rows - 1);
 }
 
-static void make_rows(const void *context, acl_range range, int thread)
+static void make_rows(const acl_cpu_call *call, acl_range range)
 {
-    (void)thread;
-    const acl_cpu_call *call = context;
     const pad_plan *plan = call->state;
     const acl_pad_axis *row = &plan->row;
     const void *constant =
@@ -92,13 +90,6 @@ static void make_rows(const void *context, acl_range range, int thread)
         }
         range.begin += rows.rows;
     }
-}
-
-static void run(const void *state, const acl_data *data, acl_pool *pool)
-{
-    const pad_plan *plan = state;
-    acl_cpu_share(pool, plan->rows, acl_copy_work(plan->y_row_bytes), make_rows,
-                  &(acl_cpu_call){plan, data});
 }
 
 acl_kernel acl_cpu_pad(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
@@ -124,5 +115,7 @@ acl_kernel acl_cpu_pad(const acl_prepare_context *context, const acl_cpu_kernels
     plan->y_row_bytes = (size_t)plan->row.output * plan->cell_bytes;
     plan->rows = (size_t)acl_desc_bytes(acl_node_output(node, 0)) / plan->y_row_bytes;
     plan->most_together = acl_pieces(ACL_COPY_BYTES, plan->y_row_bytes);
-    return (acl_kernel){.algorithm = "padded rows", .state = plan, .run = run};
+    return acl_cpu_loop_kernel(
+        context, "padded rows",
+        (acl_cpu_loop){make_rows, plan, plan->rows, acl_copy_work(plan->y_row_bytes)});
 }

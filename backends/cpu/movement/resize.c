@@ -4,10 +4,67 @@
  * Blending down the height is the cheaper half, so the width is changed on whichever side has fewer
  * lines. When growing, each thread keeps the last few widened lines in a ring. */
 
+#include "ops/image/resize.h"
+#include "backends/cpu/algorithms.h"
+#include "backends/cpu/int8_ukernels.h"
+#include "ops/quant/quantised.h"
+#include "ops/quant/table.h"
 #include <string.h>
 
-#include "backends/cpu/algorithms.h"
-#include "backends/cpu/movement/resize_tables.h"
+/* The sources of a resized axis: a row for each output position, which holds `inner` elements. */
+static acl_blend blend_of(acl_arena *arena, const acl_resize_params *params, int axis, size_t inner)
+{
+    const size_t rows = (size_t)params->axes[axis].output;
+    const size_t taps = (size_t)ACL_MIN(params->axes[axis].taps, PTRDIFF_MAX);
+    acl_resize_source *sources = ACL_NEW_ARRAY(arena, acl_resize_source, taps);
+    size_t *offsets = acl_cpu_buffer(arena, rows, taps * sizeof *offsets);
+    float *weights = acl_cpu_buffer(arena, rows, taps * sizeof *weights);
+    for (size_t row = 0; row < rows; row++) {
+        acl_resize_sources(params, axis, (int64_t)row, sources);
+        for (size_t tap = 0; tap < taps; tap++) {
+            offsets[row * taps + tap] = (size_t)sources[tap].position * inner;
+            weights[row * taps + tap] = (float)sources[tap].weight;
+        }
+    }
+    return (acl_blend){rows, inner, taps, offsets, weights};
+}
+
+/* The same sums lane by lane, over an input of `length` elements, which is at most INT32_MAX. */
+static acl_lane_blend lane_blend_of(acl_arena *arena, const acl_blend *blend, size_t length,
+                                    size_t lanes)
+{
+    const size_t count = blend->rows * blend->columns, taps = blend->taps;
+    int32_t *places = acl_cpu_buffer(arena, count + lanes, taps * sizeof *places);
+    float *weights = acl_cpu_buffer(arena, count + lanes, taps * sizeof *weights);
+    const size_t picks = acl_pieces(count, lanes) * taps;
+    int32_t *starts = acl_cpu_buffer(arena, picks, sizeof *starts);
+
+    size_t widest = 0;
+    for (size_t pick = 0; pick < picks; pick++) {
+        size_t lowest = length, highest = 0;
+        for (size_t lane = 0; lane < lanes; lane++) {
+            const size_t element = ACL_MIN(pick / taps * lanes + lane, count - 1);
+            const size_t term = element / blend->columns * taps + pick % taps;
+            const size_t place = blend->offsets[term] + element % blend->columns;
+            places[pick * lanes + lane] = (int32_t)place;
+            weights[pick * lanes + lane] = blend->weights[term];
+            lowest = ACL_MIN(lowest, place);
+            highest = ACL_MAX(highest, place);
+        }
+        starts[pick] = (int32_t)lowest;
+        widest = ACL_MAX(widest, highest - lowest + 1);
+    }
+
+    size_t window = acl_pieces(widest, lanes);
+    if (window > 2 || window * lanes > length)
+        window = 0;
+    for (size_t pick = 0; pick < picks; pick++) {
+        starts[pick] = ACL_MIN(starts[pick], (int32_t)(length - window * lanes));
+        for (size_t lane = 0; lane < lanes; lane++)
+            places[pick * lanes + lane] -= starts[pick];
+    }
+    return (acl_lane_blend){count, taps, (int)window, starts, places, weights};
+}
 
 /* With fewer elements in a pixel, a vector holds several pixels. */
 enum { FEW_CHANNELS = 4 };
@@ -147,15 +204,15 @@ static stage stage_at(acl_arena *arena, const acl_cpu_kernels *kernels,
         acl_cpu_reserve(&bytes, inner, (size_t)width->output * sizeof(float));
         step.line *= (size_t)width->input;
         step.new_line *= (size_t)width->output;
-        step.across = acl_blend_of(arena, params, *axis, inner);
+        step.across = blend_of(arena, params, *axis, inner);
         if (inner < FEW_CHANNELS && step.line <= INT32_MAX)
-            step.narrow = acl_lane_blend_of(arena, &step.across, step.line, kernels->lanes);
+            step.narrow = lane_blend_of(arena, &step.across, step.line, kernels->lanes);
     }
     if (is_pair || !has_width) {
         *axis -= is_pair;
         step.height = (size_t)params->axes[*axis].input;
         step.new_height = (size_t)params->axes[*axis].output;
-        step.down = acl_blend_of(arena, params, *axis, 1);
+        step.down = blend_of(arena, params, *axis, 1);
     }
     step.images = span_of(params, 0, *axis, false);
     return step;
@@ -208,3 +265,173 @@ acl_kernel acl_cpu_resize(const acl_prepare_context *context, const acl_cpu_kern
         .run = run,
     };
 }
+
+/* In int8 there is one stage. The width is summed first, as ops/image/resize.h requires. Each
+ * thread keeps the last few widened lines in a ring, as floats, and sums down the height straight
+ * into bytes. */
+
+typedef struct int8_plan {
+    const acl_int8_kernels *kernels;
+    size_t images, height, new_height;
+    size_t line, new_line;  /* in elements */
+    acl_blend down, across; /* `across` has no taps if the width stays; `down` counts in lines */
+
+    const uint8_t *table; /* for copies; or NULL */
+
+    acl_coding from, to;
+    float multiplier;
+    size_t slot;                                   /* the floats in a line of the ring */
+    size_t offsets_at, held_at, steps_at, ring_at; /* in each thread's scratch */
+} int8_plan;
+
+/* The input's line for a tap of one of the result's. Both are counted through the images. */
+static size_t source_line(const int8_plan *plan, size_t line, size_t tap)
+{
+    return line / plan->new_height * plan->height +
+           plan->down.offsets[line % plan->new_height * plan->down.taps + tap];
+}
+
+static void pick_pixels(const acl_blend *across, const uint8_t *x, uint8_t *y)
+{
+    const size_t *offsets = across->offsets, pixels = across->rows, size = across->columns;
+    if (size == 1)
+        for (size_t i = 0; i < pixels; i++)
+            y[i] = x[offsets[i]];
+    else
+        for (size_t i = 0; i < pixels; i++)
+            memcpy(y + i * size, x + offsets[i], size);
+}
+
+static void copy_lines(const acl_cpu_call *call, acl_range lines)
+{
+    const int8_plan *plan = call->state;
+    const uint8_t *previous = NULL;
+    for (size_t line = lines.begin; line < lines.end; line++) {
+        const uint8_t *x =
+            (const uint8_t *)call->data->inputs[0] + source_line(plan, line, 0) * plan->line;
+        uint8_t *y = acl_cpu_at(call->data->outputs[0], line * plan->new_line);
+        if (x == previous) {
+            memcpy(y, y - plan->new_line, plan->new_line);
+            continue;
+        }
+        if (plan->across.taps > 0)
+            pick_pixels(&plan->across, x, y);
+        else
+            memcpy(y, x, plan->line);
+        if (plan->table)
+            plan->kernels->look_up(plan->table, y, y, 0, 1, plan->new_line);
+        previous = x;
+    }
+}
+
+static void widen_line(const int8_plan *plan, const uint8_t *x, float *steps, float *y)
+{
+    const float one = 1, zero_point = plan->from.zero_point;
+    const acl_scaling to_steps = {&one, &zero_point, false, plan->from.flip};
+    memset(y + plan->new_line, 0, ACL_SLACK * sizeof *y);
+    plan->kernels->dequantise(to_steps, x, plan->across.taps > 0 ? steps : y, plan->line);
+    if (plan->across.taps > 0)
+        plan->kernels->blend_steps(&plan->across, steps, y);
+}
+
+static void blend_lines(const acl_cpu_call *call, acl_range lines)
+{
+    const int8_plan *plan = call->state;
+    const size_t taps = plan->down.taps;
+    void *scratch = call->scratch;
+    size_t *offsets = acl_cpu_at(scratch, plan->offsets_at),
+           *held = acl_cpu_at(scratch, plan->held_at);
+    float *steps = acl_cpu_at(scratch, plan->steps_at), *ring = acl_cpu_at(scratch, plan->ring_at);
+    memset(held, 0xff, taps * sizeof *held);
+    memset(steps + plan->line, 0, ACL_SLACK * sizeof *steps);
+
+    for (size_t line = lines.begin; line < lines.end; line++) {
+        for (size_t tap = 0; tap < taps; tap++) {
+            const size_t source = source_line(plan, line, tap), slot = source % taps;
+            offsets[tap] = slot * plan->slot;
+            if (held[slot] != source)
+                widen_line(plan, (const uint8_t *)call->data->inputs[0] + source * plan->line,
+                           steps, ring + offsets[tap]);
+            held[slot] = source;
+        }
+        const acl_blend down = {1, plan->new_line, taps, offsets,
+                                plan->down.weights + line % plan->new_height * taps};
+        plan->kernels->blend_to_bytes(&down, ring, plan->multiplier, plan->to,
+                                      acl_cpu_at(call->data->outputs[0], line * plan->new_line));
+    }
+}
+
+/* The last axis that changes, or else the first. */
+static int last_changed(const acl_resize_params *params)
+{
+    int axis = params->rank - 1;
+    while (axis > 0 && !params->axes[axis].changes)
+        axis--;
+    return axis;
+}
+
+static void plan_axes(int8_plan *plan, acl_arena *arena, const acl_node *node)
+{
+    static const size_t first_line = 0;
+    static const float whole = 1;
+    const acl_resize_params *params = node->params;
+    const acl_desc *x = acl_node_input(node, 0), *y = acl_node_output(node, 0);
+    const int last = last_changed(params);
+    const size_t inner = (size_t)acl_desc_span(x, last + 1, x->rank);
+    const bool is_pair = last > 0 && params->axes[last - 1].changes;
+    const bool has_width = is_pair || inner < LONG_LINE, has_height = is_pair || !has_width;
+    const int within_line = has_width ? last : last + 1, height = within_line - 1;
+
+    plan->line = (size_t)acl_desc_span(x, within_line, x->rank);
+    plan->new_line = (size_t)acl_desc_span(y, within_line, y->rank);
+    if (has_width)
+        plan->across = blend_of(arena, params, last, inner);
+    plan->images = (size_t)acl_desc_span(x, 0, has_height ? height : within_line);
+    plan->height = has_height ? (size_t)x->shape[height] : 1;
+    plan->new_height = has_height ? (size_t)y->shape[height] : 1;
+    plan->down =
+        has_height ? blend_of(arena, params, height, 1) : (acl_blend){1, 1, 1, &first_line, &whole};
+}
+
+static acl_kernel prepare_int8(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
+                               const acl_node *node)
+{
+    const acl_desc *x = acl_node_input(node, 0), *y = acl_node_output(node, 0);
+    int8_plan *plan = ACL_NEW(context->arena, int8_plan);
+    plan->kernels = kernels->int8;
+    plan_axes(plan, context->arena, node);
+    acl_cpu_loop loop = {copy_lines, plan, plan->images * plan->new_height,
+                         (double)ACL_MAX(plan->line, plan->new_line)};
+    if (plan->down.taps == 1 && plan->across.taps <= 1) {
+        plan->table = acl_recoding_table(context->arena, x, y);
+        return acl_cpu_loop_kernel(context, "copy of pixels", loop);
+    }
+
+    plan->from = acl_coding_of(x);
+    plan->to = acl_coding_of(y);
+    plan->multiplier = acl_step_ratio(x, y);
+    size_t slot_bytes = 0, *bytes = &loop.thread_bytes;
+    acl_cpu_reserve(&slot_bytes, plan->new_line + ACL_SLACK, sizeof(float));
+    plan->slot = slot_bytes / sizeof(float);
+    plan->offsets_at = acl_cpu_reserve(bytes, plan->down.taps, sizeof(size_t));
+    plan->held_at = acl_cpu_reserve(bytes, plan->down.taps, sizeof(size_t));
+    plan->steps_at = acl_cpu_reserve(bytes, plan->line + ACL_SLACK, sizeof(float));
+    plan->ring_at = acl_cpu_reserve(bytes, plan->down.taps, slot_bytes);
+    loop.task = blend_lines;
+    return acl_cpu_loop_kernel(context, "blend of bytes", loop);
+}
+
+static const char *refuse_int8(const acl_node *node)
+{
+    const acl_resize_params *params = node->params;
+    if (params->coordinates == ACL_TF_CROP_AND_RESIZE)
+        return "it has no kernel for `tf_crop_and_resize`";
+    for (int axis = 0; axis < last_changed(params) - 1; axis++)
+        if (params->axes[axis].changes)
+            return "it resizes quantised tensors along one axis, or two that are neighbours";
+    if (params->mode == ACL_INTERPOLATE_CUBIC && fabs(params->cubic_a) > 1000)
+        return "its sums could overflow with such a `cubic_a`";
+    return acl_cpu_unless_int8(node);
+}
+
+const acl_cpu_quantised acl_cpu_int8_resize = {refuse_int8, prepare_int8};

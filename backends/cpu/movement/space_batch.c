@@ -66,19 +66,10 @@ static void move_row(const space_batch_plan *plan, size_t row, const char *x, ch
                            pixels.count);
 }
 
-static void move_rows(const void *context, acl_range rows, int thread)
+static void move_rows(const acl_cpu_call *call, acl_range rows)
 {
-    (void)thread;
-    const acl_cpu_call *call = context;
     for (size_t row = rows.begin; row < rows.end; row++)
         move_row(call->state, row, call->data->inputs[0], call->data->outputs[0]);
-}
-
-static void run(const void *state, const acl_data *data, acl_pool *pool)
-{
-    const space_batch_plan *plan = state;
-    acl_cpu_share(pool, plan->rows, acl_copy_work(plan->width * plan->pixel_bytes), move_rows,
-                  &(acl_cpu_call){plan, data});
 }
 
 acl_kernel acl_cpu_space_batch(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
@@ -97,5 +88,7 @@ acl_kernel acl_cpu_space_batch(const acl_prepare_context *context, const acl_cpu
     plan->width = (size_t)params->axes[params->rank - 1].batched;
     plan->rows = (size_t)acl_desc_count(batched) / (plan->width * plan->pixel_elements);
     plan->phase_rows = plan->rows / (size_t)(batched->shape[0] / params->images);
-    return (acl_kernel){.algorithm = "phase rows", .state = plan, .run = run};
+    return acl_cpu_loop_kernel(context, "phase rows",
+                               (acl_cpu_loop){move_rows, plan, plan->rows,
+                                              acl_copy_work(plan->width * plan->pixel_bytes)});
 }

@@ -12,7 +12,7 @@
 #include "ops/tensor/transpose.h"
 
 enum {
-    SIDE = 64,     /* of a tile that turns over, in cells */
+    SIDE = 64,     /* of a transposed tile, in cells */
     SHORT_RUN = 8, /* fewer cells than this are not worth a loop of their own */
 };
 enum { ROWS, COLUMNS, LAYERS, TILE_RANK };
@@ -25,10 +25,10 @@ typedef struct axis {
 
 typedef struct strided_plan {
     const acl_cpu_kernels *kernels;
-    const acl_byte_kernels *turns_bytes; /* if the tiles are matrices of bytes that turn over */
+    const acl_int8_kernels *transposes_int8; /* if the tiles are matrices of bytes to transpose */
     size_t start, cell_bytes;
-    bool turns_vectors; /* the tiles are matrices of four-byte elements that turn over */
-    int rank;           /* at least TILE_RANK */
+    bool transposes_f32; /* the tiles are matrices of four-byte elements to transpose */
+    int rank;            /* at least TILE_RANK */
     axis axes[ACL_STRIDED_RANK];
     size_t tiles, tile_bytes;
 } strided_plan;
@@ -36,15 +36,15 @@ typedef struct strided_plan {
 static void move_layer(const strided_plan *plan, const axis *rows, const axis *columns,
                        const void *x, void *y)
 {
-    if (plan->turns_vectors) {
+    if (plan->transposes_f32) {
         plan->kernels->transpose(x, (size_t)rows->x_step / sizeof(float), y,
                                  (size_t)columns->y_step / sizeof(float), rows->extent,
                                  columns->extent);
         return;
     }
-    if (plan->turns_bytes &&
-        plan->turns_bytes->transpose(x, (size_t)rows->x_step, y, (size_t)columns->y_step,
-                                     rows->extent, columns->extent))
+    if (plan->transposes_int8 &&
+        plan->transposes_int8->transpose(x, (size_t)rows->x_step, y, (size_t)columns->y_step,
+                                         rows->extent, columns->extent))
         return;
     const bool along_rows = rows->extent >= ACL_MIN(SHORT_RUN, columns->extent);
     const axis *inner = along_rows ? rows : columns, *outer = along_rows ? columns : rows;
@@ -73,21 +73,12 @@ static void move_tile(const strided_plan *plan, size_t index, const char *x, cha
                    y + i * tile[LAYERS].y_step);
 }
 
-static void move_tiles(const void *context, acl_range tiles, int thread)
+static void move_tiles(const acl_cpu_call *call, acl_range tiles)
 {
-    (void)thread;
-    const acl_cpu_call *call = context;
     const strided_plan *plan = call->state;
     for (size_t tile = tiles.begin; tile < tiles.end; tile++)
         move_tile(plan, tile, (const char *)call->data->inputs[0] + plan->start,
                   call->data->outputs[0]);
-}
-
-static void run(const void *state, const acl_data *data, acl_pool *pool)
-{
-    const strided_plan *plan = state;
-    acl_cpu_share(pool, plan->tiles, acl_copy_work(plan->tile_bytes), move_tiles,
-                  &(acl_cpu_call){plan, data});
 }
 
 /* Lists the axes from the result's last to its first. A run too long for a tile is not made a cell,
@@ -111,7 +102,7 @@ static void plan_axes(strided_plan *plan, const acl_strided_params *copy, size_t
 }
 
 /* Makes `columns` the axis along which the operand is dense, if the rows jump about in it. */
-static bool plan_turn(strided_plan *plan)
+static bool plan_transpose(strided_plan *plan)
 {
     const ptrdiff_t cell_bytes = (ptrdiff_t)plan->cell_bytes;
     if (plan->axes[ROWS].x_step <= cell_bytes)
@@ -152,14 +143,15 @@ static acl_kernel prepare(const acl_prepare_context *context, const acl_cpu_kern
     strided_plan *plan = ACL_NEW(context->arena, strided_plan);
     plan->kernels = kernels;
     plan_axes(plan, copy, element_bytes);
-    const bool turns = plan_turn(plan);
-    plan->turns_vectors =
+    const bool turns = plan_transpose(plan);
+    plan->transposes_f32 =
         turns && element_bytes == sizeof(float) && plan->cell_bytes == element_bytes;
     if (turns && plan->cell_bytes == 1)
-        plan->turns_bytes = acl_cpu_byte_kernels(context);
+        plan->transposes_int8 = kernels->int8;
     plan_tiles(plan, turns);
-    return (acl_kernel){
-        .algorithm = turns ? "blocked transpose" : "strided copy", .state = plan, .run = run};
+    return acl_cpu_loop_kernel(
+        context, turns ? "blocked transpose" : "strided copy",
+        (acl_cpu_loop){move_tiles, plan, plan->tiles, acl_copy_work(plan->tile_bytes)});
 }
 
 acl_kernel acl_cpu_strided(const acl_prepare_context *context, const acl_cpu_kernels *kernels,

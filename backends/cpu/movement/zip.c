@@ -21,9 +21,7 @@ typedef uint32_t of_4 __attribute__((vector_size(VECTOR)));
 #define PICK(type, a, b, ...) (of_1) __builtin_shuffle((type)(a), (type)(b), (type){__VA_ARGS__})
 #endif
 
-#define SPECIALISED static inline __attribute__((always_inline))
-
-SPECIALISED void zip_vectors(size_t size, const char *first, const char *second, char *y)
+TEMPLATE void zip_vectors(size_t size, const char *first, const char *second, char *y)
 {
     of_1 a, b, low, high;
     memcpy(&a, first, VECTOR);
@@ -43,7 +41,7 @@ SPECIALISED void zip_vectors(size_t size, const char *first, const char *second,
 }
 
 /* Takes so many bytes of each. The last two vectors may overlap. */
-SPECIALISED void zip_run(size_t size, const char *a, const char *b, char *y, size_t bytes)
+TEMPLATE void zip_run(size_t size, const char *a, const char *b, char *y, size_t bytes)
 {
     if (bytes < VECTOR) {
         for (size_t i = 0; i < bytes; i += size) {
@@ -68,8 +66,7 @@ typedef struct zip_plan {
     stretch *stretches; /* for each result */
 } zip_plan;
 
-SPECIALISED void zip_rows_of(size_t size, const zip_plan *plan, const acl_data *data,
-                             acl_range rows)
+TEMPLATE void zip_rows_of(size_t size, const zip_plan *plan, const acl_data *data, acl_range rows)
 {
     for (size_t row = rows.begin; row < rows.end; row++) {
         for (size_t i = 0; i < plan->results; i++) {
@@ -82,10 +79,8 @@ SPECIALISED void zip_rows_of(size_t size, const zip_plan *plan, const acl_data *
     }
 }
 
-static void zip_rows(const void *context, acl_range rows, int thread)
+static void zip_rows(const acl_cpu_call *call, acl_range rows)
 {
-    (void)thread;
-    const acl_cpu_call *call = context;
     const zip_plan *plan = call->state;
     if (plan->size == 4)
         zip_rows_of(4, plan, call->data, rows);
@@ -93,13 +88,6 @@ static void zip_rows(const void *context, acl_range rows, int thread)
         zip_rows_of(2, plan, call->data, rows);
     else
         zip_rows_of(1, plan, call->data, rows);
-}
-
-static void run(const void *state, const acl_data *data, acl_pool *pool)
-{
-    const zip_plan *plan = state;
-    acl_cpu_share(pool, plan->rows, 4.0 * (double)plan->row_bytes / sizeof(float), zip_rows,
-                  &(acl_cpu_call){plan, data});
 }
 
 acl_kernel acl_cpu_zip(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
@@ -115,5 +103,7 @@ acl_kernel acl_cpu_zip(const acl_prepare_context *context, const acl_cpu_kernels
         const size_t bytes = (size_t)acl_desc_bytes(acl_node_output(node, i)) / plan->rows / 2;
         plan->stretches[i] = (stretch){(size_t)params->firsts[i] * size, bytes};
     }
-    return (acl_kernel){.algorithm = "zip", .state = plan, .run = run};
+    return acl_cpu_loop_kernel(
+        context, "zip",
+        (acl_cpu_loop){zip_rows, plan, plan->rows, 4.0 * (double)plan->row_bytes / sizeof(float)});
 }

@@ -1,5 +1,5 @@
 /* arg_max and arg_min. The micro-kernel searches down columns, so short rows are transposed for it,
- * and a long row is folded into a matrix whose columns each put up a candidate. */
+ * and a long row is reshaped into a matrix whose columns each put up a candidate. */
 
 #include "backends/cpu/algorithms.h"
 #include "ops/math/reduce.h"
@@ -30,10 +30,8 @@ static void search(const arg_max_plan *plan, acl_strip strip, int32_t *winners)
     plan->kernels->statistics.find_peaks(&strip, plan->sign, plan->last_wins, winners);
 }
 
-static void search_columns(const void *context, acl_range items, int thread)
+static void search_columns(const acl_cpu_call *call, acl_range items)
 {
-    (void)thread;
-    const acl_cpu_call *call = context;
     const arg_max_plan *plan = call->state;
     const size_t strips = acl_pieces(plan->inner, STRIP);
     for (size_t item = items.begin; item < items.end; item++) {
@@ -46,10 +44,8 @@ static void search_columns(const void *context, acl_range items, int thread)
     }
 }
 
-static void search_short_rows(const void *context, acl_range items, int thread)
+static void search_short_rows(const acl_cpu_call *call, acl_range items)
 {
-    (void)thread;
-    const acl_cpu_call *call = context;
     const arg_max_plan *plan = call->state;
     for (size_t row = items.begin; row < items.end; row += STRIP) {
         const size_t rows = ACL_MIN(STRIP, items.end - row);
@@ -72,10 +68,8 @@ static size_t better(const arg_max_plan *plan, const float *x, size_t a, size_t 
     return plan->last_wins ? ACL_MAX(a, b) : ACL_MIN(a, b);
 }
 
-static void search_long_rows(const void *context, acl_range items, int thread)
+static void search_long_rows(const acl_cpu_call *call, acl_range items)
 {
-    (void)thread;
-    const acl_cpu_call *call = context;
     const arg_max_plan *plan = call->state;
     for (size_t row = items.begin; row < items.end; row++) {
         const float *x = (const float *)call->data->inputs[0] + row * plan->extent;
@@ -88,17 +82,6 @@ static void search_long_rows(const void *context, acl_range items, int thread)
             best = better(plan, x, best, rest);
         store_winners(call, row, &(int32_t){(int32_t)best}, 1);
     }
-}
-
-static void run(const void *state, const acl_data *data, acl_pool *pool)
-{
-    const arg_max_plan *plan = state;
-    acl_range_task *task = plan->inner > 1                     ? search_columns
-                           : plan->extent > LONGEST_TRANSPOSED ? search_long_rows
-                                                               : search_short_rows;
-    acl_cpu_share(pool, plan->outer * acl_pieces(plan->inner, STRIP),
-                  WORK * (double)(plan->extent * ACL_MIN(plan->inner, STRIP)), task,
-                  &(acl_cpu_call){plan, data});
 }
 
 acl_kernel acl_cpu_arg_max(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
@@ -115,11 +98,12 @@ acl_kernel acl_cpu_arg_max(const acl_prepare_context *context, const acl_cpu_ker
         .last_wins = params->last,
         .narrow = acl_node_output(node, 0)->type == ACL_I32,
     };
-    return (acl_kernel){
-        .algorithm = plan->inner > 1                     ? "search of columns"
-                     : plan->extent > LONGEST_TRANSPOSED ? "search of long rows"
-                                                         : "search of short rows",
-        .state = plan,
-        .run = run,
-    };
+    acl_cpu_loop loop = {search_columns, plan, plan->outer * acl_pieces(plan->inner, STRIP),
+                         WORK * (double)(plan->extent * ACL_MIN(plan->inner, STRIP))};
+    if (plan->inner > 1)
+        return acl_cpu_loop_kernel(context, "search of columns", loop);
+    const bool is_long = plan->extent > LONGEST_TRANSPOSED;
+    loop.task = is_long ? search_long_rows : search_short_rows;
+    return acl_cpu_loop_kernel(context, is_long ? "search of long rows" : "search of short rows",
+                               loop);
 }

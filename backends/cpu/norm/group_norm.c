@@ -9,7 +9,7 @@
 #include "backends/cpu/algorithms.h"
 #include "ops/nn/norm.h"
 
-/* A block is read twice, so it should fit in the first cache. */
+/* A block is read twice, so it should fit in L1. */
 enum { BLOCK_ELEMENTS = 8192, LEAST_BLOCK_PIXELS = 32, WORK = 2 };
 
 typedef struct group_norm_plan {
@@ -34,31 +34,22 @@ static acl_rescaling rescaling_of(const acl_cpu_call *call, size_t channel, doub
     return (acl_rescaling){(float)mean, (float)scale, biases ? biases[entry] : 0};
 }
 
-static void normalise_planes(const void *context, acl_range groups, int thread)
+static void normalise_planes(const acl_cpu_call *call, acl_range groups)
 {
-    (void)thread;
-    const acl_cpu_call *call = context;
     const group_norm_plan *plan = call->state;
     const size_t count = plan->group_size * plan->pixels;
     for (size_t group = groups.begin; group < groups.end; group++) {
         const float *x = (const float *)call->data->inputs[ACL_AFFINE_X] + group * count;
         float *y = (float *)call->data->outputs[0] + group * count;
         const double mean = acl_row_mean(plan->kernels, x, count);
-        const double squares = plan->kernels->fold_row(ACL_FOLD_SQUARES, x, count, (float)mean);
+        const double squares =
+            plan->kernels->reduce_row(ACL_REDUCTION_SUM_SQUARES, x, count, (float)mean);
         for (size_t i = 0; i < plan->group_size; i++) {
             const size_t channel = group % plan->groups * plan->group_size + i;
             plan->kernels->rescale_row(x + i * plan->pixels, y + i * plan->pixels, plan->pixels,
                                        rescaling_of(call, channel, mean, squares), NULL, NULL);
         }
     }
-}
-
-static void run_channels_first(const void *state, const acl_data *data, acl_pool *pool)
-{
-    const group_norm_plan *plan = state;
-    acl_cpu_share(pool, plan->batch * plan->groups,
-                  2 * WORK * (double)(plan->group_size * plan->pixels), normalise_planes,
-                  &(acl_cpu_call){plan, data});
 }
 
 static float *scratch_row(const acl_cpu_call *call, size_t table, size_t row)
@@ -77,10 +68,8 @@ static acl_strip block_at(const acl_cpu_call *call, size_t block)
                        pixels.end - pixels.begin, plan->channels, plan->channels};
 }
 
-static void measure_blocks(const void *context, acl_range blocks, int thread)
+static void measure_blocks(const acl_cpu_call *call, acl_range blocks)
 {
-    (void)thread;
-    const acl_cpu_call *call = context;
     const group_norm_plan *plan = call->state;
     for (size_t block = blocks.begin; block < blocks.end; block++) {
         const acl_strip strip = block_at(call, block);
@@ -89,10 +78,10 @@ static void measure_blocks(const void *context, acl_range blocks, int thread)
         memset(means, 0, plan->channels * sizeof(float));
         memset(squares, 0, plan->channels * sizeof(float));
         /* About the first row, for the reason that acl_row_mean gives. */
-        plan->kernels->fold_columns(ACL_FOLD_SUM, &strip, strip.x, means);
+        plan->kernels->reduce_columns(ACL_REDUCTION_SUM, &strip, strip.x, means);
         plan->kernels->rescale_row(means, means, plan->channels,
                                    (acl_rescaling){0, 1 / (float)strip.rows, 0}, NULL, strip.x);
-        plan->kernels->fold_columns(ACL_FOLD_SQUARES, &strip, means, squares);
+        plan->kernels->reduce_columns(ACL_REDUCTION_SUM_SQUARES, &strip, means, squares);
     }
 }
 
@@ -124,19 +113,15 @@ static void unite_group(const acl_cpu_call *call, size_t item, size_t first_chan
     }
 }
 
-static void unite_groups(const void *context, acl_range groups, int thread)
+static void unite_groups(const acl_cpu_call *call, acl_range groups)
 {
-    (void)thread;
-    const acl_cpu_call *call = context;
     const group_norm_plan *plan = call->state;
     for (size_t group = groups.begin; group < groups.end; group++)
         unite_group(call, group / plan->groups, group % plan->groups * plan->group_size);
 }
 
-static void rescale_blocks(const void *context, acl_range blocks, int thread)
+static void rescale_blocks(const acl_cpu_call *call, acl_range blocks)
 {
-    (void)thread;
-    const acl_cpu_call *call = context;
     const group_norm_plan *plan = call->state;
     const float *x = call->data->inputs[ACL_AFFINE_X];
     for (size_t block = blocks.begin; block < blocks.end; block++) {
@@ -152,12 +137,14 @@ static void rescale_blocks(const void *context, acl_range blocks, int thread)
 static void run_channels_last(const void *state, const acl_data *data, acl_pool *pool)
 {
     const group_norm_plan *plan = state;
-    const acl_cpu_call call = {plan, data};
     const double work = WORK * (double)(plan->pixels * plan->channels) / (double)plan->blocks;
-    acl_cpu_share(pool, plan->batch * plan->blocks, work, measure_blocks, &call);
-    acl_cpu_share(pool, plan->batch * plan->groups, 16 * (double)(plan->blocks * plan->group_size),
-                  unite_groups, &call);
-    acl_cpu_share(pool, plan->batch * plan->blocks, work, rescale_blocks, &call);
+    acl_cpu_run_loop(&(acl_cpu_loop){measure_blocks, plan, plan->batch * plan->blocks, work}, data,
+                     pool);
+    acl_cpu_run_loop(&(acl_cpu_loop){unite_groups, plan, plan->batch * plan->groups,
+                                     16 * (double)(plan->blocks * plan->group_size)},
+                     data, pool);
+    acl_cpu_run_loop(&(acl_cpu_loop){rescale_blocks, plan, plan->batch * plan->blocks, work}, data,
+                     pool);
 }
 
 acl_kernel acl_cpu_group_norm(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
@@ -175,8 +162,10 @@ acl_kernel acl_cpu_group_norm(const acl_prepare_context *context, const acl_cpu_
         .pixels = (size_t)params->pixels,
     };
     if (!params->channels_last || plan->channels == 1)
-        return (acl_kernel){
-            .algorithm = "norm of planes", .state = plan, .run = run_channels_first};
+        return acl_cpu_loop_kernel(
+            context, "norm of planes",
+            (acl_cpu_loop){normalise_planes, plan, plan->batch * plan->groups,
+                           2 * WORK * (double)(plan->group_size * plan->pixels)});
 
     plan->blocks =
         acl_pieces(plan->pixels, ACL_MAX(BLOCK_ELEMENTS / plan->channels, LEAST_BLOCK_PIXELS));

@@ -27,8 +27,8 @@ static void normalise_block(const layer_norm_plan *plan, const acl_data *data, s
     for (size_t row = 0; plan->centres && row < rows; row++)
         by[row].centre = (float)acl_row_mean(plan->kernels, x + row * columns, columns);
     for (size_t row = 0; row < rows; row++) {
-        const double squares =
-            plan->kernels->fold_row(ACL_FOLD_SQUARES, x + row * columns, columns, by[row].centre);
+        const double squares = plan->kernels->reduce_row(
+            ACL_REDUCTION_SUM_SQUARES, x + row * columns, columns, by[row].centre);
         by[row].scale = 1 / sqrtf((float)(share * squares + plan->epsilon));
     }
     for (size_t row = 0; row < rows; row++) {
@@ -40,19 +40,10 @@ static void normalise_block(const layer_norm_plan *plan, const acl_data *data, s
     }
 }
 
-static void normalise_rows(const void *context, acl_range rows, int thread)
+static void normalise_rows(const acl_cpu_call *call, acl_range rows)
 {
-    (void)thread;
-    const acl_cpu_call *call = context;
     for (size_t row = rows.begin; row < rows.end; row += ROWS)
         normalise_block(call->state, call->data, row, ACL_MIN(ROWS, rows.end - row));
-}
-
-static void run(const void *state, const acl_data *data, acl_pool *pool)
-{
-    const layer_norm_plan *plan = state;
-    acl_cpu_share(pool, plan->rows, WORK * (double)plan->columns, normalise_rows,
-                  &(acl_cpu_call){plan, data});
 }
 
 acl_kernel acl_cpu_layer_norm(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
@@ -62,5 +53,7 @@ acl_kernel acl_cpu_layer_norm(const acl_prepare_context *context, const acl_cpu_
     layer_norm_plan *plan = ACL_NEW(context->arena, layer_norm_plan);
     *plan = (layer_norm_plan){&kernels->statistics, (size_t)params->rows, (size_t)params->columns,
                               node->outputs.count,  params->epsilon,      params->centres};
-    return (acl_kernel){.algorithm = "norm of rows", .state = plan, .run = run};
+    return acl_cpu_loop_kernel(
+        context, "norm of rows",
+        (acl_cpu_loop){normalise_rows, plan, plan->rows, WORK * (double)plan->columns});
 }

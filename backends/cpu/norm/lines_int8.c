@@ -1,6 +1,6 @@
-/* arg_max, arg_min and softmax, along lines of bytes. */
+/* arg_max, arg_min and softmax, in int8. */
 
-#include "backends/cpu/int8_operators.h"
+#include "backends/cpu/algorithms.h"
 #include "backends/cpu/int8_ukernels.h"
 #include "ops/math/reduce.h"
 #include "ops/nn/norm.h"
@@ -9,7 +9,7 @@
 enum { BATCH = 256 };
 
 typedef struct lines_plan {
-    const acl_byte_kernels *kernels;
+    const acl_int8_kernels *kernels;
     size_t outer, extent, inner;
     uint8_t flip; /* under which the winner is the least */
 
@@ -19,13 +19,13 @@ typedef struct lines_plan {
     acl_coding coding;
 } lines_plan;
 
-static lines_plan *plan_lines(const acl_prepare_context *context, const acl_node *node,
-                              acl_lines lines, bool largest)
+static lines_plan *plan_lines(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
+                              const acl_node *node, acl_lines lines, bool largest)
 {
     lines_plan *plan = ACL_NEW(context->arena, lines_plan);
-    *plan = (lines_plan){acl_cpu_byte_kernels(context), (size_t)lines.outer, (size_t)lines.extent,
-                         (size_t)lines.inner,
-                         acl_flip_of(acl_node_input(node, 0)->type) ^ (largest ? UINT8_MAX : 0)};
+    *plan =
+        (lines_plan){kernels->int8, (size_t)lines.outer, (size_t)lines.extent, (size_t)lines.inner,
+                     acl_flip_of(acl_node_input(node, 0)->type) ^ (largest ? UINT8_MAX : 0)};
     return plan;
 }
 
@@ -39,7 +39,7 @@ static size_t search(const acl_cpu_call *call, acl_range lines, int32_t winners[
 {
     const lines_plan *plan = call->state;
     const uint8_t *x = call->data->inputs[0];
-    const acl_byte_source source = {x + line_start(plan, lines.begin),
+    const acl_int8_source source = {x + line_start(plan, lines.begin),
                                     x + plan->outer * plan->extent * plan->inner, plan->flip};
     size_t count = ACL_MIN(lines.end - lines.begin, BATCH);
     if (plan->inner == 1) {
@@ -52,10 +52,8 @@ static size_t search(const acl_cpu_call *call, acl_range lines, int32_t winners[
     return count;
 }
 
-static void rank_lines(const void *context, acl_range lines, int thread)
+static void rank_lines(const acl_cpu_call *call, acl_range lines)
 {
-    (void)thread;
-    const acl_cpu_call *call = context;
     const lines_plan *plan = call->state;
     void *y = call->data->outputs[0];
     while (lines.begin < lines.end) {
@@ -96,10 +94,8 @@ static void normalise_line(const lines_plan *plan, const uint8_t *x, uint8_t *y,
     }
 }
 
-static void normalise_lines(const void *context, acl_range lines, int thread)
+static void normalise_lines(const acl_cpu_call *call, acl_range lines)
 {
-    (void)thread;
-    const acl_cpu_call *call = context;
     const lines_plan *plan = call->state;
     float steps[BATCH + ACL_SLACK] = {0};
     while (lines.begin < lines.end) {
@@ -115,30 +111,28 @@ static void normalise_lines(const void *context, acl_range lines, int thread)
     }
 }
 
-static void run(const void *state, const acl_data *data, acl_pool *pool)
-{
-    const lines_plan *plan = state;
-    acl_cpu_share(pool, plan->outer * plan->inner,
-                  (double)plan->extent * (plan->softmax ? ACL_CURVE_WORK : 1),
-                  plan->softmax ? normalise_lines : rank_lines, &(acl_cpu_call){plan, data});
-}
-
-static acl_kernel prepare_arg_max(const acl_prepare_context *context, const acl_node *node)
+static acl_kernel prepare_arg_max(const acl_prepare_context *context,
+                                  const acl_cpu_kernels *kernels, const acl_node *node)
 {
     const acl_arg_max_params *params = node->params;
-    lines_plan *plan = plan_lines(context, node, params->lines, params->largest);
+    lines_plan *plan = plan_lines(context, kernels, node, params->lines, params->largest);
     plan->last_wins = params->last;
     plan->narrow = acl_node_output(node, 0)->type == ACL_I32;
-    return (acl_kernel){.algorithm = "search of bytes", .state = plan, .run = run};
+    return acl_cpu_loop_kernel(
+        context, "search of bytes",
+        (acl_cpu_loop){rank_lines, plan, plan->outer * plan->inner, (double)plan->extent});
 }
 
-static acl_kernel prepare_softmax(const acl_prepare_context *context, const acl_node *node)
+static acl_kernel prepare_softmax(const acl_prepare_context *context,
+                                  const acl_cpu_kernels *kernels, const acl_node *node)
 {
     const acl_quantised_softmax_params *params = node->params;
-    lines_plan *plan = plan_lines(context, node, params->lines, true);
+    lines_plan *plan = plan_lines(context, kernels, node, params->lines, true);
     plan->softmax = params;
     plan->coding = acl_coding_of(acl_node_output(node, 0));
-    return (acl_kernel){.algorithm = "softmax by table", .state = plan, .run = run};
+    return acl_cpu_loop_kernel(context, "softmax by table",
+                               (acl_cpu_loop){normalise_lines, plan, plan->outer * plan->inner,
+                                              (double)plan->extent * ACL_HEAVY_WORK});
 }
 
 static const char *unless_countable(acl_lines lines)
@@ -146,20 +140,20 @@ static const char *unless_countable(acl_lines lines)
     return lines.extent > INT32_MAX ? "it counts along the axis in 32 bits" : NULL;
 }
 
-static const char *refuse_arg_max(const acl_node *node, const acl_target *target)
+static const char *refuse_arg_max(const acl_node *node)
 {
     const acl_arg_max_params *params = node->params;
     return acl_type_size(acl_node_input(node, 0)->type) == 1 ? unless_countable(params->lines)
-                                                             : acl_cpu_unless_bytes(node, target);
+                                                             : acl_cpu_unless_int8(node);
 }
 
-static const char *refuse_softmax(const acl_node *node, const acl_target *target)
+static const char *refuse_softmax(const acl_node *node)
 {
     const acl_quantised_softmax_params *params = node->params;
-    const char *refusal = acl_cpu_unless_bytes(node, target);
+    const char *refusal = acl_cpu_unless_int8(node);
     return refusal ? refusal : unless_countable(params->lines);
 }
 
-const acl_cpu_quantised acl_cpu_quantised_arg_max = {refuse_arg_max, prepare_arg_max,
-                                                     .takes_plain_bytes = true};
-const acl_cpu_quantised acl_cpu_quantised_softmax = {refuse_softmax, prepare_softmax};
+const acl_cpu_quantised acl_cpu_int8_arg_max = {refuse_arg_max, prepare_arg_max,
+                                                .takes_plain_bytes = true};
+const acl_cpu_quantised acl_cpu_int8_softmax = {refuse_softmax, prepare_softmax};

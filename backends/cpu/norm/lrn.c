@@ -22,17 +22,16 @@ static void damp(const lrn_plan *plan, const acl_strip *windows, const float *x,
     const acl_rescaling base = {0, (float)plan->params->scale, (float)plan->params->bias};
     const size_t count = windows->columns;
     memset(y, 0, count * sizeof(float));
-    statistics->fold_columns(ACL_FOLD_SQUARES, windows, NULL, y);
+    statistics->reduce_columns(ACL_REDUCTION_SUM_SQUARES, windows, NULL, y);
     statistics->rescale_row(y, y, count, base, NULL, NULL);
     plan->kernels->power(y, (float)-plan->params->beta, y, count);
     statistics->rescale_row(y, y, count, (acl_rescaling){0, 1, 0}, x, NULL);
 }
 
-static void damp_pixels(const void *context, acl_range pixels, int thread)
+static void damp_pixels(const acl_cpu_call *call, acl_range pixels)
 {
-    const acl_cpu_call *call = context;
     const lrn_plan *plan = call->state;
-    float *padded = acl_cpu_at(call->data->scratch, (size_t)thread * plan->thread_bytes);
+    float *padded = call->scratch;
     const acl_strip windows = {padded, plan->before + 1 + plan->after, plan->channels, 1};
     memset(padded, 0, plan->thread_bytes);
     for (size_t pixel = pixels.begin; pixel < pixels.end; pixel++) {
@@ -42,10 +41,8 @@ static void damp_pixels(const void *context, acl_range pixels, int thread)
     }
 }
 
-static void damp_planes(const void *context, acl_range planes, int thread)
+static void damp_planes(const acl_cpu_call *call, acl_range planes)
 {
-    (void)thread;
-    const acl_cpu_call *call = context;
     const lrn_plan *plan = call->state;
     for (size_t plane = planes.begin; plane < planes.end; plane++) {
         const size_t channel = plane % plan->channels, before = ACL_MIN(plan->before, channel);
@@ -58,17 +55,6 @@ static void damp_planes(const void *context, acl_range planes, int thread)
             damp(plan, &windows, x + i, y + i);
         }
     }
-}
-
-static void run(const void *state, const acl_data *data, acl_pool *pool)
-{
-    const lrn_plan *plan = state;
-    const acl_cpu_call call = {plan, data};
-    if (plan->inner == 1)
-        acl_cpu_share(pool, plan->outer, WORK * (double)plan->channels, damp_pixels, &call);
-    else
-        acl_cpu_share(pool, plan->outer * plan->channels, WORK * (double)plan->inner, damp_planes,
-                      &call);
 }
 
 acl_kernel acl_cpu_lrn(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
@@ -85,13 +71,13 @@ acl_kernel acl_cpu_lrn(const acl_prepare_context *context, const acl_cpu_kernels
         .before = (size_t)params->before,
         .after = (size_t)params->after,
     };
-    acl_kernel kernel = {.algorithm = "windows of planes", .state = plan, .run = run};
-    if (plan->inner == 1) {
-        kernel.algorithm = "windows of pixels";
-        acl_cpu_reserve(&plan->thread_bytes, plan->before + plan->channels + plan->after,
-                        sizeof(float));
-        acl_cpu_reserve(&kernel.scratch_bytes, (size_t)context->target->threads,
-                        plan->thread_bytes);
-    }
-    return kernel;
+    if (plan->inner > 1)
+        return acl_cpu_loop_kernel(context, "windows of planes",
+                                   (acl_cpu_loop){damp_planes, plan, plan->outer * plan->channels,
+                                                  WORK * (double)plan->inner});
+    acl_cpu_reserve(&plan->thread_bytes, plan->before + plan->channels + plan->after,
+                    sizeof(float));
+    return acl_cpu_loop_kernel(context, "windows of pixels",
+                               (acl_cpu_loop){damp_pixels, plan, plan->outer,
+                                              WORK * (double)plan->channels, plan->thread_bytes});
 }

@@ -15,10 +15,8 @@ typedef struct softmax_plan {
     size_t outer, extent, inner;
 } softmax_plan;
 
-static void normalise_strips(const void *context, acl_range items, int thread)
+static void normalise_strips(const acl_cpu_call *call, acl_range items)
 {
-    (void)thread;
-    const acl_cpu_call *call = context;
     const softmax_plan *plan = call->state;
     const size_t strips = acl_pieces(plan->inner, STRIP);
     for (size_t item = items.begin; item < items.end; item++) {
@@ -34,18 +32,8 @@ static void normalise_strips(const void *context, acl_range items, int thread)
     }
 }
 
-static void run(const void *state, const acl_data *data, acl_pool *pool)
+static void normalise_short_rows(const acl_cpu_call *call, acl_range blocks)
 {
-    const softmax_plan *plan = state;
-    acl_cpu_share(pool, plan->outer * acl_pieces(plan->inner, STRIP),
-                  WORK * (double)(plan->extent * ACL_MIN(plan->inner, STRIP)), normalise_strips,
-                  &(acl_cpu_call){plan, data});
-}
-
-static void normalise_short_rows(const void *context, acl_range blocks, int thread)
-{
-    (void)thread;
-    const acl_cpu_call *call = context;
     const softmax_plan *plan = call->state;
     _Alignas(ACL_ALIGNMENT) float turned[2][LONGEST_SHORT_ROW * TURNED_ROWS];
     for (size_t block = blocks.begin; block < blocks.end; block++) {
@@ -63,14 +51,6 @@ static void normalise_short_rows(const void *context, acl_range blocks, int thre
     }
 }
 
-static void run_short_rows(const void *state, const acl_data *data, acl_pool *pool)
-{
-    const softmax_plan *plan = state;
-    acl_cpu_share(pool, acl_pieces(plan->outer, TURNED_ROWS),
-                  WORK * (double)(plan->extent * TURNED_ROWS), normalise_short_rows,
-                  &(acl_cpu_call){plan, data});
-}
-
 acl_kernel acl_cpu_softmax(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                            const acl_node *node)
 {
@@ -79,11 +59,12 @@ acl_kernel acl_cpu_softmax(const acl_prepare_context *context, const acl_cpu_ker
     *plan = (softmax_plan){kernels, (size_t)params->outer, (size_t)params->extent,
                            (size_t)params->inner};
     if (plan->inner == 1 && plan->extent <= LONGEST_SHORT_ROW)
-        return (acl_kernel){
-            .algorithm = "softmax of short rows", .state = plan, .run = run_short_rows};
-    return (acl_kernel){
-        .algorithm = plan->inner == 1 ? "softmax of rows" : "softmax of columns",
-        .state = plan,
-        .run = run,
-    };
+        return acl_cpu_loop_kernel(context, "softmax of short rows",
+                                   (acl_cpu_loop){normalise_short_rows, plan,
+                                                  acl_pieces(plan->outer, TURNED_ROWS),
+                                                  WORK * (double)(plan->extent * TURNED_ROWS)});
+    return acl_cpu_loop_kernel(
+        context, plan->inner == 1 ? "softmax of rows" : "softmax of columns",
+        (acl_cpu_loop){normalise_strips, plan, plan->outer * acl_pieces(plan->inner, STRIP),
+                       WORK * (double)(plan->extent * ACL_MIN(plan->inner, STRIP))});
 }

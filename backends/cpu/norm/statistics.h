@@ -8,33 +8,33 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The ways to make one number of many. The extremes keep NaN. */
-typedef enum acl_fold {
-    ACL_FOLD_MAX,
-    ACL_FOLD_MIN,
-    ACL_FOLD_PRODUCT,
-    ACL_FOLD_SUM,          /* the sum of x - centre */
-    ACL_FOLD_MAGNITUDES,   /* the sum of |x| */
-    ACL_FOLD_SQUARES,      /* the sum of (x - centre)^2 */
-    ACL_FOLD_EXPONENTIALS, /* the sum of exp(x - centre), where no x is above the centre */
-} acl_fold;
+/* The kinds of reduction. The extremes keep NaN. */
+typedef enum acl_reduction {
+    ACL_REDUCTION_MAX,
+    ACL_REDUCTION_MIN,
+    ACL_REDUCTION_PRODUCT,
+    ACL_REDUCTION_SUM,         /* the sum of x - centre */
+    ACL_REDUCTION_SUM_ABS,     /* the sum of |x| */
+    ACL_REDUCTION_SUM_SQUARES, /* the sum of (x - centre)^2 */
+    ACL_REDUCTION_SUM_EXP,     /* the sum of exp(x - centre), where no x is above the centre */
+} acl_reduction;
 
-/* The fold of nothing. */
-static inline float acl_fold_start(acl_fold fold)
+/* The reduction of nothing. */
+static inline float acl_reduction_identity(acl_reduction reduction)
 {
-    if (fold == ACL_FOLD_MAX || fold == ACL_FOLD_MIN)
-        return fold == ACL_FOLD_MAX ? -INFINITY : INFINITY;
-    return fold == ACL_FOLD_PRODUCT ? 1 : 0;
+    if (reduction == ACL_REDUCTION_MAX || reduction == ACL_REDUCTION_MIN)
+        return reduction == ACL_REDUCTION_MAX ? -INFINITY : INFINITY;
+    return reduction == ACL_REDUCTION_PRODUCT ? 1 : 0;
 }
 
-/* The fold of a whole, from those of two parts. */
-static inline double acl_fold_join(acl_fold fold, double a, double b)
+/* The reduction of a whole, from those of two parts. */
+static inline double acl_reduction_combine(acl_reduction reduction, double a, double b)
 {
-    if (fold == ACL_FOLD_MAX)
+    if (reduction == ACL_REDUCTION_MAX)
         return b > a || isnan(b) ? b : a;
-    if (fold == ACL_FOLD_MIN)
+    if (reduction == ACL_REDUCTION_MIN)
         return b < a || isnan(b) ? b : a;
-    return fold == ACL_FOLD_PRODUCT ? a * b : a + b;
+    return reduction == ACL_REDUCTION_PRODUCT ? a * b : a + b;
 }
 
 /* Some columns of a matrix. */
@@ -49,10 +49,11 @@ typedef struct acl_rescaling {
 } acl_rescaling;
 
 typedef struct acl_statistics_kernels {
-    double (*fold_row)(acl_fold fold, const float *x, size_t count, float centre);
-    /* Joins the fold of each column to its element of `totals`. Without `centres` they are 0. */
-    void (*fold_columns)(acl_fold fold, const acl_strip *strip, const float *centres,
-                         float *totals);
+    double (*reduce_row)(acl_reduction reduction, const float *x, size_t count, float centre);
+    /* Combines the reduction of each column with its element of `totals`. Without `centres` they
+     * are 0. */
+    void (*reduce_columns)(acl_reduction reduction, const acl_strip *strip, const float *centres,
+                           float *totals);
 
     /* y = rescaled x * weights + biases. Either of those may be NULL, and y may be x. */
     void (*rescale_row)(const float *x, float *y, size_t count, acl_rescaling by,
@@ -73,7 +74,7 @@ static inline double acl_row_mean(const acl_statistics_kernels *kernels, const f
                                   size_t count)
 {
     const float origin = count > 0 && isfinite(x[0]) ? x[0] : 0;
-    return origin + kernels->fold_row(ACL_FOLD_SUM, x, count, origin) / (double)count;
+    return origin + kernels->reduce_row(ACL_REDUCTION_SUM, x, count, origin) / (double)count;
 }
 
 #endif

@@ -1,42 +1,144 @@
-/* Pooling: each output pixel is the maximum or mean of the part of its window that is inside. */
+/* Pooling: each output pixel is the maximum or mean of the part of its window that is inside.
+ *
+ * Where it can, max pooling takes two passes of long vector loops: down the rows of the window into
+ * a line that stays in the cache, and then along that line. A k by k window then takes 2k - 2 steps
+ * in place of k * k. The line's padding repeats its edge pixels, which changes no maximum. */
 
+#include "ops/nn/pool.h"
 #include "backends/cpu/algorithms.h"
+#include "backends/cpu/gemm/indirection.h"
 #include "backends/cpu/pool/windows.h"
+#include <string.h>
 
-static acl_box box_of(const acl_cpu_kernels *kernels, const acl_data *data,
-                      const acl_box_place *place)
+enum { LINE_ELEMENTS = 2048, LEAST_PIXELS = 4 };
+
+typedef struct rows_plan {
+    const acl_cpu_kernels *kernels;
+    const acl_window *window;
+    size_t pixels, stretches; /* an output row is cut into stretches of so many pixels */
+    size_t line_bytes;
+} rows_plan;
+
+static bool is_separable(const acl_window_axis *axis)
 {
-    return (acl_box){acl_cpu_source(kernels, data->inputs[0], place->from),
-                     {place->extents[0], place->extents[1], place->extents[2]},
-                     {place->strides[0], place->strides[1], place->strides[2]},
-                     place->channels};
+    return axis->kernel > 1 && axis->dilation == 1 && axis->stride <= axis->kernel &&
+           axis->kernel <= axis->input && axis->pad_begin < axis->kernel &&
+           acl_tap_position(axis, axis->output - 1, 0) < axis->input;
 }
 
-static void take_maximum(const void *state, const acl_data *data, const acl_box_place *place)
+static bool goes_by_rows(const acl_node *node)
 {
-    const acl_cpu_kernels *kernels = state;
-    const acl_box box = box_of(kernels, data, place);
-    kernels->box_max(&box, acl_cpu_result(kernels, data->outputs[0], place->to));
+    const acl_window *window = &((const acl_pool_params *)node->params)->window;
+    const acl_window_axis *depth = &window->axes[ACL_DEPTH], *width = &window->axes[ACL_WIDTH];
+    return depth->input == 1 && depth->output == 1 && depth->pad_begin == 0 &&
+           is_separable(&window->axes[ACL_HEIGHT]) && is_separable(width) &&
+           width->output >= LEAST_PIXELS;
 }
 
-static void take_mean(const void *state, const acl_data *data, const acl_box_place *place)
+/* The maximum of `count` operands, each `step` elements after the last. */
+static void take_maxima(const acl_cpu_kernels *kernels, acl_strided x, size_t count, size_t step,
+                        void *y, size_t rows, size_t columns)
+{
+    acl_strided so_far = x;
+    for (size_t i = count > 1; i < count; i++) {
+        const acl_strided next = {acl_cpu_source(kernels, x.data, i * step), x.row_stride};
+        kernels->binary(ACL_BINARY_MAX, so_far, next, y, rows, columns);
+        so_far = (acl_strided){y, columns};
+    }
+}
+
+static void pool_stretch(const rows_plan *plan, const acl_data *data, size_t item, char *line)
+{
+    const acl_cpu_kernels *kernels = plan->kernels;
+    const acl_window *window = plan->window;
+    const acl_window_axis *height = &window->axes[ACL_HEIGHT], *width = &window->axes[ACL_WIDTH];
+    const size_t channels = (size_t)window->channels, bytes = channels * kernels->element_bytes;
+    const size_t row = item / plan->stretches, column = item % plan->stretches * plan->pixels;
+    const size_t pixels = ACL_MIN(plan->pixels, (size_t)width->output - column);
+
+    const int64_t above = acl_tap_position(height, (int64_t)row % height->output, 0);
+    const int64_t top = ACL_MAX(above, 0), bottom = ACL_MIN(above + height->kernel, height->input);
+    const int64_t begin = acl_tap_position(width, (int64_t)column, 0);
+    const int64_t end = acl_tap_position(width, (int64_t)(column + pixels - 1), width->kernel);
+    const int64_t left = ACL_MAX(begin, 0), right = ACL_MIN(end, width->input);
+    const size_t first = (size_t)(left - begin), past = (size_t)(right - begin);
+
+    const size_t corner = acl_input_index(window, (int64_t)row / height->output, 0, top, left);
+    take_maxima(kernels, (acl_strided){acl_cpu_source(kernels, data->inputs[0], corner)},
+                (size_t)(bottom - top), (size_t)width->input * channels, line + first * bytes, 1,
+                (past - first) * channels);
+    for (size_t i = 0; i < first; i++)
+        memcpy(line + i * bytes, line + first * bytes, bytes);
+    for (size_t i = past; i < (size_t)(end - begin); i++)
+        memcpy(line + i * bytes, line + (past - 1) * bytes, bytes);
+    take_maxima(kernels, (acl_strided){line, (size_t)width->stride * channels},
+                (size_t)width->kernel, channels,
+                acl_cpu_at(data->outputs[0], (row * (size_t)width->output + column) * bytes),
+                pixels, channels);
+}
+
+static void pool_stretches(const acl_cpu_call *call, acl_range items)
+{
+    for (size_t item = items.begin; item < items.end; item++)
+        pool_stretch(call->state, call->data, item, call->scratch);
+}
+
+static acl_kernel max_by_rows(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
+                              const acl_node *node)
+{
+    const acl_window *window = &((const acl_pool_params *)node->params)->window;
+    const acl_window_axis *width = &window->axes[ACL_WIDTH];
+    const size_t channels = (size_t)window->channels, stride = (size_t)width->stride;
+    const size_t kernel = (size_t)width->kernel, outputs = (size_t)width->output;
+    rows_plan *plan = ACL_NEW(context->arena, rows_plan);
+    /* Neighbouring stretches both make the part of the line that their windows share. */
+    const size_t most = ACL_MAX(LINE_ELEMENTS / channels / stride, 2 * kernel);
+    *plan = (rows_plan){kernels, window, acl_pieces(outputs, acl_pieces(outputs, most))};
+    plan->stretches = acl_pieces(outputs, plan->pixels);
+    acl_cpu_reserve(&plan->line_bytes, (plan->pixels - 1) * stride + kernel,
+                    channels * kernels->element_bytes);
+    const double work = (double)plan->line_bytes / sizeof(float) *
+                        (double)(window->axes[ACL_HEIGHT].kernel + width->kernel);
+    const acl_cpu_loop loop = {pool_stretches, plan,
+                               acl_output_pixels(window) / outputs * plan->stretches, work,
+                               plan->line_bytes};
+    return acl_cpu_loop_kernel(context, "maximum by rows", loop);
+}
+
+static acl_pool_window window_of(const acl_cpu_kernels *kernels, const acl_data *data,
+                                 const acl_pool_place *place)
+{
+    return (acl_pool_window){acl_cpu_source(kernels, data->inputs[0], place->from),
+                             {place->extents[0], place->extents[1], place->extents[2]},
+                             {place->strides[0], place->strides[1], place->strides[2]},
+                             place->channels};
+}
+
+static void take_maximum(const void *state, const acl_data *data, const acl_pool_place *place)
 {
     const acl_cpu_kernels *kernels = state;
-    const acl_box box = box_of(kernels, data, place);
-    kernels->box_mean(&box, (float)ACL_MAX(place->counted, 1),
-                      acl_cpu_result(kernels, data->outputs[0], place->to));
+    const acl_pool_window window = window_of(kernels, data, place);
+    kernels->window_max(&window, acl_cpu_result(kernels, data->outputs[0], place->to));
+}
+
+static void take_mean(const void *state, const acl_data *data, const acl_pool_place *place)
+{
+    const acl_cpu_kernels *kernels = state;
+    const acl_pool_window window = window_of(kernels, data, place);
+    kernels->window_mean(&window, (float)ACL_MAX(place->counted, 1),
+                         acl_cpu_result(kernels, data->outputs[0], place->to));
 }
 
 acl_kernel acl_cpu_max_pool(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                             const acl_node *node)
 {
-    if (acl_cpu_max_rows_suits(node))
-        return acl_cpu_max_rows(context, kernels, node);
-    return acl_cpu_boxes(context, node, "box maximum", take_maximum, kernels);
+    if (goes_by_rows(node))
+        return max_by_rows(context, kernels, node);
+    return acl_cpu_pool_windows(context, node, "box maximum", take_maximum, kernels);
 }
 
 acl_kernel acl_cpu_avg_pool(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                             const acl_node *node)
 {
-    return acl_cpu_boxes(context, node, "box mean", take_mean, kernels);
+    return acl_cpu_pool_windows(context, node, "box mean", take_mean, kernels);
 }

@@ -1,6 +1,6 @@
-/* Pools and reductions of bytes. Extremes are taken as they are stored, and requantised after. */
+/* Pooling and reductions in int8. Extremes are taken as they are stored, and requantised after. */
 
-#include "backends/cpu/int8_operators.h"
+#include "backends/cpu/algorithms.h"
 #include "backends/cpu/int8_ukernels.h"
 #include "ops/math/reduce.h"
 #include "ops/quant/quantised.h"
@@ -12,8 +12,8 @@ enum { SLICE = 64 };
 
 static const char too_many[] = "it sums bytes in 32 bits, which would not hold so many";
 
-typedef struct fold_plan {
-    const acl_byte_kernels *kernels;
+typedef struct reduction_plan {
+    const acl_int8_kernels *kernels;
     const acl_desc *x, *y;
     size_t count; /* of x's elements */
     bool sums;
@@ -21,21 +21,22 @@ typedef struct fold_plan {
 
     const uint8_t *table; /* for extremes; or NULL */
 
-    /* For sums. The multiplier is for a box that counts `counted` taps. */
+    /* For sums. The multiplier is for a window that counts `counted` taps. */
     acl_coding from, to;
     double counted;
     float multiplier;
 
     const acl_reduce_params *reduction;
-} fold_plan;
+} reduction_plan;
 
-static fold_plan *plan_fold(const acl_prepare_context *context, const acl_node *node, bool sums,
-                            double counted)
+static reduction_plan *plan_reduction(const acl_prepare_context *context,
+                                      const acl_cpu_kernels *kernels, const acl_node *node,
+                                      bool sums, double counted)
 {
     const acl_desc *x = acl_node_input(node, 0), *y = acl_node_output(node, 0);
-    fold_plan *plan = ACL_NEW(context->arena, fold_plan);
-    *plan = (fold_plan){acl_cpu_byte_kernels(context), x,    y,
-                        (size_t)acl_desc_count(x),     sums, acl_flip_of(x->type)};
+    reduction_plan *plan = ACL_NEW(context->arena, reduction_plan);
+    *plan = (reduction_plan){kernels->int8,       x, y, (size_t)acl_desc_count(x), sums,
+                             acl_flip_of(x->type)};
     if (sums) {
         plan->from = acl_coding_of(x);
         plan->to = acl_coding_of(y);
@@ -47,28 +48,28 @@ static fold_plan *plan_fold(const acl_prepare_context *context, const acl_node *
     return plan;
 }
 
-static acl_byte_source source_of(const fold_plan *plan, const acl_data *data)
+static acl_int8_source source_of(const reduction_plan *plan, const acl_data *data)
 {
     const uint8_t *x = data->inputs[0];
-    return (acl_byte_source){x, x + plan->count, plan->flip};
+    return (acl_int8_source){x, x + plan->count, plan->flip};
 }
 
-static void fold_box(const void *state, const acl_data *data, const acl_box_place *box)
+static void reduce_window(const void *state, const acl_data *data, const acl_pool_place *window)
 {
-    const fold_plan *plan = state;
-    uint8_t *y = acl_cpu_at(data->outputs[0], box->to);
+    const reduction_plan *plan = state;
+    uint8_t *y = acl_cpu_at(data->outputs[0], window->to);
     if (plan->sums) {
-        const size_t taps = box->extents[0] * box->extents[1] * box->extents[2];
-        const float multiplier = box->counted == plan->counted
+        const size_t taps = window->extents[0] * window->extents[1] * window->extents[2];
+        const float multiplier = window->counted == plan->counted
                                      ? plan->multiplier
-                                     : acl_mean_multiplier(plan->x, plan->y, box->counted);
-        plan->kernels->box_sum(source_of(plan, data), box, (int32_t)taps * plan->from.zero_point,
-                               multiplier, plan->to, y);
+                                     : acl_mean_multiplier(plan->x, plan->y, window->counted);
+        plan->kernels->window_sum(source_of(plan, data), window,
+                                  (int32_t)taps * plan->from.zero_point, multiplier, plan->to, y);
         return;
     }
-    plan->kernels->box_max(source_of(plan, data), box, y);
+    plan->kernels->window_max(source_of(plan, data), window, y);
     if (plan->table)
-        plan->kernels->look_up(plan->table, y, y, 0, 1, box->channels);
+        plan->kernels->look_up(plan->table, y, y, 0, 1, window->channels);
 }
 
 static bool averages(const acl_node *node)
@@ -76,27 +77,28 @@ static bool averages(const acl_node *node)
     return node->op == &acl_op_avg_pool || node->op == &acl_op_global_avg_pool;
 }
 
-static acl_kernel prepare_pool(const acl_prepare_context *context, const acl_node *node)
+static acl_kernel prepare_pool(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
+                               const acl_node *node)
 {
     const acl_pool_params *params = node->params;
-    const fold_plan *plan =
-        plan_fold(context, node, averages(node), (double)acl_window_taps(&params->window));
-    return acl_cpu_boxes(context, node, plan->sums ? "box mean of bytes" : "box maximum of bytes",
-                         fold_box, plan);
+    const reduction_plan *plan = plan_reduction(context, kernels, node, averages(node),
+                                                (double)acl_window_taps(&params->window));
+    return acl_cpu_pool_windows(context, node,
+                                plan->sums ? "box mean of bytes" : "box maximum of bytes",
+                                reduce_window, plan);
 }
 
-static const char *refuse_pool(const acl_node *node, const acl_target *target)
+static const char *refuse_pool(const acl_node *node)
 {
     const acl_pool_params *params = node->params;
     if (acl_node_output(node, ACL_POOL_INDICES))
         return "it does not give the indices of the maxima";
     if (averages(node) && acl_window_taps(&params->window) > ACL_MOST_SUMMED)
         return too_many;
-    return acl_cpu_unless_bytes(node, target);
+    return acl_cpu_unless_int8(node);
 }
 
-const acl_cpu_quantised acl_cpu_quantised_pool = {refuse_pool, prepare_pool,
-                                                  .takes_plain_bytes = true};
+const acl_cpu_quantised acl_cpu_int8_pool = {refuse_pool, prepare_pool, .takes_plain_bytes = true};
 
 /* Whether the operand's last axis of more than one element is reduced. */
 static bool reduces_rows(const acl_reduce_params *params)
@@ -110,36 +112,34 @@ static size_t last_extent(const acl_reduce_axes *axes)
 }
 
 /* The items are the results' rows, and within each the slices. */
-static void fold_columns(const void *context, acl_range items, int thread)
+static void reduce_columns(const acl_cpu_call *call, acl_range items)
 {
-    (void)thread;
-    const acl_cpu_call *call = context;
-    const fold_plan *plan = call->state;
+    const reduction_plan *plan = call->state;
     const acl_reduce_axes *kept = &plan->reduction->kept, *reduced = &plan->reduction->reduced;
     const size_t channels = last_extent(kept), slices = acl_pieces(channels, SLICE);
-    acl_box_place box = {.extents = {1, 1, 1}, .counted = plan->counted};
+    acl_pool_place window = {.extents = {1, 1, 1}, .counted = plan->counted};
     for (int i = 0; i < reduced->rank; i++) {
-        box.extents[3 - reduced->rank + i] = (size_t)reduced->shape[i];
-        box.strides[3 - reduced->rank + i] = (size_t)reduced->strides[i];
+        window.extents[3 - reduced->rank + i] = (size_t)reduced->shape[i];
+        window.strides[3 - reduced->rank + i] = (size_t)reduced->strides[i];
     }
     for (size_t item = items.begin; item < items.end; item++) {
         const size_t channel = item % slices * SLICE;
-        box.to = item / slices * channels + channel;
-        box.from = (size_t)acl_reduce_offset(kept, (int64_t)box.to);
-        box.channels = ACL_MIN(SLICE, channels - channel);
-        fold_box(plan, call->data, &box);
+        window.to = item / slices * channels + channel;
+        window.from = (size_t)acl_reduce_offset(kept, (int64_t)window.to);
+        window.channels = ACL_MIN(SLICE, channels - channel);
+        reduce_window(plan, call->data, &window);
     }
 }
 
 /* One result, from rows that start at `source`. */
-static uint8_t fold_result(const fold_plan *plan, acl_byte_source source)
+static uint8_t reduce_one(const reduction_plan *plan, acl_int8_source source)
 {
     const acl_reduce_axes *reduced = &plan->reduction->reduced;
     const size_t length = last_extent(reduced);
     int32_t sum = -(int32_t)(plan->sums ? reduced->count : 0) * plan->from.zero_point;
     uint8_t greatest = 0;
     for (int64_t first = 0; first < reduced->count; first += (int64_t)length) {
-        acl_byte_source row = {source.x + acl_reduce_offset(reduced, first), source.end,
+        acl_int8_source row = {source.x + acl_reduce_offset(reduced, first), source.end,
                                source.flip};
         if (plan->sums) {
             sum += plan->kernels->row_sum(row, length);
@@ -156,46 +156,36 @@ static uint8_t fold_result(const fold_plan *plan, acl_byte_source source)
     return (uint8_t)(acl_round_steps(rounding, (float)sum * plan->multiplier) ^ plan->to.flip);
 }
 
-static void fold_rows(const void *context, acl_range results, int thread)
+static void reduce_rows(const acl_cpu_call *call, acl_range results)
 {
-    (void)thread;
-    const acl_cpu_call *call = context;
-    const fold_plan *plan = call->state;
+    const reduction_plan *plan = call->state;
     for (size_t i = results.begin; i < results.end; i++) {
-        acl_byte_source source = source_of(plan, call->data);
+        acl_int8_source source = source_of(plan, call->data);
         source.x += acl_reduce_offset(&plan->reduction->kept, (int64_t)i);
-        ((uint8_t *)call->data->outputs[0])[i] = fold_result(plan, source);
+        ((uint8_t *)call->data->outputs[0])[i] = reduce_one(plan, source);
     }
 }
 
-static void run_reduction(const void *state, const acl_data *data, acl_pool *pool)
-{
-    const fold_plan *plan = state;
-    const size_t results = (size_t)plan->reduction->kept.count,
-                 channels = last_extent(&plan->reduction->kept);
-    const bool by_rows = reduces_rows(plan->reduction);
-    const size_t items = by_rows ? results : results / channels * acl_pieces(channels, SLICE);
-    acl_cpu_share(pool, items, (double)plan->count / (double)items,
-                  by_rows ? fold_rows : fold_columns, &(acl_cpu_call){plan, data});
-}
-
-static acl_kernel prepare_reduction(const acl_prepare_context *context, const acl_node *node)
+static acl_kernel prepare_reduction(const acl_prepare_context *context,
+                                    const acl_cpu_kernels *kernels, const acl_node *node)
 {
     const acl_reduce_params *params = node->params;
     const bool is_mean = params->kind == ACL_REDUCE_MEAN;
-    fold_plan *plan = plan_fold(context, node, is_mean || params->kind == ACL_REDUCE_SUM,
-                                is_mean ? (double)params->reduced.count : 1);
+    reduction_plan *plan =
+        plan_reduction(context, kernels, node, is_mean || params->kind == ACL_REDUCE_SUM,
+                       is_mean ? (double)params->reduced.count : 1);
     plan->reduction = params;
     if (params->kind == ACL_REDUCE_MIN)
         plan->flip ^= UINT8_MAX;
-    return (acl_kernel){
-        .algorithm = reduces_rows(params) ? "rows of bytes" : "columns of bytes",
-        .state = plan,
-        .run = run_reduction,
-    };
+    const size_t results = (size_t)params->kept.count, channels = last_extent(&params->kept);
+    const bool by_rows = reduces_rows(params);
+    const size_t items = by_rows ? results : results / channels * acl_pieces(channels, SLICE);
+    return acl_cpu_loop_kernel(context, by_rows ? "rows of bytes" : "columns of bytes",
+                               (acl_cpu_loop){by_rows ? reduce_rows : reduce_columns, plan, items,
+                                              (double)plan->count / (double)items});
 }
 
-static const char *refuse_reduction(const acl_node *node, const acl_target *target)
+static const char *refuse_reduction(const acl_node *node)
 {
     const acl_reduce_params *params = node->params;
     if (params->reduced.count == 0)
@@ -204,7 +194,7 @@ static const char *refuse_reduction(const acl_node *node, const acl_target *targ
         return too_many;
     if (!reduces_rows(params) && params->reduced.rank > 3)
         return "it reduces bytes over at most three axes that are apart";
-    return acl_cpu_unless_bytes(node, target);
+    return acl_cpu_unless_int8(node);
 }
 
-const acl_cpu_quantised acl_cpu_quantised_reduction = {refuse_reduction, prepare_reduction};
+const acl_cpu_quantised acl_cpu_int8_reduction = {refuse_reduction, prepare_reduction};

@@ -9,7 +9,7 @@ enum { FEW_PIXELS = 64, SLICE = 64 };
 
 typedef struct pool_plan {
     const acl_pool_params *params;
-    acl_box_task *task;
+    acl_pool_window_task *task;
     const void *state;
     size_t slice, slices;
 } pool_plan;
@@ -41,17 +41,15 @@ static reach reach_of(const acl_pool_params *params, int index, int64_t output)
 }
 
 /* The items are slices, and within each the pixels. */
-static void pool_items(const void *context, acl_range items, int thread)
+static void pool_items(const acl_cpu_call *call, acl_range items)
 {
-    (void)thread;
-    const acl_cpu_call *call = context;
     const pool_plan *plan = call->state;
     const acl_window *window = &plan->params->window;
     const size_t channels = (size_t)window->channels, pixels = acl_output_pixels(window);
-    acl_box_place box = {.strides = {acl_input_index(window, 0, 1, 0, 0),
-                                     acl_input_index(window, 0, 0, 1, 0), channels}};
+    acl_pool_place place = {.strides = {acl_input_index(window, 0, 1, 0, 0),
+                                        acl_input_index(window, 0, 0, 1, 0), channels}};
     for (int axis = 0; axis < ACL_WINDOW_AXES; axis++)
-        box.strides[axis] *= (size_t)window->axes[axis].dilation;
+        place.strides[axis] *= (size_t)window->axes[axis].dilation;
 
     size_t index = items.begin % pixels, channel = items.begin / pixels * plan->slice;
     acl_pixel pixel = acl_pixel_at(window, index);
@@ -60,15 +58,15 @@ static void pool_items(const void *context, acl_range items, int thread)
         const bool starts_row = item == items.begin || pixel.at[ACL_WIDTH] == 0;
         for (int axis = starts_row ? ACL_DEPTH : ACL_WIDTH; axis <= ACL_WIDTH; axis++) {
             reaches[axis] = reach_of(plan->params, axis, pixel.at[axis]);
-            box.extents[axis] = (size_t)reaches[axis].inside;
+            place.extents[axis] = (size_t)reaches[axis].inside;
         }
-        box.from = channel + acl_input_index(window, pixel.image, reaches[0].first,
-                                             reaches[1].first, reaches[2].first);
-        box.channels = ACL_MIN(plan->slice, channels - channel);
-        box.to = index * channels + channel;
-        box.counted =
+        place.from = channel + acl_input_index(window, pixel.image, reaches[0].first,
+                                               reaches[1].first, reaches[2].first);
+        place.channels = ACL_MIN(plan->slice, channels - channel);
+        place.to = index * channels + channel;
+        place.counted =
             (double)reaches[0].counted * (double)reaches[1].counted * (double)reaches[2].counted;
-        plan->task(plan->state, call->data, &box);
+        plan->task(plan->state, call->data, &place);
 
         acl_pixel_advance(window, &pixel);
         if (++index == pixels) {
@@ -79,24 +77,19 @@ static void pool_items(const void *context, acl_range items, int thread)
     }
 }
 
-static void run(const void *state, const acl_data *data, acl_pool *pool)
-{
-    const pool_plan *plan = state;
-    const acl_window *window = &plan->params->window;
-    double work = (double)plan->slice;
-    for (int axis = 0; axis < ACL_WINDOW_AXES; axis++)
-        work *= (double)window->axes[axis].kernel;
-    acl_cpu_share(pool, plan->slices * acl_output_pixels(window), work, pool_items,
-                  &(acl_cpu_call){plan, data});
-}
-
-acl_kernel acl_cpu_boxes(const acl_prepare_context *context, const acl_node *node,
-                         const char *algorithm, acl_box_task *task, const void *state)
+acl_kernel acl_cpu_pool_windows(const acl_prepare_context *context, const acl_node *node,
+                                const char *algorithm, acl_pool_window_task *task,
+                                const void *state)
 {
     const acl_pool_params *params = node->params;
     const size_t channels = (size_t)params->window.channels;
     const size_t slice = acl_output_pixels(&params->window) < FEW_PIXELS ? SLICE : channels;
     pool_plan *plan = ACL_NEW(context->arena, pool_plan);
     *plan = (pool_plan){params, task, state, slice, acl_pieces(channels, slice)};
-    return (acl_kernel){.algorithm = algorithm, .state = plan, .run = run};
+    double work = (double)slice;
+    for (int axis = 0; axis < ACL_WINDOW_AXES; axis++)
+        work *= (double)params->window.axes[axis].kernel;
+    return acl_cpu_loop_kernel(
+        context, algorithm,
+        (acl_cpu_loop){pool_items, plan, plan->slices * acl_output_pixels(&params->window), work});
 }

@@ -1,4 +1,4 @@
-/* rnn, gru and lstm. One matrix product takes the inputs of all steps to the gates. Then at each
+/* rnn, gru and lstm. One GEMM takes the inputs of all steps to the gates. Then at each
  * turn another adds the states of all tracks, with a group for each direction. */
 
 #include "ops/nn/recurrent.h"
@@ -9,7 +9,7 @@
 #include "backend/weight_cache.h"
 #include "backends/cpu/algorithms.h"
 #include "backends/cpu/gemm/gemm.h"
-#include "backends/cpu/synthetic_node.h"
+#include "backends/cpu/work.h"
 #include "ops/registry.h"
 
 /* Takes [rows][directions][depth] to [rows][directions][gates][units]. */
@@ -228,8 +228,8 @@ static product prepare_product(const acl_prepare_context *context, const recurre
     const float *weights = acl_cpu_constant(plan->node, operand);
     const float *biases = acl_cpu_constant(plan->node, ACL_RECURRENT_BIAS);
 
-    acl_arena *brief = acl_arena_child(context->arena);
-    float *picked = acl_cpu_buffer(brief, directions * columns * depth + 1, sizeof(float));
+    acl_arena *temporary = acl_arena_child(context->arena);
+    float *picked = acl_cpu_buffer(temporary, directions * columns * depth + 1, sizeof(float));
     float *bias = ACL_NEW_ARRAY(context->arena, float, directions *columns);
     for (size_t i = 0; i < directions; i++) {
         if (depth > 0)
@@ -252,7 +252,7 @@ static product prepare_product(const acl_prepare_context *context, const recurre
     const acl_node *layer =
         acl_cpu_synthetic_node(context->arena, &acl_op_fully_connected, NULL, picked);
     const product made = {acl_gemm_prepare(context, plan->kernels, layer, &gemm), bias, gates};
-    acl_arena_destroy(brief);
+    acl_arena_destroy(temporary);
     return made;
 }
 

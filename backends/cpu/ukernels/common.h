@@ -1,4 +1,4 @@
-/* What the kernels share on top of a vector layer. */
+/* What the micro-kernels share on top of a vector layer. */
 
 #ifndef ACL_BACKENDS_CPU_UKERNELS_COMMON_H
 #define ACL_BACKENDS_CPU_UKERNELS_COMMON_H
@@ -6,11 +6,11 @@
 #include <math.h>
 
 #include "backends/cpu/dispatch.h"
-#include "backends/cpu/ukernels/template.h"
 
-/* What a lane holds. The kernels that say `scalar` are compiled for halves too. */
-#ifndef VEC_HOLDS_HALVES
+/* What a lane holds. Those that say `scalar` are compiled for f16 too. */
+#ifndef VEC_HOLDS_F16
 typedef float scalar;
+#define SCALAR_TYPE ACL_F32
 #endif
 
 /* `count` is from 1 to LANES. */

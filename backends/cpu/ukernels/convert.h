@@ -4,10 +4,10 @@
 #ifndef ACL_BACKENDS_CPU_UKERNELS_CONVERT_H
 #define ACL_BACKENDS_CPU_UKERNELS_CONVERT_H
 
-#include "backends/cpu/ukernels/bits.h"
+#include "backends/cpu/ukernels/math.h"
 #include "base/element.h"
 
-/* A half has 5 bits of exponent, biased by 15, and 10 of fraction; a float has 8, 127 and 23. */
+/* An f16 has 5 bits of exponent, biased by 15, and 10 of fraction; a float has 8, 127 and 23. */
 enum { HALF_REBIAS = (127 - 15) << 23, HALF_DROPS = 13, HALF_INFINITY = 0x7c00, HALF_NAN = 0x7e00 };
 
 TEMPLATE vec from_integers(vec_bits x)
@@ -15,9 +15,9 @@ TEMPLATE vec from_integers(vec_bits x)
     return __builtin_convertvector(x, vec);
 }
 
-#ifndef VEC_CONVERTS_HALVES
+#ifndef VEC_CONVERTS_F16
 
-TEMPLATE vec from_halves(vec_bits halves)
+TEMPLATE vec widen_f16(vec_bits halves)
 {
     const vec_bits size = halves & 0x7fff;
     const vec subnormal = vec_mul(from_integers(size), vec_splat(0x1p-24F));
@@ -27,8 +27,8 @@ TEMPLATE vec from_halves(vec_bits halves)
                         (vec)((vec_unsigned)halves << 16));
 }
 
-/* Ties go to even. Added to 0.5, a subnormal half is rounded into the last bits. */
-TEMPLATE vec_bits to_halves(vec x)
+/* Ties go to even. Added to 0.5, a subnormal f16 is rounded into the last bits. */
+TEMPLATE vec_bits narrow_to_f16(vec x)
 {
     const vec size = vec_min(vec_splat(65536), magnitude(x)), shifter = vec_splat(0.5F);
     const vec_unsigned subnormal = (vec_unsigned)vec_add(size, shifter) - (vec_unsigned)shifter;
@@ -41,12 +41,12 @@ TEMPLATE vec_bits to_halves(vec x)
 
 TEMPLATE vec vec_load_f16(const uint16_t *from)
 {
-    return from_halves(vec_load_u16(from));
+    return widen_f16(vec_load_u16(from));
 }
 
 TEMPLATE void vec_store_f16(uint16_t *to, vec v)
 {
-    vec_store_u16(to, to_halves(v));
+    vec_store_u16(to, narrow_to_f16(v));
 }
 
 #endif

@@ -1,7 +1,7 @@
-/* Every kernel, written once over a vector layer. Each instruction set includes this file after its
- * vector.h and its tile sizes:
+/* The f32 micro-kernels, written once over a vector layer. Each instruction set includes this file
+ * after its vector.h and its tile sizes:
  *
- *   TILE_ROWS, TILE_VECTORS   the sums that the matrix product keeps in registers
+ *   TILE_ROWS, TILE_VECTORS   the sums that the GEMM keeps in registers
  *   TILE_PREFETCHES           cache lines of the next panels to ask for in every four steps */
 
 #ifndef ACL_BACKENDS_CPU_UKERNELS_F32_H
@@ -13,46 +13,41 @@
 #include "backends/cpu/ukernels/convert.h"
 #include "backends/cpu/ukernels/depthwise.h"
 #include "backends/cpu/ukernels/gemm.h"
-#include "backends/cpu/ukernels/lanewise.h"
 #include "backends/cpu/ukernels/move.h"
 #include "backends/cpu/ukernels/pool.h"
+#include "backends/cpu/ukernels/reduce.h"
 #include "backends/cpu/ukernels/softmax.h"
-#include "backends/cpu/ukernels/statistics.h"
 #include "backends/cpu/ukernels/unary.h"
 #include "backends/cpu/ukernels/winograd.h"
 
-static void install_f32_kernels(acl_cpu_kernels *kernels)
-{
-    *kernels = (acl_cpu_kernels){
-        .element_bytes = sizeof(scalar),
-        .lanes = LANES,
-        .tile_rows = TILE_ROWS,
-        .tile_columns = TILE_COLUMNS,
-        .multiply = multiply,
-        .slide = {{slide_3_by_1, slide_3_by_2},
-                  {slide_5_by_1, slide_5_by_2},
-                  {slide_7_by_1, slide_7_by_2}},
-        .lanewise = lanewise,
-        .winograd = winograd_sizes,
-        .blend_runs = blend_runs,
-        .blend_lanes = blend_lanes,
-        .box_max = box_max,
-        .box_mean = box_mean,
-        .binary = binary,
-        .activate = activate,
-        .unary = unary,
-        .power = raise_to_power,
-        .choose = choose,
-        .spread = spread,
-        .to_f32 = to_f32,
-        .from_f32 = from_f32,
-        .softmax_row = softmax_row,
-        .softmax_columns = softmax_columns,
-        .statistics = {fold_row, fold_columns, rescale_row, rescale_columns, find_peaks,
-                       exponentiate},
-        .copy_rows = copy_rows,
-        .transpose = transpose,
-    };
-}
+static const acl_cpu_kernels f32_kernels = {
+    .type = ACL_F32,
+    .element_bytes = sizeof(scalar),
+    .lanes = LANES,
+    .gemm = &float_gemm,
+    .slide = {{slide_3_by_1, slide_3_by_2},
+              {slide_5_by_1, slide_5_by_2},
+              {slide_7_by_1, slide_7_by_2}},
+    .lanewise = lanewise,
+    .winograd = winograd_sizes,
+    .blend_runs = blend_runs,
+    .blend_lanes = blend_lanes,
+    .window_max = window_max,
+    .window_mean = window_mean,
+    .binary = binary,
+    .activate = activate,
+    .unary = unary,
+    .power = raise_to_power,
+    .choose = choose,
+    .spread = spread,
+    .to_f32 = to_f32,
+    .from_f32 = from_f32,
+    .softmax_row = softmax_row,
+    .softmax_columns = softmax_columns,
+    .statistics = {reduce_row, reduce_columns, rescale_row, rescale_columns, find_peaks,
+                   exponentiate},
+    .copy_rows = copy_rows,
+    .transpose = transpose,
+};
 
 #endif

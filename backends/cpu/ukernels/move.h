@@ -1,4 +1,4 @@
-/* Copying, and transposition in blocks of LANES by LANES that turn over in registers. */
+/* Copying, and transposition in blocks of LANES by LANES that are transposed in registers. */
 
 #ifndef ACL_BACKENDS_CPU_UKERNELS_MOVE_H
 #define ACL_BACKENDS_CPU_UKERNELS_MOVE_H

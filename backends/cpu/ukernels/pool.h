@@ -1,11 +1,13 @@
-/* Pooling: the maximum or mean of a box of pixels, POOL_VECTORS vectors of channels at a time. */
+/* Pooling: the maximum or mean of a window, POOL_VECTORS vectors of channels at a time.
+ */
 
 #ifndef ACL_BACKENDS_CPU_UKERNELS_POOL_H
 #define ACL_BACKENDS_CPU_UKERNELS_POOL_H
 
 #include "backends/cpu/ukernels/common.h"
 
-/* A sum takes in this many pixels before it joins the total, so that a large box loses few bits. */
+/* A sum takes in this many pixels before it joins the total, so that a large window loses few bits.
+ */
 enum { POOL_VECTORS = 4, POOL_RUN = 256 };
 
 TEMPLATE vec pool_join(bool is_max, vec so_far, vec x)
@@ -28,17 +30,17 @@ TEMPLATE void pool_line(bool is_max, int vectors, const scalar *x, size_t count,
     }
 }
 
-TEMPLATE void pool_vectors(bool is_max, int vectors, const acl_box *box, float divisor, scalar *y,
-                           size_t channel, size_t lanes)
+TEMPLATE void pool_vectors(bool is_max, int vectors, const acl_pool_window *window, float divisor,
+                           scalar *y, size_t channel, size_t lanes)
 {
     vec totals[POOL_VECTORS];
     UNROLLED (int v = 0; v < vectors; v++)
         totals[v] = vec_splat(is_max ? -INFINITY : 0);
-    for (size_t plane = 0; plane < box->extents[0]; plane++) {
-        for (size_t row = 0; row < box->extents[1]; row++) {
-            const scalar *x =
-                (const scalar *)box->x + plane * box->strides[0] + row * box->strides[1] + channel;
-            pool_line(is_max, vectors, x, box->extents[2], box->strides[2], lanes, totals);
+    for (size_t plane = 0; plane < window->extents[0]; plane++) {
+        for (size_t row = 0; row < window->extents[1]; row++) {
+            const scalar *x = (const scalar *)window->x + plane * window->strides[0] +
+                              row * window->strides[1] + channel;
+            pool_line(is_max, vectors, x, window->extents[2], window->strides[2], lanes, totals);
         }
     }
     UNROLLED (int v = 0; v < vectors; v++)
@@ -46,23 +48,23 @@ TEMPLATE void pool_vectors(bool is_max, int vectors, const acl_box *box, float d
                     is_max ? totals[v] : vec_div(totals[v], vec_splat(divisor)), lanes);
 }
 
-TEMPLATE void pool_box(bool is_max, acl_box box, float divisor, scalar *y)
+TEMPLATE void pool_window(bool is_max, acl_pool_window window, float divisor, scalar *y)
 {
     size_t channel = 0;
-    for (; channel + POOL_VECTORS * LANES <= box.channels; channel += POOL_VECTORS * LANES)
-        pool_vectors(is_max, POOL_VECTORS, &box, divisor, y, channel, LANES);
-    for (; channel < box.channels; channel += LANES)
-        pool_vectors(is_max, 1, &box, divisor, y, channel, lanes_at(channel, box.channels));
+    for (; channel + POOL_VECTORS * LANES <= window.channels; channel += POOL_VECTORS * LANES)
+        pool_vectors(is_max, POOL_VECTORS, &window, divisor, y, channel, LANES);
+    for (; channel < window.channels; channel += LANES)
+        pool_vectors(is_max, 1, &window, divisor, y, channel, lanes_at(channel, window.channels));
 }
 
-static void box_max(const acl_box *box, void *y)
+static void window_max(const acl_pool_window *window, void *y)
 {
-    pool_box(true, *box, 1, y);
+    pool_window(true, *window, 1, y);
 }
 
-static inline void box_mean(const acl_box *box, float divisor, void *y)
+static inline void window_mean(const acl_pool_window *window, float divisor, void *y)
 {
-    pool_box(false, *box, divisor, y);
+    pool_window(false, *window, divisor, y);
 }
 
 #endif

@@ -3,7 +3,7 @@
 #ifndef ACL_BACKENDS_CPU_UKERNELS_UNARY_H
 #define ACL_BACKENDS_CPU_UKERNELS_UNARY_H
 
-#include "backends/cpu/ukernels/logarithm.h"
+#include "backends/cpu/ukernels/math.h"
 
 /* Up to this angle, the products in sine_or_cosine() are exact. */
 #define LARGEST_ANGLE 16384.0F

@@ -9,7 +9,7 @@
 #include "backends/cpu/conv/winograd_ukernels.h"
 #include "backends/cpu/ukernels/common.h"
 
-#ifndef VEC_HOLDS_HALVES
+#ifndef VEC_HOLDS_F16
 #include "backends/cpu/ukernels/reduce.h"
 #endif
 
@@ -158,8 +158,8 @@ TEMPLATE void load_line(int n, const acl_winograd_lines *job, size_t index, size
         line[i] = load_lanes((const scalar *)job->from[i] + index, lanes);
 }
 
-#ifdef VEC_HOLDS_HALVES
-/* A half cannot hold the square of 256, so these are magnitudes until the end. */
+#ifdef VEC_HOLDS_F16
+/* f16 cannot hold the square of 256, so these are magnitudes until the end. */
 TEMPLATE vec raise_peaks(int n, const vec *line, vec peaks)
 {
     vec largest = vabsq_f16(line[0]);
@@ -184,7 +184,7 @@ TEMPLATE vec raise_peaks(int n, const vec *line, vec peaks)
 
 TEMPLATE float peak_of(vec peaks)
 {
-    return fold_lanes(ACL_FOLD_MAX, peaks)[0];
+    return reduce_lanes(ACL_REDUCTION_MAX, peaks)[0];
 }
 #endif
 
@@ -259,9 +259,9 @@ TEMPLATE void finish_tiles(int n, int m, acl_winograd_outputs job)
     }
 }
 
-/* Squares are summed in f32, as a half cannot hold that of 256. Lane i of totals_of() is the total
+/* Squares are summed in f32, as f16 cannot hold that of 256. Lane i of totals_of() is the total
  * of sums[i % 4]. */
-#ifdef VEC_HOLDS_HALVES
+#ifdef VEC_HOLDS_F16
 typedef float32x4_t squares;
 
 TEMPLATE squares add_squares(squares sum, vec x)
@@ -341,9 +341,9 @@ static float winograd_energies(const acl_winograd_cells *cells)
     return least;
 }
 
-/* Each F(m, r), with its points and its growth of errors. F(1, 1) leaves an axis as it is. Halves
- * have too few bits for more than four points. */
-#ifdef VEC_HOLDS_HALVES
+/* Each F(m, r), with its points and its growth of errors. F(1, 1) leaves an axis as it is. f16
+ * has too few bits for more than four points. */
+#ifdef VEC_HOLDS_F16
 #define WINOGRAD_POINTS(X) X(1) X(4)
 #define WINOGRAD_SIZES(X) X(1, 1, 1, 1) X(2, 3, 4, 1.3)
 #else

@@ -28,13 +28,13 @@ class Kernel(NamedTuple):
     models: list[str] = MODELS
 
 
-F16_GEMM = Kernel("f16 GEMM", "fp16", "multiply", r"fmla .*\.h\[", is_gated=True)
+F16_GEMM = Kernel("f16 GEMM", "fp16", "^gemm_(strips|ukernel)", r"fmla .*\.h\[", is_gated=True)
 KERNELS = [
-    Kernel("f32 GEMM", "neon", "multiply", r"fmla .*\.s\[", is_gated=True),
+    Kernel("f32 GEMM", "neon", "^gemm_(strips|ukernel)", r"fmla .*\.s\[", is_gated=True),
     F16_GEMM,
-    Kernel("8-bit GEMM, sdot", "dotprod", "", "sdot ", is_gated=True),
-    Kernel("8-bit GEMM, smmla", "i8mm", "", "smmla ", is_gated=True, models=["neoverse-v1"]),
-    Kernel("8-bit GEMM, smlal", "neon_lowp", "", "smlal2? ", is_gated=True),
+    Kernel("int8 GEMM, sdot", "dotprod", "gemm_int8", "sdot ", is_gated=True),
+    Kernel("int8 GEMM, smmla", "i8mm", "gemm_int8", "smmla ", is_gated=True, models=["neoverse-v1"]),
+    Kernel("int8 GEMM, smlal", "neon", "gemm_int8", "smlal2? ", is_gated=True),
     Kernel("f32 depthwise 3x3", "neon", "slide_3_by_1", "fmla "),
     Kernel("f32 depthwise 3x3, stride 2", "neon", "slide_3_by_2", "fmla "),
     Kernel("f32 Winograd F(4,3), input", "neon", "winograd_inputs_6", "f(mla|mls|mul|add|sub) "),
@@ -89,8 +89,8 @@ def bound(work: list[str], model: str) -> float:
 
 
 def with_carries(function: Function, loop: range) -> list[str]:
-    """All that the f16 GEMM runs from one carry into f32 to the next; see half/sums.h."""
-    header = (ROOT / "backends/cpu/f16.h").read_text()
+    """All that the f16 GEMM runs from one carry into f32 to the next; see arch/arm/fp16.c."""
+    header = (ROOT / "backends/cpu/dispatch.h").read_text()
     short, middle = (
         int(re.findall(rf"ACL_{n}_SUM = (\d+)", header)[0]) for n in ("SHORT", "MIDDLE")
     )

@@ -1,4 +1,4 @@
-/* The 8-bit product by SDOT. */
+/* The int8 GEMM and depthwise convolution by SDOT. */
 
 /* Scheduling before registers are allocated hoists so many loads that the sums spill. */
 #ifndef __clang__
@@ -10,11 +10,12 @@
 /* 6 by 16: 24 sums, 6 rows of A and 2 vectors of B at a time, in 32 registers. */
 #define TILE_ROWS 6
 #define TILE_VECTORS 4
+#define GEMM_INSTRUCTION "sdot"
 #define DEPTH_GROUP 4
 #define A_BITS 8
 #define B_BITS 8
 
-#include "backends/cpu/arch/arm/neon/lowp_bytes.h"
+#include "backends/cpu/ukernels/int8/gemm.h"
 
 /* Volatile, so that the loads stay where they are written. A lane must be a constant. */
 #define ADD_LANE(number)                                                                           \
@@ -32,7 +33,7 @@ TEMPLATE vec_sums add_dots(vec_sums sums, int8x16_t b, int8x16_t a, int lane)
 
 /* Some depth groups of B times as many lanes of each row of A. Each vector of B is loaded a turn
  * early, because the little cores run in order and would wait for it. */
-TEMPLATE void add_groups(int rows, int vectors, tile_sums sums, const int8x16_t a[TILE_ROWS],
+TEMPLATE void add_groups(int rows, int vectors, int8_sums sums, const int8x16_t a[TILE_ROWS],
                          int groups, const b_element *b)
 {
     int8x16_t next = vld1q_s8(b);
@@ -46,8 +47,8 @@ TEMPLATE void add_groups(int rows, int vectors, tile_sums sums, const int8x16_t 
     }
 }
 
-TEMPLATE void accumulate(int rows, int vectors, tile_sums sums, const a_element *a,
-                         const b_element *b, size_t depth)
+TEMPLATE void accumulate_int8(int rows, int vectors, int8_sums sums, const a_element *a,
+                              const b_element *b, size_t depth)
 {
     const size_t group_bytes = (size_t)vectors * sizeof(vec);
     int8x16_t held[TILE_ROWS];
@@ -68,6 +69,53 @@ TEMPLATE void accumulate(int rows, int vectors, tile_sums sums, const a_element 
     }
 }
 
-#include "backends/cpu/ukernels/int8/gemm.h"
+/* Depthwise convolution. A cell is four taps, as i8. */
+#define BLOCK 16
+#define PARTS 4
+#define CELL_TAPS 4
+#define ELEMENT_BYTES 1
 
-const acl_lowp_kernels acl_cpu_lowp_dotprod = LOWP_KERNELS("sdot");
+typedef uint8x16_t elements;
+typedef int8x16_t cell;
+typedef int32x4_t total;
+
+TEMPLATE elements load_bytes(const uint8_t *from, uint8_t flip)
+{
+    return veorq_u8(vld1q_u8(from), vdupq_n_u8(flip));
+}
+
+TEMPLATE void store_pairs(uint16_t *to, uint8x16_t first, uint8x16_t second)
+{
+    vst1q_u16(to, vzip1q_u16(vreinterpretq_u16_u8(first), vreinterpretq_u16_u8(second)));
+    vst1q_u16(to + 8, vzip2q_u16(vreinterpretq_u16_u8(first), vreinterpretq_u16_u8(second)));
+}
+
+TEMPLATE void store_cell(char *to, const elements taps[CELL_TAPS])
+{
+    store_pairs((uint16_t *)to, vzip1q_u8(taps[0], taps[1]), vzip1q_u8(taps[2], taps[3]));
+    store_pairs((uint16_t *)to + 16, vzip2q_u8(taps[0], taps[1]), vzip2q_u8(taps[2], taps[3]));
+}
+
+TEMPLATE cell load_cell(const char *from)
+{
+    return vld1q_s8((const int8_t *)from);
+}
+
+TEMPLATE total load_total(const char *from)
+{
+    return vld1q_s32((const int32_t *)from);
+}
+
+TEMPLATE total multiply_add(total sums, cell x, cell weights)
+{
+    return vdotq_s32(sums, x, weights);
+}
+
+TEMPLATE int32x4_t four_sums(const total sums[PARTS], size_t i)
+{
+    return sums[i];
+}
+
+#include "backends/cpu/arch/arm/int8.h"
+
+const acl_cpu_isa acl_cpu_dotprod = {.gemm_int8 = &int8_gemm, .depthwise_int8 = &int8_depthwise};

@@ -1,4 +1,4 @@
-/* The 8-bit product by SMMLA, which multiplies two rows by two columns, at a depth of 8. */
+/* The int8 GEMM by SMMLA, which multiplies two rows by two columns, at a depth of 8. */
 
 /* Scheduling before registers are allocated hoists so many loads that the sums spill. */
 #ifndef __clang__
@@ -10,16 +10,17 @@
 /* 6 by 16: 24 squares of sums, 3 pairs of rows and up to 5 pairs of columns, in 32 registers. */
 #define TILE_ROWS 6
 #define TILE_VECTORS 4
+#define GEMM_INSTRUCTION "smmla"
 #define DEPTH_GROUP 8
 #define A_BITS 8
 #define B_BITS 8
-#define ARRANGE_ROWS pair_rows
+#define ARRANGES_A
 
-#include "backends/cpu/arch/arm/neon/lowp_bytes.h"
+#include "backends/cpu/ukernels/int8/gemm.h"
 
 /* Each two rows become [depth / 8][2][8]; an odd one at the end stays as it is. Done in the tiles,
  * this would take an eighth of their time, and again for every panel. */
-static void pair_rows(const void *a, size_t rows, size_t depth, void *arranged)
+static void arrange_rows(const void *a, size_t rows, size_t depth, void *arranged)
 {
     const int8_t *from = a;
     int8_t *to = arranged;
@@ -38,7 +39,7 @@ TEMPLATE void exchange_halves(vec_sums *first, vec_sums *second)
     *second = (vec_sums)vzip2q_u64(a, b);
 }
 
-TEMPLATE void exchange_all(int pairs, int vectors, tile_sums sums)
+TEMPLATE void exchange_all(int pairs, int vectors, int8_sums sums)
 {
     UNROLLED (size_t p = 0; p < (size_t)pairs; p++)
         UNROLLED (int v = 0; v < vectors; v++)
@@ -46,8 +47,8 @@ TEMPLATE void exchange_all(int pairs, int vectors, tile_sums sums)
 }
 
 /* `rows` is even, or 1. A lone row is paired with itself. */
-TEMPLATE void accumulate(int rows, int vectors, tile_sums sums, const a_element *a,
-                         const b_element *b, size_t depth)
+TEMPLATE void accumulate_int8(int rows, int vectors, int8_sums sums, const a_element *a,
+                              const b_element *b, size_t depth)
 {
     const int pairs = (rows + 1) / 2;
     UNROLLED (int v = 0; v < vectors; v++)
@@ -69,6 +70,6 @@ TEMPLATE void accumulate(int rows, int vectors, tile_sums sums, const a_element 
     exchange_all(pairs, vectors, sums);
 }
 
-#include "backends/cpu/ukernels/int8/gemm.h"
+#include "backends/cpu/arch/arm/int8.h"
 
-const acl_lowp_kernels acl_cpu_lowp_i8mm = LOWP_KERNELS("smmla");
+const acl_cpu_isa acl_cpu_i8mm = {.gemm_int8 = &int8_gemm};

@@ -1,5 +1,4 @@
-/* The vector layer of NEON, for aarch64 and armv7. portable/vector.h says what each function does.
- */
+/* The vector layer of NEON, for aarch64 and armv7. portable/vector.h describes each function. */
 
 #ifndef ACL_BACKENDS_CPU_ARCH_ARM_VECTOR_H
 #define ACL_BACKENDS_CPU_ARCH_ARM_VECTOR_H
@@ -13,6 +12,8 @@
 
 typedef float32x4_t vec;
 typedef int32x4_t vec_bits;
+typedef uint8x16_t vec_bytes;
+typedef uint16x8_t vec_shorts;
 
 static inline vec vec_splat(float x)
 {
@@ -66,7 +67,7 @@ static inline vec_bits vec_load_u8(const uint8_t *from)
 }
 
 #ifdef __aarch64__
-#define VEC_CONVERTS_HALVES
+#define VEC_CONVERTS_F16
 static inline vec vec_load_f16(const uint16_t *from)
 {
     return vcvt_f32_f16((float16x4_t)vld1_u16(from));

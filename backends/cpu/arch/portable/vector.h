@@ -13,6 +13,8 @@
 
 typedef float vec __attribute__((vector_size(16)));
 typedef int32_t vec_bits __attribute__((vector_size(16)));
+typedef uint8_t vec_bytes __attribute__((vector_size(16)));
+typedef uint16_t vec_shorts __attribute__((vector_size(16)));
 
 static inline vec vec_splat(float x)
 {
@@ -32,8 +34,8 @@ static inline void vec_store(float *to, vec v)
     memcpy(to, &v, sizeof v);
 }
 
-/* These touch `count` elements, from 1 to LANES - 1. The other lanes load as zero. */
-/* Inlined at every edge of every tile, these two would be much of the size of the kernels. */
+/* These touch `count` elements, from 1 to LANES - 1. The other lanes load as zero. Inlined at every
+ * edge of every tile, these two would be much of the size of the kernels. */
 __attribute__((noinline, unused)) static vec vec_load_part(const float *from, size_t count)
 {
     return (vec){count > 0 ? from[0] : 0, count > 1 ? from[1] : 0, count > 2 ? from[2] : 0,

@@ -1,4 +1,5 @@
-/* The vector layer of AVX2 with FMA. portable/vector.h says what each function does. */
+/* The vector layers of AVX2 with FMA, and of AVX-512. Whoever includes this defines VECTOR_BITS as
+ * 256 or 512. portable/vector.h says what each function does. */
 
 #ifndef ACL_BACKENDS_CPU_ARCH_X86_VECTOR_H
 #define ACL_BACKENDS_CPU_ARCH_X86_VECTOR_H
@@ -7,26 +8,83 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* MM() and SI() name the intrinsics that both widths have. */
+#if VECTOR_BITS == 256
 #define LANES 8
 #define REGISTERS 16
+#define MM(name) _mm256_##name
+#define SI(name) _mm256_##name##_si256
+typedef __m256i vec_int;
+#else
+#define LANES 16
+#define REGISTERS 32
+#define MM(name) _mm512_##name
+#define SI(name) _mm512_##name##_si512
+typedef __m512i vec_int;
+#endif
+#define VEC_CONVERTS_F16
 
-typedef float vec __attribute__((vector_size(32)));
-typedef int32_t vec_bits __attribute__((vector_size(32)));
+typedef float vec __attribute__((vector_size(4 * LANES)));
+typedef int32_t vec_bits __attribute__((vector_size(4 * LANES)));
+typedef uint8_t vec_bytes __attribute__((vector_size(4 * LANES)));
+typedef uint16_t vec_shorts __attribute__((vector_size(4 * LANES)));
 
 static inline vec vec_splat(float x)
 {
-    return _mm256_set1_ps(x);
+    return MM(set1_ps)(x);
 }
 
 static inline vec vec_load(const float *from)
 {
-    return _mm256_loadu_ps(from);
+    return MM(loadu_ps)(from);
 }
 
 static inline void vec_store(float *to, vec v)
 {
-    _mm256_storeu_ps(to, v);
+    MM(storeu_ps)(to, v);
 }
+
+static inline vec vec_sqrt(vec x)
+{
+    return MM(sqrt_ps)(x);
+}
+
+static inline vec vec_add(vec a, vec b)
+{
+    return MM(add_ps)(a, b);
+}
+
+static inline vec vec_sub(vec a, vec b)
+{
+    return MM(sub_ps)(a, b);
+}
+
+static inline vec vec_mul(vec a, vec b)
+{
+    return MM(mul_ps)(a, b);
+}
+
+static inline vec vec_div(vec a, vec b)
+{
+    return MM(div_ps)(a, b);
+}
+
+static inline vec vec_fma(vec a, vec b, vec c)
+{
+    return MM(fmadd_ps)(a, b, c);
+}
+
+static inline vec vec_min(vec a, vec b)
+{
+    return MM(min_ps)(a, b);
+}
+
+static inline vec vec_max(vec a, vec b)
+{
+    return MM(max_ps)(a, b);
+}
+
+#if VECTOR_BITS == 256
 
 /* Both go piece by piece: AMD's masked stores are slow, and its masked loads are allowed to fault
  * on the lanes that they skip. */
@@ -62,18 +120,11 @@ static inline void vec_store_part(float *to, vec v, size_t count)
         _mm_store_ss(to, rest);
 }
 
-static inline vec vec_sqrt(vec x)
-{
-    return _mm256_sqrt_ps(x);
-}
-
 static inline vec_bits vec_load_u8(const uint8_t *from)
 {
     return (vec_bits)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)from));
 }
 
-#ifdef __F16C__
-#define VEC_CONVERTS_HALVES
 static inline vec vec_load_f16(const uint16_t *from)
 {
     return _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)from));
@@ -83,7 +134,6 @@ static inline void vec_store_f16(uint16_t *to, vec v)
 {
     _mm_storeu_si128((__m128i *)to, _mm256_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));
 }
-#endif
 
 static inline vec_bits vec_load_u16(const uint16_t *from)
 {
@@ -107,31 +157,6 @@ static inline void vec_store_u16(uint16_t *to, vec_bits v)
     _mm_storeu_si128((__m128i *)to, narrow_to_u16(v));
 }
 
-static inline vec vec_add(vec a, vec b)
-{
-    return _mm256_add_ps(a, b);
-}
-
-static inline vec vec_sub(vec a, vec b)
-{
-    return _mm256_sub_ps(a, b);
-}
-
-static inline vec vec_mul(vec a, vec b)
-{
-    return _mm256_mul_ps(a, b);
-}
-
-static inline vec vec_div(vec a, vec b)
-{
-    return _mm256_div_ps(a, b);
-}
-
-static inline vec vec_fma(vec a, vec b, vec c)
-{
-    return _mm256_fmadd_ps(a, b, c);
-}
-
 /* The result takes c's register. Given the intrinsic, GCC moves sums from register to register, and
  * spills when all are in use. */
 #define VEC_HAS_FMA_IN_PLACE
@@ -139,16 +164,6 @@ static inline vec vec_fma_in_place(vec a, vec b, vec c)
 {
     __asm__("vfmadd231ps %1, %2, %0" : "+x"(c) : "x"(a), "x"(b));
     return c;
-}
-
-static inline vec vec_min(vec a, vec b)
-{
-    return _mm256_min_ps(a, b);
-}
-
-static inline vec vec_max(vec a, vec b)
-{
-    return _mm256_max_ps(a, b);
 }
 
 static inline vec vec_if_less(vec a, vec b, vec yes, vec no)
@@ -187,5 +202,84 @@ static inline void vec_transpose(vec rows[LANES])
         rows[i + 4] = _mm256_permute2f128_ps(blocks[i], blocks[i + 4], 0x31);
     }
 }
+
+#else
+
+static inline vec vec_load_part(const float *from, size_t count)
+{
+    return _mm512_maskz_loadu_ps((__mmask16)((1U << count) - 1), from);
+}
+
+static inline void vec_store_part(float *to, vec v, size_t count)
+{
+    _mm512_mask_storeu_ps(to, (__mmask16)((1U << count) - 1), v);
+}
+
+static inline vec_bits vec_load_u8(const uint8_t *from)
+{
+    return (vec_bits)_mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)from));
+}
+
+static inline vec vec_load_f16(const uint16_t *from)
+{
+    return _mm512_cvtph_ps(_mm256_loadu_si256((const __m256i *)from));
+}
+
+static inline void vec_store_f16(uint16_t *to, vec v)
+{
+    _mm256_storeu_si256((__m256i *)to,
+                        _mm512_maskz_cvtps_ph(UINT16_MAX, v, _MM_FROUND_TO_NEAREST_INT));
+}
+
+static inline vec_bits vec_load_u16(const uint16_t *from)
+{
+    return (vec_bits)_mm512_cvtepu16_epi32(_mm256_loadu_si256((const __m256i *)from));
+}
+
+static inline void vec_store_u8(uint8_t *to, vec_bits v)
+{
+    _mm_storeu_si128((__m128i *)to, _mm512_cvtepi32_epi8((__m512i)v));
+}
+
+static inline void vec_store_u16(uint16_t *to, vec_bits v)
+{
+    _mm256_storeu_si256((__m256i *)to, _mm512_cvtepi32_epi16((__m512i)v));
+}
+
+static inline vec vec_if_less(vec a, vec b, vec yes, vec no)
+{
+    return _mm512_mask_blend_ps(_mm512_cmp_ps_mask(a, b, _CMP_LT_OQ), no, yes);
+}
+
+static inline vec vec_max_or_nan(vec a, vec b)
+{
+    return _mm512_mask_max_ps(a, _mm512_cmp_ps_mask(a, a, _CMP_ORD_Q), a, b);
+}
+
+static inline vec vec_permute(vec v, vec_bits from)
+{
+    return _mm512_permutexvar_ps((__m512i)from, v);
+}
+
+/* Interleaving the upper rows with the lower ones, four times over, is a transposition. */
+static inline void vec_transpose(vec rows[LANES])
+{
+    const vec_bits low = {0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23};
+    const vec_bits high = low + 8;
+#pragma GCC unroll 4
+    for (int round = 0; round < 4; round++) {
+        vec mixed[LANES];
+#pragma GCC unroll 8
+        for (int i = 0; i < 8; i++) {
+            mixed[2 * i] = _mm512_permutex2var_ps(rows[i], (__m512i)low, rows[i + 8]);
+            mixed[2 * i + 1] = _mm512_permutex2var_ps(rows[i], (__m512i)high, rows[i + 8]);
+        }
+#pragma GCC unroll 16
+        for (int i = 0; i < LANES; i++)
+            rows[i] = mixed[i];
+    }
+}
+
+#endif
 
 #endif

@@ -1,4 +1,4 @@
-/* What the kernels for bytes share. They take a vector of bytes at a time, as four of floats. */
+/* What the int8 micro-kernels share. They take a vector of bytes at a time, as four of floats. */
 
 #ifndef ACL_BACKENDS_CPU_UKERNELS_INT8_COMMON_H
 #define ACL_BACKENDS_CPU_UKERNELS_INT8_COMMON_H

@@ -1,8 +1,10 @@
-/* The kernels of quantised depthwise convolution, over the primitives of an instruction set, which
- * portable/portable_depthwise.c describes. */
+/* The micro-kernels of int8 depthwise convolution, over the primitives of an instruction set, which
+ * arch/portable/portable.c describes. */
 
 #ifndef ACL_BACKENDS_CPU_UKERNELS_INT8_DEPTHWISE_H
 #define ACL_BACKENDS_CPU_UKERNELS_INT8_DEPTHWISE_H
+
+#include "backends/cpu/conv/depthwise_int8_ukernels.h"
 
 enum {
     CELL_BYTES = BLOCK * CELL_TAPS * ELEMENT_BYTES,
@@ -18,58 +20,58 @@ TEMPLATE size_t first_channel(const acl_channel_blocks *blocks, size_t block)
     return ACL_MIN(block * BLOCK, blocks->last_channel);
 }
 
-TEMPLATE elements load_elements(const uint8_t *from, uint8_t flip, bool are_words)
+TEMPLATE elements load_elements(const uint8_t *from, uint8_t flip, bool are_int16)
 {
 #if ELEMENT_BYTES == 2
-    if (are_words)
-        return load_words(from);
+    if (are_int16)
+        return load_int16(from);
 #endif
-    (void)are_words;
+    (void)are_int16;
     return load_bytes(from, flip);
 }
 
 TEMPLATE void spread_edge(const acl_spreading *job, const uint8_t *x, acl_range cells, char *line,
-                          bool are_words)
+                          bool are_int16)
 {
     for (size_t j = cells.begin; j < cells.end; j++) {
         elements taps[CELL_TAPS];
         UNROLLED (size_t t = 0; t < CELL_TAPS; t++) {
             const size_t pixel = (size_t)job->first + j * job->step + t * job->dilation;
             const uint8_t *from = pixel < job->width ? x + pixel * job->pixel_bytes : job->padding;
-            taps[t] = load_elements(from, job->flip, are_words);
+            taps[t] = load_elements(from, job->flip, are_int16);
         }
         store_cell(line + j * CELL_BYTES, taps);
     }
 }
 
-TEMPLATE void spread(const acl_spreading *given, bool are_words)
+TEMPLATE void spread_cells(const acl_spreading *given, bool are_int16)
 {
     const acl_spreading job = *given; /* a copy, which no store can change */
     const size_t step = job.step * job.pixel_bytes, gap = job.dilation * job.pixel_bytes;
     const size_t inner_at = ((size_t)job.first + job.inner.begin * job.step) * job.pixel_bytes;
     for (size_t block = 0; block < job.blocks.count; block++) {
-        const uint8_t *x = job.x + (first_channel(&job.blocks, block) << are_words);
+        const uint8_t *x = job.x + (first_channel(&job.blocks, block) << are_int16);
         char *line = job.cells + block * job.blocks.line_bytes;
-        spread_edge(&job, x, (acl_range){0, job.inner.begin}, line, are_words);
+        spread_edge(&job, x, (acl_range){0, job.inner.begin}, line, are_int16);
         for (size_t j = job.inner.begin, at = inner_at; j < job.inner.end; j++, at += step) {
             elements taps[CELL_TAPS];
             UNROLLED (size_t t = 0; t < CELL_TAPS; t++)
-                taps[t] = load_elements(x + at + t * gap, job.flip, are_words);
+                taps[t] = load_elements(x + at + t * gap, job.flip, are_int16);
             store_cell(line + j * CELL_BYTES, taps);
         }
-        spread_edge(&job, x, (acl_range){job.inner.end, job.count}, line, are_words);
+        spread_edge(&job, x, (acl_range){job.inner.end, job.count}, line, are_int16);
     }
 }
 
-static void spread_bytes(const acl_spreading *job)
+static void spread_int8(const acl_spreading *job)
 {
-    spread(job, false);
+    spread_cells(job, false);
 }
 
 #if ELEMENT_BYTES == 2
-static void spread_words(const acl_spreading *job)
+static void spread_int16(const acl_spreading *job)
 {
-    spread(job, true);
+    spread_cells(job, true);
 }
 #endif
 
@@ -124,7 +126,7 @@ TEMPLATE void tile(const acl_cell_window *job, const char *packed, size_t at, si
 
     if (__builtin_expect(job->gives_sums, 0)) {
         UNROLLED (size_t p = 0; p < pixels; p++)
-            store_sums((int32_t *)job->y + index + p * job->y_stride, sums[p]);
+            store_block_sums((int32_t *)job->y + index + p * job->y_stride, sums[p]);
         return;
     }
     const float *multipliers = (const float *)(packed + MULTIPLIERS_AT);
@@ -157,48 +159,39 @@ TEMPLATE void convolve(const acl_cell_window *given, geometry window)
 }
 
 /* With strides of 1 and 2, this is acl_cell_step() as a constant. */
-TEMPLATE void slide(const acl_cell_window *job, size_t kernel, size_t stride)
+TEMPLATE void slide_cells(const acl_cell_window *job, size_t kernel, size_t stride)
 {
     const size_t step = CELL_TAPS == 1 ? 1 : stride;
     convolve(job, (geometry){(kernel + CELL_TAPS - 1) / CELL_TAPS, CELL_TAPS / step, stride / step,
                              true});
 }
 
-static void slide_3_by_1(const acl_cell_window *job)
-{
-    slide(job, 3, 1);
-}
+#define SLIDE_INT8_INSTANCE(width, stride)                                                         \
+    static void slide_int8_##width##_by_##stride(const acl_cell_window *job)                       \
+    {                                                                                              \
+        slide_cells(job, width, stride);                                                           \
+    }
 
-static void slide_3_by_2(const acl_cell_window *job)
-{
-    slide(job, 3, 2);
-}
-
-static void slide_5_by_1(const acl_cell_window *job)
-{
-    slide(job, 5, 1);
-}
-
-static void slide_5_by_2(const acl_cell_window *job)
-{
-    slide(job, 5, 2);
-}
+SLIDE_INT8_INSTANCE(3, 1)
+SLIDE_INT8_INSTANCE(3, 2)
+SLIDE_INT8_INSTANCE(5, 1)
+SLIDE_INT8_INSTANCE(5, 2)
 
 static void general(const acl_cell_window *job)
 {
     convolve(job, (geometry){.cells = 1, .advance = job->advance});
 }
 
-const acl_depthwise_kernels DEPTHWISE_KERNELS = {
+static const acl_depthwise_kernels int8_depthwise = {
     .block = BLOCK,
     .taps = CELL_TAPS,
     .element_bytes = ELEMENT_BYTES,
     .place = place,
-    .spread_bytes = spread_bytes,
+    .spread_int8 = spread_int8,
 #if ELEMENT_BYTES == 2
-    .spread_words = spread_words,
+    .spread_int16 = spread_int16,
 #endif
-    .slide = {{slide_3_by_1, slide_3_by_2}, {slide_5_by_1, slide_5_by_2}},
+    .slide = {{slide_int8_3_by_1, slide_int8_3_by_2}, {slide_int8_5_by_1, slide_int8_5_by_2}},
     .general = general,
 };
 

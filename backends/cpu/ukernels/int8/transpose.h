@@ -1,7 +1,7 @@
 /* Transposes bytes, 16 to a vector on every instruction set.
  *
- * A riffle interleaves the first half of some vectors with the second, as with a pack of cards. On
- * a matrix of 2^k rows, k riffles are a transposition; so are k undone, if it has 2^k columns. */
+ * A perfect shuffle interleaves the first half of some vectors with the second. On
+ * a matrix of 2^k rows, k shuffles are a transposition; so are k undone, if it has 2^k columns. */
 
 #ifndef ACL_BACKENDS_CPU_UKERNELS_INT8_TRANSPOSE_H
 #define ACL_BACKENDS_CPU_UKERNELS_INT8_TRANSPOSE_H
@@ -18,7 +18,7 @@ typedef uint8_t sixteen __attribute__((vector_size(SIDE)));
 #define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (sixteen){__VA_ARGS__})
 #endif
 
-TEMPLATE void riffle(sixteen *pack, size_t count)
+TEMPLATE void perfect_shuffle(sixteen *pack, size_t count)
 {
     sixteen was[SIDE];
     UNROLLED (size_t i = 0; i < count; i++)
@@ -31,7 +31,7 @@ TEMPLATE void riffle(sixteen *pack, size_t count)
     }
 }
 
-TEMPLATE void undo_riffle(sixteen *pack, size_t count)
+TEMPLATE void undo_shuffle(sixteen *pack, size_t count)
 {
     sixteen was[SIDE];
     UNROLLED (size_t i = 0; i < count; i++)
@@ -50,8 +50,8 @@ TEMPLATE size_t vector_place(size_t index, size_t length, size_t stride)
     return length < SIDE ? index * SIDE : index * SIDE / length * stride + index * SIDE % length;
 }
 
-TEMPLATE void transpose_block(const uint8_t *x, size_t x_stride, uint8_t *y, size_t y_stride,
-                              size_t height, size_t width)
+TEMPLATE void transpose_int8_block(const uint8_t *x, size_t x_stride, uint8_t *y, size_t y_stride,
+                                   size_t height, size_t width)
 {
     const size_t count = height * width / SIDE;
     const bool undoes = height == 3 || width == 2 || width == 4;
@@ -61,22 +61,22 @@ TEMPLATE void transpose_block(const uint8_t *x, size_t x_stride, uint8_t *y, siz
         memcpy(&pack[i], x + vector_place(i, width, x_stride), SIDE);
     UNROLLED (int round = 0; round < rounds; round++) {
         if (undoes)
-            undo_riffle(pack, count);
+            undo_shuffle(pack, count);
         else
-            riffle(pack, count);
+            perfect_shuffle(pack, count);
     }
     UNROLLED (size_t i = 0; i < count; i++)
         memcpy(y + vector_place(i, height, y_stride), &pack[i], SIDE);
 }
 
-typedef struct turning {
+typedef struct transposition {
     const uint8_t *x;
     uint8_t *y;
     size_t x_stride, y_stride, rows, columns;
-} turning;
+} transposition;
 
 /* If blocks of this size suit the matrix. The last on each axis may overlap the one before. */
-TEMPLATE bool transpose_by(turning m, size_t height, size_t width)
+TEMPLATE bool transpose_by(transposition m, size_t height, size_t width)
 {
     const bool rows_fit =
         height < SIDE ? m.rows == height && m.y_stride == height : m.rows >= height;
@@ -88,17 +88,17 @@ TEMPLATE bool transpose_by(turning m, size_t height, size_t width)
         for (size_t top = 0; top < m.rows; top += height) {
             const size_t row = ACL_MIN(top, m.rows - height),
                          column = ACL_MIN(left, m.columns - width);
-            transpose_block(m.x + row * m.x_stride + column, m.x_stride,
-                            m.y + column * m.y_stride + row, m.y_stride, height, width);
+            transpose_int8_block(m.x + row * m.x_stride + column, m.x_stride,
+                                 m.y + column * m.y_stride + row, m.y_stride, height, width);
         }
     }
     return true;
 }
 
-static bool transpose(const uint8_t *x, size_t x_stride, uint8_t *y, size_t y_stride, size_t rows,
-                      size_t columns)
+static bool transpose_int8(const uint8_t *x, size_t x_stride, uint8_t *y, size_t y_stride,
+                           size_t rows, size_t columns)
 {
-    const turning m = {x, y, x_stride, y_stride, rows, columns};
+    const transposition m = {x, y, x_stride, y_stride, rows, columns};
     return transpose_by(m, 2, 16) || transpose_by(m, 3, 32) || transpose_by(m, 4, 16) ||
            transpose_by(m, 16, 2) || transpose_by(m, 32, 3) || transpose_by(m, 16, 4) ||
            transpose_by(m, 16, 16);

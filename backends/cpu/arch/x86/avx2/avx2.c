@@ -1,15 +1,18 @@
-/* The kernels, compiled for AVX2 with FMA. */
+/* The micro-kernels, compiled for AVX2 with FMA. */
 
+#define VECTOR_BITS 256
 #include "backends/cpu/arch/x86/vector.h"
 
-/* 6 by 16: 12 sums, 2 vectors of B and an element of A, in 16 registers. */
+/* 6 by 16: 12 sums, 2 vectors of B and an element of A, in 16 registers. int8 needs one more, for a
+ * product. */
 #define TILE_ROWS 6
 #define TILE_VECTORS 2
 #define TILE_PREFETCHES 2
 
 #include "backends/cpu/ukernels/f32.h"
 
-void acl_cpu_install_avx2(acl_cpu_kernels *kernels)
-{
-    install_f32_kernels(kernels);
-}
+/* The int8 micro-kernels follow their primitives. */
+#include "backends/cpu/arch/x86/int8.h"
+#include "backends/cpu/ukernels/int8/all.h"
+
+const acl_cpu_isa acl_cpu_avx2 = {&f32_kernels, &int8_kernels, &int8_gemm, &int8_depthwise};

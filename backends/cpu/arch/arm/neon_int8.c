@@ -1,13 +1,7 @@
-/* Vectors of bytes in NEON, for aarch64 and armv7. portable/bytes.h says what each function does.
- */
-
-#ifndef ACL_BACKENDS_CPU_ARCH_ARM_NEON_BYTES_H
-#define ACL_BACKENDS_CPU_ARCH_ARM_NEON_BYTES_H
+/* The other int8 micro-kernels, compiled for NEON; unlike neon.c, with the usual scheduling.
+ * arch/portable/portable.c says what each function does. */
 
 #include "backends/cpu/arch/arm/vector.h"
-
-typedef uint8x16_t vec_bytes;
-typedef uint16x8_t vec_shorts;
 
 static inline vec_bytes bytes_max(vec_bytes a, vec_bytes b)
 {
@@ -103,4 +97,6 @@ static inline vec_bytes bytes_look_up(const bytes_table *loaded, vec_bytes x)
 }
 #endif
 
-#endif
+#include "backends/cpu/ukernels/int8/all.h"
+
+const acl_cpu_isa acl_cpu_neon_int8 = {.int8 = &int8_kernels};
