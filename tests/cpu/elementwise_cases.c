@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "ops/registry.h"
 #include "tests/cpu/generate.h"
 
 static acl_phrase on_a_vector(acl_random *random, const char *op, const char *kind)
@@ -26,6 +27,20 @@ static acl_phrase wave(acl_random *random)
 {
     const char *op = WORD("sin", "cos");
     return on_a_vector(random, op, WORD("wild:f32", "wide:f32", "halves:f32"));
+}
+
+/* Any operator of ops/math/unary.c, so that a new one needs no line here. Sine and cosine have
+ * zeros away from 0, and so a floor of their own. */
+static acl_phrase any_function(acl_random *random)
+{
+    int count = 1;
+    while (acl_op_at((size_t)count))
+        count++;
+    for (;;) {
+        const acl_op *op = acl_op_at((size_t)BETWEEN(0, count - 1));
+        if (op->infer == acl_op_abs.infer && op != &acl_op_sin && op != &acl_op_cos)
+            return on_a_vector(random, op->name, "wild:f32");
+    }
 }
 
 static acl_phrase cast(acl_random *random)
@@ -96,6 +111,7 @@ const case_family elementwise_families[] = {
     {"element_exact", exact_function, 80, 0, 0, {"function"}},
     {"element_curve", curve, 100, 1e-6, TINY, {"function"}},
     {"element_wave", wave, 30, 1e-6, 1e-3, {"function"}},
+    {"element_any", any_function, 200, 1e-6, TINY, {"function"}},
     {"element_cast", cast, 150, 0, 0, {"conversion"}},
     {"element_binary", arithmetic, 150, 1.2e-7, TINY, {"broadcast"}},
     {"element_compare", comparison, 80, 0, 0, {"broadcast"}},

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "backends/reference/reference.h"
+#include "ops/common/rules.h"
 #include "ops/common/window.h"
 #include "ops/registry.h"
 #include "tests/ops/expect.h"
@@ -28,6 +29,34 @@ Test(op_registry, operators_are_in_order_complete_and_documented)
     }
     cr_expect_eq(acl_op_find("Max_Pool"), &acl_op_max_pool);
     cr_expect_null(acl_op_find("max_pol"));
+}
+
+static bool has(const acl_op *op, unsigned traits)
+{
+    return (op->flags & traits) == traits;
+}
+
+Test(op_registry, traits_agree_with_the_tables)
+{
+    for (size_t i = 0; acl_op_at(i); i++) {
+        const acl_op *op = acl_op_at(i);
+        if (op->flags & (ACL_OP_KEEPS_SCALE | ACL_OP_REQUANTISES | ACL_OP_GEMM))
+            cr_expect(op->operands[0].types & ACL_QUANTISED_TYPES, "%s", op->name);
+        cr_expect(!has(op, ACL_OP_ELEMENTWISE) || op->permute == acl_permute_any, "%s", op->name);
+        cr_expect(!has(op, ACL_OP_LOSSY_IN_INT8) || has(op, ACL_OP_REQUANTISES), "%s", op->name);
+        cr_expect(!has(op, ACL_OP_LAYER) || has(op, ACL_OP_GEMM), "%s", op->name);
+        cr_expect(!op->selects || has(op, ACL_OP_SELECTS), "%s", op->name);
+    }
+}
+
+Test(op_registry, a_node_selects_only_if_it_makes_no_number_of_its_own)
+{
+    cr_expect(acl_node_selects(checked_node("transpose", "", "f32[2,3]")->node));
+    cr_expect(acl_node_selects(checked_node("resize", "sizes=4", "f32[2]")->node));
+    cr_expect_not(acl_node_selects(checked_node("resize", "sizes=4 mode=linear", "f32[2]")->node));
+    cr_expect(acl_node_selects(checked_node("pad", "pads=1,1", "f32[2]")->node));
+    cr_expect_not(acl_node_selects(checked_node("pad", "pads=1,1", "f32[2]; f32[]")->node));
+    cr_expect_not(acl_node_selects(checked_node("relu", "", "f32[2]")->node));
 }
 
 static const int to_channels_last[] = {0, 2, 3, 1};

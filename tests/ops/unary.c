@@ -36,7 +36,7 @@ Test(op_unary, functions_have_their_known_values)
     gives("erf", "", "f32[2] = 1 -inf", "f32[2] = 0.84270079 -1");
 }
 
-Test(op_unary, soft_curves_do_not_overflow)
+Test(op_unary, soft_activations_do_not_overflow)
 {
     gives("softplus", "", "f32[4] = 0 1000 -1000 nan", "f32[4] = 0.69314718 1000 0 nan");
     gives("softsign", "", "f32[2] = 3 -1", "f32[2] = 0.75 -0.5");

@@ -27,14 +27,15 @@ static bool can_move(acl_tflite_call *call)
     return true;
 }
 
-static bool can_rescale(const acl_tflite_call *call)
+static bool can_requantise(const acl_tflite_call *call)
 {
-    if (!has_one_scale(call->in[0]) || !has_one_scale(call->out[0]))
+    const acl_tflite_tensor *x = call->in[0];
+    if (!x || !has_one_scale(x) || !has_one_scale(call->out[0]))
         return false;
     for (size_t i = 0; i < call->input_count; i++) {
         const acl_tflite_tensor *input = call->in[i];
         if (input && !acl_desc_is(&input->desc, ACL_INDEX_TYPES) &&
-            (!has_one_scale(input) || input->desc.type != call->in[0]->desc.type))
+            (!has_one_scale(input) || input->desc.type != x->desc.type))
             return false;
     }
     return true;
@@ -49,7 +50,7 @@ static bool stays_on_integers(acl_tflite_call *call)
         return has_one_scale(call->in[0]) && call->in[1]->desc.quant.count > 0 &&
                (has_one_scale(call->out[0]) || call->out[0]->desc.type == ACL_I32);
     return quant_mode == ACL_TFLITE_AS_GIVEN ||
-           (quant_mode == ACL_TFLITE_MOVES ? can_move(call) : can_rescale(call));
+           (quant_mode == ACL_TFLITE_MOVES ? can_move(call) : can_requantise(call));
 }
 
 /* Converters older than TFLite's INT8 type put a hybrid layer's signed weights in UINT8 tensors.
