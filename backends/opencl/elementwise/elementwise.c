@@ -9,13 +9,12 @@
 #include "ops/quant/table.h"
 #include "ops/tensor/concat.h"
 
-_Static_assert(ACL_UNARY_ELU == 16, "elementwise.cl lists the functions");
 _Static_assert(ACL_BINARY_XOR == 17, "binary.cl lists the kinds");
 _Static_assert(ACL_TYPE_COUNT == 10, "types.cl lists the types");
 
 static acl_cl_launch *on_floats(acl_cl_launch_plan *plan, const char *kernel, acl_type type)
 {
-    return acl_cl_add_launch(plan, "activation walk binary elementwise", kernel, type);
+    return acl_cl_add_launch(plan, "activation walk binary unary.h elementwise", kernel, type);
 }
 
 static acl_cl_launch *on_any_type(acl_cl_launch_plan *plan, const char *kernel)

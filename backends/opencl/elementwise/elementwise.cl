@@ -9,65 +9,46 @@ __kernel void activate_each(READS(x), ACTIVATION, WRITES(y), int count)
         store_four(y, i, count, ACTIVATE4(load_four(x, i, count)));
 }
 
-/* In the order of acl_unary_kind. */
-enum {
-    ABS,
-    NEG,
-    SIGN,
-    FLOOR,
-    CEIL,
-    ROUND,
-    SQRT,
-    RECIPROCAL,
-    EXP,
-    LOG,
-    SIN,
-    COS,
-    ERF,
-    SOFTPLUS,
-    SOFTSIGN,
-    MISH,
-};
-
 static inline float softplus(float x)
 {
     return fmax(x, 0) + log1p(exp(-fabs(x)));
 }
 
+/* `kind` is an acl_unary_kind, from engine/ops/math/unary.h. */
 static inline float function_of(float x, int kind, float alpha, float gamma, float width)
 {
     switch (kind) {
-    case ABS:
+    case ACL_UNARY_ABS:
         return fabs(x);
-    case NEG:
+    case ACL_UNARY_NEG:
         return -x;
-    case SIGN:
+    case ACL_UNARY_SIGN:
         return x == 0 || isnan(x) ? x : copysign(1.0f, x);
-    case FLOOR:
+    case ACL_UNARY_FLOOR:
         return floor(x);
-    case CEIL:
+    case ACL_UNARY_CEIL:
         return ceil(x);
-    case ROUND:
+    case ACL_UNARY_ROUND:
         return rint(x);
-    case SQRT:
+    case ACL_UNARY_SQRT:
         return sqrt(x);
-    case RECIPROCAL:
+    case ACL_UNARY_RECIPROCAL:
         return 1 / x;
-    case EXP:
+    case ACL_UNARY_EXP:
         return exp(x);
-    case LOG:
+    case ACL_UNARY_LOG:
         return log(x);
-    case SIN:
+    case ACL_UNARY_SIN:
         return sin(x);
-    case COS:
+    case ACL_UNARY_COS:
         return cos(x);
-    case ERF:
+    case ACL_UNARY_ERF:
         return erf(x);
-    case SOFTPLUS:
+    case ACL_UNARY_SOFTPLUS:
         return softplus(x);
-    case SOFTSIGN:
+    case ACL_UNARY_SOFTSIGN:
         return x / (1 + fabs(x));
-    case MISH:
+    case ACL_UNARY_MISH:
         return x * tanh(softplus(x));
     default:
         return gamma * (x > 0 ? x : alpha * expm1(x / width));

@@ -1,4 +1,5 @@
-/* Functions of one element, other than the activations, as back ends see them. */
+/* Functions of one element, other than the activations, as back ends see them. OpenCL programs
+ * embed this file, so it includes nothing and must also be valid OpenCL C. */
 
 #ifndef ACL_OPS_MATH_UNARY_H
 #define ACL_OPS_MATH_UNARY_H
