@@ -11,6 +11,7 @@ from onnx import helper
 # For each ONNX operator, its peer and how many ulp it may be off.
 FUNCTIONS = {
     "Abs": (np.abs, 0),
+    "Atan": (np.arctan, 2),
     "Ceil": (np.ceil, 0),
     "Exp": (np.exp, 3),
     "Floor": (np.floor, 0),

@@ -47,6 +47,19 @@ static void mend_large_angles(float (*function)(float), const float *x, float *y
             y[i] = function(x[i]);
 }
 
+/* On [0, 1], atan r = r + r^3 P(r^2), where P is a minimax fit with a relative error of 1.7e-8.
+ * Beyond that, atan x = pi / 2 - atan(1 / x). */
+TEMPLATE vec arctangent(vec x)
+{
+    static const float fit[] = {0.00292068766F, -0.0163679104F, 0.0432118326F, -0.0755221248F,
+                                0.106660038F,   -0.142110556F,  0.199937731F,  -0.333331525F};
+    const vec one = vec_splat(1), size = magnitude(x);
+    const vec r = vec_if_less(one, size, vec_div(one, size), size), square = vec_mul(r, r);
+    const vec angle = vec_fma(vec_mul(r, square), polynomial(square, fit, ACL_COUNT(fit)), r);
+    const vec complement = vec_sub(vec_splat((float)M_PI_2), angle);
+    return with_sign_of(vec_if_less(one, size, complement, angle), x);
+}
+
 /* tanh(log(1 + e)) is e (e + 2) / (e (e + 2) + 2), which is 1 from x = 20 on. Where e is subnormal
  * the result may not be, so x meets e as its two roots. */
 TEMPLATE vec mish(vec x)
@@ -92,6 +105,8 @@ TEMPLATE vec mapped(acl_unary_kind kind, acl_unary_params function, vec x)
     case ACL_UNARY_SIN:
     case ACL_UNARY_COS:
         return sine_or_cosine(x, kind == ACL_UNARY_COS);
+    case ACL_UNARY_ATAN:
+        return arctangent(x);
     case ACL_UNARY_ERF:
         return error_function(x);
     case ACL_UNARY_SOFTPLUS:
@@ -135,6 +150,7 @@ static __attribute__((noinline)) void map_vectors(acl_unary_params function, con
         UNARY_INSTANCE(ACL_UNARY_LOG);
         UNARY_INSTANCE(ACL_UNARY_SIN);
         UNARY_INSTANCE(ACL_UNARY_COS);
+        UNARY_INSTANCE(ACL_UNARY_ATAN);
         UNARY_INSTANCE(ACL_UNARY_ERF);
         UNARY_INSTANCE(ACL_UNARY_SOFTPLUS);
         UNARY_INSTANCE(ACL_UNARY_SOFTSIGN);

@@ -42,6 +42,8 @@ static inline float function_of(float x, int kind, float alpha, float gamma, flo
         return sin(x);
     case ACL_UNARY_COS:
         return cos(x);
+    case ACL_UNARY_ATAN:
+        return atan(x);
     case ACL_UNARY_ERF:
         return erf(x);
     case ACL_UNARY_SOFTPLUS:

@@ -28,6 +28,7 @@ static const acl_onnx_row rows[] = {
     {"And", "and", 2},
     {"ArgMax", "arg_max", 1, ARG_EXTREME},
     {"ArgMin", "arg_min", 1, ARG_EXTREME},
+    {"Atan", "atan", 1},
     /* The key's heads follow from its shape, and the mode concerns an output that is refused. */
     {"Attention", "attention", 4,
      RULES({"q_num_heads", "heads"}, SAME("scale"), {"is_causal", "causal"},

@@ -149,6 +149,7 @@ UNARY(exp, floats, NULL, LOSSY, "e to the power of x.", ACL_UNARY_EXP, exp);
 UNARY(log, floats, NULL, LOSSY, "The natural logarithm.", ACL_UNARY_LOG, log);
 UNARY(sin, floats, NULL, LOSSY, "The sine of x radians.", ACL_UNARY_SIN, sin);
 UNARY(cos, floats, NULL, LOSSY, "The cosine of x radians.", ACL_UNARY_COS, cos);
+UNARY(atan, floats, NULL, 0, "The arctangent, in radians.", ACL_UNARY_ATAN, atan);
 UNARY(erf, floats, NULL, 0, "The error function.", ACL_UNARY_ERF, erf);
 UNARY(softplus, floats, NULL, 0, "log(1 + exp(x)).", ACL_UNARY_SOFTPLUS, softplus);
 UNARY(softsign, floats, NULL, 0, "x / (1 + |x|).", ACL_UNARY_SOFTSIGN, softsign);

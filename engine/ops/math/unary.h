@@ -17,6 +17,7 @@ typedef enum acl_unary_kind {
     ACL_UNARY_LOG,
     ACL_UNARY_SIN,
     ACL_UNARY_COS,
+    ACL_UNARY_ATAN,
     ACL_UNARY_ERF,
     ACL_UNARY_SOFTPLUS,
     ACL_UNARY_SOFTSIGN,
