@@ -84,6 +84,12 @@ Test(memory_files, yaml_is_loaded_and_checked)
     sweep_memory("net.yaml in memory", load_model_from_memory, ACL_OK);
 }
 
+Test(memory_files, labels_in_utf_16_are_converted)
+{
+    write_bytes("labels.txt", BYTES("\xff\xfeo\0x\0\n\0\xe9\0\n\0"));
+    sweep_model("net.yaml", ACL_OK);
+}
+
 Test(memory_files, onnx_and_tflite_are_loaded_and_checked)
 {
     need_importers();
