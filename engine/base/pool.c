@@ -197,7 +197,7 @@ static void wait_for(const acl_pool *pool, worker *other)
 
 void acl_pool_run(acl_pool *pool, size_t count, acl_task *task, const void *context)
 {
-    if (count <= 1 || pool->threads == 1) {
+    if (count <= 1 || pool->threads <= 1) {
         for (size_t i = 0; i < count; i++)
             task(context, i, 0);
         return;

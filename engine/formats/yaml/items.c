@@ -130,12 +130,6 @@ acl_yaml_field acl_yaml_find(acl_yaml_reader *reader, acl_yaml_ref mapping, cons
     return (acl_yaml_field){0};
 }
 
-bool acl_yaml_given(const acl_yaml_field *field)
-{
-    const acl_yaml_item *value = field->value.item;
-    return value && !(value->kind == ACL_YAML_NULL && *value->text);
-}
-
 int acl_yaml_index_of(const char *const *keys, const char *key)
 {
     for (int i = 0; keys[i]; i++)

@@ -114,8 +114,13 @@ bool acl_yaml_fields(acl_yaml_reader *reader, acl_yaml_ref mapping, const char *
                      acl_yaml_field *fields);
 /* In a list that ends in NULL; -1 if it is absent. */
 int acl_yaml_index_of(const char *const *keys, const char *key);
+
 /* Whether the key is there, and is not set to `~`. */
-bool acl_yaml_given(const acl_yaml_field *field);
+static inline bool acl_yaml_given(const acl_yaml_field *field)
+{
+    const acl_yaml_item *value = field->value.item;
+    return value && !(value->kind == ACL_YAML_NULL && *value->text);
+}
 
 static inline bool acl_yaml_is(acl_yaml_ref ref, acl_yaml_kind kind)
 {
