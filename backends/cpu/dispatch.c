@@ -12,7 +12,7 @@ static const struct {
     {ACL_FEATURE_AVX2, &acl_cpu_avx2_gemv},
     {ACL_FEATURE_AVX2 | ACL_FEATURE_AVXVNNI, &acl_cpu_avxvnni},
     {ACL_FEATURE_AVX2 | ACL_FEATURE_AVX512, &acl_cpu_avx512},
-    {ACL_FEATURE_AVX2 | ACL_FEATURE_AVX512, &acl_cpu_avx2_gemv},
+    {ACL_FEATURE_AVX2 | ACL_FEATURE_AVX512, &acl_cpu_avx2_gemv}, /* it beats i16 weights here too */
     {ACL_FEATURE_AVX512 | ACL_FEATURE_AVX512VNNI, &acl_cpu_avx512vnni},
 #elif defined(ACL_CPU_HAS_NEON)
     {ACL_FEATURE_NEON, &acl_cpu_neon},

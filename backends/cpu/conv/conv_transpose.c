@@ -1,7 +1,7 @@
 /* Transposed convolution, as ordinary convolutions with a stride of 1, whose pixels are then spread
  * to their places. So it has all of convolution's algorithms.
  *
- * The output positions that are a stride apart key a phase. Each phase meets only its own taps,
+ * The output positions that are a stride apart form a phase. Each phase meets only its own taps,
  * one in every `period`, so no product has an inserted zero in it. */
 
 #include "backends/cpu/algorithms.h"

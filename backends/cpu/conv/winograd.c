@@ -54,7 +54,7 @@ static const void *weights_at(const acl_winograd_plan *plan, size_t filter, size
 
 enum { MOST_PREFETCHES = 96 };
 
-/* Memory to fetch into the cache while the products run: the transforms have too little arithmetic
+/* Memory to fetch into the cache while the GEMMs run: the transforms have too little arithmetic
  * to hide a wait. */
 typedef struct prefetch_list {
     struct prefetch_run {

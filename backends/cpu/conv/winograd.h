@@ -3,7 +3,7 @@
  * into outputs.
  *
  * Each axis has its own F(m, r). An axis of stride s is s phases, each of which takes every s-th
- * pixel and tap and so has stride 1. The products sum over the phases as they do over the channels:
+ * pixel and tap and so has stride 1. The GEMMs sum over the phases as they do over the channels:
  * 7 by 7 taps of 3 channels at stride 2 are 4 by 4 taps, to a depth of 12.
  *
  * Transformed weights are several times the size of the taps. Where memory is short, or fetching
@@ -158,7 +158,7 @@ float acl_winograd_inputs(const acl_winograd_block *self, const acl_winograd_str
 float acl_winograd_peak(const acl_winograd_block *self, const acl_winograd_strip *at);
 void acl_winograd_results(const acl_winograd_block *self, size_t filter, size_t filters);
 
-/* The most outputs that are convolved directly in one product. */
+/* The most outputs that are convolved directly in one GEMM. */
 enum { ACL_WINOGRAD_DIRECT_PIXELS = 24 };
 
 /* The most `energies` that a block needs. */

@@ -50,7 +50,7 @@ static double cost_of(const acl_cpu_kernels *kernels, const acl_target *target,
     const double products =
         products_of(down, variant->on_the_fly) * products_of(across, variant->on_the_fly);
     const double weights = products * channels * filters;
-    const double rows = fmax(tiles, 4); /* a product of fewer waits on its own sums */
+    const double rows = fmax(tiles, 4); /* a GEMM of fewer waits on its own sums */
     const size_t run = acl_padded(kernels, across->phases * (size_t)params->window.channels);
     const double transforms =
         tiles *

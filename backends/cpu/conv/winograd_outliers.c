@@ -16,7 +16,7 @@ typedef acl_winograd_block block;
 typedef acl_winograd_strip strip;
 
 /* How an output is made. Windows of zeros and windows with a NaN fill much of some maps, and their
- * sums are known without a product. */
+ * sums are known without a GEMM. */
 typedef enum method { BY_WINOGRAD, DIRECTLY, AS_ZERO, AS_NAN } method;
 
 /* Under this, squares underflow, and a window without energy may not be one of zeros. */

@@ -40,7 +40,7 @@ static size_t rows_under(const acl_window_axis *height, size_t rows)
     return (size_t)ACL_MIN(((int64_t)rows - 1) * height->stride + height->kernel, height->input);
 }
 
-/* A panel goes through its whole depth at once, and an image is a product of its own. So the panel
+/* A panel goes through its whole depth at once, and an image is a GEMM of its own. So the panel
  * must stay near, and must meet enough pixels to be worth fetching again for the next image. */
 bool acl_expansion_is_worth_fusing(const acl_cpu_kernels *kernels, const acl_target *target,
                                    const acl_conv_params *expansion)

@@ -111,12 +111,13 @@ static void plan_indirect_blocks(acl_gemm_plan *plan, const acl_target *target, 
                                   : ACL_MAX(span_size / width, LEAST_DEPTH);
     plan->block_runs = even_piece(plan->runs, ACL_MAX(most_depth / run_length, 1));
     plan->block_run_length = (size_t)acl_round_up((int64_t)even_piece(run_length, most_depth), 4);
-    const size_t block_depth = plan->block_runs * plan->block_run_length;
+    const size_t block_depth = ACL_MAX(plan->block_runs * plan->block_run_length, 1);
 
+    const size_t panel_columns = ACL_MIN(width, plan->padded_columns);
     const size_t room = tasks_pack_b ? l2 / 2 : 8 * l2;
     const size_t columns =
         tasks_pack_b && is_one_tile ? width : ACL_MAX(room / depth, LEAST_COLUMNS);
-    plan->block_panels = even_piece(plan->panels, columns / ACL_MIN(width, plan->padded_columns));
+    plan->block_panels = even_piece(plan->panels, columns / panel_columns);
 
     /* Parts of panels do not follow each other, so they go one at a time. */
     const size_t span = block_depth < depth ? 1 : ACL_MAX(span_size / width / depth, 1);
@@ -130,9 +131,8 @@ static void plan_indirect_blocks(acl_gemm_plan *plan, const acl_target *target, 
     acl_gemm_reserve_rows(plan, ACL_MIN(plan->most_block_rows, plan->gemm.rows),
                           &plan->thread_bytes);
     if (tasks_pack_b)
-        plan->packed_b_at =
-            acl_cpu_reserve(&plan->thread_bytes, plan->column_bytes,
-                            plan->block_panels * ACL_MIN(width, plan->padded_columns));
+        plan->packed_b_at = acl_cpu_reserve(&plan->thread_bytes, plan->column_bytes,
+                                            plan->block_panels * panel_columns);
 }
 
 void acl_gemm_plan_blocks(acl_gemm_plan *plan, const acl_target *target, bool tasks_pack_b)

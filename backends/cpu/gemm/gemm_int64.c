@@ -7,7 +7,7 @@
 enum { STRIP = 64 };
 
 typedef struct wide_plan {
-    acl_int8_gemm product;
+    acl_int8_operands operands;
     size_t strips; /* in a row */
 } wide_plan;
 
@@ -54,16 +54,16 @@ static int64_t dot_in_stretches(const int16_t *a, const int8_t *b, size_t count)
     return sum;
 }
 
-static int64_t dot(const acl_int8_gemm *product, line a, line b)
+static int64_t dot(const acl_int8_operands *operands, line a, line b)
 {
-    const acl_weight_layout *layout = &product->gemm.weights;
-    if (product->a_type != ACL_I16)
-        return dot_of(product->a_type, product->b_type, layout, a, b);
-    if (product->b_type == ACL_I16)
+    const acl_weight_layout *layout = &operands->gemm.weights;
+    if (operands->a_type != ACL_I16)
+        return dot_of(operands->a_type, operands->b_type, layout, a, b);
+    if (operands->b_type == ACL_I16)
         return dot_of(ACL_I16, ACL_I16, layout, a, b);
     if (layout->channel_stride == 1 &&
         (layout->taps == 1 || layout->tap_stride == layout->channels))
-        return dot_in_stretches(a.data, b.data, product->depth);
+        return dot_in_stretches(a.data, b.data, operands->depth);
     return dot_of(ACL_I16, ACL_I8, layout, a, b);
 }
 
@@ -72,49 +72,50 @@ static int64_t dot(const acl_int8_gemm *product, line a, line b)
 static void multiply_strips(const acl_cpu_call *call, acl_range items)
 {
     const wide_plan *plan = call->state;
-    const acl_int8_gemm *product = &plan->product;
-    const acl_gemm *gemm = &product->gemm;
+    const acl_int8_operands *operands = &plan->operands;
+    const acl_gemm *gemm = &operands->gemm;
     const acl_data *data = call->data;
-    const void *b_zero_points = acl_product_operand(product, data, ACL_LOWP_B_ZERO_POINT);
-    const size_t b_size = acl_type_size(product->b_type);
-    const line a = {call->scratch, acl_product_a_zero_point(product, data)};
+    const void *b_zero_points = acl_int8_operand(operands, data, ACL_LOWP_B_ZERO_POINT);
+    const size_t b_size = acl_type_size(operands->b_type);
+    const line a = {call->scratch, acl_int8_a_zero_point(operands, data)};
 
     for (size_t item = items.begin; item < items.end; item++) {
         const size_t row = item / plan->strips % gemm->rows,
                      index = item / plan->strips / gemm->rows;
         const size_t group = index % gemm->groups, matrix = index / gemm->groups;
         const size_t a_start =
-            acl_gemm_matrix(gemm, ACL_GEMM_A, matrix) * gemm->rows * product->depth +
+            acl_gemm_matrix(gemm, ACL_GEMM_A, matrix) * gemm->rows * operands->depth +
             group * gemm->weights.channels;
-        acl_product_gather(product, &(acl_product_rows){data->inputs[ACL_LOWP_A],
-                                                        a_start,
-                                                        {row, row + 1},
-                                                        (uint8_t)a.zero_point,
-                                                        call->scratch,
-                                                        0});
+        acl_im2col(operands, &(acl_im2col_rows){data->inputs[ACL_LOWP_A],
+                                                a_start,
+                                                {row, row + 1},
+                                                (uint8_t)a.zero_point,
+                                                call->scratch,
+                                                0});
 
         const size_t b_start =
-            acl_gemm_matrix(gemm, ACL_GEMM_B, matrix) * product->depth * gemm->columns;
+            acl_gemm_matrix(gemm, ACL_GEMM_B, matrix) * operands->depth * gemm->columns;
         const size_t y_start = (matrix * gemm->rows + row) * gemm->groups * gemm->columns;
         const size_t first = group * gemm->columns + item % plan->strips * STRIP;
         for (size_t j = first; j < ACL_MIN(first + STRIP, (group + 1) * gemm->columns); j++) {
-            const size_t at = product->depth ? b_start + j * gemm->weights.column_stride : 0;
+            const size_t at = operands->depth ? b_start + j * gemm->weights.column_stride : 0;
             const line b = {(const char *)data->inputs[ACL_LOWP_B] + at * b_size,
-                            acl_product_b_zero_point(product, b_zero_points, j)};
-            acl_lowp_finish(product->node, data, (int64_t)j, (int64_t)(y_start + j),
-                            dot(product, a, b));
+                            acl_int8_b_zero_point(operands, b_zero_points, j)};
+            acl_lowp_finish(operands->node, data, (int64_t)j, (int64_t)(y_start + j),
+                            dot(operands, a, b));
         }
     }
 }
 
-acl_kernel acl_gemm_int64_prepare(const acl_prepare_context *context, const acl_int8_gemm *product)
+acl_kernel acl_gemm_int64_prepare(const acl_prepare_context *context,
+                                  const acl_int8_operands *operands)
 {
-    const acl_gemm *gemm = &product->gemm;
+    const acl_gemm *gemm = &operands->gemm;
     wide_plan *plan = ACL_NEW(context->arena, wide_plan);
-    *plan = (wide_plan){*product, acl_pieces(gemm->columns, STRIP)};
+    *plan = (wide_plan){*operands, acl_pieces(gemm->columns, STRIP)};
     acl_cpu_loop loop = {multiply_strips, plan,
                          acl_gemm_batch_count(gemm) * gemm->groups * gemm->rows * plan->strips,
-                         (double)(product->depth + 1) * (double)ACL_MIN(STRIP, gemm->columns)};
-    acl_cpu_reserve(&loop.thread_bytes, product->depth + ACL_GATHER_OVERRUN, product->a_size);
+                         (double)(operands->depth + 1) * (double)ACL_MIN(STRIP, gemm->columns)};
+    acl_cpu_reserve(&loop.thread_bytes, operands->depth + ACL_GATHER_OVERRUN, operands->a_size);
     return acl_cpu_loop_kernel(context, "64-bit product", loop);
 }

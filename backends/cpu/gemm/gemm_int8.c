@@ -7,7 +7,7 @@
 
 typedef struct int8_plan {
     acl_gemm_plan blocks; /* first, so that the stages can find the rest from it */
-    acl_int8_gemm product;
+    acl_int8_operands operands;
     bool gathers;              /* the rows of A do not simply follow each other, run_length apart */
     bool needs_row_sums;       /* a zero point may be left in packed B */
     bool ukernel_gives_result; /* in panels whose biases fit */
@@ -25,14 +25,14 @@ typedef struct int8_job {
 
 static void pack_b(const acl_gemm_job *job, acl_gemm_columns columns, size_t first, void *panel)
 {
-    const acl_int8_gemm *product = &((const int8_plan *)job->plan)->product;
+    const acl_int8_operands *operands = &((const int8_plan *)job->plan)->operands;
     int32_t zero_points[ACL_GEMM_MOST_TILE_COLUMNS];
     for (size_t j = 0; j < columns.count; j++)
         zero_points[j] =
-            acl_product_b_zero_point(product, ((const int8_job *)job)->b_zero_points, first + j);
-    columns.type = product->b_type;
+            acl_int8_b_zero_point(operands, ((const int8_job *)job)->b_zero_points, first + j);
+    columns.type = operands->b_type;
     columns.zero_points = zero_points;
-    columns.multipliers = product->lowp->multipliers ? product->lowp->multipliers + first : NULL;
+    columns.multipliers = operands->lowp->multipliers ? operands->lowp->multipliers + first : NULL;
     job->plan->config->pack_b(&columns, panel);
 }
 
@@ -40,28 +40,27 @@ static void pack_a(const acl_gemm_block *block, size_t group, acl_gemm_args *arg
 {
     const int8_job *run = (const int8_job *)block->job;
     const int8_plan *plan = (const int8_plan *)run->job.plan;
-    const acl_int8_gemm *product = &plan->product;
-    const size_t start = block->a_start + group * product->gemm.weights.channels;
+    const acl_int8_operands *operands = &plan->operands;
+    const size_t start = block->a_start + group * operands->gemm.weights.channels;
     const size_t depth = args->run_length;
     const uint8_t *a = run->job.a;
     uint8_t *gathered = acl_cpu_at(block->scratch, plan->gathered_at);
     if (plan->gathers) {
-        if (depth != product->depth)
+        if (depth != operands->depth)
             memset(gathered, 0, args->rows * depth);
-        acl_product_gather(product,
-                           &(acl_product_rows){a, start, block->rows, (uint8_t)run->a_zero_point,
-                                               gathered, depth});
+        acl_im2col(operands, &(acl_im2col_rows){a, start, block->rows, (uint8_t)run->a_zero_point,
+                                                gathered, depth});
     }
     const acl_gemm_rows rows = {
         .a = plan->gathers ? gathered : a + start + block->rows.begin * depth,
-        .type = product->a_type,
+        .type = operands->a_type,
         .zero_point = run->a_zero_point,
-        .depth = product->depth,
+        .depth = operands->depth,
         .row_sums = plan->needs_row_sums ? acl_cpu_at(block->scratch, plan->row_sums_at) : NULL,
         .room = acl_cpu_at(block->scratch, plan->packed_a_at),
     };
     plan->blocks.config->pack_a(&rows, args);
-    args->rounding = product->lowp->rounding;
+    args->rounding = operands->lowp->rounding;
 }
 
 /* Takes the sums that the micro-kernel left in the scratch to the result. */
@@ -69,21 +68,21 @@ static void finish_sums(const int8_job *run, const acl_gemm_args *args, size_t c
                         size_t corner)
 {
     const acl_gemm_plan *plan = run->job.plan;
-    const acl_int8_gemm *product = &((const int8_plan *)plan)->product;
+    const acl_int8_operands *operands = &((const int8_plan *)plan)->operands;
     char *y = acl_cpu_at(run->job.c, corner * plan->c_size);
-    const bool is_f16 = product->y_type == ACL_F16;
+    const bool is_f16 = operands->y_type == ACL_F16;
     plan->config->output_stage(&(acl_lowp_sums){
         .rows = args->rows,
         .columns = args->columns,
         .sums = args->c,
         .sums_stride = args->c_stride,
-        .lowp = product->lowp,
+        .lowp = operands->lowp,
         .first_column = column,
         .bias = run->job.epilogue.bias,
         .addend = run->addend ? run->addend + corner : NULL,
         .y = is_f16 ? args->c : y,
         .y_stride = is_f16 ? args->c_stride : plan->gemm.c_stride,
-        .type = is_f16 ? ACL_F32 : product->y_type,
+        .type = is_f16 ? ACL_F32 : operands->y_type,
     });
     for (size_t row = 0; is_f16 && row < args->rows; row++)
         plan->kernels->from_f32(ACL_F16, (const float *)args->c + row * args->c_stride,
@@ -109,11 +108,11 @@ static void ukernel(const acl_gemm_block *block, acl_gemm_args *args, size_t col
     bias = bias ? bias + column : NULL;
     const bool gives_result =
         plan->ukernel_gives_result &&
-        (plan->biases_fit || biases_fit(plan->product.lowp, bias, args->columns));
+        (plan->biases_fit || biases_fit(plan->operands.lowp, bias, args->columns));
     const bool is_direct = gives_result && (args->columns & (config->lanes - 1)) == 0;
     char *y = acl_cpu_at(block->job->c, corner * size);
     args->epilogue.bias = gives_result ? bias : NULL;
-    args->c_type = gives_result ? plan->product.y_type : config->c_type;
+    args->c_type = gives_result ? plan->operands.y_type : config->c_type;
     args->c = is_direct ? y : acl_cpu_at(block->scratch, plan->sums_at);
     args->c_stride = is_direct ? stride : config->tile_columns;
     config->ukernel(args);
@@ -128,15 +127,15 @@ static void ukernel(const acl_gemm_block *block, acl_gemm_args *args, size_t col
 static void run(const void *state, const acl_data *data, acl_pool *pool)
 {
     const int8_plan *plan = state;
-    const acl_int8_gemm *product = &plan->product;
+    const acl_int8_operands *operands = &plan->operands;
     int8_job self = {
         .job = {&plan->blocks, data->inputs[ACL_LOWP_A], data->inputs[ACL_LOWP_B],
                 plan->blocks.packed_b, data->outputs[0], data->scratch},
-        .a_zero_point = acl_product_a_zero_point(product, data),
-        .b_zero_points = acl_product_operand(product, data, ACL_LOWP_B_ZERO_POINT),
-        .addend = acl_product_operand(product, data, ACL_LOWP_ADDEND),
+        .a_zero_point = acl_int8_a_zero_point(operands, data),
+        .b_zero_points = acl_int8_operand(operands, data, ACL_LOWP_B_ZERO_POINT),
+        .addend = acl_int8_operand(operands, data, ACL_LOWP_ADDEND),
     };
-    self.job.epilogue.bias = acl_product_operand(product, data, ACL_LOWP_BIAS);
+    self.job.epilogue.bias = acl_int8_operand(operands, data, ACL_LOWP_BIAS);
     if (!self.job.packed_b) {
         void *packed = acl_cpu_at(data->scratch, plan->packed_b_at);
         acl_gemm_pack(&self.job, pool, packed);
@@ -158,22 +157,22 @@ static size_t groups_in_bundle(const acl_gemm *gemm)
 /* Groups that are too narrow to fill a tile are bundled into wider ones, in which a filter has
  * weights of zero for its neighbours' channels. Returns the weights: new ones in `arena`, or `b`.
  */
-static const void *bundle_groups(acl_int8_gemm *product, acl_arena *arena, const void *b,
+static const void *bundle_groups(acl_int8_operands *operands, acl_arena *arena, const void *b,
                                  const void *zero_points)
 {
-    acl_gemm *gemm = &product->gemm;
+    acl_gemm *gemm = &operands->gemm;
     const size_t size = groups_in_bundle(gemm);
-    if (size == 1 || product->depth == 0)
+    if (size == 1 || operands->depth == 0)
         return b;
 
     const acl_weight_layout from = gemm->weights;
     const size_t filters = gemm->groups * gemm->columns;
-    const size_t channels = size * from.channels, depth = size * product->depth;
+    const size_t channels = size * from.channels, depth = size * operands->depth;
     uint8_t *bundled = acl_cpu_buffer(arena, filters, depth);
     for (size_t filter = 0; filter < filters; filter++) {
         const uint8_t *weights = (const uint8_t *)b + filter * from.column_stride;
         uint8_t *to = bundled + filter * depth;
-        memset(to, acl_product_b_zero_point(product, zero_points, filter), depth);
+        memset(to, acl_int8_b_zero_point(operands, zero_points, filter), depth);
         to += filter / gemm->columns % size * from.channels;
         for (size_t tap = 0; tap < from.taps; tap++)
             for (size_t i = 0; i < from.channels; i++)
@@ -189,27 +188,27 @@ static const void *bundle_groups(acl_int8_gemm *product, acl_arena *arena, const
     };
     gemm->groups /= size;
     gemm->columns *= size;
-    product->depth = depth;
+    operands->depth = depth;
     return bundled;
 }
 
-static bool needs_row_sums(const acl_int8_gemm *product, acl_type b_type)
+static bool needs_row_sums(const acl_int8_operands *operands, acl_type b_type)
 {
-    if (acl_node_value(product->node, ACL_LOWP_B_ZERO_POINT))
+    if (acl_node_value(operands->node, ACL_LOWP_B_ZERO_POINT))
         return b_type != ACL_I16;
-    for (int64_t j = 0; j < product->lowp->columns; j++)
-        if (acl_recoding_of(product->b_type, product->lowp->b_zero_points[j], b_type).zero_point !=
-            0)
+    for (int64_t j = 0; j < operands->lowp->columns; j++)
+        if (acl_recoding_of(operands->b_type, operands->lowp->b_zero_points[j], b_type)
+                .zero_point != 0)
             return true;
     return false;
 }
 
-static bool ukernel_gives_result(const acl_int8_gemm *product)
+static bool ukernel_gives_result(const acl_int8_operands *operands)
 {
-    const acl_lowp *lowp = product->lowp;
+    const acl_lowp *lowp = operands->lowp;
     if (lowp->stage == ACL_LOWP_SUMS)
-        return !acl_node_value(product->node, ACL_LOWP_ADDEND);
-    if (product->y_type != ACL_U8 && product->y_type != ACL_I8)
+        return !acl_node_value(operands->node, ACL_LOWP_ADDEND);
+    if (operands->y_type != ACL_U8 && operands->y_type != ACL_I8)
         return false;
     for (int64_t j = 0; j < lowp->columns; j++)
         if (lowp->multipliers[j] >= 1)
@@ -217,34 +216,34 @@ static bool ukernel_gives_result(const acl_int8_gemm *product)
     return true;
 }
 
-static bool biases_are_known_to_fit(const acl_int8_gemm *product)
+static bool biases_are_known_to_fit(const acl_int8_operands *operands)
 {
-    const acl_lowp *lowp = product->lowp;
-    if (lowp->stage != ACL_LOWP_REQUANTISE || !acl_node_value(product->node, ACL_LOWP_BIAS))
+    const acl_lowp *lowp = operands->lowp;
+    if (lowp->stage != ACL_LOWP_REQUANTISE || !acl_node_value(operands->node, ACL_LOWP_BIAS))
         return true;
-    const int32_t *biases = acl_cpu_constant(product->node, ACL_LOWP_BIAS);
+    const int32_t *biases = acl_cpu_constant(operands->node, ACL_LOWP_BIAS);
     return biases && biases_fit(lowp, biases, (size_t)lowp->columns);
 }
 
 static int8_plan *plan_of(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
-                          const acl_gemm_config *config, const acl_int8_gemm *product)
+                          const acl_gemm_config *config, const acl_int8_operands *operands)
 {
     static const acl_gemm_stages stages = {pack_b, pack_a, ukernel};
     int8_plan *plan = ACL_NEW(context->arena, int8_plan);
     *plan = (int8_plan){
-        .blocks = {product->gemm, kernels, config, &stages, 1, 1, acl_type_size(product->y_type)},
-        .product = *product,
-        .needs_row_sums = needs_row_sums(product, config->b_type),
-        .ukernel_gives_result = ukernel_gives_result(product),
-        .biases_fit = biases_are_known_to_fit(product),
+        .blocks = {operands->gemm, kernels, config, &stages, 1, 1, acl_type_size(operands->y_type)},
+        .operands = *operands,
+        .needs_row_sums = needs_row_sums(operands, config->b_type),
+        .ukernel_gives_result = ukernel_gives_result(operands),
+        .biases_fit = biases_are_known_to_fit(operands),
     };
     acl_gemm_plan_blocks(&plan->blocks, context->target, false);
 
     const size_t depth = plan->blocks.run_length,
-                 rows = ACL_MIN(plan->blocks.most_block_rows, product->gemm.rows);
+                 rows = ACL_MIN(plan->blocks.most_block_rows, operands->gemm.rows);
     size_t *bytes = &plan->blocks.thread_bytes;
-    plan->gathers = product->gemm.indirection || product->gemm.groups > 1 ||
-                    depth != product->depth || depth == 0;
+    plan->gathers = operands->gemm.indirection || operands->gemm.groups > 1 ||
+                    depth != operands->depth || depth == 0;
     if (plan->gathers)
         plan->gathered_at = acl_cpu_reserve(bytes, depth + ACL_GATHER_OVERRUN, rows);
     plan->packed_a_at = acl_cpu_reserve(bytes, depth, rows * config->packed_a_bytes);
@@ -257,9 +256,9 @@ acl_kernel acl_gemm_int8_prepare(const acl_prepare_context *context, const acl_c
                                  const acl_node *node, const acl_gemm *gemm)
 {
     enum { MOST_GEMV_ROWS = 4 };
-    acl_int8_gemm product = acl_product_of(node, gemm);
-    if (product.a_size > 1 || !acl_lowp_fits_32_bits(product.lowp, 0))
-        return acl_gemm_int64_prepare(context, &product);
+    acl_int8_operands operands = acl_int8_operands_of(node, gemm);
+    if (operands.a_size > 1 || !acl_lowp_fits_32_bits(operands.lowp, 0))
+        return acl_gemm_int64_prepare(context, &operands);
 
     /* To save memory B stays in 8 bits, as a GEMV has it, or else is packed anew in each run. */
     const bool low_memory = context->target->low_memory;
@@ -271,14 +270,14 @@ acl_kernel acl_gemm_int8_prepare(const acl_prepare_context *context, const acl_c
                              !(low_memory && config->b_type == ACL_I16);
     acl_arena *temporary = acl_arena_child(context->arena);
     if (packs_ahead && !low_memory)
-        b = bundle_groups(&product, temporary, b, zero_points);
-    int8_plan *plan = plan_of(context, kernels, config, &product);
+        b = bundle_groups(&operands, temporary, b, zero_points);
+    int8_plan *plan = plan_of(context, kernels, config, &operands);
     acl_gemm_plan *blocks = &plan->blocks;
     size_t bytes = acl_cpu_thread_scratch(context, blocks->thread_bytes);
     const int8_job weights = {{blocks, .b = b}, .b_zero_points = zero_points};
     if (packs_ahead)
         blocks->packed_b =
-            acl_gemm_pack_constant(context, &weights.job, acl_lowp_stage_key(product.lowp));
+            acl_gemm_pack_constant(context, &weights.job, acl_lowp_stage_key(operands.lowp));
     else
         plan->packed_b_at = acl_cpu_reserve(&bytes, blocks->matrices, blocks->matrix_bytes);
     acl_arena_destroy(temporary);

@@ -6,10 +6,10 @@
 
 #include "base/element.h"
 
-acl_int8_gemm acl_product_of(const acl_node *node, const acl_gemm *gemm)
+acl_int8_operands acl_int8_operands_of(const acl_node *node, const acl_gemm *gemm)
 {
     const acl_desc *a = acl_node_input(node, ACL_LOWP_A);
-    return (acl_int8_gemm){
+    return (acl_int8_operands){
         .node = node,
         .lowp = acl_node_lowp(node),
         .gemm = *gemm,
@@ -22,20 +22,20 @@ acl_int8_gemm acl_product_of(const acl_node *node, const acl_gemm *gemm)
     };
 }
 
-int32_t acl_product_a_zero_point(const acl_int8_gemm *product, const acl_data *data)
+int32_t acl_int8_a_zero_point(const acl_int8_operands *operands, const acl_data *data)
 {
-    const void *operand = acl_product_operand(product, data, ACL_LOWP_A_ZERO_POINT);
-    return operand ? (int32_t)acl_load_integer(product->a_type, operand, 0)
-                   : product->lowp->a_zero_point;
+    const void *operand = acl_int8_operand(operands, data, ACL_LOWP_A_ZERO_POINT);
+    return operand ? (int32_t)acl_load_integer(operands->a_type, operand, 0)
+                   : operands->lowp->a_zero_point;
 }
 
-int32_t acl_product_b_zero_point(const acl_int8_gemm *product, const void *operand, size_t column)
+int32_t acl_int8_b_zero_point(const acl_int8_operands *operands, const void *operand, size_t column)
 {
     if (!operand)
-        return product->lowp->b_zero_points[column];
+        return operands->lowp->b_zero_points[column];
     const bool is_shared =
-        acl_desc_count(acl_node_input(product->node, ACL_LOWP_B_ZERO_POINT)) == 1;
-    return (int32_t)acl_load_integer(product->b_type, operand, is_shared ? 0 : (int64_t)column);
+        acl_desc_count(acl_node_input(operands->node, ACL_LOWP_B_ZERO_POINT)) == 1;
+    return (int32_t)acl_load_integer(operands->b_type, operand, is_shared ? 0 : (int64_t)column);
 }
 
 enum { PIECE = ACL_GATHER_OVERRUN, SHORT_RUN = 4 * PIECE };
@@ -52,13 +52,13 @@ static inline void copy_run(uint8_t *to, const uint8_t *from, size_t length, boo
         memcpy(to + done, from + done, PIECE);
 }
 
-static void gather_at_edge(const acl_int8_gemm *product, const acl_product_rows *job,
+static void gather_at_edge(const acl_int8_operands *operands, const acl_im2col_rows *job,
                            const acl_pixel *pixel, uint8_t *to)
 {
-    const acl_window *window = &product->gemm.indirection->window;
+    const acl_window *window = &operands->gemm.indirection->window;
     const acl_window_axis *axes = window->axes;
-    const size_t size = product->a_size, length = product->gemm.weights.channels * size;
-    memset(to, job->padding, product->depth * size);
+    const size_t size = operands->a_size, length = operands->gemm.weights.channels * size;
+    memset(to, job->padding, operands->depth * size);
     for (int64_t d = 0; d < axes[ACL_DEPTH].kernel; d++) {
         const int64_t plane = acl_tap_position(&axes[ACL_DEPTH], pixel->at[ACL_DEPTH], d);
         for (int64_t h = 0; h < axes[ACL_HEIGHT].kernel; h++) {
@@ -76,13 +76,13 @@ static void gather_at_edge(const acl_int8_gemm *product, const acl_product_rows 
     }
 }
 
-static void gather_inside(const acl_int8_gemm *product, const acl_product_rows *job,
+static void gather_inside(const acl_int8_operands *operands, const acl_im2col_rows *job,
                           const acl_pixel *pixel, size_t count, uint8_t *to)
 {
-    const acl_indirection *indirection = product->gemm.indirection;
+    const acl_indirection *indirection = operands->gemm.indirection;
     const acl_window_axis *axes = indirection->window.axes;
-    const size_t size = product->a_size;
-    const size_t length = indirection->taps_per_run * product->gemm.weights.channels * size;
+    const size_t size = operands->a_size;
+    const size_t length = indirection->taps_per_run * operands->gemm.weights.channels * size;
     const size_t step = (size_t)(axes[ACL_WIDTH].stride * indirection->window.channels) * size;
     const size_t corner = job->start + acl_input_index(&indirection->window, pixel->image,
                                                        acl_tap_position(&axes[0], pixel->at[0], 0),
@@ -91,7 +91,7 @@ static void gather_inside(const acl_int8_gemm *product, const acl_product_rows *
     const size_t *offsets = indirection->offsets;
     const size_t runs = indirection->runs, stride = job->stride;
     const size_t last = (corner + offsets[runs - 1]) * size + (count - 1) * step;
-    const bool may_overrun = last + length + PIECE <= product->a_bytes;
+    const bool may_overrun = last + length + PIECE <= operands->a_bytes;
     const uint8_t *from = job->a + corner * size;
     if (may_overrun && size == 1 && length <= PIECE && runs == 3) { /* 3 by 3, on a picture */
         const size_t second = offsets[1], third = offsets[2];
@@ -108,18 +108,18 @@ static void gather_inside(const acl_int8_gemm *product, const acl_product_rows *
                      may_overrun);
 }
 
-static void gather_windows(const acl_int8_gemm *product, const acl_product_rows *job)
+static void gather_windows(const acl_int8_operands *operands, const acl_im2col_rows *job)
 {
-    const acl_window *window = &product->gemm.indirection->window;
+    const acl_window *window = &operands->gemm.indirection->window;
     acl_pixel pixel = acl_pixel_at(window, job->rows.begin);
     uint8_t *to = job->to;
     for (size_t left = job->rows.end - job->rows.begin; left > 0;) {
         const size_t inside = acl_stretch_inside(window, &pixel);
         const size_t count = inside > 0 ? ACL_MIN(inside, left) : 1;
         if (inside > 0)
-            gather_inside(product, job, &pixel, count, to);
+            gather_inside(operands, job, &pixel, count, to);
         else
-            gather_at_edge(product, job, &pixel, to);
+            gather_at_edge(operands, job, &pixel, to);
         to += count * job->stride;
         left -= count;
         pixel.at[ACL_WIDTH] += (int64_t)count - 1;
@@ -127,19 +127,19 @@ static void gather_windows(const acl_int8_gemm *product, const acl_product_rows 
     }
 }
 
-void acl_product_gather(const acl_int8_gemm *product, const acl_product_rows *rows)
+void acl_im2col(const acl_int8_operands *operands, const acl_im2col_rows *rows)
 {
-    if (product->depth == 0)
+    if (operands->depth == 0)
         return;
-    if (product->gemm.indirection) {
-        gather_windows(product, rows);
+    if (operands->gemm.indirection) {
+        gather_windows(operands, rows);
         return;
     }
-    const size_t length = product->depth * product->a_size;
+    const size_t length = operands->depth * operands->a_size;
     uint8_t *to = rows->to;
     for (size_t row = rows->rows.begin; row < rows->rows.end; row++, to += rows->stride) {
-        const size_t from = rows->start * product->a_size + row * product->gemm.groups * length;
-        copy_run(to, rows->a + from, length, from + length + PIECE <= product->a_bytes);
+        const size_t from = rows->start * operands->a_size + row * operands->gemm.groups * length;
+        copy_run(to, rows->a + from, length, from + length + PIECE <= operands->a_bytes);
     }
 }
 

@@ -13,18 +13,18 @@
 #include "ops/registry.h"
 
 /* Takes [rows][directions][depth] to [rows][directions][gates][units]. */
-typedef struct product {
+typedef struct gate_gemm {
     acl_kernel kernel;
     const float *bias;
     size_t gates;
-} product;
+} gate_gemm;
 
 typedef struct recurrent_plan {
     const acl_cpu_kernels *kernels;
     const acl_node *node;
     size_t units, tracks; /* tracks are counted through the batch, and then the directions */
-    product inputs, states;
-    product reset_states; /* only for a gru that resets first */
+    gate_gemm inputs, states;
+    gate_gemm reset_states; /* only for a gru that resets first */
     size_t fed_at, sums_at, candidates_at, hidden_at, cell_at, scratch_at;
 } recurrent_plan;
 
@@ -180,7 +180,7 @@ static void store_states(const recurrent_plan *plan, const acl_data *data, size_
     }
 }
 
-static void multiply(const recurrent_plan *plan, const acl_data *data, const product *which,
+static void multiply(const recurrent_plan *plan, const acl_data *data, const gate_gemm *which,
                      const float *x, size_t block, acl_pool *pool)
 {
     acl_cpu_run_synthetic(&which->kernel, x, which->bias, acl_cpu_at(data->scratch, block),
@@ -215,9 +215,9 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
     store_states(plan, data, ACL_RECURRENT_LAST_CELL, plan->cell_at);
 }
 
-/* The product with some gates of `operand`, which is the weight or the recurrence. */
-static product prepare_product(const acl_prepare_context *context, const recurrent_plan *plan,
-                               size_t operand, size_t first_gate, size_t gates)
+/* The GEMM with some gates of `operand`, which is the weight or the recurrence. */
+static gate_gemm prepare_gemm(const acl_prepare_context *context, const recurrent_plan *plan,
+                              size_t operand, size_t first_gate, size_t gates)
 {
     const acl_recurrent_params *params = plan->node->params;
     const bool of_inputs = operand == ACL_RECURRENT_WEIGHT;
@@ -251,7 +251,7 @@ static product prepare_product(const acl_prepare_context *context, const recurre
                               ACL_PACK_KEY("gates", operand, first_gate, gates));
     const acl_node *layer =
         acl_cpu_synthetic_node(context->arena, &acl_op_fully_connected, NULL, picked);
-    const product made = {acl_gemm_prepare(context, plan->kernels, layer, &gemm), bias, gates};
+    const gate_gemm made = {acl_gemm_prepare(context, plan->kernels, layer, &gemm), bias, gates};
     acl_arena_destroy(temporary);
     return made;
 }
@@ -266,10 +266,10 @@ acl_kernel acl_cpu_recurrent(const acl_prepare_context *context, const acl_cpu_k
     recurrent_plan *plan = ACL_NEW(context->arena, recurrent_plan);
     *plan = (recurrent_plan){kernels, node, units, tracks};
     if (params->steps > 0)
-        plan->inputs = prepare_product(context, plan, ACL_RECURRENT_WEIGHT, 0, gates);
-    plan->states = prepare_product(context, plan, ACL_RECURRENT_RECURRENCE, 0, early);
+        plan->inputs = prepare_gemm(context, plan, ACL_RECURRENT_WEIGHT, 0, gates);
+    plan->states = prepare_gemm(context, plan, ACL_RECURRENT_RECURRENCE, 0, early);
     if (early < gates)
-        plan->reset_states = prepare_product(context, plan, ACL_RECURRENT_RECURRENCE, early, 1);
+        plan->reset_states = prepare_gemm(context, plan, ACL_RECURRENT_RECURRENCE, early, 1);
 
     const size_t row = units * sizeof(float);
     size_t own = ACL_MAX(plan->inputs.kernel.scratch_bytes, plan->states.kernel.scratch_bytes);

@@ -434,7 +434,7 @@ static const acl_gemm_config float_gemm = {
     .c_type = SCALAR_TYPE,
     .tile_rows = TILE_ROWS,
     .tile_columns = TILE_COLUMNS,
-    .can_accumulate = SCALAR_TYPE == ACL_F32, /* f16 would round its totals between blocks */
+    .can_accumulate = sizeof(scalar) == 4, /* f16 would round its totals between blocks */
     .lanes = LANES,
     .depth_group = 1,
     .pack_b = pack_b,

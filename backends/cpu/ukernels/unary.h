@@ -66,15 +66,15 @@ TEMPLATE vec mish(vec x)
 {
     const vec two = vec_splat(2), root = exponential(vec_mul(x, vec_splat(0.5F)));
     const vec e = vec_mul(root, root), more = vec_add(e, two);
-    const vec curve =
+    const vec result =
         vec_mul(vec_mul(x, root), vec_div(vec_mul(root, more), vec_fma(e, more, two)));
-    return vec_if_less(vec_splat(20), x, x, curve);
+    return vec_if_less(vec_splat(20), x, x, result);
 }
 
 TEMPLATE vec exponential_linear(vec x, acl_unary_params unit)
 {
-    const vec curve = exponential_minus_one(vec_mul(x, vec_splat(1 / unit.width)));
-    const vec below = vec_mul(curve, vec_splat(unit.alpha));
+    const vec result = exponential_minus_one(vec_mul(x, vec_splat(1 / unit.width)));
+    const vec below = vec_mul(result, vec_splat(unit.alpha));
     return vec_mul(vec_if_less(vec_splat(0), x, x, below), vec_splat(unit.gamma));
 }
 

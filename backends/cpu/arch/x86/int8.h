@@ -244,12 +244,14 @@ TEMPLATE total load_total(const char *from)
 
 TEMPLATE total multiply_add(total sums, cell x, cell weights)
 {
-#if defined(USES_VNNI)
+#ifdef USES_VNNI
     return VNNI(dpwssd)(sums, x, weights);
-#elif VECTOR_BITS == 256
-    return (total)add_dots((vec_sums)sums, (vec_sums)x, (vec_sums)weights);
 #else
-    return MM(add_epi32)(sums, MM(madd_epi16)(x, weights));
+    sums = MM(add_epi32)(sums, MM(madd_epi16)(x, weights));
+#if VECTOR_BITS == 256
+    __asm__("" : "+x"(sums)); /* or the additions are reordered, and their operands spill */
+#endif
+    return sums;
 #endif
 }
 
