@@ -33,7 +33,9 @@ KERNELS = [
     Kernel("f32 GEMM", "neon", "^gemm_(strips|ukernel)", r"fmla .*\.s\[", is_gated=True),
     F16_GEMM,
     Kernel("int8 GEMM, sdot", "dotprod", "gemm_int8", "sdot ", is_gated=True),
-    Kernel("int8 GEMM, smmla", "i8mm", "gemm_int8", "smmla ", is_gated=True, models=["neoverse-v1"]),
+    Kernel(
+        "int8 GEMM, smmla", "i8mm", "gemm_int8", "smmla ", is_gated=True, models=["neoverse-v1"]
+    ),
     Kernel("int8 GEMM, smlal", "neon", "gemm_int8", "smlal2? ", is_gated=True),
     Kernel("f32 depthwise 3x3", "neon", "slide_3_by_1", "fmla "),
     Kernel("f32 depthwise 3x3, stride 2", "neon", "slide_3_by_2", "fmla "),
