@@ -8,8 +8,14 @@ AM_CPPFLAGS = -I$(top_srcdir)/engine -I$(top_srcdir)/engine/include -I$(top_srcd
 # No contraction: a fused multiply-add rounds differently, so it happens only where it is written.
 AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -ffp-contract=off $(SMALL_CFLAGS) $(WARNING_CFLAGS)
 
-# The readers and OpenCL's host code take little of the time, so they are compiled for size.
-engine/formats/%.lo backends/opencl/%.lo: CFLAGS += $(COLD_CFLAGS)
+# What takes little of the time is compiled for size. Every aarch64 core has NEON, so there the
+# portable micro-kernels run only on request.
+cold_folders = engine/api engine/formats engine/passes/validate engine/passes/rewrite \
+	engine/passes/lower backends/opencl
+if HOST_AARCH64
+cold_folders += backends/cpu/arch/portable
+endif
+$(cold_folders:%=%/%.lo): CFLAGS += $(COLD_CFLAGS)
 
 # Compile each file once. The static library is made of the shared library's objects.
 AM_LIBTOOLFLAGS = --tag=disable-static
@@ -23,15 +29,10 @@ dist_doc_DATA = CHANGELOG.md LICENSE README.md
 EXTRA_DIST = bootstrap scripts/build.sh scripts/packages.sh \
 	.clang-format .clang-tidy .shellcheckrc pyproject.toml
 
-# engine/base alone, for the tools that link the shared library, which hides it.
-noinst_LTLIBRARIES = libbase.la
-libbase_la_SOURCES =
-libbase_la_LIBADD = -lm
-
-# The whole engine with its internals visible, for the tests and for tools that need them.
-noinst_LTLIBRARIES += libengine.la
+# The whole engine with its internals visible, for the tests and the tools.
+noinst_LTLIBRARIES = libengine.la
 libengine_la_SOURCES =
-libengine_la_LIBADD = libbase.la $(YAML_LIBS) $(JANSSON_LIBS)
+libengine_la_LIBADD = $(YAML_LIBS) $(JANSSON_LIBS) -lm
 
 # The installed library, which exports only what aclengine.h marks ACL_API.
 lib_LTLIBRARIES = libaclengine.la

@@ -16,13 +16,16 @@
 /* A micro-kernel is a TEMPLATE whose sizes are constants at each call. The compiler makes an
  * instance for each, unrolls its UNROLLED loops, and so keeps its arrays of vectors in registers.
  */
+#if defined(__OPTIMIZE_SIZE__) && defined(ACL_PORTABLE_KERNELS)
+#define TEMPLATE static inline
+#define UNROLLED for
+#elif defined(__clang__)
 #define TEMPLATE static inline __attribute__((always_inline))
-
-#ifdef __clang__
 /* Under a sanitizer or at -O1 some loops stay rolled, which costs only speed. */
 #pragma clang diagnostic ignored "-Wpass-failed"
 #define UNROLLED _Pragma("clang loop unroll(full)") for
 #else
+#define TEMPLATE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 32") for
 #endif
 

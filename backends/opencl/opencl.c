@@ -69,9 +69,9 @@ static const char *refusal(const acl_node *node, const acl_target *target)
     const acl_cl_algorithm *algorithm = algorithm_for(node);
     if (!gpu->name[0])
         return "there is no OpenCL device";
-    if (!algorithm->compose)
-        return row_for(node->op).plain->compose ? "it has no quantised kernel for this operator"
-                                                : "it has no kernel for this operator";
+    if (algorithm == &acl_cl_algorithm_none)
+        return row_for(node->op).plain != algorithm ? "it has no quantised kernel for this operator"
+                                                    : "it has no kernel for this operator";
     if (gpu->rounds_to_zero && is_quantised(node))
         return "the device rounds toward zero, so quantised results would differ";
     for (size_t i = 0; i < ACL_MAX(node->inputs.count, node->outputs.count); i++)

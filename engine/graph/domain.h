@@ -18,7 +18,7 @@ typedef struct acl_domain {
     int64_t lowest[ACL_MAX_RANK], highest[ACL_MAX_RANK];
 } acl_domain;
 
-/* An element outside a domain. OpenCL's kernels/domain.cl writes these too. */
+/* An element outside a domain. OpenCL's runtime/domain.cl writes these too. */
 typedef struct acl_violation {
     int64_t ordinal; /* of the element, from 1; or 0 if there is none */
     int64_t number;

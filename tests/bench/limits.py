@@ -6,7 +6,6 @@ nodes take about ten times as long to check and to load.
 
 import argparse
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -55,15 +54,13 @@ class Outcome:
 
 def measure(words: list[str], flags: argparse.Namespace) -> Outcome:
     """The quickest of the rounds."""
-    # Libtool's wrapper script would add its own time to each figure.
-    tool = shutil.which(words[0], path=f"{flags.build}/tools/.libs:{flags.build}/tools")
+    tool = shutil.which(words[0], path=f"{flags.build}/tools")
     if not tool:
         sys.exit(f"there is no {words[0]} in {flags.build}")
-    environment = os.environ | {"LD_LIBRARY_PATH": str(flags.build / ".libs")}
     command = [sys.executable, "-I", "-S", "-c", STOPWATCH, tool, *words[1:]]
     outcomes = []
     for _ in range(flags.rounds):
-        done = subprocess.run(command, capture_output=True, text=True, check=True, env=environment)
+        done = subprocess.run(command, capture_output=True, text=True, check=True)
         status, wall, cpu, megabytes = json.loads(done.stdout)
         outcomes.append(Outcome(status, cpu if flags.cpu_time else wall, megabytes, done.stderr))
     return min(outcomes, key=lambda outcome: outcome.seconds)

@@ -35,16 +35,13 @@ static void need_preloading(void)
     skip_without("LD_PRELOAD, and so no sanitizer or emulator");
 }
 
-/* Returns the status of waitpid(). It goes past Libtool's script, which the mocks must not reach.
- */
+/* Returns the status of waitpid(). */
 static int run_with(const char *fault, const char *const *words)
 {
-    const char *path = acl_format(files_arena, TEST_BUILD_DIR "/tools/.libs/%s", words[0]);
-    if (access(path, X_OK) != 0)
-        path = acl_format(files_arena, TEST_BUILD_DIR "/tools/%s", words[0]);
-    const char *const environment[] = {"LD_PRELOAD=" TEST_BUILD_DIR "/tests/faults/preload.so",
-                                       "LD_LIBRARY_PATH=" TEST_BUILD_DIR "/.libs", "ACL_CACHE_DIR=",
-                                       acl_format(files_arena, "ACL_TEST_FAULT=%s", fault), NULL};
+    const char *path = acl_format(files_arena, TEST_BUILD_DIR "/tools/%s", words[0]);
+    const char *const environment[] = {
+        "LD_PRELOAD=" TEST_BUILD_DIR "/tests/faults/preload.so",
+        "ACL_CACHE_DIR=", acl_format(files_arena, "ACL_TEST_FAULT=%s", fault), NULL};
     const pid_t child = fork();
     if (child == 0) {
         dup2(creat("/dev/null", 0600), STDOUT_FILENO);

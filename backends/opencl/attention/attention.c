@@ -140,4 +140,4 @@ static void compose(acl_cl_launch_plan *plan, const acl_node *node)
                 acl_divide_up(params->value_size, SIDE), heads);
 }
 
-const acl_cl_algorithm acl_cl_algorithm_attention = {refusal, propose, compose};
+ACL_CL_ALGORITHM(attention, refusal, propose, compose);

@@ -348,7 +348,7 @@ static void compose(acl_cl_launch_plan *plan, const acl_node *node)
         acl_cl_compose_conv_gemm(plan, node);
 }
 
-const acl_cl_algorithm acl_cl_algorithm_conv = {refusal, propose, compose};
+ACL_CL_ALGORITHM(conv, refusal, propose, compose);
 
 /* ---- int8 ---- */
 
@@ -392,4 +392,4 @@ static void compose_int8(acl_cl_launch_plan *plan, const acl_node *node)
         acl_cl_int8_gemm_compose(plan, int8_gemm_of(node->params));
 }
 
-const acl_cl_algorithm acl_cl_algorithm_int8_conv = {int8_refusal, propose_int8, compose_int8};
+ACL_CL_ALGORITHM(int8_conv, int8_refusal, propose_int8, compose_int8);

@@ -59,5 +59,4 @@ static void compose(acl_cl_launch_plan *plan, const acl_node *node)
     acl_cl_spread(plan, launch, count, 1, 1);
 }
 
-const acl_cl_algorithm acl_cl_algorithm_conv_transpose = {acl_cl_unless_float_window, propose,
-                                                          compose};
+ACL_CL_ALGORITHM(conv_transpose, acl_cl_unless_float_window, propose, compose);

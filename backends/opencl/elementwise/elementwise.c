@@ -137,14 +137,13 @@ static void compose_batch_norm(acl_cl_launch_plan *plan, const acl_node *node)
     acl_cl_spread_fours(plan, launch);
 }
 
-const acl_cl_algorithm acl_cl_algorithm_activate = {unless_activation, NULL, compose_activation};
-const acl_cl_algorithm acl_cl_algorithm_unary = {acl_cl_unless_all_floats, NULL, compose_unary};
-const acl_cl_algorithm acl_cl_algorithm_binary = {unless_alike, NULL, compose_binary};
-const acl_cl_algorithm acl_cl_algorithm_not = {NULL, NULL, compose_not};
-const acl_cl_algorithm acl_cl_algorithm_where = {NULL, NULL, compose_where};
-const acl_cl_algorithm acl_cl_algorithm_cast = {NULL, NULL, compose_cast};
-const acl_cl_algorithm acl_cl_algorithm_batch_norm = {acl_cl_unless_all_floats, NULL,
-                                                      compose_batch_norm};
+ACL_CL_ALGORITHM(activate, unless_activation, NULL, compose_activation);
+ACL_CL_ALGORITHM(unary, acl_cl_unless_all_floats, NULL, compose_unary);
+ACL_CL_ALGORITHM(binary, unless_alike, NULL, compose_binary);
+ACL_CL_ALGORITHM(not, NULL, NULL, compose_not);
+ACL_CL_ALGORITHM(where, NULL, NULL, compose_where);
+ACL_CL_ALGORITHM(cast, NULL, NULL, compose_cast);
+ACL_CL_ALGORITHM(batch_norm, acl_cl_unless_all_floats, NULL, compose_batch_norm);
 
 /* ---- Quantised: lookup tables, arithmetic, and a concat that requantises its parts ---- */
 
@@ -220,7 +219,6 @@ static void compose_concat(acl_cl_launch_plan *plan, const acl_node *node)
     }
 }
 
-const acl_cl_algorithm acl_cl_algorithm_table = {acl_unless_wide_table, NULL, compose_table};
-const acl_cl_algorithm acl_cl_algorithm_quantised_arithmetic = {unless_arithmetic, NULL,
-                                                                compose_arithmetic};
-const acl_cl_algorithm acl_cl_algorithm_quantised_concat = {NULL, NULL, compose_concat};
+ACL_CL_ALGORITHM(table, acl_unless_wide_table, NULL, compose_table);
+ACL_CL_ALGORITHM(quantised_arithmetic, unless_arithmetic, NULL, compose_arithmetic);
+ACL_CL_ALGORITHM(quantised_concat, NULL, NULL, compose_concat);

@@ -113,5 +113,5 @@ static void compose_dynamic(acl_cl_launch_plan *plan, const acl_node *node)
     add_conversion(plan, (side){ACL_F32}, to);
 }
 
-const acl_cl_algorithm acl_cl_algorithm_quantize = {NULL, NULL, compose};
-const acl_cl_algorithm acl_cl_algorithm_dynamic_quantize = {NULL, NULL, compose_dynamic};
+ACL_CL_ALGORITHM(quantize, NULL, NULL, compose);
+ACL_CL_ALGORITHM(dynamic_quantize, NULL, NULL, compose_dynamic);

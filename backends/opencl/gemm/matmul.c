@@ -79,7 +79,7 @@ static void compose(acl_cl_launch_plan *plan, const acl_node *node)
     acl_cl_gemm_compose(plan, &gemm);
 }
 
-const acl_cl_algorithm acl_cl_algorithm_matmul = {acl_cl_unless_all_floats, propose, compose};
+ACL_CL_ALGORITHM(matmul, acl_cl_unless_all_floats, propose, compose);
 
 /* ---- int8 ---- */
 
@@ -128,7 +128,7 @@ static void compose_int8(acl_cl_launch_plan *plan, const acl_node *node)
     acl_cl_int8_gemm_compose(plan, int8_gemm_of(node));
 }
 
-const acl_cl_algorithm acl_cl_algorithm_int8_matmul = {int8_refusal, propose_int8, compose_int8};
+ACL_CL_ALGORITHM(int8_matmul, int8_refusal, propose_int8, compose_int8);
 
 /* ---- transpose_1xw ---- */
 
@@ -143,4 +143,4 @@ static void compose_1xw(acl_cl_launch_plan *plan, const acl_node *node)
                        acl_cl_result(node, 0));
 }
 
-const acl_cl_algorithm acl_cl_algorithm_transpose_1xw = {NULL, NULL, compose_1xw};
+ACL_CL_ALGORITHM(transpose_1xw, NULL, NULL, compose_1xw);

@@ -175,7 +175,7 @@ static void compose_strided(acl_cl_launch_plan *plan, const acl_node *node)
     acl_cl_tile(launch, acl_cl_option(plan->configuration, "group", TILE_SIDE), 1, tiles, 1, 1);
 }
 
-const acl_cl_algorithm acl_cl_algorithm_strided = {NULL, propose_strided, compose_strided};
+ACL_CL_ALGORITHM(strided, NULL, propose_strided, compose_strided);
 
 /* ---- concat and split, with a launch for every eight parts ---- */
 
@@ -229,7 +229,7 @@ static void compose_concat(acl_cl_launch_plan *plan, const acl_node *node)
         start = add_parts(plan, node, first, start);
 }
 
-const acl_cl_algorithm acl_cl_algorithm_concat = {NULL, NULL, compose_concat};
+ACL_CL_ALGORITHM(concat, NULL, NULL, compose_concat);
 
 /* ---- gather ---- */
 
@@ -252,7 +252,7 @@ static void compose_gather(acl_cl_launch_plan *plan, const acl_node *node)
     acl_cl_spread(plan, launch, count, 1, 1);
 }
 
-const acl_cl_algorithm acl_cl_algorithm_gather = {NULL, NULL, compose_gather};
+ACL_CL_ALGORITHM(gather, NULL, NULL, compose_gather);
 
 /* ---- Remapping, and padding with any border ---- */
 
@@ -352,7 +352,7 @@ static void compose_pad(acl_cl_launch_plan *plan, const acl_node *node)
     acl_cl_add_remap(plan, &remap, acl_cl_result(node, 0));
 }
 
-const acl_cl_algorithm acl_cl_algorithm_pad = {NULL, NULL, compose_pad};
+ACL_CL_ALGORITHM(pad, NULL, NULL, compose_pad);
 
 /* ---- space_to_batch and batch_to_space ----
  *
@@ -437,5 +437,5 @@ static void compose_to_space(acl_cl_launch_plan *plan, const acl_node *node)
     acl_cl_add_remap(plan, &remap, acl_cl_result(node, 0));
 }
 
-const acl_cl_algorithm acl_cl_algorithm_space_to_batch = {NULL, NULL, compose_to_batch};
-const acl_cl_algorithm acl_cl_algorithm_batch_to_space = {NULL, NULL, compose_to_space};
+ACL_CL_ALGORITHM(space_to_batch, NULL, NULL, compose_to_batch);
+ACL_CL_ALGORITHM(batch_to_space, NULL, NULL, compose_to_space);

@@ -160,7 +160,7 @@ static void compose(acl_cl_launch_plan *plan, const acl_node *node)
         compose_interpolation(plan, node);
 }
 
-const acl_cl_algorithm acl_cl_algorithm_resize = {refusal, NULL, compose};
+ACL_CL_ALGORITHM(resize, refusal, NULL, compose);
 
 /* ---- Quantised ---- */
 
@@ -226,5 +226,4 @@ static void compose_quantised(acl_cl_launch_plan *plan, const acl_node *node)
     } while (next != NO_AXIS);
 }
 
-const acl_cl_algorithm acl_cl_algorithm_quantised_resize = {quantised_refusal, NULL,
-                                                            compose_quantised};
+ACL_CL_ALGORITHM(quantised_resize, quantised_refusal, NULL, compose_quantised);

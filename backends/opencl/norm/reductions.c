@@ -282,14 +282,10 @@ static void compose_arg_max(acl_cl_launch_plan *plan, const acl_node *node)
     spread_lines(launch, plan->configuration, &lines);
 }
 
-const acl_cl_algorithm acl_cl_algorithm_softmax = {acl_cl_unless_all_floats, propose_softmax,
-                                                   compose_softmax};
-const acl_cl_algorithm acl_cl_algorithm_norm = {acl_cl_unless_all_floats, propose_norm,
-                                                compose_norm};
-const acl_cl_algorithm acl_cl_algorithm_reduce = {acl_cl_unless_all_floats, propose_reduce,
-                                                  compose_reduce};
-const acl_cl_algorithm acl_cl_algorithm_arg_max = {unless_of_floats, propose_arg_max,
-                                                   compose_arg_max};
+ACL_CL_ALGORITHM(softmax, acl_cl_unless_all_floats, propose_softmax, compose_softmax);
+ACL_CL_ALGORITHM(norm, acl_cl_unless_all_floats, propose_norm, compose_norm);
+ACL_CL_ALGORITHM(reduce, acl_cl_unless_all_floats, propose_reduce, compose_reduce);
+ACL_CL_ALGORITHM(arg_max, unless_of_floats, propose_arg_max, compose_arg_max);
 
 /* ---- Quantised tensors, and their global pooling ---- */
 
@@ -378,9 +374,6 @@ static void compose_quantised_arg_max(acl_cl_launch_plan *plan, const acl_node *
     spread_lines(launch, plan->configuration, &lines);
 }
 
-const acl_cl_algorithm acl_cl_algorithm_quantised_reduce = {NULL, propose_quantised_reduce,
-                                                            compose_quantised_reduce};
-const acl_cl_algorithm acl_cl_algorithm_quantised_softmax = {NULL, propose_quantised_softmax,
-                                                             compose_quantised_softmax};
-const acl_cl_algorithm acl_cl_algorithm_quantised_arg_max = {NULL, propose_arg_max,
-                                                             compose_quantised_arg_max};
+ACL_CL_ALGORITHM(quantised_reduce, NULL, propose_quantised_reduce, compose_quantised_reduce);
+ACL_CL_ALGORITHM(quantised_softmax, NULL, propose_quantised_softmax, compose_quantised_softmax);
+ACL_CL_ALGORITHM(quantised_arg_max, NULL, propose_arg_max, compose_quantised_arg_max);

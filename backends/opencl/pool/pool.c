@@ -118,6 +118,6 @@ static void compose_images(acl_cl_launch_plan *plan, const acl_node *node)
     add_image_pass(plan, window, totals, slices, y, 1);
 }
 
-const acl_cl_algorithm acl_cl_algorithm_pool = {refusal, NULL, compose_windows};
-const acl_cl_algorithm acl_cl_algorithm_global_pool = {refusal, NULL, compose_images};
-const acl_cl_algorithm acl_cl_algorithm_quantised_pool = {refusal, NULL, compose_quantised};
+ACL_CL_ALGORITHM(pool, refusal, NULL, compose_windows);
+ACL_CL_ALGORITHM(global_pool, refusal, NULL, compose_images);
+ACL_CL_ALGORITHM(quantised_pool, refusal, NULL, compose_quantised);

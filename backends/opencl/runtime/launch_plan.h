@@ -82,6 +82,14 @@ typedef struct acl_cl_algorithm {
     void (*compose)(acl_cl_launch_plan *plan, const acl_node *node);
 } acl_cl_algorithm;
 
+/* A build without OpenCL only gives verdicts, for `acl-check --target`, so it links no more. */
+#ifndef ACL_HAS_OPENCL
+#define ACL_HAS_OPENCL 1
+#endif
+#define ACL_CL_ALGORITHM(name, refusal, propose, compose)                                          \
+    const acl_cl_algorithm acl_cl_algorithm_##name = {refusal, ACL_HAS_OPENCL ? (propose) : NULL,  \
+                                                      ACL_HAS_OPENCL ? (compose) : NULL}
+
 /* ---- Configurations: a name, and then KEY=NUMBER words ---- */
 
 void acl_cl_propose(acl_cl_proposals *proposals, const char *format, ...) ACL_PRINTF(2, 3);

@@ -1,6 +1,7 @@
 /* The micro-kernels, compiled for any processor. The int8 primitives here also say what every
  * instruction set provides. */
 
+#define ACL_PORTABLE_KERNELS /* compiled for size, they have one instance of each template */
 #include "backends/cpu/arch/portable/vector.h"
 
 /* 4 by 8: 8 sums, 2 vectors of B, an element of A and a product, in 16 registers. */
