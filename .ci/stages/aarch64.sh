@@ -19,7 +19,7 @@ on() (
 if for_release "the suites that use no kernel of its own, on cortex-a76"; then
     on cortex-a76 tests/unit
 else
-    on cortex-a76 tests/unit --filter '@(precision|joints|random_graphs|random_quantised)/*'
+    on cortex-a76 tests/unit --filter '@(precision|fused_groups|dispatch|random_graphs|random_quantised)/*'
 fi
 on cortex-a76 tests/check-kernels --isa dotprod
 on max tests/check-kernels --isa i8mm lowp
