@@ -51,7 +51,7 @@ ACL_API const char *acl_version_string(void);
 typedef enum acl_status {
     ACL_OK = 0,
     ACL_INVALID = 1,       /* a model, picture or tensor is wrong, on every machine */
-    ACL_UNSUPPORTED = 2,   /* valid, but not to be had on this machine or back end */
+    ACL_UNSUPPORTED = 2,   /* valid, but not supported on this machine or back end */
     ACL_BAD_ARGUMENT = 3,  /* the call itself is wrong */
     ACL_FILE_ERROR = 4,    /* a file could not be read or written */
     ACL_OUT_OF_MEMORY = 5, /* memory or threads ran out */
@@ -95,6 +95,7 @@ ACL_API void acl_report_set_log(acl_report *report, acl_log *log, void *context)
 /* ---- Tensors -------------------------------------------------------------------------------- */
 
 #define ACL_MAX_RANK 8
+/* An extent is the size of a dimension. A free one is dynamic: it is bound for each executor. */
 #define ACL_FREE_EXTENT (-1)
 
 typedef enum acl_type {
@@ -151,7 +152,7 @@ ACL_API const acl_tensor *acl_tensor_file_tensor(const acl_tensor_file *file, si
 /* A decoded PNG, JPEG, BMP or PNM picture, or a frame of the caller's. Threads may share one. */
 typedef struct acl_image acl_image;
 
-/* The format is told by the content. The bytes are not needed afterwards. */
+/* The format is detected from the content. The bytes are not needed afterwards. */
 ACL_API acl_status acl_image_load(const char *path, acl_image **image, acl_report *report);
 ACL_API acl_status acl_image_load_memory(const void *bytes, size_t size, acl_image **image,
                                          acl_report *report);
@@ -191,7 +192,7 @@ ACL_API int acl_image_height(const acl_image *image);
  * `stride` bytes apart. Alpha is 255 if the picture has none. It allocates nothing. */
 ACL_API acl_status acl_image_copy_pixels(const acl_image *image, acl_pixel_format format,
                                          void *pixels, size_t stride, acl_report *report);
-/* Writes a PNG file. An existing file is replaced only by a whole one. */
+/* Writes a PNG file. An existing file is replaced atomically. */
 ACL_API acl_status acl_image_save(const acl_image *image, const char *path, acl_report *report);
 
 /* ---- Devices -------------------------------------------------------------------------------- */
@@ -226,7 +227,7 @@ ACL_API void acl_options_destroy(acl_options *options);
 
 /* A safetensors file to use in place of the one that the graph names. */
 ACL_API acl_status acl_options_set_weights(acl_options *options, const char *path);
-/* Open no weights file, and make up seeded weights: for timing a graph. */
+/* Open no weights file, and use seeded random weights: for timing a graph. */
 ACL_API acl_status acl_options_set_random_weights(acl_options *options, bool enabled);
 /* The files that a model names (weights, labels, external data) must lie in its own folder or below
  * it. This allows those in or below another folder too; "/" allows any. It may be repeated. */
@@ -259,29 +260,29 @@ ACL_API acl_status acl_options_set_backend(acl_options *options, const char *nam
 /* Without fallback, it is an error if a node would run on another back end than the named one, or
  * under "auto" on the reference. It is enabled by default. */
 ACL_API acl_status acl_options_set_fallback(acl_options *options, bool enabled);
-/* The most to use: "portable"; "avx2", "avxvnni", "avx512", "avx512vnni"; "neon", "dotprod" or
- * "i8mm". By default, all that the processor has. */
+/* The highest instruction set to use: "portable"; "avx2", "avxvnni", "avx512", "avx512vnni";
+ * "neon", "dotprod" (which also allows fp16) or "i8mm". By default, the processor's best. */
 ACL_API acl_status acl_options_set_isa(acl_options *options, const char *name);
 /* 0, the default, is one for each core that the affinity mask and cgroup quota allow. */
 ACL_API acl_status acl_options_set_threads(acl_options *options, int count);
 /* The OpenCL device: its index in the list, or a part of its name. By default, the fastest GPU. */
 ACL_API acl_status acl_options_set_device(acl_options *options, const char *device);
 /* "f32", the default; or "f16", to keep f32 tensors as f16 on the back ends that gain by it. OpenCL
- * still computes in f32. ARMv8.2 multiplies and makes short sums in f16, and carries long sums on
+ * still computes in f32. ARMv8.2 multiplies and accumulates short sums in f16, and long ones
  * in f32. Inputs and outputs keep their types. */
 ACL_API acl_status acl_options_set_precision(acl_options *options, const char *name);
 /* A file from acl-tune, in place of the one in the cache folder. */
 ACL_API acl_status acl_options_set_tuning(acl_options *options, const char *path);
-/* Whether to fold and fuse nodes. It is enabled by default. */
+/* Constant folding and operator fusion. It is enabled by default. */
 ACL_API acl_status acl_options_set_simplify(acl_options *options, bool enabled);
-/* Whether to do without the algorithms that make weights larger as they pack them. It is slower. */
+/* Whether to avoid the algorithms whose packed weights are larger than the file's. It is slower. */
 ACL_API acl_status acl_options_set_low_memory(acl_options *options, bool enabled);
 /* Whether an index out of range, or an integer divisor of 0, fails a run. It is enabled by default,
- * but for random weights. Turn it off to time a model on made-up input. */
+ * but for random weights. Turn it off to time a model on random input. */
 ACL_API acl_status acl_options_set_range_checks(acl_options *options, bool enabled);
 /* Whether runs time each step; see acl_step_info. */
 ACL_API acl_status acl_options_set_profile(acl_options *options, bool enabled);
-/* Bind a free extent by its name. */
+/* Dynamic shapes: bind a free extent by its name. */
 ACL_API acl_status acl_options_set_dim(acl_options *options, const char *name, int64_t extent);
 /* Bind the free extents of an input by the shape of the tensor that it will be given. */
 ACL_API acl_status acl_options_set_input_shape(acl_options *options, const char *input, int rank,
@@ -312,7 +313,7 @@ ACL_API const char *acl_preset_name(size_t index);
 
 typedef struct acl_model acl_model;
 
-/* Reads a model, whose format is told by its content, and checks all that is known. */
+/* Reads a model, whose format is detected from its content, and checks all that is known. */
 ACL_API acl_status acl_model_load(const char *path, const acl_options *options, acl_model **model,
                                   acl_report *report);
 /* The same from memory, with the contents of the safetensors file if the model needs one (or NULL
@@ -399,21 +400,21 @@ ACL_API uint64_t acl_plan_device_peak_bytes(const acl_plan *plan);
 typedef struct acl_executor acl_executor;
 
 /* Free extents are bound by the options, then by the graph's defaults; a free batch is then 1.
- * Under "auto", a device that fails here is done without, and a warning says why. */
+ * Under "auto", a device that fails here is not used, and a warning says why. */
 ACL_API acl_status acl_executor_create(const acl_model *model, const acl_options *options,
                                        acl_executor **executor, acl_report *report);
 /* Another executor with its own inputs, outputs and threads, that shares the packed weights. The
  * two may run at the same time, and either may be destroyed first. */
 ACL_API acl_status acl_executor_clone(const acl_executor *original, acl_executor **clone,
                                       acl_report *report);
-/* Another executor of the same model, made as by acl_executor_create with these options: for other
- * extents, usually. It shares the original's packed weights wherever the algorithm stays the same.
+/* Another executor of the same model, made as by acl_executor_create with these options: usually
+ * for other shapes. It shares the original's packed weights wherever the algorithm stays the same.
  * No option is inherited. Either may be destroyed first, and the model need not have been kept. */
 ACL_API acl_status acl_executor_derive(const acl_executor *original, const acl_options *options,
                                        acl_executor **derived, acl_report *report);
 ACL_API void acl_executor_destroy(acl_executor *executor);
 ACL_API const acl_plan *acl_executor_plan(const acl_executor *executor);
-/* The host memory of the weights, in the form that runs read them in. Clones share it. */
+/* The host memory of the weights, as they are packed. Clones share it. */
 ACL_API uint64_t acl_executor_packed_weight_bytes(const acl_executor *executor);
 /* The host memory that runs write: the plan's arena, and the scratch memory of the algorithms. */
 ACL_API uint64_t acl_executor_arena_bytes(const acl_executor *executor);
@@ -430,7 +431,7 @@ ACL_API acl_status acl_executor_set_input_tensor(acl_executor *executor, size_t 
 ACL_API acl_status acl_executor_set_input_image(acl_executor *executor, size_t input, size_t item,
                                                 const acl_image *image, acl_report *report);
 
-/* Has runs read an input from the caller's memory, or write an output to it, with no copy. The
+/* Makes runs read an input from the caller's memory, or write an output to it, with no copy. The
  * tensor's `data` then points there. The memory must be aligned to the type, hold the tensor's
  * `bytes`, and last until it is replaced; an output's must overlap no other. A run never writes to
  * an input. NULL goes back to the executor's own memory. These allocate nothing. */
@@ -444,7 +445,7 @@ ACL_API acl_status acl_executor_set_output_buffer(acl_executor *executor, size_t
  * mean nothing, and the executor can run again. */
 ACL_API acl_status acl_executor_run(acl_executor *executor, acl_report *report);
 
-/* Is shown a value that a step has just made: on the host, and under the name and in the layout
+/* Receives a value that a step has just made: on the host, and under the name and in the layout
  * that the graph gives it. `step` indexes the executor's plan. The value lasts only until the
  * observer returns. */
 typedef void acl_observer(void *context, size_t step, const acl_tensor *value);
@@ -463,13 +464,13 @@ ACL_API size_t acl_executor_output_count(const acl_executor *executor);
 ACL_API const acl_tensor *acl_executor_output(const acl_executor *executor, size_t index);
 
 /* Writes the outputs in the format that the path ends in: ".safetensors" for all of them by name,
- * ".npy" or ".png" for a model that has one. An existing file is replaced only by a whole one. */
+ * ".npy" or ".png" for a model that has one. An existing file is replaced atomically. */
 ACL_API acl_status acl_executor_save_outputs(const acl_executor *executor, const char *path,
                                              acl_report *report);
 
 /* ---- Results -------------------------------------------------------------------------------- */
 
-/* What an output holds. The graph's `outputs` say; classes may also be told by their shape. */
+/* What an output holds. The graph's `outputs` say; classes may also be detected by their shape. */
 typedef enum acl_output_kind {
     ACL_OUTPUT_TENSOR = 0, /* just numbers */
     ACL_OUTPUT_CLASSES = 1,
@@ -518,7 +519,7 @@ typedef struct acl_segment {
 typedef struct acl_result acl_result;
 
 /* `image` is the picture that the item was given. Any crop or letterbox is undone, so that the
- * result lies on that picture as it is shown. With NULL, it lies on the model's input. */
+ * result is in that picture's coordinates, as it is shown. With NULL, in the model input's. */
 ACL_API acl_status acl_result_decode(const acl_executor *executor, size_t output, size_t item,
                                      const acl_image *image, const acl_options *options,
                                      acl_result **result, acl_report *report);
@@ -543,7 +544,7 @@ ACL_API const acl_image *acl_result_picture(const acl_result *result);
  * is a picture, it is a copy of that. */
 ACL_API acl_status acl_result_draw(const acl_result *result, const acl_image *image,
                                    acl_image **drawn, acl_report *report);
-/* The size of the picture that the result lies on. */
+/* The size of the picture that the result's coordinates refer to. */
 ACL_API int acl_result_width(const acl_result *result);
 ACL_API int acl_result_height(const acl_result *result);
 
