@@ -10,8 +10,7 @@ AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -ffp-contract=off $(SMALL_CFLA
 
 # What takes little of the time is compiled for size. Every aarch64 core has NEON, so there the
 # portable micro-kernels run only on request.
-cold_folders = engine/api engine/formats engine/passes/validate engine/passes/rewrite \
-	engine/passes/lower backends/opencl
+cold_folders = engine/formats/onnx engine/formats/tflite engine/formats/yaml backends/opencl
 if HOST_AARCH64
 cold_folders += backends/cpu/arch/portable
 endif

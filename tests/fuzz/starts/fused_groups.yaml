@@ -1,4 +1,4 @@
-# An inverted residual block with a squeeze-and-excite, which the cpu runs as joints.
+# An inverted residual block with a squeeze-and-excite, which the cpu runs as fused groups.
 format: 1
 inputs:
   x: {shape: [1, 4, 9, 10]}
