@@ -107,7 +107,7 @@ static void summarise(acl_plan *plan)
         for (size_t k = 0; !node->backend && !node->serves && k < node->origins.count; k++)
             if (!(node->op->flags & ACL_OP_VIEW))
                 plan->node_infos[node->origins.items[k]->id].reason =
-                    "its parts lie inside the whole: no data moves";
+                    "its operands and results alias: no data moves";
     }
 
     plan->step_infos = ACL_NEW_ARRAY(plan->arena, acl_step_info, plan->steps.count);

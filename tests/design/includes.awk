@@ -29,7 +29,7 @@ function broken_rule(file, name,    from, to) {
     if (from[1] == "backends" && to[1] == "backends")
         return to[2] == from[2] ? "" : "a back end knows no other"
     if (from[1] == "backends")
-        return height[to[1]] <= height["ops"] ? "" : "a back end includes ops/, graph/ and base/"
+        return height[to[1]] <= height["ops"] ? "" : "a back end includes ops/, backend/, graph/ and base/"
     if (to[1] == "backends")
         return from[2] == "api" && to[3] == to[2] ".h" ? "" : \
             "only engine/api knows the back ends, and only by backends/NAME/NAME.h"

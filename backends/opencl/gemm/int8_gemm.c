@@ -7,7 +7,7 @@
 
 /* ---- Zero points and the output stage ---- */
 
-_Static_assert(ACL_LOWP_DEQUANTISE == 2, "lowp_stage.cl lists the stages");
+_Static_assert(ACL_LOWP_DEQUANTISE == 2, "int8_common.cl lists the stages");
 
 enum { STORED_I8, STORED_U8, STORED_I16 };
 

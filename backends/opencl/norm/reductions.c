@@ -122,7 +122,7 @@ static void spread_lines(acl_cl_launch *launch, const char *configuration, const
 
 /* ---- Floats ---- */
 
-_Static_assert(ACL_REDUCE_SUM_SQUARE == 7, "team.cl lists the reductions");
+_Static_assert(ACL_REDUCE_SUM_SQUARE == 7, "group_reduce.cl lists the reductions");
 
 static acl_cl_launch *add_launch(acl_cl_launch_plan *plan, const char *kernel)
 {
