@@ -198,7 +198,10 @@ acl_status acl_executor_run(acl_executor *executor, acl_report *report)
 
 double acl_executor_compute_milliseconds(const acl_executor *executor)
 {
-    return executor ? executor->runner->milliseconds : 0;
+    if (!executor)
+        return 0;
+    executor->runner->times_transfers = true;
+    return executor->runner->milliseconds;
 }
 
 typedef struct observing {

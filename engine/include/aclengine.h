@@ -455,8 +455,9 @@ typedef void acl_observer(void *context, size_t step, const acl_tensor *value);
  * nodes read what an observer writes there. */
 ACL_API acl_status acl_executor_observe(acl_executor *executor, acl_observer *observer,
                                         void *context, acl_report *report);
-/* How long the last run took, less the time that its copies to and from a device take by
- * themselves. */
+/* How long the last run took, without copies to and from a device. A run must wait around those to
+ * time them, so it does only under acl_options_set_profile, or once this has been called. Until
+ * then they count too. */
 ACL_API double acl_executor_compute_milliseconds(const acl_executor *executor);
 
 /* Outputs hold their contents until the next run. */

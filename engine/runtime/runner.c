@@ -2,7 +2,6 @@
 
 #include "runtime/runner.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "passes/lower/lower.h"
@@ -225,34 +224,16 @@ static bool open_queue(acl_arena *arena, acl_runner *runner, const acl_program *
     return true;
 }
 
-/* Only a profiling queue can time them during a run, and some drivers hang with one. */
-static bool time_transfers(acl_runner *runner, acl_report *report)
-{
-    enum { ROUNDS = 3 };
-    runner->transfer_milliseconds = INFINITY;
-    for (int round = 0; round < ROUNDS; round++) {
-        const double start = acl_host_milliseconds();
-        for (size_t i = 0; i < runner->plan.steps.count; i++)
-            if (runner->steps[i].is_transfer &&
-                !runner->driver->submit(runner->steps[i].command, report))
-                return false;
-        if (!runner->driver->wait(runner->queue, report))
-            return false;
-        runner->transfer_milliseconds =
-            fmin(runner->transfer_milliseconds, acl_host_milliseconds() - start);
-    }
-    for (size_t i = 0; i < runner->plan.graph->outputs.count; i++)
-        memset(runner->outputs[i].data, 0, runner->outputs[i].bytes);
-    return true;
-}
-
 acl_runner *acl_runner_create(acl_arena *arena, const acl_program *program, acl_pool *pool,
                               bool profile, acl_report *report)
 {
     const acl_plan *plan = program->plan;
     acl_runner *runner = ACL_NEW(arena, acl_runner);
-    *runner =
-        (acl_runner){.plan = *plan, .pool = pool, .driver = program->driver, .profile = profile};
+    *runner = (acl_runner){.plan = *plan,
+                           .pool = pool,
+                           .driver = program->driver,
+                           .profile = profile,
+                           .times_transfers = profile};
     runner->plan.arena = NULL;
     runner->plan.step_infos =
         acl_duplicate(arena, plan->step_infos, plan->steps.count, sizeof(acl_step_info));
@@ -262,9 +243,8 @@ acl_runner *acl_runner_create(acl_arena *arena, const acl_program *program, acl_
     if (program->device && !open_queue(arena, runner, program, report))
         return NULL;
     place_ends(arena, runner);
-    const bool is_ready = add_steps(arena, runner, program->kernels, report) &&
-                          acl_settle_addresses(runner, report) &&
-                          (!runner->queue || time_transfers(runner, report));
+    const bool is_ready =
+        add_steps(arena, runner, program->kernels, report) && acl_settle_addresses(runner, report);
     return is_ready ? runner : NULL;
 }
 
@@ -354,20 +334,26 @@ acl_status acl_runner_take_step(acl_runner *runner, size_t index, acl_report *re
                                                             : status;
 }
 
-/* The host waits for the device only before a step of its own, and at the end. */
+/* The host waits for the device before a step of its own, and at the end. To time a copy it waits
+ * around that too, since the device's own clock needs a profiling queue, which hangs some drivers.
+ */
 static acl_status run_steps(acl_runner *runner, double origin, acl_report *report)
 {
     bool device_is_busy = false;
     for (size_t i = 0; i < runner->plan.steps.count; i++) {
         const bool on_device = runner->steps[i].command;
-        acl_status status = !on_device && device_is_busy ? wait_for_device(runner, report) : ACL_OK;
-        device_is_busy = on_device;
-        const double start = runner->profile ? acl_host_milliseconds() : origin;
+        const bool is_timed = runner->times_transfers && runner->steps[i].is_transfer;
+        const bool is_queued = on_device && !is_timed;
+        acl_status status = !is_queued && device_is_busy ? wait_for_device(runner, report) : ACL_OK;
+        device_is_busy = is_queued;
+        const double start = runner->profile || is_timed ? acl_host_milliseconds() : origin;
         if (status == ACL_OK)
-            status = start_step(runner, i, report);
+            status = (is_timed ? acl_runner_take_step : start_step)(runner, i, report);
         if (status != ACL_OK)
             return status;
-        runner->plan.step_infos[i].last_start_milliseconds = start - origin;
+        if (is_timed)
+            runner->transfer_milliseconds += acl_host_milliseconds() - start;
+        runner->plan.step_infos[i].last_start_milliseconds = runner->profile ? start - origin : 0;
         if (runner->profile && !on_device)
             note_time(runner, i, acl_host_milliseconds() - start);
     }
@@ -402,11 +388,12 @@ acl_status acl_runner_run(acl_runner *runner, acl_report *report)
     const double start = acl_host_milliseconds();
     if (!acl_settle_addresses(runner, report))
         return ACL_BAD_ARGUMENT;
+    runner->transfer_milliseconds = 0;
     const acl_status status = run_steps(runner, start, report);
     if (status != ACL_OK)
         return status;
     acl_runner_copy_outputs(runner);
-    runner->milliseconds = fmax(acl_host_milliseconds() - start - runner->transfer_milliseconds, 0);
+    runner->milliseconds = acl_host_milliseconds() - start - runner->transfer_milliseconds;
     if (runner->queue && runner->profile)
         note_device_times(runner);
     runner->runs++;

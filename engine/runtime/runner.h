@@ -42,9 +42,9 @@ typedef struct acl_runner {
     unsigned char **homes; /* by the id of a root: its bytes, if they are the caller's; or NULL */
     bool has_moved;        /* an input or an output has, since the steps got their addresses */
 
-    bool profile;
+    bool profile, times_transfers;
     uint64_t runs;
-    double transfer_milliseconds; /* that the transfers of a run take by themselves */
+    double transfer_milliseconds; /* of the last run, if it timed them */
     double milliseconds;          /* of the last run, less those */
 } acl_runner;
 

@@ -210,6 +210,18 @@ Test(posing_driver, profiling_is_asked_for_only_when_profiling)
     cr_expect_eq(mock_opencl.profiling_queues, 1);
 }
 
+Test(posing_driver, runs_wait_around_their_copies_only_once_the_compute_time_is_asked_for)
+{
+    acl_executor *executor = graphs_run(heavy);
+    cr_assert_str_eq(device_of(executor), "Mock");
+    mock_opencl.waits = 0;
+    cr_assert_eq(acl_executor_run(executor, NULL), ACL_OK);
+    cr_expect_eq(mock_opencl.waits, 1);
+    acl_executor_compute_milliseconds(executor);
+    cr_assert_eq(acl_executor_run(executor, NULL), ACL_OK);
+    cr_expect_eq(mock_opencl.waits, 1 + 3); /* after the upload, and around the download */
+}
+
 Test(posing_driver, programs_are_built_again_for_another_release_of_the_same_driver_version)
 {
     setenv("ACL_CACHE_DIR", "cache", 1);

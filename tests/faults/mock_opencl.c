@@ -286,6 +286,7 @@ cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks
 
 cl_int clFinish(cl_command_queue queue)
 {
+    mock_opencl.waits++;
     return ENTER(queue);
 }
 

@@ -3,8 +3,8 @@
 #ifndef RUN_SHOW_H
 #define RUN_SHOW_H
 
-#include "tools/run/timing.h"
 #include "tools/run/stream/stream.h"
+#include "tools/run/timing.h"
 
 enum { RUN_DEFAULT_TOP = 5 };
 

@@ -57,14 +57,23 @@ static cli_status time_runs(run_session *session, run_timing *timing)
     size_t most = bench ? (size_t)bench : PROFILE_RUNS;
     double *latencies = ACL_NEW_ARRAY(cli_scratch(), double, most);
     double *computes = ACL_NEW_ARRAY(cli_scratch(), double, most);
+    /* Asking for the compute time makes later runs wait around their copies to a device. So that
+     * gets runs of its own, unless a profile waits anyway. */
+    const bool apart =
+        acl_plan_device(acl_executor_plan(session->executor)) && !session->flags->engine.profile;
     cli_status status;
     size_t count = 0;
     double spent = 0;
     do {
         status = run_session_run(session, &latencies[count]);
-        computes[count] = acl_executor_compute_milliseconds(session->executor);
+        computes[count] = apart ? 0 : acl_executor_compute_milliseconds(session->executor);
         spent += latencies[count++];
     } while (status == CLI_DONE && count < most && (bench || spent < PROFILE_MS));
+    acl_executor_compute_milliseconds(session->executor);
+    for (size_t i = 0; apart && i < count && status == CLI_DONE; i++) {
+        status = run_session_run(session, &spent);
+        computes[i] = acl_executor_compute_milliseconds(session->executor);
+    }
 
     timing->timed_runs = count;
     timing->latency = spread_of(latencies, count);

@@ -31,7 +31,7 @@ void acl_cl_spread_fours(const acl_cl_launch_plan *plan, acl_cl_launch *launch);
 
 /* ---- Quantised tensors: quantised.cl ---- */
 
-/* What a program needs before a file that uses steps.cl. */
+/* What a program needs before a file that uses quantised.cl. */
 #define ACL_CL_QUANTISED "walk types quantised "
 
 typedef struct acl_cl_rounding {

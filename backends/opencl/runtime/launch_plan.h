@@ -1,8 +1,8 @@
 /* Launch plans: how a node runs on a device, as launches of kernels and the buffers between them.
  *
- * An algorithm proposes configurations, such as "winograd tile=64 split=2", and composes a launch
- * plan for any of them. The first that fits the device is the default. acl-tune times them all, and
- * the kernel checks hold each against the reference. */
+ * An algorithm proposes configurations, such as "plain group=64", and composes a launch
+ * plan for any of them. A run takes the tuned one, or else the first that fits the device. acl-tune
+ * times them all, and the kernel checks hold each against the reference. */
 
 #ifndef ACL_BACKENDS_OPENCL_RUNTIME_LAUNCH_PLAN_H
 #define ACL_BACKENDS_OPENCL_RUNTIME_LAUNCH_PLAN_H

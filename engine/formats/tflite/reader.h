@@ -212,7 +212,7 @@ acl_tflite_builder acl_tflite_plain, acl_tflite_chain, acl_tflite_square,
     acl_tflite_cumsum, acl_tflite_bucketize, acl_tflite_convert, acl_tflite_quantize,
     acl_tflite_dequantize, acl_tflite_fake_quant;
 
-/* movers.c */
+/* movement.c */
 acl_tflite_builder acl_tflite_same, acl_tflite_new_shape, acl_tflite_drop_axes,
     acl_tflite_with_attribute, acl_tflite_permute, acl_tflite_concat, acl_tflite_pack,
     acl_tflite_unpack, acl_tflite_split, acl_tflite_split_v, acl_tflite_pad, acl_tflite_mirror_pad,

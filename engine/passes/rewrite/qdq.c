@@ -1,5 +1,6 @@
-/* The walk of QDQ fusion: twins start at quantize and dequantize, and follow whatever only selects
- * elements. Afterwards the nodes and values that nothing needs are removed. */
+/* The forward walk of QDQ fusion. A value's twin is a quantised tensor with the same numbers. Twins
+ * start at quantize and dequantize, and pass through operators that only move elements. Afterwards
+ * the nodes and values that nothing needs are removed. */
 
 #include "passes/rewrite/qdq.h"
 
