@@ -19,7 +19,7 @@ static acl_bytes file_of(const char *entries, acl_bytes data)
 {
     char file[600] = {(char)0xf8, 1};
     snprintf(file + 8, 505, "%-504s", acl_format(files_arena, "{%s}", entries));
-    if (size > 0)
+    if (data.size > 0)
         memcpy(file + 512, data.data, data.size);
     return files_copy(file, 512 + data.size);
 }
