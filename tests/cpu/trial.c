@@ -74,6 +74,17 @@ static const void **fence_operands(acl_arena *arena, const acl_node *node, fence
     return inputs;
 }
 
+/* Pools last as long as the program, since qemu keeps megabytes of every thread that has ended. */
+static acl_pool *pool_of(int threads)
+{
+    static acl_arena *arena;
+    static acl_pool *pools[ACL_MAX_THREADS + 1];
+    arena = arena ? arena : acl_arena_create();
+    if (!pools[threads])
+        pools[threads] = acl_pool_create(arena, threads);
+    return pools[threads];
+}
+
 bool trial_prepare(trial *self, acl_arena *arena, const acl_node *node, const acl_target *target,
                    fence side)
 {
@@ -83,7 +94,7 @@ bool trial_prepare(trial *self, acl_arena *arena, const acl_node *node, const ac
         return false;
     }
     const void **inputs = fence_operands(node->arena, node, side);
-    *self = (trial){.node = node, .pool = acl_pool_create(arena, target->threads)};
+    *self = (trial){.node = node, .pool = pool_of(target->threads)};
     if (!acl_backend_cpu.prepare(&(acl_prepare_context){arena, target, self->pool}, node,
                                  &self->kernel))
         return false;
