@@ -16,6 +16,11 @@ if for_release "the acceptance checks on OpenCL"; then
     set -- "$@" "checkpoint.py --backend opencl" "corners.py --backend opencl" \
         "models.py --backend opencl"
 fi
+if for_release "nine tenths of the random motifs"; then
+    set -- "$@" "motifs.py 0 2000 --import"
+else
+    set -- "$@" "motifs.py 0 200 --import"
+fi
 for check; do
     echo "$check"
     # shellcheck disable=SC2086 # a script and its options
