@@ -24,7 +24,7 @@ const char *acl_backend_name(size_t index)
 static void check_image(const acl_input *input, bool warns, acl_report *report)
 {
     if (acl_image_spec_validate(input->image, input->value, report) && warns)
-        acl_image_spec_check_units(input->image, input->value, report);
+        acl_image_spec_check_units(input->image, input->value, ACL_OK, report);
 }
 
 static void check_presentation(acl_graph *checked, size_t index, const acl_value *anchors,

@@ -166,6 +166,9 @@ bool acl_preprocess(acl_arena *scratch, const acl_image *image, const acl_image_
             "or --range LOW,HIGH (often 0,1 or -1,1 or 0,255) as the model was trained, or load "
             "it with the options of those names",
             input->name);
+    if (spec && spec->range.count == 0 &&
+        !acl_image_spec_check_units(spec, input, ACL_BAD_ARGUMENT, report))
+        return false;
     int64_t batch = axes.batch_axis < 0 ? 1 : input->desc.shape[axes.batch_axis];
     if ((uint64_t)item >= (uint64_t)batch)
         return acl_report_failure(report, ACL_BAD_ARGUMENT, ACL_NOWHERE,

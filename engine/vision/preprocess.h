@@ -17,9 +17,10 @@ bool acl_image_spec_validate(const acl_image_spec *spec, const acl_value *input,
  * every mean from 0 to 1. A mean of 0 and a deviation of 1 suit any range. */
 bool acl_image_implies_unit_range(const acl_image_spec *spec);
 
-/* For a valid spec. It warns, because such a graph runs, and only gives wrong answers. */
-void acl_image_spec_check_units(const acl_image_spec *spec, const acl_value *input,
-                                acl_report *report);
+/* Whether a valid spec's `mean` and `std` seem to be in the units of its range. If not, it reports
+ * that with `status`, of which ACL_OK makes a warning. */
+bool acl_image_spec_check_units(const acl_image_spec *spec, const acl_value *input,
+                                acl_status status, acl_report *report);
 
 /* Writes one item of the batch at `data`, the start of the whole input. Floats run from 0 to 1 by
  * default. Plain integers and quantised bytes take the bytes (i8: less 128) unless `range`,

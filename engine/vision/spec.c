@@ -190,11 +190,11 @@ bool acl_image_implies_unit_range(const acl_image_spec *spec)
     return implies;
 }
 
-void acl_image_spec_check_units(const acl_image_spec *spec, const acl_value *input,
-                                acl_report *report)
+bool acl_image_spec_check_units(const acl_image_spec *spec, const acl_value *input,
+                                acl_status status, acl_report *report)
 {
     if (spec->range_is_unknown)
-        return;
+        return true;
     bool has_range = spec->range.count == 2;
     double low = has_range ? spec->range.items[0] : 0;
     double high = has_range                                      ? spec->range.items[1]
@@ -211,14 +211,14 @@ void acl_image_spec_check_units(const acl_image_spec *spec, const acl_value *inp
         bool in_fractions = reach >= 127 && size > 0 && size < 1;
         if (!in_bytes && !in_fractions)
             continue;
-        acl_report_warning(report, keys[i].numbers->where,
-                           "input '%s': `%s` holds %g, as if for %s, but `range` is %s[%g, %g]; "
-                           "say `range: %s`, or %s `%s` by 255",
-                           input->name, keys[i].key, number,
-                           in_bytes ? "bytes from 0 to 255" : "fractions from 0 to 1",
-                           has_range ? "" : "by default ", low, high,
-                           in_bytes ? "[0, 255]" : "[0, 1]", in_bytes ? "divide" : "multiply",
-                           keys[i].key);
-        return;
+        return acl_report_failure(
+            report, status, keys[i].numbers->where,
+            "input '%s': `%s` holds %g, as if for %s, but `range` is %s[%g, %g]; "
+            "say `range: %s`, or %s `%s` by 255",
+            input->name, keys[i].key, number,
+            in_bytes ? "bytes from 0 to 255" : "fractions from 0 to 1",
+            has_range ? "" : "by default ", low, high, in_bytes ? "[0, 255]" : "[0, 1]",
+            in_bytes ? "divide" : "multiply", keys[i].key);
     }
+    return true;
 }

@@ -152,3 +152,13 @@ Test(import_ends, miscounted_labels_name_no_class_but_are_kept)
     tool_expect_json(outcome, "0/outputs/x/classes/0/label", "null");
     EXPECT_HOLDS(outcome->err, "2 labels for 3 classes, so none is used");
 }
+
+Test(import_ends, a_mean_in_other_units_than_the_default_range_refuses_pictures)
+{
+    tool_write_graph("in.yaml", "inputs: {x: {shape: [1, 1, 1, 1], image: {mean: 100, std: 50}}}\n"
+                                "outputs: [x]\n");
+    tool_write_picture("p.pgm", 1, 1, 200);
+    EXPECT_FAILURE(ACL_RUN("in.yaml", "p.pgm"), 1, "in.yaml:2", "say `range: [0, 255]`");
+    tool_expect_json(ACL_RUN("in.yaml", "p.pgm", "--range", "0,255", "--json"),
+                     "0/outputs/x/values", "[2.0]");
+}
