@@ -63,7 +63,7 @@ bool acl_machine_has_device(const acl_machine *machine)
     return has;
 }
 
-/* A large workspace that has grown once gets far more addresses than it needs. Pages cost nothing
+/* A large workspace that may grow gets far more addresses than it needs. Pages cost nothing
  * until they are touched, and it can then grow without faulting the ones that it has in again. */
 static uint64_t room_to_grow(uint64_t bytes)
 {
@@ -87,14 +87,14 @@ static void take_into_use(acl_machine *machine, uint64_t bytes)
     machine->workspace_bytes = ACL_MAX(machine->workspace_bytes, bytes);
 }
 
-void acl_machine_reserve(acl_machine *machine, uint64_t bytes)
+void acl_machine_reserve(acl_machine *machine, uint64_t bytes, bool may_grow_again)
 {
     if (machine->workspace && bytes <= machine->workspace_capacity) {
         take_into_use(machine, bytes);
         return;
     }
-    const uint64_t capacity =
-        machine->workspace ? acl_with_headroom(bytes) + room_to_grow(bytes) : bytes;
+    const uint64_t capacity = (machine->workspace ? acl_with_headroom(bytes) : bytes) +
+                              (may_grow_again ? room_to_grow(bytes) : 0);
     acl_arena_destroy(machine->workspace_arena);
     machine->workspace_arena = NULL;
     machine->workspace = NULL;

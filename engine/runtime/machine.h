@@ -52,7 +52,7 @@ bool acl_machine_open_device(acl_machine *machine, const acl_gpu *gpu, const acl
 bool acl_machine_has_device(const acl_machine *machine);
 
 /* These grow the memory on either side, if need be. What it held is then lost. */
-void acl_machine_reserve(acl_machine *machine, uint64_t bytes);
+void acl_machine_reserve(acl_machine *machine, uint64_t bytes, bool may_grow_again);
 bool acl_machine_reserve_on_device(acl_machine *machine, int64_t bytes, size_t scratch_bytes,
                                    acl_report *report);
 

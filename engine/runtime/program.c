@@ -200,8 +200,8 @@ static const turn *order_steps(const acl_plan *plan)
     return turns;
 }
 
-bool acl_prepare_step(const acl_prepare_context *context, const acl_node *step,
-                      acl_kernels *kernels)
+bool acl_prepare_step(const acl_prepare_context *context, const acl_memory *memory,
+                      const acl_node *step, acl_kernels *kernels)
 {
     acl_kernel *kernel = &kernels->of[step->id];
     acl_packing_set_source(context->packing, step);
@@ -209,9 +209,14 @@ bool acl_prepare_step(const acl_prepare_context *context, const acl_node *step,
         kernel->algorithm = step->outputs.items[0]->on_device ? "upload" : "download";
     else if (!step->backend->prepare(context, step, kernel))
         return false;
-    size_t *scratch_bytes =
-        step->backend->on_device ? &kernels->device_scratch_bytes : &kernels->host_scratch_bytes;
-    *scratch_bytes = ACL_MAX(*scratch_bytes, kernel->scratch_bytes);
+    const size_t bytes = kernel->scratch_bytes;
+    if (step->backend->on_device) {
+        kernels->device_scratch_bytes = ACL_MAX(kernels->device_scratch_bytes, bytes);
+        return true;
+    }
+    const size_t within = (size_t)(memory->host_bytes - acl_scratch_offset(memory, step, bytes));
+    if (bytes > within)
+        kernels->host_scratch_bytes = ACL_MAX(kernels->host_scratch_bytes, bytes - within);
     return true;
 }
 
@@ -244,7 +249,7 @@ const acl_program *acl_program_prepare(acl_plan *plan, acl_weight_cache *cache, 
     for (size_t i = 0; i < plan->steps.count; i++) {
         const acl_node *step = plan->steps.items[turns[i].step];
         packing.entries = (acl_weight_entries){0};
-        if (!acl_prepare_step(&context, step, &program->kernels))
+        if (!acl_prepare_step(&context, &plan->memory, step, &program->kernels))
             return NULL;
         program->entries[step->id] = packing.entries;
         retire_constants(&constants, step, &program->kernels.of[step->id]);
@@ -256,7 +261,7 @@ const acl_program *acl_program_prepare(acl_plan *plan, acl_weight_cache *cache, 
             !node->outputs.items[0]->shape_varies || acl_node_is_empty(node))
             continue;
         packing.entries = (acl_weight_entries){0};
-        if (!acl_prepare_step(&context, node, &program->kernels))
+        if (!acl_prepare_step(&context, &plan->memory, node, &program->kernels))
             return NULL;
         program->entries[node->id] = packing.entries;
     }

@@ -11,7 +11,7 @@
 /* The kernels of a plan's steps, at one set of shapes. */
 typedef struct acl_kernels {
     acl_kernel *of;                                  /* by the id of a node */
-    size_t host_scratch_bytes, device_scratch_bytes; /* the most that one of them needs */
+    size_t host_scratch_bytes, device_scratch_bytes; /* the most that one needs beyond the arena */
 } acl_kernels;
 
 typedef struct acl_program {
@@ -28,8 +28,8 @@ const acl_program *acl_program_prepare(acl_plan *plan, acl_weight_cache *cache, 
                                        acl_device *device, acl_report *report);
 
 /* Has its back end prepare one step. */
-bool acl_prepare_step(const acl_prepare_context *context, const acl_node *step,
-                      acl_kernels *kernels);
+bool acl_prepare_step(const acl_prepare_context *context, const acl_memory *memory,
+                      const acl_node *step, acl_kernels *kernels);
 
 /* ---- reshape.c ------------------------------------------------------------------------------- */
 

@@ -583,7 +583,7 @@ bool acl_reshape(acl_arena *arena, acl_reshaper *reshaper, const acl_reshaping *
         packing.entries = program->entries[step->id];
         context.compiled = reshaper->kernels[step->id];
         if ((step->backend->on_device && !context.device) ||
-            !acl_prepare_step(&context, step, kernels) || packing.has_missed)
+            !acl_prepare_step(&context, &plan->memory, step, kernels) || packing.has_missed)
             return false;
     }
     return true;

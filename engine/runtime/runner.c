@@ -60,8 +60,11 @@ static void choose_homes(acl_runner *runner)
     }
 }
 
-static void aim_host_step(const acl_runner *runner, const acl_node *node, const acl_step *step)
+static void aim_host_step(const acl_runner *runner, const acl_node *node, acl_step *step)
 {
+    const size_t scratch_bytes = runner->kernels.of[node->id].scratch_bytes;
+    step->scratch =
+        in_workspace(runner, acl_scratch_offset(&runner->plan.memory, node, scratch_bytes));
     for (size_t i = 0; i < node->inputs.count; i++)
         if (acl_node_value(node, i))
             step->inputs[i] = acl_address_of(runner, acl_node_value(node, i));
@@ -334,7 +337,10 @@ bool acl_runner_reshape(acl_runner *runner, const acl_reshaping *reshaping)
 bool acl_runner_settle(acl_runner *runner, acl_report *report)
 {
     acl_machine *machine = runner->machine;
-    acl_machine_reserve(machine, acl_runner_bytes(runner));
+    bool may_grow = false;
+    for (size_t i = 0; i < runner->plan.graph->inputs.count; i++)
+        may_grow |= runner->plan.graph->inputs.items[i].value->shape_varies;
+    acl_machine_reserve(machine, acl_runner_bytes(runner), may_grow);
     if (machine->device && !runner->ports)
         find_ports(runner);
     if (!runner->plan.uses_device)
@@ -430,8 +436,7 @@ static acl_status start_step(acl_runner *runner, size_t index, acl_report *repor
         return status;
     if (step->command)
         return submit_step(runner, index, report);
-    const acl_data data = {step->inputs, step->outputs,
-                           in_workspace(runner, runner->plan.memory.host_bytes), runner->seed};
+    const acl_data data = {step->inputs, step->outputs, step->scratch, runner->seed};
     step->run(step->state, &data, runner->machine->pool);
     return ACL_OK;
 }

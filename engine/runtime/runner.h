@@ -11,6 +11,7 @@ typedef struct acl_step {
     const void *state;
     const void **inputs; /* the addresses of its operands and results */
     void **outputs;
+    void *scratch;
     acl_command *command; /* in place of those, on a device */
     int64_t work;         /* roughly: its multiply-adds, or its largest tensor's elements */
     bool is_transfer, uploads;

@@ -50,3 +50,22 @@ Test(memory, empty_tensors_need_no_step)
                      "nodes: [{name: y, op: conv, filters: 2, kernel: 3}]\noutputs: [y]\n"),
         "");
 }
+
+/* Forwards, each value is too large for the hole that the earlier ones left. */
+Test(memory, values_that_grow_leave_no_holes)
+{
+    const acl_plan *plan =
+        graphs_check("inputs: {x: {shape: [1048576]}}\n"
+                     "nodes: [{op: softmax}, {op: tile, repeats: [2]}, {op: tile, repeats: [2]},"
+                     " {name: y, op: tile, repeats: [2]}]\noutputs: [y]\n");
+    cr_expect_eq(acl_plan_peak_bytes(plan), (1 + 4 + 8) * (4 << 20));
+}
+
+Test(memory, a_large_scratch_overwrites_no_live_value)
+{
+    graphs_agree("inputs: {x: {shape: [1, 4, 40000]}}\n"
+                 "nodes: [{name: kept, op: tanh}, {op: tile, repeats: [1, 16, 1]},"
+                 " {op: conv, filters: 4, kernel: 1},"
+                 " {name: y, op: conv_transpose, filters: 8, kernel: 4, stride: 2},"
+                 " {name: z, op: neg, in: kept}]\noutputs: [y, z]\n");
+}

@@ -119,3 +119,12 @@ void acl_free_list_release(acl_arena *arena, acl_free_list *list, int64_t offset
     }
     add_block(arena, list, offset, end - offset);
 }
+
+acl_gap acl_free_list_largest(const acl_free_list *list)
+{
+    const acl_free_block *largest = list->by_size, *last = first_from(list->by_end, list->bytes);
+    while (largest && largest->after)
+        largest = largest->after;
+    return (acl_gap){largest ? largest->offset : 0, largest ? largest->bytes : 0,
+                     last ? last->offset : list->bytes};
+}

@@ -17,4 +17,11 @@ typedef struct acl_free_list {
 int64_t acl_free_list_take(acl_arena *arena, acl_free_list *list, int64_t bytes);
 void acl_free_list_release(acl_arena *arena, acl_free_list *list, int64_t offset, int64_t bytes);
 
+/* The largest free block, and the offset from which all is free. */
+typedef struct acl_gap {
+    int64_t offset, bytes, top;
+} acl_gap;
+
+acl_gap acl_free_list_largest(const acl_free_list *list);
+
 #endif

@@ -1,4 +1,5 @@
-/* Plans memory by playing a run through, with a best-fit allocator that has no memory behind it. */
+/* Plans memory. The nodes give the order in which blocks are taken and released. A best-fit
+ * allocator, which has no memory behind it, then plays that through. */
 
 #include "runtime/memory/memory.h"
 
@@ -6,14 +7,30 @@
 #include "backend/driver.h"
 #include "runtime/memory/free_list.h"
 
+/* The bytes of a root, and then of each result that is written over it. */
+typedef struct block {
+    int64_t bytes, offset;
+    bool is_live;
+} block;
+
+typedef struct event {
+    enum { TAKE, RELEASE, RUN } kind;
+    union {
+        block *block;
+        const acl_node *node; /* that runs */
+    };
+} event;
+
 typedef struct space {
     int64_t alignment;
-    acl_free_list free_list;
+    ACL_LIST(event) events;
+    size_t inputs; /* so many events come first, and take the inputs' blocks */
+    int64_t live_bytes, most_live_bytes;
 } space;
 
 /* Of a root. */
 typedef struct allocation {
-    int64_t offset;
+    block *block;
     size_t readers; /* how many reads are still to come */
     bool is_live;   /* it holds bytes that are to be given back */
 } allocation;
@@ -25,29 +42,32 @@ typedef struct planner {
     allocation *roots; /* by id */
 } planner;
 
+/* ---- Lifetimes ------------------------------------------------------------------------------- */
+
 static space *space_of(planner *self, const acl_value *value)
 {
     return value->on_device ? &self->device : &self->host;
 }
 
-static int64_t size_in(const space *self, const acl_value *value)
+static block *take(const planner *self, space *side, const acl_value *value)
 {
-    return acl_round_up(acl_desc_bytes(&value->desc), self->alignment);
-}
-
-static int64_t take(const planner *self, space *side, const acl_value *value)
-{
-    return acl_free_list_take(self->arena, &side->free_list, size_in(side, value));
+    block *taken = ACL_NEW(self->arena, block);
+    *taken = (block){acl_round_up(acl_desc_bytes(&value->desc), side->alignment), .is_live = true};
+    ACL_PUSH(self->arena, side->events, (event){TAKE, {taken}});
+    side->live_bytes += taken->bytes;
+    side->most_live_bytes = ACL_MAX(side->most_live_bytes, side->live_bytes);
+    return taken;
 }
 
 static void release(planner *self, const acl_value *root)
 {
     space *side = space_of(self, root);
     allocation *own = &self->roots[root->id];
-    if (!own->is_live || size_in(side, root) == 0)
+    if (!own->is_live || own->block->bytes == 0)
         return;
-    own->is_live = false;
-    acl_free_list_release(self->arena, &side->free_list, own->offset, size_in(side, root));
+    own->is_live = own->block->is_live = false;
+    side->live_bytes -= own->block->bytes;
+    ACL_PUSH(self->arena, side->events, (event){RELEASE, {own->block}});
 }
 
 static const acl_value *root_of(const planner *self, const acl_value *value)
@@ -80,7 +100,7 @@ static void play_node(planner *self, const acl_node *node)
     if (overwritten) {
         allocation *old = &self->roots[overwritten->id],
                    *new = &self->roots[node->outputs.items[0]->id];
-        new->offset = old->offset;
+        new->block = old->block;
         new->is_live = true;
         old->is_live = false;
     }
@@ -88,10 +108,11 @@ static void play_node(planner *self, const acl_node *node)
         const acl_value *root = root_of(self, node->outputs.items[i]);
         allocation *own = &self->roots[root->id];
         if (root->kind == ACL_RESULT && !own->is_live) {
-            own->offset = take(self, space_of(self, root), root);
+            own->block = take(self, space_of(self, root), root);
             own->is_live = true;
         }
     }
+    ACL_PUSH(self->arena, self->host.events, (event){RUN, .node = node});
     for (size_t i = 0; i < node->inputs.count; i++) {
         const acl_value *operand = acl_node_value(node, i);
         if (operand && --self->roots[root_of(self, operand)->id].readers == 0)
@@ -102,8 +123,10 @@ static void play_node(planner *self, const acl_node *node)
             release(self, root_of(self, node->outputs.items[i]));
 }
 
-static void place_outputs(planner *self, const acl_graph *graph)
+/* Gives a block to each output that cannot stay where it is computed, and NULL to the others. */
+static block **take_output_blocks(planner *self, const acl_graph *graph)
 {
+    block **blocks = ACL_NEW_ARRAY(self->arena, block *, graph->outputs.count);
     bool *has_output = ACL_NEW_ARRAY(self->arena, bool, graph->values.count);
     for (size_t i = 0; i < graph->outputs.count; i++) {
         const acl_value *value = graph->outputs.items[i].value;
@@ -111,8 +134,9 @@ static void place_outputs(planner *self, const acl_graph *graph)
         bool is_own = place->root->kind == ACL_RESULT && !place->root->varies &&
                       !has_output[place->root->id] && place->offset % ACL_ALIGNMENT == 0;
         has_output[place->root->id] = true;
-        self->memory.output_offsets[i] = is_own ? place->offset : take(self, &self->host, value);
+        blocks[i] = is_own ? NULL : take(self, &self->host, value);
     }
+    return blocks;
 }
 
 /* What is computed once after a reshape has its bytes before any step, and keeps them. */
@@ -136,6 +160,41 @@ static void keep_what_runs_read(planner *self, const acl_graph *graph)
         keep(self, graph->outputs.items[i].value);
 }
 
+/* ---- Offsets --------------------------------------------------------------------------------- */
+
+/* Places every block, and returns the size of the arena. Backwards, a block is taken where it dies.
+ * `gaps` is by the id of a node, or NULL. */
+static int64_t play(acl_arena *arena, const space *side, bool backwards, acl_gap *gaps)
+{
+    acl_free_list list = {0};
+    const event *events = side->events.items;
+    const size_t count = side->events.count;
+    for (size_t i = 0; i < (backwards ? count : side->inputs); i++)
+        if (events[i].kind == TAKE && events[i].block->is_live)
+            events[i].block->offset = acl_free_list_take(arena, &list, events[i].block->bytes);
+    for (size_t i = side->inputs; i < count; i++) {
+        const event *at = &events[backwards ? count - 1 - (i - side->inputs) : i];
+        if (at->kind == RUN && gaps)
+            gaps[at->node->id] = acl_free_list_largest(&list);
+        else if (at->kind == (backwards ? RELEASE : TAKE))
+            at->block->offset = acl_free_list_take(arena, &list, at->block->bytes);
+        else if (at->kind != RUN && at->block->bytes > 0)
+            acl_free_list_release(arena, &list, at->block->offset, at->block->bytes);
+    }
+    return list.bytes;
+}
+
+/* Where values grow along the graph, as in a decoder, the small ones leave holes that no later one
+ * fits. Backwards, the large ones come first. That is tried only if there is much to gain. */
+static int64_t place_blocks(acl_arena *arena, const space *side, acl_gap *gaps)
+{
+    const int64_t forwards = play(arena, side, false, gaps);
+    if (forwards - side->most_live_bytes < ACL_MAX(forwards / 16, ACL_CACHED_BYTES))
+        return forwards;
+    const int64_t backwards = play(arena, side, true, gaps);
+    return backwards < forwards ? backwards : play(arena, side, false, gaps);
+}
+
 acl_memory acl_plan_memory(acl_arena *arena, const acl_graph *graph, const size_t *uses)
 {
     planner self = {
@@ -151,16 +210,33 @@ acl_memory acl_plan_memory(acl_arena *arena, const acl_graph *graph, const size_
         self.roots[places[i].root->id].readers += uses[i];
     for (size_t i = 0; i < graph->inputs.count; i++) {
         const acl_value *input = graph->inputs.items[i].value;
-        self.roots[input->id].offset = take(&self, space_of(&self, input), input);
+        self.roots[input->id].block = take(&self, space_of(&self, input), input);
+        space_of(&self, input)->inputs++;
     }
-    self.memory.input_bytes = self.host.free_list.bytes;
+    self.memory.input_bytes = self.host.live_bytes;
     keep_what_runs_read(&self, graph);
     for (size_t i = 0; i < graph->nodes.count; i++)
         play_node(&self, graph->nodes.items[i]);
-    for (size_t i = 0; i < graph->values.count; i++)
-        places[i].offset += self.roots[places[i].root->id].offset;
-    place_outputs(&self, graph);
-    self.memory.host_bytes = self.host.free_list.bytes;
-    self.memory.device_bytes = self.device.free_list.bytes;
+    block **outputs = take_output_blocks(&self, graph);
+
+    if (self.host.most_live_bytes >= ACL_CACHED_BYTES)
+        self.memory.gaps = ACL_NEW_ARRAY(arena, acl_gap, graph->nodes.count);
+    self.memory.host_bytes = place_blocks(arena, &self.host, self.memory.gaps);
+    self.memory.device_bytes = place_blocks(arena, &self.device, NULL);
+    for (size_t i = 0; i < graph->values.count; i++) {
+        const block *home = self.roots[places[i].root->id].block;
+        places[i].offset += home ? home->offset : 0;
+    }
+    for (size_t i = 0; i < graph->outputs.count; i++)
+        self.memory.output_offsets[i] =
+            outputs[i] ? outputs[i]->offset : places[graph->outputs.items[i].value->id].offset;
     return self.memory;
+}
+
+int64_t acl_scratch_offset(const acl_memory *memory, const acl_node *step, size_t bytes)
+{
+    if (!memory->gaps || bytes < ACL_CACHED_BYTES)
+        return memory->host_bytes;
+    const acl_gap *gap = &memory->gaps[step->id];
+    return (uint64_t)gap->bytes >= bytes ? gap->offset : gap->top;
 }

@@ -5,6 +5,10 @@
 #define ACL_RUNTIME_MEMORY_MEMORY_H
 
 #include "graph/graph.h"
+#include "runtime/memory/free_list.h"
+
+/* Less memory than this stays in a core's cache, and is not worth time to save. */
+enum { ACL_CACHED_BYTES = 1 << 20 };
 
 typedef struct acl_place {
     const acl_value *root; /* whose bytes it is: itself, or what it lies inside */
@@ -19,11 +23,16 @@ typedef struct acl_memory {
     /* Each output has bytes of its own. Where its value is an input, a constant or another output,
      * that is not the value's place, and a run ends by copying it. */
     int64_t *output_offsets;
+    acl_gap *gaps; /* in the host's arena, by the id of the node that runs; NULL if that is small */
 } acl_memory;
 
 /* Inputs are never reused, so they keep their contents from run to run; nor is a value that follows
  * from shapes, if each run reads it. `uses` are the graph's, from acl_count_uses(). */
 acl_memory acl_plan_memory(acl_arena *arena, const acl_graph *graph, const size_t *uses);
+
+/* The place of a step's scratch, which may reach past the host's arena. Small ones all follow the
+ * arena, and so find each other's cache lines. A large one lies where no value is live. */
+int64_t acl_scratch_offset(const acl_memory *memory, const acl_node *step, size_t bytes);
 
 /* Aliasing: values that lie inside others need no step to copy them. Gives each value its root, and
  * its offset within that. A node that is left with nothing to move `is_aliased`. */
