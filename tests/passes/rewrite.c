@@ -30,6 +30,24 @@ Test(rewrite, batch_norm_residual_and_activation_become_one_step)
     expect_steps(residual, "r", "~c | c+n+s+r | ~c");
 }
 
+Test(rewrite, a_second_residual_joins_the_first)
+{
+#define BRANCH "{name: t, op: tanh, in: x}, {name: c, " CONV "}, {name: a, op: add, in: [c, x]},"
+    const char *steps =
+        graphs_agree(graph_of(BRANCH "{name: b, op: add, in: [t, a]}, {name: r, op: relu}", "r"));
+    cr_expect(strstr(steps, "c+a+b+r"), "%s", steps);
+    steps =
+        graphs_agree(graph_of(BRANCH "{name: r, op: relu}, {name: b, op: add, in: [t, r]}", "b"));
+    cr_expect(strstr(steps, "c+a+r |"), "%s", steps);
+}
+
+Test(rewrite, arithmetic_needs_no_expand_to_the_shape_of_its_other_operand)
+{
+#define EXPANDED "{name: m, op: reduce_max, axes: [0]}, {name: e, op: expand, shape: [2, 4, 5, 6]},"
+    expect_steps(EXPANDED "{name: y, op: sub, in: [x, e]}", "y", "m | e+y");
+    expect_steps(EXPANDED "{name: y, op: sub, in: [m, e]}", "y", "m | e | y");
+}
+
 Test(rewrite, a_transposed_convolution_is_fused_too_and_a_resize_keeps_its_layout)
 {
 #define GROWS "op: conv_transpose, filters: 6, kernel: 3, stride: 2"

@@ -144,6 +144,26 @@ bool acl_invert_constant(acl_editor *editor, acl_node *node)
     return true;
 }
 
+/* (layer + r) + s is layer + (r + s). The inner sum takes the place of r or s in memory before the
+ * layer's result needs one. The layer must come just before, or its operands would live longer. */
+static bool fuse_second_residual(acl_editor *editor, acl_node *node, size_t side)
+{
+    acl_node *layer = acl_editor_sole_source(editor, node, side);
+    if (!layer || !is_layer(layer) || !acl_node_value(layer, ACL_CONV_RESIDUAL) ||
+        has_activation(layer) || acl_node_lowp(layer) || acl_node_output(node, 0)->type != ACL_F32)
+        return false;
+    for (size_t id = layer->id + 1; id < node->id; id++)
+        if (editor->graph->nodes.items[id])
+            return false;
+    acl_value *terms[] = {acl_node_value(layer, ACL_CONV_RESIDUAL), acl_node_value(node, 1 - side)};
+    acl_node *sum = acl_editor_insert(editor, node, &acl_op_add, terms, 2);
+    acl_editor_check(editor, sum);
+    acl_editor_set_operand(editor, layer, ACL_CONV_RESIDUAL, sum->outputs.items[0]);
+    acl_node_set_activation(layer, acl_node_activation(node));
+    acl_editor_absorb(editor, layer, node);
+    return true;
+}
+
 bool acl_fuse_residual(acl_editor *editor, acl_node *node)
 {
     if (node->op != &acl_op_add ||
@@ -154,7 +174,9 @@ bool acl_fuse_residual(acl_editor *editor, acl_node *node)
     acl_node *layers[] = {acl_open_layer(editor, node, 0), acl_open_layer(editor, node, 1)};
     size_t side = layers[1] && (!layers[0] || layers[1]->id > layers[0]->id);
     acl_node *layer = layers[side];
-    if (!layer || !acl_op_operand(layer->op, ACL_CONV_RESIDUAL))
+    if (!layer)
+        return fuse_second_residual(editor, node, 0) || fuse_second_residual(editor, node, 1);
+    if (!acl_op_operand(layer->op, ACL_CONV_RESIDUAL))
         return false;
     acl_editor_set_operand(editor, layer, ACL_CONV_RESIDUAL, acl_node_value(node, 1 - side));
     acl_node_set_activation(layer, acl_node_activation(node));

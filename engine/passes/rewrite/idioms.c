@@ -233,3 +233,25 @@ bool acl_factor_gated_sum(acl_editor *editor, acl_node *node)
     }
     return false;
 }
+
+/* An elementwise node broadcasts by itself, so it needs no `expand` to a shape that another of its
+ * operands has. */
+bool acl_skip_expand(acl_editor *editor, acl_node *node)
+{
+    if (!(node->op->flags & ACL_OP_ELEMENTWISE) || !acl_is_plain(node, node->op))
+        return false;
+    for (size_t i = 0; i < node->inputs.count; i++) {
+        const acl_node *expand = acl_editor_source(node, i);
+        if (!expand || expand->op != &acl_op_expand || acl_node_input(node, i)->quant.count > 0)
+            continue;
+        for (size_t k = 0; k < node->inputs.count; k++) {
+            if (k == i || !acl_same_shape(acl_node_input(node, k), acl_node_output(node, 0)))
+                continue;
+            acl_editor_set_operand(editor, node, i, acl_node_value(expand, 0));
+            acl_editor_release(editor, expand->outputs.items[0], node);
+            acl_editor_check(editor, node);
+            return true;
+        }
+    }
+    return false;
+}

@@ -8,12 +8,24 @@
 
 /* Idioms come first, before another rule takes one of their parts. */
 static acl_rule *const rules[] = {
-    acl_recognise_gate,       acl_recognise_gelu,      acl_recognise_norm,
-    acl_recognise_shuffle,    acl_recognise_attention, acl_factor_gated_sum,
-    acl_invert_constant,      acl_fuse_affine,         acl_matmul_as_layer,
-    acl_fuse_padding,         acl_fold_batch_norm,     acl_fold_channel_arithmetic,
-    acl_fuse_residual,        acl_fuse_activation,     acl_fuse_quantise_pair,
-    acl_fuse_quantised_clamp, acl_fuse_output_stage,
+    acl_recognise_gate,
+    acl_recognise_gelu,
+    acl_recognise_norm,
+    acl_recognise_shuffle,
+    acl_recognise_attention,
+    acl_factor_gated_sum,
+    acl_skip_expand,
+    acl_invert_constant,
+    acl_fuse_affine,
+    acl_matmul_as_layer,
+    acl_fuse_padding,
+    acl_fold_batch_norm,
+    acl_fold_channel_arithmetic,
+    acl_fuse_residual,
+    acl_fuse_activation,
+    acl_fuse_quantise_pair,
+    acl_fuse_quantised_clamp,
+    acl_fuse_output_stage,
 };
 
 static bool changes_nothing(const acl_node *node)
