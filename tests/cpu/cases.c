@@ -213,6 +213,10 @@ static acl_phrase global_avg_pool(acl_random *random)
 {
     int shape[4];
     random_shape(random, shape, 4, 2 * some_size(random));
+    if (ONE_IN(3)) {
+        shape[1] = BETWEEN(20, 40);
+        shape[2] = BETWEEN(20, 40);
+    }
     acl_phrase text = acl_phrase_of("global_avg_pool layout=nhwc |");
     add_tensor(&text, "f32", shape, 4);
     return text;
@@ -342,7 +346,7 @@ const case_family case_families[] = {
     {"matmul", matmul, 80, 2e-6, 1, {"gemm"}},
     {"max_pool", max_pool, 50, 0, 0, {"box maximum", "maximum by rows"}},
     {"avg_pool", avg_pool, 50, 1e-6, 1, {"box mean"}},
-    {"global_avg_pool", global_avg_pool, 30, 1e-6, 1, {"box mean"}},
+    {"global_avg_pool", global_avg_pool, 30, 1e-6, 1, {"box mean", "mean in runs"}},
     {"activation", activation, 120, 1e-6, 0.25, {"activation"}},
     {"binary", binary, 100, 1e-6, 0.25, {"broadcast"}},
     {"batch_norm", batch_norm, 30, 1e-6, 1, {"scale and shift"}},

@@ -5,7 +5,7 @@
  * one in every `period`, so no product has an inserted zero in it. */
 
 #include "backends/cpu/algorithms.h"
-#include "backends/cpu/gemm/indirection.h"
+#include "backends/cpu/fused/layer.h"
 #include "ops/common/rules.h"
 #include "ops/nn/conv.h"
 #include "ops/registry.h"
@@ -82,6 +82,9 @@ typedef struct piece {
     acl_conv_params conv;
     const float *bias;
     acl_kernel kernel;
+    /* With one tap it is a plain GEMM, each block of which is spread while it is in the cache. */
+    const acl_layer *layer;
+    size_t block_pixels, pointers_at, thread_bytes;
     uint64_t key; /* of the weights that it picks */
 } piece;
 
@@ -101,6 +104,8 @@ typedef struct spreading {
     const acl_data *data;
 } spreading;
 
+enum { BLOCK_BYTES = 16384 };
+
 /* The place of a piece's output in the result, which may be outside it. */
 static int64_t place_of(const spreading *job, int axis, int64_t output, int64_t phase)
 {
@@ -108,39 +113,43 @@ static int64_t place_of(const spreading *job, int axis, int64_t output, int64_t 
            output * job->plan->params->window.axes[axis].stride;
 }
 
-/* Spreads some pixels of a line, in all the phases of the width, to a line of the result. */
+/* Spreads some pixels of a line, in all the phases of the width, to a line of the result. `from`
+ * is the first of them. */
 static void spread_line(const spreading *job, acl_range pixels, const float *from, float *to)
 {
     const acl_window_axis *width = &job->plan->params->window.axes[ACL_WIDTH];
     const phase_set *phases = &job->piece->axes[ACL_WIDTH];
     const size_t filters = (size_t)job->plan->params->filters;
     const size_t from_stride = (size_t)job->piece->conv.filters;
-    for (int64_t phase = 0; phase < phases->count; phase++) {
+    /* A pixel's phases are neighbours on both sides, and go together unless an edge cuts them. */
+    const bool is_uncut = kept_outputs(width, phases, 0).begin <= pixels.begin &&
+                          kept_outputs(width, phases, phases->count - 1).end >= pixels.end;
+    const int64_t together = is_uncut ? phases->count : 1;
+    for (int64_t phase = 0; phase < phases->count; phase += together) {
         const acl_range all = kept_outputs(width, phases, phase);
         const acl_range kept = {ACL_MAX(all.begin, pixels.begin), ACL_MIN(all.end, pixels.end)};
         if (kept.begin < kept.end)
             job->plan->kernels->copy_rows(
-                from + kept.begin * from_stride + (size_t)phase * filters, from_stride,
+                from + (kept.begin - pixels.begin) * from_stride + (size_t)phase * filters,
+                from_stride,
                 to + (size_t)place_of(job, ACL_WIDTH, (int64_t)kept.begin, phase) * filters,
                 (size_t)ACL_MIN(width->stride, width->output) * filters, kept.end - kept.begin,
-                filters);
+                (size_t)together * filters);
     }
 }
 
-static void spread_pixels(const void *context, acl_range pixels, int thread)
+/* `made` is the first of the pixels. */
+static void spread(const spreading *job, acl_range pixels, const float *made)
 {
-    (void)thread;
-    const spreading *job = context;
     const acl_conv_params *conv = &job->piece->conv, *params = job->plan->params;
     const acl_window_axis *axes = params->window.axes;
     const phase_set *phases = job->piece->axes;
     const size_t width = (size_t)conv->window.axes[ACL_WIDTH].output;
     for (size_t line = pixels.begin / width; line * width < pixels.end; line++) {
-        const acl_range within = {ACL_MAX(pixels.begin, line * width) - line * width,
-                                  ACL_MIN(pixels.end - line * width, width)};
+        const size_t first = ACL_MAX(pixels.begin, line * width);
+        const acl_range within = {first - line * width, ACL_MIN(pixels.end - line * width, width)};
         const acl_pixel pixel = acl_pixel_at(&conv->window, line * width);
-        const float *from =
-            (const float *)job->data->scratch + line * width * (size_t)conv->filters;
+        const float *from = made + (first - pixels.begin) * (size_t)conv->filters;
         for (int64_t phase = 0; phase < phases[ACL_DEPTH].count * phases[ACL_HEIGHT].count;
              phase++) {
             const int64_t plane =
@@ -157,6 +166,55 @@ static void spread_pixels(const void *context, acl_range pixels, int thread)
                             to * axes[ACL_WIDTH].output * params->filters);
         }
     }
+}
+
+static void spread_pixels(const void *context, acl_range pixels, int thread)
+{
+    (void)thread;
+    const spreading *job = context;
+    const float *all = job->data->scratch;
+    spread(job, pixels, all + pixels.begin * (size_t)job->piece->conv.filters);
+}
+
+static void multiply_and_spread(const void *context, acl_range pixels, int thread)
+{
+    const spreading *job = context;
+    const piece *part = job->piece;
+    const acl_gemm_plan *plan = &part->layer->plan;
+    float *made = acl_cpu_at(job->data->scratch, (size_t)thread * part->thread_bytes);
+    acl_gemm_enter(plan->config);
+    for (size_t first = pixels.begin; first < pixels.end; first += part->block_pixels) {
+        const acl_range block = {first, ACL_MIN(first + part->block_pixels, pixels.end)};
+        const acl_layer_part product = {
+            .pointers = acl_gemm_locate_rows(plan, job->data->inputs[ACL_CONV_X], block,
+                                             acl_cpu_at(made, part->pointers_at)),
+            .pixels = block.end - block.begin,
+            .columns = {0, plan->gemm.columns},
+            .y = made,
+            .y_stride = plan->gemm.columns,
+        };
+        acl_layer_multiply(part->layer, &product, plan->packed_b);
+        spread(job, block, made);
+    }
+    acl_gemm_leave(plan->config);
+}
+
+static void run_piece(const spreading *job, acl_pool *pool)
+{
+    const piece *part = job->piece;
+    const size_t pixels = acl_output_pixels(&part->conv.window);
+    const double work = 2.0 * (double)part->conv.filters;
+    if (part->layer) {
+        const double products =
+            (double)(part->layer->plan.depth * part->layer->plan.padded_columns);
+        acl_cpu_share(pool, pixels, work + products / ACL_MULTIPLY_ADDS_PER_ELEMENT,
+                      multiply_and_spread, job);
+        return;
+    }
+    void *scratch = job->data->scratch;
+    acl_cpu_run_synthetic(&part->kernel, job->data->inputs[ACL_CONV_X], part->bias, scratch,
+                          acl_cpu_at(scratch, job->plan->scratch_at), pool);
+    acl_cpu_share(pool, pixels, work, spread_pixels, job);
 }
 
 static void fill_with_bias(const acl_cpu_call *call, acl_range pixels)
@@ -189,13 +247,8 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
     const double filters = (double)plan->params->filters;
     if (plan->has_unreached)
         acl_cpu_run_loop(&(acl_cpu_loop){fill_with_bias, plan, pixels, filters}, data, pool);
-    for (size_t i = 0; i < plan->pieces.count; i++) {
-        const piece *part = plan->pieces.items[i];
-        acl_cpu_run_synthetic(&part->kernel, data->inputs[ACL_CONV_X], part->bias, data->scratch,
-                              acl_cpu_at(data->scratch, plan->scratch_at), pool);
-        acl_cpu_share(pool, acl_output_pixels(&part->conv.window), 2.0 * (double)part->conv.filters,
-                      spread_pixels, &(spreading){plan, part, data});
-    }
+    for (size_t i = 0; i < plan->pieces.count; i++)
+        run_piece(&(spreading){plan, plan->pieces.items[i], data}, pool);
     if (plan->finishes)
         acl_cpu_run_loop(&(acl_cpu_loop){finish_pixels, plan, pixels, 3 * filters}, data, pool);
 }
@@ -235,6 +288,33 @@ static void pick_weights(const acl_conv_params *params, const piece *part, const
             }
         }
     }
+}
+
+/* Blocks of pixels each meet all the weights, which must then stay in L2. */
+static bool goes_in_blocks(const acl_prepare_context *context, const acl_conv_params *conv)
+{
+    const double bytes = sizeof(float) * (double)conv->window.channels * (double)conv->filters;
+    return conv->groups == 1 && acl_is_pointwise(&conv->window) &&
+           bytes <= (double)context->target->l2_bytes / 4;
+}
+
+static void plan_blocks(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
+                        const acl_node *node, piece *part)
+{
+    acl_layer *layer = ACL_NEW(context->arena, acl_layer);
+    *layer = (acl_layer){{acl_gemm_of_conv(context->arena, node, 0), kernels}, part->bias};
+    acl_gemm_plan_blocks(&layer->plan, context->target, false);
+    acl_gemm_pack_constant(context, node, &layer->plan);
+    const size_t pixel_bytes = (size_t)part->conv.filters * sizeof(float);
+    const size_t tile = kernels->gemm->tile_rows;
+    part->layer = layer;
+    part->block_pixels = acl_pieces(BLOCK_BYTES, tile * pixel_bytes) * tile;
+    acl_cpu_reserve(&part->thread_bytes, part->block_pixels, pixel_bytes);
+    part->pointers_at =
+        acl_gemm_reserve_rows(&layer->plan, part->block_pixels, &part->thread_bytes);
+    part->kernel =
+        (acl_kernel){.algorithm = acl_gemm_name(context, &layer->plan),
+                     .scratch_bytes = acl_cpu_thread_scratch(context, part->thread_bytes)};
 }
 
 static const piece *prepare_piece(const acl_prepare_context *context, const transposed_plan *plan,
@@ -277,8 +357,11 @@ static const piece *prepare_piece(const acl_prepare_context *context, const tran
     float *picked = weights ? acl_cpu_buffer(temporary, count, sizeof(float)) : NULL;
     if (weights)
         pick_weights(params, part, weights, picked);
-    part->kernel = acl_cpu_conv(&own, plan->kernels,
-                                acl_cpu_synthetic_node(context->arena, &acl_op_conv, conv, picked));
+    const acl_node *node = acl_cpu_synthetic_node(context->arena, &acl_op_conv, conv, picked);
+    if (goes_in_blocks(context, conv))
+        plan_blocks(&own, plan->kernels, node, part);
+    else
+        part->kernel = acl_cpu_conv(&own, plan->kernels, node);
     acl_arena_destroy(temporary);
     return part;
 }
@@ -304,7 +387,7 @@ static size_t scratch_of(transposed_plan *plan)
         int64_t count = acl_capped_product(part->conv.window.batch, part->conv.filters);
         for (int axis = 0; axis < ACL_WINDOW_AXES; axis++)
             count = acl_capped_product(count, part->conv.window.axes[axis].output);
-        elements = ACL_MAX(elements, count);
+        elements = ACL_MAX(elements, part->layer ? 0 : count);
         own = ACL_MAX(own, part->kernel.scratch_bytes);
     }
     acl_cpu_reserve(&bytes, (size_t)ACL_MIN(elements, PTRDIFF_MAX), sizeof(float));

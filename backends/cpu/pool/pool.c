@@ -137,8 +137,76 @@ acl_kernel acl_cpu_max_pool(const acl_prepare_context *context, const acl_cpu_ke
     return acl_cpu_pool_windows(context, node, "box maximum", take_maximum, kernels);
 }
 
+/* A large global mean sums runs of pixels, and then those sums. So each thread reads the pixels
+ * that it made, where slices of channels would have it read them all. */
+enum { RUN_PIXELS = 64, LEAST_RUNS = 8 };
+
+typedef struct runs_plan {
+    const acl_cpu_kernels *kernels;
+    size_t images, pixels, runs, channels; /* the pixels and the runs are those of one image */
+} runs_plan;
+
+static void add_pixels(const runs_plan *plan, const float *x, size_t count, size_t divisor,
+                       float *y)
+{
+    const acl_pool_window window = {x, {1, 1, count}, {0, 0, plan->channels}, plan->channels};
+    plan->kernels->window_mean(&window, (float)divisor, y);
+}
+
+static void sum_runs(const acl_cpu_call *call, acl_range runs)
+{
+    const runs_plan *plan = call->state;
+    const float *x = call->data->inputs[0];
+    for (size_t run = runs.begin; run < runs.end; run++) {
+        const size_t first = run % plan->runs * RUN_PIXELS;
+        add_pixels(plan, x + (run / plan->runs * plan->pixels + first) * plan->channels,
+                   ACL_MIN(RUN_PIXELS, plan->pixels - first), 1,
+                   (float *)call->data->scratch + run * plan->channels);
+    }
+}
+
+static void average_runs(const acl_cpu_call *call, acl_range images)
+{
+    const runs_plan *plan = call->state;
+    const float *sums = call->data->scratch;
+    for (size_t image = images.begin; image < images.end; image++)
+        add_pixels(plan, sums + image * plan->runs * plan->channels, plan->runs, plan->pixels,
+                   (float *)call->data->outputs[0] + image * plan->channels);
+}
+
+static void run_in_runs(const void *state, const acl_data *data, acl_pool *pool)
+{
+    const runs_plan *plan = state;
+    const double channels = (double)plan->channels;
+    acl_cpu_run_loop(
+        &(acl_cpu_loop){sum_runs, plan, plan->images * plan->runs, RUN_PIXELS * channels}, data,
+        pool);
+    acl_cpu_run_loop(
+        &(acl_cpu_loop){average_runs, plan, plan->images, (double)plan->runs * channels}, data,
+        pool);
+}
+
+static bool is_large_and_global(const acl_window *window)
+{
+    for (const acl_window_axis *axis = window->axes; axis < window->axes + ACL_WINDOW_AXES; axis++)
+        if (axis->kernel != axis->input || axis->pad_begin > 0 || axis->pad_end > 0 ||
+            axis->output != 1 || axis->dilation != 1)
+            return false;
+    return acl_tap_count(window) >= LEAST_RUNS * RUN_PIXELS;
+}
+
 acl_kernel acl_cpu_avg_pool(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                             const acl_node *node)
 {
-    return acl_cpu_pool_windows(context, node, "box mean", take_mean, kernels);
+    const acl_window *window = &((const acl_pool_params *)node->params)->window;
+    if (kernels->type != ACL_F32 || !is_large_and_global(window))
+        return acl_cpu_pool_windows(context, node, "box mean", take_mean, kernels);
+    const size_t pixels = acl_tap_count(window);
+    runs_plan *plan = ACL_NEW(context->arena, runs_plan);
+    *plan = (runs_plan){kernels, (size_t)window->batch, pixels, acl_pieces(pixels, RUN_PIXELS),
+                        (size_t)window->channels};
+    acl_kernel kernel = {.algorithm = "mean in runs", .state = plan, .run = run_in_runs};
+    acl_cpu_reserve(&kernel.scratch_bytes, plan->images * plan->runs,
+                    plan->channels * sizeof(float));
+    return kernel;
 }
