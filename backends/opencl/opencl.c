@@ -73,6 +73,13 @@ static const char *refusal(const acl_node *node, const acl_target *target)
     if (algorithm == &acl_cl_algorithm_none)
         return row_for(node->op).plain != algorithm ? "it has no quantised kernel for this operator"
                                                     : "it has no kernel for this operator";
+    for (size_t i = 0; i < node->inputs.count + node->outputs.count; i++) {
+        const acl_desc *desc = i < node->outputs.count
+                                   ? acl_node_output(node, i)
+                                   : acl_node_input(node, i - node->outputs.count);
+        if (desc && desc->type > ACL_BOOL)
+            return "it has no kernel for this type";
+    }
     if (gpu->rounds_to_zero && is_quantised(node))
         return "the device rounds toward zero, so quantised results would differ";
     for (size_t i = 0; i < ACL_MAX(node->inputs.count, node->outputs.count); i++)

@@ -10,7 +10,7 @@
 #include "ops/tensor/concat.h"
 
 _Static_assert(ACL_BINARY_XOR == 17, "binary.cl lists the kinds");
-_Static_assert(ACL_TYPE_COUNT == 10, "types.cl lists the types");
+_Static_assert(ACL_BOOL == 9, "types.cl lists the types");
 
 static acl_cl_launch *on_floats(acl_cl_launch_plan *plan, const char *kernel, acl_type type)
 {
@@ -43,6 +43,13 @@ static void compose_activation(acl_cl_launch_plan *plan, const acl_node *node)
     acl_cl_spread_fours(plan, launch);
 }
 
+static const char *unless_unary(const acl_node *node)
+{
+    const acl_unary_params *params = node->params;
+    return params->kind > ACL_UNARY_ELU ? "it has no kernel for this operator"
+                                        : acl_cl_unless_all_floats(node);
+}
+
 static void compose_unary(acl_cl_launch_plan *plan, const acl_node *node)
 {
     const acl_unary_params *params = node->params;
@@ -58,6 +65,8 @@ static void compose_unary(acl_cl_launch_plan *plan, const acl_node *node)
 static const char *unless_alike(const acl_node *node)
 {
     const acl_type a = type_of(node, ACL_BINARY_A), b = type_of(node, ACL_BINARY_B);
+    if (((const acl_binary_params *)node->params)->kind > ACL_BINARY_XOR)
+        return "it has no kernel for this operator";
     return a == b || (!acl_type_is_float(a) && !acl_type_is_float(b))
                ? NULL
                : "it needs both operands to be integers, or of one float type";
@@ -138,7 +147,7 @@ static void compose_batch_norm(acl_cl_launch_plan *plan, const acl_node *node)
 }
 
 ACL_CL_ALGORITHM(activate, unless_activation, NULL, compose_activation);
-ACL_CL_ALGORITHM(unary, acl_cl_unless_all_floats, NULL, compose_unary);
+ACL_CL_ALGORITHM(unary, unless_unary, NULL, compose_unary);
 ACL_CL_ALGORITHM(binary, unless_alike, NULL, compose_binary);
 ACL_CL_ALGORITHM(not, NULL, NULL, compose_not);
 ACL_CL_ALGORITHM(where, NULL, NULL, compose_where);
