@@ -146,9 +146,17 @@ static const char *unless_values_alone(const acl_node *node)
 static const char *unless_binary_kernel(const acl_node *node)
 {
     const acl_binary_kind kind = ((const acl_binary_params *)node->params)->kind;
+    if (kind > ACL_BINARY_XOR)
+        return no_kernel;
     if (acl_binary_compares(kind))
         return acl_node_input(node, ACL_BINARY_A)->type == ACL_F32 ? NULL : "it compares only f32";
     return kind <= ACL_BINARY_PRELU ? unless_f32(node) : no_kernel;
+}
+
+static const char *unless_unary_kernel(const acl_node *node)
+{
+    const acl_unary_params *params = node->params;
+    return params->kind > ACL_UNARY_ELU ? no_kernel : unless_f32(node);
 }
 
 static void run_serial(const void *state, const acl_data *data, acl_pool *pool)
@@ -186,7 +194,7 @@ static const acl_cpu_quantised int8_conv = {NULL, acl_cpu_conv}, int8_dense = {N
 /* The first row that matches counts. */
 static const support operators[] = {
     {&acl_op_pow, unless_power_of_f32, acl_cpu_pow},
-    {&acl_op_abs, unless_f32, acl_cpu_unary, &acl_cpu_int8_table, FAMILY},
+    {&acl_op_abs, unless_unary_kernel, acl_cpu_unary, &acl_cpu_int8_table, FAMILY},
     {&acl_op_add, unless_binary_kernel, acl_cpu_binary, &acl_cpu_int8_binary, FAMILY},
     {&acl_op_clip, unless_activation, acl_cpu_activation, &acl_cpu_int8_table, FAMILY},
     {&acl_op_reduce_sum, unless_f32, acl_cpu_reduce, &acl_cpu_int8_reduction, FAMILY},

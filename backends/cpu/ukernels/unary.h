@@ -117,8 +117,9 @@ TEMPLATE vec mapped(acl_unary_kind kind, acl_unary_params function, vec x)
         return mish(x);
     case ACL_UNARY_ELU:
         return exponential_linear(x, function);
+    default:
+        return x;
     }
-    return x;
 }
 
 TEMPLATE void map_as(acl_unary_kind kind, acl_unary_params function, const float *x, float *y,
@@ -156,6 +157,8 @@ static __attribute__((noinline)) void map_vectors(acl_unary_params function, con
         UNARY_INSTANCE(ACL_UNARY_SOFTSIGN);
         UNARY_INSTANCE(ACL_UNARY_MISH);
         UNARY_INSTANCE(ACL_UNARY_ELU);
+    default:
+        break;
     }
 }
 
