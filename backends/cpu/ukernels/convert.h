@@ -141,6 +141,8 @@ static void to_f32(acl_type type, const void *x, float *y, size_t count)
         for (; i < count; i++)
             y[i] = (float)((const int64_t *)x)[i];
         break;
+    default:
+        break;
     }
     for (const acl_desc desc = {.type = type}; i < count; i++)
         y[i] = (float)acl_load(&desc, x, (int64_t)i);
@@ -166,7 +168,7 @@ static void from_f32(acl_type type, const float *x, void *y, size_t count)
                 acl_store(&desc, y, (int64_t)i, x[i]);
         }
         break;
-    case ACL_U32:
+    default:
         break;
     }
     for (; i < count; i++)
