@@ -85,7 +85,7 @@ acl_status acl_options_set_backend(acl_options *options, const char *name)
 acl_status acl_options_set_precision(acl_options *options, const char *name)
 {
     acl_type type;
-    if (!name || !acl_type_parse(name, &type) || !acl_type_is_float(type))
+    if (!name || !acl_type_parse(name, &type) || (type != ACL_F32 && type != ACL_F16))
         return ACL_BAD_ARGUMENT;
     return SET(options, half_precision, type == ACL_F16);
 }

@@ -20,6 +20,7 @@ static const struct {
     [ACL_U32] = {"u32", 4, 0, UINT32_MAX},
     [ACL_I64] = {"i64", 8, INT64_MIN, INT64_MAX},
     [ACL_BOOL] = {"bool", 1, 0, 1},
+    [ACL_F64] = {"f64", 8},
 };
 
 const char *acl_type_name(acl_type type)

@@ -7,11 +7,11 @@
 #include "base/arena.h"
 #include "base/text.h"
 
-#define ACL_TYPE_COUNT (ACL_BOOL + 1)
+#define ACL_TYPE_COUNT (ACL_F64 + 1)
 
 /* Sets of types. */
 #define ACL_TYPE_BIT(type) (1U << (type))
-#define ACL_FLOAT_TYPES (ACL_TYPE_BIT(ACL_F32) | ACL_TYPE_BIT(ACL_F16))
+#define ACL_FLOAT_TYPES (ACL_TYPE_BIT(ACL_F32) | ACL_TYPE_BIT(ACL_F16) | ACL_TYPE_BIT(ACL_F64))
 #define ACL_INDEX_TYPES (ACL_TYPE_BIT(ACL_I32) | ACL_TYPE_BIT(ACL_I64))
 #define ACL_INTEGER_TYPES                                                                          \
     (ACL_TYPE_BIT(ACL_I8) | ACL_TYPE_BIT(ACL_U8) | ACL_TYPE_BIT(ACL_I16) | ACL_TYPE_BIT(ACL_U16) | \

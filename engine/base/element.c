@@ -47,6 +47,16 @@ uint16_t acl_float_to_half(float value)
     return (uint16_t)(sign | (bits + 0xFFF + odd) >> DROPPED_BITS);
 }
 
+/* Rounding twice could land on a tie that the number is not on, so the first rounds to odd. */
+static uint16_t double_to_half(double value)
+{
+    const float near = (float)value;
+    uint32_t bits = bits_of(near);
+    if (isfinite(near) && near != value)
+        bits = (bits - (fabsf(near) > fabs(value))) | 1;
+    return acl_float_to_half(float_of(bits));
+}
+
 /* The same two conversions without branches, in vectors that every processor has. They return how
  * many elements they took. */
 typedef float f32x4 __attribute__((vector_size(16)));
@@ -153,6 +163,11 @@ double acl_load_any(const acl_desc *desc, const void *data, int64_t index)
         memcpy(&half, (const char *)data + (size_t)index * sizeof half, sizeof half);
         return acl_half_to_float(half);
     }
+    if (desc->type == ACL_F64) {
+        double number;
+        memcpy(&number, (const char *)data + (size_t)index * sizeof number, sizeof number);
+        return number;
+    }
     double stored = (double)acl_load_integer(desc->type, data, index);
     if (desc->quant.count == 0)
         return stored;
@@ -173,7 +188,9 @@ void acl_store(const acl_desc *desc, void *data, int64_t index, double value)
     if (desc->type == ACL_F32) {
         ((float *)data)[index] = (float)value;
     } else if (desc->type == ACL_F16) {
-        ((uint16_t *)data)[index] = acl_float_to_half((float)value);
+        ((uint16_t *)data)[index] = double_to_half(value);
+    } else if (desc->type == ACL_F64) {
+        ((double *)data)[index] = value;
     } else if (desc->type == ACL_BOOL) {
         ((uint8_t *)data)[index] = value != 0;
     } else if (desc->quant.count == 0) {
@@ -198,6 +215,15 @@ void acl_convert(const acl_desc *from, const void *source, const acl_desc *to, v
     } else if (from->type == ACL_F16 && to->type == ACL_F32) { /* and this way */
         for (int64_t i = f16_to_f32_x4(source, target, count); i < count; i++)
             ((float *)target)[i] = (float)acl_load(from, source, i);
+    } else if (from->type == ACL_F64 && to->type == ACL_F32) {
+        for (int64_t i = 0; i < count; i++) {
+            double number;
+            memcpy(&number, (const char *)source + (size_t)i * sizeof number, sizeof number);
+            ((float *)target)[i] = (float)number;
+        }
+    } else if (from->type == ACL_F32 && to->type == ACL_F64) {
+        for (int64_t i = 0; i < count; i++)
+            ((double *)target)[i] = acl_load(&(const acl_desc){ACL_F32}, source, i);
     } else if (acl_desc_is(from, exact) && acl_desc_is(to, exact)) {
         for (int64_t i = 0; i < count; i++)
             acl_store_integer(to->type, target, i, acl_load_integer(from->type, source, i));

@@ -110,6 +110,7 @@ typedef enum acl_type {
     ACL_U32 = 7,
     ACL_I64 = 8,
     ACL_BOOL = 9, /* one byte, 0 or 1 */
+    ACL_F64 = 10,
 } acl_type;
 
 ACL_API const char *acl_type_name(acl_type type); /* as graphs spell it: "f32" */

@@ -33,6 +33,7 @@ SAME(ACL_I32, 6);
 SAME(ACL_U32, 7);
 SAME(ACL_I64, 8);
 SAME(ACL_BOOL, 9);
+SAME(ACL_F64, 10);
 
 SAME(sizeof(acl_pixel_format), sizeof(int));
 SAME(ACL_PIXELS_GRAY, 0);

@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-enum { STORED_BF16 = ACL_TYPE_COUNT, STORED_F64 };
+enum { STORED_BF16 = ACL_TYPE_COUNT };
 
 static const acl_stored_type types[] = {
     [ACL_F32] = {"F32", "f4", 4, ACL_F32},      [ACL_F16] = {"F16", "f2", 2, ACL_F16},
@@ -13,7 +13,7 @@ static const acl_stored_type types[] = {
     [ACL_I16] = {"I16", "i2", 2, ACL_I16},      [ACL_U16] = {"U16", "u2", 2, ACL_U16},
     [ACL_I32] = {"I32", "i4", 4, ACL_I32},      [ACL_U32] = {"U32", "u4", 4, ACL_U32},
     [ACL_I64] = {"I64", "i8", 8, ACL_I64},      [ACL_BOOL] = {"BOOL", "b1", 1, ACL_BOOL},
-    [STORED_BF16] = {"BF16", NULL, 2, ACL_F32}, [STORED_F64] = {"F64", "f8", 8, ACL_F32},
+    [STORED_BF16] = {"BF16", NULL, 2, ACL_F32}, [ACL_F64] = {"F64", "f8", 8, ACL_F64},
 };
 
 const acl_stored_type *acl_stored_type_at(size_t index)
@@ -53,15 +53,6 @@ static void from_bf16(const unsigned char *restrict bytes, size_t count, float *
     }
 }
 
-static void from_f64(const unsigned char *restrict bytes, size_t count, float *restrict floats)
-{
-    for (size_t i = 0; i < count; i++) {
-        double number;
-        memcpy(&number, bytes + i * sizeof number, sizeof number);
-        floats[i] = (float)number;
-    }
-}
-
 /* Kernels count on 0 and 1, and a file may hold any byte. */
 static void from_bool(const unsigned char *bytes, size_t count, unsigned char *flags)
 {
@@ -83,8 +74,6 @@ static void convert(const acl_stored_type *stored, const unsigned char *bytes, s
         for (; count - done >= STRETCH; done += STRETCH)
             from_bf16(bytes + 2 * done, STRETCH, (float *)to + done);
         from_bf16(bytes + 2 * done, count - done, (float *)to + done);
-    } else if (stored == &types[STORED_F64]) {
-        from_f64(bytes, count, to);
     } else if (stored->type == ACL_BOOL) {
         from_bool(bytes, count, to);
     } else {

@@ -63,7 +63,8 @@ static const struct {
     {"iou", "nms iouthreshold nmsthreshold "},
     {"max_detections", "max maxdet maxcount limit "},
     /* Words. */
-    {"f32", "float float32 fp32 double float64 f64 "},
+    {"f32", "float float32 fp32 "},
+    {"f64", "double float64 fp64 "},
     {"f16", "half float16 fp16 "},
     {"i8", "int8 s8 "},
     {"u8", "uint8 byte "},

@@ -31,7 +31,7 @@ STATUSES = (
     "cancelled",
 )
 SEVERITIES = ("error", "warning", "note")
-TYPES = ("f32", "f16", "i8", "u8", "i16", "u16", "i32", "u32", "i64", "bool")
+TYPES = ("f32", "f16", "i8", "u8", "i16", "u16", "i32", "u32", "i64", "bool", "f64")
 PIXEL_FORMATS = ("gray", "rgb", "bgr", "rgba", "bgra")
 YUV_SPACES = ("bt601", "bt601_full", "bt709", "bt709_full")
 OUTPUT_KINDS = ("tensor", "classes", "boxes", "mask", "picture")
