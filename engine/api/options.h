@@ -7,8 +7,6 @@
 #include "formats/edits.h"
 #include "runtime/plan.h"
 
-typedef ACL_LIST(const char *) acl_texts;
-
 /* Zeroed, it holds the defaults. */
 struct acl_options {
     acl_arena *arena;

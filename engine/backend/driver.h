@@ -42,6 +42,8 @@ typedef struct acl_driver {
      */
     acl_command *(*record)(acl_arena *arena, acl_queue *queue, const acl_kernel *kernel,
                            const int64_t *inputs, const int64_t *outputs, acl_report *report);
+    /* Gives the step of an ACL_OP_RANDOM node the seed of its next runs. */
+    bool (*set_seed)(acl_command *command, uint64_t seed, acl_report *report);
     acl_command *(*record_copy)(acl_arena *arena, acl_queue *queue, void *host, int64_t offset,
                                 size_t bytes, bool to_device);
     /* Gives a copy that is not running other ends. It keeps its direction. */

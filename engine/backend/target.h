@@ -32,6 +32,7 @@ typedef struct acl_gpu {
     bool local_is_fast; /* local memory is on the chip, and not ordinary memory */
     uint64_t memory_bytes, max_buffer_bytes;
     bool has_half_arithmetic;
+    bool has_doubles;    /* cl_khr_fp64 */
     bool rounds_to_zero; /* its f32 arithmetic does, and not to nearest */
     /* In pixels; all 0 if it cannot make an image of a buffer. */
     size_t image_pitch_alignment, max_image_width, max_image_height;

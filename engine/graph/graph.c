@@ -120,6 +120,36 @@ bool acl_same_placement(const acl_node *a, const acl_node *b)
            (a->pin && b->pin ? acl_same_word(a->pin, b->pin) : a->pin == b->pin);
 }
 
+static bool has_text(const acl_texts *texts, const char *text)
+{
+    for (size_t i = 0; i < texts->count; i++)
+        if (strcmp(texts->items[i], text) == 0)
+            return true;
+    return false;
+}
+
+size_t acl_graph_find_input(const acl_graph *graph, const char *name)
+{
+    size_t aliased = SIZE_MAX;
+    for (size_t i = graph->inputs.count; i-- > 0;) {
+        if (strcmp(graph->inputs.items[i].value->name, name) == 0)
+            return i;
+        aliased = has_text(&graph->inputs.items[i].aliases, name) ? i : aliased;
+    }
+    return aliased;
+}
+
+size_t acl_graph_find_output(const acl_graph *graph, const char *name)
+{
+    size_t aliased = SIZE_MAX;
+    for (size_t i = graph->outputs.count; i-- > 0;) {
+        if (strcmp(graph->outputs.items[i].name, name) == 0)
+            return i;
+        aliased = has_text(&graph->outputs.items[i].aliases, name) ? i : aliased;
+    }
+    return aliased;
+}
+
 static acl_location written_at(const acl_node *node, const char *key)
 {
     if (strcmp(key, "out") == 0 && node->out)

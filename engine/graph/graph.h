@@ -27,6 +27,7 @@ typedef struct acl_declaration {
     /* Constants that hold the scales and zero points, in place of those in desc.quant. Where there
      * is one zero point for several scales, validation repeats it. */
     struct acl_value *scales, *zero_points;
+    const double *unrounded; /* the numbers of an f32 literal that may yet adapt to f64, or NULL */
 } acl_declaration;
 
 /* What a reshape reads comes first, in as few cache lines as can be. */
@@ -152,11 +153,14 @@ typedef struct acl_dim {
     acl_location where;
 } acl_dim;
 
+typedef ACL_LIST(const char *) acl_texts;
+
 typedef struct acl_input {
     acl_value *value;
     const acl_image_spec *image; /* NULL if the graph has no `image` key for it */
     ACL_LIST(acl_dim) defaults;
     bool gives_shapes; /* of a segment: a reshape reads its elements */
+    acl_texts aliases;
 } acl_input;
 
 typedef struct acl_output {
@@ -165,6 +169,7 @@ typedef struct acl_output {
     acl_location where;
     acl_presentation presentation;
     const acl_value *anchors; /* in a checked graph: the constant that its presentation names */
+    acl_texts aliases;
 } acl_output;
 
 /* A value that lasts from run to run. */
@@ -196,6 +201,7 @@ struct acl_graph {
     ACL_LIST(acl_output) outputs;
     ACL_LIST(acl_state) states;
     ACL_LIST(acl_alias) aliases;
+    acl_texts signatures; /* of its file, starting with its own */
 
     /* In a checked graph. */
     acl_map extents;                        /* the size of each named extent, as an acl_dim */
@@ -240,6 +246,10 @@ void acl_node_add_input(acl_node *node, acl_value *value);
 acl_value *acl_node_add_result(acl_graph *graph, acl_node *node, const char *name);
 /* Whether two nodes have the same back end and the same pin, so that they may be fused. */
 bool acl_same_placement(const acl_node *a, const acl_node *b);
+
+/* The index of the one that has this name, or else this alias; SIZE_MAX if there is none. */
+size_t acl_graph_find_input(const acl_graph *graph, const char *name);
+size_t acl_graph_find_output(const acl_graph *graph, const char *name);
 
 /* The inputs and then the states; and the outputs, and then what the states take next. */
 static inline size_t acl_graph_entry_count(const acl_graph *graph)

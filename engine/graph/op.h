@@ -102,6 +102,8 @@ enum {
     ACL_OP_RANDOM = 1 << 15, /* each run gives other results, drawn from acl_data's `seed` */
     /* The executor runs it between segments, on whole values: it has blocks, or sequences. */
     ACL_OP_CONTROL = 1 << 16,
+    /* It is not one of the engine's: a program registers it, or it is refused. See custom.h. */
+    ACL_OP_CUSTOM = 1 << 30,
 };
 
 /* The data that a node reads and writes, in the order of its operands and results. An input that

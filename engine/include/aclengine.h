@@ -223,6 +223,51 @@ ACL_API void acl_device_list_destroy(acl_device_list *list);
 ACL_API size_t acl_device_list_count(const acl_device_list *list);
 ACL_API const acl_device_info *acl_device_list_device(const acl_device_list *list, size_t index);
 
+/* ---- Custom operators ----------------------------------------------------------------------- */
+
+/* A node of a custom operator, as its callbacks see it. It lasts until the callback returns; the
+ * one that `create` is given lasts until `destroy` returns. */
+typedef struct acl_custom_node {
+    const char *name;
+    void *context; /* as it was registered */
+    void *state;   /* `create` may set it, for `run` and `destroy`; no other executor shares it */
+    size_t input_count, output_count, attribute_count;
+    /* An input that is skipped is NULL. All have `data` in `run`, where it is read-only. So have
+     * constants in `create`, and in `infer` those of up to 4096 elements that are at hand. */
+    const acl_tensor *const *inputs;
+    acl_tensor *const *outputs;
+    /* Numbers are tensors of rank 0 or 1, and text is u8. A zero byte follows the data of each. */
+    const acl_tensor *const *attributes;
+} acl_custom_node;
+
+/* The callbacks run on the host, on the thread that called the library, and at once for executors
+ * on several threads. They may call the library, but not on the executor that calls them. They must
+ * return: the library never jumps across them either. A status other than ACL_OK fails the call
+ * that is under way. */
+typedef struct acl_custom_op {
+    size_t size;      /* sizeof(acl_custom_op), so that releases can add fields */
+    const char *name; /* ONNX's "DOMAIN.OpType", TFLite's custom code, or a graph's `operator` */
+    void *context;    /* must last as long as the models and their executors */
+    /* Sets the type, rank and shape of each output, and any scales, which are copied. Each starts
+     * as the first input is. It is called often, with trial shapes too. NULL leaves them so. */
+    acl_status (*infer)(acl_custom_node *node);
+    /* Optional. Called before an executor first runs the node, and anew when its shapes change. */
+    acl_status (*create)(acl_custom_node *node);
+    /* Writes all of the outputs, which overlap nothing. It is not called if they are all empty. */
+    acl_status (*run)(acl_custom_node *node);
+    /* Optional. Called once for each `create` that succeeded. */
+    void (*destroy)(acl_custom_node *node);
+} acl_custom_op;
+
+/* NULL if the node has none of that name. */
+ACL_API const acl_tensor *acl_custom_attribute(const acl_custom_node *node, const char *name);
+/* Says, as printf would, why a callback is about to fail. It returns ACL_INVALID. */
+ACL_API acl_status acl_custom_fail(acl_custom_node *node, const char *format, ...)
+#if defined(__GNUC__)
+    __attribute__((format(printf, 2, 3)))
+#endif
+    ;
+
 /* ---- Options -------------------------------------------------------------------------------- */
 
 /* Setters copy their arguments, and return ACL_BAD_ARGUMENT for a value that can never be right.
@@ -241,6 +286,11 @@ ACL_API acl_status acl_options_set_random_weights(acl_options *options, bool ena
 /* The files that a model names (weights, labels, external data) must lie in its own folder or below
  * it. This allows those in or below another folder too; "/" allows any. It may be repeated. */
 ACL_API acl_status acl_options_allow_folder(acl_options *options, const char *folder);
+/* Which of a TFLite model's signatures to load. By default, that of its first subgraph. */
+ACL_API acl_status acl_options_set_signature(acl_options *options, const char *name);
+/* Registers an operator. In an ONNX or TFLite model it replaces any of the engine's by that name.
+ */
+ACL_API acl_status acl_options_add_custom_op(acl_options *options, const acl_custom_op *op);
 
 /* These three edit a model of any format, in this order. Each may be repeated. */
 
@@ -292,9 +342,11 @@ ACL_API acl_status acl_options_set_isa(acl_options *options, const char *name);
 ACL_API acl_status acl_options_set_threads(acl_options *options, int count);
 /* The OpenCL device: its index in the list, or a part of its name. By default, the fastest GPU. */
 ACL_API acl_status acl_options_set_device(acl_options *options, const char *device);
-/* "f32", the default; or "f16", to keep f32 tensors as f16 on the back ends that gain by it. OpenCL
- * still computes in f32. ARMv8.2 multiplies and accumulates short sums in f16, and long ones
- * in f32. Inputs and outputs keep their types. */
+/* By default each tensor has the type that the model gives it. "f32" narrows f64 to f32, inputs and
+ * outputs included; if a model is loaded with it, so it is for all of that model's executors. "f16"
+ * does so too, and keeps f32 tensors other than inputs and outputs as f16 on the back ends that
+ * gain by it. OpenCL still computes in f32. ARMv8.2 multiplies and accumulates short sums in f16,
+ * and long ones in f32. */
 ACL_API acl_status acl_options_set_precision(acl_options *options, const char *name);
 /* A file from acl-tune, in place of the one in the cache folder. */
 ACL_API acl_status acl_options_set_tuning(acl_options *options, const char *path);
@@ -367,6 +419,15 @@ ACL_API acl_status acl_model_find_inner_value(const acl_model *model, const char
                                               acl_report *report);
 ACL_API size_t acl_model_output_count(const acl_model *model);
 ACL_API const char *acl_model_output_name(const acl_model *model, size_t index);
+/* Other names of an input or an output, such as those in a TFLite signature: NULL past the last.
+ * Whatever takes a name takes these too, unless something has one of them as its own name. */
+ACL_API const char *acl_model_input_alias(const acl_model *model, size_t input, size_t index);
+ACL_API const char *acl_model_output_alias(const acl_model *model, size_t output, size_t index);
+/* The index of the one that has a name or an alias; SIZE_MAX if there is none. */
+ACL_API size_t acl_model_find_input(const acl_model *model, const char *name);
+ACL_API size_t acl_model_find_output(const acl_model *model, const char *name);
+/* The signatures in its file, starting with the one that was loaded: NULL past the last. */
+ACL_API const char *acl_model_signature(const acl_model *model, size_t index);
 /* The paths of its files: the graph, its weights and its labels. Where options replace the weights,
  * the graph's own are listed too, if they could have been opened. */
 ACL_API size_t acl_model_file_count(const acl_model *model);
@@ -423,6 +484,10 @@ ACL_API size_t acl_plan_output_count(const acl_plan *plan);
 ACL_API const char *acl_plan_output_name(const acl_plan *plan, size_t index);
 /* The name of the value that the output shows. */
 ACL_API const char *acl_plan_output_source(const acl_plan *plan, size_t index);
+/* As a model's. */
+ACL_API const char *acl_plan_input_alias(const acl_plan *plan, size_t input, size_t index);
+ACL_API const char *acl_plan_output_alias(const acl_plan *plan, size_t output, size_t index);
+ACL_API const char *acl_plan_signature(const acl_plan *plan, size_t index);
 ACL_API size_t acl_plan_node_count(const acl_plan *plan);
 ACL_API const acl_node_info *acl_plan_node(const acl_plan *plan, size_t index);
 ACL_API size_t acl_plan_step_count(const acl_plan *plan);
@@ -482,7 +547,7 @@ ACL_API uint64_t acl_executor_arena_bytes(const acl_executor *executor);
 /* Inputs start as zeros, may be written through `data`, and keep their contents across runs. */
 ACL_API size_t acl_executor_input_count(const acl_executor *executor);
 ACL_API const acl_tensor *acl_executor_input(const acl_executor *executor, size_t index);
-/* Copies a tensor of the input's shape and type; one float type is converted to the other. */
+/* Copies a tensor of the input's shape and type; one float type is converted to another. */
 ACL_API acl_status acl_executor_set_input_tensor(acl_executor *executor, size_t input,
                                                  const acl_tensor *tensor, acl_report *report);
 /* Preprocesses a picture, as the input's `image` key says, into one item of its batch. It is

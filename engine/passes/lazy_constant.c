@@ -22,10 +22,14 @@ typedef struct converted {
 static void write_converted(const acl_lazy_constant *lazy, size_t first, size_t count, void *to)
 {
     const acl_lazy_constant *source = ((const converted *)lazy)->source;
-    float piece[PIECE];
-    source->write(source, first, count, piece);
-    acl_convert(&(acl_desc){source->type, 1, {(int64_t)count}}, piece,
-                &(acl_desc){lazy->type, 1, {(int64_t)count}}, to);
+    double piece[PIECE / 2];
+    for (size_t done = 0, part; done < count; done += part) {
+        part = ACL_MIN(count - done, sizeof piece / acl_type_size(source->type));
+        source->write(source, first + done, part, piece);
+        acl_convert(&(acl_desc){source->type, 1, {(int64_t)part}}, piece,
+                    &(acl_desc){lazy->type, 1, {(int64_t)part}},
+                    (char *)to + done * acl_type_size(lazy->type));
+    }
 }
 
 static const acl_lazy_constant *converted_to(acl_arena *arena, acl_type type,

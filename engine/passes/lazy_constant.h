@@ -13,10 +13,10 @@
  * come from a validation that `allows_lazy`. */
 void acl_set_lazy(const acl_graph *graph, acl_value *constant, const acl_lazy_constant *lazy);
 
-/* Its elements are those of a source graph's tensor, which needs no alignment and may be of the
- * other float type. */
+/* Its elements are those of a source graph's tensor, which needs no alignment and may be of
+ * another float type. */
 void acl_take_stored(const acl_graph *graph, acl_value *constant, const acl_named_tensor *stored);
-/* Its elements are those of `from`, which is of the other float type. */
+/* Its elements are those of `from`, which is of another float type. */
 void acl_set_lazy_converted(const acl_graph *graph, acl_value *constant, acl_value *from);
 /* Its elements are those of `from`, in f32, times a gain for each index of an axis. */
 void acl_set_lazy_scaled(const acl_graph *graph, acl_value *constant, acl_value *from, int axis,

@@ -382,11 +382,13 @@ static acl_status submit_step(acl_runner *runner, size_t index, acl_report *repo
     const acl_step *step = &runner->steps[index];
     const bool checks_there =
         step->has_domain && acl_device_domain(runner->plan.steps.items[index]);
+    const bool draws = runner->plan.steps.items[index]->op->flags & ACL_OP_RANDOM;
     const bool must_clear = checks_there && !checks->are_pending && !checks->are_clear;
     if (step->port)
         runner->machine->driver->divert_copy(step->command, step->port->memory, step->port_offset);
     const bool is_submitted =
         (!must_clear || runner->machine->driver->submit(checks->clear, report)) &&
+        (!draws || runner->machine->driver->set_seed(step->command, runner->seed, report)) &&
         runner->machine->driver->submit(step->command, report);
     checks->are_pending = is_submitted && (checks->are_pending || checks_there);
     checks->are_clear &= !checks_there;

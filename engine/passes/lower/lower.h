@@ -33,6 +33,10 @@ const acl_node *acl_maker_of(const acl_value *value);
  */
 const acl_backend *acl_select_for(const acl_node *node, const acl_backend *preferred,
                                   const acl_selection *selection);
+/* Unless the selection allows fallback, rejects each node of a lowered graph that is not where it
+ * was asked to be. */
+void acl_forbid_fallback(const acl_graph *graph, const acl_selection *selection,
+                         acl_report *report);
 
 /* ---- layout.c -------------------------------------------------------------------------------- */
 

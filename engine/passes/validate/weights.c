@@ -26,6 +26,8 @@ static void write_random(const acl_lazy_constant *lazy, size_t first, size_t cou
     for (size_t i = 0; i < count; i++) {
         if (type == ACL_F32)
             ((float *)to)[i] = acl_random_float(&random, self.low, self.high);
+        else if (type == ACL_F64)
+            ((double *)to)[i] = acl_random_float(&random, self.low, self.high);
         else if (type == ACL_F16)
             ((uint16_t *)to)[i] = acl_float_to_half(acl_random_float(&random, self.low, self.high));
         else

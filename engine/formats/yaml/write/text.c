@@ -111,5 +111,5 @@ acl_phrase acl_yaml_double_phrase(double value)
 
 acl_phrase acl_yaml_float_phrase(double value, acl_type type)
 {
-    return shortest(value, &(acl_desc){type});
+    return shortest(value, type == ACL_F64 ? NULL : &(acl_desc){type});
 }
