@@ -11,7 +11,7 @@
 
 #include "graph/uses.h"
 
-enum { ACL_MOST_MEMBERS = 4 };
+enum { ACL_MOST_MEMBERS = 8 };
 
 extern const acl_op acl_op_fused_group;
 
