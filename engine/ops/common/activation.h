@@ -70,6 +70,18 @@ static inline double acl_clamp(double x, double low, double high)
 /* The operands of relu, relu6 and clip. */
 enum { ACL_CLAMP_X, ACL_CLAMP_MIN, ACL_CLAMP_MAX };
 
+/* Their `params` holds the bounds that the attributes give; an operand takes the place of either.
+ */
+typedef struct acl_clamp_params {
+    acl_activation_kind kind;
+    double low, high;
+} acl_clamp_params;
+
+/* The bounds in a run: for plain integers, within their type's range; and for any other x. */
+void acl_clamp_integer_bounds(const acl_node *node, const acl_data *data, int64_t *low,
+                              int64_t *high);
+void acl_clamp_real_bounds(const acl_node *node, const acl_data *data, double *low, double *high);
+
 /* The bounds of one of those three, if they are known before running; false for any other node. */
 bool acl_clamp_bounds(const acl_node *node, acl_activation *activation);
 

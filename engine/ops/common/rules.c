@@ -84,6 +84,22 @@ bool acl_read_finite(const acl_node *node, const char *key, float *number, acl_r
                       acl_node_float(node, key));
 }
 
+double acl_node_real(const acl_node *node, double number)
+{
+    return acl_node_input(node, 0)->type == ACL_F64 ? number : (float)number;
+}
+
+bool acl_read_real(const acl_node *node, const char *key, double *number, acl_report *report)
+{
+    if (acl_op_attribute(node->op, key) < 0)
+        return true;
+    *number = acl_node_real(node, acl_node_float(node, key));
+    return isfinite(*number) ||
+           acl_reject(report, node, key, "`%s` must be a finite %s, but is %g", key,
+                      acl_node_input(node, 0)->type == ACL_F64 ? "f64" : "f32",
+                      acl_node_float(node, key));
+}
+
 bool acl_require_fits(const acl_node *node, const acl_desc *result, acl_report *report)
 {
     if (acl_desc_fits(result))

@@ -27,6 +27,10 @@ bool acl_require_flag_for(const acl_node *node, size_t operand, const char *flag
                           acl_report *report);
 /* Reads an attribute that must be a finite f32. Leaves `number` alone if the operator has none. */
 bool acl_read_finite(const acl_node *node, const char *key, float *number, acl_report *report);
+/* A number as a node holds it: rounded to f32, unless its first operand is f64. */
+double acl_node_real(const acl_node *node, double number);
+/* As acl_read_finite(), for such a number. */
+bool acl_read_real(const acl_node *node, const char *key, double *number, acl_report *report);
 /* That a result is within the limits, for inference that goes on to multiply its extents. */
 bool acl_require_fits(const acl_node *node, const acl_desc *result, acl_report *report);
 

@@ -1,30 +1,13 @@
 /* Grid sample: interpolates the input at points that another tensor gives. */
 
+#include "ops/image/grid_sample.h"
+
 #include <math.h>
 
 #include "base/element.h"
 #include "ops/common/activation.h"
 #include "ops/common/rules.h"
-#include "ops/image/resize.h"
 #include "ops/registry.h"
-
-enum { GRID_X, GRID_POINTS };
-
-/* The choices of `padding`. */
-typedef enum grid_padding {
-    GRID_ZEROS,
-    GRID_BORDER,
-    GRID_REFLECTION,
-} grid_padding;
-
-/* Padding applies to each element that is read, not to the point. */
-typedef struct grid_sample_params {
-    int spatial_rank;
-    int64_t batch, channels, inputs, points; /* the last two in one image */
-    acl_interpolation mode;
-    grid_padding padding;
-    bool align_corners;
-} grid_sample_params;
 
 static const char *const padding_words[] = {"zeros", "border", "reflection", NULL};
 
@@ -46,37 +29,38 @@ static const acl_attribute attributes[] = {
 
 static bool validate(const acl_node *node, acl_report *report)
 {
-    const acl_desc *x = acl_node_input(node, GRID_X);
-    const acl_desc *grid = acl_node_input(node, GRID_POINTS);
-    if (!acl_require_rank(node, GRID_X, 3, ACL_MAX_RANK, report) ||
-        !acl_require_rank(node, GRID_POINTS, x->rank, x->rank, report))
+    const acl_desc *x = acl_node_input(node, ACL_GRID_X);
+    const acl_desc *grid = acl_node_input(node, ACL_GRID_POINTS);
+    if (!acl_require_rank(node, ACL_GRID_X, 3, ACL_MAX_RANK, report) ||
+        !acl_require_rank(node, ACL_GRID_POINTS, x->rank, x->rank, report))
         return false;
     if (grid->shape[0] != x->shape[0])
-        return acl_reject_operand(
-            report, node, GRID_POINTS, "%s and %s must have the same batch extent",
-            acl_operand_phrase(node, GRID_X).text, acl_operand_phrase(node, GRID_POINTS).text);
+        return acl_reject_operand(report, node, ACL_GRID_POINTS,
+                                  "%s and %s must have the same batch extent",
+                                  acl_operand_phrase(node, ACL_GRID_X).text,
+                                  acl_operand_phrase(node, ACL_GRID_POINTS).text);
     if (grid->shape[grid->rank - 1] != x->rank - 2)
         return acl_reject_operand(
-            report, node, GRID_POINTS,
+            report, node, ACL_GRID_POINTS,
             "the last extent of %s must be %d: a coordinate for each spatial axis of %s",
-            acl_operand_phrase(node, GRID_POINTS).text, x->rank - 2,
-            acl_operand_phrase(node, GRID_X).text);
+            acl_operand_phrase(node, ACL_GRID_POINTS).text, x->rank - 2,
+            acl_operand_phrase(node, ACL_GRID_X).text);
     return true;
 }
 
 static bool infer(acl_node *node, acl_report *report)
 {
     (void)report;
-    const acl_desc *x = acl_node_input(node, GRID_X);
-    const acl_desc *grid = acl_node_input(node, GRID_POINTS);
-    grid_sample_params params = {
+    const acl_desc *x = acl_node_input(node, ACL_GRID_X);
+    const acl_desc *grid = acl_node_input(node, ACL_GRID_POINTS);
+    acl_grid_sample_params params = {
         .spatial_rank = x->rank - 2,
         .batch = x->shape[0],
         .channels = x->shape[1],
         .inputs = acl_desc_span(x, 2, x->rank),
         .points = acl_desc_span(grid, 1, grid->rank - 1),
         .mode = (acl_interpolation)acl_node_choice(node, "mode"),
-        .padding = (grid_padding)acl_node_choice(node, "padding"),
+        .padding = (acl_grid_padding)acl_node_choice(node, "padding"),
         .align_corners = acl_node_flag(node, "align_corners"),
     };
     ACL_SET_PARAMS(node, params);
@@ -95,13 +79,13 @@ typedef struct neighbours {
 } neighbours;
 
 /* The element that stands at a position, or -1 for a zero. */
-static int64_t padded(const grid_sample_params *params, int64_t position, int64_t extent)
+static int64_t padded(const acl_grid_sample_params *params, int64_t position, int64_t extent)
 {
     if (position >= 0 && position < extent)
         return position;
-    if (params->padding == GRID_ZEROS)
+    if (params->padding == ACL_GRID_ZEROS)
         return -1;
-    if (params->padding == GRID_BORDER || extent == 1)
+    if (params->padding == ACL_GRID_BORDER || extent == 1)
         return position < 0 ? 0 : extent - 1;
     /* The mirrors stand on the outermost elements, or half a step beyond them. */
     int64_t period = params->align_corners ? 2 * extent - 2 : 2 * extent;
@@ -109,7 +93,8 @@ static int64_t padded(const grid_sample_params *params, int64_t position, int64_
     return phase < extent ? phase : period - phase - !params->align_corners;
 }
 
-static neighbours neighbours_of(const grid_sample_params *params, double coordinate, int64_t extent)
+static neighbours neighbours_of(const acl_grid_sample_params *params, double coordinate,
+                                int64_t extent)
 {
     neighbours found = {0};
     if (isnan(coordinate) || extent == 0)
@@ -158,25 +143,25 @@ static double interpolate(const acl_desc *desc, const void *x, int64_t plane,
 
 static void sample_at(const acl_node *node, const acl_data *data, int64_t image, int64_t point)
 {
-    const grid_sample_params *params = node->params;
-    const acl_desc *x = acl_node_input(node, GRID_X);
+    const acl_grid_sample_params *params = node->params;
+    const acl_desc *x = acl_node_input(node, ACL_GRID_X);
     int64_t last_coordinate = (image * params->points + point + 1) * params->spatial_rank - 1;
     neighbours around[ACL_MAX_RANK] = {0};
     for (int axis = 0; axis < params->spatial_rank; axis++) {
-        double coordinate = acl_load(acl_node_input(node, GRID_POINTS), data->inputs[GRID_POINTS],
-                                     last_coordinate - axis);
+        double coordinate = acl_load(acl_node_input(node, ACL_GRID_POINTS),
+                                     data->inputs[ACL_GRID_POINTS], last_coordinate - axis);
         around[axis] = neighbours_of(params, coordinate, x->shape[2 + axis]);
     }
     for (int64_t channel = 0; channel < params->channels; channel++) {
         int64_t plane = image * params->channels + channel;
         acl_store(acl_node_output(node, 0), data->outputs[0], plane * params->points + point,
-                  interpolate(x, data->inputs[GRID_X], plane, around));
+                  interpolate(x, data->inputs[ACL_GRID_X], plane, around));
     }
 }
 
 static void reference(const acl_node *node, const acl_data *data)
 {
-    const grid_sample_params *params = node->params;
+    const acl_grid_sample_params *params = node->params;
     for (int64_t image = 0; image < params->batch; image++)
         for (int64_t point = 0; point < params->points; point++)
             sample_at(node, data, image, point);

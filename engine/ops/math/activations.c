@@ -10,12 +10,6 @@
 
 /* ---- relu, relu6 and clip, under which integers stay exact ----------------------------------- */
 
-/* `params` holds the bounds that the attributes give; an operand takes the place of either. */
-typedef struct clamp_params {
-    acl_activation_kind kind;
-    double low, high;
-} clamp_params;
-
 static const acl_operand relu_operands[] = {
     {"x", ACL_NUMBER_TYPES | ACL_QUANTISED_TYPES, ACL_LAID_OUT, "Of any shape."},
     {0},
@@ -72,13 +66,14 @@ static bool validate_clip(const acl_node *node, acl_report *report)
 static bool infer_clamp(acl_node *node, acl_report *report)
 {
     acl_activation defaults = acl_activation_of(*(const acl_activation_kind *)node->op->variant);
-    clamp_params params = {defaults.kind, defaults.alpha, defaults.beta};
+    acl_clamp_params params = {defaults.kind, defaults.alpha, defaults.beta};
     if (params.kind == ACL_ACTIVATION_CLIP && acl_node_has(node, "min"))
         params.low = acl_node_float(node, "min");
     if (params.kind == ACL_ACTIVATION_CLIP && acl_node_has(node, "max"))
         params.high = acl_node_float(node, "max");
     if (!acl_desc_is(acl_node_input(node, ACL_CLAMP_X), ACL_INTEGER_TYPES))
-        params = (clamp_params){params.kind, (float)params.low, (float)params.high};
+        params = (acl_clamp_params){params.kind, acl_node_real(node, params.low),
+                                    acl_node_real(node, params.high)};
     ACL_SET_PARAMS(node, params);
     *acl_node_output(node, 0) = *acl_node_input(node, ACL_CLAMP_X);
     return acl_infer_encoding(node, report);
@@ -96,22 +91,36 @@ static int64_t integer_bound(const acl_node *node, const acl_data *data, size_t 
     return stated >= (double)acl_type_highest(type) ? acl_type_highest(type) : (int64_t)stated;
 }
 
+void acl_clamp_integer_bounds(const acl_node *node, const acl_data *data, int64_t *low,
+                              int64_t *high)
+{
+    const acl_clamp_params *params = node->params;
+    *low = integer_bound(node, data, ACL_CLAMP_MIN, ceil(params->low));
+    *high = integer_bound(node, data, ACL_CLAMP_MAX, floor(params->high));
+}
+
+void acl_clamp_real_bounds(const acl_node *node, const acl_data *data, double *low, double *high)
+{
+    const acl_clamp_params *params = node->params;
+    *low = acl_load_operand(node, data, ACL_CLAMP_MIN, 0, params->low);
+    *high = acl_load_operand(node, data, ACL_CLAMP_MAX, 0, params->high);
+}
+
 static void reference_clamp(const acl_node *node, const acl_data *data)
 {
-    const clamp_params *params = node->params;
     const acl_desc *desc = acl_node_input(node, ACL_CLAMP_X);
     const void *x = data->inputs[ACL_CLAMP_X];
     int64_t count = acl_desc_count(desc);
 
     if (!acl_desc_is(desc, ACL_INTEGER_TYPES)) {
-        double low = acl_load_operand(node, data, ACL_CLAMP_MIN, 0, params->low);
-        double high = acl_load_operand(node, data, ACL_CLAMP_MAX, 0, params->high);
+        double low, high;
+        acl_clamp_real_bounds(node, data, &low, &high);
         for (int64_t i = 0; i < count; i++)
             acl_store(acl_node_output(node, 0), data->outputs[0], i,
                       acl_clamp(acl_load(desc, x, i), low, high));
     } else {
-        int64_t low = integer_bound(node, data, ACL_CLAMP_MIN, ceil(params->low));
-        int64_t high = integer_bound(node, data, ACL_CLAMP_MAX, floor(params->high));
+        int64_t low, high;
+        acl_clamp_integer_bounds(node, data, &low, &high);
         for (int64_t i = 0; i < count; i++) {
             int64_t value = acl_load_integer(desc->type, x, i);
             int64_t raised = ACL_MAX(value, low);
@@ -134,7 +143,7 @@ bool acl_clamp_bounds(const acl_node *node, acl_activation *activation)
 {
     if (node->op->infer != infer_clamp)
         return false;
-    const clamp_params *params = node->params;
+    const acl_clamp_params *params = node->params;
     float low = fixed_bound(node, ACL_CLAMP_MIN, params->low);
     float high = fixed_bound(node, ACL_CLAMP_MAX, params->high);
     if (isnan(low) || isnan(high))

@@ -205,6 +205,12 @@ double acl_binary_on_floats(acl_binary_kind kind, double a, double b)
         return a > b;
     case ACL_BINARY_GREATER_EQUAL:
         return a >= b;
+    case ACL_BINARY_NOT_EQUAL:
+        return a != b;
+    case ACL_BINARY_ATAN2:
+        return atan2(a, b);
+    case ACL_BINARY_SHIFT_LEFT:
+    case ACL_BINARY_SHIFT_RIGHT:
     case ACL_BINARY_AND:
     case ACL_BINARY_OR:
     case ACL_BINARY_XOR:
@@ -288,6 +294,15 @@ int64_t acl_binary_on_integers(acl_binary_kind kind, int64_t a, int64_t b)
         return a | b;
     case ACL_BINARY_XOR:
         return a ^ b;
+    case ACL_BINARY_NOT_EQUAL:
+        return a != b;
+    /* A narrower type is held extended and stored wrapped, so these are right for it too. */
+    case ACL_BINARY_SHIFT_LEFT:
+        return (uint64_t)b < 64 ? (int64_t)((uint64_t)a << b) : 0;
+    case ACL_BINARY_SHIFT_RIGHT:
+        return a >> ACL_MIN((uint64_t)b, 63);
+    case ACL_BINARY_ATAN2:
+        break; /* it takes no integers */
     }
     return 0;
 }
@@ -394,6 +409,15 @@ BINARY(pow, ACL_BINARY_POW, 0, "a to the power of b. An integer result is rounde
 BINARY(mod, ACL_BINARY_MOD, 0, "The remainder of a / b. For integers, a b of 0 is an error.",
        .operands = operands, .attributes = mod_attributes, .validate = require_one_type);
 
+static const acl_operand atan2_operands[] = {
+    {"a", ACL_FLOAT_TYPES, ACL_LAID_OUT, "The ordinate, y."},
+    {"b", ACL_FLOAT_TYPES, ACL_LAID_OUT, "The abscissa, x. The two broadcast as in NumPy."},
+    {0},
+};
+
+BINARY(atan2, ACL_BINARY_ATAN2, 0, "The angle of the point (b, a), from -pi to pi radians.",
+       .operands = atan2_operands, .validate = require_one_type);
+
 /* ---- Comparisons and logic ------------------------------------------------------------------- */
 
 #define PLAIN_TYPES (ACL_NUMBER_TYPES | ACL_TYPE_BIT(ACL_BOOL))
@@ -420,6 +444,10 @@ COMPARISON(less, ACL_BINARY_LESS, "a < b");
 COMPARISON(less_equal, ACL_BINARY_LESS_EQUAL, "a <= b");
 COMPARISON(greater, ACL_BINARY_GREATER, "a > b");
 COMPARISON(greater_equal, ACL_BINARY_GREATER_EQUAL, "a >= b");
+BINARY(
+    not_equal, ACL_BINARY_NOT_EQUAL, 0,
+    "Whether a and b differ, as bool. It is true if either is NaN, so with x as both it finds NaN.",
+    .operands = compared_operands, .validate = require_one_type);
 
 #define LOGIC(word, kind, text)                                                                    \
     BINARY(word, kind, 0, text ": of bools, or of each bit of integers.",                          \
@@ -428,6 +456,20 @@ COMPARISON(greater_equal, ACL_BINARY_GREATER_EQUAL, "a >= b");
 LOGIC(and, ACL_BINARY_AND, "Both a and b");
 LOGIC(or, ACL_BINARY_OR, "Either a or b, or both");
 LOGIC(xor, ACL_BINARY_XOR, "Either a or b, but not both");
+
+static const acl_operand shift_operands[] = {
+    {"a", ACL_INTEGER_TYPES, ACL_LAID_OUT, "The bits."},
+    {"b", ACL_INTEGER_TYPES, ACL_LAID_OUT,
+     "The count, of the same type. One that is negative or too large shifts all bits out. The two "
+     "broadcast as in NumPy."},
+    {0},
+};
+
+BINARY(shift_left, ACL_BINARY_SHIFT_LEFT, 0, "a, shifted left by b bits. Zeros come in.",
+       .operands = shift_operands, .validate = require_one_type);
+BINARY(shift_right, ACL_BINARY_SHIFT_RIGHT, 0,
+       "a, shifted right by b bits. Ones come in if a is negative, and otherwise zeros.",
+       .operands = shift_operands, .validate = require_one_type);
 
 /* ---- prelu: a leaky relu whose slopes were learnt -------------------------------------------- */
 

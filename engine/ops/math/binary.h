@@ -27,6 +27,11 @@ typedef enum acl_binary_kind {
     ACL_BINARY_AND,
     ACL_BINARY_OR,
     ACL_BINARY_XOR,
+    ACL_BINARY_NOT_EQUAL, /* true if either is NaN */
+    ACL_BINARY_ATAN2,     /* the angle of the point (b, a) */
+    /* A count outside the type's bits shifts them all out. To the right, the sign comes in. */
+    ACL_BINARY_SHIFT_LEFT,
+    ACL_BINARY_SHIFT_RIGHT,
 } acl_binary_kind;
 
 typedef struct acl_binary_params {
@@ -49,7 +54,8 @@ typedef struct acl_binary_params {
 
 static inline bool acl_binary_compares(acl_binary_kind kind)
 {
-    return kind >= ACL_BINARY_EQUAL && kind <= ACL_BINARY_GREATER_EQUAL;
+    return (kind >= ACL_BINARY_EQUAL && kind <= ACL_BINARY_GREATER_EQUAL) ||
+           kind == ACL_BINARY_NOT_EQUAL;
 }
 
 /* a OP b, for reference code. Integers wrap around. */

@@ -37,11 +37,6 @@ static const acl_attribute uniform_attributes[] = {
     {0},
 };
 
-typedef struct random_params {
-    uint64_t seed;
-    float mean, deviation, low, high;
-} random_params;
-
 static uint64_t mix(uint64_t a, uint64_t b)
 {
     acl_random random = {a};
@@ -78,11 +73,11 @@ int64_t acl_random_key_of_name(const char *name)
 
 static bool infer(acl_node *node, acl_report *report)
 {
-    random_params params = {.seed = (uint64_t)acl_node_int(node, "seed")};
-    if (!acl_read_finite(node, "mean", &params.mean, report) ||
-        !acl_read_finite(node, "deviation", &params.deviation, report) ||
-        !acl_read_finite(node, "low", &params.low, report) ||
-        !acl_read_finite(node, "high", &params.high, report))
+    acl_random_params params = {.seed = (uint64_t)acl_node_int(node, "seed")};
+    if (!acl_read_real(node, "mean", &params.mean, report) ||
+        !acl_read_real(node, "deviation", &params.deviation, report) ||
+        !acl_read_real(node, "low", &params.low, report) ||
+        !acl_read_real(node, "high", &params.high, report))
         return false;
     if (params.high < params.low)
         return acl_reject(report, node, "high", "`high` is %g, which is below `low`, %g",
@@ -92,54 +87,77 @@ static bool infer(acl_node *node, acl_report *report)
 }
 
 /* The name is no part of `params`, which nodes with the same operands and settings may share. */
-static acl_random open_stream(const acl_node *node, const acl_data *data)
+uint64_t acl_random_stream(const acl_node *node)
 {
-    const random_params *params = node->params;
-    const uint64_t stream = params->seed ^ (uint64_t)acl_random_key_of_name(node->name);
-    return (acl_random){mix(data->seed, stream)};
+    const acl_random_params *params = node->params;
+    return params->seed ^ (uint64_t)acl_random_key_of_name(node->name);
 }
 
-static inline void store(const acl_desc *result, void *data, int64_t index, float number)
+static double draw_double(acl_random *random)
+{
+    return (double)(int64_t)(acl_random_bits(random) >> 11) * 0x1p-53;
+}
+
+static inline void store(const acl_desc *result, void *data, int64_t index, double number)
 {
     if (result->type == ACL_F32)
-        ((float *)data)[index] = number;
+        ((float *)data)[index] = (float)number;
     else
         acl_store(result, data, index, number);
 }
 
-/* Marsaglia's polar method, which makes two numbers of a point in the unit circle. */
-static void draw_normal(const acl_node *node, const acl_data *data)
+static void draw_normal(const acl_node *node, acl_random random, void *y, int64_t first,
+                        int64_t end)
 {
-    const random_params *params = node->params;
+    const acl_random_params params = *(const acl_random_params *)node->params;
     const acl_desc *result = acl_node_output(node, 0);
-    const int64_t count = acl_desc_count(result);
-    acl_random random = open_stream(node, data);
-    for (int64_t i = 0; i < count;) {
-        const float x = acl_random_float(&random, -1, 1), y = acl_random_float(&random, -1, 1);
-        const float square = x * x + y * y;
-        if (square >= 1 || square == 0)
-            continue;
-        const float factor = sqrtf(-2 * logf(square) / square);
-        store(result, data->outputs[0], i++, params->mean + params->deviation * (x * factor));
-        if (i < count)
-            store(result, data->outputs[0], i++, params->mean + params->deviation * (y * factor));
+    for (int64_t i = first; i < end; i += 2) {
+        double pair[2];
+        if (result->type == ACL_F64) {
+            const double radius = sqrt(-2 * log(1 - draw_double(&random)));
+            const double angle = 2 * M_PI * draw_double(&random);
+            pair[0] = radius * cos(angle);
+            pair[1] = radius * sin(angle);
+        } else {
+            const float radius = sqrtf(-2 * logf(1 - acl_random_float(&random, 0, 1)));
+            const float angle = acl_random_float(&random, 0, (float)(2 * M_PI));
+            pair[0] = radius * cosf(angle);
+            pair[1] = radius * sinf(angle);
+        }
+        store(result, y, i, params.mean + params.deviation * pair[0]);
+        if (i + 1 < end)
+            store(result, y, i + 1, params.mean + params.deviation * pair[1]);
     }
 }
 
-/* A number that rounds up to `high` wraps around to `low`. */
-static void draw_uniform(const acl_node *node, const acl_data *data)
+static void draw_uniform(const acl_node *node, acl_random random, void *y, int64_t first,
+                         int64_t end)
 {
-    const random_params *params = node->params;
-    const acl_desc *result = acl_node_output(node, 0);
-    const int64_t count = acl_desc_count(result);
-    const double span = (double)params->high - params->low;
-    acl_random random = open_stream(node, data);
-    for (int64_t i = 0; i < count; i++) {
-        const float fraction = acl_random_float(&random, 0, 1);
-        store(result, data->outputs[0], i, (float)(params->low + span * fraction));
-        if (acl_load(result, data->outputs[0], i) >= params->high)
-            store(result, data->outputs[0], i, params->low);
+    const acl_random_params params = *(const acl_random_params *)node->params;
+    const acl_desc result = *acl_node_output(node, 0);
+    const double span = params.high - params.low;
+    for (int64_t i = first; i < end; i++) {
+        const double fraction =
+            result.type == ACL_F64 ? draw_double(&random) : acl_random_float(&random, 0, 1);
+        store(&result, y, i, params.low + span * fraction);
+        if (acl_load(&result, y, i) >= params.high)
+            store(&result, y, i, params.low);
     }
+}
+
+void acl_random_fill(const acl_node *node, const acl_data *data, int64_t first, int64_t end)
+{
+    const acl_random start = {mix(data->seed, acl_random_stream(node))};
+    const acl_random random = acl_random_after(start, (uint64_t)first);
+    if (node->op == &acl_op_random_normal)
+        draw_normal(node, random, data->outputs[0], first, end);
+    else
+        draw_uniform(node, random, data->outputs[0], first, end);
+}
+
+static void reference(const acl_node *node, const acl_data *data)
+{
+    acl_random_fill(node, data, 0, acl_desc_count(acl_node_output(node, 0)));
 }
 
 const acl_op acl_op_random_normal = {
@@ -149,7 +167,7 @@ const acl_op acl_op_random_normal = {
     .attributes = normal_attributes,
     .flags = ACL_OP_SHAPE_ONLY | ACL_OP_RANDOM,
     .infer = infer,
-    .reference = draw_normal,
+    .reference = reference,
 };
 
 const acl_op acl_op_random_uniform = {
@@ -159,5 +177,5 @@ const acl_op acl_op_random_uniform = {
     .attributes = uniform_attributes,
     .flags = ACL_OP_SHAPE_ONLY | ACL_OP_RANDOM,
     .infer = infer,
-    .reference = draw_uniform,
+    .reference = reference,
 };

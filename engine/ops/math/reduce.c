@@ -1,4 +1,4 @@
-/* The reductions (sums, means, extremes, products and norms over any set of axes) and cumsum. */
+/* The reductions: sums, means, extremes, products and norms over any set of axes. */
 
 #include "ops/math/reduce.h"
 
@@ -6,7 +6,6 @@
 #include <math.h>
 
 #include "base/element.h"
-#include "ops/common/lines.h"
 #include "ops/common/rules.h"
 #include "ops/common/strided.h"
 #include "ops/math/binary.h"
@@ -218,75 +217,3 @@ REDUCTION(reduce_l2, ACL_REDUCE_L2, numbers, 0,
           "The root of the sum of the squares over some axes.");
 REDUCTION(reduce_sum_square, ACL_REDUCE_SUM_SQUARE, numbers, 0,
           "The sum of the squares over some axes.");
-
-/* ---- cumsum: the running sum along an axis --------------------------------------------------- */
-
-typedef struct cumsum_params {
-    acl_lines lines;
-    bool exclusive, reverse;
-} cumsum_params;
-
-static const acl_operand cumsum_operands[] = {
-    {"x", ACL_NUMBER_TYPES, ACL_LAID_OUT, "The terms."},
-    {0},
-};
-
-static const acl_attribute cumsum_attributes[] = {
-    {"axis", ACL_INT, ACL_REQUIRED, NULL, "The axis to sum along; -1 is the last."},
-    {"exclusive", ACL_FLAG, 0, "false", "Whether each sum leaves out the element in its place."},
-    {"reverse", ACL_FLAG, 0, "false", "Whether the sums run from the end of the axis."},
-    {0},
-};
-
-static bool infer_cumsum(acl_node *node, acl_report *report)
-{
-    (void)report;
-    const acl_desc *x = acl_node_input(node, 0);
-    cumsum_params params = {acl_lines_along(x, acl_node_axis(node)),
-                            acl_node_flag(node, "exclusive"), acl_node_flag(node, "reverse")};
-    ACL_SET_PARAMS(node, params);
-    *acl_node_output(node, 0) = *x;
-    return true;
-}
-
-static void sum_line(const acl_node *node, const acl_data *data, int64_t line)
-{
-    const cumsum_params *params = node->params;
-    const acl_desc *desc = acl_node_input(node, 0);
-    int64_t extent = params->lines.extent;
-    double real_sum = 0;
-    uint64_t integer_sum = 0;
-
-    for (int64_t step = 0; step < extent; step++) {
-        int64_t i =
-            acl_line_element(&params->lines, line, params->reverse ? extent - 1 - step : step);
-        if (acl_type_is_float(desc->type)) {
-            double before = real_sum;
-            real_sum += acl_load(desc, data->inputs[0], i);
-            acl_store(desc, data->outputs[0], i, params->exclusive ? before : real_sum);
-        } else {
-            uint64_t before = integer_sum;
-            integer_sum += (uint64_t)acl_load_integer(desc->type, data->inputs[0], i);
-            acl_store_integer(desc->type, data->outputs[0], i,
-                              (int64_t)(params->exclusive ? before : integer_sum));
-        }
-    }
-}
-
-static void reference_cumsum(const acl_node *node, const acl_data *data)
-{
-    const cumsum_params *params = node->params;
-    for (int64_t line = 0; line < acl_line_count(&params->lines); line++)
-        sum_line(node, data, line);
-}
-
-const acl_op acl_op_cumsum = {
-    .name = "cumsum",
-    .doc = "The running sum along an axis. Integers wrap around.",
-    .operands = cumsum_operands,
-    .attributes = cumsum_attributes,
-    .validate = acl_require_axis,
-    .infer = infer_cumsum,
-    .reference = reference_cumsum,
-    .permute = acl_permute_axis,
-};

@@ -1,4 +1,4 @@
-/* The reductions, arg_max, arg_min and top_k, as back ends see them. */
+/* The reductions, the scans, arg_max, arg_min and top_k, as back ends see them. */
 
 #ifndef ACL_OPS_MATH_REDUCE_H
 #define ACL_OPS_MATH_REDUCE_H
@@ -37,6 +37,15 @@ static inline int64_t acl_reduce_offset(const acl_reduce_axes *axes, int64_t ind
 {
     return acl_strided_offset(axes->rank, axes->shape, axes->strides, index);
 }
+
+typedef enum acl_scan_kind { ACL_SCAN_SUM, ACL_SCAN_PROD, ACL_SCAN_LOG_SUM_EXP } acl_scan_kind;
+
+/* cumsum, cumprod and log_cumsum_exp. */
+typedef struct acl_scan_params {
+    acl_scan_kind kind;
+    acl_lines lines;
+    bool exclusive, reverse;
+} acl_scan_params;
 
 /* arg_max and arg_min give an index for each line. NaN beats every number, in both directions. */
 typedef struct acl_arg_max_params {

@@ -15,6 +15,12 @@ typedef struct member {
     int64_t (*on_integers)(int64_t x);
 } member;
 
+/* Kernels see the first member. The numbers are also kept as the node's type has them. */
+typedef struct exact_params {
+    acl_unary_params rounded;
+    double alpha, gamma, width;
+} exact_params;
+
 static const acl_operand floats[] = {
     {"x", ACL_FLOAT_TYPES | ACL_QUANTISED_TYPES, ACL_LAID_OUT, "Of any shape."},
     {0},
@@ -37,21 +43,28 @@ static const acl_attribute selu_attributes[] = {
 
 static bool infer(acl_node *node, acl_report *report)
 {
-    acl_unary_params params = {((const member *)node->op->variant)->kind, 1, 1, 1};
-    if (!acl_read_finite(node, "alpha", &params.alpha, report) ||
-        !acl_read_finite(node, "gamma", &params.gamma, report))
+    exact_params params = {.alpha = 1, .gamma = 1, .width = 1};
+    if (!acl_read_real(node, "alpha", &params.alpha, report) ||
+        !acl_read_real(node, "gamma", &params.gamma, report))
         return false;
     if (node->op == &acl_op_celu)
         params.width = params.alpha;
     if (params.width == 0)
         return acl_reject(report, node, "alpha", "`alpha` divides x, so it must not be 0");
+    params.rounded =
+        (acl_unary_params){((const member *)node->op->variant)->kind, (float)params.alpha,
+                           (float)params.gamma, (float)params.width};
     ACL_SET_PARAMS(node, params);
     *acl_node_output(node, 0) = *acl_node_input(node, 0);
     return acl_infer_encoding(node, report);
 }
 
-static double exponential_linear(const acl_unary_params *params, double x)
+double acl_unary_on_floats(const acl_node *node, double x)
 {
+    const member *self = node->op->variant;
+    const exact_params *params = node->params;
+    if (self->on_floats)
+        return self->on_floats(x);
     return params->gamma * (x > 0 ? x : params->alpha * expm1(x / params->width));
 }
 
@@ -63,8 +76,7 @@ static void reference(const acl_node *node, const acl_data *data)
     for (int64_t i = 0; i < count; i++) {
         if (!acl_desc_is(desc, ACL_INTEGER_TYPES)) {
             double x = acl_load(desc, data->inputs[0], i);
-            acl_store(acl_node_output(node, 0), data->outputs[0], i,
-                      self->on_floats ? self->on_floats(x) : exponential_linear(node->params, x));
+            acl_store(acl_node_output(node, 0), data->outputs[0], i, acl_unary_on_floats(node, x));
         } else {
             int64_t x = acl_load_integer(desc->type, data->inputs[0], i);
             acl_store_integer(desc->type, data->outputs[0], i, self->on_integers(x));
@@ -150,6 +162,16 @@ UNARY(log, floats, NULL, LOSSY, "The natural logarithm.", ACL_UNARY_LOG, log);
 UNARY(sin, floats, NULL, LOSSY, "The sine of x radians.", ACL_UNARY_SIN, sin);
 UNARY(cos, floats, NULL, LOSSY, "The cosine of x radians.", ACL_UNARY_COS, cos);
 UNARY(atan, floats, NULL, 0, "The arctangent, in radians.", ACL_UNARY_ATAN, atan);
+UNARY(acos, floats, NULL, LOSSY, "The arccosine, in radians.", ACL_UNARY_ACOS, acos);
+UNARY(acosh, floats, NULL, LOSSY, "The inverse hyperbolic cosine.", ACL_UNARY_ACOSH, acosh);
+UNARY(asin, floats, NULL, LOSSY, "The arcsine, in radians.", ACL_UNARY_ASIN, asin);
+UNARY(asinh, floats, NULL, 0, "The inverse hyperbolic sine.", ACL_UNARY_ASINH, asinh);
+UNARY(atanh, floats, NULL, LOSSY, "The inverse hyperbolic tangent.", ACL_UNARY_ATANH, atanh);
+UNARY(cosh, floats, NULL, LOSSY, "The hyperbolic cosine.", ACL_UNARY_COSH, cosh);
+UNARY(expm1, floats, NULL, LOSSY, "exp(x) - 1, precise near 0.", ACL_UNARY_EXPM1, expm1);
+UNARY(log1p, floats, NULL, LOSSY, "log(1 + x), precise near 0.", ACL_UNARY_LOG1P, log1p);
+UNARY(sinh, floats, NULL, LOSSY, "The hyperbolic sine.", ACL_UNARY_SINH, sinh);
+UNARY(tan, floats, NULL, LOSSY, "The tangent of x radians.", ACL_UNARY_TAN, tan);
 UNARY(erf, floats, NULL, 0, "The error function.", ACL_UNARY_ERF, erf);
 UNARY(softplus, floats, NULL, 0, "log(1 + exp(x)).", ACL_UNARY_SOFTPLUS, softplus);
 UNARY(softsign, floats, NULL, 0, "x / (1 + |x|).", ACL_UNARY_SOFTSIGN, softsign);

@@ -23,11 +23,27 @@ typedef enum acl_unary_kind {
     ACL_UNARY_SOFTSIGN,
     ACL_UNARY_MISH,
     ACL_UNARY_ELU, /* celu and selu too: gamma * (x > 0 ? x : alpha * (exp(x / width) - 1)) */
+    ACL_UNARY_ACOS,
+    ACL_UNARY_ACOSH,
+    ACL_UNARY_ASIN,
+    ACL_UNARY_ASINH,
+    ACL_UNARY_ATANH,
+    ACL_UNARY_COSH,
+    ACL_UNARY_EXPM1,
+    ACL_UNARY_LOG1P,
+    ACL_UNARY_SINH,
+    ACL_UNARY_TAN,
 } acl_unary_kind;
 
 typedef struct acl_unary_params {
     acl_unary_kind kind;
     float alpha, gamma, width;
 } acl_unary_params;
+
+#ifndef __OPENCL_VERSION__
+struct acl_node;
+/* What a node of the family makes of one number. */
+double acl_unary_on_floats(const struct acl_node *node, double x);
+#endif
 
 #endif

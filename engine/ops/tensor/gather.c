@@ -8,7 +8,6 @@
 #include "graph/domain.h"
 #include "ops/common/movement.h"
 #include "ops/common/rules.h"
-#include "ops/common/strided.h"
 #include "ops/math/binary.h"
 #include "ops/registry.h"
 
@@ -141,13 +140,6 @@ static bool permute_gather(acl_node *node, const int *perm, int rank)
            acl_permute_axis(node, perm, rank);
 }
 
-/* Of gather_elements and scatter_elements. `walk` goes through x in the shape of the indices, but
- * stands still on the axis that they are for. That has `extent` places, `stride` apart. */
-typedef struct element_params {
-    acl_strided_params walk;
-    int64_t extent, stride;
-} element_params;
-
 /* Sets the params, and `picked` to the descriptor of the elements that the indices name. */
 static bool infer_elements(acl_node *node, acl_desc *picked, acl_report *report)
 {
@@ -162,7 +154,7 @@ static bool infer_elements(acl_node *node, acl_desc *picked, acl_report *report)
 
     int64_t strides[ACL_MAX_RANK];
     acl_desc_strides(x, strides);
-    element_params params = {.extent = x->shape[along], .stride = strides[along]};
+    acl_element_params params = {.extent = x->shape[along], .stride = strides[along]};
     acl_strided_params *walk = &params.walk;
     *picked = *x;
     for (int axis = 0; axis < x->rank; axis++) {
@@ -202,7 +194,7 @@ static int64_t walk_to(const acl_strided_params *walk, int64_t position)
 
 static void gather_elements(const acl_node *node, const acl_data *data)
 {
-    const element_params params = *(const element_params *)node->params;
+    const acl_element_params params = *(const acl_element_params *)node->params;
     const int64_t count = acl_desc_count(acl_node_output(node, 0));
     const int64_t length = params.walk.shape[params.walk.rank - 1];
     const int64_t step = params.walk.strides[params.walk.rank - 1];
@@ -355,7 +347,6 @@ const acl_op acl_op_gather_nd = {
 
 /* ---- scatter_elements and scatter_nd --------------------------------------------------------- */
 
-enum { NONE, ADD, MUL, MAX, MIN, MEAN };
 static const char *const reduction_words[] = {"none", "add", "mul", "max", "min", "mean", NULL};
 
 #define REDUCTION_ATTRIBUTE                                                                        \
@@ -420,7 +411,7 @@ static bool infer_scatter(acl_node *node, acl_report *report)
                                   acl_encoding_phrase(updates).text,
                                   acl_encoding_phrase(&slices).text);
     *acl_node_output(node, 0) = *acl_node_input(node, ACL_GATHER_X);
-    if (acl_node_choice(node, "reduction") == MEAN)
+    if (acl_node_choice(node, "reduction") == ACL_SCATTER_MEAN)
         node->scratch_bytes = acl_desc_count(acl_node_output(node, 0)) * (int64_t)sizeof(tally);
     return true;
 }
@@ -453,7 +444,7 @@ for_each_update(const acl_node *node, const acl_data *data, scattering self, vis
         }
         return;
     }
-    const element_params params = *(const element_params *)node->params;
+    const acl_element_params params = *(const acl_element_params *)node->params;
     const int64_t count = acl_desc_count(self.updates_desc), extent = params.extent;
     const int64_t length = params.walk.shape[params.walk.rank - 1];
     const int64_t step = params.walk.strides[params.walk.rank - 1];
@@ -540,10 +531,10 @@ static void scatter_means(const acl_node *node, const acl_data *data, const scat
 
 static void scatter(const acl_node *node, const acl_data *data)
 {
-    static const acl_binary_kind kinds[MEAN + 1] = {[ADD] = ACL_BINARY_ADD,
-                                                    [MUL] = ACL_BINARY_MUL,
-                                                    [MAX] = ACL_BINARY_MAX,
-                                                    [MIN] = ACL_BINARY_MIN};
+    static const acl_binary_kind kinds[ACL_SCATTER_MEAN + 1] = {[ACL_SCATTER_ADD] = ACL_BINARY_ADD,
+                                                                [ACL_SCATTER_MUL] = ACL_BINARY_MUL,
+                                                                [ACL_SCATTER_MAX] = ACL_BINARY_MAX,
+                                                                [ACL_SCATTER_MIN] = ACL_BINARY_MIN};
     const int reduction = acl_node_choice(node, "reduction");
     const scattering self = {
         .desc = acl_node_output(node, 0),
@@ -554,12 +545,12 @@ static void scatter(const acl_node *node, const acl_data *data)
         .kind = kinds[reduction],
         .tallies = data->scratch,
     };
-    if (reduction == MEAN) {
+    if (reduction == ACL_SCATTER_MEAN) {
         scatter_means(node, data, &self);
         return;
     }
     memcpy(self.y, data->inputs[ACL_GATHER_X], (size_t)acl_desc_bytes(self.desc));
-    if (reduction == NONE)
+    if (reduction == ACL_SCATTER_NONE)
         for_each_update(node, data, self, replace);
     else
         visit_updates(node, data, &self, combine);

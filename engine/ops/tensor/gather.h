@@ -3,7 +3,7 @@
 #ifndef ACL_OPS_TENSOR_GATHER_H
 #define ACL_OPS_TENSOR_GATHER_H
 
-#include "graph/graph.h"
+#include "ops/common/strided.h"
 
 enum { ACL_GATHER_X, ACL_GATHER_INDICES, ACL_SCATTER_UPDATES };
 
@@ -20,6 +20,23 @@ typedef struct acl_tuple_params {
     int depth;
     int64_t extents[ACL_MAX_RANK];
 } acl_tuple_params;
+
+/* Of gather_elements and scatter_elements. `walk` goes through x in the shape of the indices, but
+ * stands still on the axis that they are for. That has `extent` places, `stride` apart. */
+typedef struct acl_element_params {
+    acl_strided_params walk;
+    int64_t extent, stride;
+} acl_element_params;
+
+/* The choices of a scatter's `reduction`. */
+typedef enum acl_scatter_reduction {
+    ACL_SCATTER_NONE,
+    ACL_SCATTER_ADD,
+    ACL_SCATTER_MUL,
+    ACL_SCATTER_MAX,
+    ACL_SCATTER_MIN,
+    ACL_SCATTER_MEAN,
+} acl_scatter_reduction;
 
 /* A negative index counts from the end. One that is out of range, which only a run without checks
  * lets through, is taken as the nearer end. */

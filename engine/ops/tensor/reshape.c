@@ -27,6 +27,11 @@ static const acl_attribute unsqueeze_attributes[] = {
     {0},
 };
 
+static const acl_attribute ensure_shape_attributes[] = {
+    {"shape", ACL_INTS, ACL_REQUIRED | ACL_SIZES, NULL, "The extents; -1 stands for any."},
+    {0},
+};
+
 /* Sets the result, whose shape `key` gave. Per-channel scales follow their axis, which must come
  * through whole. */
 static bool set_result(acl_node *node, acl_desc result, const char *key, acl_report *report)
@@ -185,6 +190,25 @@ static bool infer_unsqueeze(acl_node *node, acl_report *report)
     return set_result(node, result, "axes", report);
 }
 
+static bool validate_ensure_shape(const acl_node *node, acl_report *report)
+{
+    const acl_desc *x = acl_node_input(node, 0);
+    const acl_ints shape = acl_node_ints(node, "shape");
+    bool matches = shape.count == (size_t)x->rank;
+    for (int axis = 0; matches && axis < x->rank; axis++)
+        matches = shape.items[axis] == -1 || shape.items[axis] == x->shape[axis];
+    if (matches)
+        return true;
+
+    acl_phrase wanted = {0};
+    for (size_t i = 0; i < shape.count; i++)
+        acl_phrase_append(&wanted, "%s%s", i > 0 ? ", " : "",
+                          shape.items[i] == -1 ? "any"
+                                               : acl_phrase_of("%" PRId64, shape.items[i]).text);
+    return acl_reject(report, node, "shape", "%s must have the shape [%s]",
+                      acl_operand_phrase(node, 0).text, wanted.text);
+}
+
 #define VIEW(word, text, ...)                                                                      \
     const acl_op acl_op_##word = {                                                                 \
         .name = #word,                                                                             \
@@ -205,3 +229,6 @@ VIEW(unsqueeze, "The operand, with more axes of extent 1.", .attributes = unsque
      .infer = infer_unsqueeze);
 VIEW(identity, "The operand, under another name.", .infer = acl_infer_same,
      .permute = acl_permute_any);
+VIEW(ensure_shape, "The operand, if it has this shape. Otherwise it is an error.",
+     .attributes = ensure_shape_attributes, .validate = validate_ensure_shape,
+     .infer = acl_infer_same);

@@ -1,6 +1,7 @@
 /* trilu: the upper or lower triangle of each matrix. */
 
-#include "ops/common/movement.h"
+#include "ops/tensor/trilu.h"
+
 #include "ops/registry.h"
 
 static const acl_operand operands[] = {
@@ -16,15 +17,9 @@ static const acl_attribute attributes[] = {
     {0},
 };
 
-typedef struct trilu_params {
-    int64_t diagonal;
-    bool upper;
-    acl_filler zero;
-} trilu_params;
-
 static bool infer(acl_node *node, acl_report *report)
 {
-    trilu_params params = {acl_node_int(node, "k"), acl_node_flag(node, "upper")};
+    acl_trilu_params params = {acl_node_int(node, "k"), acl_node_flag(node, "upper")};
     if (!acl_require_rank(node, 0, 2, ACL_MAX_RANK, report) ||
         !acl_find_zero(node, &params.zero, report))
         return false;
@@ -35,7 +30,7 @@ static bool infer(acl_node *node, acl_report *report)
 
 static void reference(const acl_node *node, const acl_data *data)
 {
-    const trilu_params *params = node->params;
+    const acl_trilu_params *params = node->params;
     const acl_desc *x = acl_node_input(node, 0);
     size_t size = acl_type_size(x->type);
     int64_t rows = x->shape[x->rank - 2];
