@@ -292,6 +292,8 @@ static bool runs_in_f16(const acl_node *node, const acl_target *target)
 
 static const char *refusal(const acl_node *node, const acl_target *target)
 {
+    if (node->op->flags & ACL_OP_CUSTOM) /* the runner calls it */
+        return NULL;
     if (node->op == &acl_op_fused_group) {
         const acl_cpu_kernels kernels =
             acl_cpu_kernels_for(target->features, acl_node_output(node, 0)->type);
