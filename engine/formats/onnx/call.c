@@ -117,6 +117,13 @@ const acl_stored_type *acl_onnx_take_type(acl_onnx_call *call, const char *name)
     return stored;
 }
 
+acl_type acl_onnx_take_type_or(acl_onnx_call *call, const char *name, acl_type fallback)
+{
+    const acl_stored_type *stored =
+        acl_onnx_take(call, name) ? acl_onnx_take_type(call, name) : NULL;
+    return stored ? stored->type : fallback;
+}
+
 void acl_onnx_refuse_the_untaken(acl_onnx_call *call)
 {
     for (size_t i = 0; i < call->attributes.count; i++)
@@ -180,7 +187,8 @@ const char *acl_onnx_name(acl_onnx_call *call)
     if (!*wish)
         wish = name_from_node(call);
     if (!*wish)
-        wish = call->node ? call->node->op->name : "value";
+        wish = call->node ? call->node->op->name
+ : acl_name_in_lower_case(reader->arena, call->source->op_type);
     call->name = acl_names_take(reader->arena, &reader->names, wish);
     return call->name;
 }
@@ -233,6 +241,7 @@ acl_onnx_item *acl_onnx_add_step_result(acl_onnx_call *call, acl_node *step, con
 acl_onnx_item *acl_onnx_end_step(acl_onnx_call *call)
 {
     acl_onnx_item *item = acl_onnx_add_step_result(call, call->node, call->node->op->name);
+    item->is_step = true;
     acl_onnx_end(call);
     return item;
 }
@@ -270,20 +279,6 @@ acl_onnx_item *acl_onnx_sliced(acl_onnx_call *call, acl_onnx_item *x, int64_t st
     return acl_onnx_end_step(call);
 }
 
-acl_onnx_item *acl_onnx_transposed(acl_onnx_call *call, acl_onnx_item *x,
-                                   acl_onnx_item *const *parts, size_t count)
-{
-    acl_onnx_begin_on(call, "concat", parts[0]);
-    for (size_t i = 1; i < count; i++)
-        acl_onnx_add_operand(call, parts[i]);
-    acl_import_int(call->node, "axis", 0);
-    acl_onnx_item *perm = acl_onnx_end_step(call);
-
-    acl_onnx_begin_on(call, "transpose", x);
-    acl_onnx_set_from(call, "perm", perm);
-    return acl_onnx_end_step(call);
-}
-
 acl_onnx_item *acl_onnx_gathered(acl_onnx_call *call, acl_onnx_item *x, acl_onnx_item *indices,
                                  int64_t axis)
 {
@@ -304,16 +299,6 @@ acl_onnx_item *acl_onnx_extent_of(acl_onnx_call *call, acl_onnx_item *x, int64_t
 {
     acl_onnx_item *shape = acl_onnx_step(call, "shape", x, NULL);
     return acl_onnx_gathered(call, shape, acl_onnx_integer(call, axis, 0), 0);
-}
-
-acl_onnx_item *acl_onnx_axes_of(acl_onnx_call *call, acl_onnx_item *x)
-{
-    acl_onnx_begin_on(call, "shape", x);
-    acl_onnx_then(call, "size");
-    acl_onnx_item *rank = acl_onnx_end_step(call);
-    acl_onnx_begin_on(call, "range", rank);
-    acl_onnx_set_from(call, "limit", rank);
-    return acl_onnx_end_step(call);
 }
 
 void acl_onnx_then(acl_onnx_call *call, const char *op)
@@ -361,13 +346,19 @@ static const char *exact_name(const acl_onnx_call *call, size_t output)
     return acl_map_get(&call->scope->exact_names, call->source->outputs.items[output]);
 }
 
-acl_onnx_item *acl_onnx_add_output(acl_onnx_call *call, size_t output)
+static const char *output_name(acl_onnx_call *call, size_t output)
 {
     const char *name = exact_name(call, output);
-    if (!name)
-        name = output == 0 ? acl_onnx_name(call)
-                           : take_part_name(call, acl_phrase_of("out%zu", output).text);
-    acl_value *value = acl_node_add_result(call->reader->graph, call->node, name);
+    if (name)
+        return name;
+    return output == 0 ? acl_onnx_name(call)
+                       : take_part_name(call, acl_phrase_of("out%zu", output).text);
+}
+
+acl_onnx_item *acl_onnx_add_output(acl_onnx_call *call, size_t output)
+{
+    acl_value *value =
+        acl_node_add_result(call->reader->graph, call->node, output_name(call, output));
     return acl_onnx_define(call->reader, call->scope, call->source->outputs.items[output],
                            (acl_onnx_item){.value = value});
 }
@@ -384,6 +375,19 @@ void acl_onnx_give(acl_onnx_call *call, size_t output, acl_onnx_item *item)
     acl_onnx_begin_on(call, "identity", item);
     acl_onnx_add_output(call, output);
     acl_onnx_end(call);
+}
+
+void acl_onnx_give_step(acl_onnx_call *call, size_t output, acl_onnx_item *item)
+{
+    if (!item || !acl_onnx_is_needed(call, output))
+        return;
+    if (!item->is_step) {
+        acl_onnx_give(call, output, item);
+        return;
+    }
+    item->is_step = false;
+    item->name = item->value->name = item->value->producer->name = output_name(call, output);
+    acl_map_put(call->reader->arena, &call->scope->items, call->source->outputs.items[output], item);
 }
 
 void acl_onnx_finish(acl_onnx_call *call)

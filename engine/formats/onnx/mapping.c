@@ -136,7 +136,12 @@ void acl_onnx_map(acl_onnx_call *call)
     for (size_t i = 0; i < operands; i++)
         acl_onnx_add_operand(call, acl_onnx_take_input(call, i));
     acl_onnx_apply_rules(call);
+    if (row->formula) {
+        acl_onnx_bind(call, row->signature);
+        acl_onnx_result(call, 0, row->formula);
+    }
     if (row->function)
         row->function(call);
-    acl_onnx_refuse_the_untaken(call);
+    if (!call->refused)
+        acl_onnx_refuse_the_untaken(call);
 }

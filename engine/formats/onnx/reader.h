@@ -38,6 +38,7 @@ typedef struct acl_onnx_item {
     const acl_lazy_constant *lazy; /* in its place, for a large matrix of bf16 or f64 */
     acl_value *value;
     bool widens; /* it holds 4-bit weights, which are decoded into bytes */
+    bool is_step; /* on the way to a result of the call that made it, and not itself one */
     bool is_sequence;
     const acl_onnx_sequence *sequence; /* what is known of one, which may have no value yet */
 } acl_onnx_item;
@@ -65,6 +66,8 @@ typedef struct acl_onnx_call {
     const char *name; /* see acl_onnx_name() */
     acl_node *node;   /* the one being built; the last gives the call's results */
     bool refused;
+    acl_map variables;            /* of its formulas */
+    const char *const *functions; /* that they may call, beside the prelude; NULL or ends in NULL */
 } acl_onnx_call;
 
 /* tensor.c */
@@ -81,7 +84,7 @@ void acl_onnx_allow_widening(acl_onnx_item *item);
 /* The item's value. A constant that has none yet gets a name like `wish`. */
 acl_value *acl_onnx_value(acl_onnx_reader *reader, acl_onnx_item *item, const char *wish);
 
-/* sequences.c */
+/* operators/sequences.c */
 
 /* Adds the node that makes the item's `sequence` at run time. */
 acl_value *acl_onnx_sequence_value(acl_onnx_reader *reader, const acl_onnx_item *item);
@@ -96,6 +99,8 @@ acl_onnx_item *acl_onnx_define(acl_onnx_reader *reader, acl_onnx_scope *scope, c
                                acl_onnx_item item);
 void acl_onnx_define_initialisers(acl_onnx_reader *reader, acl_onnx_scope *scope);
 void acl_onnx_read_nodes(acl_onnx_reader *reader, acl_onnx_scope *scope);
+/* Makes an output an optional value that is empty. What reads it lacks that input. */
+void acl_onnx_give_nothing(acl_onnx_call *call, size_t output);
 /* What the scope's graph gives as an output. It is broken, once reported, if nothing defines it. */
 acl_onnx_item *acl_onnx_output(acl_onnx_reader *reader, acl_onnx_scope *scope, size_t index);
 
@@ -113,6 +118,7 @@ double acl_onnx_take_float(acl_onnx_call *call, const char *name, double fallbac
 const char *acl_onnx_take_word(acl_onnx_call *call, const char *name, const char *fallback);
 /* NULL, once refused, if the engine lacks it. */
 const acl_stored_type *acl_onnx_take_type(acl_onnx_call *call, const char *name);
+acl_type acl_onnx_take_type_or(acl_onnx_call *call, const char *name, acl_type fallback);
 void acl_onnx_refuse_the_untaken(acl_onnx_call *call);
 /* Whether anything reads that output. */
 bool acl_onnx_is_needed(const acl_onnx_call *call, size_t output);
@@ -141,12 +147,8 @@ acl_onnx_item *acl_onnx_sliced(acl_onnx_call *call, acl_onnx_item *x, int64_t st
 acl_onnx_item *acl_onnx_gathered(acl_onnx_call *call, acl_onnx_item *x, acl_onnx_item *indices,
                                  int64_t axis);
 acl_onnx_item *acl_onnx_unsqueezed(acl_onnx_call *call, acl_onnx_item *x, int64_t axis);
-/* Ranks and extents are not known here, so these are steps too: a scalar, and 0, 1... rank - 1. */
+/* Extents are not known here, so this scalar is a step too. */
 acl_onnx_item *acl_onnx_extent_of(acl_onnx_call *call, acl_onnx_item *x, int64_t axis);
-acl_onnx_item *acl_onnx_axes_of(acl_onnx_call *call, acl_onnx_item *x);
-/* By the permutation that these lists of axes make when they are joined. */
-acl_onnx_item *acl_onnx_transposed(acl_onnx_call *call, acl_onnx_item *x,
-                                   acl_onnx_item *const *parts, size_t count);
 /* Ends call->node as a step, and starts another with that as its first operand. */
 void acl_onnx_then(acl_onnx_call *call, const char *op);
 /* `item` may be NULL, to skip an optional operand. */
@@ -158,6 +160,9 @@ acl_onnx_item *acl_onnx_constant(acl_onnx_call *call, acl_desc desc, const void 
 acl_onnx_item *acl_onnx_integer(acl_onnx_call *call, int64_t number, int rank);
 /* Makes an output another name for `item`. */
 void acl_onnx_give(acl_onnx_call *call, size_t output, acl_onnx_item *item);
+/* The same, but a step of this call takes the output's name, so that no copy need have it.
+ * `item` is NULL once the call is refused. */
+void acl_onnx_give_step(acl_onnx_call *call, size_t output, acl_onnx_item *item);
 /* Makes an output the next result of call->node. */
 acl_onnx_item *acl_onnx_add_output(acl_onnx_call *call, size_t output);
 /* Ends call->node, which has its results. */

@@ -4,7 +4,7 @@
 
 #include "formats/onnx/table.h"
 
-/* Stands for an optional input that a function's caller left out. */
+/* Stands for an optional input that is left out, and for an optional value that is empty. */
 static acl_onnx_item absent;
 
 acl_onnx_item *acl_onnx_define(acl_onnx_reader *reader, acl_onnx_scope *scope, const char *name,
@@ -39,6 +39,13 @@ static acl_onnx_item *define_broken(acl_onnx_reader *reader, acl_onnx_scope *sco
     return acl_onnx_define(reader, scope, name, (acl_onnx_item){.value = value});
 }
 
+void acl_onnx_give_nothing(acl_onnx_call *call, size_t output)
+{
+    if (acl_onnx_is_needed(call, output))
+        acl_map_put(call->reader->arena, &call->scope->items, call->source->outputs.items[output],
+                    &absent);
+}
+
 acl_onnx_item *acl_onnx_output(acl_onnx_reader *reader, acl_onnx_scope *scope, size_t index)
 {
     const char *name = scope->graph->outputs.items[index];
@@ -46,7 +53,8 @@ acl_onnx_item *acl_onnx_output(acl_onnx_reader *reader, acl_onnx_scope *scope, s
     if (item && item != &absent)
         return item;
     if (!reader->stopped)
-        acl_report_error(reader->report, reader->where, "nothing defines the output '%s'", name);
+        acl_report_error(reader->report, reader->where, "nothing defines the output '%s'%s", name,
+                         item ? ", which is an optional value that is empty" : "");
     return define_broken(reader, scope, name);
 }
 
@@ -63,6 +71,8 @@ static void resolve_inputs(acl_onnx_call *call)
             item = define_broken(call->reader, call->scope, names->items[i]);
         }
         call->inputs[i] = item == &absent ? NULL : item;
+        if (call->inputs[i])
+            call->inputs[i]->is_step = false;
     }
 }
 

@@ -4,7 +4,7 @@
 
 #include "formats/onnx/table.h"
 
-enum { X, WEIGHT, BIAS };
+enum { X, WEIGHT, BIAS, MEAN, VARIANCE };
 
 static bool same_ints(acl_ints a, acl_ints b)
 {
@@ -68,95 +68,58 @@ void acl_onnx_pool(acl_onnx_call *call)
         acl_node_unset(node, "stride");
 }
 
+/* Whether what the last window overhangs is counted. ONNX's reference counts it, and PyTorch does
+ * not, whose pools have no dilation. ONNX Runtime defines the quantised one, and counts it there.
+ */
 void acl_onnx_average_pool(acl_onnx_call *call)
 {
     acl_node *node = call->node;
     acl_onnx_pool(call);
-    if (!acl_node_flag(node, "ceil_mode") || !acl_node_flag(node, "count_include_pad"))
-        return;
-    /* ONNX Runtime defines this one, and divides by the whole kernel. */
-    if (strcmp(call->source->op_type, "QLinearAveragePool") == 0) {
-        acl_import_int(node, "count_overhang", true);
-        return;
-    }
-    bool steps_by_one =
-        acl_node_ints(node, "stride").count == 1 && acl_node_int(node, "stride") == 1;
-    if (acl_node_has(node, "dilation") && !steps_by_one)
-        acl_onnx_refuse(call, "with 'dilations', 'ceil_mode' and 'count_include_pad' together, "
-                              "ONNX's tests and ONNX Runtime disagree on the divisor of a window "
-                              "that overhangs; pad with a Pad node, and leave out 'ceil_mode'");
+    if (acl_node_flag(node, "ceil_mode") && acl_node_flag(node, "count_include_pad"))
+        acl_import_int(node, "count_overhang",
+                       acl_node_has(node, "dilation") || *call->source->domain);
 }
 
-enum { MEAN = BIAS + 1, VARIANCE };
-
-/* With statistics for each element of an image, not for each channel. */
-static void normalise_each_element(acl_onnx_call *call, double epsilon)
+/* With the statistics of this batch, and not the stored ones, which move towards them. */
+static void normalise_for_training(acl_onnx_call *call)
 {
-    acl_onnx_begin_on(call, "add", acl_onnx_take_input(call, VARIANCE));
-    acl_onnx_add_literal(call, epsilon);
-    acl_onnx_then(call, "sqrt");
-    acl_onnx_item *deviation = acl_onnx_end_step(call);
-
-    acl_onnx_begin_on(call, "sub", acl_onnx_take_input(call, X));
-    acl_onnx_add_operand(call, acl_onnx_take_input(call, MEAN));
-    acl_onnx_then(call, "div");
-    acl_onnx_add_operand(call, deviation);
-    acl_onnx_then(call, "mul");
-    acl_onnx_add_operand(call, acl_onnx_take_input(call, WEIGHT));
-    acl_onnx_then(call, "add");
-    acl_onnx_add_operand(call, acl_onnx_take_input(call, BIAS));
+    acl_onnx_warn(call, "it is set up for training, so each result depends on the whole batch");
+    acl_onnx_compute(call,
+                     "all = iota(rank(x)); axes = [0, all[2:]]; each = where(all == 1, -1, 1);"
+                     "y = wide(x); m = reduce_mean(y, axes); y = y - m;"
+                     "v = reduce_mean(y * y, axes)");
+    acl_onnx_result(call, 0,
+                    "gain = reshape(cast(weight, y), each) / sqrt(v + epsilon);"
+                    "cast(y * gain + reshape(cast(bias, y), each), x)");
+    acl_onnx_result(call, 1, "mean * momentum + cast(flat(m) * (1 - cast(momentum, m)), mean)");
+    acl_onnx_result(call, 2,
+                    "variance * momentum + cast(flat(v) * (1 - cast(momentum, v)), variance)");
 }
 
 void acl_onnx_batch_norm(acl_onnx_call *call)
 {
-    /* Each of three opsets has its own way to ask for training, which alone uses the momentum. */
+    acl_onnx_bind(call, "x, weight, bias, mean, variance, epsilon: 0.00001, momentum: 0.9");
+    /* Each of three opsets has its own way to ask for training. */
     const acl_onnx_strings *outputs = &call->source->outputs;
-    bool training = call->opset < 7    ? acl_onnx_take_int(call, "is_test", 0) == 0
-                    : call->opset < 14 ? outputs->count > 1 && *outputs->items[1]
-                                       : acl_onnx_take_int(call, "training_mode", 0) != 0;
-    if (training)
-        acl_onnx_refuse(call, "it is set up for training; export the model for inference");
-    acl_onnx_take(call, "momentum");
-
-    double epsilon = acl_onnx_take_float(call, "epsilon", 1e-5F);
+    const bool training = call->opset < 7    ? acl_onnx_take_int(call, "is_test", 0) == 0
+                          : call->opset < 14 ? outputs->count > 1 && *outputs->items[1]
+                                             : acl_onnx_take_int(call, "training_mode", 0) != 0;
+    /* Then there are statistics for each element of an image, not for each channel. */
     acl_onnx_item *weight = acl_onnx_take_input(call, WEIGHT);
-    if (call->opset < 9 && acl_onnx_take_int(call, "spatial", 1) == 0 &&
-        !(acl_onnx_is_constant(call->reader, weight) && weight->desc.rank == 1)) {
-        normalise_each_element(call, epsilon);
-        return;
-    }
-    acl_onnx_begin(call, "batch_norm");
-    for (size_t i = X; i <= VARIANCE; i++)
-        acl_onnx_add_operand(call, acl_onnx_take_input(call, i));
-    acl_import_float(call->node, "epsilon", epsilon);
-}
-
-void acl_onnx_recurrent(acl_onnx_call *call)
-{
-    static const char *const all_keys[] = {"gate_activation", "cell_activation",
-                                           "output_activation"};
-    const char *keys[ACL_COUNT(all_keys)];
-    size_t count = 0;
-    for (size_t i = 0; i < ACL_COUNT(all_keys); i++)
-        if (acl_node_setting(call->node, all_keys[i]))
-            keys[count++] = all_keys[i];
-    if (call->opset < 7) /* it only says whether the first output is there */
-        acl_onnx_take(call, "output_sequence");
-
-    const acl_onnx_attribute *activations = acl_onnx_take(call, "activations");
-    for (size_t i = 0; activations && i < activations->strings.count; i++) {
-        const char *const *words = activations->strings.items;
-        if (i < count)
-            acl_onnx_set_word(call, keys[i], "activations", words[i]);
-        else if (!acl_same_word(words[i], words[i - count]))
-            acl_onnx_refuse(call, "its two directions have different 'activations'");
-    }
-    static const char *const arguments[] = {"activation_alpha", "activation_beta"};
-    for (size_t i = 0; i < ACL_COUNT(arguments); i++) {
-        const acl_onnx_attribute *given = acl_onnx_take(call, arguments[i]);
-        if (given && given->floats.count > 0)
-            acl_onnx_refuse(call, "it has '%s', and the engine's gates take no arguments",
-                            arguments[i]);
+    const bool is_per_element =
+        call->opset < 9 && acl_onnx_take_int(call, "spatial", 1) == 0 &&
+        !(acl_onnx_is_constant(call->reader, weight) && weight->desc.rank == 1);
+    if (!training && !is_per_element) {
+        acl_onnx_begin(call, "batch_norm");
+        for (size_t i = X; i <= VARIANCE; i++)
+            acl_onnx_add_operand(call, acl_onnx_take_input(call, i));
+        acl_import_float(call->node, "epsilon", acl_onnx_take_float(call, "epsilon", 1e-5F));
+    } else if (!training) {
+        acl_onnx_result(call, 0, "(x - mean) / sqrt(variance + epsilon) * weight + bias");
+    } else if (!is_per_element) {
+        normalise_for_training(call);
+    } else {
+        acl_onnx_refuse(call, "it is set up for training, with 'spatial' 0");
     }
 }
 

@@ -15,13 +15,6 @@ static void copy_seed(acl_onnx_call *call)
                    seed == truncf(seed) && fabsf(seed) < 0x1p62F ? (int64_t)seed : bits);
 }
 
-static acl_type take_type(acl_onnx_call *call, acl_type fallback)
-{
-    const acl_stored_type *stored =
-        acl_onnx_take(call, "dtype") ? acl_onnx_take_type(call, "dtype") : NULL;
-    return stored ? stored->type : fallback;
-}
-
 /* RandomNormal and RandomUniform, and the forms that take their shape from an input. */
 void acl_onnx_random(acl_onnx_call *call)
 {
@@ -33,7 +26,7 @@ void acl_onnx_random(acl_onnx_call *call)
         acl_onnx_add_operand(call, like);
         return;
     }
-    const acl_desc scalar = {.type = take_type(call, ACL_F32)};
+    const acl_desc scalar = {.type = acl_onnx_take_type_or(call, "dtype", ACL_F32)};
     acl_onnx_add_operand(call, acl_onnx_constant(call, scalar, &zero));
     if (!is_like) {
         acl_import_ints(call->node, "shape", acl_onnx_take_ints(call, "shape"));
@@ -53,7 +46,7 @@ void acl_onnx_bernoulli(acl_onnx_call *call)
     acl_onnx_add_operand(call, chance);
     acl_onnx_then(call, "cast");
     if (acl_onnx_take(call, "dtype"))
-        acl_import_word(call->node, "to", acl_type_name(take_type(call, ACL_F32)));
+        acl_import_word(call->node, "to", acl_type_name(acl_onnx_take_type_or(call, "dtype", ACL_F32)));
     else
         acl_onnx_add_operand(call, chance);
 }
@@ -83,5 +76,5 @@ void acl_onnx_multinomial(acl_onnx_call *call)
     acl_onnx_begin_on(call, "arg_max", acl_onnx_cast_step(call, acl_onnx_end_step(call), ACL_U8));
     acl_import_int(call->node, "axis", 2);
     acl_import_int(call->node, "keep_dims", false);
-    acl_import_out(call->node, &(acl_desc){.type = take_type(call, ACL_I32)});
+    acl_import_out(call->node, &(acl_desc){.type = acl_onnx_take_type_or(call, "dtype", ACL_I32)});
 }

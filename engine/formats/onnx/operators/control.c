@@ -91,6 +91,9 @@ void acl_onnx_if(acl_onnx_call *call)
 
 #define NONE SIZE_MAX
 
+/* The body of a loop that has only steps of ours. */
+static const acl_onnx_graph no_graph;
+
 /* A value that a loop carries, or one that it stacks. */
 typedef struct loop_value {
     acl_onnx_item *first; /* of a carried one */
@@ -154,6 +157,9 @@ static void end_loop(loop *self)
 {
     acl_onnx_call *call = self->call;
     acl_branch *body = self->scope->branch;
+    for (size_t i = 0; i < self->values.count; i++)
+        if (!self->values.items[i].next) /* a formula was refused */
+            self->values.count = 0;
     if (self->condition)
         add_branch_result(call, body, self->next_condition);
     for (size_t i = 0; i < self->values.count; i++)
@@ -231,6 +237,38 @@ static size_t *read_body(loop *self, carried_places places, acl_onnx_item *const
         if (slots[i] != NONE)
             self->values.items[slots[i]].next = body_output(self, places.output + i);
     return slots;
+}
+
+/* ---- Loops of formulas ----------------------------------------------------------------------- */
+
+struct acl_onnx_repetition {
+    loop loop;
+    const char *carried;
+};
+
+acl_onnx_repetition *acl_onnx_repeat(acl_onnx_call *call, const char *count, const char *carried)
+{
+    acl_onnx_item *times = acl_onnx_compute(call, count), *first = acl_onnx_compute(call, carried);
+    if (call->refused)
+        return NULL;
+    acl_onnx_repetition *self = ACL_NEW(call->reader->arena, acl_onnx_repetition);
+    *self = (acl_onnx_repetition){begin_loop(call, &no_graph, times), carried};
+    acl_onnx_let(call, "index", self->loop.index);
+    acl_onnx_let(call, carried, carry(&self->loop, first, carried, NONE));
+    return self;
+}
+
+void acl_onnx_end_repeat(acl_onnx_repetition *repetition, const char *const *stacked, size_t count)
+{
+    if (!repetition)
+        return;
+    loop *self = &repetition->loop;
+    self->values.items[0].next = acl_onnx_compute(self->call, repetition->carried);
+    for (size_t i = 0; i < count; i++)
+        stack(self, acl_onnx_compute(self->call, stacked[i]), NONE);
+    end_loop(self);
+    for (size_t i = 0; i < self->values.count; i++)
+        acl_onnx_let(self->call, i == 0 ? repetition->carried : stacked[i - 1], self->values.items[i].result);
 }
 
 /* ---- Loop ------------------------------------------------------------------------------------ */
@@ -320,18 +358,12 @@ static acl_onnx_item *longer(acl_onnx_call *call, acl_onnx_item *so_far, acl_onn
     return so_far ? acl_onnx_step(call, "max", so_far, length) : length;
 }
 
-/* Moves the first axis to `axis`. Validation works out the permutation, once it knows the rank. */
 static acl_onnx_item *with_first_axis_at(acl_onnx_call *call, acl_onnx_item *x, int64_t axis)
 {
-    acl_onnx_item *axes = acl_onnx_axes_of(call, x);
-    acl_onnx_item *others = acl_onnx_sliced(call, axes, 1, INT64_MAX, 1);
-    /* A gather, so that an axis which x lacks is an error. */
-    acl_onnx_item *place = acl_onnx_gathered(call, axes, acl_onnx_integer(call, axis, 1), 0);
-    acl_onnx_item *zero = acl_onnx_step(call, "sub", place, place);
-    const int64_t cut = axis >= 0 ? axis : axis == -1 ? INT64_MAX : axis + 1;
-    acl_onnx_item *before = acl_onnx_sliced(call, others, 0, cut, 1);
-    acl_onnx_item *after = acl_onnx_sliced(call, others, cut, INT64_MAX, 1);
-    return acl_onnx_transposed(call, x, (acl_onnx_item *[]){before, zero, after}, 3);
+    acl_onnx_let(call, "x", x);
+    acl_onnx_let_int(call, "axis", axis);
+    return acl_onnx_compute(call, "others = iota(rank(x))[1:]; place = axis_of(x, axis);"
+                                  "transpose(x, [others[:place], 0, others[place:]])");
 }
 
 /* The last states, and then the outputs, for the first states and then the inputs. */
@@ -371,21 +403,30 @@ static acl_onnx_item **scanned(acl_onnx_call *call, const scan *how, acl_onnx_it
     return results;
 }
 
-/* In opset 8 everything has a batch axis first, and each item is scanned alone. */
-static void scan_each_item(acl_onnx_call *call, const scan *how, acl_onnx_item *const *given)
+/* In opset 8 everything has a batch axis first, and each item is scanned alone. With
+ * `lengths` it is scanned only so far, and the rest of its outputs is zeros. */
+static void scan_each_item(acl_onnx_call *call, const scan *how, acl_onnx_item *lengths, acl_onnx_item *const *given)
 {
-    static const acl_onnx_graph nothing;
     const size_t count = how->states + how->inputs;
     acl_onnx_item *batch = NULL;
     for (size_t i = 0; i < count; i++)
         batch = longer(call, batch, acl_onnx_extent_of(call, given[i], 0));
-    loop self = begin_loop(call, &nothing, batch);
+    loop self = begin_loop(call, &no_graph, batch);
     acl_onnx_item **items = ACL_NEW_ARRAY(call->reader->arena, acl_onnx_item *, count);
-    for (size_t i = 0; i < count; i++)
-        items[i] = acl_onnx_gathered(call, given[i], self.index, 0);
+    acl_onnx_let(call, "lengths", lengths);
+    acl_onnx_let(call, "index", self.index);
+    for (size_t i = 0; i < count; i++) {
+        acl_onnx_let(call, "x", items[i] = acl_onnx_gathered(call, given[i], self.index, 0));
+        if (lengths && i >= how->states)
+            items[i] = acl_onnx_compute(call, "room = shape(x)[0]; x[iota(lengths[index])]");
+    }
     acl_onnx_item **results = scanned(call, how, items);
-    for (size_t i = 0; i < how->states + how->outputs; i++)
+    for (size_t i = 0; i < how->states + how->outputs; i++) {
+        acl_onnx_let(call, "y", results[i]);
+        if (lengths && i >= how->states)
+            results[i] = acl_onnx_compute(call, "pad(y, pads: [0, room - shape(y)[0]], axes: 0)");
         stack(&self, results[i], i);
+    }
     end_loop(&self);
 }
 
@@ -412,14 +453,12 @@ void acl_onnx_scan(acl_onnx_call *call)
         how.input_axes = take_list(call, "scan_input_axes", how.inputs, least, most);
         how.output_axes = take_list(call, "scan_output_axes", how.outputs, least, most);
         how.output_directions = take_list(call, "scan_output_directions", how.outputs, 0, 1);
-    } else if (acl_onnx_take_input(call, 0)) {
-        acl_onnx_refuse(call, "the engine scans whole sequences, but 'sequence_lens' is given");
     }
     if (!take_inputs(call, has_batch) || !how.body)
         return;
 
     if (has_batch) {
-        scan_each_item(call, &how, call->inputs + 1);
+        scan_each_item(call, &how, acl_onnx_take_input(call, 0), call->inputs + 1);
         return;
     }
     acl_onnx_item **items = scanned(call, &how, call->inputs);

@@ -8,13 +8,10 @@ static bool is_weight_matrix(acl_onnx_call *call, acl_onnx_item *item)
            acl_type_is_float(item->desc.type) && acl_desc_count(&item->desc) > 0;
 }
 
-/* The rank is not known here, so validation works out the permutation. */
 static acl_onnx_item *with_last_axes_swapped(acl_onnx_call *call, acl_onnx_item *x)
 {
-    acl_onnx_item *axes = acl_onnx_axes_of(call, x);
-    acl_onnx_item *leading = acl_onnx_sliced(call, axes, 0, -2, 1);
-    acl_onnx_item *swapped = acl_onnx_sliced(call, axes, -1, -3, -1);
-    return acl_onnx_transposed(call, x, (acl_onnx_item *[]){leading, swapped}, 2);
+    acl_onnx_let(call, "x", x);
+    return acl_onnx_compute(call, "axes = iota(rank(x)); transpose(x, [axes[:-2], axes[-1], axes[-2]])");
 }
 
 /* With constant weights it is a layer, whose weights a back end can pack beforehand. */

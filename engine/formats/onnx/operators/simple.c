@@ -15,7 +15,7 @@ static acl_onnx_item *from_tensor(acl_onnx_call *call, const acl_onnx_tensor *te
     return item;
 }
 
-static acl_onnx_item *from_numbers(acl_onnx_call *call, const acl_onnx_attribute *attribute,
+acl_onnx_item *acl_onnx_numbers(acl_onnx_call *call, const acl_onnx_attribute *attribute,
                                    acl_type type, int rank)
 {
     size_t count = type == ACL_F32 ? attribute->floats.count : attribute->ints.count;
@@ -52,7 +52,7 @@ void acl_onnx_constant_node(acl_onnx_call *call)
         if (given && given->tensor)
             item = from_tensor(call, given->tensor);
         else if (given && !acl_ends_with(given->name, "value"))
-            item = from_numbers(call, given, forms[i].type, forms[i].rank);
+            item = acl_onnx_numbers(call, given, forms[i].type, forms[i].rank);
     }
     if (item)
         acl_onnx_give(call, 0, item);
@@ -97,34 +97,43 @@ static bool is_absent_or_zero(acl_onnx_call *call, acl_onnx_item *item)
     return !item || (is_scalar(call, item, &number) && number == 0);
 }
 
-/* All true, in x's shape; before opset 10, in x's type too. */
-static acl_onnx_item *mask_of_all(acl_onnx_call *call, acl_onnx_item *x)
-{
-    static const bool kept = true;
-    acl_onnx_item *shape = acl_onnx_step(call, "shape", x, NULL);
-    acl_onnx_begin_on(call, "expand", acl_onnx_constant(call, (acl_desc){.type = ACL_BOOL}, &kept));
-    acl_onnx_set_from(call, "shape", shape);
-    if (call->opset < 10) {
-        acl_onnx_then(call, "cast");
-        acl_onnx_add_operand(call, x);
-    }
-    return acl_onnx_end_step(call);
-}
-
-/* Outside training it drops nothing, whatever its ratio and its seed. */
+/* Outside training it drops nothing, whatever its ratio and its seed. Before opset 10 its mask has
+ * the type of x. */
 void acl_onnx_dropout(acl_onnx_call *call)
 {
     enum { DATA, RATIO, TRAINING_MODE };
-    acl_onnx_take(call, call->opset < 12 ? "ratio" : "seed");
-    acl_onnx_take_input(call, RATIO);
-    if (!is_absent_or_zero(call, acl_onnx_take_input(call, TRAINING_MODE)) ||
-        (call->opset < 7 && acl_onnx_take_int(call, "is_test", 0) == 0))
-        acl_onnx_refuse(call, "it is set up for training; export the model for inference");
+    acl_onnx_bind(call, call->opset < 12 ? "x, ratio: 0.5" : "x, ratio?, training?");
+    acl_onnx_let_int(call, "seed", acl_onnx_take_int(call, "seed", 0));
+    if (is_absent_or_zero(call, acl_onnx_take_input(call, TRAINING_MODE)) &&
+        (call->opset >= 7 || acl_onnx_take_int(call, "is_test", 0) != 0)) {
+        acl_onnx_give(call, 0, acl_onnx_take_input(call, DATA));
+        if (acl_onnx_is_needed(call, 1))
+            acl_onnx_compute(call, "kept = expand(cast(1, to: 'bool'), shape(x))");
+    } else {
+        acl_onnx_warn(call, "it may be set up for training, in which it drops elements at random");
+        acl_onnx_compute(call, acl_onnx_has(call, "ratio") ? "ratio = f32(ratio)" : "ratio = 0.5");
+        if (acl_onnx_has(call, "training"))
+            acl_onnx_compute(call, "ratio = where(training, ratio, 0)");
+        acl_onnx_compute(call, "kept = random_uniform(0.0, shape: shape(x), seed: seed) >= ratio");
+        acl_onnx_result(call, 0, "x * cast(where(kept, 1 / (1 - ratio), 0), x)");
+    }
+    acl_onnx_result(call, 1, call->opset < 10 ? "cast(kept, x)" : "kept");
+}
 
-    acl_onnx_item *x = acl_onnx_take_input(call, DATA);
-    acl_onnx_give(call, 0, x);
-    if (acl_onnx_is_needed(call, 1))
-        acl_onnx_give(call, 1, mask_of_all(call, x));
+/* An optional value is its tensor or sequence, or else nothing, so all three are settled here. */
+void acl_onnx_optional(acl_onnx_call *call)
+{
+    acl_onnx_item *x = acl_onnx_take_input(call, 0);
+    if (acl_ends_with(call->source->op_type, "HasElement")) {
+        acl_onnx_let_int(call, "has", x != NULL);
+        acl_onnx_result(call, 0, "has != 0");
+    } else if (x) {
+        acl_onnx_give(call, 0, x);
+    } else if (acl_ends_with(call->source->op_type, "GetElement")) {
+        acl_onnx_refuse(call, "its optional value is empty");
+    } else {
+        acl_onnx_give_nothing(call, 0);
+    }
 }
 
 void acl_onnx_cast(acl_onnx_call *call)
@@ -185,19 +194,6 @@ void acl_onnx_split(acl_onnx_call *call)
     if (said != count)
         acl_onnx_refuse(call, "'num_outputs' is %" PRId64 ", but it has %" PRId64 " outputs", said,
                         count);
-}
-
-void acl_onnx_swish(acl_onnx_call *call)
-{
-    acl_onnx_item *x = acl_onnx_take_input(call, 0);
-    double alpha = acl_onnx_take_float(call, "alpha", 1);
-    acl_onnx_begin_on(call, alpha == 1 ? "silu" : "mul", x);
-    if (alpha == 1)
-        return;
-    acl_onnx_add_literal(call, alpha);
-    acl_onnx_then(call, "sigmoid");
-    acl_onnx_then(call, "mul");
-    acl_onnx_add_operand(call, x);
 }
 
 /* Any number of inputs, through an operator that takes two. */

@@ -1,0 +1,123 @@
+/* ONNX operators on images that are gathers, scatters or samples at coordinates that follow from
+ * shapes. They have any number of spatial axes. */
+
+#include "formats/onnx/table.h"
+
+static const char *const window_functions[] = {
+    /* How many windows lie along each axis. */
+    ("windows(image, kernel) = "
+     "(image + begins + ends - dilations * (kernel - 1) - 1 + strides) / strides"),
+    /* Where each tap of each window is in the padded image: [taps, windows, axes]. */
+    "taps(kernel, counts) = unsqueeze(points(kernel) * dilations, 1) + points(counts) * strides",
+    NULL,
+};
+
+/* An attribute with a number for each spatial axis, or two. Left out, it is `least` for all. */
+static acl_ints bind_list(acl_onnx_call *call, const char *name, int64_t least)
+{
+    const acl_ints list = acl_onnx_take_ints(call, name);
+    bool suits = true;
+    for (size_t i = 0; i < list.count; i++)
+        suits &= list.items[i] >= least && list.items[i] <= INT32_MAX;
+    if (!suits)
+        acl_onnx_refuse(call, "'%s' is %s, but must hold integers from %d to %d", name,
+                        acl_phrase_ints(list.items, list.count).text, (int)least, INT32_MAX);
+    if (list.count > 0)
+        acl_onnx_let_ints(call, name, list);
+    else
+        acl_onnx_let_int(call, name, least);
+    return list;
+}
+
+/* Sets `strides`, `begins`, `ends` and perhaps `dilations`, for as many axes as the variable `n`. */
+static void bind_window(acl_onnx_call *call, bool is_dilated)
+{
+    call->functions = window_functions;
+    if (bind_list(call, "strides", 1).count > 0)
+        acl_onnx_compute(call, "strides = ensure_shape(strides, [n])");
+    if (is_dilated && bind_list(call, "dilations", 1).count > 0)
+        acl_onnx_compute(call, "dilations = ensure_shape(dilations, [n])");
+    acl_onnx_compute(call, bind_list(call, "pads", 0).count > 0 ? "pads = ensure_shape(pads, [2 * n])"
+                                                                : "pads = expand(0, [2 * n])");
+    acl_onnx_compute(call, "begins = pads[:n]; ends = pads[n:]");
+}
+
+void acl_onnx_affine_grid(acl_onnx_call *call)
+{
+    acl_onnx_bind(call, "theta, extents, align_corners: 0");
+    acl_onnx_result(call, 0,
+                    "image = extents[2:]; n = size(image);"
+                    "matrix = wide(ensure_shape(theta, [extents[0], n, n + 1]));"
+                    "span = max(image - i64(align_corners != 0), 1);"
+                    "base = cast(2 * points(image) + 1 - image, matrix) / cast(span, matrix);"
+                    "grid = matmul(pad(flip(base, 1), 1, pads: [0, 0, 0, 1]), transpose(matrix, [0, 2, 1]));"
+                    "cast(view(grid, [extents[0], image, n]), theta)");
+}
+
+/* Pixels are rows while they are summed, so that one index serves all channels. */
+void acl_onnx_col2im(acl_onnx_call *call)
+{
+    acl_onnx_bind(call, "x, image, block");
+    acl_onnx_compute(call, "n = size(image); block = ensure_shape(block, [n])");
+    bind_window(call, true);
+    acl_onnx_result(
+        call, 0,
+        "counts = max(windows(image, block), 0); padded = image + begins + ends;"
+        "batch = shape(x)[0]; channels = shape(x)[1] / product(block); planes = batch * channels;"
+        "x = ensure_shape(x, [batch, channels * product(block), product(counts)]);"
+        "at = reduce_sum(taps(block, counts) * strides_of(padded), -1);"
+        "columns = transpose(view(x, [planes, shape(at)[:2]]), [1, 2, 0]);"
+        "sums = scatter_nd(zeros([product(padded), planes], x), at, columns, reduction: 'add');"
+        "pad(view(transpose(sums), [batch, channels, padded]), pads: [0, 0, -begins, 0, 0, -ends])");
+}
+
+void acl_onnx_max_unpool(acl_onnx_call *call)
+{
+    acl_onnx_bind(call, "x, indices, output_shape?");
+    if (bind_list(call, "kernel_shape", 1).count == 0)
+        acl_onnx_refuse(call, "it lacks 'kernel_shape'");
+    acl_onnx_compute(call, "s = shape(x); n = rank(x) - 2; kernel = ensure_shape(kernel_shape, [n])");
+    bind_window(call, false);
+    acl_onnx_compute(call, acl_onnx_has(call, "output_shape")
+                               ? "extents = ensure_shape(output_shape, shape(s))"
+                               : "extents = [s[:2], (s[2:] - 1) * strides + kernel - begins - ends]");
+    acl_onnx_result(call, 0,
+                    "view(scatter_elements(zeros([product(extents)], x), flat(ensure_shape(indices, s)),"
+                    "                      flat(x), negative_indices: 0), extents)");
+}
+
+/* Samples the columns of an im2col matrix, and multiplies that. Each group of offsets is an image of
+ * its own to grid_sample, whose coordinates go from -1 to 1, last axis first. */
+void acl_onnx_deform_conv(acl_onnx_call *call)
+{
+    acl_onnx_bind(call, "x, weight, offset, bias?, mask?");
+    acl_onnx_bind_count(call, "group", 1, 1);
+    acl_onnx_bind_count(call, "offset_group", 1, 1);
+    acl_onnx_compute(call, bind_list(call, "kernel_shape", 1).count > 0 ? "kernel = kernel_shape"
+                                                                        : "kernel = shape(weight)[2:]");
+    acl_onnx_compute(call, "batch = shape(x)[0]; channels = shape(x)[1]; image = shape(x)[2:];"
+                           "n = size(image); kernel = ensure_shape(kernel, [n])");
+    bind_window(call, true);
+    acl_onnx_compute(
+        call,
+        "counts = windows(image, kernel); K = product(kernel); P = product(counts);"
+        "images = batch * offset_group; depth = channels / offset_group;"
+        "offset = wide(ensure_shape(offset, [batch, offset_group * K * n, counts]));"
+        "extent = cast(unsqueeze(image, 1), offset);"
+        "centres = cast(transpose(2 * (taps(kernel, counts) - begins) + 1 - image, [0, 2, 1]), offset);"
+        "grid = view(offset, [images, K, n, P]) * (2 / extent) + centres / extent;"
+        "grid = view(transpose(flip(grid, 2), [0, 1, 3, 2]), [images, expand(1, [n - 1]), K * P, n]);"
+        "columns = grid_sample(view(wide(x), [images, depth, image]), grid);"
+        "columns = view(columns, [images, depth, K * P])");
+    if (acl_onnx_has(call, "mask"))
+        acl_onnx_compute(call, "mask = wide(ensure_shape(mask, [batch, offset_group * K, counts]));"
+                               "columns = columns * view(mask, [images, 1, K * P])");
+    acl_onnx_compute(call, "filters = shape(weight)[0]; inputs = channels / group;"
+                           "weight = wide(ensure_shape(weight, [filters, inputs, kernel]));"
+                           "y = matmul(view(weight, [group, filters / group, inputs * K]),"
+                           "           view(columns, [batch, group, inputs * K, P]));"
+                           "y = view(y, [batch, filters, P])");
+    if (acl_onnx_has(call, "bias"))
+        acl_onnx_compute(call, "y = y + unsqueeze(wide(ensure_shape(bias, [filters])), 1)");
+    acl_onnx_result(call, 0, "cast(view(y, [batch, filters, counts]), x)");
+}
