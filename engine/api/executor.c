@@ -29,15 +29,17 @@ static bool create(acl_arena *arena, void *arguments, acl_report *report)
     creation *self = arguments;
     const acl_model *model = self->model;
     const acl_options *options = self->options;
+    const acl_graph *source = options->has_precision ? model->narrowed : model->source;
     acl_shared *shared = acl_shared_create_for(arena);
     acl_shared_hold(model->shared, shared->arena);
-    acl_plan *plan = acl_plan_with_options(shared->arena, model->source, options, ACL_FOR_RUNNING,
+    acl_plan *plan = acl_plan_with_options(shared->arena, source, options, ACL_FOR_RUNNING,
                                            model->random_weights, report);
     if (!plan || (!plan->graph && !plan->partition))
         return acl_report_errors(report) == 0 &&
                acl_report_error(report, (acl_location){.source = model->source->source},
                                 "the graph cannot run without its weights");
-    const acl_machine machine = {.cache = model->cache,
+    const acl_machine machine = {.cache =
+                                     source == model->source ? model->cache : model->narrowed_cache,
                                  .model = model->shared,
                                  .driver = acl_device_driver,
                                  .tuning = options->tuning,
@@ -45,8 +47,7 @@ static bool create(acl_arena *arena, void *arguments, acl_report *report)
                                  .seed = options->seed};
     const acl_flow *original = self->original ? self->original->flow : NULL;
     self->executor = executor_of(
-        arena, model,
-        acl_flow_create(arena, &machine, model->source, shared, plan, original, report));
+        arena, model, acl_flow_create(arena, &machine, source, shared, plan, original, report));
     return self->executor;
 }
 

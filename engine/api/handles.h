@@ -9,9 +9,10 @@
 struct acl_model {
     acl_shared *shared; /* holds all of this; its executors are owners too */
     const acl_graph *source;
+    const acl_graph *narrowed; /* for executors with a precision; `source` if it has no doubles */
     bool random_weights;
     acl_tensor *inputs;
-    acl_weight_cache *cache;
+    acl_weight_cache *cache, *narrowed_cache; /* each knows its graph's constants by their places */
 };
 
 struct acl_executor {

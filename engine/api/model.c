@@ -4,6 +4,7 @@
 #include "api/planning.h"
 #include "api/source.h"
 #include "base/diagnostics/report.h"
+#include "passes/narrow_doubles.h"
 #include "runtime/plan.h"
 
 typedef struct loading {
@@ -20,7 +21,7 @@ static loading loading_of(const char *path, const acl_options *options)
     return (loading){acl_files_by_options(path, options), options};
 }
 
-static const acl_graph *read_source(acl_arena *arena, loading *self, acl_report *report)
+static acl_graph *read_source(acl_arena *arena, loading *self, acl_report *report)
 {
     return acl_read_source(arena, &self->files, self->options, &self->of_overrides, report);
 }
@@ -69,21 +70,23 @@ static bool load(acl_arena *arena, void *arguments, acl_report *report)
     loading *self = arguments;
     self->files.contents = copy_of(arena, self->files.contents);
     self->files.weights = copy_of(arena, self->files.weights);
-    const acl_graph *source = read_source(arena, self, report);
+    acl_graph *source = read_source(arena, self, report);
     if (source)
         check_what_is_known(source, self->options->random_weights, report);
     if (!source || acl_report_errors(report) > 0)
         return false;
 
     acl_model *model = ACL_NEW(arena, acl_model);
-    *model =
-        (acl_model){acl_shared_create(arena), source, self->options->random_weights,
-                    ACL_NEW_ARRAY(arena, acl_tensor, source->inputs.count + source->states.count)};
+    *model = (acl_model){
+        acl_shared_create(arena), source, acl_narrow_doubles(source), self->options->random_weights,
+        ACL_NEW_ARRAY(arena, acl_tensor, source->inputs.count + source->states.count)};
     for (size_t i = 0; i < source->inputs.count; i++)
         model->inputs[i] = acl_describe_input(source->inputs.items[i].value);
     for (size_t i = 0; i < source->states.count; i++)
         model->inputs[source->inputs.count + i] = acl_describe_input(source->states.items[i].value);
     model->cache = acl_weight_cache_create(arena);
+    model->narrowed_cache =
+        model->narrowed == source ? model->cache : acl_weight_cache_create(arena);
     self->model = model;
     return true;
 }
@@ -197,6 +200,35 @@ size_t acl_model_output_count(const acl_model *model)
 const char *acl_model_output_name(const acl_model *model, size_t index)
 {
     return index < acl_model_output_count(model) ? model->source->outputs.items[index].name : NULL;
+}
+
+const char *acl_model_input_alias(const acl_model *model, size_t input, size_t index)
+{
+    return input < acl_model_input_count(model)
+               ? acl_text_at(&model->source->inputs.items[input].aliases, index)
+               : NULL;
+}
+
+const char *acl_model_output_alias(const acl_model *model, size_t output, size_t index)
+{
+    return output < acl_model_output_count(model)
+               ? acl_text_at(&model->source->outputs.items[output].aliases, index)
+               : NULL;
+}
+
+size_t acl_model_find_input(const acl_model *model, const char *name)
+{
+    return model && name ? acl_graph_find_input(model->source, name) : SIZE_MAX;
+}
+
+size_t acl_model_find_output(const acl_model *model, const char *name)
+{
+    return model && name ? acl_graph_find_output(model->source, name) : SIZE_MAX;
+}
+
+const char *acl_model_signature(const acl_model *model, size_t index)
+{
+    return model ? acl_text_at(&model->source->signatures, index) : NULL;
 }
 
 size_t acl_model_file_count(const acl_model *model)

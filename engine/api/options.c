@@ -85,9 +85,11 @@ acl_status acl_options_set_backend(acl_options *options, const char *name)
 acl_status acl_options_set_precision(acl_options *options, const char *name)
 {
     acl_type type;
-    if (!name || !acl_type_parse(name, &type) || (type != ACL_F32 && type != ACL_F16))
+    if (!options || !name || !acl_type_parse(name, &type) || (type != ACL_F32 && type != ACL_F16))
         return ACL_BAD_ARGUMENT;
-    return SET(options, half_precision, type == ACL_F16);
+    options->has_precision = true;
+    options->half_precision = type == ACL_F16;
+    return ACL_OK;
 }
 
 acl_status acl_options_set_isa(acl_options *options, const char *name)
@@ -294,6 +296,28 @@ acl_status acl_options_set_result_key(acl_options *options, const char *key, con
 acl_status acl_options_set_labels(acl_options *options, const char *path)
 {
     return apply(put_text, options, path, options ? &options->labels : NULL);
+}
+
+acl_status acl_options_set_signature(acl_options *options, const char *name)
+{
+    return apply(put_text, options, name, options ? &options->signature : NULL);
+}
+
+static void put_custom_op(void *context)
+{
+    const change *self = context;
+    PUT(self, self->options->custom_ops, acl_custom_op, name);
+}
+
+/* A program that was built with a later header may have set fields that mean nothing here. */
+acl_status acl_options_add_custom_op(acl_options *options, const acl_custom_op *op)
+{
+    if (!op || op->size < sizeof *op || !op->name || !*op->name || !op->run)
+        return ACL_BAD_ARGUMENT;
+    for (size_t i = sizeof *op; i < op->size; i++)
+        if (((const unsigned char *)op)[i])
+            return ACL_UNSUPPORTED;
+    return apply(put_custom_op, options, op->name, op);
 }
 
 acl_status acl_options_set_weights(acl_options *options, const char *path)

@@ -1,6 +1,7 @@
 /* Reading a plan. */
 
 #include "runtime/plan.h"
+#include "api/options.h"
 
 void acl_plan_destroy(acl_plan *plan)
 {
@@ -51,6 +52,25 @@ const char *acl_plan_output_source(const acl_plan *plan, size_t index)
 {
     return index < acl_plan_output_count(plan) ? plan->checked->outputs.items[index].value->name
                                                : NULL;
+}
+
+const char *acl_plan_input_alias(const acl_plan *plan, size_t input, size_t index)
+{
+    return input < acl_plan_input_count(plan)
+               ? acl_text_at(&plan->checked->inputs.items[input].aliases, index)
+               : NULL;
+}
+
+const char *acl_plan_output_alias(const acl_plan *plan, size_t output, size_t index)
+{
+    return output < acl_plan_output_count(plan)
+               ? acl_text_at(&plan->checked->outputs.items[output].aliases, index)
+               : NULL;
+}
+
+const char *acl_plan_signature(const acl_plan *plan, size_t index)
+{
+    return plan ? acl_text_at(&plan->checked->signatures, index) : NULL;
 }
 
 size_t acl_plan_node_count(const acl_plan *plan)

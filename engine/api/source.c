@@ -5,6 +5,7 @@
 #include "api/planning.h"
 #include "api/presets/overrides.h"
 #include "formats/edits.h"
+#include "passes/narrow_doubles.h"
 #include "passes/rewrite/qdq.h"
 
 acl_model_files acl_files_by_options(const char *path, const acl_options *options)
@@ -15,6 +16,7 @@ acl_model_files acl_files_by_options(const char *path, const acl_options *option
         .allowed_folder_count = options->allowed_folders.count,
         .weights_path = options->weights,
         .without_weights = options->random_weights,
+        .request = {options->signature, options->custom_ops.items, options->custom_ops.count},
         .ties = options->ties.items,
         .tie_count = options->ties.count,
         .fixed_inputs = options->fixed_inputs.items,
@@ -98,6 +100,8 @@ acl_graph *acl_read_source(acl_arena *arena, const acl_model_files *files,
     *of_overrides = source ? acl_apply_overrides(source, options, report) : ACL_OK;
     if (!source || *of_overrides != ACL_OK)
         return NULL;
+    if (options->has_precision)
+        source = acl_narrow_doubles(source);
     if (files->tie_count > 0 && acl_report_errors(report) == 0)
         follow_the_batch(source);
     return source;

@@ -64,8 +64,12 @@ static acl_value *refuse_unknown(const search *self)
 {
     const acl_graph *graph = self->graph;
     acl_speller speller = {self->name};
-    for (size_t i = 0; i < graph->outputs.count; i++)
-        acl_speller_offer(&speller, graph->outputs.items[i].name);
+    for (size_t i = 0; i < graph->outputs.count; i++) {
+        const acl_output *output = &graph->outputs.items[i];
+        acl_speller_offer(&speller, output->name);
+        for (size_t k = 0; k < output->aliases.count; k++)
+            acl_speller_offer(&speller, output->aliases.items[k]);
+    }
     for (size_t i = 0; i < graph->aliases.count; i++)
         if (graph->aliases.items[i].value)
             acl_speller_offer(&speller, graph->aliases.items[i].name);
@@ -84,7 +88,19 @@ acl_value *acl_find_value(const acl_graph *graph, const char *name, const char *
     if (alias)
         return follow(&self, alias);
     acl_value *value = value_named(graph, name);
+    const size_t input = value ? SIZE_MAX : acl_graph_find_input(graph, name);
+    if (input != SIZE_MAX)
+        return graph->inputs.items[input].value;
     return value ? value : refuse_unknown(&self);
+}
+
+const acl_output *acl_output_called(const acl_graph *graph, const char *name)
+{
+    const size_t index = acl_graph_find_output(graph, name);
+    const acl_output *output = index == SIZE_MAX ? NULL : &graph->outputs.items[index];
+    const bool is_hidden = output && strcmp(output->name, name) != 0 &&
+                           (alias_named(graph, 0, name) || value_named(graph, name));
+    return is_hidden ? NULL : output;
 }
 
 static bool is_outermost(const acl_graph *graph, const acl_value *value)
@@ -97,7 +113,7 @@ static bool is_outermost(const acl_graph *graph, const acl_value *value)
 acl_value *acl_find_outer_value(const acl_graph *source, const char *name, const char *purpose,
                                 acl_report *report)
 {
-    const acl_output *output = output_named(source->outputs.items, source->outputs.count, name);
+    const acl_output *output = acl_output_called(source, name);
     acl_value *value = output ? output->value : acl_find_value(source, name, purpose, report);
     if (!value || is_outermost(source, value))
         return value;
@@ -397,10 +413,10 @@ static bool choose_outputs(acl_graph *graph, const acl_cut *cut, acl_report *rep
     bool ok = true;
     for (size_t i = 0; i < cut->count; i++) {
         const char *name = cut->names[i];
-        const acl_output *old = output_named(graph->outputs.items, graph->outputs.count, name);
+        const acl_output *old = acl_output_called(graph, name);
         acl_value *value = acl_find_outer_value(graph, name, "to cut the model at", report);
         ok &= value != NULL;
-        if (!value)
+        if (!value || (old && output_named(outputs.items, outputs.count, old->name)))
             continue;
         const acl_output added = {acl_format(graph->arena, "%s", name), value, value->where};
         ACL_PUSH(graph->arena, outputs, old ? *old : added);

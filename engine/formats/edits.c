@@ -18,6 +18,11 @@ static bool refuse_input(const acl_graph *graph, const char *name, const char *p
         const char *other = graph->inputs.items[i].value->name;
         acl_speller_offer(&speller, other);
         acl_phrase_append(&names, "%s'%s'", i ? ", " : "; it has ", other);
+        for (size_t k = 0; k < graph->inputs.items[i].aliases.count; k++) {
+            const char *alias = graph->inputs.items[i].aliases.items[k];
+            acl_speller_offer(&speller, alias);
+            acl_phrase_append(&names, " or '%s'", alias);
+        }
     }
     return acl_report_error(report, (acl_location){.source = graph->source},
                             "there is no input '%s' %s%s", name, purpose,
@@ -37,6 +42,18 @@ static const char *partner_of(acl_arena *arena, const acl_tie *tie, const char *
                       part, star + 1);
 }
 
+/* The same by an input's own name, or if need be by the first of its aliases that matches. */
+static const char *find_partner(const acl_graph *graph, const acl_tie *tie, size_t index,
+                                bool by_alias)
+{
+    const acl_input *input = &graph->inputs.items[index];
+    const char *output = partner_of(graph->arena, tie, input->value->name);
+    for (size_t i = 0; by_alias && !output && i < input->aliases.count; i++)
+        if (acl_graph_find_input(graph, input->aliases.items[i]) == index)
+            output = partner_of(graph->arena, tie, input->aliases.items[i]);
+    return output;
+}
+
 /* A model must give something, so if every output is taken by a state, they all stay. */
 static void unlist_outputs(acl_graph *graph, const acl_map *taken)
 {
@@ -50,10 +67,12 @@ static void unlist_outputs(acl_graph *graph, const acl_map *taken)
 
 static bool tie_one(acl_graph *graph, const acl_tie *tie, acl_map *taken, acl_report *report)
 {
-    bool ok = true, matches = false;
+    bool ok = true, matches = false, by_alias = true;
+    for (size_t i = 0; i < graph->inputs.count; i++)
+        by_alias &= !find_partner(graph, tie, i, false);
     for (size_t i = 0; i < graph->inputs.count;) {
         acl_value *input = graph->inputs.items[i].value;
-        const char *output = partner_of(graph->arena, tie, input->name);
+        const char *output = find_partner(graph, tie, i, by_alias);
         if (!output) {
             i++;
             continue;
@@ -64,7 +83,9 @@ static bool tie_one(acl_graph *graph, const acl_tie *tie, acl_map *taken, acl_re
         ok &= state.next != NULL;
         matches = true;
         ACL_PUSH(graph->arena, graph->states, state);
-        acl_map_put(graph->arena, taken, output, graph);
+        const acl_output *listed = acl_output_called(graph, output);
+        if (listed)
+            acl_map_put(graph->arena, taken, listed->name, graph);
         acl_unlist_input(graph, i);
     }
     return matches ? ok : refuse_input(graph, tie->input, "to make state of", report);
@@ -149,7 +170,8 @@ typedef struct fixing {
     acl_report *report;
 } fixing;
 
-/* Whether a number keeps its meaning in a type. Past 2^24, an f32 may have been rounded. */
+/* Whether a number keeps its meaning in a type. Past 2^24 an f32 may have been rounded, and
+ * past 2^53 an f64. */
 static bool convert_element(const acl_named_tensor *given, int64_t index, acl_type type, void *data)
 {
     const acl_type from = given->desc.type;
@@ -158,7 +180,8 @@ static bool convert_element(const acl_named_tensor *given, int64_t index, acl_ty
         acl_store(&(acl_desc){type}, data, index, real);
         return !isfinite(real) || isfinite(acl_load(&(acl_desc){type}, data, index));
     }
-    if (acl_type_is_float(from) && !(real == rint(real) && fabs(real) < 0x1p24))
+    if (acl_type_is_float(from) &&
+        !(real == rint(real) && fabs(real) < (from == ACL_F64 ? 0x1p53 : 0x1p24)))
         return false;
     const int64_t integer =
         acl_type_is_float(from) ? (int64_t)real : acl_load_integer(from, given->data, index);
@@ -316,11 +339,8 @@ static bool has_one_element(const acl_desc *desc)
 
 bool acl_fix_input(acl_graph *source, const acl_named_tensor *tensor, acl_report *report)
 {
-    size_t index = 0;
-    while (index < source->inputs.count &&
-           strcmp(source->inputs.items[index].value->name, tensor->name) != 0)
-        index++;
-    if (index == source->inputs.count)
+    const size_t index = acl_graph_find_input(source, tensor->name);
+    if (index == SIZE_MAX)
         return refuse_input(source, tensor->name, "to fix", report);
     const fixing self = {source, tensor, source->inputs.items[index], report};
     if (self.input.value->broken)

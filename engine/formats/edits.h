@@ -18,8 +18,11 @@ bool acl_fix_input(acl_graph *source, const acl_named_tensor *tensor, acl_report
 
 /* ---- cut.c ----------------------------------------------------------------------------------- */
 
-/* A value by an alias, or else by its own name; NULL once it is reported that there is none.
- * `purpose` follows "there is no value 'x' ". The graph may be a checked one. */
+/* The output that has this name, or has it as an alias while no value has it; or NULL. */
+const acl_output *acl_output_called(const acl_graph *graph, const char *name);
+/* A value by its name in the file, its own name, or an input's alias, in that order; NULL once it
+ * is reported that there is none. `purpose` follows "there is no value 'x' ". The graph may be a
+ * checked one. */
 acl_value *acl_find_value(const acl_graph *graph, const char *name, const char *purpose,
                           acl_report *report);
 /* The same for an output's name too, and only for a value outside all branches and bodies. */

@@ -48,6 +48,38 @@ bool acl_cut_keeps(const acl_cut *cut, const char *name)
     return false;
 }
 
+const acl_custom_op *acl_import_registered(const acl_import_request *request, const char *name)
+{
+    for (size_t i = 0; i < request->custom_op_count; i++)
+        if (strcmp(request->custom_ops[i].name, name) == 0)
+            return &request->custom_ops[i];
+    return NULL;
+}
+
+bool acl_import_choose_signature(acl_graph *graph, const acl_import_request *request,
+                                 const char *const *names, size_t count, size_t usual,
+                                 size_t *chosen, acl_report *report)
+{
+    enum { MOST_NAMED = 32 };
+    acl_arena *arena = graph->arena;
+    const char *wanted = request->signature, *known = count ? "" : "none";
+    *chosen = wanted ? SIZE_MAX : usual;
+    for (size_t i = count; wanted && i-- > 0;)
+        *chosen = strcmp(names[i], wanted) == 0 ? i : *chosen;
+    if (*chosen < count)
+        ACL_PUSH(arena, graph->signatures, acl_format(arena, "%s", names[*chosen]));
+    for (size_t i = 0; i < count; i++)
+        if (i != *chosen)
+            ACL_PUSH(arena, graph->signatures, acl_format(arena, "%s", names[i]));
+    if (!wanted || *chosen < count)
+        return true;
+    for (size_t i = 0; i < count && i <= MOST_NAMED; i++)
+        known = i < MOST_NAMED ? acl_format(arena, "%s%s'%.80s'", known, i ? ", " : "", names[i])
+                               : acl_format(arena, "%s and %zu more", known, count - i);
+    return acl_report_failure(report, ACL_BAD_ARGUMENT, (acl_location){.source = graph->source},
+                              "there is no signature '%.200s'; the model has %s", wanted, known);
+}
+
 static bool is_letter(char c)
 {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
@@ -215,6 +247,26 @@ void acl_import_out(acl_node *node, const acl_desc *encoding)
     node->out = acl_duplicate(node->arena, &out, 1, sizeof out);
 }
 
+bool acl_setting_names_f64(const acl_node *node, size_t index)
+{
+    const int choice = node->settings[index].choice;
+    return choice != ACL_NO_CHOICE &&
+           choice == acl_attribute_choice(&node->op->attributes[index], acl_type_name(ACL_F64));
+}
+
+bool acl_has_doubles(const acl_graph *source)
+{
+    bool has = false;
+    for (size_t i = 0; !has && i < source->values.count; i++) {
+        const acl_value *value = source->values.items[i];
+        const acl_node *node = value->producer;
+        has = value->desc.type == ACL_F64 || (node && node->out && node->out->desc.type == ACL_F64);
+        for (size_t k = 0; node && node->op && k < acl_op_attribute_count(node->op); k++)
+            has |= acl_setting_names_f64(node, k);
+    }
+    return has;
+}
+
 acl_graph *acl_import_graph(acl_arena *arena, const char *path)
 {
     acl_source *source = ACL_NEW(arena, acl_source);
@@ -238,9 +290,17 @@ acl_value *acl_import_constant(acl_graph *graph, const char *name, const acl_des
     return acl_graph_declare_constant(graph, name, &declared, data);
 }
 
-void acl_import_literal(acl_graph *graph, acl_node *node, const char *name, float number)
+void acl_import_literal(acl_graph *graph, acl_node *node, const char *name, double number)
 {
-    const void *data = acl_duplicate(graph->arena, &number, 1, sizeof number);
-    acl_value *value = acl_import_constant(graph, name, &(acl_desc){.type = ACL_F32}, data);
+    const float rounded = (float)number;
+    const acl_declaration declared = {
+        .where = {.source = graph->source},
+        .has_type = true,
+        .has_shape = true,
+        .desc = {ACL_F32},
+        .unrounded = acl_duplicate(graph->arena, &number, 1, sizeof number),
+    };
+    acl_value *value = acl_graph_declare_constant(
+        graph, name, &declared, acl_duplicate(graph->arena, &rounded, 1, sizeof rounded));
     ACL_PUSH(node->arena, node->inputs, (acl_use){.value = value, .adapts = true});
 }

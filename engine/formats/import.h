@@ -4,6 +4,7 @@
 #define ACL_FORMATS_IMPORT_H
 
 #include "base/map.h"
+#include "graph/custom.h"
 #include "graph/setting.h"
 
 /* The names that are taken. It is empty when zeroed. */
@@ -32,6 +33,22 @@ bool acl_cut_keeps(const acl_cut *cut, const char *name);
 /* What the first `*` of the pattern stands for in `name`: the length, and through `start` where it
  * begins. It is 0 for a pattern that has none, and -1 if they do not match. */
 ptrdiff_t acl_name_match(const char *pattern, const char *name, const char **start);
+
+/* What else the caller asks of a reader. It is empty when zeroed. */
+typedef struct acl_import_request {
+    const char *signature;
+    const acl_custom_op *custom_ops;
+    size_t custom_op_count;
+} acl_import_request;
+
+/* The operator that the caller has registered by this name, or NULL. A reader that finds one makes
+ * a custom node, whatever else it knows of the operator. */
+const acl_custom_op *acl_import_registered(const acl_import_request *request, const char *name);
+/* Lists a file's signatures in the graph, and gives the index of the one that was asked for, or
+ * else `usual`, which may be SIZE_MAX for none. False once a wrong name is reported. */
+bool acl_import_choose_signature(acl_graph *graph, const acl_import_request *request,
+                                 const char *const *names, size_t count, size_t usual,
+                                 size_t *chosen, acl_report *report);
 
 /* The pass that fuses dequantize, operator, quantize in a source graph, which takes new names from
  * `names`. It lies above the readers, so their caller lends it; see passes/rewrite/qdq.h. */
@@ -63,6 +80,11 @@ acl_ints acl_import_shortened_pads(acl_ints pads);
 /* Gives a node an `out` with that type and quantisation. */
 void acl_import_out(acl_node *node, const acl_desc *encoding);
 
+/* Whether attribute `index` of a node names that type. */
+bool acl_setting_names_f64(const acl_node *node, size_t index);
+/* Whether a source graph names it anywhere. Every double follows from those places. */
+bool acl_has_doubles(const acl_graph *source);
+
 /* An empty source graph, of a file that has no lines. `path` is NULL for a model in memory. */
 acl_graph *acl_import_graph(acl_arena *arena, const char *path);
 /* Adds a node to the branch, or with none to the graph itself. */
@@ -71,6 +93,6 @@ void acl_import_append(acl_graph *graph, acl_branch *branch, acl_node *node);
 acl_value *acl_import_constant(acl_graph *graph, const char *name, const acl_desc *desc,
                                const void *data);
 /* Adds an operand that takes the type of the node's others. */
-void acl_import_literal(acl_graph *graph, acl_node *node, const char *name, float number);
+void acl_import_literal(acl_graph *graph, acl_node *node, const char *name, double number);
 
 #endif

@@ -129,6 +129,14 @@ static void open_labels(acl_graph *graph, const acl_model_files *files, acl_map 
 }
 
 #ifndef ACL_WITHOUT_IMPORTERS
+#ifndef ACL_ONNX_TAKES_REQUEST
+#define acl_onnx_read(arena, folder, contents, cut, request, fuse, report)                         \
+    acl_onnx_read(arena, folder, contents, cut, fuse, report)
+#endif
+#ifndef ACL_TFLITE_TAKES_REQUEST
+#define acl_tflite_read(arena, path, contents, request, held, report)                              \
+    acl_tflite_read(arena, path, contents, held, report)
+#endif
 /* The file's name for a value that the graph names otherwise; or else `name` itself. */
 static const char *name_in_file(const acl_graph *graph, const char *name)
 {
@@ -151,7 +159,8 @@ static acl_graph *read_onnx(acl_arena *arena, const acl_model_files *files, acl_
     const acl_model_folder own = folder_of(files), *folder = files->path ? &own : NULL;
     acl_cut cut = files->cut;
     acl_report *first = cut.count ? acl_report_in(arena) : report;
-    acl_graph *graph = acl_onnx_read(arena, folder, contents, &cut, fuse_qdq, first);
+    acl_graph *graph =
+        acl_onnx_read(arena, folder, contents, &cut, &files->request, fuse_qdq, first);
     if (first == report)
         return graph;
     const char **names = acl_duplicate(arena, cut.names, cut.count, sizeof *names);
@@ -162,7 +171,7 @@ static acl_graph *read_onnx(acl_arena *arena, const acl_model_files *files, acl_
         return graph;
     }
     cut.names = names;
-    graph = acl_onnx_read(arena, folder, contents, &cut, fuse_qdq, report);
+    graph = acl_onnx_read(arena, folder, contents, &cut, &files->request, fuse_qdq, report);
     for (size_t i = 0; graph && i < cut.count; i++) {
         const acl_alias alias = {acl_format(arena, "%s", files->cut.names[i]),
                                  acl_find_value(graph, names[i], "", NULL)};
@@ -189,11 +198,29 @@ static acl_graph *read_graph(acl_arena *arena, const acl_model_files *files, acl
     }
 #else
     if (acl_tflite_recognise(contents))
-        return acl_tflite_read(arena, path, contents, held, report);
+        return acl_tflite_read(arena, path, contents, &files->request, held, report);
     if (acl_onnx_recognise(contents))
         return read_onnx(arena, files, contents, fuse_qdq, report);
 #endif
     return acl_yaml_read(arena, path ? path : "<memory>", contents, held, report);
+}
+
+/* Gives each custom node what is registered for it. A format without signatures has listed none. */
+static bool meet_request(acl_graph *graph, const acl_import_request *request, acl_report *report)
+{
+    for (size_t i = 0; request->custom_op_count > 0 && i < graph->values.count; i++) {
+        const acl_node *node = graph->values.items[i]->producer;
+        acl_custom *custom = node ? acl_custom_of(node) : NULL;
+        const acl_custom_op *op = custom ? acl_import_registered(request, node->op->name) : NULL;
+        if (!op || custom->registered)
+            continue;
+        acl_custom_op *copy = acl_duplicate(graph->arena, op, 1, sizeof *copy);
+        copy->name = node->op->name;
+        custom->registered = copy;
+    }
+    size_t chosen;
+    return graph->signatures.count > 0 ||
+           acl_import_choose_signature(graph, request, NULL, 0, SIZE_MAX, &chosen, report);
 }
 
 static bool edit(acl_graph *graph, const acl_model_files *files, acl_held *held, acl_report *report)
@@ -241,7 +268,8 @@ acl_graph *acl_model_read(acl_arena *arena, const acl_model_files *files, acl_qd
         note_file(graph, files->path);
     if (graph)
         open_weights(graph, files, report);
-    if (!graph || !edit(graph, files, &held, report)) {
+    if (!graph || !meet_request(graph, &files->request, report) ||
+        !edit(graph, files, &held, report)) {
         acl_release(&held, report);
         acl_stored_detach(arena, NULL, 0, report);
         return NULL;

@@ -21,6 +21,8 @@ typedef struct acl_model_files {
 
     bool weights_may_be_absent; /* then that is a warning */
 
+    acl_import_request request;
+
     /* Its edits, in their order. */
     const acl_tie *ties;
     size_t tie_count;

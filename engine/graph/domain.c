@@ -26,12 +26,48 @@ static inline int64_t element_of(acl_type type, const void *data, int64_t index)
     return type == ACL_I32 ? ((const int32_t *)data)[index] : acl_load_integer(type, data, index);
 }
 
+/* A multiple of the usual periods. Compilers vectorise a loop of fixed length. */
+enum { BLOCK = 96 };
+
+/* How many elements, in whole blocks from the start, are sure to be within the domain. Each test
+ * leaves its verdict in the top bit, so a block has no branch. */
+__attribute__((always_inline)) static inline int64_t
+count_sound(const acl_domain *domain, acl_type type, const void *data, int64_t count)
+{
+    const int period = domain->range_count;
+    uint64_t lowest[BLOCK], highest[BLOCK];
+    for (int i = 0; period > 0 && i < BLOCK; i++) {
+        lowest[i] = i < period ? (uint64_t)domain->lowest[i] : lowest[i - period];
+        highest[i] = i < period ? (uint64_t)domain->highest[i] : highest[i - period];
+    }
+    int64_t done = 0;
+    for (; count - done >= BLOCK; done += BLOCK) {
+        uint64_t verdict = 0;
+        for (int i = 0; period > 0 && i < BLOCK; i++) {
+            const uint64_t x = (uint64_t)element_of(type, data, done + i);
+            verdict |= (x - lowest[i]) | (highest[i] - x);
+        }
+        for (int i = 0; period == 0 && i < BLOCK; i++) {
+            const uint64_t x = (uint64_t)element_of(type, data, done + i);
+            verdict |= (x - 1) & ~x;
+        }
+        if (verdict >> 63)
+            break;
+    }
+    return done;
+}
+
 acl_violation acl_find_violation(const acl_node *node, const void *data)
 {
     const acl_domain *domain = node->domain;
     const acl_desc *desc = acl_node_input(node, domain->operand);
     const int64_t count = acl_desc_count(desc);
     const int period = ACL_MAX(domain->range_count, 1);
+    int64_t start = 0;
+    if (count >= 2 * BLOCK && BLOCK % period == 0)
+        start = desc->type == ACL_I64   ? count_sound(domain, ACL_I64, data, count)
+                : desc->type == ACL_I32 ? count_sound(domain, ACL_I32, data, count)
+                                        : 0;
     acl_violation first = {0};
     for (int range = 0; range < period; range++) {
         /* Every number but 0 is the range from 1 that wraps round to -1. */
@@ -39,7 +75,7 @@ acl_violation acl_find_violation(const acl_node *node, const void *data)
         const uint64_t size =
             (domain->range_count ? (uint64_t)domain->highest[range] + 1 : 0) - lowest;
         const int64_t end = first.ordinal ? first.ordinal : count;
-        int64_t i = range;
+        int64_t i = start + range;
         while (i < end && (uint64_t)element_of(desc->type, data, i) - lowest < size)
             i += period;
         if (i < end)

@@ -10,7 +10,7 @@ static void visit_as(const acl_node *user, const acl_node *node, acl_use_visitor
     for (size_t i = 0; i < node->inputs.count; i++)
         if (acl_node_value(node, i))
             visit(context, acl_node_value(node, i), user);
-    for (size_t i = 0, count = acl_op_attribute_count(node->op); i < count; i++) {
+    for (size_t i = 0, count = node->op ? acl_op_attribute_count(node->op) : 0; i < count; i++) {
         const acl_branch *branch = node->settings[i].branch;
         if (node->settings[i].from)
             visit(context, node->settings[i].from, user);

@@ -98,7 +98,7 @@ static bool names_an_extent(const acl_node *node)
 static origin origin_of(const partitioner *self, const acl_node *node)
 {
     lowest_origin lowest = {self, names_an_extent(node) ? FROM_SHAPES : FROM_CONSTANTS};
-    if (node->op->flags & (ACL_OP_RANDOM | ACL_OP_CONTROL))
+    if (node->op->flags & (ACL_OP_RANDOM | ACL_OP_CONTROL | ACL_OP_CUSTOM))
         return FROM_DATA;
     acl_visit_node_uses(node, lower_origin, &lowest);
     return node->op->flags & ACL_OP_SHAPE_ONLY ? ACL_MAX(lowest.origin, FROM_SHAPES)

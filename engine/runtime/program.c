@@ -207,6 +207,8 @@ bool acl_prepare_step(const acl_prepare_context *context, const acl_memory *memo
     acl_packing_set_source(context->packing, step);
     if (step->op == &acl_op_transfer)
         kernel->algorithm = step->outputs.items[0]->on_device ? "upload" : "download";
+    else if (step->op->flags & ACL_OP_CUSTOM) /* each runner makes an instance of its own */
+        kernel->algorithm = "custom";
     else if (!step->backend->prepare(context, step, kernel))
         return false;
     const size_t bytes = kernel->scratch_bytes;

@@ -212,9 +212,11 @@ static void list_steps(acl_runner *runner)
             .work = work_of(node),
             .is_transfer = node->op == &acl_op_transfer,
             .uploads = node->op == &acl_op_transfer && node->outputs.items[0]->on_device,
+            .is_custom = node->op->flags & ACL_OP_CUSTOM,
             .has_domain = node->domain && acl_run_time_domain(node),
             .runs_once = node->outputs.items[0]->varies,
         };
+        runner->lacks_instances |= runner->steps[i].is_custom;
         if (node->domain && acl_device_domain(node))
             runner->checks.steps[runner->checks.count++] = i;
     }
@@ -337,6 +339,9 @@ bool acl_runner_reshape(acl_runner *runner, const acl_reshaping *reshaping)
 bool acl_runner_settle(acl_runner *runner, acl_report *report)
 {
     acl_machine *machine = runner->machine;
+    if (runner->lacks_instances && !acl_create_custom_steps(runner, report))
+        return false;
+    runner->lacks_instances = false;
     bool may_grow = false;
     for (size_t i = 0; i < runner->plan.graph->inputs.count; i++)
         may_grow |= runner->plan.graph->inputs.items[i].value->shape_varies;
@@ -438,6 +443,8 @@ static acl_status start_step(acl_runner *runner, size_t index, acl_report *repor
         return status;
     if (step->command)
         return submit_step(runner, index, report);
+    if (step->is_custom)
+        return acl_run_custom_step(runner, index, report);
     const acl_data data = {step->inputs, step->outputs, step->scratch, runner->seed};
     step->run(step->state, &data, runner->machine->pool);
     return ACL_OK;

@@ -14,7 +14,7 @@ typedef struct acl_step {
     void *scratch;
     acl_command *command; /* in place of those, on a device */
     int64_t work;         /* roughly: its multiply-adds, or its largest tensor's elements */
-    bool is_transfer, uploads;
+    bool is_transfer, uploads, is_custom;
     bool meets_an_end;           /* it reads or writes where an input or an output is */
     bool has_domain;             /* that each run checks */
     bool runs_once;              /* after each reshape, as its results follow from shapes */
@@ -45,14 +45,17 @@ typedef struct acl_step_time {
     uint64_t run;     /* one more than the machine's count, when `last` was taken */
 } acl_step_time;
 
+typedef struct acl_custom_instance acl_custom_instance;
+
 typedef struct acl_runner {
     acl_arena *arena;
     acl_machine *machine;
     acl_shared *shared; /* holds the program */
     const acl_program *program;
-    acl_reshaper *reshaper; /* NULL while it has the shapes that it was compiled for */
-    bool names_extents;     /* its settings do, so it depends on more than its inputs */
-    acl_step_time *times;   /* by the id of a node, if the machine profiles */
+    acl_reshaper *reshaper;         /* NULL while it has the shapes that it was compiled for */
+    bool names_extents;             /* its settings do, so it depends on more than its inputs */
+    acl_step_time *times;           /* by the id of a node, if the machine profiles */
+    acl_custom_instance *instances; /* likewise, once it has created one */
 
     /* For the shapes at hand, unless the last reshape failed. */
     bool is_shaped;
@@ -64,7 +67,8 @@ typedef struct acl_runner {
     uint64_t device_epoch;
     acl_command *probe; /* a download that observation aims */
     acl_device_checks checks;
-    bool has_run; /* the steps that run once have */
+    bool has_run;         /* the steps that run once have */
+    bool lacks_instances; /* its custom steps have yet to be created for these shapes */
 
     /* Where the plan's inputs and outputs are. An output at NULL stays in the workspace. */
     const void **inputs;
@@ -86,8 +90,8 @@ acl_runner *acl_runner_create(acl_arena *arena, acl_machine *machine, acl_shared
 bool acl_runner_fits(const acl_runner *runner, const acl_given_value *given);
 /* As acl_reshape(). */
 bool acl_runner_reshape(acl_runner *runner, const acl_reshaping *reshaping);
-/* Sees to it that the machine has memory for it, on both sides. It fails only if the device does.
- */
+/* Sees to it that the machine has memory for it, on both sides, and creates its custom steps. It
+ * fails only if one of those does, or the device. */
 bool acl_runner_settle(acl_runner *runner, acl_report *report);
 
 /* The host memory that it writes. */
@@ -114,7 +118,7 @@ static inline void acl_runner_aim_output(acl_runner *runner, size_t index, void 
 /* The place of an output in the workspace, whether or not that is in use. */
 void *acl_own_output(const acl_runner *runner, size_t output);
 
-/* For one that is settled and aimed. It allocates nothing. It fails if the device does, an operand
+/* For one that is settled and aimed. It allocates nothing. It fails if a step does, an operand
  * is outside its domain, or the run is cancelled. The device may still be working when it returns;
  * see the machine's `unawaited`. */
 acl_status acl_runner_run(acl_runner *runner, acl_report *report);
@@ -125,6 +129,11 @@ acl_status acl_runner_take_step(acl_runner *runner, size_t index, acl_report *re
 void acl_runner_end(acl_runner *runner);
 /* Of a value on the host, once a run has begun. */
 void *acl_address_of(const acl_runner *runner, const acl_value *value);
+
+/* ---- custom_steps.c -------------------------------------------------------------------------- */
+
+bool acl_create_custom_steps(acl_runner *runner, acl_report *report);
+acl_status acl_run_custom_step(const acl_runner *runner, size_t index, acl_report *report);
 
 /* ---- observation.c --------------------------------------------------------------------------- */
 

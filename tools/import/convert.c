@@ -2,6 +2,8 @@
 
 #include "tools/import/convert.h"
 
+#include <string.h>
+
 #include "api/planning.h"
 #include "base/diagnostics/report.h"
 #include "formats/yaml/read.h"
@@ -35,7 +37,8 @@ static bool same_nodes(const acl_graph *a, const acl_graph *b)
     bool same = a->nodes.count == b->nodes.count;
     for (size_t n = 0; same && n < a->nodes.count; n++) {
         const acl_node *left = a->nodes.items[n], *right = b->nodes.items[n];
-        same = left->op == right->op && left->outputs.count == right->outputs.count;
+        same = strcmp(left->op->name, right->op->name) == 0 &&
+               left->outputs.count == right->outputs.count;
         for (size_t i = 0; same && i < left->outputs.count; i++)
             same = same_result(left->outputs.items[i], right->outputs.items[i]);
     }

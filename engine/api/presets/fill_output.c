@@ -123,12 +123,11 @@ static bool may_hold_classes(const result_output *self, size_t output)
 static bool find_named(result_output *self, const char *wanted)
 {
     acl_phrase names = {""};
-    for (self->index = 0; self->index < self->graph->outputs.count; self->index++) {
-        const char *name = self->graph->outputs.items[self->index].name;
-        if (strcmp(name, wanted) == 0)
-            return true;
-        acl_phrase_append(&names, "%s'%s'", self->index ? ", " : "", name);
-    }
+    self->index = acl_graph_find_output(self->graph, wanted);
+    if (self->index != SIZE_MAX)
+        return true;
+    for (size_t i = 0; i < self->graph->outputs.count; i++)
+        acl_phrase_append(&names, "%s'%s'", i ? ", " : "", self->graph->outputs.items[i].name);
     return acl_report_error(self->filling->report, (acl_location){.source = self->graph->source},
                             "there is no output '%s'; it has %s", wanted, names.text);
 }

@@ -84,7 +84,7 @@ static bool choose_input(const acl_filling *filling, const char *wanted, size_t 
     for (size_t i = 0; i < graph->inputs.count; i++) {
         const acl_input *input = &graph->inputs.items[i];
         acl_phrase_append(&names, "%s'%s'", i ? ", " : "", input->value->name);
-        int score = wanted ? strcmp(wanted, input->value->name) == 0
+        int score = wanted ? acl_graph_find_input(graph, wanted) == i
                            : likelihood(input) + (graph->inputs.count == 1);
         if (score > best) {
             best = score;

@@ -5,151 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/element.h"
 #include "formats/yaml/reader.h"
-
-/* ---- The numbers of a `value`: one, a flat list, or nested lists ----------------------------- */
-
-typedef struct filling {
-    acl_yaml_reader *reader;
-    acl_desc written; /* the shape of the lists, and the type to store; never quantised */
-    void *data;
-    int64_t filled;
-} filling;
-
-/* The type for a `value` that names none: i64, bool or f32. */
-static acl_type natural_type(acl_yaml_reader *reader, acl_yaml_ref value)
-{
-    if (acl_yaml_is(value, ACL_YAML_LIST)) {
-        acl_type type = ACL_I64;
-        for (size_t i = 0; i < value.item->count && type == ACL_I64; i++)
-            type = natural_type(reader, acl_yaml_child(reader, value, i));
-        return type;
-    }
-    const char *text = acl_yaml_is(value, ACL_YAML_TEXT) ? value.item->text : "";
-    int64_t integer;
-    bool flag;
-    if (acl_parse_int(text, &integer))
-        return ACL_I64;
-    return acl_parse_bool(text, &flag) ? ACL_BOOL : ACL_F32;
-}
-
-static bool store_float(filling *f, acl_yaml_ref ref)
-{
-    double real;
-    if (!acl_yaml_float(f->reader, ref, "value", &real))
-        return false;
-    acl_store(&f->written, f->data, f->filled, real);
-    return !isfinite(real) || isfinite(acl_load(&f->written, f->data, f->filled)) ||
-           acl_yaml_error(f->reader, ref, "%.80s is too large for %s; infinity is written .inf",
-                          ref.item->text, acl_type_name(f->written.type));
-}
-
-static bool store_integer(filling *f, acl_yaml_ref ref)
-{
-    acl_type type = f->written.type;
-    int64_t integer = 0;
-    bool flag = false;
-    if (type == ACL_BOOL ? !acl_yaml_flag(f->reader, ref, "value", &flag)
-                         : !acl_yaml_int(f->reader, ref, "value", &integer))
-        return false;
-    if (integer < acl_type_lowest(type) || integer > acl_type_highest(type))
-        return acl_yaml_error(
-            f->reader, ref, "%" PRId64 " does not fit %s, which holds %" PRId64 " to %" PRId64,
-            integer, acl_type_name(type), acl_type_lowest(type), acl_type_highest(type));
-    acl_store_integer(type, f->data, f->filled, type == ACL_BOOL ? flag : integer);
-    return true;
-}
-
-static bool fill(filling *f, acl_yaml_ref ref, int axis)
-{
-    if (axis == f->written.rank) {
-        bool ok = acl_type_is_float(f->written.type) ? store_float(f, ref) : store_integer(f, ref);
-        f->filled++;
-        return ok;
-    }
-    int64_t extent = f->written.shape[axis];
-    if (!acl_yaml_is(ref, ACL_YAML_LIST) || ref.item->count != extent)
-        return acl_yaml_error(f->reader, ref,
-                              "the rows of 'value' differ in length: this should be a list of "
-                              "%" PRId64 ", as the first is",
-                              extent);
-    for (size_t i = 0; i < ref.item->count; i++)
-        if (!fill(f, acl_yaml_child(f->reader, ref, i), axis + 1))
-            return false;
-    return true;
-}
-
-/* The shape that the first element at each level suggests. */
-static bool find_written_shape(acl_yaml_reader *reader, acl_yaml_ref value, acl_desc *written)
-{
-    for (acl_yaml_ref ref = value; acl_yaml_is(ref, ACL_YAML_LIST);) {
-        if (written->rank == ACL_MAX_RANK)
-            return acl_yaml_error(reader, value, "'value' nests past the limit of rank %d",
-                                  ACL_MAX_RANK);
-        written->shape[written->rank++] = ref.item->count;
-        if (ref.item->count == 0)
-            break;
-        ref = acl_yaml_child(reader, ref, 0);
-        if (acl_yaml_is(ref, ACL_YAML_LOST))
-            return false;
-    }
-    return true;
-}
-
-static bool check_size(acl_yaml_reader *reader, acl_yaml_ref value, const acl_desc *desc)
-{
-    size_t room = ((size_t)ACL_YAML_MAX_INLINE_MB << 20) - reader->inline_bytes;
-    if (!acl_desc_fits(desc) || acl_desc_bytes(desc) > (int64_t)room)
-        return acl_yaml_error(reader, value,
-                              "%s takes the graph's own values past the limit of %d MB; large "
-                              "tensors belong in the weights file",
-                              acl_desc_phrase(desc).text, ACL_YAML_MAX_INLINE_MB);
-    reader->inline_bytes += (size_t)acl_desc_bytes(desc);
-    return true;
-}
-
-static bool check_agreement(acl_yaml_reader *reader, acl_yaml_ref value, const acl_desc *written,
-                            const acl_desc *desc)
-{
-    if (written->rank == 1 && written->shape[0] != acl_desc_count(desc))
-        return acl_yaml_error(
-            reader, value, "'value' has %" PRId64 " numbers, but the shape %s holds %" PRId64,
-            written->shape[0], acl_phrase_ints(desc->shape, (size_t)desc->rank).text,
-            acl_desc_count(desc));
-    if (written->rank > 1 && !acl_same_shape(written, desc))
-        return acl_yaml_error(reader, value, "'value' is nested as %s, but 'shape' is %s",
-                              acl_phrase_ints(written->shape, (size_t)written->rank).text,
-                              acl_phrase_ints(desc->shape, (size_t)desc->rank).text);
-    return true;
-}
-
-/* The data of a `value`, which gives the declaration its shape if it has none. */
-static const void *read_tensor(acl_yaml_reader *reader, acl_yaml_ref value,
-                               acl_declaration *declared)
-{
-    acl_desc *desc = &declared->desc;
-    filling f = {reader, {desc->type}};
-    if (!find_written_shape(reader, value, &f.written))
-        return NULL;
-    if (!declared->has_shape) {
-        desc->rank = f.written.rank;
-        memcpy(desc->shape, f.written.shape, sizeof desc->shape);
-    }
-    declared->has_shape = declared->has_type = true;
-    if (!check_size(reader, value, desc) || !check_agreement(reader, value, &f.written, desc))
-        return NULL;
-
-    size_t bytes = (size_t)acl_desc_bytes(desc);
-    size_t element = acl_type_size(desc->type);
-    char *data = f.data = acl_allocate(reader->graph->arena, ACL_MAX(bytes, element), 1);
-    if (!fill(&f, value, 0))
-        return NULL;
-    if (f.written.rank == 0)
-        for (size_t done = element; done < bytes; done *= 2)
-            memcpy(data + done, data, ACL_MIN(done, bytes - done));
-    return data;
-}
 
 /* ---- `scale`, `zero_point` and `axis` -------------------------------------------------------- */
 
@@ -264,11 +120,13 @@ enum {
     DEFAULTS,
     NEXT = DEFAULTS,
     INDEPENDENT,
+    ALIASES,
     MOST_KEYS
 };
 
 #define COMMON_KEYS "shape", "type", "scale", "zero_point", "axis"
-static const char *const input_keys[] = {COMMON_KEYS, "image", "defaults", "independent", NULL};
+static const char *const input_keys[] = {COMMON_KEYS,   "image",   "defaults",
+                                         "independent", "aliases", NULL};
 static const char *const constant_keys[] = {COMMON_KEYS, "value", NULL};
 static const char *const state_keys[] = {COMMON_KEYS, "value", "next", NULL};
 static const char *const out_keys[] = {COMMON_KEYS, NULL};
@@ -414,6 +272,7 @@ static void read_input(acl_yaml_reader *reader, acl_yaml_field pair)
         input->image = acl_yaml_read_image(reader, &fields[IMAGE]);
     if (ok && acl_yaml_given(&fields[DEFAULTS]))
         ok = read_defaults(reader, fields[DEFAULTS].value, input);
+    acl_yaml_read_aliases(reader, &fields[ALIASES], &input->aliases);
     input->value->broken = !ok;
     name_declared(reader, pair.key, input->value);
     acl_end_hold(reader->held, reader->graph, part, &reader->report);
@@ -436,7 +295,7 @@ static void read_constant(acl_yaml_reader *reader, acl_yaml_field pair)
                                &declared);
     const void *data = NULL;
     if (ok && acl_yaml_given(&fields[VALUE])) {
-        data = read_tensor(reader, fields[VALUE].value, &declared);
+        data = acl_yaml_read_tensor(reader, fields[VALUE].value, &declared);
         ok = data != NULL;
     } else if (ok && !declared.has_shape) {
         ok = acl_yaml_error(reader, pair.key,
@@ -492,7 +351,7 @@ static bool read_initial(acl_yaml_reader *reader, const acl_yaml_scope *scope, a
     const bool is_free =
         memcmp(own.extent_names, declared->extent_names, sizeof own.extent_names) != 0;
     own.has_shape &= !is_free && acl_yaml_is(value, ACL_YAML_LIST);
-    const void *data = read_tensor(reader, value, &own);
+    const void *data = acl_yaml_read_tensor(reader, value, &own);
     if (!data)
         return false;
     if (is_free && own.desc.rank > 0 && own.desc.rank != declared->desc.rank)
@@ -567,22 +426,45 @@ void acl_yaml_read_next(acl_yaml_reader *reader, acl_yaml_ref state, size_t firs
 
 /* ---- Literals and results -------------------------------------------------------------------- */
 
+/* A mapping with a `value`. `*is_typed` says whether it names a type. */
+static const void *read_value(acl_yaml_reader *reader, const acl_yaml_scope *scope,
+                              acl_yaml_ref mapping, const char *key, acl_declaration *declared,
+                              bool *is_typed)
+{
+    acl_yaml_field fields[MOST_KEYS] = {0};
+    if (!read_declaration(reader, scope, mapping, key, constant_keys, fields, declared))
+        return NULL;
+    if (!acl_yaml_given(&fields[VALUE])) {
+        acl_yaml_error(reader, mapping, "a literal needs a 'value', as in {value: 0.5}");
+        return NULL;
+    }
+    *is_typed = declared->has_type;
+    return (*is_typed ? acl_yaml_read_tensor : acl_yaml_read_untyped)(reader, fields[VALUE].value,
+                                                                      declared);
+}
+
+const void *acl_yaml_read_numbers(acl_yaml_reader *reader, const acl_yaml_scope *scope,
+                                  acl_yaml_ref ref, const char *key, acl_declaration *declared)
+{
+    bool is_typed;
+    if (!acl_yaml_is(ref, ACL_YAML_MAPPING))
+        return acl_yaml_read_untyped(reader, ref, declared);
+    const void *data = read_value(reader, scope, ref, key, declared, &is_typed);
+    if (!data || declared->desc.quant.count == 0)
+        return data;
+    acl_yaml_error(reader, ref, "'%.80s' takes no scale", key);
+    return NULL;
+}
+
 acl_use acl_yaml_read_literal(acl_yaml_reader *reader, const acl_yaml_scope *scope,
                               acl_yaml_ref literal)
 {
-    acl_yaml_field fields[MOST_KEYS] = {0};
     acl_declaration declared = {acl_yaml_where(reader, literal)};
-    acl_use use = {.where = declared.where};
-    bool ok = read_declaration(reader, scope, literal, "in", constant_keys, fields, &declared);
-    const void *data = NULL;
-    if (ok && acl_yaml_given(&fields[VALUE])) {
-        use.adapts = !declared.has_type;
-        if (use.adapts)
-            declared.desc.type = natural_type(reader, fields[VALUE].value);
-        data = read_tensor(reader, fields[VALUE].value, &declared);
-    } else if (ok) {
-        acl_yaml_error(reader, literal, "a literal needs a 'value', as in {value: 0.5}");
-    }
+    bool is_typed = true;
+    const void *data = read_value(reader, scope, literal, "in", &declared, &is_typed);
+    acl_use use = {.where = declared.where, .adapts = !is_typed};
+    if (use.adapts)
+        data = acl_yaml_round_literal(reader->graph->arena, &declared, data);
     use.value = acl_graph_declare_constant(reader->graph, "", &declared, data);
     use.value->broken = !data;
     acl_yaml_name_later(reader, scope->prefix, "literal", use.value);

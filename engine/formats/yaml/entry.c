@@ -14,7 +14,7 @@ const char *const acl_yaml_node_keys[] = {"name",   "op",    "in",   "out",    "
 static const acl_op *find_operator(acl_yaml_reader *reader, const char *name)
 {
     const acl_op *op = acl_map_get(&reader->operators, name);
-    if (!op && (op = acl_op_find(name)))
+    if (!op && (op = acl_same_word(name, acl_op_custom.name) ? &acl_op_custom : acl_op_find(name)))
         acl_map_put(reader->scratch, &reader->operators, name, (void *)op);
     return op;
 }
@@ -30,6 +30,10 @@ static void report_unknown_operator(acl_yaml_reader *reader, acl_yaml_ref op)
             ACL_PUSH(reader->scratch, words, acl_op_at(i)->name);
         ACL_PUSH(reader->scratch, words, NULL);
         hint = acl_yaml_hint(reader, op.item->text, words.items, NULL);
+        if (!*hint.text && strchr(op.item->text, '.'))
+            hint = acl_phrase_of("; for one that a program registers, write 'op: custom' and "
+                                 "'operator: %.80s'",
+                                 op.item->text);
     }
     acl_yaml_error(reader, op, "unknown operator%s '%.80s'%s",
                    reader->block_list.count ? " or block" : "", op.item->text, hint.text);
@@ -88,6 +92,8 @@ static bool sort_keys(acl_yaml_reader *reader, acl_yaml_entry *entry)
     for (size_t i = 0; entry->op && i < acl_op_operand_count(entry->op); i++)
         if (entry->op->operands[i].flags & ACL_KEYED)
             keys[ACL_NODE_KEY_COUNT + own++] = entry->op->operands[i].name;
+    for (size_t i = 0; entry->op == &acl_op_custom && acl_yaml_custom_keys[i]; i++)
+        keys[ACL_NODE_KEY_COUNT + own++] = acl_yaml_custom_keys[i];
     keys[ACL_NODE_KEY_COUNT + own] = NULL;
     bool ok = acl_yaml_fields(reader, entry->mapping, keys, entry->fields);
 

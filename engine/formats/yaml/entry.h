@@ -53,4 +53,9 @@ bool acl_yaml_enter_branch(acl_yaml_reader *reader, const acl_yaml_scope *scope,
                            const acl_yaml_entry *entry, size_t index, acl_yaml_scope *inner,
                            acl_yaml_ref arguments[ACL_YAML_MAX_PARAMETERS]);
 
+/* custom.c: the keys that a `custom` node has in place of attributes, and their reader. */
+extern const char *const acl_yaml_custom_keys[];
+bool acl_yaml_read_custom(acl_yaml_reader *reader, const acl_yaml_scope *scope,
+                          const acl_yaml_entry *entry, acl_node *node);
+
 #endif

@@ -267,3 +267,12 @@ acl_use acl_yaml_use(acl_yaml_reader *reader, const acl_yaml_scope *scope, acl_y
     use.where = acl_yaml_where(reader, name);
     return use;
 }
+
+void acl_yaml_read_aliases(acl_yaml_reader *reader, const acl_yaml_field *field, acl_texts *aliases)
+{
+    for (size_t i = 0; acl_yaml_given(field) && i < acl_yaml_length(field->value); i++) {
+        const char *alias;
+        if (acl_yaml_text(reader, acl_yaml_element(reader, field->value, i), "aliases", &alias))
+            ACL_PUSH(reader->graph->arena, *aliases, acl_yaml_keep(reader, alias));
+    }
+}

@@ -396,6 +396,8 @@ static void add_node(node_builder *b, int64_t index)
     node->broken = b->entry.broken || b->scope->broken;
     for (size_t i = 0; i < b->operand_count; i++)
         ACL_PUSH(graph->arena, node->inputs, b->operands[i]);
+    if (node->op == &acl_op_custom && !acl_yaml_read_custom(reader, b->scope, &b->entry, node))
+        node->broken = true;
     if (node->op && !read_keyed_operands(b, node))
         node->broken = true;
     if (node->op && !read_node_keys(b, node))
@@ -409,8 +411,8 @@ static void add_node(node_builder *b, int64_t index)
         if (name.item)
             acl_yaml_name_value(reader, b->scope, name, index, result);
         else
-            acl_yaml_name_later(reader, b->scope->prefix, node->op ? node->op->name : "unknown",
-                                result);
+            acl_yaml_name_later(reader, b->scope->prefix,
+                                b->entry.op ? b->entry.op->name : "unknown", result);
     }
     acl_value *result = node->outputs.items[main_result(b)];
     node->name = result->name;

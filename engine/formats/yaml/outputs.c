@@ -136,8 +136,9 @@ static const acl_result_spec *read_result(acl_yaml_reader *reader, acl_output_ki
 
 /* ---- Outputs --------------------------------------------------------------------------------- */
 
-enum { FROM, LABELS, SOFTMAX, BOXES, MASK, PICTURE };
-static const char *const keys[] = {"from", "labels", "softmax", "boxes", "mask", "picture", NULL};
+enum { FROM, LABELS, SOFTMAX, BOXES, MASK, PICTURE, ALIASES };
+static const char *const keys[] = {"from", "labels",  "softmax", "boxes",
+                                   "mask", "picture", "aliases", NULL};
 
 static void read_labels(acl_yaml_reader *reader, const acl_yaml_field *field,
                         acl_presentation *presentation)
@@ -202,6 +203,7 @@ void acl_yaml_read_presentation(acl_yaml_reader *reader, acl_yaml_ref mapping, s
     if (acl_yaml_given(&fields[SOFTMAX]))
         acl_yaml_flag(reader, fields[SOFTMAX].value, "softmax", &presentation.softmax);
     read_kind(reader, fields, &presentation);
+    acl_yaml_read_aliases(reader, &fields[ALIASES], &reader->graph->outputs.items[output].aliases);
     reader->graph->outputs.items[output].presentation = presentation;
 }
 

@@ -213,6 +213,23 @@ acl_value *acl_yaml_broken(acl_yaml_reader *reader);
 acl_use acl_yaml_use(acl_yaml_reader *reader, const acl_yaml_scope *scope, acl_yaml_ref name,
                      const char *key);
 
+/* The `aliases` of an input or an output, if they are given. */
+void acl_yaml_read_aliases(acl_yaml_reader *reader, const acl_yaml_field *field,
+                           acl_texts *aliases);
+
+/* ---- literals.c: the numbers of a `value`. Those that give data give NULL after a mistake. --- */
+
+/* Counts a tensor towards the limit on those that a graph spells out. */
+bool acl_yaml_count_inline(acl_yaml_reader *reader, acl_yaml_ref value, const acl_desc *desc);
+/* It gives the declaration its shape, if it has none. */
+const void *acl_yaml_read_tensor(acl_yaml_reader *reader, acl_yaml_ref value,
+                                 acl_declaration *declared);
+/* The same, and its type: i64, bool or f64. */
+const void *acl_yaml_read_untyped(acl_yaml_reader *reader, acl_yaml_ref value,
+                                  acl_declaration *declared);
+/* Makes f32 of such doubles, unless one is too large, and keeps them as `unrounded`. */
+const void *acl_yaml_round_literal(acl_arena *arena, acl_declaration *declared, const void *data);
+
 /* ---- declarations.c, image.c: what describes a tensor ---------------------------------------- */
 
 void acl_yaml_read_inputs(acl_yaml_reader *reader, acl_yaml_ref inputs);
@@ -222,7 +239,9 @@ size_t acl_yaml_read_state(acl_yaml_reader *reader, acl_yaml_ref state);
 void acl_yaml_read_next(acl_yaml_reader *reader, acl_yaml_ref state, size_t first);
 acl_use acl_yaml_read_literal(acl_yaml_reader *reader, const acl_yaml_scope *scope,
                               acl_yaml_ref literal);
-/* These return NULL after a mistake. */
+/* These return NULL after a mistake. The first takes a `value` by itself, or a literal. */
+const void *acl_yaml_read_numbers(acl_yaml_reader *reader, const acl_yaml_scope *scope,
+                                  acl_yaml_ref ref, const char *key, acl_declaration *declared);
 const acl_declaration *acl_yaml_read_out(acl_yaml_reader *reader, const acl_yaml_scope *scope,
                                          const acl_yaml_field *out);
 const acl_image_spec *acl_yaml_read_image(acl_yaml_reader *reader, const acl_yaml_field *image);

@@ -103,8 +103,10 @@ static const acl_declaration *widened_out(const acl_node *node)
 /* A node that only moves data takes what is there: a table is widened after the look-up. */
 static bool wants_f32(const widening *self, const acl_node *node)
 {
-    /* A number that is drawn in f32 could round up to the end of its range. */
-    if (acl_is_left_to_reference(node, self->selection) || (node->op->flags & ACL_OP_RANDOM))
+    /* A number that is drawn in f32 could round up to the end of its range. A custom operator
+     * gets the types that the model gives it. */
+    if (acl_is_left_to_reference(node, self->selection) ||
+        (node->op->flags & (ACL_OP_RANDOM | ACL_OP_CUSTOM)))
         return false;
     bool has_f16 = false;
     for (size_t i = 0; i < node->inputs.count; i++) {

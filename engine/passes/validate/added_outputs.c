@@ -6,17 +6,9 @@
 
 #include "formats/edits.h"
 
-static const acl_output *output_named(const acl_graph *graph, const char *name)
-{
-    for (size_t i = 0; i < graph->outputs.count; i++)
-        if (strcmp(graph->outputs.items[i].name, name) == 0)
-            return &graph->outputs.items[i];
-    return NULL;
-}
-
 void acl_add_output(acl_graph *checked, const char *name, acl_report *report)
 {
-    acl_value *value = output_named(checked, name)
+    acl_value *value = acl_output_called(checked, name)
                            ? NULL
                            : acl_find_value(checked, name, "to make an output of", report);
     if (!value)

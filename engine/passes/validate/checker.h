@@ -24,6 +24,8 @@ typedef struct acl_checker {
     acl_map explained;  /* names without a size, of which enough has been said */
     acl_value **values; /* the checked value for each of the source's, by id */
 
+    ACL_LIST(const acl_node *) refused; /* the source's nodes, reached but not yet reported */
+
     bool *weights_used;             /* for each tensor of the weights file */
     const acl_value *first_missing; /* of the constants whose weights are not at hand */
     size_t missing_count;
@@ -56,6 +58,11 @@ void acl_inherit_trial(const acl_node *node, const acl_value *value);
 /* For an `if` or a `loop` that is in no list yet. */
 void acl_check_control(acl_checker *checker, acl_node *node);
 void acl_check_states(acl_checker *checker);
+
+/* refusals.c */
+
+/* Reports the refused nodes from `first` on, and forgets them. */
+void acl_report_refusals(acl_checker *checker, size_t first);
 
 /* shape_program.c */
 

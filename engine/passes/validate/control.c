@@ -5,6 +5,7 @@
 #include "base/element.h"
 #include "formats/edits.h"
 #include "graph/check.h"
+#include "graph/custom.h"
 #include "ops/control/loop.h"
 #include "ops/registry.h"
 #include "passes/lazy_constant.h"
@@ -74,17 +75,25 @@ static void join(const acl_checker *checker, acl_value *result, const acl_value 
     know_if_it_fits(result);
 }
 
-/* One branch may not fit the shapes at hand, if it is only taken with others. */
+/* One branch may not fit the shapes at hand, if it is only taken with others; or it may have a node
+ * that is refused. It then fails the runs that take it. */
 static void check_both_branches(acl_checker *checker, acl_node *node)
 {
     acl_report *report = checker->report, *found[2];
     acl_arena *brief = acl_arena_child(node->arena);
+    const size_t refused_before = checker->refused.count;
+    bool fails[2];
     for (int arm = 0; arm < 2; arm++) {
+        const size_t refused = checker->refused.count;
         checker->report = found[arm] = acl_report_in(brief);
         acl_check_nodes(checker, &arm_of(node, arm == 0)->nodes);
+        fails[arm] = acl_report_errors(found[arm]) > 0 || checker->refused.count > refused;
+    }
+    if (fails[0] != fails[1]) {
+        checker->report = found[fails[1]];
+        acl_report_refusals(checker, refused_before);
     }
     checker->report = report;
-    const bool fails[] = {acl_report_errors(found[0]) > 0, acl_report_errors(found[1]) > 0};
     for (int arm = 0; arm < 2; arm++) {
         if (fails[arm] && !fails[1 - arm] && checker->validation->purpose == ACL_FOR_CHECKING)
             acl_report_recovery(report, "a run that takes this branch would fail", found[arm]);
@@ -158,13 +167,17 @@ static void stack(const acl_checker *checker, const acl_node *loop, acl_value *r
 static void check_body(acl_checker *checker, const acl_node *loop)
 {
     const acl_value *count = acl_node_value(loop, ACL_LOOP_COUNT);
-    const bool is_skipped = count && count->varies && count->data && !count->is_trial &&
-                            acl_load_integer(count->desc.type, count->data, 0) <= 0;
+    const bool has_no_iteration = count && count->data && !count->is_trial &&
+                                  acl_load_integer(count->desc.type, count->data, 0) <= 0;
+    const bool is_skipped = has_no_iteration && count->varies;
     acl_report *report = checker->report;
+    const size_t refused = checker->refused.count;
     if (is_skipped)
         checker->report = acl_report_in(loop->arena);
     begin_body(checker, loop);
     acl_check_nodes(checker, &acl_loop_body(loop)->nodes);
+    if (has_no_iteration)
+        checker->refused.count = refused;
     checker->report = report;
 }
 
@@ -192,6 +205,14 @@ static void check_loop(acl_checker *checker, const acl_node *loop)
     }
 }
 
+/* For a body that cannot be checked past an earlier refusal, which should not hide these. */
+static void list_refused(acl_checker *checker, const acl_node_list *nodes)
+{
+    for (size_t i = 0; i < nodes->count; i++)
+        if (acl_node_is_refused(nodes->items[i]) && !nodes->items[i]->broken)
+            ACL_PUSH(checker->graph->arena, checker->refused, nodes->items[i]);
+}
+
 void acl_check_control(acl_checker *checker, acl_node *node)
 {
     checker->skipped_a_branch = true;
@@ -212,6 +233,8 @@ void acl_check_control(acl_checker *checker, acl_node *node)
             check_both_branches(checker, node);
         else
             check_loop(checker, node);
+    } else if (checker->refused.count > 0 && node->op == &acl_op_loop && acl_loop_body(node)) {
+        list_refused(checker, &acl_loop_body(node)->nodes);
     }
     acl_graph_append(checker->graph, node);
 }

@@ -1,5 +1,8 @@
 /* Evaluates what depends only on shapes and constants, and feeds it to attributes. */
 
+#include <math.h>
+#include <string.h>
+
 #include "base/element.h"
 #include "graph/check.h"
 #include "graph/domain.h"
@@ -44,7 +47,7 @@ static void evaluate(acl_checker *checker, const acl_node *node)
 void acl_evaluate_if_cheap(acl_checker *checker, const acl_node *node)
 {
     bool varies = node->written;
-    if (node->op->flags & (ACL_OP_RANDOM | ACL_OP_CONTROL) || node->trial_extent)
+    if (node->op->flags & (ACL_OP_RANDOM | ACL_OP_CONTROL | ACL_OP_CUSTOM) || node->trial_extent)
         return;
     for (size_t i = 0; i < node->inputs.count; i++) {
         const acl_value *operand = acl_node_value(node, i);
@@ -265,9 +268,11 @@ static acl_type type_for_literal(const acl_node *node, size_t literal)
         if (!use->value || acl_op_operand(node->op, i)->types != types)
             continue;
         if (use->value->desc.quant.count || (use->adapts && use->value->desc.type == ACL_F32))
-            type = ACL_F32;
+            type = type == ACL_F64 ? type : ACL_F32;
         else if (!use->adapts)
             return use->value->desc.type;
+        else if (use->value->desc.type == ACL_F64)
+            type = ACL_F64;
     }
     return type;
 }
@@ -294,10 +299,19 @@ static bool adapt(acl_checker *checker, const acl_node *node, acl_use *use, cons
     desc.quant = like->quant;
     int64_t count = acl_desc_count(&desc);
     void *data = acl_allocate(node->arena, (size_t)count, acl_type_size(type));
-    acl_convert(&literal->desc, literal->data, &desc, data);
-    for (int64_t i = 0; i < count && !acl_type_is_float(type) && !desc.quant.count; i++) {
-        double written = acl_load(&literal->desc, literal->data, i);
-        if (written != acl_load(&desc, data, i))
+    const double *unrounded = literal->declared ? literal->declared->unrounded : NULL;
+    if (type == ACL_F64 && unrounded)
+        memcpy(data, unrounded, (size_t)count * sizeof *unrounded);
+    else
+        acl_convert(&literal->desc, literal->data, &desc, data);
+    for (int64_t i = 0; i < count && !desc.quant.count; i++) {
+        const double written = acl_load(&literal->desc, literal->data, i);
+        const double held = acl_load(&desc, data, i);
+        if (literal->desc.type == ACL_F64 && isfinite(written) && !isfinite(held))
+            return acl_reject_at(checker->report, ACL_INVALID, node, use->where,
+                                 "%g is too large for %s; infinity is written .inf", written,
+                                 acl_type_name(type));
+        if (!acl_type_is_float(type) && written != held)
             return acl_reject_at(checker->report, ACL_INVALID, node, use->where,
                                  "the other operand is %s, which cannot hold the literal %g",
                                  acl_type_name(type), written);

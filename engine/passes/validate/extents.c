@@ -77,15 +77,16 @@ static void bind_dim(const binder *self, const acl_dim *dim)
         "no input has a free extent named '%s'%s", dim->name, acl_speller_hint(&speller).text);
 }
 
-/* Callers mostly name the inputs in order, so the search starts at `likely`. */
+/* Callers mostly name the inputs in order, so `likely` is tried first. */
 static const acl_input *find_input(const binder *self, const char *name, size_t likely)
 {
     const size_t count = self->source->inputs.count;
-    for (size_t i = 0; i < count; i++) {
-        const acl_input *input = &self->source->inputs.items[(likely + i) % count];
-        if (strcmp(input->value->name, name) == 0)
-            return input->value->broken ? NULL : input;
-    }
+    const acl_input *inputs = self->source->inputs.items;
+    const size_t index = likely < count && strcmp(inputs[likely].value->name, name) == 0
+                             ? likely
+                             : acl_graph_find_input(self->source, name);
+    if (index < count)
+        return inputs[index].value->broken ? NULL : &inputs[index];
     acl_speller speller = {name};
     for (size_t i = 0; i < count; i++)
         acl_speller_offer(&speller, self->source->inputs.items[i].value->name);

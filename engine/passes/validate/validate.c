@@ -2,6 +2,7 @@
 
 #include "base/diagnostics/report.h"
 #include "graph/check.h"
+#include "graph/custom.h"
 #include "graph/result_keys.h"
 #include "graph/setting.h"
 #include "passes/lazy_constant.h"
@@ -142,6 +143,10 @@ static void check_node(acl_checker *checker, const acl_node *source)
     acl_graph_append(checker->graph, node);
     if (node->broken)
         return;
+    if (acl_node_is_refused(node)) {
+        ACL_PUSH(node->arena, checker->refused, source);
+        return;
+    }
 
     bool ready = acl_resolve_settings(checker, node, source);
     ready &= acl_node_check_form(node, checker->certain);
@@ -282,6 +287,7 @@ acl_graph *acl_validate_once(acl_arena *arena, const acl_graph *source,
     if (validation->allows_lazy)
         checker.graph->files_arena = source->files_arena ? source->files_arena : source->arena;
     checker.graph->aliases = source->aliases;
+    checker.graph->signatures = source->signatures;
     if (validation->given)
         checker.extents.named = *validation->extents;
     else
@@ -292,6 +298,7 @@ acl_graph *acl_validate_once(acl_arena *arena, const acl_graph *source,
     if (!validation->given)
         check_constants(&checker);
     acl_check_nodes(&checker, &source->nodes);
+    acl_report_refusals(&checker, 0);
     check_outputs(&checker);
     acl_check_states(&checker);
     for (size_t i = 0; i < source->outputs.count; i++)

@@ -8,6 +8,7 @@
 #include "base/unicode.h"
 #include "formats/yaml/tree.h"
 #include "formats/yaml/write/writer.h"
+#include "graph/custom.h"
 #include "ops/math/random.h"
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -174,6 +175,7 @@ static void name_results(acl_yaml_writer *writer, acl_yaml_draft *draft, const c
 {
     const acl_node *node = draft->source;
     const bool is_random = node->op->flags & ACL_OP_RANDOM; /* its numbers follow its name */
+    const char *stem = node->op->flags & ACL_OP_CUSTOM ? acl_op_custom.name : node->op->name;
     bool is_needed =
         node->outputs.count > 1 || draft->implied.count > 0 || has_branches(node) || is_random;
     for (size_t i = 0; i < node->outputs.count; i++) {
@@ -181,15 +183,13 @@ static void name_results(acl_yaml_writer *writer, acl_yaml_draft *draft, const c
         const acl_yaml_draft *owner = i == 0 ? draft : NULL;
         acl_yaml_value_info *note = &writer->notes[result->id];
         if (stays(writer, result->name))
-            note->name =
-                choose(writer, without_prefix(result->name, prefix), node->op->name, prefix, owner);
+            note->name = choose(writer, without_prefix(result->name, prefix), stem, prefix, owner);
         else if (note->output && has_room(writer, note->output, prefix, owner))
             note->name = note->output;
         else if (is_random && !*prefix && can_stay(result->name))
             note->name = choose(writer, result->name, NULL, prefix, owner);
         else if (is_needed || note->mentioned || was_named_by_hand(writer, result))
-            note->name =
-                choose(writer, wish_for(writer, owner, result), node->op->name, prefix, owner);
+            note->name = choose(writer, wish_for(writer, owner, result), stem, prefix, owner);
     }
 }
 
@@ -289,6 +289,8 @@ bool acl_yaml_name_graph(acl_yaml_writer *writer)
         else
             note->output = NULL; /* a node may have that name, and not be what the output shows */
         ok &= keep_name(writer, "output", output->name, output->where);
+        for (size_t k = 0; writer->naming == ACL_YAML_TIDY_NAMES && k < output->aliases.count; k++)
+            take(writer, output->aliases.items[k]); /* a value of that name would hide it */
     }
     name_extents(writer, false);
     name_extents(writer, true);

@@ -57,14 +57,15 @@ static acl_phrase float_phrase(const acl_op *op, const acl_attribute *attribute,
                : acl_yaml_double_phrase(value);
 }
 
-static void put_floats(acl_yaml_buffer *buffer, const acl_op *op, const acl_attribute *attribute,
-                       const acl_setting *setting)
+static void put_floats(const acl_yaml_writer *writer, acl_yaml_buffer *buffer, const acl_op *op,
+                       const acl_attribute *attribute, const acl_setting *setting)
 {
     bool is_list = attribute->kind == ACL_FLOATS;
     acl_yaml_put(buffer, "%s", is_list ? "[" : "");
     for (size_t i = 0; i < setting->count; i++)
         acl_yaml_put(buffer, "%s%s", i ? ", " : "",
-                     float_phrase(op, attribute, setting->floats[i]).text);
+                     writer->has_doubles ? acl_yaml_double_phrase(setting->floats[i]).text
+                                         : float_phrase(op, attribute, setting->floats[i]).text);
     acl_yaml_put(buffer, "%s", is_list ? "]" : "");
 }
 
@@ -80,7 +81,7 @@ static void put_setting(acl_yaml_writer *writer, acl_yaml_buffer *buffer, const 
     } else if (attribute->kind == ACL_FLAG) {
         acl_yaml_put(buffer, "%s", setting->ints[0] ? "true" : "false");
     } else if (attribute->kind == ACL_FLOAT || attribute->kind == ACL_FLOATS) {
-        put_floats(buffer, op, attribute, setting);
+        put_floats(writer, buffer, op, attribute, setting);
     } else {
         put_ints(writer, buffer, op, attribute, setting);
     }
@@ -163,6 +164,24 @@ static void put_out(acl_yaml_writer *writer, acl_yaml_buffer *buffer, const acl_
     acl_yaml_put(buffer, "}");
 }
 
+static void put_custom(acl_yaml_writer *writer, acl_yaml_buffer *buffer, const acl_custom *custom)
+{
+    acl_yaml_put_pair(buffer, "op", acl_op_custom.name);
+    acl_yaml_put_key(buffer, "operator");
+    acl_yaml_put_name(buffer, custom->op.name);
+    for (size_t i = 0; i < custom->attributes.count; i++) {
+        acl_yaml_put(buffer, "%s", i ? ", " : ", attributes: {");
+        acl_yaml_put_name(buffer, custom->attributes.items[i]->name);
+        acl_yaml_put(buffer, ": ");
+        acl_yaml_put_custom_attribute(writer, buffer, custom->attributes.items[i]);
+        acl_yaml_put(buffer, "%s", i + 1 < custom->attributes.count ? "" : "}");
+    }
+    if (custom->reason) {
+        acl_yaml_put_key(buffer, "reason");
+        acl_yaml_put_quoted(buffer, custom->reason);
+    }
+}
+
 static void put_node(acl_yaml_writer *writer, acl_yaml_buffer *buffer, const acl_node *node)
 {
     const acl_yaml_draft *draft = acl_yaml_draft_of(writer, node);
@@ -173,7 +192,10 @@ static void put_node(acl_yaml_writer *writer, acl_yaml_buffer *buffer, const acl
         put_values(writer, buffer, node->outputs.items, node->outputs.count);
     else if (name)
         acl_yaml_put_name(buffer, name);
-    acl_yaml_put_pair(buffer, "op", node->op->name);
+    if (acl_custom_of(node))
+        put_custom(writer, buffer, acl_custom_of(node));
+    else
+        acl_yaml_put_pair(buffer, "op", node->op->name);
     if (!draft->follows && acl_op_operand_count(node->op) > 0)
         put_in(writer, buffer, draft);
     for (size_t i = acl_op_listed_operands(node->op); i < acl_op_operand_count(node->op); i++) {

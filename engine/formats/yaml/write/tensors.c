@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/element.h"
+#include "base/unicode.h"
 #include "formats/yaml/write/writer.h"
 
 /* The most numbers that are spelt out. Longer lists go into the weights file. */
@@ -129,6 +130,31 @@ void acl_yaml_put_initial(acl_yaml_writer *writer, acl_yaml_buffer *buffer, cons
         acl_yaml_put_value(writer, buffer, initial);
 }
 
+static bool is_text(const acl_tensor *tensor)
+{
+    return tensor->type == ACL_U8 && tensor->rank == 1 && strlen(tensor->data) == tensor->count &&
+           acl_utf8_valid_length(tensor->data, tensor->count) == tensor->count;
+}
+
+void acl_yaml_put_custom_attribute(acl_yaml_writer *writer, acl_yaml_buffer *buffer,
+                                   const acl_tensor *attribute)
+{
+    const acl_declaration declared = {.desc = acl_desc_of(attribute)};
+    const acl_type type = attribute->type;
+    if (is_text(attribute)) {
+        acl_yaml_put_quoted(buffer, attribute->data);
+    } else if (attribute->rank <= 1 && attribute->count > 0 &&
+               (type == ACL_I64 || type == ACL_F64 || type == ACL_BOOL)) {
+        put_elements(buffer, &declared.desc, attribute->data);
+    } else {
+        acl_yaml_put(buffer, "{value: ");
+        put_elements(buffer, &declared.desc, attribute->data);
+        acl_yaml_put_key(buffer, "shape");
+        acl_yaml_put_shape(writer, buffer, &declared);
+        acl_yaml_put(buffer, ", type: %s}", acl_type_name(type));
+    }
+}
+
 /* Whether a literal with no `type` would get the one that it has. */
 static bool type_goes_without_saying(const acl_yaml_draft *draft, size_t operand)
 {
@@ -153,11 +179,17 @@ void acl_yaml_put_operand(acl_yaml_writer *writer, acl_yaml_buffer *buffer,
 {
     const acl_use *use = &draft->source->inputs.items[operand];
     const acl_value *value = use->value;
+    const bool may_be_double =
+        value && use->adapts && writer->has_doubles &&
+        (!draft->checked || acl_node_input(draft->checked, operand)->type == ACL_F64);
+    const void *unrounded = may_be_double ? value->declared->unrounded : NULL;
     if (!value) {
         acl_yaml_put(buffer, "~");
-    } else if (use->adapts && !is_small(value)) { /* a declaration would fix its type */
+    } else if (use->adapts && (unrounded || !is_small(value))) { /* a declaration fixes a type */
+        acl_desc desc = value->desc;
+        desc.type = unrounded ? ACL_F64 : desc.type;
         acl_yaml_put(buffer, "{value: ");
-        put_elements(buffer, &value->desc, value->data);
+        put_elements(buffer, &desc, unrounded ? unrounded : value->data);
         acl_yaml_put_key(buffer, "shape");
         acl_yaml_put_shape(writer, buffer, value->declared);
         acl_yaml_put(buffer, "}");

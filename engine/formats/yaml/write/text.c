@@ -58,10 +58,14 @@ static bool needs_escape(uint32_t code)
 
 void acl_yaml_put_name(acl_yaml_buffer *buffer, const char *name)
 {
-    if (is_plain(name)) {
+    if (is_plain(name))
         put_bytes(buffer, name, strlen(name));
-        return;
-    }
+    else
+        acl_yaml_put_quoted(buffer, name);
+}
+
+void acl_yaml_put_quoted(acl_yaml_buffer *buffer, const char *name)
+{
     put_bytes(buffer, "\"", 1);
     for (const char *c = name, *end = name + strlen(name); c < end;) {
         uint32_t code;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "formats/import.h"
 #include "formats/yaml/reader.h"
 #include "formats/yaml/write/writer.h"
 #include "graph/result_keys.h"
@@ -91,6 +92,15 @@ static void put_defaults(const acl_yaml_writer *writer, acl_yaml_buffer *buffer,
     }
 }
 
+static void put_aliases(acl_yaml_buffer *buffer, const char *lead, const acl_texts *aliases)
+{
+    for (size_t i = 0; i < aliases->count; i++) {
+        acl_yaml_put(buffer, "%s%s", i ? ", " : lead, i ? "" : "aliases: [");
+        acl_yaml_put_name(buffer, aliases->items[i]);
+        acl_yaml_put(buffer, "%s", i + 1 < aliases->count ? "" : "]");
+    }
+}
+
 static void put_inputs(acl_yaml_writer *writer, acl_yaml_buffer *buffer)
 {
     for (size_t i = 0; i < writer->graph->inputs.count; i++) {
@@ -104,6 +114,7 @@ static void put_inputs(acl_yaml_writer *writer, acl_yaml_buffer *buffer)
             acl_yaml_put(buffer, "\n    type: %s", acl_type_name(declared->desc.type));
         acl_yaml_put_quantisation(writer, buffer, declared, input->value->name, "\n    ");
         put_defaults(writer, buffer, input);
+        put_aliases(buffer, "\n    ", &input->aliases);
         if (declared->independent)
             acl_yaml_put(buffer, "\n    independent: true");
         acl_image_axes axes;
@@ -140,10 +151,11 @@ static void put_states(acl_yaml_writer *writer, acl_yaml_buffer *buffer)
     }
 }
 
-static bool has_presentation(const acl_presentation *presentation)
+static bool needs_mapping(const acl_output *output)
 {
-    return presentation->labels || presentation->labels_file || presentation->softmax ||
-           presentation->spec;
+    const acl_presentation *presentation = &output->presentation;
+    return output->aliases.count > 0 || presentation->labels || presentation->labels_file ||
+           presentation->softmax || presentation->spec;
 }
 
 static void put_key_value(acl_yaml_writer *writer, acl_yaml_buffer *buffer, const acl_key_row *row,
@@ -202,7 +214,7 @@ static bool outputs_are_only_names(const acl_yaml_writer *writer)
     for (size_t i = 0; i < writer->graph->outputs.count; i++) {
         const acl_output *output = &writer->graph->outputs.items[i];
         const char *name = writer->notes[output->value->id].name;
-        if (!name || strcmp(name, output->name) != 0 || has_presentation(&output->presentation))
+        if (!name || strcmp(name, output->name) != 0 || needs_mapping(output))
             return false;
     }
     return true;
@@ -223,11 +235,12 @@ static void put_outputs(acl_yaml_writer *writer, acl_yaml_buffer *buffer)
     acl_yaml_put(buffer, "\noutputs:\n");
     for (size_t i = 0; i < graph->outputs.count; i++) {
         const acl_output *output = &graph->outputs.items[i];
-        bool is_mapping = has_presentation(&output->presentation);
+        bool is_mapping = needs_mapping(output);
         acl_yaml_put(buffer, "  ");
         acl_yaml_put_name(buffer, output->name);
         acl_yaml_put(buffer, ": %s", is_mapping ? "{from: " : "");
         acl_yaml_put_value(writer, buffer, output->value);
+        put_aliases(buffer, ", ", &output->aliases);
         put_presentation(writer, buffer, &output->presentation);
         acl_yaml_put(buffer, "%s\n", is_mapping ? "}" : "");
     }
@@ -254,6 +267,7 @@ bool acl_yaml_write(acl_arena *arena, const acl_graph *source, const acl_graph *
         .naming = naming,
         .report = report,
         .notes = ACL_NEW_ARRAY(arena, acl_yaml_value_info, source->values.count),
+        .has_doubles = acl_has_doubles(source),
         .constants = {arena},
         .blocks = {arena},
     };

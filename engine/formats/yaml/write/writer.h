@@ -43,6 +43,7 @@ typedef struct acl_yaml_writer {
     acl_yaml_buffer constants, blocks;
     ACL_LIST(acl_named_tensor) stored;
     size_t node_count;
+    bool has_doubles; /* so a number that is meant for f32 may meet one, and needs all its digits */
     bool suggests_image, lacks_range;
 } acl_yaml_writer;
 
@@ -57,6 +58,7 @@ void acl_yaml_put(acl_yaml_buffer *buffer, const char *format, ...) ACL_PRINTF(2
 void acl_yaml_put_buffer(acl_yaml_buffer *buffer, const acl_yaml_buffer *other);
 /* Any UTF-8, in quotes unless every YAML reader would take it as that text. */
 void acl_yaml_put_name(acl_yaml_buffer *buffer, const char *name);
+void acl_yaml_put_quoted(acl_yaml_buffer *buffer, const char *name);
 /* "KEY: ", after a comma unless a flow mapping has just been opened. */
 void acl_yaml_put_key(acl_yaml_buffer *buffer, const char *key);
 /* A key, and then its value. */
@@ -82,6 +84,9 @@ void acl_yaml_put_value(acl_yaml_writer *writer, acl_yaml_buffer *buffer, const 
 /* An entry of `in`: a name, a literal or `~`. */
 void acl_yaml_put_operand(acl_yaml_writer *writer, acl_yaml_buffer *buffer,
                           const acl_yaml_draft *draft, size_t operand);
+/* An attribute of a custom operator. */
+void acl_yaml_put_custom_attribute(acl_yaml_writer *writer, acl_yaml_buffer *buffer,
+                                   const acl_tensor *attribute);
 /* A state's `value`: a few numbers, or the name of a constant. */
 void acl_yaml_put_initial(acl_yaml_writer *writer, acl_yaml_buffer *buffer, const acl_state *state);
 void acl_yaml_put_shape(const acl_yaml_writer *writer, acl_yaml_buffer *buffer,
