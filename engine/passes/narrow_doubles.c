@@ -11,9 +11,9 @@
 
 static bool has_bitcast(const acl_graph *source)
 {
-    const acl_op *bitcast = acl_op_find("bitcast");
     for (size_t i = 0; i < source->values.count; i++)
-        if (source->values.items[i]->producer && source->values.items[i]->producer->op == bitcast)
+        if (source->values.items[i]->producer &&
+            source->values.items[i]->producer->op == &acl_op_bitcast)
             return true;
     return false;
 }

@@ -167,16 +167,15 @@ static void stack(const acl_checker *checker, const acl_node *loop, acl_value *r
 static void check_body(acl_checker *checker, const acl_node *loop)
 {
     const acl_value *count = acl_node_value(loop, ACL_LOOP_COUNT);
-    const bool has_no_iteration = count && count->data && !count->is_trial &&
-                                  acl_load_integer(count->desc.type, count->data, 0) <= 0;
-    const bool is_skipped = has_no_iteration && count->varies;
+    const bool is_skipped = count && count->data && !count->is_trial &&
+                            acl_load_integer(count->desc.type, count->data, 0) <= 0;
     acl_report *report = checker->report;
     const size_t refused = checker->refused.count;
     if (is_skipped)
         checker->report = acl_report_in(loop->arena);
     begin_body(checker, loop);
     acl_check_nodes(checker, &acl_loop_body(loop)->nodes);
-    if (has_no_iteration)
+    if (is_skipped)
         checker->refused.count = refused;
     checker->report = report;
 }
