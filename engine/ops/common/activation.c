@@ -15,19 +15,19 @@ const char *const acl_activation_words[] = {
 static const struct {
     size_t count;
     const char *meaning;
-    float alpha, beta;
+    double alpha, beta;
 } arguments[ACL_COUNT(acl_activation_words) - 1] = {
     [ACL_ACTIVATION_NONE] = {0, NULL, -INFINITY, INFINITY},
     [ACL_ACTIVATION_RELU] = {0, NULL, 0, INFINITY},
     [ACL_ACTIVATION_RELU6] = {0, NULL, 0, 6},
     [ACL_ACTIVATION_CLIP] = {2, "its lower and upper bounds", -INFINITY, INFINITY},
-    [ACL_ACTIVATION_LEAKY_RELU] = {1, "its slope", 0.01F, 0},
-    [ACL_ACTIVATION_HARD_SIGMOID] = {2, "its slope and offset", 0.2F, 0.5F},
+    [ACL_ACTIVATION_LEAKY_RELU] = {1, "its slope", 0.01, 0},
+    [ACL_ACTIVATION_HARD_SIGMOID] = {2, "its slope and offset", 0.2, 0.5},
 };
 
 acl_activation acl_activation_of(acl_activation_kind kind)
 {
-    return (acl_activation){kind, arguments[kind].alpha, arguments[kind].beta};
+    return (acl_activation){kind, (float)arguments[kind].alpha, (float)arguments[kind].beta};
 }
 
 bool acl_activation_validate(const acl_node *node, acl_report *report)
@@ -56,15 +56,16 @@ bool acl_activation_validate(const acl_node *node, acl_report *report)
 
 acl_activation acl_node_activation(const acl_node *node)
 {
-    acl_activation activation = acl_activation_of(acl_node_choice(node, "activation"));
-    acl_floats given = acl_node_floats(node, "activation_args");
-    if (given.count > 0)
-        activation.alpha = (float)given.items[0];
-    if (given.count > 1)
-        activation.beta = (float)given.items[1];
+    const acl_activation_kind kind = (acl_activation_kind)acl_node_choice(node, "activation");
+    const acl_floats given = acl_node_floats(node, "activation_args");
+    acl_activation activation = {
+        kind,
+        acl_node_real(node, given.count > 0 ? given.items[0] : arguments[kind].alpha),
+        acl_node_real(node, given.count > 1 ? given.items[1] : arguments[kind].beta),
+    };
     /* Where bounds cross the upper one wins, in whichever order a kernel applies them. */
     if (activation.kind == ACL_ACTIVATION_CLIP)
-        activation.alpha = fminf(activation.alpha, activation.beta);
+        activation.alpha = fmin(activation.alpha, activation.beta);
     return activation;
 }
 

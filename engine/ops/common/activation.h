@@ -23,10 +23,11 @@ typedef enum acl_activation_kind {
     ACL_ACTIVATION_GELU_TANH,
 } acl_activation_kind;
 
-/* None, relu and relu6 have their bounds in alpha and beta too, so one clamp serves all four. */
+/* None, relu and relu6 have their bounds in alpha and beta too, so one clamp serves all four. The
+ * two are exact in f32, unless they are for f64. */
 typedef struct acl_activation {
     acl_activation_kind kind;
-    float alpha, beta;
+    double alpha, beta;
 } acl_activation;
 
 extern const char *const acl_activation_words[];
@@ -51,7 +52,7 @@ bool acl_node_is_activation(const acl_node *node, acl_activation *activation);
  * are loaded; otherwise the reason. */
 const char *acl_unless_activation(const acl_node *node);
 
-/* With the kind's default arguments. */
+/* With the kind's default arguments, in f32. */
 acl_activation acl_activation_of(acl_activation_kind kind);
 double acl_activate(acl_activation activation, double x);
 

@@ -74,14 +74,11 @@ bool acl_require_flag_for(const acl_node *node, size_t operand, const char *flag
                       acl_operand_phrase(node, operand).text, node->op->operands[operand].name);
 }
 
-bool acl_read_finite(const acl_node *node, const char *key, float *number, acl_report *report)
+bool acl_require_narrow_out(const acl_node *node, acl_report *report)
 {
-    if (acl_op_attribute(node->op, key) < 0)
-        return true;
-    *number = (float)acl_node_float(node, key);
-    return isfinite(*number) ||
-           acl_reject(report, node, key, "`%s` must be a finite f32, but is %g", key,
-                      acl_node_float(node, key));
+    return !node->out || !node->out->has_type || node->out->desc.type != ACL_F64 ||
+           acl_reject(report, node, "out",
+                      "quantised numbers are scaled in f32; follow the node with a `cast` to f64");
 }
 
 double acl_node_real(const acl_node *node, double number)

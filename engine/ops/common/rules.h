@@ -5,6 +5,9 @@
 
 #include "graph/setting.h"
 
+/* For operators whose rules are stated in f32. */
+#define ACL_NARROW_FLOAT_TYPES (ACL_FLOAT_TYPES & ~ACL_TYPE_BIT(ACL_F64))
+
 /* As acl_reject, pointing at an entry of `in`. It tells apart the repeats of an operand, and an
  * operand from the attribute of the same name. */
 bool acl_reject_operand(acl_report *report, const acl_node *node, size_t operand,
@@ -25,11 +28,11 @@ bool acl_require_vector(const acl_node *node, size_t operand, int64_t length, co
 /* That the optional `operand` is absent if the attribute `flag` is false. */
 bool acl_require_flag_for(const acl_node *node, size_t operand, const char *flag,
                           acl_report *report);
-/* Reads an attribute that must be a finite f32. Leaves `number` alone if the operator has none. */
-bool acl_read_finite(const acl_node *node, const char *key, float *number, acl_report *report);
+/* That `out` does not ask for f64. */
+bool acl_require_narrow_out(const acl_node *node, acl_report *report);
 /* A number as a node holds it: rounded to f32, unless its first operand is f64. */
 double acl_node_real(const acl_node *node, double number);
-/* As acl_read_finite(), for such a number. */
+/* Reads an attribute so; it must be finite. Leaves `number` alone if the operator has none. */
 bool acl_read_real(const acl_node *node, const char *key, double *number, acl_report *report);
 /* That a result is within the limits, for inference that goes on to multiply its extents. */
 bool acl_require_fits(const acl_node *node, const acl_desc *result, acl_report *report);

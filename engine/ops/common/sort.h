@@ -21,10 +21,20 @@ static inline uint32_t acl_float_key(float number)
     return isnan(number) ? UINT32_MAX : bits & sign ? sign - size : sign + size;
 }
 
+static inline uint64_t acl_double_key(double number)
+{
+    uint64_t bits;
+    memcpy(&bits, &number, sizeof bits);
+    const uint64_t sign = UINT64_C(1) << 63, size = bits & ~sign;
+    return isnan(number) ? UINT64_MAX : bits & sign ? sign - size : sign + size;
+}
+
 static inline uint64_t acl_element_key(acl_type type, const void *data, int64_t index)
 {
     if (type == ACL_F32)
         return acl_float_key(((const float *)data)[index]);
+    if (type == ACL_F64)
+        return acl_double_key(((const double *)data)[index]);
     if (type == ACL_F16)
         return acl_float_key(acl_half_to_float(((const uint16_t *)data)[index]));
     const int64_t number =

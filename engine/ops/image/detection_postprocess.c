@@ -99,9 +99,12 @@ static bool infer(acl_node *node, acl_report *report)
         .rows_each = (size_t)acl_node_int(node, "classes_per_detection"),
         .per_class = acl_node_flag(node, "per_class"),
     };
-    if (!acl_read_finite(node, "threshold", &params.score_threshold, report) ||
-        !acl_read_finite(node, "iou", &params.iou_threshold, report))
+    double threshold = 0, iou = 0;
+    if (!acl_read_real(node, "threshold", &threshold, report) ||
+        !acl_read_real(node, "iou", &iou, report))
         return false;
+    params.score_threshold = (float)threshold;
+    params.iou_threshold = (float)iou;
     acl_floats scales = acl_node_floats(node, "scales");
     for (size_t i = 0; i < COORDINATES; i++)
         params.scales[i] = (float)scales.items[i % scales.count];

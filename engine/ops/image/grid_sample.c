@@ -93,22 +93,22 @@ static int64_t padded(const acl_grid_sample_params *params, int64_t position, in
     return phase < extent ? phase : period - phase - !params->align_corners;
 }
 
-static neighbours neighbours_of(const acl_grid_sample_params *params, double coordinate,
-                                int64_t extent)
+static neighbours neighbours_of(const acl_node *node, double coordinate, int64_t extent)
 {
+    const acl_grid_sample_params *params = node->params;
     neighbours found = {0};
     if (isnan(coordinate) || extent == 0)
         return found;
-    /* In f32, as the frameworks have it: that settles which points are ties. */
-    double from_edge = (float)acl_clamp(coordinate + 1, -0x1p40, 0x1p40);
+    /* In the node's precision, as the frameworks have it: that settles which points are ties. */
+    double from_edge = acl_node_real(node, acl_clamp(coordinate + 1, -0x1p40, 0x1p40));
     double point = params->align_corners ? from_edge * (double)(extent - 1) / 2
                                          : (from_edge * (double)extent - 1) / 2;
     point = acl_clamp(point, -0x1p52, 0x1p52);
 
     bool is_nearest = params->mode == ACL_INTERPOLATE_NEAREST;
     int radius = params->mode == ACL_INTERPOLATE_CUBIC ? 2 : 1;
-    int64_t first =
-        is_nearest ? (int64_t)nearbyintf((float)point) : (int64_t)floor(point) + 1 - radius;
+    int64_t first = is_nearest ? (int64_t)nearbyint(acl_node_real(node, point))
+                               : (int64_t)floor(point) + 1 - radius;
     for (int tap = 0; tap < (is_nearest ? 1 : 2 * radius); tap++) {
         int64_t position = padded(params, first + tap, extent);
         double distance = (double)(first + tap) - point;
@@ -150,7 +150,7 @@ static void sample_at(const acl_node *node, const acl_data *data, int64_t image,
     for (int axis = 0; axis < params->spatial_rank; axis++) {
         double coordinate = acl_load(acl_node_input(node, ACL_GRID_POINTS),
                                      data->inputs[ACL_GRID_POINTS], last_coordinate - axis);
-        around[axis] = neighbours_of(params, coordinate, x->shape[2 + axis]);
+        around[axis] = neighbours_of(node, coordinate, x->shape[2 + axis]);
     }
     for (int64_t channel = 0; channel < params->channels; channel++) {
         int64_t plane = image * params->channels + channel;

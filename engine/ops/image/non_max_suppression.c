@@ -19,9 +19,10 @@ enum { COORDINATES = 4, INDICES = 3 };
 #define BLOCK 8
 
 static const acl_operand operands[] = {
-    {"boxes", ACL_FLOAT_TYPES, 0,
+    {"boxes", ACL_NARROW_FLOAT_TYPES, 0,
      "[batch, boxes, 4]: two opposite corners, as y, x, y, x or as x, y, x, y."},
-    {"scores", ACL_FLOAT_TYPES, 0, "[batch, classes, boxes]. A box that scores NaN is dropped."},
+    {"scores", ACL_NARROW_FLOAT_TYPES, 0,
+     "[batch, classes, boxes]. A box that scores NaN is dropped."},
     {0},
 };
 

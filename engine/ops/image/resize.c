@@ -460,7 +460,7 @@ static bool infer(acl_node *node, acl_report *report)
         .antialias = acl_node_flag(node, "antialias"),
         .exclude_outside = acl_node_flag(node, "exclude_outside"),
         .has_scales = acl_node_floats(node, "scales").count > 0,
-        .cubic_a = (float)acl_node_float(node, "cubic_a"),
+        .cubic_a = acl_node_real(node, acl_node_float(node, "cubic_a")),
     };
     lay_out_axes(node, &params);
     for (int i = 0; i < params.rank; i++) {

@@ -1,4 +1,4 @@
-/* RoI align: cuts each region into bins, and pools bilinear samples within each. */
+/* roi_align and roi_pool: they cut each region of interest into bins, and pool within each. */
 
 #include "ops/image/roi_align.h"
 
@@ -40,7 +40,7 @@ static const acl_attribute attributes[] = {
     {0},
 };
 
-static bool validate(const acl_node *node, acl_report *report)
+static bool validate_regions(const acl_node *node, acl_report *report)
 {
     if (!acl_require_rank(node, ACL_ROI_X, 4, 4, report))
         return false;
@@ -52,11 +52,16 @@ static bool validate(const acl_node *node, acl_report *report)
     size_t count = acl_node_ints(node, "size").count;
     if (count != 1 && count != 2)
         return acl_reject(report, node, "size", "`size` has %zu numbers; give 1 or 2", count);
+    return acl_require_vector(node, ACL_ROI_IMAGES, boxes->shape[0], "region", ACL_ROI_BOXES,
+                              report);
+}
+
+static bool validate(const acl_node *node, acl_report *report)
+{
     if (acl_node_int(node, "samples") > MOST_SAMPLES)
         return acl_reject(report, node, "samples", "`samples` is %" PRId64 ", over the limit of %d",
                           acl_node_int(node, "samples"), MOST_SAMPLES);
-    return acl_require_vector(node, ACL_ROI_IMAGES, boxes->shape[0], "region", ACL_ROI_BOXES,
-                              report);
+    return validate_regions(node, report);
 }
 
 static bool infer(acl_node *node, acl_report *report)
@@ -71,12 +76,14 @@ static bool infer(acl_node *node, acl_report *report)
         .channels = x->shape[channels_last ? 3 : 1],
         .extents = {x->shape[height], x->shape[height + 1]},
         .size = {size.items[0], size.items[size.count - 1]},
-        .samples = acl_node_int(node, "samples"),
-        .scale = (float)acl_node_float(node, "scale"),
-        .is_max = acl_node_choice(node, "mode") == MAXIMUM,
-        .half_pixel = acl_node_flag(node, "half_pixel"),
+        .scale = acl_node_real(node, acl_node_float(node, "scale")),
         .channels_last = channels_last,
     };
+    if (node->op == &acl_op_roi_align) {
+        params.samples = acl_node_int(node, "samples");
+        params.is_max = acl_node_choice(node, "mode") == MAXIMUM;
+        params.half_pixel = acl_node_flag(node, "half_pixel");
+    }
     ACL_SET_PARAMS(node, params);
 
     acl_node_set_domain(node, &(acl_domain){ACL_ROI_IMAGES, "index", 1, 0, {0}, {x->shape[0] - 1}});
@@ -104,9 +111,10 @@ acl_roi_samples acl_roi_samples_of(const acl_node *node, const acl_data *data, i
     else
         length = fmax(length, 1);
 
-    /* Counted in f32, in which a length that is meant to be whole comes out so. */
+    /* Counted in the node's precision, in which a length that is meant to be whole comes out so. */
     length /= (double)params->size[axis];
-    double count = params->samples > 0 ? (double)params->samples : ceilf((float)length);
+    double count =
+        params->samples > 0 ? (double)params->samples : ceil(acl_node_real(node, length));
     if (count < 1)
         return (acl_roi_samples){0};
     acl_roi_samples along = {.step = length / count, .count = count};
@@ -220,4 +228,87 @@ const acl_op acl_op_roi_align = {
     .reference = reference,
     .permute = acl_permute_spatial,
     .reads_per_result = reads_per_result,
+};
+
+/* ---- roi_pool: the largest of the whole elements in each bin ----------------------------------
+ */
+
+static const acl_attribute pool_attributes[] = {
+    {"size", ACL_INTS, ACL_POSITIVE, "1", "The bins of a region: one number, or [height, width]."},
+    {"scale", ACL_FLOAT, 0, "1", "Takes the coordinates of `rois` to those of `x`."},
+    ACL_LAYOUT_ATTRIBUTE,
+    {0},
+};
+
+typedef struct stretch {
+    int64_t first, end;
+} stretch;
+
+/* The elements of a bin along one axis. Each step is rounded as the frameworks round it. */
+static stretch stretch_of(const acl_node *node, const acl_data *data, int64_t region, int axis,
+                          int64_t bin)
+{
+    const acl_roi_align_params *params = node->params;
+    double ends[2];
+    for (int i = 0; i < 2; i++) {
+        const double corner =
+            acl_load_operand(node, data, ACL_ROI_BOXES, region * 4 + 2 * i + 1 - axis, 0);
+        ends[i] = round(acl_node_real(node, corner * params->scale));
+    }
+    const double length = ends[1] - ends[0] + 1, extent = (double)params->extents[axis];
+    if (!(fabs(length) < 0x1p100))
+        return (stretch){0};
+    const double step = acl_node_real(node, fmax(length, 1) / (double)params->size[axis]);
+    const double first = ends[0] + floor(acl_node_real(node, (double)bin * step));
+    const double end = ends[0] + ceil(acl_node_real(node, (double)(bin + 1) * step));
+    return (stretch){(int64_t)acl_clamp(first, 0, extent), (int64_t)acl_clamp(end, 0, extent)};
+}
+
+static void take_maxima(const acl_node *node, const acl_data *data, int64_t region, int64_t bin)
+{
+    const acl_roi_align_params params = *(const acl_roi_align_params *)node->params;
+    const acl_desc desc = *acl_node_input(node, ACL_ROI_X), *result = acl_node_output(node, 0);
+    const stretch down = stretch_of(node, data, region, 0, bin / params.size[1]);
+    const stretch across = stretch_of(node, data, region, 1, bin % params.size[1]);
+    const int64_t image = acl_roi_image(node, data, region), width = params.extents[1];
+    const int64_t step = params.channels_last ? params.channels : 1;
+    const bool is_empty = image < 0 || down.first == down.end || across.first == across.end;
+    for (int64_t channel = 0; channel < params.channels; channel++) {
+        const int64_t plane = index_of(&params, image, channel, 0, params.extents[0] * width);
+        double largest = is_empty ? 0 : -INFINITY;
+        bool has_nan = false;
+        for (int64_t row = down.first; row < down.end && !is_empty; row++) {
+            for (int64_t i = row * width + across.first; i < row * width + across.end; i++) {
+                const double number = acl_load(&desc, data->inputs[ACL_ROI_X], plane + i * step);
+                largest = ACL_MAX(number, largest);
+                has_nan |= isnan(number);
+            }
+        }
+        acl_store(result, data->outputs[0],
+                  index_of(&params, region, channel, bin, params.size[0] * params.size[1]),
+                  has_nan ? NAN : largest);
+    }
+}
+
+static void reference_pool(const acl_node *node, const acl_data *data)
+{
+    const acl_roi_align_params *params = node->params;
+    for (int64_t region = 0; region < acl_node_output(node, 0)->shape[0]; region++)
+        for (int64_t bin = 0; bin < params->size[0] * params->size[1]; bin++)
+            take_maxima(node, data, region, bin);
+}
+
+const acl_op acl_op_roi_pool = {
+    .name = "roi_pool",
+    .doc =
+        "The largest element in each bin of each region of interest, or 0 if it has none. The "
+        "corners are rounded to elements, which are both inside. The result is as `roi_align`'s.",
+    .operands = operands,
+    .attributes = pool_attributes,
+    .flags = ACL_OP_SPATIAL,
+    .validate = validate_regions,
+    .infer = infer,
+    .reference = reference_pool,
+    .permute = acl_permute_spatial,
+    .reads_per_result = acl_reads_whole_operand,
 };

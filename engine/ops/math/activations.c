@@ -130,13 +130,13 @@ static void reference_clamp(const acl_node *node, const acl_data *data)
 }
 
 /* NaN if the bound is not known before running. */
-static float fixed_bound(const acl_node *node, size_t operand, double stated)
+static double fixed_bound(const acl_node *node, size_t operand, double stated)
 {
     const acl_value *bound = acl_node_value(node, operand);
     if (!bound)
-        return (float)stated;
+        return acl_node_real(node, stated);
     bool at_hand = bound->kind == ACL_CONSTANT && bound->data;
-    return at_hand ? (float)acl_load(&bound->desc, bound->data, 0) : NAN;
+    return at_hand ? acl_node_real(node, acl_load(&bound->desc, bound->data, 0)) : NAN;
 }
 
 bool acl_clamp_bounds(const acl_node *node, acl_activation *activation)
@@ -144,11 +144,11 @@ bool acl_clamp_bounds(const acl_node *node, acl_activation *activation)
     if (node->op->infer != infer_clamp)
         return false;
     const acl_clamp_params *params = node->params;
-    float low = fixed_bound(node, ACL_CLAMP_MIN, params->low);
-    float high = fixed_bound(node, ACL_CLAMP_MAX, params->high);
+    double low = fixed_bound(node, ACL_CLAMP_MIN, params->low);
+    double high = fixed_bound(node, ACL_CLAMP_MAX, params->high);
     if (isnan(low) || isnan(high))
         return false;
-    *activation = (acl_activation){params->kind, fminf(low, high), high};
+    *activation = (acl_activation){params->kind, fmin(low, high), high};
     return true;
 }
 
@@ -205,8 +205,8 @@ static bool infer(acl_node *node, acl_report *report)
         kind = ACL_ACTIVATION_GELU_TANH;
 
     acl_activation activation = acl_activation_of(kind);
-    if (!acl_read_finite(node, "alpha", &activation.alpha, report) ||
-        !acl_read_finite(node, "beta", &activation.beta, report))
+    if (!acl_read_real(node, "alpha", &activation.alpha, report) ||
+        !acl_read_real(node, "beta", &activation.beta, report))
         return false;
     ACL_SET_PARAMS(node, activation);
     *acl_node_output(node, 0) = *acl_node_input(node, 0);

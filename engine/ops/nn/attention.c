@@ -185,7 +185,7 @@ static bool infer(acl_node *node, acl_report *report)
         place_packed(node, &params);
     else if (!place_apart(node, &params, report))
         return false;
-    params.scale = acl_node_has(node, "scale") ? (float)acl_node_float(node, "scale")
+    params.scale = acl_node_has(node, "scale") ? acl_node_real(node, acl_node_float(node, "scale"))
                                                : 1 / sqrt((double)ACL_MAX(params.size, 1));
 
     acl_desc result = *query;

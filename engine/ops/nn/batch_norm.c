@@ -35,7 +35,7 @@ static acl_batch_norm_params params_of(const acl_node *node)
         .channels = x->rank == 1 ? 1 : x->shape[axis],
         .inner = x->rank == 1 ? 1 : acl_desc_span(x, axis + 1, x->rank),
         .channel_axis = axis,
-        .epsilon = (float)acl_node_float(node, "epsilon"),
+        .epsilon = acl_node_real(node, acl_node_float(node, "epsilon")),
     };
 }
 

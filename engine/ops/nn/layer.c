@@ -123,7 +123,7 @@ void acl_layer_finish(const acl_node *node, const acl_data *data, acl_activation
 void acl_layer_gather(const acl_node *node, const acl_data *data, int64_t k, int64_t index)
 {
     const acl_desc *x = acl_node_input(node, ACL_LAYER_X);
-    if (x->type == ACL_F32 || x->type == ACL_F16)
+    if (acl_type_is_float(x->type))
         ((double *)data->scratch)[k] = acl_load(x, data->inputs[ACL_LAYER_X], index);
     else
         ((int32_t *)data->scratch)[k] = acl_lowp_load(node, data, index);

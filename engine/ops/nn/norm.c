@@ -89,7 +89,7 @@ static bool infer(acl_node *node, acl_report *report)
     acl_layer_norm_params params = {
         .rows = acl_desc_span(x, 0, axis),
         .columns = acl_desc_span(x, axis, x->rank),
-        .epsilon = (float)acl_node_float(node, "epsilon"),
+        .epsilon = acl_node_real(node, acl_node_float(node, "epsilon")),
         .centres = node->op == &acl_op_layer_norm,
         .walk =
             acl_broadcast_of(x, (const acl_desc *[]){x, weight ? weight : x, bias ? bias : x}, 3),
@@ -261,7 +261,7 @@ static bool infer_group(acl_node *node, acl_report *report)
         .pixels = channels_last ? acl_desc_span(x, 1, x->rank - 1) : acl_desc_span(x, 2, x->rank),
         .channels_last = channels_last,
         .per_group = has_weight_per_group(node),
-        .epsilon = (float)acl_node_float(node, "epsilon"),
+        .epsilon = acl_node_real(node, acl_node_float(node, "epsilon")),
     };
     ACL_SET_PARAMS(node, params);
     return acl_infer_same(node, report);
@@ -357,7 +357,7 @@ static bool infer_lp(acl_node *node, acl_report *report)
     const acl_desc *x = acl_node_input(node, 0);
     acl_lp_norm_params params = {acl_lines_along(x, acl_node_axis(node)),
                                  (int)acl_node_int(node, "p"),
-                                 (float)acl_node_float(node, "epsilon")};
+                                 acl_node_real(node, acl_node_float(node, "epsilon"))};
     ACL_SET_PARAMS(node, params);
     return acl_infer_same(node, report);
 }
@@ -427,9 +427,9 @@ static bool infer_lrn(acl_node *node, acl_report *report)
         .lines = lines,
         .before = ACL_MIN((size - 1) / 2, lines.extent),
         .after = ACL_MIN(size / 2, lines.extent),
-        .bias = (float)acl_node_float(node, "bias"),
-        .scale = (float)acl_node_float(node, "alpha") / (double)size,
-        .beta = (float)acl_node_float(node, "beta"),
+        .bias = acl_node_real(node, acl_node_float(node, "bias")),
+        .scale = acl_node_real(node, acl_node_float(node, "alpha")) / (double)size,
+        .beta = acl_node_real(node, acl_node_float(node, "beta")),
     };
     ACL_SET_PARAMS(node, params);
     return acl_infer_same(node, report);

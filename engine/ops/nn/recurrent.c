@@ -13,11 +13,29 @@ enum { SCRATCH_PER_UNIT = 7 }; /* doubles: three states, and at most four gates 
 enum { FORWARD, REVERSE, BIDIRECTIONAL };
 static const char *const direction_words[] = {"forward", "reverse", "bidirectional", NULL};
 
-static const char *const activation_words[] = {"sigmoid",      "tanh",       "relu",
-                                               "hard_sigmoid", "leaky_relu", NULL};
-static const acl_activation_kind activation_kinds[] = {
-    ACL_ACTIVATION_SIGMOID,      ACL_ACTIVATION_TANH,       ACL_ACTIVATION_RELU,
-    ACL_ACTIVATION_HARD_SIGMOID, ACL_ACTIVATION_LEAKY_RELU,
+static const char *const activation_words[] = {
+    "sigmoid",  "tanh",     "relu",   "hard_sigmoid",     "leaky_relu",  "elu",
+    "softsign", "softplus", "affine", "thresholded_relu", "scaled_tanh", NULL,
+};
+
+/* In the same order, with the defaults of alpha and beta. */
+static const struct {
+    acl_activation_kind kind;
+    acl_rare_activation rare;
+    size_t arguments;
+    double alpha, beta;
+} activations[ACL_COUNT(activation_words) - 1] = {
+    {ACL_ACTIVATION_SIGMOID},
+    {ACL_ACTIVATION_TANH},
+    {ACL_ACTIVATION_RELU, .beta = INFINITY},
+    {ACL_ACTIVATION_HARD_SIGMOID, ACL_NOT_RARE, 2, 0.2, 0.5},
+    {ACL_ACTIVATION_LEAKY_RELU, ACL_NOT_RARE, 1, 0.01},
+    {.rare = ACL_RARE_ELU, 1, 1},
+    {.rare = ACL_RARE_SOFTSIGN},
+    {.rare = ACL_RARE_SOFTPLUS},
+    {.rare = ACL_RARE_AFFINE, 2, 1, 0},
+    {.rare = ACL_RARE_THRESHOLDED_RELU, 1, 1},
+    {.rare = ACL_RARE_SCALED_TANH, 2, 1, 1},
 };
 
 /* clang-format off */
@@ -38,10 +56,15 @@ static const acl_activation_kind activation_kinds[] = {
     {"batch_first", ACL_FLAG, 0, "false",                                                          \
      "Moves the batch axis to the front, in `x`, the states and the results."},                    \
     {"clip", ACL_FLOAT, ACL_POSITIVE, NULL, "Bounds each gate's sum, before its activation."},     \
-    {"cell_activation", ACL_CHOICE, 0, "tanh", "Makes the candidate state.", activation_words}
+    {"cell_activation", ACL_CHOICE, 0, "tanh", "Makes the candidate state.", activation_words},    \
+    {"cell_activation_args", ACL_FLOATS, 0, NULL,                                                  \
+     "Its alpha, or alpha and beta. `hard_sigmoid`, `leaky_relu` and `elu` are as those "          \
+     "operators. `affine` is alpha * x + beta (by default 1 and 0), `thresholded_relu` is 0 "      \
+     "below alpha (1), and `scaled_tanh` is alpha * tanh(beta * x) (1 and 1)."}
 
-#define GATE_ATTRIBUTE                                                                             \
-    {"gate_activation", ACL_CHOICE, 0, "sigmoid", "Makes the gates.", activation_words}
+#define GATE_ATTRIBUTES                                                                            \
+    {"gate_activation", ACL_CHOICE, 0, "sigmoid", "Makes the gates.", activation_words},           \
+    {"gate_activation_args", ACL_FLOATS, 0, NULL, "As `cell_activation_args`."}
 /* clang-format on */
 
 static const acl_operand plain_operands[] = {RECURRENT_OPERANDS, {0}};
@@ -58,7 +81,7 @@ static const acl_attribute rnn_attributes[] = {RECURRENT_ATTRIBUTES, {0}};
 
 static const acl_attribute gru_attributes[] = {
     RECURRENT_ATTRIBUTES,
-    GATE_ATTRIBUTE,
+    GATE_ATTRIBUTES,
     {"linear_before_reset", ACL_FLAG, 0, "false",
      "Applies the reset gate after `recurrence` and its bias, as PyTorch does."},
     {0},
@@ -66,17 +89,49 @@ static const acl_attribute gru_attributes[] = {
 
 static const acl_attribute lstm_attributes[] = {
     RECURRENT_ATTRIBUTES,
-    GATE_ATTRIBUTE,
+    GATE_ATTRIBUTES,
     {"output_activation", ACL_CHOICE, 0, "tanh", "Takes the cell to the output gate.",
      activation_words},
+    {"output_activation_args", ACL_FLOATS, 0, NULL, "As `cell_activation_args`."},
     {"cell_clip", ACL_FLOAT, ACL_POSITIVE, NULL, "Bounds the cell after each step, as in TFLite."},
     {"couple_gates", ACL_FLAG, 0, "false", "Makes the forget gate 1 less the input gate."},
     {0},
 };
 
-static acl_activation activation_of(const acl_node *node, const char *key)
+static acl_phrase arguments_key(const char *key)
 {
-    return acl_activation_of(activation_kinds[acl_node_choice(node, key)]);
+    return acl_phrase_of("%s_args", key);
+}
+
+static bool validate_activation(const acl_node *node, const char *key, acl_report *report)
+{
+    if (acl_op_attribute(node->op, key) < 0)
+        return true;
+    const acl_phrase args = arguments_key(key);
+    const acl_floats given = acl_node_floats(node, args.text);
+    const int choice = acl_node_choice(node, key);
+    if (given.count > activations[choice].arguments)
+        return acl_reject(report, node, args.text, "the activation `%s` takes %s, but `%s` has %zu",
+                          activation_words[choice],
+                          acl_count_phrase((int64_t)activations[choice].arguments, "number").text,
+                          args.text, given.count);
+    for (size_t i = 0; i < given.count; i++)
+        if (!isfinite(acl_node_real(node, given.items[i])))
+            return acl_reject(report, node, args.text, "`%s` must be finite", args.text);
+    return true;
+}
+
+static acl_activation activation_of(const acl_node *node, const char *key,
+                                    acl_rare_activation *rare)
+{
+    const acl_floats given = acl_node_floats(node, arguments_key(key).text);
+    const int choice = acl_node_choice(node, key);
+    *rare = activations[choice].rare;
+    return (acl_activation){
+        activations[choice].kind,
+        acl_node_real(node, given.count > 0 ? given.items[0] : activations[choice].alpha),
+        acl_node_real(node, given.count > 1 ? given.items[1] : activations[choice].beta),
+    };
 }
 
 /* For a node whose `x` and `recurrence` have rank 3. */
@@ -100,16 +155,17 @@ static acl_recurrent_params params_of(const acl_node *node)
         .batch_first = batch_first,
         .linear_before_reset = kind == ACL_GRU && acl_node_flag(node, "linear_before_reset"),
         .couple_gates = kind == ACL_LSTM && acl_node_flag(node, "couple_gates"),
-        .clip = acl_node_has(node, "clip") ? (float)acl_node_float(node, "clip") : INFINITY,
+        .clip = acl_node_has(node, "clip") ? acl_node_real(node, acl_node_float(node, "clip"))
+                                           : INFINITY,
         .cell_clip = kind == ACL_LSTM && acl_node_has(node, "cell_clip")
-                         ? (float)acl_node_float(node, "cell_clip")
+                         ? acl_node_real(node, acl_node_float(node, "cell_clip"))
                          : INFINITY,
-        .cell_activation = activation_of(node, "cell_activation"),
     };
+    params.cell_activation = activation_of(node, "cell_activation", &params.rare_cell);
     if (kind != ACL_RNN)
-        params.gate_activation = activation_of(node, "gate_activation");
+        params.gate_activation = activation_of(node, "gate_activation", &params.rare_gate);
     if (kind == ACL_LSTM)
-        params.output_activation = activation_of(node, "output_activation");
+        params.output_activation = activation_of(node, "output_activation", &params.rare_output);
     return params;
 }
 
@@ -123,7 +179,10 @@ static acl_desc state_of(const acl_recurrent_params *params, acl_type type)
 static bool validate(const acl_node *node, acl_report *report)
 {
     if (!acl_require_rank(node, ACL_RECURRENT_X, 3, 3, report) ||
-        !acl_require_rank(node, ACL_RECURRENT_RECURRENCE, 3, 3, report))
+        !acl_require_rank(node, ACL_RECURRENT_RECURRENCE, 3, 3, report) ||
+        !validate_activation(node, "gate_activation", report) ||
+        !validate_activation(node, "cell_activation", report) ||
+        !validate_activation(node, "output_activation", report))
         return false;
     acl_recurrent_params params = params_of(node);
     int64_t directions = params.directions, rows = params.gates * params.units;
@@ -235,9 +294,31 @@ static void sum_gates(const walk *self, int64_t gates)
         self->sums[row] = from_input(self, row) + from_state(self, self->hidden, row);
 }
 
-static double activate(const walk *self, acl_activation activation, double sum)
+static double activate(acl_activation activation, acl_rare_activation rare, double x)
 {
-    return acl_activate(activation, acl_clamp(sum, -self->params->clip, self->params->clip));
+    switch (rare) {
+    case ACL_NOT_RARE:
+        break;
+    case ACL_RARE_ELU:
+        return x < 0 ? activation.alpha * expm1(x) : x;
+    case ACL_RARE_SOFTSIGN:
+        return x / (1 + fabs(x));
+    case ACL_RARE_SOFTPLUS:
+        return fmax(x, 0) + log1p(exp(-fabs(x)));
+    case ACL_RARE_AFFINE:
+        return activation.alpha * x + activation.beta;
+    case ACL_RARE_THRESHOLDED_RELU:
+        return x < activation.alpha ? 0 : x;
+    case ACL_RARE_SCALED_TANH:
+        return activation.alpha * tanh(activation.beta * x);
+    }
+    return acl_activate(activation, x);
+}
+
+static double candidate_of(const acl_recurrent_params *params, double sum)
+{
+    return activate(params->cell_activation, params->rare_cell,
+                    acl_clamp(sum, -params->clip, params->clip));
 }
 
 /* Only an lstm has peepholes. */
@@ -248,14 +329,15 @@ static double gate(const walk *self, int which, int64_t unit)
     if (acl_node_input(self->node, ACL_RECURRENT_PEEPHOLES))
         sum += self->cell[unit] *
                element(self, ACL_RECURRENT_PEEPHOLES, self->track.direction * 3 * units + row);
-    return activate(self, self->params->gate_activation, sum);
+    return activate(self->params->gate_activation, self->params->rare_gate,
+                    acl_clamp(sum, -self->params->clip, self->params->clip));
 }
 
 static void step_rnn(const walk *self)
 {
     sum_gates(self, 1);
     for (int64_t unit = 0; unit < self->params->units; unit++)
-        self->hidden[unit] = activate(self, self->params->cell_activation, self->sums[unit]);
+        self->hidden[unit] = candidate_of(self->params, self->sums[unit]);
 }
 
 static void step_gru(const walk *self)
@@ -270,8 +352,7 @@ static void step_gru(const walk *self)
         double recalled = params->linear_before_reset ? gate(self, ACL_GRU_RESET, unit) *
                                                             from_state(self, self->hidden, row)
                                                       : from_state(self, self->reset_hidden, row);
-        candidates[unit] =
-            activate(self, params->cell_activation, from_input(self, row) + recalled);
+        candidates[unit] = candidate_of(params, from_input(self, row) + recalled);
     }
     for (int64_t unit = 0; unit < params->units; unit++) {
         double update = gate(self, ACL_GRU_UPDATE, unit);
@@ -286,12 +367,13 @@ static void step_lstm(const walk *self)
     for (int64_t unit = 0; unit < params->units; unit++) {
         double input = gate(self, ACL_LSTM_INPUT, unit);
         double forget = params->couple_gates ? 1 - input : gate(self, ACL_LSTM_FORGET, unit);
-        double candidate = activate(self, params->cell_activation,
-                                    self->sums[ACL_LSTM_CANDIDATE * params->units + unit]);
+        double candidate =
+            candidate_of(params, self->sums[ACL_LSTM_CANDIDATE * params->units + unit]);
         self->cell[unit] = acl_clamp(forget * self->cell[unit] + input * candidate,
                                      -params->cell_clip, params->cell_clip);
-        self->hidden[unit] = gate(self, ACL_LSTM_OUTPUT, unit) *
-                             acl_activate(params->output_activation, self->cell[unit]);
+        self->hidden[unit] =
+            gate(self, ACL_LSTM_OUTPUT, unit) *
+            activate(params->output_activation, params->rare_output, self->cell[unit]);
     }
 }
 

@@ -24,6 +24,17 @@ typedef enum acl_recurrent_kind { ACL_RNN, ACL_GRU, ACL_LSTM } acl_recurrent_kin
 enum { ACL_GRU_UPDATE, ACL_GRU_RESET, ACL_GRU_CANDIDATE };
 enum { ACL_LSTM_INPUT, ACL_LSTM_OUTPUT, ACL_LSTM_FORGET, ACL_LSTM_CANDIDATE };
 
+/* The activations that only recurrent layers have. */
+typedef enum acl_rare_activation {
+    ACL_NOT_RARE,
+    ACL_RARE_ELU, /* alpha * (exp(x) - 1) below zero */
+    ACL_RARE_SOFTSIGN,
+    ACL_RARE_SOFTPLUS,
+    ACL_RARE_AFFINE,           /* alpha * x + beta */
+    ACL_RARE_THRESHOLDED_RELU, /* 0 below alpha */
+    ACL_RARE_SCALED_TANH,      /* alpha * tanh(beta * x) */
+} acl_rare_activation;
+
 typedef struct acl_recurrent_params {
     acl_recurrent_kind kind;
     int64_t steps, batch, inputs, units, gates, directions;
@@ -31,7 +42,14 @@ typedef struct acl_recurrent_params {
     bool batch_first, linear_before_reset, couple_gates;
     double clip, cell_clip; /* infinite if there is none */
     acl_activation gate_activation, cell_activation, output_activation;
+    /* One of these takes the place of its activation's kind, and uses its alpha and beta. */
+    acl_rare_activation rare_gate, rare_cell, rare_output;
 } acl_recurrent_params;
+
+static inline bool acl_has_rare_activation(const acl_recurrent_params *params)
+{
+    return params->rare_gate || params->rare_cell || params->rare_output;
+}
 
 /* One sequence of the batch, taken in one direction. */
 typedef struct acl_track {

@@ -60,7 +60,7 @@ static bool validate_factors(const acl_node *node, acl_report *report)
                                   "dequantize the other",
                                   acl_operand_phrase(node, B).text,
                                   acl_operand_phrase(node, A).text);
-    if (!acl_require_one_scale(node, A, report))
+    if (!acl_require_one_scale(node, A, report) || !acl_require_narrow_out(node, report))
         return false;
     if (!is_byte(a->type) && !(acl_is_quantised(a) && acl_is_symmetric(a)))
         return acl_reject_operand(report, node, A,

@@ -13,13 +13,13 @@ enum { X = ACL_QUANTIZE_X, SCALE = ACL_QUANTIZE_SCALE, ZERO_POINT = ACL_QUANTIZE
 
 /* clang-format off */
 #define SCALE_OPERANDS                                                                             \
-    {"scale", ACL_FLOAT_TYPES, ACL_OPTIONAL,                                                       \
+    {"scale", ACL_NARROW_FLOAT_TYPES, ACL_OPTIONAL,                                                       \
      "For plain integers: one scale, one for each index of `axis`, or one for each block."},       \
     {"zero_point", STORED_TYPES, ACL_OPTIONAL, "One for each scale, of the integers' type."}
 /* clang-format on */
 
 static const acl_operand quantize_operands[] = {
-    {"x", ACL_FLOAT_TYPES, ACL_LAID_OUT, "Of any shape."},
+    {"x", ACL_NARROW_FLOAT_TYPES, ACL_LAID_OUT, "Of any shape."},
     SCALE_OPERANDS,
     {0},
 };
@@ -177,7 +177,8 @@ static bool validate_dequantize(const acl_node *node, acl_report *report)
                                   "%s has no scale; declare one with it, or write "
                                   "`in: [x, scale, zero_point]`",
                                   acl_operand_phrase(node, X).text);
-    return validate_integers(node, report) && validate_scale_operands(node, report) &&
+    return acl_require_narrow_out(node, report) && validate_integers(node, report) &&
+           validate_scale_operands(node, report) &&
            acl_require_same_type(node, ZERO_POINT, X, report);
 }
 

@@ -15,7 +15,7 @@
 /* The bits of an element that are clear in a zero: all but a float's sign. */
 static uint64_t magnitude_bits(acl_type type)
 {
-    return type == ACL_F32 ? INT32_MAX : type == ACL_F16 ? INT16_MAX : UINT64_MAX;
+    return acl_type_is_float(type) ? ~(UINT64_C(1) << (8 * acl_type_size(type) - 1)) : UINT64_MAX;
 }
 
 static inline bool is_set(const void *data, int64_t index, size_t size, uint64_t bits)

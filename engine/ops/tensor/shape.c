@@ -102,8 +102,22 @@ static void write_range(const acl_node *node, const acl_data *data)
     const acl_desc *result = acl_node_output(node, 0);
     double start = acl_node_float(node, "start");
     double delta = acl_node_float(node, "delta");
-    for (int64_t i = 0; i < result->shape[0]; i++)
-        acl_store(result, data->outputs[0], i, start + (double)i * delta);
+    const int64_t count = result->shape[0];
+    void *y = data->outputs[0];
+    const bool fits_i32 = fmax(fabs(start), fabs(acl_node_float(node, "limit"))) <= INT32_MAX;
+    if (result->type == ACL_I64) {
+        for (int64_t i = 0; i < count; i++)
+            ((int64_t *)y)[i] = (int64_t)start + i * (int64_t)delta;
+    } else if (result->type == ACL_I32 && fits_i32) {
+        for (int64_t i = 0; i < count; i++)
+            ((int32_t *)y)[i] = (int32_t)((int64_t)start + i * (int64_t)delta);
+    } else if (result->type == ACL_F32) {
+        for (int64_t i = 0; i < count; i++)
+            ((float *)y)[i] = (float)(start + (double)i * delta);
+    } else {
+        for (int64_t i = 0; i < count; i++)
+            acl_store(result, y, i, start + (double)i * delta);
+    }
 }
 
 const acl_op acl_op_shape = {
