@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "api/planning.h"
-#include "formats/tflite/flatbuffer.h"
+#include "formats/tflite/flexbuffer.h"
 #include "formats/tflite/read.h"
 #include "tests/support/tflite.h"
 
@@ -80,7 +80,7 @@ Test(tflite, names_what_is_wrong)
         uint32_t word;
         const char *message;
     } faults[] = {
-        {sample.code_at, 27, "lacks the TFLite operator SVDF"},
+        {sample.code_at, 15, "LSH_PROJECTION"},
         {sample.code_at, 255, "operator number 255"},
         {sample.weight_shape_at, 3, "needs 12 bytes, but has 8"},
         {sample.weight_shape_at, (uint32_t)-5, "no tensor can have"},
@@ -132,10 +132,11 @@ Test(tflite, finds_a_number_in_a_flexbuffer_and_nothing_in_part_of_one)
 {
     /* {"a": -2}: the key, the vector of keys, the map and the root. */
     static const unsigned char map[] = {'a', 0, 1, 3, 1, 1, 1, 0xfe, 1 << 2, 2, 9 << 2, 1};
-    double number = 0;
-    cr_assert(acl_flex_number(copy_of(map, sizeof map), "a", &number));
-    cr_assert_eq(number, -2);
-    cr_assert_not(acl_flex_number(copy_of(map, sizeof map), "ab", &number));
+    acl_flat_file file = {.allowance = 1000};
+    const acl_flex_map whole = acl_flex_read(arena, &file, copy_of(map, sizeof map));
+    cr_assert_eq(acl_flex_numbers(whole, "a")->floats[0], -2);
+    cr_assert_eq(acl_flex_numbers(whole, "a")->ints[0], -2);
+    cr_assert_null(acl_flex_numbers(whole, "ab"));
     for (size_t cut = 1; cut < sizeof map; cut++)
-        cr_assert_not(acl_flex_number(copy_of(map + cut, sizeof map - cut), "a", &number));
+        cr_assert_eq(acl_flex_read(arena, &file, copy_of(map + cut, sizeof map - cut)).count, 0);
 }

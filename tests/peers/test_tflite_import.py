@@ -351,6 +351,33 @@ def test_a_spectrum_agrees_with_litert(tmp_path, rows, lengths):
     compare(tmp_path, model)
 
 
+def spectrum_of(x, lengths):
+    spectrum = Tensor(dtype=np.complex64)
+    parts = [Operator(name, [spectrum], [Tensor(name=name)]) for name in ("REAL", "IMAG")]
+    return Model(Operator("RFFT2D", [x, lengths], [spectrum]), *parts)
+
+
+@pytest.mark.parametrize("constant", [True, False])
+@pytest.mark.parametrize("lengths", [(1, 400), (3, 7), (5, 1)])
+def test_a_spectrum_has_any_lengths_and_any_frames(tmp_path, lengths, constant):
+    x = noise(3, 2, 50)
+    model = spectrum_of(
+        fed(1, 1, 1, name="x", signature=[-1] * 3), ints(lengths, constant=constant)
+    )
+    want = np.fft.rfft2(x, lengths)
+    got = ask_engine(tmp_path, model.contents(), model.feed | {"x": x})
+    expect_same(got, {"REAL": np.float32(want.real), "IMAG": np.float32(want.imag)})
+
+
+def test_doubles_stay_doubles(tmp_path):
+    inputs = [
+        Tensor(np.float64([1_700_000_030])),
+        Tensor(np.float64([1_700_000_029]), constant=True),
+    ]
+    y = answer(tmp_path, Model(Operator("SUB", inputs, [Tensor(dtype=np.float64)])))
+    assert (y.dtype, y.tolist()) == (np.float64, [1])
+
+
 @pytest.mark.parametrize("kernel", [2, 3])
 def test_mediapipes_transposed_convolution_agrees_with_xnnpack(tmp_path, kernel):
     inputs = [fed(1, 4, 5, 3), stored(2, kernel, kernel, 3), stored(2)]
@@ -464,12 +491,12 @@ def test_a_detector_with_wrong_options_is_refused(tmp_path):
 
 
 def test_all_that_the_engine_lacks_is_named_once(tmp_path):
-    names = ["MyOp", "RELU", "ATAN2", "MyOp", "FlexErf", "SVDF"]
+    names = ["MyOp", "RELU", "SKIP_GRAM", "MyOp", "FlexErf", "CALL"]
     tensors = [fed(4)] + [Tensor() for _ in names]
     lines = errors(
         tmp_path, Model(*(Operator(n, [tensors[i]], [tensors[i + 1]]) for i, n in enumerate(names)))
     )
-    for name, line in zip(["'MyOp'", "ATAN2", "'FlexErf'", "SVDF"], lines, strict=True):
+    for name, line in zip(["'MyOp'", "SKIP_GRAM", "'FlexErf'", "CALL"], lines, strict=True):
         assert name in line
 
 

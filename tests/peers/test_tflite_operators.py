@@ -83,6 +83,24 @@ for name in ("FLOOR_DIV", "FLOOR_MOD", "BITWISE_XOR"):
     case(name, WHOLE, DIVISORS, gives=[I32])
 case("RIGHT_SHIFT", WHOLE, [0, 1, 4, 31], gives=[I32])
 case("RIGHT_SHIFT", WHOLE, ints([-(2**31), -1, 32, 2**31 - 1], constant=False), gives=[I32])
+case("RIGHT_SHIFT", fed(4, dtype=U8), ints([0, 3, 8, 200], U8), gives=[U8])
+case("STABLEHLO_SHIFT_LEFT", WHOLE, Tensor(abs(WHOLE.data) % 32), gives=[I32])
+case("ATAN2", X, Y)
+case("ATAN2", *(Tensor(t.data.astype(np.float64)) for t in (X, Y)), gives=[np.float64])
+for dtype in (I32, U8, np.uint32):
+    case("BITCAST", X, gives=[dtype])
+case("BITCAST", fed(3, 2, dtype=I16), gives=[I32])
+case(
+    "HASHTABLE_LOOKUP",
+    ints([7, 5, -2], constant=False),
+    [-2, 3, 7],
+    fed(3, 4),
+    gives=[np.float32, U8],
+)
+for combiner in range(3):
+    PLACES, WEIGHTS = [[0, 0, 0], [0, 0, 2], [1, 1, 1]], Tensor(np.float32([2, 0.5, 3]))
+    SPARSE = [4, 0, 1], PLACES, [2, 2, 3], WEIGHTS, stored(5, 2, 3)
+    case("EMBEDDING_LOOKUP_SPARSE", *SPARSE, kind="EmbeddingLookupSparse", combiner=combiner)
 for name in ("ADD", "MULTIPLY", "MAXIMUM", "MINIMUM"):
     case("STABLEHLO_" + name, X, Y)
 case("STABLEHLO_AND", WHOLE, fed(3, 4, dtype=I32, seed=2), gives=[I32])
@@ -306,7 +324,7 @@ def test_each_operator_of_the_table_is_tested_and_in_the_manual():
     table = (root / "engine/formats/tflite/table.c").read_text()
     mapped = set(re.findall(r'\{"(\w+)",\s+acl_tflite_', table))
     tested = {case.values[0].name for case in CASES} | {"QUANTIZE", "DEQUANTIZE"}
-    for name in ("import", "dynamic"):
+    for name in ("import", "dynamic", "layers", "mediapipe", "stablehlo"):
         text = (root / f"tests/peers/test_tflite_{name}.py").read_text()
         tested |= set(re.findall(r'"(\w+)"', text))
     assert len(mapped) > 100

@@ -213,7 +213,7 @@ def numbers_of(output):
     return [each["score"] for each in sorted(output["classes"], key=itemgetter("item", "index"))]
 
 
-def compare_stream(folder, model, feeds=None, wanted=None):
+def compare_stream(folder, model, feeds=None, wanted=None, within=2e-5):
     """Several runs of one executor, before and after acl-import. Returns the graph's text."""
     feeds = feeds or [
         {name: noise(*x.shape, dtype=x.dtype, seed=seed) for name, x in model.feed.items()}
@@ -232,5 +232,5 @@ def compare_stream(folder, model, feeds=None, wanted=None):
             assert got.keys() == want.keys()
             for name, value in want.items():
                 assert got[name]["shape"] == list(value.shape)
-                np.testing.assert_allclose(numbers_of(got[name]), value.ravel(), 1e-4, 2e-5)
+                np.testing.assert_allclose(numbers_of(got[name]), value.ravel(), 1e-4, within)
     return (folder / "model.yaml").read_text()

@@ -35,38 +35,20 @@ acl_tflite_tensor *acl_tflite_rsqrt(acl_tflite_call *call)
     return ACL_TFLITE_OP(call, "reciprocal", ACL_TFLITE_OP(call, "sqrt", call->in[0]));
 }
 
-acl_tflite_tensor *acl_tflite_not_equal(acl_tflite_call *call)
-{
-    return ACL_TFLITE_OP(call, "not", ACL_TFLITE_OP(call, "equal", call->in[0], call->in[1]));
-}
-
-static acl_tflite_tensor *divide_down(acl_tflite_call *call, acl_tflite_tensor *a,
-                                      acl_tflite_tensor *b)
-{
-    acl_tflite_tensor *whole = ACL_TFLITE_OP(call, "sub", a, ACL_TFLITE_OP(call, "mod", a, b));
-    return ACL_TFLITE_OP(call, "div", whole, b);
-}
-
 acl_tflite_tensor *acl_tflite_floor_div(acl_tflite_call *call)
 {
     acl_tflite_tensor *a = call->in[0], *b = call->in[1];
     if (acl_type_is_float(a->desc.type))
         return ACL_TFLITE_OP(call, "floor", ACL_TFLITE_OP(call, "div", a, b));
-    return divide_down(call, a, b);
+    acl_tflite_tensor *whole = ACL_TFLITE_OP(call, "sub", a, ACL_TFLITE_OP(call, "mod", a, b));
+    return ACL_TFLITE_OP(call, "div", whole, b);
 }
 
-/* In i64, which holds each power of two that it divides by. */
+/* LiteRT brings the count back to the type's width. */
 acl_tflite_tensor *acl_tflite_right_shift(acl_tflite_call *call)
 {
-    acl_type type = call->in[0]->desc.type;
-    if (acl_type_size(type) > sizeof(int32_t))
-        return acl_tflite_refuse(call, "it shifts numbers of over 32 bits");
-    acl_tflite_tensor *bits = acl_tflite_clip(call, acl_tflite_cast(call, call->in[1], ACL_I64), 0,
-                                              8 * (double)acl_type_size(type) - 1);
-    acl_tflite_tensor *power =
-        ACL_TFLITE_OP(call, "pow", acl_tflite_scalar(call, ACL_I64, 2), bits);
-    acl_tflite_tensor *wide = acl_tflite_cast(call, call->in[0], ACL_I64);
-    return acl_tflite_cast(call, divide_down(call, wide, power), type);
+    const double most = 8 * (double)acl_type_size(call->in[0]->desc.type) - 1;
+    return ACL_TFLITE_OP(call, "shift_right", call->in[0], acl_tflite_clip(call, call->in[1], 0, most));
 }
 
 acl_tflite_tensor *acl_tflite_relu_n1_to_1(acl_tflite_call *call)
@@ -169,12 +151,10 @@ acl_tflite_tensor *acl_tflite_bucketize(acl_tflite_call *call)
     acl_tflite_tensor *x = acl_tflite_cast(call, call->in[0], ACL_F32);
     acl_tflite_tensor *reached =
         ACL_TFLITE_OP(call, "greater_equal", acl_tflite_unsqueeze(call, x, -1), boundaries);
-    acl_tflite_tensor *y =
-        ACL_TFLITE_OP(call, "reduce_sum", acl_tflite_cast(call, reached, ACL_I32));
-    return acl_tflite_with(acl_tflite_with(y, "axes", -1), "keep_dims", false);
+    return acl_tflite_along(call, "reduce_sum", acl_tflite_cast(call, reached, ACL_I32), -1, false);
 }
 
-/* CAST goes by the stored integers, whatever their scales. */
+/* CAST and BITCAST go by the stored integers, whatever their scales. */
 acl_tflite_tensor *acl_tflite_convert(acl_tflite_call *call)
 {
     acl_tflite_tensor *x = call->in[0];
@@ -182,7 +162,8 @@ acl_tflite_tensor *acl_tflite_convert(acl_tflite_call *call)
     if (x->desc.quant.count > 0)
         x = acl_tflite_with_encoding(ACL_TFLITE_OP(call, "reinterpret", x),
                                      &(acl_desc){.type = x->desc.type});
-    acl_tflite_tensor *y = acl_tflite_cast(call, x, wanted->type);
+    acl_tflite_tensor *y = ACL_TFLITE_OP(call, call->row->op, x);
+    acl_import_word(y->node, "to", acl_type_name(wanted->type));
     if (wanted->quant.count > 0)
         y = acl_tflite_with_encoding(ACL_TFLITE_OP(call, "reinterpret", y), wanted);
     return y;

@@ -10,6 +10,8 @@
 
 enum { FEW = 4 * ACL_MAX_RANK }; /* the elements of a shape, or of a table of pads */
 
+const char *const acl_tflite_activations[] = {NULL, "relu", "clip", "relu6", "tanh"};
+
 static acl_tflite_tensor *new_tensor(acl_tflite_call *call)
 {
     acl_tflite_tensor *tensor = ACL_NEW(call->reader->arena, acl_tflite_tensor);
@@ -269,6 +271,13 @@ acl_tflite_tensor *acl_tflite_reshape(acl_tflite_call *call, acl_tflite_tensor *
     return y;
 }
 
+acl_tflite_tensor *acl_tflite_reshape_to(acl_tflite_call *call, acl_tflite_tensor *x,
+                                         acl_tflite_tensor *shape)
+{
+    acl_tflite_tensor *y = acl_tflite_with(ACL_TFLITE_OP(call, "reshape", x), "allow_zero", true);
+    return acl_tflite_with_from(call, y, "shape", shape);
+}
+
 acl_tflite_tensor *acl_tflite_transpose(acl_tflite_call *call, acl_tflite_tensor *x,
                                         const int64_t *perm, size_t rank)
 {
@@ -284,6 +293,49 @@ acl_tflite_tensor *acl_tflite_cut(acl_tflite_call *call, acl_tflite_tensor *x, i
     return acl_tflite_with(acl_tflite_with(y, "starts", start), "ends", end);
 }
 
+acl_tflite_tensor *acl_tflite_cut_every(acl_tflite_call *call, acl_tflite_tensor *x, int64_t axis,
+                                        int64_t start, int64_t end, int64_t step)
+{
+    acl_tflite_tensor *y = acl_tflite_cut(call, x, axis, start, end);
+    return step == 1 ? y : acl_tflite_with(y, "steps", step);
+}
+
+acl_tflite_tensor *acl_tflite_item(acl_tflite_call *call, acl_tflite_tensor *x, int64_t axis,
+                                   int64_t index)
+{
+    acl_tflite_tensor *at = acl_tflite_scalar(call, ACL_I32, (double)index);
+    return acl_tflite_with(ACL_TFLITE_OP(call, "gather", x, at), "axis", axis);
+}
+
+acl_tflite_tensor *acl_tflite_join(acl_tflite_call *call, acl_tflite_tensor *a, acl_tflite_tensor *b,
+                                   int64_t axis)
+{
+    return acl_tflite_with(ACL_TFLITE_OP(call, "concat", a, b), "axis", axis);
+}
+
+acl_tflite_tensor *acl_tflite_lengthen(acl_tflite_call *call, acl_tflite_tensor *x, int64_t axis,
+                                       int64_t added)
+{
+    acl_tflite_tensor *y = acl_tflite_with(ACL_TFLITE_OP(call, "pad", x), "axes", axis);
+    acl_node_set_ints(y->node, "pads", (int64_t[]){0, added}, 2);
+    return y;
+}
+
+acl_tflite_tensor *acl_tflite_along(acl_tflite_call *call, const char *op, acl_tflite_tensor *x,
+                                    int64_t axis, bool keeps_axis)
+{
+    acl_tflite_tensor *y = acl_tflite_with(ACL_TFLITE_OP(call, op, x), "axes", axis);
+    return acl_tflite_with(y, "keep_dims", keeps_axis);
+}
+
+acl_tflite_tensor *acl_tflite_activate(acl_tflite_call *call, acl_tflite_tensor *x, int kind)
+{
+    if (kind == ACL_TFLITE_NO_ACTIVATION)
+        return x;
+    return kind == ACL_TFLITE_RELU_N1_TO_1 ? acl_tflite_clip(call, x, -1, 1)
+                                           : ACL_TFLITE_OP(call, acl_tflite_activations[kind], x);
+}
+
 acl_tflite_tensor *acl_tflite_expand(acl_tflite_call *call, acl_tflite_tensor *x,
                                      acl_tflite_tensor *shape)
 {
@@ -292,8 +344,7 @@ acl_tflite_tensor *acl_tflite_expand(acl_tflite_call *call, acl_tflite_tensor *x
 
 acl_tflite_tensor *acl_tflite_extent(acl_tflite_call *call, acl_tflite_tensor *x, int64_t axis)
 {
-    acl_tflite_tensor *shape = ACL_TFLITE_OP(call, "shape", x);
-    return ACL_TFLITE_OP(call, "gather", shape, acl_tflite_scalar(call, ACL_I32, (double)axis));
+    return acl_tflite_item(call, ACL_TFLITE_OP(call, "shape", x), 0, axis);
 }
 
 acl_tflite_tensor *acl_tflite_count(acl_tflite_call *call, acl_type type, acl_tflite_tensor *count,

@@ -84,6 +84,10 @@ static acl_tflite_tensor *hybrid_weights(acl_tflite_call *call, acl_tflite_tenso
 /* Decides whether the operator works on integers, and otherwise dequantises its inputs. */
 static void take_inputs(acl_tflite_call *call)
 {
+    for (size_t i = 0; i < call->input_count; i++)
+        if (call->in[i] && call->in[i]->blocks && !call->row->takes_variables &&
+            !(call->row->knows_blocks && i == 1))
+            call->in[i] = acl_tflite_unblock(call, call->in[i], NULL);
     call->on_integers = stays_on_integers(call);
     const bool hybrid = call->row->hybrid && call->in[0]->desc.quant.count == 0 &&
                         call->out[0]->desc.type == ACL_F32;
@@ -101,15 +105,13 @@ static void take_inputs(acl_tflite_call *call)
 
 static acl_tflite_tensor *activate(acl_tflite_call *call, acl_tflite_tensor *x)
 {
-    static const char *const names[] = {NULL, "relu", "clip", "relu6", "tanh"};
     static const double bounds[] = {-1, 1};
     int kind = call->activation;
     bool fuses = x->node && acl_op_attribute(x->node->op, "activation") >= 0 &&
                  !acl_desc_is(&call->out[0]->desc, ACL_INTEGER_TYPES);
     if (!fuses)
-        return kind == ACL_TFLITE_RELU_N1_TO_1 ? acl_tflite_clip(call, x, bounds[0], bounds[1])
-                                               : ACL_TFLITE_OP(call, names[kind], x);
-    acl_import_word(x->node, "activation", names[kind]);
+        return acl_tflite_activate(call, x, kind);
+    acl_import_word(x->node, "activation", acl_tflite_activations[kind]);
     if (kind == ACL_TFLITE_RELU_N1_TO_1)
         acl_node_set_floats(x->node, "activation_args", bounds, ACL_COUNT(bounds));
     return x;
@@ -185,7 +187,7 @@ enum {
     LARGE_SIZE,
     OPTIONS_2 = 12
 };
-enum { OLD_CODE, CUSTOM_CODE, NEW_CODE = 3 };
+enum { OLD_CODE, CUSTOM_CODE, VERSION, NEW_CODE };
 
 acl_tflite_tensor *acl_tflite_refuse(acl_tflite_call *call, const char *format, ...)
 {
@@ -371,6 +373,22 @@ static void read_options(acl_tflite_call *call, acl_flat_table table)
         at > 1 ? acl_flat_span(table.file, at, acl_flat_unsigned(table, LARGE_SIZE, 8, 0))
                : acl_flat_bytes(table, CUSTOM_OPTIONS);
     acl_flat_spend(table.file, call->custom_options.size);
+    const size_t code = (uint32_t)acl_flat_int(table, CODE, 0);
+    call->version = acl_flat_int(acl_flat_table_at(call->reader->codes, code), VERSION, 1);
+}
+
+acl_flex_map acl_tflite_flex(acl_tflite_call *call)
+{
+    return acl_flex_read(call->reader->arena, &call->reader->file, call->custom_options);
+}
+
+double acl_tflite_option(acl_tflite_call *call, acl_flex_map options, const char *key, size_t index)
+{
+    const acl_flex_entry *entry = acl_flex_numbers(options, key);
+    if (entry && index < entry->count)
+        return entry->floats[index];
+    acl_tflite_refuse(call, "its options lack the number%s '%s'", index > 0 ? "s" : "", key);
+    return 0;
 }
 
 /* An input may be absent, as -1. */

@@ -1,4 +1,4 @@
-/* TFLite's operators that call other subgraphs: composites, CALL_ONCE, IF and WHILE. */
+/* TFLite's operators that call other subgraphs: composites, CALL_ONCE, branches and loops. */
 
 #include <inttypes.h>
 
@@ -9,10 +9,9 @@
 /* ---- Calling a subgraph ---------------------------------------------------------------------- */
 
 /* Its nodes and variables go where the call's do, until the caller says otherwise. */
-static bool enter(acl_tflite_call *call, int field, size_t inputs, size_t outputs,
-                  acl_tflite_scope *scope)
+static bool enter_at(acl_tflite_call *call, int32_t subgraph, size_t inputs, size_t outputs,
+                     acl_tflite_scope *scope)
 {
-    const int32_t subgraph = acl_flat_int(call->options, field, 0);
     if (call->refused || !acl_tflite_open(call->reader, call->scope, (size_t)subgraph, scope)) {
         call->refused = true;
         return false;
@@ -27,6 +26,31 @@ static bool enter(acl_tflite_call *call, int field, size_t inputs, size_t output
         acl_tflite_refuse(call, "there is no subgraph %" PRId32 " with its inputs and outputs",
                           subgraph);
     return fits;
+}
+
+static bool enter(acl_tflite_call *call, int field, size_t inputs, size_t outputs,
+                  acl_tflite_scope *scope)
+{
+    return enter_at(call, acl_flat_int(call->options, field, 0), inputs, outputs, scope);
+}
+
+const char *acl_tflite_reducer(acl_tflite_call *call, int field, bool may_replace)
+{
+    static const char *const known[] = {"add", "mul", "max", "min", "and", "or"};
+    acl_tflite_scope scope;
+    if (!enter(call, field, 2, 1, &scope))
+        return NULL;
+    if (scope.operators.count == 0 && may_replace)
+        return "none";
+    const acl_tflite_operator only = acl_tflite_operator_at(call->reader, &scope, 0);
+    const acl_tflite_row *row = scope.operators.count == 1 ? only.row : NULL;
+    const bool is_plain = row && row->build == acl_tflite_plain &&
+                          !(row->activation && acl_flat_byte(only.options, row->activation - 1));
+    for (size_t i = 0; is_plain && i < ACL_COUNT(known); i++)
+        if (acl_same_word(row->op, known[i]))
+            return known[i];
+    acl_tflite_refuse(call, "its subgraph must be one sum, product, maximum, minimum, AND or OR");
+    return NULL;
 }
 
 static acl_tflite_tensor **input_slot(const acl_tflite_scope *scope, size_t i)
@@ -168,7 +192,7 @@ static acl_tflite_tensor **deliver(acl_tflite_call *call, acl_tflite_tensor *fir
     return results;
 }
 
-/* ---- IF -------------------------------------------------------------------------------------- */
+/* ---- IF and STABLEHLO_CASE ------------------------------------------------------------------- */
 
 enum { THEN, ELSE };
 
@@ -196,25 +220,27 @@ static destinations results_of_if(acl_tflite_call *call, const block arms[2],
     return wanted;
 }
 
-acl_tflite_tensor *acl_tflite_if(acl_tflite_call *call)
+static const char *const arm_keys[] = {[THEN] = "then", [ELSE] = "else"};
+
+/* The first input chooses, and the others go to the subgraph. NULL once the call is refused. */
+static acl_tflite_tensor **read_arm(acl_tflite_call *call, int32_t subgraph, int arm, block *self)
 {
-    static const char *const keys[] = {[THEN] = "then", [ELSE] = "else"};
-    block arms[2];
-    acl_tflite_tensor **results[2];
-    for (int arm = THEN; arm <= ELSE; arm++) {
-        if (!enter(call, arm, call->input_count - 1, call->output_count, &arms[arm].scope))
-            return NULL;
-        begin_block(call, &arms[arm], keys[arm], false);
-        if (!(results[arm] = run(call, &arms[arm].scope, call->in + 1)))
-            return NULL;
-    }
     if (call->in[0]->is_resource)
-        return acl_tflite_refuse(call, "its condition is a resource");
+        acl_tflite_refuse(call, "its condition is a resource");
+    if (!enter_at(call, subgraph, call->input_count - 1, call->output_count, &self->scope))
+        return NULL;
+    begin_block(call, self, arm_keys[arm], false);
+    return run(call, &self->scope, call->in + 1);
+}
+
+static void choose(acl_tflite_call *call, acl_tflite_tensor *condition, block arms[2],
+                   acl_tflite_tensor **const results[2])
+{
     const destinations wanted = results_of_if(call, arms, results);
     if (call->refused || wanted.count == 0)
-        return NULL;
+        return;
 
-    acl_tflite_tensor *choice = ACL_TFLITE_OP(call, "if", call->in[0]);
+    acl_tflite_tensor *choice = ACL_TFLITE_OP(call, "if", condition);
     for (int arm = THEN; arm <= ELSE; arm++) {
         block *self = &arms[arm];
         for (size_t i = 0; i < wanted.count; i++) {
@@ -224,9 +250,66 @@ acl_tflite_tensor *acl_tflite_if(acl_tflite_call *call)
                            ? acl_tflite_current(call->reader, &self->frame, to->variable)
                            : acl_tflite_recode(&self->call, results[arm][to->output], &to->desc));
         }
-        set_branch(choice, keys[arm], self);
+        set_branch(choice, arm_keys[arm], self);
     }
     deliver(call, choice, wanted);
+}
+
+acl_tflite_tensor *acl_tflite_if(acl_tflite_call *call)
+{
+    block arms[2];
+    acl_tflite_tensor **results[2];
+    for (int arm = THEN; arm <= ELSE; arm++)
+        if (!(results[arm] = read_arm(call, acl_flat_int(call->options, arm, 0), arm, &arms[arm])))
+            return NULL;
+    choose(call, call->in[0], arms, results);
+    return NULL;
+}
+
+/* An arm that is no subgraph of the file. Its call has outputs like those of `call`. */
+static void begin_inner_choice(acl_tflite_call *call, int arm, block *self)
+{
+    acl_arena *arena = call->reader->arena;
+    self->scope = *call->scope;
+    begin_block(call, self, arm_keys[arm], false);
+    self->call.name = acl_names_take(arena, &call->reader->names, call->name);
+    self->call.out = ACL_NEW_ARRAY(arena, acl_tflite_tensor *, call->output_count + 1);
+    for (size_t i = 0; i < call->output_count; i++) {
+        self->call.out[i] = acl_tflite_constant(call, call->out[i]->desc, NULL);
+        self->call.out[i]->is_resource = call->out[i]->is_resource;
+    }
+}
+
+/* Halves the branches from `first` up to `end` until one is left. A negative index takes the last. */
+static void choose_among(acl_tflite_call *call, acl_flat_vector branches, size_t first, size_t end)
+{
+    const size_t bounds[] = {first, (first + end) / 2, end};
+    block arms[2];
+    acl_tflite_tensor **results[2];
+    for (int arm = THEN; arm <= ELSE && !call->refused; arm++) {
+        if (bounds[arm + 1] - bounds[arm] <= 1) {
+            const int32_t subgraph = (int32_t)acl_flat_int_at(branches, bounds[arm]);
+            results[arm] = read_arm(call, subgraph, arm, &arms[arm]);
+            continue;
+        }
+        begin_inner_choice(call, arm, &arms[arm]);
+        choose_among(&arms[arm].call, branches, bounds[arm], bounds[arm + 1]);
+        call->refused = arms[arm].call.refused;
+        results[arm] = arms[arm].call.out;
+    }
+    if (call->refused)
+        return;
+    acl_tflite_tensor *index = acl_tflite_cast(call, call->in[0], ACL_U32);
+    acl_tflite_tensor *middle = acl_tflite_scalar(call, ACL_U32, (double)bounds[1]);
+    choose(call, ACL_TFLITE_OP(call, "less", index, middle), arms, results);
+}
+
+acl_tflite_tensor *acl_tflite_case(acl_tflite_call *call)
+{
+    const acl_flat_vector branches = acl_flat_list(call->options, 0, sizeof(int32_t));
+    if (branches.count == 0)
+        return acl_tflite_refuse(call, "it has no branches");
+    choose_among(call, branches, 0, branches.count);
     return NULL;
 }
 
@@ -258,12 +341,12 @@ static acl_tflite_tensor *ask(const loop *self, const acl_tflite_scope *at,
     return results ? results[0] : NULL;
 }
 
-static acl_value *add_parameter(loop *self, const char *wish)
+static acl_value *add_parameter(block *body, const char *wish)
 {
-    acl_tflite_reader *reader = self->call->reader;
+    acl_tflite_reader *reader = body->call.reader;
     const char *name = acl_names_take(reader->arena, &reader->names, wish);
     acl_value *value = acl_graph_add_value(reader->graph, ACL_RESULT, name, reader->where);
-    ACL_PUSH(reader->arena, self->body.scope.branch->parameters, value);
+    ACL_PUSH(reader->arena, body->scope.branch->parameters, value);
     return value;
 }
 
@@ -285,7 +368,7 @@ static void bind_inputs(loop *self)
     acl_tflite_scope *body = &self->body.scope;
     acl_arena *arena = call->reader->arena;
     acl_tflite_tensor *index = acl_tflite_constant(call, (acl_desc){ACL_I64}, NULL);
-    index->value = add_parameter(self, "index");
+    index->value = add_parameter(&self->body, "index");
     for (size_t i = 0; i < call->input_count; i++) {
         const int64_t place = acl_flat_int_at(body->inputs, i);
         const acl_tflite_role role = self->plan.roles[i];
@@ -300,7 +383,7 @@ static void bind_inputs(loop *self)
                 acl_tflite_refuse(call, "its body may not change which variable a handle names");
             acl_tflite_tensor *parameter = acl_tflite_constant(call, own->desc, NULL);
             parameter->wide_quant = own->wide_quant;
-            parameter->value = add_parameter(self, "carried");
+            parameter->value = add_parameter(&self->body, "carried");
             body->tensors[place] = parameter;
             ACL_PUSH(arena, self->operands, acl_tflite_recode(call, call->in[i], &own->desc));
             ACL_PUSH(arena, self->wanted, (destination){i, .desc = own->desc});
@@ -399,8 +482,7 @@ static acl_tflite_tensor *whole_list(acl_tflite_call *call, acl_tflite_tensor *i
     acl_tflite_tensor *rest =
         acl_tflite_with(ACL_TFLITE_OP(call, "slice", list), "ends", INT32_MAX);
     acl_tflite_with_from(call, rest, "starts", count);
-    return acl_tflite_with(ACL_TFLITE_OP(call, "concat", acl_tflite_squeeze(call, items, 1), rest),
-                           "axis", 0);
+    return acl_tflite_join(call, acl_tflite_squeeze(call, items, 1), rest, 0);
 }
 
 acl_tflite_tensor *acl_tflite_while(acl_tflite_call *call)
@@ -441,4 +523,30 @@ acl_tflite_tensor *acl_tflite_while(acl_tflite_call *call)
             pass_on(call, i, as_counter(call, count, &call->in[i]->desc));
     }
     return NULL;
+}
+
+/* ---- A loop that is no subgraph of the file -------------------------------------------------- */
+
+acl_tflite_tensor **acl_tflite_scan(acl_tflite_call *call, acl_tflite_tensor *count,
+                                    acl_tflite_tensor *const *first, size_t carried,
+                                    acl_tflite_iteration *iterate, const void *context)
+{
+    enum { COUNT, FIRST_CARRIED = 2 };
+    acl_arena *arena = call->reader->arena;
+    block body = {*call->scope};
+    begin_block(call, &body, "step", true);
+    acl_tflite_tensor **operands = ACL_NEW_ARRAY(arena, acl_tflite_tensor *, FIRST_CARRIED + carried);
+    acl_tflite_tensor **parameters = ACL_NEW_ARRAY(arena, acl_tflite_tensor *, 1 + carried);
+    for (size_t i = 0; i <= carried; i++) {
+        parameters[i] = acl_tflite_constant(call, (acl_desc){0}, NULL);
+        parameters[i]->value = add_parameter(&body, i == 0 ? "index" : "carried");
+        operands[i == 0 ? COUNT : FIRST_CARRIED + i - 1] = i == 0 ? count : first[i - 1];
+    }
+    iterate(&body.call, parameters[0], parameters + 1, context);
+    for (size_t i = 1; i <= carried; i++)
+        add_result(&body, parameters[i]);
+    add_result(&body, parameters[1]);
+    acl_tflite_tensor *y = acl_tflite_apply(call, "loop", operands, FIRST_CARRIED + carried);
+    set_branch(y, "body", &body);
+    return acl_tflite_results(call, y, carried + 1, false);
 }

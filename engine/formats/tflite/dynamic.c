@@ -49,9 +49,8 @@ acl_tflite_tensor *acl_tflite_suppress(acl_tflite_call *call)
         acl_tflite_with_from(call, kept, keys[i], call->in[i]);
     acl_tflite_tensor **results =
         acl_tflite_results(call, acl_tflite_with(kept, "inclusive", true), 1 + is_soft, false);
-    acl_tflite_tensor *indices =
-        ACL_TFLITE_OP(call, "gather", kept, acl_tflite_scalar(call, ACL_I32, BOX_COLUMN));
-    give_indices(call, 0, filled_up(call, acl_tflite_with(indices, "axis", 1), call->in[MOST]));
+    acl_tflite_tensor *indices = acl_tflite_item(call, kept, 1, BOX_COLUMN);
+    give_indices(call, 0, filled_up(call, indices, call->in[MOST]));
     if (is_soft)
         acl_tflite_give(call, 1, filled_up(call, results[1], call->in[MOST]));
     give_indices(call, 1 + is_soft, ACL_TFLITE_OP(call, "size", indices));

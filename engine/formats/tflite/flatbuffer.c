@@ -1,4 +1,4 @@
-/* Bounds-checked access to flatbuffers, and to flexbuffers that are maps of numbers. */
+/* Bounds-checked access to flatbuffers. */
 
 #include "formats/tflite/flatbuffer.h"
 
@@ -13,12 +13,12 @@ static bool holds(acl_flat_file *file, uint64_t at, uint64_t size)
     return !file->damaged;
 }
 
-static uint64_t load(acl_flat_file *file, uint64_t at, size_t size)
+uint64_t acl_flat_load(acl_flat_file *file, uint64_t at, size_t size)
 {
     return holds(file, at, size) ? acl_little_endian(file->contents.data + at, size) : 0;
 }
 
-static float float_of(uint64_t bits)
+float acl_flat_float_of(uint64_t bits)
 {
     uint32_t word = (uint32_t)bits;
     float number;
@@ -28,13 +28,13 @@ static float float_of(uint64_t bits)
 
 static uint64_t follow(acl_flat_file *file, uint64_t at)
 {
-    return at ? at + load(file, at, ACL_FLAT_OFFSET) : 0;
+    return at ? at + acl_flat_load(file, at, ACL_FLAT_OFFSET) : 0;
 }
 
 acl_flat_table acl_flat_open(acl_flat_file *file, acl_bytes contents)
 {
     *file = (acl_flat_file){contents, false, 16 * (uint64_t)contents.size + 65536};
-    return (acl_flat_table){file, load(file, 0, ACL_FLAT_OFFSET)};
+    return (acl_flat_table){file, acl_flat_load(file, 0, ACL_FLAT_OFFSET)};
 }
 
 bool acl_flat_spend(acl_flat_file *file, uint64_t amount)
@@ -57,18 +57,18 @@ static uint64_t find(acl_flat_table table, int field)
 {
     if (!table.at)
         return 0;
-    uint64_t directory = table.at - (uint64_t)(int64_t)(int32_t)load(table.file, table.at, 4);
+    uint64_t directory = table.at - (uint64_t)(int64_t)(int32_t)acl_flat_load(table.file, table.at, 4);
     uint64_t entry = 4 + 2 * (uint64_t)field;
-    if (entry + 2 > load(table.file, directory, 2))
+    if (entry + 2 > acl_flat_load(table.file, directory, 2))
         return 0;
-    uint64_t offset = load(table.file, directory + entry, 2);
+    uint64_t offset = acl_flat_load(table.file, directory + entry, 2);
     return offset ? table.at + offset : 0;
 }
 
 uint64_t acl_flat_unsigned(acl_flat_table table, int field, size_t size, uint64_t fallback)
 {
     uint64_t at = find(table, field);
-    return at ? load(table.file, at, size) : fallback;
+    return at ? acl_flat_load(table.file, at, size) : fallback;
 }
 
 int acl_flat_byte(acl_flat_table table, int field)
@@ -83,7 +83,7 @@ int32_t acl_flat_int(acl_flat_table table, int field, int32_t fallback)
 
 float acl_flat_float(acl_flat_table table, int field)
 {
-    return float_of(acl_flat_unsigned(table, field, 4, 0));
+    return acl_flat_float_of(acl_flat_unsigned(table, field, 4, 0));
 }
 
 acl_flat_table acl_flat_child(acl_flat_table table, int field)
@@ -94,7 +94,7 @@ acl_flat_table acl_flat_child(acl_flat_table table, int field)
 static acl_flat_vector find_vector(acl_flat_table table, int field, size_t item_size)
 {
     uint64_t at = follow(table.file, find(table, field));
-    uint64_t count = at ? load(table.file, at, 4) : 0;
+    uint64_t count = at ? acl_flat_load(table.file, at, 4) : 0;
     if (count == 0 || !holds(table.file, at + 4, count * item_size))
         return (acl_flat_vector){table.file, 0, 0, item_size};
     return (acl_flat_vector){table.file, at + 4, (size_t)count, item_size};
@@ -130,67 +130,16 @@ static uint64_t place_of(acl_flat_vector vector, size_t index)
 int64_t acl_flat_int_at(acl_flat_vector vector, size_t index)
 {
     uint64_t at = place_of(vector, index);
-    uint64_t bits = at ? load(vector.file, at, vector.item_size) : 0;
+    uint64_t bits = at ? acl_flat_load(vector.file, at, vector.item_size) : 0;
     return vector.item_size == 4 ? (int32_t)bits : (int64_t)bits;
 }
 
 float acl_flat_float_at(acl_flat_vector vector, size_t index)
 {
-    return float_of((uint64_t)acl_flat_int_at(vector, index));
+    return acl_flat_float_of((uint64_t)acl_flat_int_at(vector, index));
 }
 
 acl_flat_table acl_flat_table_at(acl_flat_vector vector, size_t index)
 {
     return (acl_flat_table){vector.file, follow(vector.file, place_of(vector, index))};
-}
-
-/* A flexbuffer's type byte has the kind in its upper six bits, and a width's logarithm below. */
-enum { FLEX_INT = 1, FLEX_UINT = 2, FLEX_FLOAT = 3, FLEX_MAP = 9, FLEX_BOOL = 26 };
-
-static bool is_width(uint64_t width)
-{
-    return width == 1 || width == 2 || width == 4 || width == 8;
-}
-
-static bool decode_number(uint64_t kind, uint64_t bits, size_t width, double *number)
-{
-    uint64_t sign = UINT64_C(1) << (8 * width - 1);
-    if (kind == FLEX_INT)
-        *number = (double)(int64_t)((bits ^ sign) - sign);
-    else if (kind == FLEX_UINT || kind == FLEX_BOOL)
-        *number = (double)bits;
-    else if (kind == FLEX_FLOAT && width == sizeof(float))
-        *number = float_of(bits);
-    else if (kind == FLEX_FLOAT && width == sizeof(double))
-        memcpy(number, &bits, sizeof *number);
-    else
-        return false;
-    return true;
-}
-
-/* The root is at the end, and offsets lead backwards. A map's values come after the offset of its
- * keys, their width and their count, and before their type bytes. */
-bool acl_flex_number(acl_bytes map, const char *key, double *number)
-{
-    acl_flat_file file = {.contents = map};
-    uint64_t end = map.size;
-    size_t root_width = (size_t)load(&file, end - 1, 1),
-           root_type = (size_t)load(&file, end - 2, 1);
-    if (!is_width(root_width) || root_type >> 2 != FLEX_MAP)
-        return false;
-    size_t width = (size_t)1 << (root_type & 3);
-    uint64_t root = end - 2 - root_width, values = root - load(&file, root, root_width);
-    uint64_t count = load(&file, values - width, width);
-    uint64_t key_width = load(&file, values - 2 * width, width);
-    uint64_t keys = values - 3 * width - load(&file, values - 3 * width, width);
-    for (uint64_t i = 0; is_width(key_width) && i < count && !file.damaged; i++) {
-        uint64_t entry = keys + i * key_width, name = entry - load(&file, entry, (size_t)key_width);
-        if (name >= end || end - name <= strlen(key) ||
-            memcmp(map.data + name, key, strlen(key) + 1) != 0)
-            continue;
-        uint64_t kind = load(&file, values + count * width + i, 1) >> 2;
-        uint64_t bits = load(&file, values + i * width, width);
-        return !file.damaged && decode_number(kind, bits, width, number);
-    }
-    return false;
 }

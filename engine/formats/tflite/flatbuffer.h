@@ -36,6 +36,9 @@ acl_flat_table acl_flat_open(acl_flat_file *file, acl_bytes contents);
 bool acl_flat_spend(acl_flat_file *file, uint64_t amount);
 /* Bytes by their place in the file. */
 acl_bytes acl_flat_span(acl_flat_file *file, uint64_t at, uint64_t size);
+/* An unsigned number of up to 8 bytes, likewise; and the f32 that has such bits. */
+uint64_t acl_flat_load(acl_flat_file *file, uint64_t at, size_t size);
+float acl_flat_float_of(uint64_t bits);
 
 /* Fields are numbered from 0, in the schema's order. */
 uint64_t acl_flat_unsigned(acl_flat_table table, int field, size_t size, uint64_t fallback);
@@ -52,8 +55,5 @@ const char *acl_flat_string(acl_arena *arena, acl_flat_table table, int field);
 int64_t acl_flat_int_at(acl_flat_vector vector, size_t index);
 float acl_flat_float_at(acl_flat_vector vector, size_t index);
 acl_flat_table acl_flat_table_at(acl_flat_vector vector, size_t index);
-
-/* The number or flag under a key of a flexbuffer's root map; false if there is none. */
-bool acl_flex_number(acl_bytes map, const char *key, double *number);
 
 #endif

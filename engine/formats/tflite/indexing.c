@@ -117,7 +117,38 @@ acl_tflite_tensor *acl_tflite_gather(acl_tflite_call *call)
 
 acl_tflite_tensor *acl_tflite_embedding(acl_tflite_call *call)
 {
-    return from_zero(ACL_TFLITE_OP(call, "gather", call->in[1], call->in[0]));
+    acl_tflite_tensor *table = call->in[1];
+    if (!table->blocks)
+        return from_zero(ACL_TFLITE_OP(call, "gather", table, call->in[0]));
+    if (table->desc.rank < 2 || call->in[0]->desc.rank != 1)
+        return acl_tflite_refuse(call, "it must take a vector of rows from a matrix");
+    acl_tflite_tensor *rows = acl_tflite_unblock(call, table, call->in[0]);
+    const acl_type type = call->out[0]->desc.type;
+    return type == ACL_F32 ? rows : acl_tflite_cast(call, rows, type);
+}
+
+/* A vector with an item for each row of x, as it broadcasts with x. */
+static acl_tflite_tensor *for_rows(acl_tflite_call *call, acl_tflite_tensor *vector,
+                                   const acl_tflite_tensor *x)
+{
+    for (int axis = 1; axis < x->desc.rank; axis++)
+        vector = acl_tflite_unsqueeze(call, vector, -1);
+    return vector;
+}
+
+/* HASHTABLE_LOOKUP. A key that is not found gives zeros, and a 0 in the second output. */
+acl_tflite_tensor *acl_tflite_look_up(acl_tflite_call *call)
+{
+    enum { WANTED, KEYS, VALUES };
+    acl_tflite_tensor *values = call->in[VALUES];
+    acl_tflite_tensor *same = ACL_TFLITE_OP(
+        call, "equal", acl_tflite_unsqueeze(call, call->in[WANTED], -1), call->in[KEYS]);
+    acl_tflite_tensor *found = acl_tflite_along(call, "reduce_max", same, -1, false);
+    acl_tflite_tensor *places = ACL_TFLITE_OP(call, "arg_max", acl_tflite_cast(call, same, ACL_U8));
+    acl_tflite_with(acl_tflite_with(places, "axis", -1), "keep_dims", false);
+    acl_tflite_give(call, 1, acl_tflite_cast(call, found, ACL_U8));
+    acl_tflite_tensor *rows = ACL_TFLITE_OP(call, "gather", values, places);
+    return ACL_TFLITE_OP(call, "where", for_rows(call, found, values), rows, zero_like(call, values));
 }
 
 static acl_tflite_tensor *scatter(acl_tflite_call *call, acl_tflite_tensor *x,
@@ -135,6 +166,32 @@ acl_tflite_tensor *acl_tflite_scatter_nd(acl_tflite_call *call)
     acl_tflite_tensor *zeros = acl_tflite_expand(call, zero_like(call, updates), call->in[2]);
     return scatter(call, zeros, call->in[0], updates,
                    updates->desc.type == ACL_BOOL ? "none" : "add");
+}
+
+/* Weighted rows of a table, combined along the last axis of a sparse tensor of their indices. */
+acl_tflite_tensor *acl_tflite_sparse_embedding(acl_tflite_call *call)
+{
+    enum { IDS, PLACES, SHAPE, WEIGHTS, TABLE };
+    enum { SUM, MEAN, ROOT_OF_SQUARES };
+    const int combiner = acl_flat_byte(call->options, 0);
+    acl_tflite_tensor *table = call->in[TABLE], *weights = call->in[WEIGHTS];
+    acl_tflite_tensor *zero = zero_like(call, table);
+    acl_tflite_tensor *places = acl_tflite_cut(call, call->in[PLACES], 1, 0, -1);
+    acl_tflite_tensor *shape =
+        acl_tflite_cast(call, acl_tflite_cut(call, call->in[SHAPE], 0, 0, -1), ACL_I64);
+    if (combiner == MEAN || combiner == ROOT_OF_SQUARES) {
+        acl_tflite_tensor *terms =
+            combiner == MEAN ? weights : ACL_TFLITE_OP(call, "mul", weights, weights);
+        acl_tflite_tensor *totals =
+            scatter(call, acl_tflite_expand(call, zero, shape), places, terms, "add");
+        totals = ACL_TFLITE_OP(call, "gather_nd", totals, places);
+        weights = ACL_TFLITE_OP(call, "div", weights,
+                                combiner == MEAN ? totals : ACL_TFLITE_OP(call, "sqrt", totals));
+    }
+    acl_tflite_tensor *rows = from_zero(ACL_TFLITE_OP(call, "gather", table, call->in[IDS]));
+    rows = ACL_TFLITE_OP(call, "mul", rows, for_rows(call, weights, table));
+    shape = acl_tflite_join(call, shape, acl_tflite_with(ACL_TFLITE_OP(call, "shape", table), "start", 1), 0);
+    return scatter(call, acl_tflite_expand(call, zero, shape), places, rows, "add");
 }
 
 acl_tflite_tensor *acl_tflite_sparse_to_dense(acl_tflite_call *call)
@@ -172,8 +229,7 @@ acl_tflite_tensor *acl_tflite_segments(acl_tflite_call *call)
         count = ACL_TFLITE_OP(call, "add", ACL_TFLITE_OP(call, "reduce_max", ids), one);
     count = acl_tflite_reshape(call, count, (int64_t[]){1}, 1);
     acl_tflite_tensor *rest = acl_tflite_with(ACL_TFLITE_OP(call, "shape", x), "start", id_rank);
-    acl_tflite_tensor *shape =
-        acl_tflite_with(ACL_TFLITE_OP(call, "concat", count, rest), "axis", 0);
+    acl_tflite_tensor *shape = acl_tflite_join(call, count, rest, 0);
     acl_tflite_tensor *nothing =
         acl_tflite_scalar(call, x->desc.type, neutral(call->row->op, x->desc.type));
     acl_tflite_tensor *is_left_out =
@@ -243,9 +299,7 @@ acl_tflite_tensor *acl_tflite_update_slice(acl_tflite_call *call)
     for (int axis = -x->desc.rank; axis < 0; axis++) {
         acl_tflite_tensor *size = acl_tflite_extent(call, call->in[1], axis);
         acl_tflite_tensor *extent = acl_tflite_extent(call, x, axis);
-        acl_tflite_tensor *start =
-            ACL_TFLITE_OP(call, "gather", starts, acl_tflite_scalar(call, ACL_I32, axis));
-        start = ACL_TFLITE_OP(call, "relu", start);
+        acl_tflite_tensor *start = ACL_TFLITE_OP(call, "relu", acl_tflite_item(call, starts, 0, axis));
         start = ACL_TFLITE_OP(call, "min", start, ACL_TFLITE_OP(call, "sub", extent, size));
         acl_tflite_tensor *at =
             ACL_TFLITE_OP(call, "sub", acl_tflite_count(call, ACL_I64, extent, 0), start);

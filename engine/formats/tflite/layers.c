@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "base/element.h"
-#include "formats/tensors/stored.h"
 #include "formats/tflite/reader.h"
 
 enum { PADDING }; /* the first field of all options with a window */
@@ -79,7 +78,7 @@ static acl_tflite_tensor *suit_bias(acl_tflite_call *call, const acl_tflite_tens
     return differs ? acl_tflite_constant(call, desc, data) : bias;
 }
 
-static acl_tflite_tensor *layer(acl_tflite_call *call, const char *op, acl_tflite_tensor *x,
+acl_tflite_tensor *acl_tflite_layer(acl_tflite_call *call, const char *op, acl_tflite_tensor *x,
                                 acl_tflite_tensor *weight, acl_tflite_tensor *bias)
 {
     bias = suit_bias(call, x, weight, bias);
@@ -89,7 +88,7 @@ static acl_tflite_tensor *layer(acl_tflite_call *call, const char *op, acl_tflit
 static acl_tflite_tensor *convolve(acl_tflite_call *call, const char *weight_layout,
                                    const window_fields *fields, int64_t groups)
 {
-    acl_tflite_tensor *y = layer(call, "conv", call->in[0], call->in[1], call->in[2]);
+    acl_tflite_tensor *y = acl_tflite_layer(call, "conv", call->in[0], call->in[1], call->in[2]);
     set_window(call, y->node, fields);
     acl_import_word(y->node, "weight_layout", weight_layout);
     return acl_tflite_with(y, "groups", ACL_MAX(groups, 1));
@@ -122,7 +121,7 @@ static acl_tflite_tensor *convolve_transposed(acl_tflite_call *call, const char 
 {
     enum { SHAPE, WEIGHT, X, BIAS };
     acl_tflite_tensor **in = call->in;
-    acl_tflite_tensor *y = layer(call, "conv_transpose", in[X], in[WEIGHT], in[BIAS]);
+    acl_tflite_tensor *y = acl_tflite_layer(call, "conv_transpose", in[X], in[WEIGHT], in[BIAS]);
     set_window(call, y->node, fields);
     acl_import_word(y->node, "pad", "same");
     acl_import_word(y->node, "weight_layout", weight_layout);
@@ -139,30 +138,12 @@ acl_tflite_tensor *acl_tflite_transpose_conv_3d(acl_tflite_call *call)
     return convolve_transposed(call, "hwoi", &conv_3d_fields);
 }
 
-/* MediaPipe's. Its options are three i32: the padding (1 is `same`), and the strides across and
- * down. */
-acl_tflite_tensor *acl_tflite_transpose_conv_bias(acl_tflite_call *call)
-{
-    const unsigned char *options = call->custom_options.data;
-    if (call->custom_options.size < 3 * sizeof(int32_t))
-        return acl_tflite_refuse(call, "its options are cut off");
-    const int64_t stride[] = {(int32_t)acl_little_endian(options + 8, 4),
-                              (int32_t)acl_little_endian(options + 4, 4)};
-    acl_tflite_tensor *y = layer(call, "conv_transpose", call->in[0], call->in[1], call->in[2]);
-    acl_import_word(y->node, "layout", "nhwc");
-    acl_import_word(y->node, "weight_layout", "ohwi");
-    acl_import_ints(y->node, "stride", acl_import_shortened((acl_ints){stride, 2}));
-    if (acl_little_endian(options, 4) == 1)
-        acl_import_word(y->node, "pad", "same");
-    return y;
-}
-
 acl_tflite_tensor *acl_tflite_fully_connected(acl_tflite_call *call)
 {
     enum { WEIGHTS_FORMAT = 1, KEEP_AXES };
     acl_tflite_tensor *x = call->in[0], *weight = call->in[1];
     if (acl_flat_byte(call->options, WEIGHTS_FORMAT))
-        return acl_tflite_refuse(call, "its weights are shuffled; convert the model again");
+        return acl_tflite_refuse(call, "the engine lacks the shuffled format of its weights");
     acl_tflite_tensor *bias = suit_bias(call, x, weight, call->in[2]);
     int64_t depth = weight->desc.shape[1];
     if (!acl_flat_byte(call->options, KEEP_AXES) &&
@@ -282,18 +263,10 @@ acl_tflite_tensor *acl_tflite_nearest(acl_tflite_call *call)
 
 /* ---- TFLite_Detection_PostProcess, whose options are a flexbuffer ---------------------------- */
 
-static double required(acl_tflite_call *call, const char *key)
-{
-    double number = 0;
-    if (!acl_flex_number(call->custom_options, key, &number))
-        acl_tflite_refuse(call, "its options lack the number '%s'", key);
-    return number;
-}
-
-static void copy_count(acl_tflite_call *call, acl_tflite_tensor *y, const char *ours,
+static void copy_count(acl_tflite_call *call, acl_flex_map options, acl_tflite_tensor *y, const char *ours,
                        const char *theirs)
 {
-    double number = required(call, theirs);
+    double number = acl_tflite_option(call, options, theirs, 0);
     if (!(number >= 1 && number <= INT32_MAX))
         acl_tflite_refuse(call, "its option '%s' is %g, but must be a count", theirs, number);
     else
@@ -303,21 +276,22 @@ static void copy_count(acl_tflite_call *call, acl_tflite_tensor *y, const char *
 acl_tflite_tensor *acl_tflite_detection(acl_tflite_call *call)
 {
     acl_tflite_tensor *y = acl_tflite_plain(call);
-    double regular = 0, unused;
-    acl_flex_number(call->custom_options, "use_regular_nms", &regular);
-    acl_tflite_with(y, "per_class", regular != 0);
-    copy_count(call, y, "max_detections", "max_detections");
-    copy_count(call, y, "classes", "num_classes");
-    copy_count(call, y, "classes_per_detection", "max_classes_per_detection");
-    if (regular != 0 && acl_flex_number(call->custom_options, "detections_per_class", &unused))
-        copy_count(call, y, "detections_per_class", "detections_per_class");
-    acl_import_float(y->node, "threshold", (float)required(call, "nms_score_threshold"));
-    acl_import_float(y->node, "iou", (float)required(call, "nms_iou_threshold"));
+    const acl_flex_map options = acl_tflite_flex(call);
+    const acl_flex_entry *regular = acl_flex_numbers(options, "use_regular_nms");
+    const bool per_class = regular && regular->floats[0] != 0;
+    acl_tflite_with(y, "per_class", per_class);
+    copy_count(call, options, y, "max_detections", "max_detections");
+    copy_count(call, options, y, "classes", "num_classes");
+    copy_count(call, options, y, "classes_per_detection", "max_classes_per_detection");
+    if (per_class && acl_flex_numbers(options, "detections_per_class"))
+        copy_count(call, options, y, "detections_per_class", "detections_per_class");
+    acl_import_float(y->node, "threshold", (float)acl_tflite_option(call, options, "nms_score_threshold", 0));
+    acl_import_float(y->node, "iou", (float)acl_tflite_option(call, options, "nms_iou_threshold", 0));
 
     static const char *const keys[] = {"y_scale", "x_scale", "h_scale", "w_scale"};
     double scales[ACL_COUNT(keys)];
     for (size_t i = 0; i < ACL_COUNT(keys); i++)
-        scales[i] = (float)required(call, keys[i]);
+        scales[i] = (float)acl_tflite_option(call, options, keys[i], 0);
     acl_node_set_floats(y->node, "scales", scales, ACL_COUNT(scales));
     return call->refused ? NULL : acl_tflite_give_all(call, y);
 }

@@ -4,7 +4,7 @@
 #define ACL_FORMATS_TFLITE_READER_H
 
 #include "formats/edits.h"
-#include "formats/tflite/flatbuffer.h"
+#include "formats/tflite/flexbuffer.h"
 
 typedef struct acl_tflite_variable acl_tflite_variable;
 
@@ -22,10 +22,10 @@ typedef struct acl_tflite_reader {
     bool variables_are_broken;                /* an operator that may assign any was refused */
     bool *was_opened;                         /* for each subgraph */
     size_t parts, repeated_parts; /* tensors or operators of subgraphs, and of those opened again */
-    int64_t table_elements;       /* made for Fourier transforms */
     bool stopped;                 /* at a limit */
 } acl_tflite_reader;
 
+typedef struct acl_tflite_blocks acl_tflite_blocks;
 typedef struct acl_tflite_tensor acl_tflite_tensor;
 typedef ACL_LIST(acl_tflite_tensor *) acl_tflite_tensors;
 
@@ -39,6 +39,7 @@ struct acl_tflite_tensor {
     /* As the file says, where a free extent has some size. Of an intermediate one it is unknown. */
     acl_desc desc;
     acl_quantisation wide_quant; /* of i32 or i64, such as a bias, whose `desc` is plain */
+    acl_tflite_blocks *blocks;   /* the scales of a constant, if they are blockwise; likewise */
     const void *data;            /* of a constant */
     acl_value *value;
     acl_node *node; /* which is still to join the graph, with these operands */
@@ -102,6 +103,7 @@ enum {
     ACL_TFLITE_RELU6,
     ACL_TFLITE_TANH
 };
+extern const char *const acl_tflite_activations[]; /* our names for them */
 
 /* One TFLite operator, while it is imported. */
 typedef struct acl_tflite_call {
@@ -110,6 +112,7 @@ typedef struct acl_tflite_call {
     const struct acl_tflite_row *row;
     acl_flat_table options;
     acl_bytes custom_options;
+    int32_t version;
     acl_tflite_tensor **in, **out;
     size_t input_count, output_count;
     const char *name;      /* of its first result, from which those of its parts are made */
@@ -138,6 +141,9 @@ bool acl_tflite_check_output(acl_tflite_reader *reader, acl_tflite_tensor *outpu
 /* It is broken, once that is reported, if there is no such tensor or the engine cannot hold it. */
 acl_tflite_tensor *acl_tflite_tensor_at(acl_tflite_reader *reader, acl_tflite_scope *scope,
                                         int64_t index);
+/* The same, but NULL in silence if there is none, or if its scales lie in further tensors. */
+acl_tflite_tensor *acl_tflite_plain_tensor_at(acl_tflite_reader *reader, acl_tflite_scope *scope,
+                                              int64_t index);
 
 /* Marks a tensor as broken, and gives its value. If it has none, that is a new one: a result of
  * `node`, which may be NULL. */
@@ -145,6 +151,15 @@ acl_value *acl_tflite_break(acl_tflite_reader *reader, acl_tflite_tensor *tensor
 /* The name that the file gives to a tensor that it lists. */
 const char *acl_tflite_name_at(acl_tflite_reader *reader, const acl_tflite_scope *scope,
                                size_t index);
+
+/* blockwise.c */
+
+/* For a tensor whose data was read. False once it is reported what is wrong. */
+bool acl_tflite_read_blocks(acl_tflite_reader *reader, acl_tflite_scope *scope,
+                            acl_flat_table details, acl_tflite_tensor *tensor);
+/* A constant with blockwise scales, in f32: all of it, or the rows that a vector lists. */
+acl_tflite_tensor *acl_tflite_unblock(acl_tflite_call *call, acl_tflite_tensor *x,
+                                      acl_tflite_tensor *rows);
 
 /* call.c */
 
@@ -161,6 +176,10 @@ void acl_tflite_read_operator(acl_tflite_reader *reader, acl_tflite_scope *scope
 /* Reports why the operator cannot be imported, and returns NULL. */
 acl_tflite_tensor *acl_tflite_refuse(acl_tflite_call *call, const char *format, ...)
     ACL_PRINTF(2, 3);
+/* A custom operator's options, and a number that they must have. Otherwise the call is refused. */
+acl_flex_map acl_tflite_flex(acl_tflite_call *call);
+double acl_tflite_option(acl_tflite_call *call, acl_flex_map options, const char *key,
+                         size_t index);
 /* Makes `result` an output, after the fused activation and in the output's encoding. */
 void acl_tflite_give(acl_tflite_call *call, size_t output, acl_tflite_tensor *result);
 
@@ -214,10 +233,27 @@ acl_tflite_tensor *acl_tflite_unsqueeze(acl_tflite_call *call, acl_tflite_tensor
 acl_tflite_tensor *acl_tflite_squeeze(acl_tflite_call *call, acl_tflite_tensor *x, int64_t axis);
 acl_tflite_tensor *acl_tflite_reshape(acl_tflite_call *call, acl_tflite_tensor *x,
                                       const int64_t *shape, size_t rank);
+acl_tflite_tensor *acl_tflite_reshape_to(acl_tflite_call *call, acl_tflite_tensor *x,
+                                         acl_tflite_tensor *shape);
 acl_tflite_tensor *acl_tflite_transpose(acl_tflite_call *call, acl_tflite_tensor *x,
                                         const int64_t *perm, size_t rank);
 acl_tflite_tensor *acl_tflite_cut(acl_tflite_call *call, acl_tflite_tensor *x, int64_t axis,
                                   int64_t start, int64_t end);
+acl_tflite_tensor *acl_tflite_cut_every(acl_tflite_call *call, acl_tflite_tensor *x, int64_t axis,
+                                        int64_t start, int64_t end, int64_t step);
+/* What lies at one index of an axis, without that axis. */
+acl_tflite_tensor *acl_tflite_item(acl_tflite_call *call, acl_tflite_tensor *x, int64_t axis,
+                                   int64_t index);
+acl_tflite_tensor *acl_tflite_join(acl_tflite_call *call, acl_tflite_tensor *a,
+                                   acl_tflite_tensor *b, int64_t axis);
+/* With zeros at the end of an axis. */
+acl_tflite_tensor *acl_tflite_lengthen(acl_tflite_call *call, acl_tflite_tensor *x, int64_t axis,
+                                       int64_t added);
+/* A reduction of one axis. */
+acl_tflite_tensor *acl_tflite_along(acl_tflite_call *call, const char *op, acl_tflite_tensor *x,
+                                    int64_t axis, bool keeps_axis);
+/* A fused activation, by TFLite's number, as a node of its own. */
+acl_tflite_tensor *acl_tflite_activate(acl_tflite_call *call, acl_tflite_tensor *x, int kind);
 acl_tflite_tensor *acl_tflite_expand(acl_tflite_call *call, acl_tflite_tensor *x,
                                      acl_tflite_tensor *shape);
 /* An extent of x, as an i64 of rank 0. */
@@ -225,6 +261,26 @@ acl_tflite_tensor *acl_tflite_extent(acl_tflite_call *call, acl_tflite_tensor *x
 /* 0, 1... up to `count`, followed by `trailing` axes of extent 1. */
 acl_tflite_tensor *acl_tflite_count(acl_tflite_call *call, acl_type type, acl_tflite_tensor *count,
                                     int trailing);
+
+/* layers.c */
+
+/* A convolution or a dense layer, with the file's bias, which may be NULL, as it needs it. */
+acl_tflite_tensor *acl_tflite_layer(acl_tflite_call *call, const char *op, acl_tflite_tensor *x,
+                                    acl_tflite_tensor *weight, acl_tflite_tensor *bias);
+
+/* control.c */
+
+/* Our binary operator that a subgraph consists of, or "none" if it `may_replace` and is empty. NULL
+ * once the call is refused. */
+const char *acl_tflite_reducer(acl_tflite_call *call, int field, bool may_replace);
+/* Builds one iteration through `inside`: it replaces each of the `carried` with its next value. */
+typedef void acl_tflite_iteration(acl_tflite_call *inside, acl_tflite_tensor *index,
+                                  acl_tflite_tensor **carried, const void *context);
+/* A loop of `count` iterations. The results are the last carried values, and then the first of them
+ * from all iterations. What the iteration reads from outside must be settled. */
+acl_tflite_tensor **acl_tflite_scan(acl_tflite_call *call, acl_tflite_tensor *count,
+                                    acl_tflite_tensor *const *first, size_t carried,
+                                    acl_tflite_iteration *iterate, const void *context);
 
 /* variables.c */
 
@@ -289,6 +345,7 @@ typedef struct acl_tflite_row {
     bool hybrid;           /* with a float result, it takes UINT8 weights as signed */
     bool has_state;        /* it takes variable tensors, which start at zero */
     bool takes_variables;  /* by their handles, and may assign them; it needs no outputs */
+    bool knows_blocks;     /* its second input keeps blockwise scales, and is not made f32 */
     bool knows_complex;    /* of the others, only those that move data take complex tensors */
     const char *attribute; /* ours, that its second input sets in acl_tflite_with_attribute() */
 } acl_tflite_row;
@@ -301,18 +358,17 @@ const acl_tflite_row *acl_tflite_custom(const char *name);
 
 /* layers.c */
 acl_tflite_builder acl_tflite_conv, acl_tflite_depthwise, acl_tflite_conv_3d,
-    acl_tflite_transpose_conv, acl_tflite_transpose_conv_3d, acl_tflite_transpose_conv_bias,
-    acl_tflite_fully_connected, acl_tflite_matmul, acl_tflite_pool, acl_tflite_l2_pool,
-    acl_tflite_l2_norm, acl_tflite_lrn, acl_tflite_softmax, acl_tflite_bilinear, acl_tflite_nearest,
-    acl_tflite_detection;
+    acl_tflite_transpose_conv, acl_tflite_transpose_conv_3d, acl_tflite_fully_connected,
+    acl_tflite_matmul, acl_tflite_pool, acl_tflite_l2_pool, acl_tflite_l2_norm, acl_tflite_lrn,
+    acl_tflite_softmax, acl_tflite_bilinear, acl_tflite_nearest, acl_tflite_detection;
 
 /* arithmetic.c */
 acl_tflite_builder acl_tflite_plain, acl_tflite_chain, acl_tflite_square,
-    acl_tflite_squared_difference, acl_tflite_rsqrt, acl_tflite_not_equal, acl_tflite_floor_div,
-    acl_tflite_right_shift, acl_tflite_relu_n1_to_1, acl_tflite_relu_0_to_1, acl_tflite_leaky_relu,
-    acl_tflite_gelu, acl_tflite_select, acl_tflite_reduce, acl_tflite_arg, acl_tflite_top_k,
-    acl_tflite_cumsum, acl_tflite_bucketize, acl_tflite_convert, acl_tflite_quantize,
-    acl_tflite_dequantize, acl_tflite_fake_quant;
+    acl_tflite_squared_difference, acl_tflite_rsqrt, acl_tflite_floor_div, acl_tflite_right_shift,
+    acl_tflite_relu_n1_to_1, acl_tflite_relu_0_to_1, acl_tflite_leaky_relu, acl_tflite_gelu,
+    acl_tflite_select, acl_tflite_reduce, acl_tflite_arg, acl_tflite_top_k, acl_tflite_cumsum,
+    acl_tflite_bucketize, acl_tflite_convert, acl_tflite_quantize, acl_tflite_dequantize,
+    acl_tflite_fake_quant;
 
 /* movement.c */
 acl_tflite_builder acl_tflite_same, acl_tflite_new_shape, acl_tflite_drop_axes,
@@ -324,13 +380,25 @@ acl_tflite_builder acl_tflite_same, acl_tflite_new_shape, acl_tflite_drop_axes,
 /* indexing.c */
 acl_tflite_builder acl_tflite_shape, acl_tflite_rank, acl_tflite_broadcast_args, acl_tflite_fill,
     acl_tflite_zeros_like, acl_tflite_range, acl_tflite_one_hot, acl_tflite_gather,
-    acl_tflite_gather_nd, acl_tflite_embedding, acl_tflite_scatter_nd, acl_tflite_sparse_to_dense,
-    acl_tflite_segments, acl_tflite_diagonal, acl_tflite_set_diagonal, acl_tflite_reverse_sequence,
-    acl_tflite_update_slice;
+    acl_tflite_gather_nd, acl_tflite_embedding, acl_tflite_sparse_embedding, acl_tflite_look_up,
+    acl_tflite_scatter_nd, acl_tflite_sparse_to_dense, acl_tflite_segments, acl_tflite_diagonal,
+    acl_tflite_set_diagonal, acl_tflite_reverse_sequence, acl_tflite_update_slice;
 
 /* recurrent.c */
 acl_tflite_builder acl_tflite_rnn, acl_tflite_sequence_rnn, acl_tflite_bidirectional_rnn,
-    acl_tflite_lstm, acl_tflite_sequence_lstm, acl_tflite_bidirectional_lstm;
+    acl_tflite_lstm, acl_tflite_sequence_lstm, acl_tflite_bidirectional_lstm, acl_tflite_svdf;
+
+/* windows.c */
+acl_tflite_builder acl_tflite_dilate, acl_tflite_stablehlo_pad, acl_tflite_reduce_window,
+    acl_tflite_stablehlo_reduce_window;
+
+/* slices.c */
+acl_tflite_builder acl_tflite_stablehlo_gather, acl_tflite_stablehlo_scatter;
+
+/* mediapipe.c */
+acl_tflite_builder acl_tflite_transpose_conv_bias, acl_tflite_pool_with_places, acl_tflite_unpool,
+    acl_tflite_resample, acl_tflite_transform_tensor, acl_tflite_transform_landmarks,
+    acl_tflite_landmarks_to_matrix;
 
 /* spectrum.c */
 acl_tflite_builder acl_tflite_rfft, acl_tflite_imaginary, acl_tflite_magnitude;
@@ -343,6 +411,7 @@ acl_tflite_builder acl_tflite_where, acl_tflite_unique, acl_tflite_suppress, acl
 acl_tflite_builder acl_tflite_var_handle, acl_tflite_read_variable, acl_tflite_assign_variable;
 
 /* control.c */
-acl_tflite_builder acl_tflite_composite, acl_tflite_call_once, acl_tflite_if, acl_tflite_while;
+acl_tflite_builder acl_tflite_composite, acl_tflite_call_once, acl_tflite_if, acl_tflite_case,
+    acl_tflite_while;
 
 #endif

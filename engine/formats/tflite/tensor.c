@@ -127,7 +127,8 @@ static const void *densify(acl_tflite_reader *reader, acl_flat_table sparsity, c
 /* ---- Any tensor ------------------------------------------------------------------------------ */
 
 enum { SHAPE, TYPE, BUFFER, NAME, QUANTISATION, IS_VARIABLE, SPARSITY, SIGNATURE, EXTERNAL = 10 };
-enum { SCALES = 2, ZERO_POINTS, DETAILS_TYPE, QUANTISED_AXIS = 6 };
+enum { SCALES = 2, ZERO_POINTS, DETAILS_TYPE, DETAILS, QUANTISED_AXIS };
+enum { BLOCKWISE = 2 };
 enum { BUFFER_DATA, BUFFER_OFFSET, BUFFER_SIZE };
 enum { COMPLEX64 = 8, RESOURCE = 13 };
 
@@ -181,11 +182,11 @@ static bool read_quantisation(acl_tflite_reader *reader, acl_flat_table table,
     acl_desc *desc = &tensor->desc;
     if (!acl_desc_is(desc, ACL_INTEGER_TYPES))
         return true;
-    if (acl_flat_byte(table, DETAILS_TYPE))
-        return acl_tflite_error(reader,
-                                "tensor '%s' has blockwise or custom quantisation; convert the "
-                                "model with scales per tensor or per channel",
-                                tensor->name);
+    const int details = acl_flat_byte(table, DETAILS_TYPE);
+    if (details)
+        return details == BLOCKWISE ||
+               acl_tflite_error(reader, "tensor '%s' has %s quantisation, which the engine lacks",
+                                tensor->name, details < BLOCKWISE ? "custom" : "multi-axis");
     acl_flat_vector given = acl_flat_list(table, SCALES, sizeof(float));
     acl_flat_vector offsets = acl_flat_list(table, ZERO_POINTS, sizeof(int64_t));
     size_t count = given.count;
@@ -278,7 +279,12 @@ static bool read_data(acl_tflite_reader *reader, acl_flat_table table, const ele
                             tensor->name, acl_desc_phrase(&tensor->desc).text);
 }
 
-static bool decode(acl_tflite_reader *reader, acl_flat_table table, acl_tflite_tensor *tensor)
+static bool is_blockwise(acl_flat_table table)
+{
+    return acl_flat_byte(acl_flat_child(table, QUANTISATION), DETAILS_TYPE) == BLOCKWISE;
+}
+
+static bool decode(acl_tflite_reader *reader, acl_tflite_scope *scope, acl_flat_table table, acl_tflite_tensor *tensor)
 {
     tensor->name = acl_flat_string(reader->arena, table, NAME);
     size_t code = (size_t)acl_flat_byte(table, TYPE);
@@ -295,9 +301,12 @@ static bool decode(acl_tflite_reader *reader, acl_flat_table table, acl_tflite_t
         tensor->imaginary->name = tensor->name;
     }
     tensor->is_state = acl_flat_byte(table, IS_VARIABLE);
-    return read_shape(reader, table, tensor) &&
-           read_quantisation(reader, acl_flat_child(table, QUANTISATION), tensor) &&
-           read_data(reader, table, &types[code], tensor);
+    const acl_flat_table quantisation = acl_flat_child(table, QUANTISATION);
+    if (!read_shape(reader, table, tensor) || !read_quantisation(reader, quantisation, tensor) ||
+        !read_data(reader, table, &types[code], tensor))
+        return false;
+    return !is_blockwise(table) || !acl_desc_is(&tensor->desc, ACL_INTEGER_TYPES) ||
+           acl_tflite_read_blocks(reader, scope, acl_flat_child(quantisation, DETAILS), tensor);
 }
 
 acl_tflite_tensor *acl_tflite_tensor_at(acl_tflite_reader *reader, acl_tflite_scope *scope,
@@ -312,12 +321,21 @@ acl_tflite_tensor *acl_tflite_tensor_at(acl_tflite_reader *reader, acl_tflite_sc
         scope->tensors[index] = tensor;
         tensor->subgraph = scope->subgraph;
         tensor->index = (size_t)index;
-        tensor->broken = !decode(reader, acl_flat_table_at(scope->listed, (size_t)index), tensor);
+        tensor->broken = !decode(reader, scope, acl_flat_table_at(scope->listed, (size_t)index), tensor);
     } else {
         tensor->broken = !acl_tflite_error(
             reader, "the model names tensor %" PRId64 ", but has %zu", index, scope->listed.count);
     }
     return tensor;
+}
+
+acl_tflite_tensor *acl_tflite_plain_tensor_at(acl_tflite_reader *reader, acl_tflite_scope *scope,
+                                              int64_t index)
+{
+    if ((uint64_t)index >= scope->listed.count ||
+        is_blockwise(acl_flat_table_at(scope->listed, (size_t)index)))
+        return NULL;
+    return acl_tflite_tensor_at(reader, scope, index);
 }
 
 const char *acl_tflite_name_at(acl_tflite_reader *reader, const acl_tflite_scope *scope,
