@@ -46,6 +46,7 @@ Test(rewrite, arithmetic_needs_no_expand_to_the_shape_of_its_other_operand)
 #define EXPANDED "{name: m, op: reduce_max, axes: [0]}, {name: e, op: expand, shape: [2, 4, 5, 6]},"
     expect_steps(EXPANDED "{name: y, op: sub, in: [x, e]}", "y", "m | e+y");
     expect_steps(EXPANDED "{name: y, op: sub, in: [m, e]}", "y", "m | e | y");
+    expect_steps(EXPANDED "{name: y, op: cast, to: f16}", "y", "m | e | y");
 }
 
 Test(rewrite, a_transposed_convolution_is_fused_too_and_a_resize_keeps_its_layout)

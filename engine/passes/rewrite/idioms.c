@@ -234,11 +234,12 @@ bool acl_factor_gated_sum(acl_editor *editor, acl_node *node)
     return false;
 }
 
-/* An elementwise node broadcasts by itself, so it needs no `expand` to a shape that another of its
+/* Arithmetic broadcasts by itself, so it needs no `expand` to a shape that another of its
  * operands has. */
 bool acl_skip_expand(acl_editor *editor, acl_node *node)
 {
-    if (!(node->op->flags & ACL_OP_ELEMENTWISE) || !acl_is_plain(node, node->op))
+    const bool broadcasts = node->op->infer == acl_op_add.infer || node->op == &acl_op_where;
+    if (!broadcasts || node->op == &acl_op_prelu || !acl_is_plain(node, node->op))
         return false;
     for (size_t i = 0; i < node->inputs.count; i++) {
         const acl_node *expand = acl_editor_source(node, i);

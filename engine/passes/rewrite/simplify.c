@@ -30,7 +30,7 @@ static acl_rule *const rules[] = {
 
 static bool changes_nothing(const acl_node *node)
 {
-    return node->op == &acl_op_identity ||
+    return node->op == &acl_op_identity || node->op == &acl_op_ensure_shape ||
            (node->op == &acl_op_cast &&
             acl_same_encoding(acl_node_input(node, 0), acl_node_output(node, 0)));
 }
@@ -75,8 +75,19 @@ static void fold_constant(acl_editor *editor, acl_node *node)
         acl_release_constant(first);
 }
 
+/* The rules work out their constants in f32, and the fused kernels are of f32. */
+static bool has_f64(const acl_node *node)
+{
+    for (size_t i = 0; i < node->inputs.count; i++)
+        if (acl_node_input(node, i) && acl_node_input(node, i)->type == ACL_F64)
+            return true;
+    return false;
+}
+
 static bool apply_a_rule(acl_editor *editor, acl_node *node, acl_rule *const *chosen, size_t count)
 {
+    if (has_f64(node))
+        return false;
     for (size_t i = 0; i < count; i++)
         if (chosen[i](editor, node))
             return true;
