@@ -10,25 +10,30 @@
 #include "graph/domain.h"
 #include "ops/quant/lowp.h"
 #include "ops/registry.h"
+#include "ops/tensor/gather.h"
 
 #define ACL_CL_FAMILY ACL_CL
+#define ACL_CL_MOVER ACL_CL
 #define ACL_CL(name, plain, quantised)                                                             \
     extern const acl_cl_algorithm acl_cl_algorithm_##plain, acl_cl_algorithm_##quantised;
 #include "backends/opencl/algorithms.def"
 #undef ACL_CL
 #undef ACL_CL_FAMILY
+#undef ACL_CL_MOVER
 
 const acl_cl_algorithm acl_cl_algorithm_none = {0};
 
 static const struct row {
     const acl_op *op;
     const acl_cl_algorithm *plain, *quantised;
-    bool serves_family;
+    bool serves_family, is_mover;
 } rows[] = {
 #define ACL_CL(name, plain, quantised)                                                             \
     {&acl_op_##name, &acl_cl_algorithm_##plain, &acl_cl_algorithm_##quantised, false},
 #define ACL_CL_FAMILY(name, plain, quantised)                                                      \
     {&acl_op_##name, &acl_cl_algorithm_##plain, &acl_cl_algorithm_##quantised, true},
+#define ACL_CL_MOVER(name, plain, quantised)                                                       \
+    {&acl_op_##name, &acl_cl_algorithm_##plain, &acl_cl_algorithm_##quantised, false, true},
 #include "backends/opencl/algorithms.def"
 };
 
@@ -64,6 +69,23 @@ static bool is_too_large(const acl_desc *desc, const acl_gpu *gpu)
                     (uint64_t)acl_desc_bytes(desc) > gpu->max_buffer_bytes);
 }
 
+static bool has_f64(const acl_node *node)
+{
+    bool found = false;
+    for (size_t i = 0; i < node->inputs.count; i++)
+        found |= acl_node_value(node, i) && acl_node_input(node, i)->type == ACL_F64;
+    for (size_t i = 0; i < node->outputs.count; i++)
+        found |= acl_node_output(node, i)->type == ACL_F64;
+    return found;
+}
+
+/* A scatter computes only if it has a reduction. */
+static bool only_moves(const acl_node *node)
+{
+    return row_for(node->op).is_mover && (acl_op_attribute(node->op, "reduction") < 0 ||
+                                          acl_node_choice(node, "reduction") == ACL_SCATTER_NONE);
+}
+
 static const char *refusal(const acl_node *node, const acl_target *target)
 {
     const acl_gpu *gpu = &target->gpu;
@@ -73,20 +95,18 @@ static const char *refusal(const acl_node *node, const acl_target *target)
     if (algorithm == &acl_cl_algorithm_none)
         return row_for(node->op).plain != algorithm ? "it has no quantised kernel for this operator"
                                                     : "it has no kernel for this operator";
-    for (size_t i = 0; i < node->inputs.count + node->outputs.count; i++) {
-        const acl_desc *desc = i < node->outputs.count
-                                   ? acl_node_output(node, i)
-                                   : acl_node_input(node, i - node->outputs.count);
-        if (desc && desc->type > ACL_BOOL)
-            return "it has no kernel for this type";
-    }
     if (gpu->rounds_to_zero && is_quantised(node))
         return "the device rounds toward zero, so quantised results would differ";
     for (size_t i = 0; i < ACL_MAX(node->inputs.count, node->outputs.count); i++)
         if (is_too_large(acl_node_input(node, i), gpu) ||
             is_too_large(acl_node_output(node, i), gpu))
             return "a tensor is too large for the device";
-    return algorithm->refusal ? algorithm->refusal(node) : NULL;
+    const char *why = algorithm->refusal ? algorithm->refusal(node) : NULL;
+    if (why || !has_f64(node))
+        return why;
+    if (is_quantised(node))
+        return "it has no quantised kernel for f64";
+    return gpu->has_doubles || only_moves(node) ? NULL : "the device has no doubles (cl_khr_fp64)";
 }
 
 /* The roofline, at the shares of the peaks that kernels of real sizes reach, after a launch. */

@@ -1,7 +1,7 @@
 /* check-opencl: holds the OpenCL kernels against the reference, and times them.
  *
- * It takes the cpu harness's cases, in f32 and in f16, and tries each in its default configuration
- * and in others that are proposed for it. */
+ * It takes the cpu harness's cases, in f32, f16 and f64, and tries each in its default
+ * configuration and in others that are proposed for it. */
 
 #include <getopt.h>
 #include <inttypes.h>
@@ -22,12 +22,15 @@ static const char usage[] =
     "  --cases N     of each family, at most (6)\n"
     "  --others N    configurations of each case beside the default, at most (1)\n"
     "  --only TEXT   only the configurations that hold TEXT\n"
-    "  --type TYPE   f32 or f16 alone\n"
+    "  --type TYPE   f32, f16 or f64 alone\n"
     "  --device N    by its index (0)\n"
     "  --bench       time the cases, and hold each configuration against the first\n";
 
 /* Halves round to 11 bits: the result once, and anything that a launch plan keeps in between. */
 #define HALF_TOLERANCE 2e-3
+/* The families' tolerances are for f32. Doubles have 29 bits more, but the reference's own sums,
+ * which are in double and in a row, lose some of those. */
+#define F64_TOLERANCE_RATIO 0x1p-20
 
 typedef struct command {
     int64_t seed, cases, others, device;
@@ -54,7 +57,9 @@ static bool is_close(const case_family *family, const acl_node *node, size_t res
         return case_has_same_bits(value, actual);
     const double floor = family->floor * sqrt(fmax((double)node->multiply_adds / (double)count, 1));
     const bool is_half = desc->type == ACL_F16 && family->tolerance > 0;
-    const double tolerance = family->tolerance + (is_half ? HALF_TOLERANCE : 0);
+    const double tolerance = desc->type == ACL_F64
+                                 ? family->tolerance * F64_TOLERANCE_RATIO
+                                 : family->tolerance + (is_half ? HALF_TOLERANCE : 0);
     const double least_step = is_half ? 0x1p-24 : 0;
     for (int64_t i = 0; i < count; i++) {
         const double got = acl_load(desc, actual, i), wanted = acl_load(desc, value->data, i);
@@ -62,8 +67,8 @@ static bool is_close(const case_family *family, const acl_node *node, size_t res
             (isfinite(wanted) &&
              fabs(got - wanted) <= tolerance * (fabs(wanted) + floor) + least_step))
             continue;
-        printf("element %" PRId64 " of %s is %.9g, not %.9g\n", i, acl_desc_phrase(desc).text, got,
-               wanted);
+        printf("element %" PRId64 " of %s is %.17g, not %.17g\n", i, acl_desc_phrase(desc).text,
+               got, wanted);
         return false;
     }
     return true;
@@ -161,16 +166,15 @@ static void check_case(command *self, const case_family *family, const char *tex
     acl_arena_destroy(arena);
 }
 
-/* Returns false if the case has no f32 operand, names a type in its settings, or takes no f16. */
-static bool halve(acl_phrase *text)
+/* Returns false if the case has no f32 operand, names a type in its settings, or takes no other. */
+static bool retype(acl_phrase *text, const char *type)
 {
     char *operands = strchr(text->text, '|'), *at = strstr(text->text, "f32");
-    if (!at || at < operands || strstr(text->text, "dynamic_quantize"))
+    if (!at || at < operands || strstr(text->text, "dynamic_quantize") ||
+        (strcmp(type, "f64") == 0 && strstr(text->text, "quantize")))
         return false;
-    for (; at; at = strstr(at, "f32")) {
-        at[1] = '1';
-        at[2] = '6';
-    }
+    for (; at; at = strstr(at, "f32"))
+        memcpy(at, type, strlen("f32"));
     return true;
 }
 
@@ -180,11 +184,13 @@ static void check_cases_of(command *self, const case_family *family)
     const tally before = self->total;
     self->refused = 0;
     for (int i = 0; i < ACL_MIN(family->count, self->cases); i++) {
-        acl_phrase text = family->generate(&random);
-        if (strcmp(self->type, "f16") != 0)
-            check_case(self, family, text.text, &random);
-        if (strcmp(self->type, "f32") != 0 && halve(&text))
-            check_case(self, family, text.text, &random);
+        static const char *const types[] = {"f32", "f16", "f64"};
+        const acl_phrase written = family->generate(&random);
+        for (size_t k = 0; k < ACL_COUNT(types); k++) {
+            acl_phrase text = written;
+            if (strstr(types[k], self->type) && (k == 0 || retype(&text, types[k])))
+                check_case(self, family, text.text, &random);
+        }
     }
     printf("  %-20s %5d %s", family->name, self->total.passed - before.passed,
            self->total.failed > before.failed ? "FAILED" : "ok");

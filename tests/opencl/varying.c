@@ -41,6 +41,16 @@ const varying_graph varying_graphs[] = {
                                  " {name: c, op: concat, in: [g, x], axis: 0},"
                                  " {name: y, op: tile, repeats: [1, 2]}]")},
     {"channels", GRAPH("[1, a, b, 3]", "nodes: [{name: y, op: avg_pool, kernel: 3, pad: 1}]")},
+    {"indexing",
+     GRAPH("[a, b]", "nodes: [{name: [best, at], op: top_k, k: 1},"
+                     " {name: g, op: gather_elements, in: [x, at], axis: 1},"
+                     " {name: s, op: scatter_elements, in: [x, at, g], axis: 1, reduction: add},"
+                     " {op: trilu, k: -1}, {name: y, op: cumsum, axis: 0}]")},
+    {"fft", GRAPH("[a, b, 2]", "nodes: [{name: y, op: fft}]")},
+    {"grid_sample", GRAPH("[1, a, b, 2]", "nodes: [{name: y, op: grid_sample, in: [x, x]}]")},
+    {"recurrent",
+     GRAPH("[a, b, 8]", "constants: {w: {shape: [2, 48, 8]}, r: {shape: [2, 48, 12]}}\n"
+                        "nodes: [{name: y, op: lstm, in: [x, w, r], direction: bidirectional}]")},
     {0},
 };
 

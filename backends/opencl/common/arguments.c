@@ -1,4 +1,4 @@
-/* Passes walks, quantisation parameters and windows to kernels. */
+/* Passes walks, numbers, quantisation parameters and windows to kernels. */
 
 #include "backends/opencl/common/arguments.h"
 
@@ -60,6 +60,32 @@ void acl_cl_spread_fours(const acl_cl_launch_plan *plan, acl_cl_launch *launch)
     acl_cl_pass_buffer(launch, acl_cl_result(plan->node, 0));
     acl_cl_pass_int(launch, count);
     acl_cl_spread(plan, launch, acl_divide_up(count, 4), 1, 1);
+}
+
+/* ---- Numbers ---- */
+
+acl_cl_launch *acl_cl_add_number_launch(acl_cl_launch_plan *plan, const char *sources,
+                                        const char *kernel, acl_type type)
+{
+    const bool is_float = acl_type_is_float(type);
+    acl_cl_launch *launch = acl_cl_add_launch(plan, sources, kernel, is_float ? type : ACL_F32);
+    if (!is_float)
+        acl_cl_define(launch, "IS_INTEGER", true);
+    acl_cl_pass_int(launch, type);
+    return launch;
+}
+
+void acl_cl_pass_number(acl_cl_launch *launch, acl_type type, double value)
+{
+    if (acl_type_is_float(type)) {
+        acl_cl_pass_real(launch, value);
+        return;
+    }
+    const int64_t lowest = acl_type_lowest(type), highest = acl_type_highest(type);
+    const int64_t whole = value <= (double)lowest    ? lowest
+                          : value >= (double)highest ? highest
+                                                     : (int64_t)value;
+    acl_cl_pass_bytes(launch, &whole, sizeof whole);
 }
 
 /* ---- Quantised tensors ---- */

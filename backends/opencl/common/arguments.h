@@ -29,6 +29,27 @@ void acl_cl_spread_fours(const acl_cl_launch_plan *plan, acl_cl_launch *launch);
 /* The batch of a GEMM that has only one. */
 #define ACL_CL_NO_BATCH ((acl_broadcast){.rank = 1, .count = 1, .shape = {1}})
 
+/* ---- Kernels for every type: number.cl ---- */
+
+/* One program serves all the integers and bool. It passes the first argument, `type`. */
+acl_cl_launch *acl_cl_add_number_launch(acl_cl_launch_plan *plan, const char *sources,
+                                        const char *kernel, acl_type type);
+/* For an integer type, `value` saturates. */
+void acl_cl_pass_number(acl_cl_launch *launch, acl_type type, double value);
+
+/* The bytes of the `number` in which a type is computed. */
+static inline size_t acl_cl_number_size(acl_type type)
+{
+    return type == ACL_F32 || type == ACL_F16 ? sizeof(float) : sizeof(int64_t);
+}
+
+/* The integer type of the same size, in which to move elements. */
+static inline acl_type acl_cl_bits_of(acl_type type)
+{
+    static const acl_type by_size[] = {[1] = ACL_U8, [2] = ACL_U16, [4] = ACL_U32, [8] = ACL_I64};
+    return by_size[acl_type_size(type)];
+}
+
 /* ---- Quantised tensors: quantised.cl ---- */
 
 /* What a program needs before a file that uses quantised.cl. */

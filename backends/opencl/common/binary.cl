@@ -19,11 +19,17 @@ enum {
     AND,
     OR,
     XOR,
+    NOT_EQUAL,
+    ATAN2,
+    SHIFT_LEFT,
+    SHIFT_RIGHT,
 };
 
 /* Whether a comparison holds, given how its operands lie. With a NaN all three are false. */
 static inline bool holds(int kind, bool below, bool equal, bool above)
 {
+    if (kind == NOT_EQUAL)
+        return !equal;
     return (below && (kind == LESS || kind == LESS_EQUAL)) ||
            (equal && kind != LESS && kind != GREATER) || (above && kind >= GREATER);
 }

@@ -1,7 +1,7 @@
 /* Loads and stores single elements whose type is an argument. */
 
 /* In the order of acl_type. */
-enum { F32, F16, I8, U8, I16, U16, I32, U32, I64, BOOL };
+enum { F32, F16, I8, U8, I16, U16, I32, U32, I64, BOOL, F64 };
 
 #define AT(type, x, i) (((__global type *)(x))[i])
 #define FOR_EACH_OF_FOUR(i, count)                                                                 \
@@ -44,9 +44,30 @@ static inline void store_integer(int type, __global uchar *y, int i, long value)
         AT(long, y, i) = value;
 }
 
-static inline float load_float(int type, __global const uchar *x, int i)
+static inline bool is_float(int type)
 {
-    if (type > F16)
-        return convert_float(load_integer(type, x, i));
+    return type <= F16 || type == F64;
+}
+
+static inline real load_real(int type, __global const uchar *x, int i)
+{
+    if (!is_float(type))
+        return JOIN(convert_, REAL)(load_integer(type, x, i));
+    if (IS_F64 && type == F64)
+        return AT(const real, x, i);
     return type == F32 ? AT(const float, x, i) : vload_half(i, (__global const half *)x);
+}
+
+/* A key orders as its element does. The zeros have one, and NaN has LONG_MAX. It is made from the
+ * bits, so it needs no doubles, and holds where subnormal numbers are flushed. */
+static inline long load_key(int type, __global const uchar *x, int i)
+{
+    if (!is_float(type))
+        return load_integer(type, x, i);
+    const long stored = type == F32   ? (long)AT(const int, x, i) << 32
+                        : type == F16 ? (long)AT(const short, x, i) << 48
+                                      : AT(const long, x, i);
+    const long infinity = (type == F32 ? 0x7f80L : type == F16 ? 0x7c00L : 0x7ff0L) << 48;
+    const long magnitude = stored & LONG_MAX;
+    return magnitude > infinity ? LONG_MAX : stored < 0 ? -magnitude : magnitude;
 }

@@ -27,9 +27,9 @@ __attribute__((always_inline)) static inline int place(walk w, int index)
 /* In the functions below i is a multiple of four that is less than `count`. Lanes past the end
  * repeat the last element, and are not stored. */
 
-static inline float4 gather_four(__global const element *x, int4 at)
+static inline real4 gather_four(__global const element *x, int4 at)
 {
-    return (float4)(LOAD(x + at.x), LOAD(x + at.y), LOAD(x + at.z), LOAD(x + at.w));
+    return (real4)(LOAD(x + at.x), LOAD(x + at.y), LOAD(x + at.z), LOAD(x + at.w));
 }
 
 static inline int4 four_indices(int i, int count)
@@ -37,23 +37,23 @@ static inline int4 four_indices(int i, int count)
     return min(i + (int4)(0, 1, 2, 3), (int4)(count - 1));
 }
 
-static inline float4 load_four(__global const element *x, int i, int count)
+static inline real4 load_four(__global const element *x, int i, int count)
 {
     return i + 4 <= count ? LOAD_ALIGNED(4, x + i) : gather_four(x, four_indices(i, count));
 }
 
 /* For a broadcast, whose step is 0 or 1. */
-__attribute__((always_inline)) static inline float4 broadcast_four(__global const element *x,
-                                                                   walk w, int i, int count)
+__attribute__((always_inline)) static inline real4 broadcast_four(__global const element *x, walk w,
+                                                                  int i, int count)
 {
     const int first = place(w, i);
     if (w.in_fours && i + 4 <= count)
-        return w.step ? LOAD_ALIGNED(4, x + first) : (float4)LOAD(x + first);
+        return w.step ? LOAD_ALIGNED(4, x + first) : (real4)LOAD(x + first);
     const int4 at = four_indices(i, count);
     return gather_four(x, (int4)(first, place(w, at.y), place(w, at.z), place(w, at.w)));
 }
 
-static inline void store_four(__global element *y, int i, int count, float4 values)
+static inline void store_four(__global element *y, int i, int count, real4 values)
 {
     if (i + 4 <= count) {
         STORE_ALIGNED(4, y + i, values);

@@ -1,14 +1,14 @@
 /* Elementwise operators whose types are arguments, so that one program serves them all. A work-item
  * makes four elements, and integers are worked on as 64 bits. */
 
-static inline long saturated(float x, long lowest, long highest)
+static inline long saturated(real x, long lowest, long highest)
 {
     if (isnan(x))
         return 0;
-    return x <= (float)lowest ? lowest : x >= (float)highest ? highest : (long)x;
+    return x <= (real)lowest ? lowest : x >= (real)highest ? highest : (long)x;
 }
 
-/* `lowest` and `highest` are the range of an integer result. */
+/* `lowest` and `highest` are the range of an integer result. To or from f64, it needs IS_F64. */
 __kernel void cast(READS(x), int from, int to, long lowest, long highest, WRITES(y), int count)
 {
     INPUT(uchar, x);
@@ -16,15 +16,17 @@ __kernel void cast(READS(x), int from, int to, long lowest, long highest, WRITES
     FOR_EACH_OF_FOUR(i, count)
     {
         if (to == F32)
-            AT(float, y, i) = load_float(from, x, i);
+            AT(float, y, i) = load_real(from, x, i);
         else if (to == F16)
-            vstore_half(load_float(from, x, i), i, (__global half *)y);
-        else if (from > F16)
+            vstore_half(load_real(from, x, i), i, (__global half *)y);
+        else if (IS_F64 && to == F64)
+            AT(real, y, i) = load_real(from, x, i);
+        else if (!is_float(from))
             store_integer(to, y, i, load_integer(from, x, i));
         else if (to == BOOL) /* by the bits: a device may take a subnormal number for zero */
-            y[i] = (as_uint(load_float(from, x, i)) << 1) != 0;
+            y[i] = load_key(from, x, i) != 0;
         else
-            store_integer(to, y, i, saturated(load_float(from, x, i), lowest, highest));
+            store_integer(to, y, i, saturated(load_real(from, x, i), lowest, highest));
     }
 }
 
@@ -84,6 +86,10 @@ static inline long combined(long a, long b, int kind)
         return a | b;
     case XOR:
         return a ^ b;
+    case SHIFT_LEFT:
+        return (ulong)b < 64 ? as_long((ulong)a << b) : 0;
+    case SHIFT_RIGHT:
+        return a >> min((ulong)b, 63UL);
     default:
         return holds(kind, a<b, a == b, a> b);
     }
@@ -111,6 +117,22 @@ __kernel void invert(READS(x), int type, WRITES(y), int count)
     {
         const long value = load_integer(type, x, i);
         store_integer(type, y, i, type == BOOL ? !value : ~value);
+    }
+}
+
+/* `kind` is an acl_unary_kind. Those that round leave an integer as it is. */
+__kernel void function_of_integers(READS(x), int kind, int type, WRITES(y), int count)
+{
+    INPUT(uchar, x);
+    OUTPUT(uchar, y);
+    FOR_EACH_OF_FOUR(i, count)
+    {
+        const long value = load_integer(type, x, i);
+        const bool negates = kind == ACL_UNARY_NEG || (kind == ACL_UNARY_ABS && value < 0);
+        store_integer(type, y, i,
+                      kind == ACL_UNARY_SIGN ? clamp(value, -1L, 1L)
+                      : negates              ? wrapping_product(value, -1)
+                                             : value);
     }
 }
 

@@ -9,28 +9,24 @@
 #include "ops/quant/table.h"
 #include "ops/tensor/concat.h"
 
-_Static_assert(ACL_BINARY_XOR == 17, "binary.cl lists the kinds");
-_Static_assert(ACL_BOOL == 9, "types.cl lists the types");
+_Static_assert(ACL_BINARY_SHIFT_RIGHT == 21, "binary.cl lists the kinds");
+_Static_assert(ACL_TYPE_COUNT == 11, "types.cl lists the types");
 
 static acl_cl_launch *on_floats(acl_cl_launch_plan *plan, const char *kernel, acl_type type)
 {
     return acl_cl_add_launch(plan, "activation walk binary unary.h elementwise", kernel, type);
 }
 
+static const char any_type_sources[] = "walk binary types unary.h any_type";
+
 static acl_cl_launch *on_any_type(acl_cl_launch_plan *plan, const char *kernel)
 {
-    return acl_cl_add_launch(plan, "walk binary types any_type", kernel, ACL_F32);
+    return acl_cl_add_launch(plan, any_type_sources, kernel, ACL_F32);
 }
 
 static acl_type type_of(const acl_node *node, size_t operand)
 {
     return acl_node_input(node, operand)->type;
-}
-
-static const char *unless_activation(const acl_node *node)
-{
-    const char *why = acl_cl_unless_all_floats(node);
-    return why ? why : acl_unless_activation(node);
 }
 
 static void compose_activation(acl_cl_launch_plan *plan, const acl_node *node)
@@ -43,30 +39,46 @@ static void compose_activation(acl_cl_launch_plan *plan, const acl_node *node)
     acl_cl_spread_fours(plan, launch);
 }
 
-static const char *unless_unary(const acl_node *node)
+static void compose_clamp(acl_cl_launch_plan *plan, const acl_node *node)
 {
-    const acl_unary_params *params = node->params;
-    return params->kind > ACL_UNARY_ELU ? "it has no kernel for this operator"
-                                        : acl_cl_unless_all_floats(node);
+    const acl_clamp_params *params = node->params;
+    const acl_type type = type_of(node, ACL_CLAMP_X);
+    acl_activation activation;
+    if (acl_node_is_activation(node, &activation)) {
+        compose_activation(plan, node);
+        return;
+    }
+    acl_cl_launch *launch =
+        acl_cl_add_number_launch(plan, "types number clamp", "clamp_each", type);
+    acl_cl_pass_buffer(launch, acl_cl_operand(node, ACL_CLAMP_X));
+    acl_cl_pass_buffer(launch, acl_cl_operand(node, ACL_CLAMP_MIN));
+    acl_cl_pass_number(launch, type, params->low);
+    acl_cl_pass_buffer(launch, acl_cl_operand(node, ACL_CLAMP_MAX));
+    acl_cl_pass_number(launch, type, params->high);
+    acl_cl_spread_fours(plan, launch);
 }
 
 static void compose_unary(acl_cl_launch_plan *plan, const acl_node *node)
 {
     const acl_unary_params *params = node->params;
-    acl_cl_launch *launch = on_floats(plan, "function_of_each", type_of(node, 0));
+    const acl_type type = type_of(node, 0);
+    acl_cl_launch *launch = acl_type_is_float(type) ? on_floats(plan, "function_of_each", type)
+                                                    : on_any_type(plan, "function_of_integers");
     acl_cl_pass_buffer(launch, acl_cl_operand(node, 0));
     acl_cl_pass_int(launch, params->kind);
-    acl_cl_pass_float(launch, params->alpha);
-    acl_cl_pass_float(launch, params->gamma);
-    acl_cl_pass_float(launch, params->width);
+    if (acl_type_is_float(type)) {
+        acl_cl_pass_real(launch, params->alpha);
+        acl_cl_pass_real(launch, params->gamma);
+        acl_cl_pass_real(launch, params->width);
+    } else {
+        acl_cl_pass_int(launch, type);
+    }
     acl_cl_spread_fours(plan, launch);
 }
 
 static const char *unless_alike(const acl_node *node)
 {
     const acl_type a = type_of(node, ACL_BINARY_A), b = type_of(node, ACL_BINARY_B);
-    if (((const acl_binary_params *)node->params)->kind > ACL_BINARY_XOR)
-        return "it has no kernel for this operator";
     return a == b || (!acl_type_is_float(a) && !acl_type_is_float(b))
                ? NULL
                : "it needs both operands to be integers, or of one float type";
@@ -74,8 +86,9 @@ static const char *unless_alike(const acl_node *node)
 
 static const char *float_kernel_for(acl_binary_kind kind)
 {
-    if (kind == ACL_BINARY_POW || kind == ACL_BINARY_MOD || kind == ACL_BINARY_FMOD)
-        return "raise_or_divide";
+    if (kind == ACL_BINARY_POW || kind == ACL_BINARY_MOD || kind == ACL_BINARY_FMOD ||
+        kind == ACL_BINARY_ATAN2)
+        return "combine_slowly";
     return acl_binary_compares(kind) ? "compare" : "combine";
 }
 
@@ -109,21 +122,23 @@ static void compose_not(acl_cl_launch_plan *plan, const acl_node *node)
 
 static void compose_where(acl_cl_launch_plan *plan, const acl_node *node)
 {
-    static const acl_type by_size[] = {[1] = ACL_U8, [2] = ACL_U16, [4] = ACL_U32, [8] = ACL_I64};
     acl_cl_launch *launch = on_any_type(plan, "choose");
     for (size_t operand = ACL_WHERE_CONDITION; operand <= ACL_WHERE_B; operand++)
         acl_cl_pass_broadcast(launch, node, node->params, operand);
-    acl_cl_pass_int(launch, by_size[acl_type_size(type_of(node, ACL_WHERE_A))]);
+    acl_cl_pass_int(launch, acl_cl_bits_of(type_of(node, ACL_WHERE_A)));
     acl_cl_spread_fours(plan, launch);
 }
 
 static void compose_cast(acl_cl_launch_plan *plan, const acl_node *node)
 {
     const acl_type from = type_of(node, 0), to = acl_node_output(node, 0)->type;
-    const bool between_floats = from != to && acl_type_is_float(from) && acl_type_is_float(to);
-    acl_cl_launch *launch = between_floats
-                                ? on_floats(plan, to == ACL_F32 ? "widen" : "narrow", ACL_F16)
-                                : on_any_type(plan, "cast");
+    const bool is_f64 = from == ACL_F64 || to == ACL_F64;
+    const bool between_floats =
+        from != to && acl_type_is_float(from) && acl_type_is_float(to) && !is_f64;
+    acl_cl_launch *launch =
+        between_floats
+            ? on_floats(plan, to == ACL_F32 ? "widen" : "narrow", ACL_F16)
+            : acl_cl_add_launch(plan, any_type_sources, "cast", is_f64 ? ACL_F64 : ACL_F32);
     acl_cl_pass_buffer(launch, acl_cl_operand(node, 0));
     if (!between_floats) {
         acl_cl_pass_int(launch, from);
@@ -141,18 +156,19 @@ static void compose_batch_norm(acl_cl_launch_plan *plan, const acl_node *node)
     for (size_t operand = ACL_NORM_X; operand <= ACL_NORM_VARIANCE; operand++)
         acl_cl_pass_buffer(launch, acl_cl_operand(node, operand));
     acl_cl_pass_walk(launch, acl_cl_walk_of(3, shape, (const int64_t[]){0, 1, 0}));
-    acl_cl_pass_float(launch, params->epsilon);
+    acl_cl_pass_real(launch, params->epsilon);
     acl_cl_pass_activation(launch, params->activation);
     acl_cl_spread_fours(plan, launch);
 }
 
-ACL_CL_ALGORITHM(activate, unless_activation, NULL, compose_activation);
-ACL_CL_ALGORITHM(unary, unless_unary, NULL, compose_unary);
+ACL_CL_ALGORITHM(activate, NULL, NULL, compose_activation);
+ACL_CL_ALGORITHM(clamp, NULL, NULL, compose_clamp);
+ACL_CL_ALGORITHM(unary, NULL, NULL, compose_unary);
 ACL_CL_ALGORITHM(binary, unless_alike, NULL, compose_binary);
 ACL_CL_ALGORITHM(not, NULL, NULL, compose_not);
 ACL_CL_ALGORITHM(where, NULL, NULL, compose_where);
 ACL_CL_ALGORITHM(cast, NULL, NULL, compose_cast);
-ACL_CL_ALGORITHM(batch_norm, acl_cl_unless_all_floats, NULL, compose_batch_norm);
+ACL_CL_ALGORITHM(batch_norm, acl_cl_unless_all_reals, NULL, compose_batch_norm);
 
 /* ---- Quantised: lookup tables, arithmetic, and a concat that requantises its parts ---- */
 

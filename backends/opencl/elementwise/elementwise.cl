@@ -9,13 +9,13 @@ __kernel void activate_each(READS(x), ACTIVATION, WRITES(y), int count)
         store_four(y, i, count, ACTIVATE4(load_four(x, i, count)));
 }
 
-static inline float softplus(float x)
+static inline real softplus(real x)
 {
-    return fmax(x, 0) + log1p(exp(-fabs(x)));
+    return fmax(x, (real)0) + log1p(exp(-fabs(x)));
 }
 
 /* `kind` is an acl_unary_kind, from engine/ops/math/unary.h. */
-static inline float function_of(float x, int kind, float alpha, float gamma, float width)
+static inline real function_of(real x, int kind, real alpha, real gamma, real width)
 {
     switch (kind) {
     case ACL_UNARY_ABS:
@@ -23,7 +23,7 @@ static inline float function_of(float x, int kind, float alpha, float gamma, flo
     case ACL_UNARY_NEG:
         return -x;
     case ACL_UNARY_SIGN:
-        return x == 0 || isnan(x) ? x : copysign(1.0f, x);
+        return x == 0 || isnan(x) ? x : copysign((real)1, x);
     case ACL_UNARY_FLOOR:
         return floor(x);
     case ACL_UNARY_CEIL:
@@ -52,12 +52,32 @@ static inline float function_of(float x, int kind, float alpha, float gamma, flo
         return x / (1 + fabs(x));
     case ACL_UNARY_MISH:
         return x * tanh(softplus(x));
+    case ACL_UNARY_ACOS:
+        return acos(x);
+    case ACL_UNARY_ACOSH:
+        return acosh(x);
+    case ACL_UNARY_ASIN:
+        return asin(x);
+    case ACL_UNARY_ASINH:
+        return asinh(x);
+    case ACL_UNARY_ATANH:
+        return atanh(x);
+    case ACL_UNARY_COSH:
+        return cosh(x);
+    case ACL_UNARY_EXPM1:
+        return expm1(x);
+    case ACL_UNARY_LOG1P:
+        return log1p(x);
+    case ACL_UNARY_SINH:
+        return sinh(x);
+    case ACL_UNARY_TAN:
+        return tan(x);
     default:
         return gamma * (x > 0 ? x : alpha * expm1(x / width));
     }
 }
 
-__kernel void function_of_each(READS(x), int kind, float alpha, float gamma, float width, WRITES(y),
+__kernel void function_of_each(READS(x), int kind, real alpha, real gamma, real width, WRITES(y),
                                int count)
 {
     INPUT(element, x);
@@ -65,15 +85,15 @@ __kernel void function_of_each(READS(x), int kind, float alpha, float gamma, flo
     const int i = get_global_id(0) * 4;
     if (i >= count)
         return;
-    float4 values = load_four(x, i, count);
+    real4 values = load_four(x, i, count);
     /* The lanes take turns, so that the code of the functions is there once. */
 #pragma unroll 1
     for (int lane = 0; lane < 4; lane++)
-        values = (float4)(values.yzw, function_of(values.x, kind, alpha, gamma, width));
+        values = (real4)(values.yzw, function_of(values.x, kind, alpha, gamma, width));
     store_four(y, i, count, values);
 }
 
-static inline float4 combined(float4 a, float4 b, int kind)
+static inline real4 combined(real4 a, real4 b, int kind)
 {
     switch (kind) {
     case ADD:
@@ -89,13 +109,13 @@ static inline float4 combined(float4 a, float4 b, int kind)
     case MAXIMUM:
         return select(b, a, isgreater(a, b) | isnan(a));
     default:
-        return select(a, a * b, a < 0.0f);
+        return select(a, a * b, a < (real)0);
     }
 }
 
 #define TWO_OPERANDS READS(a), walk a_walk, READS(b), walk b_walk
 
-/* All arithmetic but the powers and remainders, which need many more registers. */
+/* All arithmetic but the powers, remainders and angles, which need many more registers. */
 __kernel void combine(TWO_OPERANDS, int kind, ACTIVATION, WRITES(y), int count)
 {
     INPUT(element, a);
@@ -104,24 +124,26 @@ __kernel void combine(TWO_OPERANDS, int kind, ACTIVATION, WRITES(y), int count)
     const int i = get_global_id(0) * 4;
     if (i >= count)
         return;
-    const float4 left = broadcast_four(a, a_walk, i, count);
-    const float4 right = broadcast_four(b, b_walk, i, count);
+    const real4 left = broadcast_four(a, a_walk, i, count);
+    const real4 right = broadcast_four(b, b_walk, i, count);
     store_four(y, i, count, ACTIVATE4(combined(left, right, kind)));
 }
 
-static inline float power_or_remainder(float a, float b, int kind)
+static inline real combined_slowly(real a, real b, int kind)
 {
     if (kind == POW)
         return b == 2 ? a * a : pow(a, b);
-    const float rest = fmod(a, b);
+    if (kind == ATAN2)
+        return atan2(a, b);
+    const real rest = fmod(a, b);
     if (kind == FMOD)
         return rest;
     if (rest == 0)
-        return copysign(0.0f, b);
+        return copysign((real)0, b);
     return (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
-__kernel void raise_or_divide(TWO_OPERANDS, int kind, ACTIVATION, WRITES(y), int count)
+__kernel void combine_slowly(TWO_OPERANDS, int kind, ACTIVATION, WRITES(y), int count)
 {
     INPUT(element, a);
     INPUT(element, b);
@@ -129,10 +151,10 @@ __kernel void raise_or_divide(TWO_OPERANDS, int kind, ACTIVATION, WRITES(y), int
     const int i = get_global_id(0) * 4;
     if (i >= count)
         return;
-    float4 left = broadcast_four(a, a_walk, i, count), right = broadcast_four(b, b_walk, i, count);
+    real4 left = broadcast_four(a, a_walk, i, count), right = broadcast_four(b, b_walk, i, count);
 #pragma unroll 1
     for (int lane = 0; lane < 4; lane++) {
-        left = (float4)(left.yzw, power_or_remainder(left.x, right.x, kind));
+        left = (real4)(left.yzw, combined_slowly(left.x, right.x, kind));
         right = right.yzwx;
     }
     store_four(y, i, count, ACTIVATE4(left));
@@ -145,13 +167,13 @@ __kernel void compare(TWO_OPERANDS, int kind, WRITES(y), int count)
     OUTPUT(uchar, y);
     const int first = get_global_id(0) * 4;
     for (int i = first; i < min(first + 4, count); i++) {
-        const float left = LOAD(a + place(a_walk, i)), right = LOAD(b + place(b_walk, i));
+        const real left = LOAD(a + place(a_walk, i)), right = LOAD(b + place(b_walk, i));
         y[i] = holds(kind, left<right, left == right, left> right);
     }
 }
 
 __kernel void batch_norm(READS(x), READS(weight), READS(bias), READS(mean), READS(variance),
-                         walk channel, float epsilon, ACTIVATION, WRITES(y), int count)
+                         walk channel, real epsilon, ACTIVATION, WRITES(y), int count)
 {
     INPUT(element, x);
     INPUT(element, weight);
@@ -162,14 +184,15 @@ __kernel void batch_norm(READS(x), READS(weight), READS(bias), READS(mean), READ
     const int i = get_global_id(0) * 4;
     if (i >= count)
         return;
-    const float4 scale = broadcast_four(weight, channel, i, count) *
-                         rsqrt(broadcast_four(variance, channel, i, count) + epsilon);
-    const float4 centred = load_four(x, i, count) - broadcast_four(mean, channel, i, count);
-    const float4 shifted = centred * scale + broadcast_four(bias, channel, i, count);
+    const real4 scale = broadcast_four(weight, channel, i, count) *
+                        rsqrt(broadcast_four(variance, channel, i, count) + epsilon);
+    const real4 centred = load_four(x, i, count) - broadcast_four(mean, channel, i, count);
+    const real4 shifted = centred * scale + broadcast_four(bias, channel, i, count);
     store_four(y, i, count, ACTIVATE4(shifted));
 }
 
-/* Casts between the float types. Both are built with f16 as their `element`. */
+/* Casts between f32 and f16. Both are built with f16 as their `element`. */
+#if !IS_F64
 
 __kernel void widen(READS(x), WRITES(y), int count)
 {
@@ -194,3 +217,4 @@ __kernel void narrow(READS(x), WRITES(y), int count)
         for (int i = first; i < count; i++)
             STORE(y + i, x[i]);
 }
+#endif

@@ -45,22 +45,22 @@ __kernel void convert(READS(x), READS(x_scales), READS(x_zero_points), side from
     const int i = get_global_id(0);
     if (i >= count)
         return;
-    float real;
+    float value;
     if (from.type <= F16) {
-        real = real_at(from.type, x, i);
+        value = real_at(from.type, x, i);
     } else {
         const int own = scale_index(from, i);
         const long steps = load_integer(from.type, x, i) - zero_point_at(from, x_zero_points, own);
-        real = convert_float(steps) * real_at(from.scale_type, x_scales, own);
+        value = convert_float(steps) * real_at(from.scale_type, x_scales, own);
     }
     if (to.type == F32) {
-        AT(float, y, i) = real;
+        AT(float, y, i) = value;
     } else if (to.type == F16) {
-        vstore_half_rte(real, i, (__global half *)y);
+        vstore_half_rte(value, i, (__global half *)y);
     } else {
         const int own = scale_index(to, i);
         store_integer(to.type, y, i,
-                      quantised(real, real_at(to.scale_type, y_scales, own),
+                      quantised(value, real_at(to.scale_type, y_scales, own),
                                 zero_point_at(to, y_zero_points, own), lowest, highest));
     }
 }

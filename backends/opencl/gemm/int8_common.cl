@@ -145,18 +145,18 @@ static inline void finish(output_stage stage, column_terms terms, __global const
     if (stage.kind == REQUANTISE) {
         stored = round_four(stage.rule, float_of_sum(sums, terms.bias) * terms.multipliers);
     } else if (stage.kind == DEQUANTISE) {
-        float4 real = float_of_sum(sums, (total4)0) * terms.multipliers;
+        float4 scaled = float_of_sum(sums, (total4)0) * terms.multipliers;
         if (stage.bias_bytes)
-            real += as_float4(LOW_BITS(terms.bias));
+            scaled += as_float4(LOW_BITS(terms.bias));
         if (addend)
-            real += as_float4(GATHER(int, addend, index, count));
+            scaled += as_float4(GATHER(int, addend, index, count));
 #ifdef ACTIVATION /* only a GEMM may end in one that is no clamp */
         if (stage.activation > LAST_CLAMP)
-            real = activate4(real, stage.activation, stage.alpha, stage.beta);
+            scaled = activate4(scaled, stage.activation, stage.alpha, stage.beta);
 #endif
-        real = select(real, (float4)stage.rule.low, real < stage.rule.low);
-        real = select(real, (float4)stage.rule.high, real > stage.rule.high);
-        stored = float_bits(real, stage.result_bytes);
+        scaled = select(scaled, (float4)stage.rule.low, scaled < stage.rule.low);
+        scaled = select(scaled, (float4)stage.rule.high, scaled > stage.rule.high);
+        stored = float_bits(scaled, stage.result_bytes);
     } else if (addend) {
         stored = as_int4(as_uint4(stored) + as_uint4(GATHER(int, addend, index, count)));
     }

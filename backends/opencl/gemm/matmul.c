@@ -1,6 +1,7 @@
 /* fully_connected, matmul and gemm_lowp as float or int8 GEMMs, and transpose_1xw. */
 
 #include "ops/math/matmul.h"
+#include "backends/opencl/common/arguments.h"
 #include "backends/opencl/gemm/gemm.h"
 #include "backends/opencl/gemm/int8_gemm.h"
 #include "graph/check.h"
@@ -64,6 +65,41 @@ static acl_cl_gemm gemm_of(const acl_node *node)
     return node->op == &acl_op_matmul ? of_matmul(node) : of_fully_connected(node);
 }
 
+/* ---- f64 and plain integers, which have one kernel ---- */
+
+static bool is_in_64_bits(const acl_node *node)
+{
+    return acl_cl_number_size(acl_node_output(node, 0)->type) == sizeof(int64_t);
+}
+
+static void compose_in_64_bits(acl_cl_launch_plan *plan, const acl_cl_gemm *gemm)
+{
+    enum { SIDE = 4 }; /* as in gemm_numbers.cl */
+    acl_cl_launch *launch = acl_cl_add_number_launch(
+        plan, "activation walk types number gemm_numbers", "gemm_numbers", gemm->type);
+    acl_cl_pass_broadcast(launch, plan->node, &gemm->batch, ACL_MATMUL_A);
+    acl_cl_pass_broadcast(launch, plan->node, &gemm->batch, ACL_MATMUL_B);
+    acl_cl_pass_buffer(launch, gemm->bias);
+    acl_cl_pass_buffer(launch, gemm->residual);
+    acl_cl_pass_buffer(launch, gemm->result);
+    ACL_CL_PASS_INTS(launch, gemm->m, gemm->n, gemm->k, gemm->batch.count);
+    acl_cl_pass_int(launch, gemm->rhs_is_n_by_k);
+    acl_cl_pass_activation(launch, gemm->activation);
+    acl_cl_gemm_spread(plan, launch, 16, acl_divide_up(gemm->n, SIDE), acl_divide_up(gemm->m, SIDE),
+                       gemm->batch.count);
+}
+
+/* ---- Those, f32 and f16 ---- */
+
+static const char *refusal(const acl_node *node)
+{
+    const acl_type type = acl_node_output(node, 0)->type;
+    for (size_t i = 0; i < node->inputs.count; i++)
+        if (acl_node_value(node, i) && acl_node_input(node, i)->type != type)
+            return "it needs the operands and the result to be of one type";
+    return NULL;
+}
+
 static void propose(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *proposals)
 {
     if (acl_node_is_empty(node)) {
@@ -71,7 +107,10 @@ static void propose(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *
         return;
     }
     const acl_cl_gemm gemm = gemm_of(node);
-    acl_cl_gemm_propose(&gemm, gpu, proposals);
+    if (is_in_64_bits(node))
+        acl_cl_propose_groups(proposals, gpu, "plain");
+    else
+        acl_cl_gemm_propose(&gemm, gpu, proposals);
 }
 
 static void compose(acl_cl_launch_plan *plan, const acl_node *node)
@@ -79,17 +118,21 @@ static void compose(acl_cl_launch_plan *plan, const acl_node *node)
     acl_cl_gemm gemm = gemm_of(node);
     if (plan->is_general && gemm.rhs_varies && node->op == &acl_op_matmul)
         gemm.rhs_is_n_by_k = false; /* it may not stay a column */
-    acl_cl_gemm_compose(plan, &gemm);
+    if (is_in_64_bits(node))
+        compose_in_64_bits(plan, &gemm);
+    else
+        acl_cl_gemm_compose(plan, &gemm);
 }
 
 static void propose_spares(const acl_node *node, const acl_gpu *gpu, const char *compiled,
                            acl_cl_proposals *proposals)
 {
     const acl_cl_gemm gemm = gemm_of(node);
-    acl_cl_gemm_propose_spares(&gemm, gpu, compiled, proposals);
+    if (!is_in_64_bits(node))
+        acl_cl_gemm_propose_spares(&gemm, gpu, compiled, proposals);
 }
 
-ACL_CL_ALGORITHM_WITH_SPARES(matmul, acl_cl_unless_all_floats, propose, compose, propose_spares);
+ACL_CL_ALGORITHM_WITH_SPARES(matmul, refusal, propose, compose, propose_spares);
 
 /* ---- int8 ---- */
 
@@ -150,7 +193,7 @@ static void compose_1xw(acl_cl_launch_plan *plan, const acl_node *node)
     const acl_cl_side side = {.matrices = 1, .lines = x->shape[1], .depth = x->shape[0]};
     const acl_cl_blocking blocking = {
         .lines = acl_1xw_block(x->type), .k0 = 1, .blocks_in_strip = 1};
-    acl_cl_add_reshape(plan, x->type, side, blocking, acl_cl_operand(node, 0),
+    acl_cl_add_reshape(plan, acl_cl_bits_of(x->type), side, blocking, acl_cl_operand(node, 0),
                        acl_cl_result(node, 0));
 }
 

@@ -4,10 +4,10 @@
 #include "backends/opencl/movement/copy.h"
 #include "ops/registry.h"
 #include "ops/tensor/concat.h"
-#include "ops/tensor/gather.h"
 #include "ops/tensor/pad.h"
 #include "ops/tensor/space_batch.h"
 #include "ops/tensor/transpose.h"
+#include "ops/tensor/trilu.h"
 
 enum { WIDEST_CELL = 16 };
 
@@ -26,9 +26,15 @@ static int64_t widest_cell(const acl_cl_launch_plan *plan)
                             : WIDEST_CELL;
 }
 
-static acl_cl_launch *add_launch(acl_cl_launch_plan *plan, const char *kernel, int64_t cell_bytes)
+int64_t acl_cl_cell_for(const acl_cl_launch_plan *plan, int64_t bytes, bool may_vary)
 {
-    acl_cl_launch *launch = acl_cl_add_launch(plan, "copy", kernel, ACL_U8);
+    return cell_within(may_vary ? widest_cell(plan) : WIDEST_CELL, bytes);
+}
+
+acl_cl_launch *acl_cl_add_cell_launch(acl_cl_launch_plan *plan, const char *kernel,
+                                      int64_t cell_bytes)
+{
+    acl_cl_launch *launch = acl_cl_add_launch(plan, "walk indexing copy", kernel, ACL_U8);
     acl_cl_define(launch, "CELL_BYTES", cell_bytes);
     return launch;
 }
@@ -96,7 +102,7 @@ static acl_cl_launch *add_copy(acl_cl_launch_plan *plan, const char *kernel, acl
         table[row] = (table_axis){acl_cl_divisor_of(copy->shape[i]), (int32_t)copy->strides[i],
                                   (int32_t)y_step};
     }
-    acl_cl_launch *launch = add_launch(plan, kernel, cells->cell_bytes);
+    acl_cl_launch *launch = acl_cl_add_cell_launch(plan, kernel, cells->cell_bytes);
     acl_cl_pass_buffer(launch, from);
     acl_cl_pass_buffer(launch, to);
     acl_cl_pass_buffer(launch, acl_cl_constant(plan, table, (size_t)copy->rank * sizeof *table));
@@ -127,6 +133,15 @@ acl_cl_buffer acl_cl_rearranged(acl_cl_launch_plan *plan, size_t operand,
     copy_strided(plan, from, to, in_cells(copy, value->desc.type, WIDEST_CELL))->is_set_up =
         is_constant;
     return to;
+}
+
+void acl_cl_add_whole_copy(acl_cl_launch_plan *plan)
+{
+    const acl_desc *x = acl_node_input(plan->node, 0);
+    acl_strided_params copy = {0};
+    acl_strided_add(&copy, acl_desc_count(x), 1);
+    copy_strided(plan, acl_cl_operand(plan->node, 0), acl_cl_result(plan->node, 0),
+                 in_cells(&copy, x->type, widest_cell(plan)));
 }
 
 static acl_strided_params copy_of(const acl_node *node)
@@ -206,7 +221,8 @@ static int64_t add_parts(acl_cl_launch_plan *plan, const acl_node *node, size_t 
         cell = cell_within(cell, params->part_bytes[first + i]);
 
     const bool joins = node->op == &acl_op_concat;
-    acl_cl_launch *launch = add_launch(plan, joins ? "concat_parts" : "split_parts", cell);
+    acl_cl_launch *launch =
+        acl_cl_add_cell_launch(plan, joins ? "concat_parts" : "split_parts", cell);
     acl_cl_pass_buffer(launch, joins ? acl_cl_result(node, 0) : acl_cl_operand(node, 0));
     layout parts = {.row_cells = (int32_t)(params->row_bytes / cell),
                     .first = (int32_t)(start / cell)};
@@ -237,30 +253,26 @@ static void compose_concat(acl_cl_launch_plan *plan, const acl_node *node)
 
 ACL_CL_ALGORITHM(concat, NULL, NULL, compose_concat);
 
-/* ---- gather ---- */
+/* ---- trilu ---- */
 
-static void compose_gather(acl_cl_launch_plan *plan, const acl_node *node)
+static void compose_trilu(acl_cl_launch_plan *plan, const acl_node *node)
 {
-    const acl_gather_params *params = node->params;
-    const acl_desc *result = acl_node_output(node, 0);
-    const int64_t inner_bytes = params->inner * (int64_t)acl_type_size(result->type);
-    const int64_t cell = cell_within(
-        acl_node_value(node, ACL_GATHER_X)->shape_varies ? widest_cell(plan) : WIDEST_CELL,
-        inner_bytes);
-    const int64_t count = acl_desc_bytes(result) / cell;
-    acl_cl_launch *launch = add_launch(plan, "gather", cell);
-    acl_cl_pass_buffer(launch, acl_cl_operand(node, ACL_GATHER_X));
-    acl_cl_pass_buffer(launch, acl_cl_operand(node, ACL_GATHER_INDICES));
+    const acl_desc *x = acl_node_input(node, 0);
+    const int64_t count = acl_desc_count(x);
+    const acl_trilu_params *params = node->params;
+    const int64_t last = ACL_MAX(ACL_MIN(params->diagonal, INT32_MAX), INT32_MIN);
+    acl_cl_launch *launch = acl_cl_add_cell_launch(plan, "trilu", (int64_t)acl_type_size(x->type));
+    acl_cl_pass_buffer(launch, acl_cl_operand(node, 0));
     acl_cl_pass_buffer(launch, acl_cl_result(node, 0));
     acl_cl_pass_int(launch, count);
-    acl_cl_pass_divisor(launch, inner_bytes / cell);
-    acl_cl_pass_divisor(launch, params->picks);
-    acl_cl_pass_int(launch, params->extent);
-    acl_cl_pass_int(launch, acl_node_input(node, ACL_GATHER_INDICES)->type == ACL_I64);
+    acl_cl_pass_divisor(launch, x->shape[x->rank - 1]);
+    acl_cl_pass_divisor(launch, x->shape[x->rank - 2]);
+    ACL_CL_PASS_INTS(launch, params->upper ? last : INT32_MIN, params->upper ? INT32_MAX : last);
+    acl_cl_pass_buffer(launch, acl_cl_constant(plan, &params->zero, sizeof params->zero));
     acl_cl_spread(plan, launch, count, 1, 1);
 }
 
-ACL_CL_ALGORITHM(gather, NULL, NULL, compose_gather);
+ACL_CL_ALGORITHM(trilu, NULL, NULL, compose_trilu);
 
 /* ---- Remapping, and padding with any border ---- */
 
@@ -321,7 +333,7 @@ void acl_cl_add_remap(acl_cl_launch_plan *plan, const acl_cl_remap *remap, acl_c
         count *= extent;
     }
 
-    acl_cl_launch *launch = add_launch(plan, "remap", elements * (int64_t)size);
+    acl_cl_launch *launch = acl_cl_add_cell_launch(plan, "remap", elements * (int64_t)size);
     acl_cl_pass_buffer(launch, acl_cl_operand(plan->node, 0));
     acl_cl_pass_buffer(launch, to);
     acl_cl_pass_buffer(launch, filler_cell(plan, remap, size));

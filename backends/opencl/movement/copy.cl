@@ -104,11 +104,11 @@ typedef struct layout {
     int count, row_cells, first, unused;
 } layout;
 
-typedef struct place {
+typedef struct location {
     int part, in_part, in_whole;
-} place;
+} location;
 
-static inline place place_of(int index, layout parts)
+static inline location location_of(int index, layout parts)
 {
     int row = index, part = 0, begin = 0, end = parts.ends[0];
     const int column = take_digit(&row, parts.columns);
@@ -120,8 +120,8 @@ static inline place place_of(int index, layout parts)
             end = parts.ends[k];
         }
     }
-    const place found = {part, row * (end - begin) + column - begin,
-                         row * parts.row_cells + parts.first + column};
+    const location found = {part, row * (end - begin) + column - begin,
+                            row * parts.row_cells + parts.first + column};
     return found;
 }
 
@@ -137,7 +137,7 @@ __kernel void concat_parts(WRITES(whole), EACH_PART(READS), layout parts)
     const int index = get_global_id(0);
     if (index >= parts.count)
         return;
-    const place at = place_of(index, parts);
+    const location at = location_of(index, parts);
     whole[at.in_whole] = ((__global const cell *)CHOOSE(starts, at.part))[at.in_part];
 }
 
@@ -148,15 +148,14 @@ __kernel void split_parts(READS(whole), EACH_PART(WRITES), layout parts)
     const int index = get_global_id(0);
     if (index >= parts.count)
         return;
-    const place at = place_of(index, parts);
+    const location at = location_of(index, parts);
     ((__global cell *)CHOOSE(starts, at.part))[at.in_part] = whole[at.in_whole];
 }
 
-/* ---- Gathering ---- */
+/* ---- Gathers and triangles, with a work-item to each cell ---- */
 
-/* From [outer][extent][cells] to [outer][picks][cells], with a work-item to each cell. */
-__kernel void gather(READS(x), READS(indices), WRITES(y), int count, divisor cells, divisor picks,
-                     int extent, int indices_are_long)
+/* The result is [picks][cells]. */
+__kernel void gather(READS(x), INDEXING, WRITES(y), int count, divisor cells)
 {
     INPUT(cell, x);
     INPUT(int, indices);
@@ -164,12 +163,25 @@ __kernel void gather(READS(x), READS(indices), WRITES(y), int count, divisor cel
     const int target = get_global_id(0);
     if (target >= count)
         return;
+    int pick = target;
+    bool in_range;
+    const int within = take_digit(&pick, cells);
+    y[target] = x[FIND_SLICE(pick, &in_range) * (int)cells.x + within];
+}
+
+/* A cell is an element. `kept` are the first and last diagonals that stay. */
+__kernel void trilu(READS(x), WRITES(y), int count, divisor columns, divisor rows, int2 kept,
+                    READS(zero))
+{
+    INPUT(cell, x);
+    INPUT(cell, zero);
+    OUTPUT(cell, y);
+    const int target = get_global_id(0);
+    if (target >= count)
+        return;
     int rest = target;
-    const int within = take_digit(&rest, cells), pick = take_digit(&rest, picks);
-    const long index = indices_are_long ? ((__global const long *)indices)[pick] : indices[pick];
-    /* A negative index counts from the end, and one out of range is taken as the nearer end. */
-    const int place = (int)clamp(index < 0 ? index + extent : index, 0L, (long)extent - 1);
-    y[target] = x[(rest * extent + place) * (int)cells.x + within];
+    const int column = take_digit(&rest, columns), diagonal = column - take_digit(&rest, rows);
+    y[target] = diagonal >= kept.x && diagonal <= kept.y ? x[target] : *zero;
 }
 
 /* ---- Remapping: the source of a cell is a sum of offsets, one for each axis ---- */

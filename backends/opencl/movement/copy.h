@@ -9,6 +9,13 @@
 
 extern const acl_cl_algorithm acl_cl_algorithm_concat;
 
+/* The widest cell of copy.cl that divides `bytes`, at every size if they `may_vary`. */
+int64_t acl_cl_cell_for(const acl_cl_launch_plan *plan, int64_t bytes, bool may_vary);
+acl_cl_launch *acl_cl_add_cell_launch(acl_cl_launch_plan *plan, const char *kernel,
+                                      int64_t cell_bytes);
+/* From the node's first operand to its first result. */
+void acl_cl_add_whole_copy(acl_cl_launch_plan *plan);
+
 /* An operand in another order. A constant is rearranged once, and anything else on each run. */
 acl_cl_buffer acl_cl_rearranged(acl_cl_launch_plan *plan, size_t operand,
                                 const acl_strided_params *copy);

@@ -58,14 +58,4 @@ static inline line_share find_share(walk line_walk, int line_count, int extent, 
         return value;                                                                              \
     }
 
-/* In the order of acl_reduce_kind. */
-enum { SUM, MEAN, LARGEST, SMALLEST, PRODUCT, L1, L2, SUM_SQUARE };
-
-static inline float reduce_pair(float a, float b, int kind)
-{
-    if (kind == LARGEST || kind == SMALLEST)
-        return (kind == LARGEST ? b > a : b < a) || isnan(b) ? b : a;
-    return kind == PRODUCT ? a * b : a + b;
-}
-
-DEFINE_GROUP_REDUCE(group_reduce, float, reduce_pair)
+DEFINE_GROUP_REDUCE(group_reduce, number, reduce_pair)

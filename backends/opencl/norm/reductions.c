@@ -1,6 +1,8 @@
 /* Operators that reduce along lines of a tensor: softmax, the normalisations, the reductions and
  * arg_max. The work-items of a work-group share each line; see group_reduce.cl. */
 
+#include <math.h>
+
 #include "backends/opencl/common/arguments.h"
 #include "ops/common/lines.h"
 #include "ops/math/reduce.h"
@@ -120,14 +122,20 @@ static void spread_lines(acl_cl_launch *launch, const char *configuration, const
     acl_cl_tile(launch, group, 1, acl_divide_up(count, group / lanes), parts, 1);
 }
 
-/* ---- Floats ---- */
+/* ---- Floats and plain integers ---- */
 
-_Static_assert(ACL_REDUCE_SUM_SQUARE == 7, "group_reduce.cl lists the reductions");
+_Static_assert(ACL_REDUCE_SUM_SQUARE == 7, "number.cl lists the reductions");
+
+static const char sources[] = "walk types number group_reduce reductions";
 
 static acl_cl_launch *add_launch(acl_cl_launch_plan *plan, const char *kernel)
 {
-    return acl_cl_add_launch(plan, "walk group_reduce reductions", kernel,
-                             acl_node_input(plan->node, 0)->type);
+    return acl_cl_add_launch(plan, sources, kernel, acl_node_input(plan->node, 0)->type);
+}
+
+static acl_cl_launch *add_number_launch(acl_cl_launch_plan *plan, const char *kernel)
+{
+    return acl_cl_add_number_launch(plan, sources, kernel, acl_node_input(plan->node, 0)->type);
 }
 
 static void propose_softmax(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *proposals)
@@ -212,8 +220,62 @@ static void compose_norm(acl_cl_launch_plan *plan, const acl_node *node)
     for (size_t i = ACL_LAYER_NORM_Y; i <= ACL_LAYER_NORM_INVERSE_DEVIATION; i++)
         acl_cl_pass_buffer(launch, acl_cl_result(node, i));
     acl_cl_pass_int(launch, self.centres);
-    acl_cl_pass_float(launch, self.epsilon);
+    acl_cl_pass_real(launch, self.epsilon);
     spread_lines(launch, plan->configuration, &self.lines);
+}
+
+static void propose_lp_norm(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *proposals)
+{
+    const acl_lp_norm_params *params = node->params;
+    const line_walks lines = lines_of(&params->lines);
+    propose_lanes(proposals, gpu, &lines, false);
+}
+
+static void compose_lp_norm(acl_cl_launch_plan *plan, const acl_node *node)
+{
+    const acl_lp_norm_params *params = node->params;
+    const line_walks lines = lines_of(&params->lines);
+    acl_cl_launch *launch = add_launch(plan, "lp_norm");
+    acl_cl_pass_buffer(launch, acl_cl_operand(node, 0));
+    acl_cl_pass_buffer(launch, acl_cl_result(node, 0));
+    acl_cl_pass_int(launch, params->p);
+    acl_cl_pass_real(launch, params->epsilon);
+    spread_lines(launch, plan->configuration, &lines);
+}
+
+static void compose_lrn(acl_cl_launch_plan *plan, const acl_node *node)
+{
+    const acl_lrn_params *params = node->params;
+    const int64_t count = acl_desc_count(acl_node_output(node, 0));
+    acl_cl_launch *launch = add_launch(plan, "lrn");
+    acl_cl_pass_buffer(launch, acl_cl_operand(node, 0));
+    acl_cl_pass_buffer(launch, acl_cl_result(node, 0));
+    acl_cl_pass_int(launch, count);
+    acl_cl_pass_divisor(launch, params->lines.inner);
+    acl_cl_pass_divisor(launch, params->lines.extent);
+    acl_cl_pass_int(launch, params->before);
+    acl_cl_pass_int(launch, params->after);
+    acl_cl_pass_real(launch, params->bias);
+    acl_cl_pass_real(launch, params->scale);
+    acl_cl_pass_real(launch, params->beta);
+    acl_cl_spread(plan, launch, count, 1, 1);
+}
+
+static const char *unless_reducible(const acl_node *node)
+{
+    const acl_reduce_params *params = node->params;
+    return params->kind == ACL_REDUCE_L2 ? acl_cl_unless_all_reals(node) : NULL;
+}
+
+/* The kind of reduction, and then its identity. */
+static void pass_reduction(acl_cl_launch *launch, const acl_node *node)
+{
+    const acl_reduce_kind kind = ((const acl_reduce_params *)node->params)->kind;
+    acl_cl_pass_int(launch, kind);
+    acl_cl_pass_number(launch, acl_node_input(node, 0)->type,
+                       kind == ACL_REDUCE_MAX   ? -INFINITY
+                       : kind == ACL_REDUCE_MIN ? INFINITY
+                                                : (double)(kind == ACL_REDUCE_PROD));
 }
 
 static void propose_reduce(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *proposals)
@@ -229,10 +291,10 @@ static void add_final_reduction(acl_cl_launch_plan *plan, acl_cl_buffer partials
     const acl_phrase uncut =
         acl_phrase_of("teams group=%d lanes=%d", acl_cl_option(plan->configuration, "group", 1),
                       acl_cl_option(plan->configuration, "lanes", 1));
-    acl_cl_launch *launch = add_launch(plan, "reduce_parts");
+    acl_cl_launch *launch = add_number_launch(plan, "reduce_parts");
     acl_cl_pass_buffer(launch, partials);
     acl_cl_pass_buffer(launch, acl_cl_result(plan->node, 0));
-    acl_cl_pass_int(launch, params->kind);
+    pass_reduction(launch, plan->node);
     acl_cl_pass_int(launch, params->reduced.count);
     spread_lines(launch, uncut.text, &lines);
 }
@@ -242,24 +304,18 @@ static void compose_reduce(acl_cl_launch_plan *plan, const acl_node *node)
     const acl_reduce_params *params = node->params;
     const line_walks lines = reduced_lines(params);
     const int parts = acl_cl_option(plan->configuration, "parts", 1);
+    const size_t size = acl_cl_number_size(acl_node_input(node, 0)->type);
     const acl_cl_buffer partials =
-        parts > 1 ? acl_cl_scratch(plan, (size_t)(parts * params->kept.count) * sizeof(float))
+        parts > 1 ? acl_cl_scratch(plan, (size_t)(parts * params->kept.count) * size)
                   : (acl_cl_buffer){ACL_CL_ABSENT};
-    acl_cl_launch *launch = add_launch(plan, "reduce");
+    acl_cl_launch *launch = add_number_launch(plan, "reduce");
     acl_cl_pass_buffer(launch, acl_cl_operand(node, 0));
     acl_cl_pass_buffer(launch, acl_cl_result(node, 0));
     acl_cl_pass_buffer(launch, partials);
-    acl_cl_pass_int(launch, params->kind);
+    pass_reduction(launch, plan->node);
     spread_lines(launch, plan->configuration, &lines);
     if (parts > 1)
         add_final_reduction(plan, partials, parts);
-}
-
-static const char *unless_of_floats(const acl_node *node)
-{
-    return acl_type_is_float(acl_node_input(node, 0)->type)
-               ? NULL
-               : "it has no integer kernel for this operator";
 }
 
 static void propose_arg_max(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *proposals)
@@ -273,19 +329,21 @@ static void compose_arg_max(acl_cl_launch_plan *plan, const acl_node *node)
 {
     const acl_arg_max_params *params = node->params;
     const line_walks lines = lines_of(&params->lines);
-    acl_cl_launch *launch = add_launch(plan, "arg_max");
+    acl_cl_launch *launch = add_number_launch(plan, "arg_max");
     acl_cl_pass_buffer(launch, acl_cl_operand(node, 0));
     acl_cl_pass_buffer(launch, acl_cl_result(node, 0));
-    acl_cl_pass_int(launch, acl_node_output(node, 0)->type == ACL_I64 ? 2 : 1);
+    acl_cl_pass_int(launch, acl_node_output(node, 0)->type);
     acl_cl_pass_int(launch, params->largest);
     acl_cl_pass_int(launch, params->last);
     spread_lines(launch, plan->configuration, &lines);
 }
 
-ACL_CL_ALGORITHM(softmax, acl_cl_unless_all_floats, propose_softmax, compose_softmax);
-ACL_CL_ALGORITHM(norm, acl_cl_unless_all_floats, propose_norm, compose_norm);
-ACL_CL_ALGORITHM(reduce, acl_cl_unless_all_floats, propose_reduce, compose_reduce);
-ACL_CL_ALGORITHM(arg_max, unless_of_floats, propose_arg_max, compose_arg_max);
+ACL_CL_ALGORITHM(softmax, acl_cl_unless_all_reals, propose_softmax, compose_softmax);
+ACL_CL_ALGORITHM(norm, acl_cl_unless_all_reals, propose_norm, compose_norm);
+ACL_CL_ALGORITHM(lp_norm, acl_cl_unless_all_reals, propose_lp_norm, compose_lp_norm);
+ACL_CL_ALGORITHM(lrn, acl_cl_unless_all_reals, NULL, compose_lrn);
+ACL_CL_ALGORITHM(reduce, unless_reducible, propose_reduce, compose_reduce);
+ACL_CL_ALGORITHM(arg_max, NULL, propose_arg_max, compose_arg_max);
 
 /* ---- Quantised tensors, and their global pooling ---- */
 
@@ -297,8 +355,10 @@ typedef struct reduction {
 
 static acl_cl_launch *add_quantised_launch(acl_cl_launch_plan *plan, const char *kernel)
 {
-    return acl_cl_add_launch(plan, ACL_CL_QUANTISED "group_reduce quantised_reductions", kernel,
-                             ACL_F32);
+    acl_cl_launch *launch = acl_cl_add_launch(
+        plan, ACL_CL_QUANTISED "number group_reduce quantised_reductions", kernel, ACL_F32);
+    acl_cl_define(launch, "IS_INTEGER", true);
+    return launch;
 }
 
 static reduction reduction_of(const acl_node *node)
@@ -360,20 +420,5 @@ static void compose_quantised_softmax(acl_cl_launch_plan *plan, const acl_node *
     spread_lines(launch, plan->configuration, &lines);
 }
 
-static void compose_quantised_arg_max(acl_cl_launch_plan *plan, const acl_node *node)
-{
-    const acl_arg_max_params *params = node->params;
-    const line_walks lines = lines_of(&params->lines);
-    acl_cl_launch *launch = add_quantised_launch(plan, "arg_max_quantised");
-    acl_cl_pass_buffer(launch, acl_cl_operand(node, 0));
-    acl_cl_pass_encoding(launch, acl_node_input(node, 0));
-    acl_cl_pass_buffer(launch, acl_cl_result(node, 0));
-    acl_cl_pass_int(launch, acl_node_output(node, 0)->type);
-    acl_cl_pass_int(launch, params->largest);
-    acl_cl_pass_int(launch, params->last);
-    spread_lines(launch, plan->configuration, &lines);
-}
-
 ACL_CL_ALGORITHM(quantised_reduce, NULL, propose_quantised_reduce, compose_quantised_reduce);
 ACL_CL_ALGORITHM(quantised_softmax, NULL, propose_quantised_softmax, compose_quantised_softmax);
-ACL_CL_ALGORITHM(quantised_arg_max, NULL, propose_arg_max, compose_quantised_arg_max);

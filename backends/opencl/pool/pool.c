@@ -1,7 +1,9 @@
-/* Pooling over windows, of floats and quantised tensors, and global pooling of floats. */
+/* Pooling over windows, of any type, and global pooling of floats. */
 
-#include "ops/nn/pool.h"
+#include <math.h>
+
 #include "backends/opencl/common/arguments.h"
+#include "ops/nn/pool.h"
 #include "ops/registry.h"
 
 enum {
@@ -20,14 +22,42 @@ static const char *unless_sum_fits(const acl_node *node)
                : NULL;
 }
 
+static bool is_rare(const acl_node *node)
+{
+    return node->op == &acl_op_lp_pool ||
+           (node->op == &acl_op_max_pool && (acl_node_output(node, ACL_POOL_INDICES) ||
+                                             !acl_type_is_float(acl_node_input(node, 0)->type)));
+}
+
 static const char *refusal(const acl_node *node)
 {
     const acl_pool_params *params = node->params;
-    if (acl_node_output(node, ACL_POOL_INDICES))
-        return "it does not give the indices of maxima";
-    const char *why = acl_is_quantised(acl_node_input(node, 0)) ? unless_sum_fits(node)
-                                                                : acl_cl_unless_floats(node, 1);
+    const bool is_quantised = acl_is_quantised(acl_node_input(node, 0));
+    if (is_quantised && acl_node_output(node, ACL_POOL_INDICES))
+        return "it does not give the indices of quantised maxima";
+    const char *why = is_quantised    ? unless_sum_fits(node)
+                      : is_rare(node) ? NULL
+                                      : acl_cl_unless_floats(node, 1);
     return why ? why : acl_cl_unless_window_fits(&params->window);
+}
+
+static void compose_rare(acl_cl_launch_plan *plan, const acl_node *node)
+{
+    const acl_pool_params *params = node->params;
+    const acl_desc *result = acl_node_output(node, ACL_POOL_VALUES);
+    acl_cl_launch *launch = acl_cl_add_number_launch(plan, "types number window pool_numbers",
+                                                     "pool_numbers", result->type);
+    acl_cl_define(launch, "LANES", 1);
+    acl_cl_pass_buffer(launch, acl_cl_operand(node, 0));
+    acl_cl_pass_buffer(launch, acl_cl_result(node, ACL_POOL_VALUES));
+    acl_cl_pass_buffer(launch, acl_cl_result(node, ACL_POOL_INDICES));
+    acl_cl_pass_int(launch, acl_desc_count(result));
+    acl_cl_pass_divisor(launch, params->window.channels);
+    acl_cl_pass_window_axes(launch, &params->window);
+    acl_cl_pass_int(launch, (int64_t)fmin(params->power, INT32_MAX));
+    acl_cl_pass_number(launch, result->type, -INFINITY);
+    acl_cl_pass_int(launch, params->column_major);
+    acl_cl_spread(plan, launch, acl_desc_count(result), 1, 1);
 }
 
 static acl_cl_launch *add_pool(acl_cl_launch_plan *plan, const char *kernel, int lanes,
@@ -43,6 +73,10 @@ static acl_cl_launch *add_pool(acl_cl_launch_plan *plan, const char *kernel, int
 
 static void compose_windows(acl_cl_launch_plan *plan, const acl_node *node)
 {
+    if (is_rare(node)) {
+        compose_rare(plan, node);
+        return;
+    }
     const acl_pool_params *params = node->params;
     const int lanes = acl_cl_operand_lanes(plan, params->window.channels);
     const int64_t count = acl_desc_count(acl_node_output(node, 0)) / lanes;

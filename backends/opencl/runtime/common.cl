@@ -26,8 +26,23 @@
 #define bits ulong
 #endif
 
+/* Arithmetic is in `real`. A program without IS_F64 names no double, since a device may have none.
+ */
+#ifdef IS_F64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#define REAL double
+#define LITERAL(digits) digits
+#else
+#define IS_F64 0
+#define REAL float
+#define LITERAL(digits) digits##f
+#endif
+typedef REAL real;
+typedef JOIN(REAL, 2) real2;
+typedef JOIN(REAL, 4) real4;
+
 /* An `element` is a float in memory. f16 values are only loaded and stored, which every device can
- * do; arithmetic is in f32. LOAD_N takes 2, 3, 4, 8 or 16 elements from any address, and the
+ * do; their arithmetic is in f32. LOAD_N takes 2, 3, 4, 8 or 16 elements from any address, and the
  * _ALIGNED forms 2, 4, 8 or 16 from a multiple of that many, which is much faster on some devices.
  */
 #if ELEMENT_BYTES == 2
@@ -38,12 +53,12 @@
 #define LOAD_ALIGNED(n, at) JOIN(vloada_half, n)(0, at)
 #define STORE_ALIGNED(n, at, value) JOIN(vstorea_half, n)(value, 0, at)
 #else
-#define element float
+#define element REAL
 #define LOAD(at) (*(at))
 #define STORE(at, value) (*(at) = (value))
 #define LOAD_N(n, at) JOIN(vload, n)(0, at)
-#define LOAD_ALIGNED(n, at) (*(__global const JOIN(float, n) *)(at))
-#define STORE_ALIGNED(n, at, value) (*(__global JOIN(float, n) *)(at) = (value))
+#define LOAD_ALIGNED(n, at) (*(__global const JOIN(REAL, n) *)(at))
+#define STORE_ALIGNED(n, at, value) (*(__global JOIN(REAL, n) *)(at) = (value))
 #endif
 
 /* A buffer is two parameters: an allocation, and an offset into it in units of 64 bytes. A kernel
@@ -56,6 +71,11 @@
         (__global const type *)(name##_base + (size_t)name##_offset * 64)
 #define OUTPUT(type, name)                                                                         \
     __global type *restrict name = (__global type *)(name##_base + (size_t)name##_offset * 64)
+/* For one through which work-items pass values across a barrier. A compiler may move the loads of a
+ * `restrict` pointer past that. */
+#define SHARES(name) __global uchar *name##_base, uint name##_offset
+#define SHARED(type, name)                                                                         \
+    __global type *name = (__global type *)(name##_base + (size_t)name##_offset * 64)
 
 /* A number with what it takes to divide by it quickly; `.x` is the number itself. */
 typedef uint4 divisor;

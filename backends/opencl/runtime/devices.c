@@ -153,6 +153,7 @@ static acl_gpu describe(survey *self, cl_platform_id platform)
         .memory_bytes = ask(self, CL_DEVICE_GLOBAL_MEM_SIZE),
         .max_buffer_bytes = ask(self, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
         .has_half_arithmetic = strstr(extensions, "cl_khr_fp16"),
+        .has_doubles = strstr(extensions, "cl_khr_fp64"),
         .rounds_to_zero = denies(self, CL_DEVICE_SINGLE_FP_CONFIG, CL_FP_ROUND_TO_NEAREST),
     };
     /* A driver that does not know the count may give 9,999. Costs then assume the least. */

@@ -128,7 +128,9 @@ acl_cl_launch *acl_cl_add_launch(acl_cl_launch_plan *plan, const char *sources, 
                                  acl_type type)
 {
     acl_cl_launch *launch = ACL_NEW(plan->arena, acl_cl_launch);
-    *launch = (acl_cl_launch){plan->arena, sources, kernel, ""};
+    *launch = (acl_cl_launch){plan->arena, sources, kernel, "", .is_f64 = type == ACL_F64};
+    if (launch->is_f64)
+        acl_cl_define(launch, "IS_F64", true);
     acl_cl_define(launch, "ELEMENT_BYTES", (int64_t)acl_type_size(type));
     ACL_PUSH(plan->arena, plan->launches, launch);
     return launch;
@@ -206,11 +208,19 @@ void acl_cl_pass_float(acl_cl_launch *launch, double value)
     acl_cl_pass_bytes(launch, &(float){(float)value}, sizeof(float));
 }
 
+void acl_cl_pass_real(acl_cl_launch *launch, double value)
+{
+    if (launch->is_f64)
+        acl_cl_pass_bytes(launch, &value, sizeof value);
+    else
+        acl_cl_pass_float(launch, value);
+}
+
 void acl_cl_pass_activation(acl_cl_launch *launch, acl_activation activation)
 {
     acl_cl_pass_int(launch, activation.kind);
-    acl_cl_pass_float(launch, activation.alpha);
-    acl_cl_pass_float(launch, activation.beta);
+    acl_cl_pass_real(launch, activation.alpha);
+    acl_cl_pass_real(launch, activation.beta);
 }
 
 /* Granlund and Montgomery: with 2^shift at least d and m = 2^32 (2^shift - d) / d + 1, any n below
@@ -231,7 +241,7 @@ void acl_cl_pass_divisor(acl_cl_launch *launch, int64_t value)
     acl_cl_pass_bytes(launch, &divisor, sizeof divisor);
 }
 
-const char *acl_cl_unless_floats(const acl_node *node, size_t count)
+static const char *unless_reals(const acl_node *node, size_t count)
 {
     const acl_desc *result = acl_node_output(node, 0);
     if (!acl_type_is_float(result->type))
@@ -240,6 +250,17 @@ const char *acl_cl_unless_floats(const acl_node *node, size_t count)
         if (acl_node_value(node, i) && acl_node_input(node, i)->type != result->type)
             return "it needs the operands and the result to be of one float type";
     return NULL;
+}
+
+const char *acl_cl_unless_floats(const acl_node *node, size_t count)
+{
+    return acl_node_output(node, 0)->type == ACL_F64 ? "it has no f64 kernel for this operator"
+                                                     : unless_reals(node, count);
+}
+
+const char *acl_cl_unless_all_reals(const acl_node *node)
+{
+    return unless_reals(node, node->inputs.count);
 }
 
 const char *acl_cl_unless_all_floats(const acl_node *node)

@@ -52,6 +52,7 @@ typedef struct acl_cl_launch {
     const char *defines; /* with `sources`, they make a program, which takes a second to build */
     size_t items[3];     /* work-items; they are rounded up to whole work-groups */
     size_t group[3];
+    bool is_f64;    /* its `real` is a double */
     bool is_set_up; /* it runs once, while preparing, on constants alone */
     ACL_LIST(acl_cl_argument) arguments;
 } acl_cl_launch;
@@ -149,7 +150,7 @@ acl_cl_buffer acl_cl_private(acl_cl_launch_plan *plan, uint64_t bytes);
 
 /* ---- Launches ---- */
 
-/* `type` becomes the kernel's `element`; see common.cl. */
+/* `type` becomes the kernel's `element`, and decides its `real`; see common.cl. */
 acl_cl_launch *acl_cl_add_launch(acl_cl_launch_plan *plan, const char *sources, const char *kernel,
                                  acl_type type);
 void acl_cl_define(acl_cl_launch *launch, const char *name, int64_t value);
@@ -172,6 +173,7 @@ void acl_cl_pass_buffer(acl_cl_launch *launch, acl_cl_buffer buffer);
 void acl_cl_pass_image(acl_cl_launch *launch, acl_cl_buffer owned, acl_cl_image_shape shape);
 void acl_cl_pass_int(acl_cl_launch *launch, int64_t value);
 void acl_cl_pass_float(acl_cl_launch *launch, double value);
+void acl_cl_pass_real(acl_cl_launch *launch, double value);
 /* One argument made of ints, such as an int4. */
 #define ACL_CL_PASS_INTS(launch, ...)                                                              \
     acl_cl_pass_ints(launch, (const int64_t[]){__VA_ARGS__},                                       \
@@ -196,5 +198,7 @@ acl_cl_divisor acl_cl_divisor_of(int64_t value);
 const char *acl_cl_unless_floats(const acl_node *node, size_t count);
 /* The same for all the operands. */
 const char *acl_cl_unless_all_floats(const acl_node *node);
+/* For a kernel that computes in `real`: they may be all f64 too. */
+const char *acl_cl_unless_all_reals(const acl_node *node);
 
 #endif

@@ -212,6 +212,13 @@ static acl_command *record(acl_arena *arena, acl_queue *queue, const acl_kernel 
     return command;
 }
 
+/* It is the first argument of the step's one kernel. */
+static bool set_seed(acl_command *command, uint64_t seed, acl_report *report)
+{
+    return acl_cl_require_usable(report) &&
+           ACL_CL_CALL(report, SetKernelArg, command->kernels[0], 0, sizeof seed, &seed);
+}
+
 static void aim_copy(acl_command *copy, void *host, int64_t offset, size_t bytes)
 {
     copy->host = host;
@@ -361,6 +368,7 @@ const acl_driver acl_driver_opencl = {
     .create_queue = create_queue,
     .allocate = allocate,
     .record = record,
+    .set_seed = set_seed,
     .record_copy = record_copy,
     .aim_copy = aim_copy,
     .create_memory = create_memory,
