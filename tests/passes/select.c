@@ -5,6 +5,9 @@
 TestSuite(selector, .init = graphs_begin, .fini = graphs_end);
 
 #define HEAVY "op: conv, filters: 256, kernel: 3, pad: 1"
+/* The second of these has no kernel on any tuned back end. */
+#define RARE(name)                                                                                 \
+    "- {op: cast, to: i32}\n- {op: reduce_l2, axes: [0]}\n- {name: " name ", op: cast, to: f32}\n"
 
 /* The back ends of the steps in order, with runs of one counted once. */
 static const char *route(const char *target, const char *nodes)
@@ -34,13 +37,11 @@ Test(selector, auto_takes_a_gpu_only_where_it_pays)
 
 Test(selector, auto_splits_a_graph_around_what_the_device_lacks)
 {
-    cr_expect_str_eq(route("adreno-650", "- {name: a, " HEAVY ", repeat: 4}\n"
-                                         "- {op: cumsum, axis: 1}\n"
-                                         "- {name: y, " HEAVY ", repeat: 4}\n"),
-                     "opencl reference opencl");
-    cr_expect_str_eq(route("adreno-650", "- {name: a, " HEAVY ", repeat: 4}\n"
-                                         "- {op: cumsum, axis: 1}\n- {name: y, op: relu}\n"),
-                     "opencl reference cpu");
+    cr_expect_str_eq(route("adreno-650", "- {name: a, " HEAVY ", repeat: 4}\n" RARE(
+                                             "b") "- {name: y, " HEAVY ", repeat: 4}\n"),
+                     "opencl cpu reference cpu opencl");
+    cr_expect_str_eq(route("adreno-650", "- {name: a, " HEAVY ", repeat: 4}\n" RARE("y")),
+                     "opencl cpu reference cpu");
 }
 
 Test(selector, the_plan_gives_the_reason_and_the_device)
@@ -63,16 +64,66 @@ Test(selector, a_pin_is_kept_or_is_an_error_at_its_line)
     cr_expect_eq(acl_report_status(files_report), ACL_UNSUPPORTED);
     cr_expect_eq(acl_report_diagnostic(files_report, 0)->line, 5);
     cr_expect(strstr(files_messages(), "no OpenCL device"));
-    route("mali-g610", "- {name: y, op: cumsum, axis: 1, backend: opencl}\n");
+    route("mali-g610", "- {name: y, op: cast, to: f64, backend: opencl}\n");
     cr_expect(strstr(files_messages(), "pinned to opencl"));
 }
 
 Test(selector, a_named_device_gets_all_it_supports_and_may_forbid_the_rest)
 {
-    const char *nodes = "- {op: relu}\n- {name: y, op: cumsum, axis: 1}\n";
+    const char *nodes = "- {op: cast, to: i32}\n- {name: y, op: reduce_l2, axes: [0]}\n";
     acl_options_set_backend(graphs_options, "opencl");
     cr_expect_str_eq(route("mali-g52", nodes), "opencl reference");
     acl_options_set_fallback(graphs_options, false);
     route("mali-g52", nodes);
     cr_expect(strstr(files_messages(), "would fall back to reference"));
+}
+
+static void forbid_all_but(const char *backend)
+{
+    acl_options_set_backend(graphs_options, backend);
+    acl_options_set_fallback(graphs_options, false);
+}
+
+Test(selector, without_fallback_what_passes_add_is_on_the_device_too)
+{
+    forbid_all_but("opencl");
+    const char *nodes = "- {op: transpose, perm: [0, 1, 3, 2]}\n- {name: a, " HEAVY "}\n"
+                        "- {op: flatten}\n- {name: y, op: top_k, k: 3}\n";
+    cr_expect_str_eq(route("mali-g52", nodes), "opencl");
+    acl_options_set_precision(graphs_options, "f16");
+    cr_expect_str_eq(route("mali-g52", nodes), "opencl");
+    cr_expect_eq(acl_report_status(files_report), ACL_OK, "%s", files_messages());
+}
+
+Test(selector, without_fallback_a_pin_covers_the_transposes_of_its_node)
+{
+    forbid_all_but("opencl");
+    cr_expect_str_eq(route("mali-g52", "- {name: y, " HEAVY ", backend: cpu}\n"), "cpu");
+    cr_expect_eq(acl_report_status(files_report), ACL_OK, "%s", files_messages());
+}
+
+Test(selector, without_fallback_a_transpose_between_a_pinned_node_and_another_does_not_slip)
+{
+    forbid_all_but("opencl");
+    acl_options_set_target(graphs_options, "mali-g52");
+    const acl_plan *plan = graphs_check("inputs: {x: {shape: [1, 8, 6, 6]}}\n"
+                                        "nodes: [{name: a, " HEAVY ", backend: cpu},"
+                                        " {name: y, op: flatten}]\noutputs: [y]\n");
+    const acl_step_info *last = acl_plan_step(plan, acl_plan_step_count(plan) - 2);
+    cr_expect_str_eq(last->nodes[0], "y"); /* before its download */
+    cr_expect_str_eq(last->backend, "opencl");
+}
+
+Test(selector, a_device_without_doubles_only_moves_them)
+{
+    forbid_all_but("opencl");
+    acl_options_set_target(graphs_options, "mali-g610");
+#define DOUBLES "inputs: {x: {shape: [4, 6], type: f64}}\nnodes:\n- {op: transpose}\n"
+    graphs_check(DOUBLES
+                 "- {op: tile, repeats: [2, 1]}\n- {name: y, op: top_k, k: 2}\noutputs: [y]\n");
+    cr_expect_eq(acl_report_status(files_report), ACL_OK, "%s", files_messages());
+    graphs_check(DOUBLES "- {name: y, op: neg}\noutputs: [y]\n");
+    cr_expect_eq(acl_report_status(files_report), ACL_UNSUPPORTED);
+    cr_expect_eq(acl_report_diagnostic(files_report, 0)->line, 5);
+    cr_expect(strstr(files_messages(), "the device has no doubles"), "%s", files_messages());
 }

@@ -133,8 +133,8 @@ static void place_named(acl_node *node, const acl_backend *named, const acl_sele
         place_on_host(node, selection, named == selection->cpu ? NULL : refusal);
 }
 
-/* It runs once after each reshape, which is worth no program on a device. */
-static bool follows_from_shapes(const acl_node *node)
+/* Such a node is worth no program on a device. */
+static bool runs_once_per_reshape(const acl_node *node)
 {
     return node->outputs.items[0]->varies;
 }
@@ -154,7 +154,7 @@ static const char *why_not_device(const acl_node *node, const acl_selection *sel
 static node_costs costs_of(const acl_node *node, const acl_selection *selection, bool is_free)
 {
     node_costs costs = {{INFINITY, INFINITY}};
-    if (!node->backend || follows_from_shapes(node))
+    if (!node->backend || runs_once_per_reshape(node))
         return (node_costs){{0, 0}};
     costs.seconds[node->backend->on_device] = node->backend->cost(node, selection->target);
     if (is_free) {
@@ -203,7 +203,7 @@ static void offload(acl_graph *graph, const acl_selection *selection)
     bool *is_free = ACL_NEW_ARRAY(graph->arena, bool, count);
     for (size_t i = 0; i < count; i++) {
         acl_node *node = graph->nodes.items[i];
-        if (node->backend && !is_pinned(node) && !follows_from_shapes(node)) {
+        if (node->backend && !is_pinned(node) && !runs_once_per_reshape(node)) {
             const char *why_not = why_not_device(node, selection);
             node->reason = both_reasons(node, node->reason, why_not);
             is_free[i] = !why_not;
@@ -217,21 +217,6 @@ static void offload(acl_graph *graph, const acl_selection *selection)
     for (size_t i = 0; i < count; i++)
         if (is_free[i])
             place_by_cost(graph->nodes.items[i], selection, costs[i], on_device[i]);
-}
-
-static bool forbid_fallback(const acl_graph *graph, const acl_backend *named,
-                            const acl_selection *selection, acl_report *report)
-{
-    bool allowed = true;
-    for (size_t i = 0; i < graph->nodes.count; i++) {
-        const acl_node *node = graph->nodes.items[i];
-        if (node->backend && !is_pinned(node) && !follows_from_shapes(node) &&
-            (named ? node->backend != named : node->backend == selection->reference))
-            allowed = acl_reject_at(report, ACL_UNSUPPORTED, node, node->where,
-                                    "it would fall back to %s, which is not allowed (%s)",
-                                    node->backend->name, node->reason);
-    }
-    return allowed;
 }
 
 bool acl_select(acl_graph *graph, const acl_selection *selection, acl_report *report)
@@ -249,7 +234,7 @@ bool acl_select(acl_graph *graph, const acl_selection *selection, acl_report *re
             continue;
         if (is_pinned(node))
             placed &= place_pinned(node, selection, report);
-        else if (follows_from_shapes(node) && named != selection->reference)
+        else if (runs_once_per_reshape(node) && named != selection->reference)
             place_on_host(node, selection, "it follows from shapes, so it runs once for each");
         else if (named)
             place_named(node, named, selection);
@@ -258,7 +243,7 @@ bool acl_select(acl_graph *graph, const acl_selection *selection, acl_report *re
     }
     if (!named)
         offload(graph, selection);
-    return (selection->fallback || forbid_fallback(graph, named, selection, report)) && placed;
+    return placed;
 }
 
 const acl_node *acl_maker_of(const acl_value *value)
@@ -268,10 +253,54 @@ const acl_node *acl_maker_of(const acl_value *value)
     return value->producer;
 }
 
+/* NULL under `auto`. */
+static const acl_backend *named_backend(const acl_selection *selection)
+{
+    const char *why;
+    return selection->named ? find(selection, selection->named, &why) : NULL;
+}
+
+/* A node that a pass has added, or made of several, has the pins of the written ones. */
+static bool follows_a_pin(const acl_node *node)
+{
+    bool found = is_pinned(node);
+    for (size_t i = 0; i < node->origins.count; i++)
+        found |= is_pinned(node->origins.items[i]);
+    return found;
+}
+
 const acl_backend *acl_select_for(const acl_node *node, const acl_backend *preferred,
                                   const acl_selection *selection)
 {
+    const acl_backend *named = named_backend(selection);
+    const acl_node *maker = acl_maker_of(acl_node_value(node, 0));
+    const bool is_called_for = !selection->fallback || (maker && maker->backend == named);
+    if (named && is_called_for && !follows_a_pin(node) && !named->refusal(node, selection->target))
+        return named;
     if (preferred && preferred->channels_last && !preferred->refusal(node, selection->target))
         return preferred;
     return selection->cpu->refusal(node, selection->target) ? selection->reference : selection->cpu;
+}
+
+void acl_forbid_fallback(const acl_graph *graph, const acl_selection *selection, acl_report *report)
+{
+    const acl_backend *named = named_backend(selection);
+    for (size_t i = 0; i < graph->nodes.count && !selection->fallback; i++) {
+        const acl_node *node = graph->nodes.items[i];
+        if (!node->backend || node->op == &acl_op_transfer || follows_a_pin(node) ||
+            runs_once_per_reshape(node) ||
+            (named ? node->backend == named : node->backend != selection->reference))
+            continue;
+        const acl_node *written =
+            node->serves && node->origins.count ? node->origins.items[0] : node;
+        const char *what = written == node
+                               ? "it"
+                               : acl_format(node->arena, "the %s that it needs", node->op->name);
+        const char *why = node->reason && written == node
+                              ? node->reason
+                              : refusal_of(named ? named : selection->cpu, node, selection);
+        acl_reject_at(report, ACL_UNSUPPORTED, written, node->where,
+                      "%s would fall back to %s, which is not allowed (%s)", what,
+                      node->backend->name, why ? why : "a pass has put it there");
+    }
 }

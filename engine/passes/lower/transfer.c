@@ -43,7 +43,8 @@ static const acl_value *input_behind(const acl_value *value)
     return value->kind == ACL_INPUT ? value : NULL;
 }
 
-static bool follows_from_shapes(const acl_node *node)
+/* Whether its results change at a reshape, and only then. */
+static bool reads_only_shapes_and_constants(const acl_node *node)
 {
     bool varies = node->outputs.items[0]->varies;
     for (size_t i = 0; i < node->inputs.count; i++) {
@@ -66,7 +67,7 @@ void acl_add_transfers(acl_graph *graph, const acl_backend *device)
             node->backend ? node->backend->on_device : acl_node_value(node, 0)->on_device;
         for (size_t k = 0; k < node->inputs.count; k++)
             node->inputs.items[k].value = bring(&self, acl_node_value(node, k), on_device, node);
-        const bool varies = follows_from_shapes(node);
+        const bool varies = reads_only_shapes_and_constants(node);
         for (size_t k = 0; k < node->outputs.count; k++) {
             node->outputs.items[k]->on_device = on_device;
             node->outputs.items[k]->varies = varies;
