@@ -9,6 +9,7 @@ from aclengine import _header
 from conftest import ROOT
 
 HEADER = re.sub(r"/\*.*?\*/", "", (ROOT / "engine/include/aclengine.h").read_text(), flags=re.S)
+HEADER = re.sub(r"typedef struct acl_custom_\w+ \{.*?\}", "", HEADER, flags=re.S)  # C's alone
 SCALARS = {
     "void": None,
     "size_t": ctypes.c_size_t,
@@ -75,6 +76,7 @@ def test_no_function_is_called_without_a_signature_and_every_option_has_one():
     source = "".join(path.read_text() for path in (ROOT / "tools/python/aclengine").glob("*.py"))
     called = set(re.findall(r"\blib\.(acl_\w+)", source))
     setters = {name for name in FUNCTIONS if name.startswith("acl_options_")}
+    setters.remove("acl_options_add_custom_op")
     assert called and setters
     assert called | setters <= set(_header.FUNCTIONS)
 

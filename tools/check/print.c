@@ -74,6 +74,8 @@ static const acl_tensor **output_tensors(const acl_plan *plan)
     return tensors;
 }
 
+typedef const char *alias_getter(const acl_plan *plan, size_t end, size_t index);
+
 /* ---- A table --------------------------------------------------------------------------------- */
 
 static const cli_column columns[] = {
@@ -109,6 +111,18 @@ static void add_node(cli_table *table, const acl_node_info *node, bool show_back
         begin_row(table, row_name(node, row), node->op, row_tensor(node, row));
 }
 
+/* "args_0:0 (or image)" */
+static const char *with_aliases(const acl_plan *plan, const char *name, alias_getter *alias,
+                                size_t end)
+{
+    cli_text text = {0};
+    cli_append(&text, "%s", name);
+    for (size_t i = 0; alias(plan, end, i); i++)
+        cli_append(&text, "%s%s%s", i ? ", " : " (or ", alias(plan, end, i),
+                   alias(plan, end, i + 1) ? "" : ")");
+    return text.items;
+}
+
 static void print_total(const char *title, const char *amount)
 {
     printf("%-15s%s\n", title, amount);
@@ -118,6 +132,11 @@ static void print_totals(const acl_plan *plan, bool show_backends)
 {
     check_totals totals = add_up(plan);
     uint64_t peak = acl_plan_peak_bytes(plan);
+    cli_text signatures = {0};
+    for (size_t i = 0; acl_plan_signature(plan, i); i++)
+        cli_append(&signatures, "%s%s", i ? ", " : "", acl_plan_signature(plan, i));
+    if (signatures.count)
+        print_total("signatures", cli_printable(signatures.items));
     print_total("nodes", cli_count_text((int64_t)acl_plan_node_count(plan)));
     print_total("parameters", cli_count_text(totals.parameters));
     print_total("multiply-adds", cli_count_text(totals.multiply_adds));
@@ -138,14 +157,18 @@ void check_print_table(const check_result *result)
     const acl_plan *plan = result->plan;
     cli_table table = {columns, ACL_COUNT(columns) - (result->show_backends ? 0 : BACKEND_COLUMNS)};
     for (size_t i = 0; i < acl_plan_input_count(plan); i++)
-        begin_row(&table, acl_plan_input(plan, i)->name, "(input)", acl_plan_input(plan, i));
+        begin_row(&table,
+                  with_aliases(plan, acl_plan_input(plan, i)->name, acl_plan_input_alias, i),
+                  "(input)", acl_plan_input(plan, i));
     for (size_t i = 0; i < acl_plan_state_count(plan); i++)
         begin_row(&table, acl_plan_state(plan, i)->name, "(state)", acl_plan_state(plan, i));
     for (size_t i = 0; i < acl_plan_node_count(plan); i++)
         add_node(&table, acl_plan_node(plan, i), result->show_backends);
     const acl_tensor **shown = output_tensors(plan);
     for (size_t i = 0; i < acl_plan_output_count(plan); i++)
-        begin_row(&table, acl_plan_output_name(plan, i), "(output)", shown[i]);
+        begin_row(&table,
+                  with_aliases(plan, acl_plan_output_name(plan, i), acl_plan_output_alias, i),
+                  "(output)", shown[i]);
     cli_table_print(&table);
     putchar('\n');
     print_totals(plan, result->show_backends);
@@ -177,6 +200,14 @@ static json_t *add_named(json_t *list, const char *name)
     cli_json_set(entry, "name", cli_json_text(name));
     json_array_append_new(list, entry);
     return entry;
+}
+
+static void add_aliases(json_t *entry, const acl_plan *plan, alias_getter *alias, size_t end)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; alias(plan, end, i); i++)
+        json_array_append_new(list, cli_json_text(alias(plan, end, i)));
+    cli_json_set(entry, "aliases", list);
 }
 
 /* A node's costs stand with its first result alone, so that the entries add up to the totals. */
@@ -229,9 +260,11 @@ void check_print_json(const check_result *result)
     json_t *inputs = json_array();
     json_t *nodes = json_array();
     json_t *outputs = json_array();
-    for (size_t i = 0; plan && i < acl_plan_input_count(plan); i++)
-        cli_json_describe(add_named(inputs, acl_plan_input(plan, i)->name),
-                          acl_plan_input(plan, i));
+    for (size_t i = 0; plan && i < acl_plan_input_count(plan); i++) {
+        json_t *entry = add_named(inputs, acl_plan_input(plan, i)->name);
+        cli_json_describe(entry, acl_plan_input(plan, i));
+        add_aliases(entry, plan, acl_plan_input_alias, i);
+    }
     for (size_t i = 0; plan && i < acl_plan_node_count(plan); i++)
         add_json_node(nodes, acl_plan_node(plan, i), result->show_backends);
     const acl_tensor **shown = output_tensors(plan);
@@ -239,12 +272,17 @@ void check_print_json(const check_result *result)
         json_t *entry = add_named(outputs, acl_plan_output_name(plan, i));
         cli_json_set(entry, "from", cli_json_text(acl_plan_output_source(plan, i)));
         cli_json_describe(entry, shown[i]);
+        add_aliases(entry, plan, acl_plan_output_alias, i);
     }
+    json_t *signatures = json_array();
+    for (size_t i = 0; acl_plan_signature(plan, i); i++)
+        json_array_append_new(signatures, cli_json_text(acl_plan_signature(plan, i)));
 
     json_t *object = json_object();
     cli_json_set(object, "model", cli_json_text(result->path));
     cli_json_set(object, "ok", json_boolean(result->ok));
     cli_json_set(object, "diagnostics", diagnostics_of(result->report));
+    cli_json_set(object, "signatures", signatures);
     cli_json_set(object, "inputs", inputs);
     cli_json_set(object, "state", states_of(plan));
     cli_json_set(object, "nodes", nodes);

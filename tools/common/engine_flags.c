@@ -4,8 +4,6 @@
 
 #include "tools/common/text.h"
 
-#include <float.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -40,8 +38,22 @@ static const char *precision_name(size_t index)
 
 cli_option cli_precision_option(cli_engine_flags *flags)
 {
-    return (cli_option){"precision", "TYPE", "what f32 tensors are kept as on OpenCL and ARMv8.2",
-                        .text = &flags->precision, .choice = precision_name};
+    return (cli_option){
+        "precision", "TYPE",
+        "what f32 tensors are kept as on OpenCL and ARMv8.2; with either, doubles become f32",
+        .text = &flags->precision, .choice = precision_name};
+}
+
+static const char *narrow_name(size_t index)
+{
+    return index == 0 ? precision_name(0) : NULL;
+}
+
+cli_option cli_narrow_option(cli_engine_flags *flags)
+{
+    return (cli_option){"precision", "TYPE",
+                        "what the model's doubles become, inputs and outputs included",
+                        .text = &flags->precision, .choice = narrow_name};
 }
 
 cli_option cli_dim_option(cli_engine_flags *flags)
@@ -77,6 +89,14 @@ cli_option cli_threads_option(cli_engine_flags *flags)
     return (cli_option){"threads", "N",
                         "how many threads to use (0: one for each available processor)",
                         .number = &flags->threads};
+}
+
+cli_option cli_signature_option(cli_engine_flags *flags)
+{
+    return (cli_option){
+        "signature", "NAME",
+        "the signature to load, of a TFLite model that has several; acl-check lists them",
+        .text = &flags->signature};
 }
 
 cli_option cli_state_option(cli_engine_flags *flags)
@@ -260,7 +280,7 @@ static cli_status add_state(acl_options *options, const char *pair)
                            pair);
 }
 
-/* One number, or a list with or without brackets: i64 if all are whole, and otherwise f32. True and
+/* One number, or a list with or without brackets: i64 if all are whole, and otherwise f64. True and
  * false are 1 and 0. */
 static bool parse_numbers(const char *text, acl_tensor *tensor)
 {
@@ -269,7 +289,7 @@ static bool parse_numbers(const char *text, acl_tensor *tensor)
     char *rest =
         acl_copy_string(cli_scratch(), text + has_brackets, length - (has_brackets ? 2 : 0));
     int64_t *integers = ACL_NEW_ARRAY(cli_scratch(), int64_t, length);
-    float *reals = ACL_NEW_ARRAY(cli_scratch(), float, length);
+    double *reals = ACL_NEW_ARRAY(cli_scratch(), double, length);
     bool are_whole = true;
     size_t count = 0;
     for (rest = *rest ? rest : NULL; rest; count++) {
@@ -284,13 +304,13 @@ static bool parse_numbers(const char *text, acl_tensor *tensor)
             real = (double)integers[count];
         else if (acl_parse_bool(word, &flag))
             real = (double)(integers[count] = flag);
-        else if (acl_parse_float(word, &real) && (!isfinite(real) || fabs(real) <= FLT_MAX))
+        else if (acl_parse_float(word, &real))
             are_whole = false;
         else
             return false;
-        reals[count] = (float)real;
+        reals[count] = real;
     }
-    *tensor = (acl_tensor){.type = are_whole ? ACL_I64 : ACL_F32,
+    *tensor = (acl_tensor){.type = are_whole ? ACL_I64 : ACL_F64,
                            .rank = has_brackets || count != 1,
                            .shape = {(int64_t)count},
                            .data = are_whole ? (void *)integers : reals};
@@ -353,6 +373,7 @@ static cli_status set_all(acl_options *options, const cli_engine_flags *flags)
         {"backend", flags->backend, acl_options_set_backend},
         {"device", flags->device, acl_options_set_device},
         {"precision", flags->precision, acl_options_set_precision},
+        {"signature", flags->signature, acl_options_set_signature},
         {"tuning", flags->tuning, acl_options_set_tuning},
         {"isa", flags->isa, acl_options_set_isa},
         {"target", flags->target, acl_options_set_target},

@@ -17,7 +17,7 @@ typedef struct cli_picture_flags {
 
 /* Zeroed, it holds the library's defaults. */
 typedef struct cli_engine_flags {
-    const char *backend, *isa, *target, *weights, *device, *precision, *tuning;
+    const char *backend, *isa, *target, *weights, *device, *precision, *tuning, *signature;
     bool no_fallback, no_simplify, no_range_checks, random_weights, low_memory, profile;
     int threads;
     cli_words dims;  /* NAME=N */
@@ -32,16 +32,20 @@ cli_option cli_backend_option(cli_engine_flags *flags);
 cli_option cli_no_fallback_option(cli_engine_flags *flags);
 cli_option cli_device_option(cli_engine_flags *flags);
 cli_option cli_precision_option(cli_engine_flags *flags);
+/* For the tools that write a graph, whose own precision is not theirs to choose. */
+cli_option cli_narrow_option(cli_engine_flags *flags);
 cli_option cli_dim_option(cli_engine_flags *flags);
 cli_option cli_weights_option(cli_engine_flags *flags);
 cli_option cli_allow_folder_option(cli_words *folders);
 cli_option cli_low_memory_option(cli_engine_flags *flags);
 cli_option cli_threads_option(cli_engine_flags *flags);
+cli_option cli_signature_option(cli_engine_flags *flags);
 cli_option cli_state_option(cli_engine_flags *flags);
 cli_option cli_fix_option(cli_engine_flags *flags);
 cli_option cli_cut_option(cli_engine_flags *flags);
 #define CLI_EDIT_OPTIONS(flags)                                                                    \
-    cli_state_option(flags), cli_fix_option(flags), cli_cut_option(flags)
+    cli_signature_option(flags), cli_state_option(flags), cli_fix_option(flags),                   \
+        cli_cut_option(flags)
 
 /* As cli_parse, with the picture flags after the command's own. Where both have one of a name, the
  * command's stands. */

@@ -4,6 +4,7 @@
 
 #include "tools/common/text.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -50,10 +51,15 @@ void cli_json_describe(json_t *object, const acl_tensor *tensor)
     cli_json_set(object, "shape", tensor ? shape_of(tensor) : json_null());
 }
 
-void cli_json_print(json_t *value)
+void cli_json_print_as(json_t *value, acl_type type)
 {
-    enum { DIGITS_OF_F32 = 9 }; /* enough to read every f32 back exactly */
-    json_dumpf(value, stdout, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(DIGITS_OF_F32));
+    const int digits = type == ACL_F64 ? DBL_DECIMAL_DIG : FLT_DECIMAL_DIG;
+    json_dumpf(value, stdout, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(digits));
     putchar('\n');
     json_decref(value);
+}
+
+void cli_json_print(json_t *value)
+{
+    cli_json_print_as(value, ACL_F32);
 }

@@ -20,5 +20,7 @@ void cli_json_describe(json_t *object, const acl_tensor *tensor);
 
 /* Prints a value as one line of ASCII on standard output, and releases it. */
 void cli_json_print(json_t *value);
+/* The same, with enough digits to read each of its numbers back as that type. */
+void cli_json_print_as(json_t *value, acl_type type);
 
 #endif

@@ -20,7 +20,7 @@ static const char description[] =
     "file of the same name beside it. If anything cannot be imported, it lists all of\n"
     "that and writes nothing.\n"
     "\n"
-    "What --state, --fix and --cut do to the model is written into the graph.\n"
+    "What --state, --fix, --cut and --precision do is written into the graph.\n"
     "\n"
     "The other options say how a picture becomes the input and what the output holds.\n"
     "Each overrides the preset, which overrides what a YAML model says.\n";
@@ -39,6 +39,7 @@ static bool parse_flags(int argc, char **argv, import_job *job, cli_status *stat
         import_force_option(&job->target),
         cli_allow_folder_option(&job->flags.allowed_folders),
         CLI_EDIT_OPTIONS(&job->flags),
+        cli_narrow_option(&job->flags),
     };
     const cli_command command = {"MODEL -o OUT.yaml", description, examples, options,
                                  ACL_COUNT(options)};

@@ -2,6 +2,7 @@
 
 #include "tools/import/convert.h"
 #include "api/planning.h"
+#include "formats/import.h"
 #include "passes/validate/validate.h"
 #include "tools/quantize/job.h"
 #include "tools/quantize/scheme.h"
@@ -132,10 +133,14 @@ static void warn_if_unchanged(const conversion *self)
         has_opaque |= job->network.checked->nodes.items[n]->op == &quantize_op_opaque;
     }
     acl_report_warning(
-        self->report, ACL_IN_FILE(job->flags.model), "no node was converted: the model has %s%s%s",
+        self->report, ACL_IN_FILE(job->flags.model),
+        "no node was converted: the model has %s%s%s%s",
         job->type == ACL_I8 ? "no conv or fully_connected with constant weights" : "no f32 nodes",
         has_opaque ? " outside its loops, and its branches and sizes that depend on data" : "",
-        job->kept.count ? ", other than those of --keep-float" : "");
+        job->kept.count ? ", other than those of --keep-float" : "",
+        acl_has_doubles(self->source)
+            ? "; doubles are left alone, unless --precision f32 narrows them first"
+            : "");
 }
 
 cli_status quantize_convert(acl_arena *arena, quantize_job *job)

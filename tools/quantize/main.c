@@ -44,6 +44,7 @@ static bool parse_flags(int argc, char **argv, quantize_job *job, cli_words *ope
         cli_weights_option(engine),
         cli_allow_folder_option(&engine->allowed_folders),
         CLI_EDIT_OPTIONS(engine),
+        cli_narrow_option(engine),
         {"random-weights", NULL, "make up the weights, for a graph that has none",
          .flag = &engine->random_weights},
         cli_threads_option(engine),

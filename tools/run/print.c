@@ -1,5 +1,6 @@
 /* Prints a result as text for people, as one line of JSON, or as rows of CSV. */
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -95,13 +96,18 @@ static void print_items(const run_result *result, const run_output *output)
         cli_print_line("    and %zu more, which --json shows", output->item_count - MOST_ITEMS);
 }
 
+static int digits_of(const run_output *output)
+{
+    return output->part.type == ACL_F64 ? DBL_DIG : FLT_DIG;
+}
+
 static void print_values(const run_output *output)
 {
     cli_text line = {0};
     for (size_t i = 0; i < output->part.count && i < MOST_VALUES; i++) {
         int64_t integer;
         if (!run_output_integer(output, i, &integer))
-            cli_append(&line, " %g", run_output_element(output, i));
+            cli_append(&line, " %.*g", digits_of(output), run_output_element(output, i));
         else if (output->part.type == ACL_BOOL)
             cli_append(&line, " %s", integer ? "true" : "false");
         else
@@ -126,8 +132,10 @@ static void print_summary(const run_output *output)
         sum += value;
         numbers++;
     }
+    const int digits = digits_of(output);
     if (numbers)
-        cli_print_line("    min %g, mean %g, max %g", min, sum / (double)numbers, max);
+        cli_print_line("    min %.*g, mean %.*g, max %.*g", digits, min, digits,
+                       sum / (double)numbers, digits, max);
     if (numbers < output->part.count)
         cli_print_line("    NaN in %zu of %zu elements", output->part.count - numbers,
                        output->part.count);
@@ -360,7 +368,10 @@ void run_print_json(const run_result *result)
     }
     if (session->flags->engine.profile)
         cli_json_set(object, "profile", profile_of(acl_executor_plan(timed), timing));
-    cli_json_print(object);
+    acl_type widest = ACL_F32;
+    for (size_t i = 0; i < result->output_count; i++)
+        widest = result->outputs[i].part.type == ACL_F64 ? ACL_F64 : widest;
+    cli_json_print_as(object, widest);
 }
 
 /* ---- CSV ------------------------------------------------------------------------------------- */

@@ -76,19 +76,11 @@ static cli_status make_folder(const char *path)
     return CLI_DONE;
 }
 
-static bool is_output(const acl_model *model, const char *name)
-{
-    for (size_t i = 0; i < acl_model_output_count(model); i++)
-        if (strcmp(acl_model_output_name(model, i), name) == 0)
-            return true;
-    return false;
-}
-
 static cli_status check_one_output(const run_flags *flags, const acl_model *model)
 {
     const cli_words *dumps = flags->inner_dumps.count ? &flags->inner_dumps : &flags->engine.dumps;
     for (size_t i = 0; i < dumps->count; i++)
-        if (!is_output(model, dumps->items[i]))
+        if (acl_model_find_output(model, dumps->items[i]) == SIZE_MAX)
             return cli_error("%s can hold one output, and --dump %s adds one to the model's own; "
                              "save to a .safetensors file",
                              flags->save, dumps->items[i]);

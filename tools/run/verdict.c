@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/desc.h"
 #include "tools/common/json.h"
 #include "tools/common/text.h"
 
@@ -15,6 +16,8 @@ typedef struct tolerance {
 } tolerance;
 
 static const tolerance f32_tolerance = {1e-3, 1e-7}, f16_tolerance = {2e-2, 0x1p-14};
+/* Against the reference only: a file's doubles may have come by way of f32. */
+static const tolerance f64_tolerance = {1e-9, 1e-15};
 
 static bool involves_f16(const run_verdict *verdict, const char *name, const acl_tensor *got)
 {
@@ -32,7 +35,9 @@ static double allowance(const run_verdict *verdict, const char *name, const acl_
                         const acl_tensor *wanted)
 {
     tolerance limit = {0};
-    if (got->type == ACL_F32 || got->type == ACL_F16)
+    if (got->type == ACL_F64 && !verdict->flags->expected)
+        limit = f64_tolerance;
+    else if (acl_type_is_float(got->type))
         limit = wanted->type == ACL_F16 || involves_f16(verdict, name, got) ? f16_tolerance
                                                                             : f32_tolerance;
     if (verdict->flags->tolerance >= 0)
@@ -205,12 +210,13 @@ static void print_detail(const char *title, const char *text)
 static void print_element(const run_verdict *verdict, const run_fault *fault, const culprit *found)
 {
     cli_text line = {0};
-    cli_append(&line, "%s is %.7g", acl_phrase_ints(found->index, (size_t)fault->value.rank).text,
-               fault->got);
+    const int digits = fault->value.type == ACL_F64 ? 16 : 7;
+    cli_append(&line, "%s is %.*g", acl_phrase_ints(found->index, (size_t)fault->value.rank).text,
+               digits, fault->got);
     if (!fault->has_got)
         cli_append(&line, " in %s; the run itself does not keep this value", standard_of(verdict));
     else if (fault->has_wanted)
-        cli_append(&line, ", and %.7g in %s", fault->wanted, standard_of(verdict));
+        cli_append(&line, ", and %.*g in %s", digits, fault->wanted, standard_of(verdict));
     print_detail("element", line.items);
     if (fault->kind == RUN_DIVERGES)
         print_detail("extent", cli_format("%zu of %zu elements are off by more than %.3g",
@@ -283,9 +289,11 @@ cli_status run_print_verdict(const run_verdict *verdict)
     const run_fault *fault = first_fault(verdict);
     const culprit found = fault ? culprit_of(verdict, fault) : (culprit){0};
     if (verdict->flags->json)
-        cli_json_print(cli_need(json_pack(
-            "{s{sb sI so}}", "verify", "ok", !fault, "compared", (json_int_t)verdict->compared,
-            "fault", fault ? json_of_fault(verdict, fault, &found) : json_null())));
+        cli_json_print_as(
+            cli_need(json_pack("{s{sb sI so}}", "verify", "ok", !fault, "compared",
+                               (json_int_t)verdict->compared, "fault",
+                               fault ? json_of_fault(verdict, fault, &found) : json_null())),
+            verdict->fault.value.type);
     else if (!fault && !verdict->flags->csv)
         cli_print_line(
             "verified: %zu value%s with %s; the worst error is %.2g%% of what is allowed",

@@ -176,6 +176,9 @@ static const char *value_meant(const verifier *self, const char *name)
 {
     const char *value = value_shown(self->session->executor, name);
     value = value ? value : value_shown(self->session->standard, name);
+    const size_t aliased = acl_model_find_output(self->session->model, name);
+    if (!value && aliased != SIZE_MAX)
+        value = acl_plan_output_source(acl_executor_plan(self->session->executor), aliased);
     return value ? value : name;
 }
 

@@ -1,11 +1,14 @@
 """Executors: runs on arrays, and results from pictures."""
 
 import copy
+import dataclasses
 import operator
 import os
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, overload
+
+import numpy as np
 
 from . import _feeds, _results
 from ._errors import ArgumentError, create
@@ -47,6 +50,10 @@ class Executor:
         model._open()
         self._model: Model | None = copy.copy(model)  # which the caller cannot close
         self._runner: Runner | None = None
+        self._inputs = model.inputs  # with the executor's own types, once those are known
+        self._may_narrow = options.get("precision") is not None and any(
+            info.dtype == np.float64 for info in model.inputs
+        )
         self._has_lost_state = False
         self._turn = Turn()
         _executors.add(self)
@@ -96,7 +103,21 @@ class Executor:
         elif extents is not None and extents != runner.extents:
             options = self._bindings if are_shapes else self._bound(feeds)
             runner.reshape(options, extents, are_shapes=are_shapes)
+        if self._may_narrow and feeds:
+            self._narrow(runner, feeds)
         return runner
+
+    def _narrow(self, runner: Runner, feeds: list[Any]) -> None:
+        """Feeds that were gathered before a precision's effect was known may still be doubles."""
+        if self._inputs is self._open().inputs:
+            pairs = zip(self._inputs, runner.inputs, strict=True)
+            self._inputs = tuple(dataclasses.replace(info, dtype=own.dtype) for info, own in pairs)
+        for index, info in enumerate(self._inputs):
+            if isinstance(feeds[index], np.ndarray):
+                feeds[index] = feeds[index].astype(info.dtype, copy=False)
+
+    def _gather(self, inputs: Inputs) -> list[Feed]:
+        return _feeds.gather(inputs, self._inputs, self._open().input_aliases)
 
     def _bound(self, feeds: list[Feed] | None) -> Handle:
         options = make_options(**self._options)
@@ -131,9 +152,11 @@ class Executor:
         is the array to write the only output in, or a dict of some outputs' arrays. An output that
         the run sizes needs only enough room, and is given as a view of the array's start.
         """
-        return self._in_turn(self._run, _feeds.gather(inputs, self._open().inputs), out)
+        return self._in_turn(self._run, self._gather(inputs), out)
 
     def _run(self, feeds: list[Feed], out: Any) -> dict[str, Array]:
+        if out is not None and isinstance(out, Mapping):
+            out = _feeds.by_own_names(out, self._open().output_aliases)
         return self._prepared(feeds).run(feeds, out, self._turn)
 
     def observe(self, inputs: Inputs) -> dict[str, Array]:
@@ -141,7 +164,7 @@ class Executor:
 
         A value in a loop is that of the last iteration. The state advances, as in any run.
         """
-        feeds = _feeds.gather(inputs, self._open().inputs)
+        feeds = self._gather(inputs)
         return self._in_turn(lambda: self._prepared(feeds).observe(feeds, self._turn))
 
     def reset(self) -> None:
@@ -175,6 +198,7 @@ class Executor:
         several = isinstance(pictures, list | tuple)
         images = [Image(each) for each in (pictures if several else [pictures])]
         results: list[Result] = []
+        name = name and self._open().output_aliases.get(name, name)
 
         def run_all() -> None:
             inputs = self._open().inputs

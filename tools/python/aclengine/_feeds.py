@@ -28,7 +28,14 @@ def _feed(value: Any, info: TensorInfo) -> Feed:
     return as_input(value, info)
 
 
-def gather(given: Any, inputs: Sequence[TensorInfo]) -> list[Feed]:
+def by_own_names(given: Mapping[str, Any], aliases: Mapping[str, str]) -> dict[str, Any]:
+    renamed = {aliases.get(name, name): value for name, value in given.items()}
+    if len(renamed) < len(given):
+        raise ArgumentError(f"two of {list(given)} name the same tensor; the aliases are {aliases}")
+    return renamed
+
+
+def gather(given: Any, inputs: Sequence[TensorInfo], aliases: Mapping[str, str]) -> list[Feed]:
     """A feed for each input, in the model's order."""
     if type(given) is not dict:
         if type(given) is not np.ndarray and isinstance(given, Mapping):
@@ -36,7 +43,9 @@ def gather(given: Any, inputs: Sequence[TensorInfo]) -> list[Feed]:
         elif len(inputs) == 1:
             given = {inputs[0].name: given}
         else:
-            raise ArgumentError(f"{_expected(inputs)}; give a dict of them by name")
+            raise ArgumentError(f"{_expected(inputs, aliases)}; give a dict of them by name")
+    if aliases:
+        given = by_own_names(given, aliases)
     feeds: list[Feed] = []
     for info in inputs:
         value = given.get(info.name)
@@ -45,12 +54,13 @@ def gather(given: Any, inputs: Sequence[TensorInfo]) -> list[Feed]:
         elif info.name in given:
             feeds.append(_feed(value, info))
     if not len(feeds) == len(inputs) == len(given):
-        raise ArgumentError(f"{_expected(inputs)}, but it is given {list(given)}")
+        raise ArgumentError(f"{_expected(inputs, aliases)}, but it is given {list(given)}")
     return feeds
 
 
-def _expected(inputs: Sequence[TensorInfo]) -> str:
-    return f"the model's inputs are {[info.name for info in inputs]}"
+def _expected(inputs: Sequence[TensorInfo], aliases: Mapping[str, str]) -> str:
+    others = f" (with the aliases {list(aliases)})" if aliases else ""
+    return f"the model's inputs are {[info.name for info in inputs]}{others}"
 
 
 def is_batch(info: TensorInfo, axis: int) -> bool:

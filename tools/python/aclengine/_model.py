@@ -4,7 +4,8 @@ import copy
 import os
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, Unpack
 
@@ -19,6 +20,7 @@ from ._options import (
     Names,
     Options,
     Ties,
+    all_names,
     fixed_array,
     listed_folders,
     listed_names,
@@ -42,6 +44,9 @@ class Model:
     `state`, `fix` and `cut` edit the model: `state={"past.*": "present.*"}` feeds outputs back into
     inputs from run to run, `fix={"sr": 16000}` makes an input a constant, and `cut=["features"]`
     makes those values the only outputs.
+
+    `signature` chooses among a TFLite model's `signatures`. The names that it gives to inputs and
+    outputs are in `input_aliases` and `output_aliases`, and will do wherever a name is given.
     """
 
     def __init__(
@@ -58,9 +63,10 @@ class Model:
         state: Ties = None,
         fix: Fixes = None,
         cut: Names = None,
+        signature: str | None = None,
     ) -> None:
         folders = listed_folders(allow_folders)
-        keywords = _keywords(random_weights, preset, image, result, state, fix, cut)
+        keywords = _keywords(random_weights, preset, image, result, state, fix, cut, signature)
         options = make_options(weights=weights, labels=labels, allow_folders=folders, **keywords)
         began = time.time_ns()
         handle = create(lib.acl_model_load, lib.acl_model_destroy, encode(path), options)
@@ -89,11 +95,12 @@ class Model:
         state: Ties = None,
         fix: Fixes = None,
         cut: Names = None,
+        signature: str | None = None,
     ) -> Self:
         """A model from the contents of its file, and of its safetensors file. It opens no other."""
         graph, weights = _frozen(graph), None if weights is None else _frozen(weights)
         arguments = (graph, len(graph), weights, len(weights or b""))
-        keywords = _keywords(random_weights, preset, image, result, state, fix, cut)
+        keywords = _keywords(random_weights, preset, image, result, state, fix, cut, signature)
         options = make_options(**keywords)
         handle = create(lib.acl_model_load_memory, lib.acl_model_destroy, *arguments, options)
         model = cls.__new__(cls)
@@ -105,6 +112,12 @@ class Model:
         self.inputs = tuple(describe(each.contents) for each in listed("model_input", handle))
         self.states = tuple(describe(each.contents) for each in listed("model_state", handle))
         self.output_names = tuple(map(decode, listed("model_output", handle, "_name")))
+        self.signatures = all_names(partial(lib.acl_model_signature, handle))
+        input_names = [info.name for info in self.inputs]
+        self.input_aliases = _aliases(input_names, partial(lib.acl_model_input_alias, handle))
+        self.output_aliases = _aliases(
+            self.output_names, partial(lib.acl_model_output_alias, handle)
+        )
 
     def _open(self) -> tuple[Handle, Callable[[], tuple[Any, ...]]]:
         state = self._state
@@ -150,6 +163,7 @@ def _keywords(
     state: Ties,
     fix: Fixes,
     cut: Names,
+    signature: str | None,
 ) -> dict[str, Any]:
     """The options that name no file, which a pickle holds as they are."""
     return {
@@ -160,7 +174,18 @@ def _keywords(
         "state": dict(state or {}),
         "fix": {name: fixed_array(name, value) for name, value in (fix or {}).items()},
         "cut": listed_names(cut),
+        "signature": signature,
     }
+
+
+def _aliases(names: Sequence[str], alias_at: Callable[[int, int], bytes | None]) -> dict[str, str]:
+    """From each alias to the name that it stands for. One that is a name itself stands for none."""
+    found: dict[str, str] = {}
+    for index, name in enumerate(names):
+        for alias in all_names(partial(alias_at, index)):
+            if alias not in names:
+                found.setdefault(alias, name)
+    return found
 
 
 def _frozen(contents: bytes) -> bytes:

@@ -40,16 +40,17 @@ class Options(TypedDict, total=False):
     extra_outputs: Sequence[str] | None
 
 
-def _names(function: Callable[[int], bytes | None]) -> tuple[str, ...]:
-    names = itertools.takewhile(bool, map(function, itertools.count()))
-    return tuple(decode(name) for name in names if name)
+def all_names(function: Callable[[int], bytes | None]) -> tuple[str, ...]:
+    """Those that a function of the library's gives for 0, 1... until it has no more."""
+    names = itertools.takewhile(lambda name: name is not None, map(function, itertools.count()))
+    return tuple(decode(name or b"") for name in names)
 
 
 CHOICES = {
-    "backend": _names(lib.acl_backend_name),
-    "isa": _names(lib.acl_isa_name),
-    "target": _names(lib.acl_target_name),
-    "preset": _names(lib.acl_preset_name),
+    "backend": all_names(lib.acl_backend_name),
+    "isa": all_names(lib.acl_isa_name),
+    "target": all_names(lib.acl_target_name),
+    "preset": all_names(lib.acl_preset_name),
     "precision": ("f32", "f16"),
 }
 
@@ -68,7 +69,7 @@ def _seed(value: Any) -> int:
 
 
 CONVERSIONS: dict[str, Callable[[Any], object]] = {
-    **dict.fromkeys(("weights", "labels", "tuning", *CHOICES), encode),
+    **dict.fromkeys(("weights", "labels", "tuning", "signature", *CHOICES), encode),
     **dict.fromkeys(
         ("random_weights", "fallback", "simplify", "low_memory", "range_checks", "profile"), bool
     ),
@@ -139,7 +140,7 @@ def fixed_array(name: str, value: ArrayLike) -> Array:
     if array.ndim > MAX_RANK:
         raise ArgumentError(f"input '{name}' cannot be fixed at an array of rank {array.ndim}")
     is_float = array.dtype.kind == "f"
-    dtype = array.dtype if array.dtype in DTYPES else np.float32 if is_float else np.int64
+    dtype = array.dtype if array.dtype in DTYPES else np.float64 if is_float else np.int64
     with np.errstate(over="ignore"):
         copy = np.array(array, dtype, order="C")
     if np.any(np.isinf(copy) != np.isinf(array) if is_float else (copy < 0) != (array < 0)):

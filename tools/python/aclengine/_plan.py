@@ -127,6 +127,7 @@ def check(
     state: Ties = None,
     fix: Fixes = None,
     cut: Names = None,
+    signature: str | None = None,
     target: str | None = None,
     **options: Unpack[Options],
 ) -> Check:
@@ -145,6 +146,7 @@ def check(
         state=state,
         fix=fix,
         cut=cut,
+        signature=signature,
         target=target,
         **options,
     )

@@ -24,36 +24,43 @@ static cli_status share_out(run_feed *feeds, const acl_model *model, const char 
                             acl_tensor_file **file)
 {
     const acl_tensor_file *tensors = *file;
+    const char **names = ACL_NEW_ARRAY(cli_scratch(), const char *, acl_model_input_count(model));
     for (size_t i = 0; i < acl_tensor_file_count(tensors); i++) {
         const char *name = acl_tensor_file_tensor(tensors, i)->name;
-        size_t input = run_find_input(model, name, strlen(name));
+        size_t input = acl_model_find_input(model, name);
         if (input == RUN_NO_INPUT)
             return run_unknown_input(model, path, name);
         if (check_vacant(feeds, model, input, path) != CLI_DONE)
             return CLI_REFUSED;
+        if (names[input])
+            return cli_error("%s gives one input twice, as '%s' and as '%s'", path, names[input],
+                             name);
+        names[input] = name;
     }
     for (size_t i = 0; i < acl_tensor_file_count(tensors); i++) {
         const acl_tensor *tensor = acl_tensor_file_tensor(tensors, i);
-        size_t input = run_find_input(model, tensor->name, strlen(tensor->name));
+        size_t input = acl_model_find_input(model, tensor->name);
         feeds[input] = (run_feed){path, NULL, tensor, *file};
         *file = NULL;
     }
     return CLI_DONE;
 }
 
-/* Takes the tensor that is called `name`, or else the only one. On success `*file` becomes NULL. */
-static cli_status pick(run_feed *feed, const char *name, const char *path, acl_tensor_file **file)
+/* Takes the tensor of the input's name, or else the only one. On success `*file` becomes NULL. */
+static cli_status pick(run_feed *feed, const acl_model *model, size_t input, const char *path,
+                       acl_tensor_file **file)
 {
     size_t count = acl_tensor_file_count(*file);
     for (size_t i = 0; i < count; i++) {
         const acl_tensor *tensor = acl_tensor_file_tensor(*file, i);
-        if (count == 1 || strcmp(tensor->name, name) == 0) {
+        if (count == 1 || acl_model_find_input(model, tensor->name) == input) {
             *feed = (run_feed){path, NULL, tensor, *file};
             *file = NULL;
             return CLI_DONE;
         }
     }
-    return cli_error("%s holds %zu tensors, and none is called '%s'", path, count, name);
+    return cli_error("%s holds %zu tensors, and none is called '%s'", path, count,
+                     acl_model_input(model, input)->name);
 }
 
 cli_status run_load_feed(run_feed *feeds, const acl_model *model, const run_source *source,
@@ -75,7 +82,7 @@ cli_status run_load_feed(run_feed *feeds, const acl_model *model, const run_sour
     if (status == CLI_DONE && names_inputs)
         status = share_out(feeds, model, path, &file);
     else if (status == CLI_DONE)
-        status = pick(&feeds[input], acl_model_input(model, input)->name, path, &file);
+        status = pick(&feeds[input], model, input, path, &file);
     acl_tensor_file_destroy(file);
     return status;
 }

@@ -15,16 +15,6 @@
 
 /* ---- The model's inputs ---------------------------------------------------------------------- */
 
-size_t run_find_input(const acl_model *model, const char *name, size_t length)
-{
-    for (size_t i = 0; i < acl_model_input_count(model); i++) {
-        const char *candidate = acl_model_input(model, i)->name;
-        if (strlen(candidate) == length && memcmp(candidate, name, length) == 0)
-            return i;
-    }
-    return RUN_NO_INPUT;
-}
-
 cli_status run_input_error(const acl_model *model, const char *format, ...)
 {
     va_list arguments;
@@ -37,7 +27,10 @@ cli_status run_input_error(const acl_model *model, const char *format, ...)
     cli_append(&message, "%s; the model takes%s", cause, count ? "" : " no inputs");
     for (size_t i = 0; i < count; i++) {
         const acl_tensor *input = acl_model_input(model, i);
-        cli_append(&message, "%s '%s' (%s)", i ? "," : "", input->name, cli_tensor_text(input));
+        cli_append(&message, "%s '%s'", i ? "," : "", input->name);
+        for (size_t k = 0; acl_model_input_alias(model, i, k); k++)
+            cli_append(&message, " or '%s'", acl_model_input_alias(model, i, k));
+        cli_append(&message, " (%s)", cli_tensor_text(input));
     }
     return cli_error("%s", message.items);
 }
@@ -45,8 +38,11 @@ cli_status run_input_error(const acl_model *model, const char *format, ...)
 cli_status run_unknown_input(const acl_model *model, const char *origin, const char *name)
 {
     acl_speller suggestion = {name};
-    for (size_t i = 0; i < acl_model_input_count(model); i++)
+    for (size_t i = 0; i < acl_model_input_count(model); i++) {
         cli_consider(&suggestion, acl_model_input(model, i)->name);
+        for (size_t k = 0; acl_model_input_alias(model, i, k); k++)
+            cli_consider(&suggestion, acl_model_input_alias(model, i, k));
+    }
     if (!suggestion.best)
         return run_input_error(model, "%s: there is no input '%s'", origin, name);
     return run_input_error(model, "%s: there is no input '%s' (did you mean '%s'?)", origin, name,
@@ -188,7 +184,8 @@ static cli_status add_operand(run_sources *sources, const acl_model *model, cons
     size_t input = RUN_NO_INPUT;
     const char *stray = NULL; /* an "=" before a file that exists, after a name that does not */
     for (const char *equals = strchr(operand, '='); equals; equals = strchr(equals + 1, '=')) {
-        size_t named = run_find_input(model, operand, (size_t)(equals - operand));
+        size_t named =
+            acl_model_find_input(model, cli_format("%.*s", (int)(equals - operand), operand));
         if (named == RUN_NO_INPUT) {
             stray = !stray && exists(equals + 1) ? equals : stray;
         } else if (input == RUN_NO_INPUT || !exists(path)) {

@@ -10,7 +10,6 @@
 #define RUN_NO_INPUT SIZE_MAX
 
 /* The index of the input named by the first `length` bytes of `name`, or RUN_NO_INPUT. */
-size_t run_find_input(const acl_model *model, const char *name, size_t length);
 
 /* Prints an error that ends with the model's inputs. */
 cli_status run_input_error(const acl_model *model, const char *format, ...) ACL_PRINTF(2, 3);
