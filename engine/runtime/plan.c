@@ -75,6 +75,8 @@ static const acl_graph *lower(acl_plan *plan, const acl_planning *planning, acl_
     if (simplifies && acl_report_errors(report) == 0)
         acl_zip_shuffles(graph, editor.known_to_vary, report);
     acl_add_transfers(graph, selection->device);
+    if (acl_report_errors(report) == 0)
+        acl_forbid_fallback(graph, selection, report);
     return acl_report_errors(report) == 0 ? graph : NULL;
 }
 

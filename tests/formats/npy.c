@@ -38,11 +38,11 @@ Test(npy, fortran_order_is_transposed_in_every_version)
     }
 }
 
-Test(npy, big_endian_and_f64_are_converted)
+Test(npy, big_endian_is_converted_and_f64_is_kept)
 {
     cr_assert(read_npy(file_of(1, "'>f8'", "False", "()", BYTES("\xc0\x04\0\0\0\0\0\0"))));
-    cr_expect_str_eq(acl_desc_phrase(&tensor.desc).text, "f32[]");
-    cr_expect_eq(*(const float *)tensor.data, -2.5F);
+    cr_expect_str_eq(acl_desc_phrase(&tensor.desc).text, "f64[]");
+    cr_expect_eq(*(const double *)tensor.data, -2.5);
     cr_assert(read_npy(file_of(1, "'>i2'", "False", "(2L,)", BYTES("\1\2\xff\xfe"))));
     cr_expect_arr_eq(tensor.data, ((int16_t[]){258, -2}), 4);
 }

@@ -49,7 +49,7 @@ Test(safetensors, are_copied_only_to_align_or_convert_them)
     cr_expect_eq(tensors[1].data, file.data + 512);
     cr_expect_eq(*(const uint8_t *)tensors[2].data, 1);
     cr_expect_eq(*(const float *)tensors[3].data, -3);
-    cr_expect_eq(*(const float *)tensors[4].data, 4);
+    cr_expect_eq(*(const double *)tensors[4].data, 4);
     cr_expect_str_eq(acl_desc_phrase(&tensors[5].desc).text, "i64[0,3]");
     cr_expect_not_null(tensors[5].data);
     cr_expect_eq(acl_map_get(&weights->by_name, "wide"), &tensors[4]);

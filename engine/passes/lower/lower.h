@@ -29,8 +29,8 @@ bool acl_select(acl_graph *graph, const acl_selection *selection, acl_report *re
 
 /* The node with a back end that makes a value's bytes, past any views; or NULL. */
 const acl_node *acl_maker_of(const acl_value *value);
-/* For a node that a later pass adds: `preferred` if that is tuned and can run it, or else the host.
- */
+/* For a node that a later pass adds: the named back end, if that made its operand or there is no
+ * fallback; or else `preferred` if that is tuned and can run it; or else the host. */
 const acl_backend *acl_select_for(const acl_node *node, const acl_backend *preferred,
                                   const acl_selection *selection);
 /* Unless the selection allows fallback, rejects each node of a lowered graph that is not where it

@@ -7,9 +7,7 @@
 #include "tools/common/options.h"
 #include "tools/run/stream/list.h"
 
-#define RUN_NO_INPUT SIZE_MAX
-
-/* The index of the input named by the first `length` bytes of `name`, or RUN_NO_INPUT. */
+#define RUN_NO_INPUT SIZE_MAX /* as acl_model_find_input() gives */
 
 /* Prints an error that ends with the model's inputs. */
 cli_status run_input_error(const acl_model *model, const char *format, ...) ACL_PRINTF(2, 3);
