@@ -254,6 +254,19 @@ static acl_phrase rare_pool(acl_random *random)
     return text;
 }
 
+static acl_phrase region_maximum(acl_random *random)
+{
+    const int shape[] = {BETWEEN(1, 2), BETWEEN(1, 9), BETWEEN(1, 9), awkward(random, 12)};
+    const int regions[] = {BETWEEN(1, 30), 4}, size[] = {BETWEEN(1, 7), BETWEEN(1, 4)};
+    const char *op = WORD("roi_pool", "roi_align mode=max", "roi_align mode=max samples=2");
+    acl_phrase text = acl_phrase_of("%s layout=nhwc scale=%d", op, NUMBER(3, 8, 12));
+    add_list(&text, " size=", size, 2, " |");
+    add_tensor(&text, "f32", shape, 4);
+    add_tensor(&text, WORD("f32", "positive:f32"), regions, 2);
+    add_tensor(&text, WORD("0:i64", "within1:i32"), regions, 1);
+    return text;
+}
+
 /* 37, 74, 127 and 211 take the chirp. */
 static acl_phrase fft(acl_random *random)
 {
@@ -324,6 +337,7 @@ const case_family opencl_families[] = {
     {"trilu", trilu, 40},
     {"grid_sample", grid_sample, 100, 2e-6, 1},
     {"rare_pool", rare_pool, 60, 1e-6, 1e-31},
+    {"region_maximum", region_maximum, 60, 1e-5, 1},
     {"fft", fft, 100, 2e-6, 16},
     {"det", det, 30, 1e-5, 1},
     {"random", draws, 10, 2e-6, 1},

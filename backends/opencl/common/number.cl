@@ -8,6 +8,7 @@ typedef long number;
 #define STORE_NUMBER(y, i, value) store_integer(type, y, i, value)
 #define PLUS(a, b) as_long((ulong)(a) + (ulong)(b))
 #define TIMES(a, b) as_long((ulong)(a) * (ulong)(b))
+#define MAGNITUDE(a) as_long(abs(a))
 #define IS_NAN(a) false
 #else
 #define IS_INTEGER 0
@@ -18,6 +19,7 @@ typedef real number;
 #define STORE_NUMBER(y, i, value) STORE((__global element *)(y) + (i), value)
 #define PLUS(a, b) ((a) + (b))
 #define TIMES(a, b) ((a) * (b))
+#define MAGNITUDE(a) fabs(a)
 #define IS_NAN(a) isnan(a)
 #endif
 

@@ -112,7 +112,7 @@ __kernel void lrn(READS(x), WRITES(y), int count, divisor inner, divisor channel
 
 static inline number term_of(number x, int kind)
 {
-    return kind == L1 ? (x < 0 ? TIMES(x, -1) : x) : kind > L1 ? TIMES(x, x) : x;
+    return kind == L1 ? MAGNITUDE(x) : kind > L1 ? TIMES(x, x) : x;
 }
 
 static inline number finished(number total, int kind, int terms)
