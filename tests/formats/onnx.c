@@ -36,7 +36,8 @@ static acl_graph *read_bytes(const char *bytes, size_t size)
     unsigned char *copy = memcpy(malloc(size), bytes, size);
     acl_arena_defer(arena, free, copy);
     acl_report_clear(report);
-    return acl_onnx_read(arena, NULL, (acl_bytes){copy, size}, &(acl_cut){0}, acl_fuse_qdq, report);
+    return acl_onnx_read(arena, NULL, (acl_bytes){copy, size}, &(acl_cut){0},
+                         &(acl_import_request){0}, acl_fuse_qdq, report);
 }
 
 static bool reported(const char *words)

@@ -19,22 +19,14 @@ from safetensors.numpy import load_file, save_file
 
 MANUAL = (Path(__file__).parents[2] / "docs/onnx.md").read_text()
 OPERATORS = set(re.findall(r"\w+", MANUAL.split("## Operators\n\n")[1].split("\n\n")[0]))
-DTYPES = ["f4", "f2", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "?"]
+DTYPES = ["f8", "f4", "f2", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "?"]
 TYPES = {onnx.helper.np_dtype_to_tensor_dtype(np.dtype(name)) for name in DTYPES}
 
 # Their answers differ from ONNX Runtime's, which the engine follows.
 DISPUTED = re.compile(r"resize_downsample_scales_(linear|cubic)_align_corners")
-# test_onnx_dynamic.py holds these: ONNX's cases are random, or pass sequences in or out.
-ELSEWHERE = re.compile(r"Bernoulli|Multinomial|Random|Sequence")
-REFUSED = {
-    r"training": "set up for training",
-    r"dilations_large_count_include_pad_is_1_ceil_mode_is_True": "disagree on the divisor",
-    r"attention(?!.*expanded).*(past|nonpad|padded_kv|ext_cache)": "has no cache of keys",
-    r"attention(?!.*expanded).*softcap": "has no 'softcap'",
-    r"attention(?!.*expanded).*_window(?!_default)": "sliding window",
-    r"attention(?!.*expanded).*qk_matmul": "cannot give its output 4",
-    r"einsum_batch_diagonal": "a letter of its own",
-}
+CHANCE = re.compile(r"bernoulli|training_dropout(?!_zero_ratio)")
+# Other files hold these: ONNX's cases are random, pass sequences in or out, or do not exist.
+ELSEWHERE = re.compile(r"Bernoulli|Multinomial|Random|Sequence|^Optional$|MaxRoiPool")
 
 
 def all_nodes(graph):
@@ -48,11 +40,9 @@ def is_covered(case):
     graph = case.model.graph
     types = [value.type.tensor_type.elem_type for value in (*graph.input, *graph.output)]
     for node in all_nodes(graph):
-        if node.op_type not in OPERATORS or node.domain or "bernoulli" in case.name:
+        if node.op_type not in OPERATORS or node.domain or CHANCE.search(case.name):
             return False
         types += [attribute.i for attribute in node.attribute if attribute.name == "to"]
-    if case.name.startswith("test_einsum"):  # it has only cases in double, which become f32
-        types = [kind for kind in types if kind != onnx.TensorProto.DOUBLE]
     return TYPES.issuperset(types) and not DISPUTED.search(case.name)
 
 
@@ -61,8 +51,7 @@ with warnings.catch_warnings(action="ignore"):
 
 
 def as_array(value):
-    x = np.array(numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else value)
-    return x.astype(np.float32) if x.dtype == np.float64 else x
+    return np.array(numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else value)
 
 
 def by_name(slots, values):
@@ -87,12 +76,6 @@ def attempt(case, varying, backend, folder):
 def test_node(case, backend, tmp_path):
     # The cpu gets constant weights, as in a real model. The reference gets all at run time.
     done = attempt(case, 99 if backend == "reference" else 1, backend, tmp_path)
-
-    for pattern, words in REFUSED.items():
-        if re.search(pattern, case.name):
-            assert done.returncode == 1
-            assert words in done.stderr
-            return
     assert done.returncode == 0, done.stderr
     got = load_file(tmp_path / "out.safetensors")
     for name, want in by_name(case.model.graph.output, case.data_sets[0][1]).items():

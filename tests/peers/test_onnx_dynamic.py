@@ -146,7 +146,7 @@ REFUSED = [
         "y = Scan<num_scan_inputs = 1, scan_output_axes = [2], body = b (p) => (p) { }>(x)",
         "holds the index",
     ),
-    ("y = RandomNormalLike<dtype = 7>(x)", "f32 or f16"),
+    ("y = RandomNormalLike<dtype = 7>(x)", "f32, f16 or f64"),
 ]
 
 
@@ -252,7 +252,7 @@ def test_a_mask_r_cnn_agrees_with_onnx_runtime_with_boxes_and_with_none(folder):
 
 def test_what_a_cut_does_not_need_is_dropped_before_it_is_refused(folder):
     feed = {"x": noise(3, 4), "sum": noise(3, 4)}
-    nodes = "a = Relu(x) aside = Neg(a) next = Add(sum, a) b = Hardmax(a) y = Det(b, text)"
+    nodes = "a = Relu(x) aside = Neg(a) next = Add(sum, a) b = Unheard(a) y = StringConcat(b, text)"
     model = model_of(nodes, [feed])
     model.graph.input.append(helper.make_tensor_value_info("text", onnx.TensorProto.STRING, [1]))
     onnx.save(model, folder.model)
@@ -264,7 +264,7 @@ def test_what_a_cut_does_not_need_is_dropped_before_it_is_refused(folder):
         line for line in folder.attempt(x, "--cut", "b").stderr.splitlines() if "error" in line
     ]
     assert len(errors) == 1
-    assert "(Hardmax, opset 18) cannot be imported" in errors[0]
+    assert "(Unheard, opset 18) cannot be imported" in errors[0]
 
 
 def test_a_cut_may_mix_the_files_names_with_the_short_ones(folder):

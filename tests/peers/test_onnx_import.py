@@ -133,7 +133,7 @@ def test_einsum_agrees_with_numpy(equation, outputs):
     np.testing.assert_allclose(got, np.einsum(equation, *inputs.values()), 1e-4, 1e-5, strict=True)
 
 
-@pytest.mark.parametrize("equation", ["ii", "...i->i", "ij->k", "ij,jk", "ij->ii", "ijk->i"])
+@pytest.mark.parametrize("equation", ["..i", "...i...", "ij->k", "ij,jk", "ij->ii", "ijk->i"])
 def test_an_equation_that_does_not_suit_is_one_error(equation, errors):
     model = model_of(f'g (float[2,2] x) => (y) {{ y = Einsum<equation = "{equation}">(x) }}')
     assert len(errors(model, x=noise(2, 2))) == 1
@@ -149,13 +149,104 @@ def adding(weights):
     return model_of("g (float[4] x) => (y) { y = Add(x, w) }", w=weights)
 
 
-@pytest.mark.parametrize("name", ["FLOAT", "DOUBLE", "BFLOAT16"])
-def test_typed_fields_and_other_floats_become_f32(name, outputs):
+@pytest.mark.parametrize("name", ["FLOAT", "BFLOAT16"])
+def test_typed_fields_and_bfloat16_become_f32(name, outputs):
     model = adding(noise(4))
     values = [1.5, -2, 0.25, 64]
     tensor = onnx.helper.make_tensor("w", getattr(onnx.TensorProto, name), [4], values)
     model.graph.initializer[0].CopyFrom(tensor)
     assert outputs(model, x=np.zeros(4, np.float32))["y"].tolist() == values
+
+
+def test_doubles_stay_doubles(outputs):
+    model = model_of(
+        "g (double[1] x) => (y) { w = Constant<value = double[1] {1.7e9}>() y = Sub(x, w) }"
+    )
+    got = outputs(model, x=np.float64([1_700_000_030]))["y"]
+    np.testing.assert_array_equal(got, np.float64([30]), strict=True)
+
+
+@pytest.mark.parametrize("indices", [[1, 5], [[0, 1], [1, 2]], [1, 6], [[0, 3], [1, 2]], [1]])
+def test_a_sparse_constant_is_made_dense(indices, attempt, outputs):
+    model = model_of("g (float[2,3] x) => (y) { y = Add(x, w) }")
+    values = numpy_helper.from_array(np.float32([7, 9]), "w")
+    sparse = onnx.helper.make_sparse_tensor(
+        values, numpy_helper.from_array(np.int64(indices)), [2, 3]
+    )
+    model.graph.sparse_initializer.append(sparse)
+    x = np.zeros((2, 3), np.float32)
+    if indices in ([1, 5], [[0, 1], [1, 2]]):
+        assert outputs(model, x=x)["y"].tolist() == [[0, 7, 0], [0, 0, 9]]
+    else:
+        assert "the indices of the sparse tensor 'w' do not suit" in attempt(model, x=x).stderr
+
+
+def test_optional_values_are_settled_on_loading(outputs):
+    model = model_of("""g (optional(float[2]) x) => (y, has) {
+        none = Optional() has = OptionalHasElement(none)
+        y = If(has) <
+            then_branch = t () => (r) { r = OptionalGetElement(none) },
+            else_branch = e () => (r) {
+                a = OptionalGetElement(x) b = Optional(a) c = OptionalGetElement(b) r = Neg(c) }>
+    }""")
+    got = outputs(model, x=np.float32([1, 2]))
+    assert (got["y"].tolist(), got["has"].tolist()) == ([-1, -2], False)
+
+
+def test_scan_in_opset_8_stops_at_each_length(outputs):
+    model = model_of(
+        """g (int64[2] n, float[2,1] first, float[2,3,1] x) => (last, sums) {
+        last, sums = Scan(n, first, x) <num_scan_inputs = 1, directions = [1],
+            body = b (float[1] s, float[1] t) => (next, out) {
+                next = Add(s, t) out = Identity(next) }>
+    }""",
+        8,
+    )
+    x = np.float32([[1, 2, 4], [8, 16, 32]])[..., None]
+    got = outputs(model, n=np.int64([2, 3]), first=np.zeros((2, 1), np.float32), x=x)
+    assert got["sums"][..., 0].tolist() == [[2, 3, 0], [32, 48, 56]]
+    assert got["last"].tolist() == [[3], [56]]
+
+
+def test_dropout_in_training_drops_its_share_and_scales_the_rest(outputs):
+    model = model_of(
+        "g (float[4000] x, bool on) => (y, kept) { y, kept = Dropout(x, r, on) }",
+        r=np.array(0.75, np.float32),
+    )
+    got = outputs(model, x=noise(4000), on=np.array(True))
+    assert 850 < got["kept"].sum() < 1150  # 1000, with a deviation of 27
+    np.testing.assert_array_equal(got["y"], noise(4000) * got["kept"] * 4)
+
+
+def test_an_lstm_with_quantised_weights_is_the_fused_layer(outputs, tool, tmp_path):
+    weights = {"w": np.int8(noise(2, 5, 12) * 30), "r": np.int8(noise(2, 3, 12) * 30)}
+    scales = {
+        "s": np.abs(noise(2, 12)) / 50,
+        "z": np.zeros((2, 12), np.int8),
+        "t": np.float32([0.01, 0.02]),
+        "u": np.int8([3, -5]),
+    }
+    node = '<hidden_size = 3, direction = "bidirectional">(x, w, r'
+    model = model_of(
+        "g (float[4,2,5] x) => (y) "
+        f"{{ y = com.microsoft.DynamicQuantizeLSTM{node}, , , , , , s, z, t, u) }}",
+        **weights,
+        **scales,
+    )
+    model.opset_import.add(domain="com.microsoft", version=1)
+    w = weights["w"] * scales["s"][:, None]
+    r = (np.float32(weights["r"]) - scales["u"][:, None, None]) * scales["t"][:, None, None]
+    floats = model_of(
+        f"g (float[4,2,5] x) => (y) {{ y = LSTM{node}) }}", w=w.swapaxes(1, 2), r=r.swapaxes(1, 2)
+    )
+    x = noise(4, 2, 5)
+    got = outputs(model, x=x)["y"]
+    # ONNX Runtime also rounds the activations to 8 bits.
+    for peer, limit in ((floats, 1e-5), (model, 0.05)):
+        (want,) = onnxruntime.InferenceSession(peer.SerializeToString()).run(None, {"x": x})
+        np.testing.assert_allclose(got, want, atol=limit, strict=True)
+    nodes = tool("acl-check", "model.bin", "--plan", "--backend", "cpu")["nodes"]
+    assert [(n["op"], n["backend"]) for n in nodes if n["backend"]] == [("lstm", "cpu")]
 
 
 def save_with_data_in(location, folder, offset=0):
@@ -255,26 +346,43 @@ def test_inputs_that_share_a_name_run_as_in_onnx_runtime(file, outputs, errors, 
 
 
 def test_nodes_are_sorted_and_the_unneeded_dropped(outputs):
-    model = model_of('g (float[2] "in:0") => ("out/0") { "out/0" = Neg(a) b = Det(a) '
+    model = model_of('g (float[2] "in:0") => ("out/0") { "out/0" = Neg(a) b = Unheard(a) '
                      'a = Relu("in:0") }')  # fmt: skip
     assert outputs(model, **{"in:0": np.float32([-1, 2])})["out/0"].tolist() == [0, -2]
 
 
-def test_all_refusals_are_listed_and_none_cascades(errors):
+def test_each_refused_operator_is_listed_once_and_none_cascades(errors):
     model = model_of("""g (float[2] x) => (y) {
-        a = Hardmax(x) b = Relu(a) c = Relu<slope = 2.0>(b) d = my.Thing(c)
-        e = Det(d) f = Neg(e, x) y = Reshape(x, f)
+        start = Abs(x) a = Unheard(start) b = Unheard(a) c = Relu<slope = 2.0>(b) d = my.Thing(c)
+        e = ai.onnx.ml.Normalizer(d) f = Neg(e, x) words = Constant<value = string[1] {"a"}>()
+        g = Equal(f, words) h = StringSplit(words) y = Where(g, h, x)
     }""")
     expected = [
-        ("'a' (Hardmax, opset 17)", "no such operator"),
+        ("2 nodes (Unheard, opset 17)", "no such operator; --cut start gives"),
         ("'c' (Relu, opset 17)", "no attribute 'slope'"),
-        ("'d' (my.Thing, opset 1)", "not one of ONNX's own"),
-        ("'e' (Det, opset 17)", "no such operator"),
+        ("'d' (my.Thing, opset 1)", "custom operator"),
+        ("'e' (ai.onnx.ml.Normalizer", "neural networks"),
         ("'f' (Neg, opset 17)", "no input 2"),
+        ("'g' (Equal, opset 17)", "'words' has the type string"),
+        ("'h' (StringSplit, opset 17)", "neural networks"),
     ]
     for error, (node, reason) in zip(errors(model, x=noise(2)), expected, strict=True):
         assert node in error
         assert reason in error
+
+
+@pytest.mark.parametrize(
+    "refused", ["Unheard(x)", "Hardmax<odd = 1>(x)", "ConcatFromSequence<axis = 0, odd = 1>(both)"]
+)
+def test_a_branch_that_is_not_taken_refuses_nothing(refused, outputs, errors):
+    model = model_of(f"""g (float[2] x, bool odd) => (y) {{
+        both = SequenceConstruct(x, x)
+        y = If(odd) <then_branch = t () => (r) {{ r = {refused} }},
+                     else_branch = e () => (r) {{ r = ConcatFromSequence<axis = 0>(both) }}>
+    }}""")
+    assert outputs(model, x=np.float32([1, 2]), odd=np.array(False))["y"].tolist() == [1, 2, 1, 2]
+    (error,) = errors(model, x=noise(2), odd=np.array(True))
+    assert refused.split("(")[0].split("<")[0] in error
 
 
 def test_a_cycle_is_refused(errors):

@@ -8,29 +8,20 @@
 
 /* ---- Taking what the ONNX node has ----------------------------------------------------------- */
 
-ACL_PRINTF(3, 0)
-static void tell(acl_onnx_call *call, bool refusal, const char *format, va_list arguments)
+const char *acl_onnx_name_in_file(const acl_onnx_node *node)
 {
-    acl_onnx_reader *reader = call->reader;
-    const acl_onnx_node *node = call->source;
     const char *name = node->name;
     for (size_t i = 0; !*name && i < node->outputs.count; i++)
         name = node->outputs.items[i];
-    const char *words = acl_format(reader->arena, "node '%s' (%s%s%s, opset %" PRId64 ")%s: %s",
-                                   name, node->domain, *node->domain ? "." : "", node->op_type,
-                                   call->opset, refusal ? " cannot be imported" : "",
-                                   acl_vformat(reader->arena, format, arguments));
-    if (refusal)
-        acl_report_error(reader->report, reader->where, "%s", words);
-    else
-        acl_report_warning(reader->report, reader->where, "%s", words);
+    return name;
 }
 
 bool acl_onnx_refuse(acl_onnx_call *call, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    tell(call, true, format, arguments);
+    if (!call->refused)
+        call->reason = acl_vformat(call->reader->arena, format, arguments);
     va_end(arguments);
     call->refused = true;
     return false;
@@ -38,10 +29,14 @@ bool acl_onnx_refuse(acl_onnx_call *call, const char *format, ...)
 
 void acl_onnx_warn(acl_onnx_call *call, const char *format, ...)
 {
+    acl_onnx_reader *reader = call->reader;
     va_list arguments;
     va_start(arguments, format);
-    tell(call, false, format, arguments);
+    const char *words = acl_vformat(reader->arena, format, arguments);
     va_end(arguments);
+    acl_report_warning(reader->report, reader->where, "node '%s' (%s, opset %" PRId64 "): %s",
+                       acl_onnx_name_in_file(call->source),
+                       acl_onnx_operator_name(reader->arena, call->source), call->opset, words);
 }
 
 acl_onnx_item *acl_onnx_take_input(acl_onnx_call *call, size_t index)
@@ -188,7 +183,7 @@ const char *acl_onnx_name(acl_onnx_call *call)
         wish = name_from_node(call);
     if (!*wish)
         wish = call->node ? call->node->op->name
- : acl_name_in_lower_case(reader->arena, call->source->op_type);
+                          : acl_name_in_lower_case(reader->arena, call->source->op_type);
     call->name = acl_names_take(reader->arena, &reader->names, wish);
     return call->name;
 }
@@ -218,10 +213,10 @@ void acl_onnx_end(acl_onnx_call *call)
 {
     acl_node *node = call->node;
     node->name = node->outputs.items[0]->name;
-    node->broken = call->refused;
     while (node->inputs.count > 0 && !node->inputs.items[node->inputs.count - 1].value)
         node->inputs.count--;
     acl_import_append(call->reader->graph, call->scope->branch, node);
+    call->reader->node_count++;
     call->node = NULL;
 }
 
@@ -325,8 +320,7 @@ void acl_onnx_add_operand(acl_onnx_call *call, acl_onnx_item *item)
 
 void acl_onnx_add_literal(acl_onnx_call *call, double number)
 {
-    acl_import_literal(call->reader->graph, call->node, take_part_name(call, "value"),
-                       (float)number);
+    acl_import_literal(call->reader->graph, call->node, take_part_name(call, "value"), number);
 }
 
 acl_onnx_item *acl_onnx_constant(acl_onnx_call *call, acl_desc desc, const void *data)
@@ -387,7 +381,8 @@ void acl_onnx_give_step(acl_onnx_call *call, size_t output, acl_onnx_item *item)
     }
     item->is_step = false;
     item->name = item->value->name = item->value->producer->name = output_name(call, output);
-    acl_map_put(call->reader->arena, &call->scope->items, call->source->outputs.items[output], item);
+    acl_map_put(call->reader->arena, &call->scope->items, call->source->outputs.items[output],
+                item);
 }
 
 void acl_onnx_finish(acl_onnx_call *call)

@@ -18,6 +18,8 @@ typedef enum message {
     TENSOR,
     VALUE_INFO,
     TYPE,
+    OPTIONAL_TYPE,
+    INNER_TYPE, /* of an optional value, which holds no other */
     TENSOR_TYPE,
     SHAPE,
     INTEGERS, /* these two are packed lists */
@@ -40,10 +42,12 @@ static const unsigned char inner[INTEGERS][LAST_FIELD + 1] = {
                    [7] = FLOATS,
                    [8] = INTEGERS,
                    [22] = SPARSE_TENSOR},
-    [SPARSE_TENSOR] = {[1] = TENSOR},
+    [SPARSE_TENSOR] = {[1] = TENSOR, [2] = TENSOR, [3] = INTEGERS},
     [TENSOR] = {[1] = INTEGERS},
     [VALUE_INFO] = {[2] = TYPE},
-    [TYPE] = {[1] = TENSOR_TYPE},
+    [TYPE] = {[1] = TENSOR_TYPE, [9] = OPTIONAL_TYPE},
+    [OPTIONAL_TYPE] = {[1] = INNER_TYPE},
+    [INNER_TYPE] = {[1] = TENSOR_TYPE},
     [TENSOR_TYPE] = {[2] = SHAPE},
 };
 

@@ -107,22 +107,40 @@ void acl_onnx_apply_rules(acl_onnx_call *call)
         apply_rule(call, rule);
 }
 
+/* It has no reason but that, unless it is no part of a neural network. */
+static void refuse_unknown(acl_onnx_call *call)
+{
+    static const char *const for_text[] = {"RegexFullMatch", "StringConcat", "StringNormalizer",
+                                           "StringSplit", "TfIdfVectorizer"};
+    const acl_onnx_node *node = call->source;
+    const char *purpose = NULL;
+    if (strcmp(node->domain, "ai.onnx.ml") == 0)
+        purpose = "classical machine learning";
+    else if (strcmp(node->domain, "ai.onnx.preview.training") == 0)
+        purpose = "training";
+    for (size_t i = 0; i < ACL_COUNT(for_text) && !*node->domain; i++)
+        if (strcmp(node->op_type, for_text[i]) == 0)
+            purpose = "text";
+    if (purpose)
+        acl_onnx_refuse(
+            call,
+            "it is one of ONNX's operators for %s, and the engine is for running neural networks",
+            purpose);
+    call->refused = true;
+}
+
 void acl_onnx_map(acl_onnx_call *call)
 {
     const acl_onnx_node *source = call->source;
     const acl_onnx_row *row = acl_onnx_row_find(source);
     if (!row) {
-        acl_onnx_refuse(
-            call, "%s",
-            *source->domain
-                ? "it is not one of ONNX's own operators; export the model without extensions"
-                : "the engine has no such operator");
+        refuse_unknown(call);
         return;
     }
     if (call->opset < ACL_MAX(row->since, 1)) {
         acl_onnx_refuse(call,
-                        "the engine reads it from opset %d on; export the model with a "
-                        "newer opset",
+                        "the engine reads it from opset %d on, to which onnx.version_converter can "
+                        "bring the file",
                         ACL_MAX(row->since, 1));
         return;
     }
@@ -142,6 +160,5 @@ void acl_onnx_map(acl_onnx_call *call)
     }
     if (row->function)
         row->function(call);
-    if (!call->refused)
-        acl_onnx_refuse_the_untaken(call);
+    acl_onnx_refuse_the_untaken(call);
 }

@@ -84,15 +84,24 @@ static acl_onnx_tensor *parse_tensor(acl_arena *arena, acl_wire wire)
     return tensor;
 }
 
-/* Only far enough to refuse it by name. */
+/* That of an empty message, if the field is not there. */
+static acl_wire find_message(acl_wire wire, uint64_t number)
+{
+    acl_wire_field field;
+    return find_field(wire, number, &field) ? acl_wire_message(&field)
+                                            : (acl_wire){.fault = wire.fault};
+}
+
 static const acl_onnx_tensor *parse_sparse_tensor(acl_arena *arena, acl_wire wire)
 {
-    enum { VALUES = 1 };
-    acl_wire_field values;
-    acl_onnx_tensor *tensor =
-        parse_tensor(arena, find_field(wire, VALUES, &values) ? acl_wire_message(&values)
-                                                              : (acl_wire){.fault = wire.fault});
-    tensor->sparse = true;
+    enum { VALUES = 1, INDICES, DIMS };
+    const acl_onnx_tensor *values = parse_tensor(arena, find_message(wire, VALUES));
+    acl_onnx_tensor *tensor = ACL_NEW(arena, acl_onnx_tensor);
+    *tensor = (acl_onnx_tensor){values->name, values->type, .values = values,
+                                .indices = parse_tensor(arena, find_message(wire, INDICES))};
+    for (acl_wire_field field; acl_wire_next(&wire, &field);)
+        if (field.number == DIMS)
+            parse_integers(arena, &field, &tensor->dims);
     return tensor;
 }
 
@@ -122,6 +131,7 @@ static const acl_onnx_attribute *parse_attribute(acl_arena *arena, acl_wire wire
 {
     enum { NAME = 1, FLOAT, INT, STRING, TENSOR, GRAPH, FLOATS, INTS, STRINGS };
     enum { TYPE = 20, REFERENCE, SPARSE_TENSOR };
+    enum { FLOATS_TYPE = 6, INTS_TYPE };
     acl_onnx_attribute *attribute = ACL_NEW(arena, acl_onnx_attribute);
     attribute->name = "";
     int64_t type = 0;
@@ -146,6 +156,8 @@ static const acl_onnx_attribute *parse_attribute(acl_arena *arena, acl_wire wire
             attribute->reference = acl_wire_string(arena, &field);
     }
     restore_zero(arena, type, attribute);
+    attribute->is_list = type == FLOATS_TYPE || type == INTS_TYPE || attribute->ints.count > 1 ||
+                         attribute->floats.count > 1;
     return attribute;
 }
 
@@ -187,17 +199,18 @@ static void parse_shape(acl_arena *arena, acl_wire wire, acl_onnx_input *input)
     }
 }
 
+/* An optional tensor is taken as a tensor, which must then be given. */
 static acl_onnx_input parse_value_info(acl_arena *arena, acl_wire wire)
 {
     enum { NAME = 1, TYPE };
-    enum { TENSOR_TYPE = 1 };
+    enum { TENSOR_TYPE = 1, OPTIONAL_TYPE = 9 };
     enum { ELEMENT_TYPE = 1, SHAPE };
     acl_onnx_input input = {.name = find_string(arena, wire, NAME)};
+    acl_wire type = find_message(wire, TYPE);
     acl_wire_field field;
-    if (!find_field(wire, TYPE, &field) ||
-        !find_field(acl_wire_message(&field), TENSOR_TYPE, &field))
-        return input;
-    acl_wire tensor_type = acl_wire_message(&field);
+    if (find_field(type, OPTIONAL_TYPE, &field))
+        type = find_message(acl_wire_message(&field), ELEMENT_TYPE);
+    acl_wire tensor_type = find_message(type, TENSOR_TYPE);
     input.type = find_int(tensor_type, ELEMENT_TYPE, 0);
     if (find_field(tensor_type, SHAPE, &field))
         parse_shape(arena, acl_wire_message(&field), &input);
@@ -299,12 +312,12 @@ bool acl_onnx_parse(acl_arena *arena, acl_bytes contents, const acl_cut *cut, ac
 
     if (fault.at && fault.end != contents.data + contents.size)
         return acl_report_error(report, where,
-                                "the ONNX file is damaged at byte %zu; download or export it again",
+                                "the ONNX file is damaged at byte %zu; download it again",
                                 (size_t)(fault.at - contents.data));
     /* The graph and the opsets are written last, so a file that ends between fields lacks one. */
     if (fault.at || !model->graph || model->opsets.count == 0)
         return acl_report_error(report, where,
-                                "the ONNX file is cut off after %zu bytes%s; download or export it "
+                                "the ONNX file is cut off after %zu bytes%s; download it "
                                 "again",
                                 contents.size,
                                 fault.at       ? ""

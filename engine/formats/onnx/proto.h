@@ -21,14 +21,17 @@ typedef struct acl_onnx_tensor {
     acl_onnx_integers dims;
     acl_bytes message; /* its typed fields are decoded only if it is used */
     acl_bytes raw;     /* no data if there is no such field */
-    bool sparse, external;
+    bool external;
     const char *location, *offset, *length; /* of external data; or NULL */
+    /* A sparse one has only a name, a type, `dims` and these two. */
+    const struct acl_onnx_tensor *values, *indices;
 } acl_onnx_tensor;
 
 /* A lone number or string is a list of one. */
 typedef struct acl_onnx_attribute {
     const char *name;
     const char *reference; /* to an attribute of the enclosing function; or NULL */
+    bool is_list;          /* of numbers, and not a lone one */
     acl_onnx_integers ints;
     ACL_LIST(double) floats;
     acl_onnx_strings strings;

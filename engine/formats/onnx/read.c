@@ -63,16 +63,15 @@ static bool declare_input(acl_onnx_reader *reader, const acl_onnx_input *input, 
     if (input->type == 0)
         return acl_report_error(
             report, reader->where,
-            "input '%s' is not a tensor; sequences, maps and optional values cannot enter a model",
-            input->name);
+            "input '%s' is not a tensor; sequences and maps cannot enter a model", input->name);
     if (!stored)
         return acl_report_error(report, reader->where,
                                 "input '%s' has the type %s, which the engine lacks", input->name,
                                 acl_onnx_type_phrase(input->type).text);
     if (!input->has_shape)
         return acl_report_error(report, reader->where,
-                                "input '%s' has no shape; export the model with one, in which any "
-                                "extent may be free",
+                                "input '%s' has no shape, so its rank is unknown; set one in the "
+                                "file with ONNX's Python package, in which any extent may be free",
                                 input->name);
     if (input->shape.count > ACL_MAX_RANK)
         return acl_report_error(report, reader->where,
@@ -142,7 +141,7 @@ static void read_outputs(acl_onnx_reader *reader, acl_onnx_scope *scope)
         if (item->is_sequence)
             acl_report_error(reader->report, reader->where,
                              "output '%s' is a sequence, and only tensors can leave a model; "
-                             "export it with the parts joined, or as outputs of their own",
+                             "name the tensors that it is made of with --cut",
                              output.name);
         output.value = item->is_sequence ? acl_graph_add_broken(reader->graph, output.name)
                                          : acl_onnx_value(reader, item, "constant");
@@ -166,7 +165,8 @@ static void list_aliases(acl_graph *graph, const acl_map *items)
 }
 
 acl_graph *acl_onnx_read(acl_arena *arena, const acl_model_folder *folder, acl_bytes contents,
-                         const acl_cut *cut, acl_qdq_fusion *fuse_qdq, acl_report *report)
+                         const acl_cut *cut, const acl_import_request *request,
+                         acl_qdq_fusion *fuse_qdq, acl_report *report)
 {
     acl_graph *graph = acl_import_graph(arena, folder ? folder->model : NULL);
     acl_onnx_reader reader = {
@@ -175,6 +175,7 @@ acl_graph *acl_onnx_read(acl_arena *arena, const acl_model_folder *folder, acl_b
         .graph = graph,
         .where = {.source = graph->source},
         .folder = folder,
+        .request = request,
         .file_bytes = contents.size,
     };
     size_t errors_before = acl_report_errors(report);

@@ -10,38 +10,47 @@
 
 #define ACL_ONNX_NEWEST_OPSET 29
 
+typedef struct acl_onnx_item acl_onnx_item;
+typedef struct acl_onnx_call acl_onnx_call;
+
 typedef struct acl_onnx_reader {
     acl_arena *arena;
     acl_report *report;
     acl_graph *graph;
     acl_location where;             /* the file as a whole */
     const acl_model_folder *folder; /* NULL for a model in memory */
+    const acl_import_request *request;
     acl_onnx_model model;
+    acl_onnx_call *call; /* the innermost that is being converted, or NULL */
     acl_names names;
     acl_map data_files;     /* from a location to its acl_bytes, with no data if it was refused */
     uint64_t file_bytes;    /* of the model, and of the data files that are open */
     uint64_t decoded_bytes; /* of the constants that were read from them */
     uint64_t listed_parts;  /* of the sequences that were resolved while reading */
-    bool stopped;           /* at a limit */
-    bool has_scales;        /* there is a quantize or a dequantize to fuse */
+    uint64_t node_count;    /* of ours, of which one of ONNX's may give many */
+    ACL_LIST(acl_onnx_item *) made_sequences; /* which came to need a node after all */
+    bool stopped;                             /* at a limit */
+    bool has_scales;                          /* there is a quantize or a dequantize to fuse */
 } acl_onnx_reader;
 
 typedef struct acl_onnx_sequence acl_onnx_sequence;
 
 /* What an ONNX name stands for. A constant is decoded when it is first looked at, and enters the
  * graph only once it is an operand, so those that turn into attributes leave no trace. */
-typedef struct acl_onnx_item {
+struct acl_onnx_item {
     const char *name;
     const acl_onnx_tensor *tensor; /* until it is decoded */
     acl_desc desc;
     const void *data;              /* of a constant */
     const acl_lazy_constant *lazy; /* in its place, for a large matrix of bf16 or f64 */
     acl_value *value;
-    bool widens; /* it holds 4-bit weights, which are decoded into bytes */
+    const char *lacked_type; /* of a constant that the engine cannot hold; its value is broken */
+    bool is_read_now;        /* it is never lazy */
+    bool widens;             /* it holds 4-bit weights, which are decoded into bytes */
     bool is_step; /* on the way to a result of the call that made it, and not itself one */
     bool is_sequence;
     const acl_onnx_sequence *sequence; /* what is known of one, which may have no value yet */
-} acl_onnx_item;
+};
 
 /* One reading of a graph. A function's body has one for each call. */
 typedef struct acl_onnx_scope {
@@ -55,7 +64,7 @@ typedef struct acl_onnx_scope {
 } acl_onnx_scope;
 
 /* One ONNX node, on its way to becoming ours. */
-typedef struct acl_onnx_call {
+struct acl_onnx_call {
     acl_onnx_reader *reader;
     acl_onnx_scope *scope;
     const acl_onnx_node *source;
@@ -66,9 +75,10 @@ typedef struct acl_onnx_call {
     const char *name; /* see acl_onnx_name() */
     acl_node *node;   /* the one being built; the last gives the call's results */
     bool refused;
+    const char *reason;           /* NULL if it is only that the engine has no such operator */
     acl_map variables;            /* of its formulas */
     const char *const *functions; /* that they may call, beside the prelude; NULL or ends in NULL */
-} acl_onnx_call;
+};
 
 /* tensor.c */
 
@@ -81,7 +91,9 @@ bool acl_onnx_is_constant(acl_onnx_reader *reader, acl_onnx_item *item);
 const acl_desc *acl_onnx_known_desc(acl_onnx_reader *reader, acl_onnx_item *item);
 /* Lets a constant of int4 or uint4 be decoded. The item may be NULL. */
 void acl_onnx_allow_widening(acl_onnx_item *item);
-/* The item's value. A constant that has none yet gets a name like `wish`. */
+void acl_onnx_report_lacked_type(acl_onnx_reader *reader, const acl_onnx_item *item);
+/* The item's value. A constant that has none yet gets a name like `wish`, and one of a type that
+ * the engine lacks refuses the reader's call. */
 acl_value *acl_onnx_value(acl_onnx_reader *reader, acl_onnx_item *item, const char *wish);
 
 /* operators/sequences.c */
@@ -106,7 +118,9 @@ acl_onnx_item *acl_onnx_output(acl_onnx_reader *reader, acl_onnx_scope *scope, s
 
 /* call.c: taking what the ONNX node has. Whatever is never taken is refused. */
 
-/* Reports why the node cannot be imported, and returns false. */
+/* The node's own, or else that of its first output. */
+const char *acl_onnx_name_in_file(const acl_onnx_node *node);
+/* Notes why the node cannot be imported, unless there is a reason already. Returns false. */
 bool acl_onnx_refuse(acl_onnx_call *call, const char *format, ...) ACL_PRINTF(2, 3);
 void acl_onnx_warn(acl_onnx_call *call, const char *format, ...) ACL_PRINTF(2, 3);
 /* These two give NULL for what is absent. */
@@ -169,6 +183,19 @@ acl_onnx_item *acl_onnx_add_output(acl_onnx_call *call, size_t output);
 void acl_onnx_end(acl_onnx_call *call);
 /* Ends call->node, if there is one, with the outputs as its results. */
 void acl_onnx_finish(acl_onnx_call *call);
+
+/* custom.c */
+
+/* How much had been built when a call began. */
+typedef struct acl_onnx_mark {
+    size_t nodes, sequences;
+} acl_onnx_mark;
+
+/* As a program registers it: "Relu" or "com.microsoft.QGemm". */
+const char *acl_onnx_operator_name(acl_arena *arena, const acl_onnx_node *node);
+acl_onnx_mark acl_onnx_mark_of(const acl_onnx_call *call);
+/* Puts one custom node in the place of all that the call has built. */
+void acl_onnx_make_custom(acl_onnx_call *call, acl_onnx_mark mark);
 
 /* mapping.c */
 

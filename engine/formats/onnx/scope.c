@@ -66,8 +66,11 @@ static void resolve_inputs(acl_onnx_call *call)
     for (size_t i = 0; i < names->count; i++) {
         acl_onnx_item *item = *names->items[i] ? look_up(call->scope, names->items[i]) : &absent;
         if (!item) {
-            acl_onnx_refuse(call, "it reads '%s', which nothing defines or which is in a cycle",
-                            names->items[i]);
+            if (!call->reader->stopped)
+                acl_report_error(
+                    call->reader->report, call->reader->where,
+                    "node '%s' reads '%s', which nothing defines or which is in a cycle",
+                    acl_onnx_name_in_file(call->source), names->items[i]);
             item = define_broken(call->reader, call->scope, names->items[i]);
         }
         call->inputs[i] = item == &absent ? NULL : item;
@@ -141,6 +144,28 @@ static void inline_function(acl_onnx_call *call, const acl_onnx_function *functi
     acl_onnx_refuse_the_untaken(call);
 }
 
+static void convert(acl_onnx_call *call)
+{
+    acl_onnx_reader *reader = call->reader;
+    const acl_onnx_node *node = call->source;
+    const acl_onnx_function *function = NULL;
+    if (reader->model.functions.count > 0)
+        function = acl_map_get(
+            &reader->model.functions,
+            acl_onnx_function_key(reader->arena, node->domain, node->op_type, node->overload));
+    if (function)
+        inline_function(call, function);
+    else
+        acl_onnx_map(call);
+    if (!call->refused)
+        acl_onnx_finish(call);
+    for (size_t i = 0; i < node->outputs.count; i++)
+        if (acl_onnx_is_needed(call, i) &&
+            !acl_map_get(&call->scope->items, node->outputs.items[i]))
+            acl_onnx_refuse(call, "the engine cannot give its output %zu, '%s'", i + 1,
+                            node->outputs.items[i]);
+}
+
 static void read_node(acl_onnx_reader *reader, acl_onnx_scope *scope, const acl_onnx_node *node)
 {
     const int64_t *opset = acl_map_get(scope->opsets, node->domain);
@@ -151,24 +176,24 @@ static void read_node(acl_onnx_reader *reader, acl_onnx_scope *scope, const acl_
     resolve_inputs(&call);
     resolve_attributes(&call);
 
-    const acl_onnx_function *function = NULL;
-    if (reader->model.functions.count > 0)
-        function = acl_map_get(
-            &reader->model.functions,
-            acl_onnx_function_key(reader->arena, node->domain, node->op_type, node->overload));
-    if (function)
-        inline_function(&call, function);
-    else
-        acl_onnx_map(&call);
-    acl_onnx_finish(&call);
+    acl_onnx_call *outer = reader->call;
+    reader->call = &call;
+    const acl_onnx_mark mark = acl_onnx_mark_of(&call);
+    const bool is_registered =
+        reader->request->custom_op_count > 0 &&
+        acl_import_registered(reader->request, acl_onnx_operator_name(reader->arena, node));
+    if (!is_registered)
+        convert(&call);
+    if (is_registered || call.refused)
+        acl_onnx_make_custom(&call, mark);
+    reader->call = outer;
 
-    for (size_t i = 0; i < node->outputs.count; i++) {
-        const char *name = node->outputs.items[i];
-        if (!acl_onnx_is_needed(&call, i) || acl_map_get(&scope->items, name))
-            continue;
-        if (!call.refused)
-            acl_onnx_refuse(&call, "the engine cannot give its output %zu, '%s'", i + 1, name);
-        define_broken(reader, scope, name);
+    if (reader->node_count > ACL_MAX_NODES && !reader->stopped) {
+        reader->stopped = true;
+        acl_report_error(
+            reader->report, reader->where,
+            "the model is over the limit of %d nodes, once it is in the engine's operators",
+            ACL_MAX_NODES);
     }
 }
 

@@ -141,6 +141,7 @@ static const acl_onnx_row rows[] = {
     {"MatMulInteger", .function = acl_onnx_matmul_integer},
     {"Max", "max", 0, .function = acl_onnx_chain},
     {"MaxPool", "max_pool", 1, RULES(SAME("ceil_mode"), SAME("storage_order")), acl_onnx_pool},
+    {"MaxRoiPool", .function = acl_onnx_max_roi_pool},
     {"MaxUnpool", .function = acl_onnx_max_unpool},
     {"Mean", "add", 0, .function = acl_onnx_mean},
     {"MeanVarianceNormalization", .function = acl_onnx_mean_variance_norm},

@@ -144,9 +144,11 @@ void acl_onnx_mean(acl_onnx_call *call);
 /* operators/spatial.c */
 void acl_onnx_affine_grid(acl_onnx_call *call);
 void acl_onnx_col2im(acl_onnx_call *call);
+void acl_onnx_max_roi_pool(acl_onnx_call *call);
 void acl_onnx_max_unpool(acl_onnx_call *call);
 void acl_onnx_deform_conv(acl_onnx_call *call);
 /* An attribute as a constant of f32 or i64, of rank 0 or 1; or NULL if it does not suit. */
-acl_onnx_item *acl_onnx_numbers(acl_onnx_call *call, const acl_onnx_attribute *attribute, acl_type type, int rank);
+acl_onnx_item *acl_onnx_numbers(acl_onnx_call *call, const acl_onnx_attribute *attribute,
+                                acl_type type, int rank);
 
 #endif

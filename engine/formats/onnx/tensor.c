@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/diagnostics/sniff.h"
+#include "base/element.h"
 #include "formats/onnx/reader.h"
 
 /* ---- External data --------------------------------------------------------------------------- */
@@ -60,7 +61,8 @@ static const unsigned char *external_bytes(acl_onnx_reader *reader, const acl_on
         (length != size && length != 0)) {
         acl_report_error(reader->report, reader->where,
                          "tensor '%s' is external, but its location, offset and length do not "
-                         "describe its %" PRId64 " bytes; export the model again",
+                         "describe its %" PRId64
+                         " bytes; the file is damaged, so download it again",
                          tensor->name, size);
         return NULL;
     }
@@ -74,7 +76,7 @@ static const unsigned char *external_bytes(acl_onnx_reader *reader, const acl_on
     acl_report_error(reader->report, reader->where,
                      "the data file '%s' ends after %zu bytes, before the end of tensor '%s': %s",
                      tensor->location, file->size, tensor->name,
-                     *sniffed.text ? sniffed.text : "it is cut off; download or export it again");
+                     *sniffed.text ? sniffed.text : "it is cut off; download it again");
     file->data = NULL; /* one message is enough */
     return NULL;
 }
@@ -182,7 +184,7 @@ static const unsigned char *find_bytes(acl_onnx_reader *reader, const acl_onnx_i
     if (held != size) {
         acl_report_error(reader->report, reader->where,
                          "tensor '%s' (%s) needs %" PRId64 " bytes, but holds %" PRId64
-                         "; export the model again",
+                         "; the file is damaged, so download it again",
                          item->name, acl_desc_phrase(&item->desc).text, size, ACL_MAX(held, 0));
         return NULL;
     }
@@ -238,6 +240,41 @@ static bool may_decode(acl_onnx_reader *reader, const acl_desc *desc)
                             MOST_TIMES, SPARE_MB);
 }
 
+/* Each index is one number for the flattened tensor, or else one for each axis. */
+static bool make_dense(acl_onnx_reader *reader, acl_onnx_item *item)
+{
+    const acl_desc *desc = &item->desc;
+    acl_onnx_item values = {item->name, item->tensor->values},
+                  indices = {item->name, item->tensor->indices};
+    if (!may_decode(reader, desc) || !acl_onnx_is_constant(reader, &values) ||
+        !acl_onnx_is_constant(reader, &indices)) {
+        item->lacked_type = values.lacked_type ? values.lacked_type : indices.lacked_type;
+        return false;
+    }
+    const int64_t count = acl_desc_count(&values.desc), total = acl_desc_count(desc);
+    const int depth = indices.desc.rank == 1 ? 1 : desc->rank;
+    const size_t size = acl_type_size(desc->type);
+    unsigned char *dense = acl_allocate(reader->arena, (size_t)total + 1, size);
+    bool suits = values.desc.rank == 1 && indices.desc.type == ACL_I64 &&
+                 acl_desc_count(&indices.desc) == count * depth;
+    for (int64_t i = 0; suits && i < count; i++) {
+        int64_t at = 0;
+        for (int axis = 0; suits && axis < depth; axis++) {
+            const int64_t index = acl_load_integer(ACL_I64, indices.data, i * depth + axis);
+            const int64_t extent = depth == 1 ? total : desc->shape[axis];
+            suits = index >= 0 && index < extent;
+            at = suits ? at * extent + index : 0;
+        }
+        if (suits)
+            memcpy(dense + (size_t)at * size, (const char *)values.data + (size_t)i * size, size);
+    }
+    item->data = suits ? dense : NULL;
+    return suits || acl_report_error(reader->report, reader->where,
+                                     "the indices of the sparse tensor '%s' do not suit its values "
+                                     "and its shape, %s; the file is damaged, so download it again",
+                                     item->name, acl_desc_phrase(desc).text);
+}
+
 static bool decode(acl_onnx_reader *reader, acl_onnx_item *item)
 {
     const acl_onnx_tensor *tensor = item->tensor;
@@ -246,14 +283,11 @@ static bool decode(acl_onnx_reader *reader, acl_onnx_item *item)
         return false;
     if (item->widens)
         stored = acl_onnx_type(tensor->type == INT4 ? INT8 : UINT8);
-    if (tensor->sparse)
-        return acl_report_error(reader->report, reader->where,
-                                "tensor '%s' is sparse; export the model with dense tensors",
-                                item->name);
-    if (!stored)
-        return acl_report_error(reader->report, reader->where,
-                                "tensor '%s' has the type %s, which the engine lacks", item->name,
-                                acl_onnx_type_phrase(tensor->type).text);
+    if (!stored) {
+        item->lacked_type =
+            acl_format(reader->arena, "%s", acl_onnx_type_phrase(tensor->type).text);
+        return false;
+    }
     if (tensor->dims.count > ACL_MAX_RANK)
         return acl_report_error(reader->report, reader->where,
                                 "tensor '%s' has rank %zu, over the limit of %d", item->name,
@@ -270,6 +304,8 @@ static bool decode(acl_onnx_reader *reader, acl_onnx_item *item)
             item->name, acl_phrase_ints(tensor->dims.items, tensor->dims.count).text,
             ACL_MAX_TENSOR_BYTES);
 
+    if (tensor->values)
+        return make_dense(reader, item);
     const unsigned char *bytes = find_bytes(reader, item, stored);
     if (!bytes || !may_decode(reader, &item->desc))
         return false;
@@ -278,7 +314,7 @@ static bool decode(acl_onnx_reader *reader, acl_onnx_item *item)
         item->data = widened(reader->arena, &item->desc, bytes);
     else if (stays_in_place(&item->desc, stored))
         item->data = bytes;
-    else if (is_converted_later(&item->desc, stored, bytes))
+    else if (!item->is_read_now && is_converted_later(&item->desc, stored, bytes))
         item->lazy = acl_stored_set_lazy(reader->arena, stored, bytes);
     else
         item->data = acl_stored_load(reader->arena, stored, false, bytes, count);
@@ -308,6 +344,13 @@ void acl_onnx_allow_widening(acl_onnx_item *item)
         item->widens = item->tensor->type == UINT4 || item->tensor->type == INT4;
 }
 
+#define LACKED_TYPE "tensor '%s' has the type %s, which the engine lacks"
+
+void acl_onnx_report_lacked_type(acl_onnx_reader *reader, const acl_onnx_item *item)
+{
+    acl_report_error(reader->report, reader->where, LACKED_TYPE, item->name, item->lacked_type);
+}
+
 acl_value *acl_onnx_value(acl_onnx_reader *reader, acl_onnx_item *item, const char *wish)
 {
     if (acl_onnx_is_constant(reader, item) && !item->value) {
@@ -315,7 +358,13 @@ acl_value *acl_onnx_value(acl_onnx_reader *reader, acl_onnx_item *item, const ch
         item->value = acl_import_constant(reader->graph, name, &item->desc, item->data);
         item->value->lazy = item->lazy;
     }
-    if (item->sequence && !item->value)
+    if (item->lacked_type && reader->call)
+        acl_onnx_refuse(reader->call, LACKED_TYPE, item->name, item->lacked_type);
+    else if (item->lacked_type)
+        acl_onnx_report_lacked_type(reader, item);
+    if (item->sequence && !item->value) {
         item->value = acl_onnx_sequence_value(reader, item);
+        ACL_PUSH(reader->arena, reader->made_sequences, item);
+    }
     return item->value;
 }

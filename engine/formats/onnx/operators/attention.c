@@ -278,7 +278,8 @@ void acl_onnx_linear_attention(acl_onnx_call *call)
                     "cast(transpose(view(states, [BT[1], extents]), [1, 0, 2, 3, 4]), past)");
 }
 
-/* One product for each group that is chosen, of the rows that chose it. */
+/* One product for each group that is chosen, of the rows that chose it. The list of groups has a
+ * spare entry, so that the body is valid even without rows. */
 void acl_onnx_grouped_matmul(acl_onnx_call *call)
 {
     acl_onnx_bind(call, "x, weights, choices, bias?");
@@ -292,7 +293,7 @@ void acl_onnx_grouped_matmul(acl_onnx_call *call)
                            "y = zeros([size(choices), N], x)");
 
     acl_onnx_repetition *loop = acl_onnx_repeat(call, "size(groups)", "y");
-    acl_onnx_compute(call, "group = groups[index]; at = flat(non_zero(chosen == group));"
+    acl_onnx_compute(call, "group = [groups, 0][index]; at = flat(non_zero(chosen == group));"
                            "w = weights[group]");
     if (is_transposed)
         acl_onnx_compute(call, "w = transpose(w)");

@@ -268,7 +268,8 @@ void acl_onnx_end_repeat(acl_onnx_repetition *repetition, const char *const *sta
         stack(self, acl_onnx_compute(self->call, stacked[i]), NONE);
     end_loop(self);
     for (size_t i = 0; i < self->values.count; i++)
-        acl_onnx_let(self->call, i == 0 ? repetition->carried : stacked[i - 1], self->values.items[i].result);
+        acl_onnx_let(self->call, i == 0 ? repetition->carried : stacked[i - 1],
+                     self->values.items[i].result);
 }
 
 /* ---- Loop ------------------------------------------------------------------------------------ */
@@ -286,7 +287,7 @@ static bool is_always_true(acl_onnx_reader *reader, acl_onnx_item *item)
         return item->desc.type == ACL_BOOL && acl_desc_count(&item->desc) == 1 &&
                acl_load(&item->desc, item->data, 0) != 0;
     const acl_node *cast = item->value ? item->value->producer : NULL;
-    if (!cast || cast->broken || cast->op != &acl_op_cast || !acl_node_has(cast, "to") ||
+    if (!cast || cast->op != &acl_op_cast || !acl_node_has(cast, "to") ||
         !acl_node_says(cast, "to", "bool"))
         return false;
     const acl_value *x = acl_node_value(cast, 0);
@@ -405,7 +406,8 @@ static acl_onnx_item **scanned(acl_onnx_call *call, const scan *how, acl_onnx_it
 
 /* In opset 8 everything has a batch axis first, and each item is scanned alone. With
  * `lengths` it is scanned only so far, and the rest of its outputs is zeros. */
-static void scan_each_item(acl_onnx_call *call, const scan *how, acl_onnx_item *lengths, acl_onnx_item *const *given)
+static void scan_each_item(acl_onnx_call *call, const scan *how, acl_onnx_item *lengths,
+                           acl_onnx_item *const *given)
 {
     const size_t count = how->states + how->inputs;
     acl_onnx_item *batch = NULL;

@@ -80,9 +80,8 @@ static void begin_layer(acl_onnx_call *call, const layer *kind, acl_onnx_item *c
     acl_onnx_apply_rules(call);
     for (size_t i = 0; i < kind->activation_count && activations[i].word; i++) {
         acl_onnx_set_word(call, kind->keys[i], "activations", activations[i].word);
-        if (activations[i].count > 0)
-            acl_import_floats(call->node, acl_phrase_of("%s_args", kind->keys[i]).text,
-                              (acl_floats){activations[i].arguments, activations[i].count});
+        acl_import_floats(call->node, acl_phrase_of("%s_args", kind->keys[i]).text,
+                          (acl_floats){activations[i].arguments, activations[i].count});
     }
 }
 
