@@ -1,4 +1,4 @@
-/* Transposed convolution: where each tap lands, what is cut off, and its weights. */
+/* Transposed convolution and col2im: where each tap lands, what is cut off, and the weights. */
 
 #include "tests/ops/expect.h"
 
@@ -60,4 +60,22 @@ Test(op_conv_transpose, refuses_what_does_not_fit)
     refuses("conv_transpose", "stride=2147483647", "f32[1,1,999]; f32[1,1,1]", "over the limit");
     refuses("conv_transpose", "stride=2147483647", "f32[1,1,9,9,9]; f32[1,1,1,1,1]",
             "over the limit");
+}
+
+Test(op_conv_transpose, col2im_adds_windows_where_they_overlap)
+{
+    gives("col2im", "size=3 kernel=2", "f16[1,4,2] = 1 2 10 20  3 4 30 40",
+          "f16[1,2,3] = 1 12 20  3 34 40");
+    gives("col2im", "size=11 kernel=2",
+          "f32[1,2,10] = 1 2 3 4 5 6 7 8 9 10  0 10 20 30 40 50 60 70 80 90",
+          "f32[1,1,11] = 1 2 13 24 35 46 57 68 79 90 90");
+    /* The windows start at -1 and 1 down, and at 0 and 1 across, where their taps are 2 apart. */
+    gives("col2im", "size=3,4 kernel=2 stride=2,1 pad=1,0,0,0 dilation=1,2",
+          "f32[1,4,4] = 1 2 3 4  5 6 7 8  9 10 11 12  13 14 15 16",
+          "f32[1,1,3,4] = 9 10 13 14  3 4 7 8  11 12 15 16");
+    gives("col2im", "size=2,1,3 kernel=2,1,1 stride=2", "f32[1,2,2] = 1 2 3 4",
+          "f32[1,1,2,1,3] = 1 0 2  3 0 4");
+    refuses("col2im", "size=3 kernel=2", "f32[1,3,2]", "must be [batch, channels * 2, 2]");
+    refuses("col2im", "size=3,3 kernel=2,2,2", "f32[1,4,4]", "`kernel` has 3 numbers");
+    refuses("col2im", "size=1,1,1,1 kernel=1", "f32[1,1,1]", "give 1 to 3");
 }

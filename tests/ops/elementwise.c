@@ -129,3 +129,43 @@ Test(op_elementwise, cast_takes_only_the_type_of_like)
     refuses("cast", "", "f32[1]", "as in `to: f32`");
     refuses("cast", "to=f32", "f32[1]; f16[1]", "remove one of them");
 }
+
+Test(op_elementwise, not_equal_finds_nan)
+{
+    gives("not_equal", "", "f32[3] = 1 2 nan; f32[3] = 1 3 nan", "bool[3] = 0 1 1");
+    gives("not_equal", "", "i64[2] = 9007199254740992 9007199254740993; i64[] = 9007199254740992",
+          "bool[2] = 0 1");
+}
+
+Test(op_elementwise, atan2_knows_the_quadrant)
+{
+    gives("atan2", "", "f32[4] = 1 1 -1 -0; f32[4] = 1 -1 0 -1",
+          "f32[4] = 0.78539816 2.3561945 -1.5707963 -3.1415927");
+    refuses("atan2", "", "f32[1]; f16[1]", "the same type");
+}
+
+Test(op_elementwise, a_shift_by_a_count_outside_the_type_leaves_only_the_sign)
+{
+    gives("shift_left", "", "i8[] = 3; i8[5] = 1 6 8 64 -1", "i8[5] = 6 -64 0 0 0");
+    gives("shift_right", "", "i8[] = -7; i8[4] = 1 8 64 -1", "i8[4] = -4 -1 -1 -1");
+    gives("shift_right", "", "u32[] = 4294967295; u32[3] = 31 32 4294967295", "u32[3] = 1 0 0");
+    gives("shift_left", "", "i64[] = 1; i64[2] = 63 64", "i64[2] = -9223372036854775808 0");
+}
+
+Test(op_elementwise, a_cast_may_widen_the_type_of_like)
+{
+    gives("cast", "widen=true", "i32[] = 3; f16[2]", "f32[] = 3");
+    gives("cast", "widen=true", "i32[] = 3; f64[2]", "f64[] = 3");
+    refuses("cast", "widen=true to=f16", "i32[]", "`widen` is for the type of `like`");
+}
+
+Test(op_elementwise, a_bitcast_keeps_the_bytes_lowest_first)
+{
+    gives("bitcast", "to=i32", "f32[2] = 1 -0", "i32[2] = 1065353216 -2147483648");
+    gives("bitcast", "to=u8", "u16[1] = 513", "u8[1,2] = 1 2");
+    gives("bitcast", "to=f64", "u32[2] = 0 1072693248", "f64[] = 1");
+    gives("bitcast", "to=i8", "bool[2] = 0 1", "i8[2] = 0 1");
+    refuses("bitcast", "to=i32", "u8[4,2]", "one i32 is made of a last axis of 4");
+    refuses("bitcast", "to=u8", "f32[1,1,1,1,1,1,1,1]", "over the limit of 8");
+    refuses("bitcast", "to=bool", "u8[2]", "only 0 or 1");
+}

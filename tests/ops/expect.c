@@ -91,7 +91,7 @@ static bool same_element(const tensor *wanted, const void *data, int64_t index)
     double got = acl_load(&wanted->desc, data, index);
     if (!isfinite(want))
         return isnan(want) ? isnan(got) : got == want;
-    return fabs(got - want) <= 1e-6 * fabs(want);
+    return fabs(got - want) <= (type == ACL_F64 ? 1e-15 : 1e-6) * fabs(want);
 }
 
 void expect_results(test_node *test, const char *results)

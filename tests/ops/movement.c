@@ -147,3 +147,10 @@ Test(op_movement, arithmetic_does_not_take_quantised_operands_for_plain_ones)
 {
     expect_refused(quantise(node_of("reduce_prod", "", "u8[2,3]"), 0, 0, 1), "quantised");
 }
+
+Test(op_movement, ensure_shape_lets_only_its_shape_through)
+{
+    gives("ensure_shape", "shape=2,-1", "f32[2,3]", "f32[2,3]");
+    refuses("ensure_shape", "shape=-1,4", "f32[2,3]", "must have the shape [any, 4]");
+    refuses("ensure_shape", "shape=2", "f32[2,3]", "must have the shape [2]");
+}

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/element.h"
+#include "ops/math/random.h"
 #include "tests/ops/expect.h"
 
 TestSuite(op_random, .fini = release_nodes);
@@ -62,6 +63,23 @@ Test(op_random, the_numbers_follow_from_both_seeds_and_the_name)
     test_node *other = node_of("random_uniform", "", "f32[4]");
     other->node->name = "other";
     cr_expect_arr_neq(first, draw(other, 7), bytes);
+}
+
+Test(op_random, any_stretch_can_be_drawn_alone_and_f64_has_the_same_numbers)
+{
+    static const char *const ops[] = {"random_normal", "random_uniform"};
+    for (size_t k = 0; k < ACL_COUNT(ops); k++) {
+        test_node *test = node_of(ops[k], "", "f32[7]");
+        const float *whole = draw(test, 3);
+        const double *precise = draw(node_of(ops[k], "", "f64[7]"), 3);
+        float parts[7];
+        const acl_data data = {.outputs = (void *[]){parts}, .seed = 3};
+        acl_random_fill(test->node, &data, 4, 7);
+        acl_random_fill(test->node, &data, 0, 4);
+        cr_expect_arr_eq(parts, whole, sizeof parts);
+        for (size_t i = 0; i < ACL_COUNT(parts); i++)
+            cr_expect_float_eq(precise[i], whole[i], 1e-5);
+    }
 }
 
 Test(op_random, settings_that_describe_no_distribution_are_refused)

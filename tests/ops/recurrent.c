@@ -48,6 +48,29 @@ Test(op_recurrent, an_lstm_has_input_output_forget_and_candidate)
     gives("lstm", LINEAR, LSTM "; f32[1,3] = 0.25 1 0", "f32[1,1,1,1] = 168");
 }
 
+Test(op_recurrent, activations_take_their_arguments)
+{
+#define ACTIVATES(settings, results)                                                               \
+    gives("rnn", "cell_activation=" settings, "f32[1,2,1] = -1 3; f32[1,1,1] = 1; f32[1,1,1] = 0", \
+          "f32[1,1,2,1] = " results)
+    ACTIVATES("leaky_relu cell_activation_args=0.5", "-0.5 3");
+    ACTIVATES("hard_sigmoid cell_activation_args=0.125", "0.375 0.875");
+    ACTIVATES("elu cell_activation_args=2", "-1.2642411 3");
+    ACTIVATES("softsign", "-0.5 0.75");
+    ACTIVATES("softplus", "0.31326169 3.0485874");
+    ACTIVATES("affine cell_activation_args=2,1", "-1 7");
+    ACTIVATES("thresholded_relu", "0 3");
+    ACTIVATES("thresholded_relu cell_activation_args=4", "0 0");
+    ACTIVATES("scaled_tanh cell_activation_args=2,0.5", "-0.92423431 1.8102965");
+    /* The gates are 0.5, 4 and 1, so the cell is 4 + 0.5 * 8. */
+    gives("lstm",
+          RELU "gate_activation=affine gate_activation_args=2 output_activation=affine "
+               "output_activation_args=1,2",
+          LSTM, "f32[1,1,1,1] = 40");
+    refuses("rnn", "cell_activation_args=1", DIGITS, "`tanh` takes 0 numbers");
+    refuses("rnn", "cell_activation=elu cell_activation_args=1e39", DIGITS, "must be finite");
+}
+
 Test(op_recurrent, refuses_weights_of_another_size)
 {
     refuses("lstm", "", "f32[5,1,3]; f32[1,6,3]; f32[1,8,2]", "`weight` must have shape [1,8,3]");

@@ -1,4 +1,4 @@
-/* The reductions, arg_max, arg_min, top_k and cumsum. */
+/* The reductions, arg_max, arg_min, top_k and the scans. */
 
 #include "tests/ops/expect.h"
 
@@ -115,4 +115,21 @@ Test(op_reduce, cumsum_runs_either_way)
     gives("cumsum", "axis=0 reverse=true", "f16[3] = 1 2 3", "f16[3] = 6 5 3");
     gives("cumsum", "axis=0 reverse=true exclusive=true", "f32[3] = inf 2 3", "f32[3] = 5 3 0");
     refuses("cumsum", "", MATRIX, "'axis' is missing");
+}
+
+Test(op_reduce, cumprod_starts_from_one)
+{
+    gives("cumprod", "axis=0", "f32[3] = 2 3 4", "f32[3] = 2 6 24");
+    gives("cumprod", "axis=0 exclusive=true reverse=true", "i64[3] = 2 3 4", "i64[3] = 12 4 1");
+    gives("cumprod", "axis=0", "u8[2] = 16 17", "u8[2] = 16 16");
+}
+
+Test(op_reduce, log_cumsum_exp_does_not_overflow)
+{
+    gives("log_cumsum_exp", "axis=0", "f32[3] = 1000 1000 -1000",
+          "f32[3] = 1000 1000.6931 1000.6931");
+    gives("log_cumsum_exp", "axis=0", "f32[7] = -inf -inf 1 inf inf nan inf",
+          "f32[7] = -inf -inf 1 inf inf nan nan");
+    gives("log_cumsum_exp", "axis=0 exclusive=true", "f32[3] = 0 0 0",
+          "f32[3] = -inf 0 0.69314718");
 }

@@ -62,3 +62,13 @@ Test(op_sampling, refuses_points_of_the_wrong_shape)
     refuses("roi_align", "", "f32[1,1,2,2]; f32[3,4]; i64[2]", "for the 3 regions");
     refuses("roi_align", "samples=2000", WHOLE, "over the limit of 1024");
 }
+
+Test(op_sampling, roi_pool_takes_the_largest_whole_element_of_each_bin)
+{
+#define NINE "f32[1,1,3,3] = -1 -2 -3  -4 -5 -6  -7 9 -9; "
+    gives("roi_pool", "size=2", NINE "f32[1,4] = 0 0 2 2; i32[1] = 0", "f32[1,1,2,2] = -1 -2 9 9");
+    gives("roi_pool", "scale=0.5", NINE "f32[1,4] = 3 1 4 2; i32[1] = 0", "f32[1,1,1,1] = -6");
+    gives("roi_pool", "", NINE "f32[2,4] = 5 5 6 6  nan 0 1 1; i32[2] = 0 0", "f32[2,1,1,1] = 0 0");
+    gives("roi_pool", "layout=nhwc", "f32[1,1,2,2] = 1 nan 3 2; f32[1,4] = 0 0 1 0; i64[1] = 0",
+          "f32[1,1,1,2] = 3 nan");
+}

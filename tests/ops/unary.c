@@ -36,6 +36,20 @@ Test(op_unary, functions_have_their_known_values)
     gives("erf", "", "f32[2] = 1 -inf", "f32[2] = 0.84270079 -1");
 }
 
+Test(op_unary, inverse_and_hyperbolic_functions_have_their_known_values)
+{
+    gives("tan", "", "f32[1] = 1", "f32[1] = 1.5574077");
+    gives("asin", "", "f32[2] = 0.5 2", "f32[2] = 0.52359878 nan");
+    gives("acos", "", "f32[2] = 0.5 -1", "f32[2] = 1.0471976 3.1415927");
+    gives("sinh", "", "f32[2] = 1 -100", "f32[2] = 1.1752012 -inf");
+    gives("cosh", "", "f32[1] = -1", "f32[1] = 1.5430806");
+    gives("asinh", "", "f32[1] = -0.75", "f32[1] = -0.69314718");
+    gives("acosh", "", "f32[2] = 1.25 0", "f32[2] = 0.69314718 nan");
+    gives("atanh", "", "f32[2] = 0.6 1", "f32[2] = 0.69314718 inf");
+    gives("expm1", "", "f32[2] = 1 1e-20", "f32[2] = 1.7182818 1e-20");
+    gives("log1p", "", "f32[3] = 1 1e-20 -1", "f32[3] = 0.69314718 1e-20 -inf");
+}
+
 Test(op_unary, soft_activations_do_not_overflow)
 {
     gives("softplus", "", "f32[4] = 0 1000 -1000 nan", "f32[4] = 0.69314718 1000 0 nan");

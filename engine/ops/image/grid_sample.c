@@ -62,6 +62,7 @@ static bool infer(acl_node *node, acl_report *report)
         .mode = (acl_interpolation)acl_node_choice(node, "mode"),
         .padding = (acl_grid_padding)acl_node_choice(node, "padding"),
         .align_corners = acl_node_flag(node, "align_corners"),
+        .in_f64 = x->type == ACL_F64,
     };
     ACL_SET_PARAMS(node, params);
 
@@ -72,7 +73,6 @@ static bool infer(acl_node *node, acl_report *report)
     return true;
 }
 
-/* The elements of one axis that a point draws on. Those that are zeros are left out. */
 typedef struct neighbours {
     int count;
     acl_resize_source items[4];
@@ -93,30 +93,34 @@ static int64_t padded(const acl_grid_sample_params *params, int64_t position, in
     return phase < extent ? phase : period - phase - !params->align_corners;
 }
 
-static neighbours neighbours_of(const acl_node *node, double coordinate, int64_t extent)
+static double rounded(const acl_grid_sample_params *params, double number)
 {
-    const acl_grid_sample_params *params = node->params;
-    neighbours found = {0};
+    return params->in_f64 ? number : (float)number;
+}
+
+int acl_grid_neighbours(const acl_grid_sample_params *params, double coordinate, int64_t extent,
+                        acl_resize_source items[4])
+{
     if (isnan(coordinate) || extent == 0)
-        return found;
-    /* In the node's precision, as the frameworks have it: that settles which points are ties. */
-    double from_edge = acl_node_real(node, acl_clamp(coordinate + 1, -0x1p40, 0x1p40));
+        return 0;
+    double from_edge = rounded(params, acl_clamp(coordinate + 1, -0x1p40, 0x1p40));
     double point = params->align_corners ? from_edge * (double)(extent - 1) / 2
                                          : (from_edge * (double)extent - 1) / 2;
     point = acl_clamp(point, -0x1p52, 0x1p52);
 
     bool is_nearest = params->mode == ACL_INTERPOLATE_NEAREST;
     int radius = params->mode == ACL_INTERPOLATE_CUBIC ? 2 : 1;
-    int64_t first = is_nearest ? (int64_t)nearbyint(acl_node_real(node, point))
+    int64_t first = is_nearest ? (int64_t)nearbyint(rounded(params, point))
                                : (int64_t)floor(point) + 1 - radius;
+    int count = 0;
     for (int tap = 0; tap < (is_nearest ? 1 : 2 * radius); tap++) {
         int64_t position = padded(params, first + tap, extent);
         double distance = (double)(first + tap) - point;
         if (position >= 0)
-            found.items[found.count++] = (acl_resize_source){
+            items[count++] = (acl_resize_source){
                 position, is_nearest ? 1 : acl_interpolation_weight(params->mode, -0.75, distance)};
     }
-    return found;
+    return count;
 }
 
 /* `plane` counts through the batch and the channels. */
@@ -150,7 +154,8 @@ static void sample_at(const acl_node *node, const acl_data *data, int64_t image,
     for (int axis = 0; axis < params->spatial_rank; axis++) {
         double coordinate = acl_load(acl_node_input(node, ACL_GRID_POINTS),
                                      data->inputs[ACL_GRID_POINTS], last_coordinate - axis);
-        around[axis] = neighbours_of(node, coordinate, x->shape[2 + axis]);
+        around[axis].count =
+            acl_grid_neighbours(params, coordinate, x->shape[2 + axis], around[axis].items);
     }
     for (int64_t channel = 0; channel < params->channels; channel++) {
         int64_t plane = image * params->channels + channel;

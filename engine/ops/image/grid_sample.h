@@ -21,6 +21,11 @@ typedef struct acl_grid_sample_params {
     acl_interpolation mode;
     acl_grid_padding padding;
     bool align_corners;
+    bool in_f64; /* otherwise points are rounded to f32, which settles which of them are ties */
 } acl_grid_sample_params;
+
+/* The elements of one axis that a coordinate draws on, and how many. Zeros are left out. */
+int acl_grid_neighbours(const acl_grid_sample_params *params, double coordinate, int64_t extent,
+                        acl_resize_source items[4]);
 
 #endif

@@ -78,13 +78,16 @@ static bool infer(acl_node *node, acl_report *report)
     return true;
 }
 
-typedef struct complex_number {
-    double real, imaginary;
-} complex_number;
+acl_complex acl_root_of_unity(int64_t power, int64_t order)
+{
+    const double angle = -2 * M_PI * (double)power / (double)order;
+    const acl_complex root = {cos(angle), sin(angle)};
+    return 4 * power % order == 0 ? (acl_complex){rint(root.real), rint(root.imaginary)} : root;
+}
 
 /* Returns how many elements it read. In half a spectrum, each frequency but 0 and length / 2 also
  * stands for its mirror image. */
-static int64_t load_line(const acl_node *node, const void *x, int64_t line, complex_number *terms)
+static int64_t load_line(const acl_node *node, const void *x, int64_t line, acl_complex *terms)
 {
     const acl_fft_params *params = node->params;
     const acl_desc *desc = acl_node_input(node, 0);
@@ -94,8 +97,8 @@ static int64_t load_line(const acl_node *node, const void *x, int64_t line, comp
         const bool is_half = params->result_parts == 1, has_mirror = 2 * j % params->length != 0;
         const double weight = is_half && has_mirror ? 2 : 1;
         const bool is_real = params->parts == 1 || (is_half && !has_mirror);
-        terms[j] = (complex_number){weight * acl_load(desc, x, at),
-                                    is_real ? 0 : weight * acl_load(desc, x, at + 1)};
+        terms[j] = (acl_complex){weight * acl_load(desc, x, at),
+                                 is_real ? 0 : weight * acl_load(desc, x, at + 1)};
     }
     return count;
 }
@@ -106,20 +109,16 @@ static void reference(const acl_node *node, const acl_data *data)
     const acl_desc *result = acl_node_output(node, 0);
     const int64_t length = params->length;
     const double divisor = params->inverse ? (double)length : 1;
-    complex_number *roots = data->scratch, *terms = roots + length;
-    for (int64_t j = 0; j < length; j++) {
-        const double angle = (params->inverse ? 2 : -2) * M_PI * (double)j / (double)length;
-        roots[j] = (complex_number){cos(angle), sin(angle)};
-        if (4 * j % length == 0) /* on an axis, it is exact */
-            roots[j] = (complex_number){rint(roots[j].real), rint(roots[j].imaginary)};
-    }
+    acl_complex *roots = data->scratch, *terms = roots + length;
+    for (int64_t j = 0; j < length; j++)
+        roots[j] = acl_root_of_unity(params->inverse ? -j : j, length);
 
     for (int64_t line = 0; line < acl_line_count(&params->lines); line++) {
         const int64_t count = load_line(node, data->inputs[0], line, terms);
         for (int64_t k = 0; k < params->result_lines.extent; k++) {
             double sums[2] = {0, 0};
             for (int64_t j = 0, turn = 0; j < count; j++) {
-                const complex_number term = terms[j], root = roots[turn];
+                const acl_complex term = terms[j], root = roots[turn];
                 sums[0] += term.real * root.real - term.imaginary * root.imaginary;
                 sums[1] += term.real * root.imaginary + term.imaginary * root.real;
                 turn += turn + k < length ? k : k - length;

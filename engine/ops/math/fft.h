@@ -22,4 +22,11 @@ static inline int64_t acl_fft_read_extent(const acl_fft_params *params)
     return ACL_MIN(params->lines.extent, is_half ? params->length / 2 + 1 : params->length);
 }
 
+typedef struct acl_complex {
+    double real, imaginary;
+} acl_complex;
+
+/* exp(-2 pi i power / order). On the axes it is exact. */
+acl_complex acl_root_of_unity(int64_t power, int64_t order);
+
 #endif

@@ -15,12 +15,6 @@ typedef struct member {
     int64_t (*on_integers)(int64_t x);
 } member;
 
-/* Kernels see the first member. The numbers are also kept as the node's type has them. */
-typedef struct exact_params {
-    acl_unary_params rounded;
-    double alpha, gamma, width;
-} exact_params;
-
 static const acl_operand floats[] = {
     {"x", ACL_FLOAT_TYPES | ACL_QUANTISED_TYPES, ACL_LAID_OUT, "Of any shape."},
     {0},
@@ -43,7 +37,7 @@ static const acl_attribute selu_attributes[] = {
 
 static bool infer(acl_node *node, acl_report *report)
 {
-    exact_params params = {.alpha = 1, .gamma = 1, .width = 1};
+    acl_exact_unary_params params = {.alpha = 1, .gamma = 1, .width = 1};
     if (!acl_read_real(node, "alpha", &params.alpha, report) ||
         !acl_read_real(node, "gamma", &params.gamma, report))
         return false;
@@ -62,7 +56,7 @@ static bool infer(acl_node *node, acl_report *report)
 double acl_unary_on_floats(const acl_node *node, double x)
 {
     const member *self = node->op->variant;
-    const exact_params *params = node->params;
+    const acl_exact_unary_params *params = node->params;
     if (self->on_floats)
         return self->on_floats(x);
     return params->gamma * (x > 0 ? x : params->alpha * expm1(x / params->width));

@@ -41,6 +41,12 @@ typedef struct acl_unary_params {
 } acl_unary_params;
 
 #ifndef __OPENCL_VERSION__
+/* A node's `params` in full: the numbers are also kept as its type has them. */
+typedef struct acl_exact_unary_params {
+    acl_unary_params rounded;
+    double alpha, gamma, width;
+} acl_exact_unary_params;
+
 struct acl_node;
 /* What a node of the family makes of one number. */
 double acl_unary_on_floats(const struct acl_node *node, double x);
