@@ -1,10 +1,13 @@
-"""TFLite's variables, loops and branches, and its operators whose shapes depend on data."""
+"""TFLite's variables, signatures, loops and branches, and its shapes that depend on data."""
 
 import subprocess
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import Interpreter
+from safetensors.numpy import load_file, save_file
 
 from tflite_models import (
     RESOURCE,
@@ -16,6 +19,7 @@ from tflite_models import (
     compare_stream,
     expect_same,
     fed,
+    filled,
     ints,
     noise,
     options,
@@ -202,7 +206,7 @@ def test_a_cut_drops_an_unknown_operator_unless_a_variable_needs_it(tmp_path):
     assert tool(tmp_path, "acl-check", "m.tflite", "--strict", "--cut", "early").returncode == 0
     done = tool(tmp_path, "acl-check", "m.tflite", "--cut", "late")
     assert done.returncode == 1
-    assert "lacks the custom operator 'Mystery'" in done.stderr
+    assert "(Mystery) cannot be imported" in done.stderr
 
 
 @pytest.mark.parametrize(
@@ -421,3 +425,84 @@ def test_multinomial_draws_by_the_softmax(tmp_path):
     y = ask_engine(tmp_path, model.contents(), model.feed)["y"]
     assert (y.shape, y.dtype) == ((2, 10000), i32)
     np.testing.assert_allclose([np.bincount(row) / 10000 for row in y], shares, atol=0.02)
+
+
+# ---- Signatures
+
+
+def sign(model, key, subgraph, inputs, outputs):
+    """Names that subgraph's inputs and outputs, in their order."""
+    graph = model.file.subgraphs[subgraph]
+    made = filled(schema.SignatureDefT(), signatureKey=key, subgraphIndex=subgraph)
+    made.inputs, made.outputs = (
+        [filled(schema.TensorMapT(), name=n, tensorIndex=i) for n, i in zip(names, at, strict=True)]
+        for names, at in ((inputs, graph.inputs), (outputs, graph.outputs))
+    )
+    model.file.signatureDefs = [made, *(model.file.signatureDefs or [])]
+
+
+def run_signed(folder, file, feed, *flags):
+    save_file(feed, folder / "in.safetensors")
+    done = tool(folder, "acl-run", file, "in.safetensors", "--save", "out.safetensors", *flags)
+    assert done.returncode == 0, done.stderr
+    return {name: y.tolist() for name, y in load_file(folder / "out.safetensors").items()}
+
+
+def two_signatures(folder, first_values=True):
+    """`add` adds its input to a variable, and `read` multiplies by that."""
+    do, x = Steps(), fed(1, name="add_x:0")
+    do.initialise()
+    total = do("ADD", do.read(do.handle("v"), x), x)
+    total.name = "Call:0"
+    do.assign(do.handle("v"), total)
+    model = Model(*do, outputs=[total])
+    add_first_values(model, **({"v": reals([10])} if first_values else {}))
+
+    def read(do, a, b):
+        do.initialise()
+        y = do("MUL", do("SUB", a, b), do.read(do.handle("v"), x))
+        y.name = "Call_1:0"
+        return [y]
+
+    add(model, [x, x], read)
+    sign(model, "add", 0, ["x"], ["total"])
+    sign(model, "read", 2, ["b", "a"], ["y"])
+    (folder / "m.tflite").write_bytes(model.contents())
+    return model
+
+
+def test_a_signature_is_chosen_by_its_key_and_its_names_are_aliases(tmp_path):
+    peer = Interpreter(model_content=two_signatures(tmp_path).contents())
+    feed = {"a": f32([2]), "b": f32([5])}
+    want = {"Call_1:0": peer.get_signature_runner("read")(**feed)["y"].tolist()}
+    assert (
+        run_signed(tmp_path, "m.tflite", feed, "--signature", "read") == want == {"Call_1:0": [30]}
+    )
+    assert run_signed(tmp_path, "m.tflite", feed, "--signature", "read", "--cut", "y") == want
+    assert (
+        tool(tmp_path, "acl-import", "m.tflite", "--signature=read", "-o", "m.yaml").returncode == 0
+    )
+    assert run_signed(tmp_path, "m.yaml", feed) == want
+
+
+def test_the_first_subgraph_is_the_default_wherever_its_signature_is_listed(tmp_path):
+    two_signatures(tmp_path)
+    for name in ("x", "add_x:0"):
+        assert run_signed(tmp_path, "m.tflite", {name: f32([1])}) == {"Call:0": [11]}
+    done = tool(tmp_path, "acl-check", "m.tflite", "--signature", "train")
+    assert "no signature 'train'; the model has 'read', 'add'" in done.stderr
+
+
+def test_a_variable_that_only_another_signature_sets_is_refused(tmp_path):
+    two_signatures(tmp_path, first_values=False)
+    done = tool(tmp_path, "acl-check", "m.tflite", "--signature", "read")
+    assert done.returncode == 1
+    assert "'v' has no first value" in done.stderr
+
+
+def test_a_signature_of_a_subgraph_that_is_absent_is_refused(tmp_path):
+    model = two_signatures(tmp_path)
+    model.file.signatureDefs[0].subgraphIndex = 7
+    (tmp_path / "m.tflite").write_bytes(model.contents())
+    done = tool(tmp_path, "acl-check", "m.tflite", "--signature", "read")
+    assert "names subgraph 7, but there are 3" in done.stderr

@@ -490,14 +490,42 @@ def test_a_detector_with_wrong_options_is_refused(tmp_path):
     assert "`classes` is 3" in errors(tmp_path, detector(fed(1, 60, 7)))[0]
 
 
-def test_all_that_the_engine_lacks_is_named_once(tmp_path):
-    names = ["MyOp", "RELU", "SKIP_GRAM", "MyOp", "FlexErf", "CALL"]
+def test_all_that_the_engine_lacks_is_named_once_with_a_count(tmp_path):
+    names = ["RELU", *["MyOp"] * 200, "SKIP_GRAM", "FlexErf", "TANH", "edgetpu-custom-op"]
     tensors = [fed(4)] + [Tensor() for _ in names]
     lines = errors(
         tmp_path, Model(*(Operator(n, [tensors[i]], [tensors[i + 1]]) for i, n in enumerate(names)))
     )
-    for name, line in zip(["'MyOp'", "SKIP_GRAM", "'FlexErf'", "CALL"], lines, strict=True):
-        assert name in line
+    wanted = ["200 nodes (MyOp)", "(SKIP_GRAM)", "(FlexErf)", "without '_edgetpu'"]
+    for words, line in zip(wanted, lines, strict=True):
+        assert words in line
+    assert "--cut net/t1:0 gives what comes before it" in lines[0]
+    subprocess.check_output(["acl-check", "model.bin", "--cut", "net/t1:0"], cwd=tmp_path)
+
+
+def test_a_type_that_the_engine_lacks_is_named_once_for_each_operator(tmp_path):
+    tensors = [fed(4), *(Tensor(dtype=np.uint64) for _ in range(50)), Tensor()]
+    names = ["CAST", *["ABS"] * 49, "CAST"]
+    lines = errors(
+        tmp_path, Model(*(Operator(n, [tensors[i]], [tensors[i + 1]]) for i, n in enumerate(names)))
+    )
+    for words, line in zip(["2 nodes (CAST)", "49 nodes (ABS)"], lines, strict=True):
+        assert words in line
+        assert "lacks the type UINT64" in line
+
+
+@pytest.mark.parametrize("is_constant", [True, False])
+def test_an_operator_in_an_arm_refuses_only_what_takes_that_arm(tmp_path, is_constant):
+    def model_of(holds):
+        arms = options("If", thenSubgraphIndex=1, elseSubgraphIndex=2)
+        model = Model(Operator("IF", [ints([holds], bool, is_constant), x], [Tensor()], arms))
+        add_arm(model, "ADD")
+        add_arm(model, "MyOp")
+        return model
+
+    x = fed(2, 3)
+    np.testing.assert_array_equal(answer(tmp_path, model_of(True)), x.data + stored(3).data)
+    assert "(MyOp)" in errors(tmp_path, model_of(False))[0]
 
 
 def test_a_mean_or_a_deviation_gives_quantised_bytes_no_range(tmp_path, tool):

@@ -182,7 +182,8 @@ def test_a_gather_takes_the_slices_that_fit(tmp_path, slicing, free):
     for at, start, offset in elements:
         want[at] = x.data[tuple(np.clip(start, 0, np.subtract(x.shape, sizes)) + offset)]
     np.testing.assert_array_equal(answer(tmp_path, gathering(x, indices, *slicing[1:])), want)
-    compare(tmp_path, gathering(x, Tensor(abs(indices.data)), *slicing[1:]))
+    if slicing[1] < len(slicing[0]):  # LiteRT crashes where the tuples have no axis
+        compare(tmp_path, gathering(x, Tensor(abs(indices.data)), *slicing[1:]))
 
 
 def scattering(name, x, indices, updates, tuples, started, collapsed, window):

@@ -29,7 +29,8 @@ acl_tflite_tensor *acl_tflite_apply(acl_tflite_call *call, const char *op,
 {
     acl_tflite_reader *reader = call->reader;
     acl_tflite_tensor *result = new_tensor(call);
-    result->node = acl_node_create(reader->graph, acl_op_find(op), call->name, reader->where);
+    result->node =
+        acl_node_create(reader->graph, op ? acl_op_find(op) : NULL, call->name, reader->where);
     while (count > 0 && !operands[count - 1])
         count--;
     for (size_t i = 0; i < count; i++) {
@@ -307,8 +308,8 @@ acl_tflite_tensor *acl_tflite_item(acl_tflite_call *call, acl_tflite_tensor *x, 
     return acl_tflite_with(ACL_TFLITE_OP(call, "gather", x, at), "axis", axis);
 }
 
-acl_tflite_tensor *acl_tflite_join(acl_tflite_call *call, acl_tflite_tensor *a, acl_tflite_tensor *b,
-                                   int64_t axis)
+acl_tflite_tensor *acl_tflite_join(acl_tflite_call *call, acl_tflite_tensor *a,
+                                   acl_tflite_tensor *b, int64_t axis)
 {
     return acl_tflite_with(ACL_TFLITE_OP(call, "concat", a, b), "axis", axis);
 }

@@ -72,7 +72,7 @@ static acl_tflite_tensor *hybrid_weights(acl_tflite_call *call, acl_tflite_tenso
     if (!x->data || !symmetric) {
         acl_tflite_refuse(call,
                           "a float layer takes UINT8 weights as signed, so '%s' must be a constant "
-                          "with no zero point; convert the model again",
+                          "with no zero point",
                           x->name);
         return x;
     }
@@ -84,12 +84,13 @@ static acl_tflite_tensor *hybrid_weights(acl_tflite_call *call, acl_tflite_tenso
 /* Decides whether the operator works on integers, and otherwise dequantises its inputs. */
 static void take_inputs(acl_tflite_call *call)
 {
-    for (size_t i = 0; i < call->input_count; i++)
-        if (call->in[i] && call->in[i]->blocks && !call->row->takes_variables &&
-            !(call->row->knows_blocks && i == 1))
-            call->in[i] = acl_tflite_unblock(call, call->in[i], NULL);
+    for (size_t i = 0; i < call->input_count && !call->row->takes_variables; i++) {
+        acl_tflite_tensor *input = call->in[i];
+        if (input && input->blocks && !(call->row->knows_blocks && i == 1))
+            call->in[i] = acl_tflite_unblock(call, input, NULL);
+    }
     call->on_integers = stays_on_integers(call);
-    const bool hybrid = call->row->hybrid && call->in[0]->desc.quant.count == 0 &&
+    const bool hybrid = call->row->hybrid && call->in[0] && call->in[0]->desc.quant.count == 0 &&
                         call->out[0]->desc.type == ACL_F32;
     for (size_t i = 0; i < call->input_count && !call->on_integers; i++) {
         acl_tflite_tensor *input = hybrid ? hybrid_weights(call, call->in[i]) : call->in[i];
@@ -137,7 +138,7 @@ static acl_tflite_tensor *encode(acl_tflite_call *call, acl_tflite_tensor *resul
 
 void acl_tflite_give(acl_tflite_call *call, size_t output, acl_tflite_tensor *result)
 {
-    if (output >= call->output_count)
+    if (output >= call->output_count || call->refused)
         return;
     acl_tflite_tensor *target = call->out[output];
     result = encode(call, result, &target->desc);
@@ -193,9 +194,8 @@ acl_tflite_tensor *acl_tflite_refuse(acl_tflite_call *call, const char *format, 
 {
     va_list arguments;
     va_start(arguments, format);
-    if (!call->refused && !call->reader->file.damaged)
-        acl_report_add(call->reader->report, ACL_INVALID, call->reader->where,
-                       (acl_subject){call->row->name, call->name}, format, arguments);
+    if (!call->refused && !*call->reason)
+        *call->reason = acl_vformat(call->reader->arena, format, arguments);
     va_end(arguments);
     call->refused = true;
     return NULL;
@@ -206,8 +206,19 @@ static int32_t code_in(acl_flat_table table)
     return ACL_MAX(acl_flat_byte(table, OLD_CODE), acl_flat_int(table, NEW_CODE, 0));
 }
 
-/* NULL, once that is reported, if the engine lacks the operator. The words name no node, so they
- * appear once however often the model uses it. */
+bool acl_tflite_has_assignments(acl_tflite_reader *reader)
+{
+    for (size_t i = 0; i < reader->codes.count; i++) {
+        const acl_tflite_row *row =
+            acl_tflite_builtin(code_in(acl_flat_table_at(reader->codes, i)));
+        if (row && row->build == acl_tflite_assign_variable)
+            return true;
+    }
+    return false;
+}
+
+/* NULL, once that is reported, if there is no such code. For an operator that the engine lacks or
+ * that the program has registered, it has only a name. */
 static const acl_tflite_row *find_row(acl_tflite_reader *reader, uint32_t index)
 {
     if (index >= reader->codes.count) {
@@ -220,19 +231,12 @@ static const acl_tflite_row *find_row(acl_tflite_reader *reader, uint32_t index)
     const char *custom = acl_flat_string(reader->arena, table, CUSTOM_CODE);
     const acl_tflite_row *row =
         code == ACL_TFLITE_CUSTOM ? acl_tflite_custom(custom) : acl_tflite_builtin(code);
-    if (row && row->build)
+    const char *name = code == ACL_TFLITE_CUSTOM && *custom ? custom
+                       : row                                ? row->name
+                             : acl_format(reader->arena, "BUILTIN_%" PRId32, code);
+    if (row && row->build && !acl_import_registered(reader->request, name))
         return row;
-    if (row)
-        acl_tflite_error(reader, "the engine lacks the TFLite operator %s", row->name);
-    else if (code != ACL_TFLITE_CUSTOM)
-        acl_tflite_error(reader, "the engine lacks TFLite's builtin operator number %" PRId32,
-                         code);
-    else
-        acl_tflite_error(reader, "the engine lacks the custom operator '%s'; %s", custom,
-                         strcmp(custom, "edgetpu-custom-op") == 0
-                             ? "use the model as it was before the Edge TPU compiler"
-                             : "convert the model with builtin operators only");
-    return NULL;
+    return acl_duplicate(reader->arena, &(acl_tflite_row){name}, 1, sizeof *row);
 }
 
 /* The converter names a result by the paths of all that it fused, with `;` between them. A path
@@ -246,7 +250,9 @@ static const char *choose_name(acl_tflite_call *call)
     if (last && call->row->quant_mode == ACL_TFLITE_GEMM && last != strchr(path, '/'))
         *last = '\0';
     const char *wish = acl_name_from_path(arena, path);
-    const char *name = acl_name_in_lower_case(arena, *wish ? wish : call->row->name);
+    if (!*wish)
+        wish = acl_name_from_path(arena, call->row->name);
+    const char *name = acl_name_in_lower_case(arena, *wish ? wish : "custom");
     const char *caller = call->scope->caller;
     const size_t shared = caller ? strlen(caller) : 0;
     if (caller && strncmp(name, caller, shared) == 0 && name[shared] == '.' &&
@@ -255,8 +261,23 @@ static const char *choose_name(acl_tflite_call *call)
     return acl_names_take(arena, &call->reader->names, name);
 }
 
+static void check_type(acl_tflite_call *call, const acl_tflite_tensor *tensor, bool may_pass)
+{
+    if (tensor->lack && !(call->row->calls && may_pass))
+        acl_tflite_refuse(call, "%s", tensor->lack);
+    if (tensor->imaginary && !call->row->build)
+        acl_tflite_refuse(call, "the engine lacks complex numbers");
+}
+
 static void check_tensors(acl_tflite_call *call)
 {
+    for (size_t i = 0; i < call->input_count; i++)
+        if (call->in[i])
+            check_type(call, call->in[i], call->in[i]->value);
+    for (size_t i = 0; i < call->output_count; i++)
+        check_type(call, call->out[i], true);
+    if (call->output_count == 0 && !call->row->takes_variables)
+        acl_tflite_refuse(call, "it has no outputs");
     for (size_t i = 0; i < call->row->inputs; i++)
         if (!call->in[i])
             acl_tflite_refuse(call, "it lacks input %zu of the %zu that it needs", i + 1,
@@ -265,7 +286,7 @@ static void check_tensors(acl_tflite_call *call)
         acl_tflite_tensor *input = call->in[i];
         if (input && input->is_resource && !call->row->takes_variables)
             acl_tflite_refuse(call, "it cannot read '%s', which is a resource", input->name);
-        if (!input || is_written(input))
+        if (!input || input->lack || is_written(input))
             continue;
         if (acl_desc_count(&input->desc) == 0)
             input->data = ACL_NEW(call->reader->arena, int64_t);
@@ -289,7 +310,7 @@ static void check_tensors(acl_tflite_call *call)
 static void build(acl_tflite_call *call)
 {
     take_inputs(call);
-    acl_tflite_tensor *result = call->row->build(call);
+    acl_tflite_tensor *result = call->refused ? NULL : call->row->build(call);
     if (result)
         acl_tflite_give(call, 0, result);
     for (size_t i = 0; i < call->output_count; i++)
@@ -444,34 +465,82 @@ static void break_variables(const acl_tflite_call *call)
         call->reader->variables_are_broken = true;
 }
 
+/* What it would have assigned is no result of its node, so a cut could drop it unnoticed. */
+static bool may_assign(const acl_tflite_call *call)
+{
+    bool may = call->row->takes_variables;
+    for (size_t i = 0; i < call->input_count; i++)
+        may |= call->in[i] && call->in[i]->variable;
+    return may && call->reader->has_assignments;
+}
+
+/* Why an operator is refused that has no builder and is not registered; NULL if it could be. */
+static const char *reason_for_unknown(const acl_tflite_call *call)
+{
+    if (strcmp(call->row->name, "edgetpu-custom-op") == 0)
+        return "it is code for an Edge TPU; the model that it was compiled from is usually "
+               "published "
+               "beside it, without '_edgetpu' in its name";
+    if (call->refused || call->scope->initialises)
+        return "the engine has no such operator";
+    return NULL;
+}
+
+/* Leaves a node for validation to run or refuse. Where none can stand for the operator, it reports
+ * the reason now, and returns false. */
+static bool leave_to_validation(acl_tflite_call *call)
+{
+    acl_tflite_reader *reader = call->reader;
+    const bool is_registered = acl_import_registered(reader->request, call->row->name);
+    const char *reason = *call->reason;
+    if (!call->row->build && !is_registered)
+        reason = reason_for_unknown(call);
+    else if (!call->refused && call->scope->initialises)
+        reason = "the first value of a variable cannot come from a custom operator";
+    if ((call->refused && !reason) || !acl_tflite_may_go_on(reader))
+        return false;
+    if (reason && (is_registered || call->scope->initialises || may_assign(call)))
+        return acl_tflite_error(reader, "the operator %.200s cannot be imported: %s",
+                                call->row->name, reason);
+    acl_tflite_custom_node(call, reason);
+    return true;
+}
+
 void acl_tflite_read_operator(acl_tflite_reader *reader, acl_tflite_scope *scope, size_t index)
 {
     const acl_flat_table table = acl_flat_table_at(scope->operators, index);
     acl_flat_vector inputs = acl_flat_list(table, INPUTS, sizeof(int32_t));
     acl_flat_vector outputs = acl_flat_list(table, OUTPUTS, sizeof(int32_t));
+    const char *reason = NULL;
     acl_tflite_call call = {
         .reader = reader,
         .scope = scope,
         .row = find_row(reader, (uint32_t)acl_flat_int(table, CODE, 0)),
         .input_count = inputs.count,
         .output_count = outputs.count,
+        .reason = &reason,
     };
-    call.refused = !call.row;
-    if (call.row && outputs.count == 0 && !call.row->takes_variables)
-        call.refused = !acl_tflite_error(reader, "a %s has no outputs", call.row->name);
-    if (!call.refused) {
-        call.in = find_tensors(&call, inputs, ACL_TFLITE_INPUTS, true);
-        call.out = find_tensors(&call, outputs, 1, false);
-        call.name = choose_name(&call);
-        read_options(&call, table);
-        check_tensors(&call);
-    }
-    if (!call.refused && !reader->file.damaged)
-        build_imaginary(&call);
-    if (!call.refused && !reader->file.damaged)
-        build(&call);
-    if (call.refused)
+    if (!call.row) {
         break_outputs(&call, inputs, outputs);
-    if (call.refused && call.row && call.row->takes_variables)
+        return;
+    }
+    call.in = find_tensors(&call, inputs, ACL_TFLITE_INPUTS, true);
+    call.out = find_tensors(&call, outputs, 1, false);
+    call.name = choose_name(&call);
+    read_options(&call, table);
+    check_tensors(&call);
+    if (call.row->build && !call.refused && !reader->file.damaged) {
+        acl_tflite_call own = call; /* whose inputs the builder may replace */
+        own.in = acl_duplicate(reader->arena, call.in, ACL_MAX(inputs.count, ACL_TFLITE_INPUTS),
+                               sizeof(acl_tflite_tensor *));
+        build_imaginary(&own);
+        if (!own.refused && !reader->file.damaged)
+            build(&own);
+        call.refused = own.refused || reason;
+    }
+    if ((call.row->build && !call.refused) || leave_to_validation(&call))
+        return;
+    break_outputs(&call, inputs, outputs);
+    if (may_assign(&call))
         break_variables(&call);
 }

@@ -280,7 +280,8 @@ static void begin_inner_choice(acl_tflite_call *call, int arm, block *self)
     }
 }
 
-/* Halves the branches from `first` up to `end` until one is left. A negative index takes the last. */
+/* Halves the branches from `first` up to `end` until one is left. A negative index takes the last.
+ */
 static void choose_among(acl_tflite_call *call, acl_flat_vector branches, size_t first, size_t end)
 {
     const size_t bounds[] = {first, (first + end) / 2, end};
@@ -383,6 +384,7 @@ static void bind_inputs(loop *self)
                 acl_tflite_refuse(call, "its body may not change which variable a handle names");
             acl_tflite_tensor *parameter = acl_tflite_constant(call, own->desc, NULL);
             parameter->wide_quant = own->wide_quant;
+            parameter->lack = own->lack;
             parameter->value = add_parameter(&self->body, "carried");
             body->tensors[place] = parameter;
             ACL_PUSH(arena, self->operands, acl_tflite_recode(call, call->in[i], &own->desc));
@@ -535,7 +537,8 @@ acl_tflite_tensor **acl_tflite_scan(acl_tflite_call *call, acl_tflite_tensor *co
     acl_arena *arena = call->reader->arena;
     block body = {*call->scope};
     begin_block(call, &body, "step", true);
-    acl_tflite_tensor **operands = ACL_NEW_ARRAY(arena, acl_tflite_tensor *, FIRST_CARRIED + carried);
+    acl_tflite_tensor **operands =
+        ACL_NEW_ARRAY(arena, acl_tflite_tensor *, FIRST_CARRIED + carried);
     acl_tflite_tensor **parameters = ACL_NEW_ARRAY(arena, acl_tflite_tensor *, 1 + carried);
     for (size_t i = 0; i <= carried; i++) {
         parameters[i] = acl_tflite_constant(call, (acl_desc){0}, NULL);

@@ -1,5 +1,5 @@
-/* The root of a flexbuffer is at its end, and offsets lead backwards. A type byte has the kind in its
- * upper six bits, and below them the logarithm of the width of what an offset leads to. */
+/* The root of a flexbuffer is at its end, and offsets lead backwards. A type byte has the kind in
+ * its upper six bits, and below them the logarithm of the width of what an offset leads to. */
 
 #include "formats/tflite/flexbuffer.h"
 
@@ -93,7 +93,8 @@ static void read_numbers(flex *self, reference value, acl_flex_entry *entry)
     const bool is_fixed = kind >= FIXED_VECTOR && kind < BLOB;
     const bool is_typed = kind >= TYPED_VECTOR && kind <= TYPED_VECTOR + FLOAT - INT;
     uint64_t count = 1;
-    if (is_fixed || is_typed || kind == VECTOR || kind == BOOL_VECTOR) {
+    entry->is_vector = is_fixed || is_typed || kind == VECTOR || kind == BOOL_VECTOR;
+    if (entry->is_vector) {
         const unsigned item = is_fixed   ? INT + (kind - FIXED_VECTOR) % 3
                               : is_typed ? INT + kind - TYPED_VECTOR
                                          : BOOL;
@@ -107,15 +108,17 @@ static void read_numbers(flex *self, reference value, acl_flex_entry *entry)
     int64_t *ints = ACL_NEW_ARRAY(self->arena, int64_t, (size_t)count + 1);
     bool are_integers = true;
     for (size_t i = 0; i < count; i++) {
-        const reference item = kind == VECTOR
-                                   ? item_of(self, value.at, count, value.width, i)
-                                   : (reference){value.at + i * value.width, value.width, value.type};
+        const reference item =
+            kind == VECTOR ? item_of(self, value.at, count, value.width, i)
+                           : (reference){value.at + i * value.width, value.width, value.type};
         const int found = read_number(self, item, &floats[i], &ints[i]);
         if (!found)
             return;
         are_integers &= found == INT;
     }
-    *entry = (acl_flex_entry){entry->key, NULL, (size_t)count, floats, are_integers ? ints : NULL};
+    entry->count = (size_t)count;
+    entry->floats = floats;
+    entry->ints = are_integers ? ints : NULL;
 }
 
 static const char *text_at(flex *self, uint64_t at, uint64_t length)
@@ -146,7 +149,8 @@ acl_flex_map acl_flex_read(acl_arena *arena, acl_flat_file *file, acl_bytes byte
     const uint64_t key_width = load(&self, values - 2 * width, width);
     const uint64_t keys = follow(&self, values - 3 * width, width);
     acl_flex_map map = {0};
-    for (uint64_t i = 0; root.type >> 2 == MAP && i < count && takes(&self, values, 1, width); i++) {
+    for (uint64_t i = 0; root.type >> 2 == MAP && i < count && takes(&self, values, 1, width);
+         i++) {
         acl_flex_entry entry = {key_at(&self, follow(&self, keys + i * key_width, key_width))};
         const reference value = item_of(&self, values, count, width, i);
         if (value.type >> 2 == STRING) {

@@ -11,6 +11,7 @@ typedef struct acl_flex_entry {
     size_t count;
     const double *floats;
     const int64_t *ints; /* the same numbers, if all were written as integers */
+    bool is_vector;
 } acl_flex_entry;
 
 typedef ACL_LIST(acl_flex_entry) acl_flex_map;

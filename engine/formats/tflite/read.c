@@ -1,4 +1,5 @@
-/* Reads a TFLite model: its inputs with their free extents, its operators and its outputs. */
+/* Reads a TFLite model: its signatures, its inputs with their free extents, its operators and its
+ * outputs. */
 
 #include "formats/tflite/read.h"
 
@@ -7,7 +8,8 @@
 
 #include "formats/tflite/reader.h"
 
-enum { MODEL_VERSION, MODEL_CODES, MODEL_SUBGRAPHS, MODEL_BUFFERS = 4 };
+enum { MODEL_VERSION, MODEL_CODES, MODEL_SUBGRAPHS, MODEL_BUFFERS = 4, MODEL_SIGNATURES = 7 };
+enum { SIGNATURE_INPUTS, SIGNATURE_OUTPUTS, SIGNATURE_KEY, SIGNATURE_SUBGRAPH = 4 };
 enum { SUBGRAPH_TENSORS, SUBGRAPH_INPUTS, SUBGRAPH_OUTPUTS, SUBGRAPH_OPERATORS };
 enum { SCHEMA_VERSION = 3, MOST_DEPTH = 16, MOST_REPEATED_PARTS = 100000 };
 
@@ -101,7 +103,9 @@ bool acl_tflite_check_output(acl_tflite_reader *reader, acl_tflite_tensor *outpu
 {
     if (output->broken)
         return false;
-    if (output->imaginary || output->is_resource)
+    if (output->lack && !output->value)
+        acl_tflite_error(reader, "output '%s' cannot be imported: %s", output->name, output->lack);
+    else if (output->imaginary || output->is_resource)
         acl_tflite_error(reader, "output '%s' is %s, and the engine lacks that type", output->name,
                          output->imaginary ? "complex" : "a resource");
     else if (!output->value && !output->data)
@@ -126,7 +130,10 @@ static void read_input(acl_tflite_reader *reader, acl_tflite_scope *scope, int64
     acl_tflite_tensor *tensor = acl_tflite_tensor_at(reader, scope, index);
     if (tensor->keeps_name)
         return;
-    if (tensor->imaginary || tensor->is_resource)
+    if (tensor->lack)
+        tensor->broken = !acl_tflite_error(reader, "input '%s' cannot be imported: %s",
+                                           tensor->name, tensor->lack);
+    else if (tensor->imaginary || tensor->is_resource)
         tensor->broken =
             !acl_tflite_error(reader, "input '%s' is %s, and the engine lacks that type",
                               tensor->name, tensor->imaginary ? "complex" : "a resource");
@@ -153,14 +160,50 @@ static void read_input(acl_tflite_reader *reader, acl_tflite_scope *scope, int64
     input->value->broken = tensor->broken;
     tensor->value = input->value;
     tensor->data = NULL;
+    tensor->blocks = NULL;
 }
 
-static void read_outputs(acl_tflite_reader *reader, acl_tflite_scope *scope)
+/* Leads from the name of each tensor that a signature lists to its names there, as acl_texts. No
+ * name that is made up later is one of those. */
+static acl_map read_aliases(acl_tflite_reader *reader, const acl_tflite_scope *scope,
+                            acl_flat_table signature, int field)
+{
+    enum { NAME, TENSOR };
+    const acl_flat_vector entries = acl_flat_list(signature, field, ACL_FLAT_OFFSET);
+    acl_map by_name = {0};
+    for (size_t i = 0; i < entries.count; i++) {
+        const acl_flat_table entry = acl_flat_table_at(entries, i);
+        const char *alias = acl_flat_string(reader->arena, entry, NAME);
+        const size_t index = (uint32_t)acl_flat_int(entry, TENSOR, 0);
+        const acl_tflite_tensor *tensor =
+            index < scope->listed.count ? scope->tensors[index] : NULL;
+        if (!tensor || !tensor->keeps_name || !*alias || strcmp(alias, tensor->name) == 0)
+            continue;
+        acl_texts *aliases = acl_map_get(&by_name, tensor->name);
+        if (!aliases) {
+            aliases = ACL_NEW(reader->arena, acl_texts);
+            acl_map_put(reader->arena, &by_name, tensor->name, aliases);
+        }
+        ACL_PUSH(reader->arena, *aliases, alias);
+        acl_names_reserve(reader->arena, &reader->names, alias);
+    }
+    return by_name;
+}
+
+static acl_texts aliases_of(const acl_map *by_name, const char *name)
+{
+    const acl_texts *aliases = acl_map_get(by_name, name);
+    return aliases ? *aliases : (acl_texts){0};
+}
+
+static void read_outputs(acl_tflite_reader *reader, acl_tflite_scope *scope, const acl_map *aliases)
 {
     acl_names listed = {0};
     for (size_t i = 0; i < scope->outputs.count; i++) {
         acl_tflite_tensor *tensor = output_at(reader, scope, i);
-        acl_output output = {.name = tensor->name, .where = reader->where};
+        acl_output output = {.name = tensor->name,
+                             .where = reader->where,
+                             .aliases = aliases_of(aliases, tensor->name)};
         if (!acl_names_reserve(reader->arena, &listed, output.name))
             continue;
         const acl_held_part part = acl_hold(reader->held, reader->graph, &reader->report);
@@ -186,9 +229,31 @@ static void list_aliases(acl_graph *graph, const acl_tflite_scope *scope)
     }
 }
 
-static void read_main(acl_tflite_reader *reader)
+/* The one that was asked for, or else the first subgraph's. It is absent if there is none. */
+static acl_flat_table choose_signature(acl_tflite_reader *reader, acl_flat_table model)
 {
-    acl_tflite_scope scope = open_subgraph(reader, 0);
+    const acl_flat_vector all = acl_flat_list(model, MODEL_SIGNATURES, ACL_FLAT_OFFSET);
+    const char **keys = ACL_NEW_ARRAY(reader->arena, const char *, all.count + 1);
+    size_t usual = SIZE_MAX, chosen = SIZE_MAX;
+    for (size_t i = all.count; i-- > 0;) {
+        const acl_flat_table signature = acl_flat_table_at(all, i);
+        keys[i] = acl_flat_string(reader->arena, signature, SIGNATURE_KEY);
+        usual = acl_flat_int(signature, SIGNATURE_SUBGRAPH, 0) == 0 ? i : usual;
+    }
+    if (!reader->file.damaged)
+        reader->stopped = !acl_import_choose_signature(reader->graph, reader->request, keys,
+                                                       all.count, usual, &chosen, reader->report);
+    return acl_flat_table_at(all, chosen);
+}
+
+static void read_main(acl_tflite_reader *reader, acl_flat_table signature)
+{
+    const size_t subgraph = (uint32_t)acl_flat_int(signature, SIGNATURE_SUBGRAPH, 0);
+    if (subgraph > 0 && subgraph >= reader->subgraphs.count)
+        reader->stopped =
+            !acl_tflite_error(reader, "the signature names subgraph %zu, but there are %zu",
+                              subgraph, reader->subgraphs.count);
+    acl_tflite_scope scope = open_subgraph(reader, subgraph);
     scope.frame = ACL_NEW(reader->arena, acl_tflite_frame);
     for (size_t i = 0; i < scope.inputs.count && acl_tflite_may_go_on(reader); i++) {
         const acl_held_part part = acl_hold(reader->held, reader->graph, &reader->report);
@@ -204,21 +269,28 @@ static void read_main(acl_tflite_reader *reader)
             acl_tflite_break(reader, output, NULL);
         acl_end_hold(reader->held, reader->graph, part, &reader->report);
     }
+    const acl_map inputs = read_aliases(reader, &scope, signature, SIGNATURE_INPUTS);
+    const acl_map outputs = read_aliases(reader, &scope, signature, SIGNATURE_OUTPUTS);
+    for (size_t i = 0; i < reader->graph->inputs.count; i++) {
+        acl_input *input = &reader->graph->inputs.items[i];
+        input->aliases = aliases_of(&inputs, input->value->name);
+    }
     acl_tflite_read_operators(reader, &scope, NULL);
     acl_tflite_close_states(reader, scope.frame);
     if (acl_tflite_may_go_on(reader))
-        read_outputs(reader, &scope);
+        read_outputs(reader, &scope, &outputs);
     list_aliases(reader->graph, &scope);
 }
 
-acl_graph *acl_tflite_read(acl_arena *arena, const char *path, acl_bytes contents, acl_held *held,
-                           acl_report *report)
+acl_graph *acl_tflite_read(acl_arena *arena, const char *path, acl_bytes contents,
+                           const acl_import_request *request, acl_held *held, acl_report *report)
 {
     acl_graph *graph = acl_import_graph(arena, path);
     acl_tflite_reader reader = {
         .arena = arena,
         .report = report,
         .held = held,
+        .request = request,
         .graph = graph,
         .where = {.source = graph->source},
     };
@@ -228,8 +300,9 @@ acl_graph *acl_tflite_read(acl_arena *arena, const char *path, acl_bytes content
     reader.subgraphs = acl_flat_list(model, MODEL_SUBGRAPHS, ACL_FLAT_OFFSET);
     reader.buffers = acl_flat_list(model, MODEL_BUFFERS, ACL_FLAT_OFFSET);
     reader.was_opened = ACL_NEW_ARRAY(arena, bool, reader.subgraphs.count);
+    reader.has_assignments = acl_tflite_has_assignments(&reader);
     if (version == SCHEMA_VERSION)
-        read_main(&reader);
+        read_main(&reader, choose_signature(&reader, model));
     else
         reader.stopped = !acl_tflite_error(
             &reader, "the TFLite file has schema version %" PRId32 ", but the engine reads only %d",
@@ -238,12 +311,12 @@ acl_graph *acl_tflite_read(acl_arena *arena, const char *path, acl_bytes content
     if (reader.file.is_overspent)
         acl_report_error(report, reader.where,
                          "the TFLite file is corrupt, or points at its own parts so often that it "
-                         "is over the limit of 16 times its %zu bytes; convert it again",
+                         "is over the limit of 16 times its %zu bytes; fetch it again",
                          contents.size);
     else if (reader.file.damaged)
         acl_report_error(report, reader.where,
                          "the TFLite file is cut off or corrupt: its parts do not fit in its %zu "
-                         "bytes; fetch or convert it again",
+                         "bytes; fetch it again",
                          contents.size);
     return acl_tflite_may_go_on(&reader) ? reader.graph : NULL;
 }

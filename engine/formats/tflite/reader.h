@@ -12,6 +12,7 @@ typedef struct acl_tflite_reader {
     acl_arena *arena;
     acl_report *report;
     acl_held *held;
+    const acl_import_request *request;
     acl_graph *graph;
     acl_location where; /* the file as a whole */
     acl_flat_file file;
@@ -19,6 +20,7 @@ typedef struct acl_tflite_reader {
     acl_names names, extents;
     acl_map variables;                        /* by their keys */
     ACL_LIST(acl_tflite_variable *) stateful; /* those that have a state, in its order */
+    bool has_assignments;                     /* the file has the operator */
     bool variables_are_broken;                /* an operator that may assign any was refused */
     bool *was_opened;                         /* for each subgraph */
     size_t parts, repeated_parts; /* tensors or operators of subgraphs, and of those opened again */
@@ -51,14 +53,15 @@ struct acl_tflite_tensor {
     acl_tflite_variable *variable; /* what a resource is the handle of, once that is known */
     bool is_state;                 /* the variable of a recurrent layer */
     acl_tflite_tensor *imaginary;  /* of a complex tensor, which itself stands for the real part */
-    bool keeps_name;               /* an output of the model */
-    bool broken;                   /* why was reported */
+    const char *lack; /* why the engine cannot hold it, which refuses what uses it; or NULL */
+    bool keeps_name;  /* an output of the model */
+    bool broken;      /* why was reported */
 };
 
 struct acl_tflite_variable {
     const char *key, *name;
     acl_tflite_tensor *initial; /* the constant that CALL_ONCE gives it, or NULL */
-    bool is_described;
+    bool is_resource, is_described;
     acl_desc desc;
     unsigned free_axes; /* a bit for each extent that a read leaves free */
     bool follows_batch; /* its first extent is the inputs' `batch` */
@@ -120,6 +123,7 @@ typedef struct acl_tflite_call {
     bool on_integers;      /* quantised inputs are left so; otherwise they arrive dequantised */
     const acl_desc *moved; /* the encoding of the quantised data that it moves, or NULL */
     bool refused;
+    const char **reason; /* the first that was given, to this call or a copy of it */
 } acl_tflite_call;
 
 /* read.c */
@@ -138,7 +142,7 @@ bool acl_tflite_check_output(acl_tflite_reader *reader, acl_tflite_tensor *outpu
 
 /* tensor.c */
 
-/* It is broken, once that is reported, if there is no such tensor or the engine cannot hold it. */
+/* It is broken, once that is reported, if there is no such tensor or it is malformed. */
 acl_tflite_tensor *acl_tflite_tensor_at(acl_tflite_reader *reader, acl_tflite_scope *scope,
                                         int64_t index);
 /* The same, but NULL in silence if there is none, or if its scales lie in further tensors. */
@@ -172,8 +176,9 @@ typedef struct acl_tflite_operator {
 
 acl_tflite_operator acl_tflite_operator_at(acl_tflite_reader *reader, const acl_tflite_scope *scope,
                                            size_t index);
+bool acl_tflite_has_assignments(acl_tflite_reader *reader);
 void acl_tflite_read_operator(acl_tflite_reader *reader, acl_tflite_scope *scope, size_t index);
-/* Reports why the operator cannot be imported, and returns NULL. */
+/* Says why the operator cannot be imported, and returns NULL. */
 acl_tflite_tensor *acl_tflite_refuse(acl_tflite_call *call, const char *format, ...)
     ACL_PRINTF(2, 3);
 /* A custom operator's options, and a number that they must have. Otherwise the call is refused. */
@@ -186,9 +191,15 @@ void acl_tflite_give(acl_tflite_call *call, size_t output, acl_tflite_tensor *re
 /* Makes each result of the node of `first` an output, and returns NULL. */
 acl_tflite_tensor *acl_tflite_give_all(acl_tflite_call *call, acl_tflite_tensor *first);
 
+/* custom.c */
+
+/* Gives the call's outputs that are still to be given. `reason` is NULL unless it was refused. */
+void acl_tflite_custom_node(acl_tflite_call *call, const char *reason);
+
 /* build.c */
 
-/* The result of a new node. An operand may be NULL, to skip one that is optional. */
+/* The result of a new node. An operand may be NULL, to skip one that is optional; so may `op`, for
+ * the caller to make it custom. */
 acl_tflite_tensor *acl_tflite_apply(acl_tflite_call *call, const char *op,
                                     acl_tflite_tensor *const *operands, size_t count);
 #define ACL_TFLITE_OP(call, op, ...)                                                               \
@@ -337,14 +348,15 @@ typedef acl_tflite_tensor *acl_tflite_builder(acl_tflite_call *call);
 
 typedef struct acl_tflite_row {
     const char *name;
-    acl_tflite_builder *build; /* NULL if the operator is refused */
+    acl_tflite_builder *build; /* NULL if the engine lacks the operator */
     const char *op;            /* ours, for builders that serve several */
     size_t inputs;             /* how many must be there */
     acl_tflite_quant_mode quant_mode;
-    int activation;        /* 1 more than the field of its options that has the fused one, or 0 */
-    bool hybrid;           /* with a float result, it takes UINT8 weights as signed */
-    bool has_state;        /* it takes variable tensors, which start at zero */
-    bool takes_variables;  /* by their handles, and may assign them; it needs no outputs */
+    int activation;       /* 1 more than the field of its options that has the fused one, or 0 */
+    bool hybrid;          /* with a float result, it takes UINT8 weights as signed */
+    bool has_state;       /* it takes variable tensors, which start at zero */
+    bool takes_variables; /* by their handles, and may assign them; it needs no outputs */
+    bool calls; /* a subgraph, whose operators answer for the types of what they are passed */
     bool knows_blocks;     /* its second input keeps blockwise scales, and is not made f32 */
     bool knows_complex;    /* of the others, only those that move data take complex tensors */
     const char *attribute; /* ours, that its second input sets in acl_tflite_with_attribute() */

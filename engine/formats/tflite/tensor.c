@@ -147,6 +147,14 @@ static const element_type types[] = {
     {"UINT4", "U8", 4},   {"FLOAT8_E4M3FN"},  {"FLOAT8_E5M2"},
 };
 
+/* Returns false. */
+static bool lacks(acl_tflite_reader *reader, acl_tflite_tensor *tensor, const char *what,
+                  const char *kind)
+{
+    tensor->lack = acl_format(reader->arena, "the engine lacks %s%s", what, kind);
+    return false;
+}
+
 static const acl_stored_type *stored_as(const element_type *type)
 {
     for (size_t i = 0; type->stored && acl_stored_type_at(i); i++)
@@ -185,8 +193,8 @@ static bool read_quantisation(acl_tflite_reader *reader, acl_flat_table table,
     const int details = acl_flat_byte(table, DETAILS_TYPE);
     if (details)
         return details == BLOCKWISE ||
-               acl_tflite_error(reader, "tensor '%s' has %s quantisation, which the engine lacks",
-                                tensor->name, details < BLOCKWISE ? "custom" : "multi-axis");
+               lacks(reader, tensor, details < BLOCKWISE ? "custom" : "multi-axis",
+                     " quantisation");
     acl_flat_vector given = acl_flat_list(table, SCALES, sizeof(float));
     acl_flat_vector offsets = acl_flat_list(table, ZERO_POINTS, sizeof(int64_t));
     size_t count = given.count;
@@ -244,10 +252,7 @@ static bool read_data(acl_tflite_reader *reader, acl_flat_table table, const ele
                       acl_tflite_tensor *tensor)
 {
     if (acl_flat_int(table, EXTERNAL, 0))
-        return acl_tflite_error(reader,
-                                "tensor '%s' lies in another file; convert the model with its "
-                                "weights inside",
-                                tensor->name);
+        return lacks(reader, tensor, "a reader for weights that lie in another file", "");
     uint32_t index = (uint32_t)acl_flat_int(table, BUFFER, 0);
     if (index > 0 && index >= reader->buffers.count)
         return acl_tflite_error(reader, "tensor '%s' is in buffer %" PRIu32 ", but there are %zu",
@@ -257,8 +262,7 @@ static bool read_data(acl_tflite_reader *reader, acl_flat_table table, const ele
     if (bytes.size == 0 && !sparsity.at)
         return true;
     if (tensor->imaginary)
-        return acl_tflite_error(reader, "constant '%s' is complex, and the engine lacks that type",
-                                tensor->name);
+        return lacks(reader, tensor, "complex constants", "");
 
     const acl_stored_type *stored = stored_as(type);
     uint64_t bits = type->packed_bits ? (uint64_t)type->packed_bits : 8 * (uint64_t)stored->size;
@@ -284,7 +288,8 @@ static bool is_blockwise(acl_flat_table table)
     return acl_flat_byte(acl_flat_child(table, QUANTISATION), DETAILS_TYPE) == BLOCKWISE;
 }
 
-static bool decode(acl_tflite_reader *reader, acl_tflite_scope *scope, acl_flat_table table, acl_tflite_tensor *tensor)
+static bool decode(acl_tflite_reader *reader, acl_tflite_scope *scope, acl_flat_table table,
+                   acl_tflite_tensor *tensor)
 {
     tensor->name = acl_flat_string(reader->arena, table, NAME);
     size_t code = (size_t)acl_flat_byte(table, TYPE);
@@ -292,9 +297,8 @@ static bool decode(acl_tflite_reader *reader, acl_tflite_scope *scope, acl_flat_
     if (tensor->is_resource)
         return true;
     if (code >= ACL_COUNT(types) || !types[code].stored)
-        return acl_tflite_error(
-            reader, "tensor '%s' has the type %s, which the engine lacks", tensor->name,
-            code < ACL_COUNT(types) ? types[code].name : acl_phrase_of("%zu", code).text);
+        return lacks(reader, tensor, "the type ",
+                     code < ACL_COUNT(types) ? types[code].name : acl_phrase_of("%zu", code).text);
     tensor->desc.type = stored_as(&types[code])->type;
     if (code == COMPLEX64) {
         tensor->imaginary = ACL_NEW(reader->arena, acl_tflite_tensor);
@@ -321,7 +325,8 @@ acl_tflite_tensor *acl_tflite_tensor_at(acl_tflite_reader *reader, acl_tflite_sc
         scope->tensors[index] = tensor;
         tensor->subgraph = scope->subgraph;
         tensor->index = (size_t)index;
-        tensor->broken = !decode(reader, scope, acl_flat_table_at(scope->listed, (size_t)index), tensor);
+        const acl_flat_table table = acl_flat_table_at(scope->listed, (size_t)index);
+        tensor->broken = !decode(reader, scope, table, tensor) && !tensor->lack;
     } else {
         tensor->broken = !acl_tflite_error(
             reader, "the model names tensor %" PRId64 ", but has %zu", index, scope->listed.count);

@@ -66,6 +66,12 @@ static acl_tflite_tensor *declare_state(acl_tflite_reader *reader, acl_tflite_va
     acl_tflite_tensor *tensor = ACL_NEW(reader->arena, acl_tflite_tensor);
     *tensor = (acl_tflite_tensor){.name = "", .desc = variable->desc};
     tensor->value = acl_graph_add_state(reader->graph, name, &declared)->value;
+    if (variable->is_resource && !variable->initial && reader->graph->signatures.count > 1)
+        variable->broken = !acl_tflite_error(
+            reader,
+            "the variable '%s' has no first value; another signature may set it, but signatures "
+            "do not share their variables",
+            variable->name);
     ACL_PUSH(reader->arena, reader->stateful, variable);
     return tensor;
 }
@@ -119,6 +125,7 @@ acl_tflite_tensor *acl_tflite_var_handle(acl_tflite_call *call)
         return acl_tflite_refuse(call, "its output must be one resource");
     call->out[0]->variable = acl_tflite_variable_of(
         call->reader, acl_format(arena, "%zu:%s%s", strlen(container), container, name), name);
+    call->out[0]->variable->is_resource = true;
     return NULL;
 }
 
