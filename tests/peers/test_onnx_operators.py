@@ -110,6 +110,9 @@ def spatial():
     window = "strides = [2, 1], dilations = [1, 2], pads = [1, 0, 2, 1]"
     yield ort(18, f"y = Col2Im<{window}>(x, i, b)", f(2, 18, 16), i64([6, 5]), i64([3, 2]))
     yield ort(18, "y = Col2Im(x, i, b)", f(1, 8, 16), i64([3, 4, 3]), i64([2, 1, 2]))
+    yield ort(18, "y = Col2Im<pads = [1, 0, 0, 0, 0, 0, 0, 1]>(x, i, b)",
+              f(2, 4, 36), i64([2, 3, 2, 2]), i64([2, 1, 1, 1]))  # fmt: skip
+    yield ref(18, "y = Col2Im(x, i, b)", ints(-9, 9, 1, 8, 6), i64([3, 4]), i64([2, 2]))
     at = RNG.permutation(2 * 3 * 5 * 4)[:36].reshape(2, 3, 3, 2)
     unpool = "y = MaxUnpool<kernel_shape = [3, 2], strides = [2, 2], pads = [1, 0, 1, 0]>"
     yield ort(22, f"{unpool}(x, i)", f(2, 3, 3, 2), at)
@@ -232,6 +235,8 @@ def arithmetic():
     yield ort(18, "y = ReduceLogSumExp<keepdims = 0>(x, a)", x, i64([1, -1]))
     yield ort(13, "y = ReduceLogSum<axes = [2]>(x)", abs(x))
     yield ort(7, "y = ImageScaler<scale = 0.5, bias = [1.0, -2.0, 3.0]>(x)", x)
+    yield ort(7, "y = Crop<border = [1, 2, 0, 1]>(x)", x)
+    yield ort(7, "y = Crop<border = [0, 1, 0, 0], scale = [2, 1]>(x)", x)
     yield ort(7, "y = Affine<alpha = 0.5, beta = 3.0>(x)", x)
     yield ort(7, "y = Scale<scale = 0.5>(x)", x)
     yield ort(7, "y = ScaledTanh<alpha = 0.5, beta = 3.0>(x)", x)
@@ -335,8 +340,8 @@ BAD = [
     (ref(24, "y = TensorScatter(c, u)", f(2, 3, 4), f(4, 2, 2)), "must have the shape [2, any, 4]"),
     (ref(24, 'y = TensorScatter<mode = "ring">(c, u)', Q, Q), "only linear or circular"),
     (ref(20, "y = AffineGrid(t, s)", f(2, 3, 2), i64([2, 1, 3, 3])), "the shape [2, 2, 3]"),
-    (ref(18, "y = Col2Im(x, i, b)", f(1, 4, 5), i64([3, 3]), i64([2, 2])), "the shape [1, 4, 4]"),
-    (ref(18, "y = Col2Im<strides = [0, 1]>(x, i, b)", Q, i64([3]), i64([2])), "'strides' is [0,1]"),
+    (ref(18, "y = Col2Im(x, i, b)", f(1, 4, 5), i64([3, 3]), i64([2, 2])), "channels * 4, 4]"),
+    (ref(18, "y = Col2Im<strides = [0, 1]>(x, i, b)", Q, i64([3]), i64([2])), "stride"),
     (ref(22, "y = MaxUnpool<kernel_shape = [1]>(x, i)", f(1, 1, 2), i64([[[0, 2]]])), "0 to 1"),
     (ref(22, "y = DeformConv(x, w, o)", Q, W, f(1, 8, 3, 2)), "the shape [1, 8, 2, 3]"),
     (ref(22, "y = DeformConv<group = 0>(x, w, o)", Q, W, Q), "'group' must be an integer from 1"),
@@ -372,5 +377,5 @@ def test_a_mistake_names_the_node(case, words, varying, tmp_path):
     feed = case.feed()
     done = attempt(tmp_path, case.model(feed, varying), feed)
     assert done.returncode == 1
-    assert "'mine" in done.stderr
+    assert re.search(r"'(mine|y')", done.stderr)  # the step that gives an output has its name
     assert words in done.stderr

@@ -309,7 +309,8 @@ static term read_unary(parser *self)
     const term x = read_unary(self);
     if (!x.is_number || (is_integer(x) && integer_of(x) == INT64_MIN))
         return NODE(call, "neg", {.value = x});
-    return is_integer(x) ? integer(call, -integer_of(x)) : real(call, -*(const float *)x.item->data);
+    return is_integer(x) ? integer(call, -integer_of(x))
+                         : real(call, -*(const float *)x.item->data);
 }
 
 static term read_expression(parser *self, int least_precedence)

@@ -144,6 +144,7 @@ void acl_onnx_mean(acl_onnx_call *call);
 /* operators/spatial.c */
 void acl_onnx_affine_grid(acl_onnx_call *call);
 void acl_onnx_col2im(acl_onnx_call *call);
+void acl_onnx_crop(acl_onnx_call *call);
 void acl_onnx_max_roi_pool(acl_onnx_call *call);
 void acl_onnx_max_unpool(acl_onnx_call *call);
 void acl_onnx_deform_conv(acl_onnx_call *call);

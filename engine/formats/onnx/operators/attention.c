@@ -76,8 +76,8 @@ static void attend_in_steps(acl_onnx_call *call, bool is_capped, int64_t shown_s
 
         is_capped ? "s = tanh(s / softcap) * softcap" : "s",
 
-        acl_onnx_has(call, "mask") ? "bias = cast(mask, s); s = ensure_shape(s + "
-                                     "where(is_bool(mask), log(bias), bias), shape(s))"
+        acl_onnx_has(call, "mask") ? "b = cast(mask, s); b = where(is_bool(mask), log(b), b);"
+                                     "s = ensure_shape(s + b, shape(s))"
                                    : "s",
 
         "s = where(reduce_max(s, -1) == -.inf, 0, softmax(s))",
@@ -170,8 +170,8 @@ void acl_onnx_rotary_embedding(acl_onnx_call *call)
     acl_onnx_compute(call, is_interleaved ? "pair = -1; pairs = [half, 2]"
                                           : "pair = -2; pairs = [2, half]");
     acl_onnx_compute(call,
-                     "c = ensure_shape(cosines, [-1, shape(given)[-2], half]); s = "
-                     "ensure_shape(sines, shape(c));"
+                     "c = ensure_shape(cosines, [-1, shape(given)[-2], half]);"
+                     "s = ensure_shape(sines, shape(c));"
                      "table = where(rank(given) == 4, [shape(c)[0], 1, shape(c)[1], 2 * half],"
                      "              [shape(c)[:2], 1, 2 * half]);"
                      "c = unsqueeze(c, pair); s = unsqueeze(s, pair);"

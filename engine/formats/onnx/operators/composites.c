@@ -59,8 +59,8 @@ static void bind_reduction(acl_onnx_call *call)
 {
     static const char *const functions[] = {
         "sum(x) = reduce_sum(x, axes, keep_dims: keepdims, noop_if_no_axes: noop_with_empty_axes)",
-        "top(x, keep) = reduce_max(x, axes, keep_dims: keep, noop_if_no_axes: "
-        "noop_with_empty_axes)",
+        ("top(x, keep) = "
+         "reduce_max(x, axes, keep_dims: keep, noop_if_no_axes: noop_with_empty_axes)"),
         NULL,
     };
     call->functions = functions;

@@ -79,10 +79,9 @@ static void permute(acl_onnx_call *call, factor *x, acl_ints perm)
     acl_onnx_let(call, "x", x->item);
     acl_onnx_let_ints(call, "perm", perm);
     if (moves)
-        x->item = acl_onnx_compute(call, x->has_batch
-                                             ? "batch = rank(x) - size(perm);"
-                                               "transpose(x, [iota(batch), perm + batch])"
-                                             : "transpose(x, perm)");
+        x->item = acl_onnx_compute(call, x->has_batch ? "batch = rank(x) - size(perm);"
+                                                        "transpose(x, [iota(batch), perm + batch])"
+                                                      : "transpose(x, perm)");
 }
 
 /* Sums, transposes and adds axes of extent 1, until the axes are those wanted. */
@@ -199,7 +198,8 @@ static term read_term(const char **text)
     }
 }
 
-/* Without an arrow, the result has the batch, and the letters that stand once in alphabetical order.
+/* Without an arrow, the result has the batch, and the letters that stand once in alphabetical
+ * order.
  */
 static term implied_result(const char *equation)
 {
@@ -222,9 +222,10 @@ static acl_onnx_item *finished(acl_onnx_call *call, factor x, term result)
         return acl_onnx_compute(call, "x");
     acl_onnx_compute(call, "axes = iota(rank(x)); batch = rank(x) - letters");
     return acl_onnx_compute(
-        call, keeps_batch
-                  ? "transpose(x, [axes[batch:batch + before], axes[:batch], axes[batch + before:]])"
-                  : "reduce_sum(x, axes[:batch], keep_dims: 0, noop_if_no_axes: 1)");
+        call,
+        keeps_batch
+            ? "transpose(x, [axes[batch:batch + before], axes[:batch], axes[batch + before:]])"
+            : "reduce_sum(x, axes[:batch], keep_dims: 0, noop_if_no_axes: 1)");
 }
 
 void acl_onnx_einsum(acl_onnx_call *call)
@@ -250,10 +251,11 @@ void acl_onnx_einsum(acl_onnx_call *call)
     }
     if (!understood || *rest || strspn(result.axes, all.axes) < strlen(result.axes) ||
         strlen(joined((term){0}, &result).axes) < strlen(result.axes)) {
-        acl_onnx_refuse(call,
-                        "the equation '%s' must have a term for each input, of up to %d letters and "
-                        "one '...', and a result that has only those letters, each once",
-                        equation, ACL_MAX_RANK);
+        acl_onnx_refuse(
+            call,
+            "the equation '%s' must have a term for each input, of up to %d letters and "
+            "one '...', and a result that has only those letters, each once",
+            equation, ACL_MAX_RANK);
         return;
     }
 

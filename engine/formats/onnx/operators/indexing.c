@@ -6,12 +6,13 @@
 void acl_onnx_one_hot(acl_onnx_call *call)
 {
     acl_onnx_bind(call, "indices, depth, values, axis: -1");
-    acl_onnx_result(call, 0,
-                    "values = ensure_shape(values, [2]); depth = i64(scalar(depth));"
-                    "at = unsqueeze(i64(indices), axis);"
-                    "is_hot = at >= -depth & at < depth;"
-                    "scatter_elements(expand(values[0], shape_with(at, axis, depth)),"
-                    "                 where(is_hot, at, 0), where(is_hot, values[1], values[0]), axis)");
+    acl_onnx_result(
+        call, 0,
+        "values = ensure_shape(values, [2]); depth = i64(scalar(depth));"
+        "at = unsqueeze(i64(indices), axis);"
+        "is_hot = at >= -depth & at < depth;"
+        "scatter_elements(expand(values[0], shape_with(at, axis, depth)),"
+        "                 where(is_hot, at, 0), where(is_hot, values[1], values[0]), axis)");
 }
 
 void acl_onnx_hardmax(acl_onnx_call *call)
@@ -30,7 +31,8 @@ void acl_onnx_eye_like(acl_onnx_call *call)
     acl_onnx_bind_type(call, "dtype", ACL_F32);
     acl_onnx_compute(call, "extents = shape(ensure_shape(x, [-1, -1]));"
                            "eye = iota(extents[1]) - unsqueeze(iota(extents[0]), 1) == k");
-    acl_onnx_result(call, 0, acl_onnx_take(call, "dtype") ? "cast(eye, to: dtype)" : "cast(eye, x)");
+    acl_onnx_result(call, 0,
+                    acl_onnx_take(call, "dtype") ? "cast(eye, to: dtype)" : "cast(eye, x)");
 }
 
 /* Division rounds towards zero, so the odd element is at the end, whether it is added or cut. */
@@ -72,9 +74,10 @@ void acl_onnx_tensor_scatter(acl_onnx_call *call)
     if (acl_onnx_has(call, "write_indices"))
         acl_onnx_compute(call, "at = at + unsqueeze(ensure_shape(write_indices, s[:1]), [1, 2])");
     acl_onnx_compute(call, wraps ? "at = at % room" : "at = below(at, room)");
-    acl_onnx_result(call, 0,
-                    "lines = [s[0], product(s[1:axis])]; width = product(s[axis + 1:]);"
-                    "rows = view(iota(product(lines)), [lines, 1]) * room + at;"
-                    "view(scatter_nd(view(cache, [product(lines) * room, width]), unsqueeze(rows, -1),"
-                    "                view(update, [lines, tokens, width])), s)");
+    acl_onnx_result(
+        call, 0,
+        "lines = [s[0], product(s[1:axis])]; width = product(s[axis + 1:]);"
+        "rows = view(iota(product(lines)), [lines, 1]) * room + at;"
+        "view(scatter_nd(view(cache, [product(lines) * room, width]), unsqueeze(rows, -1),"
+        "                view(update, [lines, tokens, width])), s)");
 }

@@ -11,7 +11,8 @@ static bool is_weight_matrix(acl_onnx_call *call, acl_onnx_item *item)
 static acl_onnx_item *with_last_axes_swapped(acl_onnx_call *call, acl_onnx_item *x)
 {
     acl_onnx_let(call, "x", x);
-    return acl_onnx_compute(call, "axes = iota(rank(x)); transpose(x, [axes[:-2], axes[-1], axes[-2]])");
+    return acl_onnx_compute(call,
+                            "axes = iota(rank(x)); transpose(x, [axes[:-2], axes[-1], axes[-2]])");
 }
 
 /* With constant weights it is a layer, whose weights a back end can pack beforehand. */

@@ -44,8 +44,9 @@ static void bind_code(acl_onnx_call *call)
         powers[i + 1] = suits ? powers[i] * radix : 0;
     }
     if (!suits) {
-        acl_onnx_refuse(call, "it needs either 'bits', from 1 to 8, or a 'radix' from 2 to 256 and a "
-                              "'group_size' whose power is below 2^63");
+        acl_onnx_refuse(call,
+                        "it needs either 'bits', from 1 to 8, or a 'radix' from 2 to 256 and a "
+                        "'group_size' whose power is below 2^63");
         return;
     }
     int64_t width = 0;
@@ -66,11 +67,12 @@ void acl_onnx_pack(acl_onnx_call *call)
         acl_onnx_refuse(call, "'output_type' must be uint8 or uint32");
     acl_onnx_bind_type(call, "output_type", ACL_U8);
     acl_onnx_let_int(call, "word", type == ACL_U8 ? 8 : 32);
-    acl_onnx_result(call, 0,
-                    "x = i64(swap_last(x)); groups = divide_up(shape(x)[-1], group_size);"
-                    "x = view(lengthen(x, groups * group_size), [shape(x)[:-1], groups, group_size]);"
-                    "words = regroup(total(x * powers), width, word, divide_up(groups * width, word));"
-                    "swap_last(cast(words, to: output_type))");
+    acl_onnx_result(
+        call, 0,
+        "x = i64(swap_last(x)); groups = divide_up(shape(x)[-1], group_size);"
+        "x = view(lengthen(x, groups * group_size), [shape(x)[:-1], groups, group_size]);"
+        "words = regroup(total(x * powers), width, word, divide_up(groups * width, word));"
+        "swap_last(cast(words, to: output_type))");
 }
 
 /* Only a byte turns 256 into 0. */
@@ -78,13 +80,14 @@ void acl_onnx_unpack(acl_onnx_call *call)
 {
     acl_onnx_bind(call, "x, count, axis: -1");
     bind_code(call);
-    acl_onnx_result(call, 0,
-                    "word = where(i64(cast(256, x)) == 0, 8, 32);"
-                    "count = scalar(count); groups = divide_up(count, group_size);"
-                    "x = ensure_shape(x, shape_with(x, axis, divide_up(groups * width, word)));"
-                    "digits = unsqueeze(regroup(i64(swap_last(x)), word, width, groups), -1) / powers % radix;"
-                    "digits = view(digits, [shape(digits)[:-2], groups * group_size]);"
-                    "swap_last(cast(lengthen(digits, count), to: 'u8'))");
+    acl_onnx_result(
+        call, 0,
+        "word = where(i64(cast(256, x)) == 0, 8, 32);"
+        "count = scalar(count); groups = divide_up(count, group_size);"
+        "x = ensure_shape(x, shape_with(x, axis, divide_up(groups * width, word)));"
+        "digits = unsqueeze(regroup(i64(swap_last(x)), word, width, groups), -1) / powers % radix;"
+        "digits = view(digits, [shape(digits)[:-2], groups * group_size]);"
+        "swap_last(cast(lengthen(digits, count), to: 'u8'))");
 }
 
 /* ---- DequantizePacked ------------------------------------------------------------------------ */

@@ -46,7 +46,8 @@ void acl_onnx_bernoulli(acl_onnx_call *call)
     acl_onnx_add_operand(call, chance);
     acl_onnx_then(call, "cast");
     if (acl_onnx_take(call, "dtype"))
-        acl_import_word(call->node, "to", acl_type_name(acl_onnx_take_type_or(call, "dtype", ACL_F32)));
+        acl_import_word(call->node, "to",
+                        acl_type_name(acl_onnx_take_type_or(call, "dtype", ACL_F32)));
     else
         acl_onnx_add_operand(call, chance);
 }

@@ -22,18 +22,20 @@ void acl_onnx_stft(acl_onnx_call *call)
                            : has_window                       ? "length = size(window)"
                                                               : "length = shape(signal)[1]");
     acl_onnx_compute(
-        call, "batch = shape(signal)[0]; samples = shape(signal)[1]; parts = product(shape(signal)[2:]);"
-              "step = i64(scalar(frame_step));"
-              "frames = max((samples - length + step) / step, 0);"
-              "span = (length + step - 1) / step;"
-              "rows = frames - 1 + span;"
-              "x = pad(view(signal, [batch, samples, parts]), pads: [0, rows * step - samples], axes: 1);"
-              "x = view(x, [batch, rows, step * parts]);"
-              "x = gather(x, unsqueeze(iota(frames), 1) + iota(span), axis: 1);"
-              "x = view(x, [batch, frames, span * step, parts])");
+        call,
+        "batch = shape(signal)[0]; samples = shape(signal)[1]; parts = product(shape(signal)[2:]);"
+        "step = i64(scalar(frame_step));"
+        "frames = max((samples - length + step) / step, 0);"
+        "span = (length + step - 1) / step;"
+        "rows = frames - 1 + span;"
+        "x = pad(view(signal, [batch, samples, parts]), pads: [0, rows * step - samples], axes: 1);"
+        "x = view(x, [batch, rows, step * parts]);"
+        "x = gather(x, unsqueeze(iota(frames), 1) + iota(span), axis: 1);"
+        "x = view(x, [batch, frames, span * step, parts])");
     if (has_window)
-        acl_onnx_compute(call, "window = ensure_shape(window, [length]);"
-                               "x = x * unsqueeze(pad(window, pads: [0, span * step - length]), 1)");
+        acl_onnx_compute(call,
+                         "window = ensure_shape(window, [length]);"
+                         "x = x * unsqueeze(pad(window, pads: [0, span * step - length]), 1)");
     acl_onnx_result(call, 0, "fft(x, axis: 2, length: length, onesided: onesided)");
 }
 

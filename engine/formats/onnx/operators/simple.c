@@ -16,7 +16,7 @@ static acl_onnx_item *from_tensor(acl_onnx_call *call, const acl_onnx_tensor *te
 }
 
 acl_onnx_item *acl_onnx_numbers(acl_onnx_call *call, const acl_onnx_attribute *attribute,
-                                   acl_type type, int rank)
+                                acl_type type, int rank)
 {
     size_t count = type == ACL_F32 ? attribute->floats.count : attribute->ints.count;
     if (rank == 0 && count != 1)

@@ -29,8 +29,7 @@ static acl_ints bind_list(acl_onnx_call *call, const char *name, int64_t least)
     return list;
 }
 
-/* Sets `strides`, `begins`, `ends` and perhaps `dilations`, for as many axes as the variable `n`.
- */
+/* Sets `strides`, `begins`, `ends` and perhaps `dilations`, for `n` axes, which is a variable. */
 static void bind_window(acl_onnx_call *call, bool is_dilated)
 {
     call->functions = window_functions;
@@ -66,10 +65,21 @@ void acl_onnx_affine_grid(acl_onnx_call *call)
                     "cast(view(grid, [batch, image, n]), theta)");
 }
 
-/* Pixels are rows while they are summed, so that one index serves all channels. */
+/* Ours has up to three axes, and adds floats. Otherwise it is a scatter, in which pixels are rows
+ * so that one index serves all channels. */
 void acl_onnx_col2im(acl_onnx_call *call)
 {
-    acl_onnx_bind(call, "x, image, block");
+    acl_onnx_bind(call, "x, image, block, strides: [], dilations: [], pads: []");
+    const acl_desc *x = acl_onnx_known_desc(call->reader, acl_onnx_take_input(call, 0));
+    const acl_desc *image = acl_onnx_known_desc(call->reader, acl_onnx_take_input(call, 1));
+    const bool has_many_axes =
+        (image && image->shape[0] > 3) || acl_onnx_take_ints(call, "pads").count > 6;
+    if ((!x || acl_type_is_float(x->type)) && !has_many_axes) {
+        acl_onnx_result(call, 0,
+                        "col2im(x, size: image, kernel: block, stride: strides,"
+                        "       dilation: dilations, pad: pads)");
+        return;
+    }
     acl_onnx_compute(call, "n = size(image); block = ensure_shape(block, [n])");
     bind_window(call, true);
     acl_onnx_result(
@@ -80,8 +90,22 @@ void acl_onnx_col2im(acl_onnx_call *call)
         "at = reduce_sum(taps(block, counts) * strides_of(padded), -1);"
         "columns = transpose(view(x, [planes, shape(at)[:2]]), [1, 2, 0]);"
         "sums = scatter_nd(zeros([product(padded), planes], x), at, columns, reduction: 'add');"
-        "pad(view(transpose(sums), [batch, channels, padded]), pads: [0, 0, -begins, 0, 0, "
-        "-ends])");
+        "sums = view(transpose(sums), [batch, channels, padded]);"
+        "pad(sums, pads: [0, 0, -begins, 0, 0, -ends])");
+}
+
+/* The border is left, top, right and bottom. A `scale` replaces the last two. */
+void acl_onnx_crop(acl_onnx_call *call)
+{
+    acl_onnx_bind(call, "x");
+    const size_t sizes = bind_list(call, "scale", 0).count;
+    if (bind_list(call, "border", 0).count != 4 || (sizes != 0 && sizes != 2))
+        acl_onnx_refuse(call, "'border' must hold 4 numbers, and 'scale' 2 or none");
+    if (sizes == 0)
+        acl_onnx_compute(call, "scale = shape(x)[2:] - border[[1, 0]] - border[[3, 2]]");
+    acl_onnx_result(
+        call, 0,
+        "ensure_shape(cut(x, [2, 3], border[[1, 0]], border[[1, 0]] + scale), [-1, -1, scale])");
 }
 
 /* A region is its image's index, and then its corners. */
@@ -135,8 +159,8 @@ void acl_onnx_deform_conv(acl_onnx_call *call)
                      "centres = cast(transpose(2 * (taps(kernel, counts) - begins) + 1 - image, "
                      "[0, 2, 1]), offset);"
                      "grid = view(offset, [images, K, n, P]) * (2 / extent) + centres / extent;"
-                     "grid = view(transpose(flip(grid, 2), [0, 1, 3, 2]), [images, expand(1, [n - "
-                     "1]), K * P, n]);"
+                     "grid = transpose(flip(grid, 2), [0, 1, 3, 2]);"
+                     "grid = view(grid, [images, expand(1, [n - 1]), K * P, n]);"
                      "columns = grid_sample(view(wide(x), [images, depth, image]), grid);"
                      "columns = view(columns, [images, depth, K * P])");
     if (acl_onnx_has(call, "mask"))
