@@ -1,4 +1,4 @@
-/* The ONNX reader on damaged files, and the names that importers make. */
+/* The ONNX reader on damaged files and custom operators, and the names that importers make. */
 
 #include <criterion/criterion.h>
 #include <stdlib.h>
@@ -53,6 +53,35 @@ Test(onnx, reads_a_model_from_memory)
     cr_assert_str_eq(graph->inputs.items[0].value->declared->extent_names[0], "n");
     cr_assert_str_eq(graph->nodes.items[0]->op->name, "add");
     cr_assert_eq(*(const float *)acl_node_value(graph->nodes.items[0], 1)->data, 1);
+}
+
+/* y = Relu<i = 3, j = [5], k = 1.5, l = ["p", "q"]>(x) */
+static const char with_attributes[] =
+    "\x08\x09\x3a\x54\x0a\x3b\x0a\x01x\x12\x01y\x22\x04Relu"
+    "\x2a\x08\x0a\x01i\x18\x03\xa0\x01\x02"
+    "\x2a\x08\x0a\x01j\x40\x05\xa0\x01\x07"
+    "\x2a\x0b\x0a\x01k\x15\x00\x00\xc0\x3f\xa0\x01\x01"
+    "\x2a\x0c\x0a\x01l\x4a\x01p\x4a\x01q\xa0\x01\x08"
+    "\x5a\x10\x0a\x01x\x12\x0b\x0a\x09\x08\x01\x12\x05\x0a\x03" ONNX_EXTENT_2
+    "\x62\x03\x0a\x01y\x42\x02\x10\x11";
+
+Test(onnx, gives_a_registered_operator_its_attributes_even_if_the_engine_has_it)
+{
+    const acl_custom_op relu = {sizeof relu, "Relu"};
+    const acl_import_request request = {.custom_ops = &relu, .custom_op_count = 1};
+    const acl_bytes bytes = {(const unsigned char *)with_attributes, sizeof with_attributes - 1};
+    const acl_graph *graph =
+        acl_onnx_read(arena, NULL, bytes, &(acl_cut){0}, &request, acl_fuse_qdq, report);
+    cr_assert_eq(acl_report_errors(report), 0);
+    const acl_custom *custom = acl_custom_of(graph->nodes.items[0]);
+    cr_assert_null(custom->reason);
+    cr_assert_eq(custom->attributes.count, 4);
+
+    const acl_tensor *const *given = custom->attributes.items;
+    cr_assert(given[0]->rank == 0 && *(const int64_t *)given[0]->data == 3);
+    cr_assert(given[1]->rank == 1 && *(const int64_t *)given[1]->data == 5);
+    cr_assert(given[2]->type == ACL_F32 && *(const float *)given[2]->data == 1.5F);
+    cr_assert(given[3]->bytes == 3 && memcmp(given[3]->data, "p\0q", 3) == 0);
 }
 
 Test(onnx, says_that_a_file_is_cut_off_wherever_it_ends)
