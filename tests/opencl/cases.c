@@ -254,6 +254,25 @@ static acl_phrase rare_pool(acl_random *random)
     return text;
 }
 
+static acl_phrase col2im(acl_random *random)
+{
+    const int rank = BETWEEN(1, 3);
+    const window w = random_window(random, rank, 0, 0, 12);
+    int shape[] = {w.input[0], BETWEEN(1, 3), 1};
+    for (int i = 0; i < rank; i++) {
+        shape[1] *= w.kernel[i];
+        shape[2] *= w.output[1 + i];
+    }
+    acl_phrase text = acl_phrase_of("col2im");
+    add_list(&text, " size=", w.input + 1, rank, "");
+    add_list(&text, " kernel=", w.kernel, rank, "");
+    add_list(&text, " stride=", w.stride, rank, "");
+    add_list(&text, " dilation=", w.dilation, rank, "");
+    add_list(&text, " pad=", w.pad, 2 * rank, " |");
+    add_tensor(&text, "f32", shape, 3);
+    return text;
+}
+
 static acl_phrase region_maximum(acl_random *random)
 {
     const int shape[] = {BETWEEN(1, 2), BETWEEN(1, 9), BETWEEN(1, 9), awkward(random, 12)};
@@ -337,6 +356,7 @@ const case_family opencl_families[] = {
     {"trilu", trilu, 40},
     {"grid_sample", grid_sample, 100, 2e-6, 1},
     {"rare_pool", rare_pool, 60, 1e-6, 1e-31},
+    {"col2im", col2im, 40, 2e-6, 1},
     {"region_maximum", region_maximum, 60, 1e-5, 1},
     {"fft", fft, 100, 2e-6, 16},
     {"det", det, 30, 1e-5, 1},

@@ -157,12 +157,18 @@ static void check_case(command *self, const case_family *family, const char *tex
 {
     acl_arena *arena = acl_arena_child(self->context.arena);
     test_node *test = case_build(arena, text, random);
+    /* What the back end would take without doubles has to do without them. */
+    const bool has_doubles = self->target.gpu.has_doubles;
+    self->target.gpu.has_doubles = false;
+    if (test && acl_backend_opencl.refusal(test->node, &self->target))
+        self->target.gpu.has_doubles = has_doubles;
     if (!test)
         self->total.failed++;
     else if (acl_backend_opencl.refusal(test->node, &self->target))
         self->refused++;
     else
         check_node(self, family, test, text, random);
+    self->target.gpu.has_doubles = has_doubles;
     acl_arena_destroy(arena);
 }
 

@@ -120,6 +120,9 @@ static const char *const flows[] = {
     " {name: row, op: sequence_at, in: [rows, {type: i64, value: 1}]}, {name: t, op: tanh},"
     " {name: more, op: sequence_insert, in: [rows, t]}, {name: y, op: concat_sequence, axis: 0}]\n"
     "outputs: [y]\n",
+    /* Numbers that are drawn anew in each run. */
+    X "nodes: [{name: n, op: random_normal}, {name: u, op: random_uniform, in: x, seed: 7},"
+      " {name: y, op: mul, in: [n, u]}]\noutputs: [y]\n",
     /* Shapes from data, and a value that passes them by. */
     X "nodes: [{name: r, op: relu}, {name: where, op: non_zero}, {name: f, op: cast, to: f32},"
       " {name: count, op: reduce_sum}, {name: y, op: mul, in: [r, count]}]\noutputs: [y, where]\n",

@@ -60,12 +60,12 @@ static void compose_clamp(acl_cl_launch_plan *plan, const acl_node *node)
 
 static void compose_unary(acl_cl_launch_plan *plan, const acl_node *node)
 {
-    const acl_unary_params *params = node->params;
+    const acl_exact_unary_params *params = node->params;
     const acl_type type = type_of(node, 0);
     acl_cl_launch *launch = acl_type_is_float(type) ? on_floats(plan, "function_of_each", type)
                                                     : on_any_type(plan, "function_of_integers");
     acl_cl_pass_buffer(launch, acl_cl_operand(node, 0));
-    acl_cl_pass_int(launch, params->kind);
+    acl_cl_pass_int(launch, params->rounded.kind);
     if (acl_type_is_float(type)) {
         acl_cl_pass_real(launch, params->alpha);
         acl_cl_pass_real(launch, params->gamma);

@@ -166,7 +166,7 @@ static bool add_empty_remap(acl_cl_launch_plan *plan)
 
 static void compose(acl_cl_launch_plan *plan, const acl_node *node)
 {
-    if (add_empty_remap(plan) && acl_type_is_float(acl_node_output(node, 0)->type))
+    if (add_empty_remap(plan) && !acl_cl_unless_floats(node, 1))
         acl_cl_add_pixel_launch(plan, "window resize", "interpolate", 1);
     if (only_copies(node->params))
         compose_copies(plan, node);

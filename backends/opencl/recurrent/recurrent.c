@@ -135,7 +135,8 @@ static void add_steps(acl_cl_launch_plan *plan, acl_cl_buffer states, acl_cl_buf
     const bool is_shared = launches_each_step(params, plan->gpu);
     const int64_t most = (int64_t)ACL_MIN(plan->gpu->max_work_group, plan->gpu->max_work_items[0]);
     int64_t group = 1, width = 1;
-    while (group * 2 <= ACL_MIN(most, LARGEST_GROUP))
+    /* A Mali allows a kernel with many registers only small work-groups. */
+    while (group * 2 <= ACL_MIN(most, plan->gpu->local_is_fast ? LARGEST_GROUP : 64))
         group *= 2;
     while (width < ACL_MIN(group, is_shared ? SHARED_WIDTH : params->units))
         width *= 2;

@@ -128,6 +128,7 @@ static bool may_fit(const acl_cl_launch_plan *plan, const acl_gpu *gpu)
     for (size_t i = 0; i < plan->launches.count; i++) {
         const acl_cl_launch *launch = plan->launches.items[i];
         fits &= group_size(launch) <= gpu->max_work_group;
+        fits &= !launch->is_f64 || plan->gpu->has_doubles;
         for (int axis = 0; axis < 3; axis++)
             fits &= launch->group[axis] <= gpu->max_work_items[axis];
     }
