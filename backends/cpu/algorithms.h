@@ -12,18 +12,26 @@ typedef acl_kernel acl_cpu_algorithm(const acl_prepare_context *context,
 
 acl_cpu_algorithm acl_cpu_attention, acl_cpu_conv, acl_cpu_conv_transpose, acl_cpu_dense,
     acl_cpu_recurrent;
-acl_cpu_algorithm acl_cpu_activation, acl_cpu_batch_norm, acl_cpu_binary, acl_cpu_cast, acl_cpu_pow,
-    acl_cpu_unary, acl_cpu_where;
+acl_cpu_algorithm acl_cpu_activation, acl_cpu_batch_norm, acl_cpu_binary, acl_cpu_cast,
+    acl_cpu_clamp, acl_cpu_not, acl_cpu_pow, acl_cpu_unary, acl_cpu_where;
 acl_cpu_algorithm acl_cpu_arg_max, acl_cpu_group_norm, acl_cpu_layer_norm, acl_cpu_log_softmax,
-    acl_cpu_lp_norm, acl_cpu_lrn, acl_cpu_reduce, acl_cpu_softmax;
-acl_cpu_algorithm acl_cpu_avg_pool, acl_cpu_max_pool, acl_cpu_resize, acl_cpu_roi_align;
+    acl_cpu_lp_norm, acl_cpu_lrn, acl_cpu_reduce, acl_cpu_scan, acl_cpu_softmax, acl_cpu_top_k;
+acl_cpu_algorithm acl_cpu_avg_pool, acl_cpu_grid_sample, acl_cpu_lp_pool, acl_cpu_max_pool,
+    acl_cpu_resize, acl_cpu_roi_align;
 
 /* Those that only move bytes. */
-acl_cpu_algorithm acl_cpu_concat, acl_cpu_copy, acl_cpu_gather, acl_cpu_pad, acl_cpu_space_batch,
-    acl_cpu_split, acl_cpu_strided, acl_cpu_transpose, acl_cpu_zip;
+acl_cpu_algorithm acl_cpu_concat, acl_cpu_copy, acl_cpu_gather, acl_cpu_indexed, acl_cpu_pad,
+    acl_cpu_space_batch, acl_cpu_split, acl_cpu_strided, acl_cpu_transpose, acl_cpu_trilu,
+    acl_cpu_zip;
 
-/* The operator's own code, where that is mostly sorting and branching. */
-acl_cpu_algorithm acl_cpu_serial;
+/* Those that call the operator's own code. The first does so on one thread. */
+acl_cpu_algorithm acl_cpu_serial, acl_cpu_col2im, acl_cpu_fft, acl_cpu_random;
+
+/* The algorithm for a node that the cpu takes. */
+acl_cpu_algorithm *acl_cpu_algorithm_of(const acl_node *node);
+/* Whether its kernel is an acl_cpu_loop over its result's elements, on the f32 table, that needs no
+ * scratch and reads an operand of the result's shape only at those. */
+bool acl_cpu_is_elementwise_loop(const acl_node *node);
 
 /* How an operator runs on quantised tensors. */
 typedef struct acl_cpu_quantised {

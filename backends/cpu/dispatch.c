@@ -2,21 +2,27 @@
 
 #include "backends/cpu/dispatch.h"
 
+#include "backends/cpu/typed_ukernels.h"
+
 static const struct {
     acl_features needs;
     const acl_cpu_isa *isa;
 } isas[] = {
     {0, &acl_cpu_portable},
+    {0, &acl_cpu_portable_typed},
 #if defined(ACL_CPU_HAS_X86)
     {ACL_FEATURE_AVX2, &acl_cpu_avx2},
     {ACL_FEATURE_AVX2, &acl_cpu_avx2_gemv},
+    {ACL_FEATURE_AVX2, &acl_cpu_avx2_typed},
     {ACL_FEATURE_AVX2 | ACL_FEATURE_AVXVNNI, &acl_cpu_avxvnni},
     {ACL_FEATURE_AVX2 | ACL_FEATURE_AVX512, &acl_cpu_avx512},
+    {ACL_FEATURE_AVX2 | ACL_FEATURE_AVX512, &acl_cpu_avx512_typed},
     {ACL_FEATURE_AVX2 | ACL_FEATURE_AVX512, &acl_cpu_avx2_gemv}, /* it beats i16 weights here too */
     {ACL_FEATURE_AVX512 | ACL_FEATURE_AVX512VNNI, &acl_cpu_avx512vnni},
 #elif defined(ACL_CPU_HAS_NEON)
     {ACL_FEATURE_NEON, &acl_cpu_neon},
     {ACL_FEATURE_NEON, &acl_cpu_neon_int8},
+    {ACL_FEATURE_NEON, &acl_cpu_neon_typed},
 #ifdef __aarch64__
     {ACL_FEATURE_FP16, &acl_cpu_fp16},
     {ACL_FEATURE_DOTPROD, &acl_cpu_dotprod},
@@ -44,11 +50,18 @@ acl_cpu_kernels acl_cpu_kernels_for(acl_features features, acl_type type)
             continue;
         if (isa->int8)
             kernels.int8 = isa->int8;
+        if (isa->typed)
+            kernels.typed = isa->typed;
         if (isa->gemm_int8)
             kernels.gemm_int8 = kernels.gemv_int8 = isa->gemm_int8;
         if (isa->gemv_int8)
             kernels.gemv_int8 = isa->gemv_int8;
         kernels.depthwise_int8[i] = isa->depthwise_int8;
+    }
+    if (kernels.typed && kernels.typed->gemm[type]) {
+        kernels.type = type;
+        kernels.element_bytes = acl_type_size(type);
+        kernels.gemm = kernels.typed->gemm[type];
     }
     return kernels;
 }

@@ -90,7 +90,7 @@ typedef struct acl_strided {
 
 /* The sliding depthwise kernels: widths 3, 5 and 7, at strides 1 and 2. */
 enum { ACL_SLIDING_WIDTHS = 3, ACL_SLIDING_STRIDES = 2 };
-enum { ACL_MOST_DEPTHWISE_KERNELS = 8 };
+enum { ACL_MOST_DEPTHWISE_KERNELS = 10 };
 
 /* In f16: the most products that are added one after another, and the most whose short sums are
  * added together. A longer sum is carried on in f32. */
@@ -100,6 +100,7 @@ typedef struct acl_cpu_kernels {
     /* The parts that acl_cpu_kernels_for() takes each from the best instruction set that has it. */
     const struct acl_cpu_kernels *f32; /* whatever the `type` */
     const struct acl_int8_kernels *int8;
+    const struct acl_typed_table *typed;
     const acl_gemm_config *gemm_int8, *gemv_int8;
     /* Each instruction set's, or NULL, the best last: few channels do not fill the widest. */
     const struct acl_depthwise_kernels *depthwise_int8[ACL_MOST_DEPTHWISE_KERNELS];
@@ -118,9 +119,8 @@ typedef struct acl_cpu_kernels {
     void (*window_max)(const acl_pool_window *window, void *y);
     void (*window_mean)(const acl_pool_window *window, float divisor, void *y);
 
-    /* For these two, y may be an operand. The first takes arithmetic other than the remainders, and
-     * the comparisons, which give 1 or 0. In f16 there are no powers, comparisons or activations
-     * but clamps. */
+    /* For these two, y may be an operand. The first takes the kinds up to ACL_BINARY_PRELU. In f16
+     * there are no powers, and no activations but clamps. */
     void (*binary)(acl_binary_kind kind, acl_strided a, acl_strided b, void *y, size_t rows,
                    size_t columns);
     void (*activate)(acl_activation activation, const void *x, void *y, size_t rows, size_t columns,
@@ -128,12 +128,10 @@ typedef struct acl_cpu_kernels {
 
     void (*unary)(acl_unary_params function, const float *x, float *y, size_t count);
     void (*power)(const float *x, float exponent, float *y, size_t count);
-    /* a where the condition is not 0, and else b. It keeps every bit. */
-    void (*choose)(acl_strided condition, acl_strided a, acl_strided b, float *y, size_t rows,
-                   size_t columns);
     /* Writes out an operand that has one row, or that repeats. y has a vector's room to spare. */
     void (*spread)(acl_strided x, void *y, size_t rows, size_t columns);
-    /* Between f32 and any other type, as `cast` has it. */
+    /* Between f32 and any other type, as `cast` has it; quickly for those of up to 16 bits and i32.
+     */
     void (*to_f32)(acl_type type, const void *x, float *y, size_t count);
     void (*from_f32)(acl_type type, const float *x, void *y, size_t count);
 
@@ -149,7 +147,7 @@ typedef struct acl_cpu_kernels {
 } acl_cpu_kernels;
 
 /* The best that this build has for the features, with floats of `type`. If it has none of that
- * type, the table is that of f32. */
+ * type, the table is that of f32. For f64, i32 and i64 only `gemm` is of that type. */
 acl_cpu_kernels acl_cpu_kernels_for(acl_features features, acl_type type);
 
 /* What one file of arch/ adds. What it leaves NULL stays as the instruction sets below have it. */
@@ -159,12 +157,13 @@ typedef struct acl_cpu_isa {
     const acl_gemm_config *gemm_int8; /* it serves GEMVs too */
     const struct acl_depthwise_kernels *depthwise_int8;
     const acl_gemm_config *gemv_int8;
+    const struct acl_typed_table *typed;
 } acl_cpu_isa;
 
-extern const acl_cpu_isa acl_cpu_portable;
-extern const acl_cpu_isa acl_cpu_avx2, acl_cpu_avx2_gemv, acl_cpu_avxvnni, acl_cpu_avx512,
-    acl_cpu_avx512vnni;
-extern const acl_cpu_isa acl_cpu_neon, acl_cpu_neon_int8, acl_cpu_fp16, acl_cpu_dotprod,
-    acl_cpu_i8mm;
+extern const acl_cpu_isa acl_cpu_portable, acl_cpu_portable_typed;
+extern const acl_cpu_isa acl_cpu_avx2, acl_cpu_avx2_gemv, acl_cpu_avx2_typed, acl_cpu_avxvnni,
+    acl_cpu_avx512, acl_cpu_avx512_typed, acl_cpu_avx512vnni;
+extern const acl_cpu_isa acl_cpu_neon, acl_cpu_neon_int8, acl_cpu_neon_typed, acl_cpu_fp16,
+    acl_cpu_dotprod, acl_cpu_i8mm;
 
 #endif

@@ -129,6 +129,8 @@ static const void *random_data(acl_arena *arena, const acl_desc *desc, const cha
                   : is_wide   ? wide_number(random)
                   : is_halves ? some_halves(random)
                               : acl_random_float(random, lowest, 1));
+    for (int64_t i = 0; desc->type == ACL_F64 && !is_halves && i < acl_desc_count(desc); i++)
+        ((double *)data)[i] *= 1 + 0x1p-24 * acl_random_float(random, -1, 1); /* fills its bits */
     const char *no_data = strstr(word, "nodata=");
     if (no_data && bytes > 0)
         add_no_data(desc, data, strtod(no_data + strlen("nodata="), NULL), random);

@@ -171,7 +171,7 @@ static acl_phrase fully_connected(acl_random *random)
     return text;
 }
 
-static acl_phrase matmul(acl_random *random)
+static acl_phrase matmul_of(acl_random *random, const char *type)
 {
     int a[4], b[4];
     for (int i = 0; i < 2; i++) {
@@ -184,9 +184,23 @@ static acl_phrase matmul(acl_random *random)
     b[3] = awkward(random, 72);
     const int a_rank = NUMBER(1, 2, 3, 4, 4), b_rank = NUMBER(2, 3, 4, 4);
     acl_phrase text = acl_phrase_of("matmul |");
-    add_tensor(&text, "f32", a + 4 - a_rank, a_rank);
-    add_tensor(&text, WORD("f32", "const:f32"), b + 4 - b_rank, b_rank);
+    add_tensor(&text, type, a + 4 - a_rank, a_rank);
+    add_tensor(&text, acl_phrase_of("%s%s", WORD("", "const:"), type).text, b + 4 - b_rank, b_rank);
     return text;
+}
+
+static acl_phrase matmul(acl_random *random)
+{
+    return matmul_of(random, "f32");
+}
+
+static acl_phrase plain_matmul(acl_random *random)
+{
+    if (!ONE_IN(4))
+        return matmul_of(random, WORD("f64", "i32", "i64"));
+    const int rows = awkward(random, 30), depth = awkward(random, 140), units = awkward(random, 90);
+    return acl_phrase_of("fully_connected | f64[%d,%d] const:f64[%d,%d] f64[%d] f64[%d,%d]", rows,
+                         depth, units, depth, units, rows, units);
 }
 
 static acl_phrase pool_case(acl_random *random, const char *op, const char *kind)
@@ -202,6 +216,35 @@ static acl_phrase pool_case(acl_random *random, const char *op, const char *kind
 static acl_phrase max_pool(acl_random *random)
 {
     return pool_case(random, "max_pool", WORD("f32", "wild:f32"));
+}
+
+static acl_phrase max_pool_with_indices(acl_random *random)
+{
+    acl_phrase text = max_pool(random);
+    acl_phrase_append(&text, " +");
+    return text;
+}
+
+static acl_phrase lp_pool(acl_random *random)
+{
+    return pool_case(random, WORD("lp_pool p=1", "lp_pool p=2"), "f32");
+}
+
+static acl_phrase grid_sample(acl_random *random)
+{
+    const int rank = NUMBER(1, 2, 2, 2, 3);
+    int x[5] = {BETWEEN(1, 2)}, grid[5] = {x[0]};
+    x[1] = awkward(random, 40);
+    random_shape(random, x + 2, rank, 200);
+    random_shape(random, grid + 1, rank, NUMBER(20, 1200));
+    grid[rank + 1] = rank;
+    acl_phrase text =
+        acl_phrase_of("grid_sample mode=%s", WORD("linear", "linear", "nearest", "cubic"));
+    acl_phrase_append(&text, " padding=%s", WORD("zeros", "border", "reflection"));
+    acl_phrase_append(&text, " align_corners=%s |", WORD("true", "false"));
+    add_tensor(&text, "f32", x, rank + 2);
+    add_tensor(&text, WORD("f32", "wild:f32"), grid, rank + 2);
+    return text;
 }
 
 static acl_phrase avg_pool(acl_random *random)
@@ -345,7 +388,11 @@ const case_family case_families[] = {
     {"fully_connected", fully_connected, 100, 2e-6, 1, {"gemm"}},
     {"matmul", matmul, 80, 2e-6, 1, {"gemm"}},
     {"max_pool", max_pool, 50, 0, 0, {"box maximum", "maximum by rows"}},
-    {"avg_pool", avg_pool, 50, 1e-6, 1, {"box mean"}},
+    {"avg_pool", avg_pool, 100, 1e-6, 1, {"box mean", "mean by rows"}},
+    {"max_pool_indices", max_pool_with_indices, 40, 0, 0, {"box maximum with indices"}},
+    {"lp_pool", lp_pool, 30, 1e-6, 0, {"box norm"}},
+    {"grid_sample", grid_sample, 80, 1e-6, 1, {"weighted taps"}},
+    {"matmul_plain", plain_matmul, 100, 2e-15, 1, {"gemm"}},
     {"global_avg_pool", global_avg_pool, 30, 1e-6, 1, {"box mean", "mean in runs"}},
     {"activation", activation, 120, 1e-6, 0.25, {"activation"}},
     {"binary", binary, 100, 1e-6, 0.25, {"broadcast"}},

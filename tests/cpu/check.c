@@ -25,11 +25,11 @@ static void name_the_crash(int number)
     raise(number);
 }
 
-static bool is_close(const case_family *family, double floor, float actual, float expected)
+static bool is_close(const case_family *family, double floor, double actual, double expected)
 {
     if (!isfinite(expected))
         return isnan(expected) ? isnan(actual) : actual == expected;
-    return fabs((double)actual - expected) <= family->tolerance * (fabsf(expected) + floor);
+    return fabs(actual - expected) <= family->tolerance * (fabs(expected) + floor);
 }
 
 static bool matches_reference(const case_family *family, const trial *run, size_t result)
@@ -39,15 +39,16 @@ static bool matches_reference(const case_family *family, const trial *run, size_
     if (count == 0)
         return true;
     const bool is_rough_half = value->desc.type == ACL_F16 && family->tolerance > 0;
-    if ((value->desc.type != ACL_F32 && !is_rough_half) || case_is_quantised(run->node))
+    const bool is_real = value->desc.type == ACL_F32 || value->desc.type == ACL_F64;
+    if ((!is_real && !is_rough_half) || case_is_quantised(run->node))
         return case_has_same_bits(value, run->data.outputs[result]);
     const double terms = (double)run->node->multiply_adds / (double)count;
     const double floor = family->floor * sqrt(fmax(terms, 1));
     for (int64_t i = 0; i < count; i++) {
-        const float actual = (float)acl_load(&value->desc, run->data.outputs[result], i);
-        const float expected = (float)acl_load(&value->desc, value->data, i);
+        const double actual = acl_load(&value->desc, run->data.outputs[result], i);
+        const double expected = acl_load(&value->desc, value->data, i);
         if (!is_close(family, floor, actual, expected)) {
-            printf("element %" PRId64 " of %s is %.9g, not %.9g\n", i,
+            printf("element %" PRId64 " of %s is %.17g, not %.17g\n", i,
                    acl_desc_phrase(&value->desc).text, actual, expected);
             return false;
         }

@@ -214,3 +214,33 @@ Test(fused_groups, in_half_precision_stay_near_single_precision)
     }
     cr_expect_eq(f16_groups > 0, (acl_host_features() & ACL_FEATURE_FP16) != 0);
 }
+
+#define SNAKE                                                                                      \
+    "- {name: a, op: mul, in: [x, {value: 0.7}]}\n- {name: s, op: sin}\n"                          \
+    "- {name: p, op: pow, in: [s, {value: 2}]}\n- {name: y, op: add, in: [x, p]}\n"
+
+Test(fused_groups, chain_elementwise_nodes_until_a_result_is_read_outside)
+{
+    expect_step(plan_of(SNAKE, "y"), "a+s+p+y");
+    expect_step(plan_of(SNAKE, "y, s"), "a+s");
+    expect_step(plan_of(SNAKE, "y, s"), "p+y");
+    expect_step(plan_of(SNAKE "- {name: z, op: sub, in: [y, s]}\n", "z"), "a+s+p+y+z");
+}
+
+Test(fused_groups, give_in_a_chain_of_several_types_what_the_reference_does)
+{
+    static const char graph[] =
+        "inputs: {x: {shape: [3, 131, 97]}}\nconstants: {row: {shape: [97]}, column: {shape: [131, "
+        "1]}}\n"
+        "nodes:\n" SNAKE
+        "- {name: big, op: greater, in: [x, row]}\n- {name: n, op: cast, to: i64}\n"
+        "- {name: m, op: mul, in: [n, n]}\n- {name: d, op: cast, to: f64}\n- {name: f, op: cast, "
+        "to: f32}\n"
+        "- {name: w, op: where, in: [big, y, column]}\n- {name: z, op: sub, in: [w, f]}\noutputs: "
+        "[z]\n";
+    for (int threads = 1; threads <= 3; threads += 2) {
+        acl_options_set_threads(graphs_options, threads);
+        const char *steps = graphs_agree(graph);
+        cr_expect(strstr(steps, "big+n+m+d+f+w+z") || strstr(steps, "a+s+p+y+w+z"), "%s", steps);
+    }
+}

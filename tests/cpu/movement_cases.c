@@ -148,11 +148,60 @@ static acl_phrase space_and_batch(acl_random *random)
     return text;
 }
 
+/* The indices may be out of range, as in a run without checks. */
+static acl_phrase indexed(acl_random *random)
+{
+    const int rank = BETWEEN(1, 3), axis = BETWEEN(0, rank - 1);
+    const bool scatters = ONE_IN(2), has_tuples = ONE_IN(2);
+    int shape[3], indices[2 * 3], updates[2 * 3], index_rank = rank, update_rank = rank;
+    random_shape(random, shape, rank, some_size(random));
+    for (int i = 0; i < rank; i++)
+        updates[i] = indices[i] = i == axis   ? awkward(random, 9)
+                                  : ONE_IN(2) ? shape[i]
+                                              : BETWEEN(1, shape[i]);
+    acl_phrase text =
+        acl_phrase_of("%s_%s", scatters ? "scatter" : "gather", has_tuples ? "nd" : "elements");
+    if (has_tuples) {
+        const int batched = !scatters && axis > 0 && ONE_IN(2);
+        indices[0] = updates[0] = batched ? shape[0] : awkward(random, axis + 1 < rank ? 9 : 700);
+        indices[1] = updates[1] = NUMBER(1, 3);
+        indices[2] = axis + 1 - batched;
+        index_rank = 3;
+        update_rank = 2;
+        for (int i = axis + 1; i < rank; i++)
+            updates[update_rank++] = shape[i];
+        acl_phrase_append(&text, "%s", batched ? " batch_dims=1" : "");
+    } else {
+        acl_phrase_append(&text, " axis=%d", axis);
+    }
+    acl_phrase_append(&text, "%s |",
+                      scatters ? WORD("", "", " reduction=add", " reduction=mul", " reduction=max")
+                               : "");
+    const char *kind = WORD("f32", "u8", "i16", "i32", "i64", "f64");
+    add_tensor(&text, kind, shape, rank);
+    add_tensor(&text, WORD("index:i64", "index:i32"), indices, index_rank);
+    if (scatters)
+        add_tensor(&text, kind, updates, update_rank);
+    return text;
+}
+
+static acl_phrase trilu(acl_random *random)
+{
+    const int rank = BETWEEN(2, 3), k = BETWEEN(-9, 9);
+    int shape[3];
+    random_shape(random, shape, rank, some_size(random));
+    acl_phrase text = acl_phrase_of("trilu k=%d upper=%s |", k, WORD("true", "false"));
+    add_tensor(&text, WORD("f32", "bool", "i16", "i64"), shape, rank);
+    return text;
+}
+
 const case_family movement_families[] = {
     {"slice", slice, 100, 0, 0, {"strided copy"}},
     {"expand_tile", expand_or_tile, 80, 0, 0, {"strided copy"}},
     {"pad", pad, 120, 0, 0, {"padded rows", "copy"}},
     {"gather", gather, 150, 0, 0, {"gathered cells", "gathered pieces"}},
+    {"indexed", indexed, 300, 0, 0, {"gathered cells", "scattered cells"}},
+    {"trilu", trilu, 60, 0, 0, {"copied rows"}},
     {"depth_space", depth_and_space, 80, 0, 0, {"strided copy", "blocked transpose"}},
     {"channel_shuffle", channel_shuffle, 80, 0, 0, {"strided copy", "blocked transpose"}},
     {"space_batch", space_and_batch, 80, 0, 0, {"phase rows"}},

@@ -49,6 +49,19 @@ static acl_phrase product(acl_random *random)
     return reduction(random, "reduce_prod", "positive:f32", 60);
 }
 
+#define INTEGER_TYPE WORD("i8", "u8", "i16", "u16", "i32", "u32", "i64")
+
+static acl_phrase plain_reduction(acl_random *random)
+{
+    const int most = ONE_IN(6) ? 200000 : some_size(random);
+    const char *op = WORD("reduce_sum", "reduce_mean", "reduce_prod", "reduce_max", "reduce_min");
+    if (op[7] == 'm' && op[8] != 'e' && ONE_IN(3))
+        return reduction(random, op, WORD("bool", "f64", "wild:f64"), most);
+    if (ONE_IN(5))
+        return reduction(random, op, "positive:f64", op[7] == 'p' ? 60 : most);
+    return reduction(random, op, INTEGER_TYPE, most);
+}
+
 /* Adds the axis, and an operand that has it. */
 static void add_lines(acl_phrase *text, acl_random *random, const char *kind)
 {
@@ -64,6 +77,47 @@ static acl_phrase arg_max(acl_random *random)
     acl_phrase text = acl_phrase_of("%s", WORD("arg_max", "arg_min"));
     acl_phrase_append(&text, " last=%s", flag(random));
     add_lines(&text, random, WORD("f32", "wild:f32"));
+    return text;
+}
+
+static acl_phrase integer_arg_max(acl_random *random)
+{
+    acl_phrase text = acl_phrase_of("%s", WORD("arg_max", "arg_min"));
+    acl_phrase_append(&text, " last=%s", flag(random));
+    add_lines(&text, random, WORD("i32", "index:i32", "extreme:i64", "index:i16", "u32"));
+    return text;
+}
+
+static acl_phrase scan(acl_random *random)
+{
+    acl_phrase text = acl_phrase_of("%s", WORD("cumsum", "cumsum", "cumprod"));
+    acl_phrase_append(&text, " exclusive=%s", flag(random));
+    acl_phrase_append(&text, " reverse=%s", flag(random));
+    add_lines(&text, random, ONE_IN(2) ? INTEGER_TYPE : WORD("f32", "wild:f32", "f64"));
+    return text;
+}
+
+/* The sizes have every small prime factor, and large ones. */
+static acl_phrase fft(acl_random *random)
+{
+    const bool is_complex = ONE_IN(2), inverse = ONE_IN(2),
+               onesided = is_complex == inverse && ONE_IN(2);
+    const int lines = BETWEEN(1, 9), length = BETWEEN(2, 130);
+    const int shape[4] = {lines, length, NUMBER(1, 1, 5), 1 + is_complex};
+    acl_phrase text = acl_phrase_of("fft axis=1 inverse=%s onesided=%s |",
+                                    inverse ? "true" : "false", onesided ? "true" : "false");
+    add_tensor(&text, WORD("f32", "f64"), shape, 4);
+    return text;
+}
+
+static acl_phrase top_k(acl_random *random)
+{
+    int shape[3] = {BETWEEN(1, 3), 0, NUMBER(1, 1, 1, 5)};
+    shape[1] = awkward(random, NUMBER(10, 300, 5000));
+    const int most = NUMBER(3, 30, 400), k = BETWEEN(1, ACL_MIN(shape[1], most));
+    acl_phrase text = acl_phrase_of("top_k axis=1 k=%d largest=%s |", k, flag(random));
+    add_tensor(&text, WORD("f32", "wild:f32", "wild:f64", "index:i32", "u8", "i64"), shape, 3);
+    acl_phrase_append(&text, "%s", ONE_IN(4) ? "" : " +");
     return text;
 }
 
@@ -174,10 +228,20 @@ static acl_phrase attention(acl_random *random)
 }
 
 const case_family statistics_families[] = {
-    {"reduce_sum", sum, 120, 2e-6, 0.25, {"fold of rows", "fold of columns"}},
+    {"reduce_sum", sum, 120, 2e-6, 0.25, {"fold of rows", "fold of columns", "fold of short"}},
     {"reduce_extreme", extreme, 80, 0, 0, {"fold of rows", "fold of columns"}},
     {"reduce_prod", product, 30, 2e-6, 0, {"fold of rows", "fold of columns"}},
     {"arg_max", arg_max, 120, 0, 0, {"search of columns", "search of short", "search of long"}},
+    {"reduce_plain",
+     plain_reduction,
+     200,
+     1e-13,
+     0,
+     {"fold of rows", "fold of columns", "fold of short"}},
+    {"arg_max_integer", integer_arg_max, 80, 0, 0, {"search of integers"}},
+    {"scan", scan, 120, 0, 1e-31, {"scan"}},
+    {"fft", fft, 60, 2e-6, 8, {"mixed radix"}},
+    {"top_k", top_k, 150, 0, 0, {"selection"}},
     {"log_softmax", log_softmax, 60, 2e-6, 1, {"norm of rows", "norm of columns"}},
     {"lp_norm", lp_norm, 40, 2e-6, 0, {"norm of rows", "norm of columns"}},
     {"layer_norm", layer_norm, 60, 2e-6, 1, {"norm of rows"}},

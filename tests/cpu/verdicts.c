@@ -38,7 +38,8 @@ Test(cpu_verdicts, arithmetic_names_the_type_that_it_lacks)
     cr_expect_str_eq(verdict(node_on("relu", "", "f32[4]")), "accepted");
     cr_expect_str_eq(verdict(node_on("relu", "", "f16[4]")),
                      "it has no f16 kernel for this operator");
-    cr_expect_str_eq(verdict(node_on("relu", "", "i32[4]")),
+    cr_expect_str_eq(verdict(node_on("relu", "", "i32[4]")), "accepted");
+    cr_expect_str_eq(verdict(node_on("reduce_l2", "", "i32[4]")),
                      "it has no integer kernel for this operator");
 }
 
@@ -48,26 +49,18 @@ Test(cpu_verdicts, moving_bytes_takes_any_type)
     cr_expect_str_eq(verdict(node_on("reshape", "shape=6", "i64[2,3]")), "accepted");
 }
 
-Test(cpu_verdicts, cast_needs_f32_on_one_side)
+Test(cpu_verdicts, cast_never_rounds_twice)
 {
     cr_expect_str_eq(verdict(node_on("cast", "to=f32", "u8[4]")), "accepted");
-    cr_expect_str_eq(verdict(node_on("cast", "to=i32", "u8[4]")), "it casts only to and from f32");
+    cr_expect_str_eq(verdict(node_on("cast", "to=f16", "f64[4]")),
+                     "it has no cast from f64 to f16");
 }
 
-Test(cpu_verdicts, max_pool_gives_no_indices)
+Test(cpu_verdicts, max_pool_counts_its_indices_by_rows)
 {
-    test_node *test = node_on("max_pool", "kernel=2", "f32[1,1,4,4]");
+    test_node *test = node_on("max_pool", "kernel=2 storage_order=column_major", "f32[1,1,4,4]");
     test_node_add_result(test);
-    cr_expect_str_eq(verdict(test), "it does not give the indices of the maxima");
-}
-
-Test(cpu_verdicts, clip_needs_constant_bounds_but_not_their_data)
-{
-    test_node *varying = node_on("clip", "", "f32[4]"), *fixed = node_on("clip", "", "f32[4]");
-    test_node_input(varying, test_desc("f32[]"), NULL);
-    test_node_constant(fixed, test_desc("f32[]"), NULL);
-    cr_expect_str_eq(verdict(varying), "it needs the bounds to be constants");
-    cr_expect_str_eq(verdict(fixed), "accepted");
+    cr_expect_str_eq(verdict(test), "it counts the indices only row by row");
 }
 
 Test(cpu_verdicts, layer_norm_needs_the_same_weights_for_every_row)

@@ -30,6 +30,12 @@ Test(rewrite, batch_norm_residual_and_activation_become_one_step)
     expect_steps(residual, "r", "~c | c+n+s+r | ~c");
 }
 
+Test(rewrite, a_global_pool_moves_no_data_to_channels_last)
+{
+    expect_steps("{name: p, op: global_avg_pool}, {name: q, op: global_max_pool, in: x}", "p, q",
+                 "p | q");
+}
+
 Test(rewrite, a_second_residual_joins_the_first)
 {
 #define BRANCH "{name: t, op: tanh, in: x}, {name: c, " CONV "}, {name: a, op: add, in: [c, x]},"
@@ -180,9 +186,9 @@ Test(rewrite, written_transposes_cancel_against_the_layout)
 
 Test(rewrite, what_the_cpu_refuses_falls_back_unless_that_is_forbidden)
 {
-    const char *unpinned = "inputs: {x: {shape: [2, 2], type: i64}}\n"
+    const char *unpinned = "inputs: {x: {shape: [2, 2], type: i16}}\n"
                            "nodes: [{name: y, op: matmul, in: [x, x]}]\noutputs: [y]\n";
-    const char *pinned = "inputs: {x: {shape: [2, 2], type: i64}}\n"
+    const char *pinned = "inputs: {x: {shape: [2, 2], type: i16}}\n"
                          "nodes: [{name: y, op: matmul, in: [x, x], backend: cpu}]\noutputs: [y]\n";
     const acl_node_info *node = acl_plan_node(graphs_check(unpinned), 0);
     cr_expect_str_eq(node->backend, "reference");

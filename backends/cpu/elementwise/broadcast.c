@@ -1,7 +1,8 @@
 /* Operators whose operands broadcast: arithmetic, comparisons, `where` and batch normalisation.
  *
  * The result is made in pieces of rows and columns. Where rows are too short to fill vectors, the
- * operands that repeat are written out in full, and the piece becomes one long row. */
+ * operands that repeat are written out in full, and the piece becomes one long row. For the
+ * micro-kernels of the plain types it always does. */
 
 #include <math.h>
 #include <string.h>
@@ -9,6 +10,7 @@
 #include "backends/cpu/algorithms.h"
 #include "backends/cpu/int8_ukernels.h"
 #include "backends/cpu/movement/cells.h"
+#include "backends/cpu/typed_ukernels.h"
 #include "ops/math/binary.h"
 #include "ops/nn/norm.h"
 #include "ops/quant/table.h"
@@ -40,48 +42,63 @@ struct broadcast_plan {
     const void *params;
     acl_broadcast walk;
     size_t operands;
-    double work;         /* for each element */
-    bool has_conditions; /* the first operand is bool */
+    double work;                    /* for each element */
+    const acl_typed_kernels *typed; /* NULL if the floats' own micro-kernels serve */
+    size_t sizes[ACL_BROADCAST_OPERANDS], result_size; /* of the elements */
 };
 
 /* An operand that is written out, and may serve the next piece too. */
 typedef struct written_operand {
     _Alignas(ACL_ALIGNMENT) float elements[PIECE + MOST_LANES];
     const void *source;
-    size_t rows;
+    size_t rows, columns;
 } written_operand;
 
-/* Bools reach the kernels as the floats in `conditions`. */
-static void find_operands(const broadcast_plan *plan, const void *const *inputs, piece *at,
-                          float conditions[PIECE])
+static void find_operands(const broadcast_plan *plan, const void *const *inputs, piece *at)
 {
     const acl_broadcast *walk = &plan->walk;
     for (size_t i = 0; i < plan->operands; i++) {
-        const int64_t offset = acl_broadcast_offset(walk, i, (int64_t)at->begin);
-        acl_strided *x = &at->operands[i];
-        x->row_stride = walk->rank > 1 ? (size_t)walk->strides[i][walk->rank - 2] : 0;
-        x->repeats = walk->strides[i][walk->rank - 1] == 0;
-        if (i == 0 && plan->has_conditions) {
-            const size_t count = (at->rows - 1) * x->row_stride + (x->repeats ? 1 : at->columns);
-            plan->kernels->to_f32(ACL_BOOL, (const uint8_t *)inputs[i] + offset, conditions, count);
-            x->data = conditions;
-        } else {
-            x->data = acl_cpu_source(plan->kernels, inputs[i], (size_t)offset);
-        }
+        const size_t offset = (size_t)acl_broadcast_offset(walk, i, (int64_t)at->begin);
+        at->operands[i] = (acl_strided){
+            (const char *)inputs[i] + offset * plan->sizes[i],
+            walk->rank > 1 ? (size_t)walk->strides[i][walk->rank - 2] : 0,
+            walk->strides[i][walk->rank - 1] == 0,
+        };
     }
+}
+
+static void write_out(const broadcast_plan *plan, acl_strided x, size_t size, const piece *at,
+                      char *y)
+{
+    const size_t row_bytes = at->columns * size;
+    if (size == plan->kernels->element_bytes)
+        plan->kernels->spread(x, y, at->rows, at->columns);
+    else if (!x.repeats)
+        acl_cpu_move_cells(y, (ptrdiff_t)row_bytes, x.data, (ptrdiff_t)(x.row_stride * size),
+                           row_bytes, at->rows);
+    else if (at->columns < MOST_LANES)
+        for (size_t column = 0; column < at->columns; column++)
+            acl_cpu_move_cells(y + column * size, (ptrdiff_t)row_bytes, x.data,
+                               (ptrdiff_t)(x.row_stride * size), size, at->rows);
+    else
+        for (size_t row = 0; row < at->rows; row++)
+            acl_cpu_fill_cells(y + row * row_bytes,
+                               (const char *)x.data + row * x.row_stride * size, size, at->columns);
 }
 
 static void join_rows(const broadcast_plan *plan, piece *at, written_operand *written)
 {
     for (size_t i = 0; i < plan->operands; i++) {
         acl_strided *x = &at->operands[i];
-        if (x->row_stride == (x->repeats ? 0 : at->columns))
+        const bool is_dense = !x->repeats && (at->rows == 1 || x->row_stride == at->columns);
+        if (is_dense || (x->repeats && x->row_stride == 0 && !plan->typed))
             continue;
-        const bool is_stale = written[i].source != x->data || (i == 0 && plan->has_conditions);
-        if (is_stale || written[i].rows < at->rows) {
-            plan->kernels->spread(*x, written[i].elements, at->rows, at->columns);
+        if (written[i].source != x->data || written[i].rows < at->rows ||
+            written[i].columns != at->columns) {
+            write_out(plan, *x, plan->sizes[i], at, (char *)written[i].elements);
             written[i].source = x->data;
             written[i].rows = at->rows;
+            written[i].columns = at->columns;
         }
         *x = (acl_strided){written[i].elements};
     }
@@ -92,17 +109,19 @@ static void join_rows(const broadcast_plan *plan, piece *at, written_operand *wr
 static void make_elements(const acl_cpu_call *call, acl_range elements)
 {
     const broadcast_plan *plan = call->state;
-    _Alignas(ACL_ALIGNMENT) float conditions[PIECE];
     written_operand written[ACL_BROADCAST_OPERANDS];
     for (size_t i = 0; i < ACL_BROADCAST_OPERANDS; i++) {
         written[i].source = NULL;
-        written[i].rows = 0;
+        written[i].rows = written[i].columns = 0;
     }
 
+    const size_t most =
+        PIECE * sizeof(float) / ACL_MAX(plan->sizes[1], plan->typed ? 1 : sizeof(float));
     for (size_t begin = elements.begin; begin < elements.end;) {
-        piece at = next_piece(&plan->walk, begin, elements.end, PIECE);
-        find_operands(plan, call->data->inputs, &at, conditions);
-        if (at.rows > 1 && at.columns < VECTORS_IN_SHORT_ROW * plan->kernels->lanes)
+        piece at = next_piece(&plan->walk, begin, elements.end, most);
+        find_operands(plan, call->data->inputs, &at);
+        if (plan->typed ||
+            (at.rows > 1 && at.columns < VECTORS_IN_SHORT_ROW * plan->kernels->lanes))
             join_rows(plan, &at, written);
         plan->make(plan, &at, call->data->outputs[0]);
         begin += at.rows * at.columns;
@@ -114,8 +133,12 @@ static acl_cpu_loop loop_of(const broadcast_plan *plan)
     return (acl_cpu_loop){make_elements, plan, (size_t)plan->walk.count, plan->work};
 }
 
-static acl_kernel kernel_of(const acl_prepare_context *context, broadcast_plan plan)
+static acl_kernel kernel_of(const acl_prepare_context *context, const acl_node *node,
+                            broadcast_plan plan)
 {
+    for (size_t i = 0; i < plan.operands; i++)
+        plan.sizes[i] = acl_type_size(acl_node_input(node, i)->type);
+    plan.result_size = acl_type_size(acl_node_output(node, 0)->type);
     return acl_cpu_loop_kernel(context, "broadcast",
                                loop_of(acl_duplicate(context->arena, &plan, 1, sizeof plan)));
 }
@@ -130,52 +153,55 @@ static void combine(const broadcast_plan *plan, const piece *at, void *result)
         acl_cpu_activate(plan->kernels, params->activation, y, y, at->rows * at->columns);
 }
 
-static void compare(const broadcast_plan *plan, const piece *at, void *result)
+static void combine_typed(const broadcast_plan *plan, const piece *at, void *result)
 {
     const acl_binary_params *params = plan->params;
-    _Alignas(ACL_ALIGNMENT) float truths[PIECE];
-    plan->kernels->binary(params->kind, at->operands[ACL_BINARY_A], at->operands[ACL_BINARY_B],
-                          truths, at->rows, at->columns);
-    plan->kernels->from_f32(ACL_BOOL, truths, acl_cpu_at(result, at->begin),
-                            at->rows * at->columns);
+    plan->typed->binary(params->kind, at->operands[ACL_BINARY_A].data,
+                        at->operands[ACL_BINARY_B].data,
+                        acl_cpu_at(result, at->begin * plan->result_size), at->columns);
 }
 
 acl_kernel acl_cpu_binary(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                           const acl_node *node)
 {
     const acl_binary_params *params = node->params;
+    const acl_type type = acl_node_input(node, ACL_BINARY_A)->type;
+    const bool is_typed = type != kernels->type || params->kind > ACL_BINARY_PRELU;
     const bool is_light =
         acl_activation_is_clamp(params->activation) && params->kind != ACL_BINARY_POW;
     const broadcast_plan plan = {
         .kernels = kernels,
-        .make = acl_binary_compares(params->kind) ? compare : combine,
+        .make = is_typed ? combine_typed : combine,
         .params = params,
         .walk = params->broadcast,
         .operands = 2,
-        .work = 1 + (is_light ? ACL_LIGHT_WORK : ACL_HEAVY_WORK),
+        .work = (1 + (is_light ? ACL_LIGHT_WORK : ACL_HEAVY_WORK)) *
+                (acl_type_size(type) > 1 ? 1 : 0.25),
+        .typed = is_typed ? kernels->typed->of[type] : NULL,
     };
-    return kernel_of(context, plan);
+    return kernel_of(context, node, plan);
 }
 
 static void choose(const broadcast_plan *plan, const piece *at, void *result)
 {
-    plan->kernels->choose(at->operands[ACL_WHERE_CONDITION], at->operands[ACL_WHERE_A],
-                          at->operands[ACL_WHERE_B], (float *)result + at->begin, at->rows,
-                          at->columns);
+    plan->typed->choose(at->operands[ACL_WHERE_CONDITION].data, at->operands[ACL_WHERE_A].data,
+                        at->operands[ACL_WHERE_B].data,
+                        acl_cpu_at(result, at->begin * plan->result_size), at->columns);
 }
 
 acl_kernel acl_cpu_where(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                          const acl_node *node)
 {
+    static const acl_type of_size[] = {[1] = ACL_U8, [2] = ACL_U16, [4] = ACL_U32, [8] = ACL_I64};
     const broadcast_plan plan = {
         .kernels = kernels,
         .make = choose,
         .walk = *(const acl_broadcast *)node->params,
         .operands = 3,
         .work = 2 + ACL_LIGHT_WORK,
-        .has_conditions = true,
+        .typed = kernels->typed->of[of_size[acl_type_size(acl_node_output(node, 0)->type)]],
     };
-    return kernel_of(context, plan);
+    return kernel_of(context, node, plan);
 }
 
 /* Batch normalisation is x * scale + shift, with both of those in the scratch. */
@@ -222,6 +248,7 @@ acl_kernel acl_cpu_batch_norm(const acl_prepare_context *context, const acl_cpu_
         .walk = acl_broadcast_of(&x, (const acl_desc *[]){&x, &vector, &vector}, 3),
         .operands = 3,
         .work = 1 + ACL_LIGHT_WORK,
+        .sizes = {sizeof(float), sizeof(float), sizeof(float)},
     };
     acl_kernel kernel = {.algorithm = "scale and shift",
                          .state = acl_duplicate(context->arena, &plan, 1, sizeof plan),

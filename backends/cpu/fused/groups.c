@@ -138,18 +138,27 @@ static size_t find_squeeze_excite(const finder *self, const acl_node *first,
     return acl_window_outputs(&params->window) > params->filters ? 2 : 0;
 }
 
+static bool starts_squeeze_excite(const void *self, const acl_node *node)
+{
+    const acl_node *members[ACL_MOST_MEMBERS];
+    return find_squeeze_excite(self, node, members) > 0;
+}
+
 size_t acl_cpu_find_group(const acl_cpu_kernels *kernels, const acl_node *first,
                           const acl_readers *readers, const acl_target *target,
                           const acl_node **members)
 {
     const finder self = {readers, target, kernels};
-    if (first->op == &acl_op_mul)
-        return find_squeeze_excite(&self, first, members);
-    return find_inverted_residual(&self, first, members);
+    if (!(first->op->flags & ACL_OP_ELEMENTWISE))
+        return find_inverted_residual(&self, first, members);
+    const size_t count = find_squeeze_excite(&self, first, members);
+    return count ? count : acl_find_chain(first, readers, members, starts_squeeze_excite, &self);
 }
 
 bool acl_cpu_can_run_group(const acl_cpu_kernels *kernels, const acl_fused_group *group)
 {
+    if (acl_is_chain(group))
+        return acl_can_run_chain(group);
     const finder self = {.kernels = kernels};
     bool can = true;
     for (size_t i = 0; can && i < group->count; i++) {
@@ -170,6 +179,8 @@ acl_kernel acl_cpu_fused_group(const acl_prepare_context *context, const acl_cpu
                                const acl_node *node)
 {
     const acl_fused_group *group = node->params;
+    if (acl_is_chain(group))
+        return acl_cpu_chain(context, kernels, node);
     if (group->members[0]->op == &acl_op_mul)
         return acl_cpu_squeeze_excite(context, kernels, node);
     return acl_cpu_inverted_residual(context, kernels, node);

@@ -4,6 +4,7 @@
  *                        before a pointwise one or the means of its channels
  *   squeeze-and-excite   its end: the product with a gate for each channel, and the pointwise
  *                        convolution after that
+ *   chain                elementwise nodes of one shape
  *
  * Each gives the same bits on any number of threads. */
 
@@ -38,5 +39,13 @@ acl_cpu_algorithm acl_cpu_inverted_residual;
 /* Which operand of a multiplication is a gate for the other, [batch, 1.., channels]; or -1. */
 int acl_gate_operand(const acl_node *multiplication);
 acl_cpu_algorithm acl_cpu_squeeze_excite;
+
+/* `is_barred` says which nodes are better left to another group. */
+size_t acl_find_chain(const acl_node *first, const acl_readers *readers, const acl_node **members,
+                      bool (*is_barred)(const void *context, const acl_node *node),
+                      const void *context);
+bool acl_is_chain(const acl_fused_group *group);
+bool acl_can_run_chain(const acl_fused_group *group);
+acl_cpu_algorithm acl_cpu_chain;
 
 #endif

@@ -12,7 +12,7 @@
 #include "ops/quant/table.h"
 
 /* The threads share the whole in chunks of this many bytes, however it is cut into rows. */
-enum { CHUNK = 4096 };
+enum { CHUNK = 4096, SHORT_ROW = 512 };
 
 typedef struct concat_plan {
     acl_concat_params params;
@@ -48,11 +48,39 @@ static void move_chunks(const acl_cpu_call *call, acl_range chunks)
     }
 }
 
+/* Short rows go part by part, a block at a time. */
+static void move_rows(const acl_cpu_call *call, acl_range rows)
+{
+    const concat_plan *plan = call->state;
+    const size_t row_bytes = (size_t)plan->params.row_bytes, block = ACL_COPY_BYTES / row_bytes;
+    for (size_t row = rows.begin; row < rows.end; row += block) {
+        const size_t count = ACL_MIN(block, rows.end - row);
+        for (size_t part = 0, column = 0; part < plan->params.parts; part++) {
+            const size_t size = (size_t)plan->params.part_bytes[part],
+                         at = row * row_bytes + column;
+            const char *x = call->data->inputs[plan->splits ? 0 : part];
+            char *y = call->data->outputs[plan->splits ? part : 0];
+            if (size > 0 && plan->splits)
+                acl_cpu_move_cells(y + row * size, (ptrdiff_t)size, x + at, (ptrdiff_t)row_bytes,
+                                   size, count);
+            else if (size > 0 && x != y + column)
+                acl_cpu_move_cells(y + at, (ptrdiff_t)row_bytes, x + row * size, (ptrdiff_t)size,
+                                   size, count);
+            column += size;
+        }
+    }
+}
+
 static acl_kernel prepare(const acl_prepare_context *context, const acl_concat_params *params,
                           bool splits)
 {
     concat_plan *plan = ACL_NEW(context->arena, concat_plan);
     *plan = (concat_plan){*params, splits};
+    if (params->rows > 1 && params->row_bytes <= SHORT_ROW)
+        return acl_cpu_loop_kernel(
+            context, "copy",
+            (acl_cpu_loop){move_rows, plan, (size_t)params->rows,
+                           (double)params->parts + acl_copy_work((size_t)params->row_bytes)});
     return acl_cpu_loop_kernel(context, "copy",
                                (acl_cpu_loop){move_chunks, plan,
                                               acl_pieces(whole_bytes(plan), CHUNK),

@@ -1,8 +1,9 @@
 /* Pooling: each output pixel is the maximum or mean of the part of its window that is inside.
  *
- * Where it can, max pooling takes two passes of long vector loops: down the rows of the window into
+ * Where it can, pooling takes two passes of long vector loops: down the rows of the window into
  * a line that stays in the cache, and then along that line. A k by k window then takes 2k - 2 steps
- * in place of k * k. The line's padding repeats its edge pixels, which changes no maximum. */
+ * in place of k * k. The line's padding repeats its edge pixels, which changes no maximum, or
+ * is zeros for a mean. */
 
 #include "ops/nn/pool.h"
 #include "backends/cpu/algorithms.h"
@@ -17,6 +18,8 @@ typedef struct rows_plan {
     const acl_window *window;
     size_t pixels, stretches; /* an output row is cut into stretches of so many pixels */
     size_t line_bytes;
+    acl_binary_kind kind; /* that joins two taps */
+    bool counts_padding;
 } rows_plan;
 
 static bool is_separable(const acl_window_axis *axis)
@@ -35,15 +38,55 @@ static bool goes_by_rows(const acl_node *node)
            width->output >= LEAST_PIXELS;
 }
 
-/* The maximum of `count` operands, each `step` elements after the last. */
-static void take_maxima(const acl_cpu_kernels *kernels, acl_strided x, size_t count, size_t step,
-                        void *y, size_t rows, size_t columns)
+/* The maximum or the sum of `count` operands, each `step` elements after the last. */
+static void join_taps(const rows_plan *plan, acl_strided x, size_t count, size_t step, void *y,
+                      size_t rows, size_t columns)
 {
+    const acl_cpu_kernels *kernels = plan->kernels;
     acl_strided so_far = x;
-    for (size_t i = count > 1; i < count; i++) {
+    if (count == 1)
+        kernels->copy_rows(x.data, x.row_stride, y, columns, rows, columns);
+    for (size_t i = 1; i < count; i++) {
         const acl_strided next = {acl_cpu_source(kernels, x.data, i * step), x.row_stride};
-        kernels->binary(ACL_BINARY_MAX, so_far, next, y, rows, columns);
+        kernels->binary(plan->kind, so_far, next, y, rows, columns);
         so_far = (acl_strided){y, columns};
+    }
+}
+
+/* How many taps of an output along an axis count towards its mean. */
+static int64_t counted_taps(const rows_plan *plan, const acl_window_axis *axis, size_t output)
+{
+    const int64_t first = acl_tap_position(axis, (int64_t)output, 0);
+    const int64_t end =
+        ACL_MIN(first + axis->kernel, axis->input + (plan->counts_padding ? axis->pad_end : 0));
+    return end - (plan->counts_padding ? first : ACL_MAX(first, 0));
+}
+
+static void divide_sums(const rows_plan *plan, size_t row, acl_range columns, float *y)
+{
+    const acl_window_axis *axes = plan->window->axes;
+    const size_t channels = (size_t)plan->window->channels;
+    const int64_t rows = counted_taps(plan, &axes[ACL_HEIGHT], row);
+    for (size_t first = columns.begin, end; first < columns.end; first = end) {
+        const int64_t taps = counted_taps(plan, &axes[ACL_WIDTH], first);
+        for (end = first + 1;
+             end < columns.end && counted_taps(plan, &axes[ACL_WIDTH], end) == taps;)
+            end++;
+        const float divisor = (float)(rows * taps);
+        float *sums = y + (first - columns.begin) * channels;
+        plan->kernels->binary(ACL_BINARY_DIV, (acl_strided){sums}, (acl_strided){&divisor, 0, true},
+                              sums, 1, (end - first) * channels);
+    }
+}
+
+static void pad_line(const rows_plan *plan, char *line, acl_range pixels, size_t edge)
+{
+    const size_t bytes = (size_t)plan->window->channels * plan->kernels->element_bytes;
+    for (size_t i = pixels.begin; i < pixels.end; i++) {
+        if (plan->kind == ACL_BINARY_MAX)
+            memcpy(line + i * bytes, line + edge * bytes, bytes);
+        else
+            memset(line + i * bytes, 0, bytes);
     }
 }
 
@@ -64,17 +107,16 @@ static void pool_stretch(const rows_plan *plan, const acl_data *data, size_t ite
     const size_t first = (size_t)(left - begin), past = (size_t)(right - begin);
 
     const size_t corner = acl_input_index(window, (int64_t)row / height->output, 0, top, left);
-    take_maxima(kernels, (acl_strided){acl_cpu_source(kernels, data->inputs[0], corner)},
-                (size_t)(bottom - top), (size_t)width->input * channels, line + first * bytes, 1,
-                (past - first) * channels);
-    for (size_t i = 0; i < first; i++)
-        memcpy(line + i * bytes, line + first * bytes, bytes);
-    for (size_t i = past; i < (size_t)(end - begin); i++)
-        memcpy(line + i * bytes, line + (past - 1) * bytes, bytes);
-    take_maxima(kernels, (acl_strided){line, (size_t)width->stride * channels},
-                (size_t)width->kernel, channels,
-                acl_cpu_at(data->outputs[0], (row * (size_t)width->output + column) * bytes),
-                pixels, channels);
+    join_taps(plan, (acl_strided){acl_cpu_source(kernels, data->inputs[0], corner)},
+              (size_t)(bottom - top), (size_t)width->input * channels, line + first * bytes, 1,
+              (past - first) * channels);
+    pad_line(plan, line, (acl_range){0, first}, first);
+    pad_line(plan, line, (acl_range){past, (size_t)(end - begin)}, past - 1);
+    void *y = acl_cpu_at(data->outputs[0], (row * (size_t)width->output + column) * bytes);
+    join_taps(plan, (acl_strided){line, (size_t)width->stride * channels}, (size_t)width->kernel,
+              channels, y, pixels, channels);
+    if (plan->kind == ACL_BINARY_ADD)
+        divide_sums(plan, row % (size_t)height->output, (acl_range){column, column + pixels}, y);
 }
 
 static void pool_stretches(const acl_cpu_call *call, acl_range items)
@@ -83,8 +125,8 @@ static void pool_stretches(const acl_cpu_call *call, acl_range items)
         pool_stretch(call->state, call->data, item, call->scratch);
 }
 
-static acl_kernel max_by_rows(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
-                              const acl_node *node)
+static acl_kernel pool_by_rows(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
+                               const acl_node *node, acl_binary_kind kind)
 {
     const acl_window *window = &((const acl_pool_params *)node->params)->window;
     const acl_window_axis *width = &window->axes[ACL_WIDTH];
@@ -94,6 +136,8 @@ static acl_kernel max_by_rows(const acl_prepare_context *context, const acl_cpu_
     /* Neighbouring stretches both make the part of the line that their windows share. */
     const size_t most = ACL_MAX(LINE_ELEMENTS / channels / stride, 2 * kernel);
     *plan = (rows_plan){kernels, window, acl_pieces(outputs, acl_pieces(outputs, most))};
+    plan->kind = kind;
+    plan->counts_padding = ((const acl_pool_params *)node->params)->count_include_pad;
     plan->stretches = acl_pieces(outputs, plan->pixels);
     acl_cpu_reserve(&plan->line_bytes, (plan->pixels - 1) * stride + kernel,
                     channels * kernels->element_bytes);
@@ -102,7 +146,8 @@ static acl_kernel max_by_rows(const acl_prepare_context *context, const acl_cpu_
     const acl_cpu_loop loop = {pool_stretches, plan,
                                acl_output_pixels(window) / outputs * plan->stretches, work,
                                plan->line_bytes};
-    return acl_cpu_loop_kernel(context, "maximum by rows", loop);
+    return acl_cpu_loop_kernel(context, kind == ACL_BINARY_MAX ? "maximum by rows" : "mean by rows",
+                               loop);
 }
 
 static acl_pool_window window_of(const acl_cpu_kernels *kernels, const acl_data *data,
@@ -129,11 +174,75 @@ static void take_mean(const void *state, const acl_data *data, const acl_pool_pl
                          acl_cpu_result(kernels, data->outputs[0], place->to));
 }
 
+/* The first of equal maxima wins, as does the first NaN. An index counts channels-first. */
+static void find_maximum(const void *state, const acl_data *data, const acl_pool_place *place)
+{
+    const acl_window *window = &((const acl_pool_params *)state)->window;
+    const size_t channels = (size_t)window->channels, inputs = (size_t)acl_window_inputs(window);
+    float *y = (float *)data->outputs[ACL_POOL_VALUES] + place->to;
+    int64_t *indices = (int64_t *)data->outputs[ACL_POOL_INDICES] + place->to;
+    const size_t taps = place->extents[0] * place->extents[1] * place->extents[2];
+    for (size_t i = 0; i < place->channels; i++) {
+        y[i] = -INFINITY;
+        indices[i] = -1;
+    }
+    for (size_t tap = 0; tap < taps; tap++) {
+        const size_t line = tap / place->extents[2];
+        const size_t from = place->from + line / place->extents[1] * place->strides[0] +
+                            line % place->extents[1] * place->strides[1] +
+                            tap % place->extents[2] * place->strides[2];
+        const size_t pixel = from / channels;
+        const float *x = (const float *)data->inputs[0] + from;
+        int64_t index =
+            (int64_t)((pixel / inputs * channels + from % channels) * inputs + pixel % inputs);
+        for (size_t i = 0; i < place->channels; i++, index += (int64_t)inputs) {
+            const bool wins = (tap == 0) | (!(x[i] <= y[i]) & !isnan(y[i]));
+            const float values[] = {y[i], x[i]}; /* so that no branch depends on the data */
+            y[i] = values[wins];
+            indices[i] += (index - indices[i]) & -(int64_t)wins;
+        }
+    }
+}
+
+typedef struct norm_plan {
+    const acl_cpu_kernels *kernels;
+    bool squares;
+} norm_plan;
+
+static void take_norm(const void *state, const acl_data *data, const acl_pool_place *place)
+{
+    const norm_plan *plan = state;
+    float *y = (float *)data->outputs[0] + place->to;
+    memset(y, 0, place->channels * sizeof *y);
+    for (size_t plane = 0; plane < place->extents[0]; plane++) {
+        for (size_t row = 0; row < place->extents[1]; row++) {
+            const float *x = (const float *)data->inputs[0] + place->from +
+                             plane * place->strides[0] + row * place->strides[1];
+            plan->kernels->statistics.reduce_columns(
+                plan->squares ? ACL_REDUCTION_SUM_SQUARES : ACL_REDUCTION_SUM_ABS,
+                &(acl_strip){x, place->extents[2], place->channels, place->strides[2]}, NULL, y);
+        }
+    }
+    if (plan->squares)
+        plan->kernels->unary((acl_unary_params){ACL_UNARY_SQRT}, y, y, place->channels);
+}
+
+acl_kernel acl_cpu_lp_pool(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
+                           const acl_node *node)
+{
+    const norm_plan plan = {kernels, ((const acl_pool_params *)node->params)->power == 2};
+    return acl_cpu_pool_windows(context, node, "box norm", take_norm,
+                                acl_duplicate(context->arena, &plan, 1, sizeof plan));
+}
+
 acl_kernel acl_cpu_max_pool(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                             const acl_node *node)
 {
+    if (acl_node_output(node, ACL_POOL_INDICES))
+        return acl_cpu_pool_windows(context, node, "box maximum with indices", find_maximum,
+                                    node->params);
     if (goes_by_rows(node))
-        return max_by_rows(context, kernels, node);
+        return pool_by_rows(context, kernels, node, ACL_BINARY_MAX);
     return acl_cpu_pool_windows(context, node, "box maximum", take_maximum, kernels);
 }
 
@@ -199,6 +308,9 @@ acl_kernel acl_cpu_avg_pool(const acl_prepare_context *context, const acl_cpu_ke
                             const acl_node *node)
 {
     const acl_window *window = &((const acl_pool_params *)node->params)->window;
+    enum { MOST_TAPS = 64 }; /* a longer sum takes more care */
+    if (kernels->type == ACL_F32 && goes_by_rows(node) && acl_tap_count(window) <= MOST_TAPS)
+        return pool_by_rows(context, kernels, node, ACL_BINARY_ADD);
     if (kernels->type != ACL_F32 || !is_large_and_global(window))
         return acl_cpu_pool_windows(context, node, "box mean", take_mean, kernels);
     const size_t pixels = acl_tap_count(window);

@@ -1,4 +1,4 @@
-/* Arithmetic, comparison and choice, on operands that may repeat along a row. */
+/* Arithmetic on operands that may repeat along a row. */
 
 #ifndef ACL_BACKENDS_CPU_UKERNELS_BINARY_H
 #define ACL_BACKENDS_CPU_UKERNELS_BINARY_H
@@ -31,14 +31,8 @@ TEMPLATE vec combined(acl_binary_kind kind, vec a, vec b)
 #else
     case ACL_BINARY_MIN:
         return negated(vec_max_or_nan(negated(a), negated(b)));
-    case ACL_BINARY_POW:
-        return power_of(a, b);
-    case ACL_BINARY_EQUAL:
-        return IF_LANES(a == b, vec_splat(1), zero);
-    case ACL_BINARY_LESS:
-        return IF_LANES(a < b, vec_splat(1), zero);
     default:
-        return IF_LANES(a <= b, vec_splat(1), zero);
+        return power_of(a, b);
 #endif
     }
 }
@@ -105,12 +99,6 @@ static void spread(acl_strided x, void *result, size_t rows, size_t columns)
 static void binary(acl_binary_kind kind, acl_strided a, acl_strided b, void *y, size_t rows,
                    size_t columns)
 {
-    if (kind == ACL_BINARY_GREATER || kind == ACL_BINARY_GREATER_EQUAL) {
-        const acl_strided greater = a;
-        a = b;
-        b = greater;
-        kind = kind == ACL_BINARY_GREATER ? ACL_BINARY_LESS : ACL_BINARY_LESS_EQUAL;
-    }
     switch (kind) {
         BINARY_INSTANCE(ACL_BINARY_ADD);
         BINARY_INSTANCE(ACL_BINARY_MUL);
@@ -121,9 +109,6 @@ static void binary(acl_binary_kind kind, acl_strided a, acl_strided b, void *y, 
         BINARY_INSTANCE(ACL_BINARY_PRELU);
 #ifndef VEC_HOLDS_F16
         BINARY_INSTANCE(ACL_BINARY_POW);
-        BINARY_INSTANCE(ACL_BINARY_EQUAL);
-        BINARY_INSTANCE(ACL_BINARY_LESS);
-        BINARY_INSTANCE(ACL_BINARY_LESS_EQUAL);
 #endif
     default:
         break;
@@ -131,20 +116,6 @@ static void binary(acl_binary_kind kind, acl_strided a, acl_strided b, void *y, 
 }
 
 #ifndef VEC_HOLDS_F16
-
-static void choose(acl_strided condition, acl_strided a, acl_strided b, float *y, size_t rows,
-                   size_t columns)
-{
-    for (size_t row = 0; row < rows; row++, y += columns) {
-        for (size_t i = 0; i < columns; i += LANES) {
-            const size_t lanes = lanes_at(i, columns);
-            const vec v =
-                vec_if_less(vec_splat(0), operand_lanes(condition, row, i, lanes),
-                            operand_lanes(a, row, i, lanes), operand_lanes(b, row, i, lanes));
-            store_lanes(y + i, v, lanes);
-        }
-    }
-}
 
 /* The exponents that networks are fond of need no logarithm. */
 TEMPLATE vec simple_power(vec x, float exponent)

@@ -133,14 +133,6 @@ static void to_f32(acl_type type, const void *x, float *y, size_t count)
     size_t i = 0;
     switch (type) {
         EACH_VECTOR_TYPE(TO_F32_INSTANCE);
-    case ACL_U32:
-        for (; i < count; i++)
-            y[i] = (float)((const uint32_t *)x)[i];
-        break;
-    case ACL_I64:
-        for (; i < count; i++)
-            y[i] = (float)((const int64_t *)x)[i];
-        break;
     default:
         break;
     }
@@ -160,14 +152,6 @@ static void from_f32(acl_type type, const float *x, void *y, size_t count)
     size_t i = 0;
     switch (type) {
         EACH_VECTOR_TYPE(FROM_F32_INSTANCE);
-    case ACL_I64:
-        for (; i < count; i++) {
-            if (fabsf(x[i]) < 0x1p63F)
-                ((int64_t *)y)[i] = (int64_t)x[i];
-            else
-                acl_store(&desc, y, (int64_t)i, x[i]);
-        }
-        break;
     default:
         break;
     }

@@ -38,7 +38,6 @@ static const acl_cpu_kernels f32_kernels = {
     .activate = activate,
     .unary = unary,
     .power = raise_to_power,
-    .choose = choose,
     .spread = spread,
     .to_f32 = to_f32,
     .from_f32 = from_f32,

@@ -101,10 +101,14 @@ TEMPLATE vec exp_of_negative(vec x)
 /* x * 2^n for a whole n up to FAR_EXPONENT, in two steps that are each within range. */
 TEMPLATE vec times_power_of_two(vec x, vec n)
 {
+#ifdef VEC_HAS_SCALE
+    return vec_scale(x, n);
+#else
     const vec shifter = vec_splat(0x1.8p23F);
     const vec_unsigned biased = (vec_unsigned)vec_add(n, shifter) - (vec_unsigned)shifter + 2 * 127;
     const vec_unsigned half = biased >> 1;
     return vec_mul(vec_mul(x, (vec)(half << 23)), (vec)((biased - half) << 23));
+#endif
 }
 
 TEMPLATE vec exponential(vec x)

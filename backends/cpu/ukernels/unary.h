@@ -78,6 +78,54 @@ TEMPLATE vec exponential_linear(vec x, acl_unary_params unit)
     return vec_mul(vec_if_less(vec_splat(0), x, x, below), vec_splat(unit.gamma));
 }
 
+TEMPLATE vec log_of_any_plus_one(vec x)
+{
+    const vec one = vec_splat(1), sum = vec_add(one, x);
+    const float_parts parts = take_apart(sum);
+    const vec fraction =
+        vec_if_less(magnitude(x), vec_splat(0.29F), x, vec_sub(parts.fraction, one));
+    return vec_if_less(sum, vec_splat(0), vec_splat(NAN),
+                       scale_add(parts.exponent, (float)M_LN2, log_of_one_plus(fraction)));
+}
+
+/* e^|x| is the square of a root, as it overflows before its half does. */
+TEMPLATE vec hyperbolic_sine_or_cosine(vec x, bool is_cosine)
+{
+    static const float taylor[] = {1.0F / 362880, 1.0F / 5040, 1.0F / 120, 1.0F / 6, 1};
+    const vec root = exponential(vec_mul(magnitude(x), vec_splat(0.5F)));
+    const vec half = vec_mul(vec_mul(root, vec_splat(0.5F)), root);
+    const vec far = vec_add(half, vec_div(vec_splat(is_cosine ? 0.25F : -0.25F), half));
+    const vec near = vec_mul(x, polynomial(vec_mul(x, x), taylor, ACL_COUNT(taylor)));
+    return is_cosine ? far : vec_if_less(magnitude(x), vec_splat(1), near, with_sign_of(far, x));
+}
+
+/* Either is log(x + sqrt(x^2 +- 1)), which is log(1 + `excess`). Far out it is log x + log 2. */
+TEMPLATE vec inverse_hyperbolic(vec x, vec excess)
+{
+    const vec far = vec_splat(0x1p26F);
+    return vec_add(log_of_any_plus_one(vec_if_less(far, x, x, excess)),
+                   vec_if_less(far, x, vec_splat((float)M_LN2), vec_splat(0)));
+}
+
+TEMPLATE vec inverse_function(acl_unary_kind kind, vec x)
+{
+    const vec one = vec_splat(1), size = magnitude(x), square = vec_mul(x, x);
+    const vec above = vec_add(x, one), below = vec_sub(x, one), short_of = vec_sub(one, x);
+    if (kind == ACL_UNARY_ASIN)
+        return arctangent(vec_div(x, vec_sqrt(vec_mul(short_of, above))));
+    if (kind == ACL_UNARY_ACOS)
+        return vec_mul(vec_splat(2), arctangent(vec_sqrt(vec_div(short_of, above))));
+    if (kind == ACL_UNARY_ACOSH)
+        return vec_if_less(x, one, vec_splat(NAN),
+                           inverse_hyperbolic(x, vec_add(below, vec_sqrt(vec_mul(below, above)))));
+    if (kind == ACL_UNARY_ASINH) {
+        const vec more = vec_div(square, vec_add(one, vec_sqrt(vec_add(one, square))));
+        return with_sign_of(inverse_hyperbolic(size, vec_add(size, more)), x);
+    }
+    const vec twice = log_of_any_plus_one(vec_div(vec_add(size, size), vec_sub(one, size)));
+    return with_sign_of(vec_mul(twice, vec_splat(0.5F)), x);
+}
+
 TEMPLATE vec mapped(acl_unary_kind kind, acl_unary_params function, vec x)
 {
     const vec zero = vec_splat(0), one = vec_splat(1), whole = round_any(x);
@@ -117,8 +165,17 @@ TEMPLATE vec mapped(acl_unary_kind kind, acl_unary_params function, vec x)
         return mish(x);
     case ACL_UNARY_ELU:
         return exponential_linear(x, function);
+    case ACL_UNARY_TAN:
+        return vec_div(sine_or_cosine(x, false), sine_or_cosine(x, true));
+    case ACL_UNARY_SINH:
+    case ACL_UNARY_COSH:
+        return hyperbolic_sine_or_cosine(x, kind == ACL_UNARY_COSH);
+    case ACL_UNARY_EXPM1:
+        return exponential_minus_one(x);
+    case ACL_UNARY_LOG1P:
+        return log_of_any_plus_one(x);
     default:
-        return x;
+        return inverse_function(kind, x);
     }
 }
 
@@ -157,8 +214,16 @@ static __attribute__((noinline)) void map_vectors(acl_unary_params function, con
         UNARY_INSTANCE(ACL_UNARY_SOFTSIGN);
         UNARY_INSTANCE(ACL_UNARY_MISH);
         UNARY_INSTANCE(ACL_UNARY_ELU);
-    default:
-        break;
+        UNARY_INSTANCE(ACL_UNARY_ACOS);
+        UNARY_INSTANCE(ACL_UNARY_ACOSH);
+        UNARY_INSTANCE(ACL_UNARY_ASIN);
+        UNARY_INSTANCE(ACL_UNARY_ASINH);
+        UNARY_INSTANCE(ACL_UNARY_ATANH);
+        UNARY_INSTANCE(ACL_UNARY_COSH);
+        UNARY_INSTANCE(ACL_UNARY_EXPM1);
+        UNARY_INSTANCE(ACL_UNARY_LOG1P);
+        UNARY_INSTANCE(ACL_UNARY_SINH);
+        UNARY_INSTANCE(ACL_UNARY_TAN);
     }
 }
 
@@ -174,6 +239,8 @@ static void unary(acl_unary_params function, const float *x, float *y, size_t co
     }
     if (function.kind == ACL_UNARY_SIN || function.kind == ACL_UNARY_COS)
         mend_large_angles(function.kind == ACL_UNARY_SIN ? sinf : cosf, x, y, count);
+    if (function.kind == ACL_UNARY_TAN)
+        mend_large_angles(tanf, x, y, count);
 }
 
 #endif

@@ -257,6 +257,31 @@ static bool lay_out_reduction(layout *self, acl_node *node)
     return true;
 }
 
+/* A global pool of floats that are held channels-first is a reduction, which moves none of them. */
+static void pool_where_it_lies(layout *self, acl_node **place)
+{
+    const acl_node *pool = *place;
+    const bool averages = pool->op == &acl_op_global_avg_pool;
+    acl_value *x = acl_node_value(pool, 0);
+    if ((!averages && pool->op != &acl_op_global_max_pool) || !pool->backend->channels_last ||
+        x->desc.type != ACL_F32 || acl_node_choice(pool, "layout") != ACL_NCHW ||
+        !same_order(holding_of(self, x)->order, as_written))
+        return;
+    static const int64_t spatial_axes[] = {2, 3, 4, 5, 6, 7};
+    acl_node *node = acl_node_create(
+        self->graph, averages ? &acl_op_reduce_mean : &acl_op_reduce_max, pool->name, pool->where);
+    acl_editor_credit(node, pool);
+    node->backend = pool->backend;
+    node->reason = pool->reason;
+    node->pin = pool->pin;
+    node->outputs = pool->outputs;
+    node->outputs.items[0]->producer = node;
+    acl_node_add_input(node, x);
+    acl_node_set_ints(node, "axes", spatial_axes, (size_t)x->desc.rank - 2);
+    acl_node_check(node, self->report);
+    *place = node;
+}
+
 static void defer_transpose(layout *self, const acl_node *node)
 {
     const acl_transpose_params *params = node->params;
@@ -276,6 +301,7 @@ void acl_lay_out(acl_graph *graph, const acl_selection *selection, bool dry,
     acl_node_list written = graph->nodes;
     graph->nodes = (acl_node_list){0};
     for (size_t i = 0; i < written.count; i++) {
+        pool_where_it_lies(&self, &written.items[i]);
         acl_node *node = written.items[i];
         if (node->op == &acl_op_transpose && !node->pin && node->backend->channels_last)
             defer_transpose(&self, node);

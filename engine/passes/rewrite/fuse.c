@@ -136,10 +136,11 @@ bool acl_invert_constant(acl_editor *editor, acl_node *node)
         acl_store(&constant->desc, data, i, divides ? 1 / number : -number);
     }
     const bool activates = acl_op_attribute(node->op, "activation") >= 0;
+    const acl_activation activation =
+        activates ? acl_node_activation(node) : acl_activation_of(ACL_ACTIVATION_NONE);
     acl_node *turned = acl_editor_collapse(editor, node, divides ? &acl_op_mul : &acl_op_add,
                                            (acl_value *[]){acl_node_value(node, 0), inverse}, 2);
-    if (activates)
-        acl_node_set_activation(turned, acl_node_activation(node));
+    acl_node_set_activation(turned, activation);
     acl_editor_check(editor, turned);
     return true;
 }

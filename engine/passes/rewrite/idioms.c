@@ -1,4 +1,4 @@
-/* Rules that recognise a norm, a shuffle or a gain in the nodes that spell it out. */
+/* Rules that recognise a norm, a shuffle, a gain or an angle in the nodes that spell it out. */
 
 #include "ops/tensor/transpose.h"
 #include "passes/rewrite/match.h"
@@ -255,4 +255,51 @@ bool acl_skip_expand(acl_editor *editor, acl_node *node)
         }
     }
     return false;
+}
+
+/* What the condition of a `where` compares with 0 by this operator; or NULL. */
+static acl_value *compared_with_zero(const acl_node *node, const acl_op *op)
+{
+    const acl_node *test = node ? acl_editor_source(node, 0) : NULL;
+    return test && test->op == op && acl_scalar_of(test, 1) == 0 ? acl_node_value(test, 0) : NULL;
+}
+
+static bool is_turned(const acl_node *choice, size_t operand, const acl_op *op,
+                      const acl_value *angle)
+{
+    const acl_node *turn = acl_source_of(choice, operand, op);
+    return acl_is_close(acl_scalar_of(turn, 1), M_PI) && acl_node_value(turn, 0) == angle;
+}
+
+static acl_value *inserted(acl_editor *editor, acl_node *next, const acl_op *op, acl_value *a,
+                           acl_value *b)
+{
+    acl_node *node = acl_editor_insert(editor, next, op, (acl_value *[]){a, b}, b ? 2 : 1);
+    acl_editor_check(editor, node);
+    return node->outputs.items[0];
+}
+
+/* PyTorch exports atan2 as atan(y / x), turned by pi where x < 0. At the origin that is NaN, where
+ * the model meant 0; and a spectrum has bins that are exactly 0 in one FFT, and noise in another.
+ * The export takes either zero as -0 in y, and as +0 in x. */
+bool acl_recognise_atan2(acl_editor *editor, acl_node *node)
+{
+    const acl_node *turned =
+        acl_is_plain(node, &acl_op_where) ? acl_source_of(node, 1, &acl_op_where) : NULL;
+    const acl_node *ratio =
+        turned ? acl_source_of(acl_source_of(node, 2, &acl_op_atan), 0, &acl_op_div) : NULL;
+    acl_value *x = ratio ? compared_with_zero(node, &acl_op_less) : NULL;
+    acl_value *y = x ? compared_with_zero(turned, &acl_op_greater) : NULL;
+    if (!y || y != acl_node_value(ratio, 0) || x != acl_node_value(ratio, 1) ||
+        x->desc.type != ACL_F32 || !is_turned(turned, 1, &acl_op_add, acl_node_value(node, 2)) ||
+        !is_turned(turned, 2, &acl_op_sub, acl_node_value(node, 2)))
+        return false;
+    static const float nothing = 0;
+    acl_value *zero =
+        acl_graph_add_constant(editor->graph, node->name, &(acl_desc){ACL_F32}, &nothing);
+    y = inserted(editor, node, &acl_op_neg, inserted(editor, node, &acl_op_sub, zero, y), NULL);
+    x = inserted(editor, node, &acl_op_add, x, zero);
+    acl_editor_check(editor,
+                     acl_editor_collapse(editor, node, &acl_op_atan2, (acl_value *[]){y, x}, 2));
+    return true;
 }

@@ -6,26 +6,29 @@
 #include "passes/lazy_constant.h"
 #include "passes/work.h"
 
+/* As a view, it needs no step even where it gives an output. */
+static bool drop_idle_cast(acl_editor *editor, acl_node *node)
+{
+    if (node->op != &acl_op_cast ||
+        !acl_same_encoding(acl_node_input(node, 0), acl_node_output(node, 0)))
+        return false;
+    acl_editor_check(editor, acl_editor_collapse(editor, node, &acl_op_identity,
+                                                 (acl_value *[]){acl_node_value(node, 0)}, 1));
+    return true;
+}
+
 /* Idioms come first, before another rule takes one of their parts. */
 static acl_rule *const rules[] = {
-    acl_recognise_gate,
-    acl_recognise_gelu,
-    acl_recognise_norm,
-    acl_recognise_shuffle,
-    acl_recognise_attention,
-    acl_factor_gated_sum,
-    acl_skip_expand,
-    acl_invert_constant,
-    acl_fuse_affine,
-    acl_matmul_as_layer,
-    acl_fuse_padding,
-    acl_fold_batch_norm,
-    acl_fold_channel_arithmetic,
-    acl_fuse_residual,
-    acl_fuse_activation,
-    acl_fuse_quantise_pair,
-    acl_fuse_quantised_clamp,
-    acl_fuse_output_stage,
+    acl_recognise_gate,     acl_recognise_gelu,
+    acl_recognise_atan2,    acl_recognise_norm,
+    acl_recognise_shuffle,  acl_recognise_attention,
+    acl_factor_gated_sum,   acl_skip_expand,
+    acl_invert_constant,    acl_fuse_affine,
+    acl_matmul_as_layer,    acl_fuse_padding,
+    acl_fold_batch_norm,    acl_fold_channel_arithmetic,
+    acl_fuse_residual,      acl_fuse_activation,
+    acl_fuse_quantise_pair, acl_fuse_quantised_clamp,
+    acl_fuse_output_stage,  drop_idle_cast,
 };
 
 static bool changes_nothing(const acl_node *node)

@@ -256,6 +256,13 @@ static inline vec vec_max_or_nan(vec a, vec b)
     return _mm512_mask_max_ps(a, _mm512_cmp_ps_mask(a, a, _CMP_ORD_Q), a, b);
 }
 
+/* x * 2^n */
+#define VEC_HAS_SCALE
+static inline vec vec_scale(vec x, vec n)
+{
+    return _mm512_scalef_ps(x, n);
+}
+
 static inline vec vec_permute(vec v, vec_bits from)
 {
     return _mm512_permutexvar_ps((__m512i)from, v);
