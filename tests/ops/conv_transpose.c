@@ -69,6 +69,8 @@ Test(op_conv_transpose, col2im_adds_windows_where_they_overlap)
     gives("col2im", "size=11 kernel=2",
           "f32[1,2,10] = 1 2 3 4 5 6 7 8 9 10  0 10 20 30 40 50 60 70 80 90",
           "f32[1,1,11] = 1 2 13 24 35 46 57 68 79 90 90");
+    gives("col2im", "size=6 kernel=2", "f32[1,2,5] = 1 2 3 4 5  10 20 30 40 50",
+          "f32[1,1,6] = 1 12 23 34 45 50");
     /* The windows start at -1 and 1 down, and at 0 and 1 across, where their taps are 2 apart. */
     gives("col2im", "size=3,4 kernel=2 stride=2,1 pad=1,0,0,0 dilation=1,2",
           "f32[1,4,4] = 1 2 3 4  5 6 7 8  9 10 11 12  13 14 15 16",

@@ -69,6 +69,10 @@ Test(op_sampling, roi_pool_takes_the_largest_whole_element_of_each_bin)
     gives("roi_pool", "size=2", NINE "f32[1,4] = 0 0 2 2; i32[1] = 0", "f32[1,1,2,2] = -1 -2 9 9");
     gives("roi_pool", "scale=0.5", NINE "f32[1,4] = 3 1 4 2; i32[1] = 0", "f32[1,1,1,1] = -6");
     gives("roi_pool", "", NINE "f32[2,4] = 5 5 6 6  nan 0 1 1; i32[2] = 0 0", "f32[2,1,1,1] = 0 0");
+    gives("roi_pool", "layout=nhwc",
+          "f32[1,1,2,17] = nan 2 3 4 5 6 7 8 9 8 7 6 5 4 3 -2 1  5 5 5 5 5 5 5 5 5 5 5 5 5 5 nan "
+          "-5 5; f32[1,4] = 0 0 1 0; i64[1] = 0",
+          "f32[1,1,1,17] = nan 5 5 5 5 6 7 8 9 8 7 6 5 5 nan -2 5");
     gives("roi_pool", "layout=nhwc", "f32[1,1,2,2] = 1 nan 3 2; f32[1,4] = 0 0 1 0; i64[1] = 0",
           "f32[1,1,1,2] = 3 nan");
 }

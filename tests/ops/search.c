@@ -21,6 +21,23 @@ Test(op_search, non_zero_lists_indices_in_row_major_order)
     gives("non_zero", "", "f32[] = 3", "i64[0,1]");
 }
 
+Test(op_search, non_zero_finds_one_element_anywhere_among_zeros)
+{
+    static const char *const descs[] = {"bool[50]", "i16[50]", "f16[50]",
+                                        "f32[50]",  "i64[50]", "f64[50]"};
+    for (size_t k = 0; k < ACL_COUNT(descs); k++) {
+        for (int place = 0; place < 50; place++) {
+            test_node *test = node_of("non_zero", "", descs[k]);
+            acl_value *x = acl_node_value(test->node, 0);
+            void *data = ACL_NEW_ARRAY(test->arena, double, 50);
+            for (int i = 0; i < 50; i++) /* an integer then has only its sign set */
+                acl_store(&x->desc, data, i, i == place ? -INFINITY : -0.0);
+            x->data = data;
+            expect_results(test, acl_phrase_of("i64[1,1] = %d", place).text);
+        }
+    }
+}
+
 Test(op_search, compress_keeps_the_slices_that_are_asked_for)
 {
     gives("compress", "axis=0", "f32[3,2] = 1 2 3 4 5 6; bool[3] = 0 1 1", "f32[2,2] = 3 4 5 6");
@@ -43,6 +60,28 @@ Test(op_search, unique_gives_values_first_places_an_inverse_and_counts)
     gives("unique", "", "i8[2,2] = 1 -3 -3 0", "i8[3] = -3 0 1");
     gives("unique", "", "f32[5] = nan 0 -0.0 nan -inf", "f32[3] = -inf 0 nan; i64[3] = 4 1 0");
     gives("unique", "", "i64[0]", "i64[0]; i64[0]; i64[0]; i64[0]");
+}
+
+Test(op_search, unique_numbers_many_elements_whether_few_differ_or_all)
+{
+    enum { COUNT = 9000 };
+    static int64_t x[COUNT];
+    static const int64_t periods[] = {1, 3000, COUNT};
+    for (size_t k = 0; k < ACL_COUNT(periods); k++) {
+        const int64_t period = periods[k];
+        for (int64_t i = 0; i < COUNT; i++)
+            x[i] = -(i % period) * (i % period);
+        test_node *test = node_of("unique", "", "i64[9000]");
+        acl_node_value(test->node, 0)->data = x;
+        expect_results(test,
+                       acl_phrase_of("i64[%d]; i64[%d]; i64[9000]", (int)period, (int)period).text);
+        const int64_t *values = test_node_evaluate(test),
+                      *inverse = test->node->outputs.items[2]->data;
+        int wrong = 0;
+        for (int64_t i = 0; i < COUNT; i++)
+            wrong += inverse[i] != period - 1 - i % period || values[inverse[i]] != x[i];
+        cr_expect_eq(wrong, 0, "%d", (int)period);
+    }
 }
 
 Test(op_search, unique_orders_slices_lexicographically)
@@ -156,12 +195,32 @@ Test(op_search, pruning_keeps_the_boxes_that_comparing_all_pairs_keeps)
     const size_t kept = acl_suppress(boxes, candidates, COUNT, 0.125F, COUNT);
     cr_assert(kept > COUNT / 10 && kept < COUNT / 2, "%zu", kept);
 
-    test_node *test = node_of("non_max_suppression", "iou=0.125", "f32[1,700,4]; f32[1,1,700]");
+    /* With a low limit, only the best boxes are looked at, unless they run out. */
+    for (size_t most = 1; most < 2 * kept; most += 1 + most / 4) {
+        const acl_phrase settings = acl_phrase_of("iou=0.125 max_boxes=%zu", most);
+        test_node *test =
+            node_of("non_max_suppression", settings.text, "f32[1,700,4]; f32[1,1,700]");
+        acl_node_value(test->node, 0)->data = boxes;
+        acl_node_value(test->node, 1)->data = scores;
+        cr_assert(test_node_check(test));
+        cr_assert_eq(acl_node_output(test->node, 0)->shape[0], (int64_t)ACL_MIN(kept, most));
+        const int64_t *rows = test_node_evaluate(test);
+        for (size_t i = 0; i < ACL_MIN(kept, most); i++)
+            cr_assert_eq(rows[3 * i + 2], candidates[i].box);
+    }
+}
+
+Test(op_search, the_worst_box_is_kept_if_all_the_others_are_one)
+{
+    enum { COUNT = 1000 };
+    static acl_box boxes[COUNT] = {{5, 5, 6, 6}};
+    static float scores[COUNT];
+    for (int i = 1; i < COUNT; i++) {
+        boxes[i] = (acl_box){0, 0, 1, 1};
+        scores[i] = (float)i;
+    }
+    test_node *test = node_of("non_max_suppression", "max_boxes=2", "f32[1,1000,4]; f32[1,1,1000]");
     acl_node_value(test->node, 0)->data = boxes;
     acl_node_value(test->node, 1)->data = scores;
-    cr_assert(test_node_check(test));
-    cr_assert_eq(acl_node_output(test->node, 0)->shape[0], (int64_t)kept);
-    const int64_t *rows = test_node_evaluate(test);
-    for (size_t i = 0; i < kept; i++)
-        cr_assert_eq(rows[3 * i + 2], candidates[i].box);
+    expect_results(test, "i64[2,3] = 0 0 999  0 0 0");
 }

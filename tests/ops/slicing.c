@@ -52,6 +52,10 @@ Test(op_slicing, range_counts_up_or_down)
 {
     gives("range", "start=1 limit=2 delta=0.375", "f32[] = 0", "f32[3] = 1 1.375 1.75");
     gives("range", "start=10 limit=4 delta=-3", "i32[] = 0", "i32[2] = 10 7");
+    gives("range", "start=9 limit=-9 delta=-2", "i32[] = 0", "i32[9] = 9 7 5 3 1 -1 -3 -5 -7");
+    gives("range", "start=4294967296 limit=-9 delta=-1073741824", "i64[] = 0",
+          "i64[5] = 4294967296 3221225472 2147483648 1073741824 0");
+    gives("range", "limit=4.5 delta=0.5", "f32[] = 0", "f32[9] = 0 0.5 1 1.5 2 2.5 3 3.5 4");
     gives("range", "limit=-1", "i64[]", "i64[0]");
     refuses("range", "limit=1 delta=0", "f32[]", "`delta` may not be 0");
     refuses("range", "limit=1.5", "i32[]", "must be a whole number");

@@ -17,6 +17,8 @@ enum { COORDINATES = 4, INDICES = 3 };
 
 /* Rivals are met this many at a time, so that the compiler makes vectors of the loop. */
 #define BLOCK 8
+/* How many of a sample's best scores estimate a cutoff. */
+#define SAMPLED 16
 
 static const acl_operand operands[] = {
     {"boxes", ACL_NARROW_FLOAT_TYPES, 0,
@@ -56,8 +58,9 @@ typedef struct suppression {
     float iou, threshold, sigma;
     bool has_threshold, centred;
 
-    /* The candidates of one class, by their left edges. Each array has a block to spare. */
-    size_t count;
+    /* The candidates of one class, by their left edges. Each column has a block to spare. */
+    acl_arena *arena;
+    size_t count, room;
     float *top, *left, *bottom, *right, *score;
     float *reach; /* the furthest right edge up to here */
     int32_t *box, *dropped;
@@ -115,15 +118,56 @@ static uint64_t rank_of(const suppression *self, size_t slot)
     return (uint64_t)~acl_float_key(self->score[slot]) << 32 | (uint32_t)self->box[slot];
 }
 
-static void lay_out(suppression *self, int64_t line)
+/* The arrays are as long as the candidates need, which may be far fewer than the boxes. */
+static void make_room(suppression *self)
+{
+    if (self->count + BLOCK <= self->room)
+        return;
+    self->room = ACL_MAX(self->count + BLOCK, 2 * self->room);
+    float **const columns[] = {&self->top,   &self->left,  &self->bottom,
+                               &self->right, &self->score, &self->reach};
+    for (size_t i = 0; i < ACL_COUNT(columns); i++)
+        *columns[i] = ACL_NEW_ARRAY(self->arena, float, self->room);
+    self->box = ACL_NEW_ARRAY(self->arena, int32_t, self->room);
+    self->dropped = ACL_NEW_ARRAY(self->arena, int32_t, self->room);
+    self->spare = ACL_NEW_ARRAY(self->arena, acl_keyed, self->room);
+}
+
+/* A score that about `wanted` boxes reach, judged from a sample. */
+static float cutoff_for(const suppression *self, int64_t line, int64_t wanted)
+{
+    const int64_t boxes = self->scores->desc.shape[2];
+    if (wanted > boxes / 2 || self->sigma > 0)
+        return -INFINITY;
+    float best[SAMPLED]; /* in descending order */
+    for (int i = 0; i < SAMPLED; i++)
+        best[i] = -INFINITY;
+    for (int64_t box = 0; box < boxes; box += wanted / SAMPLED) {
+        const float score = number_at(self->scores, line * boxes + box);
+        for (int i = SAMPLED - 1; i >= 0 && score > best[i]; i--) {
+            if (i + 1 < SAMPLED)
+                best[i + 1] = best[i];
+            best[i] = score;
+        }
+    }
+    return counts(self, best[SAMPLED - 1]) ? best[SAMPLED - 1] : -INFINITY;
+}
+
+static void lay_out(suppression *self, int64_t line, float cutoff)
 {
     const int64_t *shape = self->scores->desc.shape;
     const int64_t first_box = line / shape[1] * shape[2], first_score = line * shape[2];
+    const float least = self->has_threshold ? fmaxf(cutoff, self->threshold) : cutoff;
+    const acl_desc desc = self->scores->desc;
+    const void *scores = self->scores->data;
     self->count = 0;
-    for (int64_t i = 0; i < shape[2]; i++)
-        if (counts(self, number_at(self->scores, first_score + i)))
+    for (int64_t i = 0; i < desc.shape[2]; i++) {
+        const float score = (float)acl_load(&desc, scores, first_score + i);
+        if (score >= least && counts(self, score))
             self->order[self->count++] =
                 (acl_keyed){acl_float_key(box_at(self, first_box + i).left), i};
+    }
+    make_room(self);
     acl_sort_keyed(self->order, self->spare, self->count);
 
     float reach = -INFINITY;
@@ -201,9 +245,8 @@ static void bring_best_to(const suppression *self, size_t place)
     self->order[best] = displaced;
 }
 
-static void keep_best(suppression *self, int64_t line, acl_arena *arena, kept_boxes *kept)
+static void keep_laid_out(suppression *self, int64_t line, acl_arena *arena, kept_boxes *kept)
 {
-    lay_out(self, line);
     int64_t taken = 0;
     for (size_t place = 0; place < self->count && taken < self->most; place++) {
         if (self->sigma > 0)
@@ -219,24 +262,30 @@ static void keep_best(suppression *self, int64_t line, acl_arena *arena, kept_bo
     }
 }
 
+/* Worse boxes never change the fate of better ones. So where few are to be kept, the best few are
+ * tried first, and more only if those run out. */
+static void keep_best(suppression *self, int64_t line, acl_arena *arena, kept_boxes *kept)
+{
+    const size_t before = kept->count;
+    for (int64_t wanted = 2 * self->most + 2 * SAMPLED;; wanted *= 4) {
+        const float cutoff = cutoff_for(self, line, wanted);
+        kept->count = before;
+        lay_out(self, line, cutoff);
+        keep_laid_out(self, line, arena, kept);
+        if (cutoff == -INFINITY || (int64_t)(kept->count - before) == self->most)
+            return;
+    }
+}
+
 static kept_boxes search(const acl_node *node, suppression *self)
 {
     const int64_t *shape = self->scores->desc.shape;
-    const size_t room = (size_t)shape[2] + BLOCK;
-    acl_arena *brief = acl_arena_child(node->arena);
-    float **const columns[] = {&self->top,   &self->left,  &self->bottom,
-                               &self->right, &self->score, &self->reach};
-    for (size_t i = 0; i < ACL_COUNT(columns); i++)
-        *columns[i] = ACL_NEW_ARRAY(brief, float, room);
-    self->box = ACL_NEW_ARRAY(brief, int32_t, room);
-    self->dropped = ACL_NEW_ARRAY(brief, int32_t, room);
-    self->order = ACL_NEW_ARRAY(brief, acl_keyed, room);
-    self->spare = ACL_NEW_ARRAY(brief, acl_keyed, room);
-
+    self->arena = acl_arena_child(node->arena);
+    self->order = acl_allocate_buffer(self->arena, (uint64_t)shape[2] * sizeof(acl_keyed));
     kept_boxes kept = {0};
     for (int64_t line = 0; line < shape[0] * shape[1]; line++)
         keep_best(self, line, node->arena, &kept);
-    acl_arena_destroy(brief);
+    acl_arena_destroy(self->arena);
     return kept;
 }
 

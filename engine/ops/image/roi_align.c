@@ -264,6 +264,25 @@ static stretch stretch_of(const acl_node *node, const acl_data *data, int64_t re
     return (stretch){(int64_t)acl_clamp(first, 0, extent), (int64_t)acl_clamp(end, 0, extent)};
 }
 
+enum { BLOCK = 16 }; /* channels */
+
+/* For f32 with the channels last, which makes a loop for vectors. */
+static void take_block(const acl_roi_align_params *params, const float *x, stretch down,
+                       stretch across, float *y)
+{
+    float largest[BLOCK];
+    for (int i = 0; i < BLOCK; i++)
+        largest[i] = -INFINITY;
+    for (int64_t row = down.first; row < down.end; row++) {
+        for (int64_t column = across.first; column < across.end; column++) {
+            const float *pixel = x + (row * params->extents[1] + column) * params->channels;
+            for (int i = 0; i < BLOCK; i++)
+                largest[i] = (pixel[i] > largest[i]) | isnan(pixel[i]) ? pixel[i] : largest[i];
+        }
+    }
+    memcpy(y, largest, sizeof largest);
+}
+
 static void take_maxima(const acl_node *node, const acl_data *data, int64_t region, int64_t bin)
 {
     const acl_roi_align_params params = *(const acl_roi_align_params *)node->params;
@@ -273,7 +292,16 @@ static void take_maxima(const acl_node *node, const acl_data *data, int64_t regi
     const int64_t image = acl_roi_image(node, data, region), width = params.extents[1];
     const int64_t step = params.channels_last ? params.channels : 1;
     const bool is_empty = image < 0 || down.first == down.end || across.first == across.end;
-    for (int64_t channel = 0; channel < params.channels; channel++) {
+    const int64_t bins = params.size[0] * params.size[1];
+    int64_t channel = 0;
+    if (desc.type == ACL_F32 && params.channels_last && !is_empty) {
+        const float *x = (const float *)data->inputs[ACL_ROI_X] +
+                         index_of(&params, image, 0, 0, params.extents[0] * width);
+        float *y = (float *)data->outputs[0] + index_of(&params, region, 0, bin, bins);
+        for (; channel + BLOCK <= params.channels; channel += BLOCK)
+            take_block(&params, x + channel, down, across, y + channel);
+    }
+    for (; channel < params.channels; channel++) {
         const int64_t plane = index_of(&params, image, channel, 0, params.extents[0] * width);
         double largest = is_empty ? 0 : -INFINITY;
         bool has_nan = false;
@@ -284,8 +312,7 @@ static void take_maxima(const acl_node *node, const acl_data *data, int64_t regi
                 has_nan |= isnan(number);
             }
         }
-        acl_store(result, data->outputs[0],
-                  index_of(&params, region, channel, bin, params.size[0] * params.size[1]),
+        acl_store(result, data->outputs[0], index_of(&params, region, channel, bin, bins),
                   has_nan ? NAN : largest);
     }
 }

@@ -6,6 +6,9 @@
 #include "ops/common/rules.h"
 #include "ops/registry.h"
 
+/* Columns are eliminated this many at a time, so that the rest is read once for them all. */
+#define PANEL 4
+
 static const acl_operand operands[] = {
     {"x", ACL_FLOAT_TYPES, 0, "Square matrices, in the last two axes."},
     {0},
@@ -15,6 +18,14 @@ static int64_t order_of(const acl_node *node)
 {
     const acl_desc *x = acl_node_input(node, 0);
     return x->shape[x->rank - 1];
+}
+
+/* Rows come in whole pairs, and so do their elements. Long ones keep clear of a power of two apart,
+ * at which a column would crowd one set of the cache. */
+static int64_t pitch_of(int64_t order)
+{
+    const int64_t even = acl_round_up(order, 2);
+    return even % 32 == 0 ? even + 8 : even;
 }
 
 static bool validate(const acl_node *node, acl_report *report)
@@ -35,46 +46,120 @@ static bool infer(acl_node *node, acl_report *report)
     acl_desc result = {.type = x->type, .rank = x->rank - 2};
     memcpy(result.shape, x->shape, (size_t)result.rank * sizeof result.shape[0]);
     *acl_node_output(node, 0) = result;
-    node->scratch_bytes = order_of(node) * order_of(node) * (int64_t)sizeof(double);
+    const int64_t pitch = pitch_of(order_of(node));
+    node->scratch_bytes = acl_round_up(order_of(node), 2) * pitch * (int64_t)sizeof(double);
     return true;
 }
 
-/* It overwrites the matrix. The product of the pivots keeps its exponent apart, so that it
- * overflows only if the determinant does. */
-static double determinant(double *matrix, int64_t order)
+/* The product of the pivots keeps its exponent apart, so that it overflows only if the determinant
+ * does. */
+typedef struct product {
+    double fraction;
+    long exponent;
+} product;
+
+static inline void multiply(product *self, double factor)
 {
-    double product = 1;
-    long exponent = 0;
-    for (int64_t k = 0; k < order; k++) {
-        double *top = matrix + k * order, *best = top;
-        for (double *row = top + order; row < matrix + order * order; row += order)
-            if (fabs(row[k]) > fabs(best[k]) || isnan(row[k]))
-                best = row;
-        for (int64_t j = k; j < order && best != top; j++) {
-            const double held = top[j];
-            top[j] = best[j];
-            best[j] = held;
-        }
-        int shift = 0;
-        product = frexp(product * (best == top ? top[k] : -top[k]), &shift);
-        exponent += shift;
-        for (double *row = top + order; row < matrix + order * order && top[k] != 0; row += order) {
-            const double factor = row[k] / top[k];
-            for (int64_t j = k + 1; j < order; j++)
-                row[j] -= factor * top[j];
+    const double plain = self->fraction * factor;
+    if (isnormal(plain)) {
+        self->fraction = plain;
+        return;
+    }
+    int own = 0, other = 0;
+    self->fraction = frexp(self->fraction, &own) * frexp(factor, &other);
+    self->exponent += own + other;
+}
+
+typedef double f64x2 __attribute__((vector_size(16), may_alias));
+
+/* Eliminates column k within the panel from `first` to `end`, and leaves each row's factor in it.
+ * Returns the pivot, negated if rows were swapped. */
+static double eliminate(double *matrix, int64_t order, int64_t first, int64_t k, int64_t end)
+{
+    const int64_t pitch = pitch_of(order);
+    double *top = matrix + k * pitch, *best = top, *bottom = matrix + order * pitch;
+    double largest = fabs(top[k]);
+    for (double *row = top + pitch; row < bottom; row += pitch) {
+        if (fabs(row[k]) > largest || isnan(row[k])) {
+            largest = fabs(row[k]);
+            best = row;
         }
     }
-    return scalbln(product, exponent);
+    for (int64_t j = first; j < order && best != top; j += 2) {
+        const f64x2 held = *(f64x2 *)(top + j);
+        *(f64x2 *)(top + j) = *(f64x2 *)(best + j);
+        *(f64x2 *)(best + j) = held;
+    }
+    const double pivot = top[k];
+    for (double *row = top + pitch; row < bottom && pivot != 0; row += pitch) {
+        const double factor = row[k] /= pivot;
+        for (int64_t j = k + 1; j < end; j++)
+            row[j] -= factor * top[j];
+    }
+    return best == top ? pivot : -pivot;
+}
+
+/* Applies a whole panel's factors to the columns after it: in its own rows, and then in those
+ * below, two at a time. All subtract in the same order, so equal rows cancel exactly. */
+static void update(double *matrix, int64_t order, int64_t first)
+{
+    const int64_t pitch = pitch_of(order), pairs = pitch / 2, end = first + PANEL;
+    f64x2 *top = (f64x2 *)matrix + first * pairs;
+    for (int i = 1; i < PANEL; i++) {
+        for (int k = 0; k < i; k++) {
+            const double factor = matrix[(first + i) * pitch + first + k];
+            for (int64_t j = end / 2; 2 * j < order; j++)
+                top[i * pairs + j] -= factor * top[k * pairs + j];
+        }
+    }
+    for (double *row = matrix + end * pitch; row < matrix + order * pitch; row += 2 * pitch) {
+        double factors[2][PANEL];
+        memcpy(factors[0], row + first, sizeof factors[0]);
+        memcpy(factors[1], row + pitch + first, sizeof factors[1]);
+        f64x2 *upper = (f64x2 *)row, *lower = upper + pairs;
+        for (int64_t j = end / 2; 2 * j < order; j++) {
+            f64x2 a = upper[j], b = lower[j];
+#pragma GCC unroll 4
+            for (int k = 0; k < PANEL; k++) {
+                a -= factors[0][k] * top[k * pairs + j];
+                b -= factors[1][k] * top[k * pairs + j];
+            }
+            upper[j] = a;
+            lower[j] = b;
+        }
+    }
+}
+
+/* It overwrites the matrix. */
+static double determinant(double *matrix, int64_t order)
+{
+    product pivots = {1, 0};
+    for (int64_t first = 0; first < order; first += PANEL) {
+        const int64_t end = ACL_MIN(first + PANEL, order);
+        for (int64_t k = first; k < end; k++)
+            multiply(&pivots, eliminate(matrix, order, first, k, end));
+        if (end < order)
+            update(matrix, order, first);
+    }
+    return pivots.exponent == 0 ? pivots.fraction : scalbln(pivots.fraction, pivots.exponent);
 }
 
 static void reference(const acl_node *node, const acl_data *data)
 {
-    const acl_desc *x = acl_node_input(node, 0), *result = acl_node_output(node, 0);
-    const int64_t order = order_of(node), size = order * order, count = acl_desc_count(result);
+    const acl_desc x = *acl_node_input(node, 0), *result = acl_node_output(node, 0);
+    const int64_t order = order_of(node), pitch = pitch_of(order), count = acl_desc_count(result);
+    const void *elements = data->inputs[0];
     double *matrix = data->scratch;
-    for (int64_t i = 0; i < count; i++) {
-        for (int64_t j = 0; j < size; j++)
-            matrix[j] = acl_load(x, data->inputs[0], i * size + j);
+    if (order % 2) /* no result depends on the padding, but stray numbers there can be slow */
+        memset(matrix, 0, (size_t)node->scratch_bytes);
+    for (int64_t i = 0, read = 0; i < count; i++) {
+        for (int64_t row = 0; row < order; row++, read += order) {
+            double *to = matrix + row * pitch;
+            for (int64_t j = 0; j < order && x.type == ACL_F32; j++)
+                to[j] = ((const float *)elements)[read + j];
+            for (int64_t j = 0; j < order && x.type != ACL_F32; j++)
+                to[j] = acl_load(&x, elements, read + j);
+        }
         acl_store(result, data->outputs[0], i, determinant(matrix, order));
     }
 }

@@ -106,27 +106,41 @@ static inline void store(const acl_desc *result, void *data, int64_t index, doub
         acl_store(result, data, index, number);
 }
 
+/* The cosine and sine of a fraction of a turn, to f32's precision and without libm's branches: by
+ * Taylor's series for half its distance from a half turn, which is then doubled. */
+static inline void point_on_circle(double fraction, double point[2])
+{
+    const double half = M_PI * (fraction - 0.5), square = half * half;
+    double cosine = 1, sine = 1;
+#pragma GCC unroll 6
+    for (int n = 12; n > 0; n -= 2) {
+        cosine = 1 - square * (1.0 / (n * (n - 1))) * cosine;
+        sine = 1 - square * (1.0 / (n * (n + 1))) * sine;
+    }
+    sine *= half;
+    point[0] = sine * sine - cosine * cosine;
+    point[1] = -2 * sine * cosine;
+}
+
 static void draw_normal(const acl_node *node, acl_random random, void *y, int64_t first,
                         int64_t end)
 {
     const acl_random_params params = *(const acl_random_params *)node->params;
     const acl_desc *result = acl_node_output(node, 0);
     for (int64_t i = first; i < end; i += 2) {
-        double pair[2];
+        double radius, point[2];
         if (result->type == ACL_F64) {
-            const double radius = sqrt(-2 * log(1 - draw_double(&random)));
+            radius = sqrt(-2 * log(1 - draw_double(&random)));
             const double angle = 2 * M_PI * draw_double(&random);
-            pair[0] = radius * cos(angle);
-            pair[1] = radius * sin(angle);
+            point[0] = cos(angle);
+            point[1] = sin(angle);
         } else {
-            const float radius = sqrtf(-2 * logf(1 - acl_random_float(&random, 0, 1)));
-            const float angle = acl_random_float(&random, 0, (float)(2 * M_PI));
-            pair[0] = radius * cosf(angle);
-            pair[1] = radius * sinf(angle);
+            radius = sqrtf(-2 * logf(1 - acl_random_float(&random, 0, 1)));
+            point_on_circle(acl_random_float(&random, 0, 1), point);
         }
-        store(result, y, i, params.mean + params.deviation * pair[0]);
+        store(result, y, i, params.mean + params.deviation * radius * point[0]);
         if (i + 1 < end)
-            store(result, y, i + 1, params.mean + params.deviation * pair[1]);
+            store(result, y, i + 1, params.mean + params.deviation * radius * point[1]);
     }
 }
 

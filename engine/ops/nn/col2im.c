@@ -112,6 +112,10 @@ static inline void add_row(float *sums, int64_t stride, const float *terms, int6
         *(f32x4 *)(sums + i) += *(const f32x4 *)(terms + i);
         *(f32x4 *)(sums + i + 4) += *(const f32x4 *)(terms + i + 4);
     }
+    if (stride == 1 && i + 4 <= count) {
+        *(f32x4 *)(sums + i) += *(const f32x4 *)(terms + i);
+        i += 4;
+    }
     for (; i < count; i++)
         sums[i * stride] += terms[i];
 }

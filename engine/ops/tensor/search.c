@@ -15,7 +15,7 @@
 /* The bits of an element that are clear in a zero: all but a float's sign. */
 static uint64_t magnitude_bits(acl_type type)
 {
-    return acl_type_is_float(type) ? ~(UINT64_C(1) << (8 * acl_type_size(type) - 1)) : UINT64_MAX;
+    return UINT64_MAX >> (64 - 8 * acl_type_size(type) + acl_type_is_float(type));
 }
 
 static inline bool is_set(const void *data, int64_t index, size_t size, uint64_t bits)
@@ -32,17 +32,38 @@ static inline bool is_set(const void *data, int64_t index, size_t size, uint64_t
     return ((size == 1 ? byte : size == 2 ? half : size == 4 ? word : wide) & bits) != 0;
 }
 
-/* It is inlined for each size. A place is written before it is known to count, which spares a
- * branch that no processor could predict. */
-static inline int64_t scan(const void *data, int64_t count, size_t size, uint64_t bits,
-                           int64_t *places, int64_t expected)
+enum { BLOCK = 16 }; /* elements */
+
+static inline bool is_any_set(const void *data, int64_t first, size_t size, uint64_t bits)
+{
+    uint64_t any = 0, word;
+#pragma GCC unroll 16
+    for (size_t i = 0; i < BLOCK * size / sizeof word; i++) {
+        acl_move_element(&word, 0, (const char *)data + (size_t)first * size, (int64_t)i,
+                         sizeof word);
+        any |= word;
+    }
+    for (size_t width = 32; width >= 8 * size; width /= 2)
+        any |= any >> width;
+    return (any & bits) != 0;
+}
+
+/* It is inlined for each size, and skips blocks of zeros. In the others, a place is written before
+ * it is known to count, which spares a branch that no processor could predict. */
+__attribute__((always_inline)) static inline int64_t
+scan(const void *data, int64_t count, size_t size, uint64_t bits, int64_t *places, int64_t expected)
 {
     int64_t found = 0;
-    for (int64_t i = 0; !places && i < count; i++)
-        found += is_set(data, i, size, bits);
-    for (int64_t i = 0; places && i < count && found < expected; i++) {
-        places[found] = i;
-        found += is_set(data, i, size, bits);
+    for (int64_t first = 0; first < count; first += BLOCK) {
+        const int64_t end = ACL_MIN(first + BLOCK, count);
+        if (end == first + BLOCK && !is_any_set(data, first, size, bits))
+            continue;
+        for (int64_t i = first; !places && i < end; i++)
+            found += is_set(data, i, size, bits);
+        for (int64_t i = first; places && i < end && found < expected; i++) {
+            places[found] = i;
+            found += is_set(data, i, size, bits);
+        }
     }
     return found;
 }
@@ -156,6 +177,10 @@ static void copy_slices(const acl_node *node, const acl_data *data, const int64_
     const size_t bytes = (size_t)slices.inner * acl_type_size(acl_node_input(node, 0)->type);
     if (bytes == sizeof(float))
         copy_sized(data->outputs[0], data->inputs[0], &slices, places, count, sizeof(float));
+    else if (bytes == sizeof(int64_t))
+        copy_sized(data->outputs[0], data->inputs[0], &slices, places, count, sizeof(int64_t));
+    else if (bytes == 1)
+        copy_sized(data->outputs[0], data->inputs[0], &slices, places, count, 1);
     else if (bytes > 0)
         copy_sized(data->outputs[0], data->inputs[0], &slices, places, count, bytes);
 }
@@ -263,19 +288,59 @@ static bool are_equal(const acl_value *x, const acl_lines *slices, acl_keyed a, 
     return equal;
 }
 
+/* These two number the groups of equal slices in ascending order, and return how many there are. */
+static int64_t group_by_sorting(acl_arena *arena, const acl_value *x, const acl_lines *slices,
+                                int64_t *groups)
+{
+    const acl_keyed *order = sort_slices(arena, x, slices);
+    int64_t count = 0;
+    for (int64_t i = 0; i < slices->extent; i++) {
+        count += i == 0 || !are_equal(x, slices, order[i - 1], order[i]);
+        groups[order[i].index] = count - 1;
+    }
+    return count;
+}
+
+/* For many single elements of few values, of which only the distinct ones are sorted. It returns 0
+ * if they are not so, or as soon as its table is crowded. */
+static int64_t group_by_hashing(acl_arena *arena, const acl_value *x, const acl_lines *slices,
+                                int64_t *groups)
+{
+    enum { BITS = 13, SLOTS = 1 << BITS, MOST_PROBES = 32 };
+    if (acl_line_count(slices) != 1 || slices->extent < SLOTS)
+        return 0;
+    /* A slot's index says whether it is taken, and in the end which group it has. */
+    acl_keyed *table = ACL_NEW_ARRAY(arena, acl_keyed, SLOTS);
+    acl_keyed *distinct = ACL_NEW_ARRAY(arena, acl_keyed, SLOTS);
+    int64_t count = 0;
+    for (int64_t i = 0; i < slices->extent; i++) {
+        const uint64_t key = acl_element_key(x->desc.type, x->data, i);
+        size_t slot = (size_t)(key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BITS));
+        for (int probes = 0; table[slot].index && table[slot].key != key; slot = (slot + 1) % SLOTS)
+            if (++probes > MOST_PROBES)
+                return 0;
+        if (!table[slot].index) {
+            table[slot] = (acl_keyed){key, 1};
+            distinct[count++] = (acl_keyed){key, (int64_t)slot};
+        }
+        groups[i] = (int64_t)slot;
+    }
+    acl_sort_keyed(distinct, table, (size_t)count);
+    for (int64_t group = 0; group < count; group++)
+        table[distinct[group].index].index = group;
+    for (int64_t i = 0; i < slices->extent; i++)
+        groups[i] = table[groups[i]].index;
+    return count;
+}
+
 static unique_params find_unique(const acl_node *node, const acl_lines *slices)
 {
     const acl_value *x = acl_node_value(node, 0);
     acl_arena *brief = acl_arena_child(node->arena);
-    const acl_keyed *order = sort_slices(brief, x, slices);
-
-    /* First the groups of equal slices are numbered in sorted order. */
-    unique_params found = {0};
-    int64_t *inverse = ACL_NEW_ARRAY(node->arena, int64_t, (size_t)slices->extent);
-    for (int64_t i = 0; i < slices->extent; i++) {
-        found.count += i == 0 || !are_equal(x, slices, order[i - 1], order[i]);
-        inverse[order[i].index] = found.count - 1;
-    }
+    int64_t *inverse = acl_allocate_buffer(node->arena, (uint64_t)slices->extent * sizeof *inverse);
+    unique_params found = {.count = group_by_hashing(brief, x, slices, inverse)};
+    if (found.count == 0)
+        found.count = group_by_sorting(brief, x, slices, inverse);
     if (!acl_node_flag(node, "sorted")) {
         int64_t *ordinals = ACL_NEW_ARRAY(brief, int64_t, (size_t)found.count);
         for (int64_t i = 0, seen = 0; i < slices->extent; i++) {

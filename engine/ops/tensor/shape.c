@@ -97,6 +97,20 @@ static bool infer_range(acl_node *node, acl_report *report)
     return true;
 }
 
+/* It writes whole vectors of 16 bytes, and returns how many numbers those hold. */
+static int64_t write_vectors(acl_type type, void *y, int64_t count, int64_t start, int64_t delta)
+{
+    typedef uint32_t u32x4 __attribute__((vector_size(16), aligned(4), may_alias));
+    typedef uint64_t u64x2 __attribute__((vector_size(16), aligned(8), may_alias));
+    u32x4 narrow = (uint32_t)start + (u32x4){0, 1, 2, 3} * (uint32_t)delta;
+    u64x2 wide = (uint64_t)start + (u64x2){0, 1} * (uint64_t)delta;
+    for (int64_t i = 0; type == ACL_I32 && i < count / 4; i++, narrow += 4 * (uint32_t)delta)
+        ((u32x4 *)y)[i] = narrow;
+    for (int64_t i = 0; type == ACL_I64 && i < count / 2; i++, wide += 2 * (uint64_t)delta)
+        ((u64x2 *)y)[i] = wide;
+    return count - count % (type == ACL_I32 ? 4 : 2);
+}
+
 static void write_range(const acl_node *node, const acl_data *data)
 {
     const acl_desc *result = acl_node_output(node, 0);
@@ -105,19 +119,14 @@ static void write_range(const acl_node *node, const acl_data *data)
     const int64_t count = result->shape[0];
     void *y = data->outputs[0];
     const bool fits_i32 = fmax(fabs(start), fabs(acl_node_float(node, "limit"))) <= INT32_MAX;
-    if (result->type == ACL_I64) {
-        for (int64_t i = 0; i < count; i++)
-            ((int64_t *)y)[i] = (int64_t)start + i * (int64_t)delta;
-    } else if (result->type == ACL_I32 && fits_i32) {
-        for (int64_t i = 0; i < count; i++)
-            ((int32_t *)y)[i] = (int32_t)((int64_t)start + i * (int64_t)delta);
-    } else if (result->type == ACL_F32) {
-        for (int64_t i = 0; i < count; i++)
-            ((float *)y)[i] = (float)(start + (double)i * delta);
-    } else {
-        for (int64_t i = 0; i < count; i++)
-            acl_store(result, y, i, start + (double)i * delta);
-    }
+    int64_t i = 0;
+    if (result->type == ACL_I64 || (result->type == ACL_I32 && fits_i32))
+        i = write_vectors(result->type, y, count, (int64_t)start, (int64_t)delta);
+    for (; result->type == ACL_F32 && i + 4 <= count; i += 4)
+        for (int k = 0; k < 4; k++)
+            ((float *)y)[i + k] = (float)(start + ((double)i + k) * delta);
+    for (; i < count; i++)
+        acl_store(result, y, i, start + (double)i * delta);
 }
 
 const acl_op acl_op_shape = {

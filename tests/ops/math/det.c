@@ -29,3 +29,20 @@ Test(op_det, refuses_what_is_not_square)
     refuses("det", "", "f32[2,3]", "must be square");
     refuses("det", "", "f32[4]", "must have rank 2 or more");
 }
+
+/* The matrix of min(i, j), counted from 1, is a triangle of ones times its transpose. Upside down,
+ * it has order / 2 swaps. */
+Test(op_det, large_matrices_are_eliminated_in_panels)
+{
+    for (int order = 1; order <= 34; order++) {
+        test_node *test = node_of("det", "", acl_phrase_of("f32[2,%d,%d]", order, order).text);
+        float *x = ACL_NEW_ARRAY(test->arena, float, 2 * (size_t)(order * order));
+        for (int i = 0; i < order * order; i++) {
+            x[i] = (float)(1 + ACL_MIN(i / order, i % order));
+            x[order * order + i] = (float)(2 + 2 * ACL_MIN(order - 1 - i / order, i % order));
+        }
+        acl_node_value(test->node, 0)->data = x;
+        expect_results(test,
+                       acl_phrase_of("f32[2] = 1 %s0x1p%d", order / 2 % 2 ? "-" : "", order).text);
+    }
+}
