@@ -33,6 +33,7 @@ expect '2 4 6 8|4 8 12 16|8 16 24 32' buffers
 expect 'Dress' camera "$model" "$2"
 expect 'class 7' memory "$model" "$fashion/fashion.safetensors" "$3"
 expect 'Bag|Dress|Sneaker' extents "$model" "$@"
+expect '3|5|4|6' custom
 expect '1|3|6|10|30|60' state
 expect 'Bag|Dress|Sneaker' threads "$model" "$@"
 expect '?INFO? the cpu has * thread*|?INFO? * bytes of weights *' log "$model"

@@ -72,3 +72,18 @@ Test(element, sizes_past_the_limit_do_not_fit_even_if_they_are_empty)
     cr_expect_not(acl_desc_fits(&(acl_desc){ACL_F32, 1, {ACL_MAX_TENSOR_BYTES / 4 + 1}}));
     cr_expect_not(acl_desc_fits(&(acl_desc){ACL_U8, 3, {0, INT64_MAX, INT64_MAX}}));
 }
+
+Test(element, doubles_keep_every_bit_and_round_once_to_halves)
+{
+    double wide;
+    acl_store(&(acl_desc){ACL_F64}, &wide, 0, 1700000030.1);
+    cr_expect_eq(acl_load(&(acl_desc){ACL_F64}, &wide, 0), 1700000030.1);
+
+    /* As f32, each of these would be a tie. */
+    const double near_ties[] = {2049 + 0x1p-30, 2051 - 0x1p-30, -2049 - 0x1p-30, 65520 - 0x1p-30};
+    const float nearest[] = {2050, 2050, -2050, 65504};
+    uint16_t halves[4];
+    acl_convert(&(acl_desc){ACL_F64, 1, {4}}, near_ties, &(acl_desc){ACL_F16, 1, {4}}, halves);
+    for (int i = 0; i < 4; i++)
+        cr_expect_eq(acl_half_to_float(halves[i]), nearest[i]);
+}

@@ -134,6 +134,7 @@ int main(void)
     call_devices();
     call_plans();
     call_presets();
+    call_custom_operators();
 
     acl_image *picture;
     OK(acl_image_load("picture.pgm", &picture, report));

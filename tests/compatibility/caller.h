@@ -28,4 +28,6 @@ void call_executors(const acl_model *model, const acl_image *picture);
 void check_numbers(const acl_executor *executor);
 void call_results(const acl_executor *executor, const acl_image *picture);
 
+void call_custom_operators(void);
+
 #endif

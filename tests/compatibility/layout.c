@@ -209,3 +209,38 @@ struct first_segment {
 FIELD(segment, index);
 FIELD(segment, label);
 FIELD(segment, pixels);
+
+struct first_custom_node {
+    const char *name;
+    void *context, *state;
+    size_t input_count, output_count, attribute_count;
+    const acl_tensor *const *inputs;
+    acl_tensor *const *outputs;
+    const acl_tensor *const *attributes;
+};
+FIELD(custom_node, name);
+FIELD(custom_node, context);
+FIELD(custom_node, state);
+FIELD(custom_node, input_count);
+FIELD(custom_node, output_count);
+FIELD(custom_node, attribute_count);
+FIELD(custom_node, inputs);
+FIELD(custom_node, outputs);
+FIELD(custom_node, attributes);
+
+struct first_custom_op {
+    size_t size;
+    const char *name;
+    void *context;
+    acl_status (*infer)(acl_custom_node *node);
+    acl_status (*create)(acl_custom_node *node);
+    acl_status (*run)(acl_custom_node *node);
+    void (*destroy)(acl_custom_node *node);
+};
+FIELD(custom_op, size);
+FIELD(custom_op, name);
+FIELD(custom_op, context);
+FIELD(custom_op, infer);
+FIELD(custom_op, create);
+FIELD(custom_op, run);
+FIELD(custom_op, destroy);

@@ -175,4 +175,16 @@ acl_status acl_executor_run_on(acl_executor *executor, const acl_io_buffer *inpu
 void acl_executor_cancel(acl_executor *executor);
 void acl_executor_set_interrupt_check(acl_executor *executor, acl_interrupt_check *check,
                                       void *context);
+const acl_tensor *acl_custom_attribute(const acl_custom_node *node, const char *name);
+acl_status acl_custom_fail(acl_custom_node *node, const char *format, ...);
+acl_status acl_options_set_signature(acl_options *options, const char *name);
+acl_status acl_options_add_custom_op(acl_options *options, const acl_custom_op *op);
+const char *acl_model_input_alias(const acl_model *model, size_t input, size_t index);
+const char *acl_model_output_alias(const acl_model *model, size_t output, size_t index);
+size_t acl_model_find_input(const acl_model *model, const char *name);
+size_t acl_model_find_output(const acl_model *model, const char *name);
+const char *acl_model_signature(const acl_model *model, size_t index);
+const char *acl_plan_input_alias(const acl_plan *plan, size_t input, size_t index);
+const char *acl_plan_output_alias(const acl_plan *plan, size_t output, size_t index);
+const char *acl_plan_signature(const acl_plan *plan, size_t index);
 /* NOLINTEND(readability-redundant-declaration) */
