@@ -1,9 +1,10 @@
-/* Lazy constants that copy, convert and scale another, a piece at a time. */
+/* Lazy constants that copy, convert, scale and dequantise another, a piece at a time. */
 
 #include "passes/lazy_constant.h"
 
 #include "base/element.h"
 #include "formats/tensors/stored.h"
+#include "ops/quant/quantize.h"
 
 /* A piece goes through a whole chain of them while it is in L1. Deeper chains would strain the
  * stack. */
@@ -66,6 +67,45 @@ static void write_scaled(const acl_lazy_constant *lazy, size_t first, size_t cou
     for (size_t done = 0; done < count; done += left, left = self->run) {
         scale((float *)to + done, ACL_MIN(left, count - done), (float)self->gains[channel]);
         channel = channel + 1 < self->channels ? channel + 1 : 0;
+    }
+}
+
+typedef struct dequantised {
+    acl_lazy_constant lazy;
+    const acl_lazy_constant *source; /* of bytes */
+    acl_quantize_params params;
+    const float *scales;
+    const int32_t *zero_points; /* or NULL */
+} dequantised;
+
+/* How many elements from this one on share its scale. */
+static size_t run_from(const acl_quantize_params *params, int64_t element)
+{
+    if (params->block == 0)
+        return (size_t)(params->inner - element % params->inner);
+    const int64_t along = element % params->extent;
+    return params->inner > 1
+               ? 1
+               : (size_t)ACL_MIN(params->block - along % params->block, params->extent - along);
+}
+
+static void write_dequantised(const acl_lazy_constant *lazy, size_t first, size_t count, void *to)
+{
+    const dequantised *self = (const dequantised *)lazy;
+    const int sign = self->source->type == ACL_I8 ? 128 : 0;
+    unsigned char piece[PIECE];
+    for (size_t done = 0, part; done < count; done += part) {
+        part = ACL_MIN(count - done, PIECE);
+        self->source->write(self->source, first + done, part, piece);
+        for (size_t i = 0; i < part;) {
+            const int64_t element = (int64_t)(first + done + i);
+            const int64_t index = acl_scale_index(&self->params, element);
+            const int zero = sign + (self->zero_points ? self->zero_points[index] : 0);
+            const float step = self->scales[index];
+            for (const size_t end = i + ACL_MIN(run_from(&self->params, element), part - i);
+                 i < end; i++)
+                ((float *)to)[done + i] = (float)((piece[i] ^ sign) - zero) * step;
+        }
     }
 }
 
@@ -188,4 +228,35 @@ void acl_set_lazy_scaled(const acl_graph *graph, acl_value *constant, acl_value 
                          (size_t)from->desc.shape[axis],
                          (size_t)acl_desc_span(&from->desc, axis + 1, from->desc.rank)};
     derive_from(graph, constant, from, acl_duplicate(graph->arena, &self, 1, sizeof self));
+}
+
+/* A copy in the graph's arena; NULL for an operand that is absent. */
+static const void *copy_as(const acl_graph *graph, acl_type type, acl_value *value)
+{
+    if (!value)
+        return NULL;
+    acl_desc desc = value->desc;
+    desc.type = type;
+    void *copy = acl_allocate_buffer(graph->arena, (uint64_t)acl_desc_bytes(&desc));
+    acl_convert(&value->desc, acl_constant_data(graph->arena, value), &desc, copy);
+    if (value->lazy)
+        acl_release_constant(value);
+    return copy;
+}
+
+void acl_set_lazy_dequantised(const acl_graph *graph, const acl_node *node)
+{
+    acl_value *from = acl_node_value(node, ACL_QUANTIZE_X);
+    const acl_lazy_constant *source = lazy_of(graph->arena, from);
+    dequantised self = {{write_dequantised, ACL_F32, source->depth + 1},
+                        source,
+                        *(const acl_quantize_params *)node->params,
+                        from->desc.quant.scales,
+                        from->desc.quant.zero_points};
+    if (!acl_is_quantised(&from->desc)) {
+        self.scales = copy_as(graph, ACL_F32, acl_node_value(node, ACL_QUANTIZE_SCALE));
+        self.zero_points = copy_as(graph, ACL_I32, acl_node_value(node, ACL_QUANTIZE_ZERO_POINT));
+    }
+    derive_from(graph, node->outputs.items[0], from,
+                acl_duplicate(graph->arena, &self, 1, sizeof self));
 }

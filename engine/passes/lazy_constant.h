@@ -21,6 +21,8 @@ void acl_set_lazy_converted(const acl_graph *graph, acl_value *constant, acl_val
 /* Its elements are those of `from`, in f32, times a gain for each index of an axis. */
 void acl_set_lazy_scaled(const acl_graph *graph, acl_value *constant, acl_value *from, int axis,
                          const double *gains);
+/* The result of a `dequantize` of constant bytes to f32, whose key is set. */
+void acl_set_lazy_dequantised(const acl_graph *graph, const acl_node *node);
 
 /* Names a constant's contents among those of its model: by the tensor that it comes from, and what
  * was done to that. Only one that a pass wrote out, and that is small, is named by its elements. */

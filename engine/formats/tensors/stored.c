@@ -21,6 +21,15 @@ const acl_stored_type *acl_stored_type_at(size_t index)
     return index < ACL_COUNT(types) ? &types[index] : NULL;
 }
 
+const acl_stored_type *acl_stored_packed(unsigned bits, bool is_signed)
+{
+    static const acl_stored_type packed[2][2] = {
+        {{"U2", NULL, 1, ACL_U8, 2}, {"I2", NULL, 1, ACL_I8, 2}},
+        {{"U4", NULL, 1, ACL_U8, 4}, {"I4", NULL, 1, ACL_I8, 4}},
+    };
+    return &packed[bits == 4][is_signed];
+}
+
 uint64_t acl_little_endian(const unsigned char *bytes, size_t size)
 {
     uint64_t number = 0;
@@ -60,6 +69,18 @@ static void from_bool(const unsigned char *bytes, size_t count, unsigned char *f
         flags[i] = bytes[i] != 0;
 }
 
+/* From element `first` on. */
+static void unpack(const acl_stored_type *stored, const unsigned char *bytes, size_t first,
+                   size_t count, unsigned char *to)
+{
+    const unsigned bits = stored->packed_bits, sign = stored->type == ACL_I8 ? 1U << (bits - 1) : 0;
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t at = (uint64_t)(first + i) * bits;
+        const unsigned field = (bytes[at / 8] >> (at % 8)) & ((1U << bits) - 1);
+        to[i] = (unsigned char)((field ^ sign) - sign);
+    }
+}
+
 static bool needs_converting(const acl_stored_type *stored)
 {
     return stored != &types[stored->type] || stored->type == ACL_BOOL;
@@ -74,6 +95,8 @@ static void convert(const acl_stored_type *stored, const unsigned char *bytes, s
         for (; count - done >= STRETCH; done += STRETCH)
             from_bf16(bytes + 2 * done, STRETCH, (float *)to + done);
         from_bf16(bytes + 2 * done, count - done, (float *)to + done);
+    } else if (stored->packed_bits) {
+        unpack(stored, bytes, 0, count, to);
     } else if (stored->type == ACL_BOOL) {
         from_bool(bytes, count, to);
     } else {
@@ -129,11 +152,26 @@ typedef struct stored_lazy {
     resident *_Atomic resident;
 } stored_lazy;
 
+static void write_packed(const stored_lazy *self, size_t first, size_t count, unsigned char *to)
+{
+    const size_t each = 8 / self->stored->packed_bits;
+    unsigned char piece[4096];
+    for (size_t done = 0, part; done < count; done += part) {
+        const size_t at = (first + done) / each, skipped = (first + done) % each;
+        part = ACL_MIN(count - done, sizeof piece * each - skipped);
+        if (self->file)
+            acl_file_copy(self->file, self->offset + at, (skipped + part + each - 1) / each, piece);
+        unpack(self->stored, self->file ? piece : self->bytes + at, skipped, part, to + done);
+    }
+}
+
 static void write_stored(const acl_lazy_constant *lazy, size_t first, size_t count, void *to)
 {
     const stored_lazy *self = (const stored_lazy *)lazy;
     const size_t size = self->stored->size;
-    if (!self->file) {
+    if (self->stored->packed_bits) {
+        write_packed(self, first, count, to);
+    } else if (!self->file) {
         convert(self->stored, self->bytes + first * size, count, to);
     } else if (!needs_converting(self->stored)) {
         acl_file_copy(self->file, self->offset + first * size, count * size, to);

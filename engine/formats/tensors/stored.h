@@ -10,11 +10,15 @@ typedef struct acl_stored_type {
     const char *safetensors_name;
     const char *npy_name; /* without the byte order; NULL if NumPy has no such type */
     size_t size;
-    acl_type type; /* what it is, or what it is converted to */
+    acl_type type;        /* what it is, or what it is converted to */
+    unsigned packed_bits; /* where a byte holds several, the first in its low bits; or 0 */
 } acl_stored_type;
 
 /* NULL past the last. A type's own index is the entry that needs no conversion. */
 const acl_stored_type *acl_stored_type_at(size_t index);
+
+/* Integers of 2 or 4 bits, which are widened to bytes. */
+const acl_stored_type *acl_stored_packed(unsigned bits, bool is_signed);
 
 /* The elements in `stored->type`, aligned to it: `bytes` itself where that will do, and otherwise a
  * copy in the arena. Never NULL. */
