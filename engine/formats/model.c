@@ -129,14 +129,6 @@ static void open_labels(acl_graph *graph, const acl_model_files *files, acl_map 
 }
 
 #ifndef ACL_WITHOUT_IMPORTERS
-#ifndef ACL_ONNX_TAKES_REQUEST
-#define acl_onnx_read(arena, folder, contents, cut, request, fuse, report)                         \
-    acl_onnx_read(arena, folder, contents, cut, fuse, report)
-#endif
-#ifndef ACL_TFLITE_TAKES_REQUEST
-#define acl_tflite_read(arena, path, contents, request, held, report)                              \
-    acl_tflite_read(arena, path, contents, held, report)
-#endif
 /* The file's name for a value that the graph names otherwise; or else `name` itself. */
 static const char *name_in_file(const acl_graph *graph, const char *name)
 {

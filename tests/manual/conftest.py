@@ -115,16 +115,16 @@ def an_input_for_the_model(desk, path):
     np.save(path, np.random.default_rng(0).random(shape, np.float32))
 
 
-def a_classifier_that_ends_in_hardmax(desk, path):
+def a_classifier_that_ends_in_a_normalizer(desk, path):
     import onnx.parser
 
-    text = """<ir_version: 8, opset_import: ["": 17]>
+    text = """<ir_version: 8, opset_import: ["": 17, "ai.onnx.ml": 1]>
         classifier (float[1,9] x) => (float[1,9] best) {
             scores = Softmax(x)
-            best = Hardmax(scores)
+            best = ai.onnx.ml.Normalizer(scores)
         }"""
     model = onnx.parser.parse_model(text)
-    model.graph.node[1].name = "choose"
+    model.graph.node[1].name = "scale"
     onnx.save(model, path)
 
 
@@ -155,7 +155,7 @@ STAND_INS = {
     "model.tflite": copy_of("models/resnet8_cifar10_fp32.tflite"),
     "input.npy": an_input_for_the_model,
     "values.safetensors": the_references_values,
-    "one_hot.onnx": a_classifier_that_ends_in_hardmax,
+    "pipeline.onnx": a_classifier_that_ends_in_a_normalizer,
     "models/small.yaml": a_model_with_weights_elsewhere,
     "yolox.yaml": the_imported_yolox,
     "parrot.jpg": copy_of("photos/parrot.jpg"),

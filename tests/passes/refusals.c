@@ -92,8 +92,7 @@ Test(refusals, in_a_branch_on_data_fail_only_the_runs_that_take_it)
                          -acl_tensor_element(acl_executor_input(executor, 0), 1));
     }
     cr_expect(graphs_check(on_data));
-    const char *said = files_messages();
-    EXPECT_HOLDS(said, "a run that takes this branch would fail: node");
+    EXPECT_REFUSAL(false, "a run that takes this branch would fail: node");
     EXPECT_REFUSAL(graphs_load(CHOICE(", go: {shape: [], type: bool}", "", "odd")),
                    "2 nodes (Odd)");
 }

@@ -95,16 +95,16 @@ outputs: [y]
 
 
 def test_acl_run_prints_saves_fixes_and_verifies_them(graph, tmp_path, acl_run):
-    path, given = graph(ELAPSED.replace("[y]", "{y: y, t: t}")), tmp_path / "t.npy"
-    np.save(given, T)
+    path, given = graph(ELAPSED.replace("[y]", "{y: y, t: t}").replace("batch, 2", "2")), tmp_path / "t.npy"
+    np.save(given, T[0])
     (line,) = acl_run(path, given, "--save", tmp_path / "y.safetensors")
     assert line["outputs"]["y"]["values"] == EXACT.ravel().tolist()
-    same(aclengine.load_tensors(tmp_path / "y.safetensors")["y"], EXACT)
+    same(aclengine.load_tensors(tmp_path / "y.safetensors")["y"], EXACT[0])
     assert "1700000030 1700000000.3\n" in tool("acl-run", path, given)
     assert "verified" in tool("acl-run", path, given, "--verify")
     tool("acl-run", path, "--fix", "t=1700000030,1700000000.3", "--cut", "y", "--save", given)
-    same(np.load(given), EXACT)
-    np.save(given, T)
+    same(np.load(given), EXACT[0])
+    np.save(given, T[0])
     (line,) = acl_run(path, given, "--precision", "f32")
     assert line["outputs"]["y"]["type"] == "f32"
     assert line["outputs"]["y"]["values"] == NARROW.ravel().tolist()
@@ -120,7 +120,7 @@ def test_a_literal_may_be_too_large_for_f32_only_beside_doubles(graph):
     huge = ELAPSED.replace("1700000000.1", "1.0e300")
     same(aclengine.Model(graph(huge)).executor().run(T)["y"], T - 1e300)
     with pytest.raises(aclengine.InvalidError, match="too large for f32"):
-        aclengine.Model(graph(huge.replace("f64", "f32")))
+        aclengine.Model(graph(huge.replace("f64", "f32"))).executor()
 
 
 def test_a_graph_that_reads_their_bits_keeps_them(graph):

@@ -54,7 +54,7 @@ def test_a_pickle_keeps_the_state_and_not_later_changes_to_the_arguments(graph):
     ("edits", "error", "words"),
     [
         ({"fix": {"gain": "2"}}, TypeError, "can be fixed at numbers"),
-        ({"fix": {"gain": 1e300}}, aclengine.ArgumentError, "overflow float32"),
+        ({"fix": {"gain": 1e300}}, aclengine.InvalidError, "is f32, so it cannot be fixed at 1e"),
         ({"state": {"h*": "h_out"}}, aclengine.ArgumentError, r"one \* in each"),
         ({"cut": ["scaeld"]}, aclengine.Error, "did you mean 'scaled'"),
     ],

@@ -9,7 +9,8 @@ from aclengine import _header
 from conftest import ROOT
 
 HEADER = re.sub(r"/\*.*?\*/", "", (ROOT / "engine/include/aclengine.h").read_text(), flags=re.S)
-HEADER = re.sub(r"typedef struct acl_custom_\w+ \{.*?\}", "", HEADER, flags=re.S)  # C's alone
+# Only C registers custom operators.
+HEADER = re.sub(r"typedef struct acl_custom_node .*?#endif\s*;", "", HEADER, flags=re.S)
 SCALARS = {
     "void": None,
     "size_t": ctypes.c_size_t,

@@ -41,14 +41,16 @@ Test(acl_check, json_has_an_entry_for_each_result)
     const tool_outcome *outcome = ACL_CHECK("--json", "--dim", "batch=2", "good.yaml");
     tool_expect_lines(outcome, 0, 1);
     tool_expect_json(outcome, "0/ok", "true");
-    tool_expect_json(outcome, "0/inputs", "[{'name': 'x', 'type': 'f32', 'shape': [2, 3, 8, 8]}]");
+    tool_expect_json(outcome, "0/inputs",
+                     "[{'name': 'x', 'type': 'f32', 'shape': [2, 3, 8, 8], 'aliases': []}]");
     tool_expect_json(outcome, "0/nodes/0",
                      "{'name': 'c', 'op': 'conv', 'type': 'f32', 'shape': [2, 4, 6, 6], 'line': 4,"
                      " 'parameters': 112, 'multiply_adds': 7776}");
     tool_expect_json(outcome, "0/nodes/1/name", "'a'");
     tool_expect_json(outcome, "0/nodes/2/name", "'b'");
-    tool_expect_json(outcome, "0/outputs/1",
-                     "{'name': 'second', 'from': 'b', 'type': 'f32', 'shape': [2, 2, 6, 6]}");
+    tool_expect_json(
+        outcome, "0/outputs/1",
+        "{'name': 'second', 'from': 'b', 'type': 'f32', 'shape': [2, 2, 6, 6], 'aliases': []}");
     tool_expect_json(outcome, "0/totals/multiply_adds", "7776");
     cr_expect_geq(json_integer_value(tool_json(outcome, "0/totals/peak_bytes")), 2 * 3 * 64 * 4);
 }
