@@ -38,6 +38,11 @@ typedef struct chunk {
     max_align_t bytes[];
 } chunk;
 
+typedef struct slab {
+    struct slab *next;
+    acl_pages pages;
+} slab;
+
 struct acl_arena {
     acl_arena *children, *next_sibling;
     acl_arena **link; /* what points to it in its parent's list, or NULL */
@@ -47,10 +52,12 @@ struct acl_arena {
     unsigned char *free_bytes; /* the unused end of the newest shared chunk */
     size_t free_count;
 
-    acl_pages *slab; /* the newest mapping, of which buffers have taken `slab_used` bytes */
+    slab *slabs;       /* mappings; buffers have taken `slab_used` bytes of the first */
+    slab *spare_slabs; /* those from before the last reset, whose pages need no faulting in */
     size_t slab_used;
     size_t least_slab; /* 0 if each large buffer is mapped by itself */
     uint64_t bytes;
+    bool was_reset;
 };
 
 static _Thread_local jmp_buf *innermost_guard;
@@ -124,6 +131,15 @@ static void free_chunks(chunk *piece)
     }
 }
 
+static void free_slabs(slab *mapping)
+{
+    for (slab *next; mapping; mapping = next) {
+        next = mapping->next;
+        acl_pages_shrink(&mapping->pages, 0);
+        free(mapping);
+    }
+}
+
 static void release_resources(acl_arena *arena)
 {
     for (acl_arena *child = arena->children, *next; child; child = next) {
@@ -136,6 +152,7 @@ static void release_resources(acl_arena *arena)
         free(entry);
     }
     free_chunks(arena->chunks);
+    free_slabs(arena->spare_slabs);
 }
 
 void acl_arena_destroy(acl_arena *arena)
@@ -143,6 +160,7 @@ void acl_arena_destroy(acl_arena *arena)
     if (!arena)
         return;
     release_resources(arena);
+    free_slabs(arena->slabs);
     free_chunks(arena->shared);
     free_chunks(arena->spare);
     acl_arena_detach(arena);
@@ -159,8 +177,11 @@ void acl_arena_reset(acl_arena *arena)
         piece->next = arena->spare;
         arena->spare = piece;
     }
-    *arena = (acl_arena){
-        .next_sibling = arena->next_sibling, .link = arena->link, .spare = arena->spare};
+    *arena = (acl_arena){.next_sibling = arena->next_sibling,
+                         .link = arena->link,
+                         .spare = arena->spare,
+                         .spare_slabs = arena->slabs,
+                         .was_reset = true};
 }
 
 void acl_arena_defer(acl_arena *arena, void (*release)(void *resource), void *resource)
@@ -229,8 +250,8 @@ void acl_arena_expect(acl_arena *arena, uint64_t bytes)
 
 void acl_arena_trim(acl_arena *arena)
 {
-    if (arena->slab)
-        acl_pages_shrink(arena->slab, arena->slab_used);
+    if (arena->slabs && arena->least_slab)
+        acl_pages_shrink(&arena->slabs->pages, arena->slab_used);
 }
 
 uint64_t acl_arena_bytes(const acl_arena *arena)
@@ -238,31 +259,50 @@ uint64_t acl_arena_bytes(const acl_arena *arena)
     return arena->bytes;
 }
 
-static void unmap(void *pages)
+/* The smallest that will do, unless it is far too large; or NULL. */
+static slab *take_spare_slab(acl_arena *arena, size_t bytes)
 {
-    acl_pages_shrink(pages, 0);
+    slab **best = NULL;
+    for (slab **link = &arena->spare_slabs; *link; link = &(*link)->next) {
+        const size_t size = (*link)->pages.size;
+        if (size >= bytes && size / 4 <= bytes && (!best || size < (*best)->pages.size))
+            best = link;
+    }
+    slab *taken = best ? *best : NULL;
+    if (taken)
+        *best = taken->next;
+    return taken;
+}
+
+static slab *map_slab(size_t bytes)
+{
+    slab *mapping = malloc(sizeof *mapping);
+    if (mapping && acl_pages_map(&mapping->pages, bytes))
+        return mapping;
+    free(mapping);
+    acl_out_of_memory();
 }
 
 static void add_slab(acl_arena *arena, size_t bytes)
 {
     acl_arena_trim(arena);
-    acl_pages *slab = ACL_NEW(arena, acl_pages);
     bytes = ACL_MAX(bytes, arena->least_slab);
     if (arena->least_slab && bytes % ACL_HUGE_PAGE_BYTES >= WORTH_A_HUGE_PAGE)
         bytes = acl_round_up_to(bytes, ACL_HUGE_PAGE_BYTES);
-    if (!acl_pages_map(slab, bytes))
-        acl_out_of_memory();
-    acl_arena_defer(arena, unmap, slab);
-    arena->slab = slab;
+    slab *mapping = take_spare_slab(arena, bytes);
+    if (!mapping) /* with room for the next time, when a size from data may be a little larger */
+        mapping = map_slab(bytes + (arena->was_reset ? bytes / 8 : 0));
+    mapping->next = arena->slabs;
+    arena->slabs = mapping;
     arena->slab_used = 0;
 }
 
 static void *take_from_slab(acl_arena *arena, size_t bytes)
 {
     bytes = acl_round_up_to(bytes, ACL_ALIGNMENT);
-    if (!arena->slab || bytes > arena->slab->size - arena->slab_used)
+    if (!arena->slabs || bytes > arena->slabs->pages.size - arena->slab_used)
         add_slab(arena, bytes);
-    void *memory = arena->slab->start + arena->slab_used;
+    void *memory = arena->slabs->pages.start + arena->slab_used;
     arena->slab_used += bytes;
     return memory;
 }

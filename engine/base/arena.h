@@ -40,7 +40,7 @@ void acl_arena_detach(acl_arena *arena);
 void acl_arena_move(acl_arena *child, acl_arena *parent);
 /* Destroys the children, calls what was deferred (last first), and frees the memory. */
 void acl_arena_destroy(acl_arena *arena);
-/* The same, but the arena stays, and keeps its chunks for what is allocated next. */
+/* The same, but the arena stays, and keeps its chunks and mappings for what is allocated next. */
 void acl_arena_reset(acl_arena *arena);
 /* If memory runs out here, `release` is called before leaving. */
 void acl_arena_defer(acl_arena *arena, void (*release)(void *resource), void *resource);

@@ -231,6 +231,18 @@ static uint64_t constant_bytes(const acl_plan *plan)
     return bytes;
 }
 
+static bool searches_its_inputs(const acl_graph *checked)
+{
+    bool reads = false, searches = false;
+    for (size_t i = 0; i < checked->inputs.count; i++)
+        reads |= checked->inputs.items[i].value->is_evaluated;
+    for (size_t i = 0; reads && i < checked->nodes.count; i++) {
+        const acl_node *node = checked->nodes.items[i];
+        searches |= node->op->flags & ACL_OP_SIZED_BY_DATA && node->outputs.items[0]->is_evaluated;
+    }
+    return searches;
+}
+
 const acl_program *acl_program_prepare(acl_plan *plan, acl_weight_cache *cache, acl_pool *pool,
                                        acl_device *device, acl_report *report)
 {
@@ -238,7 +250,8 @@ const acl_program *acl_program_prepare(acl_plan *plan, acl_weight_cache *cache, 
     acl_program *program = ACL_NEW(plan->arena, acl_program);
     *program = (acl_program){plan,
                              {ACL_NEW_ARRAY(plan->arena, acl_kernel, count)},
-                             ACL_NEW_ARRAY(plan->arena, acl_weight_entries, count)};
+                             ACL_NEW_ARRAY(plan->arena, acl_weight_entries, count),
+                             .searches = searches_its_inputs(plan->checked)};
 
     acl_arena *kept = acl_arena_child(plan->arena);
     constant_store constants = open_constants(plan, kept, pool);

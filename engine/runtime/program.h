@@ -20,6 +20,9 @@ typedef struct acl_program {
     acl_weight_entries *entries; /* by the id of a node: what its kernel has in the weight cache */
     uint64_t weight_bytes;       /* on the host: packed, or read as they are */
     uint64_t reused_bytes;       /* of packed weights, on either side, that the cache had */
+    /* Its shape program searches the data of its inputs. That seldom repeats, so it is neither kept
+     * nor compared: each run reshapes, and reads those inputs where they lie. */
+    bool searches;
 } acl_program;
 
 /* For a plan that was built for running. It lives in the plan's arena. `device` is open if the plan

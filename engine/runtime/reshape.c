@@ -375,7 +375,10 @@ static bool take_inputs(acl_arena *arena, const acl_reshaper *self, const acl_gi
             return false;
         memcpy(input->desc.shape, desc->shape, sizeof desc->shape);
         if (input->is_evaluated)
-            input->data = acl_duplicate(arena, given[i].data, (size_t)acl_desc_bytes(desc), 1);
+            input->data =
+                self->program->searches && given[i].data
+                    ? given[i].data
+                    : acl_duplicate(arena, given[i].data, (size_t)acl_desc_bytes(desc), 1);
         if (self->is_condition[input->id] &&
             !same_data(input, acl_graph_entry(self->program->plan->checked, i)))
             return false;

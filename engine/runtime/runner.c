@@ -312,7 +312,7 @@ acl_runner *acl_runner_create(acl_arena *arena, acl_machine *machine, acl_shared
 bool acl_runner_fits(const acl_runner *runner, const acl_given_value *given)
 {
     const acl_graph *checked = runner->plan.checked;
-    bool fits = runner->is_shaped;
+    bool fits = runner->is_shaped && !runner->program->searches;
     for (size_t i = 0; fits && i < acl_graph_entry_count(checked); i++) {
         const acl_value *input = acl_graph_entry(checked, i);
         const size_t read = input->is_evaluated ? (size_t)acl_desc_bytes(&input->desc) : 0;

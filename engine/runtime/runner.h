@@ -86,7 +86,8 @@ typedef struct acl_runner {
 acl_runner *acl_runner_create(acl_arena *arena, acl_machine *machine, acl_shared *shared,
                               const acl_program *program);
 
-/* Whether it is shaped for these inputs, and has read the same in those that give shapes. */
+/* Whether it is shaped for these inputs, and has read the same in those that give shapes. One that
+ * searches them never is. */
 bool acl_runner_fits(const acl_runner *runner, const acl_given_value *given);
 /* As acl_reshape(). */
 bool acl_runner_reshape(acl_runner *runner, const acl_reshaping *reshaping);

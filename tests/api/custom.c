@@ -269,8 +269,8 @@ Test(custom, infer_is_given_constants_and_attributes_of_every_kind)
 Test(custom, mistakes_of_a_graph_or_of_infer_are_refused)
 {
     register_probe();
-    EXPECT_REFUSAL(graphs_load(PROBE("in: x")), "gave output 1 a negative extent");
-    EXPECT_REFUSAL(graphs_load(PROBE("attributes: {rank: 9}")), "gave output 1 a rank");
+    EXPECT_REFUSAL(graphs_prepare(PROBE("in: x")), "gave output 1 a negative extent");
+    EXPECT_REFUSAL(graphs_prepare(PROBE("attributes: {rank: 9}")), "gave output 1 a rank");
     EXPECT_REFUSAL(graphs_load(PROBE("attributes: [1]")), "'attributes' takes a mapping");
     EXPECT_REFUSAL(graphs_load(PROBE("attributes: {a: 1, a: 2}")), "'a' is given twice");
     EXPECT_REFUSAL(graphs_load(PROBE("attributes: {a: [b, [1]]}")), "'a' takes texts");

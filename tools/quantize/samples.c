@@ -78,8 +78,8 @@ static void destroy_executor(void *resource)
 quantize_follower *quantize_follower_create(acl_arena *arena, const acl_graph *source)
 {
     quantize_follower *follower = ACL_NEW(arena, quantize_follower);
-    follower->model =
-        (acl_model){acl_shared_create(arena), source, .cache = acl_weight_cache_create(arena)};
+    follower->model = (acl_model){acl_shared_create(arena), source, source,
+                                  .cache = acl_weight_cache_create(arena)};
     acl_arena_defer(arena, destroy_executor, follower);
     return follower;
 }
