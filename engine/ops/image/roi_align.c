@@ -276,6 +276,7 @@ static void take_block(const acl_roi_align_params *params, const float *x, stret
     for (int64_t row = down.first; row < down.end; row++) {
         for (int64_t column = across.first; column < across.end; column++) {
             const float *pixel = x + (row * params->extents[1] + column) * params->channels;
+#pragma GCC unroll 4
             for (int i = 0; i < BLOCK; i++)
                 largest[i] = (pixel[i] > largest[i]) | isnan(pixel[i]) ? pixel[i] : largest[i];
         }
@@ -317,12 +318,17 @@ static void take_maxima(const acl_node *node, const acl_data *data, int64_t regi
     }
 }
 
-static void reference_pool(const acl_node *node, const acl_data *data)
+void acl_roi_pool_regions(const acl_node *node, const acl_data *data, int64_t first, int64_t end)
 {
     const acl_roi_align_params *params = node->params;
-    for (int64_t region = 0; region < acl_node_output(node, 0)->shape[0]; region++)
+    for (int64_t region = first; region < end; region++)
         for (int64_t bin = 0; bin < params->size[0] * params->size[1]; bin++)
             take_maxima(node, data, region, bin);
+}
+
+static void reference_pool(const acl_node *node, const acl_data *data)
+{
+    acl_roi_pool_regions(node, data, 0, acl_node_output(node, 0)->shape[0]);
 }
 
 const acl_op acl_op_roi_pool = {

@@ -1,4 +1,4 @@
-/* roi_align, as back ends see it. */
+/* roi_align and roi_pool, as back ends see it. */
 
 #ifndef ACL_OPS_IMAGE_ROI_ALIGN_H
 #define ACL_OPS_IMAGE_ROI_ALIGN_H
@@ -31,5 +31,8 @@ bool acl_roi_locate(const acl_roi_samples *along, int64_t sample, int64_t extent
                     acl_resize_source pair[2]);
 /* -1 if it is not in the batch, which only a run without checks lets through. */
 int64_t acl_roi_image(const acl_node *node, const acl_data *data, int64_t region);
+
+/* Runs roi_pool on the regions from `first` up to but not including `end`. */
+void acl_roi_pool_regions(const acl_node *node, const acl_data *data, int64_t first, int64_t end);
 
 #endif

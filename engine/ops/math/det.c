@@ -72,28 +72,39 @@ static inline void multiply(product *self, double factor)
 
 typedef double f64x2 __attribute__((vector_size(16), may_alias));
 
-/* Eliminates column k within the panel from `first` to `end`, and leaves each row's factor in it.
+/* These order as the magnitudes do, with NaN last, and compare without a branch. */
+static inline uint64_t magnitude_bits(const double *number)
+{
+    uint64_t bits;
+    memcpy(&bits, number, sizeof bits);
+    return bits << 1;
+}
+
+/* Eliminates column `first + k` within a panel of `width`, and leaves each row's factor in it.
  * Returns the pivot, negated if rows were swapped. */
-static double eliminate(double *matrix, int64_t order, int64_t first, int64_t k, int64_t end)
+__attribute__((always_inline)) static inline double eliminate(double *matrix, int64_t order,
+                                                              int64_t first, int k, int width)
 {
     const int64_t pitch = pitch_of(order);
-    double *top = matrix + k * pitch, *best = top, *bottom = matrix + order * pitch;
-    double largest = fabs(top[k]);
-    for (double *row = top + pitch; row < bottom; row += pitch) {
-        if (fabs(row[k]) > largest || isnan(row[k])) {
-            largest = fabs(row[k]);
-            best = row;
-        }
+    double *top = matrix + (first + k) * pitch + first, *best = top;
+    const int64_t rows = order - first - k;
+    uint64_t largest = magnitude_bits(top + k);
+    for (int64_t i = 1; i < rows; i++) {
+        const uint64_t bits = magnitude_bits(top + i * pitch + k);
+        best = bits > largest ? top + i * pitch : best;
+        largest = ACL_MAX(bits, largest);
     }
-    for (int64_t j = first; j < order && best != top; j += 2) {
+    for (int64_t j = 0; j < order - first && best != top; j += 2) {
         const f64x2 held = *(f64x2 *)(top + j);
         *(f64x2 *)(top + j) = *(f64x2 *)(best + j);
         *(f64x2 *)(best + j) = held;
     }
     const double pivot = top[k];
-    for (double *row = top + pitch; row < bottom && pivot != 0; row += pitch) {
+    for (int64_t i = 1; i < rows && pivot != 0; i++) {
+        double *row = top + i * pitch;
         const double factor = row[k] /= pivot;
-        for (int64_t j = k + 1; j < end; j++)
+#pragma GCC unroll 3
+        for (int j = k + 1; j < width; j++)
             row[j] -= factor * top[j];
     }
     return best == top ? pivot : -pivot;
@@ -105,11 +116,16 @@ static void update(double *matrix, int64_t order, int64_t first)
 {
     const int64_t pitch = pitch_of(order), pairs = pitch / 2, end = first + PANEL;
     f64x2 *top = (f64x2 *)matrix + first * pairs;
-    for (int i = 1; i < PANEL; i++) {
-        for (int k = 0; k < i; k++) {
-            const double factor = matrix[(first + i) * pitch + first + k];
-            for (int64_t j = end / 2; 2 * j < order; j++)
-                top[i * pairs + j] -= factor * top[k * pairs + j];
+    const double *triangle = matrix + first * pitch + first;
+    for (int64_t j = end / 2; 2 * j < order; j++) {
+        f64x2 column[PANEL];
+#pragma GCC unroll 4
+        for (int i = 0; i < PANEL; i++) {
+            column[i] = top[i * pairs + j];
+#pragma GCC unroll 4
+            for (int k = 0; k < i; k++)
+                column[i] -= triangle[i * pitch + k] * column[k];
+            top[i * pairs + j] = column[i];
         }
     }
     for (double *row = matrix + end * pitch; row < matrix + order * pitch; row += 2 * pitch) {
@@ -134,13 +150,15 @@ static void update(double *matrix, int64_t order, int64_t first)
 static double determinant(double *matrix, int64_t order)
 {
     product pivots = {1, 0};
-    for (int64_t first = 0; first < order; first += PANEL) {
-        const int64_t end = ACL_MIN(first + PANEL, order);
-        for (int64_t k = first; k < end; k++)
-            multiply(&pivots, eliminate(matrix, order, first, k, end));
-        if (end < order)
-            update(matrix, order, first);
+    int64_t first = 0;
+    for (; first + PANEL <= order; first += PANEL) {
+#pragma GCC unroll 4
+        for (int k = 0; k < PANEL; k++)
+            multiply(&pivots, eliminate(matrix, order, first, k, PANEL));
+        update(matrix, order, first);
     }
+    for (int k = 0; first + k < order; k++)
+        multiply(&pivots, eliminate(matrix, order, first, k, (int)(order - first)));
     return pivots.exponent == 0 ? pivots.fraction : scalbln(pivots.fraction, pivots.exponent);
 }
 
@@ -155,9 +173,11 @@ static void reference(const acl_node *node, const acl_data *data)
     for (int64_t i = 0, read = 0; i < count; i++) {
         for (int64_t row = 0; row < order; row++, read += order) {
             double *to = matrix + row * pitch;
-            for (int64_t j = 0; j < order && x.type == ACL_F32; j++)
-                to[j] = ((const float *)elements)[read + j];
-            for (int64_t j = 0; j < order && x.type != ACL_F32; j++)
+            int64_t j = 0;
+            for (; j + 4 <= order && x.type == ACL_F32; j += 4)
+                for (int k = 0; k < 4; k++)
+                    to[j + k] = ((const float *)elements)[read + j + k];
+            for (; j < order; j++)
                 to[j] = acl_load(&x, elements, read + j);
         }
         acl_store(result, data->outputs[0], i, determinant(matrix, order));
