@@ -46,7 +46,7 @@ Test(log, is_told_the_choices_and_nothing_by_a_run)
 
 Test(log, is_told_of_nodes_that_fall_back)
 {
-    graphs_run("inputs: {x: {shape: [2, 3], type: i64}}\n"
+    graphs_run("inputs: {x: {shape: [2, 3]}}\n"
                "nodes: [{name: y, op: log_cumsum_exp, axis: 1}]\noutputs: [y]");
     EXPECT_LOGGED("note: log_cumsum_exp 'y': it falls back to reference: ");
 }

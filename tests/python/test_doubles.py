@@ -95,7 +95,10 @@ outputs: [y]
 
 
 def test_acl_run_prints_saves_fixes_and_verifies_them(graph, tmp_path, acl_run):
-    path, given = graph(ELAPSED.replace("[y]", "{y: y, t: t}").replace("batch, 2", "2")), tmp_path / "t.npy"
+    path, given = (
+        graph(ELAPSED.replace("[y]", "{y: y, t: t}").replace("batch, 2", "2")),
+        tmp_path / "t.npy",
+    )
     np.save(given, T[0])
     (line,) = acl_run(path, given, "--save", tmp_path / "y.safetensors")
     assert line["outputs"]["y"]["values"] == EXACT.ravel().tolist()

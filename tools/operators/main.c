@@ -183,8 +183,12 @@ static probe_examples probe_find_examples(acl_arena *arena, const acl_op *op)
 static bool runs_somewhere(const acl_backend *backend, const acl_node *node)
 {
     for (size_t i = 0; acl_target_name(i); i++) {
-        const acl_target *target = acl_target_find(acl_target_name(i));
-        if (target && !backend->refusal(node, target))
+        const acl_target *named = acl_target_find(acl_target_name(i));
+        if (!named)
+            continue;
+        acl_target target = *named;
+        target.gpu.has_doubles = true;
+        if (!backend->refusal(node, &target))
             return true;
     }
     return false;
@@ -217,9 +221,10 @@ static const char introduction[] =
     "`NAME.operand`. One that is *a key of its own* is written as `accumulate: sum` is.\n\n"
     "The table gives the types of the first operand (of `where`, the second) that each back\n"
     "end takes. A back end may still decline some attributes, shapes or mixes of types, and\n"
-    "the node then runs on another; `acl-check --plan` says where and why. *Floats* are f32\n"
-    "and f16. *Integers* are i8, u8, i16, u16, i32, u32 and i64 without a scale; with one,\n"
-    "they are *quantised*. The cpu also runs f16 wherever it runs f32, by widening it.\n\n";
+    "the node then runs on another; `acl-check --plan` says where and why. *Floats* are f16,\n"
+    "f32 and f64. *Integers* are i8, u8, i16, u16, i32, u32 and i64 without a scale; with one,\n"
+    "they are *quantised*. The cpu also runs f16 wherever it runs f32, by widening it. OpenCL\n"
+    "runs f64 only on a device that has doubles.\n\n";
 
 static acl_phrase types_phrase(unsigned types)
 {
