@@ -369,6 +369,21 @@ def test_a_spectrum_has_any_lengths_and_any_frames(tmp_path, lengths, constant):
     expect_same(got, {"REAL": np.float32(want.real), "IMAG": np.float32(want.imag)})
 
 
+def test_complex_numbers_are_multiplied_added_and_cast(tmp_path):
+    x, turns = fed(2, 1, 8), Tensor(np.complex64(np.exp(1j * np.arange(5))), constant=True)
+    spectrum, turned, level, less = (Tensor(dtype=np.complex64) for _ in range(4))
+    model = Model(
+        Operator("RFFT2D", [x, ints([1, 8])], [spectrum]),
+        Operator("MUL", [spectrum, turns], [turned]),
+        Operator("CAST", [fed(5)], [level]),
+        Operator("SUB", [turned, level], [less]),
+        *(Operator(name, [less], [Tensor(name=name)]) for name in ("CAST", "IMAG")),
+    )
+    want = np.fft.rfft(x.data) * turns.data - noise(5)
+    got = ask_engine(tmp_path, model.contents(), model.feed)
+    expect_same(got, {"CAST": np.float32(want.real), "IMAG": np.float32(want.imag)})
+
+
 def test_doubles_stay_doubles(tmp_path):
     inputs = [
         Tensor(np.float64([1_700_000_030])),
@@ -526,6 +541,21 @@ def test_an_operator_in_an_arm_refuses_only_what_takes_that_arm(tmp_path, is_con
     x = fed(2, 3)
     np.testing.assert_array_equal(answer(tmp_path, model_of(True)), x.data + stored(3).data)
     assert "(MyOp)" in errors(tmp_path, model_of(False))[0]
+
+
+def test_a_custom_operators_options_are_its_attributes(tmp_path):
+    given = flexbuffers.Dumps({"count": -3, "gains": [0.5, 2], "mode": "fast", "nested": {"a": 1}})
+    arms = options("If", thenSubgraphIndex=1, elseSubgraphIndex=2)
+    model = Model(Operator("IF", [ints([True], bool), fed(2, 3)], [Tensor()], arms))
+    add_arm(model, "ADD")
+    add_arm(model, "MyOp")
+    model.file.subgraphs[2].operators[0].customOptions = list(given)
+    (tmp_path / "m.tflite").write_bytes(model.contents())
+    subprocess.check_output(["acl-import", "m.tflite", "-o", "m.yaml"], cwd=tmp_path)
+    text = (tmp_path / "m.yaml").read_text()
+    for words in ("MyOp", "count: -3", "gains: [0.5, 2", 'mode: "fast"', "custom_options"):
+        assert words in text
+    assert "nested:" not in text
 
 
 def test_a_mean_or_a_deviation_gives_quantised_bytes_no_range(tmp_path, tool):

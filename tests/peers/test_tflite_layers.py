@@ -287,6 +287,13 @@ def test_a_blockwise_table_gives_its_rows_in_floats(tmp_path, blocks):
         np.testing.assert_array_equal(*ask_litert(model).values(), want)
 
 
+def test_a_blockwise_table_may_give_f16(tmp_path):
+    inputs = [ints([2, 0], constant=False), stored(3, 64, dtype=np.int8)]
+    model = Model(Operator("EMBEDDING_LOOKUP", inputs, [Tensor(dtype=np.float16)]))
+    make_blockwise(model, inputs[1], 4, [1, 32])
+    compare(tmp_path, model)
+
+
 def test_blockwise_weights_may_be_dequantised_by_the_model(tmp_path):
     weight, real = stored(4, 64, dtype=np.int8), Tensor(shape=(4, 64))
     x = fed(4, 64)

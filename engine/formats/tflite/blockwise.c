@@ -41,7 +41,7 @@ bool acl_tflite_read_blocks(acl_tflite_reader *reader, acl_tflite_scope *scope,
         blocks->extents[axis] = extent;
         grid.shape[axis] = fit ? (desc->shape[axis] + extent - 1) / extent : 0;
     }
-    if (!fit || !tensor->data)
+    if (!fit || !(tensor->data || tensor->value))
         return acl_tflite_error(reader, "tensor '%s' has blockwise scales, but %s", tensor->name,
                                 fit ? "is not a constant" : "its blocks do not suit its shape");
 
@@ -53,8 +53,9 @@ bool acl_tflite_read_blocks(acl_tflite_reader *reader, acl_tflite_scope *scope,
         acl_tflite_plain_tensor_at(reader, scope, acl_flat_int(details, SCALES, 0));
     const bool has_scales = take_grid(scales, ACL_FLOAT_TYPES, grid, &blocks->scales);
     if (!has_scales || (index > 0 && !blocks->has_zero_points))
-        return acl_tflite_error(reader, "tensor '%s' needs a constant with %s for each of its %" PRId64 " blocks",
-                                tensor->name, has_scales ? "a zero point" : "a scale", acl_desc_count(&grid));
+        return acl_tflite_error(
+            reader, "tensor '%s' needs a constant with %s for each of its %" PRId64 " blocks",
+            tensor->name, has_scales ? "a zero point" : "a scale", acl_desc_count(&grid));
     tensor->blocks = blocks;
     return true;
 }
@@ -83,16 +84,18 @@ acl_tflite_tensor *acl_tflite_unblock(acl_tflite_call *call, acl_tflite_tensor *
                                       acl_tflite_tensor *rows)
 {
     acl_tflite_blocks *blocks = x->blocks;
+    const acl_type type = call->out[0] && call->out[0]->desc.type == ACL_F16 ? ACL_F16 : ACL_F32;
     acl_tflite_tensor *stored = x;
     if (rows)
         stored = acl_tflite_with(ACL_TFLITE_OP(call, "gather", x, rows), "negative_indices", false);
     acl_tflite_settle(call, stored);
-    acl_tflite_tensor *scales = grid_for(call, x, &blocks->scales, ACL_F32, rows);
+    acl_tflite_tensor *scales = grid_for(call, x, &blocks->scales, type, rows);
     acl_tflite_tensor *zero_points =
-        blocks->has_zero_points ? grid_for(call, x, &blocks->zero_points, x->desc.type, rows) : NULL;
+        blocks->has_zero_points ? grid_for(call, x, &blocks->zero_points, x->desc.type, rows)
+                                : NULL;
     acl_tflite_tensor *y = ACL_TFLITE_OP(call, "dequantize", stored, scales, zero_points);
     acl_tflite_with(y, "block_size", blocks->extents[x->desc.rank - 1]);
     y->desc = x->desc;
-    y->desc.type = ACL_F32;
+    y->desc.type = type;
     return acl_tflite_with(y, "axis", -1);
 }

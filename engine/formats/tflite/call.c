@@ -288,9 +288,10 @@ static void check_tensors(acl_tflite_call *call)
             acl_tflite_refuse(call, "it cannot read '%s', which is a resource", input->name);
         if (!input || input->lack || is_written(input))
             continue;
-        if (acl_desc_count(&input->desc) == 0)
+        if (acl_desc_count(&input->desc) == 0 && !input->imaginary)
             input->data = ACL_NEW(call->reader->arena, int64_t);
-        else if (!input->is_state || !call->row->has_state || i < call->row->inputs)
+        else if (!input->is_state || input->imaginary || !call->row->has_state ||
+                 i < call->row->inputs)
             acl_tflite_refuse(call, "it reads '%s', which no earlier operator writes", input->name);
     }
     for (size_t i = 0; i < call->output_count; i++) {
@@ -307,10 +308,10 @@ static void check_tensors(acl_tflite_call *call)
                                                                   : "which is unknown");
 }
 
-static void build(acl_tflite_call *call)
+static void build(acl_tflite_call *call, acl_tflite_builder *builder)
 {
     take_inputs(call);
-    acl_tflite_tensor *result = call->refused ? NULL : call->row->build(call);
+    acl_tflite_tensor *result = call->refused ? NULL : builder(call);
     if (result)
         acl_tflite_give(call, 0, result);
     for (size_t i = 0; i < call->output_count; i++)
@@ -344,15 +345,17 @@ static size_t count_complex(acl_tflite_tensor *const *tensors, size_t count)
 }
 
 /* An operator that moves complex numbers is built twice, first for their imaginary parts. */
-static void build_imaginary(acl_tflite_call *call)
+static void build_any(acl_tflite_call *call)
 {
+    const acl_tflite_row *row = call->row;
     size_t inputs = count_complex(call->in, call->input_count),
            outputs = count_complex(call->out, call->output_count);
-    if (outputs == 0 ? inputs == 0 || call->row->knows_complex
-                     : call->row->build == acl_tflite_rfft)
+    if (inputs + outputs == 0 || (row->on_complex && call->output_count == 1)) {
+        build(call, inputs + outputs == 0 ? row->build : row->on_complex);
         return;
-    if (call->row->quant_mode != ACL_TFLITE_MOVES || inputs == 0 || outputs != call->output_count) {
-        acl_tflite_refuse(call, "the engine has no arithmetic on complex numbers");
+    }
+    if (row->quant_mode != ACL_TFLITE_MOVES || inputs == 0 || outputs != call->output_count) {
+        acl_tflite_refuse(call, "the engine lacks it for complex numbers");
         return;
     }
     acl_arena *arena = call->reader->arena;
@@ -361,8 +364,9 @@ static void build_imaginary(acl_tflite_call *call)
         acl_names_take(arena, &call->reader->names, acl_format(arena, "%s.imaginary", call->name));
     imaginary.in = imaginary_parts(call, call->in, call->input_count);
     imaginary.out = imaginary_parts(call, call->out, call->output_count);
-    build(&imaginary);
+    build(&imaginary, row->build);
     call->refused = imaginary.refused;
+    build(call, row->build);
 }
 
 static acl_flat_table options_in(acl_flat_table table)
@@ -479,8 +483,7 @@ static const char *reason_for_unknown(const acl_tflite_call *call)
 {
     if (strcmp(call->row->name, "edgetpu-custom-op") == 0)
         return "it is code for an Edge TPU; the model that it was compiled from is usually "
-               "published "
-               "beside it, without '_edgetpu' in its name";
+               "published beside it, without '_edgetpu' in its name";
     if (call->refused || call->scope->initialises)
         return "the engine has no such operator";
     return NULL;
@@ -533,9 +536,7 @@ void acl_tflite_read_operator(acl_tflite_reader *reader, acl_tflite_scope *scope
         acl_tflite_call own = call; /* whose inputs the builder may replace */
         own.in = acl_duplicate(reader->arena, call.in, ACL_MAX(inputs.count, ACL_TFLITE_INPUTS),
                                sizeof(acl_tflite_tensor *));
-        build_imaginary(&own);
-        if (!own.refused && !reader->file.damaged)
-            build(&own);
+        build_any(&own);
         call.refused = own.refused || reason;
     }
     if ((call.row->build && !call.refused) || leave_to_validation(&call))

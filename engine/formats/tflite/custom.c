@@ -63,6 +63,6 @@ void acl_tflite_custom_node(acl_tflite_call *call, const char *reason)
         output->data = NULL;
         output->blocks = NULL;
         if (output->imaginary)
-            output->imaginary->value = output->value;
+            *output->imaginary = (acl_tflite_tensor){"", .value = output->value};
     }
 }

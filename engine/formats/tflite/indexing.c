@@ -122,9 +122,7 @@ acl_tflite_tensor *acl_tflite_embedding(acl_tflite_call *call)
         return from_zero(ACL_TFLITE_OP(call, "gather", table, call->in[0]));
     if (table->desc.rank < 2 || call->in[0]->desc.rank != 1)
         return acl_tflite_refuse(call, "it must take a vector of rows from a matrix");
-    acl_tflite_tensor *rows = acl_tflite_unblock(call, table, call->in[0]);
-    const acl_type type = call->out[0]->desc.type;
-    return type == ACL_F32 ? rows : acl_tflite_cast(call, rows, type);
+    return acl_tflite_unblock(call, table, call->in[0]);
 }
 
 /* A vector with an item for each row of x, as it broadcasts with x. */
@@ -148,7 +146,8 @@ acl_tflite_tensor *acl_tflite_look_up(acl_tflite_call *call)
     acl_tflite_with(acl_tflite_with(places, "axis", -1), "keep_dims", false);
     acl_tflite_give(call, 1, acl_tflite_cast(call, found, ACL_U8));
     acl_tflite_tensor *rows = ACL_TFLITE_OP(call, "gather", values, places);
-    return ACL_TFLITE_OP(call, "where", for_rows(call, found, values), rows, zero_like(call, values));
+    return ACL_TFLITE_OP(call, "where", for_rows(call, found, values), rows,
+                         zero_like(call, values));
 }
 
 static acl_tflite_tensor *scatter(acl_tflite_call *call, acl_tflite_tensor *x,
@@ -190,7 +189,8 @@ acl_tflite_tensor *acl_tflite_sparse_embedding(acl_tflite_call *call)
     }
     acl_tflite_tensor *rows = from_zero(ACL_TFLITE_OP(call, "gather", table, call->in[IDS]));
     rows = ACL_TFLITE_OP(call, "mul", rows, for_rows(call, weights, table));
-    shape = acl_tflite_join(call, shape, acl_tflite_with(ACL_TFLITE_OP(call, "shape", table), "start", 1), 0);
+    shape = acl_tflite_join(call, shape,
+                            acl_tflite_with(ACL_TFLITE_OP(call, "shape", table), "start", 1), 0);
     return scatter(call, acl_tflite_expand(call, zero, shape), places, rows, "add");
 }
 
@@ -299,7 +299,8 @@ acl_tflite_tensor *acl_tflite_update_slice(acl_tflite_call *call)
     for (int axis = -x->desc.rank; axis < 0; axis++) {
         acl_tflite_tensor *size = acl_tflite_extent(call, call->in[1], axis);
         acl_tflite_tensor *extent = acl_tflite_extent(call, x, axis);
-        acl_tflite_tensor *start = ACL_TFLITE_OP(call, "relu", acl_tflite_item(call, starts, 0, axis));
+        acl_tflite_tensor *start =
+            ACL_TFLITE_OP(call, "relu", acl_tflite_item(call, starts, 0, axis));
         start = ACL_TFLITE_OP(call, "min", start, ACL_TFLITE_OP(call, "sub", extent, size));
         acl_tflite_tensor *at =
             ACL_TFLITE_OP(call, "sub", acl_tflite_count(call, ACL_I64, extent, 0), start);

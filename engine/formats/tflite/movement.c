@@ -3,7 +3,7 @@
 #include "base/element.h"
 #include "formats/tflite/reader.h"
 
-/* REAL; and DENSIFY, whose input was filled in when it was read. */
+/* REAL of real numbers; and DENSIFY, whose input was filled in when it was read. */
 acl_tflite_tensor *acl_tflite_same(acl_tflite_call *call)
 {
     return call->in[0];

@@ -6,8 +6,6 @@
 #include "base/diagnostics/sniff.h"
 #include "formats/edits.h"
 
-#define ACL_TFLITE_TAKES_REQUEST
-
 /* A source graph whose constants point into `contents`, which must last as long as the arena.
  * `path` is NULL for a model in memory, and `held` unless the graph is to be cut.
  *

@@ -161,7 +161,7 @@ const char *acl_tflite_name_at(acl_tflite_reader *reader, const acl_tflite_scope
 /* For a tensor whose data was read. False once it is reported what is wrong. */
 bool acl_tflite_read_blocks(acl_tflite_reader *reader, acl_tflite_scope *scope,
                             acl_flat_table details, acl_tflite_tensor *tensor);
-/* A constant with blockwise scales, in f32: all of it, or the rows that a vector lists. */
+/* A constant with blockwise scales, in floats: all of it, or the rows that a vector lists. */
 acl_tflite_tensor *acl_tflite_unblock(acl_tflite_call *call, acl_tflite_tensor *x,
                                       acl_tflite_tensor *rows);
 
@@ -357,8 +357,9 @@ typedef struct acl_tflite_row {
     bool has_state;       /* it takes variable tensors, which start at zero */
     bool takes_variables; /* by their handles, and may assign them; it needs no outputs */
     bool calls; /* a subgraph, whose operators answer for the types of what they are passed */
-    bool knows_blocks;     /* its second input keeps blockwise scales, and is not made f32 */
-    bool knows_complex;    /* of the others, only those that move data take complex tensors */
+    bool knows_blocks; /* its second input keeps blockwise scales, and is not made f32 */
+    /* In place of `build` where a tensor is complex. Without it, only data movement takes those. */
+    acl_tflite_builder *on_complex;
     const char *attribute; /* ours, that its second input sets in acl_tflite_with_attribute() */
 } acl_tflite_row;
 
@@ -413,7 +414,9 @@ acl_tflite_builder acl_tflite_transpose_conv_bias, acl_tflite_pool_with_places, 
     acl_tflite_landmarks_to_matrix;
 
 /* spectrum.c */
-acl_tflite_builder acl_tflite_rfft, acl_tflite_imaginary, acl_tflite_magnitude;
+acl_tflite_builder acl_tflite_rfft, acl_tflite_real_part, acl_tflite_imaginary_part,
+    acl_tflite_magnitude, acl_tflite_complex_sum, acl_tflite_complex_product,
+    acl_tflite_complex_cast;
 
 /* dynamic.c */
 acl_tflite_builder acl_tflite_where, acl_tflite_unique, acl_tflite_suppress, acl_tflite_random,

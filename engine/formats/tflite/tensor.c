@@ -134,8 +134,8 @@ enum { COMPLEX64 = 8, RESOURCE = 13 };
 
 typedef struct element_type {
     const char *name;
-    const char *stored; /* as safetensors names what it becomes; NULL if the engine lacks it */
-    int packed_bits;    /* where a byte holds several, the first in its low bits */
+    const char *stored;   /* as safetensors names what it becomes; NULL if the engine lacks it */
+    unsigned packed_bits; /* where a byte holds several, the first in its low bits */
 } element_type;
 
 static const element_type types[] = {
@@ -237,15 +237,21 @@ static acl_bytes bytes_of(acl_tflite_reader *reader, acl_flat_table buffer)
     return acl_flat_bytes(buffer, BUFFER_DATA);
 }
 
-static const void *unpack(acl_arena *arena, acl_bytes bytes, unsigned bits, bool is_signed)
+static bool is_blockwise(acl_flat_table table)
 {
-    unsigned each = 8 / bits, sign = is_signed ? 1U << (bits - 1) : 0;
-    uint8_t *elements = acl_allocate_buffer(arena, (uint64_t)bytes.size * each);
-    for (size_t i = 0; i < bytes.size * each; i++) {
-        unsigned field = (bytes.data[i / each] >> (i % each * bits)) & ((1U << bits) - 1);
-        elements[i] = (uint8_t)((field ^ sign) - sign);
-    }
-    return elements;
+    return acl_flat_byte(acl_flat_child(table, QUANTISATION), DETAILS_TYPE) == BLOCKWISE;
+}
+
+/* Gives the tensor its imaginary parts, and returns the real ones. */
+static const float *part_complex(acl_arena *arena, const float *pairs, acl_tflite_tensor *tensor)
+{
+    const size_t count = (size_t)acl_desc_count(&tensor->desc);
+    float *parts = ACL_NEW_ARRAY(arena, float, 2 * count);
+    for (size_t i = 0; i < 2 * count; i++)
+        parts[i % 2 * count + i / 2] = pairs[i];
+    tensor->imaginary->desc = tensor->desc;
+    tensor->imaginary->data = parts + count;
+    return parts;
 }
 
 static bool read_data(acl_tflite_reader *reader, acl_flat_table table, const element_type *type,
@@ -261,31 +267,35 @@ static bool read_data(acl_tflite_reader *reader, acl_flat_table table, const ele
     acl_flat_table sparsity = acl_flat_child(table, SPARSITY);
     if (bytes.size == 0 && !sparsity.at)
         return true;
-    if (tensor->imaginary)
-        return lacks(reader, tensor, "complex constants", "");
+    if (tensor->imaginary && (sparsity.at || is_blockwise(table)))
+        return lacks(reader, tensor, "such complex constants", "");
 
     const acl_stored_type *stored = stored_as(type);
-    uint64_t bits = type->packed_bits ? (uint64_t)type->packed_bits : 8 * (uint64_t)stored->size;
-    uint64_t needed = ((uint64_t)acl_desc_count(&tensor->desc) * bits + 7) / 8;
+    if (type->packed_bits)
+        stored = acl_stored_packed(type->packed_bits, stored->type == ACL_I8);
+    uint64_t bits = type->packed_bits ? type->packed_bits : 8 * (uint64_t)stored->size;
+    const uint64_t parts = tensor->imaginary ? 2 : 1;
+    uint64_t needed = ((uint64_t)acl_desc_count(&tensor->desc) * parts * bits + 7) / 8;
     if (!sparsity.at && bytes.size != needed)
         return acl_tflite_error(reader, "tensor '%s' (%s) needs %" PRIu64 " bytes, but has %zu",
                                 tensor->name, acl_desc_phrase(&tensor->desc).text, needed,
                                 bytes.size);
     size_t count = (size_t)(8 * (uint64_t)bytes.size / bits);
-    const void *data = type->packed_bits
-                           ? unpack(reader->arena, bytes, (unsigned)bits, stored->type == ACL_I8)
-                           : acl_stored_load(reader->arena, stored, false, bytes.data, count);
-    if (data != bytes.data)
+    if (is_blockwise(table) && !sparsity.at && acl_stored_should_wait(stored, bytes.data, count)) {
+        const char *wish = acl_name_from_path(reader->arena, tensor->name);
+        acl_tflite_value(reader, tensor, *wish ? wish : "weight")->lazy =
+            acl_stored_set_lazy(reader->arena, stored, bytes.data);
+        return true;
+    }
+    const void *data = acl_stored_load(reader->arena, stored, false, bytes.data, count);
+    if (data != bytes.data || tensor->imaginary)
         acl_flat_spend(&reader->file, bytes.size);
+    if (tensor->imaginary)
+        data = part_complex(reader->arena, data, tensor);
     tensor->data = sparsity.at ? densify(reader, sparsity, &tensor->desc, data, count) : data;
     return tensor->data ||
            acl_tflite_error(reader, "the indices of the sparse tensor '%s' do not fit %s",
                             tensor->name, acl_desc_phrase(&tensor->desc).text);
-}
-
-static bool is_blockwise(acl_flat_table table)
-{
-    return acl_flat_byte(acl_flat_child(table, QUANTISATION), DETAILS_TYPE) == BLOCKWISE;
 }
 
 static bool decode(acl_tflite_reader *reader, acl_tflite_scope *scope, acl_flat_table table,
