@@ -14,7 +14,6 @@
  * It is NULL only if the file cannot be parsed or is past a limit. Otherwise a node that cannot be
  * imported becomes a custom one, and any other fault is reported and marked as broken, so that
  * validation can go on with the rest. */
-#define ACL_ONNX_TAKES_REQUEST
 acl_graph *acl_onnx_read(acl_arena *arena, const acl_model_folder *folder, acl_bytes contents,
                          const acl_cut *cut, const acl_import_request *request,
                          acl_qdq_fusion *fuse_qdq, acl_report *report);
