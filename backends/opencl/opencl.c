@@ -113,9 +113,13 @@ static const char *refusal(const acl_node *node, const acl_target *target)
 static double cost(const acl_node *node, const acl_target *target)
 {
     const acl_gpu *gpu = &target->gpu;
-    double arithmetic = 2 * (double)node->multiply_adds / (0.4 * gpu->flops);
+    /* Most GPUs have one unit for 64-bit numbers to every 32 or more for floats. */
+    const double rate = 0.4 * gpu->flops / (has_f64(node) ? 32 : 1);
+    double arithmetic = 2 * (double)node->multiply_adds / rate;
     double memory = acl_node_traffic(node) / (0.7 * gpu->bandwidth);
-    return gpu->launch_seconds + ACL_MAX(arithmetic, memory);
+    const acl_cl_algorithm *algorithm = algorithm_for(node);
+    return gpu->launch_seconds + ACL_MAX(arithmetic, memory) +
+           (algorithm->extra_cost ? algorithm->extra_cost(node, gpu) : 0);
 }
 
 static void propose(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *proposals)

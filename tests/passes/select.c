@@ -44,6 +44,16 @@ Test(selector, auto_splits_a_graph_around_what_the_device_lacks)
                      "opencl cpu reference cpu");
 }
 
+Test(selector, auto_counts_the_steps_of_a_recurrent_layer_that_wait_for_each_other)
+{
+    acl_options_set_target(graphs_options, "adreno-650");
+    const acl_plan *plan =
+        graphs_check("inputs: {x: {shape: [4000, 1, 128]}}\n"
+                     "constants: {w: {shape: [1, 512, 128]}, r: {shape: [1, 512, 128]}}\n"
+                     "nodes: [{name: y, op: lstm, in: [x, w, r]}]\noutputs: [y]\n");
+    cr_expect_str_eq(acl_plan_node(plan, 0)->backend, "cpu", "%s", acl_plan_node(plan, 0)->reason);
+}
+
 Test(selector, the_plan_gives_the_reason_and_the_device)
 {
     acl_options_set_target(graphs_options, "adreno-650");

@@ -21,4 +21,12 @@ static void compose(acl_cl_launch_plan *plan, const acl_node *node)
     acl_cl_tile(launch, group, 1, acl_divide_up(count, group / lanes), 1, 1);
 }
 
-ACL_CL_ALGORITHM(det, NULL, NULL, compose);
+/* A work-item goes down a column twice in each step. */
+static double extra_cost(const acl_node *node, const acl_gpu *gpu)
+{
+    (void)gpu;
+    const acl_desc *x = acl_node_input(node, 0);
+    return (double)acl_desc_span(x, x->rank - 2, x->rank) * ACL_CL_SERIAL_STEP_SECONDS;
+}
+
+ACL_CL_ALGORITHM_WITH_COST(det, NULL, NULL, compose, NULL, extra_cost);

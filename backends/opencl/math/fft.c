@@ -118,4 +118,16 @@ static void compose(acl_cl_launch_plan *plan, const acl_node *node)
     acl_cl_pass_real(launch, params->inverse ? (double)params->length : 1);
 }
 
-ACL_CL_ALGORITHM(fft, refusal, NULL, compose);
+/* Each pass reads and writes all the lines. */
+static double extra_cost(const acl_node *node, const acl_gpu *gpu)
+{
+    const workspace space = workspace_for(node->params);
+    const double bytes = 4 * (double)space.lines * (double)space.length *
+                         (double)acl_cl_number_size(acl_node_output(node, 0)->type);
+    int passes = 1;
+    for (int64_t left = space.length; left > 1; left /= radix_for(left))
+        passes += space.has_chirp ? 2 : 1;
+    return passes * (gpu->launch_seconds + bytes / gpu->bandwidth);
+}
+
+ACL_CL_ALGORITHM_WITH_COST(fft, refusal, NULL, compose, NULL, extra_cost);

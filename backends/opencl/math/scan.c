@@ -40,13 +40,18 @@ static void add_pass(acl_cl_launch_plan *plan, const acl_scan_params *scan, int6
     acl_cl_spread(plan, launch, count, 1, 1);
 }
 
+/* The product of a part can overflow where no running product does. */
+static bool is_cut(const acl_scan_params *scan, acl_type type)
+{
+    return scan->lines.extent > 2 * (int64_t)PART &&
+           !(scan->kind == ACL_SCAN_PROD && acl_type_is_float(type));
+}
+
 static void add_scan(acl_cl_launch_plan *plan, const acl_scan_params *scan, acl_cl_buffer x,
                      acl_cl_buffer y)
 {
     const acl_type type = acl_node_input(plan->node, 0)->type;
-    /* The product of a part can overflow where no running product does. */
-    if (scan->lines.extent <= 2 * PART ||
-        (scan->kind == ACL_SCAN_PROD && acl_type_is_float(type))) {
+    if (!is_cut(scan, type)) {
         add_pass(plan, scan, scan->lines.extent, x, absent, y, absent);
         return;
     }
@@ -65,4 +70,13 @@ static void compose(acl_cl_launch_plan *plan, const acl_node *node)
     add_scan(plan, node->params, acl_cl_operand(node, 0), acl_cl_result(node, 0));
 }
 
-ACL_CL_ALGORITHM(scan, NULL, NULL, compose);
+static double extra_cost(const acl_node *node, const acl_gpu *gpu)
+{
+    acl_scan_params scan = *(const acl_scan_params *)node->params;
+    double seconds = 0;
+    for (; is_cut(&scan, acl_node_input(node, 0)->type); scan.lines.extent /= PART)
+        seconds += 2 * (gpu->launch_seconds + PART * ACL_CL_SERIAL_STEP_SECONDS);
+    return seconds + (double)scan.lines.extent * ACL_CL_SERIAL_STEP_SECONDS;
+}
+
+ACL_CL_ALGORITHM_WITH_COST(scan, NULL, NULL, compose, NULL, extra_cost);

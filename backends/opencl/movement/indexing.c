@@ -155,4 +155,10 @@ static void compose_scatter(acl_cl_launch_plan *plan, const acl_node *node)
     acl_cl_spread(plan, launch, by.picks * by.inner, 1, 1);
 }
 
-ACL_CL_ALGORITHM(scatter, scatter_refusal, NULL, compose_scatter);
+static double scatter_cost(const acl_node *node, const acl_gpu *gpu)
+{
+    return 2 * gpu->launch_seconds +
+           acl_cl_sort_cost((acl_lines){1, indexing_of(node).picks, 1}, gpu);
+}
+
+ACL_CL_ALGORITHM_WITH_COST(scatter, scatter_refusal, NULL, compose_scatter, NULL, scatter_cost);

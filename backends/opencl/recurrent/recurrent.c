@@ -115,16 +115,38 @@ static acl_cl_launch *add_launch(acl_cl_launch_plan *plan, const char *kernel, a
     return launch;
 }
 
+static int64_t phases_of(const acl_recurrent_params *params)
+{
+    return params->steps * (has_phases(params) ? 2 : 1);
+}
+
+/* For one compute unit to read the weights of a step. */
+static double reading_seconds(const acl_recurrent_params *params, const acl_gpu *gpu)
+{
+    const double bytes = (double)(params->gates * params->units * params->units) * sizeof(float);
+    return bytes / (gpu->bandwidth / gpu->compute_units);
+}
+
 /* A work-group can follow a sequence through all its steps, but then one compute unit reads all the
  * weights for each. Work-groups that share a step must be launched for each, to wait for each
  * other.
  */
 static bool launches_each_step(const acl_recurrent_params *params, const acl_gpu *gpu)
 {
-    const double bytes = (double)(params->gates * params->units * params->units) * sizeof(float);
     return params->directions * params->batch < gpu->compute_units &&
-           params->steps <= MOST_LAUNCHES &&
-           bytes / (gpu->bandwidth / gpu->compute_units) > gpu->launch_seconds;
+           params->steps <= MOST_LAUNCHES && reading_seconds(params, gpu) > gpu->launch_seconds;
+}
+
+static double extra_cost(const acl_node *node, const acl_gpu *gpu)
+{
+    enum { WAITS_PER_PHASE = 10 };
+    const acl_recurrent_params *params = node->params;
+    const double waves = (double)(params->directions * params->batch) / gpu->compute_units;
+    const double phase = launches_each_step(params, gpu)
+                             ? gpu->launch_seconds + waves * reading_seconds(params, gpu)
+                             : WAITS_PER_PHASE * ACL_CL_SERIAL_STEP_SECONDS +
+                                   ACL_MAX(waves, 1) * reading_seconds(params, gpu);
+    return 2 * gpu->launch_seconds + (double)phases_of(params) * phase;
 }
 
 static void add_steps(acl_cl_launch_plan *plan, acl_cl_buffer states, acl_cl_buffer recurrence,
@@ -140,7 +162,7 @@ static void add_steps(acl_cl_launch_plan *plan, acl_cl_buffer states, acl_cl_buf
         group *= 2;
     while (width < ACL_MIN(group, is_shared ? SHARED_WIDTH : params->units))
         width *= 2;
-    const int64_t phases = params->steps * (has_phases(params) ? 2 : 1);
+    const int64_t phases = phases_of(params);
     const int64_t at_once = is_shared ? 1 : ACL_MAX(phases, 1);
 
     /* Without steps, a launch that takes none still holds the weights for a reshape. */
@@ -184,4 +206,4 @@ static void compose(acl_cl_launch_plan *plan, const acl_node *node)
     add_steps(plan, states, recurrence, gemm.result);
 }
 
-ACL_CL_ALGORITHM_WITH_SPARES(recurrent, refusal, propose, compose, propose_spares);
+ACL_CL_ALGORITHM_WITH_COST(recurrent, refusal, propose, compose, propose_spares, extra_cost);

@@ -102,16 +102,21 @@ typedef struct acl_cl_algorithm {
     /* Optional. What to keep beside `compiled`, for sizes that are far from the node's own. */
     void (*propose_spares)(const acl_node *node, const acl_gpu *gpu, const char *compiled,
                            acl_cl_proposals *proposals);
+    /* Optional, and pure. The seconds that it takes beyond one launch and its roofline: for further
+     * launches, and for steps that wait for each other. */
+    double (*extra_cost)(const acl_node *node, const acl_gpu *gpu);
 } acl_cl_algorithm;
 
 /* A build without OpenCL only gives verdicts, for `acl-check --target`, so it links no more. */
 #ifndef ACL_HAS_OPENCL
 #define ACL_HAS_OPENCL 1
 #endif
+#define ACL_CL_ALGORITHM_WITH_COST(name, refusal, propose, compose, propose_spares, extra_cost)    \
+    const acl_cl_algorithm acl_cl_algorithm_##name = {                                             \
+        refusal, ACL_HAS_OPENCL ? (propose) : NULL, ACL_HAS_OPENCL ? (compose) : NULL,             \
+        ACL_HAS_OPENCL ? (propose_spares) : NULL, extra_cost}
 #define ACL_CL_ALGORITHM_WITH_SPARES(name, refusal, propose, compose, propose_spares)              \
-    const acl_cl_algorithm acl_cl_algorithm_##name = {refusal, ACL_HAS_OPENCL ? (propose) : NULL,  \
-                                                      ACL_HAS_OPENCL ? (compose) : NULL,           \
-                                                      ACL_HAS_OPENCL ? (propose_spares) : NULL}
+    ACL_CL_ALGORITHM_WITH_COST(name, refusal, propose, compose, propose_spares, NULL)
 #define ACL_CL_ALGORITHM(name, refusal, propose, compose)                                          \
     ACL_CL_ALGORITHM_WITH_SPARES(name, refusal, propose, compose, NULL)
 
@@ -192,6 +197,9 @@ typedef struct acl_cl_divisor {
 } acl_cl_divisor;
 
 acl_cl_divisor acl_cl_divisor_of(int64_t value);
+
+/* For costs: a step of a loop that one work-item takes alone, which waits for memory. */
+#define ACL_CL_SERIAL_STEP_SECONDS 200e-9
 
 /* For refusals: NULL if the first `count` operands that are there, and the first result, are all
  * f32 or all f16. */

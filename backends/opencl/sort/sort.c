@@ -3,6 +3,8 @@
 
 #include "backends/opencl/sort/sort.h"
 
+#include <math.h>
+
 #include "backends/opencl/common/arguments.h"
 #include "ops/math/reduce.h"
 
@@ -79,6 +81,21 @@ acl_cl_sorted acl_cl_sort(acl_cl_launch_plan *plan, acl_cl_buffer x, acl_type ty
     return (acl_cl_sorted){buffers[full], stride};
 }
 
+double acl_cl_sort_cost(acl_lines lines, const acl_gpu *gpu)
+{
+    enum { OPERATIONS_PER_ROUND = 40 }; /* of one element, at the rate of local memory */
+    const double extent = fmax((double)lines.extent, 1), levels = log2(fmin(extent, TILE));
+    const double rounds = levels * (levels + 1) / 2;
+    const double merges = ceil(log2(fmax(extent / TILE, 1)) / log2(WAYS));
+    return (1 + merges) * gpu->launch_seconds +
+           (double)acl_line_count(&lines) * extent * rounds * OPERATIONS_PER_ROUND / gpu->flops;
+}
+
+static double top_k_cost(const acl_node *node, const acl_gpu *gpu)
+{
+    return acl_cl_sort_cost(((const acl_top_k_params *)node->params)->lines, gpu);
+}
+
 static void compose_top_k(acl_cl_launch_plan *plan, const acl_node *node)
 {
     const acl_top_k_params *params = node->params;
@@ -100,4 +117,4 @@ static void compose_top_k(acl_cl_launch_plan *plan, const acl_node *node)
     acl_cl_spread(plan, launch, count, 1, 1);
 }
 
-ACL_CL_ALGORITHM(top_k, NULL, NULL, compose_top_k);
+ACL_CL_ALGORITHM_WITH_COST(top_k, NULL, NULL, compose_top_k, NULL, top_k_cost);

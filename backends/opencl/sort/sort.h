@@ -15,5 +15,7 @@ typedef struct acl_cl_sorted {
 /* Finds the first `wanted` entries of each line, which are at least 1. */
 acl_cl_sorted acl_cl_sort(acl_cl_launch_plan *plan, acl_cl_buffer x, acl_type type, acl_lines lines,
                           int64_t wanted, bool largest_first);
+/* The seconds that it takes, roughly. */
+double acl_cl_sort_cost(acl_lines lines, const acl_gpu *gpu);
 
 #endif
