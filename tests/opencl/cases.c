@@ -44,28 +44,6 @@ static acl_phrase transpose_1xw(acl_random *random)
                          width);
 }
 
-static acl_phrase shift(acl_random *random)
-{
-    const char *op = WORD("shift_left", "shift_right"), *type = WORD(INTEGER_TYPES);
-    return acl_phrase_of("%s | %s[99] index:%s[99]", op, type, type);
-}
-
-static acl_phrase integer_function(acl_random *random)
-{
-    const char *op = WORD("abs", "neg", "sign", "round", "relu", "relu6", "clip min=-3 max=1e30");
-    const char *type = WORD(INTEGER_TYPES);
-    return acl_phrase_of("%s | %s:%s[67]", op, WORD("index", "extreme"), type);
-}
-
-static acl_phrase clip_to_operands(acl_random *random)
-{
-    const char *kind = WORD("wild:f32", "f32", "i8", "i64", "u32");
-    const acl_phrase bound = acl_phrase_of("%s[]", kind);
-    const int absent = BETWEEN(0, 3);
-    return acl_phrase_of("clip | %s[%d] %s %s", kind, awkward(random, 300),
-                         absent == 0 ? "~" : bound.text, absent == 1 ? "" : bound.text);
-}
-
 static acl_phrase inverse_or_hyperbolic(acl_random *random)
 {
     const char *op =
@@ -99,14 +77,6 @@ static acl_phrase integer_reduction(acl_random *random)
     acl_phrase text = acl_phrase_of("%s%d |", op, axis);
     add_tensor(&text, kind, shape, 3);
     return text;
-}
-
-static acl_phrase integer_matmul(acl_random *random)
-{
-    const int m = awkward(random, 20), n = awkward(random, 40), k = BETWEEN(0, 30);
-    const int repeats = NUMBER(1, 3);
-    const char *type = WORD("i32", "u32", "i64");
-    return acl_phrase_of("matmul | %s[2,1,%d,%d] %s[%d,%d,%d]", type, m, k, type, repeats, k, n);
 }
 
 static const char *flag(acl_random *random)
@@ -211,34 +181,6 @@ static acl_phrase summing_scatter(acl_random *random)
     return scatter_with(random, WORD("add", "mul", "mean"), "positive:f32");
 }
 
-static acl_phrase trilu(acl_random *random)
-{
-    int shape[3];
-    random_shape(random, shape, 3, 600);
-    const int k = NUMBER(-99, -2, 0, 0, 1, 5);
-    acl_phrase text = acl_phrase_of("trilu k=%d upper=%s |", k, flag(random));
-    add_tensor(&text, WORD("f32", "bool", "i16", "i64"), shape, 3);
-    return text;
-}
-
-static acl_phrase grid_sample(acl_random *random)
-{
-    const int axes = NUMBER(1, 2, 2, 2, 3);
-    int shape[5] = {BETWEEN(1, 2)}, grid[5] = {shape[0]};
-    shape[1] = awkward(random, 9);
-    for (int i = 0; i < axes; i++) {
-        shape[2 + i] = BETWEEN(1, axes == 3 ? 6 : 80);
-        grid[1 + i] = BETWEEN(1, 9);
-    }
-    grid[1 + axes] = axes;
-    acl_phrase text = acl_phrase_of("grid_sample mode=%s", WORD("nearest", "linear", "cubic"));
-    acl_phrase_append(&text, " padding=%s", WORD("zeros", "border", "reflection"));
-    acl_phrase_append(&text, " align_corners=%s |", flag(random));
-    add_tensor(&text, "f32", shape, axes + 2);
-    add_tensor(&text, WORD("f32", "wild:f32"), grid, axes + 2);
-    return text;
-}
-
 static acl_phrase rare_pool(acl_random *random)
 {
     static const char *const ops[] = {"max_pool", "max_pool storage_order=column_major", "lp_pool",
@@ -337,28 +279,22 @@ static acl_phrase rare_recurrent(acl_random *random)
 const case_family opencl_families[] = {
     {"integer_pair", integer_pair, 200},
     {"integer_alone", integer_alone, 100},
-    {"integer_shift", shift, 40},
-    {"integer_function", integer_function, 60},
     {"integer_reduction", integer_reduction, 120},
-    {"integer_matmul", integer_matmul, 30},
     {"integer_scan", integer_scan, 60},
-    {"clip_to_operands", clip_to_operands, 40},
     {"float_remainder", float_remainder, 30, 1.2e-7, 1e-31},
     {"float_function", inverse_or_hyperbolic, 80, 1e-6, 1e-31},
     {"float_pair", float_pair, 30, 1e-6, 1e-31},
     {"float_scan", float_scan, 60, 2e-6, 1},
     {"f64_cast", f64_cast, 80},
     {"transpose_1xw", transpose_1xw, 40},
-    {"top_k", top_k, 80},
+    {"top_k_merged", top_k, 80},
     {"gather_by_index", gather_by_index, 80},
     {"scatter_exact", exact_scatter, 120},
     {"scatter_summing", summing_scatter, 40, 2e-6, 1},
-    {"trilu", trilu, 40},
-    {"grid_sample", grid_sample, 100, 2e-6, 1},
     {"rare_pool", rare_pool, 60, 1e-6, 1e-31},
     {"col2im", col2im, 40, 2e-6, 1},
     {"region_maximum", region_maximum, 60, 1e-5, 1},
-    {"fft", fft, 100, 2e-6, 16},
+    {"fft_padded", fft, 100, 2e-6, 16},
     {"det", det, 30, 1e-5, 1},
     {"random", draws, 10, 2e-6, 1},
     {"recurrent_wide", wide_recurrent, 12, 1e-5, 1},

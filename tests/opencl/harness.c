@@ -57,9 +57,7 @@ static bool is_close(const case_family *family, const acl_node *node, size_t res
         return case_has_same_bits(value, actual);
     const double floor = family->floor * sqrt(fmax((double)node->multiply_adds / (double)count, 1));
     const bool is_half = desc->type == ACL_F16 && family->tolerance > 0;
-    const double tolerance = desc->type == ACL_F64
-                                 ? family->tolerance * F64_TOLERANCE_RATIO
-                                 : family->tolerance + (is_half ? HALF_TOLERANCE : 0);
+    const double tolerance = family->tolerance + (is_half ? HALF_TOLERANCE : 0);
     const double least_step = is_half ? 0x1p-24 : 0;
     for (int64_t i = 0; i < count; i++) {
         const double got = acl_load(desc, actual, i), wanted = acl_load(desc, value->data, i);
@@ -172,12 +170,13 @@ static void check_case(command *self, const case_family *family, const char *tex
     acl_arena_destroy(arena);
 }
 
-/* Returns false if the case has no f32 operand, names a type in its settings, or takes no other. */
+/* Returns false if the case has no f32 operand, names a type in its settings, takes no other, or
+ * has doubles already, and so their tolerance. */
 static bool retype(acl_phrase *text, const char *type)
 {
     char *operands = strchr(text->text, '|'), *at = strstr(text->text, "f32");
     if (!at || at < operands || strstr(text->text, "dynamic_quantize") ||
-        (strcmp(type, "f64") == 0 && strstr(text->text, "quantize")))
+        (strcmp(type, "f64") == 0 && (strstr(text->text, "quantize") || strstr(operands, type))))
         return false;
     for (; at; at = strstr(at, "f32"))
         memcpy(at, type, strlen("f32"));
@@ -194,8 +193,10 @@ static void check_cases_of(command *self, const case_family *family)
         const acl_phrase written = family->generate(&random);
         for (size_t k = 0; k < ACL_COUNT(types); k++) {
             acl_phrase text = written;
+            case_family typed = *family;
+            typed.tolerance *= strcmp(types[k], "f64") == 0 ? F64_TOLERANCE_RATIO : 1;
             if (strstr(types[k], self->type) && (k == 0 || retype(&text, types[k])))
-                check_case(self, family, text.text, &random);
+                check_case(self, &typed, text.text, &random);
         }
     }
     printf("  %-20s %5d %s", family->name, self->total.passed - before.passed,
@@ -208,7 +209,10 @@ static void check_cases_of(command *self, const case_family *family)
 static void check_families(command *self, const case_family *families, const char *filter)
 {
     for (const case_family *family = families; family->name; family++)
-        if (strstr(family->name, filter))
+        if (strstr(family->name, filter) && strcmp(family->name, "scan") == 0)
+            printf("  %-20s skipped, as it wants the bits of sums in a row; see float_scan\n",
+                   family->name);
+        else if (strstr(family->name, filter))
             check_cases_of(self, family);
 }
 

@@ -30,8 +30,10 @@ __attribute__((noinline)) real activate_nonlinear(real x, int kind, real alpha, 
         return bounded(alpha * x + beta, 0, 1);
     case HARD_SWISH:
         return x * bounded(x * (LITERAL(1.0) / 6) + 0.5f, 0, 1);
-    case GELU:
-        return 0.5f * x * (1 + erf(x * LITERAL(0.70710678118654752)));
+    case GELU: { /* erfc is slower, but does not cancel below zero */
+        const real u = x * LITERAL(0.70710678118654752);
+        return 0.5f * x * (IS_F64 ? erfc(-u) : 1 + erf(u));
+    }
     default: /* (1 + tanh(u)) / 2 as a sigmoid, which does not cancel far below zero */
         return x /
                (1 + exp(-2 * LITERAL(0.79788456080286536) * (x + LITERAL(0.044715) * x * x * x)));

@@ -1,5 +1,7 @@
 /* The discrete Fourier transform, in passes over complex lines, with a work-item to each number. */
 
+enum { RUN = 8 };
+
 static inline real2 times(real2 a, real2 b)
 {
     return (real2)(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x);
@@ -46,7 +48,8 @@ __kernel void fft_load(READS(x), WRITES(to), int count, divisor room, divisor in
     to[i] = value;
 }
 
-/* Joins each `radix` transforms of length `done`, which lie `stride` apart, by Horner's rule. */
+/* Joins each `radix` transforms of length `done`, which lie `stride` apart. Horner's rule
+ * multiplies the error of a root by the count of terms, so it takes only a RUN of them. */
 __kernel void fft_pass(READS(from), WRITES(to), int count, divisor length, divisor done,
                        divisor radix, int stride, int sign)
 {
@@ -58,11 +61,18 @@ __kernel void fft_pass(READS(from), WRITES(to), int count, divisor length, divis
     int line = i;
     int block = take_digit(&line, length);
     const int within = take_digit(&block, done), digit = take_digit(&block, radix);
-    const real2 root = root_of_unity(2 * (digit * done.x + within), done.x * radix.x, sign);
+    const int turn = 2 * (digit * done.x + within), order = done.x * radix.x;
     from += line * (int)length.x + block * (int)done.x + within;
-    real2 sum = from[(radix.x - 1) * stride];
-    for (int term = radix.x - 2; term >= 0; term--)
-        sum = times(sum, root) + from[term * stride];
+    real2 sum = 0;
+    for (int first = 0; first < (int)radix.x; first += RUN) {
+        const real2 root = root_of_unity(turn, order, sign);
+        int term = min(first + RUN, (int)radix.x) - 1;
+        real2 run = from[term * stride];
+        while (term-- > first)
+            run = times(run, root) + from[term * stride];
+        sum +=
+            first ? times(run, root_of_unity((long)turn * first % (2L * order), order, sign)) : run;
+    }
     to[i] = sum;
 }
 
