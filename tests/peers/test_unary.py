@@ -11,15 +11,23 @@ from onnx import helper
 # For each ONNX operator, its peer and how many ulp it may be off.
 FUNCTIONS = {
     "Abs": (np.abs, 0),
+    "Acos": (np.arccos, 4),
+    "Acosh": (np.arccosh, 4),
+    "Asin": (np.arcsin, 4),
+    "Asinh": (np.arcsinh, 4),
     "Atan": (np.arctan, 2),
+    "Atanh": (np.arctanh, 5),
     "Ceil": (np.ceil, 0),
+    "Cosh": (np.cosh, 4),
     "Exp": (np.exp, 3),
     "Floor": (np.floor, 0),
     "Log": (np.log, 3),
     "Neg": (np.negative, 0),
     "Reciprocal": (np.reciprocal, 3),
     "Round": (np.rint, 0),
+    "Sinh": (np.sinh, 4),
     "Sqrt": (np.sqrt, 3),
+    "Tan": (np.tan, 5),
 }
 PLACES = {
     "reference": ["--backend", "reference"],
