@@ -57,9 +57,9 @@ typedef struct suppression {
     int64_t most;
     float iou, threshold, sigma;
     bool has_threshold, centred;
+    acl_arena *arena; /* for what follows */
 
     /* The candidates of one class, by their left edges. Each column has a block to spare. */
-    acl_arena *arena;
     size_t count, room;
     float *top, *left, *bottom, *right, *score;
     float *reach; /* the furthest right edge up to here */
