@@ -178,6 +178,16 @@ Test(custom, run_in_loops_and_on_constants_each_time)
     cr_expect_eq(tally.runs, 5);
 }
 
+Test(custom, get_the_layout_that_the_graph_gives_them_between_convolutions)
+{
+    const char *steps =
+        graphs_agree("inputs: {x: {shape: [1, 3, 5, 7]}}\n"
+                     "nodes: [{op: conv, filters: 4, kernel: 3}, {name: gain, " GAIN(
+                         2) "}, "
+                            "{name: y, op: conv, filters: 2, kernel: 1}]\noutputs: [y]");
+    EXPECT_HOLDS(steps, "| gain |");
+}
+
 Test(custom, get_the_types_that_the_graph_gives_them)
 {
     const acl_executor *executor =

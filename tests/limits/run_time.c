@@ -326,3 +326,34 @@ Test(run_time, random_weights_fail_no_run)
                "nodes: [{name: c, op: div, in: [by, by]}, {name: y, op: div, in: [x, c]}]\n"
                "outputs: [y]\n");
 }
+
+/* A long operand is checked a block at a time. */
+Test(run_time, the_first_bad_integer_is_found_wherever_it_lies)
+{
+    static const struct {
+        const char *op;
+        int64_t bad[2];
+    } cases[] = {{"gather", {5, -6}}, {"gather_nd", {5, INT32_MIN}}, {"div", {0, 0}}};
+    static const int64_t places[] = {0, 95, 96, 191, 500, 959, 960, 999};
+    for (size_t i = 0; i < 2 * ACL_COUNT(cases); i++) {
+        const char *op = cases[i / 2].op, *type = i % 2 ? "i32" : "i64";
+        acl_executor *executor = graphs_prepare(
+            acl_format(files_arena,
+                       "inputs: {x: {shape: [%s], type: %s}, at: {shape: [500, 2], type: %s}}\n"
+                       "nodes: [{name: y, op: %s, in: [x, at]}]\noutputs: [y]",
+                       *op == 'd' ? "1" : "5, 3", type, type, op));
+        cr_assert(executor, "%s", files_messages());
+        const acl_tensor *at = acl_executor_input(executor, 1);
+        for (int64_t k = 0; k < 1000; k++) /* the ends of the two axes' ranges */
+            acl_store_integer(at->type, at->data, k, k % 2 ? -3 : 4);
+        for (size_t k = 0; k < ACL_COUNT(places); k++) {
+            cr_expect_eq(acl_executor_run(executor, files_report), ACL_OK, "%s", files_messages());
+            const int64_t good = acl_load_integer(at->type, at->data, places[k]);
+            const int64_t bad = cases[i / 2].bad[k % 2];
+            acl_store_integer(at->type, at->data, places[k], bad);
+            EXPECT_REFUSAL(acl_executor_run(executor, files_report) != ACL_INVALID,
+                           acl_phrase_of(" %d, ", (int)bad).text);
+            acl_store_integer(at->type, at->data, places[k], good);
+        }
+    }
+}

@@ -105,3 +105,11 @@ Test(refusals, do_not_count_in_a_loop_that_has_no_iteration)
     cr_expect_arr_eq(acl_executor_output(executor, 0)->data, acl_executor_input(executor, 0)->data,
                      8);
 }
+
+Test(refusals, do_not_count_in_a_loop_whose_condition_is_false_at_the_start)
+{
+    graphs_run("inputs: {x: {shape: [2]}}\nconstants: {go: {value: false, type: bool}}\n"
+               "blocks: {step: {inputs: [i, h], nodes: [{name: next, " ODD
+               "}], outputs: [go, next]}}\n"
+               "nodes: [{name: y, op: loop, in: [~, go, x], body: step}]\noutputs: [y]");
+}

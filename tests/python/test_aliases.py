@@ -80,3 +80,8 @@ def test_a_model_without_signatures_refuses_one(graph):
     assert aclengine.Model(graph(GRAPH)).signatures == ()
     with pytest.raises(aclengine.ArgumentError, match="no signature 'encode'; the model has none"):
         aclengine.Model(graph(GRAPH), signature="encode")
+
+
+def test_two_inputs_cannot_share_one(graph):
+    with pytest.raises(aclengine.InvalidError, match="the alias 'b' is given twice"):
+        aclengine.Model(graph(GRAPH.replace("aliases: a}", "aliases: b}")))

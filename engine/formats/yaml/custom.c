@@ -26,7 +26,7 @@ static bool read_texts(acl_yaml_reader *reader, const acl_node *node, const char
         const acl_yaml_ref element = acl_yaml_element(reader, value, i);
         if (!acl_yaml_is(element, ACL_YAML_TEXT))
             return acl_yaml_mismatch(reader, element, name, "texts, as its first is one");
-        if (!acl_yaml_count_inline(reader, element, &(acl_desc){ACL_U8, 1, {element.item->count}}))
+        if (!acl_yaml_count_text(reader, element, 1))
             return false;
         if (i > 0)
             ACL_PUSH(reader->scratch, bytes, '\0');
@@ -41,6 +41,8 @@ static bool read_attribute(acl_yaml_reader *reader, const acl_yaml_scope *scope,
                            const acl_node *node, acl_yaml_field pair)
 {
     const char *name = pair.key.item->text;
+    if (!acl_yaml_count_text(reader, pair.key, sizeof(acl_tensor)))
+        return false;
     if (acl_yaml_length(pair.value) > 0 && is_text(acl_yaml_element(reader, pair.value, 0)))
         return read_texts(reader, node, name, pair.value);
     acl_declaration declared = {0};
@@ -76,11 +78,13 @@ bool acl_yaml_read_custom(acl_yaml_reader *reader, const acl_yaml_scope *scope,
     if (!acl_yaml_given(&fields[OPERATOR]))
         return acl_yaml_error(reader, entry->mapping,
                               "'operator' is missing; give the name that the program registers");
-    if (!acl_yaml_text(reader, fields[OPERATOR].value, "operator", &name))
+    if (!acl_yaml_text(reader, fields[OPERATOR].value, "operator", &name) ||
+        !acl_yaml_count_text(reader, fields[OPERATOR].value, 0))
         return false;
     acl_custom *custom = acl_node_make_custom(node, name);
     if (acl_yaml_given(&fields[REASON])) {
-        if (!acl_yaml_text(reader, fields[REASON].value, "reason", &reason))
+        if (!acl_yaml_text(reader, fields[REASON].value, "reason", &reason) ||
+            !acl_yaml_count_text(reader, fields[REASON].value, 0))
             return false;
         custom->reason = acl_yaml_keep(reader, reason);
     }

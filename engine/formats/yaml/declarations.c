@@ -272,7 +272,7 @@ static void read_input(acl_yaml_reader *reader, acl_yaml_field pair)
         input->image = acl_yaml_read_image(reader, &fields[IMAGE]);
     if (ok && acl_yaml_given(&fields[DEFAULTS]))
         ok = read_defaults(reader, fields[DEFAULTS].value, input);
-    acl_yaml_read_aliases(reader, &fields[ALIASES], &input->aliases);
+    acl_yaml_read_aliases(reader, &fields[ALIASES], &reader->input_aliases, &input->aliases);
     input->value->broken = !ok;
     name_declared(reader, pair.key, input->value);
     acl_end_hold(reader->held, reader->graph, part, &reader->report);

@@ -106,6 +106,12 @@ bool acl_yaml_count_inline(acl_yaml_reader *reader, acl_yaml_ref value, const ac
     return true;
 }
 
+bool acl_yaml_count_text(acl_yaml_reader *reader, acl_yaml_ref text, size_t more)
+{
+    return acl_yaml_count_inline(reader, text,
+                                 &(acl_desc){ACL_U8, 1, {text.item->count + (int64_t)more}});
+}
+
 static bool check_agreement(acl_yaml_reader *reader, acl_yaml_ref value, const acl_desc *written,
                             const acl_desc *desc)
 {

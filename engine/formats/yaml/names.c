@@ -268,11 +268,17 @@ acl_use acl_yaml_use(acl_yaml_reader *reader, const acl_yaml_scope *scope, acl_y
     return use;
 }
 
-void acl_yaml_read_aliases(acl_yaml_reader *reader, const acl_yaml_field *field, acl_texts *aliases)
+void acl_yaml_read_aliases(acl_yaml_reader *reader, const acl_yaml_field *field, acl_map *taken,
+                           acl_texts *aliases)
 {
     for (size_t i = 0; acl_yaml_given(field) && i < acl_yaml_length(field->value); i++) {
+        const acl_yaml_ref element = acl_yaml_element(reader, field->value, i);
         const char *alias;
-        if (acl_yaml_text(reader, acl_yaml_element(reader, field->value, i), "aliases", &alias))
+        if (!acl_yaml_text(reader, element, "aliases", &alias))
+            continue;
+        if ((*acl_map_counter(reader->scratch, taken, alias))++ > 0)
+            acl_yaml_error(reader, element, "the alias '%.80s' is given twice; keep one", alias);
+        else
             ACL_PUSH(reader->graph->arena, *aliases, acl_yaml_keep(reader, alias));
     }
 }

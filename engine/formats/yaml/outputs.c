@@ -203,7 +203,8 @@ void acl_yaml_read_presentation(acl_yaml_reader *reader, acl_yaml_ref mapping, s
     if (acl_yaml_given(&fields[SOFTMAX]))
         acl_yaml_flag(reader, fields[SOFTMAX].value, "softmax", &presentation.softmax);
     read_kind(reader, fields, &presentation);
-    acl_yaml_read_aliases(reader, &fields[ALIASES], &reader->graph->outputs.items[output].aliases);
+    acl_yaml_read_aliases(reader, &fields[ALIASES], &reader->output_aliases,
+                          &reader->graph->outputs.items[output].aliases);
     reader->graph->outputs.items[output].presentation = presentation;
 }
 

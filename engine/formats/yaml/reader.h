@@ -79,7 +79,7 @@ typedef struct acl_yaml_reader {
     size_t inline_bytes;
     acl_yaml_item lost;
 
-    acl_map blocks, operators, extents, names;
+    acl_map blocks, operators, extents, names, input_aliases, output_aliases;
     ACL_LIST(acl_yaml_block *) block_list;
     ACL_LIST(const char *) extent_list;
     ACL_LIST(struct acl_yaml_name *) name_list;
@@ -213,14 +213,16 @@ acl_value *acl_yaml_broken(acl_yaml_reader *reader);
 acl_use acl_yaml_use(acl_yaml_reader *reader, const acl_yaml_scope *scope, acl_yaml_ref name,
                      const char *key);
 
-/* The `aliases` of an input or an output, if they are given. */
-void acl_yaml_read_aliases(acl_yaml_reader *reader, const acl_yaml_field *field,
+/* The `aliases` of an input or an output, if they are given. `taken` has the others' so far. */
+void acl_yaml_read_aliases(acl_yaml_reader *reader, const acl_yaml_field *field, acl_map *taken,
                            acl_texts *aliases);
 
 /* ---- literals.c: the numbers of a `value`. Those that give data give NULL after a mistake. --- */
 
 /* Counts a tensor towards the limit on those that a graph spells out. */
 bool acl_yaml_count_inline(acl_yaml_reader *reader, acl_yaml_ref value, const acl_desc *desc);
+/* The same for a text that is to be copied, with so many more bytes. */
+bool acl_yaml_count_text(acl_yaml_reader *reader, acl_yaml_ref text, size_t more);
 /* It gives the declaration its shape, if it has none. */
 const void *acl_yaml_read_tensor(acl_yaml_reader *reader, acl_yaml_ref value,
                                  acl_declaration *declared);

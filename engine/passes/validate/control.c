@@ -163,12 +163,18 @@ static void stack(const acl_checker *checker, const acl_node *loop, acl_value *r
     know_if_it_fits(result);
 }
 
+/* Whether a loop's count or condition is known to allow no iteration. It may be NULL. */
+static bool allows_none(const acl_value *value)
+{
+    return value && value->data && !value->is_trial && acl_desc_count(&value->desc) == 1 &&
+           acl_load_integer(value->desc.type, value->data, 0) <= 0;
+}
+
 /* A body need not fit shapes at which it has no iteration, as those of an empty sequence. */
 static void check_body(acl_checker *checker, const acl_node *loop)
 {
-    const acl_value *count = acl_node_value(loop, ACL_LOOP_COUNT);
-    const bool is_skipped = count && count->data && !count->is_trial &&
-                            acl_load_integer(count->desc.type, count->data, 0) <= 0;
+    const bool is_skipped = allows_none(acl_node_value(loop, ACL_LOOP_COUNT)) ||
+                            allows_none(acl_node_value(loop, ACL_LOOP_CONDITION));
     acl_report *report = checker->report;
     const size_t refused = checker->refused.count;
     if (is_skipped)

@@ -8,7 +8,7 @@
 #include "graph/uses.h"
 #include "passes/validate/checker.h"
 
-enum { MOST_REASONS = 4, MOST_CUTS = 4 };
+enum { MOST_REASONS = 4, MOST_CUTS = 4, MOST_OPERANDS = 16, MOST_ADVISED = 16 };
 
 /* ---- Where to cut ---------------------------------------------------------------------------- */
 
@@ -81,7 +81,8 @@ static const char *with_cut(acl_arena *arena, const char *cuts, const char *name
 static const char *cuts_before(const advisor *self, const acl_node *node)
 {
     const char *cuts = "";
-    for (size_t i = 0, count = 0; i < node->inputs.count && count < MOST_CUTS; i++) {
+    for (size_t i = 0, count = 0;
+         i < ACL_MIN(node->inputs.count, MOST_OPERANDS) && count < MOST_CUTS; i++) {
         const acl_value *value = acl_node_value(node, i);
         if (!value || value->kind != ACL_RESULT || self->is_lost[value->id])
             continue;
@@ -164,7 +165,6 @@ static void report_group(acl_arena *arena, const group *nodes, const char *remed
 
 void acl_report_refusals(acl_checker *checker, size_t first)
 {
-    enum { MOST_ADVISED = 64 };
     if (checker->refused.count == first)
         return;
     acl_arena *arena = acl_arena_child(checker->graph->arena);
