@@ -147,12 +147,20 @@ static void expect_traffic(const char *graph, size_t downloaded, size_t waits)
     const mock_driver before = mock_opencl;
     mock_memory_watch(NEVER, NEVER);
     cr_expect_eq(acl_executor_run(executor, NULL), ACL_OK);
-    cr_expect_eq(mock_memory_stop().requests, 0);
+    const memory_ledger once = mock_memory_stop();
     cr_expect_eq(mock_opencl.buffers, before.buffers);
     cr_expect_leq(mock_opencl.uploaded - before.uploaded, 64, "%s", graph);
     cr_expect_eq(mock_opencl.downloaded - before.downloaded, downloaded, "%zu bytes in %s",
                  mock_opencl.downloaded - before.downloaded, graph);
     cr_expect_leq(mock_opencl.waits - before.waits, waits, "%s", graph);
+
+    /* Only a search reshapes in every run, and each gives back what the one before took. */
+    cr_expect(once.requests == 0 || graph == sized_by_data, "%s", graph);
+    mock_memory_watch(NEVER, NEVER);
+    for (int i = 0; i < 4; i++)
+        acl_executor_run(executor, NULL);
+    const memory_ledger later = mock_memory_stop();
+    cr_expect(later.blocks == once.blocks && later.pages == once.pages, "%s", graph);
 }
 
 Test(counted_calls, state_and_carried_values_stay_on_the_device)

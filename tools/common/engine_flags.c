@@ -40,7 +40,7 @@ cli_option cli_precision_option(cli_engine_flags *flags)
 {
     return (cli_option){
         "precision", "TYPE",
-        "what f32 tensors are kept as on OpenCL and ARMv8.2; with either, doubles become f32",
+        "narrows doubles to f32, and says what f32 tensors are kept as on OpenCL and ARMv8.2",
         .text = &flags->precision, .choice = precision_name};
 }
 
