@@ -11,6 +11,7 @@
 #include "formats/model.h"
 #include "formats/onnx/read.h"
 #include "formats/tflite/read.h"
+#include "passes/narrow_doubles.h"
 #include "passes/rewrite/qdq.h"
 #include "passes/work.h"
 #include "tests/fuzz/compare.h"
@@ -44,7 +45,8 @@ static acl_options *options_for(const struct variant *variant)
     acl_options_set_random_weights(options, true);
     acl_options_set_backend(options, "cpu");
     acl_options_set_threads(options, variant->threads);
-    acl_options_set_precision(options, variant->is_half ? "f16" : "f32");
+    if (variant->is_half) /* the others keep their doubles */
+        acl_options_set_precision(options, "f16");
     acl_options_set_simplify(options, !variant->is_unsimplified);
     acl_options_set_low_memory(options, variant->has_low_memory);
     if (variant->isa) {
@@ -89,9 +91,11 @@ static bool check(acl_arena *arena, void *arguments, acl_report *report)
 {
     checking *self = arguments;
     const acl_model_files files = {.contents = self->contents, .without_weights = true};
-    const acl_graph *source = acl_model_read(arena, &files, acl_fuse_qdq, report);
+    acl_graph *source = acl_model_read(arena, &files, acl_fuse_qdq, report);
     if (!source)
         return false;
+    if (self->options->has_precision)
+        source = acl_narrow_doubles(source);
     const acl_plan *plan =
         acl_plan_with_options(arena, source, self->options, ACL_FOR_CHECKING, true, report);
     self->was_read = true;
