@@ -1,13 +1,13 @@
 # Transforms, scans, determinants and bits, in several types.
 format: 1
 inputs:
-  x: {shape: [2, 6, 6, 1]}
+  x: {shape: [1, 6, 6, 1]}
 constants:
   corners: {value: [[0, 0, 3, 4]], type: f32}
-  images: {value: [1], type: i32}
+  images: {value: [0], type: i32}
   count: {value: 3, type: u8}
 nodes:
-  - {name: spectrum, op: fft, in: x, axis: 1, length: 94, onesided: true}
+  - {name: spectrum, op: fft, in: x, axis: 1, length: 47, onesided: true}
   - {op: fft, length: 5}
   - {name: signal, op: fft, axis: 1, length: 7, inverse: true, onesided: true}
   - {name: pooled, op: roi_pool, in: [spectrum, corners, images], size: 2}
