@@ -39,9 +39,13 @@ static const char *unless_f32(const acl_node *node)
     return NULL;
 }
 
-/* Any type without a scale will do, but for f16. */
+/* Any type without a scale will do, but f16 only where its bits tell all. */
 static const char *unless_plain(const acl_node *node)
 {
+    const bool reads_bits =
+        node->op == &acl_op_abs || node->op == &acl_op_equal || node->op == &acl_op_not_equal;
+    if (reads_bits && !acl_is_quantised(acl_node_input(node, 0)))
+        return NULL;
     for (size_t i = 0; i < node->inputs.count; i++) {
         const acl_desc *desc = acl_node_input(node, i);
         if (desc && (desc->type == ACL_F16 || acl_is_quantised(desc)))
@@ -279,7 +283,7 @@ static const support operators[] = {
     {&acl_op_resize, unless_uncropped, acl_cpu_resize, &acl_cpu_int8_resize},
     {&acl_op_rms_norm, unless_rows_weigh_alike, acl_cpu_layer_norm},
     {&acl_op_roi_align, unless_averaging_f32, acl_cpu_roi_align},
-    {&acl_op_roi_pool, NULL, acl_cpu_serial},
+    {&acl_op_roi_pool, NULL, acl_cpu_roi_pool},
     {&acl_op_scatter_elements, unless_scattering_in_order, acl_cpu_indexed},
     {&acl_op_scatter_nd, unless_scattering_in_order, acl_cpu_indexed},
     {&acl_op_slice, NULL, acl_cpu_strided},
@@ -435,7 +439,7 @@ static bool works_in_place(const acl_node *node)
     acl_cpu_algorithm *algorithm = acl_cpu_algorithm_of(node);
     return algorithm == acl_cpu_activation || algorithm == acl_cpu_clamp ||
            algorithm == acl_cpu_binary || algorithm == acl_cpu_batch_norm ||
-           (algorithm == acl_cpu_fused_group && acl_is_chain(node->params));
+           (algorithm == acl_cpu_fused_group && acl_chain_works_in_place(node->params));
 }
 
 /* A residual would have to be spaced as the result is. */

@@ -2,6 +2,7 @@
  * the threads. */
 
 #include "backends/cpu/algorithms.h"
+#include "ops/image/roi_align.h"
 #include "ops/math/fast_fft.h"
 #include "ops/math/random.h"
 #include "ops/nn/col2im.h"
@@ -58,6 +59,22 @@ acl_kernel acl_cpu_col2im(const acl_prepare_context *context, const acl_cpu_kern
     acl_cpu_reserve(&loop.thread_bytes, (size_t)ACL_MIN(node->scratch_bytes, (int64_t)PTRDIFF_MAX),
                     1);
     return acl_cpu_loop_kernel(context, "sums of planes", loop);
+}
+
+static void pool_regions(const acl_cpu_call *call, acl_range regions)
+{
+    acl_roi_pool_regions(call->state, call->data, (int64_t)regions.begin, (int64_t)regions.end);
+}
+
+acl_kernel acl_cpu_roi_pool(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
+                            const acl_node *node)
+{
+    enum { USUAL_TAPS = 9 };
+    (void)kernels;
+    const acl_desc *y = acl_node_output(node, 0);
+    return acl_cpu_loop_kernel(context, "maxima of regions",
+                               (acl_cpu_loop){pool_regions, node, (size_t)y->shape[0],
+                                              USUAL_TAPS * (double)acl_desc_span(y, 1, y->rank)});
 }
 
 static void transform_groups(const acl_cpu_call *call, acl_range groups)

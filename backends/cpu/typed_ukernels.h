@@ -28,12 +28,17 @@ typedef struct acl_scan_strip {
 typedef struct acl_typed_kernels {
     /* A comparison gives bools. */
     void (*binary)(acl_binary_kind kind, const void *a, const void *b, void *y, size_t count);
+    void (*compare_with)(acl_binary_kind kind, const void *a, const void *number, uint8_t *y,
+                         size_t count);
     /* False, having done nothing, for a kind that is left to the C library. Not for f32. */
     bool (*unary)(acl_unary_kind kind, const void *x, void *y, size_t count);
     /* `bounds` are two elements. Where they cross, the second wins. */
     void (*clamp)(const void *x, const void *bounds, void *y, size_t count);
-    /* Only u8, u16, u32 and i64 have it, for all types of their sizes. */
+    /* Only u8, u16, u32 and i64 have these, for all types of their sizes. The second gives x where
+     * the condition is `keeps`, and the number elsewhere. */
     void (*choose)(const uint8_t *conditions, const void *a, const void *b, void *y, size_t count);
+    void (*keep_or_replace)(const uint8_t *conditions, bool keeps, const void *x,
+                            const void *number, void *y, size_t count);
 
     /* These convert as `cast` does. */
     void (*widen)(const void *x, acl_wide *y, size_t count);
@@ -48,7 +53,8 @@ typedef struct acl_typed_kernels {
     void (*scan)(const acl_scan_strip *strip);
 } acl_typed_kernels;
 
-/* By type. f16 has none, and bool has those of u8. */
+/* By type. bool has those of u8. f16 has only what can be read off its bits: magnitudes, and
+ * whether elements are equal. */
 typedef struct acl_typed_table {
     const acl_typed_kernels *of[ACL_TYPE_COUNT];
     const acl_gemm_config *gemm[ACL_TYPE_COUNT]; /* of f64, i32 and i64 */

@@ -124,6 +124,15 @@ static acl_phrase comparison(acl_random *random)
     return broadcast(random, op, (const char *[]){kind, kind}, 2);
 }
 
+static acl_phrase on_f16_bits(acl_random *random)
+{
+    if (ONE_IN(3))
+        return on_a_vector(random, "abs", "wide:f16");
+    const char *op = WORD("equal", "not_equal");
+    return broadcast(random, op, (const char *[]){"wild:f16", WORD("wild:f16", "0:f16", "inf:f16")},
+                     2);
+}
+
 /* No divisor is checked here, so zeros reach the kernels. */
 static acl_phrase plain_arithmetic(acl_random *random)
 {
@@ -184,6 +193,7 @@ const case_family elementwise_families[] = {
     {"element_cast", cast, 400, 0, 0, {"conversion"}},
     {"element_binary", arithmetic, 150, 1.2e-7, TINY, {"broadcast"}},
     {"element_compare", comparison, 160, 0, 0, {"broadcast"}},
+    {"element_f16_bits", on_f16_bits, 60, 0, 0, {"function", "broadcast"}},
     {"element_where", where, 80, 0, 0, {"broadcast"}},
     {"element_pow", power, 150, 3e-7, TINY, {"broadcast", "one exponent"}},
     {0},

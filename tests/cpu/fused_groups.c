@@ -225,6 +225,9 @@ Test(fused_groups, chain_elementwise_nodes_until_a_result_is_read_outside)
     expect_step(plan_of(SNAKE, "y, s"), "a+s");
     expect_step(plan_of(SNAKE, "y, s"), "p+y");
     expect_step(plan_of(SNAKE "- {name: z, op: sub, in: [y, s]}\n", "z"), "a+s+p+y+z");
+    expect_step(
+        plan_of(SNAKE "- {name: e, op: exp, in: x}\n- {name: z, op: sub, in: [y, e]}\n", "z"),
+        "a+s+p+y+e+z");
 }
 
 Test(fused_groups, give_in_a_chain_of_several_types_what_the_reference_does)
@@ -241,6 +244,19 @@ Test(fused_groups, give_in_a_chain_of_several_types_what_the_reference_does)
     for (int threads = 1; threads <= 3; threads += 2) {
         acl_options_set_threads(graphs_options, threads);
         const char *steps = graphs_agree(graph);
-        cr_expect(strstr(steps, "big+n+m+d+f+w+z") || strstr(steps, "a+s+p+y+w+z"), "%s", steps);
+        cr_expect(strstr(steps, "a+s+p+y+"), "%s", steps);
     }
+}
+
+Test(fused_groups, take_the_slices_of_a_gated_unit_into_its_chain)
+{
+    const char *steps = graphs_agree(
+        "inputs: {x: {shape: [3, 11, 50, 70]}}\n"
+        "nodes:\n- {name: e, op: exp}\n- {name: s, op: softmax}\n"
+        "- {name: a, op: slice, in: s, starts: [9, 1, 0], ends: [0, 50, 35], steps: [-1, 1, 1], "
+        "axes: [1, 2, 3]}\n"
+        "- {name: t, op: tanh}\n"
+        "- {name: b, op: slice, in: s, starts: [2, 0, 35], ends: [11, 49, 70], axes: [1, 2, 3]}\n"
+        "- {name: g, op: sigmoid}\n- {name: y, op: mul, in: [t, g]}\noutputs: [y]\n");
+    cr_expect_str_eq(steps, "e | s | a+t+b+g+y");
 }

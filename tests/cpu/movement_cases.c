@@ -178,7 +178,9 @@ static acl_phrase indexed(acl_random *random)
                       scatters ? WORD("", "", " reduction=add", " reduction=mul", " reduction=max")
                                : "");
     const char *kind = WORD("f32", "u8", "i16", "i32", "i64", "f64");
-    add_tensor(&text, kind, shape, rank);
+    add_tensor(&text,
+               acl_phrase_of("%s%s", WORD("", "", "const:", "0:const:", "3:const:"), kind).text,
+               shape, rank);
     add_tensor(&text, WORD("index:i64", "index:i32"), indices, index_rank);
     if (scatters)
         add_tensor(&text, kind, updates, update_rank);

@@ -149,24 +149,35 @@ Test(idioms, attention_is_found_for_opencl_too)
     cr_expect(strstr(steps_of("2, 5, 24", packed[1]), "+p+"));
 }
 
-Test(idioms, an_exported_atan2_keeps_its_angles_and_is_zero_at_the_origin)
+/* The exported atan2 of points that are given, or that a transform of length 1 leaves as they are.
+ */
+static const acl_tensor *angles_after(const char *op)
 {
-    acl_executor *executor = graphs_run(
-        "inputs: {p: {shape: [2, 6]}}\n"
-        "nodes: [{name: [y, x], op: split, axis: 0}, {op: div, in: [y, x]}, {name: t, op: atan},"
-        "{name: up, op: greater, in: [y, {value: 0.0}]}, {name: left, op: less, in: [x, {value: "
-        "0.0}]},"
-        "{name: more, op: add, in: [t, {value: 3.1415927}]}, {name: fewer, op: sub, in: [t, "
-        "{value: 3.1415927}]},"
-        "{name: turned, op: where, in: [up, more, fewer]}, {name: angle, op: where, in: [left, "
-        "turned, t]}]\n"
-        "outputs: [angle]\n");
-    static const float points[] = {1, 1, -1, 0, 0, 0, 1, -1, -1, -1, 0, -0.0F};
-    static const double quarters[] = {1, 3, -3, -4, 0, 0};
+    acl_executor *executor =
+        graphs_run(acl_format(files_arena,
+                              "inputs: {p: {shape: [6, 1, 2]}}\n"
+                              "nodes: [{op: %s}, {name: [x, y], op: split, axis: 2}, {op: div, in: "
+                              "[y, x]}, {name: t, op: atan},"
+                              "{name: up, op: greater, in: [y, {value: 0.0}]},"
+                              "{name: left, op: less, in: [x, {value: 0.0}]},"
+                              "{name: more, op: add, in: [t, {value: 3.1415927}]},"
+                              "{name: fewer, op: sub, in: [t, {value: 3.1415927}]},"
+                              "{name: turned, op: where, in: [up, more, fewer]},"
+                              "{name: angle, op: where, in: [left, turned, t]}]\n"
+                              "outputs: [angle]\n",
+                              op));
+    static const float points[] = {1, 1, -1, 1, -1, -1, -1, -0.0F, 0, 0, -0.0F, 0};
     memcpy(acl_executor_input(executor, 0)->data, points, sizeof points);
     cr_assert_eq(acl_executor_run(executor, files_report), ACL_OK);
+    return acl_executor_output(executor, 0);
+}
+
+Test(idioms, the_phase_of_a_spectrum_is_a_true_atan2_and_other_angles_are_as_written)
+{
+    static const double quarters[] = {1, 3, -3, 4, 0, 0};
+    const acl_tensor *phases = angles_after("fft"), *angles = angles_after("identity");
     for (size_t i = 0; i < ACL_COUNT(quarters); i++)
-        cr_expect(fabs(acl_tensor_element(acl_executor_output(executor, 0), i) -
-                       quarters[i] * M_PI_4) < 1e-6,
-                  "%zu", i);
+        cr_expect(fabs(acl_tensor_element(phases, i) - quarters[i] * M_PI_4) < 1e-6, "%zu", i);
+    cr_expect(fabs(acl_tensor_element(angles, 3) + M_PI) < 1e-6);
+    cr_expect(isnan(acl_tensor_element(angles, 4)));
 }

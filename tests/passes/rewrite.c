@@ -228,3 +228,13 @@ Test(rewrite, integer_sums_take_no_factor_for_each_row_and_no_term_that_widens_t
     expect_steps(SUMS "{name: m, op: mul, in: [c, step]}, {name: r, op: add, in: [m, x]}", "r",
                  "q | g+c+m | r");
 }
+
+Test(rewrite, bytes_that_are_read_as_wider_elements_are_aligned_for_them)
+{
+    static const char graph[] =
+        "inputs: {x: {shape: [12], type: u8}}\n"
+        "nodes: [{name: s, op: slice, starts: %d, ends: %d}, {op: bitcast, to: i32},"
+        " {name: y, op: neg}]\noutputs: [y]\n";
+    cr_expect_str_eq(graphs_agree(acl_format(files_arena, graph, 1, 5)), "s | y");
+    cr_expect_str_eq(graphs_agree(acl_format(files_arena, graph, 4, 8)), "y");
+}

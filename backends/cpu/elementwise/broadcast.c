@@ -26,9 +26,11 @@ typedef struct piece {
 
 static piece next_piece(const acl_broadcast *walk, size_t begin, size_t end, size_t most)
 {
-    const size_t columns = (size_t)walk->shape[walk->rank - 1], column = begin % columns;
     const size_t room = ACL_MIN(end - begin, most);
-    if (walk->rank == 1 || column > 0 || room < columns)
+    if (walk->rank == 1)
+        return (piece){begin, 1, room};
+    const size_t columns = (size_t)walk->shape[walk->rank - 1], column = begin % columns;
+    if (column > 0 || room < columns)
         return (piece){begin, 1, ACL_MIN(room, columns - column)};
     const size_t rows = (size_t)walk->shape[walk->rank - 2];
     return (piece){begin, ACL_MIN(room / columns, rows - begin / columns % rows), columns};
@@ -44,6 +46,7 @@ struct broadcast_plan {
     size_t operands;
     double work;                    /* for each element */
     const acl_typed_kernels *typed; /* NULL if the floats' own micro-kernels serve */
+    size_t number; /* a typed operand of one element that needs no writing out, or 0 */
     size_t sizes[ACL_BROADCAST_OPERANDS], result_size; /* of the elements */
 };
 
@@ -91,7 +94,8 @@ static void join_rows(const broadcast_plan *plan, piece *at, written_operand *wr
     for (size_t i = 0; i < plan->operands; i++) {
         acl_strided *x = &at->operands[i];
         const bool is_dense = !x->repeats && (at->rows == 1 || x->row_stride == at->columns);
-        if (is_dense || (x->repeats && x->row_stride == 0 && !plan->typed))
+        const bool may_repeat = !plan->typed || (i > 0 && i == plan->number);
+        if (is_dense || (x->repeats && x->row_stride == 0 && may_repeat))
             continue;
         if (written[i].source != x->data || written[i].rows < at->rows ||
             written[i].columns != at->columns) {
@@ -156,9 +160,19 @@ static void combine(const broadcast_plan *plan, const piece *at, void *result)
 static void combine_typed(const broadcast_plan *plan, const piece *at, void *result)
 {
     const acl_binary_params *params = plan->params;
-    plan->typed->binary(params->kind, at->operands[ACL_BINARY_A].data,
-                        at->operands[ACL_BINARY_B].data,
-                        acl_cpu_at(result, at->begin * plan->result_size), at->columns);
+    if (plan->number)
+        plan->typed->compare_with(params->kind, at->operands[ACL_BINARY_A].data,
+                                  at->operands[ACL_BINARY_B].data, acl_cpu_at(result, at->begin),
+                                  at->columns);
+    else
+        plan->typed->binary(params->kind, at->operands[ACL_BINARY_A].data,
+                            at->operands[ACL_BINARY_B].data,
+                            acl_cpu_at(result, at->begin * plan->result_size), at->columns);
+}
+
+static bool is_number(const acl_node *node, size_t operand)
+{
+    return acl_desc_count(acl_node_input(node, operand)) == 1;
 }
 
 acl_kernel acl_cpu_binary(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
@@ -178,15 +192,23 @@ acl_kernel acl_cpu_binary(const acl_prepare_context *context, const acl_cpu_kern
         .work = (1 + (is_light ? ACL_LIGHT_WORK : ACL_HEAVY_WORK)) *
                 (acl_type_size(type) > 1 ? 1 : 0.25),
         .typed = is_typed ? kernels->typed->of[type] : NULL,
+        .number =
+            acl_binary_compares(params->kind) && is_number(node, ACL_BINARY_B) ? ACL_BINARY_B : 0,
     };
     return kernel_of(context, node, plan);
 }
 
 static void choose(const broadcast_plan *plan, const piece *at, void *result)
 {
-    plan->typed->choose(at->operands[ACL_WHERE_CONDITION].data, at->operands[ACL_WHERE_A].data,
-                        at->operands[ACL_WHERE_B].data,
-                        acl_cpu_at(result, at->begin * plan->result_size), at->columns);
+    const uint8_t *conditions = at->operands[ACL_WHERE_CONDITION].data;
+    const void *a = at->operands[ACL_WHERE_A].data, *b = at->operands[ACL_WHERE_B].data;
+    void *y = acl_cpu_at(result, at->begin * plan->result_size);
+    if (plan->number == ACL_WHERE_B)
+        plan->typed->keep_or_replace(conditions, true, a, b, y, at->columns);
+    else if (plan->number == ACL_WHERE_A)
+        plan->typed->keep_or_replace(conditions, false, b, a, y, at->columns);
+    else
+        plan->typed->choose(conditions, a, b, y, at->columns);
 }
 
 acl_kernel acl_cpu_where(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
@@ -199,6 +221,9 @@ acl_kernel acl_cpu_where(const acl_prepare_context *context, const acl_cpu_kerne
         .walk = *(const acl_broadcast *)node->params,
         .operands = 3,
         .work = 2 + ACL_LIGHT_WORK,
+        .number = is_number(node, ACL_WHERE_B)   ? ACL_WHERE_B
+                  : is_number(node, ACL_WHERE_A) ? ACL_WHERE_A
+                                                 : 0,
         .typed = kernels->typed->of[of_size[acl_type_size(acl_node_output(node, 0)->type)]],
     };
     return kernel_of(context, node, plan);

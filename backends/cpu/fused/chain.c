@@ -1,16 +1,57 @@
 /* A chain of elementwise nodes of one shape, which runs block by block, so that what passes between
- * them stays in L1. Each member is its own kernel, given one block of its loop at a time. */
+ * them stays in L1. Each member is its own kernel, given one block of its loop at a time. A slice
+ * of a tensor from outside may be one too, as in a gated unit. */
+
+#include <string.h>
 
 #include "backends/cpu/fused/groups.h"
+#include "ops/common/strided.h"
+#include "ops/registry.h"
 
 /* Below LEAST_ELEMENTS, whole tensors stay in the cache anyway. */
 enum { BLOCK = 2048, LEAST_ELEMENTS = 32768 };
 
+/* One that is contiguous is a view, and one of short runs is quicker whole. */
+static bool is_slice_of_rows(const acl_node *node)
+{
+    enum { LEAST_RUN = 16 };
+    const acl_strided_params *copy = node->params;
+    return node->op == &acl_op_slice && !acl_is_quantised(acl_node_input(node, 0)) &&
+           copy->rank > 1 && copy->strides[copy->rank - 1] == 1 &&
+           copy->shape[copy->rank - 1] >= LEAST_RUN;
+}
+
+static void copy_slice(const acl_cpu_call *call, acl_range elements)
+{
+    const acl_node *node = call->state;
+    const acl_strided_params *copy = node->params;
+    const size_t size = acl_type_size(acl_node_input(node, 0)->type);
+    const size_t run = (size_t)copy->shape[copy->rank - 1];
+    int64_t from = 0, index[ACL_STRIDED_RANK];
+    for (int64_t axis = copy->rank - 1, rest = (int64_t)elements.begin; axis >= 0;
+         rest /= copy->shape[axis--]) {
+        index[axis] = rest % copy->shape[axis];
+        from += index[axis] * copy->strides[axis];
+    }
+    const char *x = (const char *)call->data->inputs[0] + (size_t)copy->start * size;
+    for (size_t at = elements.begin, skipped = at % run; at < elements.end; skipped = 0) {
+        const size_t count = ACL_MIN(run - skipped, elements.end - at);
+        memcpy(acl_cpu_at(call->data->outputs[0], at * size), x + from * (int64_t)size,
+               count * size);
+        at += count;
+        from -= (int64_t)skipped;
+        int axis = copy->rank - 2;
+        for (; axis > 0 && ++index[axis] == copy->shape[axis]; index[axis--] = 0)
+            from -= (copy->shape[axis] - 1) * copy->strides[axis];
+        from += copy->strides[axis];
+    }
+}
+
 static bool may_be_member(const acl_node *node, const acl_node *first)
 {
     const acl_value *result = node->outputs.items[0], *model = first->outputs.items[0];
-    return acl_cpu_is_elementwise_loop(node) && !node->domain && result->varies == model->varies &&
-           acl_same_shape(&result->desc, &model->desc);
+    return (is_slice_of_rows(node) || acl_cpu_is_elementwise_loop(node)) && !node->domain &&
+           result->varies == model->varies && acl_same_shape(&result->desc, &model->desc);
 }
 
 static bool is_among(const acl_node *node, const acl_node *const *members, size_t count)
@@ -43,26 +84,65 @@ static const acl_node *next_reader(const acl_readers *readers, const acl_node *c
     return may_grow ? next : NULL;
 }
 
+typedef struct chain_search {
+    const acl_readers *readers;
+    bool (*is_barred)(const void *context, const acl_node *node);
+    const void *context;
+    const acl_node **members;
+    size_t count;
+} chain_search;
+
+/* Adds a node, after those of its producers that serve it alone. `waiting` nodes need room too. */
+static bool add_member(chain_search *self, const acl_node *first, const acl_node *node,
+                       size_t waiting)
+{
+    if (self->count + waiting >= ACL_MOST_MEMBERS || !may_be_member(node, first) ||
+        self->is_barred(self->context, node))
+        return false;
+    const bool is_slice = node->op == &acl_op_slice;
+    if (is_slice && is_among(acl_node_value(node, 0)->producer, self->members, self->count))
+        return false;
+    for (size_t i = 0; i < node->inputs.count && node != first && !is_slice; i++) {
+        const acl_value *operand = acl_node_value(node, i);
+        const acl_node *source = operand ? operand->producer : NULL;
+        if (source && source->op != &acl_op_fused_group && source->id > first->id &&
+            !self->readers->is_taken[source->id] && self->readers->of[operand->id].count == 1 &&
+            acl_fusable_reader(self->readers, source, 0) &&
+            !is_among(source, self->members, self->count))
+            add_member(self, first, source, waiting + 1);
+    }
+    self->members[self->count++] = node;
+    return true;
+}
+
 size_t acl_find_chain(const acl_node *first, const acl_readers *readers, const acl_node **members,
                       bool (*is_barred)(const void *context, const acl_node *node),
                       const void *context)
 {
     if (acl_desc_count(acl_node_output(first, 0)) < LEAST_ELEMENTS)
         return 0;
-    size_t count = 0, longest = 0;
-    for (const acl_node *next = first; next && count < ACL_MOST_MEMBERS &&
-                                       may_be_member(next, first) && !is_barred(context, next);) {
-        members[count++] = next;
+    chain_search self = {readers, is_barred, context, members};
+    size_t longest = 0;
+    for (const acl_node *next = first; next && add_member(&self, first, next, 0);) {
         bool is_closed;
-        next = next_reader(readers, members, count, &is_closed);
-        longest = is_closed ? count : longest;
+        next = next_reader(readers, members, self.count, &is_closed);
+        longest = is_closed ? self.count : longest;
     }
     return longest;
 }
 
 bool acl_is_chain(const acl_fused_group *group)
 {
-    return group->members[1]->op->flags & group->members[0]->op->flags & ACL_OP_ELEMENTWISE;
+    return group->members[group->count - 1]->op->flags & ACL_OP_ELEMENTWISE;
+}
+
+/* A slice reads other places than the block that is written. */
+bool acl_chain_works_in_place(const acl_fused_group *group)
+{
+    for (size_t i = 0; i < group->count; i++)
+        if (!(group->members[i]->op->flags & ACL_OP_ELEMENTWISE))
+            return false;
+    return true;
 }
 
 bool acl_can_run_chain(const acl_fused_group *group)
@@ -123,7 +203,10 @@ acl_kernel acl_cpu_chain(const acl_prepare_context *context, const acl_cpu_kerne
     for (size_t i = 0; i < group->count; i++) {
         const acl_node *member = group->members[i];
         link *own = &plan->links[i];
-        *own = (link){acl_cpu_algorithm_of(member)(context, kernels, member).state,
+        const acl_cpu_loop slicing = {copy_slice, member, plan->elements, ACL_LIGHT_WORK};
+        *own = (link){member->op == &acl_op_slice
+                          ? acl_duplicate(context->arena, &slicing, 1, sizeof slicing)
+                          : acl_cpu_algorithm_of(member)(context, kernels, member).state,
                       group->first_operands[i], member->inputs.count,
                       .size = acl_type_size(acl_node_output(member, 0)->type)};
         own->block_at = acl_cpu_reserve(&loop.thread_bytes, BLOCK, own->size);

@@ -149,7 +149,7 @@ size_t acl_cpu_find_group(const acl_cpu_kernels *kernels, const acl_node *first,
                           const acl_node **members)
 {
     const finder self = {readers, target, kernels};
-    if (!(first->op->flags & ACL_OP_ELEMENTWISE))
+    if (first->op == &acl_op_conv)
         return find_inverted_residual(&self, first, members);
     const size_t count = find_squeeze_excite(&self, first, members);
     return count ? count : acl_find_chain(first, readers, members, starts_squeeze_excite, &self);

@@ -45,6 +45,7 @@ size_t acl_find_chain(const acl_node *first, const acl_readers *readers, const a
                       bool (*is_barred)(const void *context, const acl_node *node),
                       const void *context);
 bool acl_is_chain(const acl_fused_group *group);
+bool acl_chain_works_in_place(const acl_fused_group *group);
 bool acl_can_run_chain(const acl_fused_group *group);
 acl_cpu_algorithm acl_cpu_chain;
 

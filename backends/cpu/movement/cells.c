@@ -7,6 +7,8 @@
 
 #include "backends/cpu/dispatch.h"
 
+enum { LONG_RUN = 256 };
+
 typedef struct walk {
     char *y;
     const char *x;
@@ -90,8 +92,10 @@ static void fill_by_doubling(char *y, const void *cell, size_t cell_bytes, size_
 
 void acl_cpu_fill_cells(char *y, const void *cell, size_t cell_bytes, size_t count)
 {
-    if (cell_bytes == 1)
-        memset(y, *(const unsigned char *)cell, count);
+    static const char zeros[8];
+    if (cell_bytes == 1 ||
+        (count >= LONG_RUN && cell_bytes <= sizeof zeros && memcmp(cell, zeros, cell_bytes) == 0))
+        memset(y, *(const unsigned char *)cell, count * cell_bytes);
     else if (cell_bytes == 2)
         fill_pattern(y, cell, 2, 2 * count);
     else if (cell_bytes == 4)

@@ -22,8 +22,10 @@ typedef struct indexed_plan {
     acl_type type;
     acl_scatter_reduction reduction;
     const acl_typed_kernels *typed;
-    size_t cells, cell_bytes, x_bytes;
+    size_t cells, cell_bytes, x_count;
     size_t slabs; /* equal parts of the indices, of which no two name the same cell */
+    bool fills;   /* x is a constant that only repeats `filler`, as a one-hot's zeros do */
+    acl_wide filler;
 } indexed_plan;
 
 TEMPLATE int64_t index_at(const void *indices, bool is_wide, size_t i)
@@ -41,22 +43,58 @@ TEMPLATE bool resolve(int64_t *index, int64_t extent)
     return is_inside;
 }
 
-TEMPLATE void locate_elements(const indexed_plan *plan, const void *indices, bool is_wide,
-                              acl_range cells, size_t *places)
+/* With `bytes` it moves cells of that size at once, and otherwise it lists their places. */
+TEMPLATE void visit_elements(const indexed_plan *plan, const acl_data *data, bool is_wide,
+                             bool scatters, size_t bytes, acl_range cells, size_t *places)
 {
     const acl_strided_params *walk = &plan->elements->walk;
     const int64_t extent = plan->elements->extent, stride = plan->elements->stride;
     const size_t length = (size_t)walk->shape[walk->rank - 1];
     const int64_t step = walk->strides[walk->rank - 1];
-    const bool skips = plan->scatters;
+    const void *indices = data->inputs[ACL_GATHER_INDICES];
+    const char *from = data->inputs[scatters ? ACL_SCATTER_UPDATES : ACL_GATHER_X];
+    char *to = data->outputs[0];
     for (size_t cell = cells.begin; cell < cells.end;) {
         int64_t at = acl_strided_offset(walk->rank, walk->shape, walk->strides, (int64_t)cell);
-        for (const size_t end = ACL_MIN(cells.end, cell - cell % length + length); cell < end;
-             cell++, at += step) {
+        const size_t end = ACL_MIN(cells.end, cell - cell % length + length);
+        /* Along the last axis, an index that is in range is all that there is to a place. */
+        const uint64_t plain = bytes > 0 && stride == 1 && step == 0 ? (uint64_t)extent : 0;
+        const char *source = from + (scatters ? 0 : (size_t)at * bytes);
+        char *target = to + (scatters ? (size_t)at * bytes : 0);
+#pragma GCC unroll 8
+        for (; cell < end; cell++) {
+            const uint64_t index = (uint64_t)index_at(indices, is_wide, cell);
+            if (index >= plain)
+                break;
+            memcpy(target + (scatters ? index : cell) * bytes,
+                   source + (scatters ? cell : index) * bytes, bytes);
+        }
+        for (; cell < end; cell++, at += step) {
             int64_t index = index_at(indices, is_wide, cell);
-            *places++ = resolve(&index, extent) || !skips ? (size_t)(at + index * stride) : NOWHERE;
+            const bool counts = resolve(&index, extent) || !scatters;
+            const size_t place = (size_t)(at + index * stride);
+            if (bytes == 0)
+                *places++ = counts ? place : NOWHERE;
+            else if (counts)
+                memcpy(to + (scatters ? place : cell) * bytes,
+                       from + (scatters ? cell : place) * bytes, bytes);
         }
     }
+}
+
+/* False, having done nothing, unless the cells are of the usual sizes. */
+TEMPLATE bool move_elements(const indexed_plan *plan, const acl_data *data, bool scatters,
+                            acl_range cells)
+{
+    if (plan->cell_bytes == 1)
+        visit_elements(plan, data, true, scatters, 1, cells, NULL);
+    else if (plan->cell_bytes == 4)
+        visit_elements(plan, data, true, scatters, 4, cells, NULL);
+    else if (plan->cell_bytes == 8)
+        visit_elements(plan, data, true, scatters, 8, cells, NULL);
+    else
+        return false;
+    return true;
 }
 
 TEMPLATE void locate_tuples(const indexed_plan *plan, const void *indices, bool is_wide,
@@ -79,14 +117,13 @@ TEMPLATE void locate_tuples(const indexed_plan *plan, const void *indices, bool 
     }
 }
 
-static void locate(const indexed_plan *plan, const void *indices, acl_range cells, size_t *places)
+static void locate(const indexed_plan *plan, const acl_data *data, acl_range cells, size_t *places)
 {
     if (plan->tuples)
-        locate_tuples(plan, indices, plan->has_wide_indices, cells, places);
-    else if (plan->has_wide_indices)
-        locate_elements(plan, indices, true, cells, places);
+        locate_tuples(plan, data->inputs[ACL_GATHER_INDICES], plan->has_wide_indices, cells,
+                      places);
     else
-        locate_elements(plan, indices, false, cells, places);
+        visit_elements(plan, data, plan->has_wide_indices, plan->scatters, 0, cells, places);
 }
 
 TEMPLATE void move_as(bool scatters, size_t bytes, char *to, const char *from, const size_t *places,
@@ -144,10 +181,14 @@ static void move_cells(const acl_cpu_call *call, acl_range cells)
     const void *const *inputs = call->data->inputs;
     const size_t bytes = plan->cell_bytes;
     char *y = call->data->outputs[0];
+    if (plan->elements && plan->has_wide_indices && plan->reduction == ACL_SCATTER_NONE &&
+        (plan->scatters ? move_elements(plan, call->data, true, cells)
+                        : move_elements(plan, call->data, false, cells)))
+        return;
     size_t places[BLOCK];
     for (size_t first = cells.begin; first < cells.end; first += BLOCK) {
         const size_t count = ACL_MIN(BLOCK, cells.end - first);
-        locate(plan, inputs[ACL_GATHER_INDICES], (acl_range){first, first + count}, places);
+        locate(plan, call->data, (acl_range){first, first + count}, places);
         if (!plan->scatters) {
             move(false, bytes, y + first * bytes, inputs[ACL_GATHER_X], places, count);
             continue;
@@ -160,10 +201,28 @@ static void move_cells(const acl_cpu_call *call, acl_range cells)
     }
 }
 
-static void copy_bytes(const acl_cpu_call *call, acl_range bytes)
+static void copy_x(const acl_cpu_call *call, acl_range elements)
 {
-    memcpy(acl_cpu_at(call->data->outputs[0], bytes.begin),
-           (const char *)call->data->inputs[ACL_GATHER_X] + bytes.begin, bytes.end - bytes.begin);
+    const indexed_plan *plan = call->state;
+    const size_t size = acl_type_size(plan->type), count = elements.end - elements.begin;
+    char *y = acl_cpu_at(call->data->outputs[0], elements.begin * size);
+    if (plan->fills)
+        acl_cpu_fill_cells(y, &plan->filler, size, count);
+    else
+        memcpy(y, (const char *)call->data->inputs[ACL_GATHER_X] + elements.begin * size,
+               count * size);
+}
+
+static void find_filler(const acl_prepare_context *context, const acl_node *node,
+                        indexed_plan *plan)
+{
+    const indexed_plan *compiled = context->compiled ? context->compiled->state : NULL;
+    const char *x = compiled ? NULL : acl_cpu_constant(context, node, ACL_GATHER_X);
+    const size_t size = acl_type_size(plan->type);
+    plan->fills =
+        compiled ? compiled->fills : x && memcmp(x, x + size, (plan->x_count - 1) * size) == 0;
+    if (plan->fills)
+        memcpy(&plan->filler, compiled ? (const void *)&compiled->filler : x, size);
 }
 
 /* Within a slab the updates come in order, so the last of several for one cell wins. */
@@ -182,9 +241,7 @@ static double work_of_cell(const indexed_plan *plan)
 static void run_scatter(const void *state, const acl_data *data, acl_pool *pool)
 {
     const indexed_plan *plan = state;
-    if (data->outputs[0] != data->inputs[ACL_GATHER_X])
-        acl_cpu_run_loop(&(acl_cpu_loop){copy_bytes, plan, plan->x_bytes, acl_copy_work(1)}, data,
-                         pool);
+    acl_cpu_run_loop(&(acl_cpu_loop){copy_x, plan, plan->x_count, ACL_LIGHT_WORK}, data, pool);
     const double work = work_of_cell(plan) * (double)plan->cells / (double)plan->slabs;
     acl_cpu_run_loop(&(acl_cpu_loop){scatter_slabs, plan, plan->slabs, work}, data, pool);
 }
@@ -202,7 +259,7 @@ acl_kernel acl_cpu_indexed(const acl_prepare_context *context, const acl_cpu_ker
         .typed = kernels->typed->of[x->type],
         .cells = (size_t)acl_desc_count(indices),
         .cell_bytes = acl_type_size(x->type),
-        .x_bytes = (size_t)acl_desc_bytes(x),
+        .x_count = (size_t)acl_desc_count(x),
         .slabs = 1,
     };
     if (node->op == &acl_op_gather_nd || node->op == &acl_op_scatter_nd) {
@@ -218,5 +275,9 @@ acl_kernel acl_cpu_indexed(const acl_prepare_context *context, const acl_cpu_ker
             context, "gathered cells",
             (acl_cpu_loop){move_cells, plan, plan->cells, work_of_cell(plan)});
     plan->reduction = (acl_scatter_reduction)acl_node_choice(node, "reduction");
-    return (acl_kernel){.algorithm = "scattered cells", .state = plan, .run = run_scatter};
+    find_filler(context, node, plan);
+    return (acl_kernel){.algorithm = "scattered cells",
+                        .state = plan,
+                        .packed_operands = plan->fills ? 1U << ACL_GATHER_X : 0,
+                        .run = run_scatter};
 }

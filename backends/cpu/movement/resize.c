@@ -403,7 +403,7 @@ static acl_kernel prepare_int8(const acl_prepare_context *context, const acl_cpu
     acl_cpu_loop loop = {copy_lines, plan, plan->images * plan->new_height,
                          (double)ACL_MAX(plan->line, plan->new_line)};
     if (plan->down.taps == 1 && plan->across.taps <= 1) {
-        plan->table = acl_recoding_table(context->arena, x, y);
+        plan->table = acl_is_quantised(x) ? acl_recoding_table(context->arena, x, y) : NULL;
         return acl_cpu_loop_kernel(context, "copy of pixels", loop);
     }
 
@@ -431,7 +431,9 @@ static const char *refuse_int8(const acl_node *node)
             return "it resizes quantised tensors along one axis, or two that are neighbours";
     if (params->mode == ACL_INTERPOLATE_CUBIC && fabs(params->cubic_a) > 1000)
         return "its sums could overflow with such a `cubic_a`";
+    if (!acl_is_quantised(acl_node_input(node, 0)) && params->mode != ACL_INTERPOLATE_NEAREST)
+        return "it resizes plain bytes only to the nearest";
     return acl_cpu_unless_int8(node);
 }
 
-const acl_cpu_quantised acl_cpu_int8_resize = {refuse_int8, prepare_int8};
+const acl_cpu_quantised acl_cpu_int8_resize = {refuse_int8, prepare_int8, true};

@@ -122,8 +122,13 @@ static bool plan_transpose(strided_plan *plan)
 static void plan_tiles(strided_plan *plan, bool turns)
 {
     axis *rows = &plan->axes[ROWS], *columns = &plan->axes[COLUMNS], *layers = &plan->axes[LAYERS];
-    const size_t cells = ACL_COPY_BYTES / plan->cell_bytes;
-    const size_t most_rows = turns ? ACL_MAX(cells / columns->extent / SIDE, 1) * SIDE : cells;
+    /* The micro-kernel of f32 blocks for L1 itself, and gains by longer runs. */
+    const size_t longer = !plan->transposes_f32                                 ? 1
+                          : rows->extent <= SIDE && columns->extent > 64 * SIDE ? 16
+                                                                                : 4;
+    const size_t cells = longer * ACL_COPY_BYTES / plan->cell_bytes;
+    const size_t most_rows =
+        turns ? ACL_MAX(cells / columns->extent / SIDE, ACL_MIN(longer, 2)) * SIDE : cells;
     rows->tile = ACL_MIN(rows->extent, most_rows);
     columns->tile = ACL_MIN(columns->extent, ACL_MAX(cells / rows->tile, 1));
     if (columns->tile > SIDE && columns->tile < columns->extent)

@@ -66,24 +66,19 @@ static void find_best(search *self)
     const size_t extent = (size_t)plan->params.lines.extent;
     for (; self->count < (plan->k > FEW ? plan->room : plan->k); self->count++)
         self->best[self->count] = keyed(self, self->count);
-    size_t position = self->count, filled = 0;
+    size_t position = self->count;
     keep_the_best(self);
 
-    _Alignas(ACL_ALIGNMENT) char bars[MOST_STRETCH * sizeof(acl_wide)];
     _Alignas(ACL_ALIGNMENT) uint8_t fails[MOST_STRETCH];
-    for (int64_t filled_with = -1; position < extent;) {
+    while (position < extent) {
         const size_t wanted =
             ACL_MIN(acl_pieces(position, LEAST_STRETCH) * LEAST_STRETCH, MOST_STRETCH);
         const size_t count = ACL_MIN(wanted, extent - position);
-        if (filled_with != self->bar.index || filled < count) {
-            filled_with = self->bar.index;
-            filled = count;
-            acl_cpu_fill_cells(bars, self->x + (size_t)filled_with * plan->size, plan->size, count);
-        }
         /* With a NaN on either side, the keys decide. */
-        plan->kernels->binary(plan->params.largest ? ACL_BINARY_LESS_EQUAL
-                                                   : ACL_BINARY_GREATER_EQUAL,
-                              self->x + position * plan->size, bars, fails, count);
+        plan->kernels->compare_with(plan->params.largest ? ACL_BINARY_LESS_EQUAL
+                                                         : ACL_BINARY_GREATER_EQUAL,
+                                    self->x + position * plan->size,
+                                    self->x + (size_t)self->bar.index * plan->size, fails, count);
         for (const uint8_t *at = fails; (at = memchr(at, 0, count - (size_t)(at - fails))); at++)
             consider(self, position + (size_t)(at - fails));
         position += count;

@@ -72,9 +72,9 @@ static void divide_sums(const rows_plan *plan, size_t row, acl_range columns, fl
         for (end = first + 1;
              end < columns.end && counted_taps(plan, &axes[ACL_WIDTH], end) == taps;)
             end++;
-        const float divisor = (float)(rows * taps);
+        const float factor = 1 / (float)(rows * taps);
         float *sums = y + (first - columns.begin) * channels;
-        plan->kernels->binary(ACL_BINARY_DIV, (acl_strided){sums}, (acl_strided){&divisor, 0, true},
+        plan->kernels->binary(ACL_BINARY_MUL, (acl_strided){sums}, (acl_strided){&factor, 0, true},
                               sums, 1, (end - first) * channels);
     }
 }

@@ -3,14 +3,12 @@
 #ifndef ACL_BACKENDS_CPU_UKERNELS_SOFTMAX_H
 #define ACL_BACKENDS_CPU_UKERNELS_SOFTMAX_H
 
-#include "backends/cpu/ukernels/math.h"
+#include "backends/cpu/ukernels/reduce.h"
 
 /* The lanes past `count` hold minus infinity, which wins no maximum and adds to no sum. */
 TEMPLATE vec load_scores(const float *x, size_t count)
 {
     static const float index[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    if (count == LANES)
-        return vec_load(x);
     return vec_if_less(vec_load(index), vec_splat((float)count), vec_load_part(x, count),
                        vec_splat(-INFINITY));
 }
@@ -34,33 +32,29 @@ enum { PLAIN_TERMS = 8 };
 
 static void softmax_row(const float *x, float *y, size_t count)
 {
-    vec peaks = vec_splat(-INFINITY);
-    for (size_t i = 0; i < count; i += LANES)
-        peaks = vec_max(peaks, load_scores(x + i, lanes_at(i, count)));
-    float peak = peaks[0];
-    UNROLLED (int lane = 1; lane < LANES; lane++)
-        peak = ACL_MAX(peak, peaks[lane]);
-
+    const vec peak = vec_splat(reduce_run(ACL_REDUCTION_MAX, x, count, vec_splat(0)));
+    const size_t rest = count % LANES, whole = count - rest;
     careful_sum sums = {vec_splat(0), vec_splat(0)};
-    for (size_t first = 0; first < count; first += PLAIN_TERMS * LANES) {
+    for (size_t first = 0; first < whole; first += PLAIN_TERMS * LANES) {
         vec run = vec_splat(0);
-        for (size_t i = first; i < ACL_MIN(first + PLAIN_TERMS * LANES, count); i += LANES) {
-            const size_t lanes = lanes_at(i, count);
-            const vec e = exp_of_negative(vec_sub(load_scores(x + i, lanes), vec_splat(peak)));
-            store_lanes(y + i, e, lanes);
+        for (size_t i = first; i < ACL_MIN(first + PLAIN_TERMS * LANES, whole); i += LANES) {
+            /* NOLINTNEXTLINE(performance-no-int-to-ptr): the next row, if there is one. */
+            __builtin_prefetch((const void *)((uintptr_t)(x + i) + count * sizeof *x));
+            const vec e = exp_of_negative(vec_sub(vec_load(x + i), peak));
+            vec_store(y + i, e);
             run = vec_add(run, e);
         }
         add_carefully(&sums, run);
     }
-    float sum = 0;
-    UNROLLED (int lane = 0; lane < LANES; lane++)
-        sum += sums.total[lane];
+    const vec last =
+        rest ? exp_of_negative(vec_sub(load_scores(x + whole, rest), peak)) : vec_splat(0);
+    add_carefully(&sums, last);
 
-    const vec scale = vec_splat(1 / sum);
-    for (size_t i = 0; i < count; i += LANES) {
-        const size_t lanes = lanes_at(i, count);
-        store_lanes(y + i, vec_mul(load_lanes(y + i, lanes), scale), lanes);
-    }
+    const vec scale = vec_div(vec_splat(1), reduce_lanes(ACL_REDUCTION_SUM, sums.total));
+    for (size_t i = 0; i < whole; i += LANES)
+        vec_store(y + i, vec_mul(vec_load(y + i), scale));
+    if (rest)
+        vec_store_part(y + whole, vec_mul(last, scale), rest);
 }
 
 /* Down each column, with a column in each lane. */

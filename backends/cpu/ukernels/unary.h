@@ -88,15 +88,20 @@ TEMPLATE vec log_of_any_plus_one(vec x)
                        scale_add(parts.exponent, (float)M_LN2, log_of_one_plus(fraction)));
 }
 
-/* e^|x| is the square of a root, as it overflows before its half does. */
+/* Half of e^|x| is made as such, since that overflows later. */
 TEMPLATE vec hyperbolic_sine_or_cosine(vec x, bool is_cosine)
 {
     static const float taylor[] = {1.0F / 362880, 1.0F / 5040, 1.0F / 120, 1.0F / 6, 1};
-    const vec root = exponential(vec_mul(magnitude(x), vec_splat(0.5F)));
-    const vec half = vec_mul(vec_mul(root, vec_splat(0.5F)), root);
+    static const float exp_taylor[] = {1.0F / 5040, 1.0F / 720, 1.0F / 120, 1.0F / 24,
+                                       1.0F / 6,    0.5F,       1,          1};
+    const vec size = vec_min(vec_splat(91), magnitude(x));
+    const vec n = round_small(vec_mul(size, vec_splat((float)M_LOG2E)));
+    const vec half = times_power_of_two(
+        polynomial(add_ln2_times(n, -1, size), exp_taylor, ACL_COUNT(exp_taylor)),
+        vec_sub(n, vec_splat(1)));
     const vec far = vec_add(half, vec_div(vec_splat(is_cosine ? 0.25F : -0.25F), half));
     const vec near = vec_mul(x, polynomial(vec_mul(x, x), taylor, ACL_COUNT(taylor)));
-    return is_cosine ? far : vec_if_less(magnitude(x), vec_splat(1), near, with_sign_of(far, x));
+    return is_cosine ? far : vec_if_less(size, vec_splat(1), near, with_sign_of(far, x));
 }
 
 /* Either is log(x + sqrt(x^2 +- 1)), which is log(1 + `excess`). Far out it is log x + log 2. */
@@ -166,7 +171,7 @@ TEMPLATE vec mapped(acl_unary_kind kind, acl_unary_params function, vec x)
     case ACL_UNARY_ELU:
         return exponential_linear(x, function);
     case ACL_UNARY_TAN:
-        return vec_div(sine_or_cosine(x, false), sine_or_cosine(x, true));
+        return IF_LANES(x == zero, x, vec_div(sine_or_cosine(x, false), sine_or_cosine(x, true)));
     case ACL_UNARY_SINH:
     case ACL_UNARY_COSH:
         return hyperbolic_sine_or_cosine(x, kind == ACL_UNARY_COSH);

@@ -271,18 +271,28 @@ static bool is_turned(const acl_node *choice, size_t operand, const acl_op *op,
     return acl_is_close(acl_scalar_of(turn, 1), M_PI) && acl_node_value(turn, 0) == angle;
 }
 
-static acl_value *inserted(acl_editor *editor, acl_node *next, const acl_op *op, acl_value *a,
-                           acl_value *b)
+static acl_value *without_minus_zero(acl_editor *editor, acl_node *next, acl_value *value)
 {
-    acl_node *node = acl_editor_insert(editor, next, op, (acl_value *[]){a, b}, b ? 2 : 1);
-    acl_editor_check(editor, node);
-    return node->outputs.items[0];
+    static const float nothing = 0;
+    acl_value *zero =
+        acl_graph_add_constant(editor->graph, next->name, &(acl_desc){ACL_F32}, &nothing);
+    acl_node *sum = acl_editor_insert(editor, next, &acl_op_add, (acl_value *[]){value, zero}, 2);
+    acl_editor_check(editor, sum);
+    return sum->outputs.items[0];
 }
 
-/* PyTorch exports atan2 as atan(y / x), turned by pi where x < 0. At the origin that is NaN, where
- * the model meant 0; and a spectrum has bins that are exactly 0 in one FFT, and noise in another.
- * The export takes either zero as -0 in y, and as +0 in x. */
-bool acl_recognise_atan2(acl_editor *editor, acl_node *node)
+static bool is_part_of_spectrum(const acl_value *value)
+{
+    while (value->producer &&
+           (value->producer->op->flags & ACL_OP_VIEW || acl_node_selects(value->producer)))
+        value = acl_node_value(value->producer, 0);
+    return value->producer && value->producer->op == &acl_op_fft;
+}
+
+/* The phase of a spectrum. PyTorch exports atan2 as atan(y / x), turned by pi where x < 0. That is
+ * -pi where y is 0, and NaN at the origin; the model had pi and 0. An FFT that leaves rounding
+ * noise in every bin hides both, and ours leaves exact zeros. */
+bool acl_recognise_phase(acl_editor *editor, acl_node *node)
 {
     const acl_node *turned =
         acl_is_plain(node, &acl_op_where) ? acl_source_of(node, 1, &acl_op_where) : NULL;
@@ -291,14 +301,12 @@ bool acl_recognise_atan2(acl_editor *editor, acl_node *node)
     acl_value *x = ratio ? compared_with_zero(node, &acl_op_less) : NULL;
     acl_value *y = x ? compared_with_zero(turned, &acl_op_greater) : NULL;
     if (!y || y != acl_node_value(ratio, 0) || x != acl_node_value(ratio, 1) ||
-        x->desc.type != ACL_F32 || !is_turned(turned, 1, &acl_op_add, acl_node_value(node, 2)) ||
+        x->desc.type != ACL_F32 || !is_part_of_spectrum(y) ||
+        !is_turned(turned, 1, &acl_op_add, acl_node_value(node, 2)) ||
         !is_turned(turned, 2, &acl_op_sub, acl_node_value(node, 2)))
         return false;
-    static const float nothing = 0;
-    acl_value *zero =
-        acl_graph_add_constant(editor->graph, node->name, &(acl_desc){ACL_F32}, &nothing);
-    y = inserted(editor, node, &acl_op_neg, inserted(editor, node, &acl_op_sub, zero, y), NULL);
-    x = inserted(editor, node, &acl_op_add, x, zero);
+    y = without_minus_zero(editor, node, y);
+    x = without_minus_zero(editor, node, x);
     acl_editor_check(editor,
                      acl_editor_collapse(editor, node, &acl_op_atan2, (acl_value *[]){y, x}, 2));
     return true;

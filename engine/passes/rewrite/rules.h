@@ -42,7 +42,7 @@ acl_rule acl_fuse_quantised_clamp;
 acl_rule acl_recognise_gate, acl_recognise_gelu;
 
 /* idioms.c */
-acl_rule acl_recognise_norm, acl_recognise_shuffle, acl_recognise_atan2;
+acl_rule acl_recognise_norm, acl_recognise_shuffle, acl_recognise_phase;
 acl_rule acl_fuse_affine, acl_factor_gated_sum, acl_skip_expand;
 
 /* attention.c */

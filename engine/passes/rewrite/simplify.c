@@ -20,7 +20,7 @@ static bool drop_idle_cast(acl_editor *editor, acl_node *node)
 /* Idioms come first, before another rule takes one of their parts. */
 static acl_rule *const rules[] = {
     acl_recognise_gate,     acl_recognise_gelu,
-    acl_recognise_atan2,    acl_recognise_norm,
+    acl_recognise_phase,    acl_recognise_norm,
     acl_recognise_shuffle,  acl_recognise_attention,
     acl_factor_gated_sum,   acl_skip_expand,
     acl_invert_constant,    acl_fuse_affine,
@@ -60,17 +60,30 @@ static bool casts_weights(const acl_node *node)
            acl_type_is_float(acl_node_output(node, 0)->type);
 }
 
+/* And bytes behind a dequantize. */
+static bool dequantises_weights(const acl_node *node)
+{
+    bool does = node->op == &acl_op_dequantize && acl_node_output(node, 0)->type == ACL_F32 &&
+                acl_type_size(acl_node_input(node, 0)->type) == 1;
+    for (size_t i = 0; does && i < node->inputs.count; i++)
+        does = !acl_node_value(node, i) || acl_has_contents(acl_node_value(node, i));
+    return does;
+}
+
 static void fold_constant(acl_editor *editor, acl_node *node)
 {
     acl_value *result = node->outputs.items[0], *first = acl_node_value(node, 0);
     acl_check_constant_domain(node, editor->report);
     if (!editor->dry && casts_weights(node)) {
         acl_set_lazy_converted(editor->graph, result, first);
-        result->kind = ACL_CONSTANT;
-        result->producer = NULL;
+    } else if (!editor->dry && dequantises_weights(node)) {
+        acl_key_results(node);
+        acl_set_lazy_dequantised(editor->graph, node);
     } else {
         acl_fold_node(node, editor->dry ? &editor->work : NULL);
     }
+    result->kind = ACL_CONSTANT;
+    result->producer = NULL;
     acl_editor_remove(editor, node);
 
     /* What was made takes the place in memory of what it was made from. */

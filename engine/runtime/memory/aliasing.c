@@ -15,6 +15,7 @@
 typedef struct aliasing {
     acl_place *places;
     const size_t *uses; /* by a value's id */
+    int64_t alignment;  /* of a part on the host, beyond that of its own type */
 } aliasing;
 
 static bool is_view(const acl_node *node)
@@ -28,9 +29,9 @@ static bool is_tuned(const acl_node *node)
     return node->backend && node->backend->channels_last && !acl_node_is_empty(node);
 }
 
-static bool may_start_at(const acl_node *node, int64_t offset)
+static bool may_start_at(const aliasing *self, const acl_node *node, int64_t offset)
 {
-    return !node->backend->on_device || offset % ACL_DEVICE_ALIGNMENT == 0;
+    return offset % (node->backend->on_device ? ACL_DEVICE_ALIGNMENT : self->alignment) == 0;
 }
 
 static void place_within(aliasing *self, const acl_value *part, const acl_value *whole,
@@ -51,7 +52,7 @@ static void alias_split(aliasing *self, acl_node *node)
     const acl_value *whole = acl_node_value(node, 0);
     bool aliases = params->rows == 1 && is_computed(self, whole);
     for (size_t i = 0; i + 1 < node->outputs.count; i++)
-        aliases &= may_start_at(node, params->part_bytes[i]);
+        aliases &= may_start_at(self, node, params->part_bytes[i]);
     if (!aliases)
         return;
     int64_t offset = 0;
@@ -66,7 +67,7 @@ static void alias_slice(aliasing *self, acl_node *node)
     const acl_value *whole = acl_node_value(node, 0);
     const int64_t offset = copy->start * (int64_t)acl_type_size(whole->desc.type);
     if (copy->rank > 1 || (copy->strides[0] != 1 && copy->shape[0] > 1) ||
-        !is_computed(self, whole) || !may_start_at(node, offset))
+        !is_computed(self, whole) || !may_start_at(self, node, offset))
         return;
     place_within(self, node->outputs.items[0], whole, offset);
     node->is_aliased = true;
@@ -105,7 +106,7 @@ static bool can_hold_all(const aliasing *self, const acl_node *concat)
     const acl_concat_params *params = concat->params;
     for (size_t i = 0; i < params->parts; i++)
         if (!sole_origin(self, concat, i) ||
-            (i > 0 && !may_start_at(concat, params->part_bytes[i - 1])))
+            (i > 0 && !may_start_at(self, concat, params->part_bytes[i - 1])))
             return false;
     return params->rows == 1;
 }
@@ -113,8 +114,8 @@ static bool can_hold_all(const aliasing *self, const acl_node *concat)
 static void alias_concat(aliasing *self, acl_node *node)
 {
     const acl_concat_params *params = node->params;
-    const bool moves_all_or_none =
-        node->backend->on_device || acl_node_output(node, 0)->quant.count > 0;
+    const bool moves_all_or_none = node->backend->on_device || self->alignment > 1 ||
+                                   acl_node_output(node, 0)->quant.count > 0;
     if (params->recodes || (moves_all_or_none && !can_hold_all(self, node)))
         return;
     bool moves_some = false;
@@ -137,9 +138,25 @@ static void alias_concat(aliasing *self, acl_node *node)
         node->is_aliased = true;
 }
 
+/* A bitcast may read any part as wider elements. */
+static int64_t alignment_of_parts(const acl_graph *graph)
+{
+    size_t alignment = 1;
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        const acl_node *node = graph->nodes.items[i];
+        if (node->op != &acl_op_bitcast)
+            continue;
+        const size_t from = acl_type_size(acl_node_input(node, 0)->type),
+                     to = acl_type_size(acl_node_output(node, 0)->type);
+        alignment = from != to ? ACL_MAX(alignment, ACL_MAX(from, to)) : alignment;
+    }
+    return (int64_t)alignment;
+}
+
 acl_place *acl_alias_values(acl_arena *arena, const acl_graph *graph, const size_t *uses)
 {
-    aliasing self = {ACL_NEW_ARRAY(arena, acl_place, graph->values.count), uses};
+    aliasing self = {ACL_NEW_ARRAY(arena, acl_place, graph->values.count), uses,
+                     alignment_of_parts(graph)};
     for (size_t i = 0; i < graph->values.count; i++)
         self.places[i].root = graph->values.items[i];
     for (size_t i = 0; i < graph->nodes.count; i++) {

@@ -88,6 +88,9 @@ static void look_up(const uint8_t *table, const uint8_t *x, uint8_t *y, size_t y
 /* On the bits, as armv7 has no comparison of floats that the compiler may use. */
 TEMPLATE vec_bits bits_unless_nan(vec x)
 {
+#ifdef __AVX512F__ /* or GCC would divide a second time, under the mask */
+    __asm__("" : "+v"(x));
+#endif
     return (vec_bits)x & (((vec_bits)x & INT32_MAX) <= 0x7f800000);
 }
 

@@ -98,6 +98,41 @@ TEMPLATE double combined_real(acl_reduce_kind kind, double a, double b)
 #define T double
 #include "backends/cpu/ukernels/typed/loops.h"
 
+/* The two zeros are equal, and a NaN is not equal to itself. */
+TEMPLATE bool are_equal_f16(uint16_t a, uint16_t b)
+{
+    const uint16_t size = a & 0x7fff, either = (a | b) & 0x7fff;
+    return ((a == b) & (size <= 0x7c00)) | (either == 0);
+}
+
+static void f16_binary(acl_binary_kind kind, const void *a, const void *b, void *y, size_t count)
+{
+    const uint8_t differs = kind == ACL_BINARY_NOT_EQUAL;
+    EACH (size_t i = 0; i < count; i++)
+        ((uint8_t *)y)[i] =
+            are_equal_f16(((const uint16_t *)a)[i], ((const uint16_t *)b)[i]) ^ differs;
+}
+
+static void f16_compare_with(acl_binary_kind kind, const void *a, const void *number, uint8_t *y,
+                             size_t count)
+{
+    const uint8_t differs = kind == ACL_BINARY_NOT_EQUAL;
+    const uint16_t b = *(const uint16_t *)number;
+    EACH (size_t i = 0; i < count; i++)
+        y[i] = are_equal_f16(((const uint16_t *)a)[i], b) ^ differs;
+}
+
+static bool f16_unary(acl_unary_kind kind, const void *x, void *y, size_t count)
+{
+    if (kind != ACL_UNARY_ABS)
+        return false;
+    EACH (size_t i = 0; i < count; i++)
+        ((uint16_t *)y)[i] = ((const uint16_t *)x)[i] & 0x7fff;
+    return true;
+}
+
+static const acl_typed_kernels f16_kernels = {f16_binary, f16_compare_with, f16_unary};
+
 enum { TYPED_TILE_ROWS = 6 };
 
 #define PLAIN_FMA(a, b, c) ((a) * (b) + (c))
@@ -125,6 +160,7 @@ enum { TYPED_TILE_ROWS = 6 };
 
 static const acl_typed_table typed_kernels = {
     .of = {[ACL_F32] = &f32_kernels,
+           [ACL_F16] = &f16_kernels,
            [ACL_F64] = &f64_kernels,
            [ACL_I8] = &i8_kernels,
            [ACL_U8] = &u8_kernels,

@@ -58,6 +58,22 @@ static void NAME(compare)(acl_binary_kind kind, const T *a, const T *b, uint8_t 
     }
 }
 
+static void NAME(compare_with)(acl_binary_kind kind, const void *operand, const void *number,
+                               uint8_t *y, size_t count)
+{
+    const T *a = operand, b = *(const T *)number;
+    switch (kind) {
+        LOOP_FOR(ACL_BINARY_EQUAL, a[i] == b);
+        LOOP_FOR(ACL_BINARY_NOT_EQUAL, a[i] != b);
+        LOOP_FOR(ACL_BINARY_LESS, a[i] < b);
+        LOOP_FOR(ACL_BINARY_LESS_EQUAL, a[i] <= b);
+        LOOP_FOR(ACL_BINARY_GREATER, a[i] > b);
+        LOOP_FOR(ACL_BINARY_GREATER_EQUAL, a[i] >= b);
+    default:
+        break;
+    }
+}
+
 static void NAME(arithmetic)(acl_binary_kind kind, const T *a, const T *b, T *y, size_t count)
 {
     switch (kind) {
@@ -108,18 +124,32 @@ static void NAME(clamp)(const void *operand, const void *bounds, void *result, s
 }
 
 #if defined(U) && (LOWEST == 0 || LOWEST == INT64_MIN) /* one type serves each size */
-#define CHOOSE NAME(choose)
+#define CHOICES .choose = NAME(choose), .keep_or_replace = NAME(keep_or_replace),
+
 static void NAME(choose)(const uint8_t *conditions, const void *a, const void *b, void *result,
                          size_t count)
 {
     T *y = result;
     EACH (size_t i = 0; i < count; i++) {
-        const T yes = ((const T *)a)[i], no = ((const T *)b)[i];
-        y[i] = conditions[i] ? yes : no;
+        const T first = (T) - (conditions[i] != 0); /* a choice would be a branch */
+        y[i] = (((const T *)a)[i] & first) | (((const T *)b)[i] & ~first);
     }
 }
+
+static void NAME(keep_or_replace)(const uint8_t *conditions, bool keeps, const void *x,
+                                  const void *number, void *result, size_t count)
+{
+    const T other = *(const T *)number;
+    const T flip = (T)(keeps - 1);
+    T *y = result;
+    EACH (size_t i = 0; i < count; i++) {
+        const T kept = (T) - (conditions[i] != 0) ^ flip;
+        y[i] = (((const T *)x)[i] & kept) | (other & ~kept);
+    }
+}
+
 #else
-#define CHOOSE NULL
+#define CHOICES
 #endif
 
 static void NAME(widen)(const void *x, acl_wide *y, size_t count)
@@ -156,23 +186,21 @@ static void NAME(to_bools)(const void *x, uint8_t *y, size_t count)
 
 TEMPLATE void NAME(scan_as)(acl_scan_strip strip, acl_reduce_kind kind)
 {
-    const T *x = strip.x;
-    T *y = strip.y;
-    acl_wide lone = strip.totals[0];
-    for (size_t step = 0; step < strip.extent; step++) {
-        const ptrdiff_t at = (ptrdiff_t)step * strip.stride;
-        if (strip.lines == 1) {
-            const acl_wide before = lone;
-            lone.WIDE = COMBINED(WIDE)(kind, before.WIDE, x[at]);
-            y[at] = (T)(strip.exclusive ? before.WIDE : lone.WIDE);
-            continue;
-        }
-        EACH (size_t i = 0; i < strip.lines; i++) {
-            const __typeof__(lone.WIDE) before = strip.totals[i].WIDE;
-            const __typeof__(lone.WIDE) after = COMBINED(WIDE)(kind, before, (x + at)[i]);
-            strip.totals[i].WIDE = after;
-            (y + at)[i] = (T)(strip.exclusive ? before : after);
-        }
+    __typeof__(strip.totals->WIDE) *totals = &strip.totals->WIDE, lone = totals[0];
+    /* An exclusive scan is the inclusive one, a step later. */
+    const size_t steps = strip.extent - strip.exclusive;
+    T *result = strip.y;
+    for (size_t i = 0; strip.exclusive && i < strip.lines; i++)
+        result[i] = (T)lone;
+    for (size_t step = 0; step < steps && strip.lines == 1; step++) {
+        lone = COMBINED(WIDE)(kind, lone, ((const T *)strip.x)[(ptrdiff_t)step * strip.stride]);
+        result[(ptrdiff_t)(step + strip.exclusive) * strip.stride] = (T)lone;
+    }
+    for (size_t step = 0; step < steps && strip.lines > 1; step++) {
+        const T *x = (const T *)strip.x + (ptrdiff_t)step * strip.stride;
+        T *y = result + (ptrdiff_t)(step + strip.exclusive) * strip.stride;
+        EACH (size_t i = 0; i < strip.lines; i++)
+            y[i] = (T)(totals[i] = COMBINED(WIDE)(kind, totals[i], x[i]));
     }
 }
 
@@ -236,18 +264,26 @@ static void NAME(reduce_row)(acl_reduce_kind kind, const void *terms, size_t cou
             total->WIDE = COMBINED(WIDE)(kind, total->WIDE, x[i]);
         return;
     }
-    T least = x[0], most = x[0];
+    T extreme = x[0];
+#ifdef U /* compilers see these as reductions by themselves */
+    if (kind == ACL_REDUCE_MAX)
+        for (size_t i = 0; i < count; i++)
+            extreme = ACL_MAX(extreme, x[i]);
+    else
+        for (size_t i = 0; i < count; i++)
+            extreme = ACL_MIN(extreme, x[i]);
+#else
+    const T sign = kind == ACL_REDUCE_MAX ? 1 : -1;
+    T most = sign * extreme;
     int64_t has_nan = 0;
-    _Pragma("omp simd reduction(min : least) reduction(max : most) reduction(| : has_nan)") for (
-        size_t i = 0; i < count; i++)
-    {
-        least = x[i] < least ? x[i] : least;
-        most = x[i] > most ? x[i] : most;
+    PRAGMA(omp simd reduction(max : most) reduction(| : has_nan))
+    for (size_t i = 0; i < count; i++) {
+        most = sign * x[i] > most ? sign * x[i] : most;
         has_nan |= IS_NAN(x[i]);
     }
-    total->WIDE = COMBINED(WIDE)(kind, total->WIDE, kind == ACL_REDUCE_MAX ? most : least);
-    if (has_nan)
-        total->real = NAN;
+    extreme = has_nan ? NAN : sign * most;
+#endif
+    total->WIDE = COMBINED(WIDE)(kind, total->WIDE, extreme);
 }
 
 static void NAME(reduce_columns)(acl_reduce_kind kind, const void *terms, size_t count,
@@ -267,23 +303,22 @@ static void NAME(reduce_columns)(acl_reduce_kind kind, const void *terms, size_t
 
 #endif
 
-static const acl_typed_kernels NAME(kernels) = {
-    .binary = NAME(binary),
-    .clamp = NAME(clamp),
-    .choose = CHOOSE,
-    .widen = NAME(widen),
-    .from_wholes = NAME(from_wholes),
-    .from_reals = NAME(from_reals),
-    .to_bools = NAME(to_bools),
-    .scan = NAME(scan),
+static const acl_typed_kernels NAME(kernels) = {.binary = NAME(binary),
+                                                .clamp = NAME(clamp),
+                                                .compare_with = NAME(compare_with),
+                                                .widen = NAME(widen),
+                                                .from_wholes = NAME(from_wholes),
+                                                .from_reals = NAME(from_reals),
+                                                .to_bools = NAME(to_bools),
+                                                .scan = NAME(scan),
 #ifndef IS_F32
-    .unary = NAME(unary),
-    .reduce_row = NAME(reduce_row),
-    .reduce_columns = NAME(reduce_columns),
+                                                .unary = NAME(unary),
+                                                .reduce_row = NAME(reduce_row),
+                                                .reduce_columns = NAME(reduce_columns),
 #endif
-};
+                                                CHOICES};
 
-#undef CHOOSE
+#undef CHOICES
 #undef T
 #undef U
 #undef NAME

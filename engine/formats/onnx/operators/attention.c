@@ -172,12 +172,12 @@ void acl_onnx_rotary_embedding(acl_onnx_call *call)
     acl_onnx_compute(call,
                      "c = ensure_shape(cosines, [-1, shape(given)[-2], half]);"
                      "s = ensure_shape(sines, shape(c));"
-                     "table = where(rank(given) == 4, [shape(c)[0], 1, shape(c)[1], 2 * half],"
-                     "              [shape(c)[:2], 1, 2 * half]);"
+                     "table = where(rank(given) == 4, [shape(c)[0], 1, shape(c)[1], pairs],"
+                     "              [shape(c)[:2], 1, pairs]);"
                      "c = unsqueeze(c, pair); s = unsqueeze(s, pair);"
-                     "partner = view(flip(view(x, [shape(x)[:3], pairs]), pair), shape(x));"
-                     "y = x * view(concat(c, c, axis: pair), table) +"
-                     "    partner * view(concat(-s, s, axis: pair), table)");
+                     "z = view(x, [shape(x)[:3], pairs]);"
+                     "y = view(z * view(concat(c, c, axis: pair), table) +"
+                     "         flip(z, pair) * view(concat(-s, s, axis: pair), table), shape(x))");
     if (is_partial)
         acl_onnx_compute(call, "y = concat(y, rest, axis: 3)");
     acl_onnx_result(call, 0, "view(y, shape(given))");
