@@ -259,4 +259,9 @@ Test(fused_groups, take_the_slices_of_a_gated_unit_into_its_chain)
         "- {name: b, op: slice, in: s, starts: [2, 0, 35], ends: [11, 49, 70], axes: [1, 2, 3]}\n"
         "- {name: g, op: sigmoid}\n- {name: y, op: mul, in: [t, g]}\noutputs: [y]\n");
     cr_expect_str_eq(steps, "e | s | a+t+b+g+y");
+    cr_expect_str_eq(
+        graphs_agree("inputs: {x: {shape: [700, 3, 17]}}\n"
+                     "nodes: [{name: a, op: slice, starts: -1, ends: -9, steps: -1, axes: 1},"
+                     " {name: y, op: sub, in: [a, x]}]\noutputs: [y]\n"),
+        "a+y");
 }

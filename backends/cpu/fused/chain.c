@@ -5,11 +5,12 @@
 #include <string.h>
 
 #include "backends/cpu/fused/groups.h"
+#include "backends/cpu/movement/cells.h"
 #include "ops/common/strided.h"
 #include "ops/registry.h"
 
 /* Below LEAST_ELEMENTS, whole tensors stay in the cache anyway. */
-enum { BLOCK = 2048, LEAST_ELEMENTS = 32768 };
+enum { BLOCK = 2048, LEAST_ELEMENTS = 32768, FEW_RUNS = 4 };
 
 /* One that is contiguous is a view, and one of short runs is quicker whole. */
 static bool is_slice_of_rows(const acl_node *node)
@@ -21,29 +22,32 @@ static bool is_slice_of_rows(const acl_node *node)
            copy->shape[copy->rank - 1] >= LEAST_RUN;
 }
 
+/* Whole runs go along the axis before theirs or, where that is short, along the one before that. */
 static void copy_slice(const acl_cpu_call *call, acl_range elements)
 {
     const acl_node *node = call->state;
     const acl_strided_params *copy = node->params;
-    const size_t size = acl_type_size(acl_node_input(node, 0)->type);
-    const size_t run = (size_t)copy->shape[copy->rank - 1];
-    int64_t from = 0, index[ACL_STRIDED_RANK];
-    for (int64_t axis = copy->rank - 1, rest = (int64_t)elements.begin; axis >= 0;
-         rest /= copy->shape[axis--]) {
-        index[axis] = rest % copy->shape[axis];
-        from += index[axis] * copy->strides[axis];
-    }
-    const char *x = (const char *)call->data->inputs[0] + (size_t)copy->start * size;
-    for (size_t at = elements.begin, skipped = at % run; at < elements.end; skipped = 0) {
-        const size_t count = ACL_MIN(run - skipped, elements.end - at);
-        memcpy(acl_cpu_at(call->data->outputs[0], at * size), x + from * (int64_t)size,
-               count * size);
-        at += count;
-        from -= (int64_t)skipped;
-        int axis = copy->rank - 2;
-        for (; axis > 0 && ++index[axis] == copy->shape[axis]; index[axis--] = 0)
-            from -= (copy->shape[axis] - 1) * copy->strides[axis];
-        from += copy->strides[axis];
+    const int last = copy->rank - 1;
+    const ptrdiff_t size = (ptrdiff_t)acl_type_size(acl_node_input(node, 0)->type);
+    const size_t run = (size_t)copy->shape[last];
+    const int axis = last > 1 && copy->shape[last - 1] < FEW_RUNS ? last - 2 : last - 1;
+    const size_t layers = axis == last - 1 ? 1 : (size_t)copy->shape[last - 1],
+                 group = layers * run;
+    for (size_t at = elements.begin; at < elements.end;) {
+        const int64_t from =
+            copy->start + acl_strided_offset(copy->rank, copy->shape, copy->strides, (int64_t)at);
+        const char *x = (const char *)call->data->inputs[0] + from * size;
+        char *y = acl_cpu_at(call->data->outputs[0], at * (size_t)size);
+        const size_t extent = (size_t)copy->shape[axis];
+        const size_t groups =
+            at % group ? 0 : ACL_MIN((elements.end - at) / group, extent - at / group % extent);
+        const size_t part = groups ? 0 : ACL_MIN(run - at % run, elements.end - at);
+        memcpy(y, x, part * (size_t)size);
+        for (ptrdiff_t layer = 0; groups && layer < (ptrdiff_t)layers; layer++)
+            acl_cpu_move_cells(y + layer * (ptrdiff_t)run * size, (ptrdiff_t)group * size,
+                               x + layer * copy->strides[last - 1] * size,
+                               (ptrdiff_t)copy->strides[axis] * size, run * (size_t)size, groups);
+        at += part + groups * group;
     }
 }
 

@@ -46,7 +46,7 @@ void acl_cpu_move_cells(char *y, ptrdiff_t y_step, const char *x, ptrdiff_t x_st
         memcpy(y, x, count * cell_bytes);
     else if (fills_y && x_step == 0)
         acl_cpu_fill_cells(y, x, cell_bytes, count);
-    else if (cell_bytes >= 128)
+    else if (cell_bytes > 128)
         move_whole(cells, cell_bytes);
     else if (cell_bytes >= 64)
         move_ends(cells, cell_bytes, 64);
