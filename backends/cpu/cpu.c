@@ -284,6 +284,7 @@ static const support operators[] = {
     {&acl_op_rms_norm, unless_rows_weigh_alike, acl_cpu_layer_norm},
     {&acl_op_roi_align, unless_averaging_f32, acl_cpu_roi_align},
     {&acl_op_roi_pool, NULL, acl_cpu_roi_pool},
+    {&acl_op_rotary_embedding, unless_plain, acl_cpu_rotary},
     {&acl_op_scatter_elements, unless_scattering_in_order, acl_cpu_indexed},
     {&acl_op_scatter_nd, unless_scattering_in_order, acl_cpu_indexed},
     {&acl_op_slice, NULL, acl_cpu_strided},

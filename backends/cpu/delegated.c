@@ -3,7 +3,6 @@
 
 #include "backends/cpu/algorithms.h"
 #include "ops/image/roi_align.h"
-#include "ops/math/fast_fft.h"
 #include "ops/math/random.h"
 #include "ops/nn/col2im.h"
 
@@ -75,22 +74,4 @@ acl_kernel acl_cpu_roi_pool(const acl_prepare_context *context, const acl_cpu_ke
     return acl_cpu_loop_kernel(context, "maxima of regions",
                                (acl_cpu_loop){pool_regions, node, (size_t)y->shape[0],
                                               USUAL_TAPS * (double)acl_desc_span(y, 1, y->rank)});
-}
-
-static void transform_groups(const acl_cpu_call *call, acl_range groups)
-{
-    for (size_t group = groups.begin; group < groups.end; group++)
-        acl_run_fft(call->state, call->data->inputs[0], call->data->outputs[0], call->scratch,
-                    (int64_t)group);
-}
-
-acl_kernel acl_cpu_fft(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
-                       const acl_node *node)
-{
-    (void)kernels;
-    const acl_fft_plan *plan =
-        acl_plan_fft(context->arena, node->params, acl_node_input(node, 0)->type);
-    acl_cpu_loop loop = {transform_groups, plan, (size_t)plan->groups, plan->work / 2};
-    acl_cpu_reserve(&loop.thread_bytes, (size_t)plan->scratch_bytes, 1);
-    return acl_cpu_loop_kernel(context, "mixed radix", loop);
 }

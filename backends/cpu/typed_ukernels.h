@@ -25,6 +25,14 @@ typedef struct acl_scan_strip {
     acl_wide *totals; /* one for each line, which start as the identity */
 } acl_scan_strip;
 
+/* Rows for rotary_embedding. */
+typedef struct acl_rotation {
+    const void *x, *cosines, *sines;
+    void *y;
+    size_t rows, size, pairs, angle_stride;
+    bool interleaved;
+} acl_rotation;
+
 typedef struct acl_typed_kernels {
     /* A comparison gives bools. */
     void (*binary)(acl_binary_kind kind, const void *a, const void *b, void *y, size_t count);
@@ -51,6 +59,7 @@ typedef struct acl_typed_kernels {
     void (*reduce_row)(acl_reduce_kind kind, const void *x, size_t count, acl_wide *total);
     void (*reduce_columns)(acl_reduce_kind kind, const void *x, size_t count, acl_wide *totals);
     void (*scan)(const acl_scan_strip *strip);
+    void (*rotate)(const acl_rotation *rows); /* only for f32 and f64 */
 } acl_typed_kernels;
 
 /* By type. bool has those of u8. f16 has only what can be read off its bits: magnitudes, and

@@ -137,8 +137,7 @@ static acl_phrase on_f16_bits(acl_random *random)
 static acl_phrase plain_arithmetic(acl_random *random)
 {
     if (ONE_IN(4)) {
-        const char *op =
-            WORD("add", "mul", "sub", "div", "min", "max", "prelu", "pow", "mod", "atan2");
+        const char *op = WORD("add", "mul", "sub", "div", "min", "max", "prelu", "mod");
         return broadcast(random, op, (const char *[]){"wild:f64", "wild:f64"}, 2);
     }
     const char *op = WORD("add", "mul", "sub", "div", "min", "max", "mod", "mod fmod=true", "pow",
@@ -147,6 +146,12 @@ static acl_phrase plain_arithmetic(acl_random *random)
     const acl_phrase a = acl_phrase_of("%s%s", range, type);
     const acl_phrase b = acl_phrase_of("%s%s", WORD("", "index:", "within2:"), type);
     return broadcast(random, op, (const char *[]){a.text, b.text}, 2);
+}
+
+/* Which no library rounds correctly, so that two of them differ in the last bits. */
+static acl_phrase curve_of_two_doubles(acl_random *random)
+{
+    return broadcast(random, WORD("pow", "atan2"), (const char *[]){"wild:f64", "wild:f64"}, 2);
 }
 
 static acl_phrase where(acl_random *random)
@@ -188,6 +193,7 @@ const case_family elementwise_families[] = {
     {"element_plain", plain_function, 150, 0, 0, {"function", "activation"}},
     {"element_bounded", bounded, 40, 0, 0, {"activation"}},
     {"element_f64", curve_of_doubles, 120, 1e-15, 1e-290, {"function", "activation"}},
+    {"element_f64_pair", curve_of_two_doubles, 30, 1e-15, 1e-290, {"broadcast"}},
     {"element_integer", plain_arithmetic, 500, 0, 0, {"broadcast"}},
     {"element_raised", plain_power, 30, 2.3e-16, 0, {"one exponent"}},
     {"element_cast", cast, 400, 0, 0, {"conversion"}},

@@ -97,6 +97,22 @@ static acl_phrase scan(acl_random *random)
     return text;
 }
 
+static acl_phrase rotary(acl_random *random)
+{
+    int x[4], angles[4];
+    random_shape(random, x, 3, some_size(random) / 8);
+    angles[3] = awkward(random, 40);
+    x[3] = 2 * angles[3] + NUMBER(0, 0, 1, 9);
+    for (int i = 0; i < 3; i++)
+        angles[i] = ONE_IN(2) ? 1 : x[i];
+    acl_phrase text = acl_phrase_of("rotary_embedding interleaved=%s |", flag(random));
+    add_tensor(&text, "f32", x, 4);
+    const int dropped = BETWEEN(0, 3);
+    for (int i = 0; i < 2; i++)
+        add_tensor(&text, "f32", angles + dropped, 4 - dropped);
+    return text;
+}
+
 /* The sizes have every small prime factor, and large ones. */
 static acl_phrase fft(acl_random *random)
 {
@@ -241,6 +257,7 @@ const case_family statistics_families[] = {
     {"arg_max_integer", integer_arg_max, 80, 0, 0, {"search of integers"}},
     {"scan", scan, 120, 0, 1e-31, {"scan"}},
     {"fft", fft, 60, 2e-6, 8, {"mixed radix"}},
+    {"rotary", rotary, 60, 2e-7, 1, {"turned pairs"}},
     {"top_k", top_k, 150, 0, 0, {"selection"}},
     {"log_softmax", log_softmax, 60, 2e-6, 1, {"norm of rows", "norm of columns"}},
     {"lp_norm", lp_norm, 40, 2e-6, 0, {"norm of rows", "norm of columns"}},

@@ -47,6 +47,8 @@ const varying_graph varying_graphs[] = {
                      " {name: s, op: scatter_elements, in: [x, at, g], axis: 1, reduction: add},"
                      " {op: trilu, k: -1}, {name: y, op: cumsum, axis: 0}]")},
     {"fft", GRAPH("[a, b, 2]", "nodes: [{name: y, op: fft}]")},
+    {"rotary", GRAPH("[a, b, 2]", "nodes: [{name: c, op: reduce_max, axes: [2], keep_dims: true},"
+                                  " {name: y, op: rotary_embedding, in: [x, c, c]}]")},
     {"grid_sample", GRAPH("[1, a, b, 2]", "nodes: [{name: y, op: grid_sample, in: [x, x]}]")},
     {"recurrent",
      GRAPH("[a, b, 8]", "constants: {w: {shape: [2, 48, 8]}, r: {shape: [2, 48, 12]}}\n"

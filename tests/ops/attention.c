@@ -57,3 +57,18 @@ Test(op_attention, shapes_that_disagree_are_named)
     refuses("attention", "heads=2", "f32[1,2,8]; f32[1,2,8]; f32[1,3,8]", "the 2 tokens of");
     refuses("attention", "", ONE_HEAD "; f32[3]", "does not broadcast to the scores, [1,1,2,2]");
 }
+
+/* A quarter turn for the first pair, and a half turn for the second. */
+#define TURNS "; f32[2] = 0 -1; f32[2] = 1 0"
+
+Test(op_attention, rotary_embedding_turns_halves_or_neighbours)
+{
+    gives("rotary_embedding", "", "f32[1,5] = 1 2 3 4 5" TURNS, "f32[1,5] = -3 -2 1 -4 5");
+    gives("rotary_embedding", "interleaved=true", "f32[5] = 1 2 3 4 5" TURNS,
+          "f32[5] = -2 1 -3 -4 5");
+    gives("rotary_embedding", "", "f32[2,2] = 1 2 3 4; f32[2,1] = 1 0; f32[2,1] = 0 1",
+          "f32[2,2] = 1 2 -4 3");
+    refuses("rotary_embedding", "", "f32[3]" TURNS, "at most half");
+    refuses("rotary_embedding", "", "f32[2,4]; f32[3,2]; f32[3,2]", "must broadcast");
+    refuses("rotary_embedding", "", "f32[4]; f32[2]; f32[1]", "must have the shape");
+}

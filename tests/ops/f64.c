@@ -61,6 +61,7 @@ static const row rows[] = {
     {"slice", "starts=1 ends=3", "T[4]"},
     {"tile", "repeats=2", "T[2]"},
     {"depth_to_space space_to_depth space_to_batch batch_to_space", "block=2", "T[4,4,2,2]"},
+    {"rotary_embedding", "", "T[2,5]; T[2]; T[2]"},
     {"col2im", "size=3 kernel=2", "T[1,2,2]"},
 };
 

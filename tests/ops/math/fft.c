@@ -2,9 +2,9 @@
 
 #include <math.h>
 
+#include "backends/cpu/fft/fft.h"
 #include "base/element.h"
 #include "base/random.h"
-#include "ops/math/fast_fft.h"
 #include "tests/ops/expect.h"
 
 TestSuite(op_fft, .fini = release_nodes);

@@ -212,6 +212,35 @@ static void NAME(scan)(const acl_scan_strip *strip)
         NAME(scan_as)(*strip, ACL_REDUCE_SUM);
 }
 
+#ifndef U
+
+TEMPLATE void NAME(rotate_as)(acl_rotation job, size_t step, size_t apart)
+{
+    for (size_t row = 0; row < job.rows; row++) {
+        const T *x = (const T *)job.x + row * job.size;
+        const T *cosines = (const T *)job.cosines + row * job.angle_stride;
+        const T *sines = (const T *)job.sines + row * job.angle_stride;
+        T *y = (T *)job.y + row * job.size;
+        EACH (size_t i = 0; i < job.pairs; i++) {
+            const T a = x[i * step], b = x[i * step + apart];
+            y[i * step] = a * cosines[i] - b * sines[i];
+            y[i * step + apart] = a * sines[i] + b * cosines[i];
+        }
+        if (job.size > 2 * job.pairs)
+            memcpy(y + 2 * job.pairs, x + 2 * job.pairs, (job.size - 2 * job.pairs) * sizeof(T));
+    }
+}
+
+static void NAME(rotate)(const acl_rotation *rows)
+{
+    if (rows->interleaved)
+        NAME(rotate_as)(*rows, 2, 1);
+    else
+        NAME(rotate_as)(*rows, 1, rows->pairs);
+}
+
+#endif
+
 #ifndef IS_F32
 
 static bool NAME(unary)(acl_unary_kind kind, const void *operand, void *result, size_t count)
@@ -311,6 +340,9 @@ static const acl_typed_kernels NAME(kernels) = {.binary = NAME(binary),
                                                 .from_reals = NAME(from_reals),
                                                 .to_bools = NAME(to_bools),
                                                 .scan = NAME(scan),
+#ifndef U
+                                                .rotate = NAME(rotate),
+#endif
 #ifndef IS_F32
                                                 .unary = NAME(unary),
                                                 .reduce_row = NAME(reduce_row),

@@ -148,38 +148,33 @@ void acl_onnx_attention(acl_onnx_call *call)
 
 /* ---- Its kin --------------------------------------------------------------------------------- */
 
-/* Each element is turned with its partner: x * cos + partner * sin, where the first of a pair has
- * the negative sine. The tables are widened to that once, for all heads. */
 void acl_onnx_rotary_embedding(acl_onnx_call *call)
 {
     call->functions = functions;
     acl_onnx_bind(call, "given, cosines, sines, positions?");
     const bool has_heads = acl_onnx_bind_count(call, "num_heads", 0, 0) > 0;
-    const bool is_partial = acl_onnx_bind_count(call, "rotary_embedding_dim", 0, 0) > 0;
+    const int64_t turned = acl_onnx_bind_count(call, "rotary_embedding_dim", 0, 0);
+    if (turned % 2 != 0) {
+        acl_onnx_refuse(call, "rotary_embedding_dim must be even, as elements are turned in pairs");
+        return;
+    }
     const bool is_interleaved = acl_onnx_take_int(call, "interleaved", 0) != 0;
     acl_onnx_compute(call, has_heads ? "x = unpack_heads(given, num_heads)"
                                      : "x = ensure_shape(given, [-1, -1, -1, -1])");
-    if (is_partial)
-        acl_onnx_compute(call, "rest = cut(x, 3, rotary_embedding_dim, shape(x)[3]);"
-                               "x = cut(x, 3, 0, rotary_embedding_dim);"
-                               "x = ensure_shape(x, [-1, -1, -1, rotary_embedding_dim])");
     if (acl_onnx_has(call, "positions"))
         acl_onnx_compute(call, "cosines = gather(cosines, positions, negative_indices: 0);"
                                "sines = gather(sines, positions, negative_indices: 0)");
-    acl_onnx_compute(call, "half = shape(x)[3] / 2");
-    acl_onnx_compute(call, is_interleaved ? "pair = -1; pairs = [half, 2]"
-                                          : "pair = -2; pairs = [2, half]");
+    acl_onnx_compute(call, turned > 0 ? "half = rotary_embedding_dim / 2"
+                                      : "half = shape(x)[3] / 2;"
+                                        "x = ensure_shape(x, [-1, -1, -1, 2 * half])");
+    acl_onnx_compute(call, "c = ensure_shape(cosines, [-1, shape(given)[-2], half]);"
+                           "s = ensure_shape(sines, shape(c));"
+                           "table = where(rank(given) == 4, [shape(c)[0], 1, shape(c)[1], half],"
+                           "              [shape(c)[:2], 1, half])");
     acl_onnx_compute(call,
-                     "c = ensure_shape(cosines, [-1, shape(given)[-2], half]);"
-                     "s = ensure_shape(sines, shape(c));"
-                     "table = where(rank(given) == 4, [shape(c)[0], 1, shape(c)[1], pairs],"
-                     "              [shape(c)[:2], 1, pairs]);"
-                     "c = unsqueeze(c, pair); s = unsqueeze(s, pair);"
-                     "z = view(x, [shape(x)[:3], pairs]);"
-                     "y = view(z * view(concat(c, c, axis: pair), table) +"
-                     "         flip(z, pair) * view(concat(-s, s, axis: pair), table), shape(x))");
-    if (is_partial)
-        acl_onnx_compute(call, "y = concat(y, rest, axis: 3)");
+                     is_interleaved
+                         ? "y = rotary_embedding(x, view(c, table), view(s, table), interleaved: 1)"
+                         : "y = rotary_embedding(x, view(c, table), view(s, table))");
     acl_onnx_result(call, 0, "view(y, shape(given))");
 }
 

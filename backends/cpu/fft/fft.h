@@ -4,8 +4,8 @@
  * convolution of such a length (Bluestein). A real signal of even length is transformed as a
  * complex one of half that. Lines never mix, so a line's result does not depend on its group. */
 
-#ifndef ACL_OPS_MATH_FAST_FFT_H
-#define ACL_OPS_MATH_FAST_FFT_H
+#ifndef ACL_BACKENDS_CPU_FFT_FFT_H
+#define ACL_BACKENDS_CPU_FFT_FFT_H
 
 #include "ops/math/fft.h"
 

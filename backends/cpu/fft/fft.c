@@ -1,9 +1,10 @@
 /* Plans a fast Fourier transform, and runs it in the plan's type. */
 
-#include "ops/math/fast_fft.h"
+#include "backends/cpu/fft/fft.h"
 
 #include <math.h>
 
+#include "backends/cpu/algorithms.h"
 #include "base/element.h"
 
 #define VECTOR_BYTES 16 /* which every processor has */
@@ -27,11 +28,11 @@ INLINE int64_t next_vector(int64_t at, int64_t width, int64_t run)
 
 #define REAL float
 #define NAMED(name) name##_f32
-#include "ops/math/fast_fft_lines.h" /* NOLINT(readability-duplicate-include) */
+#include "backends/cpu/fft/lines.h" /* NOLINT(readability-duplicate-include) */
 
 #define REAL double
 #define NAMED(name) name##_f64
-#include "ops/math/fast_fft_lines.h" /* NOLINT(readability-duplicate-include) */
+#include "backends/cpu/fft/lines.h" /* NOLINT(readability-duplicate-include) */
 
 void acl_run_fft(const acl_fft_plan *plan, const void *x, void *y, void *scratch, int64_t group)
 {
@@ -184,4 +185,22 @@ const acl_fft_plan *acl_plan_fft(acl_arena *arena, const acl_fft_params *params,
     plan->work = (double)(plan->lanes * plan->padded) * (plan->chirp ? 10 : 5) *
                  (log2((double)plan->padded) + 1);
     return plan;
+}
+
+static void transform_groups(const acl_cpu_call *call, acl_range groups)
+{
+    for (size_t group = groups.begin; group < groups.end; group++)
+        acl_run_fft(call->state, call->data->inputs[0], call->data->outputs[0], call->scratch,
+                    (int64_t)group);
+}
+
+acl_kernel acl_cpu_fft(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
+                       const acl_node *node)
+{
+    (void)kernels;
+    const acl_fft_plan *plan =
+        acl_plan_fft(context->arena, node->params, acl_node_input(node, 0)->type);
+    acl_cpu_loop loop = {transform_groups, plan, (size_t)plan->groups, plan->work / 2};
+    acl_cpu_reserve(&loop.thread_bytes, (size_t)plan->scratch_bytes, 1);
+    return acl_cpu_loop_kernel(context, "mixed radix", loop);
 }

@@ -1,4 +1,4 @@
-/* The transform of a group of lines. fast_fft.c includes this once for each REAL, with NAMED(name)
+/* The transform of a group of lines. fft.c includes this once for each REAL, with NAMED(name)
  * for the names.
  *
  * Scratch holds real and imaginary parts apart, each as [element][lane], so every loop runs over
