@@ -10,7 +10,7 @@
 #include "ops/registry.h"
 
 /* Below LEAST_ELEMENTS, whole tensors stay in the cache anyway. */
-enum { BLOCK = 2048, LEAST_ELEMENTS = 32768, FEW_RUNS = 4 };
+enum { BLOCK_BYTES = 8192, LEAST_ELEMENTS = 32768, FEW_RUNS = 4 };
 
 /* One that is contiguous is a view, and one of short runs is quicker whole. */
 static bool is_slice_of_rows(const acl_node *node)
@@ -165,7 +165,7 @@ typedef struct link {
 } link;
 
 typedef struct chain_plan {
-    size_t count, elements;
+    size_t count, elements, block;
     link links[ACL_MOST_MEMBERS];
 } chain_plan;
 
@@ -180,7 +180,8 @@ static void run_blocks(const acl_cpu_call *call, acl_range blocks)
 {
     const chain_plan *plan = call->state;
     for (size_t block = blocks.begin; block < blocks.end; block++) {
-        const acl_range elements = {block * BLOCK, ACL_MIN((block + 1) * BLOCK, plan->elements)};
+        const acl_range elements = {block * plan->block,
+                                    ACL_MIN((block + 1) * plan->block, plan->elements)};
         void *results[ACL_MOST_MEMBERS];
         for (size_t i = 0; i < plan->count; i++) {
             const link *member = &plan->links[i];
@@ -203,7 +204,11 @@ acl_kernel acl_cpu_chain(const acl_prepare_context *context, const acl_cpu_kerne
     const acl_fused_group *group = node->params;
     chain_plan *plan = ACL_NEW(context->arena, chain_plan);
     *plan = (chain_plan){group->count, (size_t)acl_desc_count(acl_node_output(node, 0))};
-    acl_cpu_loop loop = {run_blocks, plan, acl_pieces(plan->elements, BLOCK)};
+    plan->block = BLOCK_BYTES;
+    for (size_t i = 0; i < group->count; i++)
+        plan->block = ACL_MIN(
+            plan->block, BLOCK_BYTES / acl_type_size(acl_node_output(group->members[i], 0)->type));
+    acl_cpu_loop loop = {run_blocks, plan, acl_pieces(plan->elements, plan->block)};
     for (size_t i = 0; i < group->count; i++) {
         const acl_node *member = group->members[i];
         link *own = &plan->links[i];
@@ -213,8 +218,8 @@ acl_kernel acl_cpu_chain(const acl_prepare_context *context, const acl_cpu_kerne
                           : acl_cpu_algorithm_of(member)(context, kernels, member).state,
                       group->first_operands[i], member->inputs.count,
                       .size = acl_type_size(acl_node_output(member, 0)->type)};
-        own->block_at = acl_cpu_reserve(&loop.thread_bytes, BLOCK, own->size);
-        loop.work_each += BLOCK * own->loop->work_each;
+        own->block_at = acl_cpu_reserve(&loop.thread_bytes, plan->block, own->size);
+        loop.work_each += (double)plan->block * own->loop->work_each;
         for (size_t k = 0; k < own->operands; k++) {
             own->sources[k] = -1;
             for (size_t earlier = 0; earlier < i; earlier++)

@@ -11,7 +11,8 @@
 #include "backends/cpu/pool/windows.h"
 #include <string.h>
 
-enum { LINE_ELEMENTS = 2048, LEAST_PIXELS = 4 };
+/* A mean of over MOST_TAPS takes more care over its sum. */
+enum { LINE_ELEMENTS = 2048, LEAST_PIXELS = 4, MOST_TAPS = 64 };
 
 typedef struct rows_plan {
     const acl_cpu_kernels *kernels;
@@ -62,7 +63,22 @@ static int64_t counted_taps(const rows_plan *plan, const acl_window_axis *axis, 
     return end - (plan->counts_padding ? first : ACL_MAX(first, 0));
 }
 
-static void divide_sums(const rows_plan *plan, size_t row, acl_range columns, float *y)
+/* The same sum in one pass, and times a factor. */
+static void add_taps(const rows_plan *plan, const float *x, size_t taps, size_t step, float factor,
+                     float *y, size_t count)
+{
+    size_t offsets[MOST_TAPS];
+    float weights[MOST_TAPS];
+    for (size_t i = 0; i < taps; i++) {
+        offsets[i] = i * step;
+        weights[i] = factor;
+    }
+    plan->kernels->blend_runs(&(acl_blend){1, count, taps, offsets, weights}, x, y);
+}
+
+/* Neighbouring pixels that count as many taps go together. */
+static void average_line(const rows_plan *plan, const float *line, size_t row, acl_range columns,
+                         float *y)
 {
     const acl_window_axis *axes = plan->window->axes;
     const size_t channels = (size_t)plan->window->channels;
@@ -73,9 +89,17 @@ static void divide_sums(const rows_plan *plan, size_t row, acl_range columns, fl
              end < columns.end && counted_taps(plan, &axes[ACL_WIDTH], end) == taps;)
             end++;
         const float factor = 1 / (float)(rows * taps);
-        float *sums = y + (first - columns.begin) * channels;
-        plan->kernels->binary(ACL_BINARY_MUL, (acl_strided){sums}, (acl_strided){&factor, 0, true},
-                              sums, 1, (end - first) * channels);
+        const size_t kernel = (size_t)axes[ACL_WIDTH].kernel,
+                     step = (size_t)axes[ACL_WIDTH].stride * channels;
+        const float *x = line + (first - columns.begin) * step;
+        float *means = y + (first - columns.begin) * channels;
+        if (step == channels) {
+            add_taps(plan, x, kernel, channels, factor, means, (end - first) * channels);
+            continue;
+        }
+        join_taps(plan, (acl_strided){x, step}, kernel, channels, means, end - first, channels);
+        plan->kernels->binary(ACL_BINARY_MUL, (acl_strided){means}, (acl_strided){&factor, 0, true},
+                              means, 1, (end - first) * channels);
     }
 }
 
@@ -107,16 +131,22 @@ static void pool_stretch(const rows_plan *plan, const acl_data *data, size_t ite
     const size_t first = (size_t)(left - begin), past = (size_t)(right - begin);
 
     const size_t corner = acl_input_index(window, (int64_t)row / height->output, 0, top, left);
-    join_taps(plan, (acl_strided){acl_cpu_source(kernels, data->inputs[0], corner)},
-              (size_t)(bottom - top), (size_t)width->input * channels, line + first * bytes, 1,
-              (past - first) * channels);
+    const void *x = acl_cpu_source(kernels, data->inputs[0], corner);
+    const size_t rows = (size_t)(bottom - top), step = (size_t)width->input * channels;
+    void *inside = line + first * bytes;
+    if (plan->kind == ACL_BINARY_ADD)
+        add_taps(plan, x, rows, step, 1, inside, (past - first) * channels);
+    else
+        join_taps(plan, (acl_strided){x}, rows, step, inside, 1, (past - first) * channels);
     pad_line(plan, line, (acl_range){0, first}, first);
     pad_line(plan, line, (acl_range){past, (size_t)(end - begin)}, past - 1);
     void *y = acl_cpu_at(data->outputs[0], (row * (size_t)width->output + column) * bytes);
-    join_taps(plan, (acl_strided){line, (size_t)width->stride * channels}, (size_t)width->kernel,
-              channels, y, pixels, channels);
     if (plan->kind == ACL_BINARY_ADD)
-        divide_sums(plan, row % (size_t)height->output, (acl_range){column, column + pixels}, y);
+        average_line(plan, (const void *)line, row % (size_t)height->output,
+                     (acl_range){column, column + pixels}, y);
+    else
+        join_taps(plan, (acl_strided){line, (size_t)width->stride * channels},
+                  (size_t)width->kernel, channels, y, pixels, channels);
 }
 
 static void pool_stretches(const acl_cpu_call *call, acl_range items)
@@ -308,7 +338,6 @@ acl_kernel acl_cpu_avg_pool(const acl_prepare_context *context, const acl_cpu_ke
                             const acl_node *node)
 {
     const acl_window *window = &((const acl_pool_params *)node->params)->window;
-    enum { MOST_TAPS = 64 }; /* a longer sum takes more care */
     if (kernels->type == ACL_F32 && goes_by_rows(node) && acl_tap_count(window) <= MOST_TAPS)
         return pool_by_rows(context, kernels, node, ACL_BINARY_ADD);
     if (kernels->type != ACL_F32 || !is_large_and_global(window))

@@ -27,12 +27,19 @@ TEMPLATE void transpose_block(const scalar *x, size_t x_stride, scalar *y, size_
                               size_t rows, size_t columns, size_t stored)
 {
     vec block[LANES];
-    UNROLLED (size_t i = 0; i < LANES; i++)
-        block[i] = i < rows ? load_lanes(x + i * x_stride, columns) : vec_splat(0);
+    /* The pointers are hidden from the compiler, which would keep one for each row and spill. */
+    UNROLLED (size_t i = 0; i < LANES; i++) {
+        block[i] = i < rows ? load_lanes(x, columns) : vec_splat(0);
+        x += i + 1 < rows ? x_stride : 0;
+        __asm__("" : "+r"(x));
+    }
     vec_transpose(block);
-    UNROLLED (size_t i = 0; i < LANES; i++)
+    UNROLLED (size_t i = 0; i < LANES; i++) {
         if (i < columns)
-            store_lanes(y + i * y_stride, block[i], stored);
+            store_lanes(y, block[i], stored);
+        y += i + 1 < columns ? y_stride : 0;
+        __asm__("" : "+r"(y));
+    }
 }
 
 /* Deals a few rows of at least LANES columns into dense pixels, as in a channel shuffle. Each lane
