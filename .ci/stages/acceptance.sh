@@ -11,13 +11,14 @@ export ACLENGINE_LIBRARY="$root/build/.libs/libaclengine.so" PYTHONPATH="$root/t
 status=0
 
 set -- validation.py images.py conformance.py checkpoint.py corners.py models.py defaults.py \
-    "defaults.py --backend opencl" "reports.py -k dynamic" "reports.py -k dynamic --backend opencl"
+    "defaults.py --backend opencl" "reports.py -k dynamic" "reports.py -k dynamic --backend opencl" \
+    onnx_suite.py "reports.py -k operators" "reports.py -k operators --backend opencl"
 if for_release "the scenarios, whose models are downloaded"; then
     set -- "$@" "scenarios.py -k dynamic" "scenarios.py -k dynamic --backend opencl"
 fi
 if for_release "the acceptance checks on OpenCL"; then
     set -- "$@" "checkpoint.py --backend opencl" "corners.py --backend opencl" \
-        "models.py --backend opencl"
+        "models.py --backend opencl" "onnx_suite.py --backend opencl"
 fi
 if for_release "nine tenths of the random motifs"; then
     set -- "$@" "motifs.py 0 2000 --import"
