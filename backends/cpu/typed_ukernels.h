@@ -38,7 +38,7 @@ typedef struct acl_typed_kernels {
     void (*binary)(acl_binary_kind kind, const void *a, const void *b, void *y, size_t count);
     void (*compare_with)(acl_binary_kind kind, const void *a, const void *number, uint8_t *y,
                          size_t count);
-    /* False, having done nothing, for a kind that is left to the C library. Not for f32. */
+    /* False, having done nothing, where doubles are left to the C library. Not for f32. */
     bool (*unary)(acl_unary_kind kind, const void *x, void *y, size_t count);
     /* `bounds` are two elements. Where they cross, the second wins. */
     void (*clamp)(const void *x, const void *bounds, void *y, size_t count);

@@ -70,7 +70,8 @@ static acl_phrase plain_function(acl_random *random)
             WORD("abs", "neg", "sign", "floor", "ceil", "round", "sqrt", "reciprocal", "relu6");
         return on_a_vector(random, op, WORD("wild:f64", "halves:f64"));
     }
-    const char *op = WORD("abs", "neg", "sign", "not", "relu", "clip min=-7.5 max=100");
+    const char *op = WORD("abs", "neg", "sign", "floor", "ceil", "round", "not", "relu",
+                          "clip min=-7.5 max=100");
     return on_a_vector(random, op, strcmp(op, "not") == 0 && ONE_IN(3) ? "bool" : INTEGER_TYPE);
 }
 

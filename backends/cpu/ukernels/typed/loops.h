@@ -252,6 +252,9 @@ static bool NAME(unary)(acl_unary_kind kind, const void *operand, void *result, 
         LOOP_FOR(ACL_UNARY_ABS, x[i] > 0 ? x[i] : WRAPPED(0, -, x[i]));
         LOOP_FOR(ACL_UNARY_NEG, WRAPPED(0, -, x[i]));
         LOOP_FOR(ACL_UNARY_SIGN, (T)(x[i] > 0 ? 1 : x[i] ? -1 : 0));
+    case ACL_UNARY_FLOOR:
+    case ACL_UNARY_CEIL:
+        LOOP_FOR(ACL_UNARY_ROUND, x[i]);
 #else
         LOOP_FOR(ACL_UNARY_ABS, fabs(x[i]));
         LOOP_FOR(ACL_UNARY_NEG, -x[i]);
