@@ -61,6 +61,20 @@ def test_outputs_that_a_run_sizes_are_the_callers(executor):
         np.testing.assert_array_equal(result["at"], np.int64(np.nonzero(x)), strict=True)
 
 
+def test_a_first_axis_need_not_allow_one_item(executor):
+    body = """\
+inputs: {x: {shape: [boxes, 1]}}
+nodes: [{name: [best, ~], op: top_k, k: 2, axis: 0}]
+outputs: [best]
+"""
+    chooser = executor(body)
+    with pytest.raises(aclengine.InvalidError, match="only 1 element"):
+        chooser.run([[1]])
+    assert chooser.run([[1], [5], [3]])["best"].tolist() == [[5], [3]]
+    with pytest.raises(aclengine.InvalidError, match="only 1 element"):
+        executor(body, dims={"boxes": 1})
+
+
 def test_an_output_that_a_run_sizes_needs_only_room(executor):
     finder, room = executor(FINDER), np.full((1, 3), -1)
     at = finder.run([0, 3, 0, 4], out={"at": room})["at"]

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, overload
 import numpy as np
 
 from . import _feeds, _results
-from ._errors import ArgumentError, create
+from ._errors import ArgumentError, InvalidError, create
 from ._feeds import Feed, Inputs
 from ._image import Image, Picture
 from ._library import Handle, lib
@@ -35,12 +35,18 @@ class Executor:
 
     def __init__(self, model: "Model", **options: Unpack[Options]) -> None:
         self._start(model, options)
-        if all(
+        are_batches = [
             _feeds.is_batch(info, axis)
             for info in model.inputs
             for axis in _feeds.free_axes(info, self._dims)
-        ):
-            self._prepared()  # otherwise that waits for an input to say the extents
+        ]
+        # Preparing waits for an input to say the extents, unless a batch of 1 will do.
+        if all(are_batches):
+            try:
+                self._prepared()
+            except InvalidError:
+                if not are_batches:
+                    raise
 
     def _start(self, model: "Model", options: Options) -> None:
         refuse_unknown(options)
