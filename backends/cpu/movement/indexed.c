@@ -119,11 +119,11 @@ TEMPLATE void locate_tuples(const indexed_plan *plan, const void *indices, bool 
 
 static void locate(const indexed_plan *plan, const acl_data *data, acl_range cells, size_t *places)
 {
-    if (plan->tuples)
+    if (plan->elements)
+        visit_elements(plan, data, plan->has_wide_indices, plan->scatters, 0, cells, places);
+    else
         locate_tuples(plan, data->inputs[ACL_GATHER_INDICES], plan->has_wide_indices, cells,
                       places);
-    else
-        visit_elements(plan, data, plan->has_wide_indices, plan->scatters, 0, cells, places);
 }
 
 TEMPLATE void move_as(bool scatters, size_t bytes, char *to, const char *from, const size_t *places,
@@ -185,7 +185,7 @@ static void move_cells(const acl_cpu_call *call, acl_range cells)
         (plan->scatters ? move_elements(plan, call->data, true, cells)
                         : move_elements(plan, call->data, false, cells)))
         return;
-    size_t places[BLOCK];
+    size_t places[BLOCK] = {0};
     for (size_t first = cells.begin; first < cells.end; first += BLOCK) {
         const size_t count = ACL_MIN(BLOCK, cells.end - first);
         locate(plan, call->data, (acl_range){first, first + count}, places);

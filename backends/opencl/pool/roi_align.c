@@ -14,7 +14,8 @@ static void compose(acl_cl_launch_plan *plan, const acl_node *node)
     const acl_roi_align_params *params = node->params;
     const int lanes = acl_cl_operand_lanes(plan, params->channels);
     const int64_t count = acl_desc_count(acl_node_output(node, 0)) / lanes;
-    acl_cl_launch *launch = acl_cl_add_pixel_launch(plan, ACL_CL_QUANTISED "window roi_align", "pool_regions", lanes);
+    acl_cl_launch *launch =
+        acl_cl_add_pixel_launch(plan, ACL_CL_QUANTISED "window roi_align", "pool_regions", lanes);
     acl_cl_define(launch, "IS_ALIGNED", node->op == &acl_op_roi_align);
     acl_cl_define(launch, "IS_MAX", params->is_max);
     for (size_t i = ACL_ROI_X; i <= ACL_ROI_IMAGES; i++)

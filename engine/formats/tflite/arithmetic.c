@@ -48,7 +48,8 @@ acl_tflite_tensor *acl_tflite_floor_div(acl_tflite_call *call)
 acl_tflite_tensor *acl_tflite_right_shift(acl_tflite_call *call)
 {
     const double most = 8 * (double)acl_type_size(call->in[0]->desc.type) - 1;
-    return ACL_TFLITE_OP(call, "shift_right", call->in[0], acl_tflite_clip(call, call->in[1], 0, most));
+    return ACL_TFLITE_OP(call, "shift_right", call->in[0],
+                         acl_tflite_clip(call, call->in[1], 0, most));
 }
 
 acl_tflite_tensor *acl_tflite_relu_n1_to_1(acl_tflite_call *call)

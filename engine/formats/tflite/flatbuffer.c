@@ -57,7 +57,8 @@ static uint64_t find(acl_flat_table table, int field)
 {
     if (!table.at)
         return 0;
-    uint64_t directory = table.at - (uint64_t)(int64_t)(int32_t)acl_flat_load(table.file, table.at, 4);
+    uint64_t directory =
+        table.at - (uint64_t)(int64_t)(int32_t)acl_flat_load(table.file, table.at, 4);
     uint64_t entry = 4 + 2 * (uint64_t)field;
     if (entry + 2 > acl_flat_load(table.file, directory, 2))
         return 0;

@@ -79,7 +79,7 @@ static acl_tflite_tensor *suit_bias(acl_tflite_call *call, const acl_tflite_tens
 }
 
 acl_tflite_tensor *acl_tflite_layer(acl_tflite_call *call, const char *op, acl_tflite_tensor *x,
-                                acl_tflite_tensor *weight, acl_tflite_tensor *bias)
+                                    acl_tflite_tensor *weight, acl_tflite_tensor *bias)
 {
     bias = suit_bias(call, x, weight, bias);
     return acl_tflite_with(ACL_TFLITE_OP(call, op, x, weight, bias), "bias", bias != NULL);
@@ -263,8 +263,8 @@ acl_tflite_tensor *acl_tflite_nearest(acl_tflite_call *call)
 
 /* ---- TFLite_Detection_PostProcess, whose options are a flexbuffer ---------------------------- */
 
-static void copy_count(acl_tflite_call *call, acl_flex_map options, acl_tflite_tensor *y, const char *ours,
-                       const char *theirs)
+static void copy_count(acl_tflite_call *call, acl_flex_map options, acl_tflite_tensor *y,
+                       const char *ours, const char *theirs)
 {
     double number = acl_tflite_option(call, options, theirs, 0);
     if (!(number >= 1 && number <= INT32_MAX))
@@ -285,8 +285,10 @@ acl_tflite_tensor *acl_tflite_detection(acl_tflite_call *call)
     copy_count(call, options, y, "classes_per_detection", "max_classes_per_detection");
     if (per_class && acl_flex_numbers(options, "detections_per_class"))
         copy_count(call, options, y, "detections_per_class", "detections_per_class");
-    acl_import_float(y->node, "threshold", (float)acl_tflite_option(call, options, "nms_score_threshold", 0));
-    acl_import_float(y->node, "iou", (float)acl_tflite_option(call, options, "nms_iou_threshold", 0));
+    acl_import_float(y->node, "threshold",
+                     (float)acl_tflite_option(call, options, "nms_score_threshold", 0));
+    acl_import_float(y->node, "iou",
+                     (float)acl_tflite_option(call, options, "nms_iou_threshold", 0));
 
     static const char *const keys[] = {"y_scale", "x_scale", "h_scale", "w_scale"};
     double scales[ACL_COUNT(keys)];

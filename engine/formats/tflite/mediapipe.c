@@ -95,9 +95,11 @@ acl_tflite_tensor *acl_tflite_pool_with_places(acl_tflite_call *call)
     row = ACL_TFLITE_OP(call, "mod", row, acl_tflite_extent(call, x, 1));
     acl_tflite_tensor *place = place_in_window(call, row, ACL_TFLITE_OP(call, "mod", flat, width));
     acl_tflite_tensor *top = window_starts(call, y, 1);
-    place = ACL_TFLITE_OP(call, "sub", place, place_in_window(call, top, window_starts(call, y, 2)));
-    acl_tflite_give(call, 1,
-                    ACL_TFLITE_OP(call, "add", acl_tflite_cast(call, place, ACL_F32), number(call, 0.1)));
+    place =
+        ACL_TFLITE_OP(call, "sub", place, place_in_window(call, top, window_starts(call, y, 2)));
+    acl_tflite_give(
+        call, 1,
+        ACL_TFLITE_OP(call, "add", acl_tflite_cast(call, place, ACL_F32), number(call, 0.1)));
     /* It can only clamp. */
     call->activation = activation > 0 && activation < ACL_TFLITE_TANH ? activation : 0;
     return y;
@@ -166,10 +168,11 @@ static bool has_known_version(acl_tflite_call *call)
  * multiplied by `scale`. */
 static acl_tflite_tensor *transform(acl_tflite_call *call, acl_tflite_tensor *points, double scale)
 {
-    acl_tflite_tensor *rows =
-        acl_tflite_cut(call, acl_tflite_reshape(call, call->in[1], (int64_t[]){-1, 4, 4}, 3), 1, 0, 2);
+    acl_tflite_tensor *rows = acl_tflite_cut(
+        call, acl_tflite_reshape(call, call->in[1], (int64_t[]){-1, 4, 4}, 3), 1, 0, 2);
     acl_tflite_tensor *columns = acl_tflite_transpose(call, rows, (int64_t[]){0, 2, 1}, 3);
-    acl_tflite_tensor *y = ACL_TFLITE_OP(call, "matmul", points, acl_tflite_cut(call, columns, 1, 0, 2));
+    acl_tflite_tensor *y =
+        ACL_TFLITE_OP(call, "matmul", points, acl_tflite_cut(call, columns, 1, 0, 2));
     acl_tflite_tensor *shift = acl_tflite_cut(call, columns, 1, 3, 4);
     if (scale != 1)
         shift = ACL_TFLITE_OP(call, "mul", shift, number(call, scale));
@@ -204,7 +207,8 @@ acl_tflite_tensor *acl_tflite_transform_tensor(acl_tflite_call *call)
                            far_outside);
     points = ACL_TFLITE_OP(call, "where", ACL_TFLITE_OP(call, "less", points, number(call, 0)),
                            far_outside, points);
-    return sample(call, acl_tflite_reshape(call, points, (int64_t[]){0, height, width, 2}, 4), size);
+    return sample(call, acl_tflite_reshape(call, points, (int64_t[]){0, height, width, 2}, 4),
+                  size);
 }
 
 /* ---- TransformLandmarks and Landmarks2TransformMatrix ---------------------------------------- */
@@ -220,13 +224,16 @@ acl_tflite_tensor *acl_tflite_transform_landmarks(acl_tflite_call *call)
 {
     acl_tflite_tensor *x = call->in[0];
     const acl_flex_map options = call->version == 1 ? acl_tflite_flex(call) : (acl_flex_map){0};
-    const double coordinates = call->version == 1 ? option_or(options, "dimensions", 3)
-                                                  : (double)x->desc.shape[ACL_MAX(x->desc.rank, 1) - 1];
+    const double coordinates = call->version == 1
+                                   ? option_or(options, "dimensions", 3)
+                                   : (double)x->desc.shape[ACL_MAX(x->desc.rank, 1) - 1];
     if (!has_known_version(call) || (coordinates != 2 && coordinates != 3))
         return acl_tflite_refuse(call, "a landmark has 2 or 3 coordinates, not %g", coordinates);
-    acl_tflite_tensor *points = acl_tflite_reshape(call, x, (int64_t[]){0, -1, (int64_t)coordinates}, 3);
-    acl_tflite_tensor *y = transform(call, coordinates == 2 ? points : acl_tflite_cut(call, points, 2, 0, 2),
-                                     option_or(options, "scale", 1));
+    acl_tflite_tensor *points =
+        acl_tflite_reshape(call, x, (int64_t[]){0, -1, (int64_t)coordinates}, 3);
+    acl_tflite_tensor *y =
+        transform(call, coordinates == 2 ? points : acl_tflite_cut(call, points, 2, 0, 2),
+                  option_or(options, "scale", 1));
     if (coordinates == 3)
         y = acl_tflite_join(call, y, acl_tflite_cut(call, points, 2, 2, 3), 2);
     return acl_tflite_reshape_to(call, y, ACL_TFLITE_OP(call, "shape", x));
@@ -272,8 +279,8 @@ static acl_tflite_tensor *landmarks_of(acl_tflite_call *call, acl_flex_map optio
     const acl_flex_entry *entry = acl_flex_numbers(options, key);
     if (!entry || !entry->ints)
         return acl_tflite_refuse(call, "its option '%s' must give landmarks by their indices", key);
-    acl_tflite_tensor *y = ACL_TFLITE_OP(call, "gather", points,
-                                         acl_tflite_vector(call, ACL_I64, entry->ints, entry->count));
+    acl_tflite_tensor *y = ACL_TFLITE_OP(
+        call, "gather", points, acl_tflite_vector(call, ACL_I64, entry->ints, entry->count));
     return acl_tflite_with(acl_tflite_with(y, "axis", 1), "negative_indices", false);
 }
 
@@ -282,7 +289,8 @@ static acl_tflite_tensor *landmarks_of(acl_tflite_call *call, acl_flex_map optio
 static acl_tflite_tensor *rotation_to(acl_tflite_call *call, acl_flex_map options,
                                       acl_tflite_tensor *line)
 {
-    acl_tflite_tensor *x = acl_tflite_cut(call, line, 2, 0, 1), *y = acl_tflite_cut(call, line, 2, 1, 2);
+    acl_tflite_tensor *x = acl_tflite_cut(call, line, 2, 0, 1),
+                      *y = acl_tflite_cut(call, line, 2, 1, 2);
     acl_tflite_tensor *angle = call->version == 1
                                    ? ACL_TFLITE_OP(call, "atan", ACL_TFLITE_OP(call, "div", y, x))
                                    : ACL_TFLITE_OP(call, "atan2", y, x);
@@ -296,29 +304,32 @@ static acl_tflite_tensor *rotation_to(acl_tflite_call *call, acl_flex_map option
     return ACL_TFLITE_OP(call, "add", cosines, sines);
 }
 
-/* The matrix from the pixels of a crop to those of the picture. The crop lies around some landmarks,
- * along the line between two of them: gain * rotation * (corner + pixel * size / steps). */
+/* The matrix from the pixels of a crop to those of the picture. The crop lies around some
+ * landmarks, along the line between two of them: gain * rotation * (corner + pixel * size / steps).
+ */
 acl_tflite_tensor *acl_tflite_landmarks_to_matrix(acl_tflite_call *call)
 {
     const acl_flex_map options = acl_tflite_flex(call);
     if (!has_known_version(call) || option_or(options, "dimensions", 3) != 3)
         return acl_tflite_refuse(call, "its landmarks must have 3 coordinates");
     const crop self = read_crop(call, options);
-    acl_tflite_tensor *points =
-        acl_tflite_cut(call, acl_tflite_reshape(call, call->in[0], (int64_t[]){0, -1, 3}, 3), 2, 0, 2);
+    acl_tflite_tensor *points = acl_tflite_cut(
+        call, acl_tflite_reshape(call, call->in[0], (int64_t[]){0, -1, 3}, 3), 2, 0, 2);
     acl_tflite_tensor *left = landmarks_of(call, options, "left_rotation_idx", points);
     acl_tflite_tensor *right = landmarks_of(call, options, "right_rotation_idx", points);
     points = landmarks_of(call, options, call->version == 1 ? "subset" : "subset_idxs", points);
     if (call->refused)
         return NULL;
 
-    acl_tflite_tensor *rotation = rotation_to(call, options, ACL_TFLITE_OP(call, "sub", right, left));
+    acl_tflite_tensor *rotation =
+        rotation_to(call, options, ACL_TFLITE_OP(call, "sub", right, left));
     acl_tflite_tensor *upright = ACL_TFLITE_OP(call, "matmul", points, rotation);
     acl_tflite_tensor *low = acl_tflite_along(call, "reduce_min", upright, 1, true);
     acl_tflite_tensor *high = acl_tflite_along(call, "reduce_max", upright, 1, true);
     acl_tflite_tensor *size = ACL_TFLITE_OP(call, "mul", ACL_TFLITE_OP(call, "sub", high, low),
                                             matrix(call, 1, 2, self.margin));
-    acl_tflite_tensor *corner = ACL_TFLITE_OP(call, "sub", ACL_TFLITE_OP(call, "add", high, low), size);
+    acl_tflite_tensor *corner =
+        ACL_TFLITE_OP(call, "sub", ACL_TFLITE_OP(call, "add", high, low), size);
     corner = ACL_TFLITE_OP(call, "mul", corner, number(call, 0.5));
     if (call->version == 1)
         rotation = ACL_TFLITE_OP(call, "mul", rotation, matrix(call, 2, 1, self.gain));
@@ -326,7 +337,8 @@ acl_tflite_tensor *acl_tflite_landmarks_to_matrix(acl_tflite_call *call)
         call, "mul", rotation, ACL_TFLITE_OP(call, "div", size, matrix(call, 1, 2, self.steps)));
     acl_tflite_tensor *shift =
         acl_tflite_along(call, "reduce_sum", ACL_TFLITE_OP(call, "mul", rotation, corner), 2, true);
-    acl_tflite_tensor *rows = acl_tflite_join(call, acl_tflite_lengthen(call, linear, 2, 1), shift, 2);
+    acl_tflite_tensor *rows =
+        acl_tflite_join(call, acl_tflite_lengthen(call, linear, 2, 1), shift, 2);
     return ACL_TFLITE_OP(call, "add", acl_tflite_lengthen(call, rows, 1, 2),
                          matrix(call, 4, 4, (double[16]){[10] = 1, [15] = 1}));
 }

@@ -17,8 +17,8 @@ static acl_tflite_tensor *as_stored(acl_tflite_tensor *x)
     return x->quantised ? x->quantised : x;
 }
 
-/* What a run starts from, as [batch, width]; NULL for zeros. LiteRT keeps a variable tensor from one
- * run to the next, and from one layer to another. */
+/* What a run starts from, as [batch, width]; NULL for zeros. LiteRT keeps a variable tensor from
+ * one run to the next, and from one layer to another. */
 static acl_tflite_tensor *load(acl_tflite_call *call, state *self, const char *name, int64_t width,
                                int batch_axis)
 {
@@ -136,7 +136,8 @@ static acl_tflite_tensor *as_node(acl_tflite_call *call, const pass *how, acl_tf
 {
     const int direction_axis = how->time_major ? 0 : 1;
     acl_tflite_tensor *x = how->is_one_step ? acl_tflite_unsqueeze(call, how->x, 0) : how->x;
-    acl_tflite_tensor *weight = JOINED(call, how, weight), *recurrence = JOINED(call, how, recurrence);
+    acl_tflite_tensor *weight = JOINED(call, how, weight),
+                      *recurrence = JOINED(call, how, recurrence);
     acl_tflite_tensor *bias = JOINED(call, how, bias);
     acl_tflite_tensor *zeros = acl_tflite_expand(call, acl_tflite_scalar(call, ACL_F32, 0),
                                                  ACL_TFLITE_OP(call, "shape", bias));
@@ -167,7 +168,8 @@ static acl_tflite_tensor *as_node(acl_tflite_call *call, const pass *how, acl_tf
 static acl_tflite_tensor *dense(acl_tflite_call *call, acl_tflite_tensor *x,
                                 acl_tflite_tensor *weight, acl_tflite_tensor *bias)
 {
-    return acl_tflite_with(ACL_TFLITE_OP(call, "fully_connected", x, weight, bias), "bias", bias != NULL);
+    return acl_tflite_with(ACL_TFLITE_OP(call, "fully_connected", x, weight, bias), "bias",
+                           bias != NULL);
 }
 
 static acl_tflite_tensor *bounded(acl_tflite_call *call, acl_tflite_tensor *x, float bound)
@@ -180,14 +182,16 @@ static acl_tflite_tensor *gate_at(acl_tflite_call *call, const pass *how, int wh
                                   acl_tflite_tensor *index, acl_tflite_tensor *const *states)
 {
     const gate *self = &how->gates[which];
-    acl_tflite_tensor *sum = index ? ACL_TFLITE_OP(call, "gather", self->from_x, index) : self->from_x;
+    acl_tflite_tensor *sum =
+        index ? ACL_TFLITE_OP(call, "gather", self->from_x, index) : self->from_x;
     acl_tflite_settle(call, sum);
     sum = ACL_TFLITE_OP(call, "add", sum,
                         self->recurrence->desc.rank == 1
                             ? ACL_TFLITE_OP(call, "mul", states[HIDDEN], self->recurrence)
                             : dense(call, states[HIDDEN], self->recurrence, NULL));
     if (self->peephole)
-        sum = ACL_TFLITE_OP(call, "add", sum, ACL_TFLITE_OP(call, "mul", states[CELL], self->peephole));
+        sum = ACL_TFLITE_OP(call, "add", sum,
+                            ACL_TFLITE_OP(call, "mul", states[CELL], self->peephole));
     if (self->norm) {
         sum = ACL_TFLITE_OP(call, "layer_norm", sum, self->norm, self->bias);
         acl_import_float(sum->node, "epsilon", 1e-8F);
@@ -226,12 +230,14 @@ static void take_step(acl_tflite_call *call, acl_tflite_tensor *index, acl_tflit
     kept = ACL_TFLITE_OP(call, "add", kept, ACL_TFLITE_OP(call, "mul", input, candidate));
     states[CELL] = bounded(call, kept, cell_bound(call, how));
     acl_tflite_tensor *output = gate_at(call, how, OUTPUT_GATE, index, states);
-    output = ACL_TFLITE_OP(call, "mul", output, acl_tflite_activate(call, states[CELL], how->activation));
+    output = ACL_TFLITE_OP(call, "mul", output,
+                           acl_tflite_activate(call, states[CELL], how->activation));
     states[HIDDEN] = how->projection ? project(call, how, output) : output;
 }
 
 /* With the steps first, in the order in which they are taken; or `back` from that. */
-static acl_tflite_tensor *in_order(acl_tflite_call *call, const pass *how, acl_tflite_tensor *x, bool back)
+static acl_tflite_tensor *in_order(acl_tflite_call *call, const pass *how, acl_tflite_tensor *x,
+                                   bool back)
 {
     if (!how->time_major)
         x = acl_tflite_transpose(call, x, (int64_t[]){1, 0, 2}, 3);
@@ -245,21 +251,24 @@ static acl_tflite_tensor *as_steps(acl_tflite_call *call, pass *how, acl_tflite_
     if (!states[HIDDEN] || !states[count - 1])
         return acl_tflite_refuse(call, "it lacks its state");
     acl_tflite_tensor *x = in_order(call, how, how->x, false), *y;
-    acl_tflite_tensor *auxiliary = how->auxiliary ? in_order(call, how, how->auxiliary, false) : NULL;
+    acl_tflite_tensor *auxiliary =
+        how->auxiliary ? in_order(call, how, how->auxiliary, false) : NULL;
     for (int i = 0; i < GATES; i++) {
         gate *self = &how->gates[i];
         if (!uses(how, i))
             continue;
         self->from_x = dense(call, x, self->weight, self->norm ? NULL : self->bias);
         if (self->auxiliary)
-            self->from_x = ACL_TFLITE_OP(call, "add", self->from_x, dense(call, auxiliary, self->auxiliary, NULL));
+            self->from_x = ACL_TFLITE_OP(call, "add", self->from_x,
+                                         dense(call, auxiliary, self->auxiliary, NULL));
         acl_tflite_settle(call, self->from_x);
     }
     if (how->is_one_step) {
         take_step(call, NULL, states, how);
         y = states[HIDDEN];
     } else {
-        states = acl_tflite_scan(call, acl_tflite_extent(call, x, 0), states, count, take_step, how);
+        states =
+            acl_tflite_scan(call, acl_tflite_extent(call, x, 0), states, count, take_step, how);
         y = in_order(call, how, states[count], true);
     }
     for (size_t i = 0; i < count; i++)
@@ -275,7 +284,8 @@ static acl_tflite_tensor *build(acl_tflite_call *call, pass how)
             return acl_tflite_refuse(call, "it lacks some of its weights");
     }
     if (how.activation > ACL_TFLITE_TANH)
-        return acl_tflite_refuse(call, "the engine lacks its activation, number %d", how.activation);
+        return acl_tflite_refuse(call, "the engine lacks its activation, number %d",
+                                 how.activation);
     const int64_t units = how.gates[CANDIDATE].weight->desc.shape[0];
     const int batch_axis = how.time_major && !how.is_one_step;
     acl_tflite_tensor *first[2];
@@ -352,7 +362,8 @@ static acl_tflite_tensor *build_step(acl_tflite_call *call, pass how)
 
 /* The auxiliary input is followed by its weights for each direction. If it has none, it is what the
  * backward pass reads. */
-static acl_tflite_tensor *both_ways(acl_tflite_call *call, pass ways[2], size_t auxiliary, bool merged)
+static acl_tflite_tensor *both_ways(acl_tflite_call *call, pass ways[2], size_t auxiliary,
+                                    bool merged)
 {
     acl_tflite_tensor *other = part(call, auxiliary), *results[2];
     ways[1].backwards = true;
@@ -471,22 +482,26 @@ acl_tflite_tensor *acl_tflite_svdf(acl_tflite_call *call)
     const acl_desc *stored = encoding_of(&memory);
     acl_tflite_tensor *features = dense(call, call->in[X], call->in[FEATURE_WEIGHT], NULL);
     if (stored)
-        features = ACL_TFLITE_OP(call, "dequantize",
-                                 acl_tflite_with_encoding(ACL_TFLITE_OP(call, "quantize", features), stored));
+        features = ACL_TFLITE_OP(
+            call, "dequantize",
+            acl_tflite_with_encoding(ACL_TFLITE_OP(call, "quantize", features), stored));
     past = acl_tflite_reshape(call, past, (int64_t[]){-1, filters, steps}, 3);
     past = acl_tflite_cut(call, past, 2, 1, steps);
-    acl_tflite_tensor *next = acl_tflite_join(call, past, acl_tflite_unsqueeze(call, features, 2), 2);
+    acl_tflite_tensor *next =
+        acl_tflite_join(call, past, acl_tflite_unsqueeze(call, features, 2), 2);
     keep(call, &memory, acl_tflite_reshape(call, next, (int64_t[]){-1, filters * steps}, 2));
     acl_tflite_tensor *terms = acl_tflite_reshape(call, ACL_TFLITE_OP(call, "mul", next, timing),
                                                   (int64_t[]){-1, filters / rank, rank * steps}, 3);
-    acl_tflite_tensor *y = acl_tflite_along(call, "reduce_sum", terms, 2, false), *bias = call->in[BIAS];
+    acl_tflite_tensor *y = acl_tflite_along(call, "reduce_sum", terms, 2, false),
+                      *bias = call->in[BIAS];
     if (stored)
         call->activation = ACL_TFLITE_NO_ACTIVATION;
     if (!bias || acl_desc_count(&bias->desc) == 0)
         return y;
     if (stored && timing->quantised) {
         const float step = stored->quant.scales[0] * timing->quantised->desc.quant.scales[0];
-        bias = ACL_TFLITE_OP(call, "mul", acl_tflite_cast(call, bias, ACL_F32), acl_tflite_scalar(call, ACL_F32, step));
+        bias = ACL_TFLITE_OP(call, "mul", acl_tflite_cast(call, bias, ACL_F32),
+                             acl_tflite_scalar(call, ACL_F32, step));
     }
     return ACL_TFLITE_OP(call, "add", y, bias);
 }

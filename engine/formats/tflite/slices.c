@@ -42,7 +42,8 @@ static axis_list axes_in(acl_tflite_call *call, int field, int rank)
     for (size_t i = 0; i < given.count && !call->refused; i++) {
         const int64_t axis = acl_flat_int_at(given, i);
         if (axis < 0 || axis >= rank || has(&list, axis))
-            acl_tflite_refuse(call, "it names axis %" PRId64 " twice, or of a rank of %d", axis, rank);
+            acl_tflite_refuse(call, "it names axis %" PRId64 " twice, or of a rank of %d", axis,
+                              rank);
         else
             append(&list, axis);
     }
@@ -97,7 +98,8 @@ static plan read_plan(acl_tflite_call *call, int field)
     const int window_rank = self.rank - collapsed.count, rank = self.batch_rank + window_rank;
     const axis_list window = axes_in(call, field + WINDOW_AXES, ACL_MIN(rank, ACL_MAX_RANK));
     if (rank > ACL_MAX_RANK || window.count != window_rank || self.started == 0)
-        acl_tflite_refuse(call, "its axes do not suit %s", acl_desc_phrase(&call->in[0]->desc).text);
+        acl_tflite_refuse(call, "its axes do not suit %s",
+                          acl_desc_phrase(&call->in[0]->desc).text);
     for (int axis = 0, taken = 0; axis < self.rank; axis++)
         self.slot[axis] = has(&collapsed, axis) ? -1 : (int)window.at[taken++];
     for (int axis = 0; axis < rank && !call->refused; axis++)
@@ -132,7 +134,8 @@ static acl_tflite_tensor *unit(acl_tflite_call *call, const plan *self, int plac
     return acl_tflite_vector(call, ACL_I64, numbers, (size_t)self->indexed);
 }
 
-/* From each start, all the tuples of its slice. `sizes` is an i64 for each of the operand's axes. */
+/* From each start, all the tuples of its slice. `sizes` is an i64 for each of the operand's axes.
+ */
 static acl_tflite_tensor *tuples_from(acl_tflite_call *call, const plan *self,
                                       acl_tflite_tensor *starts, acl_tflite_tensor *const *sizes)
 {
@@ -141,9 +144,9 @@ static acl_tflite_tensor *tuples_from(acl_tflite_call *call, const plan *self,
     for (int i = 0; i < self->indexed; i++) {
         if (self->slot[self->order.at[i]] < 0)
             continue;
-        acl_tflite_tensor *steps = ACL_TFLITE_OP(
-            call, "mul", acl_tflite_count(call, ACL_I64, sizes[self->order.at[i]], 1),
-            unit(call, self, i));
+        acl_tflite_tensor *steps =
+            ACL_TFLITE_OP(call, "mul", acl_tflite_count(call, ACL_I64, sizes[self->order.at[i]], 1),
+                          unit(call, self, i));
         starts = ACL_TFLITE_OP(call, "add", acl_tflite_unsqueeze(call, starts, -2), steps);
     }
     return starts;
@@ -186,7 +189,8 @@ acl_tflite_tensor *acl_tflite_stablehlo_gather(acl_tflite_call *call)
     return permute(call, y, &self.layout, true);
 }
 
-/* An update that falls outside the operand is left out: it goes to a spare row, which is cut off. */
+/* An update that falls outside the operand is left out: it goes to a spare row, which is cut off.
+ */
 acl_tflite_tensor *acl_tflite_stablehlo_scatter(acl_tflite_call *call)
 {
     enum { BODY = 6 };
@@ -202,7 +206,8 @@ acl_tflite_tensor *acl_tflite_stablehlo_scatter(acl_tflite_call *call)
     }
     order_axes(call->in[0], sizes, &self);
     for (int axis = 0; axis < self.rank; axis++)
-        counts[axis] = self.slot[axis] < 0 ? NULL : acl_tflite_extent(call, updates, self.slot[axis]);
+        counts[axis] =
+            self.slot[axis] < 0 ? NULL : acl_tflite_extent(call, updates, self.slot[axis]);
 
     acl_tflite_tensor *x = permute(call, call->in[0], &self.order, false);
     acl_tflite_tensor *extents = first_extents(call, x, self.indexed);

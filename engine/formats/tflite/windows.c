@@ -27,7 +27,8 @@ static per_axis option(acl_tflite_call *call, int field, const char *what, int64
     if (given.count > 0 && given.count != rank * columns)
         acl_tflite_refuse(call, "it has %zu %s for rank %zu", given.count, what, rank);
     for (size_t axis = 0; axis < rank; axis++) {
-        const int64_t number = given.count ? acl_flat_int_at(given, axis * columns + column) : usual;
+        const int64_t number =
+            given.count ? acl_flat_int_at(given, axis * columns + column) : usual;
         numbers.at[axis] = is_within(call, what, number, least) ? number : usual;
     }
     return numbers;
@@ -67,8 +68,8 @@ static per_axis counts_in_input(acl_tflite_call *call, size_t input, const char 
 static acl_tflite_tensor *pad_end(acl_tflite_call *call, acl_tflite_tensor *x, int axis,
                                   acl_tflite_tensor *amount, int sign, acl_tflite_tensor *value)
 {
-    acl_tflite_tensor *pads =
-        ACL_TFLITE_OP(call, "mul", amount, acl_tflite_vector(call, ACL_I64, (int64_t[]){0, sign}, 2));
+    acl_tflite_tensor *pads = ACL_TFLITE_OP(
+        call, "mul", amount, acl_tflite_vector(call, ACL_I64, (int64_t[]){0, sign}, 2));
     acl_tflite_tensor *y = acl_tflite_with(ACL_TFLITE_OP(call, "pad", x, value), "axes", axis);
     return acl_tflite_with_from(call, y, "pads", pads);
 }
@@ -83,9 +84,9 @@ static acl_tflite_tensor *spread(acl_tflite_call *call, acl_tflite_tensor *x, in
     per_axis chosen = {0};
     chosen.at[axis] = 1;
     acl_tflite_tensor *shape = ACL_TFLITE_OP(call, "shape", x);
-    acl_tflite_tensor *added = ACL_TFLITE_OP(
-        call, "mul", gap,
-        acl_tflite_vector(call, ACL_I64, chosen.at, (size_t)call->in[0]->desc.rank));
+    acl_tflite_tensor *added =
+        ACL_TFLITE_OP(call, "mul", gap,
+                      acl_tflite_vector(call, ACL_I64, chosen.at, (size_t)call->in[0]->desc.rank));
     shape = ACL_TFLITE_OP(call, "add", shape, ACL_TFLITE_OP(call, "mul", shape, added));
     x = pad_end(call, acl_tflite_unsqueeze(call, x, axis + 1), axis + 1, gap, 1, value);
     return pad_end(call, acl_tflite_reshape_to(call, x, shape), axis, gap, -1, NULL);
@@ -161,8 +162,9 @@ static acl_tflite_tensor *reduce(acl_tflite_call *call, const char *op, acl_tfli
 {
     for (int axis = 0; axis < call->in[0]->desc.rank; axis++)
         x = slide(call, op, x, axis, sizes.at[axis], dilations.at[axis], strides.at[axis]);
-    return ACL_TFLITE_OP(call, op, x, acl_tflite_reshape_to(call, call->in[1],
-                                                            acl_tflite_vector(call, ACL_I64, NULL, 0)));
+    return ACL_TFLITE_OP(
+        call, op, x,
+        acl_tflite_reshape_to(call, call->in[1], acl_tflite_vector(call, ACL_I64, NULL, 0)));
 }
 
 acl_tflite_tensor *acl_tflite_reduce_window(acl_tflite_call *call)
@@ -175,7 +177,8 @@ acl_tflite_tensor *acl_tflite_reduce_window(acl_tflite_call *call)
     const per_axis sizes = counts_in_input(call, SIZES, "window's extents");
     const per_axis strides = counts_in_input(call, STRIDES, "strides");
     const per_axis dilations = counts_in_input(call, DILATIONS, "dilations");
-    return call->refused ? NULL : reduce(call, ops[function], call->in[0], sizes, strides, dilations);
+    return call->refused ? NULL
+                         : reduce(call, ops[function], call->in[0], sizes, strides, dilations);
 }
 
 acl_tflite_tensor *acl_tflite_stablehlo_reduce_window(acl_tflite_call *call)

@@ -139,6 +139,7 @@ static bool waves_f64(const double *x, double *y, size_t count, bool is_cosine)
 static bool activate_f64(acl_activation_kind kind, const double *x, double *y, size_t count)
 {
     switch (kind) {
+        /* NOLINTNEXTLINE(bugprone-branch-clone): it takes all simd loops to be alike */
         LOOP_FOR(ACL_ACTIVATION_SIGMOID, sigmoid_f64(x[i]));
         LOOP_FOR(ACL_ACTIVATION_TANH, tanh_f64(x[i]));
     default:

@@ -5,6 +5,9 @@
  *   U              for an integer, the unsigned type in which it wraps around
  *   LOWEST, HIGHEST   an integer's range */
 
+/* clang-tidy takes all simd loops to be alike, and int8_t to be a character. */
+/* NOLINTBEGIN(bugprone-branch-clone, bugprone-signed-char-misuse, cert-str34-c) */
+
 #ifdef U
 #define WIDE whole
 #define WRAPPED(a, op, b) ((T)((U)(a)op(U)(b)))
@@ -352,6 +355,8 @@ static const acl_typed_kernels NAME(kernels) = {.binary = NAME(binary),
                                                 .reduce_columns = NAME(reduce_columns),
 #endif
                                                 CHOICES};
+
+/* NOLINTEND(bugprone-branch-clone, bugprone-signed-char-misuse, cert-str34-c) */
 
 #undef CHOICES
 #undef T
