@@ -123,7 +123,7 @@ def test_a_literal_may_be_too_large_for_f32_only_beside_doubles(graph):
     huge = ELAPSED.replace("1700000000.1", "1.0e300")
     same(aclengine.Model(graph(huge)).executor().run(T)["y"], T - 1e300)
     with pytest.raises(aclengine.InvalidError, match="too large for f32"):
-        aclengine.Model(graph(huge.replace("f64", "f32"))).executor().run(T)
+        aclengine.Model(graph(huge.replace("f64", "f32"))).executor()
 
 
 def test_a_graph_that_reads_their_bits_keeps_them(graph):

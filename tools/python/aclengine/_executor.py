@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, overload
 import numpy as np
 
 from . import _feeds, _results
-from ._errors import ArgumentError, InvalidError, create
+from ._errors import ArgumentError, Error, InvalidError, create
 from ._feeds import Feed, Inputs
 from ._image import Image, Picture
 from ._library import Handle, lib
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from ._model import Model
 
 Result = TypeVar("Result")
+MANY_ROWS = 10_080  # which all small numbers divide
 
 
 class Executor:
@@ -35,18 +36,25 @@ class Executor:
 
     def __init__(self, model: "Model", **options: Unpack[Options]) -> None:
         self._start(model, options)
-        are_batches = [
-            _feeds.is_batch(info, axis)
-            for info in model.inputs
-            for axis in _feeds.free_axes(info, self._dims)
+        free = [
+            (info, axis) for info in model.inputs for axis in _feeds.free_axes(info, self._dims)
         ]
         # Preparing waits for an input to say the extents, unless a batch of 1 will do.
-        if all(are_batches):
+        if all(_feeds.is_batch(*each) for each in free):
             try:
                 self._prepared()
             except InvalidError:
-                if not are_batches:
+                if not free or not self._fits({str(info.shape[i]): MANY_ROWS for info, i in free}):
                     raise
+
+    def _fits(self, dims: dict[str, int]) -> bool:
+        options: Options = {**self._options, "dims": self._dims | dims}
+        arguments = (self._open()._open()[0], make_options(**options))
+        try:
+            create(lib.acl_executor_create, lib.acl_executor_destroy, *arguments)
+        except Error:
+            return False
+        return True
 
     def _start(self, model: "Model", options: Options) -> None:
         refuse_unknown(options)

@@ -87,7 +87,7 @@ def as_input(value: ArrayLike, info: TensorInfo) -> Array:
         may_not_fit = array.size and not np.can_cast(given, wanted)
         if may_not_fit and not limits.min <= int(array.min()) <= int(array.max()) <= limits.max:
             raise ArgumentError(f"input '{info.name}' is {info}, and the values given do not fit")
-    elif given.kind != wanted.kind and not (isinstance(value, list) and given.kind == "i"):
+    elif given.kind != wanted.kind and not (isinstance(value, list | int) and given.kind == "i"):
         advice = "wrap a picture in aclengine.Image, or " if given == np.uint8 else ""
         raise TypeError(
             f"input '{info.name}' is {info}, but it is given {given}; "
