@@ -25,7 +25,7 @@ acl_cpu_algorithm acl_cpu_concat, acl_cpu_copy, acl_cpu_gather, acl_cpu_indexed,
     acl_cpu_zip;
 
 /* Those that call the operator's own code. The first does so on one thread. */
-acl_cpu_algorithm acl_cpu_serial, acl_cpu_col2im, acl_cpu_random, acl_cpu_roi_pool;
+acl_cpu_algorithm acl_cpu_serial, acl_cpu_col2im, acl_cpu_random, acl_cpu_range, acl_cpu_roi_pool;
 
 /* The algorithm for a node that the cpu takes. */
 acl_cpu_algorithm *acl_cpu_algorithm_of(const acl_node *node);

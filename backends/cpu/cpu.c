@@ -278,7 +278,7 @@ static const support operators[] = {
     {&acl_op_quantize, NULL, NULL, &acl_cpu_int8_convert},
     {&acl_op_random_normal, NULL, acl_cpu_random},
     {&acl_op_random_uniform, NULL, acl_cpu_random},
-    {&acl_op_range, NULL, acl_cpu_serial},
+    {&acl_op_range, NULL, acl_cpu_range},
     {&acl_op_requantize, NULL, NULL, &acl_cpu_int8_convert},
     {&acl_op_resize, unless_uncropped, acl_cpu_resize, &acl_cpu_int8_resize},
     {&acl_op_rms_norm, unless_rows_weigh_alike, acl_cpu_layer_norm},

@@ -5,6 +5,7 @@
 #include "ops/image/roi_align.h"
 #include "ops/math/random.h"
 #include "ops/nn/col2im.h"
+#include "ops/tensor/shape.h"
 
 static void run_serial(const void *state, const acl_data *data, acl_pool *pool)
 {
@@ -39,6 +40,21 @@ acl_kernel acl_cpu_random(const acl_prepare_context *context, const acl_cpu_kern
     const size_t pairs = acl_pieces((size_t)acl_desc_count(acl_node_output(node, 0)), 2);
     return acl_cpu_loop_kernel(context, "counted draws",
                                (acl_cpu_loop){draw_pairs, node, pairs, 4 * ACL_HEAVY_WORK});
+}
+
+static void count_up(const acl_cpu_call *call, acl_range elements)
+{
+    acl_range_fill(call->state, call->data->outputs[0], (int64_t)elements.begin,
+                   (int64_t)elements.end);
+}
+
+acl_kernel acl_cpu_range(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
+                         const acl_node *node)
+{
+    (void)kernels;
+    const size_t count = (size_t)acl_desc_count(acl_node_output(node, 0));
+    return acl_cpu_loop_kernel(context, "counting",
+                               (acl_cpu_loop){count_up, node, count, ACL_LIGHT_WORK});
 }
 
 static void sum_planes(const acl_cpu_call *call, acl_range planes)

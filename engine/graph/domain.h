@@ -7,6 +7,7 @@
 #ifndef ACL_GRAPH_DOMAIN_H
 #define ACL_GRAPH_DOMAIN_H
 
+#include "base/pool.h"
 #include "graph/graph.h"
 
 typedef struct acl_domain {
@@ -29,8 +30,8 @@ void acl_node_set_domain(acl_node *node, const acl_domain *domain);
 /* The domain that each run must check, or NULL. */
 const acl_domain *acl_run_time_domain(const acl_node *node);
 
-/* The first element of the operand's data that is outside the node's domain. */
-acl_violation acl_find_violation(const acl_node *node, const void *data);
+/* The first element of the operand's data that is outside the node's domain. `pool` may be NULL. */
+acl_violation acl_find_violation(const acl_node *node, const void *data, acl_pool *pool);
 /* Reports it, in the names and axes that the node was written with. Returns false. */
 bool acl_reject_violation(const acl_node *node, acl_violation violation, acl_report *report);
 /* Both of those, if the node has a domain and the operand has its data. */

@@ -427,7 +427,8 @@ static acl_status check_on_host(acl_runner *runner, size_t index, acl_report *re
         return ACL_OK;
     const acl_value *operand =
         node->checked_input ? node->checked_input : acl_node_value(node, node->domain->operand);
-    const acl_violation violation = acl_find_violation(node, acl_address_of(runner, operand));
+    const acl_violation violation =
+        acl_find_violation(node, acl_address_of(runner, operand), runner->machine->pool);
     const acl_status earlier = violation.ordinal > 0 && runner->plan.uses_device
                                    ? wait_for_device(runner, report)
                                    : ACL_OK;

@@ -172,7 +172,7 @@ SPATIAL = [
     Case("Conv", f"{IMAGE} =any[c,c,1,1]", note="pointwise"),
     Case("Conv", f"{IMAGE} =any[c,1,3,3]", "f32", f"{WINDOW}, group=c", note="depthwise"),
     Case("Conv", "any[1,c,s*s] =any[c,c,5]", note="1-D"),
-    Case("Conv", "any[1,c//2,s//8,s//4,s//4] =any[c//2,c//2,3,3,3]", note="3-D"),
+    Case("Conv", "any[1,c//2,max(s//8,3),s//4,s//4] =any[c//2,c//2,3,3,3]", note="3-D"),
     Case("ConvTranspose", "any[1,c,s//2,s//2] =any[c,c,4,4]", "f32", "strides=[2,2]"),
     Case("DeformConv", "any[1,c,s//2,s//2] =any[c,c,3,3] any[1,18,s//2,s//2]", "f32", WINDOW),
     Case("CausalConvWithState", "any[1,n,n] =any[n,1,4]", results=2),

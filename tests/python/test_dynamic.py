@@ -75,6 +75,30 @@ outputs: [best]
         executor(body, dims={"boxes": 1})
 
 
+@pytest.mark.parametrize("at", [0, 49_999, 50_016, 99_990])
+def test_threads_that_share_the_indices_report_the_first_bad_one(executor, at):
+    body = """\
+inputs: {x: {shape: [4]}, i: {shape: [100000], type: i64}}
+nodes: [{name: y, op: gather, in: [x, i]}]
+outputs: [y]
+"""
+    indices = np.zeros(100_000, np.int64)
+    indices[[at, -1]] = 7, 9
+    with pytest.raises(aclengine.InvalidError, match="the index 7"):
+        executor(body, threads=2).run({"x": np.zeros(4, np.float32), "i": indices})
+
+
+@pytest.mark.parametrize("dtype", ["i32", "i64", "f32"])
+def test_threads_share_a_range(executor, dtype):
+    body = f"""\
+inputs: {{n: {{shape: [], type: {dtype}}}}}
+nodes: [{{name: y, op: range, in: [n], start: 5, delta: -3, limit: {{from: n}}}}]
+outputs: [y]
+"""
+    got = executor(body, threads=2).run({"n": -3_000_017})["y"]
+    np.testing.assert_array_equal(got, np.arange(5, -3_000_017, -3))
+
+
 def test_an_output_that_a_run_sizes_needs_only_room(executor):
     finder, room = executor(FINDER), np.full((1, 3), -1)
     at = finder.run([0, 3, 0, 4], out={"at": room})["at"]

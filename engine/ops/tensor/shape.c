@@ -1,5 +1,7 @@
 /* shape, size and range: numbers that come from descriptors and attributes alone. */
 
+#include "ops/tensor/shape.h"
+
 #include <math.h>
 
 #include "base/element.h"
@@ -97,36 +99,44 @@ static bool infer_range(acl_node *node, acl_report *report)
     return true;
 }
 
-/* It writes whole vectors of 16 bytes, and returns how many numbers those hold. */
+/* It writes whole pairs of vectors, and returns how many numbers those hold. */
 static int64_t write_vectors(acl_type type, void *y, int64_t count, int64_t start, int64_t delta)
 {
     typedef uint32_t u32x4 __attribute__((vector_size(16), aligned(4), may_alias));
     typedef uint64_t u64x2 __attribute__((vector_size(16), aligned(8), may_alias));
     u32x4 narrow = (uint32_t)start + (u32x4){0, 1, 2, 3} * (uint32_t)delta;
     u64x2 wide = (uint64_t)start + (u64x2){0, 1} * (uint64_t)delta;
-    for (int64_t i = 0; type == ACL_I32 && i < count / 4; i++, narrow += 4 * (uint32_t)delta)
-        ((u32x4 *)y)[i] = narrow;
-    for (int64_t i = 0; type == ACL_I64 && i < count / 2; i++, wide += 2 * (uint64_t)delta)
-        ((u64x2 *)y)[i] = wide;
-    return count - count % (type == ACL_I32 ? 4 : 2);
+    for (int64_t i = 0; type == ACL_I32 && i < count / 8; i++, narrow += 8 * (uint32_t)delta) {
+        ((u32x4 *)y)[2 * i] = narrow;
+        ((u32x4 *)y)[2 * i + 1] = narrow + 4 * (uint32_t)delta;
+    }
+    for (int64_t i = 0; type == ACL_I64 && i < count / 4; i++, wide += 4 * (uint64_t)delta) {
+        ((u64x2 *)y)[2 * i] = wide;
+        ((u64x2 *)y)[2 * i + 1] = wide + 2 * (uint64_t)delta;
+    }
+    return count - count % (type == ACL_I32 ? 8 : 4);
 }
 
-static void write_range(const acl_node *node, const acl_data *data)
+void acl_range_fill(const acl_node *node, void *y, int64_t begin, int64_t end)
 {
     const acl_desc *result = acl_node_output(node, 0);
     double start = acl_node_float(node, "start");
     double delta = acl_node_float(node, "delta");
-    const int64_t count = result->shape[0];
-    void *y = data->outputs[0];
     const bool fits_i32 = fmax(fabs(start), fabs(acl_node_float(node, "limit"))) <= INT32_MAX;
-    int64_t i = 0;
+    int64_t i = begin;
     if (result->type == ACL_I64 || (result->type == ACL_I32 && fits_i32))
-        i = write_vectors(result->type, y, count, (int64_t)start, (int64_t)delta);
-    for (; result->type == ACL_F32 && i + 4 <= count; i += 4)
+        i += write_vectors(result->type, (char *)y + (size_t)i * acl_type_size(result->type),
+                           end - i, (int64_t)start + i * (int64_t)delta, (int64_t)delta);
+    for (; result->type == ACL_F32 && i + 4 <= end; i += 4)
         for (int k = 0; k < 4; k++)
             ((float *)y)[i + k] = (float)(start + ((double)i + k) * delta);
-    for (; i < count; i++)
+    for (; i < end; i++)
         acl_store(result, y, i, start + (double)i * delta);
+}
+
+static void write_range(const acl_node *node, const acl_data *data)
+{
+    acl_range_fill(node, data->outputs[0], 0, acl_node_output(node, 0)->shape[0]);
 }
 
 const acl_op acl_op_shape = {
