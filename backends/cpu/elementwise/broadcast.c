@@ -11,6 +11,7 @@
 #include "backends/cpu/int8_ukernels.h"
 #include "backends/cpu/movement/cells.h"
 #include "backends/cpu/typed_ukernels.h"
+#include "ops/common/movement.h"
 #include "ops/math/binary.h"
 #include "ops/nn/norm.h"
 #include "ops/quant/table.h"
@@ -214,7 +215,6 @@ static void choose(const broadcast_plan *plan, const piece *at, void *result)
 acl_kernel acl_cpu_where(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                          const acl_node *node)
 {
-    static const acl_type of_size[] = {[1] = ACL_U8, [2] = ACL_U16, [4] = ACL_U32, [8] = ACL_I64};
     const broadcast_plan plan = {
         .kernels = kernels,
         .make = choose,
@@ -224,7 +224,7 @@ acl_kernel acl_cpu_where(const acl_prepare_context *context, const acl_cpu_kerne
         .number = is_number(node, ACL_WHERE_B)   ? ACL_WHERE_B
                   : is_number(node, ACL_WHERE_A) ? ACL_WHERE_A
                                                  : 0,
-        .typed = kernels->typed->of[of_size[acl_type_size(acl_node_output(node, 0)->type)]],
+        .typed = kernels->typed->of[acl_bits_type(acl_node_output(node, 0)->type)],
     };
     return kernel_of(context, node, plan);
 }

@@ -12,8 +12,6 @@
 /* A butterfly costs its radix for each point. Beyond this, a convolution costs less. */
 #define MOST_RADIX 43
 
-#define INLINE __attribute__((always_inline)) static inline
-
 /* Where the lines start, in the operand and in the result. */
 typedef struct line_group {
     int64_t count;
@@ -21,7 +19,7 @@ typedef struct line_group {
 } line_group;
 
 /* The last vector of a run ends with it. */
-INLINE int64_t next_vector(int64_t at, int64_t width, int64_t run)
+TEMPLATE int64_t next_vector(int64_t at, int64_t width, int64_t run)
 {
     return at + width >= run ? run : ACL_MIN(at + width, run - width);
 }

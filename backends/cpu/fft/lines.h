@@ -27,18 +27,18 @@ typedef struct workspace {
     int64_t lanes;
 } workspace;
 
-INLINE pair NAMED(get)(arrays from, int64_t at)
+TEMPLATE pair NAMED(get)(arrays from, int64_t at)
 {
     return (pair){*(const vector *)(from.re + at), *(const vector *)(from.im + at)};
 }
 
-INLINE void NAMED(put)(arrays to, int64_t at, pair z)
+TEMPLATE void NAMED(put)(arrays to, int64_t at, pair z)
 {
     *(vector *)(to.re + at) = z.re;
     *(vector *)(to.im + at) = z.im;
 }
 
-INLINE pair NAMED(times)(pair z, const REAL *factor)
+TEMPLATE pair NAMED(times)(pair z, const REAL *factor)
 {
     return (pair){z.re * factor[0] - z.im * factor[1], z.re * factor[1] + z.im * factor[0]};
 }
@@ -59,7 +59,7 @@ static void NAMED(turn_over)(workspace *self)
 }
 
 /* The DFT of an odd number of points, in place. Each is summed with its mirror image first. */
-INLINE void NAMED(odd_butterfly)(int radix, pair *z, const REAL *roots)
+TEMPLATE void NAMED(odd_butterfly)(int radix, pair *z, const REAL *roots)
 {
     pair sums[MOST_RADIX / 2 + 1], differences[MOST_RADIX / 2 + 1];
     const pair first = z[0];
@@ -85,7 +85,7 @@ INLINE void NAMED(odd_butterfly)(int radix, pair *z, const REAL *roots)
     }
 }
 
-INLINE void NAMED(butterfly)(int radix, pair *z, const REAL *roots)
+TEMPLATE void NAMED(butterfly)(int radix, pair *z, const REAL *roots)
 {
     if (radix == 2) {
         const pair sum = PLUS(z[0], z[1]);
@@ -104,8 +104,8 @@ INLINE void NAMED(butterfly)(int radix, pair *z, const REAL *roots)
 }
 
 /* From [radix][butterflies][run] to [butterflies][radix][run]. */
-INLINE void NAMED(pass)(int radix, const acl_fft_pass *pass, workspace self, int64_t butterflies,
-                        int64_t run)
+TEMPLATE void NAMED(pass)(int radix, const acl_fft_pass *pass, workspace self, int64_t butterflies,
+                          int64_t run)
 {
     const REAL *roots = pass->roots, *twiddles = pass->twiddles;
     for (int64_t b = 0; b < butterflies; b++, twiddles += 2 * (radix - 1)) {

@@ -4,7 +4,6 @@
 #define ACL_BACKENDS_CPU_MOVEMENT_CELLS_H
 
 #include <stddef.h>
-#include <string.h>
 
 /* About as many bytes as a copy should take at a time, to find them still in L1. */
 #define ACL_COPY_BYTES 16384
@@ -12,17 +11,6 @@
 /* The steps from one cell to the next are in bytes. `x_step` may be 0, or negative. */
 void acl_cpu_move_cells(char *y, ptrdiff_t y_step, const char *x, ptrdiff_t x_step,
                         size_t cell_bytes, size_t count);
-
-/* The commonest sizes need no call. */
-static inline void acl_cpu_move_cell(void *y, const void *x, size_t bytes)
-{
-    if (bytes == 4)
-        memcpy(y, x, 4);
-    else if (bytes == 8)
-        memcpy(y, x, 8);
-    else
-        memcpy(y, x, bytes);
-}
 
 /* Writes `count` copies of a cell, side by side. */
 void acl_cpu_fill_cells(char *y, const void *cell, size_t cell_bytes, size_t count);

@@ -155,10 +155,6 @@ TEMPLATE void move(bool scatters, size_t bytes, char *to, const char *from, cons
 static void combine(const indexed_plan *plan, char *y, const char *updates, const size_t *places,
                     size_t count)
 {
-    static const acl_binary_kind kinds[] = {[ACL_SCATTER_ADD] = ACL_BINARY_ADD,
-                                            [ACL_SCATTER_MUL] = ACL_BINARY_MUL,
-                                            [ACL_SCATTER_MAX] = ACL_BINARY_MAX,
-                                            [ACL_SCATTER_MIN] = ACL_BINARY_MIN};
     const size_t bytes = plan->cell_bytes, elements = bytes / acl_type_size(plan->type);
     const bool adds_one = plan->reduction == ACL_SCATTER_ADD && elements == 1;
     const acl_type type = plan->type;
@@ -170,8 +166,8 @@ static void combine(const indexed_plan *plan, char *y, const char *updates, cons
         else if (adds_one && type == ACL_I64)
             ((uint64_t *)y)[places[i]] += ((const uint64_t *)updates)[i];
         else
-            plan->typed->binary(kinds[plan->reduction], y + places[i] * bytes, updates + i * bytes,
-                                y + places[i] * bytes, elements);
+            plan->typed->binary(acl_scatter_step(plan->reduction), y + places[i] * bytes,
+                                updates + i * bytes, y + places[i] * bytes, elements);
     }
 }
 

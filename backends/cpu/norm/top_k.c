@@ -6,6 +6,7 @@
 #include "backends/cpu/algorithms.h"
 #include "backends/cpu/movement/cells.h"
 #include "backends/cpu/typed_ukernels.h"
+#include "ops/common/movement.h"
 #include "ops/common/sort.h"
 
 /* The elements that meet one bar at a time. Up to FEW are kept in order as they come. */
@@ -105,8 +106,7 @@ static void search_lines(const acl_cpu_call *call, acl_range lines)
         size_t to = (size_t)acl_line_element(&results, line, 0);
         for (size_t place = 0; place < plan->k; place++, to += inner) {
             const int64_t index = self.best[place].index;
-            acl_cpu_move_cell(acl_cpu_at(call->data->outputs[ACL_TOP_K_VALUES], to * size),
-                              self.x + (size_t)index * size, size);
+            acl_move_cell(call->data->outputs[ACL_TOP_K_VALUES], (int64_t)to, self.x, index, size);
             if (plan->gives_indices)
                 ((int64_t *)call->data->outputs[ACL_TOP_K_INDICES])[to] = index;
         }

@@ -43,13 +43,6 @@ static inline size_t acl_cl_number_size(acl_type type)
     return type == ACL_F32 || type == ACL_F16 ? sizeof(float) : sizeof(int64_t);
 }
 
-/* The integer type of the same size, in which to move elements. */
-static inline acl_type acl_cl_bits_of(acl_type type)
-{
-    static const acl_type by_size[] = {[1] = ACL_U8, [2] = ACL_U16, [4] = ACL_U32, [8] = ACL_I64};
-    return by_size[acl_type_size(type)];
-}
-
 /* ---- Quantised tensors: quantised.cl ---- */
 
 /* What a program needs before a file that uses quantised.cl. */

@@ -3,6 +3,7 @@
 
 #include "backends/opencl/common/arguments.h"
 #include "backends/opencl/movement/copy.h"
+#include "ops/common/movement.h"
 #include "ops/math/binary.h"
 #include "ops/math/unary.h"
 #include "ops/nn/norm.h"
@@ -125,7 +126,7 @@ static void compose_where(acl_cl_launch_plan *plan, const acl_node *node)
     acl_cl_launch *launch = on_any_type(plan, "choose");
     for (size_t operand = ACL_WHERE_CONDITION; operand <= ACL_WHERE_B; operand++)
         acl_cl_pass_broadcast(launch, node, node->params, operand);
-    acl_cl_pass_int(launch, acl_cl_bits_of(type_of(node, ACL_WHERE_A)));
+    acl_cl_pass_int(launch, acl_bits_type(type_of(node, ACL_WHERE_A)));
     acl_cl_spread_fours(plan, launch);
 }
 

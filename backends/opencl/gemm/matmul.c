@@ -5,6 +5,7 @@
 #include "backends/opencl/gemm/gemm.h"
 #include "backends/opencl/gemm/int8_gemm.h"
 #include "graph/check.h"
+#include "ops/common/movement.h"
 #include "ops/nn/layer.h"
 #include "ops/registry.h"
 #include "ops/tensor/transpose.h"
@@ -193,7 +194,7 @@ static void compose_1xw(acl_cl_launch_plan *plan, const acl_node *node)
     const acl_cl_side side = {.matrices = 1, .lines = x->shape[1], .depth = x->shape[0]};
     const acl_cl_blocking blocking = {
         .lines = acl_1xw_block(x->type), .k0 = 1, .blocks_in_strip = 1};
-    acl_cl_add_reshape(plan, acl_cl_bits_of(x->type), side, blocking, acl_cl_operand(node, 0),
+    acl_cl_add_reshape(plan, acl_bits_type(x->type), side, blocking, acl_cl_operand(node, 0),
                        acl_cl_result(node, 0));
 }
 

@@ -3,6 +3,7 @@
 #include "backends/opencl/common/arguments.h"
 #include "backends/opencl/movement/copy.h"
 #include "backends/opencl/sort/sort.h"
+#include "ops/common/movement.h"
 #include "ops/math/reduce.h"
 #include "ops/registry.h"
 #include "ops/tensor/gather.h"
@@ -132,7 +133,7 @@ static void compose_scatter(acl_cl_launch_plan *plan, const acl_node *node)
     const indexing by = indexing_of(node);
     const int kind = reduction_of(node);
     const acl_type stored = acl_node_output(node, 0)->type;
-    const acl_type type = kind < 0 ? acl_cl_bits_of(stored) : stored;
+    const acl_type type = kind < 0 ? acl_bits_type(stored) : stored;
     acl_cl_add_whole_copy(plan);
 
     const acl_cl_buffer slices = acl_cl_scratch(plan, (uint64_t)by.picks * sizeof(int32_t));

@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "backends/opencl/common/arguments.h"
+#include "ops/common/movement.h"
 #include "ops/math/reduce.h"
 
 /* As in sort.cl. */
@@ -105,7 +106,7 @@ static void compose_top_k(acl_cl_launch_plan *plan, const acl_node *node)
         acl_cl_sort(plan, acl_cl_operand(node, 0), type, params->lines, params->k, params->largest);
     acl_cl_launch *launch = add_launch(plan, "take_best");
     acl_cl_pass_buffer(launch, acl_cl_operand(node, 0));
-    acl_cl_pass_int(launch, acl_cl_bits_of(type));
+    acl_cl_pass_int(launch, acl_bits_type(type));
     acl_cl_pass_buffer(launch, best.entries);
     acl_cl_pass_int(launch, best.line_stride);
     acl_cl_pass_buffer(launch, acl_cl_result(node, ACL_TOP_K_VALUES));

@@ -37,10 +37,29 @@ typedef struct acl_filler {
 /* The element that stands for 0 in the first operand. Its channels must agree on one. */
 bool acl_find_zero(const acl_node *node, acl_filler *zero, acl_report *report);
 
+/* The integer type of the same size, in which to move elements. */
+static inline acl_type acl_bits_type(acl_type type)
+{
+    static const acl_type by_size[] = {[1] = ACL_U8, [2] = ACL_U16, [4] = ACL_U32, [8] = ACL_I64};
+    return by_size[acl_type_size(type)];
+}
+
 static inline void acl_move_element(void *target, int64_t to, const void *source, int64_t from,
                                     size_t size)
 {
     memcpy((char *)target + (size_t)to * size, (const char *)source + (size_t)from * size, size);
+}
+
+/* The same for a loop whose size is not a constant: the commonest sizes need no call. */
+static inline void acl_move_cell(void *target, int64_t to, const void *source, int64_t from,
+                                 size_t size)
+{
+    if (size == sizeof(float))
+        acl_move_element(target, to, source, from, sizeof(float));
+    else if (size == sizeof(int64_t))
+        acl_move_element(target, to, source, from, sizeof(int64_t));
+    else
+        acl_move_element(target, to, source, from, size);
 }
 
 #endif

@@ -108,17 +108,6 @@ static bool has_wide_indices(const acl_node *node)
     return acl_node_input(node, ACL_GATHER_INDICES)->type == ACL_I64;
 }
 
-/* The commonest sizes need no call. */
-static inline void move(void *target, int64_t to, const void *source, int64_t from, size_t bytes)
-{
-    if (bytes == sizeof(float))
-        acl_move_element(target, to, source, from, sizeof(float));
-    else if (bytes == sizeof(int64_t))
-        acl_move_element(target, to, source, from, sizeof(int64_t));
-    else
-        acl_move_element(target, to, source, from, bytes);
-}
-
 static void gather(const acl_node *node, const acl_data *data)
 {
     const acl_gather_params params = *(const acl_gather_params *)node->params;
@@ -128,10 +117,10 @@ static void gather(const acl_node *node, const acl_data *data)
     void *y = data->outputs[0];
     for (int64_t outer = 0; outer < params.outer; outer++)
         for (int64_t pick = 0; pick < params.picks; pick++)
-            move(y, outer * params.picks + pick, x,
-                 outer * params.extent +
-                     acl_index_place(index_at(indices, wide, pick), params.extent),
-                 bytes);
+            acl_move_cell(y, outer * params.picks + pick, x,
+                          outer * params.extent +
+                              acl_index_place(index_at(indices, wide, pick), params.extent),
+                          bytes);
 }
 
 static bool permute_gather(acl_node *node, const int *perm, int rank)
@@ -204,9 +193,10 @@ static void gather_elements(const acl_node *node, const acl_data *data)
     void *y = data->outputs[0];
     for (int64_t row = 0; row < count; row += length)
         for (int64_t i = row, at = walk_to(&params.walk, row); i < row + length; i++, at += step)
-            move(y, i, x,
-                 at + acl_index_place(index_at(indices, wide, i), params.extent) * params.stride,
-                 size);
+            acl_move_cell(y, i, x,
+                          at + acl_index_place(index_at(indices, wide, i), params.extent) *
+                                   params.stride,
+                          size);
 }
 
 const acl_op acl_op_gather = {
@@ -331,8 +321,8 @@ static void gather_nd(const acl_node *node, const acl_data *data)
     void *y = data->outputs[0];
     for (int64_t batch = 0; batch < params.batches; batch++)
         for (int64_t pick = 0; pick < params.picks; pick++)
-            move(y, batch * params.picks + pick, x,
-                 place_of_tuple(&params, indices, wide, batch, pick).slice, bytes);
+            acl_move_cell(y, batch * params.picks + pick, x,
+                          place_of_tuple(&params, indices, wide, batch, pick).slice, bytes);
 }
 
 const acl_op acl_op_gather_nd = {
@@ -459,8 +449,9 @@ for_each_update(const acl_node *node, const acl_data *data, scattering self, vis
 
 static inline void replace(const scattering *self, int64_t to, int64_t from, int64_t count)
 {
-    move((char *)self->y + (size_t)to * self->size, 0,
-         (const char *)self->updates + (size_t)from * self->size, 0, (size_t)count * self->size);
+    acl_move_cell((char *)self->y + (size_t)to * self->size, 0,
+                  (const char *)self->updates + (size_t)from * self->size, 0,
+                  (size_t)count * self->size);
 }
 
 static void combine(const scattering *self, int64_t to, int64_t from, int64_t count)
@@ -531,10 +522,6 @@ static void scatter_means(const acl_node *node, const acl_data *data, const scat
 
 static void scatter(const acl_node *node, const acl_data *data)
 {
-    static const acl_binary_kind kinds[ACL_SCATTER_MEAN + 1] = {[ACL_SCATTER_ADD] = ACL_BINARY_ADD,
-                                                                [ACL_SCATTER_MUL] = ACL_BINARY_MUL,
-                                                                [ACL_SCATTER_MAX] = ACL_BINARY_MAX,
-                                                                [ACL_SCATTER_MIN] = ACL_BINARY_MIN};
     const int reduction = acl_node_choice(node, "reduction");
     const scattering self = {
         .desc = acl_node_output(node, 0),
@@ -542,7 +529,7 @@ static void scatter(const acl_node *node, const acl_data *data)
         .updates = data->inputs[ACL_SCATTER_UPDATES],
         .y = data->outputs[0],
         .size = acl_type_size(acl_node_output(node, 0)->type),
-        .kind = kinds[reduction],
+        .kind = acl_scatter_step((acl_scatter_reduction)reduction),
         .tallies = data->scratch,
     };
     if (reduction == ACL_SCATTER_MEAN) {

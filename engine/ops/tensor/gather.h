@@ -4,6 +4,7 @@
 #define ACL_OPS_TENSOR_GATHER_H
 
 #include "ops/common/strided.h"
+#include "ops/math/binary.h"
 
 enum { ACL_GATHER_X, ACL_GATHER_INDICES, ACL_SCATTER_UPDATES };
 
@@ -37,6 +38,16 @@ typedef enum acl_scatter_reduction {
     ACL_SCATTER_MIN,
     ACL_SCATTER_MEAN,
 } acl_scatter_reduction;
+
+/* What combines an element with an update, where they are combined. */
+static inline acl_binary_kind acl_scatter_step(acl_scatter_reduction reduction)
+{
+    static const acl_binary_kind kinds[ACL_SCATTER_MEAN + 1] = {[ACL_SCATTER_ADD] = ACL_BINARY_ADD,
+                                                                [ACL_SCATTER_MUL] = ACL_BINARY_MUL,
+                                                                [ACL_SCATTER_MAX] = ACL_BINARY_MAX,
+                                                                [ACL_SCATTER_MIN] = ACL_BINARY_MIN};
+    return kinds[reduction];
+}
 
 /* A negative index counts from the end. One that is out of range, which only a run without checks
  * lets through, is taken as the nearer end. */
