@@ -233,6 +233,17 @@ PRODUCTS = [
     Case("DFT", "any[t,n,1]", "f32", "onesided=1"),
     Case("DFT", "any[t,n-24,2]", note="complex, of another length"),
     Case("STFT", "any[1,n*t,1] =i64(t) =positive[4*t]"),
+    *each("HannWindow HammingWindow BlackmanWindow", "i64(n*n+turn)"),
+    Case("MelWeightMatrix", "i64(t+turn) =i64(16*n) =i64(16000) =f32(0) =f32(8000)"),
+    *each("NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss", "any[n,n] index(n)[n]"),
+    Case("GroupedMatMul", "any[n,4*c] =any[8,4*c,4*c] index(8)[n,2]"),
+    Case(
+        "LinearAttention",
+        "unit[1,t,8*c] unit[1,t,8*c] unit[1,t,8*c]",
+        attributes='q_num_heads=8, kv_num_heads=8, update_rule="linear"',
+        results=2,
+    ),
+    Case("Pack", MATRIX, "u8", "bits=8"),
 ]
 
 QUANTISED = [
