@@ -273,6 +273,7 @@ static const support operators[] = {
     {&acl_op_lrn, unless_f32, acl_cpu_lrn},
     {&acl_op_matmul, unless_multipliable, acl_cpu_dense, &int8_dense},
     {&acl_op_max_pool, unless_plain_maxima, acl_cpu_max_pool, &acl_cpu_int8_pool},
+    {&acl_op_mel_filters, NULL, acl_cpu_serial},
     {&acl_op_not, NULL, acl_cpu_not},
     {&acl_op_pad, NULL, acl_cpu_pad},
     {&acl_op_quantize, NULL, NULL, &acl_cpu_int8_convert},

@@ -82,7 +82,7 @@ static bool create_somewhere(acl_arena *arena, void *arguments, acl_report *repo
 /* Whether it runs elsewhere than it was asked to; under `auto`, on the reference. */
 static bool fell_back(const acl_node *step, const char *asked)
 {
-    if (step->pin || step->serves || step->op == &acl_op_transfer || step->outputs.items[0]->varies)
+    if (step->pin || step->serves || step->op == &acl_op_transfer || step->outputs.items[0]->fixed)
         return false;
     if (!asked)
         return step->backend == &acl_backend_reference;

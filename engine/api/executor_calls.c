@@ -56,6 +56,7 @@ static acl_status lend_all(acl_executor *executor, const acl_io_buffer *inputs,
     for (size_t i = 0; status == ACL_OK && i < ends->outputs.count; i++) {
         const acl_io_buffer buffer = outputs ? outputs[i] : (acl_io_buffer){0};
         status = acl_executor_set_output_buffer(executor, i, buffer.data, buffer.bytes, report);
+        executor->flow->outputs[i].may_spill = buffer.may_spill;
     }
     return status;
 }

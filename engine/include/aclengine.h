@@ -576,6 +576,9 @@ ACL_API acl_status acl_executor_run(acl_executor *executor, acl_report *report);
 typedef struct acl_io_buffer {
     void *data; /* NULL for the executor's own memory */
     size_t bytes;
+    /* For an output that the run sizes. If its `bytes` turn out to be more, the run goes on, and
+     * leaves it in the executor's own memory. */
+    bool may_spill;
 } acl_io_buffer;
 
 /* Sets a buffer for each input and for each output, runs, and puts them all back in the executor's

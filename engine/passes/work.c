@@ -2,6 +2,7 @@
 
 #include "passes/work.h"
 
+#include "backend/backend.h"
 #include <string.h>
 
 #include "graph/check.h"
@@ -101,4 +102,16 @@ void acl_fold_node(const acl_node *node, double *spent)
         node->outputs.items[i]->kind = ACL_CONSTANT;
         node->outputs.items[i]->producer = NULL;
     }
+}
+
+bool acl_fills_an_output(const acl_graph *graph, const acl_node *node)
+{
+    const acl_value *result = node->outputs.items[0];
+    const bool fills = node->multiply_adds == 0 &&
+                       acl_desc_count(&result->desc) > 16 * ACL_SMALL_TENSOR &&
+                       acl_node_traffic(node) < 1.3 * (double)acl_desc_bytes(&result->desc);
+    for (size_t i = 0; fills && i < graph->outputs.count; i++)
+        if (graph->outputs.items[i].value == result)
+            return true;
+    return false;
 }

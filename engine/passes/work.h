@@ -15,6 +15,10 @@ double acl_node_work(const acl_node *node);
  * that it has `spent` so far, and they get data only if it is small and within the limit. */
 void acl_fold_node(const acl_node *node, double *spent);
 
+/* Whether it makes a large output from little. Every run does that again: it is quicker than a copy
+ * of what was made once. */
+bool acl_fills_an_output(const acl_graph *graph, const acl_node *node);
+
 /* Gives the results of a node whose operands are constants their keys; see acl_constant_key(). */
 void acl_key_results(const acl_node *node);
 

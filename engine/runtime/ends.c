@@ -72,9 +72,10 @@ bool acl_size_output(acl_flow *flow, acl_end *end, const acl_desc *desc, void *p
     const bool is_same = is_described_by(end, desc);
     if (is_same && (!place || place == end->own.data))
         return true;
-    if (!is_same && !end->tensor->is_sized_by_run)
+    const bool is_too_large = (uint64_t)acl_desc_bytes(desc) > end->lent_bytes;
+    if ((!is_same && !end->tensor->is_sized_by_run) || (is_too_large && end->may_spill))
         end->lent = NULL;
-    if (end->lent && (uint64_t)acl_desc_bytes(desc) > end->lent_bytes)
+    if (end->lent && is_too_large)
         return acl_report_failure(report, ACL_BAD_ARGUMENT, ACL_NOWHERE,
                                   "output '%s' is %s in this run, but its buffer has %zu bytes",
                                   end->tensor->name, acl_desc_phrase(desc).text, end->lent_bytes);
@@ -97,6 +98,7 @@ void acl_flow_lend(acl_flow *flow, acl_end *end, void *data, size_t bytes)
 {
     end->lent = data;
     end->lent_bytes = bytes;
+    end->may_spill = false;
     data = data ? data : end->own.data;
     flow->has_moved |= end->tensor->data != data;
     end->tensor->data = data;

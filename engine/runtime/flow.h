@@ -15,6 +15,7 @@ typedef struct acl_end {
     acl_slot own;       /* its descriptor, and the executor's memory for it if that is in use */
     void *lent;         /* the caller's memory, or NULL */
     size_t lent_bytes;
+    bool may_spill; /* from that, into its own */
 } acl_end;
 
 /* An extent that no input names, and the first axis of a state that has it. */

@@ -14,10 +14,6 @@ class Case:
     """`operands` are separated by spaces. Each is `-` if it is absent, `=` and a NumPy expression
     for a constant, or else an optional `=`, what it holds and its shape, as in `index(n)[k,n]`.
     Where an expression has `turn`, that is 0 and 1 by turns, so that no engine can keep its result.
-
-    If its result `is_read`, a Gather picks the first row of it. That is for operators that only
-    fill or copy, and whose result would otherwise be copied once more for the caller: a constant,
-    or one that the run sizes.
     """
 
     op: str
@@ -27,7 +23,6 @@ class Case:
     results: int = 1
     note: str = ""
     is_random: bool = False
-    is_read: bool = False
 
     @property
     def name(self) -> str:
@@ -156,12 +151,12 @@ MOVEMENT = [
     Case("ScatterND", "any[n,n] order[n//2,1] any[n//2,n]", MOVED, note="rows"),
     Case("TensorScatter", "any[1,8,n,t] any[1,8,1,t] index(n)[1]"),
     Case("OneHot", "index(n)[n] =i64(n) =T([0,1])", "f32 i64"),
-    Case("EyeLike", MATRIX, "f32 i64", is_read=True),
-    Case("ConstantOfShape", "i64([n+turn,n])", is_read=True),
-    Case("Range", "T(0) T(n*n+turn) =T(1)", "f32 i32 i64", is_read=True),
+    Case("EyeLike", MATRIX, "f32 i64"),
+    Case("ConstantOfShape", "i64([n+turn,n])"),
+    Case("Range", "T(0) T(n*n+turn) =T(1)", "f32 i32 i64"),
     Case("NonZero", MATRIX, "f32 i64 bool"),
     Case("Compress", "any[n*n] truth[n*n]", "f32 i64"),
-    Case("Compress", "any[n,n] truth[n]", "f32", "axis=0", note="rows", is_read=True),
+    Case("Compress", "any[n,n] truth[n]", "f32", "axis=0", note="rows"),
     Case("Unique", "any[n*n//8]", "f32 i64", results=4),
 ]
 

@@ -76,10 +76,6 @@ def build(case: Case, dtype: str, size: str, turn: int = 0) -> tuple[bytes, Feed
             feed[inputs[-1]] = np.array(operand(text, names, index), order="C")
     outputs = [f"y{index}" for index in range(case.results)]
     nodes = [helper.make_node(case.op, inputs, outputs, **eval(f"dict({case.attributes})", names))]
-    if case.is_read:
-        constants.append(numpy_helper.from_array(np.array(0), "first"))
-        nodes.append(helper.make_node("Gather", [*outputs, "first"], ["picked"]))
-        outputs = ["picked"]
     graph = helper.make_graph(
         nodes,
         case.op,

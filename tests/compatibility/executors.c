@@ -139,6 +139,9 @@ static void call_dynamic(void)
     OK(acl_executor_reset(executor, report));
     OK(acl_executor_run_on(executor, inputs, NULL, report));
     CHECK(found->count == 2 && acl_tensor_element(found, 1) == 2);
+    const acl_io_buffer small = {at, 3 * sizeof at[0], true};
+    OK(acl_executor_run_on(executor, inputs, &small, report));
+    CHECK(found->count == 4 && acl_tensor_element(found, 3) == 5);
     acl_executor_destroy(executor);
     acl_model_destroy(model);
     acl_options_destroy(options);

@@ -172,9 +172,11 @@ FIELD(step_info, last_milliseconds);
 struct first_io_buffer {
     void *data;
     size_t bytes;
+    bool may_spill;
 };
 FIELD(io_buffer, data);
 FIELD(io_buffer, bytes);
+FIELD(io_buffer, may_spill);
 SAME(sizeof(acl_io_buffer), sizeof(struct first_io_buffer)); /* callers make arrays of these */
 
 struct first_class {

@@ -62,6 +62,16 @@ Test(op_slicing, range_counts_up_or_down)
     refuses("range", "limit=1e300", "f32[]", "over the limit");
 }
 
+/* The corners are at 0, 426, 1114 and 2220 Hz: bins 0, 0, 2 and 4. */
+Test(op_slicing, mel_filters_are_triangles_between_whole_bins)
+{
+    gives("mel_filters", "bands=2 length=15 rate=8000 high=4000", "f32[]",
+          "f32[8,2] = 1 0  0.5 0.5  0 1  0 0.5  0 0  0 0  0 0  0 0");
+    gives("mel_filters", "bands=2 length=5 rate=3000 high=4000", "f64[]",
+          "f64[3,2] = 1 0  0.5 0.5  0 1");
+    refuses("mel_filters", "bands=2 length=4 rate=8 low=3 high=2", "f32[]", "at least `low` (3)");
+}
+
 Test(op_slicing, trilu_keeps_a_triangle)
 {
     const char *x = "i16[2,3] = 1 2 3 4 5 6";

@@ -109,6 +109,32 @@ def test_an_output_that_a_run_sizes_needs_only_room(executor):
     assert finder.run([1, 2, 3, 4])["at"].tolist() == [[0, 1, 2, 3]]
 
 
+def test_large_outputs_that_runs_size_are_each_the_callers_own(executor):
+    finder = executor(FINDER)
+    counts = [20_000, 21_000, 90_000, 80_000, 10_000, 3, 20_000]
+    results = [finder.run(np.arange(100_000) >= 100_000 - n)["at"] for n in counts]
+    for count, at in zip(counts, results, strict=True):
+        np.testing.assert_array_equal(at, [np.arange(100_000 - count, 100_000)])
+        assert at.base is None or at.base.nbytes <= 2 * at.nbytes
+
+
+@pytest.mark.parametrize("extent", ["100000", "n"])
+def test_an_output_that_follows_from_shapes_is_there_after_every_run(executor, extent):
+    body = f"""\
+inputs: {{x: {{shape: [{extent}]}}}}
+nodes:
+  - {{name: count, op: size, in: [x]}}
+  - {{name: alone, op: range, in: [x], limit: {{from: count}}}}
+  - {{name: read, op: range, in: [x], limit: {{from: count}}, delta: 1}}
+  - {{name: twice, op: add, in: [read, read]}}
+outputs: [alone, read, twice]
+"""
+    counter, want = executor(body), np.arange(100_000)
+    for _ in range(3):
+        got = counter.run(np.zeros(100_000, np.float32))
+        np.testing.assert_array_equal(list(got.values()), [want, want, 2 * want])
+
+
 def test_state_lasts_until_a_reset_and_copies_start_afresh(executor):
     adder = executor(ADDER)
     assert [adder.run([i])["sum"].item() for i in (0, 1, 2)] == [1, 11, 111]

@@ -60,7 +60,7 @@ static const acl_onnx_row rows[] = {
     {"CenterCropPad", .function = acl_onnx_center_crop_pad},
     {"Clip", "clip", 1, .function = acl_onnx_clip},
     {"Col2Im", .function = acl_onnx_col2im},
-    {"Compress", "compress", 2, RULES(SAME("axis"))},
+    {"Compress", .function = acl_onnx_compress},
     {"Concat", "concat", ACL_ONNX_ALL_INPUTS, RULES(SAME("axis"))},
     {"ConcatFromSequence", .function = acl_onnx_concat_sequence},
     {"Constant", .function = acl_onnx_constant_node},

@@ -61,6 +61,7 @@ void acl_onnx_einsum(acl_onnx_call *call);
 /* operators/indexing.c */
 void acl_onnx_one_hot(acl_onnx_call *call);
 void acl_onnx_hardmax(acl_onnx_call *call);
+void acl_onnx_compress(acl_onnx_call *call);
 void acl_onnx_eye_like(acl_onnx_call *call);
 void acl_onnx_center_crop_pad(acl_onnx_call *call);
 void acl_onnx_reverse_sequence(acl_onnx_call *call);

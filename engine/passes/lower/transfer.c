@@ -5,6 +5,7 @@
 #include "graph/domain.h"
 #include "ops/common/rules.h"
 #include "passes/rewrite/editor.h"
+#include "passes/work.h"
 
 const acl_op acl_op_transfer = {.name = "transfer", .infer = acl_infer_same};
 
@@ -67,9 +68,11 @@ void acl_add_transfers(acl_graph *graph, const acl_backend *device)
             node->backend ? node->backend->on_device : acl_node_value(node, 0)->on_device;
         for (size_t k = 0; k < node->inputs.count; k++)
             node->inputs.items[k].value = bring(&self, acl_node_value(node, k), on_device, node);
-        const bool varies = reads_only_shapes_and_constants(node);
+        const bool is_fixed = reads_only_shapes_and_constants(node);
+        const bool varies = is_fixed && !acl_fills_an_output(graph, node);
         for (size_t k = 0; k < node->outputs.count; k++) {
             node->outputs.items[k]->on_device = on_device;
+            node->outputs.items[k]->fixed |= is_fixed;
             node->outputs.items[k]->varies = varies;
         }
         if (on_device && acl_run_time_domain(node))

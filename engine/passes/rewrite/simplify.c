@@ -70,6 +70,13 @@ static bool dequantises_weights(const acl_node *node)
     return does;
 }
 
+static bool is_to_be_folded(const acl_editor *editor, const acl_node *node)
+{
+    const acl_value *result = node->outputs.items[0];
+    return result->fixed && (node->outputs.count > 1 || acl_editor_uses(editor, result) > 1 ||
+                             !acl_fills_an_output(editor->graph, node));
+}
+
 static void fold_constant(acl_editor *editor, acl_node *node)
 {
     acl_value *result = node->outputs.items[0], *first = acl_node_value(node, 0);
@@ -121,7 +128,7 @@ void acl_simplify_by(acl_editor *editor, acl_rule *const *chosen, size_t count)
     acl_editor_remove_dead_nodes(editor);
     for (size_t i = 0; i < nodes->count; i++) {
         acl_node *node = nodes->items[i];
-        if (node && node->outputs.items[0]->fixed) {
+        if (node && is_to_be_folded(editor, node)) {
             fold_constant(editor, node);
         } else if (node) {
             look_past_identities(editor, node);

@@ -110,7 +110,7 @@ class StepInfo(Structure):
 
 
 class IoBuffer(Structure):
-    _fields_ = (("data", c_void_p), ("bytes", c_size_t))
+    _fields_ = (("data", c_void_p), ("bytes", c_size_t), ("may_spill", c_bool))
 
 
 class Class(Structure):

@@ -23,6 +23,8 @@ from ._tensors import DTYPES, Array, TensorInfo, check_output, describe, view
 # A tensor's type, rank, shape, count, bytes and data. It is far quicker than reading the fields.
 _read_tensor = struct.Struct(f"{_header.Tensor.type.offset}xii{_header.MAX_RANK}qNNP").unpack_from
 _start_of = (ctypes.c_char * 0).from_buffer
+_NO_BUFFER = (0, 0, False)
+_LEAST_GUESS = 1 << 16  # bytes of an output that cost more to copy than to guess its size
 
 
 def _address(array: Any) -> int:
@@ -74,7 +76,7 @@ class Runner:
 
         buffers = (_header.IoBuffer * (len(self._inputs) + len(self._outputs)))()
         self._fill_buffers = functools.partial(
-            struct.Struct("PN" * len(buffers)).pack_into, buffers, 0
+            struct.Struct("PN?" * len(buffers)).pack_into, buffers, 0
         )
         self._report = new_report()
         self._count_diagnostics = functools.partial(
@@ -168,14 +170,14 @@ class Runner:
             call(lib.acl_executor_set_input_image, self.handle, index, item, image._handle)
 
     def _run_on(self, feeds: list[Feed], outputs: list[int], turn: Turn) -> None:
-        """`outputs` holds the address and the bytes of each."""
+        """`outputs` holds the fields of each one's buffer."""
         buffers: list[int] = []
         for feed in feeds:
             if isinstance(feed, list):
-                self._preprocess(len(buffers) // 2, feed)
-                buffers += (0, 0)
+                self._preprocess(len(buffers) // len(_NO_BUFFER), feed)
+                buffers += _NO_BUFFER
             else:
-                buffers += (_address(feed), feed.nbytes)
+                buffers += (_address(feed), feed.nbytes, False)
         self._fill_buffers(*buffers, *outputs)
         if self._thread != threading.get_ident() or self._raised:
             self._watch_for_signals()
@@ -193,7 +195,7 @@ class Runner:
 
     def run_in_place(self, feeds: list[Feed], turn: Turn) -> None:
         """The outputs stay in the executor's own memory."""
-        self._run_on(feeds, [0, 0] * len(self._outputs), turn)
+        self._run_on(feeds, [*_NO_BUFFER] * len(self._outputs), turn)
 
     def run(self, feeds: list[Feed], out: Any, turn: Turn) -> dict[str, Array]:
         given = None if out is None else self._checked(out, feeds)
@@ -203,13 +205,17 @@ class Runner:
         for name, shape, dtype in layouts:
             if given and name in given:
                 array = arrays[name] = given[name]
-            elif dtype is None:
-                arrays[name] = None
-                buffers += (0, 0)
+            elif dtype is not None:
+                array = arrays[name] = np.empty(shape, dtype)
+            elif (last := shape.bytes) >= _LEAST_GUESS:
+                array = arrays[name] = np.empty(last + last // 8, np.uint8)
+                buffers += (_address(array), array.nbytes, True)
                 continue
             else:
-                array = arrays[name] = np.empty(shape, dtype)
-            buffers += (_address(array), array.nbytes)
+                arrays[name] = None
+                buffers += _NO_BUFFER
+                continue
+            buffers += (_address(array), array.nbytes, False)
         self._run_on(feeds, buffers, turn)
         if self.sizes_outputs:
             for name, raw, dtype in layouts:
@@ -218,8 +224,13 @@ class Runner:
                 fields, known = _read_tensor(raw), self._views.get(name)
                 if not known or known[0] != fields:
                     known = self._views[name] = (fields, view(raw, None))
-                array = arrays[name]
-                arrays[name] = known[1].copy() if array is None else _front(array, known[1])
+                array, own = arrays[name], known[1]
+                if array is None or array.nbytes < own.nbytes:
+                    arrays[name] = own.copy()
+                elif 2 * own.nbytes >= array.nbytes or (given and name in given):
+                    arrays[name] = _front(array, own)
+                else:  # so that a small result does not hold a large guess
+                    arrays[name] = _front(array, own).copy()
         return arrays
 
     def observe(self, feeds: list[Feed], turn: Turn) -> dict[str, Array]:

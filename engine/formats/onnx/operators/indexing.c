@@ -25,6 +25,16 @@ void acl_onnx_hardmax(acl_onnx_call *call)
                     "view(scatter_elements(zeros(shape(rows), x), at, ones, axis), shape(x))");
 }
 
+/* Whole slices are for a gather, which copies them once, and on any back end. */
+void acl_onnx_compress(acl_onnx_call *call)
+{
+    acl_onnx_bind(call, "x, condition, axis: 0");
+    acl_onnx_result(call, 0,
+                    acl_onnx_take(call, "axis")
+                        ? "gather(x, non_zero(ensure_shape(condition, [-1]))[0], axis: axis)"
+                        : "compress(x, condition)");
+}
+
 void acl_onnx_eye_like(acl_onnx_call *call)
 {
     acl_onnx_bind(call, "x, k: 0");

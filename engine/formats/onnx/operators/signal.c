@@ -59,20 +59,11 @@ void acl_onnx_cosine_window(acl_onnx_call *call)
     acl_onnx_result(call, 0, "cast(w, to: output_datatype)");
 }
 
-/* Triangles whose corners are whole bins, evenly spaced in mels. The scale's factor cancels out. A
- * side of no width is minus infinity, and so becomes 0. */
 void acl_onnx_mel_weight_matrix(acl_onnx_call *call)
 {
     acl_onnx_bind(call, "bands, dft_length, sample_rate, lower_edge, upper_edge");
     acl_onnx_bind_type(call, "output_datatype", ACL_F32);
-    acl_onnx_result(
-        call, 0,
-        "low = log1p(f64(scalar(lower_edge)) / 700); high = log1p(f64(scalar(upper_edge)) / 700);"
-        "n = iota(bands + 2);"
-        "hertz = 700 * expm1(low + f64(n) * ((high - low) / f64(size(n))));"
-        "corners = floor(f64(dft_length + 1) * hertz / f64(sample_rate));"
-        "left = corners[:-2]; peak = corners[1:-1]; right = corners[2:];"
-        "bin = unsqueeze(f64(iota(dft_length / 2 + 1)), 1);"
-        "side = where(bin < peak, (bin - left) / (peak - left), (right - bin) / (right - peak));"
-        "cast(where(bin == peak, 1, relu(side)), to: output_datatype)");
+    acl_onnx_result(call, 0,
+                    "mel_filters(cast(0, to: output_datatype), bands: bands, length: dft_length,"
+                    "            rate: sample_rate, low: lower_edge, high: upper_edge)");
 }
