@@ -36,8 +36,9 @@ typedef struct acl_rotation {
 typedef struct acl_typed_kernels {
     /* A comparison gives bools. */
     void (*binary)(acl_binary_kind kind, const void *a, const void *b, void *y, size_t count);
-    void (*compare_with)(acl_binary_kind kind, const void *a, const void *number, uint8_t *y,
-                         size_t count);
+    /* The same for comparisons, sums, differences and products with one number. */
+    void (*with_number)(acl_binary_kind kind, const void *a, const void *number, void *y,
+                        size_t count);
     /* False, having done nothing, where doubles are left to the C library. Not for f32. */
     bool (*unary)(acl_unary_kind kind, const void *x, void *y, size_t count);
     /* `bounds` are two elements. Where they cross, the second wins. */

@@ -120,9 +120,17 @@ def agree(got: np.ndarray, want: np.ndarray) -> bool:
     return bool(np.linalg.norm(a - b) <= limit * np.linalg.norm(b))
 
 
+def is_busy() -> bool:
+    """Whether an engine's threads still spin, as ONNX Runtime's do for 50 ms or more."""
+    start = time.process_time()
+    time.sleep(0.01)
+    return time.process_time() - start > 0.001
+
+
 def microseconds(run: Callable[[Feed], object], feeds: list[Feed], threads: int) -> float:
     """The median of the runs in 20 ms, and of at least three."""
-    time.sleep(0.05 * (threads > 1))  # until the other engine's threads stop spinning
+    while threads > 1 and is_busy():
+        continue
     run(feeds[-1])
     times: list[float] = []
     while (sum(times) < 0.02 and len(times) < 200) or len(times) < 3:

@@ -112,7 +112,7 @@ def test_an_output_that_a_run_sizes_needs_only_room(executor):
 def test_large_outputs_that_runs_size_are_each_the_callers_own(executor):
     finder = executor(FINDER)
     counts = [20_000, 21_000, 90_000, 80_000, 10_000, 3, 20_000]
-    results = [finder.run(np.arange(100_000) >= 100_000 - n)["at"] for n in counts]
+    results = [finder.run(np.float32(np.arange(100_000) >= 100_000 - n))["at"] for n in counts]
     for count, at in zip(counts, results, strict=True):
         np.testing.assert_array_equal(at, [np.arange(100_000 - count, 100_000)])
         assert at.base is None or at.base.nbytes <= 2 * at.nbytes

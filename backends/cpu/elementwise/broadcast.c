@@ -47,7 +47,7 @@ struct broadcast_plan {
     size_t operands;
     double work;                    /* for each element */
     const acl_typed_kernels *typed; /* NULL if the floats' own micro-kernels serve */
-    size_t number; /* a typed operand of one element that needs no writing out, or 0 */
+    size_t number; /* a typed operand that repeats along rows, and is not written out; or 0 */
     size_t sizes[ACL_BROADCAST_OPERANDS], result_size; /* of the elements */
 };
 
@@ -96,7 +96,7 @@ static void join_rows(const broadcast_plan *plan, piece *at, written_operand *wr
         acl_strided *x = &at->operands[i];
         const bool is_dense = !x->repeats && (at->rows == 1 || x->row_stride == at->columns);
         const bool may_repeat = !plan->typed || (i > 0 && i == plan->number);
-        if (is_dense || (x->repeats && x->row_stride == 0 && may_repeat))
+        if (is_dense || (x->repeats && (x->row_stride == 0 || at->rows == 1) && may_repeat))
             continue;
         if (written[i].source != x->data || written[i].rows < at->rows ||
             written[i].columns != at->columns) {
@@ -125,6 +125,7 @@ static void make_elements(const acl_cpu_call *call, acl_range elements)
     for (size_t begin = elements.begin; begin < elements.end;) {
         piece at = next_piece(&plan->walk, begin, elements.end, most);
         find_operands(plan, call->data->inputs, &at);
+        at.rows = plan->number && at.operands[plan->number].row_stride > 0 ? 1 : at.rows;
         if (plan->typed ||
             (at.rows > 1 && at.columns < VECTORS_IN_SHORT_ROW * plan->kernels->lanes))
             join_rows(plan, &at, written);
@@ -161,19 +162,27 @@ static void combine(const broadcast_plan *plan, const piece *at, void *result)
 static void combine_typed(const broadcast_plan *plan, const piece *at, void *result)
 {
     const acl_binary_params *params = plan->params;
-    if (plan->number)
-        plan->typed->compare_with(params->kind, at->operands[ACL_BINARY_A].data,
-                                  at->operands[ACL_BINARY_B].data, acl_cpu_at(result, at->begin),
-                                  at->columns);
-    else
-        plan->typed->binary(params->kind, at->operands[ACL_BINARY_A].data,
-                            at->operands[ACL_BINARY_B].data,
-                            acl_cpu_at(result, at->begin * plan->result_size), at->columns);
+    (plan->number ? plan->typed->with_number : plan->typed->binary)(
+        params->kind, at->operands[ACL_BINARY_A].data, at->operands[ACL_BINARY_B].data,
+        acl_cpu_at(result, at->begin * plan->result_size), at->columns);
 }
 
 static bool is_number(const acl_node *node, size_t operand)
 {
     return acl_desc_count(acl_node_input(node, operand)) == 1;
+}
+
+/* Whether one number serves the whole result, or each of its rows if they are long. */
+static bool takes_b_as_number(const acl_node *node)
+{
+    enum { LONG_ROW = 256 };
+    const acl_binary_params *params = node->params;
+    const acl_broadcast *walk = &params->broadcast;
+    const bool has_kernel = acl_binary_compares(params->kind) || params->kind == ACL_BINARY_ADD ||
+                            params->kind == ACL_BINARY_SUB || params->kind == ACL_BINARY_MUL;
+    return has_kernel &&
+           (is_number(node, ACL_BINARY_B) || (walk->strides[ACL_BINARY_B][walk->rank - 1] == 0 &&
+                                              walk->shape[walk->rank - 1] >= LONG_ROW));
 }
 
 acl_kernel acl_cpu_binary(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
@@ -193,8 +202,7 @@ acl_kernel acl_cpu_binary(const acl_prepare_context *context, const acl_cpu_kern
         .work = (1 + (is_light ? ACL_LIGHT_WORK : ACL_HEAVY_WORK)) *
                 (acl_type_size(type) > 1 ? 1 : 0.25),
         .typed = is_typed ? kernels->typed->of[type] : NULL,
-        .number =
-            acl_binary_compares(params->kind) && is_number(node, ACL_BINARY_B) ? ACL_BINARY_B : 0,
+        .number = is_typed && takes_b_as_number(node) ? ACL_BINARY_B : 0,
     };
     return kernel_of(context, node, plan);
 }
@@ -235,10 +243,16 @@ enum { X, SCALES, SHIFTS };
 static void scale_and_shift(const broadcast_plan *plan, const piece *at, void *result)
 {
     float *y = (float *)result + at->begin;
-    plan->kernels->binary(ACL_BINARY_MUL, at->operands[X], at->operands[SCALES], y, at->rows,
-                          at->columns);
-    plan->kernels->binary(ACL_BINARY_ADD, (acl_strided){y, at->columns}, at->operands[SHIFTS], y,
-                          at->rows, at->columns);
+    for (size_t row = 0; row < at->rows; row++) {
+        const float *of[SHIFTS + 1];
+        for (size_t i = X; i <= SHIFTS; i++)
+            of[i] = (const float *)at->operands[i].data + row * at->operands[i].row_stride;
+        const bool repeat = at->operands[SCALES].repeats;
+        plan->kernels->statistics.rescale_row(
+            of[X], y + row * at->columns, at->columns,
+            repeat ? (acl_rescaling){0, *of[SCALES], *of[SHIFTS]} : (acl_rescaling){0, 1, 0},
+            repeat ? NULL : of[SCALES], repeat ? NULL : of[SHIFTS]);
+    }
     const acl_batch_norm_params *params = plan->params;
     if (params->activation.kind != ACL_ACTIVATION_NONE)
         acl_cpu_activate(plan->kernels, params->activation, y, y, at->rows * at->columns);

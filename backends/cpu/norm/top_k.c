@@ -76,10 +76,10 @@ static void find_best(search *self)
             ACL_MIN(acl_pieces(position, LEAST_STRETCH) * LEAST_STRETCH, MOST_STRETCH);
         const size_t count = ACL_MIN(wanted, extent - position);
         /* With a NaN on either side, the keys decide. */
-        plan->kernels->compare_with(plan->params.largest ? ACL_BINARY_LESS_EQUAL
-                                                         : ACL_BINARY_GREATER_EQUAL,
-                                    self->x + position * plan->size,
-                                    self->x + (size_t)self->bar.index * plan->size, fails, count);
+        plan->kernels->with_number(plan->params.largest ? ACL_BINARY_LESS_EQUAL
+                                                        : ACL_BINARY_GREATER_EQUAL,
+                                   self->x + position * plan->size,
+                                   self->x + (size_t)self->bar.index * plan->size, fails, count);
         for (const uint8_t *at = fails; (at = memchr(at, 0, count - (size_t)(at - fails))); at++)
             consider(self, position + (size_t)(at - fails));
         position += count;

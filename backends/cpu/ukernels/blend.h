@@ -7,7 +7,7 @@
 
 #include "backends/cpu/ukernels/common.h"
 
-/* `taps` is a constant wherever it is 1, 2 or 4, and the weights then stay in registers. */
+/* `taps` is a constant wherever it is up to 4, and the weights then stay in registers. */
 TEMPLATE vec blend_vector(size_t taps, const float *x, const size_t *restrict offsets,
                           const float *restrict weights, size_t lanes)
 {
@@ -43,6 +43,8 @@ static void blend_runs(const acl_blend *job, const float *x, float *y)
         blend_all(1, *job, x, y);
     else if (job->taps == 2)
         blend_all(2, *job, x, y);
+    else if (job->taps == 3)
+        blend_all(3, *job, x, y);
     else if (job->taps == 4)
         blend_all(4, *job, x, y);
     else

@@ -91,8 +91,12 @@ TEMPLATE vec exp_of_negative(vec x)
     const vec shifted = scale_add(bounded, (float)M_LOG2E, shifter);
     const vec n = vec_sub(shifted, shifter);
     const vec r = add_ln2_times(n, -1, bounded);
+#ifdef VEC_HAS_SCALE
+    return vec_if_less(x, lowest, vec_splat(0), vec_scale(exp_near_zero(r), n));
+#else
     const vec power = vec_if_less(x, lowest, vec_splat(0), (vec)((vec_unsigned)shifted << 23));
     return vec_mul(exp_near_zero(r), power);
+#endif
 }
 
 /* Beyond this power of two, any factor near 1 gives infinity, and below its inverse 0. */

@@ -38,8 +38,10 @@ static void softmax_row(const float *x, float *y, size_t count)
     for (size_t first = 0; first < whole; first += PLAIN_TERMS * LANES) {
         vec run = vec_splat(0);
         for (size_t i = first; i < ACL_MIN(first + PLAIN_TERMS * LANES, whole); i += LANES) {
-            /* NOLINTNEXTLINE(performance-no-int-to-ptr): the next row, if there is one. */
+            /* NOLINTBEGIN(performance-no-int-to-ptr): the next row, if there is one. */
             __builtin_prefetch((const void *)((uintptr_t)(x + i) + count * sizeof *x));
+            __builtin_prefetch((const void *)((uintptr_t)(y + i) + count * sizeof *y));
+            /* NOLINTEND(performance-no-int-to-ptr) */
             const vec e = exp_of_negative(vec_sub(vec_load(x + i), peak));
             vec_store(y + i, e);
             run = vec_add(run, e);

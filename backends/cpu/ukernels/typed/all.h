@@ -113,13 +113,16 @@ static void f16_binary(acl_binary_kind kind, const void *a, const void *b, void 
             are_equal_f16(((const uint16_t *)a)[i], ((const uint16_t *)b)[i]) ^ differs;
 }
 
-static void f16_compare_with(acl_binary_kind kind, const void *a, const void *number, uint8_t *y,
-                             size_t count)
+static void f16_with_number(acl_binary_kind kind, const void *a, const void *number, void *y,
+                            size_t count)
 {
     const uint8_t differs = kind == ACL_BINARY_NOT_EQUAL;
     const uint16_t b = *(const uint16_t *)number;
+    /* No element is 1 under the mask of a NaN. */
+    const uint16_t mask = !are_equal_f16(b, b) ? 0 : are_equal_f16(b, 0) ? 0x7fff : 0xffff;
+    const uint16_t wanted = mask ? b & mask : 1;
     EACH (size_t i = 0; i < count; i++)
-        y[i] = are_equal_f16(((const uint16_t *)a)[i], b) ^ differs;
+        ((uint8_t *)y)[i] = ((((const uint16_t *)a)[i] & mask) == wanted) ^ differs;
 }
 
 static bool f16_unary(acl_unary_kind kind, const void *x, void *y, size_t count)
@@ -131,7 +134,7 @@ static bool f16_unary(acl_unary_kind kind, const void *x, void *y, size_t count)
     return true;
 }
 
-static const acl_typed_kernels f16_kernels = {f16_binary, f16_compare_with, f16_unary};
+static const acl_typed_kernels f16_kernels = {f16_binary, f16_with_number, f16_unary};
 
 enum { TYPED_TILE_ROWS = 6 };
 

@@ -61,10 +61,8 @@ static void NAME(compare)(acl_binary_kind kind, const T *a, const T *b, uint8_t 
     }
 }
 
-static void NAME(compare_with)(acl_binary_kind kind, const void *operand, const void *number,
-                               uint8_t *y, size_t count)
+static void NAME(compare_with)(acl_binary_kind kind, const T *a, T b, uint8_t *y, size_t count)
 {
-    const T *a = operand, b = *(const T *)number;
     switch (kind) {
         LOOP_FOR(ACL_BINARY_EQUAL, a[i] == b);
         LOOP_FOR(ACL_BINARY_NOT_EQUAL, a[i] != b);
@@ -74,6 +72,20 @@ static void NAME(compare_with)(acl_binary_kind kind, const void *operand, const 
         LOOP_FOR(ACL_BINARY_GREATER_EQUAL, a[i] >= b);
     default:
         break;
+    }
+}
+
+static void NAME(with_number)(acl_binary_kind kind, const void *operand, const void *number,
+                              void *result, size_t count)
+{
+    const T *a = operand, b = *(const T *)number;
+    T *y = result;
+    switch (kind) {
+        LOOP_FOR(ACL_BINARY_ADD, WRAPPED(a[i], +, b));
+        LOOP_FOR(ACL_BINARY_SUB, WRAPPED(a[i], -, b));
+        LOOP_FOR(ACL_BINARY_MUL, WRAPPED(a[i], *, b));
+    default:
+        NAME(compare_with)(kind, a, b, result, count);
     }
 }
 
@@ -340,7 +352,7 @@ static void NAME(reduce_columns)(acl_reduce_kind kind, const void *terms, size_t
 
 static const acl_typed_kernels NAME(kernels) = {.binary = NAME(binary),
                                                 .clamp = NAME(clamp),
-                                                .compare_with = NAME(compare_with),
+                                                .with_number = NAME(with_number),
                                                 .widen = NAME(widen),
                                                 .from_wholes = NAME(from_wholes),
                                                 .from_reals = NAME(from_reals),
