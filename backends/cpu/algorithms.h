@@ -11,7 +11,7 @@ typedef acl_kernel acl_cpu_algorithm(const acl_prepare_context *context,
                                      const acl_cpu_kernels *kernels, const acl_node *node);
 
 acl_cpu_algorithm acl_cpu_attention, acl_cpu_conv, acl_cpu_conv_transpose, acl_cpu_dense,
-    acl_cpu_fft, acl_cpu_recurrent, acl_cpu_rotary;
+    acl_cpu_fft, acl_cpu_glu, acl_cpu_recurrent, acl_cpu_rotary;
 acl_cpu_algorithm acl_cpu_activation, acl_cpu_batch_norm, acl_cpu_binary, acl_cpu_cast,
     acl_cpu_clamp, acl_cpu_not, acl_cpu_pow, acl_cpu_unary, acl_cpu_where;
 acl_cpu_algorithm acl_cpu_arg_max, acl_cpu_group_norm, acl_cpu_layer_norm, acl_cpu_log_softmax,
@@ -23,6 +23,10 @@ acl_cpu_algorithm acl_cpu_avg_pool, acl_cpu_grid_sample, acl_cpu_lp_pool, acl_cp
 acl_cpu_algorithm acl_cpu_concat, acl_cpu_copy, acl_cpu_gather, acl_cpu_indexed, acl_cpu_pad,
     acl_cpu_space_batch, acl_cpu_split, acl_cpu_strided, acl_cpu_transpose, acl_cpu_trilu,
     acl_cpu_zip;
+
+/* A gather from a table that stays narrow, or that a dense layer has packed. */
+bool acl_cpu_gathers_from_strips(const acl_node *node);
+acl_cpu_algorithm acl_cpu_gather_from_strips;
 
 /* Those that call the operator's own code. The first does so on one thread. */
 acl_cpu_algorithm acl_cpu_serial, acl_cpu_col2im, acl_cpu_random, acl_cpu_range, acl_cpu_roi_pool;

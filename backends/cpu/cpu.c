@@ -128,9 +128,8 @@ static const char *unless_attending_in_f32(const acl_node *node)
     const acl_desc *mask = acl_node_input(node, ACL_ATTENTION_MASK);
     if (params->keys == 0 || params->size == 0)
         return "it needs keys that are not empty";
-    if (mask && mask->type == ACL_BOOL && acl_node_output(node, 0)->type == ACL_F32)
-        return NULL;
-    return unless_f32(node);
+    const bool has_f32_mask = !mask || mask->type == ACL_BOOL || mask->type == ACL_F32;
+    return has_f32_mask && acl_node_output(node, 0)->type == ACL_F32 ? NULL : unless_f32(node);
 }
 
 static const char *unless_power_of_its_type(const acl_node *node)
@@ -263,6 +262,7 @@ static const support operators[] = {
     {&acl_op_gemm_lowp, NULL, NULL, &int8_dense},
     {&acl_op_global_avg_pool, unless_f32, acl_cpu_avg_pool, &acl_cpu_int8_pool},
     {&acl_op_global_max_pool, unless_f32, acl_cpu_max_pool, &acl_cpu_int8_pool},
+    {&acl_op_glu, unless_f32, acl_cpu_glu},
     {&acl_op_grid_sample, unless_sampling_f32, acl_cpu_grid_sample},
     {&acl_op_group_norm, unless_f32, acl_cpu_group_norm},
     {&acl_op_instance_norm, unless_f32, acl_cpu_group_norm},
@@ -297,6 +297,7 @@ static const support operators[] = {
     {&acl_op_top_k, unless_plain, acl_cpu_top_k},
     {&acl_op_transpose, NULL, acl_cpu_transpose},
     {&acl_op_trilu, NULL, acl_cpu_trilu},
+    {&acl_op_update_cache, NULL, acl_cpu_serial},
     {&acl_op_where, NULL, acl_cpu_where},
     {&acl_op_zip, NULL, acl_cpu_zip},
 };

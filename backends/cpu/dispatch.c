@@ -10,23 +10,30 @@ static const struct {
 } isas[] = {
     {0, &acl_cpu_portable},
     {0, &acl_cpu_portable_typed},
+    {0, &acl_cpu_portable_strips},
 #if defined(ACL_CPU_HAS_X86)
     {ACL_FEATURE_AVX2, &acl_cpu_avx2},
     {ACL_FEATURE_AVX2, &acl_cpu_avx2_gemv},
     {ACL_FEATURE_AVX2, &acl_cpu_avx2_typed},
+    {ACL_FEATURE_AVX2, &acl_cpu_avx2_strips},
     {ACL_FEATURE_AVX2 | ACL_FEATURE_AVXVNNI, &acl_cpu_avxvnni},
+    {ACL_FEATURE_AVX2 | ACL_FEATURE_AVXVNNI, &acl_cpu_avxvnni_strips},
     {ACL_FEATURE_AVX2 | ACL_FEATURE_AVX512, &acl_cpu_avx512},
     {ACL_FEATURE_AVX2 | ACL_FEATURE_AVX512, &acl_cpu_avx512_typed},
     {ACL_FEATURE_AVX2 | ACL_FEATURE_AVX512, &acl_cpu_avx2_gemv}, /* it beats i16 weights here too */
     {ACL_FEATURE_AVX512 | ACL_FEATURE_AVX512VNNI, &acl_cpu_avx512vnni},
+    {ACL_FEATURE_AVX512 | ACL_FEATURE_AVX512VNNI, &acl_cpu_avx512vnni_strips},
 #elif defined(ACL_CPU_HAS_NEON)
     {ACL_FEATURE_NEON, &acl_cpu_neon},
     {ACL_FEATURE_NEON, &acl_cpu_neon_int8},
     {ACL_FEATURE_NEON, &acl_cpu_neon_typed},
+    {ACL_FEATURE_NEON, &acl_cpu_neon_strips},
 #ifdef __aarch64__
     {ACL_FEATURE_FP16, &acl_cpu_fp16},
     {ACL_FEATURE_DOTPROD, &acl_cpu_dotprod},
+    {ACL_FEATURE_DOTPROD, &acl_cpu_dotprod_strips},
     {ACL_FEATURE_DOTPROD | ACL_FEATURE_I8MM, &acl_cpu_i8mm},
+    {ACL_FEATURE_DOTPROD | ACL_FEATURE_I8MM, &acl_cpu_i8mm_strips},
 #endif
 #endif
 };
@@ -52,6 +59,10 @@ acl_cpu_kernels acl_cpu_kernels_for(acl_features features, acl_type type)
             kernels.int8 = isa->int8;
         if (isa->typed)
             kernels.typed = isa->typed;
+        if (isa->strips)
+            kernels.strips = isa->strips;
+        if (isa->blocks)
+            kernels.blocks = isa->blocks;
         if (isa->gemm_int8)
             kernels.gemm_int8 = kernels.gemv_int8 = isa->gemm_int8;
         if (isa->gemv_int8)

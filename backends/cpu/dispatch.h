@@ -81,6 +81,19 @@ typedef struct acl_pool_window {
     size_t channels;
 } acl_pool_window;
 
+/* A few queries against keys or values that lie as they are. */
+enum { ACL_MOST_HEAD_ROWS = 4 };
+typedef struct acl_head_rows {
+    size_t rows, size;
+    float *heads; /* the queries, or the results */
+    size_t head_stride;
+    const float *tokens;
+    size_t count, token_stride;
+    float *scores; /* [rows][score_stride], with room for whole vectors */
+    size_t score_stride;
+    uintptr_t ahead; /* the address of as many bytes as the tokens have, to be prefetched */
+} acl_head_rows;
+
 /* An operand of an elementwise kernel, which makes a dense [rows][columns]. */
 typedef struct acl_strided {
     const void *data;
@@ -90,7 +103,7 @@ typedef struct acl_strided {
 
 /* The sliding depthwise kernels: widths 3, 5 and 7, at strides 1 and 2. */
 enum { ACL_SLIDING_WIDTHS = 3, ACL_SLIDING_STRIDES = 2 };
-enum { ACL_MOST_DEPTHWISE_KERNELS = 10 };
+enum { ACL_MOST_DEPTHWISE_KERNELS = 14 };
 
 /* In f16: the most products that are added one after another, and the most whose short sums are
  * added together. A longer sum is carried on in f32. */
@@ -102,6 +115,8 @@ typedef struct acl_cpu_kernels {
     const struct acl_int8_kernels *int8;
     const struct acl_typed_table *typed;
     const acl_gemm_config *gemm_int8, *gemv_int8;
+    const struct acl_strip_kernels *strips;
+    const struct acl_block_kernels *blocks;
     /* Each instruction set's, or NULL, the best last: few channels do not fill the widest. */
     const struct acl_depthwise_kernels *depthwise_int8[ACL_MOST_DEPTHWISE_KERNELS];
 
@@ -138,6 +153,9 @@ typedef struct acl_cpu_kernels {
     void (*softmax_row)(const float *x, float *y, size_t count);
     void (*softmax_columns)(const float *x, float *y, size_t rows, size_t columns, size_t stride);
     acl_statistics_kernels statistics;
+    /* The first writes scale * query * key, and the second the weighted sum of the values. */
+    void (*score_keys)(const acl_head_rows *job, float scale),
+        (*mix_values)(const acl_head_rows *job);
 
     /* Both read [rows][columns]. They keep every bit, and so serve all types of their size. */
     void (*copy_rows)(const void *x, size_t x_stride, void *y, size_t y_stride, size_t rows,
@@ -158,6 +176,8 @@ typedef struct acl_cpu_isa {
     const struct acl_depthwise_kernels *depthwise_int8;
     const acl_gemm_config *gemv_int8;
     const struct acl_typed_table *typed;
+    const struct acl_strip_kernels *strips;
+    const struct acl_block_kernels *blocks;
 } acl_cpu_isa;
 
 extern const acl_cpu_isa acl_cpu_portable, acl_cpu_portable_typed;
@@ -165,5 +185,7 @@ extern const acl_cpu_isa acl_cpu_avx2, acl_cpu_avx2_gemv, acl_cpu_avx2_typed, ac
     acl_cpu_avx512, acl_cpu_avx512_typed, acl_cpu_avx512vnni;
 extern const acl_cpu_isa acl_cpu_neon, acl_cpu_neon_int8, acl_cpu_neon_typed, acl_cpu_fp16,
     acl_cpu_dotprod, acl_cpu_i8mm;
+extern const acl_cpu_isa acl_cpu_portable_strips, acl_cpu_avx2_strips, acl_cpu_avxvnni_strips,
+    acl_cpu_avx512vnni_strips, acl_cpu_neon_strips, acl_cpu_dotprod_strips, acl_cpu_i8mm_strips;
 
 #endif

@@ -83,11 +83,21 @@ void acl_packing_set_source(acl_packing *packing, const acl_node *node)
     if (!packing)
         return;
     packing->source = packing->part = 0;
+    packing->is_common = false;
     for (size_t i = 0; i < node->inputs.count; i++) {
         const acl_value *value = acl_node_value(node, i);
         if (value && acl_value_is_constant(value))
             packing->source = ACL_HASH_WORDS(packing->source + i, value->key);
     }
+}
+
+void acl_packing_set_constant(acl_packing *packing, const acl_value *constant, uint64_t part)
+{
+    if (!packing)
+        return;
+    packing->source = constant->key;
+    packing->part = part;
+    packing->is_common = true;
 }
 
 void acl_packing_set_part(acl_packing *packing, uint64_t part)
@@ -127,6 +137,8 @@ static acl_weight_entry *own(acl_packing *packing, acl_weight_entry *entry)
 {
     acl_arena_defer(packing->arena, release, entry);
     ACL_PUSH(packing->arena, packing->entries, entry);
+    if (packing->is_common)
+        ACL_PUSH(packing->arena, packing->common, entry);
     packing->bytes += entry->owner ? 0 : entry->bytes;
     return entry;
 }
@@ -136,6 +148,12 @@ static acl_weight_entry *find(acl_packing *packing, uint64_t key)
     for (size_t i = 0; i < packing->entries.count; i++)
         if (packing->entries.items[i]->key == key)
             return packing->entries.items[i];
+    for (size_t i = 0; packing->is_common && i < packing->common.count; i++) {
+        if (packing->common.items[i]->key != key)
+            continue;
+        ACL_PUSH(packing->arena, packing->entries, packing->common.items[i]);
+        return packing->common.items[i];
+    }
     packing->has_missed |= !packing->cache;
     if (!packing->cache)
         return NULL;

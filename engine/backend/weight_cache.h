@@ -39,9 +39,12 @@ typedef struct acl_packing {
     const void *(*fetch)(void *store, acl_value *constant);
     void *store;
 
+    acl_weight_entries common; /* that are of one constant, and may serve several steps */
+
     /* Of the step at hand. */
     acl_weight_entries entries;
     uint64_t source, part;
+    bool is_common;
     bool has_missed; /* at a reshape, it asked for an entry that it does not have */
 } acl_packing;
 
@@ -53,6 +56,8 @@ void acl_packing_close(const acl_packing *packing);
 
 /* Says whose constants the next entries are made from: a step's own, or a member's of its group. */
 void acl_packing_set_source(acl_packing *packing, const acl_node *node);
+/* The same for entries that are made from one constant alone. Any step that says so shares them. */
+void acl_packing_set_constant(acl_packing *packing, const acl_value *constant, uint64_t part);
 /* Says, as a pack key, which part of those constants they are made from. */
 void acl_packing_set_part(acl_packing *packing, uint64_t part);
 

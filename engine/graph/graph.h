@@ -27,6 +27,7 @@ typedef struct acl_declaration {
     /* Constants that hold the scales and zero points, in place of those in desc.quant. Where there
      * is one zero point for several scales, validation repeats it. */
     struct acl_value *scales, *zero_points;
+    int bits; /* 4 for the bytes of a constant that a file holds two to a byte; otherwise 0 */
     const double *unrounded; /* the numbers of an f32 literal that may yet adapt to f64, or NULL */
 } acl_declaration;
 
@@ -63,6 +64,7 @@ typedef struct acl_value {
     bool fixed;        /* it depends only on shapes and constants, whether or not it has data yet */
     bool shape_varies; /* a reshape may change its extents */
     bool is_assumed;   /* it varies, but the passes take it for a constant, under a guard */
+    bool is_tied;      /* a constant whose rows are both gathered and the units of a dense layer */
 
     /* In a check of a graph with sizes from data; see passes/validate/trials.c. */
     bool is_trial; /* some of its extents stand in for those that only a run can tell */
@@ -291,6 +293,14 @@ static inline bool acl_value_is_constant(const acl_value *value)
 static inline bool acl_has_contents(const acl_value *value)
 {
     return value->data || value->lazy;
+}
+
+/* Of a constant matrix of f32 that is dequantised from such; otherwise NULL. A check has none. */
+static inline const acl_weight_blocks *acl_blocks_of(const acl_value *value)
+{
+    const acl_weight_blocks *blocks = value->lazy ? value->lazy->blocks : NULL;
+    return blocks && value->desc.rank == 2 && value->desc.shape[0] == blocks->shape[0] ? blocks
+                                                                                       : NULL;
 }
 
 /* NULL if the operand is absent. */

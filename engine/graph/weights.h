@@ -11,13 +11,24 @@
 
 typedef struct acl_lazy_constant acl_lazy_constant;
 
+/* A matrix of floats that are (code - zero point) * scale, with one of each of those for a block of
+ * elements. A kernel may keep it so. */
+typedef struct acl_weight_blocks {
+    int64_t shape[2], block[2];
+    const acl_lazy_constant *codes; /* of i8 or u8 */
+    /* These are [shape / block], rounded up. The zero points are integers, or NULL. */
+    const acl_lazy_constant *scales, *zero_points;
+} acl_weight_blocks;
+
 /* How to make a large constant's data; see passes/lazy_constant.h. It always gives the same, and
  * what it reads lasts as long as the graph. */
 struct acl_lazy_constant {
     /* Writes `count` elements, from `first` on. It may be called on any thread. */
     void (*write)(const acl_lazy_constant *self, size_t first, size_t count, void *to);
     acl_type type;
-    int depth; /* how many lazy constants lie under it */
+    int depth;                       /* how many lazy constants lie under it */
+    int bits;                        /* of integers that are stored in less than a byte; or 0 */
+    const acl_weight_blocks *blocks; /* that its floats are made from, or NULL */
 };
 
 typedef struct acl_named_tensor {

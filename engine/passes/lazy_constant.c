@@ -74,8 +74,7 @@ typedef struct dequantised {
     acl_lazy_constant lazy;
     const acl_lazy_constant *source; /* of bytes */
     acl_quantize_params params;
-    const float *scales;
-    const int32_t *zero_points; /* or NULL */
+    const acl_lazy_constant *scales, *zero_points; /* f32; and integers, or NULL */
 } dequantised;
 
 /* How many elements from this one on share its scale. */
@@ -89,22 +88,38 @@ static size_t run_from(const acl_quantize_params *params, int64_t element)
                : (size_t)ACL_MIN(params->block - along % params->block, params->extent - along);
 }
 
+/* How many elements from this one on have scales that follow each other. */
+static size_t stretch_from(const acl_quantize_params *params, int64_t element)
+{
+    const int64_t span = params->block == 0 ? params->extent * params->inner : params->inner;
+    return params->block > 0 && span == 1 ? SIZE_MAX : (size_t)(span - element % span);
+}
+
 static void write_dequantised(const acl_lazy_constant *lazy, size_t first, size_t count, void *to)
 {
     const dequantised *self = (const dequantised *)lazy;
     const int sign = self->source->type == ACL_I8 ? 128 : 0;
     unsigned char piece[PIECE];
+    float scales[PIECE];
+    int32_t zero_points[PIECE];
     for (size_t done = 0, part; done < count; done += part) {
-        part = ACL_MIN(count - done, PIECE);
-        self->source->write(self->source, first + done, part, piece);
-        for (size_t i = 0; i < part;) {
-            const int64_t element = (int64_t)(first + done + i);
-            const int64_t index = acl_scale_index(&self->params, element);
-            const int zero = sign + (self->zero_points ? self->zero_points[index] : 0);
-            const float step = self->scales[index];
-            for (const size_t end = i + ACL_MIN(run_from(&self->params, element), part - i);
-                 i < end; i++)
-                ((float *)to)[done + i] = (float)((piece[i] ^ sign) - zero) * step;
+        const int64_t start = (int64_t)(first + done);
+        part = ACL_MIN(ACL_MIN(count - done, PIECE), stretch_from(&self->params, start));
+        const int64_t least = acl_scale_index(&self->params, start);
+        const size_t needed =
+            (size_t)(acl_scale_index(&self->params, start + (int64_t)part - 1) - least) + 1;
+        self->source->write(self->source, (size_t)start, part, piece);
+        self->scales->write(self->scales, (size_t)least, needed, scales);
+        if (self->zero_points)
+            self->zero_points->write(self->zero_points, (size_t)least, needed, zero_points);
+        for (size_t i = 0, index = 0; i < part; index++) {
+            const int64_t zero = self->zero_points ? acl_load_integer(self->zero_points->type,
+                                                                      zero_points, (int64_t)index)
+                                                   : 0;
+            const size_t end = i + ACL_MIN(run_from(&self->params, start + (int64_t)i), part - i);
+            for (; i < end; i++)
+                ((float *)to)[done + i] =
+                    (float)((piece[i] ^ sign) - sign - (int)zero) * scales[index];
         }
     }
 }
@@ -215,48 +230,123 @@ void acl_set_lazy_converted(const acl_graph *graph, acl_value *constant, acl_val
                 converted_to(graph->arena, constant->desc.type, lazy_of(graph->arena, from)));
 }
 
-void acl_set_lazy_scaled(const acl_graph *graph, acl_value *constant, acl_value *from, int axis,
-                         const double *gains)
+static const acl_lazy_constant *scaled_along(acl_arena *arena, const acl_lazy_constant *source,
+                                             const acl_desc *desc, int axis, const double *gains)
 {
-    constant->key = acl_hash_words(ACL_HASH_WORDS(acl_constant_key(from), (uint64_t)axis),
-                                   (const uint64_t *)from->desc.shape, (size_t)from->desc.rank);
-    constant->key = acl_hash(constant->key, gains, (size_t)from->desc.shape[axis] * sizeof *gains);
-    const acl_lazy_constant *source = lazy_of(graph->arena, from);
     const scaled self = {{write_scaled, ACL_F32, source->depth + 1},
                          source,
                          gains,
-                         (size_t)from->desc.shape[axis],
-                         (size_t)acl_desc_span(&from->desc, axis + 1, from->desc.rank)};
-    derive_from(graph, constant, from, acl_duplicate(graph->arena, &self, 1, sizeof self));
+                         (size_t)desc->shape[axis],
+                         (size_t)acl_desc_span(desc, axis + 1, desc->rank)};
+    return acl_duplicate(arena, &self, 1, sizeof self);
 }
 
-/* A copy in the graph's arena; NULL for an operand that is absent. */
-static const void *copy_as(const acl_graph *graph, acl_type type, acl_value *value)
+static acl_desc grid_of(const acl_weight_blocks *blocks)
 {
-    if (!value)
-        return NULL;
-    acl_desc desc = value->desc;
-    desc.type = type;
-    void *copy = acl_allocate_buffer(graph->arena, (uint64_t)acl_desc_bytes(&desc));
-    acl_convert(&value->desc, acl_constant_data(graph->arena, value), &desc, copy);
-    if (value->lazy)
-        acl_release_constant(value);
-    return copy;
+    return (acl_desc){ACL_F32,
+                      2,
+                      {acl_divide_up(blocks->shape[0], blocks->block[0]),
+                       acl_divide_up(blocks->shape[1], blocks->block[1])}};
+}
+
+static const acl_lazy_constant *dequantised_blocks(acl_arena *arena, acl_weight_blocks blocks)
+{
+    const int axis = blocks.block[0] > 1 ? 0 : 1;
+    const dequantised self = {
+        {write_dequantised, ACL_F32, 1, .blocks = acl_duplicate(arena, &blocks, 1, sizeof blocks)},
+        blocks.codes,
+        {axis ? blocks.shape[0] : 1, blocks.shape[axis], axis ? 1 : blocks.shape[1],
+         blocks.block[axis]},
+        blocks.scales,
+        blocks.zero_points,
+    };
+    return acl_duplicate(arena, &self, 1, sizeof self);
+}
+
+void acl_set_lazy_scaled(const acl_graph *graph, acl_value *constant, acl_value *from, int axis,
+                         const double *gains)
+{
+    acl_arena *arena = graph->arena;
+    constant->key = acl_hash_words(ACL_HASH_WORDS(acl_constant_key(from), (uint64_t)axis),
+                                   (const uint64_t *)from->desc.shape, (size_t)from->desc.rank);
+    constant->key = acl_hash(constant->key, gains, (size_t)from->desc.shape[axis] * sizeof *gains);
+    const acl_weight_blocks *blocks = acl_blocks_of(from);
+    if (!blocks || blocks->block[axis] > 1 || blocks->scales->depth >= DEEPEST) {
+        derive_from(graph, constant, from,
+                    scaled_along(arena, lazy_of(arena, from), &from->desc, axis, gains));
+        return;
+    }
+    const acl_desc grid = grid_of(blocks);
+    acl_weight_blocks rescaled = *blocks;
+    rescaled.scales = scaled_along(arena, blocks->scales, &grid, axis, gains);
+    acl_set_lazy(graph, constant, dequantised_blocks(arena, rescaled));
+}
+
+/* What a pass made for the value is then never freed. NULL for an operand that is absent. */
+static const acl_lazy_constant *lasting(acl_arena *arena, acl_value *value)
+{
+    if (value && !value->lazy)
+        value->storage = NULL;
+    return value ? lazy_of(arena, value) : NULL;
+}
+
+/* The one number of a lazy constant, `count` times. */
+static const acl_lazy_constant *repeated(acl_arena *arena, const acl_lazy_constant *lazy,
+                                         size_t count)
+{
+    const size_t size = lazy ? acl_type_size(lazy->type) : 0;
+    char *copies = acl_allocate(arena, count, size);
+    for (size_t i = 0; lazy && i < count; i++) {
+        if (i == 0)
+            lazy->write(lazy, 0, 1, copies);
+        memmove(copies + i * size, copies, size);
+    }
+    return lazy ? stored_at(arena, lazy->type, copies) : NULL;
+}
+
+/* A block lies within one row or one column. */
+static acl_weight_blocks blocks_of(acl_arena *arena, const acl_node *node, const dequantised *whole)
+{
+    const acl_desc *desc = acl_node_output(node, 0);
+    const acl_quantize_params *params = &whole->params;
+    acl_weight_blocks blocks = {{desc->shape[0], desc->shape[1]},
+                                {1, desc->shape[1]},
+                                whole->source,
+                                whole->scales,
+                                whole->zero_points};
+    const int axis = params->inner > 1 ? 0 : 1;
+    if (params->block > 0) {
+        blocks.block[1 - axis] = 1;
+        blocks.block[axis] = ACL_MIN(params->block, desc->shape[axis]);
+    } else if (params->extent == 1) {
+        blocks.scales = repeated(arena, whole->scales, (size_t)desc->shape[0]);
+        blocks.zero_points = repeated(arena, whole->zero_points, (size_t)desc->shape[0]);
+    } else if (axis == 1) {
+        blocks.block[0] = desc->shape[0];
+        blocks.block[1] = 1;
+    }
+    return blocks;
 }
 
 void acl_set_lazy_dequantised(const acl_graph *graph, const acl_node *node)
 {
-    acl_value *from = acl_node_value(node, ACL_QUANTIZE_X);
-    const acl_lazy_constant *source = lazy_of(graph->arena, from);
+    acl_arena *arena = graph->arena;
+    acl_value *from = acl_node_value(node, ACL_QUANTIZE_X), *result = node->outputs.items[0];
+    const bool is_matrix =
+        from->desc.rank == 2 && ACL_MIN(from->desc.shape[0], from->desc.shape[1]) > 1;
+    const acl_lazy_constant *source = is_matrix ? lasting(arena, from) : lazy_of(arena, from);
     dequantised self = {{write_dequantised, ACL_F32, source->depth + 1},
                         source,
-                        *(const acl_quantize_params *)node->params,
-                        from->desc.quant.scales,
-                        from->desc.quant.zero_points};
-    if (!acl_is_quantised(&from->desc)) {
-        self.scales = copy_as(graph, ACL_F32, acl_node_value(node, ACL_QUANTIZE_SCALE));
-        self.zero_points = copy_as(graph, ACL_I32, acl_node_value(node, ACL_QUANTIZE_ZERO_POINT));
+                        *(const acl_quantize_params *)node->params};
+    if (acl_is_quantised(&from->desc)) {
+        self.scales = stored_at(arena, ACL_F32, from->desc.quant.scales);
+        self.zero_points = stored_at(arena, ACL_I32, from->desc.quant.zero_points);
+    } else {
+        self.scales =
+            converted_to(arena, ACL_F32, lasting(arena, acl_node_value(node, ACL_QUANTIZE_SCALE)));
+        self.zero_points = lasting(arena, acl_node_value(node, ACL_QUANTIZE_ZERO_POINT));
     }
-    derive_from(graph, node->outputs.items[0], from,
-                acl_duplicate(graph->arena, &self, 1, sizeof self));
+    derive_from(graph, result, from,
+                is_matrix ? dequantised_blocks(arena, blocks_of(arena, node, &self))
+                          : acl_duplicate(arena, &self, 1, sizeof self));
 }

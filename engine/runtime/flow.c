@@ -5,8 +5,7 @@
 #include <string.h>
 
 #include "base/os/host.h"
-#include "ops/registry.h"
-#include "ops/tensor/concat.h"
+#include "runtime/in_place.h"
 
 acl_slot *acl_flow_slot(acl_flow *flow, const acl_value *source)
 {
@@ -41,20 +40,6 @@ static void note_reached(acl_flow *flow, acl_segment_state *segment)
     flow->compiler.changes++; /* a clone has compiled nothing, but its plan gains steps */
 }
 
-/* The input to whose end the host adds, by a concat, to make this output; or NULL. */
-static const acl_slot *appended_to(const acl_segment_state *segment, const acl_graph *graph,
-                                   const acl_value *output)
-{
-    const acl_node *node = output->producer;
-    if (!node || node->op != &acl_op_concat || !node->backend || node->backend->on_device)
-        return NULL;
-    const acl_concat_params *params = node->params;
-    for (size_t i = 0; params->rows == 1 && !params->recodes && i < segment->input_count; i++)
-        if (graph->inputs.items[i].value == acl_node_value(node, 0))
-            return segment->inputs[i];
-    return NULL;
-}
-
 acl_runner *acl_flow_fit(acl_flow *flow, acl_segment_state *segment, acl_report *report)
 {
     acl_runner *runner = acl_segment_fit(segment, &flow->compiler, report);
@@ -66,7 +51,7 @@ acl_runner *acl_flow_fit(acl_flow *flow, acl_segment_state *segment, acl_report 
     for (size_t i = 0; i < segment->output_count; i++) {
         const acl_value *value = runner->plan.graph->outputs.items[i].value;
         const acl_desc *desc = &value->desc;
-        const acl_slot *start = appended_to(segment, runner->plan.graph, value);
+        const acl_update update = acl_update_behind(&runner->plan, value);
         acl_slot *slot = segment->outputs[i];
         acl_end *end = slot->output;
         void *place = end && is_single(flow) ? acl_own_output(runner, i) : NULL;
@@ -74,8 +59,9 @@ acl_runner *acl_flow_fit(acl_flow *flow, acl_segment_state *segment, acl_report 
             return NULL;
         if (end)
             acl_slot_lend(&flow->buffers, slot, desc, end->tensor->data);
-        else if (start)
-            acl_slot_extend(&flow->buffers, slot, desc, start);
+        else if (update.step)
+            acl_slot_extend(&flow->buffers, slot, desc, segment->inputs[update.input],
+                            update.overwrites);
         else
             acl_slot_reserve(&flow->buffers, slot, desc, slot->growth);
         acl_runner_aim_output(runner, i, slot->data == place ? NULL : slot->data);
@@ -379,7 +365,7 @@ static bool copy_outputs(acl_flow *flow, acl_report *report)
     return true;
 }
 
-bool acl_flow_run(acl_flow *flow, acl_report *report)
+static bool run_to_the_end(acl_flow *flow, acl_report *report)
 {
     acl_machine *machine = &flow->machine;
     atomic_store_explicit(&machine->is_cancelled, false, memory_order_relaxed);
@@ -400,6 +386,7 @@ bool acl_flow_run(acl_flow *flow, acl_report *report)
     const bool has_ended = machine->unawaited == 0 || acl_machine_wait(machine, report);
     if (!has_run || !has_ended || !acl_present(flow, report) || !acl_advance_state(flow, report))
         return false;
+    machine->undo = NULL;
     if (flow->watcher)
         return true;
     flow->milliseconds = acl_host_milliseconds() - machine->start - machine->transfer_milliseconds;
@@ -407,6 +394,22 @@ bool acl_flow_run(acl_flow *flow, acl_report *report)
     if (machine->profile)
         acl_flow_plan(flow);
     return true;
+}
+
+static void try_to_run(void *context)
+{
+    attempt *self = context;
+    self->has_succeeded = run_to_the_end(self->flow, self->report);
+}
+
+bool acl_flow_run(acl_flow *flow, acl_report *report)
+{
+    attempt self = {flow, .report = report};
+    const bool has_finished = acl_guard(try_to_run, &self);
+    acl_undo_updates(&flow->machine);
+    if (!has_finished)
+        acl_out_of_memory();
+    return self.has_succeeded;
 }
 
 /* ---- Describing it --------------------------------------------------------------------------- */

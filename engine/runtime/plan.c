@@ -4,11 +4,11 @@
 #include "runtime/plan.h"
 
 #include "graph/check.h"
-#include "graph/uses.h"
 #include "passes/lower/lower.h"
 #include "passes/rewrite/hoist.h"
 #include "passes/rewrite/rules.h"
 #include "passes/validate/validate.h"
+#include "runtime/in_place.h"
 
 /* What prepares and runs a graph counts in size_t and ptrdiff_t. A check allocates nothing, so it
  * answers alike on every machine. */
@@ -42,7 +42,8 @@ static bool is_simplified(const acl_planning *planning)
            !(selection->named && acl_same_word(selection->named, selection->reference->name));
 }
 
-static const acl_graph *lower(acl_plan *plan, const acl_planning *planning, acl_report *report)
+static acl_graph *lower(acl_plan *plan, const acl_graph *source, const acl_planning *planning,
+                        acl_report *report)
 {
     const acl_selection *selection = &planning->selection;
     bool dry = planning->validation.purpose != ACL_FOR_RUNNING;
@@ -65,7 +66,7 @@ static const acl_graph *lower(acl_plan *plan, const acl_planning *planning, acl_
         return NULL;
     const size_t count = plan->checked->values.count;
     plan->value_map = (acl_value_map){ACL_NEW_ARRAY(plan->arena, acl_mapped_value, count), count};
-    acl_lay_out(graph, selection, dry, plan->value_map, report);
+    acl_lay_out(graph, source, selection, dry, plan->value_map, report);
     if (simplifies && acl_report_errors(report) == 0)
         acl_fuse_after_layout(graph, dry, report);
     if (acl_report_errors(report) == 0)
@@ -74,6 +75,7 @@ static const acl_graph *lower(acl_plan *plan, const acl_planning *planning, acl_
         acl_fuse_groups(graph, selection->target);
     if (simplifies && acl_report_errors(report) == 0)
         acl_zip_shuffles(graph, editor.known_to_vary, report);
+    acl_find_tied_weights(graph);
     acl_add_transfers(graph, selection->device);
     if (acl_report_errors(report) == 0)
         acl_forbid_fallback(graph, selection, report);
@@ -86,7 +88,7 @@ bool acl_plan_steps(acl_arena *arena, acl_plan *plan, acl_report *report)
     if (PTRDIFF_MAX < ACL_MAX_TENSOR_BYTES &&
         !values_are_addressable(graph, &plan->planning, report))
         return false;
-    plan->memory = acl_plan_memory(arena, graph, plan->uses);
+    plan->memory = acl_plan_memory(arena, graph, plan->uses, plan->checked->states.count);
     if (!is_addressable(&plan->planning, plan->memory.host_bytes))
         return acl_report_failure(
             report, ACL_UNSUPPORTED, (acl_location){graph->source},
@@ -187,9 +189,10 @@ acl_plan *acl_plan_build(acl_arena *arena, const acl_graph *source, const acl_pl
         plan->partition = partition(plan, source, report);
     if (plan->partition || acl_report_errors(report) > 0 || !can_be_lowered(checked))
         return plan;
-    plan->graph = lower(plan, &plan->planning, report);
-    if (plan->graph)
-        plan->uses = acl_count_uses(arena, plan->graph);
+    acl_graph *lowered = lower(plan, source, &plan->planning, report);
+    plan->graph = lowered;
+    if (lowered)
+        plan->uses = acl_count_uses_with_undo(lowered, checked->states.count);
     if (plan->graph && !acl_plan_steps(arena, plan, report))
         plan->graph = NULL;
     return plan;

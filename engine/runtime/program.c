@@ -200,6 +200,18 @@ static const turn *order_steps(const acl_plan *plan)
     return turns;
 }
 
+void acl_count_scratch(const acl_memory *memory, const acl_node *step, acl_kernels *kernels)
+{
+    const size_t bytes = kernels->of[step->id].scratch_bytes;
+    if (step->backend->on_device) {
+        kernels->device_scratch_bytes = ACL_MAX(kernels->device_scratch_bytes, bytes);
+        return;
+    }
+    const size_t within = (size_t)(memory->host_bytes - acl_scratch_offset(memory, step, bytes));
+    if (bytes > within)
+        kernels->host_scratch_bytes = ACL_MAX(kernels->host_scratch_bytes, bytes - within);
+}
+
 bool acl_prepare_step(const acl_prepare_context *context, const acl_memory *memory,
                       const acl_node *step, acl_kernels *kernels)
 {
@@ -211,14 +223,7 @@ bool acl_prepare_step(const acl_prepare_context *context, const acl_memory *memo
         kernel->algorithm = "custom";
     else if (!step->backend->prepare(context, step, kernel))
         return false;
-    const size_t bytes = kernel->scratch_bytes;
-    if (step->backend->on_device) {
-        kernels->device_scratch_bytes = ACL_MAX(kernels->device_scratch_bytes, bytes);
-        return true;
-    }
-    const size_t within = (size_t)(memory->host_bytes - acl_scratch_offset(memory, step, bytes));
-    if (bytes > within)
-        kernels->host_scratch_bytes = ACL_MAX(kernels->host_scratch_bytes, bytes - within);
+    acl_count_scratch(memory, step, kernels);
     return true;
 }
 

@@ -33,6 +33,8 @@ const acl_program *acl_program_prepare(acl_plan *plan, acl_weight_cache *cache, 
 /* Has its back end prepare one step. */
 bool acl_prepare_step(const acl_prepare_context *context, const acl_memory *memory,
                       const acl_node *step, acl_kernels *kernels);
+/* Counts the scratch of one that is prepared already. */
+void acl_count_scratch(const acl_memory *memory, const acl_node *step, acl_kernels *kernels);
 
 /* ---- reshape.c ------------------------------------------------------------------------------- */
 

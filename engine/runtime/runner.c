@@ -448,6 +448,7 @@ static acl_status start_step(acl_runner *runner, size_t index, acl_report *repor
         return acl_run_custom_step(runner, index, report);
     const acl_data data = {step->inputs, step->outputs, step->scratch, runner->seed};
     step->run(step->state, &data, runner->machine->pool);
+    runner->steps_taken = index + 1;
     return ACL_OK;
 }
 
@@ -530,6 +531,8 @@ void acl_runner_begin(acl_runner *runner)
     if (machine->tenant != runner) /* another has written over what it left */
         runner->has_run = runner->checks.are_clear = false;
     machine->tenant = runner;
+    machine->undo = runner->plan.checked->states.count > 0 ? runner : NULL;
+    runner->steps_taken = 0;
     runner->seed = ACL_HASH_WORDS(machine->seed, machine->draws++);
     if (runner->has_moved || runner->workspace != machine->workspace)
         aim_steps(runner);

@@ -67,6 +67,7 @@ typedef struct acl_runner {
     uint64_t device_epoch;
     acl_command *probe; /* a download that observation aims */
     acl_device_checks checks;
+    size_t steps_taken;   /* on the host, in the run at hand: one more than the index of the last */
     bool has_run;         /* the steps that run once have */
     bool lacks_instances; /* its custom steps have yet to be created for these shapes */
 

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+enum { LEAST_FREED_BYTES = 64 * 1024 };
+
 struct acl_buffer {
     acl_arena *arena; /* holds its memory, or is NULL if it has none */
     void *data;
@@ -12,6 +14,7 @@ struct acl_buffer {
     size_t holders;
     acl_device_memory *twin; /* as large, once the device has needed it */
     bool twin_is_valid, data_is_stale;
+    bool is_outgrown; /* so its memory goes with its last holder */
     acl_buffer *next; /* among the idle ones */
 };
 
@@ -22,12 +25,22 @@ static acl_buffer *hold(acl_buffer *buffer)
     return buffer;
 }
 
+static void empty(acl_buffers *buffers, acl_buffer *buffer)
+{
+    buffers->bytes -= buffer->capacity;
+    acl_arena_destroy(buffer->arena);
+    *buffer = (acl_buffer){.next = buffer->next};
+}
+
 static void let_go(acl_buffers *buffers, acl_buffer **held)
 {
     acl_buffer *buffer = *held;
     *held = NULL;
     if (!buffer || --buffer->holders > 0)
         return;
+    if (buffer->is_outgrown && buffer->capacity >= LEAST_FREED_BYTES)
+        empty(buffers, buffer);
+    buffer->is_outgrown = false;
     buffer->next = buffers->idle;
     buffers->idle = buffer;
 }
@@ -63,9 +76,7 @@ static acl_buffer *take(acl_buffers *buffers, uint64_t bytes, acl_growth growth)
         const uint64_t capacity = growth == ACL_GROWS_OFTEN ? ACL_MAX(bytes, 2 * buffer->capacity)
                                   : buffer->data            ? acl_with_headroom(bytes)
                                                             : bytes;
-        buffers->bytes -= buffer->capacity;
-        acl_arena_destroy(buffer->arena);
-        *buffer = (acl_buffer){.next = buffer->next};
+        empty(buffers, buffer);
         buffer->arena = acl_arena_child(buffers->arena);
         buffer->data = acl_allocate_buffer(buffer->arena, capacity);
         buffer->capacity = capacity;
@@ -152,12 +163,22 @@ void acl_slot_grow(acl_buffers *buffers, acl_slot *slot, const acl_desc *desc)
 }
 
 void acl_slot_extend(acl_buffers *buffers, acl_slot *slot, const acl_desc *desc,
-                     const acl_slot *start)
+                     const acl_slot *start, bool overwrites)
 {
-    const uint64_t bytes = (uint64_t)acl_desc_bytes(desc);
+    const uint64_t bytes = (uint64_t)acl_desc_bytes(desc),
+                   kept = (uint64_t)acl_desc_bytes(&start->desc);
     acl_buffer *buffer = start->buffer;
-    if (!buffer || buffer->twin || buffer->capacity < bytes ||
-        buffer->used != (uint64_t)acl_desc_bytes(&start->desc)) {
+    const bool is_free =
+        buffer && !buffer->twin &&
+        (buffer->holders == 1U + (slot->buffer == buffer) || (!overwrites && buffer->used == kept));
+    if (!is_free || buffer->capacity < bytes) {
+        if (is_free)
+            buffer->is_outgrown = true;
+        if (!has_room(slot, bytes)) {
+            let_go(buffers, &slot->buffer);
+            slot->data = NULL;
+            slot->buffer = take(buffers, bytes > kept ? 2 * bytes : bytes, ACL_GROWS_SELDOM);
+        }
         acl_slot_reserve(buffers, slot, desc, ACL_GROWS_OFTEN);
         return;
     }

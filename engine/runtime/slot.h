@@ -47,9 +47,10 @@ void acl_slot_reserve(acl_buffers *buffers, acl_slot *slot, const acl_desc *desc
 /* The same, but its bytes, which are on the host, stay where there is room for them. */
 void acl_slot_grow(acl_buffers *buffers, acl_slot *slot, const acl_desc *desc);
 /* As acl_slot_reserve(), for a value that begins with all the bytes of `start`. It lies over those
- * if their buffer has room, and no other value has been put after them. */
+ * if their buffer has room, and no other value has been put after them. One that `overwrites` some
+ * of them needs no other to hold them. */
 void acl_slot_extend(acl_buffers *buffers, acl_slot *slot, const acl_desc *desc,
-                     const acl_slot *start);
+                     const acl_slot *start, bool overwrites);
 /* Makes it a tensor in memory that is not its own. */
 void acl_slot_lend(acl_buffers *buffers, acl_slot *slot, const acl_desc *desc, void *data);
 

@@ -52,6 +52,8 @@ static const row rows[] = {
     {"roi_align roi_pool", "size=2", IMAGE "; T[1,4] = 0.1 0.2 1.7 1.9; i32[1] = 0"},
     {"pad", "pads=1,1", "T[2]; T[]"},
     {"compress", "", "T[2]; bool[2] = 0 1"},
+    {"glu", "", "T[2,4]"},
+    {"update_cache", "", "T[1,3,2]; T[1,1,2]; i32[1] = 1"},
     {"gather gather_elements gather_nd", "", "T[2]; i32[1] = 1"},
     {"scatter_elements", "reduction=mean", "T[2]; i32[2] = 1 1; T[2]"},
     {"scatter_nd", "reduction=mul", "T[2]; i32[2,1] = 1 1; T[2]"},

@@ -254,3 +254,34 @@ static acl_kernel prepare_table(const acl_prepare_context *context, const acl_cp
 }
 
 const acl_cpu_quantised acl_cpu_int8_table = {acl_unless_table, prepare_table};
+
+typedef struct glu_plan {
+    const acl_cpu_kernels *kernels;
+    acl_activation gate;
+    size_t units;
+} glu_plan;
+
+static void gate_rows(const acl_cpu_call *call, acl_range rows)
+{
+    const glu_plan *plan = call->state;
+    for (size_t row = rows.begin; row < rows.end; row++) {
+        const float *x = (const float *)call->data->inputs[0] + 2 * row * plan->units;
+        float *y = (float *)call->data->outputs[0] + row * plan->units;
+        acl_cpu_activate(plan->kernels, plan->gate, x, y, plan->units);
+        plan->kernels->binary(ACL_BINARY_MUL, (acl_strided){y}, (acl_strided){x + plan->units}, y,
+                              1, plan->units);
+    }
+}
+
+acl_kernel acl_cpu_glu(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
+                       const acl_node *node)
+{
+    const acl_desc *y = acl_node_output(node, 0);
+    const glu_plan plan = {kernels, *(const acl_activation *)node->params,
+                           (size_t)y->shape[y->rank - 1]};
+    return acl_cpu_loop_kernel(
+        context, "gated rows",
+        (acl_cpu_loop){gate_rows, acl_duplicate(context->arena, &plan, 1, sizeof plan),
+                       (size_t)acl_desc_span(y, 0, y->rank - 1),
+                       (ACL_HEAVY_WORK + ACL_LIGHT_WORK) * (double)plan.units});
+}

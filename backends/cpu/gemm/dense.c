@@ -44,6 +44,10 @@ acl_kernel acl_cpu_dense(const acl_prepare_context *context, const acl_cpu_kerne
 {
     const acl_gemm gemm =
         node->op->flags & ACL_OP_LAYER ? gemm_of_fully_connected(node) : gemm_of_matmul(node);
+    acl_kernel kernel;
+    if (node->op->flags & ACL_OP_LAYER && acl_node_input(node, ACL_DENSE_X)->type == ACL_F32 &&
+        acl_strips_prepare(context, kernels, node, &gemm, &kernel))
+        return kernel;
     return acl_node_lowp(node) ? acl_gemm_int8_prepare(context, kernels, node, &gemm)
                                : acl_gemm_prepare(context, kernels, node, &gemm);
 }

@@ -44,6 +44,11 @@ void acl_gemm_choose_grid(acl_gemm_grid *grid, const acl_gemm_config *config, in
     }
 }
 
+static bool reads_packed_a(const acl_gemm_plan *plan)
+{
+    return plan->stages && (plan->stages->pack_a || plan->stages->has_packed_a);
+}
+
 static void plan_panels(acl_gemm_plan *plan)
 {
     const acl_gemm *gemm = &plan->gemm;
@@ -55,7 +60,8 @@ static void plan_panels(acl_gemm_plan *plan)
     plan->group_panels = acl_pieces(gemm->columns, config->tile_columns);
     plan->panels = gemm->groups * plan->group_panels;
     plan->padded_columns = acl_pieces(gemm->columns, config->lanes) * config->lanes;
-    plan->column_bytes = config->header_bytes + packed_depth * acl_type_size(config->b_type);
+    if (plan->column_bytes == 0)
+        plan->column_bytes = config->header_bytes + packed_depth * acl_type_size(config->b_type);
     acl_cpu_reserve(&plan->matrix_bytes, gemm->groups * plan->padded_columns, plan->column_bytes);
     plan->matrices = acl_gemm_matrix(gemm, ACL_GEMM_B, acl_gemm_batch_count(gemm) - 1) + 1;
 }
@@ -148,7 +154,7 @@ void acl_gemm_plan_blocks(acl_gemm_plan *plan, const acl_target *target, bool ta
     gemm->a_stride = gemm->a_stride ? gemm->a_stride : gemm->groups * plan->depth;
     gemm->c_stride = gemm->c_stride ? gemm->c_stride : gemm->groups * gemm->columns;
     plan_tasks(plan, target->threads, tasks_pack_b);
-    if (plan->config->pack_a)
+    if (reads_packed_a(plan))
         plan_packed_blocks(plan, target);
     else
         plan_indirect_blocks(plan, target, tasks_pack_b);
@@ -293,14 +299,15 @@ static void run_depth_block(const acl_gemm_block *block, acl_gemm_args args, siz
         args.columns = after.column - at.column;
         args.b = args.next_b;
         args.next_b = packed + (row_offset(plan, next, next_row) - first.offset);
-        if (plan->stages) {
-            plan->stages->ukernel(block, &args, at.column, corner);
-        } else {
+        if (!reads_packed_a(plan)) {
             args.a_offset = a_offset + at.group * plan->gemm.weights.channels;
             args.c = acl_cpu_at(block->job->c, corner * plan->c_size);
             args.epilogue = acl_epilogue_at(plan->kernels, epilogue, corner, at.column);
-            plan->config->ukernel(&args);
         }
+        if (plan->stages)
+            plan->stages->ukernel(block, &args, at.column, corner);
+        else
+            plan->config->ukernel(&args);
         at = next;
     }
 }
@@ -316,8 +323,9 @@ void acl_gemm_run_block(const acl_gemm_block *block)
         .run_length = block->run_length,
         .c_stride = plan->gemm.c_stride,
     };
-    if (plan->config->pack_a) {
-        plan->stages->pack_a(block, block->panels.begin / plan->group_panels, &args);
+    if (reads_packed_a(plan)) {
+        if (plan->stages->pack_a)
+            plan->stages->pack_a(block, block->panels.begin / plan->group_panels, &args);
         run_depth_block(block, args, 0);
         return;
     }

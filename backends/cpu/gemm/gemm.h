@@ -95,10 +95,11 @@ typedef struct acl_gemm_stages {
     void (*pack_b)(const acl_gemm_job *job, acl_gemm_columns columns, size_t first, void *panel);
     void (*pack_a)(const acl_gemm_block *block, size_t group, acl_gemm_args *args);
     void (*ukernel)(const acl_gemm_block *block, acl_gemm_args *args, size_t column, size_t corner);
+    bool has_packed_a; /* before the tasks start */
 } acl_gemm_stages;
 
 /* Completes a plan that has its `gemm` and `kernels` and, unless it is in the kernels' own type,
- * all else up to `c_size`. */
+ * all else up to `c_size`. It may have `column_bytes`, if B is not packed as the config says. */
 void acl_gemm_plan_blocks(acl_gemm_plan *plan, const acl_target *target, bool tasks_pack_b);
 
 /* These pack the job's B: some panels of one matrix, and all of it on the threads. */
@@ -126,6 +127,9 @@ const char *acl_gemm_name(const acl_prepare_context *context, const acl_gemm_pla
 /* For floats. It packs B at once if that is a constant, and otherwise in each run. */
 acl_kernel acl_gemm_prepare(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                             const acl_node *node, const acl_gemm *gemm);
+/* The same for a dense layer of f32, unless its weights are no better off in strips. */
+bool acl_strips_prepare(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
+                        const acl_node *node, const acl_gemm *gemm, acl_kernel *kernel);
 /* The same for quantised operands. */
 acl_kernel acl_gemm_int8_prepare(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                                  const acl_node *node, const acl_gemm *gemm);

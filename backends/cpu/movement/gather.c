@@ -68,7 +68,8 @@ static void move_pieces(const acl_cpu_call *call, acl_range pieces)
 acl_kernel acl_cpu_gather(const acl_prepare_context *context, const acl_cpu_kernels *kernels,
                           const acl_node *node)
 {
-    (void)kernels;
+    if (acl_cpu_gathers_from_strips(node))
+        return acl_cpu_gather_from_strips(context, kernels, node);
     const acl_gather_params *params = node->params;
     const size_t cell_bytes = (size_t)params->inner * acl_type_size(acl_node_output(node, 0)->type);
     gather_plan *plan = ACL_NEW(context->arena, gather_plan);

@@ -8,6 +8,7 @@
 #define ACL_BACKENDS_CPU_UKERNELS_F32_H
 
 #include "backends/cpu/ukernels/activation.h"
+#include "backends/cpu/ukernels/attention.h"
 #include "backends/cpu/ukernels/binary.h"
 #include "backends/cpu/ukernels/blend.h"
 #include "backends/cpu/ukernels/convert.h"
@@ -45,6 +46,8 @@ static const acl_cpu_kernels f32_kernels = {
     .softmax_columns = softmax_columns,
     .statistics = {reduce_row, reduce_columns, rescale_row, rescale_columns, find_peaks,
                    exponentiate},
+    .score_keys = score_keys,
+    .mix_values = mix_values,
     .copy_rows = copy_rows,
     .transpose = transpose,
 };

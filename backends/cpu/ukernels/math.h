@@ -30,6 +30,19 @@ TEMPLATE vec minus_magnitude(vec x)
     return (vec)((vec_unsigned)x | SIGN_BIT);
 }
 
+TEMPLATE vec_bits lane_numbers(void)
+{
+    vec_bits numbers = {0};
+    UNROLLED (int i = 0; i < LANES; i++)
+        numbers[i] = i;
+    return numbers;
+}
+
+TEMPLATE vec from_integers(vec_bits x)
+{
+    return __builtin_convertvector(x, vec);
+}
+
 TEMPLATE vec negated(vec x)
 {
     return (vec)((vec_unsigned)x ^ SIGN_BIT);

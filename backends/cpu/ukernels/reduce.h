@@ -9,14 +9,6 @@
 /* A lane takes in REDUCE_RUN terms before it joins the total, so that a long sum loses few bits. */
 enum { REDUCE_VECTORS = 4, REDUCE_RUN = 32, REDUCE_WIDTH = REDUCE_VECTORS * LANES };
 
-TEMPLATE vec_bits lane_numbers(void)
-{
-    vec_bits numbers = {0};
-    UNROLLED (int i = 0; i < LANES; i++)
-        numbers[i] = i;
-    return numbers;
-}
-
 TEMPLATE vec reduce_combine(acl_reduction reduction, vec so_far, vec term)
 {
     if (reduction == ACL_REDUCTION_MAX)

@@ -33,6 +33,9 @@ static const char *refusal(const acl_node *node)
     const acl_desc *mask = acl_node_input(node, ACL_ATTENTION_MASK);
     if (params->keys == 0 || params->size == 0)
         return "it needs keys that are not empty";
+    if (params->aligns_ends || params->offset || params->window || params->softcap > 0 ||
+        acl_node_value(node, ACL_ATTENTION_LENGTHS))
+        return "it has no kernel for a cache";
     const bool has_bools = mask && mask->type == ACL_BOOL;
     return acl_cl_unless_floats(node, has_bools ? ACL_ATTENTION_MASK : node->inputs.count);
 }

@@ -6,6 +6,7 @@
 #include <string.h>
 
 enum { STORED_BF16 = ACL_TYPE_COUNT };
+enum { STRETCH = 32 }; /* compilers vectorise a loop of fixed length */
 
 static const acl_stored_type types[] = {
     [ACL_F32] = {"F32", "f4", 4, ACL_F32},      [ACL_F16] = {"F16", "f2", 2, ACL_F16},
@@ -69,12 +70,24 @@ static void from_bool(const unsigned char *bytes, size_t count, unsigned char *f
         flags[i] = bytes[i] != 0;
 }
 
+static void unpack_pairs(const unsigned char *restrict bytes, unsigned char sign,
+                         unsigned char *restrict to)
+{
+    for (size_t i = 0; i < STRETCH / 2; i++) {
+        to[2 * i] = (unsigned char)(((bytes[i] & 15) ^ sign) - sign);
+        to[2 * i + 1] = (unsigned char)(((bytes[i] >> 4) ^ sign) - sign);
+    }
+}
+
 /* From element `first` on. */
 static void unpack(const acl_stored_type *stored, const unsigned char *bytes, size_t first,
                    size_t count, unsigned char *to)
 {
     const unsigned bits = stored->packed_bits, sign = stored->type == ACL_I8 ? 1U << (bits - 1) : 0;
-    for (size_t i = 0; i < count; i++) {
+    const size_t paired = bits == 4 && first % 2 == 0 ? count - count % STRETCH : 0;
+    for (size_t i = 0; i < paired; i += STRETCH)
+        unpack_pairs(bytes + (first + i) / 2, (unsigned char)sign, to + i);
+    for (size_t i = paired; i < count; i++) {
         const uint64_t at = (uint64_t)(first + i) * bits;
         const unsigned field = (bytes[at / 8] >> (at % 8)) & ((1U << bits) - 1);
         to[i] = (unsigned char)((field ^ sign) - sign);
@@ -89,7 +102,6 @@ static bool needs_converting(const acl_stored_type *stored)
 static void convert(const acl_stored_type *stored, const unsigned char *bytes, size_t count,
                     void *to)
 {
-    enum { STRETCH = 16 }; /* compilers vectorise a loop of fixed length */
     if (stored == &types[STORED_BF16]) {
         size_t done = 0;
         for (; count - done >= STRETCH; done += STRETCH)
@@ -189,7 +201,7 @@ const acl_lazy_constant *acl_stored_set_lazy(acl_arena *arena, const acl_stored_
                                              const void *bytes)
 {
     stored_lazy *self = ACL_NEW(arena, stored_lazy);
-    self->lazy = (acl_lazy_constant){write_stored, stored->type};
+    self->lazy = (acl_lazy_constant){write_stored, stored->type, .bits = (int)stored->packed_bits};
     self->stored = stored;
     self->bytes = bytes;
     return &self->lazy;

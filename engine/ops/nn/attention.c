@@ -13,7 +13,7 @@
 static const acl_operand operands[] = {
     {"query", ACL_FLOAT_TYPES, 0,
      "[batch, heads, tokens, size], or [batch, tokens, heads * size]. Without a key and a value it "
-     "holds all three: [batch, tokens, 3 * heads * size]."},
+     "holds all three: [batch, tokens, (heads + 2 * kv_heads) * size]."},
     {"key", ACL_FLOAT_TYPES, ACL_OPTIONAL,
      "Laid out as the query. It may have other tokens, and fewer heads, each of which then serves "
      "several in a row."},
@@ -21,16 +21,37 @@ static const acl_operand operands[] = {
     {"mask", ACL_FLOAT_TYPES | ACL_TYPE_BIT(ACL_BOOL), ACL_OPTIONAL,
      "Numbers to add to the scores, or bools that are true where a key may be seen. It broadcasts "
      "to [batch, heads, query tokens, key tokens]."},
+    {"lengths", ACL_INDEX_TYPES, ACL_OPTIONAL | ACL_KEYED,
+     "For each item, how many of the key tokens it has. The rest are not read."},
     {0},
 };
+
+static const char *const layouts[] = {"bhsd", "bshd", "sbhd", NULL};
+const int acl_head_orders[ACL_HEAD_ORDERS][4] = {{0, 1, 2, 3}, {0, 2, 1, 3}, {2, 0, 1, 3}};
 
 static const acl_attribute attributes[] = {
     {"heads", ACL_INT, ACL_POSITIVE, NULL, "The heads of the query. It is needed at rank 3."},
     {"scale", ACL_FLOAT, 0, NULL, "The factor of the scores; by default 1 / sqrt(size)."},
-    {"causal", ACL_FLAG, 0, "false", "Whether query token i sees only key tokens 0 to i."},
+    {"causal", ACL_FLAG, 0, "false", "Whether a query token sees no key token after its place."},
     {"safe_softmax", ACL_FLAG, 0, "true",
      "Whether a query token whose keys are all masked, by false or by minus infinity, gives zeros. "
      "Otherwise it gives NaN, as softmax does."},
+    {"align", ACL_INTS_OR_CHOICE, ACL_SIZES, NULL,
+     "The places of the queries among the keys, for `causal` and `window`. With `top_left`, the "
+     "default, query i stands at key i. With `bottom_right`, which a cache needs, the last stands "
+     "at the last key. A number is the place of the first.",
+     (const char *const[]){"top_left", "bottom_right", NULL}},
+    {"window", ACL_INT, ACL_POSITIVE, NULL,
+     "A query sees only so many key tokens up to its place, counting that at its place."},
+    {"softcap", ACL_FLOAT, ACL_NOT_NEGATIVE, "0",
+     "If not 0, a score becomes softcap * tanh(score / softcap), before the mask is added."},
+    {"kv_heads", ACL_INT, ACL_POSITIVE, NULL,
+     "The heads of the key and the value, where the query holds all three. By default, `heads`."},
+    {"layout", ACL_CHOICE, 0, "bhsd",
+     "At rank 4, the order of the query's axes: batch, heads, sequence of tokens, and size (d).",
+     layouts},
+    {"kv_layout", ACL_CHOICE, 0, NULL, "The same for the key and the value. By default, `layout`.",
+     layouts},
     {0},
 };
 
@@ -44,26 +65,78 @@ static bool is_packed(const acl_node *node)
     return !acl_node_value(node, ACL_ATTENTION_KEY);
 }
 
+/* For an operand of rank 4, or the result in place of the query. */
+static const int *order_of(const acl_node *node, size_t operand)
+{
+    const bool is_own = operand != ACL_ATTENTION_QUERY && acl_node_has(node, "kv_layout");
+    return acl_head_orders[acl_node_choice(node, is_own ? "kv_layout" : "layout")];
+}
+
+/* At rank 3, `heads` share the last axis. */
+static extents extents_of(const acl_node *node, size_t operand, int64_t heads)
+{
+    const acl_desc *desc = acl_node_input(node, operand);
+    if (desc->rank == 3)
+        return (extents){desc->shape[0], heads, desc->shape[1], desc->shape[2] / heads};
+    const int *order = order_of(node, operand);
+    int64_t of[4];
+    for (int axis = 0; axis < 4; axis++)
+        of[order[axis]] = desc->shape[axis];
+    return (extents){of[0], of[1], of[2], of[3]};
+}
+
+/* Those of the query's operand, which may hold the key's and the value's too. */
+static int64_t heads_side_by_side(const acl_node *node)
+{
+    const int64_t heads = acl_node_int(node, "heads"), given = acl_node_int(node, "kv_heads");
+    return heads + (is_packed(node) ? 2 * (given ? given : heads) : 0);
+}
+
 static bool validate_heads(const acl_node *node, acl_report *report)
 {
     const acl_desc *query = acl_node_input(node, ACL_ATTENTION_QUERY);
-    int64_t heads = acl_node_int(node, "heads");
+    const int64_t heads = acl_node_int(node, "heads"), kv_heads = acl_node_int(node, "kv_heads");
+    if (kv_heads > 0 && !is_packed(node))
+        return acl_reject(report, node, "kv_heads",
+                          "`kv_heads` is for a query that holds all three; the heads of %s follow "
+                          "from its shape",
+                          acl_operand_phrase(node, ACL_ATTENTION_KEY).text);
     if (query->rank == 4) {
-        if (heads == 0 || heads == query->shape[1])
+        const int64_t own = extents_of(node, ACL_ATTENTION_QUERY, 0).heads;
+        if (heads == 0 || heads == own)
             return true;
         return acl_reject(report, node, "heads", "`heads` is %" PRId64 ", but %s has %s", heads,
                           acl_operand_phrase(node, ACL_ATTENTION_QUERY).text,
-                          acl_count_phrase(query->shape[1], "head").text);
+                          acl_count_phrase(own, "head").text);
     }
     if (heads == 0)
         return acl_reject(report, node, NULL, "'heads' is missing, and %s has no axis for them",
                           acl_operand_phrase(node, ACL_ATTENTION_QUERY).text);
-    if (query->shape[2] > 0 && query->shape[2] % (is_packed(node) ? 3 * heads : heads) == 0)
+    if (kv_heads > 0 && heads % kv_heads != 0)
+        return acl_reject(report, node, "kv_heads", "`kv_heads` must divide `heads`, %" PRId64,
+                          heads);
+    if (query->shape[2] > 0 && query->shape[2] % heads_side_by_side(node) == 0)
         return true;
-    return acl_reject(report, node, "heads", "the last axis of %s does not divide into %s%s",
+    return acl_reject(report, node, "heads", "the last axis of %s does not divide into %s%s%s",
                       acl_operand_phrase(node, ACL_ATTENTION_QUERY).text,
                       is_packed(node) ? "a query, a key and a value of " : "",
-                      acl_count_phrase(heads, "head").text);
+                      acl_count_phrase(kv_heads ? heads_side_by_side(node) : heads, "head").text,
+                      kv_heads ? " in all" : "");
+}
+
+static bool validate_options(const acl_node *node, acl_report *report)
+{
+    const acl_ints place = acl_node_ints(node, "align");
+    if (place.count > 1 || (place.count == 1 && (place.items[0] > ACL_MAX_TENSOR_BYTES ||
+                                                 place.items[0] < -ACL_MAX_TENSOR_BYTES)))
+        return acl_reject(report, node, "align",
+                          "`align` must be `top_left`, `bottom_right`, or the place of one key");
+    if (!isfinite(acl_node_real(node, acl_node_float(node, "softcap"))))
+        return acl_reject(report, node, "softcap", "`softcap` must be finite");
+    const char *key = acl_node_has(node, "kv_layout") ? "kv_layout" : "layout";
+    return acl_node_input(node, ACL_ATTENTION_QUERY)->rank == 4 || !acl_node_has(node, key) ||
+           acl_reject(report, node, key, "`%s` is for heads on an axis of their own, at rank 4",
+                      key);
 }
 
 static bool validate(const acl_node *node, acl_report *report)
@@ -78,36 +151,32 @@ static bool validate(const acl_node *node, acl_report *report)
         if (!acl_require_rank(node, i, rank, rank, report) ||
             !acl_require_same_type(node, i, ACL_ATTENTION_QUERY, report))
             return false;
-    return validate_heads(node, report);
+    return validate_options(node, report) && validate_heads(node, report);
 }
 
-/* At rank 3, `heads` share the last axis. */
-static extents extents_of(const acl_desc *desc, int64_t heads)
+static acl_head_layout layout_of(const acl_node *node, const acl_desc *desc, size_t operand,
+                                 int64_t size)
 {
-    if (desc->rank == 4)
-        return (extents){desc->shape[0], desc->shape[1], desc->shape[2], desc->shape[3]};
-    return (extents){desc->shape[0], heads, desc->shape[1], desc->shape[2] / heads};
-}
-
-static acl_head_layout layout_of(const acl_desc *desc, size_t operand, int64_t size)
-{
-    return (acl_head_layout){
-        .operand = operand,
-        .batch_stride = acl_desc_span(desc, 1, desc->rank),
-        .head_stride = desc->rank == 4 ? acl_desc_span(desc, 2, 4) : size,
-        .token_stride = desc->shape[desc->rank - 1],
-    };
+    if (desc->rank == 3)
+        return (acl_head_layout){operand, 0, acl_desc_span(desc, 1, 3), size, desc->shape[2]};
+    const int *order = order_of(node, operand);
+    int64_t strides[4];
+    for (int axis = 0; axis < 4; axis++)
+        strides[order[axis]] = acl_desc_span(desc, axis + 1, 4);
+    return (acl_head_layout){operand, 0, strides[0], strides[1], strides[2]};
 }
 
 static void place_packed(const acl_node *node, acl_attention_params *params)
 {
+    const acl_desc *all = acl_node_input(node, ACL_ATTENTION_QUERY);
+    const int64_t kv_heads = (heads_side_by_side(node) - params->heads) / 2;
     params->keys = params->queries;
-    params->size /= 3;
-    params->value_size = params->size;
+    params->value_size = params->size = all->shape[2] / heads_side_by_side(node);
+    params->sharing = params->heads / kv_heads;
     params->query = params->key = params->value =
-        layout_of(acl_node_input(node, ACL_ATTENTION_QUERY), ACL_ATTENTION_QUERY, params->size);
+        layout_of(node, all, ACL_ATTENTION_QUERY, params->size);
     params->key.start = params->heads * params->size;
-    params->value.start = 2 * params->key.start;
+    params->value.start = params->key.start + kv_heads * params->size;
 }
 
 static bool place_apart(const acl_node *node, acl_attention_params *params, acl_report *report)
@@ -117,7 +186,8 @@ static bool place_apart(const acl_node *node, acl_attention_params *params, acl_
     const acl_desc *value = acl_node_input(node, ACL_ATTENTION_VALUE);
     bool side_by_side = key->rank == 3;
 
-    const extents k = extents_of(key, side_by_side ? ACL_MAX(key->shape[2] / params->size, 1) : 1);
+    const extents k = extents_of(node, ACL_ATTENTION_KEY,
+                                 side_by_side ? ACL_MAX(key->shape[2] / params->size, 1) : 1);
     bool shares = k.heads > 0 ? params->heads % k.heads == 0 : params->heads == 0;
     if (k.batch != params->batch || k.size != params->size || !shares ||
         (side_by_side && key->shape[2] % k.heads != 0))
@@ -128,7 +198,7 @@ static bool place_apart(const acl_node *node, acl_attention_params *params, acl_
                                   acl_operand_phrase(node, ACL_ATTENTION_QUERY).text, params->size,
                                   params->heads);
 
-    const extents v = extents_of(value, k.heads);
+    const extents v = extents_of(node, ACL_ATTENTION_VALUE, k.heads);
     if (v.batch != k.batch || v.heads != k.heads || v.tokens != k.tokens ||
         (side_by_side && value->shape[2] % k.heads != 0))
         return acl_reject_operand(
@@ -140,9 +210,9 @@ static bool place_apart(const acl_node *node, acl_attention_params *params, acl_
     params->keys = k.tokens;
     params->value_size = v.size;
     params->sharing = k.heads > 0 ? params->heads / k.heads : 1;
-    params->query = layout_of(query, ACL_ATTENTION_QUERY, params->size);
-    params->key = layout_of(key, ACL_ATTENTION_KEY, k.size);
-    params->value = layout_of(value, ACL_ATTENTION_VALUE, v.size);
+    params->query = layout_of(node, query, ACL_ATTENTION_QUERY, params->size);
+    params->key = layout_of(node, key, ACL_ATTENTION_KEY, k.size);
+    params->value = layout_of(node, value, ACL_ATTENTION_VALUE, v.size);
     return true;
 }
 
@@ -171,7 +241,7 @@ static bool place_mask(const acl_node *node, acl_attention_params *params, acl_r
 static bool infer(acl_node *node, acl_report *report)
 {
     const acl_desc *query = acl_node_input(node, ACL_ATTENTION_QUERY);
-    const extents q = extents_of(query, acl_node_int(node, "heads"));
+    const extents q = extents_of(node, ACL_ATTENTION_QUERY, acl_node_int(node, "heads"));
     acl_attention_params params = {
         .batch = q.batch,
         .heads = q.heads,
@@ -179,6 +249,10 @@ static bool infer(acl_node *node, acl_report *report)
         .size = q.size,
         .sharing = 1,
         .causal = acl_node_flag(node, "causal"),
+        .aligns_ends = acl_node_says(node, "align", "bottom_right"),
+        .offset = acl_node_ints(node, "align").count ? acl_node_ints(node, "align").items[0] : 0,
+        .window = acl_node_int(node, "window"),
+        .softcap = acl_node_real(node, acl_node_float(node, "softcap")),
         .safe_softmax = acl_node_flag(node, "safe_softmax"),
     };
     if (is_packed(node))
@@ -191,9 +265,11 @@ static bool infer(acl_node *node, acl_report *report)
     acl_desc result = *query;
     result.shape[result.rank - 1] =
         acl_capped_product(result.rank == 3 ? params.heads : 1, params.value_size);
-    if (!place_mask(node, &params, report) || !acl_require_fits(node, &result, report))
+    if (!place_mask(node, &params, report) || !acl_require_fits(node, &result, report) ||
+        !acl_require_vector(node, ACL_ATTENTION_LENGTHS, q.batch, "item", ACL_ATTENTION_QUERY,
+                            report))
         return false;
-    params.result = layout_of(&result, 0, params.value_size);
+    params.result = layout_of(node, &result, ACL_ATTENTION_QUERY, params.value_size);
 
     ACL_SET_PARAMS(node, params);
     int64_t scores = acl_capped_product(params.batch * params.heads * params.queries, params.keys);
@@ -201,6 +277,15 @@ static bool infer(acl_node *node, acl_report *report)
     node->scratch_bytes = params.keys * (int64_t)sizeof(double);
     *acl_node_output(node, 0) = result;
     return true;
+}
+
+int64_t acl_attention_length(const acl_node *node, const acl_data *data, int64_t item)
+{
+    const int64_t keys = ((const acl_attention_params *)node->params)->keys;
+    const acl_desc *lengths = acl_node_input(node, ACL_ATTENTION_LENGTHS);
+    const int64_t given =
+        lengths ? acl_load_integer(lengths->type, data->inputs[ACL_ATTENTION_LENGTHS], item) : keys;
+    return ACL_MAX(ACL_MIN(given, keys), 0);
 }
 
 /* What the mask adds to a score. */
@@ -229,26 +314,29 @@ static double score_of(const acl_node *node, const acl_data *data, int64_t item,
     for (int64_t i = 0; i < params->size; i++)
         score += acl_load_operand(node, data, params->query.operand, query + i, 0) *
                  acl_load_operand(node, data, params->key.operand, key + i, 0);
+    score *= params->scale;
+    if (params->softcap > 0)
+        score = params->softcap * tanh(score / params->softcap);
 
     const acl_desc *mask = acl_node_input(node, ACL_ATTENTION_MASK);
     double added = mask_of(node, data, item, head, token, seen);
-    return added != 0 && mask->type == ACL_BOOL ? added : score * params->scale + added;
+    return added != 0 && mask->type == ACL_BOOL ? added : score + added;
 }
 
 static void attend(const acl_node *node, const acl_data *data, int64_t item, int64_t head,
                    int64_t token)
 {
     const acl_attention_params *params = node->params;
-    int64_t keys = params->causal ? ACL_MIN(token + 1, params->keys) : params->keys;
+    const acl_key_span seen = acl_keys_seen(params, acl_attention_length(node, data, item), token);
     double *weights = data->scratch;
     double largest = -INFINITY, total = 0;
-    bool gives_zeros = params->safe_softmax || keys == 0;
-    for (int64_t k = 0; k < keys; k++) {
+    bool gives_zeros = params->safe_softmax || seen.begin == seen.end;
+    for (int64_t k = seen.begin; k < seen.end; k++) {
         gives_zeros &= mask_of(node, data, item, head, token, k) == -INFINITY;
         weights[k] = score_of(node, data, item, head, token, k);
         largest = fmax(largest, weights[k]);
     }
-    for (int64_t k = 0; k < keys; k++) {
+    for (int64_t k = seen.begin; k < seen.end; k++) {
         weights[k] = exp(weights[k] - largest);
         total += weights[k];
     }
@@ -257,7 +345,7 @@ static void attend(const acl_node *node, const acl_data *data, int64_t item, int
     int64_t result = acl_head_token(&params->result, item, head, token);
     for (int64_t i = 0; i < params->value_size; i++) {
         double sum = 0;
-        for (int64_t k = 0; k < keys; k++)
+        for (int64_t k = seen.begin; k < seen.end; k++)
             sum += weights[k] * acl_load_operand(node, data, params->value.operand,
                                                  value + k * params->value.token_stride + i, 0);
         acl_store(acl_node_output(node, 0), data->outputs[0], result + i,

@@ -19,6 +19,10 @@ static const acl_attribute attributes[] = {
      "The result's last extent. It follows from weights that are given."},
     {"transposed", ACL_FLAG, 0, "false", "Whether the weights are [inputs, units]."},
     ACL_LAYER_ATTRIBUTES,
+    {"arithmetic", ACL_CHOICE, 0, "float",
+     "With `int8`, where the weights are a `dequantize` of constants, a back end may round each "
+     "block of 16 or 32 floats of x to 8 bits and multiply integers. The reference does not.",
+     (const char *const[]){"float", "int8", NULL}},
     {0},
 };
 
@@ -118,6 +122,7 @@ static bool infer(acl_node *node, acl_report *report)
         .depth_stride = strides[1 - unit_axis(node)],
         .unit_axis = unit_axis(node),
         .activation = acl_node_activation(node),
+        .may_quantise_x = acl_node_says(node, "arithmetic", "int8"),
     };
 
     acl_desc result = *x;

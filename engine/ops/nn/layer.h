@@ -71,6 +71,7 @@ typedef struct acl_fully_connected_params {
     int unit_axis; /* of the weights */
     acl_activation activation;
     const acl_lowp *lowp; /* NULL for floats */
+    bool may_quantise_x;
 } acl_fully_connected_params;
 
 #endif

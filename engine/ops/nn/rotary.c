@@ -7,10 +7,10 @@
 #include "ops/registry.h"
 
 static const acl_operand operands[] = {
-    {"x", ACL_FLOAT_TYPES, 0, "Rows, along the last axis."},
-    {"cosines", ACL_FLOAT_TYPES, 0,
+    {"x", ACL_FLOAT_TYPES, ACL_LAID_OUT, "Rows, along the last axis."},
+    {"cosines", ACL_FLOAT_TYPES, ACL_LAID_OUT,
      "One for each pair, along the last axis. The other axes broadcast to those of x."},
-    {"sines", ACL_FLOAT_TYPES, 0, "Of the same shape."},
+    {"sines", ACL_FLOAT_TYPES, ACL_LAID_OUT, "Of the same shape."},
     {0},
 };
 
@@ -18,20 +18,24 @@ static const acl_attribute attributes[] = {
     {"interleaved", ACL_FLAG, 0, "false",
      "Whether a pair is two neighbours, and not an element of the first half with one of the "
      "second."},
+    {"heads", ACL_INT, ACL_POSITIVE, "1",
+     "How many rows lie side by side along the last axis, and turn by the same angles."},
     {0},
 };
 
+/* The last axis counts the heads. */
 static acl_desc rows_of(const acl_node *node, size_t operand)
 {
     acl_desc rows = *acl_node_input(node, operand);
-    rows.rank--;
+    rows.shape[rows.rank - 1] = operand == ACL_ROTARY_X ? acl_node_int(node, "heads") : 1;
     return rows;
 }
 
 static int64_t row_length(const acl_node *node, size_t operand)
 {
     const acl_desc *desc = acl_node_input(node, operand);
-    return desc->shape[desc->rank - 1];
+    return desc->shape[desc->rank - 1] /
+           (operand == ACL_ROTARY_X ? acl_node_int(node, "heads") : 1);
 }
 
 static bool validate(const acl_node *node, acl_report *report)
@@ -45,10 +49,15 @@ static bool validate(const acl_node *node, acl_report *report)
         return acl_reject_operand(report, node, ACL_ROTARY_SINES, "%s must have the shape of %s",
                                   acl_operand_phrase(node, ACL_ROTARY_SINES).text,
                                   acl_operand_phrase(node, ACL_ROTARY_COSINES).text);
+    const acl_desc *x = acl_node_input(node, ACL_ROTARY_X);
+    if (x->shape[x->rank - 1] % acl_node_int(node, "heads") != 0)
+        return acl_reject(report, node, "heads", "the last axis of %s does not divide into %s",
+                          acl_operand_phrase(node, ACL_ROTARY_X).text,
+                          acl_count_phrase(acl_node_int(node, "heads"), "head").text);
     if (2 * row_length(node, ACL_ROTARY_COSINES) > row_length(node, ACL_ROTARY_X))
         return acl_reject_operand(
             report, node, ACL_ROTARY_COSINES,
-            "the last extent of %s counts pairs, so it may be at most half that of %s",
+            "the last extent of %s counts pairs, so it may be at most half a row of %s",
             acl_operand_phrase(node, ACL_ROTARY_COSINES).text,
             acl_operand_phrase(node, ACL_ROTARY_X).text);
     const acl_desc rows = rows_of(node, ACL_ROTARY_X), angles = rows_of(node, ACL_ROTARY_COSINES);
@@ -95,6 +104,12 @@ static void reference(const acl_node *node, const acl_data *data)
     }
 }
 
+static bool permute(acl_node *node, const int *perm, int rank)
+{
+    (void)node;
+    return perm[rank - 1] == rank - 1;
+}
+
 const acl_op acl_op_rotary_embedding = {
     .name = "rotary_embedding",
     .doc = "Turns each pair (a, b) of a row into (a cos - b sin, a sin + b cos). Elements past the "
@@ -104,4 +119,5 @@ const acl_op acl_op_rotary_embedding = {
     .validate = validate,
     .infer = infer,
     .reference = reference,
+    .permute = permute,
 };

@@ -2,8 +2,10 @@
 
 #include "backend/backend.h"
 #include "backend/fused_group.h"
+#include "backend/strips.h"
 #include "graph/check.h"
 #include "graph/setting.h"
+#include "ops/common/rules.h"
 #include "ops/common/strided.h"
 #include "ops/common/window.h"
 #include "ops/registry.h"
@@ -135,6 +137,25 @@ void acl_zip_shuffles(acl_graph *graph, const acl_map *known_to_vary, acl_report
             make_zip(&editor, concat, node);
     }
     acl_editor_close(&editor);
+}
+
+/* ---- Tied weights ---------------------------------------------------------------------------- */
+
+void acl_find_tied_weights(acl_graph *graph)
+{
+    const acl_backend **multiplied_on =
+        ACL_NEW_ARRAY(graph->arena, const acl_backend *, graph->values.count);
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        const acl_node *node = graph->nodes.items[i];
+        if (node->op == &acl_op_fully_connected && !acl_node_flag(node, "transposed"))
+            multiplied_on[acl_node_value(node, 1)->id] = node->backend;
+    }
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        const acl_node *node = graph->nodes.items[i];
+        acl_value *table = node->op == &acl_op_gather ? acl_node_value(node, 0) : NULL;
+        if (table && acl_may_be_strips(table) && acl_node_axis(node) == 0)
+            table->is_tied |= multiplied_on[table->id] == node->backend;
+    }
 }
 
 /* ---- Fused groups ---------------------------------------------------------------------------- */

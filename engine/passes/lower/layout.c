@@ -8,9 +8,11 @@
 
 #include <string.h>
 
+#include "formats/edits.h"
 #include "graph/check.h"
 #include "graph/setting.h"
 #include "ops/common/window.h"
+#include "ops/nn/attention.h"
 #include "ops/registry.h"
 #include "ops/tensor/transpose.h"
 #include "passes/rewrite/editor.h"
@@ -33,6 +35,7 @@ typedef struct holding {
     order order;
     variant **variants;       /* shared by all that are held in the same value */
     const acl_node *deferred; /* the last written transpose that has not moved any data yet */
+    bool grows;               /* it is a state, whose order is worth keeping at any size */
 } holding;
 
 typedef struct layout {
@@ -184,7 +187,8 @@ static order best_order(layout *self, const acl_node *node, int rank)
             continue;
         order held = holding_of(self, value)->order;
         int64_t count = acl_desc_count(&value->desc);
-        if (count == 0 && value->shape_varies) /* as a cache is, before it outgrows the rest */
+        /* A cache is empty before it outgrows the rest. */
+        if ((count == 0 && value->shape_varies) || holding_of(self, value)->grows)
             count = ACL_MAX_TENSOR_BYTES;
         lead += same_order(held, as_written) ? -count : count;
         if (!same_order(held, as_written) && count > largest) {
@@ -193,6 +197,20 @@ static order best_order(layout *self, const acl_node *node, int rank)
         }
     }
     return lead >= 0 ? candidate : as_written;
+}
+
+/* Gives a node that now works in another order new results, which are held in that. */
+static void hold_results(layout *self, acl_node *node, order chosen)
+{
+    for (size_t i = 0; i < node->outputs.count; i++) {
+        const acl_value *written = node->outputs.items[i];
+        acl_value *result =
+            acl_graph_add_value(self->graph, ACL_RESULT, written->name, node->where);
+        result->producer = node;
+        node->outputs.items[i] = result;
+        hold(self, written, result, chosen);
+    }
+    acl_node_check(node, self->report);
 }
 
 static void lay_out_node(layout *self, acl_node *node)
@@ -214,16 +232,43 @@ static void lay_out_node(layout *self, acl_node *node)
         return;
     if (node->follows)
         node->perm = acl_duplicate(node->arena, chosen.axes, ACL_MAX_RANK, sizeof(int));
+    hold_results(self, node, chosen);
+}
 
-    for (size_t i = 0; i < node->outputs.count; i++) {
-        const acl_value *written = node->outputs.items[i];
-        acl_value *result =
-            acl_graph_add_value(self->graph, ACL_RESULT, written->name, node->where);
-        result->producer = node;
-        node->outputs.items[i] = result;
-        hold(self, written, result, chosen);
+/* The choice of attention's `layout` in which an operand is held, or else the written one. */
+static int head_order_of(layout *self, acl_value *value, order *found)
+{
+    *found = holding_of(self, value)->order;
+    for (int choice = 0; choice < ACL_HEAD_ORDERS; choice++)
+        if (memcmp(found->axes, acl_head_orders[choice], sizeof acl_head_orders[choice]) == 0)
+            return choice;
+    *found = as_written;
+    return ACL_BHSD;
+}
+
+/* Attention reads its query in one order, and its key and value in another. Returns false, having
+ * done nothing, for any other node. */
+static bool lay_out_attention(layout *self, acl_node *node)
+{
+    if (node->op != &acl_op_attention || acl_node_output(node, 0)->rank != 4 ||
+        !node->backend->channels_last || acl_node_has(node, "layout") ||
+        acl_node_has(node, "kv_layout"))
+        return false;
+    order query, key;
+    acl_node_set_choice(node, "layout",
+                        head_order_of(self, acl_node_value(node, ACL_ATTENTION_QUERY), &query));
+    acl_node_set_choice(node, "kv_layout",
+                        head_order_of(self, acl_node_value(node, ACL_ATTENTION_KEY), &key));
+    for (size_t i = 0; i < node->inputs.count; i++) {
+        acl_value **operand = &node->inputs.items[i].value;
+        const order wanted = i == ACL_ATTENTION_QUERY   ? query
+                             : i <= ACL_ATTENTION_VALUE ? key
+                                                        : as_written;
+        *operand = *operand ? fetch(self, *operand, wanted, node) : NULL;
     }
-    acl_node_check(node, self->report);
+    acl_graph_append(self->graph, node);
+    hold_results(self, node, query);
+    return true;
 }
 
 /* A reduction that drops axes keeps them while it works in the order that its operand is held in.
@@ -293,26 +338,101 @@ static void defer_transpose(layout *self, const acl_node *node)
     self->holdings[node->outputs.items[0]->id] = held;
 }
 
-void acl_lay_out(acl_graph *graph, const acl_selection *selection, bool dry,
-                 acl_value_map value_map, acl_report *report)
+/* ---- States that grow ------------------------------------------------------------------------ */
+
+/* Such a state is stored with that axis first, so that it grows at its end. Every variant of a
+ * program must agree on that, so the source graph alone decides. */
+static order stored_order(const acl_graph *source, const acl_state *state)
+{
+    const acl_declaration *declared = state->value->declared;
+    const acl_node *node = state->next->producer;
+    while (node && node->op == &acl_op_identity)
+        node = acl_node_value(node, 0)->producer;
+    order stored = as_written;
+    if (!node || (node->op != &acl_op_concat && node->op != &acl_op_update_cache) ||
+        state->initial || declared->desc.quant.count > 1 || declared->scales)
+        return stored;
+    int axis = declared->desc.rank - 2;
+    while (axis > 0 &&
+           (!declared->extent_names[axis] || acl_inputs_name(source, declared->extent_names[axis])))
+        axis--;
+    for (int i = 0; i <= axis; i++)
+        stored.axes[i] = i > 0 ? i - 1 : axis;
+    return stored;
+}
+
+/* What a mover serves where no node does: it has the value's name and place. */
+static const acl_node *state_server(const layout *self, const acl_value *value)
+{
+    return acl_node_create(self->graph, &acl_op_identity, value->name, value->where);
+}
+
+/* The same bytes, in the shape that a checked value has in some order. */
+static acl_value *viewed_as(layout *self, acl_value *value, const acl_value *model, order axes,
+                            const acl_node *served)
+{
+    const size_t rank = (size_t)model->desc.rank;
+    acl_extent_rule rule = {"shape", model->id, rank, .last_factor = 1};
+    for (size_t i = 0; i < rank; i++)
+        rule.axes[i] = 1U << axes.axes[i];
+    const acl_desc shaped = acl_desc_transposed(&model->desc, axes.axes);
+    acl_value *viewed =
+        view(self, &acl_op_reshape, "shape", (acl_ints){shaped.shape, rank}, value, served);
+    viewed->producer->extent_rule = acl_duplicate(self->graph->arena, &rule, 1, sizeof rule);
+    viewed->shape_varies = true;
+    return viewed;
+}
+
+/* The states are the graph's last inputs, and what they take next its last outputs. */
+static void open_states(layout *self, const acl_graph *source)
+{
+    const acl_graph *graph = self->graph;
+    for (size_t i = 0; i < source->states.count; i++) {
+        const size_t back = source->states.count - i;
+        const order stored = stored_order(source, &source->states.items[i]);
+        acl_value *state = graph->inputs.items[graph->inputs.count - back].value;
+        if (same_order(stored, as_written))
+            continue;
+        const acl_node *served = state_server(self, state);
+        hold(self, state, viewed_as(self, state, state, stored, served), stored);
+        holding_of(self, state)->grows = true;
+    }
+}
+
+static void close_outputs(layout *self, const acl_graph *source)
+{
+    acl_graph *graph = self->graph;
+    const size_t first_state = graph->outputs.count - source->states.count;
+    for (size_t i = 0; i < graph->outputs.count; i++) {
+        acl_value **shown = &graph->outputs.items[i].value, *written = *shown;
+        const order stored = i < first_state
+                                 ? as_written
+                                 : stored_order(source, &source->states.items[i - first_state]);
+        const acl_node *served =
+            written->producer ? written->producer : state_server(self, written);
+        *shown = fetch(self, written, stored, served);
+        if (!same_order(stored, as_written))
+            *shown = viewed_as(self, *shown, written, as_written, served);
+    }
+}
+
+void acl_lay_out(acl_graph *graph, const acl_graph *source, const acl_selection *selection,
+                 bool dry, acl_value_map value_map, acl_report *report)
 {
     layout self = {graph, selection, dry, report,
                    ACL_NEW_ARRAY(graph->arena, holding, graph->values.count)};
     acl_node_list written = graph->nodes;
     graph->nodes = (acl_node_list){0};
+    open_states(&self, source);
     for (size_t i = 0; i < written.count; i++) {
         pool_where_it_lies(&self, &written.items[i]);
         acl_node *node = written.items[i];
         if (node->op == &acl_op_transpose && !node->pin && node->backend->channels_last)
             defer_transpose(&self, node);
-        else if (!lay_out_reduction(&self, node))
+        else if (!lay_out_reduction(&self, node) && !lay_out_attention(&self, node))
             lay_out_node(&self, node);
     }
-    for (size_t i = 0; i < graph->outputs.count; i++) {
-        acl_value **shown = &graph->outputs.items[i].value;
-        if ((*shown)->producer)
-            *shown = fetch(&self, *shown, as_written, (*shown)->producer);
-    }
+    close_outputs(&self, source);
     for (size_t id = 0; id < value_map.count; id++) {
         const holding *held = holding_of(&self, graph->values.items[id]);
         value_map.of[id].value = held->value;

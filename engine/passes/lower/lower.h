@@ -57,9 +57,9 @@ typedef struct acl_value_map {
 
 /* Makes tensors channels-last inside the tuned back ends, with transposes only where they cannot
  * cancel. The nodes must have their back ends. The graph's inputs and outputs keep their layouts.
- * `dry` is as for an editor. */
-void acl_lay_out(acl_graph *graph, const acl_selection *selection, bool dry,
-                 acl_value_map value_map, acl_report *report);
+ * So do the states of `source`, unless they grow. `dry` is as for an editor. */
+void acl_lay_out(acl_graph *graph, const acl_graph *source, const acl_selection *selection,
+                 bool dry, acl_value_map value_map, acl_report *report);
 
 /* ---- precision.c ----------------------------------------------------------------------------- */
 
@@ -86,6 +86,9 @@ void acl_fuse_after_layout(acl_graph *graph, bool dry, acl_report *report);
 
 /* Makes one `zip` of a concat of two, its channel shuffle, and the split or slices of that. */
 void acl_zip_shuffles(acl_graph *graph, const acl_map *known_to_vary, acl_report *report);
+
+/* Finds the tables that a dense layer multiplies too, so that they are packed once. */
+void acl_find_tied_weights(acl_graph *graph);
 
 /* Makes the fused groups that back ends ask for, once layouts and types are settled; see
  * backend/fused_group.h. */

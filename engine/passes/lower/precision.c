@@ -296,13 +296,22 @@ static bool reads_f16(const narrowing *self, const acl_node *node)
     return false;
 }
 
+/* Those are narrower than f16 already. */
+static bool reads_blocks(const acl_node *node)
+{
+    for (size_t i = 0; i < node->inputs.count; i++)
+        if (acl_node_value(node, i) && acl_blocks_of(acl_node_value(node, i)))
+            return true;
+    return false;
+}
+
 /* On the cpu the GEMMs gain by f16. What lies between them, like a view anywhere, takes what
  * is there. */
 static bool wants_f16(const narrowing *self, const acl_node *node)
 {
     if (!node->backend)
         return reads_f16(self, node);
-    if (node->op == &acl_op_cast || is_quantised(node))
+    if (node->op == &acl_op_cast || is_quantised(node) || reads_blocks(node))
         return false;
     const bool asked = self->asked && !must_be_exact(self->is_exact, node);
     if (node->backend->on_device)

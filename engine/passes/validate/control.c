@@ -7,6 +7,7 @@
 #include "graph/check.h"
 #include "graph/custom.h"
 #include "ops/control/loop.h"
+#include "ops/nn/attention.h"
 #include "ops/registry.h"
 #include "passes/lazy_constant.h"
 #include "passes/validate/checker.h"
@@ -282,6 +283,40 @@ static void check_first_value(const acl_checker *checker, const acl_state *state
         acl_constant_data(checker->graph->arena, state->initial);
 }
 
+/* Whether it is a state that has been added to, and then perhaps moved. */
+static bool is_cache(const acl_graph *graph, const acl_value *value)
+{
+    enum { MOST_MOVES = 16 };
+    bool has_grown = false;
+    for (int i = 0; value && value->producer && i < MOST_MOVES; i++) {
+        const acl_op *op = value->producer->op;
+        const bool adds = op == &acl_op_concat || op == &acl_op_update_cache;
+        if (!op || (!adds && !(op->flags & (ACL_OP_VIEW | ACL_OP_SELECTS))))
+            return false;
+        has_grown |= adds;
+        value = acl_node_value(value->producer, 0);
+    }
+    for (size_t i = 0; has_grown && i < graph->states.count; i++)
+        if (graph->states.items[i].value == value)
+            return true;
+    return false;
+}
+
+/* By default one query over a cache would see only its first key. A cache starts empty, so this
+ * cannot wait for the lengths to differ. */
+static void check_alignment(const acl_checker *checker, const acl_node *node)
+{
+    const acl_attention_params *params = node->params;
+    if (node->op != &acl_op_attention || !params || (!params->causal && !params->window) ||
+        acl_node_has(node, "align"))
+        return;
+    if (params->queries != params->keys ||
+        is_cache(checker->graph, acl_node_value(node, ACL_ATTENTION_KEY)))
+        acl_reject(checker->report, node, params->causal ? "causal" : "window",
+                   "the keys may outnumber the queries in a graph with state, so say where the "
+                   "queries stand: `align: bottom_right` after a cache, or `align: top_left`");
+}
+
 void acl_check_states(acl_checker *checker)
 {
     for (size_t i = 0; i < checker->source->states.count; i++) {
@@ -301,4 +336,7 @@ void acl_check_states(acl_checker *checker)
             acl_check_next_state(checker->source, i, &state.value->desc, &state.next->desc,
                                  checker->report);
     }
+    const bool may_have_cache = checker->source->states.count > 0 && !checker->validation->given;
+    for (size_t i = 0; may_have_cache && i < checker->graph->nodes.count; i++)
+        check_alignment(checker, checker->graph->nodes.items[i]);
 }

@@ -139,6 +139,25 @@ static block **take_output_blocks(planner *self, const acl_graph *graph)
     return blocks;
 }
 
+/* A run makes what a state takes next in that state's own memory, so its block goes with the
+ * inputs'. An output that shows it too needs a real place. */
+static void set_states_apart(planner *self, const acl_graph *graph, size_t states)
+{
+    const size_t first = graph->outputs.count - states;
+    for (size_t i = first; i < graph->outputs.count; i++) {
+        const acl_value *value = graph->outputs.items[i].value, *root = root_of(self, value);
+        allocation *own = &self->roots[root->id];
+        bool is_apart = root->kind == ACL_RESULT && !root->varies && !own->is_live &&
+                        acl_desc_bytes(&root->desc) == acl_desc_bytes(&value->desc);
+        for (size_t k = 0; k < first; k++)
+            is_apart &= root_of(self, graph->outputs.items[k].value) != root;
+        if (!is_apart)
+            continue;
+        *own = (allocation){take(self, &self->host, root), own->readers, true};
+        self->host.inputs++;
+    }
+}
+
 /* What is computed once after a reshape has its bytes before any step, and keeps them. */
 static void keep(planner *self, const acl_value *value)
 {
@@ -195,7 +214,8 @@ static int64_t place_blocks(acl_arena *arena, const space *side, acl_gap *gaps)
     return backwards < forwards ? backwards : play(arena, side, false, gaps);
 }
 
-acl_memory acl_plan_memory(acl_arena *arena, const acl_graph *graph, const size_t *uses)
+acl_memory acl_plan_memory(acl_arena *arena, const acl_graph *graph, const size_t *uses,
+                           size_t states)
 {
     planner self = {
         .arena = arena,
@@ -213,6 +233,7 @@ acl_memory acl_plan_memory(acl_arena *arena, const acl_graph *graph, const size_
         self.roots[input->id].block = take(&self, space_of(&self, input), input);
         space_of(&self, input)->inputs++;
     }
+    set_states_apart(&self, graph, states);
     self.memory.input_bytes = self.host.live_bytes;
     keep_what_runs_read(&self, graph);
     for (size_t i = 0; i < graph->nodes.count; i++)

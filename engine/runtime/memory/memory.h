@@ -18,7 +18,7 @@ typedef struct acl_place {
 
 typedef struct acl_memory {
     int64_t host_bytes, device_bytes;
-    int64_t input_bytes; /* the start of the host's arena, which the inputs take */
+    int64_t input_bytes; /* the start of the host's arena, which the inputs and states take */
     acl_place *places;   /* by the value's id */
     /* Each output has bytes of its own. Where its value is an input, a constant or another output,
      * that is not the value's place, and a run ends by copying it. */
@@ -27,8 +27,10 @@ typedef struct acl_memory {
 } acl_memory;
 
 /* Inputs are never reused, so they keep their contents from run to run; nor is a value that follows
- * from shapes, if each run reads it. `uses` are the graph's, from acl_count_uses(). */
-acl_memory acl_plan_memory(acl_arena *arena, const acl_graph *graph, const size_t *uses);
+ * from shapes, if each run reads it. `uses` are the graph's, from acl_count_uses(). Its last
+ * outputs are what so many states take next. */
+acl_memory acl_plan_memory(acl_arena *arena, const acl_graph *graph, const size_t *uses,
+                           size_t states);
 
 /* The place of a step's scratch, which may reach past the host's arena. Small ones all follow the
  * arena, and so find each other's cache lines. A large one lies where no value is live. */

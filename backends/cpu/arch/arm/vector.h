@@ -137,6 +137,16 @@ static inline vec vec_if_less(vec a, vec b, vec yes, vec no)
     return vbslq_f32(vcltq_f32(a, b), yes, no);
 }
 
+static inline vec vec_add_pairs(vec a, vec b)
+{
+#ifdef __aarch64__
+    return vpaddq_f32(a, b);
+#else
+    const float32x4x2_t parted = vuzpq_f32(a, b);
+    return parted.val[0] + parted.val[1];
+#endif
+}
+
 static inline void vec_transpose(vec rows[LANES])
 {
     float32x4x2_t ac = vzipq_f32(rows[0], rows[2]);

@@ -136,6 +136,12 @@ static inline vec vec_permute(vec v, vec_bits from)
     return (vec){v[from[0]], v[from[1]], v[from[2]], v[from[3]]};
 }
 
+/* The sums of neighbours: first those of a, and then those of b. */
+static inline vec vec_add_pairs(vec a, vec b)
+{
+    return (vec){a[0], a[2], b[0], b[2]} + (vec){a[1], a[3], b[1], b[3]};
+}
+
 static inline void vec_transpose(vec rows[LANES])
 {
     vec a = rows[0], b = rows[1], c = rows[2], d = rows[3];

@@ -181,6 +181,11 @@ static inline vec vec_permute(vec v, vec_bits from)
     return _mm256_permutevar8x32_ps(v, (__m256i)from);
 }
 
+static inline vec vec_add_pairs(vec a, vec b)
+{
+    return (vec)_mm256_permute4x64_pd((__m256d)_mm256_hadd_ps(a, b), 0xd8);
+}
+
 /* Transposes the 4 by 4 blocks, and then swaps the two that are off the diagonal. */
 static inline void vec_transpose(vec rows[LANES])
 {
@@ -266,6 +271,13 @@ static inline vec vec_scale(vec x, vec n)
 static inline vec vec_permute(vec v, vec_bits from)
 {
     return _mm512_permutexvar_ps((__m512i)from, v);
+}
+
+static inline vec vec_add_pairs(vec a, vec b)
+{
+    const vec_bits even = {0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30};
+    return _mm512_permutex2var_ps(a, (__m512i)even, b) +
+           _mm512_permutex2var_ps(a, (__m512i)(even + 1), b);
 }
 
 /* Interleaving the upper rows with the lower ones, four times over, is a transposition. */

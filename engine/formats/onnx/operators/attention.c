@@ -136,7 +136,8 @@ void acl_onnx_attention(acl_onnx_call *call)
     if (is_fused)
         acl_onnx_compute(
             call,
-            "y = attention(q, k, v, mask, heads: q_num_heads, scale: scale, causal: is_causal)");
+            "y = attention(q, k, v, mask, heads: q_num_heads, scale: scale, causal: is_causal,"
+            "              align: 'top_left')");
     else
         attend_in_steps(call, is_capped, shown_stage);
     acl_onnx_result(

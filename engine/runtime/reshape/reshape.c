@@ -5,8 +5,7 @@
  *   3. the lowered graph is inferred again, and held against the checked one
  *   4. memory is planned again, and each step is prepared again on the weights that it has packed
  *
- * Networks repeat their layers. So a node first looks among the few like it, its twins, for one
- * that has had the same operands in this reshape, and takes that one's results. */
+ * Only what a change reaches is done again; see worklist.h. */
 
 #include <string.h>
 
@@ -15,20 +14,13 @@
 #include "graph/domain.h"
 #include "graph/setting.h"
 #include "runtime/program.h"
-
-enum { MOST_TWINS = 4 };
-
-/* The nodes of one kind that have been inferred in this reshape. */
-typedef struct twins {
-    const acl_node *model; /* in the program */
-    size_t count;
-    const acl_node *nodes[MOST_TWINS];
-} twins;
+#include "runtime/reshape/twins.h"
+#include "runtime/reshape/worklist.h"
 
 typedef struct task {
     acl_node *node;
     const acl_node *compiled; /* the same in the program */
-    twins *twins;             /* NULL if it can have none */
+    acl_twins *twins;         /* NULL if it can have none */
     bool is_guarded;          /* something about it or its results must stay as it was compiled */
 } task;
 
@@ -44,12 +36,37 @@ struct acl_reshaper {
     const acl_program *program;
     acl_graph checked, graph;
     tasks checked_tasks, lowered_tasks;
-    ACL_LIST(twins *) all_twins;
+    acl_twins_list all_twins;
     bool *is_condition;                 /* by the id of a checked value */
     ACL_LIST(acl_value *) given_values; /* of the lowered graph: inputs, and the shape program's */
     ACL_LIST(counterpart) counterparts;
     const acl_kernel **kernels; /* by the id of a node: the program's, or NULL to choose anew */
+
+    /* Its tasks are the checked ones, the given values, the lowered ones and the counterparts. */
+    acl_worklist *work;
+    size_t first_given, first_lowered, first_counterpart, task_count;
+    size_t *step_tasks;   /* by the id of a node */
+    acl_arena *lasting;   /* what a whole pass makes */
+    acl_kernel *prepared; /* by the id of a node; its algorithm is NULL if it has none */
 };
+
+/* What tasks read: the named extents, and then these. */
+enum { EXTENTS };
+
+static size_t checked_source(const acl_value *value)
+{
+    return 1 + value->id;
+}
+
+static size_t lowered_source(const acl_reshaper *self, const acl_value *value)
+{
+    return 1 + self->checked.values.count + value->id;
+}
+
+static size_t settings_source(const acl_reshaper *self, const acl_node *checked)
+{
+    return 1 + self->checked.values.count + self->graph.values.count + checked->id;
+}
 
 /* ---- Copying the graphs ---------------------------------------------------------------------- */
 
@@ -124,131 +141,7 @@ static void copy_graph(acl_arena *arena, acl_graph *copy, const acl_graph *check
     }
 }
 
-/* ---- Twins ----------------------------------------------------------------------------------- */
-
-static bool is_evaluated(const acl_node *node)
-{
-    return node->outputs.items[0]->is_evaluated;
-}
-
-static bool has_new_settings(const acl_node *node)
-{
-    return node->written || node->extent_rule;
-}
-
-static bool same_data(const acl_value *a, const acl_value *b)
-{
-    return a->data == b->data ||
-           (a->data && b->data && memcmp(a->data, b->data, (size_t)acl_desc_bytes(&a->desc)) == 0);
-}
-
-static bool same_extents(const acl_desc *a, const acl_desc *b)
-{
-    bool same = true;
-    for (int axis = 0; axis < a->rank; axis++)
-        same &= a->shape[axis] == b->shape[axis];
-    return same;
-}
-
-static bool same_settings(const acl_node *a, const acl_node *b)
-{
-    for (size_t i = 0; a->op->attributes && a->op->attributes[i].name; i++)
-        if (!acl_same_setting(&a->settings[i], &b->settings[i]))
-            return false;
-    return true;
-}
-
-/* For two nodes of one kind: whether they give the same results now. */
-static bool have_same_operands(const acl_node *a, const acl_node *b)
-{
-    const bool reads = is_evaluated(a) && acl_operands_read(a) > 0;
-    for (size_t i = 0; i < a->inputs.count; i++) {
-        const acl_value *own = a->inputs.items[i].value, *other = b->inputs.items[i].value;
-        if (own != other &&
-            (!same_extents(&own->desc, &other->desc) || (reads && !same_data(own, other))))
-            return false;
-    }
-    return !has_new_settings(a) || same_settings(a, b);
-}
-
-/* Whether two nodes differ at most in what a reshape changes. */
-static bool are_of_one_kind(const acl_node *a, const acl_node *b)
-{
-    bool same = a->op == b->op && a->backend == b->backend && a->inputs.count == b->inputs.count &&
-                a->outputs.count == b->outputs.count && is_evaluated(a) == is_evaluated(b) &&
-                has_new_settings(a) == has_new_settings(b) &&
-                a->implied_count == b->implied_count && same_settings(a, b);
-    for (size_t i = 0; same && i < a->inputs.count; i++) {
-        const acl_value *own = acl_node_value(a, i), *other = acl_node_value(b, i);
-        same = !own || !other
-                   ? own == other
-                   : acl_value_is_constant(own) == acl_value_is_constant(other) &&
-                         own->desc.type == other->desc.type && own->desc.rank == other->desc.rank;
-    }
-    return same;
-}
-
-/* 0 for a node whose inference depends on more than is compared. */
-static uint64_t hash_kind(const acl_node *node)
-{
-    uint64_t hash = acl_hash_settings(ACL_HASH_WORDS(0, (uintptr_t)node->op), node);
-    for (size_t i = 0; i < node->inputs.count; i++) {
-        const acl_value *operand = acl_node_value(node, i);
-        const bool is_read = is_evaluated(node) && i < acl_operands_read(node);
-        if (!operand)
-            continue;
-        if (operand->desc.quant.count > 0 ||
-            (is_read && (!operand->data || acl_desc_count(&operand->desc) > ACL_MAX_RANK)))
-            return 0;
-        hash =
-            acl_hash_words(hash, (const uint64_t *)operand->desc.shape, (size_t)operand->desc.rank);
-        if (is_read)
-            hash = acl_hash(hash, operand->data, (size_t)acl_desc_bytes(&operand->desc));
-    }
-    return node->out ? 0 : hash;
-}
-
-typedef struct kinds {
-    size_t capacity; /* a power of two, and more than there are nodes */
-    uint64_t *hashes;
-    twins **twins;
-} kinds;
-
-static twins *twins_of(acl_reshaper *self, const kinds *table, const acl_node *compiled)
-{
-    const uint64_t hash = hash_kind(compiled);
-    if (hash == 0)
-        return NULL;
-    size_t at = hash % table->capacity;
-    for (; table->twins[at]; at = (at + 1) % table->capacity)
-        if (table->hashes[at] == hash && are_of_one_kind(table->twins[at]->model, compiled))
-            return table->twins[at];
-    table->hashes[at] = hash;
-    table->twins[at] = acl_duplicate(self->graph.arena, &(twins){compiled}, 1, sizeof(twins));
-    ACL_PUSH(self->graph.arena, self->all_twins, table->twins[at]);
-    return table->twins[at];
-}
-
-static bool copy_a_twin(const task *job)
-{
-    acl_node *node = job->node;
-    for (size_t i = 0; job->twins && i < job->twins->count; i++) {
-        const acl_node *twin = job->twins->nodes[i];
-        if (!have_same_operands(node, twin))
-            continue;
-        node->params = twin->params;
-        node->domain = twin->domain;
-        node->multiply_adds = twin->multiply_adds;
-        node->scratch_bytes = twin->scratch_bytes;
-        for (size_t k = 0; k < node->outputs.count; k++) {
-            acl_value *result = node->outputs.items[k];
-            result->desc = twin->outputs.items[k]->desc;
-            result->data = result->is_evaluated ? twin->outputs.items[k]->data : result->data;
-        }
-        return true;
-    }
-    return false;
-}
+/* ---- Listing the work ------------------------------------------------------------------------ */
 
 /* Infers a node that has no twin, and makes it one. Its results must keep their ranks. */
 static bool infer(acl_arena *arena, const task *job)
@@ -260,12 +153,10 @@ static bool infer(acl_arena *arena, const task *job)
     for (size_t i = 0; i < node->outputs.count; i++)
         if (acl_node_output(node, i)->rank != acl_node_output(job->compiled, i)->rank)
             return false;
-    if (job->twins && job->twins->count < MOST_TWINS)
+    if (job->twins && job->twins->count < ACL_MOST_TWINS)
         job->twins->nodes[job->twins->count++] = node;
     return true;
 }
-
-/* ---- Listing the work ------------------------------------------------------------------------ */
 
 static bool names_result_extents(const acl_node *node)
 {
@@ -274,13 +165,13 @@ static bool names_result_extents(const acl_node *node)
 
 static bool may_change(const acl_node *node)
 {
-    bool may = node->written || names_result_extents(node) || is_evaluated(node);
+    bool may = node->written || names_result_extents(node) || acl_node_is_evaluated(node);
     for (size_t i = 0; i < node->inputs.count; i++)
         may |= acl_node_value(node, i) && acl_node_value(node, i)->shape_varies;
     return may;
 }
 
-static void list_checked_tasks(acl_reshaper *self, const kinds *table)
+static void list_checked_tasks(acl_reshaper *self, const acl_kinds *table)
 {
     acl_arena *arena = self->graph.arena;
     const acl_graph *compiled = self->program->plan->checked;
@@ -291,8 +182,8 @@ static void list_checked_tasks(acl_reshaper *self, const kinds *table)
         const acl_node *node = compiled->nodes.items[i];
         if (!may_change(node))
             continue;
-        task job = {self->checked.nodes.items[i], node, twins_of(self, table, node),
-                    node->sizes_are_assumed};
+        task job = {self->checked.nodes.items[i], node,
+                    acl_twins_of(arena, table, node, &self->all_twins), node->sizes_are_assumed};
         for (size_t k = 0; k < node->outputs.count; k++)
             job.is_guarded |= node->outputs.items[k]->is_assumed ||
                               self->is_condition[node->outputs.items[k]->id];
@@ -300,7 +191,7 @@ static void list_checked_tasks(acl_reshaper *self, const kinds *table)
     }
 }
 
-static void list_lowered_task(acl_reshaper *self, const kinds *table, const acl_node *node,
+static void list_lowered_task(acl_reshaper *self, const acl_kinds *table, const acl_node *node,
                               const acl_node *compiled)
 {
     const acl_fused_group *group = node->params, *compiled_group = compiled->params;
@@ -308,7 +199,9 @@ static void list_lowered_task(acl_reshaper *self, const kinds *table, const acl_
     for (size_t i = 0; is_group && i < group->count; i++)
         list_lowered_task(self, table, group->members[i], compiled_group->members[i]);
     /* A GEMM that was empty has packed nothing, and no rule has seen it. */
-    const task job = {(acl_node *)node, compiled, is_group ? NULL : twins_of(self, table, compiled),
+    const task job = {(acl_node *)node, compiled,
+                      is_group ? NULL
+                               : acl_twins_of(self->graph.arena, table, compiled, &self->all_twins),
                       compiled->op->flags & ACL_OP_GEMM && acl_node_is_empty(compiled)};
     ACL_PUSH(self->graph.arena, self->lowered_tasks, job);
 }
@@ -320,7 +213,9 @@ static void list_counterparts(acl_reshaper *self)
     for (size_t id = 0; id < plan->value_map.count; id++) {
         const acl_mapped_value *mapped = &plan->value_map.of[id];
         acl_value *lowered = own_value(&self->graph, mapped->value);
-        if (self->graph.values.items[id]->kind == ACL_INPUT)
+        const acl_value *own = self->graph.values.items[id];
+        if (own->kind == ACL_INPUT &&
+            (plan->uses[id] > 0 || !plan->checked->values.items[id]->producer))
             ACL_PUSH(arena, self->given_values, self->graph.values.items[id]);
         if (lowered->kind == ACL_RESULT && plan->uses[lowered->id] > 0)
             ACL_PUSH(arena, self->counterparts,
@@ -340,6 +235,68 @@ static void list_kernels(acl_reshaper *self)
     }
 }
 
+static void depend_as_checked(const acl_reshaper *self, size_t index, const acl_node *node)
+{
+    for (size_t i = 0; i < node->inputs.count; i++)
+        if (acl_node_value(node, i) && !acl_value_is_constant(acl_node_value(node, i)))
+            acl_worklist_depend(self->work, index, checked_source(acl_node_value(node, i)));
+    for (size_t i = 0; node->written && node->op->attributes[i].name; i++)
+        if (node->settings[i].varies)
+            acl_worklist_depend(
+                self->work, index,
+                node->written->settings[i].from
+                    ? checked_source(self->checked.values.items[node->settings[i].from_id])
+                    : EXTENTS);
+    if (names_result_extents(node))
+        acl_worklist_depend(self->work, index, EXTENTS);
+}
+
+/* A group reads all that its members do. */
+static void depend_as_lowered(const acl_reshaper *self, size_t index, const acl_node *node)
+{
+    const acl_fused_group *group = node->params;
+    for (size_t i = 0; node->op == &acl_op_fused_group && i < group->count; i++)
+        depend_as_lowered(self, index, group->members[i]);
+    for (size_t i = 0; i < node->inputs.count; i++)
+        if (acl_node_value(node, i) && !acl_value_is_constant(acl_node_value(node, i)))
+            acl_worklist_depend(self->work, index, lowered_source(self, acl_node_value(node, i)));
+    if (node->follows)
+        acl_worklist_depend(self->work, index, settings_source(self, node->follows));
+    if (node->extent_rule)
+        acl_worklist_depend(self->work, index,
+                            checked_source(self->checked.values.items[node->extent_rule->value]));
+}
+
+static void list_dependences(acl_reshaper *self)
+{
+    acl_arena *arena = self->graph.arena;
+    self->first_given = self->checked_tasks.count;
+    self->first_lowered = self->first_given + self->given_values.count;
+    self->first_counterpart = self->first_lowered + self->lowered_tasks.count;
+    self->task_count = self->first_counterpart + self->counterparts.count;
+    self->work = acl_worklist_create(arena, self->task_count,
+                                     1 + self->checked.values.count + self->graph.values.count +
+                                         self->checked.nodes.count);
+    self->step_tasks = ACL_NEW_ARRAY(arena, size_t, self->graph.nodes.count);
+    for (size_t i = 0; i < self->checked_tasks.count; i++)
+        depend_as_checked(self, i, self->checked_tasks.items[i].node);
+    for (size_t i = 0; i < self->given_values.count; i++)
+        acl_worklist_depend(self->work, self->first_given + i,
+                            checked_source(self->given_values.items[i]));
+    for (size_t i = 0; i < self->lowered_tasks.count; i++) {
+        const acl_node *node = self->lowered_tasks.items[i].node;
+        depend_as_lowered(self, self->first_lowered + i, node);
+        if (node->id < self->graph.nodes.count && self->graph.nodes.items[node->id] == node)
+            self->step_tasks[node->id] = self->first_lowered + i;
+    }
+    for (size_t i = 0; i < self->counterparts.count; i++) {
+        const counterpart *pair = &self->counterparts.items[i];
+        acl_worklist_depend(self->work, self->first_counterpart + i, checked_source(pair->checked));
+        acl_worklist_depend(self->work, self->first_counterpart + i,
+                            lowered_source(self, pair->lowered));
+    }
+}
+
 acl_reshaper *acl_reshaper_create(acl_arena *arena, const acl_program *program)
 {
     const acl_plan *plan = program->plan;
@@ -349,21 +306,29 @@ acl_reshaper *acl_reshaper_create(acl_arena *arena, const acl_program *program)
     copy_graph(arena, &self->graph, &self->checked, plan->graph);
 
     acl_arena *brief = acl_arena_child(arena);
-    const size_t most = plan->checked->nodes.count + plan->graph->nodes.count * ACL_MOST_MEMBERS;
-    kinds table = {2 * most + 1};
-    table.hashes = ACL_NEW_ARRAY(brief, uint64_t, table.capacity);
-    table.twins = ACL_NEW_ARRAY(brief, twins *, table.capacity);
+    acl_kinds table = acl_kinds_create(brief, plan->checked->nodes.count);
     list_checked_tasks(self, &table);
-    memset((void *)table.twins, 0, table.capacity * sizeof(twins *));
+    table = acl_kinds_create(brief, plan->graph->nodes.count * ACL_MOST_MEMBERS);
     for (size_t i = 0; i < plan->graph->nodes.count; i++)
         list_lowered_task(self, &table, self->graph.nodes.items[i], plan->graph->nodes.items[i]);
     acl_arena_destroy(brief);
     list_counterparts(self);
     list_kernels(self);
+    list_dependences(self);
+    self->lasting = acl_arena_child(arena);
+    self->prepared = ACL_NEW_ARRAY(arena, acl_kernel, plan->graph->nodes.count);
     return self;
 }
 
 /* ---- The checked graph ----------------------------------------------------------------------- */
+
+/* One that is evaluated again counts as changed. */
+static void note_checked(const acl_reshaper *self, const acl_value *value, bool is_dirty)
+{
+    acl_worklist_note_shape(self->work, checked_source(value), &value->desc);
+    if (is_dirty && value->is_evaluated)
+        acl_worklist_touch(self->work, checked_source(value));
+}
 
 static bool take_inputs(acl_arena *arena, const acl_reshaper *self, const acl_given_value *given)
 {
@@ -371,16 +336,17 @@ static bool take_inputs(acl_arena *arena, const acl_reshaper *self, const acl_gi
         acl_value *input = acl_graph_entry(&self->checked, i);
         const acl_desc *desc = given[i].desc;
         if (desc->rank != input->desc.rank || !acl_same_encoding(desc, &input->desc) ||
-            (!input->shape_varies && !same_extents(desc, &input->desc)))
+            (!input->shape_varies && !acl_same_extents(desc, &input->desc)))
             return false;
         memcpy(input->desc.shape, desc->shape, sizeof desc->shape);
+        note_checked(self, input, true);
         if (input->is_evaluated)
             input->data =
                 self->program->searches && given[i].data
                     ? given[i].data
                     : acl_duplicate(arena, given[i].data, (size_t)acl_desc_bytes(desc), 1);
         if (self->is_condition[input->id] &&
-            !same_data(input, acl_graph_entry(self->program->plan->checked, i)))
+            !acl_same_data(input, acl_graph_entry(self->program->plan->checked, i)))
             return false;
     }
     return true;
@@ -445,12 +411,12 @@ static bool ask_guards(const acl_reshaper *self, const task *job, const acl_resh
 {
     for (size_t i = 0; i < job->node->outputs.count; i++) {
         const acl_value *now = job->node->outputs.items[i], *then = job->compiled->outputs.items[i];
-        const bool has_changed = now->is_evaluated && (!same_extents(&now->desc, &then->desc) ||
-                                                       (then->data && !same_data(now, then)));
+        const bool has_changed = now->is_evaluated && (!acl_same_extents(&now->desc, &then->desc) ||
+                                                       (then->data && !acl_same_data(now, then)));
         if (has_changed && self->is_condition[now->id])
             return false;
-        if ((has_changed && now->is_assumed) ||
-            (i == 0 && job->node->sizes_are_assumed && !same_settings(job->node, job->compiled))) {
+        if ((has_changed && now->is_assumed) || (i == 0 && job->node->sizes_are_assumed &&
+                                                 !acl_same_settings(job->node, job->compiled))) {
             reshaping->learn(reshaping->context, now->name);
             *holds = false;
         }
@@ -464,19 +430,26 @@ static bool reshape_checked(acl_arena *arena, const acl_reshaper *self,
     bool holds = take_inputs(arena, self, reshaping->given);
     if (!holds)
         return false;
-    for (size_t i = 0; i < self->checked_tasks.count; i++) {
+    acl_worklist_touch(self->work, EXTENTS);
+    for (size_t i = 0;
+         (i = acl_worklist_next(self->work, i, self->first_given)) < self->first_given; i++) {
         const task *job = &self->checked_tasks.items[i];
         if (job->node->written && !renew_settings(arena, self, job, reshaping->extents))
             return false;
-        if (!copy_a_twin(job)) {
+        if (!acl_copy_a_twin(job->twins, job->node)) {
             if (names_result_extents(job->compiled))
                 renew_out(arena, job, reshaping->extents);
             if (!infer(arena, job) || !implies_the_same(job->node) ||
-                (is_evaluated(job->node) && !evaluate(arena, job->node)))
+                (acl_node_is_evaluated(job->node) && !evaluate(arena, job->node)))
                 return false;
         }
         if (job->is_guarded && !ask_guards(self, job, reshaping, &holds))
             return false;
+        const bool is_dirty = acl_worklist_is_dirty(self->work, i);
+        for (size_t k = 0; k < job->node->outputs.count; k++)
+            note_checked(self, job->node->outputs.items[k], is_dirty);
+        if (is_dirty && job->node->written)
+            acl_worklist_touch(self->work, settings_source(self, job->node));
     }
     for (size_t i = 0; holds && i < self->graph.guards.count; i++)
         holds =
@@ -538,7 +511,7 @@ static bool reshape_lowered_node(acl_arena *arena, const acl_reshaper *self, con
         return false;
     if (node->extent_rule)
         apply_extent_rule(arena, &self->checked, node);
-    if (!copy_a_twin(job) && (!infer(arena, job) || is_refused(node, target)))
+    if (!acl_copy_a_twin(job->twins, job->node) && (!infer(arena, job) || is_refused(node, target)))
         return false;
     node->arena = arena;
     if (job->is_guarded && !acl_node_is_empty(node))
@@ -547,47 +520,90 @@ static bool reshape_lowered_node(acl_arena *arena, const acl_reshaper *self, con
     return !has_constant_domain || acl_node_is_empty(node) || acl_require_domain(node, NULL);
 }
 
+static bool agree(const counterpart *pair)
+{
+    bool do_agree = true;
+    for (int axis = 0; axis < pair->lowered->desc.rank; axis++)
+        do_agree &= pair->lowered->desc.shape[axis] == pair->checked->desc.shape[pair->axes[axis]];
+    return do_agree;
+}
+
+static bool do_lowered_task(acl_arena *arena, const acl_reshaper *self, size_t index)
+{
+    if (index >= self->first_counterpart)
+        return agree(&self->counterparts.items[index - self->first_counterpart]);
+    if (index < self->first_lowered) {
+        acl_value *value = self->given_values.items[index - self->first_given];
+        value->desc = self->checked.values.items[value->id]->desc;
+        acl_worklist_note_shape(self->work, lowered_source(self, value), &value->desc);
+        return true;
+    }
+    const task *job = &self->lowered_tasks.items[index - self->first_lowered];
+    if (!reshape_lowered_node(arena, self, job))
+        return false;
+    for (size_t i = 0; i < job->node->outputs.count; i++)
+        acl_worklist_note_shape(self->work, lowered_source(self, job->node->outputs.items[i]),
+                                acl_node_output(job->node, i));
+    return true;
+}
+
 static bool reshape_lowered(acl_arena *arena, const acl_reshaper *self)
 {
-    for (size_t i = 0; i < self->given_values.count; i++) {
-        acl_value *value = self->given_values.items[i];
-        value->desc = self->checked.values.items[value->id]->desc;
-    }
-    for (size_t i = 0; i < self->lowered_tasks.count; i++)
-        if (!reshape_lowered_node(arena, self, &self->lowered_tasks.items[i]))
+    for (size_t i = self->first_given;
+         (i = acl_worklist_next(self->work, i, self->task_count)) < self->task_count; i++)
+        if (!do_lowered_task(arena, self, i))
             return false;
-    bool agree = true;
-    for (size_t i = 0; i < self->counterparts.count; i++) {
-        const counterpart *pair = &self->counterparts.items[i];
-        for (int axis = 0; axis < pair->lowered->desc.rank; axis++)
-            agree &= pair->lowered->desc.shape[axis] == pair->checked->desc.shape[pair->axes[axis]];
+    return true;
+}
+
+/* ---- The steps ------------------------------------------------------------------------------- */
+
+/* Aliasing may make a step of a node that nothing else has changed, or space its result's rows. */
+static bool prepare_steps(acl_arena *arena, const acl_reshaper *self, bool is_whole,
+                          const acl_reshaping *reshaping, const acl_plan *plan,
+                          acl_kernels *kernels)
+{
+    acl_packing packing = {0};
+    acl_prepare_context context = {arena, &plan->target,     reshaping->pool,
+                                   NULL,  reshaping->device, &packing};
+    *kernels = (acl_kernels){self->prepared};
+    if (is_whole)
+        memset(self->prepared, 0, self->graph.nodes.count * sizeof(acl_kernel));
+    for (size_t i = 0; i < plan->steps.count; i++) {
+        const acl_node *step = plan->steps.items[i];
+        const size_t index = self->step_tasks[step->id];
+        if ((!is_whole && !kernels->of[step->id].algorithm) ||
+            plan->memory.places[step->outputs.items[0]->id].row_stride > 0)
+            acl_worklist_make_stale(self->work, index);
+        if (!is_whole && !acl_worklist_is_stale(self->work, index)) {
+            acl_count_scratch(&plan->memory, step, kernels);
+            continue;
+        }
+        packing.entries = self->program->entries[step->id];
+        context.compiled = self->kernels[step->id];
+        kernels->of[step->id] = (acl_kernel){0};
+        if ((step->backend->on_device && !context.device) ||
+            !acl_prepare_step(&context, &plan->memory, step, kernels) || packing.has_missed)
+            return false;
     }
-    return agree;
+    return true;
 }
 
 bool acl_reshape(acl_arena *arena, acl_reshaper *reshaper, const acl_reshaping *reshaping,
                  acl_plan *plan, acl_kernels *kernels)
 {
-    const acl_program *program = reshaper->program;
+    const bool is_whole = acl_worklist_begin(reshaper->work);
+    if (is_whole)
+        acl_arena_reset(reshaper->lasting);
+    acl_arena *results = is_whole ? reshaper->lasting : arena;
     for (size_t i = 0; i < reshaper->all_twins.count; i++)
         reshaper->all_twins.items[i]->count = 0;
     plan->checked = &reshaper->checked;
     plan->graph = &reshaper->graph;
-    if (!reshape_checked(arena, reshaper, reshaping) || !reshape_lowered(arena, reshaper) ||
-        !acl_plan_steps(arena, plan, NULL))
+    if (!reshape_checked(results, reshaper, reshaping) || !reshape_lowered(results, reshaper) ||
+        !acl_plan_steps(arena, plan, NULL) ||
+        !prepare_steps(results, reshaper, is_whole, reshaping, plan, kernels))
         return false;
-
-    acl_packing packing = {0};
-    acl_prepare_context context = {arena, &plan->target,     reshaping->pool,
-                                   NULL,  reshaping->device, &packing};
-    *kernels = (acl_kernels){ACL_NEW_ARRAY(arena, acl_kernel, plan->graph->nodes.count)};
-    for (size_t i = 0; i < plan->steps.count; i++) {
-        const acl_node *step = plan->steps.items[i];
-        packing.entries = program->entries[step->id];
-        context.compiled = reshaper->kernels[step->id];
-        if ((step->backend->on_device && !context.device) ||
-            !acl_prepare_step(&context, &plan->memory, step, kernels) || packing.has_missed)
-            return false;
-    }
+    acl_worklist_end(reshaper->work);
     return true;
 }
