@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/element.h"
+#include "formats/tensors/stored.h"
 #include "ops/quant/lowp.h"
 #include "tests/cpu/harness.h"
 
@@ -84,6 +85,74 @@ static void add_spikes(const acl_desc *desc, void *data, acl_random *random)
     }
 }
 
+/* As the type that `word` names holds it. */
+static float narrowed(const char *word, float x)
+{
+    uint32_t bits;
+    memcpy(&bits, &x, sizeof bits);
+    bits &= strstr(word, "bf16") ? 0xffff0000 : UINT32_MAX;
+    memcpy(&x, &bits, sizeof x);
+    return strstr(word, "f16") && !strstr(word, "bf16") ? acl_half_to_float(acl_float_to_half(x))
+                                                        : x;
+}
+
+/* Each 32 of a row are whole steps of a power of two, and each 16 of those reach 127 steps. */
+static void fill_with_steps(const acl_desc *desc, float *x, acl_random *random)
+{
+    int power = 0;
+    for (int64_t i = 0; i < acl_desc_count(desc); i++) {
+        const int64_t k = i % desc->shape[desc->rank - 1],
+                      steps = acl_random_int(random, -127, 127);
+        power = k % 32 ? power : (int)acl_random_int(random, -10, -7);
+        x[i] = ldexpf(k % 16 ? (float)steps : steps < 0 ? -127.0F : 127.0F, power);
+    }
+}
+
+static const acl_lazy_constant *lazy_at(acl_arena *arena, acl_type type, const void *data, int bits)
+{
+    acl_lazy_constant *lazy =
+        (acl_lazy_constant *)acl_stored_set_lazy(arena, acl_stored_type_at(type), data);
+    lazy->bits = bits < 8 ? bits : 0;
+    return lazy;
+}
+
+/* Gives a matrix blocks, and the floats that those stand for. */
+static void make_blocks(acl_arena *arena, acl_value *value, const char *word, acl_random *random)
+{
+    char *rest;
+    const int bits = (int)strtol(word + 1, &rest, 10);
+    const int64_t block = strtol(rest + 1, &rest, 10), axis = strtol(rest + 1, &rest, 10);
+    const int64_t lowest = *word == 'i' ? -(1 << (bits - 1)) : 0,
+                  highest = lowest + (1 << bits) - 1;
+    const acl_type type = *word == 'i' ? ACL_I8 : ACL_U8;
+    const size_t count = (size_t)acl_desc_count(&value->desc);
+    const bool has_zeros = strstr(rest, "zeros");
+    acl_weight_blocks *blocks = ACL_NEW(arena, acl_weight_blocks);
+    *blocks = (acl_weight_blocks){{value->desc.shape[0], value->desc.shape[1]}, {1, 1}};
+    blocks->block[axis] = ACL_MIN(block, blocks->shape[axis]);
+    char *codes = acl_allocate(arena, count, 1), *zeros = acl_allocate(arena, count, 1);
+    float *scales = ACL_NEW_ARRAY(arena, float, count),
+          *floats = ACL_NEW_ARRAY(arena, float, count);
+    for (int64_t i = 0; i < (int64_t)count; i++) {
+        scales[i] = narrowed(rest, ldexpf(acl_random_float(random, -1, 1), -bits));
+        acl_store_integer(type, codes, i, acl_random_int(random, lowest, highest));
+        acl_store_integer(type, zeros, i, has_zeros ? acl_random_int(random, lowest, highest) : 0);
+    }
+    const int64_t columns = blocks->shape[1], across = acl_divide_up(columns, blocks->block[1]);
+    for (int64_t i = 0; i < (int64_t)count; i++) {
+        const int64_t at = i / columns / blocks->block[0] * across + i % columns / blocks->block[1];
+        floats[i] = (float)(acl_load_integer(type, codes, i) - acl_load_integer(type, zeros, at)) *
+                    scales[at];
+    }
+    blocks->codes = lazy_at(arena, type, codes, bits);
+    blocks->scales = lazy_at(arena, ACL_F32, scales, 32);
+    blocks->zero_points = has_zeros ? lazy_at(arena, type, zeros, bits) : NULL;
+    acl_lazy_constant *lazy = (acl_lazy_constant *)lazy_at(arena, ACL_F32, floats, 32);
+    lazy->blocks = blocks;
+    value->lazy = lazy;
+    value->data = floats;
+}
+
 static const void *random_data(acl_arena *arena, const acl_desc *desc, const char *word,
                                acl_random *random)
 {
@@ -106,6 +175,17 @@ static const void *random_data(acl_arena *arena, const acl_desc *desc, const cha
         fill_within(desc, data, strtoll(within + strlen("within"), NULL, 10), random);
         if (strstr(word, "spiked:"))
             add_spikes(desc, data, random);
+        return data;
+    }
+    if (strstr(word, "steps:")) {
+        fill_with_steps(desc, data, random);
+        return data;
+    }
+    if (strncmp(word, "counts", strlen("counts")) == 0) {
+        for (int64_t i = 0; i < acl_desc_count(desc); i++)
+            acl_store_integer(
+                desc->type, data, i,
+                acl_random_int(random, 0, strtoll(word + strlen("counts"), NULL, 10)));
         return data;
     }
     if (strstr(word, "index:")) {
@@ -131,6 +211,8 @@ static const void *random_data(acl_arena *arena, const acl_desc *desc, const cha
                               : acl_random_float(random, lowest, 1));
     for (int64_t i = 0; desc->type == ACL_F64 && !is_halves && i < acl_desc_count(desc); i++)
         ((double *)data)[i] *= 1 + 0x1p-24 * acl_random_float(random, -1, 1); /* fills its bits */
+    for (int64_t i = strstr(word, "as-") ? acl_desc_count(desc) : 0; i-- > 0;)
+        ((float *)data)[i] = narrowed(word, ((float *)data)[i]);
     const char *no_data = strstr(word, "nodata=");
     if (no_data && bytes > 0)
         add_no_data(desc, data, strtod(no_data + strlen("nodata="), NULL), random);
@@ -194,6 +276,10 @@ static void add_operand(test_node *test, const char *word, acl_random *random)
         test_node_constant(test, desc, data);
     else
         test_node_input(test, desc, data);
+    acl_value *value = acl_node_value(test->node, test->node->inputs.count - 1);
+    value->is_tied = strstr(word, "tied:");
+    if (strstr(word, "blocks="))
+        make_blocks(test->arena, value, strstr(word, "blocks=") + strlen("blocks="), random);
 }
 
 test_node *case_build(acl_arena *arena, const char *text, acl_random *random)

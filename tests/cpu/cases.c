@@ -409,7 +409,6 @@ const case_family case_families[] = {
 };
 
 const case_family *const family_lists[] = {
-    movement_families,    case_families,       spatial_families,
-    elementwise_families, statistics_families, lowp_families,
-    int8_families,        outlier_families,    NULL,
+    movement_families, case_families, spatial_families, elementwise_families, statistics_families,
+    lowp_families,     int8_families, outlier_families, transformer_families, NULL,
 };

@@ -7,10 +7,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "backend/strips.h"
 #include "backends/cpu/cpu.h"
 #include "backends/cpu/dispatch.h"
 #include "base/element.h"
-#include "ops/quant/lowp.h"
+#include "ops/nn/layer.h"
+#include "ops/registry.h"
 #include "tests/cpu/harness.h"
 #include "tests/support/share.h"
 
@@ -122,7 +124,9 @@ static bool repeats(const acl_node *node, acl_isa isa, acl_isa lower)
         return false;
     const acl_cpu_kernels these = acl_cpu_kernels_for(acl_isa_mask(isa), ACL_F32);
     const acl_cpu_kernels those = acl_cpu_kernels_for(acl_isa_mask(lower), ACL_F32);
-    return these.f32 == those.f32;
+    const bool has_strips = node->op == &acl_op_fully_connected &&
+                            acl_may_be_strips(acl_node_value(node, ACL_DENSE_WEIGHT));
+    return these.f32 == those.f32 && (!has_strips || these.blocks == those.blocks);
 }
 
 /* Arm cores without half arithmetic must refuse an f16 result; there, that is what is checked. */

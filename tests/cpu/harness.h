@@ -17,7 +17,14 @@
  * scale of its own, from half to twice SCALE; a zero point of `?` is random. Integers are random
  * over their whole range, and a number fills them as they are stored. `extreme:` mixes the two ends
  * of the range, and `withinN:` gives those from -N to N about the zero point, to which `spiked:`
- * adds a few near the ends. */
+ * adds a few near the ends. `countsN:` gives those from 0 to N.
+ *
+ *     fully_connected | steps:f32[3,64] const:blocks=u4/32/1/f16-scales/zeros:f32[80,64]
+ *
+ * `blocks=` makes weights of such codes, in blocks of that size along that axis, with scales that
+ * the type holds, and perhaps zero points. `as-bf16:` and `as-f16:` give floats that those hold,
+ * and `tied:` a table that is multiplied too. `steps:` gives rows that 8 bits hold in each block.
+ */
 
 #ifndef TESTS_CPU_HARNESS_H
 #define TESTS_CPU_HARNESS_H
@@ -48,6 +55,7 @@ extern const case_family spatial_families[];
 extern const case_family elementwise_families[];
 extern const case_family statistics_families[];
 extern const case_family outlier_families[];
+extern const case_family transformer_families[];
 extern const case_family *const family_lists[];
 extern const case_family f16_families[]; /* only for instruction sets with f16 arithmetic */
 extern const char *const bench_cases[];

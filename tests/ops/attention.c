@@ -72,3 +72,81 @@ Test(op_attention, rotary_embedding_turns_halves_or_neighbours)
     refuses("rotary_embedding", "", "f32[2,4]; f32[3,2]; f32[3,2]", "must broadcast");
     refuses("rotary_embedding", "", "f32[4]; f32[2]; f32[1]", "must have the shape");
 }
+
+/* Equal scores, so a query gives the mean of the values that it sees. */
+#define ONE_QUERY "f32[1,1,1,1] = 0; " CACHE
+#define TWO_QUERIES "f32[1,1,2,1] = 0 0; " CACHE
+#define CACHE "f32[1,1,4,1] = 0 0 0 0; f32[1,1,4,1] = 1 3 8 20"
+
+Test(op_attention, queries_stand_among_the_keys_as_they_are_aligned)
+{
+    gives("attention", "causal=true", TWO_QUERIES, "f32[1,1,2,1] = 1 2");
+    gives("attention", "causal=true align=top_left", TWO_QUERIES, "f32[1,1,2,1] = 1 2");
+    gives("attention", "causal=true align=bottom_right", TWO_QUERIES, "f32[1,1,2,1] = 4 8");
+    gives("attention", "causal=true align=1", TWO_QUERIES, "f32[1,1,2,1] = 2 4");
+    gives("attention", "causal=true align=-1 safe_softmax=false", TWO_QUERIES, "f32[1,1,2,1] = 0 1");
+    refuses("attention", "align=1,2", TWO_QUERIES, "or the place of one key");
+}
+
+Test(op_attention, a_window_and_lengths_limit_the_keys)
+{
+    gives("attention", "causal=true align=bottom_right window=2", TWO_QUERIES,
+          "f32[1,1,2,1] = 5.5 14");
+    gives("attention", "align=2 window=1", TWO_QUERIES, "f32[1,1,2,1] = 14 20");
+    gives("attention", "", ONE_QUERY "; ~; i32[1] = 3", "f32[1,1,1,1] = 4");
+    gives("attention", "", ONE_QUERY "; ~; i64[1] = 9", "f32[1,1,1,1] = 8");
+    gives("attention", "causal=true align=bottom_right", TWO_QUERIES "; ~; i32[1] = 2",
+          "f32[1,1,2,1] = 1 2");
+    refuses("attention", "", ONE_QUERY "; ~; i32[2]", "item");
+}
+
+Test(op_attention, scores_are_capped_before_the_mask_is_added)
+{
+    gives("attention", "softcap=" LOG_3,
+          "f32[1,1,1,1] = 1; f32[1,1,2,1] = 0 99; f32[1,1,2,1] = 4 8", "f32[1,1,1,1] = 7");
+    gives("attention", "softcap=" LOG_3,
+          "f32[1,1,1,1] = 1; f32[1,1,2,1] = 0 99; f32[1,1,2,1] = 4 8; f32[2] = 0 " LOG_3,
+          "f32[1,1,1,1] = 7.6");
+}
+
+Test(op_attention, axes_may_come_in_other_orders_and_packed_heads_may_be_shared)
+{
+    gives("attention", "layout=bshd kv_layout=sbhd",
+          "f32[1,1,2,1] = 0 0; f32[2,1,2,1] = 0 0 0 0; f32[2,1,2,1] = 1 10 3 30", "f32[1,1,2,1] = 2 20");
+    gives("attention", "heads=2 kv_heads=1", "f32[1,2,4] = 1 0 0 4  0 1 " LOG_3 " 8",
+          "f32[1,2,2] = 7 6 6 7");
+    refuses("attention", "heads=3 kv_heads=2", "f32[1,2,7]", "must divide `heads`");
+    refuses("attention", "kv_heads=1", ONE_QUERY, "is for a query that holds all three");
+    refuses("attention", "heads=1 layout=bshd", "f32[1,2,3]", "at rank 4");
+}
+
+Test(op_attention, rotary_heads_side_by_side_share_their_angles)
+{
+    gives("rotary_embedding", "heads=2", "f32[1,4] = 1 2 3 4; f32[1] = 0; f32[1] = 1",
+          "f32[1,4] = -2 1 -4 3");
+    refuses("rotary_embedding", "heads=3", "f32[4]; f32[1]; f32[1]",
+            "does not divide into 3 heads");
+}
+
+Test(op_attention, a_gated_unit_has_its_gates_first)
+{
+    gives("glu", "gate=relu", "f32[2,4] = 1 -1 5 7  2 3 4 5", "f32[2,2] = 5 0 8 15");
+    gives("glu", "", "f32[2] = " LOG_3 " 4", "f32[1] = 3.2958369");
+    refuses("glu", "", "f32[3]", "as many gates as values");
+}
+
+#define TWO_ITEMS "i32[2,3,1] = 1 2 3 4 5 6; i32[2,2,1] = 7 8 9 10; "
+
+Test(op_attention, a_cache_takes_each_items_tokens_at_its_own_position)
+{
+    gives("update_cache", "", TWO_ITEMS "i64[2] = 1 0",
+          "i32[2,3,1] = 1 7 8 9 10 6; i32[2,2,1] = 2 3 4 5");
+    gives("update_cache", "circular=true", TWO_ITEMS "i64[2] = 2 -3", "i32[2,3,1] = 8 2 7 9 10 6");
+    gives("update_cache", "length=5", TWO_ITEMS "i32[2] = 3 2",
+          "i32[2,5,1] = 1 2 3 7 8  4 5 9 10 0");
+    gives("update_cache", "axis=0 batch_axis=1", "u8[2,2] = 1 2 3 4; u8[1,2] = 8 9; i32[2] = 1 0",
+          "u8[2,2] = 1 9 8 4");
+    refuses("update_cache", "", "u8[1,1,2]; u8[1,2,2]; i32[1]", "the cache has room for 1");
+    refuses("update_cache", "", "u8[1,2,2]; u8[1,1,3]; i32[1]", "but for axis 1");
+    refuses("update_cache", "", "u8[2,2]; u8[1,2]; i32[2]", "not that of the tokens");
+}

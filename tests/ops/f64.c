@@ -71,7 +71,7 @@ static const row rows[] = {
 static const char not_linear[] =
     "transpose_1xw floor ceil round sign equal not_equal less less_equal greater greater_equal "
     "arg_max arg_min "
-    "non_zero cast bitcast range random_normal random_uniform shape size ";
+    "non_zero cast bitcast range mel_filters random_normal random_uniform shape size ";
 
 /* Returns the node, evaluated so many steps along the line. */
 static const acl_value *run(const char *op, const row *test_row, const char *type, int steps)

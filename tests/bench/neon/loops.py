@@ -6,6 +6,7 @@ Neoverse model that has its instruction. The other figures are for information.
 """
 
 import argparse
+import math
 import re
 import subprocess
 import sys
@@ -26,8 +27,11 @@ class Kernel(NamedTuple):
     work: str  # a pattern of the instructions that bound it; its loop is the one with the most
     is_gated: bool = False
     models: list[str] = MODELS
+    lacks: str = "$^"  # a pattern that no instruction of its loop matches
+    has: str = ""  # and one that some instruction does
 
 
+LONG = "(smlal2?|smull2?|fmla) "
 F16_GEMM = Kernel("f16 GEMM", "fp16", "^gemm_(strips|ukernel)", r"fmla .*\.h\[", is_gated=True)
 KERNELS = [
     Kernel("f32 GEMM", "neon", "^gemm_(strips|ukernel)", r"fmla .*\.s\[", is_gated=True),
@@ -37,6 +41,12 @@ KERNELS = [
         "int8 GEMM, smmla", "i8mm", "gemm_int8", "smmla ", is_gated=True, models=["neoverse-v1"]
     ),
     Kernel("int8 GEMM, smlal", "neon", "gemm_int8", "smlal2? ", is_gated=True),
+    # Each block's sum takes two more multiplications, by its scales.
+    Kernel("blocks GEMM, sdot", "dotprod_strips", "blocks_tile", "(sdot|fmla) ", is_gated=True),
+    Kernel("blocks GEMM, smmla", "i8mm_strips", "blocks_tile", "(smmla|fmla) ", True, MODELS[1:2]),
+    Kernel("4-bit blocks GEMM, smlal", "neon_strips", "blocks_tile", LONG, True, lacks="saddlp"),
+    Kernel("8-bit blocks GEMM, smlal", "neon_strips", "blocks_tile", LONG, True, has="saddlp"),
+    Kernel("blocks GEMV, sdot", "dotprod_strips", "gemv_blocks", "(sdot|fmla|fmul) "),
     Kernel("f32 depthwise 3x3", "neon", "slide_3_by_1", "fmla "),
     Kernel("f32 depthwise 3x3, stride 2", "neon", "slide_3_by_2", "fmla "),
     Kernel("f32 Winograd F(4,3), input", "neon", "winograd_inputs_6", "f(mla|mls|mul|add|sub) "),
@@ -61,7 +71,10 @@ def hot_loop(build: Path, kernel: Kernel) -> tuple[Function, range] | None:
     for name, function in functions(objects[0]):
         if re.search(kernel.function, name):
             for loop in straight_loops(function):
-                work = matching(kernel.work, texts(function, loop))
+                code = texts(function, loop)
+                if matching(kernel.lacks, code) or not matching(kernel.has, code):
+                    continue
+                work = matching(kernel.work, code)
                 sums = {text.split()[1] for text in work if kernel.is_gated}
                 merit = len(sums), len(work), len(loop)
                 if merit > best:
@@ -85,8 +98,8 @@ def cycles(code: list[str], model: str) -> float:
 def bound(work: list[str], model: str) -> float:
     """The same instructions, on 28 sums in turn and with factors that never change."""
     free = []
-    for index, text in enumerate((work * 28)[:28]):
-        free.append(re.sub(r"v\d+", f"v{4 + index}", re.sub(r"v\d+", "v0", text), count=1))
+    for index, text in enumerate(work * (28 // math.gcd(len(work), 28))):
+        free.append(re.sub(r"v\d+", f"v{4 + index % 28}", re.sub(r"v\d+", "v0", text), count=1))
     return cycles(free, model) * len(work) / len(free)
 
 

@@ -65,10 +65,14 @@ TEMPLATE void add_step(int bits, size_t step, block_sums sums, const int8_t *a, 
         const vec scales = load_header(b, half ? PANEL_HIGH_SCALES : PANEL_SCALES, v);
         const float *biases = (const float *)b +
                               (half ? PANEL_HIGH_BIASES : PANEL_BIASES) * BLOCK_COLUMNS + v * LANES;
-        UNROLLED (int pair = 0; pair < 2; pair++)
+        /* Loads are about as scarce as arithmetic, so every fourth square copies its bias. */
+        const vec bias = load_afresh(biases);
+        UNROLLED (int pair = 0; pair < 2; pair++) {
+            const vec scaled = vec_fma_in_order(
+                parts[pair], scales, pair && square % 4 > 0 ? load_afresh(biases) : bias);
             sums[2 * pair + half][v] =
-                vec_fma_in_order(vec_fma_in_order(parts[pair], scales, load_afresh(biases)),
-                                 a_scales[pair], sums[2 * pair + half][v]);
+                vec_fma_in_order(scaled, a_scales[pair], sums[2 * pair + half][v]);
+        }
     }
 }
 

@@ -34,18 +34,17 @@ TEMPLATE vec load_afresh(const float *from)
 
 typedef vec_bits dots;
 
-TEMPLATE dots begin_dots(int bits, vec_bits start)
+TEMPLATE dots begin_dots(vec_bits start)
 {
-    (void)bits;
     return start;
 }
 
 /* Volatile, so that the loads stay where they are written. A lane must be a constant. */
 #define ADD_QUAD(lane)                                                                             \
     if (quad % LANES == (lane))                                                                    \
-    __asm__ volatile("sdot %0.4s, %1.16b, %2.4b[" #lane "]" : "+w"(sums) : "w"(codes), "w"(quads))
+    __asm__ volatile("sdot %0.4s, %1.16b, %2.4b[" #lane "]" : "+w"(sums) : "w"(*codes), "w"(quads))
 
-TEMPLATE dots add_dots(int bits, dots sums, vec_bytes codes, const int8_t *a, size_t quad)
+TEMPLATE dots add_dots(int bits, dots sums, const vec_bytes *codes, const int8_t *a, size_t quad)
 {
     (void)bits;
     const int8x16_t quads = vld1q_s8(a + quad / LANES * sizeof(vec));

@@ -12,17 +12,16 @@
 
 typedef vec_bits dots;
 
-TEMPLATE dots begin_dots(int bits, vec_bits start)
+TEMPLATE dots begin_dots(vec_bits start)
 {
-    (void)bits;
     return start;
 }
 
-static dots add_dots(int bits, dots sums, vec_bytes codes, const int8_t *a, size_t quad)
+static dots add_dots(int bits, dots sums, const vec_bytes *codes, const int8_t *a, size_t quad)
 {
     (void)bits;
     for (size_t i = 0; i < QUAD; i++)
-        sums += (vec_bits)((vec_unsigned)codes >> (8 * i) & 0xff) * a[quad * QUAD + i];
+        sums += (vec_bits)((vec_unsigned)*codes >> (8 * i) & 0xff) * a[quad * QUAD + i];
     return sums;
 }
 

@@ -22,22 +22,21 @@ TEMPLATE vec_int spread_quad(const int8_t *a, size_t quad)
 
 #define BLOCK_INSTRUCTION "vpdpbusd"
 
-TEMPLATE dots begin_dots(int bits, vec_bits start)
+TEMPLATE dots begin_dots(vec_bits start)
 {
-    (void)bits;
     return start;
 }
 
 /* Volatile, or the compiler finishes one sum after another, and holds all of B for that. */
-TEMPLATE dots add_dots(int bits, dots sums, vec_bytes codes, const int8_t *a, size_t quad)
+TEMPLATE dots add_dots(int bits, dots sums, const vec_bytes *codes, const int8_t *a, size_t quad)
 {
     (void)bits;
 #if VECTOR_BITS == 256
     __asm__ volatile("%{vex%} vpdpbusd %2, %1, %0"
                      : "+x"(sums)
-                     : "x"(codes), "x"(spread_quad(a, quad)));
+                     : "x"(*codes), "x"(spread_quad(a, quad)));
 #else
-    __asm__ volatile("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(codes), "v"(spread_quad(a, quad)));
+    __asm__ volatile("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(*codes), "v"(spread_quad(a, quad)));
 #endif
     return sums;
 }
@@ -56,17 +55,17 @@ TEMPLATE vec_bits end_dots(int bits, dots sums, vec_bits start)
 #define BLOCK_INSTRUCTION "vpmaddubsw"
 #define TAKES_SIGNED_CODES
 #define DOTS_DEPEND_ON_BITS
+#define STARTS_LAST true
 
-TEMPLATE dots begin_dots(int bits, vec_bits start)
+TEMPLATE dots begin_dots(vec_bits start)
 {
-    (void)bits;
     (void)start;
     return (dots){0};
 }
 
-TEMPLATE dots add_dots(int bits, dots sums, vec_bytes codes, const int8_t *a, size_t quad)
+TEMPLATE dots add_dots(int bits, dots sums, const vec_bytes *codes, const int8_t *a, size_t quad)
 {
-    const vec_int b = (vec_int)codes, factors = spread_quad(a, quad);
+    const vec_int b = (vec_int)*codes, factors = spread_quad(a, quad);
     if (bits == 4)
         sums = (dots)MM(add_epi16)((vec_int)sums, MM(maddubs_epi16)(b, factors));
     else

@@ -6,8 +6,10 @@
  *   VECTORS_AT_ONCE            how many of those have integer sums at one time
  *   TAKES_SIGNED_CODES         if 8-bit codes are to come less the middle one
  *   dots                       a vector of integer sums, in any form
- *   begin_dots(bits, start), add_dots(bits, sums, codes, a, quad), end_dots(bits, sums, start)
+ *   begin_dots(start), add_dots(bits, sums, codes, a, quad), end_dots(bits, sums, start)
  *                              each lane takes in its four codes times that quad of `a`
+ *   QUADS_AT_ONCE              if add_dots() takes more than one vector of codes, and quad
+ *   STARTS_LAST                if end_dots() adds the start, and not begin_dots()
  *
  * With SCALES_BY_FMA, a panel has signed codes, and a sum starts as the bits of the float MAGIC.
  * Those then stand for MAGIC plus the sum, and so need no conversion. */
@@ -18,6 +20,13 @@
 #include "backends/cpu/ukernels/strips/common.h"
 
 #define MAGIC 0x1.8p23F
+
+#ifndef QUADS_AT_ONCE
+#define QUADS_AT_ONCE 1
+#endif
+#ifndef STARTS_LAST
+#define STARTS_LAST false
+#endif
 
 enum { BLOCK_COLUMNS = BLOCK_VECTORS * LANES };
 
@@ -134,10 +143,15 @@ TEMPLATE void add_gemv_step(int bits, size_t step, const int8_t *a, const char *
     const vec_bits start = (vec_bits){0} + start_of(a, step, 1, 0);
     dots parts[STRIP_VECTORS];
     UNROLLED (int v = 0; v < STRIP_VECTORS; v++)
-        parts[v] = begin_dots(bits, start);
-    UNROLLED (size_t quad = 0; quad < step / QUAD; quad++)
-        UNROLLED (int v = 0; v < STRIP_VECTORS; v++)
-            parts[v] = add_dots(bits, parts[v], load_quad(bits, codes, quad, v), a, quad);
+        parts[v] = begin_dots(start);
+    UNROLLED (size_t quad = 0; quad < step / QUAD; quad += QUADS_AT_ONCE) {
+        UNROLLED (int v = 0; v < STRIP_VECTORS; v++) {
+            vec_bytes held[QUADS_AT_ONCE];
+            UNROLLED (size_t i = 0; i < QUADS_AT_ONCE; i++)
+                held[i] = load_quad(bits, codes, quad + i, v);
+            parts[v] = add_dots(bits, parts[v], held, a, quad);
+        }
+    }
     UNROLLED (int v = 0; v < STRIP_VECTORS; v++)
         sums[v] = scale_add(
             vec_mul(from_integers(end_dots(bits, parts[v], start)), vec_load(scales + v * LANES)),
@@ -240,13 +254,16 @@ TEMPLATE void add_step(int bits, size_t step, block_sums sums, const int8_t *a, 
     const float *a_scales = step_header(a, step, BLOCK_ROWS, ACL_STEP_SCALES, 0);
     UNROLLED (int first = 0; first < BLOCK_VECTORS; first += VECTORS_AT_ONCE) {
         dots parts[BLOCK_ROWS][VECTORS_AT_ONCE];
+        if (STARTS_LAST && first > 0) /* or the compiler would keep all of A from the last turn */
+            __asm__ volatile("" : "+r"(a));
         UNROLLED (int r = 0; r < BLOCK_ROWS; r++)
             UNROLLED (int v = 0; v < VECTORS_AT_ONCE; v++)
-                parts[r][v] = begin_dots(bits, START(a, step, r));
-        UNROLLED (size_t quad = 0; quad < step / QUAD; quad++) {
-            vec_bytes held[VECTORS_AT_ONCE];
+                parts[r][v] = begin_dots(STARTS_LAST ? (vec_bits){0} : START(a, step, r));
+        UNROLLED (size_t quad = 0; quad < step / QUAD; quad += QUADS_AT_ONCE) {
+            vec_bytes held[VECTORS_AT_ONCE][QUADS_AT_ONCE];
             UNROLLED (int v = 0; v < VECTORS_AT_ONCE; v++)
-                memcpy(&held[v], quad_in_panel(b, quad, first + v), sizeof(vec));
+                UNROLLED (size_t i = 0; i < QUADS_AT_ONCE; i++)
+                    held[v][i] = *(const vec_bytes *)quad_in_panel(b, quad + i, first + v);
             UNROLLED (int r = 0; r < BLOCK_ROWS; r++)
                 UNROLLED (int v = 0; v < VECTORS_AT_ONCE; v++)
                     parts[r][v] = add_dots(bits, parts[r][v], held[v], a + (size_t)r * step, quad);
@@ -254,7 +271,8 @@ TEMPLATE void add_step(int bits, size_t step, block_sums sums, const int8_t *a, 
         UNROLLED (int v = 0; v < VECTORS_AT_ONCE; v++) {
             const vec scales = load_header(b, PANEL_SCALES, first + v);
             UNROLLED (int r = 0; r < BLOCK_ROWS; r++) {
-                const vec_bits whole = end_dots(bits, parts[r][v], START(a, step, r));
+                const vec_bits whole =
+                    end_dots(bits, parts[r][v], STARTS_LAST ? START(a, step, r) : (vec_bits){0});
 #ifdef SCALES_BY_FMA
                 const float *biases = (const float *)b + PANEL_BIASES * BLOCK_COLUMNS;
                 const vec scaled =
