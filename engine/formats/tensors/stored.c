@@ -260,6 +260,76 @@ void acl_stored_settle(acl_arena *arena, acl_stored_tensor tensor)
     *tensor.data = data;
 }
 
+/* ---- Rows of 4-bit integers ------------------------------------------------------------------ */
+
+acl_integer_range acl_range_of(acl_type type, int bits)
+{
+    if (bits != 4)
+        return (acl_integer_range){acl_type_name(type), acl_type_lowest(type),
+                                   acl_type_highest(type)};
+    return type == ACL_I8 ? (acl_integer_range){"i4", -8, 7} : (acl_integer_range){"u4", 0, 15};
+}
+
+static size_t row_length(const acl_desc *desc)
+{
+    return desc->rank > 0 ? (size_t)desc->shape[desc->rank - 1] : 1;
+}
+
+acl_desc acl_packed_rows_desc(const acl_desc *desc)
+{
+    acl_desc packed = {ACL_U8, desc->rank};
+    for (int axis = 0; axis < desc->rank; axis++)
+        packed.shape[axis] = acl_divide_up(desc->shape[axis], axis == desc->rank - 1 ? 2 : 1);
+    return packed;
+}
+
+acl_named_tensor acl_pack_rows(acl_arena *arena, const acl_named_tensor *integers)
+{
+    const acl_desc desc = acl_packed_rows_desc(&integers->desc);
+    const size_t length = row_length(&integers->desc), count = (size_t)acl_desc_count(&desc);
+    unsigned char *packed = acl_allocate_buffer(arena, count), *to = packed;
+    for (const unsigned char *row = integers->data; to < packed + count; row += length)
+        for (size_t i = 0; i < length; i += 2)
+            *to++ = (unsigned char)((row[i] & 15) | (i + 1 < length ? row[i + 1] << 4 : 0));
+    return (acl_named_tensor){integers->name, desc, packed};
+}
+
+typedef struct unpacked_rows {
+    acl_lazy_constant lazy;
+    const acl_lazy_constant *bytes;
+    size_t length; /* of a row; or of the whole, where rows leave no gaps */
+} unpacked_rows;
+
+static void write_unpacked(const acl_lazy_constant *lazy, size_t first, size_t count, void *to)
+{
+    const unpacked_rows *self = (const unpacked_rows *)lazy;
+    unsigned char piece[16 * 1024];
+    for (size_t done = 0, part; done < count; done += part) {
+        const size_t row = (first + done) / self->length, along = (first + done) % self->length;
+        part = ACL_MIN(ACL_MIN(count - done, self->length - along), 2 * sizeof piece - along % 2);
+        self->bytes->write(self->bytes, row * ((self->length + 1) / 2) + along / 2,
+                           (along % 2 + part + 1) / 2, piece);
+        unpack(acl_stored_packed(4, lazy->type == ACL_I8), piece, along % 2, part,
+               (unsigned char *)to + done);
+    }
+}
+
+const acl_lazy_constant *acl_unpacked_rows(acl_arena *arena, const acl_desc *desc,
+                                           const acl_named_tensor *packed)
+{
+    const unpacked_rows self = {
+        {write_unpacked, desc->type, .bits = 4},
+        packed->data ? acl_stored_set_lazy(arena, &types[ACL_U8], packed->data) : packed->lazy,
+        row_length(desc) % 2 ? row_length(desc) : (size_t)acl_desc_count(desc)};
+    return acl_duplicate(arena, &self, 1, sizeof self);
+}
+
+const acl_lazy_constant *acl_narrow_bytes(acl_arena *arena, acl_type type, const void *bytes)
+{
+    const stored_lazy self = {{write_stored, type, .bits = 4}, &types[type], bytes};
+    return acl_duplicate(arena, &self, 1, sizeof self);
+}
+
 /* ---- Letting go of the files' contents ------------------------------------------------------ */
 
 /* What the tensors that cannot be lazy have taken of a file. */

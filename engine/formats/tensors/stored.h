@@ -20,6 +20,24 @@ const acl_stored_type *acl_stored_type_at(size_t index);
 /* Integers of 2 or 4 bits, which are widened to bytes. */
 const acl_stored_type *acl_stored_packed(unsigned bits, bool is_signed);
 
+/* What integers of a type are called and can hold, where `bits` is 4 or 0 as in a declaration. */
+typedef struct acl_integer_range {
+    const char *name;
+    int64_t lowest, highest;
+} acl_integer_range;
+
+acl_integer_range acl_range_of(acl_type type, int bits);
+
+/* How a weights file holds 4-bit integers: as u8, two to a byte with the first in the low half.
+ * Each row of the last axis starts a byte, so an odd one ends in an unused half. */
+acl_desc acl_packed_rows_desc(const acl_desc *desc);
+acl_named_tensor acl_pack_rows(acl_arena *arena, const acl_named_tensor *integers);
+/* The i8 or u8 elements of `desc`, from a tensor that holds them so. */
+const acl_lazy_constant *acl_unpacked_rows(acl_arena *arena, const acl_desc *desc,
+                                           const acl_named_tensor *packed);
+/* The same from a byte for each, all of which fit in 4 bits. */
+const acl_lazy_constant *acl_narrow_bytes(acl_arena *arena, acl_type type, const void *bytes);
+
 /* The elements in `stored->type`, aligned to it: `bytes` itself where that will do, and otherwise a
  * copy in the arena. Never NULL. */
 const void *acl_stored_load(acl_arena *arena, const acl_stored_type *stored, bool big_endian,

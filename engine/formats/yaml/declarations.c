@@ -183,14 +183,24 @@ static bool read_shape(acl_yaml_reader *reader, acl_yaml_ref shape, const char *
     return ok;
 }
 
-static bool read_type(acl_yaml_reader *reader, acl_yaml_ref ref, acl_declaration *declared)
+static bool read_type(acl_yaml_reader *reader, acl_yaml_ref ref, bool is_constant,
+                      acl_declaration *declared)
 {
-    const char *names[ACL_TYPE_COUNT + 1] = {0};
+    enum { I4 = ACL_TYPE_COUNT, U4, CHOICES };
+    const char *names[CHOICES + 1] = {[I4] = "i4", [U4] = "u4"};
     for (int type = 0; type < ACL_TYPE_COUNT; type++)
         names[type] = acl_type_name((acl_type)type);
+    for (int i = I4; !is_constant && acl_yaml_is(ref, ACL_YAML_TEXT) && i < CHOICES; i++)
+        if (strcmp(ref.item->text, names[i]) == 0)
+            return acl_yaml_error(reader, ref,
+                                  "only a constant can be %s; at run time such numbers are %s",
+                                  names[i], i == I4 ? "i8" : "u8");
+    if (!is_constant)
+        names[I4] = NULL;
     int choice = ACL_F32;
     declared->has_type = acl_yaml_choice(reader, ref, "type", names, &choice);
-    declared->desc.type = (acl_type)choice;
+    declared->desc.type = choice == I4 ? ACL_I8 : choice == U4 ? ACL_U8 : (acl_type)choice;
+    declared->bits = choice >= I4 ? 4 : 0;
     return declared->has_type;
 }
 
@@ -205,7 +215,7 @@ static bool read_declaration(acl_yaml_reader *reader, const acl_yaml_scope *scop
     if (acl_yaml_given(&fields[SHAPE]))
         ok &= read_shape(reader, fields[SHAPE].value, keys, declared);
     if (acl_yaml_given(&fields[TYPE]))
-        ok &= read_type(reader, fields[TYPE].value, declared);
+        ok &= read_type(reader, fields[TYPE].value, keys == constant_keys, declared);
     return read_quantisation(reader, scope, &fields[SCALE], declared) && ok;
 }
 

@@ -5,11 +5,13 @@
 #include <string.h>
 
 #include "base/element.h"
+#include "formats/tensors/stored.h"
 #include "formats/yaml/reader.h"
 
 typedef struct filling {
     acl_yaml_reader *reader;
     acl_desc written; /* the shape of the lists, and the type to store; never quantised */
+    int bits;         /* as it is declared */
     void *data;
     int64_t filled;
 } filling;
@@ -50,10 +52,11 @@ static bool store_integer(filling *f, acl_yaml_ref ref)
     if (type == ACL_BOOL ? !acl_yaml_flag(f->reader, ref, "value", &flag)
                          : !acl_yaml_int(f->reader, ref, "value", &integer))
         return false;
-    if (integer < acl_type_lowest(type) || integer > acl_type_highest(type))
-        return acl_yaml_error(
-            f->reader, ref, "%" PRId64 " does not fit %s, which holds %" PRId64 " to %" PRId64,
-            integer, acl_type_name(type), acl_type_lowest(type), acl_type_highest(type));
+    const acl_integer_range range = acl_range_of(type, f->bits);
+    if (integer < range.lowest || integer > range.highest)
+        return acl_yaml_error(f->reader, ref,
+                              "%" PRId64 " does not fit %s, which holds %" PRId64 " to %" PRId64,
+                              integer, range.name, range.lowest, range.highest);
     acl_store_integer(type, f->data, f->filled, type == ACL_BOOL ? flag : integer);
     return true;
 }
@@ -131,7 +134,7 @@ const void *acl_yaml_read_tensor(acl_yaml_reader *reader, acl_yaml_ref value,
                                  acl_declaration *declared)
 {
     acl_desc *desc = &declared->desc;
-    filling f = {reader, {desc->type}};
+    filling f = {reader, {desc->type}, declared->bits};
     if (!find_written_shape(reader, value, &f.written))
         return NULL;
     if (!declared->has_shape) {

@@ -4,6 +4,7 @@
 
 #include "base/element.h"
 #include "formats/model.h"
+#include "formats/tensors/stored.h"
 #include "passes/lazy_constant.h"
 #include "passes/validate/checker.h"
 
@@ -90,14 +91,14 @@ static bool check_quantisation(const acl_checker *checker, const acl_declaration
         return acl_report_error(report, where,
                                 "%s has a scale, so it needs an integer type, not %s", subject,
                                 acl_type_name(desc->type));
+    const acl_integer_range range = acl_range_of(desc->type, declared->bits);
     for (size_t i = 0; i < quant->count; i++) {
         if (!(quant->scales[i] > 0) || !isfinite(quant->scales[i]))
             return acl_report_error(report, where, "%s has the scale %g; a scale must be above 0",
                                     subject, quant->scales[i]);
-        if (quant->zero_points[i] < acl_type_lowest(desc->type) ||
-            quant->zero_points[i] > acl_type_highest(desc->type))
+        if (quant->zero_points[i] < range.lowest || quant->zero_points[i] > range.highest)
             return acl_report_error(report, where, "%s has the zero point %d, which %s cannot hold",
-                                    subject, (int)quant->zero_points[i], acl_type_name(desc->type));
+                                    subject, (int)quant->zero_points[i], range.name);
     }
     if (quant->count == 1 || !declared->has_shape)
         return true;
@@ -166,7 +167,11 @@ acl_value *acl_checked_value(acl_checker *checker, const acl_value *source)
     }
     if (value->known && acl_has_contents(source))
         value->key = ACL_HASH_WORDS(ACL_HASH_SEED, source->id);
-    if (value->known && acl_has_contents(source))
+    const bool is_narrow = source->declared && source->declared->bits && !source->lazy;
+    if (value->known && source->data && is_narrow && checker->validation->allows_lazy)
+        acl_set_lazy(checker->graph, value,
+                     acl_narrow_bytes(checker->graph->arena, value->desc.type, source->data));
+    else if (value->known && acl_has_contents(source))
         acl_take_stored(checker->graph, value,
                         &(acl_named_tensor){source->name, value->desc, source->data, source->lazy});
     else if (value->known && value->fixed)

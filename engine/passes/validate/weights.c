@@ -7,6 +7,7 @@
 
 #include "base/element.h"
 #include "base/random.h"
+#include "formats/tensors/stored.h"
 #include "graph/check.h"
 #include "graph/setting.h"
 #include "passes/lazy_constant.h"
@@ -31,8 +32,14 @@ static void write_random(const acl_lazy_constant *lazy, size_t first, size_t cou
         else if (type == ACL_F16)
             ((uint16_t *)to)[i] = acl_float_to_half(acl_random_float(&random, self.low, self.high));
         else
-            acl_store_integer(type, to, (int64_t)i, acl_random_int(&random, 0, 127));
+            acl_store_integer(type, to, (int64_t)i,
+                              acl_random_int(&random, 0, lazy->bits ? 7 : 127));
     }
+}
+
+static int bits_of(const acl_value *constant)
+{
+    return constant->declared ? constant->declared->bits : 0;
 }
 
 /* The same for the same name and descriptor, and of a size that keeps activations near 1: neither
@@ -41,7 +48,7 @@ static void give_random_weights(const acl_graph *graph, acl_value *constant)
 {
     const char *name = constant->name;
     const acl_desc *desc = &constant->desc;
-    if (!acl_type_is_float(desc->type) && desc->quant.count == 0) {
+    if (!acl_type_is_float(desc->type) && desc->quant.count == 0 && !bits_of(constant)) {
         /* Plain integers may be indices, and 0 is always one. */
         void *zeros = acl_allocate_buffer(graph->arena, (uint64_t)acl_desc_bytes(desc));
         constant->data = memset(zeros, 0, (size_t)acl_desc_bytes(desc));
@@ -55,7 +62,7 @@ static void give_random_weights(const acl_graph *graph, acl_value *constant)
         reach = sqrtf(3.0F / (float)ACL_MAX(acl_desc_span(desc, 1, desc->rank), 1));
     else if (!acl_ends_with(name, "bias") && !acl_ends_with(name, "mean"))
         middle = 1;
-    const random_weights self = {{write_random, desc->type},
+    const random_weights self = {{write_random, desc->type, .bits = bits_of(constant)},
                                  {acl_hash(ACL_HASH_SEED, name, strlen(name))},
                                  middle - reach,
                                  middle + reach};
@@ -133,6 +140,22 @@ static acl_desc stored_desc(const acl_value *constant, const acl_node *node)
     return constant->desc;
 }
 
+static bool take_packed(acl_checker *checker, acl_value *constant, const acl_named_tensor *stored)
+{
+    const acl_desc *desc = &constant->desc, packed = acl_packed_rows_desc(desc);
+    if (stored->desc.type != packed.type || !acl_same_shape(&packed, &stored->desc))
+        return acl_report_error(
+            checker->report, constant->where,
+            "'%s' is %s%s, two to a byte, so it must be stored as %s, but it is %s in '%s'",
+            constant->name, acl_range_of(desc->type, 4).name,
+            acl_phrase_ints(desc->shape, (size_t)desc->rank).text, acl_desc_phrase(&packed).text,
+            acl_desc_phrase(&stored->desc).text, checker->source->weights->file);
+    if (needs_data(checker, constant))
+        acl_set_lazy(checker->graph, constant,
+                     acl_unpacked_rows(checker->graph->arena, desc, stored));
+    return true;
+}
+
 bool acl_find_weights(acl_checker *checker, acl_value *constant, const acl_node *node)
 {
     const acl_weights *weights = checker->source->weights;
@@ -149,6 +172,8 @@ bool acl_find_weights(acl_checker *checker, acl_value *constant, const acl_node 
     if (!stored)
         return reject_missing(checker, constant, node);
     checker->weights_used[stored - weights->tensors] = true;
+    if (bits_of(constant))
+        return take_packed(checker, constant, stored);
 
     const acl_desc wanted = stored_desc(constant, node), *desc = &wanted;
     bool both_float = acl_type_is_float(desc->type) && acl_type_is_float(stored->desc.type);

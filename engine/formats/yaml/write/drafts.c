@@ -112,6 +112,7 @@ static bool is_own_weight(const drafter *self, const acl_node *node, size_t oper
     const acl_value *value = acl_node_value(node, operand);
     return value && is_weight(node->op, operand) && value->kind == ACL_CONSTANT &&
            !node->inputs.items[operand].adapts && self->uses[value->id] == 1 &&
+           !(value->declared && value->declared->bits) &&
            acl_yaml_contents(self->writer->graph, value).data;
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/element.h"
 #include "base/unicode.h"
+#include "formats/tensors/stored.h"
 #include "formats/yaml/write/writer.h"
 
 /* The most numbers that are spelt out. Longer lists go into the weights file. */
@@ -81,7 +82,9 @@ static void put_tensor(acl_yaml_writer *writer, acl_yaml_buffer *buffer, const a
         acl_yaml_put_shape(writer, buffer, &declared);
     }
     if (with_type)
-        acl_yaml_put(buffer, ", type: %s", acl_type_name(constant->desc.type));
+        acl_yaml_put(buffer, ", type: %s",
+                     declared.bits ? acl_range_of(constant->desc.type, declared.bits).name
+                                   : acl_type_name(constant->desc.type));
     acl_yaml_put_quantisation(writer, buffer, &declared, name, ", ");
     acl_yaml_put(buffer, "}");
 }
@@ -102,6 +105,8 @@ static const char *declare(acl_yaml_writer *writer, const acl_value *constant)
 
     acl_named_tensor tensor = acl_yaml_contents(writer->graph, constant);
     tensor.name = name;
+    if (constant->data && declaration_of(constant).bits)
+        tensor = acl_pack_rows(writer->arena, &tensor);
     if (tensor.data)
         ACL_PUSH(writer->arena, writer->stored, tensor);
     else
