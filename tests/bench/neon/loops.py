@@ -67,7 +67,7 @@ def hot_loop(build: Path, kernel: Kernel) -> tuple[Function, range] | None:
     objects = list(build.glob(f"backends/cpu/arch/**/*_la-{kernel.source}.o"))
     if len(objects) != 1:
         sys.exit(f"{build} has no object of {kernel.source}.c: build it for aarch64 first")
-    best, found = (0, 1, 0), None
+    best, found = (1, 0, 0), None
     for name, function in functions(objects[0]):
         if re.search(kernel.function, name):
             for loop in straight_loops(function):
@@ -76,7 +76,7 @@ def hot_loop(build: Path, kernel: Kernel) -> tuple[Function, range] | None:
                     continue
                 work = matching(kernel.work, code)
                 sums = {text.split()[1] for text in work if kernel.is_gated}
-                merit = len(sums), len(work), len(loop)
+                merit = len(work), len(sums), len(loop)
                 if merit > best:
                     best, found = merit, (function, loop)
     return found

@@ -15,7 +15,8 @@
  * a lane for each element of a quad. Those of 8-bit ones fit for two quads, and are then widened.
  */
 typedef struct dots {
-    int32x4_t halves[2];
+    int16x8_t narrow[2];
+    int32x4_t wide[2];
 } dots;
 
 TEMPLATE dots begin_dots(vec_bits start)
@@ -27,13 +28,33 @@ TEMPLATE dots begin_dots(vec_bits start)
 /* Adds the products of one half of two vectors of bytes, unless they are the first. */
 TEMPLATE int16x8_t add_half(bool is_first, int16x8_t sums, int half, vec_bytes codes, int8x16_t a)
 {
-    const int8x16_t b = (int8x16_t)codes;
-#ifdef __aarch64__
-    if (half)
-        return is_first ? vmull_high_s8(b, a) : vmlal_high_s8(sums, b, a);
-#endif
-    const int8x8_t x = half ? vget_high_s8(b) : vget_low_s8(b);
+#ifdef __aarch64__ /* volatile, or the compiler finishes one sum after another, and spills */
+    if (is_first && half)
+        __asm__ volatile("smull2 %0.8h, %1.16b, %2.16b" : "=w"(sums) : "w"(codes), "w"(a));
+    else if (is_first)
+        __asm__ volatile("smull %0.8h, %1.8b, %2.8b" : "=w"(sums) : "w"(codes), "w"(a));
+    else if (half)
+        __asm__ volatile("smlal2 %0.8h, %1.16b, %2.16b" : "+w"(sums) : "w"(codes), "w"(a));
+    else
+        __asm__ volatile("smlal %0.8h, %1.8b, %2.8b" : "+w"(sums) : "w"(codes), "w"(a));
+    return sums;
+#else
+    const int8x8_t x = half ? vget_high_s8((int8x16_t)codes) : vget_low_s8((int8x16_t)codes);
     return is_first ? vmull_s8(x, vget_low_s8(a)) : vmlal_s8(sums, x, vget_low_s8(a));
+#endif
+}
+
+TEMPLATE int32x4_t add_pairs(bool is_first, int32x4_t sums, int16x8_t products)
+{
+#ifdef __aarch64__ /* likewise */
+    if (is_first)
+        __asm__ volatile("saddlp %0.4s, %1.8h" : "=w"(sums) : "w"(products));
+    else
+        __asm__ volatile("sadalp %0.4s, %1.8h" : "+w"(sums) : "w"(products));
+    return sums;
+#else
+    return is_first ? vpaddlq_s16(products) : vpadalq_s16(sums, products);
+#endif
 }
 
 TEMPLATE int8x16_t spread_quad(const int8_t *a, size_t quad)
@@ -46,14 +67,11 @@ TEMPLATE int8x16_t spread_quad(const int8_t *a, size_t quad)
 TEMPLATE dots add_dots(int bits, dots sums, const vec_bytes *codes, const int8_t *a, size_t quad)
 {
     UNROLLED (int half = 0; half < 2; half++) {
-        int16x8_t products = (int16x8_t)sums.halves[half];
         UNROLLED (size_t i = 0; i < QUADS_AT_ONCE; i++)
-            products = add_half(i == 0 && (bits == 8 || quad == 0), products, half, codes[i],
-                                spread_quad(a, quad + i));
-        sums.halves[half] = bits == 4 ? (int32x4_t)products
-                            : quad    ? vpadalq_s16(sums.halves[half], products)
-                                      : vpaddlq_s16(products);
-        __asm__ volatile("" : "+w"(sums.halves[half])); /* or the compiler reorders, and spills */
+            sums.narrow[half] = add_half(i == 0 && (bits == 8 || quad == 0), sums.narrow[half],
+                                         half, codes[i], spread_quad(a, quad + i));
+        if (bits == 8)
+            sums.wide[half] = add_pairs(quad == 0, sums.wide[half], sums.narrow[half]);
     }
     return sums;
 }
@@ -61,16 +79,16 @@ TEMPLATE dots add_dots(int bits, dots sums, const vec_bytes *codes, const int8_t
 /* Two lanes of 16 bits still fit one. */
 TEMPLATE vec_bits end_dots(int bits, dots sums, vec_bits start)
 {
-    const int32x4_t low = sums.halves[0], high = sums.halves[1];
 #ifdef __aarch64__
-    return bits == 4 ? vpadalq_s16(start, vpaddq_s16((int16x8_t)low, (int16x8_t)high))
-                     : vpaddq_s32(low, high) + start;
+    return bits == 4 ? vpadalq_s16(start, vpaddq_s16(sums.narrow[0], sums.narrow[1]))
+                     : vpaddq_s32(sums.wide[0], sums.wide[1]) + start;
 #else
-    const int32x4_t first = bits == 4 ? vpaddlq_s16((int16x8_t)low) : low;
-    const int32x4_t second = bits == 4 ? vpaddlq_s16((int16x8_t)high) : high;
-    return vcombine_s32(vpadd_s32(vget_low_s32(first), vget_high_s32(first)),
-                        vpadd_s32(vget_low_s32(second), vget_high_s32(second))) +
-           start;
+    int32x2_t pairs[2];
+    UNROLLED (int half = 0; half < 2; half++) {
+        const int32x4_t wide = bits == 4 ? vpaddlq_s16(sums.narrow[half]) : sums.wide[half];
+        pairs[half] = vpadd_s32(vget_low_s32(wide), vget_high_s32(wide));
+    }
+    return vcombine_s32(pairs[0], pairs[1]) + start;
 #endif
 }
 
