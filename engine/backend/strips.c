@@ -167,12 +167,16 @@ static acl_strip_layout find_layout(const acl_prepare_context *context, acl_valu
     acl_arena *brief = acl_arena_child(context->arena);
     const source from = read_source(brief, context, weights, unit_axis, &layout, false);
     const size_t blocks = block_count(&layout);
+    const acl_weight_format chosen = layout.format;
     if (block)
         layout.scale_format = narrowest_floats(&from.scales);
     else
         layout.format = narrowest_floats(&from.weights);
-    for (size_t i = 0; i < (from.zero_points.data ? blocks * layout.units : block > 0); i++)
-        layout.has_zero_points |= zero_point_at(&from, layout.format, i) != 0;
+    for (size_t i = 0; i < (from.zero_points.data ? blocks * layout.units : block > 0); i++) {
+        if (zero_point_at(&from, layout.format, i) > INT8_MAX) /* far above 4-bit codes */
+            layout.format = ACL_WEIGHTS_8BIT;
+        layout.has_zero_points |= zero_point_at(&from, chosen, i) != 0;
+    }
     acl_arena_destroy(brief);
 
     layout.zero_points_at = blocks * UNITS * (size_t)acl_format_bits(layout.scale_format) / 8;

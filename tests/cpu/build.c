@@ -127,6 +127,7 @@ static void make_blocks(acl_arena *arena, acl_value *value, const char *word, ac
     const acl_type type = *word == 'i' ? ACL_I8 : ACL_U8;
     const size_t count = (size_t)acl_desc_count(&value->desc);
     const bool has_zeros = strstr(rest, "zeros");
+    const int64_t top = strstr(rest, "far-zeros") ? acl_type_highest(type) : highest;
     acl_weight_blocks *blocks = ACL_NEW(arena, acl_weight_blocks);
     *blocks = (acl_weight_blocks){{value->desc.shape[0], value->desc.shape[1]}, {1, 1}};
     blocks->block[axis] = ACL_MIN(block, blocks->shape[axis]);
@@ -136,7 +137,7 @@ static void make_blocks(acl_arena *arena, acl_value *value, const char *word, ac
     for (int64_t i = 0; i < (int64_t)count; i++) {
         scales[i] = narrowed(rest, ldexpf(acl_random_float(random, -1, 1), -bits));
         acl_store_integer(type, codes, i, acl_random_int(random, lowest, highest));
-        acl_store_integer(type, zeros, i, has_zeros ? acl_random_int(random, lowest, highest) : 0);
+        acl_store_integer(type, zeros, i, has_zeros ? acl_random_int(random, lowest, top) : 0);
     }
     const int64_t columns = blocks->shape[1], across = acl_divide_up(columns, blocks->block[1]);
     for (int64_t i = 0; i < (int64_t)count; i++) {
