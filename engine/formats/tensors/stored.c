@@ -31,6 +31,14 @@ const acl_stored_type *acl_stored_packed(unsigned bits, bool is_signed)
     return &packed[bits == 4][is_signed];
 }
 
+const acl_stored_type *acl_stored_excess(unsigned bits)
+{
+    static const acl_stored_type excess[] = {{"U2", NULL, 1, ACL_I8, 2, true},
+                                             {"U4", NULL, 1, ACL_I8, 4, true},
+                                             {"U8", NULL, 1, ACL_I8, 8, true}};
+    return &excess[bits / 4];
+}
+
 uint64_t acl_little_endian(const unsigned char *bytes, size_t size)
 {
     uint64_t number = 0;
@@ -70,12 +78,12 @@ static void from_bool(const unsigned char *bytes, size_t count, unsigned char *f
         flags[i] = bytes[i] != 0;
 }
 
-static void unpack_pairs(const unsigned char *restrict bytes, unsigned char sign,
-                         unsigned char *restrict to)
+static void unpack_pairs(const unsigned char *restrict bytes, unsigned char flip,
+                         unsigned char sign, unsigned char *restrict to)
 {
     for (size_t i = 0; i < STRETCH / 2; i++) {
-        to[2 * i] = (unsigned char)(((bytes[i] & 15) ^ sign) - sign);
-        to[2 * i + 1] = (unsigned char)(((bytes[i] >> 4) ^ sign) - sign);
+        to[2 * i] = (unsigned char)(((bytes[i] & 15) ^ flip) - sign);
+        to[2 * i + 1] = (unsigned char)(((bytes[i] >> 4) ^ flip) - sign);
     }
 }
 
@@ -84,13 +92,14 @@ static void unpack(const acl_stored_type *stored, const unsigned char *bytes, si
                    size_t count, unsigned char *to)
 {
     const unsigned bits = stored->packed_bits, sign = stored->type == ACL_I8 ? 1U << (bits - 1) : 0;
+    const unsigned flip = stored->is_excess ? 0 : sign;
     const size_t paired = bits == 4 && first % 2 == 0 ? count - count % STRETCH : 0;
     for (size_t i = 0; i < paired; i += STRETCH)
-        unpack_pairs(bytes + (first + i) / 2, (unsigned char)sign, to + i);
+        unpack_pairs(bytes + (first + i) / 2, (unsigned char)flip, (unsigned char)sign, to + i);
     for (size_t i = paired; i < count; i++) {
         const uint64_t at = (uint64_t)(first + i) * bits;
         const unsigned field = (bytes[at / 8] >> (at % 8)) & ((1U << bits) - 1);
-        to[i] = (unsigned char)((field ^ sign) - sign);
+        to[i] = (unsigned char)((field ^ flip) - sign);
     }
 }
 
@@ -201,7 +210,8 @@ const acl_lazy_constant *acl_stored_set_lazy(acl_arena *arena, const acl_stored_
                                              const void *bytes)
 {
     stored_lazy *self = ACL_NEW(arena, stored_lazy);
-    self->lazy = (acl_lazy_constant){write_stored, stored->type, .bits = (int)stored->packed_bits};
+    self->lazy =
+        (acl_lazy_constant){write_stored, stored->type, .bits = (int)stored->packed_bits % 8};
     self->stored = stored;
     self->bytes = bytes;
     return &self->lazy;

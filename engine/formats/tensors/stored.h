@@ -12,7 +12,11 @@ typedef struct acl_stored_type {
     size_t size;
     acl_type type;        /* what it is, or what it is converted to */
     unsigned packed_bits; /* where a byte holds several, the first in its low bits; or 0 */
+    bool is_excess;       /* a packed one is signed, and stored plus half its range */
 } acl_stored_type;
+
+/* Unsigned integers of 2, 4 or 8 bits whose middle stands for 0. They are read as i8. */
+const acl_stored_type *acl_stored_excess(unsigned bits);
 
 /* NULL past the last. A type's own index is the entry that needs no conversion. */
 const acl_stored_type *acl_stored_type_at(size_t index);
