@@ -13,12 +13,9 @@ __kernel void attend_plainly(OPERANDS, int all_heads)
 
     float largest = -INFINITY, total = 0;
     float4 sums[PARTS] = {0};
-    for (int seen = 0; seen < keys_for(p, token); seen++) {
-        float4 products = 0;
-        for (int i = 0; i < p.size; i += 4)
-            products += load_part(query, i, p.size, p.in_fours) *
-                        load_part(key + seen * p.key.token_stride, i, p.size, p.in_fours);
-        const float product = (products.x + products.y) + (products.z + products.w);
+    const span keys = keys_seen(p, length, token);
+    for (int seen = keys.begin; seen < keys.end; seen++) {
+        const float product = product_of(query, key + seen * p.key.token_stride, p);
         const float score = score_of(product, p, mask, mask_start, token, seen);
         if (score > largest) {
             const float shrink = exp(largest - score);
@@ -35,9 +32,8 @@ __kernel void attend_plainly(OPERANDS, int all_heads)
             sums[i] += weight * load_part(value + seen * p.value.token_stride, first + 4 * i,
                                           p.value_size, p.in_fours);
     }
-    const bool is_zero = gives_zeros(total, p, mask, mask_start, token);
 #pragma unroll
     for (int i = 0; i < PARTS; i++)
         store_part(result + token * p.result.token_stride, first + 4 * i, p.value_size, p.in_fours,
-                   is_zero ? (float4)0 : sums[i] / total);
+                   weighted_mean(sums[i], total, p, mask, mask_start, token, keys));
 }

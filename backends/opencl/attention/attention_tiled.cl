@@ -58,15 +58,17 @@ static inline void weigh(float4 *sums, __local const float4 *weights, __local co
     }
 }
 
-/* Row r sees `count` + r keys. A weight of 0 would not hide a later value that is not finite. */
-static inline void weigh_causally(float4 *sums, __local const float4 *weights,
-                                  __local const float4 *values, int count)
+/* For a tile of which a row sees only a part. A weight of 0 would not hide a value that is not
+ * finite. */
+static inline void weigh_spans(float4 *sums, __local const float4 *weights,
+                               __local const float4 *values, const span *spans, int first_key)
 {
-    for (int i = 0; i < min(count + ROWS - 1, SIDE); i++) {
+    const int end = min(spans[ROWS - 1].end - first_key, SIDE);
+    for (int i = max(spans[0].begin - first_key, 0); i < end; i++) {
         const float4 value = values[i * PITCH];
         EACH_ROW(r)
         {
-            if (i < count + r)
+            if (first_key + i >= spans[r].begin && first_key + i < spans[r].end)
                 sums[r] += ((__local const float *)(weights + r * PITCH))[i] * value;
         }
     }
@@ -83,9 +85,9 @@ static inline float sum_of(float4 x)
 }
 
 static inline float seen_score(float product, problem p, __global const uchar *mask, int mask_start,
-                               int token, int seen)
+                               int token, span keys, int seen)
 {
-    return token < p.queries && seen < keys_for(p, token)
+    return token < p.queries && seen >= keys.begin && seen < keys.end
                ? score_of(product, p, mask, mask_start, token, seen)
                : -INFINITY;
 }
@@ -99,23 +101,27 @@ __kernel __attribute__((reqd_work_group_size(LANES, HEIGHT, 1))) void attend_in_
     const int lane = get_local_id(0), row = get_local_id(1) * ROWS;
     const int first_query = get_group_id(0) * QUERIES, token = first_query + row;
     const int first_element = get_group_id(1) * SIDE;
-    const int keys = keys_for(p, first_query + QUERIES - 1);
+    const span top = keys_seen(p, length, first_query);
+    const span bottom = keys_seen(p, length, first_query + QUERIES - 1);
+    const int keys = bottom.end;
     query += first_query * p.query.token_stride;
 
     float largest[ROWS], totals[ROWS];
     float4 sums[ROWS];
+    span spans[ROWS];
     EACH_ROW(r)
     {
         largest[r] = -INFINITY;
         totals[r] = 0;
         sums[r] = 0;
+        spans[r] = keys_seen(p, length, token + r);
     }
 
-    for (int first_key = 0; first_key < keys; first_key += SIDE) {
+    for (int first_key = top.begin; first_key < keys; first_key += SIDE) {
         float4 scores[ROWS] = {0};
         for (int depth = 0; depth < p.size; depth += SIDE) {
             barrier(CLK_LOCAL_MEM_FENCE);
-            if (first_key == 0 || p.size > SIDE)
+            if (first_key == top.begin || p.size > SIDE)
                 stage(queries, QUERIES, query, p.query.token_stride, p.queries - first_query, depth,
                       p.size, p.in_fours);
             stage(tile, SIDE, key + first_key * p.key.token_stride, p.key.token_stride,
@@ -127,10 +133,10 @@ __kernel __attribute__((reqd_work_group_size(LANES, HEIGHT, 1))) void attend_in_
         EACH_ROW(r)
         {
             const int4 seen = first_key + lane + LANES * (int4)(0, 1, 2, 3);
-            scores[r] = (float4)(seen_score(scores[r].x, p, mask, mask_start, token + r, seen.x),
-                                 seen_score(scores[r].y, p, mask, mask_start, token + r, seen.y),
-                                 seen_score(scores[r].z, p, mask, mask_start, token + r, seen.z),
-                                 seen_score(scores[r].w, p, mask, mask_start, token + r, seen.w));
+            scores[r] = (float4)(seen_score(scores[r].x, p, mask, mask_start, token + r, spans[r], seen.x),
+                                 seen_score(scores[r].y, p, mask, mask_start, token + r, spans[r], seen.y),
+                                 seen_score(scores[r].z, p, mask, mask_start, token + r, spans[r], seen.z),
+                                 seen_score(scores[r].w, p, mask, mask_start, token + r, spans[r], seen.w));
             ((__local float *)notes[row + r])[lane] = largest_of(scores[r]);
         }
         barrier(CLK_LOCAL_MEM_FENCE);
@@ -155,8 +161,8 @@ __kernel __attribute__((reqd_work_group_size(LANES, HEIGHT, 1))) void attend_in_
         }
         barrier(CLK_LOCAL_MEM_FENCE);
 
-        if (p.causal && first_key + SIDE > first_query)
-            weigh_causally(sums, weights + row * PITCH, tile + lane, token + 1 - first_key);
+        if (first_key < bottom.begin || top.end < min(first_key + SIDE, keys))
+            weigh_spans(sums, weights + row * PITCH, tile + lane, spans, first_key);
         else
             weigh(sums, weights + row * PITCH, tile + lane, min(keys - first_key, SIDE));
     }
@@ -173,7 +179,6 @@ __kernel __attribute__((reqd_work_group_size(LANES, HEIGHT, 1))) void attend_in_
         if (token + r < p.queries)
             store_part(result + (token + r) * p.result.token_stride, first_element + 4 * lane,
                        p.value_size, p.in_fours,
-                       gives_zeros(total, p, mask, mask_start, token + r) ? (float4)0
-                                                                          : sums[r] / total);
+                       weighted_mean(sums[r], total, p, mask, mask_start, token + r, spans[r]));
     }
 }

@@ -40,6 +40,16 @@ static void compose_activation(acl_cl_launch_plan *plan, const acl_node *node)
     acl_cl_spread_fours(plan, launch);
 }
 
+static void compose_glu(acl_cl_launch_plan *plan, const acl_node *node)
+{
+    const acl_desc *y = acl_node_output(node, 0);
+    acl_cl_launch *launch = on_floats(plan, "gate_each", y->type);
+    acl_cl_pass_buffer(launch, acl_cl_operand(node, 0));
+    acl_cl_pass_divisor(launch, y->shape[y->rank - 1]);
+    acl_cl_pass_activation(launch, *(const acl_activation *)node->params);
+    acl_cl_spread_fours(plan, launch);
+}
+
 static void compose_clamp(acl_cl_launch_plan *plan, const acl_node *node)
 {
     const acl_clamp_params *params = node->params;
@@ -163,6 +173,7 @@ static void compose_batch_norm(acl_cl_launch_plan *plan, const acl_node *node)
 }
 
 ACL_CL_ALGORITHM(activate, NULL, NULL, compose_activation);
+ACL_CL_ALGORITHM(glu, NULL, NULL, compose_glu);
 ACL_CL_ALGORITHM(clamp, NULL, NULL, compose_clamp);
 ACL_CL_ALGORITHM(unary, NULL, NULL, compose_unary);
 ACL_CL_ALGORITHM(binary, unless_alike, NULL, compose_binary);

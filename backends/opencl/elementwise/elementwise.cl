@@ -218,3 +218,20 @@ __kernel void narrow(READS(x), WRITES(y), int count)
             STORE(y + i, x[i]);
 }
 #endif
+
+/* Each row of x is `units` gates and then as many values. */
+__kernel void gate_each(READS(x), divisor units, ACTIVATION, WRITES(y), int count)
+{
+    INPUT(element, x);
+    OUTPUT(element, y);
+    const int i = get_global_id(0) * 4, width = units.x;
+    if (i >= count)
+        return;
+    const int4 at = four_indices(i, count);
+    const int4 gates = at + width * (int4)(quotient(at.x, units), quotient(at.y, units),
+                                           quotient(at.z, units), quotient(at.w, units));
+    const bool in_fours = width % 4 == 0;
+    const real4 gate = in_fours ? LOAD_ALIGNED(4, x + gates.x) : gather_four(x, gates);
+    const real4 value = in_fours ? LOAD_ALIGNED(4, x + gates.x + width) : gather_four(x + width, gates);
+    store_four(y, i, count, ACTIVATE4(gate) * value);
+}

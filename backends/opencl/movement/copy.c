@@ -8,6 +8,7 @@
 #include "ops/tensor/space_batch.h"
 #include "ops/tensor/transpose.h"
 #include "ops/tensor/trilu.h"
+#include "ops/tensor/update_cache.h"
 
 enum { WIDEST_CELL = 16 };
 
@@ -34,7 +35,7 @@ int64_t acl_cl_cell_for(const acl_cl_launch_plan *plan, int64_t bytes, bool may_
 acl_cl_launch *acl_cl_add_cell_launch(acl_cl_launch_plan *plan, const char *kernel,
                                       int64_t cell_bytes)
 {
-    acl_cl_launch *launch = acl_cl_add_launch(plan, "walk indexing copy", kernel, ACL_U8);
+    acl_cl_launch *launch = acl_cl_add_launch(plan, "walk indexing copy cache", kernel, ACL_U8);
     acl_cl_define(launch, "CELL_BYTES", cell_bytes);
     return launch;
 }
@@ -252,6 +253,53 @@ static void compose_concat(acl_cl_launch_plan *plan, const acl_node *node)
 }
 
 ACL_CL_ALGORITHM(concat, NULL, NULL, compose_concat);
+
+/* ---- update_cache ---- */
+
+/* So many tokens of each row of the result, from `first` on. */
+static acl_cl_launch *fill_cache(acl_cl_launch_plan *plan, acl_cl_buffer from, int64_t cell,
+                                 int64_t token_cells, int64_t first, int64_t tokens)
+{
+    const acl_cache_params *params = plan->node->params;
+    const int64_t count = params->outer * tokens * token_cells;
+    acl_cl_launch *launch = acl_cl_add_cell_launch(plan, "fill_cache", cell);
+    acl_cl_pass_buffer(launch, from);
+    acl_cl_pass_buffer(launch, acl_cl_result(plan->node, ACL_CACHE_PRESENT));
+    acl_cl_pass_divisor(launch, tokens * token_cells);
+    acl_cl_pass_int(launch, first * token_cells);
+    acl_cl_pass_int(launch, params->length * token_cells);
+    acl_cl_pass_int(launch, count);
+    acl_cl_spread(plan, launch, count, 1, 1);
+    return launch;
+}
+
+static void compose_update_cache(acl_cl_launch_plan *plan, const acl_node *node)
+{
+    const acl_cache_params *params = node->params;
+    const int64_t size = (int64_t)acl_type_size(acl_node_output(node, 0)->type);
+    const int64_t cell =
+        cell_within(widest_cell(plan), ACL_MIN(params->inner, params->item_span) * size);
+    const int64_t token_cells = params->inner * size / cell;
+    const int64_t count = params->outer * params->count * token_cells;
+    fill_cache(plan, acl_cl_operand(node, ACL_CACHE_PAST), cell, token_cells, 0, params->held);
+    fill_cache(plan, (acl_cl_buffer){ACL_CL_ABSENT}, cell, token_cells, params->held,
+               params->length - params->held);
+    acl_cl_launch *launch = acl_cl_add_cell_launch(plan, "write_tokens", cell);
+    acl_cl_pass_buffer(launch, acl_cl_operand(node, ACL_CACHE_TOKENS));
+    acl_cl_pass_buffer(launch, acl_cl_operand(node, ACL_CACHE_POSITIONS));
+    acl_cl_pass_int(launch, acl_node_input(node, ACL_CACHE_POSITIONS)->type == ACL_I64);
+    acl_cl_pass_buffer(launch, acl_cl_result(node, ACL_CACHE_PRESENT));
+    acl_cl_pass_buffer(launch, acl_cl_result(node, ACL_CACHE_REPLACED));
+    acl_cl_pass_divisor(launch, token_cells);
+    acl_cl_pass_divisor(launch, params->count);
+    acl_cl_pass_divisor(launch, params->item_span * size / cell);
+    acl_cl_pass_divisor(launch, params->items);
+    acl_cl_pass_int(launch, params->length);
+    acl_cl_pass_int(launch, count);
+    acl_cl_spread(plan, launch, count, 1, 1);
+}
+
+ACL_CL_ALGORITHM(update_cache, NULL, NULL, compose_update_cache);
 
 /* ---- trilu ---- */
 
