@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "backend/weight_cache.h"
+#include "backends/opencl/gemm/strips.h"
 #include "base/diagnostics/report.h"
 #include "graph/check.h"
 #include "graph/domain.h"
@@ -61,6 +61,12 @@ static const acl_cl_algorithm *algorithm_for(const acl_node *node)
 {
     const struct row row = row_for(node->op);
     return is_quantised(node) ? row.quantised : row.plain;
+}
+
+/* Whether weights go into strips depends on their data, which only preparing may read. */
+static const acl_cl_algorithm *algorithm_with(const acl_node *node, const acl_strip_layout *strips)
+{
+    return strips->units > 0 ? &acl_cl_algorithm_strips : algorithm_for(node);
 }
 
 static bool is_too_large(const acl_desc *desc, const acl_gpu *gpu)
@@ -124,7 +130,7 @@ static double cost(const acl_node *node, const acl_target *target)
 
 static void propose(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *proposals)
 {
-    const acl_cl_algorithm *algorithm = algorithm_for(node);
+    const acl_cl_algorithm *algorithm = algorithm_with(node, &proposals->strips);
     if (algorithm->propose)
         algorithm->propose(node, gpu, proposals);
     else
@@ -133,7 +139,10 @@ static void propose(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *
 
 acl_cl_proposals acl_cl_proposals_for(acl_arena *arena, const acl_node *node, const acl_gpu *gpu)
 {
-    acl_cl_proposals proposals = {arena};
+    acl_prepare_context context = {acl_arena_child(arena)};
+    context.pool = acl_pool_create(context.arena, 1);
+    acl_cl_proposals proposals = {arena, .strips = acl_cl_choose_strips(&context, node)};
+    acl_arena_destroy(context.arena);
     propose(node, gpu, &proposals);
     return proposals;
 }
@@ -161,7 +170,7 @@ static void add_domain_check(acl_cl_launch_plan *plan, const acl_node *node)
     acl_cl_spread(plan, launch, acl_desc_count(operand), 1, 1);
 }
 
-/* `plan` has its configuration, and says how it is to be composed and built. */
+/* `plan` has its configuration and its strips, and says how it is to be composed and built. */
 static acl_cl_outcome install(const acl_prepare_context *context, const acl_node *node,
                               acl_cl_launch_plan plan, acl_kernel *kernel)
 {
@@ -169,10 +178,11 @@ static acl_cl_outcome install(const acl_prepare_context *context, const acl_node
     plan.gpu = &context->target->gpu;
     plan.node = node;
     plan.packing = context->packing;
+    plan.pool = context->pool;
     plan.compiled = context->compiled ? context->compiled->algorithm : NULL;
     if (!acl_node_is_empty(node)) {
         add_domain_check(&plan, node);
-        algorithm_for(node)->compose(&plan, node);
+        algorithm_with(node, &plan.strips)->compose(&plan, node);
     }
     acl_cl_outcome outcome =
         acl_cl_install(context->arena, context->device, &plan, node, kernel, context->report);
@@ -183,7 +193,11 @@ static acl_cl_outcome install(const acl_prepare_context *context, const acl_node
 acl_cl_outcome acl_cl_prepare_as(const acl_prepare_context *context, const acl_node *node,
                                  const char *configuration, acl_kernel *kernel)
 {
-    return install(context, node, (acl_cl_launch_plan){.configuration = configuration}, kernel);
+    acl_prepare_context pooled = *context;
+    pooled.pool = context->pool ? context->pool : acl_pool_create(context->arena, 1);
+    const acl_cl_launch_plan plan = {.configuration = configuration,
+                                     .strips = acl_cl_choose_strips(&pooled, node)};
+    return install(&pooled, node, plan, kernel);
 }
 
 /* The search for a configuration that works. */
@@ -191,6 +205,7 @@ typedef struct search {
     acl_prepare_context context; /* its report collects the failures */
     const acl_node *node;
     acl_arena *brief;
+    acl_strip_layout strips;
     acl_cl_building building;
     acl_cl_configurations failed;
 } search;
@@ -210,7 +225,7 @@ static bool is_given_up(const search *self, const char *configuration)
 static bool try_form(search *self, const char *configuration, bool is_general, acl_kernel *kernel)
 {
     const acl_cl_launch_plan plan = {
-        .configuration = configuration, .building = self->building, .is_general = is_general};
+        .configuration = configuration, .strips = self->strips, .building = self->building, .is_general = is_general};
     const acl_cl_outcome outcome = install(&self->context, self->node, plan, kernel);
     if (outcome == ACL_CL_FAILED)
         ACL_PUSH(self->brief, self->failed, configuration);
@@ -242,7 +257,7 @@ static bool prepare_first(search *self, acl_kernel *kernel)
     if (compiled && compiled->shapes == hash_shapes(self->node) &&
         try_configuration(self, context->compiled->algorithm, kernel))
         return true;
-    acl_cl_proposals proposals = {self->brief};
+    acl_cl_proposals proposals = {self->brief, .strips = self->strips};
     if (compiled && self->building == ACL_CL_BUILDS_NOTHING)
         proposals.kept = compiled->kept;
     propose(self->node, &context->target->gpu, &proposals);
@@ -295,7 +310,7 @@ static void keep_spares(search *self, const acl_kernel *kernel)
     acl_kernel unused;
     try_form(self, kernel->algorithm, true, &unused);
     acl_cl_proposals spares = {self->brief};
-    const acl_cl_algorithm *algorithm = algorithm_for(self->node);
+    const acl_cl_algorithm *algorithm = algorithm_with(self->node, &self->strips);
     if (algorithm->propose_spares)
         algorithm->propose_spares(self->node, &self->context.target->gpu, kernel->algorithm,
                                   &spares);
@@ -310,7 +325,9 @@ static void keep_spares(search *self, const acl_kernel *kernel)
 static bool prepare(const acl_prepare_context *context, const acl_node *node, acl_kernel *kernel)
 {
     acl_arena *brief = acl_arena_child(context->arena);
-    search self = {*context, node, brief};
+    const acl_cl_compiled *compiled = context->compiled ? context->compiled->state : NULL;
+    search self = {*context, node, brief,
+                   compiled ? compiled->strips : acl_cl_choose_strips(context, node)};
     acl_report *failures = self.context.report = acl_report_in(brief);
     const bool is_reshape = context->packing && !context->packing->cache;
     const bool is_ready =

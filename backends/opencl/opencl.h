@@ -10,7 +10,8 @@
 extern const acl_backend acl_backend_opencl;
 extern const acl_driver acl_driver_opencl;
 
-/* Every configuration worth trying for a node that the back end supports, the best guess first. */
+/* Every configuration worth trying for a node that the back end supports, the best guess first.
+ * Its weights have their data, or else are taken for plain floats. */
 acl_cl_proposals acl_cl_proposals_for(acl_arena *arena, const acl_node *node, const acl_gpu *gpu);
 
 typedef enum acl_cl_outcome {
@@ -19,7 +20,7 @@ typedef enum acl_cl_outcome {
     ACL_CL_FAILED,
 } acl_cl_outcome;
 
-/* Prepares a node in one configuration. The context's pool is not used. */
+/* Prepares a node in one configuration. The context needs no pool. */
 acl_cl_outcome acl_cl_prepare_as(const acl_prepare_context *context, const acl_node *node,
                                  const char *configuration, acl_kernel *kernel);
 
@@ -27,6 +28,7 @@ acl_cl_outcome acl_cl_prepare_as(const acl_prepare_context *context, const acl_n
 typedef struct acl_cl_compiled {
     uint64_t shapes;            /* a hash of the node's */
     acl_cl_configurations kept; /* its own, and then its spares */
+    acl_strip_layout strips;    /* as its launch plan's */
 } acl_cl_compiled;
 
 /* What the driver does for that: builds a launch plan's programs, uploads its constants and runs

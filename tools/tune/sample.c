@@ -9,6 +9,9 @@
 #include "base/element.h"
 #include "base/random.h"
 #include "graph/check.h"
+#include "ops/nn/layer.h"
+#include "ops/registry.h"
+#include "passes/lazy_constant.h"
 
 /* Multiply-adds that take the reference about a tenth of a second. */
 #define MOST_FOR_REFERENCE 20000000
@@ -38,6 +41,19 @@ static const void *seeded_data(acl_arena *arena, const acl_desc *desc, acl_rando
     return data;
 }
 
+/* Rows that a layer can quantise with no error: whole steps, which reach 127 in every block. */
+static const void *seeded_steps(acl_arena *arena, const acl_node *layer, acl_random *random)
+{
+    const acl_desc *desc = acl_node_input(layer, ACL_DENSE_X);
+    const int64_t depth = ((const acl_fully_connected_params *)layer->params)->depth;
+    void *data = allocate_for(arena, desc);
+    for (int64_t i = 0, count = acl_desc_count(desc); i < count; i++) {
+        const bool is_first = i % depth % (ACL_LONGEST_STEP / 2) == 0;
+        acl_store(desc, data, i, is_first ? 127.0 / 128 : (double)acl_random_int(random, -127, 127) / 128);
+    }
+    return data;
+}
+
 /* With values of its own, so that they can be changed. */
 static acl_node *copy_of(acl_arena *arena, const acl_node *node)
 {
@@ -63,8 +79,13 @@ const acl_node *tune_sample_of(acl_arena *arena, const acl_node *node)
     acl_random random = {1};
     for (size_t i = 0; i < sample->inputs.count; i++) {
         acl_value *operand = acl_node_value(sample, i);
-        if (operand && !operand->data)
-            operand->data = seeded_data(arena, &operand->desc, &random);
+        if (!operand || acl_constant_data(arena, operand))
+            continue;
+        const bool is_quantised = node->op == &acl_op_fully_connected && i == ACL_DENSE_X &&
+                                  ((const acl_fully_connected_params *)node->params)->may_quantise_x &&
+                                  acl_blocks_of(acl_node_value(node, ACL_DENSE_WEIGHT));
+        operand->data = is_quantised ? seeded_steps(arena, node, &random)
+                                     : seeded_data(arena, &operand->desc, &random);
     }
     return sample;
 }

@@ -304,8 +304,11 @@ void tune_collect_steps(tune_job *job, const acl_node_list *nodes)
         tune_step *step = acl_map_get(&seen, signature);
         if (!step) {
             step = ACL_NEW(arena, tune_step);
+            acl_arena *brief = acl_arena_child(arena);
+            const acl_node *sample = tune_sample_of(brief, node); /* which has its weights' data */
             *step =
-                (tune_step){signature, node, 0, acl_cl_proposals_for(arena, node, &target->gpu)};
+                (tune_step){signature, node, 0, acl_cl_proposals_for(arena, sample, &target->gpu)};
+            acl_arena_destroy(brief);
             acl_map_put(arena, &seen, signature, step);
             ACL_PUSH(arena, job->steps, step);
         }

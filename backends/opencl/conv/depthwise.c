@@ -146,7 +146,7 @@ void acl_cl_compose_int8_depthwise(acl_cl_launch_plan *plan, const acl_node *nod
 
     const int rows = acl_cl_option(plan->configuration, "rows", 1);
     acl_cl_launch *launch = acl_cl_add_launch(
-        plan, "types quantised window int8_common int8_depthwise", "depthwise", ACL_F32);
+        plan, "types quantised window int8_dots int8_stage int8_depthwise", "depthwise", ACL_F32);
     acl_cl_define(launch, "ROWS", rows);
     acl_cl_define(launch, "LANES", 4);
     acl_cl_define(launch, "IN_FOURS", params->filters == params->groups && params->groups % 4 == 0);

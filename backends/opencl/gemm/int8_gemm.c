@@ -7,7 +7,7 @@
 
 /* ---- Zero points and the output stage ---- */
 
-_Static_assert(ACL_LOWP_DEQUANTISE == 2, "int8_common.cl lists the stages");
+_Static_assert(ACL_LOWP_DEQUANTISE == 2, "int8_stage.cl lists the stages");
 
 enum { STORED_I8, STORED_U8, STORED_I16 };
 
@@ -241,7 +241,7 @@ static acl_cl_launch *add_packing(acl_cl_launch_plan *plan, const layout *size, 
                                   int64_t items)
 {
     acl_cl_launch *launch =
-        acl_cl_add_launch(plan, "types quantised int8_common int8_pack", kernel, ACL_U8);
+        acl_cl_add_launch(plan, "types quantised int8_dots int8_stage int8_pack", kernel, ACL_U8);
     acl_cl_define(launch, "WIDE", size->is_wide);
     /* One size of group will do, and some drivers compile again for each. */
     acl_cl_launch_plan plain = *plan;
@@ -369,7 +369,7 @@ void acl_cl_int8_gemm_compose(acl_cl_launch_plan *plan, acl_cl_int8_gemm gemm)
     const bool is_symmetric =
         acl_node_lowp(node)->b_is_symmetric && acl_node_input(node, ACL_LOWP_B)->type != ACL_U8;
     acl_cl_launch *launch = acl_cl_add_launch(
-        plan, ACL_CL_QUANTISED "window activation int8_common int8_gemm", "int8_gemm", ACL_F32);
+        plan, ACL_CL_QUANTISED "window activation int8_dots int8_stage int8_gemm", "int8_gemm", ACL_F32);
     acl_cl_define(launch, "WIDE", size.is_wide);
     acl_cl_define(launch, "ROWS", each.rows);
     acl_cl_define(launch, "LANES", 4);

@@ -21,13 +21,13 @@ typedef struct acl_cl_int8_gemm {
 
 /* Whether the node's sums need 64 bits, or its operands 16. */
 bool acl_cl_int8_is_wide(const acl_node *node);
-/* As int8_common.cl numbers the ways in which an operand is stored. */
+/* As int8_dots.cl numbers the ways in which an operand is stored. */
 int acl_cl_int8_storage(const acl_node *node, size_t operand);
 /* Those of ACL_LOWP_A or ACL_LOWP_B, in its type, whether they are an operand or not. */
 acl_cl_buffer acl_cl_int8_zero_points(acl_cl_launch_plan *plan, size_t operand);
 /* 1 if b has a zero point for each column there, and 0 if they share one. */
 int acl_cl_int8_zero_point_step(const acl_node *node);
-/* The STAGE of int8_common.cl. */
+/* The STAGE of int8_stage.cl. */
 void acl_cl_pass_output_stage(acl_cl_launch_plan *plan, acl_cl_launch *launch);
 
 /* As acl_cl_propose_groups(), but with one size for a processor, which compiles again for each. */

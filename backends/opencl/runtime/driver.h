@@ -12,7 +12,7 @@ struct acl_device {
     acl_gpu gpu;
     cl_device_id id;
     bool divides_exactly;   /* if it is asked to; OpenCL allows an error of 2.5 ulp */
-    const char *dot_option; /* tells int8_common.cl which int8 dot product there is */
+    const char *dot_option; /* tells int8_dots.cl which int8 dot product there is */
     cl_context context;
     cl_command_queue set_up_queue;
     acl_map programs;    /* by their sources and defines */

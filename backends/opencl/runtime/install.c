@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <string.h>
 
-#include "backend/weight_cache.h"
+#include "backends/opencl/gemm/strips.h"
 #include "backends/opencl/runtime/driver.h"
 
 cl_mem acl_cl_allocate(acl_arena *arena, const acl_device *device, uint64_t bytes, const void *data,
@@ -208,6 +208,30 @@ static cl_mem lasting_constant(installer *self, acl_packing *packing, acl_cl_buf
     return memory;
 }
 
+/* The host's copy lasts only until it is uploaded. */
+static cl_mem lasting_strips(const installer *self, const acl_cl_launch_plan *plan, size_t bytes)
+{
+    acl_packing *packing = plan->packing;
+    int unit_axis;
+    acl_value *weights = acl_cl_strip_weights(self->node, &unit_axis);
+    const uint64_t key = ACL_PACK_KEY("device strips", (uintptr_t)self->device->context);
+    acl_packing_set_constant(packing, weights, (uint64_t)unit_axis);
+    cl_mem memory = acl_packing_find_handle(packing, key);
+    if (!memory && !self->is_reshape) {
+        const acl_prepare_context context = {acl_arena_child(self->brief), .pool = plan->pool,
+                                             .packing = packing};
+        void *strips = acl_allocate_buffer(context.arena, bytes);
+        acl_pack_strips(&context, weights, unit_axis, &plan->strips, strips);
+        acl_arena *owner = packing ? acl_arena_child(self->brief) : self->lasting;
+        memory = acl_cl_allocate(owner, self->device, bytes, strips, self->report);
+        acl_arena_destroy(context.arena);
+        if (memory)
+            acl_packing_add_handle(packing, key, memory, bytes, owner);
+    }
+    acl_packing_set_source(packing, self->node);
+    return memory;
+}
+
 /* Uploads the constants that launches of one kind read. Those that only set-up launches read are
  * given back afterwards, so they go second. */
 static bool upload_for(installer *self, const acl_cl_launch_plan *plan, bool set_up)
@@ -232,6 +256,7 @@ static bool upload_for(installer *self, const acl_cl_launch_plan *plan, bool set
                 (self->is_reshape && !operand && is_table(wanted)))
                 continue;
             *memory = set_up ? upload(self, self->brief, plan->packing, operand, wanted)
+                      : wanted.is_strips ? lasting_strips(self, plan, wanted.bytes)
                              : lasting_constant(self, plan->packing, buffer, operand, wanted);
             if (!*memory)
                 return false;
@@ -283,6 +308,7 @@ static const acl_cl_installed *keep(const installer *self, const acl_cl_launch_p
     const size_t count = plan->launches.count, owned = plan->owned.count;
     acl_cl_installed *kept = ACL_NEW(arena, acl_cl_installed);
     *kept = (acl_cl_installed){
+        .compiled.strips = plan->strips,
         .launches = ACL_NEW_ARRAY(arena, acl_cl_launch, count),
         .functions = ACL_NEW_ARRAY(arena, const acl_cl_function *, count),
         .owned_count = owned,

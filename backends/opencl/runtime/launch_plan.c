@@ -114,6 +114,11 @@ acl_cl_buffer acl_cl_constant(acl_cl_launch_plan *plan, const void *data, uint64
     return own(plan, (acl_cl_owned){saturated(bytes), data, true});
 }
 
+acl_cl_buffer acl_cl_strips(acl_cl_launch_plan *plan)
+{
+    return own(plan, (acl_cl_owned){saturated(acl_strips_bytes(&plan->strips)), NULL, true, true});
+}
+
 acl_cl_buffer acl_cl_packed(acl_cl_launch_plan *plan, bool is_constant, uint64_t bytes)
 {
     return is_constant ? acl_cl_constant(plan, NULL, bytes) : acl_cl_scratch(plan, bytes);

@@ -10,7 +10,7 @@
 #ifndef ACL_BACKENDS_OPENCL_RUNTIME_LAUNCH_PLAN_H
 #define ACL_BACKENDS_OPENCL_RUNTIME_LAUNCH_PLAN_H
 
-#include "backend/backend.h"
+#include "backend/strips.h"
 #include "ops/common/activation.h"
 
 typedef enum acl_cl_buffer_kind {
@@ -31,6 +31,7 @@ typedef struct acl_cl_owned {
     size_t bytes;
     const void *data; /* or NULL, if launches fill it */
     bool is_constant; /* clones share it, and only set-up launches write to it */
+    bool is_strips;   /* a constant that the host packs, and that any step on those weights shares */
 } acl_cl_owned;
 
 typedef struct acl_cl_image_shape {
@@ -54,6 +55,9 @@ typedef struct acl_cl_launch {
     size_t group[3];
     bool is_f64;    /* its `real` is a double */
     bool is_set_up; /* it runs once, while preparing, on constants alone */
+    /* It only copies the first operand to the start of the first result, so it is left out where
+     * those are one. */
+    bool copies_operand;
     ACL_LIST(acl_cl_argument) arguments;
 } acl_cl_launch;
 
@@ -72,6 +76,8 @@ typedef struct acl_cl_launch_plan {
     size_t scratch_bytes;
     struct acl_packing *packing; /* through which its constants are shared, or NULL */
     const char *compiled;        /* the configuration that has packed those already, or NULL */
+    acl_strip_layout strips;     /* of the node's weights, if it has units */
+    acl_pool *pool;              /* to pack those */
     acl_cl_building building;
     /* Its defines must hold at all the sizes that the node can have, and its launches, of which
      * some may be empty, must name every program that those need. */
@@ -86,6 +92,7 @@ typedef struct acl_cl_proposals {
     /* At a reshape: the compiled configuration and its spares. An algorithm with many to rank may
      * then propose only the best of these, with any options that need no other program. */
     acl_cl_configurations kept;
+    acl_strip_layout strips; /* as a launch plan's */
 } acl_cl_proposals;
 
 enum { ACL_CL_LEAST_GROUP = 16 };
@@ -148,6 +155,8 @@ acl_cl_buffer acl_cl_result(const acl_node *node, size_t index);
 acl_cl_buffer acl_cl_scratch(acl_cl_launch_plan *plan, uint64_t bytes);
 /* With a copy of `data`; or if that is NULL, for set-up launches to fill. */
 acl_cl_buffer acl_cl_constant(acl_cl_launch_plan *plan, const void *data, uint64_t bytes);
+/* The node's weights, in the launch plan's `strips`. */
+acl_cl_buffer acl_cl_strips(acl_cl_launch_plan *plan);
 /* For an operand in another layout: a constant if the operand is one, and otherwise scratch. */
 acl_cl_buffer acl_cl_packed(acl_cl_launch_plan *plan, bool is_constant, uint64_t bytes);
 /* Like scratch, but it can be an image, and it starts as zeros and lasts from run to run. */

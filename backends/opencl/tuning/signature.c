@@ -17,7 +17,9 @@ static const char *value_text(acl_arena *arena, const acl_value *value)
         return "none";
     const acl_desc *desc = &value->desc;
     const char *scales = desc->quant.count > 1 ? "per-channel " : "quantised ";
-    return acl_format(arena, "%s%s%s%s", acl_value_is_constant(value) ? "const " : "",
+    const acl_weight_blocks *blocks = acl_blocks_of(value);
+    const char *constant = !blocks ? "const " : blocks->codes->bits ? "4-bit " : "8-bit ";
+    return acl_format(arena, "%s%s%s%s", acl_value_is_constant(value) ? constant : "",
                       desc->quant.count ? scales : "", acl_type_name(desc->type),
                       acl_phrase_ints(desc->shape, (size_t)desc->rank).text);
 }
