@@ -224,8 +224,10 @@ static bool is_given_up(const search *self, const char *configuration)
 
 static bool try_form(search *self, const char *configuration, bool is_general, acl_kernel *kernel)
 {
-    const acl_cl_launch_plan plan = {
-        .configuration = configuration, .strips = self->strips, .building = self->building, .is_general = is_general};
+    const acl_cl_launch_plan plan = {.configuration = configuration,
+                                     .strips = self->strips,
+                                     .building = self->building,
+                                     .is_general = is_general};
     const acl_cl_outcome outcome = install(&self->context, self->node, plan, kernel);
     if (outcome == ACL_CL_FAILED)
         ACL_PUSH(self->brief, self->failed, configuration);

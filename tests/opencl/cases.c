@@ -276,7 +276,44 @@ static acl_phrase rare_recurrent(acl_random *random)
                          cell, output);
 }
 
+static acl_phrase update_cache(acl_random *random)
+{
+    const int axis = BETWEEN(0, 2), batch_axis = (axis + BETWEEN(1, 2)) % 3;
+    int shape[] = {BETWEEN(1, 3), 0, 0};
+    shape[1] = awkward(random, 9);
+    shape[2] = awkward(random, 24);
+    const int length = shape[axis] + NUMBER(0, 0, 5), count = BETWEEN(1, length);
+    const bool is_circular = ONE_IN(2);
+    const char *kind = WORD("f32", "f32", "bool", "i64");
+    acl_phrase text = acl_phrase_of("update_cache axis=%d batch_axis=%d length=%d circular=%s |",
+                                    axis, batch_axis, length, is_circular ? "true" : "false");
+    add_tensor(&text, kind, shape, 3);
+    shape[axis] = count;
+    add_tensor(&text, kind, shape, 3);
+    acl_phrase_append(&text, " %s%d:%s[%d]", is_circular ? "within" : "counts",
+                      is_circular ? 99 : length - count, WORD("i32", "i64"), shape[batch_axis]);
+    acl_phrase_append(&text, "%s", WORD("", " +"));
+    return text;
+}
+
+/* Keys enough to be split, and values wider than a work-group takes. */
+static acl_phrase long_cache(acl_random *random)
+{
+    const int keys = 520 + awkward(random, 600), queries = BETWEEN(1, 2);
+    const int size = awkward(random, 20), value_size = awkward(random, NUMBER(20, 200));
+    acl_phrase text =
+        acl_phrase_of("attention causal=true align=bottom_right%s |", WORD("", " window=515"));
+    add_tensor(&text, "f32", (int[]){1, 2, queries, size}, 4);
+    add_tensor(&text, "f32", (int[]){1, 1, keys, size}, 4);
+    add_tensor(&text, "f32", (int[]){1, 1, keys, value_size}, 4);
+    acl_phrase_append(&text, ONE_IN(2) ? " ~" : " bool[%d]", keys);
+    acl_phrase_append(&text, " counts%d:i32[1]", NUMBER(3, keys));
+    return text;
+}
+
 const case_family opencl_families[] = {
+    {"update_cache", update_cache, 60},
+    {"long_cache", long_cache, 20, 2e-6, 0.1},
     {"integer_pair", integer_pair, 200},
     {"integer_alone", integer_alone, 100},
     {"integer_reduction", integer_reduction, 120},

@@ -176,6 +176,7 @@ static bool retype(acl_phrase *text, const char *type)
 {
     char *operands = strchr(text->text, '|'), *at = strstr(text->text, "f32");
     if (!at || at < operands || strstr(text->text, "dynamic_quantize") ||
+        strstr(operands, "blocks=") || strstr(operands, "as-") ||
         (strcmp(type, "f64") == 0 && (strstr(text->text, "quantize") || strstr(operands, type))))
         return false;
     for (; at; at = strstr(at, "f32"))

@@ -49,7 +49,8 @@ static const void *seeded_steps(acl_arena *arena, const acl_node *layer, acl_ran
     void *data = allocate_for(arena, desc);
     for (int64_t i = 0, count = acl_desc_count(desc); i < count; i++) {
         const bool is_first = i % depth % (ACL_LONGEST_STEP / 2) == 0;
-        acl_store(desc, data, i, is_first ? 127.0 / 128 : (double)acl_random_int(random, -127, 127) / 128);
+        acl_store(desc, data, i,
+                  is_first ? 127.0 / 128 : (double)acl_random_int(random, -127, 127) / 128);
     }
     return data;
 }
@@ -81,9 +82,10 @@ const acl_node *tune_sample_of(acl_arena *arena, const acl_node *node)
         acl_value *operand = acl_node_value(sample, i);
         if (!operand || acl_constant_data(arena, operand))
             continue;
-        const bool is_quantised = node->op == &acl_op_fully_connected && i == ACL_DENSE_X &&
-                                  ((const acl_fully_connected_params *)node->params)->may_quantise_x &&
-                                  acl_blocks_of(acl_node_value(node, ACL_DENSE_WEIGHT));
+        const bool is_quantised =
+            node->op == &acl_op_fully_connected && i == ACL_DENSE_X &&
+            ((const acl_fully_connected_params *)node->params)->may_quantise_x &&
+            acl_blocks_of(acl_node_value(node, ACL_DENSE_WEIGHT));
         operand->data = is_quantised ? seeded_steps(arena, node, &random)
                                      : seeded_data(arena, &operand->desc, &random);
     }

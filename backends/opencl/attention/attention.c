@@ -1,5 +1,5 @@
-/* Attention: for a few queries, a work-group to each; for more, in tiles where local memory is fast,
- * and otherwise with a work-item to each. */
+/* Attention: for a few queries, a work-group to each; for more, in tiles where local memory is
+ * fast, and otherwise with a work-item to each. */
 
 #include "ops/nn/attention.h"
 

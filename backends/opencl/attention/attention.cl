@@ -21,7 +21,8 @@ typedef struct problem {
     float scale, softcap;
 } problem;
 
-#define OPERANDS READS(query), READS(key), READS(value), READS(mask), READS(lengths), WRITES(result), problem p
+#define OPERANDS                                                                                   \
+    READS(query), READS(key), READS(value), READS(mask), READS(lengths), WRITES(result), problem p
 
 /* Moves each pointer to the head that the third axis of the launch stands for, and finds
  * how many keys its item has. */
@@ -30,10 +31,10 @@ typedef struct problem {
     INPUT(element, key);                                                                           \
     INPUT(element, value);                                                                         \
     INPUT(uchar, mask);                                                                            \
-    INPUT(int, lengths); \
+    INPUT(int, lengths);                                                                           \
     OUTPUT(element, result);                                                                       \
     const int item = (int)get_global_id(2) / p.heads, head = (int)get_global_id(2) % p.heads;      \
-    const int mask_start = start_of(p.mask, item, head), length = length_of(p, lengths, item);                                           \
+    const int mask_start = start_of(p.mask, item, head), length = length_of(p, lengths, item);     \
     query += start_of(p.query, item, head);                                                        \
     key += start_of(p.key, item, head / p.sharing);                                                \
     value += start_of(p.value, item, head / p.sharing);                                            \
@@ -83,7 +84,8 @@ static inline span keys_seen(problem p, int length, int token)
     return (span){clamp(place + p.behind, 0, end), end};
 }
 
-static inline float product_of(__global const element *query, __global const element *key, problem p)
+static inline float product_of(__global const element *query, __global const element *key,
+                               problem p)
 {
     float4 products = 0;
 #pragma unroll 4

@@ -100,6 +100,7 @@ __kernel void merge_splits(OPERANDS, READS(partials), int splits, int all_heads)
     softmax whole = (softmax)(-INFINITY, 0);
     for (int i = 0; i < splits; i++, partials += FOURS + 1)
         whole = merge(whole, &sums, partials[FOURS].xy, partials[four % FOURS]);
-    store_part(result + token * p.result.token_stride, 4 * four, p.value_size, p.in_fours,
-               weighted_mean(sums, whole.y, p, mask, mask_start, token, keys_seen(p, length, token)));
+    store_part(
+        result + token * p.result.token_stride, 4 * four, p.value_size, p.in_fours,
+        weighted_mean(sums, whole.y, p, mask, mask_start, token, keys_seen(p, length, token)));
 }

@@ -133,10 +133,11 @@ __kernel __attribute__((reqd_work_group_size(LANES, HEIGHT, 1))) void attend_in_
         EACH_ROW(r)
         {
             const int4 seen = first_key + lane + LANES * (int4)(0, 1, 2, 3);
-            scores[r] = (float4)(seen_score(scores[r].x, p, mask, mask_start, token + r, spans[r], seen.x),
-                                 seen_score(scores[r].y, p, mask, mask_start, token + r, spans[r], seen.y),
-                                 seen_score(scores[r].z, p, mask, mask_start, token + r, spans[r], seen.z),
-                                 seen_score(scores[r].w, p, mask, mask_start, token + r, spans[r], seen.w));
+            scores[r] =
+                (float4)(seen_score(scores[r].x, p, mask, mask_start, token + r, spans[r], seen.x),
+                         seen_score(scores[r].y, p, mask, mask_start, token + r, spans[r], seen.y),
+                         seen_score(scores[r].z, p, mask, mask_start, token + r, spans[r], seen.z),
+                         seen_score(scores[r].w, p, mask, mask_start, token + r, spans[r], seen.w));
             ((__local float *)notes[row + r])[lane] = largest_of(scores[r]);
         }
         barrier(CLK_LOCAL_MEM_FENCE);

@@ -232,6 +232,7 @@ __kernel void gate_each(READS(x), divisor units, ACTIVATION, WRITES(y), int coun
                                            quotient(at.z, units), quotient(at.w, units));
     const bool in_fours = width % 4 == 0;
     const real4 gate = in_fours ? LOAD_ALIGNED(4, x + gates.x) : gather_four(x, gates);
-    const real4 value = in_fours ? LOAD_ALIGNED(4, x + gates.x + width) : gather_four(x + width, gates);
+    const real4 value =
+        in_fours ? LOAD_ALIGNED(4, x + gates.x + width) : gather_four(x + width, gates);
     store_four(y, i, count, ACTIVATE4(gate) * value);
 }

@@ -368,8 +368,9 @@ void acl_cl_int8_gemm_compose(acl_cl_launch_plan *plan, acl_cl_int8_gemm gemm)
         !(is_cpu && each.columns == 4);
     const bool is_symmetric =
         acl_node_lowp(node)->b_is_symmetric && acl_node_input(node, ACL_LOWP_B)->type != ACL_U8;
-    acl_cl_launch *launch = acl_cl_add_launch(
-        plan, ACL_CL_QUANTISED "window activation int8_dots int8_stage int8_gemm", "int8_gemm", ACL_F32);
+    acl_cl_launch *launch =
+        acl_cl_add_launch(plan, ACL_CL_QUANTISED "window activation int8_dots int8_stage int8_gemm",
+                          "int8_gemm", ACL_F32);
     acl_cl_define(launch, "WIDE", size.is_wide);
     acl_cl_define(launch, "ROWS", each.rows);
     acl_cl_define(launch, "LANES", 4);

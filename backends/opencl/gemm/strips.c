@@ -13,7 +13,8 @@ enum { LANES = ACL_STRIP_UNITS / 4, FLOAT_STEP = 8 };
 
 typedef struct kernel_layout {
     acl_cl_divisor block_steps;
-    int32_t scale_format, has_zero_points, steps, zero_points_at, weights_at, strip_bytes, unused[2];
+    int32_t scale_format, has_zero_points, steps, zero_points_at, weights_at, strip_bytes,
+        unused[2];
 } kernel_layout;
 
 _Static_assert(ACL_WEIGHTS_4BIT == 4, "strips.cl lists the formats");
@@ -23,9 +24,8 @@ static const struct tiling {
     const char *kernel;
     int rows, largest_group;
     bool has_slices;
-} tilings[] = {{"strips_by_1", 1, 256, true},
-               {"strips_by_4", 4, 128, true},
-               {"strips_by_8", 8, 128, false}};
+} tilings[] = {
+    {"strips_by_1", 1, 256, true}, {"strips_by_4", 4, 128, true}, {"strips_by_8", 8, 128, false}};
 
 static bool is_table(const acl_node *node)
 {
@@ -42,7 +42,8 @@ static bool may_wait_on_memory(const acl_node *node)
 {
     enum { MOST_BOUND_ROWS = 16 };
     const acl_fully_connected_params *params = node->params;
-    return !is_table(node) && params->depth >= ACL_LONGEST_STEP && params->units >= ACL_STRIP_UNITS &&
+    return !is_table(node) && params->depth >= ACL_LONGEST_STEP &&
+           params->units >= ACL_STRIP_UNITS &&
            (params->rows <= MOST_BOUND_ROWS || acl_node_value(node, ACL_DENSE_X)->shape_varies);
 }
 
@@ -50,7 +51,8 @@ acl_strip_layout acl_cl_choose_strips(const acl_prepare_context *context, const 
 {
     static const acl_strip_layout none;
     if (acl_node_is_empty(node) ||
-        (is_table(node) ? ((const acl_gather_params *)node->params)->axis != 0 : node->op != &acl_op_fully_connected))
+        (is_table(node) ? ((const acl_gather_params *)node->params)->axis != 0
+                        : node->op != &acl_op_fully_connected))
         return none;
     int unit_axis;
     acl_value *weights = acl_cl_strip_weights(node, &unit_axis);
@@ -98,8 +100,8 @@ static choice guess(const acl_node *node, const acl_strip_layout *layout, const 
 {
     const int64_t rows = ((const acl_fully_connected_params *)node->params)->rows;
     const int64_t enough = gpu->is_cpu ? 1 : gpu->compute_units * (gpu->local_is_fast ? 512 : 256);
-    const bool is_tall = gpu->local_is_fast && rows > 4 &&
-                         2 * lanes_of(layout) * acl_divide_up(rows, 8) >= enough;
+    const bool is_tall =
+        gpu->local_is_fast && rows > 4 && 2 * lanes_of(layout) * acl_divide_up(rows, 8) >= enough;
     choice best = {&tilings[rows == 1 ? 0 : is_tall ? 2 : 1], 1, 64};
     const int most = (int)ACL_MIN(gpu->max_work_group, (size_t)best.tiling->largest_group);
     const int64_t items = lanes_of(layout) * acl_divide_up(rows, best.tiling->rows);
@@ -250,7 +252,8 @@ static void compose_layer(acl_cl_launch_plan *plan, const acl_node *node)
     int64_t width = group;
     while (width > ACL_MAX(slices * LANES, WARP) && 2 * (group / width) <= tiles)
         width /= 2;
-    acl_cl_tile(launch, width, group / width, acl_divide_up(lanes_of(&plan->strips) * slices, width),
+    acl_cl_tile(launch, width, group / width,
+                acl_divide_up(lanes_of(&plan->strips) * slices, width),
                 acl_divide_up(tiles, group / width), 1);
 }
 

@@ -89,7 +89,7 @@ typedef struct quantised {
 } quantised;
 
 /* Magnitudes are compared as integers, so that a NaN is the largest. */
-INLINE quantised quantise_step(__global const float *row, int k, int step)
+INLINE void quantise_step(quantised *made, __global const float *row, int k, int step)
 {
     float4 quads[QUADS];
     uint4 peaks = 0;
@@ -99,15 +99,13 @@ INLINE quantised quantise_step(__global const float *row, int k, int step)
     }
     const float peak = as_float(max(max(peaks.x, peaks.y), max(peaks.z, peaks.w)));
     const float inverse = peak >= 0x1p-120f ? 127 / peak : 0;
-    quantised made;
     int4 totals = 0;
     UNROLLED (int quad = 0; quad < QUADS; quad++) {
         const char4 codes = convert_char4(as_int4(quads[quad] * inverse + 0x1.8p23f));
-        made.words[quad] = as_uint(codes);
+        made->words[quad] = as_uint(codes);
         totals += convert_int4(codes);
     }
-    made.header = (uint2)(as_uint(peak * (1.0f / 127)), totals.x + totals.y + totals.z + totals.w);
-    return made;
+    made->header = (uint2)(as_uint(peak * (1.0f / 127)), totals.x + totals.y + totals.z + totals.w);
 }
 
 /* A work-item takes a step. All the codes come first, and then all the headers. */
@@ -118,25 +116,24 @@ __kernel void quantise_rows(READS(x), WRITES(bytes), int m, int k, int steps)
     const int step = get_global_id(0), row = get_global_id(1), at = row * steps + step;
     if (step >= steps || row >= m)
         return;
-    const quantised made = quantise_step(x + row * k, k, step);
+    quantised made;
+    quantise_step(&made, x + row * k, k, step);
     UNROLLED (int i = 0; i < QUADS / 4; i++)
         bytes[at * (QUADS / 4) + i] = (uint4)(made.words[4 * i], made.words[4 * i + 1],
                                               made.words[4 * i + 2], made.words[4 * i + 3]);
     ((__global uint2 *)(bytes + m * steps * (QUADS / 4)))[at] = made.header;
 }
 
-INLINE quantised load_step(__global const uint4 *bytes, int all_steps, int at)
+INLINE void load_step(quantised *loaded, __global const uint4 *bytes, int all_steps, int at)
 {
-    quantised loaded;
     UNROLLED (int i = 0; i < QUADS; i += 4) {
         const uint4 words = bytes[at * (QUADS / 4) + i / 4];
-        loaded.words[i] = words.x;
-        loaded.words[i + 1] = words.y;
-        loaded.words[i + 2] = words.z;
-        loaded.words[i + 3] = words.w;
+        loaded->words[i] = words.x;
+        loaded->words[i + 1] = words.y;
+        loaded->words[i + 2] = words.z;
+        loaded->words[i + 3] = words.w;
     }
-    loaded.header = ((__global const uint2 *)(bytes + all_steps * (QUADS / 4)))[at];
-    return loaded;
+    loaded->header = ((__global const uint2 *)(bytes + all_steps * (QUADS / 4)))[at];
 }
 
 #endif
@@ -156,7 +153,8 @@ INLINE void add_step(const int rows, float4 *sums, __global const float *x,
     __global const uchar *weights = strip + b.weights_at;
     const block own = load_block(strip, b, step, lane);
 #if QUANTISES
-    const uint sign = FORMAT == WEIGHTS_8BIT ? 0x80808080U : 0; /* the products are of signed bytes */
+    const uint sign =
+        FORMAT == WEIGHTS_8BIT ? 0x80808080U : 0; /* the products are of signed bytes */
     const int4 zero_points = own.zero_points - (int)(sign & 0xff);
     uint4 codes[QUADS];
     UNROLLED (int quad = 0; quad < QUADS; quad++)
@@ -165,9 +163,9 @@ INLINE void add_step(const int rows, float4 *sums, __global const float *x,
         const int row = min(first_row + r, m - 1);
         quantised a;
         if (rows == 1 && !bytes)
-            a = quantise_step(x + row * k, k, step);
+            quantise_step(&a, x + row * k, k, step);
         else
-            a = load_step(bytes, m * b.steps, row * b.steps + step);
+            load_step(&a, bytes, m * b.steps, row * b.steps + step);
         uint4 dots = as_uint4(zero_points * -as_int(a.header.y));
         UNROLLED (int quad = 0; quad < QUADS; quad++)
             dots = add_dots(a.words[quad], codes[quad], dots);

@@ -256,8 +256,9 @@ static bool upload_for(installer *self, const acl_cl_launch_plan *plan, bool set
                 (self->is_reshape && !operand && is_table(wanted)))
                 continue;
             *memory = set_up ? upload(self, self->brief, plan->packing, operand, wanted)
-                      : wanted.is_strips ? lasting_strips(self, plan, wanted.bytes)
-                             : lasting_constant(self, plan->packing, buffer, operand, wanted);
+                      : wanted.is_strips
+                          ? lasting_strips(self, plan, wanted.bytes)
+                          : lasting_constant(self, plan->packing, buffer, operand, wanted);
             if (!*memory)
                 return false;
         }

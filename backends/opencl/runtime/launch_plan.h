@@ -31,7 +31,7 @@ typedef struct acl_cl_owned {
     size_t bytes;
     const void *data; /* or NULL, if launches fill it */
     bool is_constant; /* clones share it, and only set-up launches write to it */
-    bool is_strips;   /* a constant that the host packs, and that any step on those weights shares */
+    bool is_strips; /* a constant that the host packs, and that any step on those weights shares */
 } acl_cl_owned;
 
 typedef struct acl_cl_image_shape {
