@@ -1,6 +1,7 @@
 /* Finds constants in the weights file, by the names that a graph gives or implies. A graph that has
  * no weights can get seeded random ones, so that it can be timed. */
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -282,6 +283,14 @@ static void count_branches_as_readers(acl_checker *checker, const acl_node_list 
     }
 }
 
+static bool may_be_unused(const acl_graph *source, const char *name)
+{
+    for (size_t i = 0; i < source->unused_weights.count; i++)
+        if (fnmatch(source->unused_weights.items[i], name, 0) == 0)
+            return true;
+    return acl_ends_with(name, "num_batches_tracked");
+}
+
 static void report_unused(const acl_checker *checker)
 {
     enum { MOST_NAMED = 3 };
@@ -290,7 +299,7 @@ static void report_unused(const acl_checker *checker)
     size_t count = 0;
     for (size_t i = 0; i < weights->count; i++) {
         const char *name = weights->tensors[i].name;
-        if (checker->weights_used[i] || acl_ends_with(name, "num_batches_tracked"))
+        if (checker->weights_used[i] || may_be_unused(checker->source, name))
             continue;
         if (++count <= MOST_NAMED)
             acl_phrase_append(&names, "%s'%s'", count > 1 ? ", " : "", name);
