@@ -9,6 +9,7 @@
 #include "formats/labels.h"
 #include "formats/onnx/read.h"
 #include "formats/tensors/safetensors.h"
+#include "formats/tensors/shards.h"
 #include "formats/tensors/stored.h"
 #include "formats/tflite/read.h"
 #include "formats/yaml/read.h"
@@ -18,28 +19,84 @@ static void note_file(acl_graph *graph, const char *path)
     ACL_PUSH(graph->arena, graph->files, acl_copy_string(graph->arena, path, strlen(path)));
 }
 
-static void read_weights(acl_graph *graph, const char *name, acl_bytes contents, acl_location where,
-                         acl_report *report)
-{
-    name = acl_copy_string(graph->arena, name, strlen(name));
-    graph->weights_file = name;
-    graph->weights = acl_safetensors_open(graph->arena, name, contents, where, report);
-}
-
-static void open_weights_file(acl_graph *graph, const char *path, acl_location where,
-                              acl_report *report)
-{
-    acl_bytes contents;
-    note_file(graph, path);
-    if (acl_file_open(graph->arena, path, where, &contents, report))
-        read_weights(graph, path, contents, where, report);
-    else
-        graph->weights_file = acl_copy_string(graph->arena, path, strlen(path));
-}
-
 static acl_model_folder folder_of(const acl_model_files *files)
 {
     return (acl_model_folder){files->path, files->allowed_folders, files->allowed_folder_count};
+}
+
+/* A weights file as a model names it. The shards of an index are named beside it, and are confined
+ * as it is. A path that the caller gives stands for a model that names itself. */
+typedef struct weights_file {
+    acl_model_folder folder;
+    const char *name, *path;
+    acl_location where;
+} weights_file;
+
+static bool find_shard(acl_graph *graph, const weights_file *index, const acl_shard *shard,
+                       acl_named_file *file, acl_report *report)
+{
+    if (!acl_folder_find(graph->arena, &index->folder, "shard",
+                         acl_path_beside(graph->arena, index->name, shard->name), index->where,
+                         file, report))
+        return false;
+    if (file->resolved)
+        note_file(graph, file->path);
+    return file->resolved ||
+           acl_report_failure(report, ACL_FILE_ERROR, index->where,
+                              "the shard '%.500s' is absent; download every file that '%s' lists",
+                              file->path, index->path);
+}
+
+static const acl_weights *open_shards(acl_graph *graph, const weights_file *file,
+                                      acl_bytes contents, acl_report *report)
+{
+    acl_shard_index index = {file->path, file->where};
+    if (!acl_shards_read_index(graph->arena, contents, &index, report))
+        return NULL;
+    for (size_t i = 0; i < index.shards.count; i++) {
+        acl_shard *shard = index.shards.items[i];
+        acl_named_file found;
+        if (find_shard(graph, file, shard, &found, report) &&
+            acl_file_open(graph->arena, found.path, file->where, &contents, report))
+            shard->weights =
+                acl_safetensors_open(graph->arena, found.path, contents, file->where, report);
+        if (!shard->weights)
+            return NULL;
+    }
+    return acl_shards_merge(graph->arena, &index, report);
+}
+
+static void open_weights_file(acl_graph *graph, const weights_file *file, acl_report *report)
+{
+    acl_bytes contents;
+    note_file(graph, file->path);
+    graph->weights_file = file->path;
+    if (acl_file_open(graph->arena, file->path, file->where, &contents, report))
+        graph->weights =
+            acl_shards_recognise(contents)
+                ? open_shards(graph, file, contents, report)
+                : acl_safetensors_open(graph->arena, file->path, contents, file->where, report);
+}
+
+static void open_given_weights(acl_graph *graph, const acl_model_files *files, acl_report *report)
+{
+    const char *path = acl_format(graph->arena, "%s", files->weights_path);
+    const char *slash = strrchr(path, '/');
+    weights_file file = {folder_of(files), slash ? slash + 1 : path, path, ACL_NOWHERE};
+    file.folder.model = path;
+    open_weights_file(graph, &file, report);
+}
+
+static void read_weights_in_memory(acl_graph *graph, acl_bytes contents, acl_report *report)
+{
+    graph->weights_file = "<weights in memory>";
+    if (acl_shards_recognise(contents))
+        acl_report_failure(report, ACL_BAD_ARGUMENT, ACL_NOWHERE,
+                           "the weights in memory are JSON, not safetensors; an index of shards "
+                           "must be given by its path");
+    else
+        graph->weights =
+            acl_safetensors_open(graph->arena, graph->weights_file, contents, ACL_NOWHERE, report);
 }
 
 static void open_named_weights(acl_graph *graph, const acl_model_files *files, acl_report *report)
@@ -58,7 +115,7 @@ static void open_named_weights(acl_graph *graph, const acl_model_files *files, a
         return;
     const char *path = file.path;
     if (file.resolved)
-        open_weights_file(graph, path, where, report);
+        open_weights_file(graph, &(weights_file){folder, graph->weights_file, path, where}, report);
     else if (files->weights_may_be_absent)
         acl_report_warning(report, where,
                            "the weights file '%s' is absent, so the weights are not checked", path);
@@ -81,8 +138,21 @@ static void note_unread_weights(acl_graph *graph, const acl_model_files *files)
         return;
     const bool is_given_too =
         !files->without_weights && strcmp(file.path, files->weights_path) == 0;
-    if (file.resolved && !is_given_too)
-        note_file(graph, file.path);
+    if (!file.resolved || is_given_too)
+        return;
+    note_file(graph, file.path);
+
+    acl_arena *brief = acl_arena_child(graph->arena);
+    const weights_file named = {folder, graph->weights_file, file.path};
+    acl_shard_index index = {file.path};
+    acl_bytes contents;
+    /* The name spares reading a large file, which is what passing it over is for. */
+    if (acl_ends_with(file.path, ".json") &&
+        acl_file_read(brief, file.path, ACL_NOWHERE, &contents, NULL) &&
+        acl_shards_recognise(contents) && acl_shards_read_index(brief, contents, &index, NULL))
+        for (size_t i = 0; i < index.shards.count; i++)
+            find_shard(graph, &named, index.shards.items[i], &file, NULL);
+    acl_arena_destroy(brief);
 }
 
 static void open_weights(acl_graph *graph, const acl_model_files *files, acl_report *report)
@@ -92,9 +162,9 @@ static void open_weights(acl_graph *graph, const acl_model_files *files, acl_rep
     if (files->without_weights)
         return;
     if (files->weights.data)
-        read_weights(graph, "<weights in memory>", files->weights, ACL_NOWHERE, report);
+        read_weights_in_memory(graph, files->weights, report);
     else if (files->weights_path)
-        open_weights_file(graph, files->weights_path, ACL_NOWHERE, report);
+        open_given_weights(graph, files, report);
     else if (graph->weights_file)
         open_named_weights(graph, files, report);
 }

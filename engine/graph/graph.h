@@ -212,6 +212,7 @@ struct acl_graph {
 
     const char *weights_file; /* as `weights` gives it, or NULL */
     acl_location weights_where;
+    acl_texts unused_weights;     /* patterns, for fnmatch(), of tensors that it need not read */
     const acl_weights *weights;   /* once they are open, or NULL */
     ACL_LIST(const char *) files; /* as acl_model_file() lists them */
     const acl_arena *files_arena; /* what maps those files, if it is not `arena`; or NULL */

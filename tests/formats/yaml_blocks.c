@@ -24,6 +24,43 @@ Test(yaml_blocks, names_take_the_path_of_their_use_and_resolve_from_the_inside_o
                   "-> o.i.add_1 o.i.a");
 }
 
+Test(yaml_blocks, parameters_multiply_and_divide)
+{
+    const acl_graph *graph = yaml_sound(
+        HEAD "blocks:\n"
+             "  inner:\n"
+             "    params: [width, a*b: 7, hidden: $width * 4]\n"
+             "    nodes:\n"
+             "    - {name: c, op: conv, filters: $hidden, groups: $width / 3 * 0.1,\n"
+             "       kernel: [$width*$width, $a*b]}\n"
+             "  outer: {params: [width], nodes: [{op: inner, width: $width*3}]}\n"
+             "nodes: [{name: u, op: outer, width: 30}, {name: v, op: outer, width: 10}]\n"
+             "outputs: [v]");
+    const acl_node *node = yaml_node(graph, "u.c");
+    cr_expect_eq(acl_node_int(node, "filters"), 360);
+    cr_expect_eq(acl_node_int(node, "groups"), 3);
+    cr_expect_eq(acl_node_ints(node, "kernel").items[0], 8100);
+    cr_expect_eq(acl_node_ints(node, "kernel").items[1], 7);
+    cr_expect_eq(acl_node_int(yaml_node(graph, "v.c"), "filters"), 120);
+}
+
+Test(yaml_blocks, a_node_may_take_the_name_of_the_use_which_still_stands_for_the_result)
+{
+#define NORM "blocks: {norm: {nodes: [{name: $name, op: layer_norm}, {op: add, in: [$name, x]}]}}\n"
+    const acl_graph *graph = yaml_sound(
+        HEAD NORM "nodes: [{name: n, op: norm}, {name: r, op: norm, repeat: 2}]\noutputs: [n]");
+    static const char *const names[] = {"n", "r.0", "r.1"};
+    for (size_t i = 0; i < ACL_COUNT(names); i++) {
+        const acl_node *norm = graph->nodes.items[2 * i], *sum = graph->nodes.items[2 * i + 1];
+        cr_expect_str_eq(norm->name, names[i]);
+        cr_expect_eq(acl_node_value(sum, 0), norm->outputs.items[0]);
+    }
+    cr_expect_str_eq(graph->outputs.items[0].value->name, "n.add_1");
+    yaml_refused(HEAD NORM "nodes: [{op: norm}]\noutputs: [x]", 3, "that has none");
+    expect_wiring(HEAD "nodes: [{name: $name, op: relu}]\noutputs: [$name]",
+                  "$name=relu(x) -> $name");
+}
+
 Test(yaml_blocks, repeat_chains_the_first_operand_and_may_be_continued)
 {
     expect_wiring(HEAD "blocks: {b: {nodes: [{name: r, op: relu}]}}\n"
@@ -140,7 +177,15 @@ Test(yaml_blocks, a_mistake_in_a_block_is_reported_once_however_often_it_is_used
     static const char *const cases[][2] = {
         {"{params: [width: 1], nodes: [{op: conv, filters: $wdith}]}", "did you mean 'width'"},
         {"{params: [width: 1], nodes: [{op: conv, filters: width}]}", "did you mean '$width'"},
-        {"{params: [width: 1], nodes: [{op: conv, filters: $width*2}]}", "no arithmetic"},
+        {"{params: [width: 1], nodes: [{op: conv, filters: $width+2}]}", "only arithmetic is *"},
+        {"{params: [width: 1], nodes: [{op: conv, filters: 2*$width}]}", "starts with a parameter"},
+        {"{params: [width: 1], nodes: [{op: conv, filters: $wdith*2}]}", "did you mean 'width'"},
+        {"{params: [width: 1], nodes: [{op: conv, filters: $width/2}]}", "number, not '0.5'"},
+        {"{params: [width: 1], nodes: [{op: conv, filters: $width/0}]}", "divides by zero"},
+        {"{params: [width: 1], nodes: [{op: conv, filters: $width*}]}", "no factor"},
+        {"{params: [width: [1, 2]], nodes: [{op: conv, filters: $width*2}]}", "not a list"},
+        {"{nodes: [{name: $name, op: relu}, {name: $name, op: relu}]}", "already defined"},
+        {"{nodes: [{name: $name, op: c}]}, c: {nodes: []}", "is for an operator"},
         {"{params: [a: $b, b: 1], nodes: []}", "only the parameters before it"},
         {"{nodes: [{op: relu, in: inptu}]}", "did you mean 'input'? (in block 'b', used at line 4"},
         {"{nodes: [{nmae: a, op: relu}, {op: relu, in: a}]}", "did you mean 'name'"},

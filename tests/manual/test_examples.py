@@ -31,6 +31,13 @@ outputs: [last, every]""",
     "all_keys": """inputs: {x: {shape: [1, 8]}, key: {shape: [1, 3, 1, 64]}}
 FRAGMENT
 outputs: [sum, all_keys]""",
+    "channel_norm": "inputs: {x: {shape: [1, 96, 8, 8]}}\nFRAGMENT\noutputs: [features.2]",
+    "past_keys": """inputs:
+  query: {shape: [1, 4, 576]}
+  key: {shape: [1, 4, 192]}
+  value: {shape: [1, 4, 192]}
+FRAGMENT
+outputs: [mixed]""",
     "painting": """inputs:
   image: {shape: [1, 3, 64, 64], image: {}}
   head: {shape: [1, 84, 100]}

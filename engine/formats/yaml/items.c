@@ -57,8 +57,12 @@ bool acl_yaml_mismatch(acl_yaml_reader *reader, acl_yaml_ref ref, const char *ke
         return acl_yaml_error(reader, ref, "'%s' has no value; it takes %s", key, wanted);
 
     const char *advice = "";
-    if (item->text[0] == '$')
+    if (acl_yaml_is_name_of_use(ref))
+        advice = "; that is a node's name";
+    else if (item->text[0] == '$')
         advice = "; only a block has parameters";
+    else if (strchr(item->text, '$') && strpbrk(item->text, "*/"))
+        advice = "; a product starts with a parameter, as in $width*4";
     else if (item->text[0] == '(')
         advice = "; a list goes in square brackets";
     else if (item->kind == ACL_YAML_NULL && item->text[0] != '~')
@@ -67,30 +71,96 @@ bool acl_yaml_mismatch(acl_yaml_reader *reader, acl_yaml_ref ref, const char *ke
                           advice);
 }
 
+bool acl_yaml_is_name_of_use(acl_yaml_ref ref)
+{
+    return acl_yaml_is(ref, ACL_YAML_TEXT) && ref.scope->block && !ref.scope->is_branch &&
+           strcmp(ref.item->text, "$name") == 0;
+}
+
+/* The argument of a parameter that `ref` mentions. */
+static acl_yaml_ref argument_for(acl_yaml_reader *reader, acl_yaml_ref ref, const char *name)
+{
+    const acl_yaml_block *block = ref.scope->block;
+    const int index = acl_yaml_index_of(block->parameters, name);
+    if (index >= 0 && ref.scope->arguments[index].item)
+        return ref.scope->arguments[index];
+    if (index >= 0) {
+        acl_yaml_error(reader, ref, "a default can use only the parameters before it, not '$%s'",
+                       name);
+    } else if (would_report(reader, ref)) {
+        acl_phrase hint = strpbrk(name, "+() ")
+                              ? acl_phrase_of("; the only arithmetic is * and /")
+                              : acl_yaml_hint(reader, name, block->parameters, "it has");
+        acl_yaml_error(reader, ref, "block '%s' has no parameter '%.80s'%s", block->name, name,
+                       hint.text);
+    }
+    return acl_yaml_lost(reader);
+}
+
+/* A number or a parameter: the `length` bytes at `start`, which lie in the text of `product`. */
+static bool read_factor(acl_yaml_reader *reader, acl_yaml_ref product, const char *start,
+                        size_t length, double *value)
+{
+    for (; length > 0 && *start == ' '; length--)
+        start++;
+    while (length > 0 && start[length - 1] == ' ')
+        length--;
+    const acl_phrase factor = acl_phrase_of("%.*s", (int)length, start);
+    if (factor.text[0] != '$')
+        return acl_parse_float(factor.text, value) ||
+               acl_yaml_error(reader, product,
+                              "'%.80s' is no factor; * and / stand between numbers and parameters",
+                              factor.text);
+    const acl_yaml_ref argument = argument_for(reader, product, factor.text + 1);
+    return acl_yaml_float(reader, argument, factor.text + 1, value);
+}
+
+/* `$width * 4 / 3`, from left to right. */
+static acl_yaml_ref evaluate_product(acl_yaml_reader *reader, acl_yaml_ref ref)
+{
+    double product = 1;
+    char sign = '*';
+    for (const char *at = ref.item->text; sign;) {
+        const size_t length = strcspn(at, "*/");
+        double factor;
+        if (!read_factor(reader, ref, at, length, &factor))
+            return acl_yaml_lost(reader);
+        product = sign == '*' ? product * factor : product / factor;
+        sign = at[length];
+        at += length + 1;
+    }
+    /* With 15 digits, 30 * 0.1 is whole. */
+    if (!(fabs(product) < 1e15)) {
+        acl_yaml_error(reader, ref, "'%.80s' divides by zero, or is past the limit of 1e15",
+                       ref.item->text);
+        return acl_yaml_lost(reader);
+    }
+    const acl_phrase key = acl_phrase_of("%d,%d:%.15g", ref.item->line, ref.item->column, product);
+    acl_yaml_item *item = acl_map_get(&reader->products, key.text);
+    if (!item) {
+        const char *kept = acl_format(reader->scratch, "%s", key.text);
+        item = acl_duplicate(reader->scratch, ref.item, 1, sizeof *item);
+        item->text = strchr(kept, ':') + 1;
+        item->count = (uint32_t)strlen(item->text);
+        acl_map_put(reader->scratch, &reader->products, kept, item);
+    }
+    return (acl_yaml_ref){item, ref.scope};
+}
+
 acl_yaml_ref acl_yaml_resolve(acl_yaml_reader *reader, acl_yaml_ref ref)
 {
-    if (ref.item->kind != ACL_YAML_TEXT || ref.item->text[0] != '$' || !ref.scope->block)
+    if (ref.item->kind != ACL_YAML_TEXT || ref.item->text[0] != '$' || !ref.scope->block ||
+        acl_yaml_is_name_of_use(ref))
         return ref;
     const acl_yaml_block *block = ref.scope->block;
     if (ref.scope->is_branch && block->parameter_count == 0) /* it can only be a value's name */
         return ref;
     const char *name = ref.item->text + 1;
-    for (size_t i = 0; i < block->parameter_count; i++) {
-        if (strcmp(block->parameters[i], name) != 0)
-            continue;
-        if (ref.scope->arguments[i].item)
-            return ref.scope->arguments[i];
-        acl_yaml_error(reader, ref, "a default can use only the parameters before it, not '$%s'",
-                       name);
-        return acl_yaml_lost(reader);
-    }
-    if (would_report(reader, ref)) {
-        acl_phrase hint = strpbrk(name, "+*/ ")
-                              ? acl_phrase_of("; there is no arithmetic, so pass the result in")
-                              : acl_yaml_hint(reader, name, block->parameters, "it has");
-        acl_yaml_error(reader, ref, "block '%s' has no parameter '%.80s'%s", block->name, name,
-                       hint.text);
-    }
+    if (!strpbrk(name, "*/") || acl_yaml_index_of(block->parameters, name) >= 0)
+        return argument_for(reader, ref, name);
+    if (ref.item->count <= ACL_YAML_MAX_PRODUCT)
+        return evaluate_product(reader, ref);
+    acl_yaml_error(reader, ref, "a product is past the limit of %d bytes", ACL_YAML_MAX_PRODUCT);
     return acl_yaml_lost(reader);
 }
 

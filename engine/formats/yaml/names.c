@@ -27,6 +27,22 @@ const char *acl_yaml_path(acl_yaml_reader *reader, const acl_yaml_scope *scope, 
     return NULL;
 }
 
+void acl_yaml_name_after_use(acl_yaml_reader *reader, acl_yaml_ref name, int64_t index,
+                             acl_node *node)
+{
+    if (!acl_yaml_is_name_of_use(name))
+        return;
+    const char *prefix = name.scope->prefix;
+    if (index >= 0) {
+        node->name = acl_format(reader->graph->arena, "%s%" PRId64, prefix, index);
+    } else if (*prefix) {
+        node->name = acl_copy_string(reader->graph->arena, prefix, strlen(prefix) - 1);
+    } else {
+        acl_yaml_error(reader, name, "'$name' is the name of the block's use, and that has none");
+        node->broken = true;
+    }
+}
+
 void acl_yaml_name_later(acl_yaml_reader *reader, const char *prefix, const char *stem,
                          acl_value *value)
 {

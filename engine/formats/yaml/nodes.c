@@ -416,6 +416,7 @@ static void add_node(node_builder *b, int64_t index)
     }
     acl_value *result = node->outputs.items[main_result(b)];
     node->name = result->name;
+    acl_yaml_name_after_use(reader, result_name(b, main_result(b)), index, node);
     if (b->scope->branch)
         ACL_PUSH(graph->arena, b->scope->branch->nodes, node);
     else
@@ -453,6 +454,14 @@ static void check_block_use(node_builder *b)
     const acl_yaml_field *out = &entry->fields[ACL_KEY_OUT];
     if (out->key.item) {
         acl_yaml_error(reader, out->key, "a block has no 'out'; put it on the block's last node");
+        entry->broken = true;
+    }
+
+    const acl_yaml_ref name = result_name(b, main_result(b));
+    if (acl_yaml_is_name_of_use(name)) {
+        acl_yaml_error(
+            reader, name,
+            "'$name' is for an operator; leave it out, and the inner block adds no prefix");
         entry->broken = true;
     }
 

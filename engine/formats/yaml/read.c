@@ -15,9 +15,9 @@ static acl_yaml_reader reader_of(acl_graph *graph, acl_report *report)
 
 /* ---- A graph file: each section in the order that names need --------------------------------- */
 
-enum { FORMAT, WEIGHTS, INPUTS, STATE, CONSTANTS, BLOCKS, NODES, OUTPUTS };
-static const char *const keys[] = {"format", "weights", "inputs",  "state", "constants",
-                                   "blocks", "nodes",   "outputs", NULL};
+enum { FORMAT, WEIGHTS, UNUSED, INPUTS, STATE, CONSTANTS, BLOCKS, NODES, OUTPUTS };
+static const char *const keys[] = {"format",    "weights", "unused", "inputs",  "state",
+                                   "constants", "blocks",  "nodes",  "outputs", NULL};
 
 static bool looks_like_a_graph(acl_yaml_reader *reader, acl_yaml_ref root)
 {
@@ -58,6 +58,25 @@ static bool check_section(acl_yaml_reader *reader, acl_yaml_field *fields, int k
            acl_yaml_mismatch(reader, *section, keys[key], "a mapping, as in 'NAME: {...}'");
 }
 
+static void read_unused(acl_yaml_reader *reader, acl_yaml_ref patterns)
+{
+    if (acl_yaml_length(patterns) > ACL_YAML_MAX_PATTERNS) {
+        acl_yaml_error(reader, patterns,
+                       "'unused' is past the limit of %d patterns; '*' stands for any text",
+                       ACL_YAML_MAX_PATTERNS);
+        return;
+    }
+    for (size_t i = 0; i < acl_yaml_length(patterns); i++) {
+        const acl_yaml_ref ref = acl_yaml_element(reader, patterns, i);
+        const char *pattern;
+        if (!acl_yaml_text(reader, ref, "unused", &pattern))
+            continue;
+        pattern = acl_yaml_path(reader, ref.scope, ref, -1); /* as long as a name may be */
+        if (pattern)
+            ACL_PUSH(reader->graph->arena, reader->graph->unused_weights, pattern);
+    }
+}
+
 static bool read_document(acl_yaml_reader *reader, acl_yaml_item *document)
 {
     acl_graph *graph = reader->graph;
@@ -87,6 +106,8 @@ static bool read_document(acl_yaml_reader *reader, acl_yaml_item *document)
         graph->weights_file = acl_yaml_keep(reader, weights);
         graph->weights_where = acl_yaml_field_where(reader, &fields[WEIGHTS]);
     }
+    if (acl_yaml_given(&fields[UNUSED]))
+        read_unused(reader, fields[UNUSED].value);
 
     top.nodes = fields[NODES].value.item;
     acl_yaml_read_blocks(reader, fields[BLOCKS].value);

@@ -80,6 +80,7 @@ typedef struct acl_yaml_reader {
     acl_yaml_item lost;
 
     acl_map blocks, operators, extents, names, input_aliases, output_aliases;
+    acl_map products; /* the items that stand for such as `$width*4`, by their place and value */
     ACL_LIST(acl_yaml_block *) block_list;
     ACL_LIST(const char *) extent_list;
     ACL_LIST(struct acl_yaml_name *) name_list;
@@ -101,8 +102,11 @@ acl_location acl_yaml_where(const acl_yaml_reader *reader, acl_yaml_ref ref);
 /* Covers `key: value`. */
 acl_location acl_yaml_field_where(const acl_yaml_reader *reader, const acl_yaml_field *field);
 
-/* The item, or the argument that it stands for if it is a `$name` in a block. */
+/* The item or, in a block, what it stands for: the argument for `$width`, a number for `$width*4`.
+ */
 acl_yaml_ref acl_yaml_resolve(acl_yaml_reader *reader, acl_yaml_ref ref);
+/* Whether it is `$name` in a block, which gives a node the name of the block's use. */
+bool acl_yaml_is_name_of_use(acl_yaml_ref ref);
 acl_yaml_ref acl_yaml_child(acl_yaml_reader *reader, acl_yaml_ref ref, size_t index);
 /* For keys that take one thing or a list: anything else is a list of one. */
 size_t acl_yaml_length(acl_yaml_ref ref);
@@ -202,6 +206,10 @@ bool acl_yaml_define(acl_yaml_reader *reader, const acl_yaml_scope *scope, acl_y
 /* Gives a new value its name, or else marks it as broken. */
 void acl_yaml_name_value(acl_yaml_reader *reader, const acl_yaml_scope *scope, acl_yaml_ref name,
                          int64_t index, acl_value *value);
+/* If `name` is `$name`, the node, but not its result, gets the full name of the block's use, and
+ * ".INDEX" unless that is negative. */
+void acl_yaml_name_after_use(acl_yaml_reader *reader, acl_yaml_ref name, int64_t index,
+                             acl_node *node);
 void acl_yaml_name_later(acl_yaml_reader *reader, const char *prefix, const char *stem,
                          acl_value *value);
 void acl_yaml_name_the_rest(acl_yaml_reader *reader);

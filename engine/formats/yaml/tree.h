@@ -14,6 +14,8 @@
 #define ACL_YAML_MAX_BLOCK_DEPTH 32
 #define ACL_YAML_MAX_PARAMETERS 64 /* of one block */
 #define ACL_YAML_MAX_INPUTS 1024   /* likewise; a loop may carry a cache for each layer */
+#define ACL_YAML_MAX_PATTERNS 64   /* of `unused` */
+#define ACL_YAML_MAX_PRODUCT 64    /* bytes of such as `$width*4` */
 #define ACL_YAML_MAX_NAME 1024     /* bytes, with the prefixes of its blocks */
 
 typedef enum acl_yaml_kind {
