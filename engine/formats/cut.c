@@ -356,8 +356,12 @@ static void drop_weights(const cutter *self)
 {
     acl_graph *graph = self->graph;
     acl_map values = {0};
-    for (size_t i = 0; i < graph->values.count; i++)
-        acl_map_put(self->scratch, &values, graph->values.items[i]->name, graph->values.items[i]);
+    for (size_t i = 0; i < graph->values.count; i++) {
+        acl_value *value = graph->values.items[i];
+        acl_map_put(self->scratch, &values, value->name, value);
+        if (value->producer && !acl_map_get(&values, value->producer->name))
+            acl_map_put(self->scratch, &values, value->producer->name, value);
+    }
     acl_weights *kept = ACL_NEW(graph->arena, acl_weights);
     kept->file = graph->weights->file;
     kept->tensors = ACL_NEW_ARRAY(graph->arena, acl_named_tensor, graph->weights->count);
