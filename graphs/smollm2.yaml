@@ -2,6 +2,7 @@
 # those of earlier runs, and gives the logits of the next. Nodes are named as in transformers.
 #
 # fetch: smollm2.safetensors from HuggingFaceTB/SmolLM2-135M-Instruct/model.safetensors
+# fetch: smollm2_tokenizer.json from HuggingFaceTB/SmolLM2-135M-Instruct/tokenizer.json
 format: 1
 weights: smollm2.safetensors
 

@@ -57,6 +57,23 @@ if [ ! -s "$scratch/drawn.png" ]; then
     status=1
 fi
 
+# A language model whose next token is the sum of all so far, modulo 11.
+cat >"$scratch/sums.yaml" <<'END'
+format: 1
+inputs: {ids: {shape: [1, tokens], type: i64, defaults: {tokens: 1}}}
+state: {past: {shape: [1, held], type: i64, next: all}}
+nodes:
+  - {name: all, op: concat, in: [past, ids], axis: 1}
+  - {name: sum, op: reduce_sum}
+  - {name: next, op: mod, in: [sum, {value: 11}]}
+  - {name: words, op: range, limit: 11}
+  - {op: equal, in: [words, next]}
+  - {name: logits, op: cast, to: f32}
+outputs: [logits]
+END
+expect '3 6 1' decode "$scratch/sums.yaml" 3 0 1 2
+expect '3 6 1 2 4' decode "$scratch/sums.yaml" 9 8 1 2
+
 if [ -e samples/cplusplus ]; then
     expect 'Bag' cplusplus "$model" "$1"
 else

@@ -84,6 +84,19 @@ Test(shards, a_tensor_in_two_shards_is_refused)
     EXPECT_FAILURE(ACL_CHECK("model/net.yaml"), 1, "'a' is in two shards", "'1' and '2'");
 }
 
+Test(shards, only_the_unread_tensors_that_the_graph_does_not_list_get_a_warning)
+{
+    tool_write_pairs("model/w/2", TOOL_WORDS("c", "head.bias", "layer.0.k", "layer.0.q"));
+    tool_write_graph("model/net.yaml",
+                     "weights: w/index.json\nunused: [c, head.*, '*.[kv]']\n" BODY);
+    const tool_outcome *outcome = ACL_CHECK("model/net.yaml");
+    EXPECT_HOLDS(outcome->err, "1 tensor in 'model/w/index.json' is unused: 'layer.0.q'");
+    tool_write_graph("model/net.yaml", "weights: w/index.json\nunused: '*'\n" BODY);
+    expect_result(ACL_RUN("model/net.yaml", "x.npy"));
+    tool_write_graph("model/net.yaml", "unused: [[head]]\n" BODY);
+    EXPECT_FAILURE(ACL_CHECK("model/net.yaml"), 1, "'unused' takes a name, not a list");
+}
+
 Test(shards, no_tool_writes_over_a_shard_even_if_it_is_passed_over)
 {
     cr_assert(rename("model/w/2", "model/w/2.safetensors") == 0);

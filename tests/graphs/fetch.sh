@@ -40,12 +40,23 @@ refuses "# fetch: ../w.safetensors from owner/model/sub/model.safetensors" "plai
 refuses "# fetch: w.safetensors from owner/model/absent.safetensors" "could not download"
 refuses "# fetch: w.safetensors from owner/model/page.safetensors" "not a safetensors file"
 refuses "# fetch: names.txt from owner/model/gap.json" "no id2label"
+refuses "# fetch: tokenizer.json from owner/model/page.safetensors" "not JSON"
 
 fetching "# fetch: names.txt from owner/model/config.json"
 printf 'cat: {wild}\n5" nail\n' | cmp - names.txt || fail "the class names are wrong"
 
 fetching "# fetch: w.safetensors from owner/model/sub/model.safetensors"
 cmp w.safetensors "$hub/sub/model.safetensors" || fail "the weights are wrong"
+
+echo '{"weight_map": {"a": "model.safetensors", "b":"2.safetensors"}}' >"$hub/sub/all.index.json"
+cp w.safetensors "$hub/sub/2.safetensors"
+fetching "# fetch: index.json from owner/model/sub/all.index.json"
+for shard in model 2; do
+    cmp $shard.safetensors w.safetensors || fail "the shard $shard is wrong"
+done
+echo '{"weight_map": {"a": "../2.safetensors"}}' >index.json
+fetching "# fetch: index.json from owner/model/sub/all.index.json" || true
+grep -q "plain file name" ../said || fail "a shard may lie outside the folder"
 
 echo mine >w.safetensors
 fetching "# fetch: w.safetensors from owner/model/sub/model.safetensors"

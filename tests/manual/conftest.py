@@ -143,7 +143,15 @@ def the_references_values(desk, path):
     desk.succeed(f"acl-run model.onnx input.npy --backend reference --save {path}")
 
 
+def a_spoken_sentence(desk, path):
+    recordings = Path("/usr/share/pocketsphinx/test/data/librivox")
+    if not recordings.exists():
+        pytest.skip("the recording is in the package pocketsphinx-testdata")
+    shutil.copy(next(recordings.glob("*0880.wav")), path)
+
+
 STAND_INS = {
+    "speech.wav": a_spoken_sentence,
     "model.yaml": the_sample_model,
     "net.yaml": the_sample_model,
     "broken.yaml": lambda desk, path: path.write_text("format: 1\noutputs: [absent]\n"),

@@ -8,6 +8,7 @@ import pytest
 from pages import PAGES, ROOT, TOOLS, blocks_in
 
 RUNNABLE = re.compile(r"(find .* \| |source <\(|build/tools/)?acl-")
+SAMPLE = re.compile(r"python samples/transformers/|build/samples/")
 DECIMAL = re.compile(r"\d+\.\d+")
 
 NOT_RUN = {
@@ -66,6 +67,11 @@ def why_not_run(command):
         (ROOT / "graphs" / name).exists() for name in ("resnet18.safetensors", "imagenet.txt")
     ):
         return "needs `graphs/fetch resnet18` first"
+    if command.page == "docs/transformers.md" and not all(
+        (ROOT / f"graphs/{name}_tokenizer.json").exists()
+        for name in ("minilm", "smollm2", "whisper")
+    ):
+        return "needs `graphs/fetch minilm smollm2 whisper_decoder` first"
     text = command.text.removeprefix("build/tools/")
     return next((why for start, why in NOT_RUN.items() if re.match(start, text)), None)
 
@@ -84,7 +90,8 @@ def test_a_command_does_what_its_page_shows(desk, command):
         if RUNNABLE.match(command.text) and ": error: " not in command.text:
             expect_usage_accepted(desk, command.text)
         pytest.skip(f"{command}: it {why}")
-    assert RUNNABLE.match(command.text), "it is no tool's command; give NOT_RUN the reason"
+    is_ours = RUNNABLE.match(command.text) or SAMPLE.match(command.text)
+    assert is_ours, "it is no tool's command, nor a sample's; give NOT_RUN the reason"
 
     if re.search("acl-tune|--backend opencl", command.text):
         desk.need_opencl()

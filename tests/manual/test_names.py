@@ -48,7 +48,11 @@ OPERATORS = {
     for section in PAGES["docs/operators.md"].text.split("\n## ")[1:]
 }
 ATTRIBUTES = set().union(*OPERATORS.values())
-NOT_OURS = {"shape_signature", "tinca_tinca"}
+NOT_OURS = {
+    *("shape_signature", "tinca_tinca", "lm_head", "vocab_size", "hidden_size", "rope_theta"),
+    *("intermediate_size", "num_attention_heads", "num_key_value_heads", "num_hidden_layers"),
+    *("rms_norm_eps", "tie_word_embeddings"),
+}
 
 
 def anchors_of(page):
