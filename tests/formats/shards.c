@@ -1,4 +1,4 @@
-/* Checkpoints in several files, as the tools meet them. */
+/* Checkpoints as the tools meet them: in several files, or read only in part. */
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -95,6 +95,19 @@ Test(shards, only_the_unread_tensors_that_the_graph_does_not_list_get_a_warning)
     expect_result(ACL_RUN("model/net.yaml", "x.npy"));
     tool_write_graph("model/net.yaml", "unused: [[head]]\n" BODY);
     EXPECT_FAILURE(ACL_CHECK("model/net.yaml"), 1, "'unused' takes a name, not a list");
+}
+
+Test(shards, a_cut_drops_the_weights_of_a_node_that_has_its_blocks_name)
+{
+    tool_write_pairs("w", TOOL_WORDS("a.weight", "b.weight"));
+    tool_write_graph("net.yaml",
+                     "weights: w\ninputs: {x: {shape: [2]}}\n"
+                     "blocks: {norm: {nodes: [{name: $name, op: rms_norm}, {op: neg}]}}\n"
+                     "nodes: [{name: a, op: norm}, {name: b, op: norm}]\noutputs: [b]\n");
+    const tool_outcome *outcome = ACL_RUN("net.yaml", "x.npy", "--cut", "a");
+    cr_expect_str_empty(outcome->err);
+    EXPECT_HOLDS(outcome->out, "-0.63245"); /* -[10, 20] / sqrt(250) * [1, 2] */
+    EXPECT_HOLDS(outcome->out, "-2.52982");
 }
 
 Test(shards, no_tool_writes_over_a_shard_even_if_it_is_passed_over)

@@ -50,12 +50,13 @@ cmp w.safetensors "$hub/sub/model.safetensors" || fail "the weights are wrong"
 
 echo '{"weight_map": {"a": "model.safetensors", "b":"2.safetensors"}}' >"$hub/sub/all.index.json"
 cp w.safetensors "$hub/sub/2.safetensors"
-fetching "# fetch: index.json from owner/model/sub/all.index.json"
-for shard in model 2; do
-    cmp $shard.safetensors w.safetensors || fail "the shard $shard is wrong"
+fetching "# fetch: big.safetensors.index.json from owner/model/sub/all.index.json"
+for shard in big-model.safetensors big-2.safetensors; do
+    grep -q "\"$shard\"" big.safetensors.index.json || fail "the index does not list $shard"
+    cmp $shard w.safetensors || fail "$shard is wrong"
 done
-echo '{"weight_map": {"a": "../2.safetensors"}}' >index.json
-fetching "# fetch: index.json from owner/model/sub/all.index.json" || true
+echo '{"weight_map": {"a": "/../../2.safetensors"}}' >"$hub/sub/all.index.json"
+fetching "# fetch: bad.json from owner/model/sub/all.index.json" || true
 grep -q "plain file name" ../said || fail "a shard may lie outside the folder"
 
 echo mine >w.safetensors
