@@ -1,5 +1,6 @@
 # A split, dense and depthwise convolutions, a concat and its shuffle, in a repeated block.
 format: 1
+unused: [head.*]
 inputs:
   x: {shape: [batch, 8, height, 6], defaults: {height: 7}}
 blocks:
@@ -7,7 +8,7 @@ blocks:
     params: [width, kernel: 3]
     nodes:
       - {name: [left, right], op: split, axis: 1}
-      - {op: conv, in: right, filters: $width, kernel: $kernel, pad: half, activation: relu}
+      - {name: $name, op: conv, in: right, filters: $width*4/2, kernel: $kernel, pad: half, activation: relu}
       - {op: conv, filters: $width, groups: $width, kernel: 5, dilation: 1, pad: same}
       - {name: made, op: conv, filters: $width, kernel: 1}
       - {op: concat, in: [left, made], axis: 1}
