@@ -1,6 +1,8 @@
-/* Lazy constants that copy, convert, scale and dequantise another, a piece at a time. */
+/* Lazy constants that copy, convert, scale, dequantise and join others, a piece at a time. */
 
 #include "passes/lazy_constant.h"
+
+#include <string.h>
 
 #include "base/element.h"
 #include "formats/tensors/stored.h"
@@ -225,7 +227,9 @@ static void derive_from(const acl_graph *graph, acl_value *constant, const acl_v
 
 void acl_set_lazy_converted(const acl_graph *graph, acl_value *constant, acl_value *from)
 {
-    constant->key = ACL_HASH_WORDS(acl_constant_key(from), constant->desc.type);
+    constant->key = acl_constant_key(from);
+    if (constant->desc.type != from->desc.type)
+        constant->key = ACL_HASH_WORDS(constant->key, constant->desc.type);
     derive_from(graph, constant, from,
                 converted_to(graph->arena, constant->desc.type, lazy_of(graph->arena, from)));
 }
@@ -290,18 +294,27 @@ static const acl_lazy_constant *lasting(acl_arena *arena, acl_value *value)
     return value ? lazy_of(arena, value) : NULL;
 }
 
-/* The one number of a lazy constant, `count` times. */
-static const acl_lazy_constant *repeated(acl_arena *arena, const acl_lazy_constant *lazy,
-                                         size_t count)
+typedef struct repetition {
+    acl_lazy_constant lazy;
+    int64_t element; /* its first bytes */
+} repetition;
+
+static void write_repeated(const acl_lazy_constant *lazy, size_t first, size_t count, void *to)
 {
-    const size_t size = lazy ? acl_type_size(lazy->type) : 0;
-    char *copies = acl_allocate(arena, count, size);
-    for (size_t i = 0; lazy && i < count; i++) {
-        if (i == 0)
-            lazy->write(lazy, 0, 1, copies);
-        memmove(copies + i * size, copies, size);
-    }
-    return lazy ? stored_at(arena, lazy->type, copies) : NULL;
+    (void)first;
+    const size_t size = acl_type_size(lazy->type);
+    for (size_t i = 0; i < count; i++)
+        memcpy((char *)to + i * size, &((const repetition *)lazy)->element, size);
+}
+
+/* The first number of a lazy constant, again and again. NULL stays so. */
+static const acl_lazy_constant *repeated(acl_arena *arena, const acl_lazy_constant *lazy)
+{
+    if (!lazy)
+        return NULL;
+    repetition self = {{write_repeated, lazy->type}};
+    lazy->write(lazy, 0, 1, &self.element);
+    return acl_duplicate(arena, &self, 1, sizeof self);
 }
 
 /* A block lies within one row or one column. */
@@ -319,8 +332,8 @@ static acl_weight_blocks blocks_of(acl_arena *arena, const acl_node *node, const
         blocks.block[1 - axis] = 1;
         blocks.block[axis] = ACL_MIN(params->block, desc->shape[axis]);
     } else if (params->extent == 1) {
-        blocks.scales = repeated(arena, whole->scales, (size_t)desc->shape[0]);
-        blocks.zero_points = repeated(arena, whole->zero_points, (size_t)desc->shape[0]);
+        blocks.scales = repeated(arena, whole->scales);
+        blocks.zero_points = repeated(arena, whole->zero_points);
     } else if (axis == 1) {
         blocks.block[0] = desc->shape[0];
         blocks.block[1] = 1;
@@ -328,12 +341,16 @@ static acl_weight_blocks blocks_of(acl_arena *arena, const acl_node *node, const
     return blocks;
 }
 
+static bool has_rows_and_columns(const acl_desc *desc)
+{
+    return desc->rank == 2 && ACL_MIN(desc->shape[0], desc->shape[1]) > 1;
+}
+
 void acl_set_lazy_dequantised(const acl_graph *graph, const acl_node *node)
 {
     acl_arena *arena = graph->arena;
     acl_value *from = acl_node_value(node, ACL_QUANTIZE_X), *result = node->outputs.items[0];
-    const bool is_matrix =
-        from->desc.rank == 2 && ACL_MIN(from->desc.shape[0], from->desc.shape[1]) > 1;
+    const bool is_matrix = has_rows_and_columns(&from->desc);
     const acl_lazy_constant *source = is_matrix ? lasting(arena, from) : lazy_of(arena, from);
     dequantised self = {{write_dequantised, ACL_F32, source->depth + 1},
                         source,
@@ -349,4 +366,128 @@ void acl_set_lazy_dequantised(const acl_graph *graph, const acl_node *node)
     derive_from(graph, result, from,
                 is_matrix ? dequantised_blocks(arena, blocks_of(arena, node, &self))
                           : acl_duplicate(arena, &self, 1, sizeof self));
+}
+
+static const acl_lazy_constant *zeros(acl_arena *arena, acl_type type, int bits)
+{
+    return acl_duplicate(arena, &(repetition){{write_repeated, type, .bits = bits}}, 1,
+                         sizeof(repetition));
+}
+
+void acl_outline_blocks(acl_arena *arena, const acl_node *node)
+{
+    const acl_value *from = acl_node_value(node, ACL_QUANTIZE_X);
+    if (!has_rows_and_columns(&from->desc) || acl_desc_count(&from->desc) <= ACL_SMALL_TENSOR)
+        return;
+    const acl_declaration *declared = from->written ? from->written->declared : NULL;
+    const int bits = from->lazy ? from->lazy->bits : declared ? declared->bits : 0;
+    dequantised whole = {.source = zeros(arena, from->desc.type, bits),
+                         .params = *(const acl_quantize_params *)node->params,
+                         .scales = zeros(arena, ACL_F32, 0)};
+    if (acl_is_quantised(&from->desc))
+        whole.zero_points = zeros(arena, ACL_I32, 0);
+    else if (acl_node_value(node, ACL_QUANTIZE_ZERO_POINT))
+        whole.zero_points = zeros(arena, from->desc.type, 0);
+    node->outputs.items[0]->lazy = dequantised_blocks(arena, blocks_of(arena, node, &whole));
+}
+
+/* ---- Joining --------------------------------------------------------------------------------- */
+
+typedef struct joined_part {
+    const acl_lazy_constant *lazy;
+    size_t width;
+} joined_part;
+
+/* Each of its rows is a row of each part. It holds no piece of its own, so it adds no depth. */
+typedef struct joined {
+    acl_lazy_constant lazy;
+    ACL_LIST(joined_part) parts;
+    size_t width;
+} joined;
+
+static void write_joined(const acl_lazy_constant *lazy, size_t first, size_t count, void *to)
+{
+    const joined *self = (const joined *)lazy;
+    for (size_t done = 0, run; done < count; done += run) {
+        size_t column = (first + done) % self->width;
+        const joined_part *part = self->parts.items;
+        for (; column >= part->width; part++)
+            column -= part->width;
+        run = ACL_MIN(count - done, part->width - column);
+        part->lazy->write(part->lazy, (first + done) / self->width * part->width + column, run,
+                          (char *)to + done * acl_type_size(lazy->type));
+    }
+}
+
+static void join(acl_arena *arena, joined *self, const acl_lazy_constant *lazy,
+                 const acl_desc *desc, int axis)
+{
+    const joined_part part = {lazy, (size_t)acl_desc_span(desc, axis, desc->rank)};
+    ACL_PUSH(arena, self->parts, part);
+    self->width += part.width;
+    self->lazy = (acl_lazy_constant){write_joined, lazy->type,
+                                     ACL_MAX(self->lazy.depth, lazy->depth), lazy->bits};
+}
+
+bool acl_can_join(const acl_value *a, const acl_value *b, int axis)
+{
+    const acl_weight_blocks *one = acl_blocks_of(a), *other = acl_blocks_of(b);
+    if (!one || !other)
+        return one == other;
+    const bool have_like_zero_points = one->zero_points && other->zero_points
+                                           ? one->zero_points->type == other->zero_points->type
+                                           : one->zero_points == other->zero_points;
+    return one->block[axis] == 1 && other->block[axis] == 1 &&
+           one->block[1 - axis] == other->block[1 - axis] &&
+           one->codes->type == other->codes->type && one->codes->bits == other->codes->bits &&
+           have_like_zero_points;
+}
+
+static const acl_lazy_constant *joined_blocks(acl_arena *arena, const acl_desc *whole,
+                                              acl_value *const *parts, size_t count, int axis)
+{
+    acl_weight_blocks all = *acl_blocks_of(parts[0]);
+    joined *codes = ACL_NEW(arena, joined), *scales = ACL_NEW(arena, joined);
+    joined *zero_points = all.zero_points ? ACL_NEW(arena, joined) : NULL;
+    for (size_t i = 0; i < count; i++) {
+        const acl_weight_blocks *blocks = acl_blocks_of(parts[i]);
+        const acl_desc grid = grid_of(blocks);
+        join(arena, codes, blocks->codes, &parts[i]->desc, axis);
+        join(arena, scales, blocks->scales, &grid, axis);
+        if (zero_points)
+            join(arena, zero_points, blocks->zero_points, &grid, axis);
+    }
+    all.shape[axis] = whole->shape[axis];
+    all.codes = &codes->lazy;
+    all.scales = &scales->lazy;
+    all.zero_points = zero_points ? &zero_points->lazy : NULL;
+    return dequantised_blocks(arena, all);
+}
+
+void acl_set_lazy_joined(const acl_graph *graph, acl_value *constant, acl_value *const *parts,
+                         size_t count, int axis, bool dry)
+{
+    acl_arena *arena = graph->arena;
+    if (acl_blocks_of(parts[0]))
+        constant->lazy = joined_blocks(arena, &constant->desc, parts, count, axis);
+    if (dry)
+        return;
+    constant->key = ACL_HASH_WORDS(ACL_HASH_SEED, (uint64_t)axis, count);
+    for (size_t i = 0; i < count; i++)
+        constant->key = ACL_HASH_WORDS(constant->key, acl_constant_key(parts[i]),
+                                       (uint64_t)parts[i]->desc.shape[axis]);
+    if (constant->lazy)
+        return;
+    joined *self = ACL_NEW(arena, joined);
+    bool must_copy = false; /* a large part that a pass made is about to be freed */
+    for (size_t i = 0; i < count; i++) {
+        acl_value *part = parts[i];
+        const bool is_small = acl_desc_count(&part->desc) <= ACL_SMALL_TENSOR;
+        join(arena, self, is_small ? lasting(arena, part) : lazy_of(arena, part), &part->desc,
+             axis);
+        must_copy |= part->storage && !part->lazy;
+    }
+    acl_set_lazy(graph, constant, &self->lazy);
+    if (must_copy)
+        make_eager(arena, constant);
 }

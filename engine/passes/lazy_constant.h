@@ -23,6 +23,16 @@ void acl_set_lazy_scaled(const acl_graph *graph, acl_value *constant, acl_value 
                          const double *gains);
 /* The result of a `dequantize` of constant bytes to f32, whose key is set. */
 void acl_set_lazy_dequantised(const acl_graph *graph, const acl_node *node);
+/* The same in a dry run. If a run would keep the result as blocks, it gets their layout, so that
+ * the passes decide alike. Their numbers are all 0, and nothing is folded from them. */
+void acl_outline_blocks(acl_arena *arena, const acl_node *node);
+
+/* Whether two matrices of f32 can be joined along an axis, and stay as narrow as they are. */
+bool acl_can_join(const acl_value *a, const acl_value *b, int axis);
+/* Its elements are those of such parts, or of vectors, joined along an axis. In a dry run it gets
+ * only the layout of their blocks, if they have any. */
+void acl_set_lazy_joined(const acl_graph *graph, acl_value *constant, acl_value *const *parts,
+                         size_t count, int axis, bool dry);
 
 /* Names a constant's contents among those of its model: by the tensor that it comes from, and what
  * was done to that. Only one that a pass wrote out, and that is small, is named by its elements. */

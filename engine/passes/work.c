@@ -85,9 +85,12 @@ void acl_key_results(const acl_node *node)
 
 void acl_fold_node(const acl_node *node, double *spent)
 {
-    bool has_data = true;
-    for (size_t i = 0; i < acl_operands_read(node); i++)
-        has_data &= !acl_node_value(node, i) || acl_has_contents(acl_node_value(node, i));
+    bool has_data = true, has_blocks = false; /* of which a dry run has only the outline */
+    for (size_t i = 0; i < acl_operands_read(node); i++) {
+        const acl_value *operand = acl_node_value(node, i);
+        has_data &= !operand || acl_has_contents(operand);
+        has_blocks |= operand && operand->lazy && operand->lazy->blocks;
+    }
     if (has_data && !spent)
         acl_key_results(node);
 
@@ -95,7 +98,7 @@ void acl_fold_node(const acl_node *node, double *spent)
         acl_node_value(node, 0)->storage = NULL; /* it is shared now */
         node->outputs.items[0]->lazy = acl_node_value(node, 0)->lazy;
         acl_node_evaluate(node->arena, node);
-    } else if (has_data && (!spent || can_afford(node, spent))) {
+    } else if (has_data && (!spent || (!has_blocks && can_afford(node, spent)))) {
         fold_with_data(node);
     }
     for (size_t i = 0; i < node->outputs.count; i++) {

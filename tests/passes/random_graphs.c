@@ -98,6 +98,56 @@ Test(random_graphs, give_after_any_reshapes_what_a_fresh_executor_gives)
     phrases_reshape(&book, 150);
 }
 
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma) */
+static const char *const transformer_phrases[] = {
+    "op: fully_connected, in: X, units: (8|16)",
+    "op: fully_connected, in: X, units: N, bias: (true|false), activation: (none|silu|gelu|relu);"
+    " op: fully_connected, in: X, units: N, bias: (true|false), activation: (none|none|tanh);"
+    " op: (mul|mul|add), in: ([Q, P]|[P, Q])",
+    "op: fully_connected, in: X, units: <1-9>, transposed: (true|false);"
+    " op: fully_connected, in: X, units: <1-9>, transposed: (true|false);"
+    " op: concat, in: [P, Q], axis: -1",
+    "op: fully_connected, in: X, units: 8; op: fully_connected, in: X, units: (4|8);"
+    " op: fully_connected, in: X, units: (4|8);"
+    " op: attention, in: ([R, Q, P]|[P, Q, R]|[R, P, P]), heads: 2, causal: (true|false)",
+    "op: transpose, in: W[N, L]@, perm: [1, 0]; op: (identity|tanh); op: matmul, in: [X, P]",
+    "op: slice, in: X, starts: 0, ends: (2|4|8), axes: -1; op: (silu|sigmoid|leaky_relu);"
+    " op: slice, in: X, starts: (2|4|8|-4), ends: (8|999), axes: -1; op: mul, in: [P, Q]",
+    "op: slice, in: X, starts: 0, ends: 4, axes: -1; op: slice, in: X, starts: (4|-4), ends: "
+    "(8|99), axes: "
+    "-1; op: neg; op: concat, in: [P, R], axis: -1; op: mul, in: [P, {value: [1, 2, 3, 4, 1, 2, 3, "
+    "(4|4|5)]}]; op: mul, in: [X, {value: [4, 0, 1, 2, 4, 0, 1, 2]}]; op: add, in: [P, Q]",
+    "op: concat, in: [X, X, X], axis: 1; op: unsqueeze, in: Z, axes: (1|2|2);"
+    " op: tile, repeats: ([1, 1, 3, 1, 1]|[1, 3, 1, 1, 1]); op: shape, in: R;"
+    " op: reshape, in: Q, shape: {from: P}; op: attention, in: [(P|P|S), P, P]",
+    "op: transpose, in: Z, perm: ([0, 2, 1]|[0, 1, 3, 2]); op: matmul, in: [X, P];"
+    " op: softmax, axis: -1; op: not_equal, in: [P, P]; op: where, in: [P, {value: 0.0}, Q];"
+    " op: matmul, in: [P, Z]",
+    "op: transpose, in: X, perm: ([0, 2, 1, 3]|O); op: shape, in: (P|Z); op: reshape, in: Q, "
+    "shape: "
+    "{from: P}",
+    "op: tanh, in: X; op: tanh, in: Z; op: (add|mul), in: [P, Q]",
+    "op: shape, in: Y, start: -2, end: -1; op: slice, in: X, starts: 0, ends: {from: P}, axes: -1;"
+    " op: shape, in: Y, start: -2, end: -1; op: slice, in: X, starts: 0, ends: {from: P}, axes: -1;"
+    " op: concat, in: [P, R], axis: -1",
+    "op: (rms_norm|layer_norm), in: X",
+};
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
+
+static const phrase_book transformers = {transformer_phrases, ACL_COUNT(transformer_phrases)};
+
+Test(random_graphs, of_transformers_give_what_the_reference_gives)
+{
+    acl_options_set_backend(graphs_options, "cpu");
+    phrases_compare(&transformers, 150);
+}
+
+Test(random_graphs, of_transformers_give_after_any_reshapes_what_a_fresh_executor_gives)
+{
+    acl_options_set_backend(graphs_options, "cpu");
+    phrases_reshape(&transformers, 150);
+}
+
 static void normalise_equal_numbers(void)
 {
     graphs_agree("inputs: {x: {shape: [2, 6, 7, 13]}}\n"

@@ -141,20 +141,33 @@ void acl_zip_shuffles(acl_graph *graph, const acl_map *known_to_vary, acl_report
 
 /* ---- Tied weights ---------------------------------------------------------------------------- */
 
+/* Two values have the same key where a file casts or dequantises a tensor once for each reader. */
+static bool are_one_table(const acl_value *a, const acl_value *b)
+{
+    return a == b || (a->key && a->key == b->key && acl_same_shape(&a->desc, &b->desc));
+}
+
 void acl_find_tied_weights(acl_graph *graph)
 {
-    const acl_backend **multiplied_on =
-        ACL_NEW_ARRAY(graph->arena, const acl_backend *, graph->values.count);
+    acl_node_list layers = {0};
     for (size_t i = 0; i < graph->nodes.count; i++) {
-        const acl_node *node = graph->nodes.items[i];
-        if (node->op == &acl_op_fully_connected && !acl_node_flag(node, "transposed"))
-            multiplied_on[acl_node_value(node, 1)->id] = node->backend;
+        acl_node *node = graph->nodes.items[i];
+        if (node->op == &acl_op_fully_connected && !acl_node_flag(node, "transposed") &&
+            acl_may_be_strips(acl_node_value(node, 1)))
+            ACL_PUSH(graph->arena, layers, node);
     }
     for (size_t i = 0; i < graph->nodes.count; i++) {
         const acl_node *node = graph->nodes.items[i];
         acl_value *table = node->op == &acl_op_gather ? acl_node_value(node, 0) : NULL;
-        if (table && acl_may_be_strips(table) && acl_node_axis(node) == 0)
-            table->is_tied |= multiplied_on[table->id] == node->backend;
+        if (!table || !acl_may_be_strips(table) || acl_node_axis(node) != 0)
+            continue;
+        for (size_t k = 0; k < layers.count; k++) {
+            acl_value *weights = acl_node_value(layers.items[k], 1);
+            if (layers.items[k]->backend != node->backend || !are_one_table(table, weights))
+                continue;
+            node->inputs.items[0].value = weights;
+            weights->is_tied = true;
+        }
     }
 }
 

@@ -50,8 +50,9 @@ static acl_node *append_cast(acl_graph *graph, acl_value *value, acl_type type,
 typedef struct widening {
     acl_editor *editor;
     const acl_selection *selection;
-    acl_target plain;     /* without f16 arithmetic, which only the caller's wish brings in */
-    precisions *versions; /* of the values that were written as f16, by id */
+    acl_target plain;      /* without f16 arithmetic, which only the caller's wish brings in */
+    precisions *versions;  /* of the values that were written as f16, by id */
+    const bool *is_packed; /* by id; see find_packed_values() */
 } widening;
 
 static bool is_widened(const widening *self, const acl_value *value)
@@ -100,6 +101,43 @@ static const acl_declaration *widened_out(const acl_node *node)
     return out;
 }
 
+/* The weights of products, and what they are a transpose or a cast of. */
+static const bool *find_multiplied_values(const acl_graph *graph)
+{
+    bool *is_multiplied = ACL_NEW_ARRAY(graph->arena, bool, graph->values.count);
+    for (size_t i = graph->nodes.count; i-- > 0;) {
+        const acl_node *node = graph->nodes.items[i];
+        if (node->op == &acl_op_matmul || node->op == &acl_op_fully_connected)
+            is_multiplied[acl_node_value(node, 1)->id] = acl_node_value(node, 1)->fixed;
+        else if (node->op == &acl_op_transpose || node->op == &acl_op_cast)
+            is_multiplied[acl_node_value(node, 0)->id] |= is_multiplied[node->outputs.items[0]->id];
+    }
+    return is_multiplied;
+}
+
+/* Blocks of weights, and the rows that are gathered from those or from a tied table. Kernels keep
+ * such weights narrow if they stand for f32, so these are not rounded to f16 on the way. */
+static const bool *find_packed_values(const acl_graph *graph)
+{
+    const bool *is_multiplied = find_multiplied_values(graph);
+    bool *is_packed = ACL_NEW_ARRAY(graph->arena, bool, graph->values.count);
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        const acl_node *node = graph->nodes.items[i];
+        const acl_value *x = acl_node_value(node, 0), *y = node->outputs.items[0];
+        if (!x || !x->fixed || acl_desc_count(&x->desc) <= ACL_SMALL_TENSOR ||
+            !acl_type_is_float(y->desc.type))
+            continue;
+        if (node->op == &acl_op_dequantize)
+            is_packed[y->id] = y->fixed && x->desc.rank == 2;
+        else if (node->op == &acl_op_gather)
+            is_packed[y->id] =
+                is_packed[x->id] || (x->desc.type == ACL_F16 && is_multiplied[x->id]);
+        else if (node->op == &acl_op_transpose || node->op == &acl_op_cast)
+            is_packed[y->id] = is_packed[x->id];
+    }
+    return is_packed;
+}
+
 /* A node that only moves data takes what is there: a table is widened after the look-up. */
 static bool wants_f32(const widening *self, const acl_node *node)
 {
@@ -116,7 +154,8 @@ static bool wants_f32(const widening *self, const acl_node *node)
     }
     for (size_t i = 0; i < node->outputs.count; i++)
         has_f16 |= acl_node_output(node, i)->type == ACL_F16;
-    return has_f16 && self->selection->cpu->refusal(node, &self->plain);
+    return has_f16 && (self->is_packed[node->outputs.items[0]->id] ||
+                       self->selection->cpu->refusal(node, &self->plain));
 }
 
 static void widen_node(const widening *self, acl_node *node)
@@ -145,18 +184,27 @@ static void widen_node(const widening *self, acl_node *node)
 static void widen_cast(const widening *self, acl_node *cast)
 {
     const acl_type to = acl_node_output(cast, 0)->type;
-    acl_value *x = fetch_widened(self, acl_node_value(cast, 0), to != ACL_F32, cast);
+    acl_value *x = acl_node_value(cast, 0), *result = cast->outputs.items[0];
+    const bool is_packed = x->desc.type == ACL_F32 && self->is_packed[x->id];
+    x = fetch_widened(self, x, to != ACL_F32 || is_packed, cast);
     if (to == ACL_F16 && x->desc.type != ACL_F32)
         x = widening_cast(self, x, ACL_F32, cast);
     acl_editor_set_operand(self->editor, cast, 0, x);
     acl_graph_append(self->editor->graph, cast);
+    if (to == ACL_F16 && is_packed) {
+        acl_node_set_word(cast, "to", acl_type_name(ACL_F32));
+        cast->out = widened_out(cast);
+        acl_editor_check(self->editor, cast);
+        self->versions[result->id].f32 = result;
+    }
 }
 
 void acl_widen(acl_editor *editor, const acl_selection *selection)
 {
     acl_graph *graph = editor->graph;
     widening self = {editor, selection, *selection->target,
-                     ACL_NEW_ARRAY(graph->arena, precisions, graph->values.count)};
+                     ACL_NEW_ARRAY(graph->arena, precisions, graph->values.count),
+                     find_packed_values(graph)};
     self.plain.features = 0;
     const acl_node_list nodes = graph->nodes;
     graph->nodes = (acl_node_list){0};
@@ -296,12 +344,14 @@ static bool reads_f16(const narrowing *self, const acl_node *node)
     return false;
 }
 
-/* Those are narrower than f16 already. */
-static bool reads_blocks(const acl_node *node)
+/* Blocks are narrower than f16 already, and a tied table would be held twice. */
+static bool reads_packed_weights(const acl_node *node)
 {
-    for (size_t i = 0; i < node->inputs.count; i++)
-        if (acl_node_value(node, i) && acl_blocks_of(acl_node_value(node, i)))
+    for (size_t i = 0; i < node->inputs.count; i++) {
+        const acl_value *operand = acl_node_value(node, i);
+        if (operand && (acl_blocks_of(operand) || operand->is_tied))
             return true;
+    }
     return false;
 }
 
@@ -311,7 +361,7 @@ static bool wants_f16(const narrowing *self, const acl_node *node)
 {
     if (!node->backend)
         return reads_f16(self, node);
-    if (node->op == &acl_op_cast || is_quantised(node) || reads_blocks(node))
+    if (node->op == &acl_op_cast || is_quantised(node) || reads_packed_weights(node))
         return false;
     const bool asked = self->asked && !must_be_exact(self->is_exact, node);
     if (node->backend->on_device)
@@ -367,6 +417,7 @@ void acl_narrow_to_f16(acl_graph *graph, const acl_selection *selection, bool as
 {
     if (!asked && !has_f16_on_device(graph))
         return;
+    acl_find_tied_weights(graph);
     precisions *versions = ACL_NEW_ARRAY(graph->arena, precisions, graph->values.count);
     const narrowing self = {
         graph, selection, asked, dry, report, versions, find_exact_values(graph)};

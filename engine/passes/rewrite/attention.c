@@ -150,6 +150,7 @@ typedef struct match {
     const acl_node *matmul; /* of the query and the key */
     double scale;
     acl_value *mask;
+    bool is_safe; /* the softmax's NaNs are replaced by 0 */
     role_sources roles[ROLES];
     const acl_node *readers[ROLES]; /* of each role, in the checked graph, if shapes may change */
 } match;
@@ -164,6 +165,26 @@ static bool has_layout(const element_trace *trace, head_layout wanted, int role)
     if (wanted == ON_AN_AXIS)
         return trace_is(trace, 0, (int64_t[]){item, shape[TOKEN] * size, size, 1});
     return trace_is(trace, wanted == PACKED ? role * width : 0, (int64_t[]){item, size, token, 1});
+}
+
+/* Whether a value that has a layout also has the shape in which attention takes that. It then needs
+ * no view, which would make it keep the written order of its axes. */
+static bool has_own_shape(const acl_value *value, const int64_t *shape, head_layout layout)
+{
+    const acl_desc *desc = &value->desc;
+    if (layout == ON_AN_AXIS)
+        return desc->rank == TRACE_RANK &&
+               memcmp(desc->shape, shape, TRACE_RANK * sizeof *shape) == 0;
+    return desc->rank == 3 && desc->shape[0] == shape[BATCH] && desc->shape[1] == shape[TOKEN];
+}
+
+/* The heads of a lone token lie side by side in any tensor, but those of the next run may not. */
+static bool is_chance(const acl_value *value, const int64_t *shape, head_layout layout)
+{
+    const int rank = value->desc.rank;
+    return layout != ON_AN_AXIS && value->shape_varies && shape[TOKEN] == 1 && rank >= 2 &&
+           acl_width_of(value) % (shape[HEAD] * shape[ELEMENT]) != 0 &&
+           value->desc.shape[rank - 2] != shape[HEAD];
 }
 
 /* A matrix product of rank 3 has its heads on the first axis. The key comes transposed. */
@@ -189,8 +210,13 @@ static role_sources find_sources(const acl_node *reader, size_t operand, int rol
     double factor = 1;
     for (int step = 0; step < LONGEST_TRACE; step++) {
         for (head_layout each = ON_AN_AXIS; each < HEAD_LAYOUTS; each++) {
-            if (has_layout(&trace, each, role)) {
-                found.values[each] = traced_value(&trace);
+            acl_value *value = traced_value(&trace);
+            const bool has_better = each == ON_AN_AXIS && found.values[each] &&
+                                    has_own_shape(found.values[each], found.shape, each) &&
+                                    !has_own_shape(value, found.shape, each);
+            if (has_layout(&trace, each, role) && !has_better &&
+                !is_chance(value, found.shape, each)) {
+                found.values[each] = value;
                 found.factors[each] = factor;
             }
         }
@@ -252,6 +278,20 @@ static bool match_scores(const acl_editor *editor, const acl_node *softmax, matc
     return match_matmul(editor, softmax, 0, found);
 }
 
+/* The softmax that gives the first operand: directly, or as where(p != p, 0, p). */
+static const acl_node *match_softmax(const acl_editor *editor, const acl_node *node, match *found)
+{
+    const acl_node *choice = acl_sole_source_of(editor, node, 0, &acl_op_where);
+    if (!choice)
+        return acl_sole_source_of(editor, node, 0, &acl_op_softmax);
+    const acl_node *test = acl_editor_sole_source(editor, choice, 0);
+    const acl_value *weights = acl_node_value(choice, 2);
+    found->is_safe = test && test->op == &acl_op_not_equal && acl_node_value(test, 0) == weights &&
+                     acl_node_value(test, 1) == weights && acl_scalar_of(choice, 1) == 0 &&
+                     acl_editor_uses(editor, weights) == 3;
+    return found->is_safe ? acl_source_of(choice, 2, &acl_op_softmax) : NULL;
+}
+
 static head_layout best_layout(const role_sources roles[ROLES])
 {
     const role_sources *query = &roles[ACL_ATTENTION_QUERY];
@@ -272,6 +312,7 @@ static head_layout best_layout(const role_sources roles[ROLES])
 typedef struct finding {
     size_t scores, weights, result, sources[ROLES];
     head_layout layout;
+    bool has_own_shape[ROLES];
 } finding;
 
 #define NO_SOURCE SIZE_MAX
@@ -288,7 +329,9 @@ static bool still_traces(element_trace trace, const finding *found, int role)
     for (int step = 0; step < 2 * LONGEST_TRACE; step++) {
         const acl_node *source = traced_value(&trace)->producer;
         if (traced_value(&trace)->id == found->sources[role])
-            return has_layout(&trace, found->layout, role);
+            return has_layout(&trace, found->layout, role) &&
+                   (!found->has_own_shape[role] ||
+                    has_own_shape(traced_value(&trace), trace.shape, found->layout));
         if (source && (source->op->flags & ACL_OP_ELEMENTWISE)) { /* a scale, or an idle cast */
             trace.reader = source;
             trace.operand = source->inputs.count > 1 && acl_node_value(source, 0)->fixed;
@@ -330,6 +373,7 @@ static bool guard(acl_editor *editor, const acl_node *node, const acl_node *soft
     for (int role = 0; role < ROLES; role++) {
         const acl_value *source = found->roles[role].values[chosen];
         ids.sources[role] = source ? source->id : NO_SOURCE;
+        ids.has_own_shape[role] = source && has_own_shape(source, found->roles[role].shape, chosen);
     }
     if (!acl_editor_rely_on(editor, still_attends, &ids, sizeof ids))
         return false;
@@ -392,18 +436,23 @@ static acl_node *insert_attention(acl_editor *editor, acl_node *node, const matc
                                     ACL_COUNT(flat),
                                     {1 << BATCH, 1 << TOKEN, 1 << HEAD | 1 << ELEMENT},
                                     chosen == PACKED ? ROLES : 1};
-        if (chosen != PACKED || role == ACL_ATTENTION_QUERY)
-            operands[role] =
-                acl_editor_reshaped(editor, node, source, chosen == ON_AN_AXIS ? shape : flat,
-                                    parts.count, rule_of(editor, found, role, parts));
+        if (chosen == PACKED && role != ACL_ATTENTION_QUERY)
+            continue;
+        operands[role] =
+            has_own_shape(source, shape, chosen)
+                ? source
+                : acl_editor_reshaped(editor, node, source, chosen == ON_AN_AXIS ? shape : flat,
+                                      parts.count, rule_of(editor, found, role, parts));
     }
     acl_node *attention =
         acl_editor_insert(editor, node, &acl_op_attention, operands, ACL_COUNT(operands));
-    acl_node_set_int(attention, "heads", found->roles[ACL_ATTENTION_QUERY].shape[HEAD]);
-    attention->extent_rule = rule_of(editor, found, ACL_ATTENTION_QUERY,
-                                     (acl_extent_rule){"heads", 0, 1, {1 << HEAD}, 1});
+    if (chosen != ON_AN_AXIS) {
+        acl_node_set_int(attention, "heads", found->roles[ACL_ATTENTION_QUERY].shape[HEAD]);
+        attention->extent_rule = rule_of(editor, found, ACL_ATTENTION_QUERY,
+                                         (acl_extent_rule){"heads", 0, 1, {1 << HEAD}, 1});
+    }
     acl_node_set_float(attention, "scale", scale);
-    acl_node_set_flag(attention, "safe_softmax", false);
+    acl_node_set_flag(attention, "safe_softmax", found->is_safe);
     acl_editor_check(editor, attention);
     return attention;
 }
@@ -424,9 +473,11 @@ static void restore_shape(acl_editor *editor, acl_node *node, acl_node *attentio
         shape[axis] = written.shape[swaps ? (size_t)perm[axis] : axis];
         rule.axes[axis] = 1U << (swaps ? (size_t)perm[axis] : axis);
     }
-    result = acl_editor_reshaped(
-        editor, node, result, shape, rank,
-        attention->extent_rule ? acl_duplicate(node->arena, &rule, 1, sizeof rule) : NULL);
+    if (swaps || rank != TRACE_RANK)
+        result = acl_editor_reshaped(editor, node, result, shape, rank,
+                                     node->outputs.items[0]->shape_varies
+                                         ? acl_duplicate(node->arena, &rule, 1, sizeof rule)
+                                         : NULL);
     acl_node *last = acl_editor_replace(editor, node, swaps ? &acl_op_transpose : &acl_op_identity);
     acl_editor_set_operand(editor, last, 0, result);
     if (swaps)
@@ -438,10 +489,10 @@ static void restore_shape(acl_editor *editor, acl_node *node, acl_node *attentio
 
 bool acl_recognise_attention(acl_editor *editor, acl_node *node)
 {
-    const acl_node *softmax = acl_is_plain(node, &acl_op_matmul) && has_heads(node)
-                                  ? acl_sole_source_of(editor, node, 0, &acl_op_softmax)
-                                  : NULL;
     match found = {0};
+    const acl_node *softmax = acl_is_plain(node, &acl_op_matmul) && has_heads(node)
+                                  ? match_softmax(editor, node, &found)
+                                  : NULL;
     if (!softmax || !match_scores(editor, softmax, &found) || !normalises_rows(softmax))
         return false;
 

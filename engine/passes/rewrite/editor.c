@@ -21,6 +21,17 @@ size_t acl_editor_uses(const acl_editor *editor, const acl_value *value)
     return value->id < editor->uses.count ? editor->uses.items[value->id] : 0;
 }
 
+/* Exporters give a shared weight a name for each reader. The passes must see that it is shared. */
+static const acl_value *first_name_of(const acl_value *value)
+{
+    enum { MOST_NAMES = 8 };
+    for (int i = 0; i < MOST_NAMES && value->fixed && !value->varies && value->producer &&
+                    value->producer->op == &acl_op_identity;
+         i++)
+        value = acl_node_value(value->producer, 0);
+    return value;
+}
+
 static void copy_node(acl_graph *graph, const acl_node *original)
 {
     acl_node *node = acl_node_copy(graph, original);
@@ -33,7 +44,7 @@ static void copy_node(acl_graph *graph, const acl_node *original)
     }
     for (size_t i = 0; i < original->inputs.count; i++) {
         const acl_value *value = acl_node_value(original, i);
-        acl_node_add_input(node, value ? graph->values.items[value->id] : NULL);
+        acl_node_add_input(node, value ? graph->values.items[first_name_of(value)->id] : NULL);
     }
     for (size_t i = 0; i < original->outputs.count; i++) {
         acl_value *result = graph->values.items[original->outputs.items[i]->id];
@@ -364,6 +375,34 @@ bool acl_editor_assume_sizes(const acl_editor *editor, const acl_node *node)
         return false;
     ((acl_node *)node->follows)->sizes_are_assumed = true;
     return true;
+}
+
+/* A cast that a pass added has the shape of what was written. */
+static size_t checked_id(const acl_value *value)
+{
+    while (value->producer && value->producer->op == &acl_op_cast && value->producer->serves)
+        value = acl_node_value(value->producer, 0);
+    return value->id;
+}
+
+typedef struct known_width {
+    size_t value;
+    int64_t width;
+} known_width;
+
+static bool has_width(const void *context, const acl_graph *checked)
+{
+    const known_width *known = context;
+    if (known->value >= checked->values.count)
+        return false;
+    const acl_desc *desc = &checked->values.items[known->value]->desc;
+    return desc->shape[desc->rank - 1] == known->width;
+}
+
+bool acl_editor_assume_width(acl_editor *editor, const acl_value *value)
+{
+    const known_width known = {checked_id(value), value->desc.shape[value->desc.rank - 1]};
+    return !value->shape_varies || acl_editor_rely_on(editor, has_width, &known, sizeof known);
 }
 
 acl_value *acl_editor_constant(acl_editor *editor, const char *name, const acl_desc *desc,

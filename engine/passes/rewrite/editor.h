@@ -73,6 +73,8 @@ bool acl_editor_rely_on(acl_editor *editor, bool (*holds)(const void *, const ac
                         const void *context, size_t bytes);
 /* That the attributes which size a node's results stay as they are. */
 bool acl_editor_assume_sizes(const acl_editor *editor, const acl_node *node);
+/* That the last extent of a value does. */
+bool acl_editor_assume_width(acl_editor *editor, const acl_value *value);
 
 /* A new constant. If `wanted`, *data is its memory to fill; otherwise it has none. */
 acl_value *acl_editor_constant(acl_editor *editor, const char *name, const acl_desc *desc,

@@ -83,17 +83,30 @@ static bool is_finite(affine_map map, int64_t count)
     return true;
 }
 
+/* Scaling a tied table would make a second one, and scaling across blocks would widen them. */
+static bool must_stay(const acl_editor *editor, const acl_node *layer, channel_axes channels)
+{
+    const acl_value *weight = acl_node_value(layer, ACL_CONV_WEIGHT);
+    const acl_weight_blocks *blocks = acl_blocks_of(weight);
+    return layer->op == &acl_op_fully_connected &&
+           acl_desc_count(&weight->desc) > ACL_SMALL_TENSOR &&
+           (acl_editor_uses(editor, weight) > 1 ||
+            (blocks && blocks->block[channels.of_weights] > 1));
+}
+
 static bool fold(acl_editor *editor, acl_node *layer, acl_node *follower, affine_map map)
 {
     channel_axes channels = channels_of(layer);
-    if (!is_finite(map, channels.count))
-        return false;
     acl_value *weight = acl_node_value(layer, ACL_CONV_WEIGHT);
+    if (!is_finite(map, channels.count) || (map.scales && must_stay(editor, layer, channels)))
+        return false;
     if (map.scales) {
         acl_value *scaled =
             acl_graph_add_constant(editor->graph, weight->name, &weight->desc, NULL);
         if (map.gains)
             acl_set_lazy_scaled(editor->graph, scaled, weight, channels.of_weights, map.gains);
+        else if (acl_blocks_of(weight))
+            scaled->lazy = weight->lazy; /* a dry run's outline */
         acl_editor_set_operand(editor, layer, ACL_CONV_WEIGHT, scaled);
         if (acl_editor_uses(editor, weight) == 0)
             acl_release_constant(weight);

@@ -1,6 +1,7 @@
 /* Fusion rules: each lets one node do the work of its neighbour too. */
 
 #include <math.h>
+#include <string.h>
 
 #include "backend/backend.h"
 #include "base/element.h"
@@ -9,6 +10,7 @@
 #include "ops/quant/quantize.h"
 #include "ops/registry.h"
 #include "ops/tensor/pad.h"
+#include "ops/tensor/transpose.h"
 #include "passes/lazy_constant.h"
 #include "passes/rewrite/rules.h"
 
@@ -39,20 +41,70 @@ acl_node *acl_open_layer(const acl_editor *editor, const acl_node *node, size_t 
     return is_open && gives_floats(layer) && !acl_node_lowp(layer) ? layer : NULL;
 }
 
+static bool multiplies_by_matrix(const acl_node *node)
+{
+    const acl_desc *weight = acl_node_input(node, ACL_DENSE_WEIGHT);
+    return (node->op == &acl_op_matmul || node->op == &acl_op_fully_connected) &&
+           weight->rank == 2 && acl_desc_count(weight) > 0 &&
+           acl_type_is_float(acl_node_input(node, ACL_DENSE_X)->type) && gives_floats(node);
+}
+
+static acl_node *as_layer(acl_editor *editor, acl_node *matmul)
+{
+    acl_value *operands[] = {acl_node_value(matmul, 0), acl_node_value(matmul, 1)};
+    acl_node *layer = acl_editor_collapse(editor, matmul, &acl_op_fully_connected, operands, 2);
+    acl_node_set_flag(layer, "transposed", true);
+    return layer;
+}
+
 bool acl_matmul_as_layer(acl_editor *editor, acl_node *node)
 {
-    if (node->op != &acl_op_matmul)
+    if (node->op != &acl_op_matmul || !acl_value_is_constant(acl_node_value(node, 1)) ||
+        !multiplies_by_matrix(node))
         return false;
-    acl_value *x = acl_node_value(node, 0), *weight = acl_node_value(node, 1);
-    if (!acl_value_is_constant(weight) || weight->desc.rank != 2 ||
-        acl_desc_count(&weight->desc) == 0 || !acl_type_is_float(x->desc.type) ||
-        !gives_floats(node))
-        return false;
-    acl_node *layer =
-        acl_editor_collapse(editor, node, &acl_op_fully_connected, (acl_value *[]){x, weight}, 2);
-    acl_node_set_flag(layer, "transposed", true);
-    acl_editor_check(editor, layer);
+    acl_editor_check(editor, as_layer(editor, node));
     return true;
+}
+
+/* The matrix whose transpose a value is, or NULL. Casts that follow the transpose are made anew. */
+static acl_value *untransposed(acl_editor *editor, const acl_value *value, int depth)
+{
+    enum { DEEPEST = 4 };
+    acl_node *node = value->producer;
+    if (!node || depth == DEEPEST)
+        return NULL;
+    if (node->op == &acl_op_transpose)
+        return ((const acl_transpose_params *)node->params)->perm[0] == 1 ? acl_node_value(node, 0)
+                                                                          : NULL;
+    acl_value *source = node->op == &acl_op_cast || node->op == &acl_op_identity
+                            ? untransposed(editor, acl_node_value(node, 0), depth + 1)
+                            : NULL;
+    if (!source || node->op == &acl_op_identity)
+        return source;
+    acl_node *cast = acl_editor_insert(editor, node, &acl_op_cast, &source, 1);
+    memcpy(cast->settings, node->settings, acl_op_attribute_count(node->op) * sizeof(acl_setting));
+    acl_editor_check(editor, cast);
+    cast->outputs.items[0]->fixed = true;
+    return cast->outputs.items[0];
+}
+
+void acl_untranspose_weights(acl_editor *editor)
+{
+    for (size_t i = 0; i < editor->graph->nodes.count; i++) {
+        acl_node *node = editor->graph->nodes.items[i];
+        if (!node || !multiplies_by_matrix(node) || acl_node_output(node, 0)->type != ACL_F32)
+            continue;
+        const acl_value *weight = acl_node_value(node, ACL_DENSE_WEIGHT);
+        acl_value *source = weight->fixed ? untransposed(editor, weight, 0) : NULL;
+        if (!source)
+            continue;
+        if (node->op == &acl_op_matmul)
+            node = as_layer(editor, node);
+        acl_editor_set_operand(editor, node, ACL_DENSE_WEIGHT, source);
+        acl_node_set_flag(node, "transposed", !acl_node_flag(node, "transposed"));
+        acl_editor_check(editor, node);
+        i = node->id;
+    }
 }
 
 static bool pads_with_zeros(const acl_node *pad)

@@ -1,5 +1,7 @@
-/* Rules that recognise a norm, a shuffle, a gain or an angle in the nodes that spell it out. */
+/* Rules that recognise a norm, a shuffle, a gain, an angle or shared heads in the nodes that spell
+ * them out. */
 
+#include "ops/nn/attention.h"
 #include "ops/tensor/transpose.h"
 #include "passes/rewrite/match.h"
 
@@ -309,5 +311,101 @@ bool acl_recognise_phase(acl_editor *editor, acl_node *node)
     x = without_minus_zero(editor, node, x);
     acl_editor_check(editor,
                      acl_editor_collapse(editor, node, &acl_op_atan2, (acl_value *[]){y, x}, 2));
+    return true;
+}
+
+static bool normalises(const acl_node *node)
+{
+    return node && (node->op == &acl_op_rms_norm || node->op == &acl_op_layer_norm ||
+                    node->op == &acl_op_softmax);
+}
+
+/* A model in f16 casts to f32 and back around these. Once it is widened, those casts only round. */
+bool acl_skip_rounding(acl_editor *editor, acl_node *node)
+{
+    for (size_t i = 0; i < node->inputs.count; i++) {
+        const acl_node *up = acl_source_of(node, i, &acl_op_cast);
+        const acl_node *down = acl_source_of(up, 0, &acl_op_cast);
+        if (!down || up->serves == down->serves || acl_node_input(node, i)->type != ACL_F32 ||
+            acl_node_input(down, 0)->type != ACL_F32 ||
+            !normalises(down->serves ? node : acl_editor_source(down, 0)))
+            continue;
+        acl_editor_set_operand(editor, node, i, acl_node_value(down, 0));
+        acl_editor_release(editor, up->outputs.items[0], node);
+        return true;
+    }
+    return false;
+}
+
+/* The ids of [batch, heads, tokens, size], of that with an axis of 1 after the heads, of its copies
+ * along that axis, and of those as more heads. */
+enum { SHARED, WIDENED, COPIED, REPEATED, STAGES };
+
+typedef struct repeats {
+    size_t ids[2][STAGES]; /* of the key and the value */
+} repeats;
+
+static bool repeats_heads(const void *context, const acl_graph *graph)
+{
+    const repeats *found = context;
+    int64_t copies = 0;
+    for (size_t role = 0; role < ACL_COUNT(found->ids); role++) {
+        const acl_desc *stages[STAGES];
+        for (int stage = 0; stage < STAGES; stage++) {
+            if (found->ids[role][stage] >= graph->values.count)
+                return false;
+            stages[stage] = &graph->values.items[found->ids[role][stage]]->desc;
+        }
+        const int64_t *x = stages[SHARED]->shape;
+        copies = role == 0 ? stages[COPIED]->shape[2] : copies;
+        if (stages[SHARED]->rank != 4 || copies < 1 ||
+            !acl_same_shape(stages[WIDENED], &(acl_desc){.rank = 5, {x[0], x[1], 1, x[2], x[3]}}) ||
+            !acl_same_shape(stages[COPIED],
+                            &(acl_desc){.rank = 5, {x[0], x[1], copies, x[2], x[3]}}) ||
+            !acl_same_shape(stages[REPEATED],
+                            &(acl_desc){.rank = 4, {x[0], x[1] * copies, x[2], x[3]}}))
+            return false;
+    }
+    return true;
+}
+
+static bool only_reshapes(const acl_node *node)
+{
+    return node && (node->op->flags & ACL_OP_VIEW) &&
+           acl_same_encoding(acl_node_input(node, 0), acl_node_output(node, 0));
+}
+
+/* Attention shares heads by itself, so it needs no copies of them. */
+bool acl_share_heads(acl_editor *editor, acl_node *node)
+{
+    if (node->op != &acl_op_attention || acl_node_has(node, "layout") ||
+        acl_node_has(node, "kv_layout"))
+        return false;
+    repeats found;
+    bool varies = false;
+    for (size_t role = 0; role < ACL_COUNT(found.ids); role++) {
+        const acl_node *merge = acl_editor_source(node, ACL_ATTENTION_KEY + role);
+        const acl_node *copy = only_reshapes(merge) ? acl_editor_source(merge, 0) : NULL;
+        const acl_node *widen = copy && (copy->op == &acl_op_expand || copy->op == &acl_op_tile)
+                                    ? acl_editor_source(copy, 0)
+                                    : NULL;
+        if (!only_reshapes(widen))
+            return false;
+        found.ids[role][SHARED] = acl_node_value(widen, 0)->id;
+        found.ids[role][WIDENED] = widen->outputs.items[0]->id;
+        found.ids[role][COPIED] = copy->outputs.items[0]->id;
+        found.ids[role][REPEATED] = merge->outputs.items[0]->id;
+        varies |= merge->outputs.items[0]->shape_varies;
+    }
+    if (varies ? !acl_editor_rely_on(editor, repeats_heads, &found, sizeof found)
+               : !repeats_heads(&found, editor->graph))
+        return false;
+    acl_value **values = editor->graph->values.items;
+    for (size_t role = 0; role < ACL_COUNT(found.ids); role++) {
+        acl_editor_set_operand(editor, node, ACL_ATTENTION_KEY + role,
+                               values[found.ids[role][SHARED]]);
+        acl_editor_release(editor, values[found.ids[role][REPEATED]], node);
+    }
+    acl_editor_check(editor, node);
     return true;
 }

@@ -77,4 +77,21 @@ static inline int acl_scaled_operand(const acl_node *node, double *factor)
     return -1;
 }
 
+/* The last extent. */
+static inline int64_t acl_width_of(const acl_value *value)
+{
+    return value->desc.rank > 0 ? value->desc.shape[value->desc.rank - 1] : 0;
+}
+
+/* Neighbouring columns, which a slice or a split cuts from the last axis of a value. */
+typedef struct acl_columns {
+    const acl_node *cutter;
+    acl_value *whole; /* NULL if they are not that */
+    int64_t first, count;
+} acl_columns;
+
+acl_columns acl_columns_of(const acl_node *node, size_t operand);
+/* The value that is `front` and then `back`, and that stays so, under guards; or NULL. */
+acl_value *acl_assume_whole(acl_editor *editor, acl_columns front, acl_columns back);
+
 #endif

@@ -28,7 +28,19 @@ bool acl_check_constant_domain(const acl_node *node, acl_report *report);
 acl_rule acl_fold_batch_norm;
 acl_rule acl_fold_channel_arithmetic; /* a constant for each channel, added or multiplied */
 
+/* duplicates.c: of nodes that give the same at every size, the first serves for all. */
+void acl_drop_duplicates(acl_editor *editor);
+
+/* siblings.c: dense layers on one input become one. */
+acl_rule acl_recognise_glu;  /* a gate and what it multiplies */
+acl_rule acl_pack_heads;     /* an attention's query, key and value */
+acl_rule acl_merge_siblings; /* any others, with a split after them */
+
 /* fuse.c */
+
+/* Has a product read a constant matrix itself, and not its transpose, before that is folded. */
+void acl_untranspose_weights(acl_editor *editor);
+
 acl_rule acl_matmul_as_layer; /* a matmul with a constant matrix is a dense layer */
 acl_rule acl_fuse_padding;    /* zeros around a convolution's input */
 acl_rule acl_invert_constant; /* sub and div after a layer become add and mul, which fold */
@@ -44,6 +56,11 @@ acl_rule acl_recognise_gate, acl_recognise_gelu;
 /* idioms.c */
 acl_rule acl_recognise_norm, acl_recognise_shuffle, acl_recognise_phase;
 acl_rule acl_fuse_affine, acl_factor_gated_sum, acl_skip_expand;
+acl_rule acl_skip_rounding; /* casts to f16 and back, beside a norm or a softmax */
+acl_rule acl_share_heads;   /* keys and values that are repeated for an attention's heads */
+
+/* rotary.c */
+acl_rule acl_recognise_rotary;
 
 /* attention.c */
 acl_rule acl_recognise_attention;

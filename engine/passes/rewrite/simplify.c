@@ -17,18 +17,55 @@ static bool drop_idle_cast(acl_editor *editor, acl_node *node)
     return true;
 }
 
+/* The context is the id of a reshape's result. */
+static bool keeps_its_shape(const void *context, const acl_graph *checked)
+{
+    const size_t id = *(const size_t *)context;
+    const acl_node *node = id < checked->values.count ? checked->values.items[id]->producer : NULL;
+    return node && node->op == &acl_op_reshape &&
+           acl_same_shape(acl_node_input(node, 0), acl_node_output(node, 0));
+}
+
+/* A view reads its operand in the written order, so one that changes nothing would still have the
+ * heads of an attention, or a picture, transposed for it. */
+static bool drop_idle_reshape(acl_editor *editor, acl_node *node)
+{
+    acl_value *x = acl_node_value(node, 0);
+    const acl_value *y = node->outputs.items[0];
+    if (node->op != &acl_op_reshape || x->desc.rank < 4 || !acl_same_shape(&x->desc, &y->desc) ||
+        !acl_same_encoding(&x->desc, &y->desc) ||
+        (y->shape_varies && !acl_editor_rely_on(editor, keeps_its_shape, &y->id, sizeof y->id)))
+        return false;
+    acl_editor_check(editor, acl_editor_collapse(editor, node, &acl_op_identity, &x, 1));
+    return true;
+}
+
 /* Idioms come first, before another rule takes one of their parts. */
 static acl_rule *const rules[] = {
-    acl_recognise_gate,     acl_recognise_gelu,
-    acl_recognise_phase,    acl_recognise_norm,
-    acl_recognise_shuffle,  acl_recognise_attention,
-    acl_factor_gated_sum,   acl_skip_expand,
-    acl_invert_constant,    acl_fuse_affine,
-    acl_matmul_as_layer,    acl_fuse_padding,
-    acl_fold_batch_norm,    acl_fold_channel_arithmetic,
-    acl_fuse_residual,      acl_fuse_activation,
-    acl_fuse_quantise_pair, acl_fuse_quantised_clamp,
-    acl_fuse_output_stage,  drop_idle_cast,
+    acl_skip_rounding,
+    acl_recognise_gate,
+    acl_recognise_gelu,
+    acl_recognise_phase,
+    acl_recognise_norm,
+    acl_recognise_shuffle,
+    acl_recognise_attention,
+    acl_share_heads,
+    acl_recognise_rotary,
+    acl_factor_gated_sum,
+    acl_skip_expand,
+    acl_invert_constant,
+    acl_fuse_affine,
+    acl_matmul_as_layer,
+    acl_fuse_padding,
+    acl_fold_batch_norm,
+    acl_fold_channel_arithmetic,
+    acl_fuse_residual,
+    acl_fuse_activation,
+    acl_fuse_quantise_pair,
+    acl_fuse_quantised_clamp,
+    acl_fuse_output_stage,
+    drop_idle_cast,
+    drop_idle_reshape,
 };
 
 static bool changes_nothing(const acl_node *node)
@@ -63,11 +100,16 @@ static bool casts_weights(const acl_node *node)
 /* And bytes behind a dequantize. */
 static bool dequantises_weights(const acl_node *node)
 {
-    bool does = node->op == &acl_op_dequantize && acl_node_output(node, 0)->type == ACL_F32 &&
-                acl_type_size(acl_node_input(node, 0)->type) == 1;
-    for (size_t i = 0; does && i < node->inputs.count; i++)
-        does = !acl_node_value(node, i) || acl_has_contents(acl_node_value(node, i));
-    return does;
+    return node->op == &acl_op_dequantize && acl_node_output(node, 0)->type == ACL_F32 &&
+           acl_type_size(acl_node_input(node, 0)->type) == 1;
+}
+
+static bool has_its_operands(const acl_node *node)
+{
+    for (size_t i = 0; i < node->inputs.count; i++)
+        if (acl_node_value(node, i) && !acl_has_contents(acl_node_value(node, i)))
+            return false;
+    return true;
 }
 
 static bool is_to_be_folded(const acl_editor *editor, const acl_node *node)
@@ -83,12 +125,16 @@ static void fold_constant(acl_editor *editor, acl_node *node)
     acl_check_constant_domain(node, editor->report);
     if (!editor->dry && casts_weights(node)) {
         acl_set_lazy_converted(editor->graph, result, first);
-    } else if (!editor->dry && dequantises_weights(node)) {
+    } else if (!editor->dry && dequantises_weights(node) && has_its_operands(node)) {
         acl_key_results(node);
         acl_set_lazy_dequantised(editor->graph, node);
     } else {
         acl_fold_node(node, editor->dry ? &editor->work : NULL);
     }
+    if (editor->dry && dequantises_weights(node))
+        acl_outline_blocks(editor->graph->arena, node);
+    else if (editor->dry && changes_nothing(node))
+        result->lazy = first->lazy;
     result->kind = ACL_CONSTANT;
     result->producer = NULL;
     acl_editor_remove(editor, node);
@@ -117,9 +163,28 @@ static bool apply_a_rule(acl_editor *editor, acl_node *node, acl_rule *const *ch
     return false;
 }
 
+/* What rules cut from a constant is folded only once its duplicates are gone. */
+static void fix_cuts_of_constants(const acl_graph *graph)
+{
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        const acl_node *node = graph->nodes.items[i];
+        if (node && node->serves && node->op == &acl_op_slice)
+            node->outputs.items[0]->fixed = acl_value_is_constant(acl_node_value(node, 0));
+    }
+}
+
 void acl_simplify(acl_editor *editor)
 {
+    /* Layers are merged once they have their biases and activations: first where a reader takes
+     * the merged result whole. */
+    static acl_rule *const readers[] = {acl_recognise_glu, acl_pack_heads};
+    static acl_rule *const others[] = {acl_merge_siblings};
+    acl_untranspose_weights(editor);
     acl_simplify_by(editor, rules, ACL_COUNT(rules));
+    acl_drop_duplicates(editor);
+    fix_cuts_of_constants(editor->graph);
+    acl_simplify_by(editor, readers, ACL_COUNT(readers));
+    acl_simplify_by(editor, others, ACL_COUNT(others));
 }
 
 void acl_simplify_by(acl_editor *editor, acl_rule *const *chosen, size_t count)
