@@ -23,6 +23,7 @@ else
 fi
 on cortex-a76 tests/check-kernels --isa dotprod
 on max tests/check-kernels --isa i8mm lowp
+on max tests/check-kernels --isa i8mm strips_int8
 
 install_packages llvm-19 python3
 python3 -B tests/bench/neon/loops.py build-aarch64

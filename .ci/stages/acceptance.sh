@@ -14,7 +14,7 @@ set -- validation.py images.py conformance.py checkpoint.py corners.py models.py
     "defaults.py --backend opencl" "reports.py -k dynamic" "reports.py -k dynamic --backend opencl" \
     onnx_suite.py "reports.py -k operators" "reports.py -k operators --backend opencl"
 if for_release "the scenarios, whose models are downloaded"; then
-    set -- "$@" "scenarios.py -k dynamic" "scenarios.py -k dynamic --backend opencl"
+    set -- "$@" scenarios.py "scenarios.py --backend opencl"
 fi
 if for_release "the acceptance checks on OpenCL"; then
     set -- "$@" "checkpoint.py --backend opencl" "corners.py --backend opencl" \
