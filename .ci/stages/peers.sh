@@ -4,6 +4,7 @@
 
 use_tools
 use_python
+export ACLENGINE_LIBRARY="$root/build/.libs/libaclengine.so" PYTHONPATH="$root/tools/python"
 if for_release "whole networks against PyTorch, as graphs and as its exporters write them"; then
     python tests/peers/exports.py --prune
 else

@@ -347,7 +347,8 @@ static bool has_f16_kernel(const support *row, const acl_node *node)
         return !acl_cpu_is_long_f16_depthwise(node->params);
     acl_activation activation;
     return node->op->flags & ACL_OP_GEMM || row->prepare == acl_cpu_avg_pool ||
-           row->prepare == acl_cpu_max_pool || acl_node_is_activation(node, &activation);
+           row->prepare == acl_cpu_max_pool || row->prepare == acl_cpu_glu ||
+           acl_node_is_activation(node, &activation);
 }
 
 static bool runs_in_f16(const acl_node *node, const acl_target *target)

@@ -9,6 +9,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import helper, numpy_helper
+from safetensors.numpy import save_file
 
 import aclengine
 from conftest import FASHION
@@ -42,6 +43,25 @@ def test_weights_and_labels_travel(tmp_path, fashion, pictures, naming):
     assert twice_pickled(model).executor().classify(pictures) == fashion.executor().classify(
         pictures
     )
+
+
+@pytest.mark.parametrize("is_given", [False, True])
+def test_shards_travel(tmp_path, is_given):
+    home = tmp_path / "home"
+    folder = tmp_path / "elsewhere" if is_given else home / "shards"
+    for each in (home, folder):
+        each.mkdir()
+    for name, value in (("a", 2), ("b", 3)):
+        save_file({name: np.float32([value])}, folder / f"{name}.safetensors")
+    index = folder / "index.json"
+    index.write_text('{"weight_map": {"a": "a.safetensors", "b": "b.safetensors"}}')
+    (home / "net.yaml").write_text(
+        "{format: 1, weights: shards/index.json, inputs: {x: {shape: [1]}}, outputs: [a, b],"
+        " constants: {a: {shape: [1]}, b: {shape: [1]}}}"
+    )
+    model = aclengine.Model(home / "net.yaml", weights=index if is_given else None)
+    shutil.rmtree(folder)
+    assert twice_pickled(model).executor().run([0.0]) == {"a": 2, "b": 3}
 
 
 def test_external_data_travels_to_another_process(tmp_path):

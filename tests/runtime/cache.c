@@ -63,8 +63,9 @@ Test(cache, tokens_on_an_inner_axis_are_appended_in_place)
 Test(cache, causal_attention_over_a_state_must_name_its_alignment)
 {
     graphs_check(DECODER("causal: true"));
-    cr_assert(strstr(files_messages(), "`align: bottom_right`"), "%s", files_messages());
+    cr_assert_eq(acl_report_count(files_report), 1);
     cr_expect_eq(acl_report_diagnostic(files_report, 0)->line, 6);
+    cr_expect(strstr(files_messages(), "`align: bottom_right`"));
     acl_report_clear(files_report);
     acl_executor *first_key = prepare(DECODER("causal: true, align: top_left"));
     for (int turn = 0; turn < 3; turn++) {

@@ -92,7 +92,7 @@ Test(reshape, attention_stays_fused)
     set_sizes(1, 7);
     acl_executor *executor = graphs_run(encoder);
     expect_as_reference(executor, encoder, 2, 9);
-    cr_expect_eq(acl_plan_step_count(acl_executor_plan(executor)), 4, "%s",
+    cr_expect_eq(acl_plan_step_count(acl_executor_plan(executor)), 2, "%s",
                  graphs_steps(acl_executor_plan(executor)));
 }
 

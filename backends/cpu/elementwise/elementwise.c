@@ -264,12 +264,13 @@ typedef struct glu_plan {
 static void gate_rows(const acl_cpu_call *call, acl_range rows)
 {
     const glu_plan *plan = call->state;
+    const acl_cpu_kernels *kernels = plan->kernels;
     for (size_t row = rows.begin; row < rows.end; row++) {
-        const float *x = (const float *)call->data->inputs[0] + 2 * row * plan->units;
-        float *y = (float *)call->data->outputs[0] + row * plan->units;
-        acl_cpu_activate(plan->kernels, plan->gate, x, y, plan->units);
-        plan->kernels->binary(ACL_BINARY_MUL, (acl_strided){y}, (acl_strided){x + plan->units}, y,
-                              1, plan->units);
+        const void *x = acl_cpu_source(kernels, call->data->inputs[0], 2 * row * plan->units);
+        const void *values = acl_cpu_source(kernels, x, plan->units);
+        void *y = acl_cpu_result(kernels, call->data->outputs[0], row * plan->units);
+        acl_cpu_activate(kernels, plan->gate, x, y, plan->units);
+        kernels->binary(ACL_BINARY_MUL, (acl_strided){y}, (acl_strided){values}, y, 1, plan->units);
     }
 }
 

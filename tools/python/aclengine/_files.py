@@ -1,6 +1,7 @@
 """Carries the files that a model was read from to a process that lacks them."""
 
 import contextlib
+import json
 import os
 import pickle
 import re
@@ -90,15 +91,30 @@ def _rename(graph: bytes, path: str, name: str) -> tuple[bytes, int]:
     return re.subn(pattern, name.encode(), graph)
 
 
+def _shards(weights: HeldFile) -> dict[str, str]:
+    """If the file is an index, the names of its shards, by their paths."""
+    contents = weights.read()
+    if b"\0" in contents[:8]:  # as in the length that starts a safetensors file
+        return {}
+    names = json.loads(contents)["weight_map"].values()
+    folder = weights.path[: weights.path.rfind("/") + 1]
+    return {folder + name: name for name in names}
+
+
 def pack(graph_path: str, given: dict[str, str], files: list[HeldFile]) -> Bundle:
     held = {file.path: file for file in files}
     folder = graph_path[: graph_path.rfind("/") + 1]  # as the library puts it before a name
     graph = held.pop(graph_path).read()
     contents: dict[str, bytes] = {}
     aliases: dict[str, str] = {}
+    weights = held.get(given.get("weights", ""))
+    shards = _shards(weights) if weights else {}
     for index, (path, file) in enumerate(held.items()):
         alias = f"aclengine.file.{index}"
         data = file.read()
+        if path in shards:  # it goes beside its index's alias
+            contents[shards[path]] = data
+            continue
         graph, renamed = _rename(graph, path, alias)
         name = path.removeprefix(folder)
         aliases |= {option: alias for option, each in given.items() if each == path}
