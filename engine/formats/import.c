@@ -282,12 +282,23 @@ void acl_import_append(acl_graph *graph, acl_branch *branch, acl_node *node)
         acl_graph_append(graph, node);
 }
 
+acl_value *acl_import_weights(acl_graph *graph, const char *name, const acl_desc *desc,
+                              const void *data, const acl_lazy_constant *lazy, int bits)
+{
+    const acl_declaration declared = {.where = {.source = graph->source},
+                                      .has_type = true,
+                                      .has_shape = true,
+                                      .desc = *desc,
+                                      .bits = bits};
+    acl_value *value = acl_graph_declare_constant(graph, name, &declared, data);
+    value->lazy = lazy;
+    return value;
+}
+
 acl_value *acl_import_constant(acl_graph *graph, const char *name, const acl_desc *desc,
                                const void *data)
 {
-    acl_declaration declared = {
-        .where = {.source = graph->source}, .has_type = true, .has_shape = true, .desc = *desc};
-    return acl_graph_declare_constant(graph, name, &declared, data);
+    return acl_import_weights(graph, name, desc, data, NULL, 0);
 }
 
 void acl_import_literal(acl_graph *graph, acl_node *node, const char *name, double number)

@@ -92,6 +92,9 @@ void acl_import_append(acl_graph *graph, acl_branch *branch, acl_node *node);
 /* A constant of a source graph. */
 acl_value *acl_import_constant(acl_graph *graph, const char *name, const acl_desc *desc,
                                const void *data);
+/* The same for one that may be lazy in place of `data`. `bits` is as in a declaration. */
+acl_value *acl_import_weights(acl_graph *graph, const char *name, const acl_desc *desc,
+                              const void *data, const acl_lazy_constant *lazy, int bits);
 /* Adds an operand that takes the type of the node's others. */
 void acl_import_literal(acl_graph *graph, acl_node *node, const char *name, double number);
 

@@ -150,9 +150,9 @@ def attention():
     packed = [x.transpose(0, 2, 1, 3).reshape(2, x.shape[2], -1) for x in (q, k, v)]
     past = f(2, 2, 4, 8), f(2, 2, 4, 6)
     heads = "q_num_heads = 4, kv_num_heads = 2"
-    for given, causal, more in itertools.product(
-        (packed, (q, k, v)), (0, 1), ("", ", softcap = 1.5", ", left_window_size = 1")
-    ):
+    options = ["", ", softcap = 1.5", ", left_window_size = 1"]
+    options += [", right_window_size = 0", ", left_window_size = 0, right_window_size = 2"]
+    for given, causal, more in itertools.product((packed, (q, k, v)), (0, 1), options):
         node = f"Attention<{heads + ', ' if given is packed else ''}is_causal = {causal}{more}>"
         yield ref(25, f"y, a, b = {node}(q, k, v, m, pk, pv)", *given, f(3, 9) > -0.5, *past)
         yield ref(25, f"y = {node}(q, k, v, m, , , n)", *given, f(2, 1, 3, 4), i64([4, 2]))
@@ -307,10 +307,9 @@ FORMS = {
 }
 
 
-@pytest.mark.parametrize("case", CASES, ids=name_of)
-def test_agrees_with_the_peer(case, tmp_path):
+def expect_agreement(case, tmp_path, forms):
     answers = case.answers()
-    for form, (dtype, varying, free, written) in FORMS.items():
+    for form, (dtype, varying, free, written) in forms.items():
         has_floats = any(np.asarray(x).dtype == np.float32 for x in case.values)
         dtype = dtype if has_floats and not case.f32_only else np.float32
         feed = case.feed(dtype)
@@ -326,6 +325,11 @@ def test_agrees_with_the_peer(case, tmp_path):
             np.testing.assert_allclose(got[name], want, limit, limit, err_msg=form, strict=True)
 
 
+@pytest.mark.parametrize("case", CASES, ids=name_of)
+def test_agrees_with_the_peer(case, tmp_path):
+    expect_agreement(case, tmp_path, FORMS)
+
+
 Q, W = f(1, 2, 3, 4), f(2, 2, 2, 2)
 BAD = [
     (ref(11, "y = OneHot(i, d, v)", i64([1]), i64(3), f(3)), "must have the shape [2]"),
@@ -336,8 +340,8 @@ BAD = [
     (ref(18, "y = CenterCropPad(x, s)", f(5, 4), i64([2])), "must have the shape [2]"),
     (ref(10, "y = ReverseSequence(x, n)", f(3, 2), i64([4, 1])), "0 to 3"),
     (ref(10, "y = ReverseSequence<time_axis = 1>(x, n)", f(2, 2), i64([1, 1])), "one must be 0"),
-    (ref(24, "y = TensorScatter(c, u, w)", f(2, 3, 1), f(2, 2, 1), i64([2, 0])), "0 to 2"),
-    (ref(24, "y = TensorScatter(c, u)", f(2, 3, 4), f(4, 2, 2)), "must have the shape [2, any, 4]"),
+    (ref(24, "y = TensorScatter(c, u, w)", f(2, 3, 1), f(2, 2, 1), i64([2, 0])), "0 to 1"),
+    (ref(24, "y = TensorScatter(c, u)", f(2, 3, 4), f(4, 2, 2)), "but for axis 1"),
     (ref(24, 'y = TensorScatter<mode = "ring">(c, u)', Q, Q), "only linear or circular"),
     (ref(20, "y = AffineGrid(t, s)", f(2, 3, 2), i64([2, 1, 3, 3])), "the shape [2, 2, 3]"),
     (ref(18, "y = Col2Im(x, i, b)", f(1, 4, 5), i64([3, 3]), i64([2, 2])), "channels * 4, 4]"),
@@ -349,8 +353,9 @@ BAD = [
     (ref(17, "y = STFT(x, s, w)", f(1, 9, 1), i64(0), f(3)), "zero"),
     (ref(17, "y = STFT(x, s, w)", f(1, 9, 1), i64(-2), f(3)), "mine"),
     (ref(23, "y = Attention(q, k, v, , p)", Q, Q, Q, Q), "only one of 'past_key' and 'past_value'"),
-    (ref(23, "y = Attention<softcap = 1.0>(q, k, v, m)", Q, Q, Q, f(5, 1, 3, 3)), "the shape"),
-    (ref(23, "y = Attention<softcap = 1.0>(q, k, v)", f(1, 3, 3, 4), Q, Q), "elements"),
+    (ref(23, "y = Attention<softcap = 1.0>(q, k, v, m)", Q, Q, Q, f(5, 1, 3, 3)), "broadcast"),
+    (ref(23, "y, a, b, s = Attention(q, k, v, m)", Q, Q, Q, f(5, 1, 3, 3)), "the shape"),
+    (ref(23, "y, a, b, s = Attention(q, k, v)", f(1, 3, 3, 4), Q, Q), "elements"),
     (ref(23, "y = RotaryEmbedding(x, c, s)", Q, f(1, 3, 1), f(1, 3, 1)), "the shape [any, 3, 2]"),
     (ref(23, "y = RotaryEmbedding(x, c, s, p)", Q, f(2, 2), f(2, 2), i64([[0, 1, 2]])), "0 to 1"),
     (ref(27, "y, s = CausalConvWithState(x, w)", f(1, 4, 3), f(2, 2, 2)), "the shape [4, 1, any]"),

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/element.h"
 #include "ops/registry.h"
 
 /* The functions that any formula may call. */
@@ -259,6 +260,8 @@ static term read_primary(parser *self)
     acl_onnx_call *call = self->call;
     if (accept(self, "["))
         return list_of(call, read_arguments(self, "]"));
+    if (accept(self, "_"))
+        return (term){0};
     if (accept(self, "(")) {
         const term inner = read_expression(self, 0);
         expect(self, ")");
@@ -352,15 +355,64 @@ static term read_statements(parser *self)
     return value;
 }
 
-acl_onnx_item *acl_onnx_compute(acl_onnx_call *call, const char *formula)
+static acl_onnx_item *compute_into(acl_onnx_call *call, acl_map *variables, const char *formula)
 {
-    if (call->refused)
-        return NULL;
     acl_node *waiting = call->node;
     acl_onnx_name(call);
-    const term value = read_statements(&(parser){call, formula, &call->variables});
+    const term value = read_statements(&(parser){call, formula, variables});
     call->node = waiting;
     return value.item;
+}
+
+acl_onnx_item *acl_onnx_compute(acl_onnx_call *call, const char *formula)
+{
+    return call->refused ? NULL : compute_into(call, &call->variables, formula);
+}
+
+/* The formula, with what each of the variables stands for. */
+static const char *sharing_key(acl_onnx_call *call, const char *names, const char *formula)
+{
+    acl_arena *arena = call->reader->arena;
+    parser self = {call, names, &call->variables};
+    const char *key = "";
+    do {
+        const term x = read_primary(&self);
+        key = x.is_number
+                  ? acl_format(arena, "%s%a ", key, acl_load(&x.item->desc, x.item->data, 0))
+                  : acl_format(arena, "%s%p ", key, (void *)x.item);
+    } while (accept(&self, ","));
+    return acl_format(arena, "%s%s", key, formula);
+}
+
+/* A call that was refused has taken its nodes back. */
+static bool are_whole(const acl_map *variables)
+{
+    for (size_t i = 0; i < variables->capacity; i++) {
+        const term *x = variables->entries[i].value;
+        if (x && x->item && x->item->value && x->item->value->broken)
+            return false;
+    }
+    return true;
+}
+
+void acl_onnx_share(acl_onnx_call *call, const char *key, const char *formula)
+{
+    if (call->refused)
+        return;
+    key = sharing_key(call, key, formula);
+    acl_map *variables = acl_map_get(&call->scope->shared, key);
+    if (!variables || !are_whole(variables)) {
+        variables = ACL_NEW(call->reader->arena, acl_map);
+        compute_into(call, variables, formula);
+        acl_map_put(call->reader->arena, &call->scope->shared, key, variables);
+    }
+    for (size_t i = 0; i < variables->capacity; i++) {
+        const term *x = variables->entries[i].value;
+        if (x && x->item)
+            x->item->is_step = false; /* so that no call renames it */
+        if (x)
+            assign(call, &call->variables, variables->entries[i].key, *x);
+    }
 }
 
 void acl_onnx_result(acl_onnx_call *call, size_t output, const char *formula)
@@ -384,6 +436,12 @@ void acl_onnx_let_int(acl_onnx_call *call, const char *name, int64_t number)
 void acl_onnx_let_ints(acl_onnx_call *call, const char *name, acl_ints numbers)
 {
     assign(call, &call->variables, name, vector(call, numbers));
+}
+
+acl_onnx_item *acl_onnx_variable(const acl_onnx_call *call, const char *name)
+{
+    const term *variable = acl_map_get(&call->variables, name);
+    return variable ? variable->item : NULL;
 }
 
 bool acl_onnx_has(const acl_onnx_call *call, const char *name)

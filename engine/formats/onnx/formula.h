@@ -11,6 +11,7 @@
  *   * / %   + -   << >>   < <= > >= == !=   &   |      From the tightest to the loosest.
  *   x[i]  x[i:j]       `gather` and `slice`, on the first axis.
  *   [a, b]             A vector of i64: the numbers of the scalars and vectors that it lists.
+ *   _                  An operand that is skipped.
  *   2  0.5  'word'     A number takes the type of the other operand, or else is i64 or f32.
  *
  * Variables last as long as the call. Once that is refused, formulas do nothing and give NULL. */
@@ -33,12 +34,17 @@ void acl_onnx_bind_type(acl_onnx_call *call, const char *name, acl_type fallback
 void acl_onnx_let(acl_onnx_call *call, const char *name, acl_onnx_item *item);
 void acl_onnx_let_int(acl_onnx_call *call, const char *name, int64_t number);
 void acl_onnx_let_ints(acl_onnx_call *call, const char *name, acl_ints numbers);
+/* NULL for an input that is absent. */
+acl_onnx_item *acl_onnx_variable(const acl_onnx_call *call, const char *name);
 /* Whether a variable is there, and is no input that is absent. */
 bool acl_onnx_has(const acl_onnx_call *call, const char *name);
 
 /* Gives the value of the last statement. */
 acl_onnx_item *acl_onnx_compute(acl_onnx_call *call, const char *formula);
-/* Makes that an output, if anything reads it. */
+/* Sets the variables that a formula assigns. Calls of one graph share its nodes if the variables
+ * that `key` lists, as in "x, y", are the same for them. */
+void acl_onnx_share(acl_onnx_call *call, const char *key, const char *formula);
+/* Makes a formula's value an output, if anything reads it. */
 void acl_onnx_result(acl_onnx_call *call, size_t output, const char *formula);
 
 /* operators/control.c: the formulas between these two are the body of a counted loop. There `index`

@@ -24,6 +24,7 @@ typedef struct acl_onnx_reader {
     acl_onnx_call *call; /* the innermost that is being converted, or NULL */
     acl_names names;
     acl_map data_files;     /* from a location to its acl_bytes, with no data if it was refused */
+    acl_map views;          /* the items that acl_onnx_view() has made */
     uint64_t file_bytes;    /* of the model, and of the data files that are open */
     uint64_t decoded_bytes; /* of the constants that were read from them */
     uint64_t listed_parts;  /* of the sequences that were resolved while reading */
@@ -42,11 +43,12 @@ struct acl_onnx_item {
     const acl_onnx_tensor *tensor; /* until it is decoded */
     acl_desc desc;
     const void *data;              /* of a constant */
-    const acl_lazy_constant *lazy; /* in its place, for a large matrix of bf16 or f64 */
+    const acl_lazy_constant *lazy; /* in its place, for a large matrix that must be converted */
     acl_value *value;
     const char *lacked_type; /* of a constant that the engine cannot hold; its value is broken */
     bool is_read_now;        /* it is never lazy */
-    bool widens;             /* it holds 4-bit weights, which are decoded into bytes */
+    acl_onnx_item *widened;  /* of a constant of int4 or uint4: see acl_onnx_widened() */
+    bool is_narrow;          /* its bytes each hold 4 bits at most */
     bool is_step; /* on the way to a result of the call that made it, and not itself one */
     bool is_sequence;
     const acl_onnx_sequence *sequence; /* what is known of one, which may have no value yet */
@@ -60,6 +62,7 @@ typedef struct acl_onnx_scope {
     const acl_map *opsets;
     acl_map arguments; /* the attributes of the function's call */
     acl_map items;
+    acl_map shared;      /* the variables that acl_onnx_share() has computed */
     acl_map exact_names; /* for the results that are outputs of the model */
 } acl_onnx_scope;
 
@@ -89,8 +92,14 @@ acl_phrase acl_onnx_type_phrase(int64_t type);
 bool acl_onnx_is_constant(acl_onnx_reader *reader, acl_onnx_item *item);
 /* The descriptor of a constant or an input; NULL for a result. The item may be NULL. */
 const acl_desc *acl_onnx_known_desc(acl_onnx_reader *reader, acl_onnx_item *item);
-/* Lets a constant of int4 or uint4 be decoded. The item may be NULL. */
-void acl_onnx_allow_widening(acl_onnx_item *item);
+/* A constant of int4 or uint4 as one of i8 or u8. Any other item, or NULL, stays as it is. */
+acl_onnx_item *acl_onnx_widened(acl_onnx_reader *reader, acl_onnx_item *item);
+/* A constant's elements under another shape; or with `packed`, the integers that its bytes hold.
+ * Equal views are one item, so weights that several nodes read are held once. */
+acl_onnx_item *acl_onnx_view(acl_onnx_reader *reader, acl_onnx_item *constant, acl_desc desc,
+                             const acl_stored_type *packed);
+/* Counts a tensor that is about to be made against the limit. False once that is reported. */
+bool acl_onnx_may_decode(acl_onnx_reader *reader, const acl_desc *desc);
 void acl_onnx_report_lacked_type(acl_onnx_reader *reader, const acl_onnx_item *item);
 /* The item's value. A constant that has none yet gets a name like `wish`, and one of a type that
  * the engine lacks refuses the reader's call. */

@@ -23,6 +23,7 @@
 #define UNIFORM RULES(SAME("low"), SAME("high"))
 /* Sums are never narrower than f32, or than the operand. */
 #define STASH_TYPE NO_EFFECT("stash_type")
+#define RMS_NORM RULES(SAME("axis"), SAME("epsilon"), STASH_TYPE)
 /* These concern only the 8-bit floats. */
 #define CAST_OPTIONS NO_EFFECT("saturate"), NO_EFFECT("round_mode")
 
@@ -176,7 +177,7 @@ static const acl_onnx_row rows[] = {
     /* The division is always in f32. */
     {"QuantizeLinear", "quantize", 0, RULES(NO_EFFECT("saturate"), NO_EFFECT("precision")),
      acl_onnx_quantize},
-    {"RMSNormalization", "rms_norm", 2, RULES(SAME("axis"), SAME("epsilon"), STASH_TYPE)},
+    {"RMSNormalization", "rms_norm", 2, RMS_NORM},
     {"RNN", "rnn", 0, RULES(RECURRENT), acl_onnx_recurrent},
     {"RandomNormal", "random_normal", 0, NORMAL, acl_onnx_random},
     {"RandomNormalLike", "random_normal", 0, NORMAL, acl_onnx_random},
@@ -229,8 +230,7 @@ static const acl_onnx_row rows[] = {
                        "cast(where(y < -lambd, y + bias, where(y > lambd, y - bias, 0)), x)")},
     {"Sigmoid", "sigmoid", 1},
     {"Sign", "sign", 1},
-    {"SimplifiedLayerNormalization", "rms_norm", 2,
-     RULES(SAME("axis"), SAME("epsilon"), STASH_TYPE)},
+    {"SimplifiedLayerNormalization", "rms_norm", 2, RMS_NORM},
     {"Sin", "sin", 1},
     {"Sinh", "sinh", 1},
     {"Size", "size", 1},
@@ -269,12 +269,27 @@ static const acl_onnx_row rows[] = {
     {"Xor", "xor", 2},
 };
 
-/* What ONNX Runtime's quantiser writes, in the domain com.microsoft. */
+/* What ONNX Runtime's quantisers, optimisers and model builder write: the domain com.microsoft. */
 static const acl_onnx_row microsoft_rows[] = {
+    {"Attention", .function = acl_onnx_projected_attention},
+    {"BiasGelu", FORMULA("x, bias", "gelu(x + bias)")},
+    {"BiasSplitGelu", FORMULA("x, bias", "x = x + bias; n = shape(x)[-1];"
+                              "cut(x, -1, 0, n / 2) * gelu(cut(x, -1, n / 2, n))")},
     {"DequantizeLinear", "dequantize", .function = acl_onnx_dequantize},
     {"DynamicQuantizeLSTM", "lstm", 0, LSTM_RULES, acl_onnx_recurrent},
     {"DynamicQuantizeMatMul", "dynamic_quantize", 1, .function = acl_onnx_dynamic_quantize_matmul},
+    {"EmbedLayerNormalization", NULL, 0, RULES(NO_EFFECT("mask_index_type")), acl_onnx_embed_norm},
+    {"FastGelu", .function = acl_onnx_fast_gelu},
+    {"FusedMatMul", .function = acl_onnx_fused_matmul},
+    {"GatherBlockQuantized", .function = acl_onnx_gather_block_quantized},
+    {"Gelu", "gelu", 1},
+    {"GemmFastGelu", .function = acl_onnx_fast_gelu},
+    {"GroupQueryAttention", .function = acl_onnx_group_query_attention},
     {"MatMulIntegerToFloat", .function = acl_onnx_matmul_integer_to_float},
+    {"MatMulNBits", .function = acl_onnx_matmul_nbits},
+    {"MultiHeadAttention", .function = acl_onnx_multi_head_attention},
+    {"QAttention", .function = acl_onnx_quantised_attention},
+    {"QEmbedLayerNormalization", .function = acl_onnx_quantised_embed_norm},
     {"QGemm", "matmul", .function = acl_onnx_qgemm},
     {"QLinearAdd", "add", .function = acl_onnx_qlinear_binary},
     {"QLinearAveragePool", "avg_pool", 0, RULES(SAME("ceil_mode"), SAME("count_include_pad")),
@@ -286,6 +301,12 @@ static const acl_onnx_row microsoft_rows[] = {
     {"QLinearSigmoid", "sigmoid", .function = acl_onnx_qlinear_unary},
     {"QLinearSoftmax", "softmax", .function = acl_onnx_qlinear_softmax},
     {"QuantizeLinear", "quantize", .function = acl_onnx_quantize},
+    {"QuickGelu", FORMULA("x, alpha: 1.702", "x * sigmoid(x * alpha)")},
+    /* No kernel of ONNX Runtime's reads its `scale`. */
+    {"RotaryEmbedding", NULL, 0, RULES(NO_EFFECT("scale")), acl_onnx_microsoft_rotary_embedding},
+    {"SimplifiedLayerNormalization", "rms_norm", 2, RMS_NORM},
+    {"SkipLayerNormalization", .function = acl_onnx_skip_norm},
+    {"SkipSimplifiedLayerNormalization", .function = acl_onnx_skip_norm},
 };
 /* clang-format on */
 

@@ -33,9 +33,16 @@ const acl_onnx_row *acl_onnx_row_find(const acl_onnx_node *node);
 /* operators/attention.c */
 void acl_onnx_attention(acl_onnx_call *call);
 void acl_onnx_rotary_embedding(acl_onnx_call *call);
+void acl_onnx_microsoft_rotary_embedding(acl_onnx_call *call);
 void acl_onnx_causal_conv(acl_onnx_call *call);
 void acl_onnx_linear_attention(acl_onnx_call *call);
 void acl_onnx_grouped_matmul(acl_onnx_call *call);
+/* The functions that its formulas call. */
+extern const char *const acl_onnx_attention_functions[];
+
+/* operators/blocks.c */
+void acl_onnx_matmul_nbits(acl_onnx_call *call);
+void acl_onnx_gather_block_quantized(acl_onnx_call *call);
 
 /* operators/composites.c */
 void acl_onnx_is_inf(acl_onnx_call *call);
@@ -58,6 +65,18 @@ void acl_onnx_sequence_map(acl_onnx_call *call);
 /* operators/einsum.c */
 void acl_onnx_einsum(acl_onnx_call *call);
 
+/* operators/fused.c */
+void acl_onnx_skip_norm(acl_onnx_call *call);
+void acl_onnx_embed_norm(acl_onnx_call *call);
+void acl_onnx_quantised_embed_norm(acl_onnx_call *call);
+void acl_onnx_fast_gelu(acl_onnx_call *call);
+
+/* operators/fused_attention.c */
+void acl_onnx_group_query_attention(acl_onnx_call *call);
+void acl_onnx_multi_head_attention(acl_onnx_call *call);
+void acl_onnx_projected_attention(acl_onnx_call *call);
+void acl_onnx_quantised_attention(acl_onnx_call *call);
+
 /* operators/indexing.c */
 void acl_onnx_one_hot(acl_onnx_call *call);
 void acl_onnx_hardmax(acl_onnx_call *call);
@@ -72,6 +91,8 @@ void acl_onnx_conv_integer(acl_onnx_call *call);
 void acl_onnx_matmul_integer(acl_onnx_call *call);
 void acl_onnx_matmul_integer_to_float(acl_onnx_call *call);
 void acl_onnx_dynamic_quantize_matmul(acl_onnx_call *call);
+/* Sets the variable `qkv` from x, weights, bias, x_scale, weight_scale, x_zero and weight_zero. */
+void acl_onnx_quantised_projection(acl_onnx_call *call);
 
 /* operators/layers.c */
 void acl_onnx_note_bias(acl_onnx_call *call);
@@ -88,6 +109,7 @@ void acl_onnx_non_max_suppression(acl_onnx_call *call);
 /* operators/matmul.c */
 void acl_onnx_matmul(acl_onnx_call *call);
 void acl_onnx_gemm(acl_onnx_call *call);
+void acl_onnx_fused_matmul(acl_onnx_call *call);
 
 /* operators/packed.c */
 void acl_onnx_pack(acl_onnx_call *call);

@@ -86,7 +86,7 @@ static const unsigned char *external_bytes(acl_onnx_reader *reader, const acl_on
 /* TensorProto's typed fields. Integers of up to 32 bits, and the bits of f16, share one. */
 enum { FLOAT_DATA = 4, INT32_DATA = 5, INT64_DATA = 7, DOUBLE_DATA = 10, UINT64_DATA = 11 };
 
-enum { UINT8 = 2, INT8 = 3, UINT4 = 21, INT4 = 22 };
+enum { UINT4 = 21, INT4 = 22 };
 
 /* In the order of TensorProto.DataType. */
 static const struct {
@@ -174,7 +174,7 @@ static const unsigned char *find_bytes(acl_onnx_reader *reader, const acl_onnx_i
 {
     const acl_onnx_tensor *tensor = item->tensor;
     int64_t size = acl_desc_count(&item->desc) * (int64_t)stored->size;
-    if (item->widens)
+    if (stored->packed_bits)
         size = acl_divide_up(size, 2);
     if (tensor->external)
         return external_bytes(reader, tensor, size);
@@ -195,16 +195,16 @@ static const unsigned char *find_bytes(acl_onnx_reader *reader, const acl_onnx_i
     return bytes;
 }
 
-/* A byte holds two elements, the first in its low half. */
-static const void *widened(acl_arena *arena, const acl_desc *desc, const unsigned char *bytes)
+/* Large matrices stay packed, so that a kernel can take them so. */
+static void take_packed(acl_arena *arena, acl_onnx_item *item, const acl_stored_type *packed,
+                        const void *bytes)
 {
-    int64_t count = acl_desc_count(desc);
-    int8_t *elements = acl_allocate_buffer(arena, (uint64_t)count);
-    for (int64_t i = 0; i < count; i++) {
-        int nibble = bytes[i / 2] >> (i % 2 * 4) & 15;
-        elements[i] = (int8_t)(desc->type == ACL_I8 && nibble > 7 ? nibble - 16 : nibble);
-    }
-    return elements;
+    const size_t count = (size_t)acl_desc_count(&item->desc);
+    item->is_narrow = packed->packed_bits <= 4;
+    if (item->desc.rank > 1 && acl_stored_should_wait(packed, bytes, count))
+        item->lazy = acl_stored_set_lazy(arena, packed, bytes);
+    else
+        item->data = acl_stored_load(arena, packed, false, bytes, count);
 }
 
 /* The format aligns nothing. Matrices of floats are most of a file, so they are not copied here:
@@ -227,7 +227,7 @@ static bool is_converted_later(const acl_desc *desc, const acl_stored_type *stor
 }
 
 /* A function's constant is decoded for each call, and external tensors may share their bytes. */
-static bool may_decode(acl_onnx_reader *reader, const acl_desc *desc)
+bool acl_onnx_may_decode(acl_onnx_reader *reader, const acl_desc *desc)
 {
     enum { MOST_TIMES = 16, SPARE_MB = 64 };
     reader->decoded_bytes += (uint64_t)acl_desc_bytes(desc);
@@ -246,7 +246,7 @@ static bool make_dense(acl_onnx_reader *reader, acl_onnx_item *item)
     const acl_desc *desc = &item->desc;
     acl_onnx_item values = {item->name, item->tensor->values},
                   indices = {item->name, item->tensor->indices};
-    if (!may_decode(reader, desc) || !acl_onnx_is_constant(reader, &values) ||
+    if (!acl_onnx_may_decode(reader, desc) || !acl_onnx_is_constant(reader, &values) ||
         !acl_onnx_is_constant(reader, &indices)) {
         item->lacked_type = values.lacked_type ? values.lacked_type : indices.lacked_type;
         return false;
@@ -281,9 +281,13 @@ static bool decode(acl_onnx_reader *reader, acl_onnx_item *item)
     const acl_stored_type *stored = acl_onnx_type(tensor->type);
     if (reader->stopped)
         return false;
-    if (item->widens)
-        stored = acl_onnx_type(tensor->type == INT4 ? INT8 : UINT8);
+    if (item->is_narrow)
+        stored = acl_stored_packed(4, tensor->type == INT4);
     if (!stored) {
+        if (tensor->type == UINT4 || tensor->type == INT4)
+            item->widened = acl_duplicate(reader->arena,
+                                          &(acl_onnx_item){item->name, tensor, .is_narrow = true},
+                                          1, sizeof *item);
         item->lacked_type =
             acl_format(reader->arena, "%s", acl_onnx_type_phrase(tensor->type).text);
         return false;
@@ -307,11 +311,11 @@ static bool decode(acl_onnx_reader *reader, acl_onnx_item *item)
     if (tensor->values)
         return make_dense(reader, item);
     const unsigned char *bytes = find_bytes(reader, item, stored);
-    if (!bytes || !may_decode(reader, &item->desc))
+    if (!bytes || !acl_onnx_may_decode(reader, &item->desc))
         return false;
     size_t count = (size_t)acl_desc_count(&item->desc);
-    if (item->widens)
-        item->data = widened(reader->arena, &item->desc, bytes);
+    if (stored->packed_bits)
+        take_packed(reader->arena, item, stored, bytes);
     else if (stays_in_place(&item->desc, stored))
         item->data = bytes;
     else if (!item->is_read_now && is_converted_later(&item->desc, stored, bytes))
@@ -338,10 +342,32 @@ const acl_desc *acl_onnx_known_desc(acl_onnx_reader *reader, acl_onnx_item *item
     return item && item->value && item->value->declared ? &item->value->declared->desc : NULL;
 }
 
-void acl_onnx_allow_widening(acl_onnx_item *item)
+acl_onnx_item *acl_onnx_widened(acl_onnx_reader *reader, acl_onnx_item *item)
 {
-    if (item && item->tensor)
-        item->widens = item->tensor->type == UINT4 || item->tensor->type == INT4;
+    acl_onnx_is_constant(reader, item);
+    return item && item->widened ? item->widened : item;
+}
+
+acl_onnx_item *acl_onnx_view(acl_onnx_reader *reader, acl_onnx_item *constant, acl_desc desc,
+                             const acl_stored_type *packed)
+{
+    desc.type = packed ? packed->type : constant->desc.type;
+    const char *key =
+        acl_format(reader->arena, "%p %p %p %s", constant->data, (const void *)constant->lazy,
+                   (const void *)packed, acl_desc_phrase(&desc).text);
+    acl_onnx_item *view = acl_map_get(&reader->views, key);
+    if (view)
+        return view;
+    view = ACL_NEW(reader->arena, acl_onnx_item);
+    if (packed) {
+        *view = (acl_onnx_item){constant->name, .desc = desc};
+        take_packed(reader->arena, view, packed, constant->data);
+    } else {
+        *view = (acl_onnx_item){constant->name, .desc = desc, .data = constant->data,
+                                .lazy = constant->lazy, .is_narrow = constant->is_narrow};
+    }
+    acl_map_put(reader->arena, &reader->views, key, view);
+    return view;
 }
 
 #define LACKED_TYPE "tensor '%s' has the type %s, which the engine lacks"
@@ -355,8 +381,8 @@ acl_value *acl_onnx_value(acl_onnx_reader *reader, acl_onnx_item *item, const ch
 {
     if (acl_onnx_is_constant(reader, item) && !item->value) {
         const char *name = acl_names_take(reader->arena, &reader->names, wish);
-        item->value = acl_import_constant(reader->graph, name, &item->desc, item->data);
-        item->value->lazy = item->lazy;
+        item->value = acl_import_weights(reader->graph, name, &item->desc, item->data, item->lazy,
+                                         item->is_narrow ? 4 : 0);
     }
     if (item->lacked_type && reader->call)
         acl_onnx_refuse(reader->call, LACKED_TYPE, item->name, item->lacked_type);

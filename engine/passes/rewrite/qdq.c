@@ -131,9 +131,10 @@ static bool fuse_dequantize(acl_qdq *self, const acl_node *node)
 
     acl_value *twin = note->twin;
     if (!twin || !acl_same_encoding(acl_qdq_encoding(self, twin), &desc))
-        twin = stored->data ? acl_qdq_new_constant(self, &desc, stored->data, x)
-                            : acl_qdq_encoded_result(
-                                  self, acl_qdq_emit(self, &acl_op_reinterpret, stored), &desc, x);
+        twin = acl_has_contents(stored)
+                   ? acl_qdq_encoded_constant(self, stored, &desc, x)
+                   : acl_qdq_encoded_result(self, acl_qdq_emit(self, &acl_op_reinterpret, stored),
+                                            &desc, x);
     if (!note->twin)
         note->twin = twin;
     set_twin(self, node->outputs.items[0], twin, true, real_type);
@@ -210,7 +211,8 @@ static bool fuse_node(acl_qdq *self, acl_node *node)
         return fuse_quantize(self, node);
     if (node->op == &acl_op_dequantize)
         return fuse_dequantize(self, node);
-    return fuse_selection(self, node) || acl_qdq_fuse_gemm(self, node);
+    return fuse_selection(self, node) || acl_qdq_fuse_gemm(self, node) ||
+           acl_qdq_fuse_transposed_weights(self, node);
 }
 
 /* ---- Cleaning up ----------------------------------------------------------------------------- */

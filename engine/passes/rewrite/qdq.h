@@ -68,9 +68,15 @@ acl_value *acl_qdq_encoded_result(acl_qdq *self, acl_node *node, const acl_desc 
                                   const acl_value *namesake);
 acl_value *acl_qdq_new_constant(acl_qdq *self, const acl_desc *desc, const void *data,
                                 const acl_value *namesake);
+/* The integers of a constant, lazy or not, under the scales of `desc`. */
+acl_value *acl_qdq_encoded_constant(acl_qdq *self, const acl_value *constant, const acl_desc *desc,
+                                    const acl_value *namesake);
 
 /* Notes a GEMM, or the addition of its bias. True if a new node now gives its float result. */
 bool acl_qdq_fuse_gemm(acl_qdq *self, const acl_node *node);
+/* Makes a layer of a float matmul by the transpose of dequantised weights, as folding the transpose
+ * would widen them. True if it has. */
+bool acl_qdq_fuse_transposed_weights(acl_qdq *self, const acl_node *node);
 /* The floats `value` in `encoding`, which has one scale: straight from integers where it can be.
  * The quantize has moved back by `distance` nodes so far. */
 acl_value *acl_qdq_quantised(acl_qdq *self, acl_value *value, const acl_desc *encoding,

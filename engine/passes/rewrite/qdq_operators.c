@@ -71,6 +71,14 @@ acl_value *acl_qdq_new_constant(acl_qdq *self, const acl_desc *desc, const void 
     return noted(self, acl_import_constant(self->graph, "", desc, data), desc, namesake);
 }
 
+acl_value *acl_qdq_encoded_constant(acl_qdq *self, const acl_value *constant, const acl_desc *desc,
+                                    const acl_value *namesake)
+{
+    acl_value *value = acl_import_weights(self->graph, "", desc, constant->data, constant->lazy,
+                                          constant->declared->bits);
+    return noted(self, value, desc, namesake);
+}
+
 /* The twin of a float, if it is u8 or i8 with one scale; or else NULL. `value` may be NULL. */
 static acl_value *int8_twin(acl_qdq *self, const acl_value *value)
 {
@@ -102,22 +110,45 @@ static const acl_value *constant_of(acl_qdq *self, const acl_value *value)
     return value->data ? value : NULL;
 }
 
+/* The operand of the transpose that gives a matrix; or NULL. */
+static acl_value *untransposed(const acl_value *matrix)
+{
+    const acl_node *source = matrix->producer;
+    if (!source || source->op != &acl_op_transpose)
+        return NULL;
+    const acl_ints perm = acl_node_ints(source, "perm");
+    const bool swaps = !acl_node_has(source, "perm") ||
+                       (perm.count == 2 && perm.items[0] == 1 && perm.items[1] == 0);
+    return swaps ? acl_node_value(source, 0) : NULL;
+}
+
+static bool is_constant_matrix(const acl_value *value)
+{
+    return value && acl_has_contents(value) && value->desc.rank == 2 &&
+           acl_desc_count(&value->desc) > 0;
+}
+
 /* The twin of a constant matrix, which may stand behind a transpose; or NULL. */
 static acl_value *weight_matrix(acl_qdq *self, const acl_value *b, bool *swapped)
 {
-    const acl_node *source = b->producer;
-    *swapped = source && source->op == &acl_op_transpose;
-    if (*swapped) {
-        acl_ints perm = acl_node_ints(source, "perm");
-        if (acl_node_has(source, "perm") &&
-            !(perm.count == 2 && perm.items[0] == 1 && perm.items[1] == 0))
-            return NULL;
-        b = acl_node_value(source, 0);
-    }
-    const acl_qdq_note *note = acl_qdq_note_of(self, b);
-    bool suits = note->is_real && note->twin->data && note->twin->desc.rank == 2 &&
-                 acl_desc_count(&note->twin->desc) > 0;
-    return suits ? note->twin : NULL;
+    *swapped = untransposed(b) != NULL;
+    const acl_qdq_note *note = acl_qdq_note_of(self, *swapped ? untransposed(b) : b);
+    return note->is_real && is_constant_matrix(note->twin) ? note->twin : NULL;
+}
+
+bool acl_qdq_fuse_transposed_weights(acl_qdq *self, const acl_node *node)
+{
+    const acl_value *b = node->op == &acl_op_matmul ? acl_node_value(node, ACL_LOWP_B) : NULL;
+    acl_value *weight = b ? untransposed(b) : NULL;
+    const acl_node *source = weight ? weight->producer : NULL;
+    if (!source || source->op != &acl_op_dequantize ||
+        !is_constant_matrix(acl_node_value(source, 0)))
+        return false;
+    acl_node *layer = acl_qdq_emit(self, &acl_op_fully_connected, acl_node_value(node, ACL_LOWP_A));
+    acl_node_add_input(layer, weight);
+    acl_import_int(layer, "bias", false);
+    ACL_PUSH(layer->arena, layer->outputs, node->outputs.items[0]);
+    return true;
 }
 
 static bool read_factors(acl_qdq *self, const acl_node *node, acl_qdq_gemm *gemm)
@@ -177,7 +208,7 @@ static acl_node *emit_gemm(acl_qdq *self, const acl_value *value, acl_value *bia
     const acl_qdq_gemm *gemm = acl_qdq_note_of(self, value)->gemm;
     acl_node *node = acl_qdq_emit_like(self, gemm->model, gemm->x);
     acl_node_add_input(node, gemm->weight);
-    if (gemm->weight->data)
+    if (acl_has_contents(gemm->weight))
         name_as_part(self, gemm->weight, value, "weight");
     if (bias)
         acl_node_add_input(node, bias);

@@ -4,7 +4,7 @@
 
 #include "formats/onnx/table.h"
 
-static const char *const functions[] = {
+const char *const acl_onnx_attention_functions[] = {
     /* [batch, tokens, heads * size] as [batch, tokens, heads, size]. Rank 4 stays as it is. */
     ("unpack_heads(x, heads) = s = shape(x);"
      "view(x, where(rank(x) == 4, [s, 1][:4], [s[:2], heads, s[-1] / max(heads, 1)]))"),
@@ -28,43 +28,56 @@ static void limit_keys(acl_onnx_call *call, const char *formula)
     acl_onnx_compute(call, acl_onnx_has(call, "seen") ? "seen = seen & limit" : "seen = limit");
 }
 
-/* Joins all that hides keys into `mask`. Only where the queries start at the first key, and
- * `is_fused`, does `causal` stay a flag. */
+/* Gives `attention` what hides keys as its attributes, as far as it has them. */
+static void place_queries(acl_onnx_call *call, int64_t left, bool is_causal)
+{
+    acl_onnx_let_int(call, "causal", is_causal);
+    if (left >= 0)
+        acl_onnx_let_int(call, "window", left + 1);
+    else
+        acl_onnx_let(call, "window", NULL);
+    if (!is_causal && left < 0)
+        acl_onnx_let(call, "align", NULL);
+    else if (acl_onnx_has(call, "past_key"))
+        acl_onnx_compute(call, "align = shape(past_key, start: 2, end: 3)");
+    else
+        acl_onnx_compute(call, acl_onnx_has(call, "lengths") ? "align = 'bottom_right'"
+                                                             : "align = 'top_left'");
+}
+
+/* Joins all that hides keys into `mask`. If it `is_fused`, that is only a window to the right. */
 static void build_mask(acl_onnx_call *call, bool is_fused)
 {
-    const bool has_past = acl_onnx_has(call, "past_key"),
-               has_lengths = acl_onnx_has(call, "lengths");
-    const bool left =
-        call->opset >= 25 && acl_onnx_bind_count(call, "left_window_size", -1, -1) >= 0;
-    const bool right =
-        call->opset >= 25 && acl_onnx_bind_count(call, "right_window_size", -1, -1) >= 0;
-    const bool causal =
-        acl_onnx_take_int(call, "is_causal", 0) && (has_past || has_lengths || !is_fused);
+    const bool has_lengths = acl_onnx_has(call, "lengths"), has_windows = call->opset >= 25;
+    const int64_t left = has_windows ? acl_onnx_bind_count(call, "left_window_size", -1, -1) : -1;
+    const int64_t right = has_windows ? acl_onnx_bind_count(call, "right_window_size", -1, -1) : -1;
+    const bool is_causal = acl_onnx_take_int(call, "is_causal", 0) || right == 0;
+    const bool has_right = right > 0 && !is_causal;
     if (acl_onnx_has(call, "mask") && call->opset >= 24)
         acl_onnx_compute(call, "mask = pad(mask, hidden(mask), axes: -1,"
                                "           pads: [0, max(shape(k)[-2] - shape(mask)[-1], 0)])");
-    if (!left && !right && !causal && !has_lengths)
+    if (is_fused)
+        place_queries(call, left, is_causal);
+    if (!has_right && (is_fused || (left < 0 && !is_causal && !has_lengths)))
         return;
 
     acl_onnx_compute(call, "key = iota(shape(k)[-2]); query = unsqueeze(iota(shape(q)[-2]), 1)");
     if (has_lengths)
-        limit_keys(call, "lengths = unsqueeze(ensure_shape(lengths, shape(q)[:1]), [1, 2, 3]);"
-                         "key < lengths");
-    if (has_past)
+        limit_keys(call, "ends = unsqueeze(ensure_shape(lengths, shape(q)[:1]), [1, 2, 3]);"
+                         "query = query - size(query) + ends; key < ends");
+    if (acl_onnx_has(call, "past_key"))
         acl_onnx_compute(call, "query = query + shape(past_key)[2]");
-    else if (has_lengths)
-        acl_onnx_compute(call, "query = query - size(query) + lengths");
-    if (causal)
-        limit_keys(call, "is_causal = 0; key <= query");
-    if (left)
+    if (is_causal)
+        limit_keys(call, "key <= query");
+    if (left >= 0)
         limit_keys(call, "key >= query - left_window_size");
-    if (right)
+    if (has_right)
         limit_keys(call, "key <= query + right_window_size");
     acl_onnx_compute(call, acl_onnx_has(call, "mask") ? "mask = where(seen, mask, hidden(mask))"
                                                       : "mask = seen");
 }
 
-/* For a cap on the scores, or an output that shows them. The query heads that share a key head are
+/* For an output that shows the scores. The query heads that share a key head are
  * rows of one product. */
 static void attend_in_steps(acl_onnx_call *call, bool is_capped, int64_t shown_stage)
 {
@@ -96,9 +109,8 @@ static void attend_in_steps(acl_onnx_call *call, bool is_capped, int64_t shown_s
 
 void acl_onnx_attention(acl_onnx_call *call)
 {
-    call->functions = functions;
-    acl_onnx_bind(call,
-                  "q, k, v, mask?, past_key?, past_value?, lengths?, is_causal: 0, softcap: 0.0");
+    call->functions = acl_onnx_attention_functions;
+    acl_onnx_bind(call, "q, k, v, mask?, past_key?, past_value?, lengths?, softcap: 0.0");
     acl_onnx_let(call, "scale", NULL);
     if (acl_onnx_take(call, "scale"))
         acl_onnx_bind(call, "scale: 1.0");
@@ -113,8 +125,10 @@ void acl_onnx_attention(acl_onnx_call *call)
     if (has_past && acl_onnx_has(call, "lengths"))
         acl_onnx_refuse(call, "it has both 'past_key' and 'nonpad_kv_seqlen'");
 
-    const bool is_capped = acl_onnx_take_float(call, "softcap", 0) != 0;
-    const bool is_fused = !is_capped && !acl_onnx_is_needed(call, SCORES);
+    const double softcap = acl_onnx_take_float(call, "softcap", 0);
+    if (softcap < 0)
+        acl_onnx_compute(call, "softcap = -softcap");
+    const bool is_fused = !acl_onnx_is_needed(call, SCORES);
     const bool splits_heads =
         has_heads && (!is_fused || has_past || acl_onnx_is_needed(call, PRESENT_KEY) ||
                       acl_onnx_is_needed(call, PRESENT_VALUE));
@@ -135,11 +149,10 @@ void acl_onnx_attention(acl_onnx_call *call)
         acl_onnx_let(call, "q_num_heads", NULL);
     if (is_fused)
         acl_onnx_compute(
-            call,
-            "y = attention(q, k, v, mask, heads: q_num_heads, scale: scale, causal: is_causal,"
-            "              align: 'top_left')");
+            call, "y = attention(q, k, v, mask, lengths, heads: q_num_heads, scale: scale,"
+                  "              causal: causal, align: align, window: window, softcap: softcap)");
     else
-        attend_in_steps(call, is_capped, shown_stage);
+        attend_in_steps(call, softcap != 0, shown_stage);
     acl_onnx_result(
         call, Y,
         splits_heads ? "y = swap_unless_4d(y, given); s = shape(y);"
@@ -149,34 +162,73 @@ void acl_onnx_attention(acl_onnx_call *call)
 
 /* ---- Its kin --------------------------------------------------------------------------------- */
 
+/* Turns the first 2 * `half` elements of each of the `heads` of x, which has rank 3 or 4, by
+ * cosines and sines of [batch, tokens, half]. */
+static void rotate(acl_onnx_call *call)
+{
+    acl_onnx_bind(call, "interleaved: 0");
+    acl_onnx_result(call, 0,
+                    "c = ensure_shape(cosines, [-1, shape(x)[-2], half]); s = shape(c);"
+                    "table = [s[:1], [1][:rank(x) - 3], s[1:]];"
+                    "rotary_embedding(x, view(c, table), view(ensure_shape(sines, s), table),"
+                    "                 interleaved: interleaved, heads: heads)");
+}
+
+static void look_up_angles(acl_onnx_call *call)
+{
+    acl_onnx_share(call, "cosines, sines, positions",
+                   "cosines = gather(cosines, positions, negative_indices: 0);"
+                   "sines = gather(sines, positions, negative_indices: 0)");
+}
+
+/* Whether only a part of each head turns. */
+static bool bind_rotary_part(acl_onnx_call *call)
+{
+    const int64_t turned = acl_onnx_bind_count(call, "rotary_embedding_dim", 0, 0);
+    if (turned % 2 != 0)
+        acl_onnx_refuse(call, "rotary_embedding_dim must be even, as elements are turned in pairs");
+    acl_onnx_let_int(call, "half", turned / 2);
+    return turned > 0;
+}
+
+static void bind_rotary_heads(acl_onnx_call *call)
+{
+    acl_onnx_compute(call, acl_onnx_bind_count(call, "num_heads", 0, 0) > 0
+                               ? "heads = where(rank(x) == 4, 1, num_heads)"
+                               : "heads = 1; x = ensure_shape(x, [-1, -1, -1, -1])");
+}
+
 void acl_onnx_rotary_embedding(acl_onnx_call *call)
 {
-    call->functions = functions;
-    acl_onnx_bind(call, "given, cosines, sines, positions?");
-    const bool has_heads = acl_onnx_bind_count(call, "num_heads", 0, 0) > 0;
-    const int64_t turned = acl_onnx_bind_count(call, "rotary_embedding_dim", 0, 0);
-    if (turned % 2 != 0) {
-        acl_onnx_refuse(call, "rotary_embedding_dim must be even, as elements are turned in pairs");
-        return;
-    }
-    const bool is_interleaved = acl_onnx_take_int(call, "interleaved", 0) != 0;
-    acl_onnx_compute(call, has_heads ? "x = unpack_heads(given, num_heads)"
-                                     : "x = ensure_shape(given, [-1, -1, -1, -1])");
+    acl_onnx_bind(call, "x, cosines, sines, positions?");
+    bind_rotary_heads(call);
+    if (!bind_rotary_part(call))
+        acl_onnx_compute(call, "half = shape(x)[-1] / heads / 2;"
+                               "x = ensure_shape(x, [shape(x)[:-1], 2 * half * heads])");
     if (acl_onnx_has(call, "positions"))
-        acl_onnx_compute(call, "cosines = gather(cosines, positions, negative_indices: 0);"
-                               "sines = gather(sines, positions, negative_indices: 0)");
-    acl_onnx_compute(call, turned > 0 ? "half = rotary_embedding_dim / 2"
-                                      : "half = shape(x)[3] / 2;"
-                                        "x = ensure_shape(x, [-1, -1, -1, 2 * half])");
-    acl_onnx_compute(call, "c = ensure_shape(cosines, [-1, shape(given)[-2], half]);"
-                           "s = ensure_shape(sines, shape(c));"
-                           "table = where(rank(given) == 4, [shape(c)[0], 1, shape(c)[1], half],"
-                           "              [shape(c)[:2], 1, half])");
-    acl_onnx_compute(call,
-                     is_interleaved
-                         ? "y = rotary_embedding(x, view(c, table), view(s, table), interleaved: 1)"
-                         : "y = rotary_embedding(x, view(c, table), view(s, table))");
-    acl_onnx_result(call, 0, "view(y, shape(given))");
+        look_up_angles(call);
+    rotate(call);
+}
+
+/* Where whole heads turn, the cosines tell their size. A lone position is the first token's. */
+void acl_onnx_microsoft_rotary_embedding(acl_onnx_call *call)
+{
+    acl_onnx_bind(call, "x, positions, cosines, sines");
+    if (acl_onnx_take_int(call, "is_packed_batching", 0))
+        acl_onnx_refuse(call, "the engine lacks 'is_packed_batching'");
+    const bool is_partial = bind_rotary_part(call);
+    if (!is_partial)
+        acl_onnx_compute(call, "half = shape(cosines)[-1]");
+    if (is_partial || acl_onnx_bind_count(call, "num_heads", 0, 0) > 0)
+        bind_rotary_heads(call);
+    else
+        acl_onnx_compute(call, "heads = where(rank(x) == 4, 1, shape(x)[-1] / max(2 * half, 1))");
+    const acl_desc *given = acl_onnx_known_desc(call->reader, acl_onnx_variable(call, "positions"));
+    if (!given || given->rank != 2)
+        acl_onnx_compute(call, "steps = iota(shape(x)[-2]) * i64(rank(positions) < 2);"
+                               "positions = positions + unsqueeze(steps, 0)");
+    look_up_angles(call);
+    rotate(call);
 }
 
 /* A convolution needs a whole window, so no samples are padded to one, which is then cut off. */

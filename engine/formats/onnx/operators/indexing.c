@@ -75,19 +75,11 @@ void acl_onnx_tensor_scatter(acl_onnx_call *call)
 {
     static const char *const modes[] = {"linear", "circular", NULL};
     acl_onnx_bind(call, "cache, update, write_indices?, axis: -2");
-    const bool wraps = acl_onnx_bind_choice(call, "mode", modes) == 1;
+    acl_onnx_let_int(call, "wraps", acl_onnx_bind_choice(call, "mode", modes));
     if (acl_onnx_take_int(call, "axis", -2) == 0)
         acl_onnx_refuse(call, "'axis' is 0, which is that of the batch");
-    acl_onnx_compute(call, "s = shape(cache); axis = axis_of(cache, axis); room = s[axis];"
-                           "update = ensure_shape(update, shape_with(cache, axis, -1));"
-                           "tokens = shape(update)[axis]; at = iota(tokens)");
-    if (acl_onnx_has(call, "write_indices"))
-        acl_onnx_compute(call, "at = at + unsqueeze(ensure_shape(write_indices, s[:1]), [1, 2])");
-    acl_onnx_compute(call, wraps ? "at = at % room" : "at = below(at, room)");
-    acl_onnx_result(
-        call, 0,
-        "lines = [s[0], product(s[1:axis])]; width = product(s[axis + 1:]);"
-        "rows = view(iota(product(lines)), [lines, 1]) * room + at;"
-        "view(scatter_nd(view(cache, [product(lines) * room, width]), unsqueeze(rows, -1),"
-        "                view(update, [lines, tokens, width])), s)");
+    if (!acl_onnx_has(call, "write_indices"))
+        acl_onnx_compute(call, "write_indices = expand(0, shape(update, end: 1))");
+    acl_onnx_result(call, 0,
+                    "update_cache(cache, update, write_indices, axis: axis, circular: wraps)");
 }

@@ -10,7 +10,7 @@ enum { A, B, A_ZERO_POINT, B_ZERO_POINT };
 /* NULL for a constant of zeros, which spares the kernels a correction. */
 static acl_onnx_item *unless_zero(acl_onnx_call *call, acl_onnx_item *zero_point)
 {
-    if (!acl_onnx_is_constant(call->reader, zero_point))
+    if (!acl_onnx_is_constant(call->reader, zero_point) || !zero_point->data)
         return zero_point;
     for (int64_t i = 0; i < acl_desc_count(&zero_point->desc); i++)
         if (acl_load(&zero_point->desc, zero_point->data, i) != 0)
@@ -103,6 +103,15 @@ void acl_onnx_matmul_integer_to_float(acl_onnx_call *call)
                acl_onnx_take_input(call, A_ZERO), acl_onnx_take_input(call, B_ZERO));
     then_scale(call, acl_onnx_take_input(call, A_SCALE), acl_onnx_take_input(call, B_SCALE),
                acl_onnx_take_input(call, BIAS));
+}
+
+void acl_onnx_quantised_projection(acl_onnx_call *call)
+{
+    begin_sums(call, acl_onnx_variable(call, "x"), acl_onnx_variable(call, "weights"),
+               acl_onnx_variable(call, "x_zero"), acl_onnx_variable(call, "weight_zero"));
+    then_scale(call, acl_onnx_variable(call, "x_scale"), acl_onnx_variable(call, "weight_scale"),
+               acl_onnx_variable(call, "bias"));
+    acl_onnx_let(call, "qkv", acl_onnx_end_step(call));
 }
 
 void acl_onnx_dynamic_quantize_matmul(acl_onnx_call *call)

@@ -1,4 +1,4 @@
-/* MatMul and Gemm, as layers where their weights are constants. */
+/* MatMul, FusedMatMul and Gemm, as layers where their weights are constants. */
 
 #include "formats/onnx/table.h"
 
@@ -29,9 +29,33 @@ static void begin_matmul(acl_onnx_call *call, acl_onnx_item *a, acl_onnx_item *b
     }
 }
 
+static void then_multiply(acl_onnx_call *call, double alpha)
+{
+    if (alpha == 1)
+        return;
+    acl_onnx_then(call, "mul");
+    acl_onnx_add_literal(call, alpha);
+}
+
 void acl_onnx_matmul(acl_onnx_call *call)
 {
     begin_matmul(call, acl_onnx_take_input(call, 0), acl_onnx_take_input(call, 1), false);
+}
+
+void acl_onnx_fused_matmul(acl_onnx_call *call)
+{
+    acl_onnx_bind(call, "a, b");
+    if (acl_onnx_take_int(call, "transBatchA", 0) || acl_onnx_take_int(call, "transBatchB", 0))
+        acl_onnx_refuse(call, "the engine lacks 'transBatchA' and 'transBatchB'");
+    acl_onnx_item *a = acl_onnx_variable(call, "a"), *b = acl_onnx_variable(call, "b");
+    const bool transpose_b = acl_onnx_take_int(call, "transB", 0),
+               layer = is_weight_matrix(call, b);
+    if (acl_onnx_take_int(call, "transA", 0))
+        a = with_last_axes_swapped(call, a);
+    if (transpose_b && !layer)
+        b = with_last_axes_swapped(call, b);
+    begin_matmul(call, a, b, transpose_b && layer);
+    then_multiply(call, acl_onnx_take_float(call, "alpha", 1));
 }
 
 /* `c` as a vector, if it is a constant row with a number for each unit; or else NULL. */
@@ -74,10 +98,7 @@ void acl_onnx_gemm(acl_onnx_call *call)
         acl_import_int(call->node, "bias", true);
         return;
     }
-    if (alpha != 1) {
-        acl_onnx_then(call, "mul");
-        acl_onnx_add_literal(call, alpha);
-    }
+    then_multiply(call, alpha);
     if (c) {
         acl_onnx_then(call, "add");
         acl_onnx_add_operand(call, c);

@@ -27,21 +27,21 @@ static void read_output_type(acl_onnx_call *call)
         acl_onnx_refuse(call, "the engine lacks the type %s", acl_onnx_type_phrase(type).text);
 }
 
-static void add_triple(acl_onnx_call *call, acl_onnx_item *x)
+static void add_triple(acl_onnx_call *call, acl_onnx_item *x, acl_onnx_item *zero_point)
 {
     if (!acl_onnx_take_input(call, SCALE))
         acl_onnx_refuse(call, "it lacks its scale");
     acl_onnx_add_operand(call, x);
     acl_onnx_add_operand(call, acl_onnx_take_input(call, SCALE));
-    acl_onnx_add_operand(call, acl_onnx_take_input(call, ZERO_POINT));
+    acl_onnx_add_operand(call, zero_point);
     read_axes(call);
     read_output_type(call);
 }
 
 void acl_onnx_quantize(acl_onnx_call *call)
 {
-    const acl_onnx_item *zero_point = acl_onnx_take_input(call, ZERO_POINT);
-    if (zero_point && zero_point->widens)
+    acl_onnx_item *zero_point = acl_onnx_take_input(call, ZERO_POINT);
+    if (acl_onnx_widened(call->reader, zero_point) != zero_point)
         acl_onnx_refuse(call, "the engine lacks the types int4 and uint4, except for weights");
     acl_onnx_item *x = acl_onnx_take_input(call, VALUES);
     const acl_desc *desc = acl_onnx_known_desc(call->reader, x);
@@ -49,14 +49,13 @@ void acl_onnx_quantize(acl_onnx_call *call)
         x = acl_onnx_cast_step(call, x, ACL_F32);
         acl_onnx_begin(call, "quantize");
     }
-    add_triple(call, x);
+    add_triple(call, x, zero_point);
 }
 
 void acl_onnx_dequantize(acl_onnx_call *call)
 {
-    acl_onnx_allow_widening(acl_onnx_take_input(call, VALUES));
-    acl_onnx_allow_widening(acl_onnx_take_input(call, ZERO_POINT));
-    add_triple(call, acl_onnx_take_input(call, VALUES));
+    add_triple(call, acl_onnx_widened(call->reader, acl_onnx_take_input(call, VALUES)),
+               acl_onnx_widened(call->reader, acl_onnx_take_input(call, ZERO_POINT)));
 }
 
 static acl_onnx_item *as_f32(acl_onnx_call *call, acl_onnx_item *item)
@@ -64,7 +63,7 @@ static acl_onnx_item *as_f32(acl_onnx_call *call, acl_onnx_item *item)
     const acl_desc *desc = acl_onnx_known_desc(call->reader, item);
     if (desc && desc->type == ACL_F32)
         return item;
-    if (!acl_onnx_is_constant(call->reader, item))
+    if (!acl_onnx_is_constant(call->reader, item) || !item->data)
         return acl_onnx_cast_step(call, item, ACL_F32);
     acl_desc wide = item->desc;
     wide.type = ACL_F32;
