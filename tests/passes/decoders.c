@@ -138,6 +138,46 @@ Test(decoders, a_softmax_whose_nans_are_replaced_gives_zeros_where_all_keys_are_
         cr_expect_eq(acl_tensor_element(y, i) == 0, i >= 4);
 }
 
+#define LEAST "{value: -3.4028235e38}"
+#define MASKED "x: {shape: [2, 3, n, 4], defaults: {n: 5}}, m: {shape: [2, 1, n, n]}"
+#define SEEN "{name: seen, op: greater, in: [m, {value: 0.0}]},"
+
+Test(decoders, masks_that_choose_add_and_clamp_are_joined_into_one)
+{
+    static const char *const cases[] = {
+        "{op: where, in: [seen, {value: -.inf}, raw]},",
+        "{op: where, in: [seen, " LEAST ", raw]},",
+        "{name: h, op: where, in: [seen, raw, " LEAST "]}, {op: add, in: [h, m]},",
+        "{name: h, op: add, in: [m, raw]}, {op: max, in: [h, " LEAST "]},",
+    };
+    for (size_t i = 0; i < ACL_COUNT(cases); i++) {
+        const char *graph =
+            graph_of(MASKED, acl_format(files_arena, SEEN ATTEND("x", "x", "x", "%s"), cases[i]));
+        acl_options_set_backend(graphs_options, "cpu");
+        graphs_agree(graph);
+        const char *steps = steps_operators(graphs_check(graph));
+        cr_expect(strstr(steps, "attention") && !strstr(steps, "matmul"), "%s for %s", steps,
+                  graph);
+        expect_right_at(graph, (int64_t[]){1, 7}, 2);
+    }
+    cr_expect(strstr(
+        steps_found(graph_of(
+            MASKED, SEEN ATTEND("x", "x", "x", "{op: where, in: [seen, raw, {value: -1.0}]},"))),
+        "softmax"));
+}
+
+Test(decoders, scores_of_rank_3_may_be_masked_item_by_item)
+{
+    const char *graph = graph_of(
+        "q: {shape: [6, 2, 4]}, k: {shape: [6, n, 4], defaults: {n: 5}}, m: {shape: [2, 1, 2, n]}",
+        "{name: t, op: transpose, in: k, perm: [0, 2, 1]}, {op: matmul, in: [q, t]},"
+        "{name: s, op: reshape, shape: [2, 3, 2, n]}, {op: add, in: [s, m]},"
+        "{op: reshape, shape: [6, 2, n]}, {name: w, op: softmax}, {name: y, op: matmul, in: [w, "
+        "k]}");
+    cr_expect_str_eq(steps_found(graph), "attention");
+    expect_right_at(graph, (int64_t[]){1, 7}, 2);
+}
+
 Test(decoders, an_rms_norm_between_the_casts_of_an_f16_model_is_one_step)
 {
     const acl_plan *plan = graphs_check(

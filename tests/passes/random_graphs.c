@@ -126,6 +126,10 @@ static const char *const transformer_phrases[] = {
     "op: transpose, in: X, perm: ([0, 2, 1, 3]|O); op: shape, in: (P|Z); op: reshape, in: Q, "
     "shape: "
     "{from: P}",
+    "op: transpose, in: Z, perm: ([0, 2, 1]|[0, 1, 3, 2]); op: matmul, in: [X, P];"
+    " op: greater, in: [K, {value: 1.0}]; op: where, in: ([P, Q, {value: -3e38}]|[P, {value: "
+    "-3e38}, Q]);"
+    " op: (add|max), in: [P, {value: (-2e30|1.5)}]; op: softmax, axis: -1; op: matmul, in: [P, Z]",
     "op: tanh, in: X; op: tanh, in: Z; op: (add|mul), in: [P, Q]",
     "op: shape, in: Y, start: -2, end: -1; op: slice, in: X, starts: 0, ends: {from: P}, axes: -1;"
     " op: shape, in: Y, start: -2, end: -1; op: slice, in: X, starts: 0, ends: {from: P}, axes: -1;"

@@ -16,6 +16,7 @@
 #include "ops/tensor/gather.h"
 #include "ops/tensor/transpose.h"
 #include "passes/rewrite/editor.h"
+#include "passes/rewrite/masks.h"
 #include "passes/rewrite/match.h"
 
 /* ---- Tracing elements ------------------------------------------------------------------------ */
@@ -147,9 +148,7 @@ typedef struct role_sources {
 } role_sources;
 
 typedef struct match {
-    const acl_node *matmul; /* of the query and the key */
-    double scale;
-    acl_value *mask;
+    acl_masking scores;
     bool is_safe; /* the softmax's NaNs are replaced by 0 */
     role_sources roles[ROLES];
     const acl_node *readers[ROLES]; /* of each role, in the checked graph, if shapes may change */
@@ -242,42 +241,6 @@ static bool has_heads(const acl_node *matmul)
            a->shape[a->rank - 3] <= INT32_MAX;
 }
 
-/* The matrix product that gives an operand, by way of a scale or not. */
-static bool match_matmul(const acl_editor *editor, const acl_node *reader, size_t operand,
-                         match *found)
-{
-    const acl_node *source = acl_editor_sole_source(editor, reader, operand);
-    found->scale = 1;
-    const int scaled = acl_scaled_operand(source, &found->scale);
-    if (scaled >= 0)
-        source = acl_editor_sole_source(editor, source, (size_t)scaled);
-    found->matmul = source;
-    return acl_is_plain(source, &acl_op_matmul) && has_heads(source) &&
-           acl_same_shape(acl_node_output(source, 0), acl_node_output(reader, 0));
-}
-
-/* A mask is added, or chooses between the scores and minus infinity. */
-static bool match_scores(const acl_editor *editor, const acl_node *softmax, match *found)
-{
-    const acl_node *sum = acl_sole_source_of(editor, softmax, 0, &acl_op_add);
-    for (size_t side = 0; side < 2 && sum; side++) {
-        found->mask = acl_node_value(sum, 1 - side);
-        if (match_matmul(editor, sum, side, found))
-            return true;
-    }
-    const acl_node *choice = acl_sole_source_of(editor, softmax, 0, &acl_op_where);
-    if (choice) {
-        const acl_value *hidden = acl_node_value(choice, 2);
-        found->mask = acl_node_value(choice, 0);
-        return acl_value_is_constant(hidden) && hidden->data &&
-               acl_desc_count(&hidden->desc) == 1 &&
-               acl_load(&hidden->desc, hidden->data, 0) == -INFINITY &&
-               match_matmul(editor, choice, 1, found);
-    }
-    found->mask = NULL;
-    return match_matmul(editor, softmax, 0, found);
-}
-
 /* The softmax that gives the first operand: directly, or as where(p != p, 0, p). */
 static const acl_node *match_softmax(const acl_editor *editor, const acl_node *node, match *found)
 {
@@ -313,6 +276,7 @@ typedef struct finding {
     size_t scores, weights, result, sources[ROLES];
     head_layout layout;
     bool has_own_shape[ROLES];
+    size_t by_item[2];
 } finding;
 
 #define NO_SOURCE SIZE_MAX
@@ -357,6 +321,11 @@ static bool still_attends(const void *context, const acl_graph *checked)
     bool holds = first && softmax && second && has_heads(first) && has_heads(second) &&
                  acl_same_shape(acl_node_output(first, 0), acl_node_output(softmax, 0)) &&
                  normalises_rows(softmax);
+    if (holds && found->by_item[0] != NO_SOURCE)
+        holds = ACL_MAX(found->by_item[0], found->by_item[1]) < checked->values.count &&
+                acl_are_by_item(acl_node_output(first, 0),
+                                &checked->values.items[found->by_item[0]]->desc,
+                                &checked->values.items[found->by_item[1]]->desc);
     for (int role = 0; holds && role < ROLES; role++)
         holds = (found->sources[role] == NO_SOURCE) ||
                 still_traces(begin_trace(role == ACL_ATTENTION_VALUE ? second : first,
@@ -368,8 +337,10 @@ static bool still_attends(const void *context, const acl_graph *checked)
 static bool guard(acl_editor *editor, const acl_node *node, const acl_node *softmax, match *found,
                   head_layout chosen)
 {
-    finding ids = {found->matmul->outputs.items[0]->id, softmax->outputs.items[0]->id,
+    finding ids = {found->scores.matmul->outputs.items[0]->id, softmax->outputs.items[0]->id,
                    node->outputs.items[0]->id, .layout = chosen};
+    for (size_t i = 0; i < ACL_COUNT(ids.by_item); i++)
+        ids.by_item[i] = found->scores.by_item[i] ? found->scores.by_item[i]->id : NO_SOURCE;
     for (int role = 0; role < ROLES; role++) {
         const acl_value *source = found->roles[role].values[chosen];
         ids.sources[role] = source ? source->id : NO_SOURCE;
@@ -406,18 +377,32 @@ static const acl_extent_rule *rule_of(const acl_editor *editor, const match *fou
 /* For a key that was never anything but transposed. */
 static void transpose_key(acl_editor *editor, acl_node *node, match *found)
 {
-    acl_value *key = acl_node_value(found->matmul, 1);
+    acl_value *key = acl_node_value(found->scores.matmul, 1);
     const int64_t *perm = key->desc.rank == 4 ? (int64_t[]){0, 1, 3, 2} : (int64_t[]){0, 2, 1};
     role_sources *role = &found->roles[ACL_ATTENTION_KEY];
     role->values[ON_AN_AXIS] = acl_editor_transposed(editor, node, key, perm);
     role->factors[ON_AN_AXIS] = 1;
 }
 
+/* A role's heads, with the axis for the items that the masks have. */
+static acl_value *viewed_by_item(acl_editor *editor, acl_node *node, const match *found, int role)
+{
+    const acl_value *scores = found->scores.by_item[0];
+    const int tokens = role == ACL_ATTENTION_QUERY ? 2 : 3;
+    const int64_t *shape = scores->desc.shape;
+    const acl_extent_rule rule = {"shape", scores->id, TRACE_RANK, {1, 2, 1U << tokens}, -1};
+    return acl_editor_reshaped(
+        editor, node, found->roles[role].values[ON_AN_AXIS],
+        (int64_t[]){shape[0], shape[1], shape[tokens], -1}, TRACE_RANK,
+        found->readers[role] ? acl_duplicate(node->arena, &rule, 1, sizeof rule) : NULL);
+}
+
 static acl_node *insert_attention(acl_editor *editor, acl_node *node, const match *found,
                                   head_layout chosen)
 {
-    acl_value *operands[ROLES + 1] = {[ACL_ATTENTION_MASK] = found->mask};
-    double scale = found->scale;
+    acl_value *operands[ROLES + 1] = {[ACL_ATTENTION_MASK] =
+                                          acl_join_masks(editor, node, &found->scores)};
+    double scale = found->scores.scale;
     for (int role = 0; role < ROLES; role++) {
         const int64_t *shape = found->roles[role].shape;
         const int64_t width = shape[HEAD] * shape[ELEMENT] * (chosen == PACKED ? ROLES : 1);
@@ -438,11 +423,14 @@ static acl_node *insert_attention(acl_editor *editor, acl_node *node, const matc
                                     chosen == PACKED ? ROLES : 1};
         if (chosen == PACKED && role != ACL_ATTENTION_QUERY)
             continue;
-        operands[role] =
-            has_own_shape(source, shape, chosen)
-                ? source
-                : acl_editor_reshaped(editor, node, source, chosen == ON_AN_AXIS ? shape : flat,
-                                      parts.count, rule_of(editor, found, role, parts));
+        if (found->scores.by_item[0])
+            operands[role] = viewed_by_item(editor, node, found, role);
+        else if (has_own_shape(source, shape, chosen))
+            operands[role] = source;
+        else
+            operands[role] =
+                acl_editor_reshaped(editor, node, source, chosen == ON_AN_AXIS ? shape : flat,
+                                    parts.count, rule_of(editor, found, role, parts));
     }
     acl_node *attention =
         acl_editor_insert(editor, node, &acl_op_attention, operands, ACL_COUNT(operands));
@@ -493,17 +481,18 @@ bool acl_recognise_attention(acl_editor *editor, acl_node *node)
     const acl_node *softmax = acl_is_plain(node, &acl_op_matmul) && has_heads(node)
                                   ? match_softmax(editor, node, &found)
                                   : NULL;
-    if (!softmax || !match_scores(editor, softmax, &found) || !normalises_rows(softmax))
+    if (!softmax || !acl_match_masking(editor, softmax, &found.scores) ||
+        !has_heads(found.scores.matmul) || !normalises_rows(softmax))
         return false;
 
-    found.roles[ACL_ATTENTION_QUERY] = find_sources(found.matmul, 0, ACL_ATTENTION_QUERY);
-    found.roles[ACL_ATTENTION_KEY] = find_sources(found.matmul, 1, ACL_ATTENTION_KEY);
+    found.roles[ACL_ATTENTION_QUERY] = find_sources(found.scores.matmul, 0, ACL_ATTENTION_QUERY);
+    found.roles[ACL_ATTENTION_KEY] = find_sources(found.scores.matmul, 1, ACL_ATTENTION_KEY);
     found.roles[ACL_ATTENTION_VALUE] = find_sources(node, 1, ACL_ATTENTION_VALUE);
     if (!found.roles[ACL_ATTENTION_QUERY].values[ON_AN_AXIS] ||
         !found.roles[ACL_ATTENTION_VALUE].values[ON_AN_AXIS] ||
-        acl_value_is_constant(acl_node_value(found.matmul, 1)))
+        acl_value_is_constant(acl_node_value(found.scores.matmul, 1)))
         return false;
-    const head_layout chosen = best_layout(found.roles);
+    const head_layout chosen = found.scores.by_item[0] ? ON_AN_AXIS : best_layout(found.roles);
     if (node->outputs.items[0]->shape_varies && !guard(editor, node, softmax, &found, chosen))
         return false;
     if (!found.roles[ACL_ATTENTION_KEY].values[chosen])

@@ -163,13 +163,18 @@ static bool apply_a_rule(acl_editor *editor, acl_node *node, acl_rule *const *ch
     return false;
 }
 
-/* What rules cut from a constant is folded only once its duplicates are gone. */
-static void fix_cuts_of_constants(const acl_graph *graph)
+/* What rules make from constants for each layer is folded only once its duplicates are gone. */
+static void fix_what_serves(const acl_graph *graph)
 {
     for (size_t i = 0; i < graph->nodes.count; i++) {
         const acl_node *node = graph->nodes.items[i];
-        if (node && node->serves && node->op == &acl_op_slice)
-            node->outputs.items[0]->fixed = acl_value_is_constant(acl_node_value(node, 0));
+        bool is_fixed = node && node->serves;
+        for (size_t k = 0; is_fixed && k < node->inputs.count; k++) {
+            const acl_value *operand = acl_node_value(node, k);
+            is_fixed = !operand || operand->fixed || acl_value_is_constant(operand);
+        }
+        if (is_fixed)
+            node->outputs.items[0]->fixed = true;
     }
 }
 
@@ -182,7 +187,7 @@ void acl_simplify(acl_editor *editor)
     acl_untranspose_weights(editor);
     acl_simplify_by(editor, rules, ACL_COUNT(rules));
     acl_drop_duplicates(editor);
-    fix_cuts_of_constants(editor->graph);
+    fix_what_serves(editor->graph);
     acl_simplify_by(editor, readers, ACL_COUNT(readers));
     acl_simplify_by(editor, others, ACL_COUNT(others));
 }
