@@ -81,6 +81,14 @@ static acl_phrase outlier_3x3(acl_random *random)
                          filters);
 }
 
+static acl_phrase glu(acl_random *random)
+{
+    acl_phrase text = acl_phrase_of("glu gate=%s |", WORD("silu", "gelu", "relu"));
+    const int rows = awkward(random, 9);
+    add_tensor(&text, "f16", (int[]){rows, 2 * awkward(random, 300)}, 2);
+    return text;
+}
+
 const case_family f16_families[] = {
     {"f16_conv", conv, 60, 3e-3, 1, {"f16 indirect gemm"}},
     {"f16_conv_1x1", conv_1x1, 20, 3e-3, 1, {"f16 gemm"}},
@@ -95,6 +103,7 @@ const case_family f16_families[] = {
     {"f16_avg_pool", avg_pool, 30, 1e-3, 1e-3, {"f16 box mean"}},
     {"f16_global_pool", global_avg_pool, 15, 1e-3, 1e-3, {"f16 box mean"}},
     {"f16_activation", activation, 60, 1e-3, 1e-3, {"f16 activation"}},
+    {"f16_glu", glu, 20, 3e-3, 0.25, {"f16 gated rows"}},
     {"f16_binary", binary, 60, 1.5e-3, 0.25, {"f16 broadcast"}},
     {"f16_arithmetic", arithmetic, 60, 1e-9, 0, {"f16 broadcast"}},
     {0},
