@@ -139,8 +139,7 @@ static void propose(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *
 
 acl_cl_proposals acl_cl_proposals_for(acl_arena *arena, const acl_node *node, const acl_gpu *gpu)
 {
-    acl_prepare_context context = {acl_arena_child(arena)};
-    context.pool = acl_pool_create(context.arena, 1);
+    const acl_prepare_context context = {acl_arena_child(arena)};
     acl_cl_proposals proposals = {arena, .strips = acl_cl_choose_strips(&context, node)};
     acl_arena_destroy(context.arena);
     propose(node, gpu, &proposals);
@@ -193,11 +192,9 @@ static acl_cl_outcome install(const acl_prepare_context *context, const acl_node
 acl_cl_outcome acl_cl_prepare_as(const acl_prepare_context *context, const acl_node *node,
                                  const char *configuration, acl_kernel *kernel)
 {
-    acl_prepare_context pooled = *context;
-    pooled.pool = context->pool ? context->pool : acl_pool_create(context->arena, 1);
     const acl_cl_launch_plan plan = {.configuration = configuration,
-                                     .strips = acl_cl_choose_strips(&pooled, node)};
-    return install(&pooled, node, plan, kernel);
+                                     .strips = acl_cl_choose_strips(context, node)};
+    return install(context, node, plan, kernel);
 }
 
 /* The search for a configuration that works. */

@@ -20,7 +20,7 @@ typedef enum acl_cl_outcome {
     ACL_CL_FAILED,
 } acl_cl_outcome;
 
-/* Prepares a node in one configuration. The context needs no pool. */
+/* Prepares a node in one configuration. */
 acl_cl_outcome acl_cl_prepare_as(const acl_prepare_context *context, const acl_node *node,
                                  const char *configuration, acl_kernel *kernel);
 

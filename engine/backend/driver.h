@@ -15,6 +15,11 @@ typedef struct acl_queue acl_queue;     /* one executor's arena, scratch and com
 typedef struct acl_command acl_command; /* a step with all its arguments in place */
 typedef struct acl_device_memory acl_device_memory; /* beside a queue's arena, for one value */
 
+typedef struct acl_device_place {
+    acl_device_memory *memory; /* NULL for the queue's arena */
+    int64_t offset;
+} acl_device_place;
+
 typedef ACL_LIST(acl_gpu) acl_gpus;
 
 typedef struct acl_driver {
@@ -42,6 +47,11 @@ typedef struct acl_driver {
      */
     acl_command *(*record)(acl_arena *arena, acl_queue *queue, const acl_kernel *kernel,
                            const int64_t *inputs, const int64_t *outputs, acl_report *report);
+    /* Gives the next runs of a step other places for its operands and results, and allocates
+     * nothing. A concat or an update_cache whose first result then lies on its first operand leaves
+     * those bytes alone. */
+    bool (*aim)(acl_command *command, const acl_device_place *inputs,
+                const acl_device_place *outputs, acl_report *report);
     /* Gives the step of an ACL_OP_RANDOM node the seed of its next runs. */
     bool (*set_seed)(acl_command *command, uint64_t seed, acl_report *report);
     acl_command *(*record_copy)(acl_arena *arena, acl_queue *queue, void *host, int64_t offset,
@@ -52,8 +62,9 @@ typedef struct acl_driver {
     /* For values that outlast a segment. Commands that use it may still be running when it goes. */
     acl_device_memory *(*create_memory)(acl_arena *arena, acl_queue *queue, uint64_t bytes,
                                         acl_report *report);
-    /* Has a copy use that in place of the host's, or the host's again if it is NULL. */
-    void (*divert_copy)(acl_command *copy, acl_device_memory *memory, int64_t offset);
+    /* Gives a copy another end on the device; and `other` in place of the host's, unless its memory
+     * is NULL. If those are one, it does nothing. */
+    void (*divert_copy)(acl_command *copy, acl_device_place own, acl_device_place other);
     /* Downloads its first bytes after all that has been submitted, and waits. */
     bool (*download)(acl_queue *queue, acl_device_memory *memory, void *host, size_t bytes,
                      acl_report *report);

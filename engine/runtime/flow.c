@@ -49,9 +49,8 @@ acl_runner *acl_flow_fit(acl_flow *flow, acl_segment_state *segment, acl_report 
     for (size_t i = 0; i < segment->input_count; i++)
         acl_runner_aim_input(runner, i, segment->inputs[i]->data);
     for (size_t i = 0; i < segment->output_count; i++) {
-        const acl_value *value = runner->plan.graph->outputs.items[i].value;
-        const acl_desc *desc = &value->desc;
-        const acl_update update = acl_update_behind(&runner->plan, value);
+        const acl_desc *desc = &runner->plan.graph->outputs.items[i].value->desc;
+        const acl_update update = acl_update_behind(runner, i, !flow->watcher);
         acl_slot *slot = segment->outputs[i];
         acl_end *end = slot->output;
         void *place = end && is_single(flow) ? acl_own_output(runner, i) : NULL;
@@ -61,7 +60,7 @@ acl_runner *acl_flow_fit(acl_flow *flow, acl_segment_state *segment, acl_report 
             acl_slot_lend(&flow->buffers, slot, desc, end->tensor->data);
         else if (update.step)
             acl_slot_extend(&flow->buffers, slot, desc, segment->inputs[update.input],
-                            update.overwrites);
+                            update.overwrites, update.step->backend->on_device);
         else
             acl_slot_reserve(&flow->buffers, slot, desc, slot->growth);
         acl_runner_aim_output(runner, i, slot->data == place ? NULL : slot->data);
@@ -406,7 +405,12 @@ bool acl_flow_run(acl_flow *flow, acl_report *report)
 {
     attempt self = {flow, .report = report};
     const bool has_finished = acl_guard(try_to_run, &self);
-    acl_undo_updates(&flow->machine);
+    if (!acl_undo_updates(&flow->machine, report)) {
+        flow->must_reset = true;
+        acl_report_failure(
+            report, ACL_DEVICE_ERROR, ACL_NOWHERE,
+            "the state starts again, as the device could not undo this run's updates");
+    }
     if (!has_finished)
         acl_out_of_memory();
     return self.has_succeeded;

@@ -17,8 +17,7 @@ typedef struct acl_machine {
     uint64_t workspace_capacity;
     uint64_t workspace_bytes;        /* the most of that which has been in use */
     const struct acl_runner *tenant; /* whose values it holds */
-    const struct acl_runner
-        *undo; /* whose run may have overwritten a state, and has not succeeded */
+    struct acl_runner *undo; /* whose run may have overwritten a state, and has not succeeded */
 
     const acl_driver *driver;
     const char *tuning;

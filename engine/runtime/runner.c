@@ -8,6 +8,7 @@
 #include "base/os/host.h"
 #include "graph/setting.h"
 #include "passes/lower/lower.h"
+#include "runtime/in_place.h"
 
 /* ---- Addresses ------------------------------------------------------------------------------- */
 
@@ -42,6 +43,16 @@ void *acl_address_of(const acl_runner *runner, const acl_value *value)
         home = (unsigned char *)runner->plan.checked->values.items[root->id]->data;
     return home ? home + (place->offset - place_of(runner, root)->offset)
                 : in_workspace(runner, place->offset);
+}
+
+static acl_device_place device_place_of(const acl_runner *runner, const acl_value *value)
+{
+    const acl_place *place = place_of(runner, value);
+    const acl_port *port = runner->port_of[place->root->id];
+    return port && port->memory
+               ? (acl_device_place){port->memory,
+                                    place->offset - place_of(runner, place->root)->offset}
+               : (acl_device_place){NULL, place->offset};
 }
 
 static void choose_homes(acl_runner *runner)
@@ -173,6 +184,9 @@ static bool record_commands(acl_runner *runner, acl_report *report)
         runner->steps[i].command = record_step(runner, node, check, report);
         if (!runner->steps[i].command)
             return false;
+        if (runner->steps[i].places)
+            runner->steps[i].places[node->inputs.count + node->outputs.count].offset =
+                violation_offset(plan, check);
         check += acl_device_domain(node) != NULL;
     }
     const int64_t offset = violation_offset(plan, 0);
@@ -226,49 +240,6 @@ static void list_steps(acl_runner *runner)
     runner->device_epoch = 0;
     runner->has_run = false;
     runner->is_shaped = true;
-}
-
-static void need_on_host(const acl_runner *runner, acl_port **by_root, const acl_value *value)
-{
-    acl_port *port = value ? by_root[place_of(runner, value)->root->id] : NULL;
-    if (port)
-        port->needs_host = true;
-}
-
-static void find_ports(acl_runner *runner)
-{
-    const acl_plan *plan = &runner->plan;
-    const acl_graph *graph = plan->graph;
-    const size_t inputs = graph->inputs.count;
-    acl_port *ports = ACL_NEW_ARRAY(runner->shaped, acl_port, inputs + graph->outputs.count);
-    acl_port **by_root = ACL_NEW_ARRAY(runner->shaped, acl_port *, graph->values.count);
-    for (size_t i = 0; i < inputs; i++)
-        by_root[graph->inputs.items[i].value->id] = &ports[i];
-    for (size_t i = 0; i < graph->outputs.count; i++) {
-        const acl_value *value = graph->outputs.items[i].value;
-        const bool is_downloaded = value->producer && value->producer->op == &acl_op_transfer &&
-                                   place_of(runner, value)->root == value && !value->varies &&
-                                   plan->uses[value->id] == 1 && acl_desc_count(&value->desc) > 0;
-        ports[inputs + i].needs_host = !is_downloaded;
-        if (is_downloaded)
-            by_root[value->id] = &ports[inputs + i];
-        else
-            need_on_host(runner, by_root, value);
-    }
-    for (size_t i = 0; i < plan->steps.count; i++) {
-        const acl_node *node = plan->steps.items[i];
-        acl_step *step = &runner->steps[i];
-        need_on_host(runner, by_root, node->checked_input);
-        for (size_t k = 0; !node->backend->on_device && k < node->inputs.count; k++)
-            need_on_host(runner, by_root, acl_node_value(node, k));
-        if (!step->is_transfer)
-            continue;
-        const acl_value *to = node->outputs.items[0];
-        const acl_place *place = place_of(runner, to->on_device ? acl_node_value(node, 0) : to);
-        step->port = by_root[place->root->id];
-        step->port_offset = place->offset - place_of(runner, place->root)->offset;
-    }
-    runner->ports = ports;
 }
 
 static bool names_extents(const acl_graph *checked)
@@ -347,7 +318,7 @@ bool acl_runner_settle(acl_runner *runner, acl_report *report)
         may_grow |= runner->plan.graph->inputs.items[i].value->shape_varies;
     acl_machine_reserve(machine, acl_runner_bytes(runner), may_grow);
     if (machine->device && !runner->ports)
-        find_ports(runner);
+        acl_find_ports(runner);
     if (!runner->plan.uses_device)
         return true;
     return acl_machine_reserve_on_device(machine,
@@ -381,6 +352,29 @@ static acl_status judge(const acl_runner *runner, size_t step, acl_violation vio
     return ACL_INVALID;
 }
 
+/* A port's memory may be another in each run. */
+static bool aim_command(const acl_runner *runner, size_t index, acl_report *report)
+{
+    const acl_driver *driver = runner->machine->driver;
+    const acl_step *step = &runner->steps[index];
+    const acl_node *node = runner->plan.steps.items[index];
+    if (step->is_transfer) {
+        const acl_value *own = step->uploads ? node->outputs.items[0] : acl_node_value(node, 0);
+        driver->divert_copy(
+            step->command, device_place_of(runner, own),
+            (acl_device_place){step->port ? step->port->memory : NULL, step->port_offset});
+    }
+    if (!step->places)
+        return true;
+    acl_device_place *results = step->places + node->inputs.count;
+    for (size_t i = 0; i < node->inputs.count; i++)
+        if (acl_node_value(node, i))
+            step->places[i] = device_place_of(runner, acl_node_value(node, i));
+    for (size_t i = 0; i < node->outputs.count; i++)
+        results[i] = device_place_of(runner, node->outputs.items[i]);
+    return driver->aim(step->command, step->places, results, report);
+}
+
 static acl_status submit_step(acl_runner *runner, size_t index, acl_report *report)
 {
     acl_device_checks *checks = &runner->checks;
@@ -389,14 +383,14 @@ static acl_status submit_step(acl_runner *runner, size_t index, acl_report *repo
         step->has_domain && acl_device_domain(runner->plan.steps.items[index]);
     const bool draws = runner->plan.steps.items[index]->op->flags & ACL_OP_RANDOM;
     const bool must_clear = checks_there && !checks->are_pending && !checks->are_clear;
-    if (step->port)
-        runner->machine->driver->divert_copy(step->command, step->port->memory, step->port_offset);
     const bool is_submitted =
+        aim_command(runner, index, report) &&
         (!must_clear || runner->machine->driver->submit(checks->clear, report)) &&
         (!draws || runner->machine->driver->set_seed(step->command, runner->seed, report)) &&
         runner->machine->driver->submit(step->command, report);
     checks->are_pending = is_submitted && (checks->are_pending || checks_there);
     checks->are_clear &= !checks_there;
+    runner->steps_taken = index + is_submitted;
     return is_submitted ? ACL_OK : ACL_DEVICE_ERROR;
 }
 

@@ -20,12 +20,17 @@ typedef struct acl_step {
     bool runs_once;              /* after each reshape, as its results follow from shapes */
     const struct acl_port *port; /* of a transfer that reads an input or makes an output; or NULL */
     int64_t port_offset;
+    /* Of its operands, its results and its violation, if it reads or writes a port's `root`. */
+    acl_device_place *places;
 } acl_step;
 
 /* How the device sees an input or an output. */
 typedef struct acl_port {
     bool needs_host;           /* something other than a transfer reads it or writes it */
     acl_device_memory *memory; /* which transfers use in place of the host's, unless it is NULL */
+    /* The value on the device that is its whole copy, or NULL. That lies in `memory`, if there is
+     * any, so that the transfer has nothing to do. */
+    const acl_value *root;
 } acl_port;
 
 /* Where the device's steps that have a domain write their violations, in order. */
@@ -67,7 +72,7 @@ typedef struct acl_runner {
     uint64_t device_epoch;
     acl_command *probe; /* a download that observation aims */
     acl_device_checks checks;
-    size_t steps_taken;   /* on the host, in the run at hand: one more than the index of the last */
+    size_t steps_taken;   /* in the run at hand: one more than the index of the last */
     bool has_run;         /* the steps that run once have */
     bool lacks_instances; /* its custom steps have yet to be created for these shapes */
 
@@ -76,6 +81,7 @@ typedef struct acl_runner {
     void **outputs;
     acl_port *ports; /* the inputs' and then the outputs', once it is settled on a machine with a
                         device */
+    const acl_port **port_of;    /* by the id of a value: the port whose `root` it is, or NULL */
     const void **output_sources; /* where an output is copied from at the end of a run, or NULL */
     unsigned char **homes;    /* by the id of a root: its bytes, if they are elsewhere; or NULL */
     unsigned char *workspace; /* as the steps were aimed at it, or NULL */

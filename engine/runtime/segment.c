@@ -254,8 +254,8 @@ bool acl_segment_aim_ports(const acl_segment_state *segment, acl_buffers *buffer
 {
     acl_port *port = segment->variants[0]->ports;
     for (size_t i = 0; i < segment->input_count; i++, port++) {
-        port->memory = acl_slot_on_device(segment->inputs[i]);
-        if (port->needs_host && !acl_slot_fetch(buffers, segment->inputs[i], report))
+        port->memory = may_stay ? acl_slot_on_device(segment->inputs[i]) : NULL;
+        if ((port->needs_host || !may_stay) && !acl_slot_fetch(buffers, segment->inputs[i], report))
             return false;
     }
     for (size_t i = 0; i < segment->output_count; i++, port++) {

@@ -163,13 +163,13 @@ void acl_slot_grow(acl_buffers *buffers, acl_slot *slot, const acl_desc *desc)
 }
 
 void acl_slot_extend(acl_buffers *buffers, acl_slot *slot, const acl_desc *desc,
-                     const acl_slot *start, bool overwrites)
+                     const acl_slot *start, bool overwrites, bool on_device)
 {
     const uint64_t bytes = (uint64_t)acl_desc_bytes(desc),
                    kept = (uint64_t)acl_desc_bytes(&start->desc);
     acl_buffer *buffer = start->buffer;
     const bool is_free =
-        buffer && !buffer->twin &&
+        buffer && (on_device ? buffer->twin_is_valid : !buffer->twin) &&
         (buffer->holders == 1U + (slot->buffer == buffer) || (!overwrites && buffer->used == kept));
     if (!is_free || buffer->capacity < bytes) {
         if (is_free)
@@ -226,7 +226,7 @@ bool acl_slot_fetch(acl_buffers *buffers, const acl_slot *slot, acl_report *repo
         return true;
     machine->unawaited = 0;
     buffer->data_is_stale = !machine->driver->download(machine->queue, buffer->twin, buffer->data,
-                                                       (size_t)acl_desc_bytes(&slot->desc), report);
+                                                       (size_t)buffer->used, report);
     return !buffer->data_is_stale;
 }
 

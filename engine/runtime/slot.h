@@ -48,9 +48,9 @@ void acl_slot_reserve(acl_buffers *buffers, acl_slot *slot, const acl_desc *desc
 void acl_slot_grow(acl_buffers *buffers, acl_slot *slot, const acl_desc *desc);
 /* As acl_slot_reserve(), for a value that begins with all the bytes of `start`. It lies over those
  * if their buffer has room, and no other value has been put after them. One that `overwrites` some
- * of them needs no other to hold them. */
+ * of them needs no other to hold them. They must be on the side that is to make it. */
 void acl_slot_extend(acl_buffers *buffers, acl_slot *slot, const acl_desc *desc,
-                     const acl_slot *start, bool overwrites);
+                     const acl_slot *start, bool overwrites, bool on_device);
 /* Makes it a tensor in memory that is not its own. */
 void acl_slot_lend(acl_buffers *buffers, acl_slot *slot, const acl_desc *desc, void *data);
 

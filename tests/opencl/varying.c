@@ -26,6 +26,12 @@ const varying_graph varying_graphs[] = {
                         " {name: m, op: matmul, in: [x, t]}, {name: s, op: softmax},"
                         " {op: matmul, in: [s, x]}, {name: y, op: reduce_sum, axes: [2]}]")},
     {"attention", GRAPH("[a, b, 24]", "nodes: [{name: y, op: attention, heads: 2}]")},
+    {"strips",
+     GRAPH("[a, b, 64]", "constants: {q: {shape: [80, 64], type: i4}, s: {shape: [80, 2]}}\n"
+                         "nodes: [{name: w, op: dequantize, in: [q, s], block_size: 32},"
+                         " {name: p, op: fully_connected, in: [x, w]},"
+                         " {name: r, op: fully_connected, in: [x, w], activation: relu},"
+                         " {name: m, op: mul, in: [p, r]}, {name: y, op: glu}]")},
     {"int8", GRAPH("[1, 64, a, b]",
                    "constants: {w: {shape: [16, 64, 1, 1], type: i8, scale: 0.002},"
                    " d: {shape: [16, 1, 3, 3], type: i8, scale: 0.002}}\n"

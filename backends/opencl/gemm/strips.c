@@ -44,7 +44,7 @@ static bool may_wait_on_memory(const acl_node *node)
     const acl_fully_connected_params *params = node->params;
     return !is_table(node) && params->depth >= ACL_LONGEST_STEP &&
            params->units >= ACL_STRIP_UNITS &&
-           (params->rows <= MOST_BOUND_ROWS || acl_node_value(node, ACL_DENSE_X)->shape_varies);
+           (params->rows <= MOST_BOUND_ROWS || node->outputs.items[0]->shape_varies);
 }
 
 acl_strip_layout acl_cl_choose_strips(const acl_prepare_context *context, const acl_node *node)
@@ -60,7 +60,9 @@ acl_strip_layout acl_cl_choose_strips(const acl_prepare_context *context, const 
         !(weights->is_tied || acl_has_strip_blocks(weights, unit_axis) ||
           (acl_may_be_strips(weights) && may_wait_on_memory(node))))
         return none;
-    const acl_strip_layout layout = acl_choose_strips(context, weights, unit_axis);
+    acl_prepare_context pooled = *context;
+    pooled.pool = context->pool ? context->pool : acl_pool_create(context->arena, 1);
+    const acl_strip_layout layout = acl_choose_strips(&pooled, weights, unit_axis);
     acl_packing_set_source(context->packing, node);
     return layout.format != ACL_WEIGHTS_F32 || weights->is_tied ? layout : none;
 }

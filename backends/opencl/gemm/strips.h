@@ -8,7 +8,8 @@
 /* It takes the place of their operator's own. */
 extern const acl_cl_algorithm acl_cl_algorithm_strips;
 
-/* For any node. The layout has no units if the node is to read no strips. */
+/* For any node, and a context that may lack a pool. The layout has no units if the node is to read
+ * no strips. */
 acl_strip_layout acl_cl_choose_strips(const acl_prepare_context *context, const acl_node *node);
 /* For one that does. */
 acl_value *acl_cl_strip_weights(const acl_node *node, int *unit_axis);

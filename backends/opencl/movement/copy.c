@@ -210,12 +210,12 @@ typedef struct layout {
     int32_t count, row_cells, first, unused;
 } layout;
 
-/* For the parts from `first` on, which start at byte `start` of a row. Returns where they end. */
-static int64_t add_parts(acl_cl_launch_plan *plan, const acl_node *node, size_t first,
+/* For `count` parts from `first` on, which start at byte `start` of a row. Returns where they end.
+ */
+static int64_t add_parts(acl_cl_launch_plan *plan, const acl_node *node, size_t first, size_t count,
                          int64_t start)
 {
     const acl_concat_params *params = node->params;
-    const size_t count = ACL_MIN((size_t)PARTS, params->parts - first);
     int64_t cell = cell_within(widest_cell(plan), params->row_bytes);
     cell = cell_within(cell, start);
     for (size_t i = 0; i < count; i++)
@@ -247,9 +247,16 @@ static int64_t add_parts(acl_cl_launch_plan *plan, const acl_node *node, size_t 
 static void compose_concat(acl_cl_launch_plan *plan, const acl_node *node)
 {
     const acl_concat_params *params = node->params;
+    /* It may be a state that grows in place, and then has its first part already. */
+    const bool may_append =
+        node->op == &acl_op_concat && params->rows == 1 && node->outputs.items[0]->shape_varies;
     int64_t start = 0;
-    for (size_t first = 0; first < params->parts; first += PARTS)
-        start = add_parts(plan, node, first, start);
+    if (may_append) {
+        start = add_parts(plan, node, 0, 1, start);
+        plan->launches.items[plan->launches.count - 1]->copies_operand = true;
+    }
+    for (size_t first = may_append; first < params->parts; first += PARTS)
+        start = add_parts(plan, node, first, ACL_MIN((size_t)PARTS, params->parts - first), start);
 }
 
 ACL_CL_ALGORITHM(concat, NULL, NULL, compose_concat);
@@ -281,7 +288,8 @@ static void compose_update_cache(acl_cl_launch_plan *plan, const acl_node *node)
         cell_within(widest_cell(plan), ACL_MIN(params->inner, params->item_span) * size);
     const int64_t token_cells = params->inner * size / cell;
     const int64_t count = params->outer * params->count * token_cells;
-    fill_cache(plan, acl_cl_operand(node, ACL_CACHE_PAST), cell, token_cells, 0, params->held);
+    fill_cache(plan, acl_cl_operand(node, ACL_CACHE_PAST), cell, token_cells, 0, params->held)
+        ->copies_operand = true;
     fill_cache(plan, (acl_cl_buffer){ACL_CL_ABSENT}, cell, token_cells, params->held,
                params->length - params->held);
     acl_cl_launch *launch = acl_cl_add_cell_launch(plan, "write_tokens", cell);

@@ -49,6 +49,14 @@ typedef struct acl_cl_places {
     const int64_t *inputs, *outputs, *owned_offsets;
 } acl_cl_places;
 
+/* A kernel object, and the arguments that it was last given. A reshape changes few of those. */
+typedef struct acl_cl_kernel_object {
+    cl_kernel kernel;
+    unsigned char *given; /* their bytes, in order; or NULL, to remember nothing */
+    uint64_t known;       /* a bit for each of the first 64 */
+    uint64_t allocations; /* of the process, by then: a new buffer may have an old one's handle */
+} acl_cl_kernel_object;
+
 /* devices.c */
 acl_gpus acl_cl_list(acl_arena *arena, acl_phrase *why);
 bool acl_cl_recall(acl_arena *arena, acl_gpus *gpus);
@@ -68,9 +76,15 @@ cl_kernel acl_cl_create_kernel(acl_arena *arena, const acl_cl_function *function
 /* With a copy of `data`, unless that is NULL. */
 cl_mem acl_cl_allocate(acl_arena *arena, const acl_device *device, uint64_t bytes, const void *data,
                        acl_report *report);
-/* Sets all the arguments of a kernel object. */
-bool acl_cl_bind(acl_arena *arena, const acl_device *device, cl_kernel kernel,
+/* The bytes that a kernel object remembers. */
+size_t acl_cl_argument_bytes(const acl_cl_launch *launch);
+/* Gives it all its arguments. */
+bool acl_cl_bind(acl_arena *arena, const acl_device *device, acl_cl_kernel_object *object,
                  const acl_cl_launch *launch, const acl_cl_places *places, acl_report *report);
+/* Gives it other places for the operands that are no constants, and for the results. */
+bool acl_cl_aim(acl_cl_kernel_object *object, const acl_cl_launch *launch,
+                const acl_cl_places *places, const acl_device_place *inputs,
+                const acl_device_place *outputs, acl_report *report);
 bool acl_cl_enqueue(cl_command_queue queue, cl_kernel kernel, const acl_cl_launch *launch,
                     cl_event *event, acl_report *report);
 

@@ -2,10 +2,13 @@
  * weight cache, and binds its launches to buffers. */
 
 #include <limits.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "backends/opencl/gemm/strips.h"
 #include "backends/opencl/runtime/driver.h"
+
+static atomic_uint_fast32_t allocations;
 
 cl_mem acl_cl_allocate(acl_arena *arena, const acl_device *device, uint64_t bytes, const void *data,
                        acl_report *report)
@@ -23,6 +26,7 @@ cl_mem acl_cl_allocate(acl_arena *arena, const acl_device *device, uint64_t byte
         arena,
         acl_cl.CreateBuffer(device->context, CL_MEM_READ_WRITE | (copy ? CL_MEM_COPY_HOST_PTR : 0),
                             (size_t)ACL_MAX(bytes, 1U), copy ? (void *)data : NULL, &status));
+    atomic_fetch_add(&allocations, 1);
     /* Drivers put off allocating until a buffer is used, when a failure would come too late. */
     unsigned char first;
     return acl_cl_succeeded(status, "clCreateBuffer", report) &&
@@ -72,30 +76,101 @@ static cl_mem image_of(acl_arena *arena, const acl_device *device, cl_mem buffer
     return acl_cl_succeeded(status, "clCreateImage", report) ? image : NULL;
 }
 
-bool acl_cl_bind(acl_arena *arena, const acl_device *device, cl_kernel kernel,
+/* The next argument of a kernel object. */
+typedef struct cursor {
+    acl_cl_kernel_object *object;
+    acl_report *report;
+    cl_uint index;
+    size_t offset;
+} cursor;
+
+static cursor first_argument(acl_cl_kernel_object *object, acl_report *report)
+{
+    const uint64_t now = atomic_load(&allocations);
+    object->known = object->allocations == now ? object->known : 0;
+    object->allocations = now;
+    return (cursor){object, report};
+}
+
+static bool set_argument(cursor *at, const void *bytes, size_t size, bool may_remember)
+{
+    acl_cl_kernel_object *object = at->object;
+    const cl_uint index = at->index++;
+    const size_t offset = at->offset;
+    const uint64_t bit = may_remember && object->given && index < 64 ? UINT64_C(1) << index : 0;
+    at->offset += size;
+    if (object->known & bit && memcmp(object->given + offset, bytes, size) == 0)
+        return true;
+    object->known &= ~bit;
+    if (!ACL_CL_CALL(at->report, SetKernelArg, object->kernel, index, size, bytes))
+        return false;
+    if (bit)
+        memcpy(object->given + offset, bytes, size);
+    object->known |= bit;
+    return true;
+}
+
+static bool set_buffer(cursor *at, cl_mem memory, int64_t offset)
+{
+    const cl_uint blocks = (cl_uint)(offset / ACL_ALIGNMENT);
+    return set_argument(at, &memory, sizeof memory, true) &&
+           set_argument(at, &blocks, sizeof blocks, true);
+}
+
+static void skip_argument(cursor *at, const acl_cl_argument *argument)
+{
+    const bool is_buffer = !argument->bytes && !argument->image.width;
+    at->index += 1 + is_buffer;
+    at->offset += argument->bytes ? argument->size : sizeof(cl_mem) + is_buffer * sizeof(cl_uint);
+}
+
+size_t acl_cl_argument_bytes(const acl_cl_launch *launch)
+{
+    cursor at = {0};
+    for (size_t i = 0; i < launch->arguments.count; i++)
+        skip_argument(&at, &launch->arguments.items[i]);
+    return at.offset;
+}
+
+bool acl_cl_bind(acl_arena *arena, const acl_device *device, acl_cl_kernel_object *object,
                  const acl_cl_launch *launch, const acl_cl_places *places, acl_report *report)
 {
     bool bound = true;
-    cl_uint next = 0;
+    cursor at = first_argument(object, report);
     for (size_t i = 0; bound && i < launch->arguments.count; i++) {
         const acl_cl_argument *argument = &launch->arguments.items[i];
         int64_t offset;
         cl_mem memory = locate(places, argument->buffer, &offset);
-        cl_uint blocks = (cl_uint)(offset / ACL_ALIGNMENT);
         if (argument->bytes) {
-            bound =
-                ACL_CL_CALL(report, SetKernelArg, kernel, next++, argument->size, argument->bytes);
+            bound = set_argument(&at, argument->bytes, argument->size, true);
         } else if (argument->image.width) {
             memory = image_of(arena, device, memory, argument->image, report);
-            bound =
-                memory && ACL_CL_CALL(report, SetKernelArg, kernel, next++, sizeof memory, &memory);
+            bound = memory && set_argument(&at, &memory, sizeof memory, false);
         } else {
-            bound = ACL_CL_CALL(report, SetKernelArg, kernel, next, sizeof memory, &memory) &&
-                    ACL_CL_CALL(report, SetKernelArg, kernel, next + 1, sizeof blocks, &blocks);
-            next += 2;
+            bound = set_buffer(&at, memory, offset);
         }
     }
     return bound;
+}
+
+bool acl_cl_aim(acl_cl_kernel_object *object, const acl_cl_launch *launch,
+                const acl_cl_places *places, const acl_device_place *inputs,
+                const acl_device_place *outputs, acl_report *report)
+{
+    cursor at = first_argument(object, report);
+    for (size_t i = 0; i < launch->arguments.count; i++) {
+        const acl_cl_buffer buffer = launch->arguments.items[i].buffer;
+        const bool is_input =
+            buffer.kind == ACL_CL_OPERAND && !places->installed->constant_operands[buffer.index];
+        if (!is_input && buffer.kind != ACL_CL_RESULT) {
+            skip_argument(&at, &launch->arguments.items[i]);
+            continue;
+        }
+        const acl_device_place place = (is_input ? inputs : outputs)[buffer.index];
+        if (!set_buffer(&at, place.memory ? (cl_mem)place.memory : places->arena, place.offset))
+            return false;
+    }
+    return true;
 }
 
 bool acl_cl_enqueue(cl_command_queue queue, cl_kernel kernel, const acl_cl_launch *launch,
@@ -218,8 +293,8 @@ static cl_mem lasting_strips(const installer *self, const acl_cl_launch_plan *pl
     acl_packing_set_constant(packing, weights, (uint64_t)unit_axis);
     cl_mem memory = acl_packing_find_handle(packing, key);
     if (!memory && !self->is_reshape) {
-        const acl_prepare_context context = {acl_arena_child(self->brief), .pool = plan->pool,
-                                             .packing = packing};
+        acl_prepare_context context = {acl_arena_child(self->brief), .packing = packing};
+        context.pool = plan->pool ? plan->pool : acl_pool_create(context.arena, 1);
         void *strips = acl_allocate_buffer(context.arena, bytes);
         acl_pack_strips(&context, weights, unit_axis, &plan->strips, strips);
         acl_arena *owner = packing ? acl_arena_child(self->brief) : self->lasting;
@@ -276,10 +351,11 @@ static bool set_up(const installer *self, const acl_cl_launch_plan *plan,
         const acl_cl_launch *launch = plan->launches.items[i];
         if (!launch->is_set_up || is_empty(launch))
             continue;
-        cl_kernel kernel = acl_cl_create_kernel(self->brief, functions[i], self->report);
-        sound = kernel &&
-                acl_cl_bind(self->brief, self->device, kernel, launch, &places, self->report) &&
-                acl_cl_enqueue(queue, kernel, launch, NULL, self->report);
+        acl_cl_kernel_object object = {
+            acl_cl_create_kernel(self->brief, functions[i], self->report)};
+        sound = object.kernel &&
+                acl_cl_bind(self->brief, self->device, &object, launch, &places, self->report) &&
+                acl_cl_enqueue(queue, object.kernel, launch, NULL, self->report);
         started = true;
     }
     return (!started || ACL_CL_CALL(self->report, Finish, queue)) && sound;

@@ -77,7 +77,7 @@ typedef struct acl_cl_launch_plan {
     struct acl_packing *packing; /* through which its constants are shared, or NULL */
     const char *compiled;        /* the configuration that has packed those already, or NULL */
     acl_strip_layout strips;     /* of the node's weights, if it has units */
-    acl_pool *pool;              /* to pack those */
+    acl_pool *pool;              /* to pack those; or NULL */
     acl_cl_building building;
     /* Its defines must hold at all the sizes that the node can have, and its launches, of which
      * some may be empty, must name every program that those need. */

@@ -5,9 +5,10 @@
 #include "backends/opencl/runtime/driver.h"
 
 /* A reshape records its steps again, with the kernel objects and the memory for tables that the
- * last one has given back. */
+ * last one has given back. Each step gets the kernel objects that it had, if the steps are the
+ * same. */
 typedef struct pooled_kernel {
-    cl_kernel kernel;
+    acl_cl_kernel_object object;
     struct pooled_kernel *next, **idle; /* those of its function */
 } pooled_kernel;
 
@@ -27,7 +28,8 @@ struct acl_command {
     double delay, milliseconds;
 
     const acl_cl_installed *installed; /* NULL for a copy */
-    cl_kernel *kernels;
+    acl_cl_kernel_object **kernels;
+    bool is_in_place; /* its first result lies on its first operand */
 
     void *host;
     size_t offset, bytes;
@@ -85,8 +87,9 @@ static void return_kernel(void *resource)
     *pooled->idle = pooled;
 }
 
-static cl_kernel borrow_kernel(acl_arena *user, acl_queue *queue, const acl_cl_function *function,
-                               acl_report *report)
+static acl_cl_kernel_object *borrow_kernel(acl_arena *user, acl_queue *queue,
+                                           const acl_cl_function *function,
+                                           const acl_cl_launch *launch, acl_report *report)
 {
     acl_arena *arena = queue->arena;
     pooled_kernel **idle = acl_map_get(&queue->idle_kernels, function->key);
@@ -95,15 +98,18 @@ static cl_kernel borrow_kernel(acl_arena *user, acl_queue *queue, const acl_cl_f
         acl_map_put(arena, &queue->idle_kernels, acl_format(arena, "%s", function->key), idle);
     }
     if (!*idle) {
-        const pooled_kernel made = {acl_cl_create_kernel(arena, function, report), NULL, idle};
-        if (!made.kernel)
+        const pooled_kernel made = {{acl_cl_create_kernel(arena, function, report),
+                                     acl_allocate(arena, acl_cl_argument_bytes(launch), 1)},
+                                    NULL,
+                                    idle};
+        if (!made.object.kernel)
             return NULL;
         *idle = acl_duplicate(arena, &made, 1, sizeof made);
     }
     pooled_kernel *pooled = *idle;
     *idle = pooled->next;
     acl_arena_defer(user, return_kernel, pooled);
-    return pooled->kernel;
+    return &pooled->object;
 }
 
 static void return_block(void *resource)
@@ -202,21 +208,15 @@ static acl_command *record(acl_arena *arena, acl_queue *queue, const acl_kernel 
         return NULL;
     acl_command *command = ACL_NEW(arena, acl_command);
     *command = (acl_command){.queue = queue, .installed = installed};
-    command->kernels = ACL_NEW_ARRAY(arena, cl_kernel, installed->launch_count);
+    command->kernels = ACL_NEW_ARRAY(arena, acl_cl_kernel_object *, installed->launch_count);
     for (size_t i = 0; i < installed->launch_count; i++) {
-        command->kernels[i] = borrow_kernel(arena, queue, installed->functions[i], report);
+        command->kernels[i] =
+            borrow_kernel(arena, queue, installed->functions[i], &installed->launches[i], report);
         if (!command->kernels[i] || !acl_cl_bind(arena, queue->device, command->kernels[i],
                                                  &installed->launches[i], &places, report))
             return NULL;
     }
     return command;
-}
-
-/* It is the first argument of the step's one kernel. */
-static bool set_seed(acl_command *command, uint64_t seed, acl_report *report)
-{
-    return acl_cl_require_usable(report) &&
-           ACL_CL_CALL(report, SetKernelArg, command->kernels[0], 0, sizeof seed, &seed);
 }
 
 static void aim_copy(acl_command *copy, void *host, int64_t offset, size_t bytes)
@@ -238,33 +238,38 @@ static acl_command *record_copy(acl_arena *arena, acl_queue *queue, void *host, 
 static acl_device_memory *create_memory(acl_arena *arena, acl_queue *queue, uint64_t bytes,
                                         acl_report *report)
 {
+    /* As in the arena, a kernel may read the whole of a value's last vector. */
+    bytes = ACL_MIN((uint64_t)acl_round_up((int64_t)bytes, ACL_DEVICE_ALIGNMENT),
+                    ACL_MAX(bytes, queue->device->gpu.max_buffer_bytes));
     return acl_cl_require_usable(report)
                ? (acl_device_memory *)acl_cl_allocate(arena, queue->device, bytes, NULL, report)
                : NULL;
 }
 
-static void divert_copy(acl_command *copy, acl_device_memory *memory, int64_t offset)
+static void divert_copy(acl_command *copy, acl_device_place own, acl_device_place other)
 {
-    copy->other = (cl_mem)memory;
-    copy->other_offset = (size_t)offset;
+    copy->own = (cl_mem)own.memory;
+    copy->offset = (size_t)own.offset;
+    copy->other = (cl_mem)other.memory;
+    copy->other_offset = (size_t)other.offset;
 }
 
 static bool enqueue_copy(acl_command *copy, cl_event *event, acl_report *report)
 {
-    const acl_queue *queue = copy->queue;
-    if (copy->bytes == 0)
+    cl_command_queue queue = copy->queue->queue;
+    cl_mem own = copy->own ? copy->own : copy->queue->values;
+    if (copy->bytes == 0 || (copy->other == own && copy->other_offset == copy->offset))
         return true;
     if (copy->other && copy->to_device)
-        return ACL_CL_CALL(report, EnqueueCopyBuffer, queue->queue, copy->other, queue->values,
-                           copy->other_offset, copy->offset, copy->bytes, 0, NULL, event);
+        return ACL_CL_CALL(report, EnqueueCopyBuffer, queue, copy->other, own, copy->other_offset,
+                           copy->offset, copy->bytes, 0, NULL, event);
     if (copy->other)
-        return ACL_CL_CALL(report, EnqueueCopyBuffer, queue->queue, queue->values, copy->other,
-                           copy->offset, copy->other_offset, copy->bytes, 0, NULL, event);
+        return ACL_CL_CALL(report, EnqueueCopyBuffer, queue, own, copy->other, copy->offset,
+                           copy->other_offset, copy->bytes, 0, NULL, event);
     if (copy->to_device)
-        return ACL_CL_CALL(report, EnqueueWriteBuffer, queue->queue, queue->values, CL_FALSE,
-                           copy->offset, copy->bytes, copy->host, 0, NULL, event);
-    return ACL_CL_CALL(report, EnqueueReadBuffer, queue->queue,
-                       copy->own ? copy->own : queue->values, CL_FALSE, copy->offset, copy->bytes,
+        return ACL_CL_CALL(report, EnqueueWriteBuffer, queue, own, CL_FALSE, copy->offset,
+                           copy->bytes, copy->host, 0, NULL, event);
+    return ACL_CL_CALL(report, EnqueueReadBuffer, queue, own, CL_FALSE, copy->offset, copy->bytes,
                        copy->host, 0, NULL, event);
 }
 
@@ -273,8 +278,10 @@ static bool enqueue_launches(acl_command *command, bool watched, acl_report *rep
     size_t count = command->installed->launch_count;
     for (size_t i = 0; i < count; i++) {
         cl_event *event = i + 1 == count ? &command->last : i == 0 ? &command->first : NULL;
-        if (!acl_cl_enqueue(command->queue->queue, command->kernels[i],
-                            &command->installed->launches[i], watched ? event : NULL, report))
+        const acl_cl_launch *launch = &command->installed->launches[i];
+        if (!(launch->copies_operand && command->is_in_place) &&
+            !acl_cl_enqueue(command->queue->queue, command->kernels[i]->kernel, launch,
+                            watched ? event : NULL, report))
             return false;
     }
     return true;
@@ -322,6 +329,39 @@ static bool wait_for(acl_queue *queue, acl_report *report)
     return sound;
 }
 
+/* After a failure nothing is left running. */
+static bool unless_failed(acl_queue *queue, bool sound)
+{
+    if (!sound)
+        wait_for(queue, NULL);
+    return sound;
+}
+
+static bool aim(acl_command *command, const acl_device_place *inputs,
+                const acl_device_place *outputs, acl_report *report)
+{
+    const acl_cl_installed *installed = command->installed;
+    const acl_cl_places places = {installed, .arena = command->queue->values};
+    bool sound = acl_cl_require_usable(report);
+    for (size_t i = 0; sound && i < installed->launch_count; i++) {
+        const acl_cl_launch *launch = &installed->launches[i];
+        if (launch->copies_operand)
+            command->is_in_place = inputs[0].memory && inputs[0].memory == outputs[0].memory &&
+                                   inputs[0].offset == outputs[0].offset;
+        sound = acl_cl_aim(command->kernels[i], launch, &places, inputs, outputs, report);
+    }
+    return unless_failed(command->queue, sound);
+}
+
+/* It is the first argument of the step's one kernel. */
+static bool set_seed(acl_command *command, uint64_t seed, acl_report *report)
+{
+    return acl_cl_require_usable(report) &&
+           unless_failed(command->queue,
+                         ACL_CL_CALL(report, SetKernelArg, command->kernels[0]->kernel, 0,
+                                     sizeof seed, &seed));
+}
+
 static bool submit(acl_command *command, acl_report *report)
 {
     acl_queue *queue = command->queue;
@@ -331,6 +371,7 @@ static bool submit(acl_command *command, acl_report *report)
                    !command->first;
     if (!acl_cl_require_usable(report))
         return false;
+    command->delay = command->milliseconds = 0; /* it may have nothing to do this time */
     bool sound = command->installed
                      ? upload_tables(queue, report) && enqueue_launches(command, watched, report)
                      : enqueue_copy(command, watched ? &command->last : NULL, report);
@@ -338,9 +379,7 @@ static bool submit(acl_command *command, acl_report *report)
         command->next_watched = queue->watched;
         queue->watched = command;
     }
-    if (!sound)
-        wait_for(queue, NULL);
-    return sound;
+    return unless_failed(queue, sound);
 }
 
 static bool download(acl_queue *queue, acl_device_memory *memory, void *host, size_t bytes,
@@ -368,6 +407,7 @@ const acl_driver acl_driver_opencl = {
     .create_queue = create_queue,
     .allocate = allocate,
     .record = record,
+    .aim = aim,
     .set_seed = set_seed,
     .record_copy = record_copy,
     .aim_copy = aim_copy,
