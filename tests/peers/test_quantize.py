@@ -4,11 +4,23 @@ import json
 import subprocess
 
 import numpy as np
+import onnxruntime
 import pytest
+from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import load_file, save_file
 
 from test_tflite_import import TANH, lstm_weights, sequence, state
-from tflite_models import Model, Operator, Tensor, noise, numbers_of, options, stored, stream_litert
+from tflite_models import (
+    Model,
+    Operator,
+    Tensor,
+    fed,
+    noise,
+    numbers_of,
+    options,
+    stored,
+    stream_litert,
+)
 
 
 @pytest.mark.parametrize(("kind", "share"), [("i8", 0.03), ("f16", 0.005)])
@@ -104,3 +116,271 @@ def test_a_wrong_4_bit_declaration_is_refused_at_its_line(tmp_path, old, new, li
     said = refusal(tmp_path, "acl-check", "g.yaml")
     assert f"g.yaml:{line}:" in said
     assert words in said
+
+
+node = helper.make_node
+WORDS, WIDTH = 200, 64
+IDS = np.arange(12).reshape(2, 6) * 13
+
+
+def decibels(got, wanted):
+    return 10 * np.log10(np.square(wanted, dtype=float).sum() / np.square(got - wanted).sum())
+
+
+def write_layer(folder, weights, lead=""):
+    """Its weights are implied, and an identity matrix shows them."""
+    units, depth = weights.shape
+    save_file({"y.weight": weights}, folder / "w.safetensors")
+    (folder / "g.yaml").write_text(f"""format: 1
+weights: w.safetensors
+inputs: {{x: {{shape: [rows, {depth}]}}}}
+nodes: [{lead}{{name: y, op: fully_connected, units: {units}, bias: false}}]
+outputs: [y]
+""")
+
+
+def weights_in(path, depth, block):
+    """Read as the manual says, and without the engine."""
+    file = {name.split(".")[-1]: tensor for name, tensor in load_file(path).items()}
+
+    def integers(tensor):
+        if tensor.dtype == np.int8:
+            return tensor.astype(float)
+        halves = np.stack([tensor & 15, tensor >> 4], -1).reshape(len(tensor), -1)
+        return (halves ^ 8) - 8.0
+
+    blocks = np.arange(depth) // block
+    zeros = integers(file["zero_points"])[:, blocks] if "zero_points" in file else 0
+    return (integers(file["codes"])[:, :depth] - zeros) * file["scales"][:, blocks]
+
+
+def nearest_by_peak(weights, bits, block):
+    half, rounded = 2 ** (bits - 1), []
+    for part in np.split(weights, range(block, weights.shape[1], block), 1):
+        scale = np.take_along_axis(part, abs(part).argmax(1)[:, None], 1) / -half
+        rounded.append(np.clip(np.rint(part / scale), -half, half - 1) * scale)
+    return np.concatenate(rounded, 1)
+
+
+@pytest.mark.parametrize("zero_points", [[], ["--zero-points"]])
+@pytest.mark.parametrize(
+    ("bits", "block", "depth"),
+    [(4, 32, 128), (4, 16, 99), (4, 256, 300), (4, 48, 96), (8, 64, 130)],
+)
+def test_blocks_beat_rounding_by_the_peak_and_run_as_the_file_says(
+    tmp_path, tool, run, bits, block, depth, zero_points
+):
+    weights = noise(70, depth)
+    write_layer(tmp_path, weights)
+    words = ["--type", f"i{bits}", "--weights-only", "--block-size", str(block), *zero_points]
+    report = tool("acl-quantize", "g.yaml", *words, "--arithmetic", "float", "-o", "q.yaml")
+    rounded = weights_in(tmp_path / "q.safetensors", depth, block)
+    assert decibels(rounded, weights) > decibels(nearest_by_peak(weights, bits, block), weights)
+    assert report["weight_snr_db"] == pytest.approx(decibels(rounded, weights), abs=0.1)
+    assert (rounded * weights).sum() / (weights * weights).sum() == pytest.approx(1, abs=1e-3)
+    stored_bytes = sum(each.nbytes for each in load_file(tmp_path / "q.safetensors").values())
+    assert report["weight_bytes_after"] == stored_bytes
+    assert stored_bytes <= 70 * ((depth * bits + 7) // 8 + -(-depth // block) * 3)
+    np.testing.assert_allclose(run("q.yaml", np.eye(depth, dtype="f")).T, rounded, 1e-5, 1e-6)
+    assert f"on {bits}-bit weights" in kernels(tmp_path, "q.yaml", "in.npy", "--backend", "cpu")
+
+
+def test_zero_points_follow_weights_of_one_sign(tmp_path, tool):
+    write_layer(tmp_path, abs(noise(70, 128)))
+    plain, moved = (
+        tool("acl-quantize", "g.yaml", "--type", "i4", *more, "-o", "q.yaml")["weight_snr_db"]
+        for more in ([], ["--zero-points"])
+    )
+    assert moved > plain + 4  # 15 steps in place of 8 are worth 5.5 dB
+
+
+@pytest.mark.parametrize("size", [1e-30, 1e-7, 1e8])
+def test_weights_of_any_size_keep_their_precision_in_16_bit_scales(tmp_path, tool, size):
+    weights = noise(70, 128)
+    weights[3] *= size
+    weights[4] = 0
+    write_layer(tmp_path, weights)
+    tool("acl-quantize", "g.yaml", "--type", "i4", "-o", "q.yaml")
+    rounded = weights_in(tmp_path / "q.safetensors", 128, 32)
+    assert decibels(rounded[3], weights[3]) > 19
+    assert not rounded[4].any()
+    assert not (load_file(tmp_path / "q.safetensors")["y.weight.scales"].view("u4") & 0xFFFF).any()
+
+
+@pytest.mark.parametrize("number", [np.nan, -np.inf, np.finfo("f").min])
+def test_a_matrix_that_blocks_cannot_hold_stays_as_it_is(tmp_path, tool, number):
+    weights = noise(70, 128)
+    weights[5, 6] = number
+    write_layer(tmp_path, weights)
+    assert tool("acl-quantize", "g.yaml", "--type", "i4", "-o", "q.yaml")["float_nodes"] == ["y"]
+    np.testing.assert_array_equal(load_file(tmp_path / "q.safetensors")["y.weight"], weights)
+
+
+def test_a_channel_that_the_graph_makes_large_is_rounded_with_more_care(tmp_path, tool):
+    weights, gains = noise(300, 64), [30 if i % 32 == 5 else 1 for i in range(64)]
+    write_layer(tmp_path, weights, f"{{op: mul, in: [x, {{value: {gains}}}]}}, ")
+    tool("acl-quantize", "g.yaml", "--type", "i4", "-o", "q.yaml")
+    errors = np.square(weights_in(tmp_path / "q.safetensors", 64, 32) - weights).mean(0)
+    assert errors[5::32].max() < np.delete(errors, [5, 37]).min() / 2
+
+
+def write_onnx(folder, nodes, constants, feed, dtype=np.float32):
+    """Returns ONNX Runtime's y. The first extent of each input is free."""
+    kind = helper.np_dtype_to_tensor_dtype
+    inputs = [
+        helper.make_tensor_value_info(name, kind(x.dtype), ["n", *x.shape[1:]][: x.ndim])
+        for name, x in feed.items()
+    ]
+    tensors = [
+        numpy_helper.from_array(x.astype(dtype) if x.dtype.kind == "f" else x, name)
+        for name, x in constants.items()
+    ]
+    graph = helper.make_graph(
+        nodes, "g", inputs, [helper.make_empty_tensor_value_info("y")], tensors
+    )
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+    (folder / "g.onnx").write_bytes(model.SerializeToString())
+    save_file(feed, folder / "x.safetensors")
+    return onnxruntime.InferenceSession(model.SerializeToString()).run(None, feed)[0]
+
+
+@pytest.fixture
+def convert(tmp_path, tool):
+    """Quantises a model, and holds its y against the peer's. Returns the report and the shapes."""
+
+    def call(model, wanted, *more):
+        report = tool("acl-quantize", model, "x.safetensors", "--type", "i4", "-o", "q.yaml", *more)
+        tool("acl-run", "q.yaml", "x.safetensors", "--save", "y.npy")
+        measured = decibels(np.load(tmp_path / "y.npy").astype(float), wanted)
+        assert measured > 13  # each of up to four matrices in a row loses about 21 dB
+        assert report["outputs"]["y"]["snr_db"] == pytest.approx(measured, abs=0.1)
+        stored = load_file(tmp_path / "q.safetensors").values()
+        return report, sorted(each.shape for each in stored if each.size > 2000)
+
+    return call
+
+
+def write_tied_model(folder, tie, dtype=np.float32):
+    table = noise(WORDS, WIDTH)
+    constants = {"table": table, "w": noise(WIDTH, WIDTH) / 8, "b": noise(WIDTH)}
+    nodes = [
+        node("Gather", ["table", "ids"], ["rows"], "embed"),
+        node("MatMul", ["rows", "w"], ["product"], "mix"),
+        node("Add", ["product", "b"], ["hidden"]),
+        node("MatMul", ["hidden", "head"], ["y"], "y"),
+    ]
+    if tie == "copy":
+        constants["head"] = np.ascontiguousarray(table.T)
+    else:
+        nodes.insert(0, node("Transpose", ["table"], ["head"]))
+    return write_onnx(folder, nodes, constants, {"ids": IDS}, dtype)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+@pytest.mark.parametrize("tie", ["copy", "transpose"])
+def test_a_tied_table_is_stored_once(tmp_path, convert, tie, dtype):
+    report, shapes = convert("g.onnx", write_tied_model(tmp_path, tie, dtype))
+    assert (report["converted_count"], shapes) == (3, [(WIDTH, WIDTH // 2), (WORDS, WIDTH // 2)])
+    steps = kernels(tmp_path, "q.yaml", "x.safetensors", "--backend", "cpu")
+    assert "rows of 4-bit weights" in steps
+    assert "gemm on 4-bit weights" in steps
+    assert (tmp_path / "q.yaml").read_text().count("arithmetic: int8") == 2
+
+
+def test_keeping_one_reader_of_a_table_keeps_the_table(tmp_path, convert):
+    report, shapes = convert("g.onnx", write_tied_model(tmp_path, "transpose"), "--keep-float", "y")
+    assert report["float_nodes"] == ["embed", "y"]
+    assert shapes == [(WIDTH, WIDTH // 2), (WORDS, WIDTH)]
+
+
+def test_a_table_of_factors_stays_float(tmp_path, convert):
+    nodes = [
+        node("Gather", ["table", "ids"], ["rows"]),
+        node("Gather", ["cosines", "ids"], ["turns"]),
+        node("MatMul", ["rows", "w"], ["queries"]),
+        node("Mul", ["queries", "turns"], ["y"]),
+    ]
+    tables = {"table": noise(WORDS, WIDTH), "cosines": np.cos(noise(300, 80))}
+    wanted = write_onnx(tmp_path, nodes, tables | {"w": noise(WIDTH, 80)}, {"ids": IDS})
+    assert convert("g.onnx", wanted)[1] == [(80, 32), (WORDS, 32), (300, 80)]
+
+
+def test_weights_that_are_made_of_constants_are_quantised(tmp_path, convert):
+    nodes = [
+        node("Concat", ["a", "b"], ["both"], axis=0),
+        node("Mul", ["both", "half"], ["w"]),
+        node("Gemm", ["x", "w", "bias"], ["y"], transB=1),
+    ]
+    constants = {"a": noise(50, 64), "b": noise(40, 64), "half": np.array(0.5), "bias": noise(90)}
+    wanted = write_onnx(tmp_path, nodes, constants, {"x": noise(3, 64)})
+    assert convert("g.onnx", wanted)[1] == [(90, 32)]
+
+
+def test_a_layer_in_a_loop_is_quantised(tmp_path, convert):
+    kinds = [
+        ("i", TensorProto.INT64, []),
+        ("go", TensorProto.BOOL, []),
+        ("h", TensorProto.FLOAT, None),
+    ]
+    body = helper.make_graph(
+        [node("MatMul", ["h", "w"], ["next"]), node("Identity", ["go"], ["again"])],
+        "body",
+        [helper.make_tensor_value_info(*each) for each in kinds],
+        [helper.make_empty_tensor_value_info(name) for name in ("again", "next")],
+    )
+    nodes = [node("Loop", ["count", "", "x"], ["y"], body=body)]
+    feed = {"x": noise(3, 96), "count": np.array(2)}
+    wanted = write_onnx(tmp_path, nodes, {"w": noise(96, 96) / 10}, feed)
+    assert convert("g.onnx", wanted)[1] == [(96, 48)]
+    assert "on 4-bit weights" in kernels(tmp_path, "q.yaml", "x.safetensors", "--backend", "cpu")
+
+
+def test_a_tflite_layer_with_f16_weights_is_quantised(tmp_path, convert):
+    weights = Tensor(shape=(80, 64))
+    dense = [fed(3, 64), weights, stored(80)]
+    model = Model(
+        Operator("DEQUANTIZE", [stored(80, 64, dtype=np.float16)], [weights]),
+        Operator("FULLY_CONNECTED", dense, [Tensor(name="y")], options("FullyConnected")),
+    )
+    (tmp_path / "g.tflite").write_bytes(model.contents())
+    save_file(model.feed, tmp_path / "x.safetensors")
+    assert convert("g.tflite", next(stream_litert(model, [model.feed]))["y"])[1] == [(80, 32)]
+
+
+def test_state_and_both_branches_on_a_free_extent_are_kept(tmp_path, tool):
+    weights = {"pick.then.fc.weight": noise(80, 64), "pick.else.fc.weight": noise(80, 64, seed=1)}
+    save_file(weights, tmp_path / "w.safetensors")
+    (tmp_path / "g.yaml").write_text("""format: 1
+weights: w.safetensors
+inputs: {x: {shape: [rows, 64], defaults: {rows: 1}}}
+state: {past: {shape: [seen, 80], next: y}}
+blocks:
+  layer: {nodes: [{name: fc, op: fully_connected, in: x, units: 80, bias: false}]}
+nodes:
+  - {op: size, in: x, name: count}
+  - {op: equal, in: [count, {value: 64}]}
+  - {name: pick, op: if, then: layer, else: layer}
+  - {name: y, op: concat, in: [past, pick], axis: 0}
+outputs: [y]
+""")
+    assert tool("acl-quantize", "g.yaml", "--type", "i4", "-o", "q.yaml")["converted_count"] == 2
+    np.save(tmp_path / "a.npy", noise(1, 64))
+    np.save(tmp_path / "b.npy", noise(2, 64))
+    lines = subprocess.check_output(["acl-run", "q.yaml", "a.npy", "b.npy", "--json"], cwd=tmp_path)
+    got = numbers_of(json.loads(lines.splitlines()[1])["outputs"]["y"])
+    wanted = np.concatenate([noise(n + 1, 64) @ w.T for n, w in enumerate(weights.values())])
+    assert decibels(got, wanted.ravel()) > 18
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        ([], "--weights-only and --type i4 need none"),
+        (["--type", "i4", "--block-size", "24"], "a multiple of 16 up to 256, not 24"),
+        (["--type", "i4", "--block-size", "512"], "a multiple of 16 up to 256, not 512"),
+        (["--type", "f16", "--weights-only"], "--weights-only is for --type i8 and i4"),
+        (["x.npy", "--zero-points"], "for --type i8 with --weights-only"),
+    ],
+)
+def test_options_that_do_not_fit_are_refused(tmp_path, words, said):
+    assert said in refusal(tmp_path, "acl-quantize", "g.yaml", "-o", "q.yaml", *words, status=2)

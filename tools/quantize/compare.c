@@ -85,8 +85,7 @@ static cli_status compare_batch(void *context, const run_batch *batch)
         status = quantize_follow(self->converted, batch);
     for (size_t i = 0; i < comparison->outputs.count && status == CLI_DONE; i++)
         compare_output(&comparison->outputs.items[i], i, batch, self->converted->executor);
-    if (status == CLI_DONE && comparison->nodes.count > 0 &&
-        comparison->samples < MOST_SAMPLES_FOR_NODES)
+    if (status == CLI_DONE && self->isolated && comparison->samples < MOST_SAMPLES_FOR_NODES)
         status = compare_nodes(self, batch);
     comparison->samples += batch->count;
     return status;
@@ -99,32 +98,48 @@ static int worst_first(const void *first, const void *second)
     double right = fmax(quantize_decibels(b->error), -INFINITY);
     if (left != right)
         return left < right ? -1 : 1;
-    return (a->node->id > b->node->id) - (a->node->id < b->node->id);
+    const int order = (a->node->id > b->node->id) - (a->node->id < b->node->id);
+    return order ? order : strcmp(a->name, b->name);
 }
 
-cli_status quantize_compare(acl_arena *arena, quantize_samples *samples,
-                            const quantize_scheme *scheme, const acl_graph *converted,
-                            quantize_comparison *comparison)
+void quantize_rank_losses(quantize_comparison *comparison)
 {
+    if (comparison->nodes.count > 0)
+        qsort(comparison->nodes.items, comparison->nodes.count, sizeof(quantize_loss), worst_first);
+}
+
+static quantize_follower *isolate_nodes(acl_arena *arena, acl_arena *brief, const comparer *self)
+{
+    const quantize_scheme *scheme = self->scheme;
     const acl_graph *graph = scheme->network->checked;
-    acl_arena *brief = acl_arena_child(arena);
     acl_node_list measured = {0};
     for (size_t n = 0; n < graph->nodes.count; n++) {
         acl_node *node = graph->nodes.items[n];
         if (scheme->nodes[n].role != QUANTIZE_LAYER && scheme->nodes[n].role != QUANTIZE_COMPUTES)
             continue;
         ACL_PUSH(brief, measured, node);
-        ACL_PUSH(arena, comparison->nodes,
+        ACL_PUSH(arena, self->comparison->nodes,
                  (quantize_loss){quantize_origin_of(scheme->network, node).name, node});
     }
-    for (size_t i = 0; i < graph->outputs.count; i++)
-        ACL_PUSH(arena, comparison->outputs, (quantize_agreement){graph->outputs.items[i].name});
+    return measured.count
+               ? quantize_follower_create(brief, quantize_isolate(brief, scheme, &measured))
+               : NULL;
+}
 
-    comparer self = {scheme, comparison, quantize_follower_create(brief, converted),
-                     quantize_follower_create(brief, quantize_isolate(brief, scheme, &measured))};
+cli_status quantize_compare(acl_arena *arena, quantize_samples *samples,
+                            const quantize_scheme *scheme, const acl_graph *converted,
+                            quantize_comparison *comparison)
+{
+    acl_arena *brief = acl_arena_child(arena);
+    for (size_t i = 0; i < converted->outputs.count; i++)
+        ACL_PUSH(arena, comparison->outputs,
+                 (quantize_agreement){converted->outputs.items[i].name});
+    comparer self = {scheme, comparison, quantize_follower_create(brief, converted)};
+    if (scheme)
+        self.isolated = isolate_nodes(arena, brief, &self);
     cli_status status = quantize_stream(samples, compare_batch, &self);
     acl_arena_destroy(brief);
-    if (comparison->nodes.count > 0)
-        qsort(comparison->nodes.items, comparison->nodes.count, sizeof(quantize_loss), worst_first);
+    if (scheme)
+        quantize_rank_losses(comparison);
     return status;
 }

@@ -4,6 +4,7 @@
 #define QUANTIZE_JOB_H
 
 #include "tools/import/target.h"
+#include "tools/quantize/blocks.h"
 #include "tools/quantize/samples.h"
 #include "tools/quantize/scheme.h"
 
@@ -20,11 +21,6 @@ void quantize_conclude(quantize_calibration *self);
 
 /* ---- The converted model against the float one: compare.c ------------------------------------ */
 
-/* Sums of squares: of the exact numbers, and of the errors. */
-typedef struct quantize_error {
-    double signal, noise;
-} quantize_error;
-
 typedef struct quantize_agreement {
     const char *name;
     quantize_error error;
@@ -35,7 +31,7 @@ typedef struct quantize_agreement {
 typedef struct quantize_loss {
     const char *name;
     const acl_node *node;
-    quantize_error error;
+    quantize_error error; /* under block weights, that of the weights */
 } quantize_loss;
 
 typedef struct quantize_comparison {
@@ -44,9 +40,12 @@ typedef struct quantize_comparison {
     ACL_LIST(quantize_loss) nodes; /* the worst first */
 } quantize_comparison;
 
+/* Without a scheme, only the outputs are compared. */
 cli_status quantize_compare(acl_arena *arena, quantize_samples *samples,
                             const quantize_scheme *scheme, const acl_graph *converted,
                             quantize_comparison *comparison);
+
+void quantize_rank_losses(quantize_comparison *comparison);
 
 /* Signal to noise. It is infinite if there is no error, and NaN after one that is not finite. */
 double quantize_decibels(quantize_error error);
@@ -56,14 +55,19 @@ double quantize_decibels(quantize_error error);
 typedef struct quantize_job {
     run_flags flags;
     import_target target;
-    acl_type type; /* i8 or f16 */
+    const char *type_name;
+    acl_type type;                /* i8 or f16 */
+    quantize_block_format blocks; /* its bits are 0 unless only the weights are converted */
     cli_words kept;
     quantize_samples samples;
 
     quantize_network network;
     quantize_scheme scheme;
     uint64_t bytes_before, bytes_after; /* of the weights, with their scales */
-    quantize_comparison comparison;     /* empty without samples */
+    size_t converted_count;
+    cli_words float_nodes;          /* that could have been converted, or that compute in floats */
+    quantize_error weight_error;    /* of block weights */
+    quantize_comparison comparison; /* it has no outputs without samples */
 } quantize_job;
 
 /* Converts the session's model, measures the result and writes it. */

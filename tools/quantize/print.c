@@ -10,21 +10,6 @@
 
 enum { WORST_NODES_SHOWN = 5, FLOAT_NODES_SHOWN = 6 };
 
-/* Whether it works on floats as it did before, other than to work out a shape. */
-static bool stays_float(const quantize_job *job, const acl_node *node)
-{
-    return job->scheme.nodes[node->id].role == QUANTIZE_UNCHANGED &&
-           !node->outputs.items[0]->fixed && acl_type_is_float(acl_node_output(node, 0)->type);
-}
-
-static size_t count_converted(const quantize_job *job)
-{
-    size_t count = 0;
-    for (size_t n = 0; n < job->network.checked->nodes.count; n++)
-        count += job->scheme.nodes[n].role != QUANTIZE_UNCHANGED;
-    return count;
-}
-
 static const char *plural(size_t count)
 {
     return count == 1 ? "" : "s";
@@ -32,27 +17,22 @@ static const char *plural(size_t count)
 
 static void print_nodes(const quantize_job *job)
 {
-    const acl_node_list *nodes = &job->network.checked->nodes;
+    const size_t count = job->float_nodes.count;
     cli_text names = {0};
-    size_t count = 0;
-    for (size_t n = 0; n < nodes->count; n++) {
-        if (!stays_float(job, nodes->items[n]))
-            continue;
-        if (count++ < FLOAT_NODES_SHOWN)
-            cli_append(&names, "%s%s", count > 1 ? ", " : " (", nodes->items[n]->name);
-    }
+    for (size_t n = 0; n < ACL_MIN(count, FLOAT_NODES_SHOWN); n++)
+        cli_append(&names, "%s%s", n ? ", " : " (", job->float_nodes.items[n]);
     cli_append(&names, "%s", count > FLOAT_NODES_SHOWN ? ", ...)" : count ? ")" : "");
-    cli_print_line("Nodes: %zu in %s, %zu left in float%s", count_converted(job),
-                   acl_type_name(job->type), count, names.items);
+    cli_print_line("%s: %zu in %s, %zu left in float%s",
+                   job->blocks.bits ? "Layers and tables" : "Nodes", job->converted_count,
+                   job->type_name, count, names.items);
 }
 
-static void add_decibels(cli_table *table, quantize_error error)
+static const char *decibels_text(quantize_error error)
 {
     double decibels = quantize_decibels(error);
     if (isnan(decibels) || decibels == INFINITY)
-        cli_table_add(table, "%s", isnan(decibels) ? "overflows" : "exact");
-    else
-        cli_table_add(table, "%.1f dB", decibels);
+        return isnan(decibels) ? "overflows" : "exact";
+    return cli_format("%.1f dB", decibels);
 }
 
 static void print_outputs(const quantize_comparison *comparison)
@@ -68,7 +48,7 @@ static void print_outputs(const quantize_comparison *comparison)
     for (size_t i = 0; i < comparison->outputs.count; i++) {
         const quantize_agreement *output = &comparison->outputs.items[i];
         cli_table_add(&table, "%s", output->name);
-        add_decibels(&table, output->error);
+        cli_table_add(&table, "%s", decibels_text(output->error));
         if (output->items > 0)
             cli_table_add(&table, "%zu of %zu (%.1f%%)", output->same_top, output->items,
                           100.0 * (double)output->same_top / (double)output->items);
@@ -77,16 +57,18 @@ static void print_outputs(const quantize_comparison *comparison)
     cli_table_print(&table);
 }
 
-static void print_losses(const quantize_comparison *comparison)
+static void print_losses(const quantize_job *job)
 {
+    const quantize_comparison *comparison = &job->comparison;
     static const cli_column columns[] = {{"node"}, {"operator"}, {"signal to noise", true}};
     cli_table table = {columns, ACL_COUNT(columns)};
-    printf("\nThe nodes that lose most, each by itself (--keep-float NAME leaves one in float):\n");
+    printf("\nThe nodes %s (--keep-float NAME leaves one in float):\n",
+           job->blocks.bits ? "whose weights lose most" : "that lose most, each by itself");
     for (size_t n = 0; n < ACL_MIN(comparison->nodes.count, WORST_NODES_SHOWN); n++) {
         const quantize_loss *loss = &comparison->nodes.items[n];
         cli_table_add(&table, "%s", loss->name);
         cli_table_add(&table, "%s", loss->node->op->name);
-        add_decibels(&table, loss->error);
+        cli_table_add(&table, "%s", decibels_text(loss->error));
     }
     cli_table_print(&table);
 }
@@ -98,12 +80,15 @@ void quantize_print_text(const quantize_job *job)
     cli_print_line("Wrote %s and %s.", job->target.graph_path, job->target.weights_path);
     cli_print_line("Size of the weights: %s before, %s after", before, after);
     print_nodes(job);
+    if (job->blocks.bits && job->converted_count > 0)
+        cli_print_line("Signal to noise of those weights: %s", decibels_text(job->weight_error));
     if (job->comparison.samples > 0)
         print_outputs(&job->comparison);
     else
-        cli_print_line("Give pictures to measure its agreement with the float model.");
+        cli_print_line("Give %s to measure its agreement with the float model.",
+                       job->blocks.bits ? "samples" : "pictures");
     if (job->comparison.nodes.count > 0)
-        print_losses(&job->comparison);
+        print_losses(job);
 }
 
 static json_t *json_of_outputs(const quantize_comparison *comparison)
@@ -137,11 +122,7 @@ static json_t *json_of_losses(const quantize_comparison *comparison)
 
 void quantize_print_json(const quantize_job *job)
 {
-    json_t *floats = json_array(), *skipped = json_array(), *report = json_object();
-    const acl_node_list *nodes = &job->network.checked->nodes;
-    for (size_t n = 0; n < nodes->count; n++)
-        if (stays_float(job, nodes->items[n]))
-            json_array_append_new(floats, cli_json_text(nodes->items[n]->name));
+    json_t *skipped = json_array(), *report = json_object();
     const run_sources *sources = &job->samples.sources;
     for (size_t i = 0; i < sources->count; i++)
         if (sources->items[i].skipped)
@@ -150,11 +131,15 @@ void quantize_print_json(const quantize_job *job)
     cli_json_set(report, "model", cli_json_text(job->flags.model));
     cli_json_set(report, "file", cli_json_text(job->target.graph_path));
     cli_json_set(report, "weights_file", cli_json_text(job->target.weights_path));
-    cli_json_set(report, "type", cli_json_text(acl_type_name(job->type)));
+    cli_json_set(report, "type", cli_json_text(job->type_name));
     cli_json_set(report, "weight_bytes_before", json_integer((json_int_t)job->bytes_before));
     cli_json_set(report, "weight_bytes_after", json_integer((json_int_t)job->bytes_after));
-    cli_json_set(report, "converted_count", json_integer((json_int_t)count_converted(job)));
-    cli_json_set(report, "float_nodes", floats);
+    cli_json_set(report, "converted_count", json_integer((json_int_t)job->converted_count));
+    cli_json_set(report, "float_nodes",
+                 cli_json_texts(job->float_nodes.items, job->float_nodes.count));
+    if (job->blocks.bits)
+        cli_json_set(report, "weight_snr_db",
+                     cli_json_number(quantize_decibels(job->weight_error)));
     cli_json_set(report, "samples", json_integer((json_int_t)job->comparison.samples));
     cli_json_set(report, "skipped_files", skipped);
     cli_json_set(report, "outputs", json_of_outputs(&job->comparison));

@@ -8,6 +8,11 @@
 #include "passes/validate/validate.h"
 #include "tools/common/options.h"
 
+/* Sums of squares: of the exact numbers, and of the errors. */
+typedef struct quantize_error {
+    double signal, noise;
+} quantize_error;
+
 /* ---- The network: names.c, carried.c, simplify.c --------------------------------------------- */
 
 /* What the user knows a node as. */
