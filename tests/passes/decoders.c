@@ -67,10 +67,12 @@ Test(decoders, a_rotary_embedding_is_found_by_halves_and_on_part_of_a_row)
     "{name: y, op: concat, in: [f, g], axis: -1}"
     cr_expect(turns_in_one_step(HEADS_AND_ANGLES, BY_HALVES("p")));
     cr_expect(!turns_in_one_step(HEADS_AND_ANGLES, BY_HALVES("o")));
-    cr_expect(turns_in_one_step(
-        "x: {shape: [3, 5, 11]}, p: {shape: [5, 4]}",
-        ANGLES("[p, p]") "{name: [u, rest], op: split, in: x, axis: -1, sizes: [8, 3]}," SLICES("u")
-            TURN("u", "t") "{name: y, op: concat, in: [t, rest], axis: 2}"));
+#define PARTLY(rest)                                                                               \
+    ANGLES("[p, p]")                                                                               \
+    "{name: [u, rest], op: split, in: x, axis: -1, sizes: [8, " rest "]}," SLICES("u")             \
+        TURN("u", "t") "{name: y, op: concat, in: [t, rest], axis: 2}"
+    cr_expect(turns_in_one_step("x: {shape: [3, 5, 11]}, p: {shape: [5, 4]}", PARTLY("3")));
+    cr_expect(turns_in_one_step("x: {shape: [3, 5, 8]}, p: {shape: [5, 4]}", PARTLY("0")));
 }
 
 /* One executor, at each of these sizes of `n` in turn, against the reference. */
@@ -188,6 +190,22 @@ Test(decoders, an_rms_norm_between_the_casts_of_an_f16_model_is_one_step)
         "{op: div, in: [f, r]}, {name: h, op: cast, to: f16}, {name: y, op: mul, in: [w, h]}]\n"
         "outputs: [y]\n");
     cr_expect_str_eq(steps_operators(plan), "cast tanh rms_norm cast");
+}
+
+Test(decoders, rotation_and_attention_are_found_between_the_casts_of_an_f16_model)
+{
+    const acl_plan *plan = graphs_check(graph_of(
+        "h: {shape: [2, 3, 5, 8], type: f16}, p: {shape: [5, 4]}",
+        "{name: x, op: tanh, in: h}, {name: all, op: concat, in: [p, p], axis: -1}, {op: cos},"
+        "{name: c, op: cast, to: f16}, {op: sin, in: all}, {name: s, op: cast, to: f16}," SLICES(
+            "x")
+            TURN("x",
+                 "q") "{name: t, op: transpose, in: x, perm: [0, 1, 3, 2]}, {op: matmul, in: [q, "
+                      "t]},"
+                      "{op: cast, to: f32}, {op: softmax, axis: -1}, {name: w, op: cast, to: f16},"
+                      "{name: y, op: matmul, in: [w, x]}"));
+    cr_expect(strstr(steps_operators(plan), "rotary_embedding attention cast"), "%s",
+              steps_operators(plan));
 }
 
 /* ---- Duplicates ------------------------------------------------------------------------------ */

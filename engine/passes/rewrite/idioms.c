@@ -320,18 +320,33 @@ static bool normalises(const acl_node *node)
                     node->op == &acl_op_softmax);
 }
 
-/* A model in f16 casts to f32 and back around these. Once it is widened, those casts only round. */
+/* The f32 value that reaches an operand by casts to f16 and back, if widening added any of those;
+ * or NULL. Where they are all written, rounding is their purpose. */
+static acl_value *unrounded(const acl_node *node, size_t operand)
+{
+    enum { MOST_CASTS = 6 };
+    acl_value *earliest = NULL;
+    bool is_widened = false;
+    const acl_node *cast = acl_source_of(node, operand, &acl_op_cast);
+    for (int i = 0; cast && i < MOST_CASTS; i++, cast = acl_source_of(cast, 0, &acl_op_cast)) {
+        is_widened |= cast->serves;
+        if (is_widened && acl_node_input(cast, 0)->type == ACL_F32)
+            earliest = acl_node_value(cast, 0);
+    }
+    return earliest && acl_node_input(node, operand)->type == ACL_F32 ? earliest : NULL;
+}
+
+/* A model in f16 casts to f32 and back around a norm or a softmax. Once it is widened, those casts
+ * only round. */
 bool acl_skip_rounding(acl_editor *editor, acl_node *node)
 {
-    for (size_t i = 0; i < node->inputs.count; i++) {
-        const acl_node *up = acl_source_of(node, i, &acl_op_cast);
-        const acl_node *down = acl_source_of(up, 0, &acl_op_cast);
-        if (!down || up->serves == down->serves || acl_node_input(node, i)->type != ACL_F32 ||
-            acl_node_input(down, 0)->type != ACL_F32 ||
-            !normalises(down->serves ? node : acl_editor_source(down, 0)))
+    for (size_t i = 0; i < node->inputs.count && node->op != &acl_op_cast; i++) {
+        const acl_value *rounded = acl_node_value(node, i);
+        acl_value *exact = unrounded(node, i);
+        if (!exact || (!normalises(node) && !normalises(exact->producer)))
             continue;
-        acl_editor_set_operand(editor, node, i, acl_node_value(down, 0));
-        acl_editor_release(editor, up->outputs.items[0], node);
+        acl_editor_set_operand(editor, node, i, exact);
+        acl_editor_release(editor, rounded, node);
         return true;
     }
     return false;

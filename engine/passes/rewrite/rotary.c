@@ -58,8 +58,8 @@ static bool has_equal_halves(acl_editor *editor, acl_value *value, int depth)
     acl_value *source = acl_node_value(node, (size_t)ACL_MAX(scaled, 0));
     if (!source || source->desc.quant.count > 0 || acl_width_of(source) != acl_width_of(value))
         return false;
-    if (scaled >= 0 || ((node->op->flags & ACL_OP_ELEMENTWISE) && node->inputs.count == 1 &&
-                        !(node->op->flags & ACL_OP_RANDOM)))
+    if (scaled >= 0 || node->op == &acl_op_cast ||
+        ((node->op->flags & ACL_OP_ELEMENTWISE) && node->inputs.count == 1))
         return has_equal_halves(editor, source, depth + 1);
     return keeps_rows(node) && has_equal_halves(editor, source, depth + 1) &&
            acl_editor_assume_width(editor, source) && acl_editor_assume_width(editor, value);
@@ -154,15 +154,17 @@ static bool recognise_halves(acl_editor *editor, acl_node *node)
            make_rotary(editor, node, x, a_cos.table, a_sin.table);
 }
 
-/* concat(rotary_embedding(the first columns), the others) */
+/* concat(rotary_embedding(the first columns), the others), of which there may be none. */
 static bool recognise_partial(acl_editor *editor, acl_node *node)
 {
     acl_node *rotary = acl_sole_source_of(editor, node, 0, &acl_op_rotary_embedding);
     if (!rotary || acl_node_int(rotary, "heads") != 1)
         return false;
     const acl_value *turned = acl_node_value(rotary, ACL_ROTARY_X), *rest = acl_node_value(node, 1);
-    acl_value *x =
-        acl_assume_whole(editor, acl_columns_of(rotary, ACL_ROTARY_X), acl_columns_of(node, 1));
+    const bool turns_all = acl_width_of(rest) == 0 && acl_editor_assume_width(editor, rest);
+    acl_value *x = turns_all ? acl_node_value(rotary, ACL_ROTARY_X)
+                             : acl_assume_whole(editor, acl_columns_of(rotary, ACL_ROTARY_X),
+                                                acl_columns_of(node, 1));
     if (!x)
         return false;
     acl_editor_set_operand(editor, rotary, ACL_ROTARY_X, x);
