@@ -368,10 +368,27 @@ void acl_set_lazy_dequantised(const acl_graph *graph, const acl_node *node)
                           : acl_duplicate(arena, &self, 1, sizeof self));
 }
 
+const acl_lazy_constant *acl_blocks_by_columns(acl_arena *arena, const acl_value *matrix)
+{
+    const acl_weight_blocks *blocks = acl_blocks_of(matrix);
+    if (!blocks || blocks->scales->write != write_repeated || blocks->block[1] == 1)
+        return NULL;
+    acl_weight_blocks columns = *blocks;
+    columns.block[0] = blocks->shape[0];
+    columns.block[1] = 1;
+    return dequantised_blocks(arena, columns);
+}
+
+static void write_zeros(const acl_lazy_constant *lazy, size_t first, size_t count, void *to)
+{
+    (void)first;
+    memset(to, 0, count * acl_type_size(lazy->type));
+}
+
 static const acl_lazy_constant *zeros(acl_arena *arena, acl_type type, int bits)
 {
-    return acl_duplicate(arena, &(repetition){{write_repeated, type, .bits = bits}}, 1,
-                         sizeof(repetition));
+    const acl_lazy_constant self = {write_zeros, type, .bits = bits};
+    return acl_duplicate(arena, &self, 1, sizeof self);
 }
 
 void acl_outline_blocks(acl_arena *arena, const acl_node *node)

@@ -27,6 +27,10 @@ void acl_set_lazy_dequantised(const acl_graph *graph, const acl_node *node);
  * the passes decide alike. Their numbers are all 0, and nothing is folded from them. */
 void acl_outline_blocks(acl_arena *arena, const acl_node *node);
 
+/* A matrix under one scale has a block for each row. This is the same with one for each column; or
+ * NULL for any other constant. */
+const acl_lazy_constant *acl_blocks_by_columns(acl_arena *arena, const acl_value *matrix);
+
 /* Whether two matrices of f32 can be joined along an axis, and stay as narrow as they are. */
 bool acl_can_join(const acl_value *a, const acl_value *b, int axis);
 /* Its elements are those of such parts, or of vectors, joined along an axis. In a dry run it gets

@@ -25,20 +25,22 @@ static void expect_weights(const acl_plan *plan, size_t step, const char *format
 
 /* ---- Dequantising ---------------------------------------------------------------------------- */
 
+enum { NEITHER = -1, EITHER = 2 };
+
 typedef struct scale_layout {
     const char *shape, *keys;
-    int unit_axis; /* for which a kernel keeps the codes of [96, 160]; or -1 */
+    int unit_axis; /* for which a kernel keeps the codes of [96, 160] */
 } scale_layout;
 
 static const scale_layout layouts[] = {
-    {"", "", 0},
+    {"", "", EITHER},
     {"96", "axis: 0", 0},
     {"160", "axis: 1", 1},
     {"96, 5", "axis: 1, block_size: 32", 0},
     {"96, 3", "axis: 1, block_size: 64", 0},
     {"6, 160", "axis: 0, block_size: 16", 1},
-    {"96, 23", "axis: 1, block_size: 7", -1},
-    {"20, 160", "axis: 0, block_size: 5", -1},
+    {"96, 23", "axis: 1, block_size: 7", NEITHER},
+    {"20, 160", "axis: 0, block_size: 5", NEITHER},
 };
 
 /* Made-up bytes are all 0, so these are written out. Made-up nibbles differ. */
@@ -79,7 +81,7 @@ Test(narrow_weights, every_layout_of_scales_is_right_and_keeps_its_codes_where_i
                                 has_zero_points ? ", w_z" : "", layout->keys,
                                 is_transposed ? "true" : "false"));
         const acl_plan *plan = steps_plan(graph);
-        if (layout->unit_axis != is_transposed)
+        if (layout->unit_axis != is_transposed && layout->unit_axis != EITHER)
             continue;
         cr_expect_str_eq(steps_operators(plan), "fully_connected", "%s", graph);
         expect_weights(plan, 0, "8-bit", graph);

@@ -66,6 +66,21 @@ bool acl_matmul_as_layer(acl_editor *editor, acl_node *node)
     return true;
 }
 
+bool acl_block_by_units(acl_editor *editor, acl_node *node)
+{
+    if (node->op != &acl_op_fully_connected || !acl_node_flag(node, "transposed"))
+        return false;
+    const acl_value *weight = acl_node_value(node, ACL_DENSE_WEIGHT);
+    const acl_lazy_constant *lazy = acl_blocks_by_columns(editor->graph->arena, weight);
+    if (!lazy)
+        return false;
+    acl_value *same = acl_graph_add_constant(editor->graph, weight->name, &weight->desc, NULL);
+    same->lazy = lazy;
+    same->key = weight->key;
+    acl_editor_set_operand(editor, node, ACL_DENSE_WEIGHT, same);
+    return true;
+}
+
 /* The matrix whose transpose a value is, or NULL. Casts that follow the transpose are made anew. */
 static acl_value *untransposed(acl_editor *editor, const acl_value *value, int depth)
 {

@@ -42,6 +42,7 @@ acl_rule acl_merge_siblings; /* any others, with a split after them */
 void acl_untranspose_weights(acl_editor *editor);
 
 acl_rule acl_matmul_as_layer; /* a matmul with a constant matrix is a dense layer */
+acl_rule acl_block_by_units;  /* weights under one scale get a block for each unit */
 acl_rule acl_fuse_padding;    /* zeros around a convolution's input */
 acl_rule acl_invert_constant; /* sub and div after a layer become add and mul, which fold */
 acl_rule acl_fuse_residual;
