@@ -69,10 +69,10 @@ static const acl_cl_algorithm *algorithm_with(const acl_node *node, const acl_st
     return strips->units > 0 ? &acl_cl_algorithm_strips : algorithm_for(node);
 }
 
-static bool is_too_large(const acl_desc *desc, const acl_gpu *gpu)
+static bool is_too_large(const acl_node *node, const acl_value *value, const acl_gpu *gpu)
 {
-    return desc && (acl_desc_count(desc) >= INT32_MAX / 2 ||
-                    (uint64_t)acl_desc_bytes(desc) > gpu->max_buffer_bytes);
+    return value && (acl_desc_count(&value->desc) >= INT32_MAX / 2 ||
+                     acl_cl_bytes_held(node, value) > gpu->max_buffer_bytes);
 }
 
 static bool has_f64(const acl_node *node)
@@ -104,8 +104,8 @@ static const char *refusal(const acl_node *node, const acl_target *target)
     if (gpu->rounds_to_zero && is_quantised(node))
         return "the device rounds toward zero, so quantised results would differ";
     for (size_t i = 0; i < ACL_MAX(node->inputs.count, node->outputs.count); i++)
-        if (is_too_large(acl_node_input(node, i), gpu) ||
-            is_too_large(acl_node_output(node, i), gpu))
+        if (is_too_large(node, acl_node_value(node, i), gpu) ||
+            (i < node->outputs.count && is_too_large(node, node->outputs.items[i], gpu)))
             return "a tensor is too large for the device";
     const char *why = algorithm->refusal ? algorithm->refusal(node) : NULL;
     if (why || !has_f64(node))

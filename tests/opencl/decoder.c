@@ -218,8 +218,19 @@ Test(opencl_decoder, a_reshape_sets_only_the_arguments_that_change)
     cr_expect_lt(2 * fewest, most);
 }
 
+static cl_int allow_small_buffers(cl_device_id device, cl_device_info what, size_t room, void *to,
+                                  size_t *told)
+{
+    const cl_int status = real.GetDeviceInfo(device, what, room, to, told);
+    if (to && what == CL_DEVICE_MAX_MEM_ALLOC_SIZE)
+        *(cl_ulong *)to = 100000;
+    return status;
+}
+
+/* As floats, it would fit in no buffer. */
 Test(opencl_decoder, a_tied_table_of_4_bits_is_uploaded_once_and_as_it_is)
 {
+    acl_cl.GetDeviceInfo = allow_small_buffers;
     acl_options_set_dim(graphs_options, "tokens", 1);
     const pair both =
         prepare_both("inputs: {ids: {shape: [tokens], type: i64}}\n"

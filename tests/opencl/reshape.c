@@ -114,6 +114,18 @@ static const char *const flows[] = {
       "nodes: [{name: r, op: relu}, {name: [last, each], op: loop, body: step,"
       " in: [{value: 9}, {type: bool, value: true}, r]}, {name: y, op: tanh, in: last}]\n"
       "outputs: [y, each, last]\n",
+    /* Two states that append to one, one that is appended to and shown, and one that follows. */
+    X "state: {a: {shape: [past, 16], next: ax}, b: {shape: [past, 16], next: at},"
+      " c: {shape: [past, 16], next: ax}, d: {shape: [past, 16], next: y}}\n"
+      "nodes: [{name: t, op: tanh, in: x}, {name: ax, op: concat, in: [a, x], axis: 0},"
+      " {name: at, op: concat, in: [a, t], axis: 0}, {name: y, op: concat, in: [d, t], axis: 0},"
+      " {name: bc, op: concat, in: [b, c, t], axis: 0}, {name: z, op: tanh}]\noutputs: [y, z]\n",
+    /* A loop that appends to what it carries. */
+    X "blocks: {step: {inputs: [i, v], outputs: [more, next], nodes: ["
+      " {name: mean, op: reduce_mean, in: v, axes: [0], keep_dims: true}, {name: bent, op: cos},"
+      " {name: next, op: concat, in: [v, bent], axis: 0}, {name: more, op: equal, in: [i, i]}]}}\n"
+      "nodes: [{name: r, op: relu}, {name: last, op: loop, body: step,"
+      " in: [{value: 9}, {type: bool, value: true}, r]}, {name: y, op: tanh}]\noutputs: [y]\n",
     /* Sequences that the device's values are split into and joined from. */
     X
     "nodes: [{name: r, op: relu}, {name: rows, op: split_to_sequence, axis: 0},"

@@ -47,16 +47,33 @@ static bool may_wait_on_memory(const acl_node *node)
            (params->rows <= MOST_BOUND_ROWS || node->outputs.items[0]->shape_varies);
 }
 
+static bool may_read_strips(const acl_node *node)
+{
+    return (is_table(node) ? ((const acl_gather_params *)node->params)->axis == 0
+                           : node->op == &acl_op_fully_connected) &&
+           !acl_node_is_empty(node) && acl_node_output(node, 0)->type == ACL_F32;
+}
+
+uint64_t acl_cl_bytes_held(const acl_node *node, const acl_value *value)
+{
+    int unit_axis;
+    if (!acl_blocks_of(value) || !may_read_strips(node) ||
+        acl_cl_strip_weights(node, &unit_axis) != value || !acl_has_strip_blocks(value, unit_axis))
+        return (uint64_t)acl_desc_bytes(&value->desc);
+    /* For each 16 codes of 8 bits, a scale and a zero point. */
+    const int64_t depth = acl_round_up(value->desc.shape[1 - unit_axis], ACL_LONGEST_STEP);
+    return (uint64_t)acl_divide_up(value->desc.shape[unit_axis], ACL_STRIP_UNITS) *
+           (uint64_t)(depth * (ACL_STRIP_UNITS + 5) + ACL_ALIGNMENT);
+}
+
 acl_strip_layout acl_cl_choose_strips(const acl_prepare_context *context, const acl_node *node)
 {
     static const acl_strip_layout none;
-    if (acl_node_is_empty(node) ||
-        (is_table(node) ? ((const acl_gather_params *)node->params)->axis != 0
-                        : node->op != &acl_op_fully_connected))
+    if (!may_read_strips(node))
         return none;
     int unit_axis;
     acl_value *weights = acl_cl_strip_weights(node, &unit_axis);
-    if (!acl_has_contents(weights) || acl_node_output(node, 0)->type != ACL_F32 ||
+    if (!acl_has_contents(weights) ||
         !(weights->is_tied || acl_has_strip_blocks(weights, unit_axis) ||
           (acl_may_be_strips(weights) && may_wait_on_memory(node))))
         return none;

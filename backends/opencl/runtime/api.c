@@ -4,11 +4,10 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
-#include <unistd.h>
 
 acl_cl_functions acl_cl;
 
-static pid_t loaded_by; /* 0 if there is no loader */
+static bool is_loaded, is_forked; /* the second, in a child of the process that loaded it */
 
 typedef void *symbol_finder(const char *name);
 
@@ -51,24 +50,35 @@ static void load(void)
         if (!library || !look_up(library, &functions))
             continue;
         const bool will_do = !names[i] || has_a_platform(&functions);
-        if (will_do || !loaded_by)
+        if (will_do || !is_loaded)
             acl_cl = functions;
-        loaded_by = getpid();
+        is_loaded = true;
         if (will_do)
             return;
     }
+}
+
+static void note_fork(void)
+{
+    is_forked = is_loaded;
+}
+
+/* Each command asks whether this is a child, and getpid() is a system call. */
+__attribute__((constructor)) static void watch_for_forks(void)
+{
+    pthread_atfork(NULL, NULL, note_fork);
 }
 
 bool acl_cl_load(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load);
-    return loaded_by != 0;
+    return is_loaded;
 }
 
 bool acl_cl_is_usable(void)
 {
-    return loaded_by == getpid();
+    return is_loaded && !is_forked;
 }
 
 bool acl_cl_require_usable(acl_report *report)

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/strips.h"
 #include "backends/opencl/tuning/tuning.h"
 #include "graph/setting.h"
 
@@ -17,7 +18,8 @@ static const char *value_text(acl_arena *arena, const acl_value *value)
         return "none";
     const acl_desc *desc = &value->desc;
     const char *scales = desc->quant.count > 1 ? "per-channel " : "quantised ";
-    const acl_weight_blocks *blocks = acl_blocks_of(value);
+    const bool is_narrow = acl_has_strip_blocks(value, 0) || acl_has_strip_blocks(value, 1);
+    const acl_weight_blocks *blocks = is_narrow ? acl_blocks_of(value) : NULL;
     const char *constant = !blocks ? "const " : blocks->codes->bits ? "4-bit " : "8-bit ";
     return acl_format(arena, "%s%s%s%s", acl_value_is_constant(value) ? constant : "",
                       desc->quant.count ? scales : "", acl_type_name(desc->type),
