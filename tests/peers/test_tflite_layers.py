@@ -1,5 +1,7 @@
 """TFLite's rarer layers: recurrent ones beyond our operators, SVDF, and blockwise scales."""
 
+import json
+import subprocess
 from dataclasses import replace
 
 import numpy as np
@@ -266,23 +268,92 @@ BLOCKS = [
 ]
 
 
+def on_cpu(folder, *flags):
+    """The algorithms that the last model of `answer` takes there, and its result."""
+    command = ["acl-run", "model.bin", "in.safetensors", "--save", "y.npy", "--profile", "--json"]
+    report = json.loads(subprocess.check_output([*command, "--backend", "cpu", *flags], cwd=folder))
+    return [step["algorithm"] for step in report["profile"]], np.load(folder / "y.npy")
+
+
+def expect_hybrid_product(folder, model, want, bits):
+    """The reference is exact, and the cpu rounds the activations to 8 bits."""
+    np.testing.assert_allclose(answer(folder, model), want, atol=0.01 * np.ptp(want))
+    (algorithm,), _ = on_cpu(folder)
+    assert algorithm.endswith(f" gemm on {bits}-bit weights")
+    _, exact = on_cpu(folder, "--backend", "reference")
+    np.testing.assert_allclose(exact, want, atol=1e-6 * np.ptp(want))
+
+
 @pytest.mark.parametrize("blocks", BLOCKS)
-def test_blockwise_weights_are_used_as_the_floats_they_stand_for(tmp_path, blocks):
+def test_blockwise_weights_stay_narrow(tmp_path, blocks):
     x, weight, bias = fed(3, 128), stored(40, 128, dtype=np.int8), stored(40)
     model = Model(dense(x, weight, bias))
     want = np.float64(x.data) @ make_blockwise(model, weight, *blocks)[1].T + bias.data
-    np.testing.assert_allclose(answer(tmp_path, model), want, atol=1e-6 * np.ptp(want))
-    if blocks == BLOCKS[0]:  # LiteRT also quantises the activations
+    expect_hybrid_product(tmp_path, model, want, max(blocks[0], 4))
+    if blocks == BLOCKS[0]:
         (peer,) = ask_litert(model, kernels=OpResolverType.AUTO).values()
         np.testing.assert_allclose(peer, want, atol=0.01 * np.ptp(want))
 
 
-@pytest.mark.parametrize("blocks", BLOCKS)
+def narrowed(model, weight, bits):
+    """Keeps the high bits of its integers. Returns its real values."""
+    whole = weight.data >> (8 - bits)
+    tensor = next(t for t in model.file.subgraphs[0].tensors if t.name == weight.name)
+    if bits == 4:
+        nibbles = whole.ravel().view(np.uint8) & 15
+        model.file.buffers[tensor.buffer].data = nibbles[::2] | nibbles[1::2] << 4
+        tensor.type = schema.TensorType.INT4
+    return whole * np.float32(np.expand_dims(np.ravel(weight.scale), 1 - weight.axis))
+
+
+SCALES = {"per tensor": 0.01, "per channel": np.linspace(0.005, 0.02, 40)}
+
+
+@pytest.mark.parametrize("scale", SCALES)
+@pytest.mark.parametrize("bits", [4, 8])
+def test_a_hybrid_dense_layer_stays_narrow(tmp_path, bits, scale):
+    x, weight, bias = fed(3, 120), stored(40, 120, dtype=np.int8, scale=SCALES[scale]), stored(40)
+    model = Model(dense(x, weight, bias))
+    want = np.float64(x.data) @ narrowed(model, weight, bits).T + bias.data
+    expect_hybrid_product(tmp_path, model, want, bits)
+    np.testing.assert_allclose(*ask_litert(model).values(), want, atol=0.01 * np.ptp(want))
+
+
+@pytest.mark.parametrize("adjoint", [False, True])
+def test_a_hybrid_batch_matmul_stays_narrow(tmp_path, adjoint):
+    x = fed(2, 3, 120)
+    weight = stored(*((40, 120) if adjoint else (120, 40)), dtype=np.int8, scale=0.01)
+    given = options("BatchMatMul", adjY=adjoint)
+    model = Model(Operator("BATCH_MATMUL", [x, weight], [Tensor()], given))
+    want = np.float64(x.data) @ (weight.data.T if adjoint else weight.data) * 0.01
+    expect_hybrid_product(tmp_path, model, want, 8)
+    np.testing.assert_allclose(*ask_litert(model).values(), want, atol=0.01 * np.ptp(want))
+
+
+@pytest.mark.parametrize("scale", SCALES)
+@pytest.mark.parametrize("bits", [4, 8])
+def test_a_hybrid_table_stays_narrow(tmp_path, bits, scale):
+    table = stored(40, 120, dtype=np.int8, scale=SCALES[scale])
+    model = Model(Operator("EMBEDDING_LOOKUP", [ints([39, 0], constant=False), table], [Tensor()]))
+    narrowed(model, table, bits)
+    compare(tmp_path, model)
+    assert on_cpu(tmp_path)[0] == [f"rows of {bits}-bit weights"]
+
+
+def test_weights_that_the_model_dequantises_multiply_floats(tmp_path):
+    weight, real = stored(40, 120, dtype=np.int8, scale=0.01), Tensor(shape=(40, 120))
+    compare(tmp_path, Model(Operator("DEQUANTIZE", [weight], [real]), dense(fed(3, 120), real)))
+    assert on_cpu(tmp_path)[0] == ["gemm on 8-bit weights"]
+
+
+@pytest.mark.parametrize("blocks", [*BLOCKS, (4, [1, 8], np.float16, True)])
 def test_a_blockwise_table_gives_its_rows_in_floats(tmp_path, blocks):
     rows, table = ints([39, 0, 4, 4], constant=False), stored(40, 128, dtype=np.int8)
     model = Model(Operator("EMBEDDING_LOOKUP", [rows, table], [Tensor()]))
     want = make_blockwise(model, table, *blocks)[1][rows.data]
     np.testing.assert_array_equal(answer(tmp_path, model), want)
+    if blocks in BLOCKS:
+        assert on_cpu(tmp_path)[0] == [f"rows of {max(blocks[0], 4)}-bit weights"]
     if blocks in (BLOCKS[0], BLOCKS[2]):
         np.testing.assert_array_equal(*ask_litert(model).values(), want)
 

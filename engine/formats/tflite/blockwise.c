@@ -13,6 +13,7 @@ struct acl_tflite_blocks {
 };
 
 enum { SCALES, ZERO_POINTS, BLOCK_SIZE, BLOCK_SHAPE };
+enum { LEAST_PACKED_BLOCK = 16 };
 
 /* A copy of that constant in the grid's shape, unless it has other types or another count. */
 static bool take_grid(const acl_tflite_tensor *given, unsigned types, acl_desc grid,
@@ -85,6 +86,11 @@ acl_tflite_tensor *acl_tflite_unblock(acl_tflite_call *call, acl_tflite_tensor *
 {
     acl_tflite_blocks *blocks = x->blocks;
     const acl_type type = call->out[0] && call->out[0]->desc.type == ACL_F16 ? ACL_F16 : ACL_F32;
+    /* A back end keeps such a table narrow, where to gather its integers would make them bytes. */
+    if (rows && x->desc.rank == 2 && blocks->extents[1] % LEAST_PACKED_BLOCK == 0)
+        return acl_tflite_with(
+            ACL_TFLITE_OP(call, "gather", acl_tflite_unblock(call, x, NULL), rows),
+            "negative_indices", false);
     acl_tflite_tensor *stored = x;
     if (rows)
         stored = acl_tflite_with(ACL_TFLITE_OP(call, "gather", x, rows), "negative_indices", false);
@@ -95,6 +101,7 @@ acl_tflite_tensor *acl_tflite_unblock(acl_tflite_call *call, acl_tflite_tensor *
                                 : NULL;
     acl_tflite_tensor *y = ACL_TFLITE_OP(call, "dequantize", stored, scales, zero_points);
     acl_tflite_with(y, "block_size", blocks->extents[x->desc.rank - 1]);
+    y->is_unblocked = true;
     y->desc = x->desc;
     y->desc.type = type;
     return acl_tflite_with(y, "axis", -1);

@@ -138,6 +138,25 @@ acl_tflite_tensor *acl_tflite_transpose_conv_3d(acl_tflite_call *call)
     return convolve_transposed(call, "hwoi", &conv_3d_fields);
 }
 
+/* Whether LiteRT quantises the first input in each run, to multiply it by integer weights. */
+static bool is_hybrid(const acl_tflite_call *call)
+{
+    const acl_tflite_tensor *weight = call->in[1], *stored = weight->quantised;
+    const bool is_constant =
+        stored && (stored->data || (stored->value && acl_value_is_constant(stored->value)));
+    return (is_constant || weight->is_unblocked) && weight->desc.rank == 2 &&
+           !call->in[0]->quantised;
+}
+
+static acl_tflite_tensor *dense(acl_tflite_call *call, acl_tflite_tensor *x,
+                                acl_tflite_tensor *bias)
+{
+    acl_tflite_tensor *y = ACL_TFLITE_OP(call, "fully_connected", x, call->in[1], bias);
+    if (is_hybrid(call))
+        acl_import_word(y->node, "arithmetic", "int8");
+    return acl_tflite_with(y, "bias", bias != NULL);
+}
+
 acl_tflite_tensor *acl_tflite_fully_connected(acl_tflite_call *call)
 {
     enum { WEIGHTS_FORMAT = 1, KEEP_AXES };
@@ -149,8 +168,7 @@ acl_tflite_tensor *acl_tflite_fully_connected(acl_tflite_call *call)
     if (!acl_flat_byte(call->options, KEEP_AXES) &&
         (x->desc.rank != 2 || x->desc.shape[1] != depth))
         x = acl_tflite_reshape(call, x, (int64_t[]){-1, depth}, 2);
-    acl_tflite_tensor *y = ACL_TFLITE_OP(call, "fully_connected", x, weight, bias);
-    return acl_tflite_with(y, "bias", bias != NULL);
+    return dense(call, x, bias);
 }
 
 static acl_tflite_tensor *adjoint(acl_tflite_call *call, int operand)
@@ -167,7 +185,11 @@ static acl_tflite_tensor *adjoint(acl_tflite_call *call, int operand)
 
 acl_tflite_tensor *acl_tflite_matmul(acl_tflite_call *call)
 {
+    enum { ADJOINT_B = 1 };
     acl_tflite_tensor *a = adjoint(call, 0);
+    if (is_hybrid(call))
+        return acl_tflite_with(dense(call, a, NULL), "transposed",
+                               !acl_flat_byte(call->options, ADJOINT_B));
     return ACL_TFLITE_OP(call, "matmul", a, adjoint(call, 1));
 }
 

@@ -49,6 +49,8 @@ struct acl_tflite_tensor {
     acl_tflite_tensor *quantised; /* the quantised tensor that this is in f32 */
     acl_tflite_tensor *as_signed; /* these bytes as a hybrid layer reads them, once one has */
     unsigned free_axes;           /* a bit for each extent that the file leaves free */
+    bool is_unblocked;            /* the floats of a constant with blockwise scales */
+    bool is_narrow;               /* a constant of 2 or 4 bits, which `desc` has as bytes */
     bool is_resource;
     acl_tflite_variable *variable; /* what a resource is the handle of, once that is known */
     bool is_state;                 /* the variable of a recurrent layer */
