@@ -50,7 +50,7 @@ def peers_models() -> list[bytes]:
             self.ForceDefaults(True)
 
     names = ["onnx_import", "onnx_quantised", "tflite_import", "tflite_operators"]
-    names.append("tflite_dynamic")
+    names += ["tflite_dynamic", "onnx_transformers"]
     files = [str(PEERS / f"test_{name}.py") for name in names]
     with mock.patch("subprocess.run", take_model), mock.patch("flatbuffers.Builder", Builder):
         pytest.main(["-q", "--no-summary", "-p", "no:cacheprovider", *files])

@@ -53,6 +53,9 @@ class Case:
         head = f'<ir_version: 10, opset_import: ["": {self.opset}, "com.microsoft": 1]>'
         model = parser.parse_model(f"{head} g () => ({outputs}) {{ {self.text} }}")
         model.graph.node[-1].name = "mine"
+        if "MultiHeadAttention" in self.text:  # the peer infers no type for its scores
+            for slot in model.graph.output:
+                slot.type.tensor_type.elem_type = onnx.TensorProto.FLOAT
         for name, x in list(feed.items())[:varying]:
             shape = [f"{name}_{i}" for i in range(x.ndim)] if free else x.shape
             kind = helper.np_dtype_to_tensor_dtype(x.dtype)

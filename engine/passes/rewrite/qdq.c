@@ -183,6 +183,9 @@ static bool fuse_selection(acl_qdq *self, acl_node *node)
     }
     if (encoding->quant.count != 1 || acl_type_size(encoding->type) > 2)
         return false;
+    /* A back end gathers floats from 4 bits, but integers only from whole bytes. */
+    if (node->op == &acl_op_gather && note->is_real && note->twin->lazy && encoding->rank == 2)
+        return false;
 
     acl_node *moved;
     if (node->op == &acl_op_concat && parts_are_alike(self, node)) {

@@ -66,8 +66,7 @@ void acl_onnx_embed_norm(acl_onnx_call *call)
 void acl_onnx_quantised_embed_norm(acl_onnx_call *call)
 {
     static const char *const functions[] = {
-        "rows(table, i, scale, zero) = dequantize(gather(table, i, negative_indices: 0), scale, "
-        "zero)",
+        "rows(x, i, s, zero) = dequantize(gather(x, i, negative_indices: 0), s, zero)",
         "word(i) = rows(words, i, word_scale, word_zero)",
         "place(i) = rows(places, i, place_scale, place_zero)",
         "segment(i) = rows(segments, i, segment_scale, segment_zero)",

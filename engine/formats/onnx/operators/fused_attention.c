@@ -245,14 +245,13 @@ static void build_mask(acl_onnx_call *call)
 /* From q, k and v with their heads first, and any past. */
 static void attend(acl_onnx_call *call)
 {
-    acl_onnx_compute(call, acl_onnx_has(call, "past_key")
-                               ? "k = concat(past_key, k, axis: 2); align = 'bottom_right';"
-                                 "v = concat(past_value, v, axis: 2)"
-                               : "align = 'top_left'");
+    if (acl_onnx_has(call, "past_key"))
+        acl_onnx_compute(call,
+                         "k = concat(past_key, k, axis: 2); v = concat(past_value, v, axis: 2)");
     build_mask(call);
     acl_onnx_result(call, Y,
-                    "y = attention(q, k, v, mask, scale: scale, causal: unidirectional, align: "
-                    "align);" JOIN_HEADS);
+                    "y = attention(q, k, v, mask, scale: scale, causal: unidirectional,"
+                    "              align: 'bottom_right');" JOIN_HEADS);
 }
 
 /* Keys and values that have their heads first have been through their projections before. */
@@ -292,6 +291,10 @@ void acl_onnx_multi_head_attention(acl_onnx_call *call)
     acl_onnx_compute(call, "q = ensure_shape(query, [-1, -1, -1]);"
                            "q = transpose(reshape(q, [0, 0, num_heads, -1]), " SWAP ");"
                            "k = heads_first(key, num_heads); v = heads_first(value, num_heads)");
+    /* Otherwise nothing says where the queries stand among the keys. */
+    if (acl_onnx_take_int(call, "unidirectional", 0))
+        acl_onnx_compute(call, "S = shape(q)[2];"
+                               "k = ensure_shape(k, [-1, -1, where(S == 1, -1, S), -1])");
     attend(call);
     acl_onnx_result(call, PRESENT_KEY, "k");
     acl_onnx_result(call, PRESENT_VALUE, "v");
