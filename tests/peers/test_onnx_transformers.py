@@ -27,6 +27,10 @@ def node(outputs, op, inputs, **attributes):
     return ort(21, text, *(x for x in inputs.values() if x is not None))
 
 
+def changed(case, old, new):
+    return ort(21, case.text.replace(old, new), *case.values)
+
+
 def u8(*shape):
     return ints(0, 256, *shape, dtype=np.uint8)
 
@@ -271,10 +275,10 @@ def test_4_bit_weights_multiply_quantised_activations_as_integers(steps, tmp_pat
 # ---- Fused operators ----------------------------------------------------------------------------
 
 
-def gqa(held, tokens, past, packed=False, total=None, turned=8, inputs=None, **attributes):
+def gqa(held, tokens, past, packed=False, total=None, inputs=None, **attributes):
     """`held` is how many tokens each item has afterwards."""
     batch = len(held)
-    angles = f(20, turned, scale=3) if attributes.get("do_rotary") else None
+    angles = f(20, 8, scale=3) if attributes.get("do_rotary") else None
     given = {
         "q": f(batch, tokens, 128 if packed else 64),
         "k": None if packed else f(batch, tokens, 32),
@@ -300,6 +304,9 @@ def grouped_attention():
         yield gqa(held, tokens, past, packed, do_rotary=1,
                   inputs={"at": ints(0, 12, len(held), tokens)})  # fmt: skip
     yield gqa([5], 5, 0, causal=0)
+    half_turned = gqa([4], 4, None, do_rotary=1)
+    yield changed(half_turned, "= 4, kv_num_heads = 2", "= 2, kv_num_heads = 1")
+    yield gqa([4, 4], 4, 0, do_rotary=1, inputs={"at": ints(0, 12, 2, 4), "counts": i32([4, 4])})
 
 
 def masks(tokens, keys):
@@ -510,10 +517,6 @@ def test_weights_in_memory_stay_narrow(aclengine):
     )
     assert error(executor.run(feed["x"])["y"], case.answers()["y"]) < 1e-5
     assert [step.algorithm for step in executor.plan.steps] == ["gemm on 4-bit weights"]
-
-
-def changed(case, old, new):
-    return ort(21, case.text.replace(old, new), *case.values)
 
 
 BAD = [

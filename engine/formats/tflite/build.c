@@ -84,7 +84,7 @@ acl_value *acl_tflite_value(acl_tflite_reader *reader, acl_tflite_tensor *tensor
         const char *name =
             tensor->keeps_name ? tensor->name : acl_names_take(reader->arena, &reader->names, wish);
         tensor->value = acl_import_weights(reader->graph, name, &tensor->desc, tensor->data, NULL,
- tensor->is_narrow ? 4 : 0);
+                                           tensor->is_narrow ? 4 : 0);
     }
     return tensor->value;
 }

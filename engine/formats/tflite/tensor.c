@@ -282,7 +282,9 @@ static bool read_data(acl_tflite_reader *reader, acl_flat_table table, const ele
                                 bytes.size);
     size_t count = (size_t)(8 * (uint64_t)bytes.size / bits);
     tensor->is_narrow = type->packed_bits > 0;
-    const bool is_weights = is_blockwise(table) || (tensor->desc.rank == 2 && tensor->desc.type == ACL_I8 && tensor->desc.quant.count > 0);
+    const bool is_weights =
+        is_blockwise(table) ||
+        (tensor->desc.rank == 2 && tensor->desc.type == ACL_I8 && tensor->desc.quant.count > 0);
     if (is_weights && !sparsity.at && acl_stored_should_wait(stored, bytes.data, count)) {
         const char *wish = acl_name_from_path(reader->arena, tensor->name);
         acl_tflite_value(reader, tensor, *wish ? wish : "weight")->lazy =

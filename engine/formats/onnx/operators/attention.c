@@ -77,8 +77,8 @@ static void build_mask(acl_onnx_call *call, bool is_fused)
                                                       : "mask = seen");
 }
 
-/* For an output that shows the scores. The query heads that share a key head are
- * rows of one product. */
+/* For an output that shows the scores. The query heads that share a key head are rows of one
+ * product. */
 static void attend_in_steps(acl_onnx_call *call, bool is_capped, int64_t shown_stage)
 {
     const char *stages[] = {

@@ -302,8 +302,7 @@ void acl_onnx_multi_head_attention(acl_onnx_call *call)
         show_scores(call);
 }
 
-/* From `qkv`, which holds all three side by side, and a past that stacks the keys and the values.
- */
+/* From `qkv`, which has all three side by side, and a past that stacks keys and values. */
 static void attend_projected(acl_onnx_call *call)
 {
     enum { PRESENT = 1 };
