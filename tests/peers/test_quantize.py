@@ -384,3 +384,24 @@ outputs: [y]
 )
 def test_options_that_do_not_fit_are_refused(tmp_path, words, said):
     assert said in refusal(tmp_path, "acl-quantize", "g.yaml", "-o", "q.yaml", *words, status=2)
+
+
+def test_a_layer_of_f16_keeps_its_bias(tmp_path, convert):
+    nodes = [node("Gemm", ["x", "w", "bias"], ["y"])]
+    constants, feed = {"w": noise(64, 90), "bias": 8 * noise(90)}, {"x": noise(3, 64, dtype="f2")}
+    assert convert("g.onnx", write_onnx(tmp_path, nodes, constants, feed, "f2"))[1] == [(90, 32)]
+
+
+def test_a_graph_that_takes_no_trial_size_is_quantised_with_a_warning(tmp_path):
+    write_layer(tmp_path, noise(70, 64), "{op: reshape, shape: [1013, 64]}, ")
+    said = refusal(tmp_path, "acl-quantize", "g.yaml", "--type", "i4", "-o", "q.yaml", status=0)
+    assert "give --dim" in said
+    assert decibels(weights_in(tmp_path / "q.safetensors", 64, 32), noise(70, 64)) > 20
+
+
+def test_the_cache_of_three_heads_is_not_taken_for_a_picture(tmp_path):
+    feed = {"past": noise(1, 3, 16, 64), "new": noise(1, 3, 1, 64)}
+    for order, is_advised in (["past", "new"], False), (["new", "past"], True):
+        write_onnx(tmp_path, [node("Concat", order, ["y"], axis=2)], {}, feed)
+        said = subprocess.check_output(["acl-import", "g.onnx", "-o", "g.yaml"], cwd=tmp_path)
+        assert (b"--preset" in said) == is_advised

@@ -146,3 +146,31 @@ def test_tflite_values_go_by_the_files_names(tmp_path):
     expect_dumped(tmp_path, values, 1e-6)
     expect_refused(tmp_path, "twin", "several tensors")
     expect_refused(tmp_path, shape.name, "made an attribute")
+
+
+@pytest.mark.parametrize("block", [16, 32, 128])
+def test_int8_arithmetic_is_judged_by_what_its_rounding_costs(tmp_path, tool, block):
+    """A large channel that the weights ignore costs more than any fixed share would allow."""
+    random = np.random.default_rng(block)
+    shapes = {"gate": (96, 128), "up": (96, 128), "down": (128, 96)}
+    weights = {f"{name}.weight": random.normal(size=shape) / 10 for name, shape in shapes.items()}
+    weights["gate.weight"][:, 7] = weights["up.weight"][:, 7] = 0
+    save_file({name: w.astype("f") for name, w in weights.items()}, tmp_path / "w.safetensors")
+    (tmp_path / "g.yaml").write_text("""format: 1
+weights: w.safetensors
+inputs: {x: {shape: [2, 128]}}
+state: {last: {shape: [2, 128], next: y}}
+nodes:
+  - {name: gate, op: fully_connected, in: x, units: 96, bias: false, activation: silu}
+  - {name: up, op: fully_connected, in: last, units: 96, bias: false}
+  - {op: mul, in: [gate, up]}
+  - {name: down, op: fully_connected, units: 128, bias: false}
+  - {name: y, op: add, in: [down, x]}
+outputs: [y]
+""")
+    np.save(tmp_path / "x.npy", (random.normal(size=(2, 128)) + 300 * np.eye(128)[7]).astype("f"))
+    tool("acl-quantize", "g.yaml", "--type", "i4", "--block-size", str(block), "-o", "q.yaml")
+    words = ["acl-run", "q.yaml", *["x.npy"] * 3, "--backend", "cpu", "--verify"]
+    assert subprocess.check_output(words, cwd=tmp_path, text=True).count("verified:") == 3
+    fixed = subprocess.run([*words, "--tolerance", "0.05"], cwd=tmp_path, capture_output=True)
+    assert b"diverges" in fixed.stderr

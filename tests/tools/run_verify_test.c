@@ -38,6 +38,21 @@ Test(run_verify, a_planted_wrong_kernel_is_found)
                        1, 1e-4);
 }
 
+Test(run_verify, int8_arithmetic_passes_but_a_wrong_kernel_for_it_does_not)
+{
+    tool_write_graph("g.yaml", "inputs: {x: {shape: [1, 96]}}\n"
+                               "constants: {q: {shape: [71, 96], type: i4}, s: {shape: [71, 3]}}\n"
+                               "nodes:\n"
+                               "- {name: w, op: dequantize, in: [q, s], block_size: 32}\n"
+                               "- {name: y, op: fully_connected, in: [x, w], arithmetic: int8}\n"
+                               "outputs: [y]\n");
+#define LAYER "g.yaml", "--random-weights", "--backend", "cpu", "--verify"
+    const tool_outcome *outcome = ACL_RUN(LAYER);
+    cr_expect_eq(outcome->status, 0, "%s", outcome->err);
+    EXPECT_FAILURE(ACL_RUN(LAYER, "--tolerance", "0.001"), 1, "fully_connected 'y' diverges");
+    EXPECT_FAILURE(FAULTY_RUN(LAYER), 1, "fully_connected 'y' diverges");
+}
+
 Test(run_verify, a_file_checks_values_that_fusion_hides)
 {
     cr_assert_eq(

@@ -28,9 +28,10 @@ static uint64_t weight_bytes(const acl_graph *graph)
     uint64_t bytes = 0;
     for (size_t i = 0; i < graph->values.count; i++) {
         const acl_value *value = graph->values.items[i];
+        const uint64_t in_a_byte = value->declared && value->declared->bits ? 2 : 1;
         if (value->kind == ACL_CONSTANT)
-            bytes +=
-                (uint64_t)acl_desc_bytes(&value->desc) + value->desc.quant.count * sizeof(float);
+            bytes += (uint64_t)acl_desc_bytes(&value->desc) / in_a_byte +
+                     value->desc.quant.count * sizeof(float);
     }
     return bytes;
 }
@@ -227,7 +228,8 @@ static void count_readers(const conversion *self, const quantize_choice *choice)
     if (job->converted_count == 0)
         acl_report_warning(self->report, ACL_IN_FILE(job->flags.model),
                            "no node was converted: the model has no fully_connected, matmul or "
-                           "gather on a constant matrix of f32 or f16 with rows of %d or more%s",
+                           "gather on a constant matrix of f32 or f16 with rows of %d or more%s; "
+                           "weights that are quantised already stay as they are",
                            QUANTIZE_SHORTEST_BLOCK,
                            job->float_nodes.count ? ", other than those left in float" : "");
 }

@@ -50,7 +50,8 @@ static double allowance(const run_verdict *verdict, const char *name, const acl_
         const double size = fabs(acl_tensor_element(wanted, i));
         largest = size > largest && isfinite(size) ? size : largest;
     }
-    return fmax(limit.share * largest, limit.floor);
+    return fmax(limit.share * largest, limit.floor) +
+           (verdict->flags->tolerance >= 0 ? 0 : verdict->slack);
 }
 
 /* Infinite for a NaN, or for an infinity that is not matched. */

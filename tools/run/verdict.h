@@ -34,6 +34,7 @@ typedef struct run_verdict {
     run_fault fault;   /* the first */
     run_fault mask;    /* the first minus infinity that no softmax has taken in yet */
     size_t times_made; /* as in a fault, for the value at hand: the caller sets it */
+    double slack;      /* likewise: what int8 arithmetic adds to the error that is allowed */
     size_t compared;
     double closest_call; /* the largest error, as a share of what is allowed */
 } run_verdict;
