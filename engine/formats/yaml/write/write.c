@@ -7,6 +7,7 @@
 #include "formats/yaml/reader.h"
 #include "formats/yaml/write/writer.h"
 #include "graph/result_keys.h"
+#include "ops/registry.h"
 
 /* ---- Inputs and outputs ---------------------------------------------------------------------- */
 
@@ -61,6 +62,21 @@ static bool looks_like_a_picture(const acl_desc *desc, acl_image_axes *axes)
            may_be_a_side(desc->shape[axes->height_axis]) &&
            may_be_a_side(desc->shape[axes->width_axis]) &&
            desc->shape[axes->channel_axis] != ACL_FREE_EXTENT;
+}
+
+/* The keys of three heads have the shape of a picture, but they come out again, with more. */
+static bool is_a_cache(const acl_yaml_writer *writer, const acl_value *input)
+{
+    const acl_graph *graph = writer->graph;
+    for (size_t i = 0; i < graph->outputs.count; i++) {
+        const acl_node *node = graph->outputs.items[i].value->producer;
+        while (node && node->op == &acl_op_identity)
+            node = acl_node_value(node, 0)->producer;
+        if (node && (node->op == &acl_op_concat || node->op == &acl_op_update_cache) &&
+            acl_node_value(node, 0) == input)
+            return true;
+    }
+    return false;
 }
 
 /* The line holds the defaults, so that it changes nothing until it is edited. */
@@ -124,7 +140,8 @@ static void put_inputs(acl_yaml_writer *writer, acl_yaml_buffer *buffer)
             put_image(buffer, input->image);
         writer->lacks_range |=
             input->image && input->image->range_is_unknown &&
-            (input->image->has_other_keys || looks_like_a_picture(&declared->desc, &axes));
+            (input->image->has_other_keys ||
+             (looks_like_a_picture(&declared->desc, &axes) && !is_a_cache(writer, input->value)));
         acl_yaml_put(buffer, "\n");
     }
 }
