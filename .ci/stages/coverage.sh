@@ -20,6 +20,7 @@ echo "SKIPPED: the suite failing_tools, whose faults would reach gcov as it writ
 (export CRITERION_TEST_PATTERN='!(failing_tools/*)' && make_counting check)
 
 export PATH="$root/build-coverage/tools:$PATH"
+export ACLENGINE_LIBRARY="$root/build-coverage/.libs/libaclengine.so" PYTHONPATH="$root/tools/python"
 pytest --quiet -p no:cacheprovider tests/peers \
     --ignore tests/peers/test_exports.py --ignore tests/peers/test_graphs.py
 pytest --quiet -p no:cacheprovider tests/limits

@@ -104,7 +104,7 @@ static void stream_strips(const void *context, acl_range strips, int thread)
     const char *first = plan->b->strips + strips.begin * plan->b->layout.strip_bytes;
     for (size_t at = 0; at < ACL_MIN(ACL_STREAM_AHEAD, plan->b->layout.strip_bytes);
          at += ACL_ALIGNMENT)
-        __builtin_prefetch(first + at, 0, 0);
+        __builtin_prefetch(first + at, 0, 2);
     const size_t span = plan->rows == 1 ? end : ACL_STRIP_UNITS;
     for (size_t column = strips.begin * ACL_STRIP_UNITS; column < end; column += span)
         for (size_t row = 0; row < plan->rows; row++)
