@@ -46,8 +46,6 @@ acl_runner *acl_flow_fit(acl_flow *flow, acl_segment_state *segment, acl_report 
     if (!runner)
         return NULL;
     note_reached(flow, segment);
-    for (size_t i = 0; i < segment->input_count; i++)
-        acl_runner_aim_input(runner, i, segment->inputs[i]->data);
     for (size_t i = 0; i < segment->output_count; i++) {
         const acl_desc *desc = &runner->plan.graph->outputs.items[i].value->desc;
         const acl_update update = acl_update_behind(runner, i, !flow->watcher);
@@ -56,6 +54,9 @@ acl_runner *acl_flow_fit(acl_flow *flow, acl_segment_state *segment, acl_report 
         void *place = end && is_single(flow) ? acl_own_output(runner, i) : NULL;
         if (end && !acl_size_output(flow, end, desc, place, report))
             return NULL;
+        /* What a search has evaluated may point into an input. */
+        if (!end && update.step && !update.step->backend->on_device && !runner->program->searches)
+            acl_slot_make_room(&flow->buffers, slot, desc, segment->inputs[update.input]);
         if (end)
             acl_slot_lend(&flow->buffers, slot, desc, end->tensor->data);
         else if (update.step)
@@ -65,6 +66,8 @@ acl_runner *acl_flow_fit(acl_flow *flow, acl_segment_state *segment, acl_report 
             acl_slot_reserve(&flow->buffers, slot, desc, slot->growth);
         acl_runner_aim_output(runner, i, slot->data == place ? NULL : slot->data);
     }
+    for (size_t i = 0; i < segment->input_count; i++)
+        acl_runner_aim_input(runner, i, segment->inputs[i]->data);
     const bool is_aimed =
         !runner->ports || acl_segment_aim_ports(segment, &flow->buffers, !flow->watcher, report);
     return is_aimed ? runner : NULL;

@@ -144,22 +144,42 @@ void acl_slot_reserve(acl_buffers *buffers, acl_slot *slot, const acl_desc *desc
     slot->buffer->twin_is_valid = slot->buffer->data_is_stale = false;
 }
 
+/* Takes its first `kept` bytes, which are on the host, to another buffer. */
+static void move_to(acl_buffers *buffers, acl_slot *slot, acl_buffer *larger, uint64_t kept)
+{
+    if (kept > 0)
+        memcpy(larger->data, slot->data, (size_t)kept);
+    let_go(buffers, &slot->buffer);
+    slot->buffer = larger;
+    slot->data = larger->data;
+    larger->used = kept;
+    larger->twin_is_valid = larger->data_is_stale = false;
+}
+
 void acl_slot_grow(acl_buffers *buffers, acl_slot *slot, const acl_desc *desc)
 {
     const uint64_t bytes = (uint64_t)acl_desc_bytes(desc);
     if (!has_room(slot, bytes)) {
         const uint64_t kept =
             slot->data ? ACL_MIN((uint64_t)acl_desc_bytes(&slot->desc), bytes) : 0;
-        acl_buffer *larger = take(buffers, ACL_MAX(bytes, 2 * kept), ACL_GROWS_OFTEN);
-        if (kept > 0)
-            memcpy(larger->data, slot->data, (size_t)kept);
-        let_go(buffers, &slot->buffer);
-        slot->buffer = larger;
-        slot->data = larger->data;
+        move_to(buffers, slot, take(buffers, ACL_MAX(bytes, 2 * kept), ACL_GROWS_OFTEN), kept);
     }
     slot->buffer->used = bytes;
     slot->buffer->twin_is_valid = slot->buffer->data_is_stale = false;
     describe(buffers, slot, desc);
+}
+
+void acl_slot_make_room(acl_buffers *buffers, acl_slot *slot, const acl_desc *desc, acl_slot *start)
+{
+    const uint64_t bytes = (uint64_t)acl_desc_bytes(desc);
+    acl_buffer *buffer = start->buffer;
+    if (!buffer || buffer->capacity >= bytes || buffer->twin ||
+        buffer->holders != 1U + (slot->buffer == buffer))
+        return;
+    acl_slot_clear(buffers, slot);
+    acl_buffer *larger = take(buffers, 2 * bytes, ACL_GROWS_SELDOM);
+    buffer->is_outgrown = true;
+    move_to(buffers, start, larger, (uint64_t)acl_desc_bytes(&start->desc));
 }
 
 void acl_slot_extend(acl_buffers *buffers, acl_slot *slot, const acl_desc *desc,

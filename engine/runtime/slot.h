@@ -46,6 +46,10 @@ void acl_slot_reserve(acl_buffers *buffers, acl_slot *slot, const acl_desc *desc
                       acl_growth growth);
 /* The same, but its bytes, which are on the host, stay where there is room for them. */
 void acl_slot_grow(acl_buffers *buffers, acl_slot *slot, const acl_desc *desc);
+/* Ahead of acl_slot_extend() on the host: moves `start` to a buffer with room, if no other holds
+ * its own. So caches change buffers one by one, and are not all held twice. */
+void acl_slot_make_room(acl_buffers *buffers, acl_slot *slot, const acl_desc *desc,
+                        acl_slot *start);
 /* As acl_slot_reserve(), for a value that begins with all the bytes of `start`. It lies over those
  * if their buffer has room, and no other value has been put after them. One that `overwrites` some
  * of them needs no other to hold them. They must be on the side that is to make it. */
