@@ -169,11 +169,29 @@ static void add_domain_check(acl_cl_launch_plan *plan, const acl_node *node)
     acl_cl_spread(plan, launch, acl_desc_count(operand), 1, 1);
 }
 
+static bool is_reshape(const acl_prepare_context *context)
+{
+    return context->packing && !context->packing->cache;
+}
+
+/* For what preparing alone needs. A reshape's own arena is soon reset, and is quicker than a new
+ * one. */
+static acl_arena *open_brief(const acl_prepare_context *context)
+{
+    return is_reshape(context) ? context->arena : acl_arena_child(context->arena);
+}
+
+static void close_brief(const acl_prepare_context *context, acl_arena *brief)
+{
+    if (brief != context->arena)
+        acl_arena_destroy(brief);
+}
+
 /* `plan` has its configuration and its strips, and says how it is to be composed and built. */
 static acl_cl_outcome install(const acl_prepare_context *context, const acl_node *node,
                               acl_cl_launch_plan plan, acl_kernel *kernel)
 {
-    plan.arena = acl_arena_child(context->arena);
+    plan.arena = open_brief(context);
     plan.gpu = &context->target->gpu;
     plan.node = node;
     plan.packing = context->packing;
@@ -185,7 +203,7 @@ static acl_cl_outcome install(const acl_prepare_context *context, const acl_node
     }
     acl_cl_outcome outcome =
         acl_cl_install(context->arena, context->device, &plan, node, kernel, context->report);
-    acl_arena_destroy(plan.arena);
+    close_brief(context, plan.arena);
     return outcome;
 }
 
@@ -323,16 +341,15 @@ static void keep_spares(search *self, const acl_kernel *kernel)
 /* A reshape builds a program only if nothing else will do, as for a node that was empty. */
 static bool prepare(const acl_prepare_context *context, const acl_node *node, acl_kernel *kernel)
 {
-    acl_arena *brief = acl_arena_child(context->arena);
+    acl_arena *brief = open_brief(context);
     const acl_cl_compiled *compiled = context->compiled ? context->compiled->state : NULL;
     search self = {*context, node, brief,
                    compiled ? compiled->strips : acl_cl_choose_strips(context, node)};
     acl_report *failures = self.context.report = acl_report_in(brief);
-    const bool is_reshape = context->packing && !context->packing->cache;
-    const bool is_ready =
-        (is_reshape && prepare_any(&self, context->target, ACL_CL_BUILDS_NOTHING, kernel)) ||
-        prepare_any(&self, context->target, ACL_CL_BUILDS_AS_NEEDED, kernel);
-    if (is_ready && !is_reshape)
+    const bool is_ready = (is_reshape(context) &&
+                           prepare_any(&self, context->target, ACL_CL_BUILDS_NOTHING, kernel)) ||
+                          prepare_any(&self, context->target, ACL_CL_BUILDS_AS_NEEDED, kernel);
+    if (is_ready && !is_reshape(context))
         keep_spares(&self, kernel);
 
     if (is_ready && self.failed.count > 0)
@@ -343,7 +360,7 @@ static bool prepare(const acl_prepare_context *context, const acl_node *node, ac
         acl_reject_at(context->report, ACL_DEVICE_ERROR, node, node->where,
                       "none of its kernels fits the limits of %s; pin it with `backend: cpu`",
                       context->target->gpu.name);
-    acl_arena_destroy(brief);
+    close_brief(context, brief);
     return is_ready;
 }
 

@@ -47,6 +47,8 @@ typedef struct acl_driver {
      */
     acl_command *(*record)(acl_arena *arena, acl_queue *queue, const acl_kernel *kernel,
                            const int64_t *inputs, const int64_t *outputs, acl_report *report);
+    /* A number that no other kernel has, ever. While a reshape keeps it, the command holds too. */
+    uint64_t (*identify)(const acl_kernel *kernel);
     /* Gives the next runs of a step other places for its operands and results, and allocates
      * nothing. A concat or an update_cache whose first result then lies on its first operand leaves
      * those bytes alone. */

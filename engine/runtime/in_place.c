@@ -87,9 +87,7 @@ void acl_find_ports(acl_runner *runner)
     }
     for (size_t i = 0; i < plan->steps.count; i++) {
         const acl_node *node = plan->steps.items[i];
-        if (node->backend->on_device && !runner->steps[i].is_transfer && meets_a_port(runner, node))
-            runner->steps[i].places = ACL_NEW_ARRAY(runner->shaped, acl_device_place,
-                                                    node->inputs.count + node->outputs.count + 1);
+        runner->steps[i].meets_a_port = node->backend->on_device && meets_a_port(runner, node);
     }
     runner->ports = ports;
 }
@@ -185,8 +183,8 @@ static bool undo_on_device(acl_runner *runner, const acl_node *node, const acl_s
                            acl_report *report)
 {
     const acl_driver *driver = runner->machine->driver;
-    acl_device_place *inputs = step->places, *outputs = inputs ? inputs + node->inputs.count : NULL;
-    if (!inputs || !inputs[ACL_CACHE_PAST].memory ||
+    acl_device_place *inputs = step->places, *outputs = inputs + node->inputs.count;
+    if (!inputs[ACL_CACHE_PAST].memory ||
         inputs[ACL_CACHE_PAST].memory != outputs[ACL_CACHE_PRESENT].memory)
         return true;
     inputs[ACL_CACHE_TOKENS] = outputs[ACL_CACHE_REPLACED];

@@ -108,14 +108,16 @@ void acl_machine_reserve(acl_machine *machine, uint64_t bytes, bool may_grow_aga
 }
 
 bool acl_machine_reserve_on_device(acl_machine *machine, int64_t bytes, size_t scratch_bytes,
-                                   acl_report *report)
+                                   bool grows_often, acl_report *report)
 {
     /* The bytes are counted from 1, so that 0 says that there are no buffers. */
     if (bytes < machine->device_bytes && scratch_bytes <= machine->device_scratch_bytes)
         return true;
     if (machine->device_bytes > 0) {
         const uint64_t most = machine->gpu.max_buffer_bytes;
-        bytes = ACL_MAX(bytes, (int64_t)ACL_MIN(acl_with_headroom((uint64_t)bytes), most));
+        const uint64_t wanted =
+            grows_often ? (uint64_t)(bytes + bytes / 2) : acl_with_headroom((uint64_t)bytes);
+        bytes = ACL_MAX(bytes, (int64_t)ACL_MIN(wanted, most));
         bytes = ACL_MAX(bytes, machine->device_bytes - 1);
         scratch_bytes = ACL_MAX(scratch_bytes, machine->device_scratch_bytes);
     }

@@ -55,7 +55,7 @@ bool acl_machine_has_device(const acl_machine *machine);
 /* These grow the memory on either side, if need be. What it held is then lost. */
 void acl_machine_reserve(acl_machine *machine, uint64_t bytes, bool may_grow_again);
 bool acl_machine_reserve_on_device(acl_machine *machine, int64_t bytes, size_t scratch_bytes,
-                                   acl_report *report);
+                                   bool grows_often, acl_report *report);
 
 /* Until the device has done all that it was given. */
 bool acl_machine_wait(acl_machine *machine, acl_report *report);

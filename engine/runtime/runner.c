@@ -152,21 +152,88 @@ static int64_t violation_offset(const acl_plan *plan, size_t check)
            (int64_t)check * ACL_ALIGNMENT;
 }
 
-static acl_command *record_step(const acl_runner *runner, const acl_node *node, size_t check,
-                                acl_report *report)
+/* Its operands, which may be absent, and then its results. */
+static const acl_value *end_of(const acl_node *node, size_t index)
 {
-    acl_arena *arena = runner->commands;
-    if (node->op == &acl_op_transfer) /* it is aimed later */
-        return record_copy(runner, NULL, 0, 0, node->outputs.items[0]->on_device);
-    int64_t *inputs = ACL_NEW_ARRAY(arena, int64_t, node->inputs.count);
-    int64_t *outputs = ACL_NEW_ARRAY(arena, int64_t, node->outputs.count + 1);
-    outputs[node->outputs.count] = violation_offset(&runner->plan, check);
-    for (size_t i = 0; i < node->inputs.count; i++)
-        inputs[i] = acl_node_value(node, i) ? place_of(runner, acl_node_value(node, i))->offset : 0;
-    for (size_t i = 0; i < node->outputs.count; i++)
-        outputs[i] = place_of(runner, node->outputs.items[i])->offset;
-    return runner->machine->driver->record(arena, runner->machine->queue,
-                                           &runner->kernels.of[node->id], inputs, outputs, report);
+    return index < node->inputs.count ? acl_node_value(node, index)
+                                      : node->outputs.items[index - node->inputs.count];
+}
+
+static acl_recording record_step(acl_arena *arena, const acl_runner *runner, const acl_node *node,
+                                 size_t check, acl_report *report)
+{
+    const acl_driver *driver = runner->machine->driver;
+    const acl_kernel *kernel = &runner->kernels.of[node->id];
+    const size_t inputs = node->inputs.count, count = inputs + node->outputs.count;
+    int64_t *offsets = ACL_NEW_ARRAY(arena, int64_t, count + 1);
+    acl_device_place *places = ACL_NEW_ARRAY(arena, acl_device_place, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        const acl_value *value = end_of(node, i);
+        places[i].offset = offsets[i] = value ? place_of(runner, value)->offset : 0;
+    }
+    places[count].offset = offsets[count] = violation_offset(&runner->plan, check);
+    return (acl_recording){
+        driver->identify(kernel),
+        driver->record(arena, runner->machine->queue, kernel, offsets, offsets + inputs, report),
+        places};
+}
+
+static bool launches(const acl_runner *runner, size_t step)
+{
+    return runner->plan.steps.items[step]->backend->on_device && !runner->steps[step].is_transfer;
+}
+
+static bool is_recorded(const acl_runner *runner, const acl_node *node)
+{
+    return runner->recordings[node->id].kernel ==
+           runner->machine->driver->identify(&runner->kernels.of[node->id]);
+}
+
+/* A decoder's reshape leaves most kernels as they were. */
+static bool may_keep_recordings(const acl_runner *runner)
+{
+    if (runner->recorded_epoch != runner->machine->device_epoch)
+        return false;
+    int64_t lead = 0;
+    for (size_t i = 0; i < runner->plan.steps.count; i++)
+        if (launches(runner, i))
+            lead += is_recorded(runner, runner->plan.steps.items[i]) ? 1 : -1;
+    return lead > 0;
+}
+
+static bool record_steps(acl_runner *runner, acl_report *report)
+{
+    const acl_plan *plan = &runner->plan;
+    const bool keeps = may_keep_recordings(runner);
+    if (!keeps) {
+        runner->recorded_epoch = 0;
+        acl_arena_reset(runner->recorded);
+        runner->recordings =
+            ACL_NEW_ARRAY(runner->recorded, acl_recording, plan->graph->nodes.count);
+    }
+    for (size_t i = 0, check = 0; i < plan->steps.count; i++) {
+        const acl_node *node = plan->steps.items[i];
+        acl_step *step = &runner->steps[i];
+        if (step->is_transfer) /* it is aimed later */
+            step->command = record_copy(runner, NULL, 0, 0, step->uploads);
+        if (!launches(runner, i))
+            continue;
+        const bool has_check = node->domain && acl_device_domain(node); /* whose place may change */
+        step->may_have_moved = keeps && !has_check && is_recorded(runner, node);
+        const acl_recording recording =
+            step->may_have_moved ? runner->recordings[node->id]
+                                 : record_step(keeps ? runner->commands : runner->recorded, runner,
+                                               node, check, report);
+        if (!recording.command)
+            return false;
+        if (!keeps)
+            runner->recordings[node->id] = recording;
+        step->command = recording.command;
+        step->places = recording.places;
+        check += has_check;
+    }
+    runner->recorded_epoch = runner->machine->device_epoch;
+    return true;
 }
 
 static bool record_commands(acl_runner *runner, acl_report *report)
@@ -177,18 +244,8 @@ static bool record_commands(acl_runner *runner, acl_report *report)
     runner->device_epoch = 0;
     runner->workspace = NULL;
     acl_arena_reset(arena);
-    for (size_t i = 0, check = 0; i < plan->steps.count; i++) {
-        const acl_node *node = plan->steps.items[i];
-        if (!node->backend->on_device)
-            continue;
-        runner->steps[i].command = record_step(runner, node, check, report);
-        if (!runner->steps[i].command)
-            return false;
-        if (runner->steps[i].places)
-            runner->steps[i].places[node->inputs.count + node->outputs.count].offset =
-                violation_offset(plan, check);
-        check += acl_device_domain(node) != NULL;
-    }
+    if (!record_steps(runner, report))
+        return false;
     const int64_t offset = violation_offset(plan, 0);
     const size_t bytes = checks->count * ACL_ALIGNMENT;
     checks->violations = acl_allocate(arena, bytes, 1);
@@ -268,6 +325,7 @@ acl_runner *acl_runner_create(acl_arena *arena, acl_machine *machine, acl_shared
         program,
         .names_extents = names_extents(program->plan->checked),
         .times = machine->profile ? ACL_NEW_ARRAY(arena, acl_step_time, graph->nodes.count) : NULL,
+        .recorded = acl_arena_child(arena),
         .shaped = acl_arena_child(arena),
         .plan = *program->plan,
         .kernels = program->kernels,
@@ -323,7 +381,8 @@ bool acl_runner_settle(acl_runner *runner, acl_report *report)
         return true;
     return acl_machine_reserve_on_device(machine,
                                          violation_offset(&runner->plan, runner->checks.count),
-                                         runner->kernels.device_scratch_bytes, report) &&
+                                         runner->kernels.device_scratch_bytes,
+                                         runner->plan.checked->states.count > 0, report) &&
            (runner->device_epoch == machine->device_epoch || record_commands(runner, report));
 }
 
@@ -352,27 +411,35 @@ static acl_status judge(const acl_runner *runner, size_t step, acl_violation vio
     return ACL_INVALID;
 }
 
-/* A port's memory may be another in each run. */
-static bool aim_command(const acl_runner *runner, size_t index, acl_report *report)
+/* A port's memory may be another in each run, even under the same handle. */
+static bool aim_command(acl_runner *runner, size_t index, acl_report *report)
 {
     const acl_driver *driver = runner->machine->driver;
-    const acl_step *step = &runner->steps[index];
+    acl_step *step = &runner->steps[index];
     const acl_node *node = runner->plan.steps.items[index];
     if (step->is_transfer) {
         const acl_value *own = step->uploads ? node->outputs.items[0] : acl_node_value(node, 0);
-        driver->divert_copy(
-            step->command, device_place_of(runner, own),
-            (acl_device_place){step->port ? step->port->memory : NULL, step->port_offset});
-    }
-    if (!step->places)
+        const acl_device_place other = {step->port ? step->port->memory : NULL, step->port_offset};
+        driver->divert_copy(step->command, device_place_of(runner, own), other);
         return true;
-    acl_device_place *results = step->places + node->inputs.count;
-    for (size_t i = 0; i < node->inputs.count; i++)
-        if (acl_node_value(node, i))
-            step->places[i] = device_place_of(runner, acl_node_value(node, i));
-    for (size_t i = 0; i < node->outputs.count; i++)
-        results[i] = device_place_of(runner, node->outputs.items[i]);
-    return driver->aim(step->command, step->places, results, report);
+    }
+    if (!step->meets_a_port && !step->may_have_moved)
+        return true;
+    const size_t count = node->inputs.count + node->outputs.count;
+    bool has_moved = false;
+    for (size_t i = 0; i < count; i++) {
+        const acl_value *value = end_of(node, i);
+        const acl_device_place was = step->places[i],
+                               is = value ? device_place_of(runner, value) : was;
+        has_moved |= is.memory || was.memory || is.offset != was.offset;
+        step->places[i] = is;
+    }
+    step->may_have_moved = false;
+    if (!has_moved ||
+        driver->aim(step->command, step->places, step->places + node->inputs.count, report))
+        return true;
+    runner->device_epoch = runner->recorded_epoch = 0; /* `places` no longer tell what it has */
+    return false;
 }
 
 static acl_status submit_step(acl_runner *runner, size_t index, acl_report *report)

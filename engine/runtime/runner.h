@@ -20,8 +20,9 @@ typedef struct acl_step {
     bool runs_once;              /* after each reshape, as its results follow from shapes */
     const struct acl_port *port; /* of a transfer that reads an input or makes an output; or NULL */
     int64_t port_offset;
-    /* Of its operands, its results and its violation, if it reads or writes a port's `root`. */
-    acl_device_place *places;
+    acl_device_place *places; /* its command's: of its operands, its results and its violation */
+    bool meets_a_port;        /* it reads or writes a port's `root` */
+    bool may_have_moved; /* its command is from before the last reshape, and has not run since */
 } acl_step;
 
 /* How the device sees an input or an output. */
@@ -50,6 +51,13 @@ typedef struct acl_step_time {
     uint64_t run;     /* one more than the machine's count, when `last` was taken */
 } acl_step_time;
 
+/* A step's command, which serves for as long as reshapes keep its kernel. */
+typedef struct acl_recording {
+    uint64_t kernel; /* as the driver identifies it, or 0 */
+    acl_command *command;
+    acl_device_place *places;
+} acl_recording;
+
 typedef struct acl_custom_instance acl_custom_instance;
 
 typedef struct acl_runner {
@@ -62,13 +70,18 @@ typedef struct acl_runner {
     acl_step_time *times;           /* by the id of a node, if the machine profiles */
     acl_custom_instance *instances; /* likewise, once it has created one */
 
+    /* From the last time that all steps were recorded, which was in `recorded_epoch`. */
+    acl_arena *recorded;
+    acl_recording *recordings; /* by the id of a node */
+    uint64_t recorded_epoch;
+
     /* For the shapes at hand, unless the last reshape failed. */
     bool is_shaped;
     acl_arena *shaped;
     acl_plan plan;
     acl_kernels kernels;
     acl_step *steps;
-    acl_arena *commands; /* and those of the checks, if it uses the device */
+    acl_arena *commands; /* those that are not among the recordings, and those of the checks */
     uint64_t device_epoch;
     acl_command *probe; /* a download that observation aims */
     acl_device_checks checks;

@@ -203,19 +203,25 @@ Test(opencl_decoder, a_cache_is_updated_in_place_and_a_failed_run_leaves_it_as_i
     }
 }
 
+/* Most of its steps do not depend on the cache. */
 Test(opencl_decoder, a_reshape_sets_only_the_arguments_that_change)
 {
-    acl_options_set_dim(graphs_options, "tokens", 300);
-    const pair both = prepare_both(growing[0]);
-    step(both, 0, 0, ACL_OK);
-    take_tokens(both, 1);
+    acl_options_set_dim(graphs_options, "tokens", 1);
+    const pair both =
+        prepare_both("inputs: {x: {shape: [1, tokens, 64]}}\n"
+                     "state: {k: {shape: [1, past, 64], next: keys}}\n"
+                     "nodes: [{name: t, op: fully_connected, units: 64}, {name: keys, op: concat, "
+                     "in: [k, t], axis: 1},"
+                     " {op: attention, in: [t, keys, keys], heads: 2}, {op: rms_norm},"
+                     " {op: fully_connected, units: 64}, {op: glu}, {op: rms_norm},"
+                     " {name: y, op: fully_connected, units: 8}]\noutputs: [y]\n");
     size_t fewest = SIZE_MAX, most = 0;
-    for (uint64_t turn = 1; turn < 30; turn++) { /* the arena is replaced in one of these */
+    for (uint64_t turn = 0; turn < 60; turn++) { /* the arena is replaced in some of these */
         step(both, turn, 0, ACL_OK);
-        fewest = ACL_MIN(fewest, asked.arguments);
+        fewest = ACL_MIN(fewest, turn > 0 ? asked.arguments : fewest);
         most = ACL_MAX(most, asked.arguments);
     }
-    cr_expect_lt(2 * fewest, most);
+    cr_expect_lt(4 * fewest, most);
 }
 
 static cl_int allow_small_buffers(cl_device_id device, cl_device_info what, size_t room, void *to,

@@ -75,8 +75,10 @@ static void propose_tilings(const acl_node *node, const acl_gpu *gpu, bool suita
 static void propose(const acl_node *node, const acl_gpu *gpu, acl_cl_proposals *proposals)
 {
     if (((const acl_attention_params *)node->params)->queries <= MOST_DECODED_QUERIES &&
-        gpu->max_work_group >= LANES)
+        gpu->max_work_group >= LANES) {
         acl_cl_propose_groups(proposals, gpu, "decode");
+        acl_cl_prefer(proposals, 0, gpu->local_is_fast ? "decode group=256" : NULL);
+    }
     if (!gpu->local_is_fast)
         acl_cl_propose_groups(proposals, gpu, "plain");
     propose_tilings(node, gpu, true, proposals);

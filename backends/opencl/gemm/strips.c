@@ -118,9 +118,10 @@ typedef struct choice {
 static choice guess(const acl_node *node, const acl_strip_layout *layout, const acl_gpu *gpu)
 {
     const int64_t rows = ((const acl_fully_connected_params *)node->params)->rows;
-    const int64_t enough = gpu->is_cpu ? 1 : gpu->compute_units * (gpu->local_is_fast ? 512 : 256);
-    const bool is_tall =
-        gpu->local_is_fast && rows > 4 && 2 * lanes_of(layout) * acl_divide_up(rows, 8) >= enough;
+    const int64_t enough =
+        gpu->is_cpu ? 1 : gpu->compute_units * (gpu->local_is_fast && rows > 1 ? 1024 : 256);
+    const bool is_tall = gpu->local_is_fast && rows > 4 && !quantises(node, layout) &&
+                         2 * lanes_of(layout) * acl_divide_up(rows, 8) >= enough;
     choice best = {&tilings[rows == 1 ? 0 : is_tall ? 2 : 1], 1, 64};
     const int most = (int)ACL_MIN(gpu->max_work_group, (size_t)best.tiling->largest_group);
     const int64_t items = lanes_of(layout) * acl_divide_up(rows, best.tiling->rows);

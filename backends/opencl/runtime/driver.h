@@ -32,6 +32,7 @@ typedef struct acl_cl_function {
 /* A launch plan on a device: a kernel's `state`. */
 typedef struct acl_cl_installed {
     acl_cl_compiled compiled;
+    uint64_t serial;
     size_t launch_count;
     acl_cl_launch *launches;           /* without the set-up ones */
     const acl_cl_function **functions; /* one for each */

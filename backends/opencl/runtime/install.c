@@ -381,11 +381,13 @@ static acl_cl_launch keep_launch(acl_arena *arena, const acl_cl_launch *launch, 
 static const acl_cl_installed *keep(const installer *self, const acl_cl_launch_plan *plan,
                                     const acl_cl_function **functions)
 {
+    static atomic_uint_fast64_t installations;
     acl_arena *arena = self->lasting;
     const size_t count = plan->launches.count, owned = plan->owned.count;
     acl_cl_installed *kept = ACL_NEW(arena, acl_cl_installed);
     *kept = (acl_cl_installed){
         .compiled.strips = plan->strips,
+        .serial = atomic_fetch_add(&installations, 1) + 1,
         .launches = ACL_NEW_ARRAY(arena, acl_cl_launch, count),
         .functions = ACL_NEW_ARRAY(arena, const acl_cl_function *, count),
         .owned_count = owned,

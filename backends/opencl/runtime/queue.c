@@ -219,6 +219,11 @@ static acl_command *record(acl_arena *arena, acl_queue *queue, const acl_kernel 
     return command;
 }
 
+static uint64_t identify(const acl_kernel *kernel)
+{
+    return ((const acl_cl_installed *)kernel->state)->serial;
+}
+
 static void aim_copy(acl_command *copy, void *host, int64_t offset, size_t bytes)
 {
     copy->host = host;
@@ -407,6 +412,7 @@ const acl_driver acl_driver_opencl = {
     .create_queue = create_queue,
     .allocate = allocate,
     .record = record,
+    .identify = identify,
     .aim = aim,
     .set_seed = set_seed,
     .record_copy = record_copy,
