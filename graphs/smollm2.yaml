@@ -55,7 +55,8 @@ nodes:
   - {name: offsets, op: range, in: count, limit: {from: count}}
   - {op: add, in: [offsets, seen]}
   - {name: positions, op: unsqueeze, axes: 1}
-  - {name: exponents, op: range, in: {value: 0.0}, limit: -1, delta: -0.03125}
+  - {name: pairs, op: range, in: {value: 0.0}, limit: 32}
+  - {name: exponents, op: div, in: [pairs, {value: -32}]}
   - {name: frequencies, op: pow, in: [{value: 100000}, exponents]}
   - {name: angles, op: mul, in: [positions, frequencies]}
   - {name: cos, op: cos, in: angles}

@@ -290,6 +290,13 @@ static inline bool acl_value_is_constant(const acl_value *value)
     return value->kind == ACL_CONSTANT;
 }
 
+/* As its type is declared: 4-bit codes are two to a byte. */
+static inline uint64_t acl_constant_bytes(const acl_value *value)
+{
+    return (uint64_t)acl_desc_bytes(&value->desc) /
+           (value->declared && value->declared->bits ? 2 : 1);
+}
+
 /* Whether it has its data, or is a lazy constant that can make it. */
 static inline bool acl_has_contents(const acl_value *value)
 {

@@ -417,6 +417,10 @@ ACL_API bool acl_model_is_random(const acl_model *model);
 ACL_API acl_status acl_model_find_inner_value(const acl_model *model, const char *name,
                                               const char **observed, bool *repeats,
                                               acl_report *report);
+/* For judging a back end: a copy in which the reference rounds x to 8 bits wherever a layer says
+ * `arithmetic: int8`. `*copy` is NULL if none does. Either model may be destroyed first. */
+ACL_API acl_status acl_model_copy_rounding(const acl_model *model, acl_model **copy,
+                                           acl_report *report);
 ACL_API size_t acl_model_output_count(const acl_model *model);
 ACL_API const char *acl_model_output_name(const acl_model *model, size_t index);
 /* Other names of an input or an output, such as those in a TFLite signature: NULL past the last.

@@ -71,7 +71,7 @@ static acl_node_info describe_node(summariser *self, const acl_node *node, bool 
         } else if (value && value->known && !counted[value->id]) {
             counted[value->id] = true;
             info.parameters += acl_desc_count(&value->desc);
-            self->summary.weight_bytes += (uint64_t)acl_desc_bytes(&value->desc);
+            self->summary.weight_bytes += acl_constant_bytes(value);
         }
     }
     for (size_t i = 0; i < node->outputs.count; i++)

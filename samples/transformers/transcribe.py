@@ -91,6 +91,8 @@ def main() -> None:
         sys.exit(f"error: cannot read {options.sound}: {error.strerror}")
     except soundfile.LibsndfileError as error:
         sys.exit(f"error: cannot read {options.sound}: {error.error_string}")
+    if not np.isfinite(sound).all():
+        sys.exit(f"error: {options.sound} has samples that are not finite")
     tokenizer = Tokenizer.from_buffer((GRAPHS / "whisper_tokenizer.json").read_bytes())
     rules = json.loads((GRAPHS / "whisper_generation.json").read_bytes())
     languages = {name.strip("<|>"): token for name, token in rules["lang_to_id"].items()}

@@ -161,7 +161,9 @@ def compare(threads: int, engines: dict[str, Callable], options: argparse.Namesp
     for name, rates in short.items():
         print(f"| {threads} | {name} | {rates[0]:.0f} | {rates[1]:.0f} | {long[name]:.0f} |")
     peers = [name for name in engines if name != "aclengine"]
-    speeds = [own / max(short[name][i] for name in peers) for i, own in enumerate((reading, generating))]
+    speeds = [
+        own / max(short[name][i] for name in peers) for i, own in enumerate((reading, generating))
+    ]
     speeds.append(long["aclengine"] / max(long[name] for name in peers))
     print(f"| {threads} | over the better peer |", " | ".join(f"{x:.2f}" for x in speeds), "|")
 
@@ -194,7 +196,9 @@ def main() -> None:
         "llama.cpp": partial(llama_cpp, options.llama_bench, gguf_model()),
         "onnxruntime-genai": partial(genai, genai_model()),
     }
-    print("| Threads | Tokens a second | Prompt | Generating | After 2,000 |\n|---|---|---|---|---|")
+    print(
+        "| Threads | Tokens a second | Prompt | Generating | After 2,000 |\n|---|---|---|---|---|"
+    )
     misses = [miss for threads in options.threads for miss in compare(threads, engines, options)]
     sys.exit(f"too slow or too large: {'; '.join(misses)}" if misses else 0)
 

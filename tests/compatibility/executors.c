@@ -109,6 +109,9 @@ static void call_dynamic(void)
     bool repeats = true;
     OK(acl_model_find_inner_value(model, "all", &observed, &repeats, report));
     CHECK(!observed && !repeats);
+    acl_model *rounding = model;
+    OK(acl_model_copy_rounding(model, &rounding, report));
+    CHECK(!rounding);
     const acl_tensor *saved[] = {acl_executor_input(executor, 0), acl_executor_input(executor, 0)};
     OK(acl_tensor_file_save("input.safetensors", saved, 1, report));
     CHECK(acl_tensor_file_save("input.safetensors", saved, 2, NULL) == ACL_BAD_ARGUMENT);

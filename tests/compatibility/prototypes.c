@@ -160,6 +160,7 @@ acl_status acl_options_set_seed(acl_options *options, uint64_t seed);
 bool acl_model_is_random(const acl_model *model);
 acl_status acl_model_find_inner_value(const acl_model *model, const char *name,
                                       const char **observed, bool *repeats, acl_report *report);
+acl_status acl_model_copy_rounding(const acl_model *model, acl_model **copy, acl_report *report);
 acl_status acl_tensor_file_save(const char *path, const acl_tensor *const *tensors, size_t count,
                                 acl_report *report);
 size_t acl_plan_state_count(const acl_plan *plan);

@@ -22,8 +22,9 @@
  *     fully_connected | steps:f32[3,64] const:blocks=u4/32/1/f16-scales/zeros:f32[80,64]
  *
  * `blocks=` makes weights of such codes, in blocks of that size along that axis, with scales that
- * the type holds, and perhaps zero points: `far-zeros` reach past the codes. `as-bf16:` and `as-f16:` give floats that those hold,
- * and `tied:` a table that is multiplied too. `steps:` gives rows that 8 bits hold in each block.
+ * the type holds, and perhaps zero points: `far-zeros` reach past the codes. `as-bf16:` and
+ * `as-f16:` give floats that those hold, and `tied:` a table that is multiplied too. `steps:` gives
+ * rows that 8 bits hold in each block.
  */
 
 #ifndef TESTS_CPU_HARNESS_H

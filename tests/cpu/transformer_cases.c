@@ -15,7 +15,8 @@ static weights block_weights(acl_random *random, int unit_axis)
     w.units = ACL_SMALL_TENSOR / w.depth + awkward(random, 70) + 1;
     const char *codes = WORD("i", "u"), *scales = WORD("f32", "bf16", "f16");
     w.kind = acl_phrase_of("const:blocks=%s%d/%d/%d/%s-scales%s:f32", codes, bits,
-                           block ? block : w.depth, 1 - unit_axis, scales, WORD("", "", "/zeros", "/zeros", "/far-zeros"));
+                           block ? block : w.depth, 1 - unit_axis, scales,
+                           WORD("", "", "/zeros", "/zeros", "/far-zeros"));
     return w;
 }
 

@@ -23,6 +23,8 @@ NOT_RUN = {
     r"python samples/ray/": "is run by tests/python/test_ray.py",
     r"acl-import yolox_nano|acl-run yolox.yaml pets.jpg --save": "is a walk-through's, which "
     "tests/peers/test_results.py runs",
+    r"acl-quantize (graphs/smollm2.yaml|minilm.onnx) .*-i[48].yaml": "needs a large model; "
+    "tests/peers/test_quantize.py converts small ones",
     r"acl-run detector.yaml threshold=": "needs a model with a second input",
     r"acl-run: error: .* diverges": "needs a faulty kernel, as in tests/tools/run_verify_test.c",
     r"model.tflite: error: ": "needs a model of refused operators, as in tests/peers",

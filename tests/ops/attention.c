@@ -84,7 +84,8 @@ Test(op_attention, queries_stand_among_the_keys_as_they_are_aligned)
     gives("attention", "causal=true align=top_left", TWO_QUERIES, "f32[1,1,2,1] = 1 2");
     gives("attention", "causal=true align=bottom_right", TWO_QUERIES, "f32[1,1,2,1] = 4 8");
     gives("attention", "causal=true align=1", TWO_QUERIES, "f32[1,1,2,1] = 2 4");
-    gives("attention", "causal=true align=-1 safe_softmax=false", TWO_QUERIES, "f32[1,1,2,1] = 0 1");
+    gives("attention", "causal=true align=-1 safe_softmax=false", TWO_QUERIES,
+          "f32[1,1,2,1] = 0 1");
     refuses("attention", "align=1,2", TWO_QUERIES, "or the place of one key");
 }
 
@@ -112,7 +113,8 @@ Test(op_attention, scores_are_capped_before_the_mask_is_added)
 Test(op_attention, axes_may_come_in_other_orders_and_packed_heads_may_be_shared)
 {
     gives("attention", "layout=bshd kv_layout=sbhd",
-          "f32[1,1,2,1] = 0 0; f32[2,1,2,1] = 0 0 0 0; f32[2,1,2,1] = 1 10 3 30", "f32[1,1,2,1] = 2 20");
+          "f32[1,1,2,1] = 0 0; f32[2,1,2,1] = 0 0 0 0; f32[2,1,2,1] = 1 10 3 30",
+          "f32[1,1,2,1] = 2 20");
     gives("attention", "heads=2 kv_heads=1", "f32[1,2,4] = 1 0 0 4  0 1 " LOG_3 " 8",
           "f32[1,2,2] = 7 6 6 7");
     refuses("attention", "heads=3 kv_heads=2", "f32[1,2,7]", "must divide `heads`");

@@ -101,6 +101,15 @@ def test_4_bit_constants_reach_the_kernel_also_once_they_are_written_again(
         assert "on 4-bit weights" in kernels(tmp_path, graph, "in.npy", "--backend", "cpu")
 
 
+def test_4_bit_constants_count_as_half_a_byte_and_are_not_converted_again(tmp_path):
+    write_block_layer(tmp_path, "i4", 128)
+    summary = json.loads(subprocess.check_output(["acl-check", "g.yaml", "--json"], cwd=tmp_path))
+    assert summary["totals"]["weight_bytes"] == 50 * 128 / 2 + 50 * 4 / 2 + 50 * 4 * 4
+    said = refusal(tmp_path, "acl-quantize", "g.yaml", "--type", "f16", "-o", "h.yaml")
+    assert "quantised already" in said
+    assert not (tmp_path / "h.yaml").exists()
+
+
 @pytest.mark.parametrize(
     ("old", "new", "line", "words"),
     [
@@ -303,6 +312,17 @@ def test_a_table_of_factors_stays_float(tmp_path, convert):
     tables = {"table": noise(WORDS, WIDTH), "cosines": np.cos(noise(300, 80))}
     wanted = write_onnx(tmp_path, nodes, tables | {"w": noise(WIDTH, 80)}, {"ids": IDS})
     assert convert("g.onnx", wanted)[1] == [(80, 32), (WORDS, 32), (300, 80)]
+
+
+def test_tables_whose_rows_multiply_each_other_are_quantised(tmp_path, convert):
+    nodes = [
+        node("Gather", ["users", "ids"], ["a"]),
+        node("Gather", ["items", "ids"], ["b"]),
+        node("Mul", ["a", "b"], ["y"]),
+    ]
+    tables = {"users": noise(WORDS, 64), "items": noise(WORDS, 64, seed=1)}
+    wanted = write_onnx(tmp_path, nodes, tables, {"ids": IDS})
+    assert convert("g.onnx", wanted)[1] == [(WORDS, 32), (WORDS, 32)]
 
 
 def test_weights_that_are_made_of_constants_are_quantised(tmp_path, convert):

@@ -58,9 +58,12 @@ static const acl_value *operand_of(const chooser *self, const acl_node *written,
     return acl_duplicate(self->arena, &value, 1, sizeof value);
 }
 
-static bool is_wide(const acl_value *value)
+/* Not the rows of another table, which a recommender multiplies by. */
+static bool is_activation(const acl_value *value)
 {
-    return value->known && !value->fixed && value->desc.rank > 0 &&
+    const bool is_rows = value->producer && value->producer->op == &acl_op_gather &&
+                         acl_node_value(value->producer, 0)->fixed;
+    return value->known && !value->fixed && !is_rows && value->desc.rank > 0 &&
            value->desc.shape[value->desc.rank - 1] > 1;
 }
 
@@ -74,7 +77,7 @@ static bool are_factors(const chooser *self, const acl_value *rows, int nodes_le
             continue;
         const bool is_first = acl_node_value(user, 0) == rows;
         if ((user->op == &acl_op_rotary_embedding && !is_first) ||
-            (user->op == &acl_op_mul && is_wide(acl_node_value(user, is_first)) &&
+            (user->op == &acl_op_mul && is_activation(acl_node_value(user, is_first)) &&
              acl_node_value(user, is_first) != rows))
             return true;
         const bool moves = user->op->flags & (ACL_OP_SELECTS | ACL_OP_KEEPS_VALUES | ACL_OP_VIEW);
@@ -87,11 +90,9 @@ static bool are_factors(const chooser *self, const acl_value *rows, int nodes_le
 
 static bool is_embedding(const chooser *self, const acl_node *written, quantize_matrix *matrix)
 {
-    enum { MOST_MOVES = 6 };
     const acl_node *checked = quantize_checked_node(self->choice, written);
     return checked && checked->op == &acl_op_gather && acl_node_int(checked, "axis") % 2 == 0 &&
-           quantize_matrix_of(acl_node_value(checked, 0), false, matrix) &&
-           !are_factors(self, checked->outputs.items[0], MOST_MOVES);
+           quantize_matrix_of(acl_node_value(checked, 0), false, matrix);
 }
 
 static uint64_t hash_of_first_row(acl_arena *arena, quantize_matrix matrix)
@@ -136,6 +137,7 @@ static void add_importance(quantize_weight *weight, const float *energy)
 
 static void consider(const chooser *self, const acl_node *written)
 {
+    enum { MOST_MOVES = 6 };
     const acl_node *checked = quantize_checked_node(self->choice, written);
     const bool is_layer = written->op == &acl_op_fully_connected || written->op == &acl_op_matmul;
     quantize_matrix matrix;
@@ -151,6 +153,7 @@ static void consider(const chooser *self, const acl_node *written)
     quantize_weight *weight = weight_for(self, matrix);
     self->choice->weight_of[written->outputs.items[0]->id] = weight;
     weight->is_kept |= quantize_origin_of(&self->named, written).kept;
+    weight->is_kept |= !is_layer && are_factors(self, checked->outputs.items[0], MOST_MOVES);
     weight->has_a_layer |= is_layer;
     if (is_layer)
         add_importance(weight, checked ? self->energies.of[acl_node_value(checked, ACL_LAYER_X)->id]

@@ -28,21 +28,21 @@ static uint64_t weight_bytes(const acl_graph *graph)
     uint64_t bytes = 0;
     for (size_t i = 0; i < graph->values.count; i++) {
         const acl_value *value = graph->values.items[i];
-        const uint64_t in_a_byte = value->declared && value->declared->bits ? 2 : 1;
         if (value->kind == ACL_CONSTANT)
-            bytes += (uint64_t)acl_desc_bytes(&value->desc) / in_a_byte +
-                     value->desc.quant.count * sizeof(float);
+            bytes += acl_constant_bytes(value) + value->desc.quant.count * sizeof(float);
     }
     return bytes;
 }
 
-/* Weights that are only stored as integers do not count: they are floats once they are folded. */
+/* Weights that are only stored as bytes do not count, but those of 4 bits would grow. */
 static bool require_floats(const conversion *self, const acl_graph *checked)
 {
     for (size_t i = 0; i < checked->values.count; i++) {
         const acl_value *value = checked->values.items[i];
-        if (!value->fixed && (value->desc.quant.count > 0 ||
-                              (value->producer && value->producer->op->flags & ACL_OP_QUANTISED)))
+        const bool is_quantised =
+            value->desc.quant.count > 0 ||
+            (value->producer && value->producer->op->flags & ACL_OP_QUANTISED);
+        if ((is_quantised && !value->fixed) || (value->declared && value->declared->bits))
             return acl_report_error(self->report, value->where,
                                     "the model is quantised already, as '%s' shows; give the float "
                                     "model that it was made from",
@@ -226,12 +226,14 @@ static void count_readers(const conversion *self, const quantize_choice *choice)
     job->converted_count = job->comparison.nodes.count;
     quantize_rank_losses(&job->comparison);
     if (job->converted_count == 0)
-        acl_report_warning(self->report, ACL_IN_FILE(job->flags.model),
-                           "no node was converted: the model has no fully_connected, matmul or "
-                           "gather on a constant matrix of f32 or f16 with rows of %d or more%s; "
-                           "weights that are quantised already stay as they are",
-                           QUANTIZE_SHORTEST_BLOCK,
-                           job->float_nodes.count ? ", other than those left in float" : "");
+        acl_report_warning(
+            self->report, ACL_IN_FILE(job->flags.model),
+            "no node was converted: the model has no fully_connected, gather or matmul "
+            "whose weights, table or second operand is a constant matrix of f32 or "
+            "f16 with rows of %d or more%s; "
+            "weights that are quantised already stay as they are",
+            QUANTIZE_SHORTEST_BLOCK,
+            job->float_nodes.count ? ", other than those left in float" : "");
 }
 
 static cli_status convert_weights(conversion *self, const acl_graph **converted)

@@ -2,16 +2,11 @@
 
 #include "tools/run/verify.h"
 
-#include "api/handles.h"
-#include "graph/setting.h"
-#include "ops/nn/layer.h"
-#include "ops/registry.h"
 #include "tools/common/text.h"
 #include "tools/run/dump.h"
 #include "tools/run/verdict.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* A value as a step made it. */
@@ -126,100 +121,25 @@ static const double rounding_margin = 2;
 /* It runs once on every input, so that its state follows the run's. */
 static struct rounding_reference {
     bool is_made;
-    acl_op dense;
-    acl_model model;
+    acl_model *model; /* NULL if no layer may round */
     acl_executor *executor;
 } rounding;
 
-static void round_to_bytes(const float *x, size_t count, float *rounded)
-{
-    float peak = 0;
-    for (size_t i = 0; i < count; i++)
-        peak = fmaxf(peak, fabsf(x[i]));
-    const double step = peak / 127.0;
-    for (size_t i = 0; i < count; i++)
-        rounded[i] = isnormal(step) ? (float)(rint(x[i] / step) * step) : x[i];
-}
-
-static size_t block_of_x(const acl_node *layer)
-{
-    enum { USUAL = 32 };
-    const acl_node *source = acl_node_value(layer, ACL_LAYER_WEIGHT)->producer;
-    const bool has_blocks = source && source->op == &acl_op_dequantize;
-    return has_blocks && acl_node_int(source, "block_size") % USUAL ? USUAL / 2 : USUAL;
-}
-
-static void round_and_multiply(const acl_node *node, const acl_data *data)
-{
-    const acl_desc *desc = acl_node_input(node, ACL_LAYER_X);
-    const size_t count = desc->type == ACL_F32 ? (size_t)acl_desc_count(desc) : 0;
-    const size_t depth = (size_t)desc->shape[desc->rank - 1], block = block_of_x(node);
-    const float *x = data->inputs[ACL_LAYER_X];
-    float *rounded = cli_need(calloc(count + 1, sizeof *x));
-    const void **inputs = cli_need(calloc(node->inputs.count, sizeof *inputs));
-    for (size_t at = 0, part; at < count; at += part) {
-        part = ACL_MIN(block, depth - at % depth);
-        round_to_bytes(x + at, part, rounded + at);
-    }
-    for (size_t i = 0; i < node->inputs.count; i++)
-        inputs[i] = i == ACL_LAYER_X && count > 0 ? rounded : data->inputs[i];
-    acl_op_fully_connected.reference(node, &(acl_data){inputs, data->outputs, data->scratch});
-    free((void *)inputs);
-    free(rounded);
-}
-
-static bool may_round_x(const acl_node *node)
-{
-    const acl_value *weights = acl_node_value(node, ACL_LAYER_WEIGHT);
-    return node->op == &acl_op_fully_connected && acl_node_says(node, "arithmetic", "int8") &&
-           weights && weights->producer;
-}
-
-/* Makes the list one of copies, in which such layers round x. Returns whether there is one. */
-static bool swap_in_rounding(acl_arena *arena, acl_node_list *nodes)
-{
-    bool has_some = false;
-    nodes->items = acl_duplicate(arena, nodes->items, nodes->count, sizeof(acl_node *));
-    for (size_t n = 0; n < nodes->count; n++) {
-        acl_node *node = nodes->items[n] = acl_duplicate(arena, nodes->items[n], 1, sizeof *node);
-        const size_t attributes = acl_op_attribute_count(node->op);
-        node->settings = acl_duplicate(arena, node->settings, attributes, sizeof(acl_setting));
-        for (size_t i = 0; i < attributes; i++) {
-            if (!node->settings[i].branch)
-                continue;
-            acl_branch *branch = acl_duplicate(arena, node->settings[i].branch, 1, sizeof *branch);
-            has_some |= swap_in_rounding(arena, &branch->nodes);
-            node->settings[i].branch = branch;
-        }
-        if (may_round_x(node)) {
-            node->op = &rounding.dense;
-            has_some = true;
-        }
-    }
-    return has_some;
-}
-
 static void destroy_rounding(void *resource)
 {
-    acl_executor_destroy(((struct rounding_reference *)resource)->executor);
+    const struct rounding_reference *reference = resource;
+    acl_executor_destroy(reference->executor);
+    acl_model_destroy(reference->model);
 }
 
-static bool needs_rounding_reference(const acl_model *model)
+static cli_status make_rounding_reference(verifier *self)
 {
     if (rounding.is_made)
-        return rounding.model.source;
-    acl_arena *arena = acl_arena_child(cli_arena());
-    acl_graph *source = acl_duplicate(arena, model->source, 1, sizeof *source);
-    rounding = (struct rounding_reference){true, acl_op_fully_connected};
-    rounding.dense.reference = round_and_multiply;
-    if (!swap_in_rounding(arena, &source->nodes))
-        return false;
-    acl_shared_hold(model->shared, arena);
-    rounding.model =
-        (acl_model){acl_shared_create(arena), source,        source,
-                    model->random_weights,    model->inputs, acl_weight_cache_create(arena)};
-    acl_arena_defer(arena, destroy_rounding, &rounding);
-    return true;
+        return CLI_DONE;
+    rounding.is_made = true;
+    acl_arena_defer(cli_arena(), destroy_rounding, &rounding);
+    return settle(self, acl_model_copy_rounding(self->session->model, &rounding.model,
+                                                self->session->report));
 }
 
 static void go_on_from(const record *got, const acl_tensor *reference)
@@ -282,11 +202,12 @@ static cli_status verify_by_reference(verifier *self)
         run_judge(&self->verdict, input->name, input, NULL, NULL);
     }
     cli_status status = lead(self, &flags, &self->session->standard);
-    const bool rounds = needs_rounding_reference(self->session->model);
-    if (status == CLI_DONE && rounds)
+    if (status == CLI_DONE)
+        status = make_rounding_reference(self);
+    if (status == CLI_DONE && rounding.model)
         status = settle(
-            self, run_session_lead(self->session, &rounding.model, &flags, &rounding.executor));
-    if (status == CLI_DONE && rounds)
+            self, run_session_lead(self->session, rounding.model, &flags, &rounding.executor));
+    if (status == CLI_DONE && rounding.model)
         status = settle(
             self, acl_executor_observe(rounding.executor, keep_rough, self, self->session->report));
     if (status == CLI_DONE)
