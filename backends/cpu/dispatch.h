@@ -153,9 +153,10 @@ typedef struct acl_cpu_kernels {
     void (*softmax_row)(const float *x, float *y, size_t count);
     void (*softmax_columns)(const float *x, float *y, size_t rows, size_t columns, size_t stride);
     acl_statistics_kernels statistics;
-    /* The first writes scale * query * key, and the second the weighted sum of the values. */
+    /* The first writes scale * query * key, and the second writes or adds the values' weighted sum.
+     */
     void (*score_keys)(const acl_head_rows *job, float scale),
-        (*mix_values)(const acl_head_rows *job);
+        (*mix_values)(const acl_head_rows *job, bool adds);
 
     /* Both read [rows][columns]. They keep every bit, and so serve all types of their size. */
     void (*copy_rows)(const void *x, size_t x_stride, void *y, size_t y_stride, size_t rows,

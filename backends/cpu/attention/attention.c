@@ -134,10 +134,12 @@ static void mix_own_keys(const block *self)
     for (size_t row = 0; row < self->rows; row++) {
         acl_key_span keys;
         const acl_query query = query_of(self, row, &keys);
-        query.kernels->mix_values(&(acl_head_rows){
-            1, size, acl_query_result(&query), 0, acl_token_for(&query, &params->value, keys.begin),
-            (size_t)(keys.end - keys.begin), (size_t)params->value.token_stride,
-            self->scores + row * self->plan->score_stride + keys.begin});
+        query.kernels->mix_values(
+            &(acl_head_rows){1, size, acl_query_result(&query), 0,
+                             acl_token_for(&query, &params->value, keys.begin),
+                             (size_t)(keys.end - keys.begin), (size_t)params->value.token_stride,
+                             self->scores + row * self->plan->score_stride + keys.begin},
+            false);
     }
 }
 

@@ -6,10 +6,10 @@
 
 #include "backends/cpu/attention/heads.h"
 
-enum { CHUNK = 64, MOST_LANES = 16 };
+enum { CHUNK = 64, MOST_LANES = 16, STRETCH_BYTES = 8192 };
 
-/* What a chunk gives for one query: these, and then the weighted sum of its values. */
-enum { PEAK, TOTAL, PART_HEADER = MOST_LANES };
+/* What a chunk gives for one query: these, ending in the weighted sum of its values. */
+enum { PEAK, TOTAL, SCORES = MOST_LANES, MIXED = SCORES + CHUNK };
 
 typedef struct decode_plan {
     const acl_cpu_kernels *kernels;
@@ -25,6 +25,7 @@ typedef struct decode_job {
     size_t bunches;             /* of all the key heads */
     size_t together;            /* so many units lie interleaved, and go to one thread */
     size_t groups, tasks;       /* of such units */
+    size_t stretch;             /* so many tokens of a group fit in L1, beside the next as many */
 } decode_job;
 
 /* Queries are counted through the batch, the tokens and the heads. */
@@ -53,8 +54,9 @@ static float *part_of(const decode_job *job, size_t query, size_t chunk)
 }
 
 /* A chunk whose keys are all hidden has a peak of minus infinity, and weights of 0. */
-static void weigh(const acl_query *query, acl_key_span keys, float *scores, float *part)
+static void weigh(const acl_query *query, acl_key_span keys, float *part)
 {
+    float *scores = part + SCORES;
     const acl_statistics_kernels *statistics = &query->kernels->statistics;
     const size_t count = (size_t)(keys.end - keys.begin),
                  padded = acl_padded(query->kernels, count);
@@ -95,33 +97,57 @@ static unit unit_at(const decode_job *job, size_t index)
     return self;
 }
 
-static void attend(const decode_job *job, const unit *self, uintptr_t keys_ahead,
-                   uintptr_t values_ahead)
+/* Takes a group through its keys or its values. Memory gives most to a stream that is read once,
+ * and a head among others is none. So the units take turns on each stretch of tokens, and each
+ * prefetches its share of the next stretch, which at the end is at `then`. */
+static void sweep(const decode_job *job, const unit *first, bool mixes, const float *then)
 {
-    acl_query query = self->query;
-    const acl_attention_params *params = query.params;
-    _Alignas(ACL_ALIGNMENT) float scores[ACL_MOST_HEAD_ROWS * CHUNK];
-    acl_head_rows heads = {self->rows,
-                           (size_t)params->size,
-                           (float *)acl_query_elements(&query),
-                           (size_t)params->query.head_stride,
-                           self->key,
-                           (size_t)(self->keys.end - self->keys.begin),
-                           (size_t)params->key.token_stride,
-                           scores,
-                           CHUNK,
-                           keys_ahead};
-    query.kernels->score_keys(&heads, (float)params->scale);
-    for (size_t row = 0; row < self->rows; row++, query.head++)
-        weigh(&query, self->keys, scores + row * CHUNK,
-              part_of(job, self->first + row, self->chunk));
-    heads.size = (size_t)params->value_size;
-    heads.heads = part_of(job, self->first, self->chunk) + PART_HEADER;
-    heads.head_stride = job->chunks * job->plan->part_floats;
-    heads.tokens = self->value;
-    heads.token_stride = (size_t)params->value.token_stride;
-    heads.ahead = values_ahead;
-    query.kernels->mix_values(&heads);
+    const decode_plan *plan = job->plan;
+    const acl_attention_params *params = first->query.params;
+    const size_t count = (size_t)(first->keys.end - first->keys.begin);
+    const size_t sharing = (size_t)params->sharing, part_stride = job->chunks * plan->part_floats;
+    const size_t size = (size_t)(mixes ? params->value_size : params->size);
+    const size_t stride = (size_t)(mixes ? params->value : params->key).token_stride;
+    const float *const tokens = mixes ? first->value : first->key;
+    float *const queries = (float *)acl_query_elements(&first->query);
+    const size_t query_stride = (size_t)params->query.head_stride;
+    const size_t heads = job->together > 1 ? (size_t)params->heads : first->rows;
+    for (size_t at = 0; at < count; at += job->stretch) {
+        const size_t length = ACL_MIN(job->stretch, count - at);
+        const float *ahead = at + length < count ? tokens + (at + length) * stride : then;
+        for (size_t shared = 0, key_head = 0; shared < heads; shared += sharing, key_head++) {
+            const size_t end = ACL_MIN(shared + sharing, heads);
+            for (size_t head = shared; head < end; head += plan->rows) {
+                float *part = part_of(job, first->first + head, first->chunk);
+                const acl_head_rows rows = {
+                    ACL_MIN(end - head, plan->rows),
+                    size,
+                    mixes ? part + MIXED : queries + head * query_stride,
+                    mixes ? part_stride : query_stride,
+                    tokens + at * stride + key_head * size,
+                    length,
+                    stride,
+                    part + SCORES + at,
+                    part_stride,
+                    (uintptr_t)ahead + key_head * job->stretch * size * sizeof(float),
+                };
+                if (mixes)
+                    plan->kernels->mix_values(&rows, at > 0);
+                else
+                    plan->kernels->score_keys(&rows, (float)params->scale);
+            }
+        }
+    }
+}
+
+static void attend(const decode_job *job, const unit *first, const float *next_key)
+{
+    acl_query query = first->query;
+    const size_t heads = job->together > 1 ? (size_t)query.params->heads : first->rows;
+    sweep(job, first, false, first->value);
+    for (size_t i = 0; i < heads; i++, query.head++)
+        weigh(&query, first->keys, part_of(job, first->first + i, first->chunk));
+    sweep(job, first, true, next_key);
 }
 
 static void merge_queries(const void *context, acl_range queries, int thread)
@@ -140,43 +166,26 @@ static void merge_queries(const void *context, acl_range queries, int thread)
         for (size_t chunk = first; chunk < end; chunk++) {
             const float *part = part_of(job, index, chunk), share = expf(part[PEAK] - peak);
             total += share * part[TOTAL];
-            query.kernels->statistics.rescale_row(
-                part + PART_HEADER, y, (size_t)query.params->value_size,
-                (acl_rescaling){0, share, 0}, NULL, chunk > first ? y : NULL);
+            query.kernels->statistics.rescale_row(part + MIXED, y, (size_t)query.params->value_size,
+                                                  (acl_rescaling){0, share, 0}, NULL,
+                                                  chunk > first ? y : NULL);
         }
         acl_finish_query(&query, keys, total);
     }
 }
 
-static void prefetch_floats(const float *first, int64_t count)
-{
-    for (int64_t i = 0; i < count; i += ACL_ALIGNMENT / sizeof(float))
-        __builtin_prefetch(first + i, 0, 2);
-}
-
-/* Memory gives most to a stream, and a head among others is none. So while a thread works on one
- * group, each of its units prefetches a stretch of the next. */
 static void attend_groups(const void *context, size_t task, int thread)
 {
     (void)thread;
     const decode_job *job = context;
-    const acl_attention_params *params = job->plan->node->params;
     const acl_range groups = acl_range_part(job->groups, job->tasks, task);
     unit next = unit_at(job, groups.begin * job->together);
-    if (job->together > 1) {
-        prefetch_floats(next.key, (next.keys.end - next.keys.begin) * params->key.token_stride);
-        prefetch_floats(next.value, (next.keys.end - next.keys.begin) * params->value.token_stride);
-    }
     for (size_t group = groups.begin; group < groups.end; group++) {
         const unit first = next;
         if (group + 1 < groups.end)
             next = unit_at(job, (group + 1) * job->together);
-        for (size_t i = 0; i < job->together && first.keys.begin < first.keys.end; i++) {
-            const unit self = i > 0 ? unit_at(job, group * job->together + i) : first;
-            const size_t share = i / job->plan->bunches * CHUNK * sizeof(float);
-            attend(job, &self, (uintptr_t)next.key + share * (size_t)params->size,
-                   (uintptr_t)next.value + share * (size_t)params->value_size);
-        }
+        if (first.keys.begin < first.keys.end)
+            attend(job, &first, next.key);
     }
 }
 
@@ -209,6 +218,10 @@ static void run(const void *state, const acl_data *data, acl_pool *pool)
     job.together = are_streams && tokens * job.chunks >= tasks ? job.bunches : 1;
     job.groups = tokens * job.chunks * job.bunches / job.together;
     job.tasks = ACL_MIN(tasks, job.groups);
+    const size_t token_bytes =
+        acl_pieces(job.together, plan->bunches) * (size_t)params->size * sizeof(float);
+    job.stretch = acl_pieces(STRETCH_BYTES, ACL_MAX(token_bytes, 1U) * MOST_LANES) * MOST_LANES;
+    job.stretch = ACL_MIN(job.stretch, CHUNK);
     acl_pool_run(pool, job.tasks, attend_groups, &job);
     acl_cpu_share(pool, tokens * (size_t)params->heads, (double)(job.chunks * plan->part_floats),
                   merge_queries, &job);
@@ -221,8 +234,8 @@ acl_kernel acl_cpu_decoding_attention(const acl_prepare_context *context,
     const size_t sharing = (size_t)params->sharing;
     const size_t rows = acl_pieces(sharing, acl_pieces(sharing, ACL_MOST_HEAD_ROWS));
     const decode_plan plan = {kernels, node,
-                              PART_HEADER + (size_t)acl_round_up(params->value_size, MOST_LANES),
-                              rows, acl_pieces(sharing, rows)};
+                              MIXED + (size_t)acl_round_up(params->value_size, MOST_LANES), rows,
+                              acl_pieces(sharing, rows)};
     acl_kernel kernel = {.algorithm = "decoding attention",
                          .state = acl_duplicate(context->arena, &plan, 1, sizeof plan),
                          .run = run};

@@ -91,12 +91,16 @@ static void score_keys(const acl_head_rows *job, float scale)
 /* Up to 4 rows by MIX_VECTORS sums, and as many vectors of a value. */
 enum { MIX_VECTORS = REGISTERS / 8 };
 
-TEMPLATE void mix_columns(int rows, int vectors, size_t lanes, acl_head_rows job, size_t column)
+TEMPLATE void mix_columns(int rows, int vectors, size_t lanes, acl_head_rows job, size_t column,
+                          bool adds)
 {
     vec sums[ACL_MOST_HEAD_ROWS][MIX_VECTORS];
     UNROLLED (int r = 0; r < rows; r++)
         UNROLLED (int v = 0; v < vectors; v++)
-            sums[r][v] = vec_splat(0);
+            sums[r][v] =
+                adds ? load_lanes(job.heads + (size_t)r * job.head_stride + column + v * LANES,
+                                  lanes)
+                     : vec_splat(0);
     const float *value = job.tokens + column;
     for (size_t j = 0; j < job.count; j++, value += job.token_stride) {
         UNROLLED (int i = 0; i < vectors * LANES; i += LINE_FLOATS)
@@ -112,18 +116,18 @@ TEMPLATE void mix_columns(int rows, int vectors, size_t lanes, acl_head_rows job
                         lanes);
 }
 
-TEMPLATE void mix_rows(int rows, acl_head_rows job)
+TEMPLATE void mix_rows(int rows, acl_head_rows job, bool adds)
 {
     size_t column = 0;
     for (; column + MIX_VECTORS * LANES <= job.size; column += MIX_VECTORS * LANES)
-        mix_columns(rows, MIX_VECTORS, LANES, job, column);
+        mix_columns(rows, MIX_VECTORS, LANES, job, column, adds);
     for (; column < job.size; column += LANES)
-        mix_columns(rows, 1, lanes_at(column, job.size), job, column);
+        mix_columns(rows, 1, lanes_at(column, job.size), job, column, adds);
 }
 
-static void mix_values(const acl_head_rows *job)
+static void mix_values(const acl_head_rows *job, bool adds)
 {
-    BY_ROWS(job->rows, mix_rows, *job);
+    BY_ROWS(job->rows, mix_rows, *job, adds);
 }
 
 #endif
