@@ -10,12 +10,20 @@
 
 enum { STRIP_VECTORS = ACL_STRIP_UNITS / LANES, LINE = 64, QUAD = 4 };
 
-/* One stream that is asked for well ahead gets the most from memory. Though weights are read once,
- * the hint is not "non-temporal": that halves the rate on Intel's servers. */
+/* One stream that is asked for well ahead gets the most from memory. Weights are read once, so they
+ * need not push the step's other data out of the outer caches. But that hint halves the rate on
+ * Intel's servers, so only AMD's processors get it. */
 TEMPLATE void prefetch_stream(const void *now)
 {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): it may pass the end of the weights. */
-    __builtin_prefetch((const void *)((uintptr_t)now + ACL_STREAM_AHEAD), 0, 2);
+    const void *ahead = (const void *)((uintptr_t)now + ACL_STREAM_AHEAD);
+#ifdef __x86_64__
+    if (__builtin_cpu_is("amd")) {
+        __builtin_prefetch(ahead, 0, 0);
+        return;
+    }
+#endif
+    __builtin_prefetch(ahead, 0, 2);
 }
 
 TEMPLATE vec load_floats(acl_weight_format format, const char *floats, size_t index)
