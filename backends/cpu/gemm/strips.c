@@ -102,9 +102,10 @@ static void stream_strips(const void *context, acl_range strips, int thread)
     const strip_plan *plan = self->plan;
     const size_t end = ACL_MIN(strips.end * ACL_STRIP_UNITS, plan->b->layout.units);
     const char *first = plan->b->strips + strips.begin * plan->b->layout.strip_bytes;
-    for (size_t at = 0; at < ACL_MIN(ACL_STREAM_AHEAD, plan->b->layout.strip_bytes);
+    for (size_t at = 0;
+         at < ACL_MIN(ACL_STREAM_AHEAD, (strips.end - strips.begin) * plan->b->layout.strip_bytes);
          at += ACL_ALIGNMENT)
-        __builtin_prefetch(first + at, 0, 2);
+        __builtin_prefetch(first + at);
     const size_t span = plan->rows == 1 ? end : ACL_STRIP_UNITS;
     for (size_t column = strips.begin * ACL_STRIP_UNITS; column < end; column += span)
         for (size_t row = 0; row < plan->rows; row++)
