@@ -217,10 +217,11 @@ static void cast(const map_plan *plan, const acl_data *data, size_t begin, size_
 {
     const bool has_f16 = plan->from == ACL_F16 || plan->to == ACL_F16;
     const bool has_f32 = plan->from == ACL_F32 || plan->to == ACL_F32;
-    for (const size_t end = begin + count; begin < end; begin += PIECE) {
+    const size_t piece = plan->to == ACL_F32 && is_narrow(plan->from) ? count : PIECE;
+    for (const size_t end = begin + count; begin < end; begin += piece) {
         const void *x = elements_in(plan, data, begin);
         void *y = elements_out(plan, data, begin);
-        const size_t length = ACL_MIN(end - begin, PIECE);
+        const size_t length = ACL_MIN(end - begin, piece);
         _Alignas(ACL_ALIGNMENT) float between[PIECE];
         if (has_f16 && !has_f32) {
             convert(plan, plan->from, x, ACL_F32, between, length);

@@ -78,8 +78,18 @@ TEMPLATE void store_from_floats(acl_type type, void *y, size_t index, vec x)
     INSTANCE(ACL_I32);                                                                             \
     INSTANCE(ACL_BOOL)
 
+/* Long runs of bytes wait for memory on both sides, unless both are asked for. */
+enum { BYTES_AHEAD = 1024 };
+
 #define TO_F32_INSTANCE(type)                                                                      \
     case type:                                                                                     \
+        for (; ((type) == ACL_BOOL || (type) == ACL_U8 || (type) == ACL_I8) &&                     \
+               i + BYTES_AHEAD < count;                                                            \
+             i += LANES) {                                                                         \
+            __builtin_prefetch((const char *)x + i + BYTES_AHEAD);                                 \
+            __builtin_prefetch(y + i + BYTES_AHEAD / 2, 1);                                        \
+            vec_store(y + i, load_as_floats(type, x, i));                                          \
+        }                                                                                          \
         for (; i + LANES <= count; i += LANES)                                                     \
             vec_store(y + i, load_as_floats(type, x, i));                                          \
         break
