@@ -6,7 +6,7 @@
 
 #include "backends/cpu/attention/heads.h"
 
-enum { CHUNK = 64, MOST_LANES = 16, STRETCH_BYTES = 8192 };
+enum { CHUNK = 128, MOST_LANES = 16, STRETCH_BYTES = 8192 };
 
 /* What a chunk gives for one query: these, ending in the weighted sum of its values. */
 enum { PEAK, TOTAL, SCORES = MOST_LANES, MIXED = SCORES + CHUNK };
@@ -180,6 +180,10 @@ static void attend_groups(const void *context, size_t task, int thread)
     const decode_job *job = context;
     const acl_range groups = acl_range_part(job->groups, job->tasks, task);
     unit next = unit_at(job, groups.begin * job->together);
+    const int64_t floats = (next.keys.end - next.keys.begin) * next.query.params->key.token_stride;
+    for (size_t at = 0; at < ACL_MIN((size_t)floats, STRETCH_BYTES / sizeof(float));
+         at += ACL_ALIGNMENT / sizeof(float))
+        __builtin_prefetch(next.key + at);
     for (size_t group = groups.begin; group < groups.end; group++) {
         const unit first = next;
         if (group + 1 < groups.end)

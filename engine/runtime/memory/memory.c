@@ -80,8 +80,7 @@ static const acl_value *overwritten_by(const planner *self, const acl_node *node
 {
     const acl_value *result = node->outputs.items[0];
     const bool may = node->backend && node->backend->works_in_place &&
-                     root_of(self, result) == result && !self->roots[result->id].is_live &&
-                     node->backend->works_in_place(node);
+                     root_of(self, result) == result && !self->roots[result->id].is_live;
     for (size_t i = 0; may && i < node->inputs.count; i++) {
         const acl_value *operand = acl_node_value(node, i);
         const acl_value *root = operand ? root_of(self, operand) : NULL;
@@ -89,7 +88,7 @@ static const acl_value *overwritten_by(const planner *self, const acl_node *node
             operand->desc.type == result->desc.type &&
             acl_same_shape(&operand->desc, &result->desc) &&
             acl_desc_bytes(&root->desc) == acl_desc_bytes(&result->desc))
-            return root;
+            return node->backend->works_in_place(node) ? root : NULL;
     }
     return NULL;
 }
