@@ -17,8 +17,9 @@
 
 #include "base/os/host.h"
 
-/* Long enough to bridge a layer that runs on one thread; short enough that idling costs nothing. */
-#define SPIN_MILLISECONDS 0.5
+/* Long enough to bridge a layer that runs on one thread, or the reshape between two tokens; short
+ * enough that idling costs nothing. */
+#define SPIN_MILLISECONDS 1.5
 /* Most waits are shorter than this, and a system call would make them longer. */
 #define PATIENCE_MILLISECONDS 0.03
 
