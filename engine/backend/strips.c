@@ -29,6 +29,17 @@ bool acl_has_strip_blocks(const acl_value *weights, int unit_axis)
     return block % (ACL_LONGEST_STEP / 2) == 0 || block == blocks->shape[1 - unit_axis];
 }
 
+bool acl_may_gain_by_strips(const acl_value *weights, int unit_axis, const acl_value *x)
+{
+    if (weights->is_tied || acl_has_strip_blocks(weights, unit_axis))
+        return true;
+    if (!x || !acl_may_be_strips(weights))
+        return false;
+    const int64_t depth = weights->desc.shape[1 - unit_axis];
+    return depth >= ACL_LONGEST_STEP && weights->desc.shape[unit_axis] >= UNITS &&
+           (acl_desc_count(&x->desc) / depth <= ACL_MOST_BOUND_ROWS || x->shape_varies);
+}
+
 /* ---- Reading --------------------------------------------------------------------------------- */
 
 /* Elements of a unit, which are its weights or those of its blocks. */

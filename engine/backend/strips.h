@@ -20,6 +20,9 @@
 
 enum { ACL_STRIP_UNITS = 16, ACL_LONGEST_STEP = 32 };
 
+/* With more rows, a product is no longer bound by memory. */
+enum { ACL_MOST_BOUND_ROWS = 16 };
+
 typedef enum acl_weight_format {
     ACL_WEIGHTS_F32,
     ACL_WEIGHTS_BF16,
@@ -57,6 +60,9 @@ const char *acl_format_name(acl_weight_format format);
 bool acl_may_be_strips(const acl_value *weights);
 /* Whether it is also made from blocks that strips can hold, with its units on this axis. */
 bool acl_has_strip_blocks(const acl_value *weights, int unit_axis);
+
+/* Whether a dense layer on `x`, or a table if that is NULL, should ask for its weights' layout. */
+bool acl_may_gain_by_strips(const acl_value *weights, int unit_axis, const acl_value *x);
 
 /* The narrowest layout that loses nothing. It reads the weights, unless the cache knows the answer.
  * From here on, the step's entries are those of these weights alone, whichever step reads them. */

@@ -13,8 +13,7 @@
 #include "ops/nn/layer.h"
 #include "ops/tensor/gather.h"
 
-/* Beyond MOST_BOUND_ROWS, a product is no longer bound by memory. */
-enum { MOST_GEMV_ROWS = 2, MOST_BOUND_ROWS = 16 };
+enum { MOST_GEMV_ROWS = 2 };
 
 typedef struct packed_strips {
     acl_strip_layout layout;
@@ -188,7 +187,8 @@ static void plan_gemm(const acl_prepare_context *context, strip_plan *plan, acl_
                                     .can_accumulate = true,
                                     .lanes = ACL_STRIP_UNITS,
                                     .depth_group = 1};
-    gemm.span_bytes = context->target->l1_bytes * (gemm.rows <= 4 * MOST_BOUND_ROWS ? 1 : 4) / 2;
+    gemm.span_bytes =
+        context->target->l1_bytes * (gemm.rows <= 4 * ACL_MOST_BOUND_ROWS ? 1 : 4) / 2;
     acl_gemm_plan *driven = ACL_NEW(context->arena, acl_gemm_plan);
     *driven = (acl_gemm_plan){gemm,
                               plan->kernels,
@@ -215,11 +215,7 @@ static const packed_strips *weights_of(const acl_prepare_context *context, const
         return compiled->run == run ? ((const strip_plan *)compiled->state)->b : NULL;
     const acl_fully_connected_params *params = node->params;
     acl_value *weights = acl_node_value(node, ACL_DENSE_WEIGHT);
-    const bool may_be_bound =
-        params->rows <= MOST_BOUND_ROWS || acl_node_value(node, ACL_DENSE_X)->shape_varies;
-    const bool gains = params->depth >= ACL_LONGEST_STEP && params->units >= ACL_STRIP_UNITS;
-    if (!acl_has_strip_blocks(weights, params->unit_axis) && !weights->is_tied &&
-        !(acl_may_be_strips(weights) && may_be_bound && gains))
+    if (!acl_may_gain_by_strips(weights, params->unit_axis, acl_node_value(node, ACL_DENSE_X)))
         return NULL;
     const acl_strip_layout layout = acl_choose_strips(context, weights, params->unit_axis);
     if (layout.format != ACL_WEIGHTS_F32 || weights->is_tied)
@@ -289,7 +285,7 @@ bool acl_cpu_gathers_from_strips(const acl_node *node)
 {
     const acl_value *table = acl_node_value(node, ACL_GATHER_X);
     return ((const acl_gather_params *)node->params)->axis == 0 &&
-           (table->is_tied || acl_has_strip_blocks(table, 0));
+           acl_may_gain_by_strips(table, 0, NULL);
 }
 
 acl_kernel acl_cpu_gather_from_strips(const acl_prepare_context *context,

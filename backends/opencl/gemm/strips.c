@@ -38,15 +38,6 @@ acl_value *acl_cl_strip_weights(const acl_node *node, int *unit_axis)
     return acl_node_value(node, is_table(node) ? ACL_GATHER_X : ACL_DENSE_WEIGHT);
 }
 
-static bool may_wait_on_memory(const acl_node *node)
-{
-    enum { MOST_BOUND_ROWS = 16 };
-    const acl_fully_connected_params *params = node->params;
-    return !is_table(node) && params->depth >= ACL_LONGEST_STEP &&
-           params->units >= ACL_STRIP_UNITS &&
-           (params->rows <= MOST_BOUND_ROWS || node->outputs.items[0]->shape_varies);
-}
-
 static bool may_read_strips(const acl_node *node)
 {
     return (is_table(node) ? ((const acl_gather_params *)node->params)->axis == 0
@@ -73,9 +64,8 @@ acl_strip_layout acl_cl_choose_strips(const acl_prepare_context *context, const 
         return none;
     int unit_axis;
     acl_value *weights = acl_cl_strip_weights(node, &unit_axis);
-    if (!acl_has_contents(weights) ||
-        !(weights->is_tied || acl_has_strip_blocks(weights, unit_axis) ||
-          (acl_may_be_strips(weights) && may_wait_on_memory(node))))
+    const acl_value *x = is_table(node) ? NULL : acl_node_value(node, ACL_DENSE_X);
+    if (!acl_has_contents(weights) || !acl_may_gain_by_strips(weights, unit_axis, x))
         return none;
     acl_prepare_context pooled = *context;
     pooled.pool = context->pool ? context->pool : acl_pool_create(context->arena, 1);
